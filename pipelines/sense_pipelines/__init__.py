@@ -1,0 +1,1 @@
+"""Builds packs with Dagster."""

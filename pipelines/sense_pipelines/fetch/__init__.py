@@ -1,0 +1,1 @@
+"""Copies a source's files into the content-addressed cache."""

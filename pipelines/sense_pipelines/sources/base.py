@@ -1,0 +1,84 @@
+"""What a source reader takes and gives. `Reader` is the plug-in interface."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from sense_runtime.artifacts.catalog import ForeignKey
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.pack.sources import Source
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    name: str
+    """Its path within the source, with forward slashes."""
+    sha256: str
+    path: Path
+    """The verified copy in the cache. It is shared, so open it read-only; its own name has no ending."""
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.name).suffix.lower()
+
+
+@dataclass(frozen=True)
+class Fetched:
+    name: str
+    spec: Source
+    files: tuple[SourceFile, ...]
+    include: tuple[str, ...] = ()
+    """The source's patterns that name tables, columns, fields or relations. Those for files are already applied."""
+    exclude: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SourceTable:
+    name: str
+    rows: pa.RecordBatchReader
+    """Typed rows, read once."""
+    rows_read: int
+    """As counted in the source, apart from what is loaded."""
+    comment: str = ""
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    column_comments: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    text: str
+    file: str
+    title: str = ""
+    """If empty, taken from the first heading or the file's name."""
+    place: str = ""
+    """For one record of a file, where it is, such as `line 3`."""
+    markdown: bool = False
+    importance: float = 0.5
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Triple:
+    subject: str
+    relation: str
+    object: str
+    subject_type: str = ""
+    object_type: str = ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    provides: Literal["tables", "documents", "triples"]
+    suffixes: frozenset[str]
+    """The endings of the files that it reads from a folder. A file named on its own is handed over whatever its ending."""
+    read: Callable[[Fetched, LoadReport], Iterable[Any]]
+    """Yields a `SourceTable`, `Document` or `Triple` at a time, according to `provides`."""
+    selects_names: bool = False
+    """Whether a pattern with no slash and none of `suffixes` names something inside the files instead of a file."""
+    copy: Callable[[Path, Path], None] | None = None
+    """Takes a consistent copy of a live file, where copying its bytes would not."""

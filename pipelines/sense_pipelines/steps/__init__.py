@@ -1,0 +1,1 @@
+"""Plain functions that each write one artifact."""

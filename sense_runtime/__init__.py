@@ -1,0 +1,1 @@
+"""Serves Sense builds."""

@@ -1,0 +1,1 @@
+"""The files of a build: their schemas, and read-only access to them."""

@@ -1,0 +1,82 @@
+"""What a build knows about its tables: types, keys, comments and a profile of each column."""
+
+from functools import cached_property
+
+from pydantic import BaseModel, ConfigDict
+
+from sense_runtime.errors import SenseError, suggest
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Column(_Frozen):
+    name: str
+    type: str
+    """As DuckDB spells it."""
+    comment: str = ""
+    nulls: int = 0
+    distinct: int = 0
+    minimum: str | None = None
+    """For numbers, dates and times."""
+    maximum: str | None = None
+    examples: tuple[str, ...] = ()
+    """For short text: the commonest values."""
+
+
+class ForeignKey(_Frozen):
+    columns: tuple[str, ...]
+    table: str
+    """The `Table.id` that is referred to."""
+    references: tuple[str, ...]
+    inferred: bool = False
+
+
+class Table(_Frozen):
+    source: str
+    name: str
+    rows: int
+    columns: tuple[Column, ...]
+    comment: str = ""
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    label: tuple[str, ...] = ()
+    """The columns that, joined by spaces, are what people call a row."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.source}.{self.name}"
+
+
+class Catalog(_Frozen):
+    tables: tuple[Table, ...] = ()
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Table]]:
+        found: dict[str, list[Table]] = {}
+        for table in self.tables:
+            found.setdefault(table.id.lower(), []).append(table)
+            found.setdefault(table.name.lower(), []).append(table)
+        return found
+
+    def named(self, name: str) -> list[Table]:
+        """The tables that `source.table` or a bare name could mean, in any letter case."""
+        return self._by_name.get(name.lower(), [])
+
+    def table(self, name: str) -> Table:
+        found = self.named(name)
+        if not found:
+            raise SenseError(f"There is no table '{name}'. {suggest(name, map(self.short_name, self.tables))}")
+        if len(found) > 1:
+            raise SenseError(f"Several tables are called '{name}'. Use one of: {', '.join(t.id for t in found)}.")
+        return found[0]
+
+    def short_name(self, table: Table) -> str:
+        """The bare name while that is unique, otherwise `source.table`."""
+        return table.name if len(self.named(table.name)) == 1 else table.id
+
+
+def quote(*names: str) -> str:
+    """A dotted SQL identifier in which every part stays a name, whatever it holds."""
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names)

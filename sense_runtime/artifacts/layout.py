@@ -1,0 +1,72 @@
+"""The folders and files of a build, and the schema of each Arrow file. docs/builds.md describes them."""
+
+import pyarrow as pa
+
+TABLES = "tables"
+# DuckDB names the catalog after the file. No source can have this name, so `source.table` is never ambiguous.
+DATABASE_FILE = "_sense.duckdb"
+CATALOG_FILE = "catalog.json"
+VALUES_FILE = "values.arrow"
+VALUES = pa.schema([("value", pa.string()), ("table", pa.string()), ("column", pa.string()), ("count", pa.int64())])
+
+CHUNKS = "chunks"
+DOCUMENTS_FILE = "documents.arrow"
+DOCUMENTS = pa.schema(
+    [
+        ("source", pa.string()),
+        ("id", pa.string()),
+        ("title", pa.string()),
+        ("file", pa.string()),
+        # For one record of a file, where it is; its passages are located by this instead of by lines.
+        ("place", pa.string()),
+        ("text", pa.large_string()),
+        ("importance", pa.float32()),
+        # A JSON object.
+        ("metadata", pa.large_string()),
+    ]
+)
+LINKS_FILE = "links.arrow"
+# Rows of DOCUMENTS.
+LINKS = pa.schema([("origin", pa.int32()), ("target", pa.int32())])
+PASSAGES_FILE = "passages.arrow"
+# In the order of DOCUMENTS, then of the text.
+PASSAGES = pa.schema(
+    [
+        ("id", pa.string()),
+        ("source", pa.string()),
+        ("document", pa.string()),
+        ("document_row", pa.int32()),
+        ("title", pa.string()),
+        # The headings above the passage, below the document's title.
+        ("section", pa.string()),
+        # What is embedded and indexed along with the text, to say where the passage stands.
+        ("context", pa.string()),
+        ("text", pa.large_string()),
+        ("location", pa.string()),
+        # Character offsets into the document's text.
+        ("start", pa.int64()),
+        ("end", pa.int64()),
+    ]
+)
+
+EMBEDDINGS = "embeddings"
+LANCE_TABLE = "chunks"
+
+INDEX = "index"
+VECTORS_FILE = "vectors.arrow"
+TERMS_FILE = "terms.arrow"
+# Sorted by key. A term's postings are the `count` rows of POSTINGS from `offset`.
+TERMS = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32())])
+POSTINGS_FILE = "postings.arrow"
+# `weight` is BM25's term frequency part; the rarity part is applied by the query.
+POSTINGS = pa.schema([("passage", pa.int32()), ("weight", pa.float32())])
+FIELDS_FILE = "fields.arrow"
+# One row for each value that a filter can match. `number` is set where the value is one.
+FIELDS = pa.schema(
+    [("field", pa.string()), ("text", pa.large_string()), ("number", pa.float64()), ("document_row", pa.int32())]
+)
+CALIBRATION_FILE = "calibration.json"
+
+GRAPH = "graph"
+LEXICONS = "lexicons"
+LEXICON = pa.schema([("phrase", pa.string())])

@@ -1,0 +1,82 @@
+"""A mapped table of names that finds them inside a question: lexicons, stored values, graph entities."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
+from sense_runtime.text.words import Word, phrase_key
+
+_KEY = "key"
+_LONGEST = b"longest_phrase"
+MAX_PHRASE_WORDS = 24
+
+
+def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
+    """Stable 64-bit hashes. Sorted, they are a dictionary that needs no loading."""
+    return np.frombuffer(b"".join(blake2b(key.encode(), digest_size=8).digest() for key in keys), dtype="<u8")
+
+
+def write_phrases(path: Path, table: pa.Table, column: str) -> None:
+    """Store `table` so that its rows can be found by the text in `column`."""
+    keys = [phrase_key(text) for text in table[column].to_pylist()]
+    longest = max((key.count(" ") + 1 for key in keys), default=0)
+    keyed = table.append_column(_KEY, pa.array(hash_keys(keys), pa.uint64())).sort_by(_KEY)
+    write_arrow(path, keyed.replace_schema_metadata({_LONGEST: str(min(longest, MAX_PHRASE_WORDS))}))
+
+
+@dataclass(frozen=True)
+class Match:
+    """The words from `start` up to `end` of a question name the phrases in `rows`."""
+
+    start: int
+    end: int
+    rows: range
+
+
+class PhraseIndex:
+    def __init__(self, path: Path) -> None:
+        batch = map_arrow(path)
+        self._keys = as_numpy(batch[_KEY])
+        self._longest = int(batch.schema.metadata[_LONGEST])
+        self.table = batch.drop_columns([_KEY])
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def rows(self, rows: range) -> list[dict[str, Any]]:
+        return list(self.table.slice(rows.start, len(rows)).to_pylist())
+
+    def lookup(self, phrase: str) -> list[dict[str, Any]]:
+        return self.rows(self._ranges([phrase_key(phrase)])[0])
+
+    def find(self, question: Sequence[Word]) -> list[Match]:
+        """Every span of the question that is a stored phrase, overlapping ones too, the longest first."""
+        spans = [
+            (start, start + length)
+            for length in range(min(self._longest, len(question)), 0, -1)
+            for start in range(len(question) - length + 1)
+        ]
+        found = self._ranges(" ".join(word.stem for word in question[start:end]) for start, end in spans)
+        return [Match(start, end, rows) for (start, end), rows in zip(spans, found, strict=True) if rows]
+
+    def _ranges(self, keys: Iterable[str]) -> list[range]:
+        hashes = hash_keys(keys)
+        return list(map(range, self._keys.searchsorted(hashes, "left"), self._keys.searchsorted(hashes, "right")))
+
+
+def without_overlaps(matches: Iterable[Match]) -> list[Match]:
+    """The matches that share no word with an earlier one."""
+    taken: set[int] = set()
+    kept = []
+    for match in matches:
+        if taken.isdisjoint(span := range(match.start, match.end)):
+            taken.update(span)
+            kept.append(match)
+    return kept

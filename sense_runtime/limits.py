@@ -1,0 +1,47 @@
+"""Every limit, with its default. Each can be changed through the environment variable that it names."""
+
+import os
+from enum import Enum
+
+from sense_runtime.errors import LimitError, SenseError
+
+
+class Limit(Enum):
+    QUESTION_CHARS = 4_000, "Length of a question or search query"
+    HITS = 200, "Hits in one search (`k`)"
+    BUDGET_TOKENS = 100_000, "Token budget of one call"
+    SQL_CHARS = 100_000, "Length of a SQL statement"
+    SQL_SECONDS = 10, "Run time of a SQL statement"
+    SQL_MEMORY_MB = 1_024, "Memory of a SQL statement"
+    SQL_ROWS = 10_000, "Rows returned by a SQL statement; more are cut off, and the result says so"
+    SQL_CELL_CHARS = 4_000, "Length of one SQL value; a longer one is clipped, and the result says so"
+    SQL_WORKERS = 4, "SQL statements running at once on one build; others wait"
+    GRAPH_STEPS = 6, "Relations in one graph path"
+    GRAPH_PATHS = 10_000, "Paths followed at each step of a graph query; more are cut off, and the result says so"
+    REQUEST_BYTES = 4_000_000, "Body of an HTTP request"
+    QUEUED_CALLS = 256, "Calls running or waiting in one server"
+    DOWNLOAD_MB = 20_000, "Size of one download"
+    UNPACKED_MB = 50_000, "Size of one archive, unpacked"
+    UNPACKED_FILES = 200_000, "Files in one archive"
+    DOCUMENT_MB = 50, "Size of one document; a larger one is skipped, and the load report says so"
+
+    def __init__(self, default: int, help_text: str) -> None:
+        self.default = default
+        self.help = help_text
+
+    @property
+    def setting(self) -> str:
+        return f"SENSE_MAX_{self.name}"
+
+    def get(self) -> int:
+        raw = os.environ.get(self.setting, "").strip()
+        if not raw:
+            return self.default
+        if not raw.isdecimal() or int(raw) < 1:
+            raise SenseError(f"{self.setting} must be a whole number above zero, not '{raw}'.")
+        return int(raw)
+
+    def check(self, amount: float, what: str) -> None:
+        """Refuse an `amount`, given in this limit's unit, that is past the limit."""
+        if amount > self.get():
+            raise LimitError(f"{what} is over the limit of {self.get():,}. Use less, or raise {self.setting}.")

@@ -1,0 +1,1 @@
+"""The pack.json model, and how it is read."""

@@ -1,0 +1,84 @@
+"""Finds and reads a pack's files."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.base import explain
+from sense_runtime.pack.model import Pack
+
+PACK_FILE = "pack.json"
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class PackFile:
+    path: Path
+    pack: Pack
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+
+def find_pack_file(target: str | Path) -> Path | None:
+    """The pack file that a folder or file name stands for, if there is one."""
+    path = Path(os.path.expanduser(target))  # noqa: PTH111 (pathlib raises on an unknown user)
+    if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on a name that is too long)
+        path /= PACK_FILE
+    return path.resolve() if os.path.isfile(path) else None  # noqa: PTH113
+
+
+def load_pack(path: Path) -> PackFile:
+    return PackFile(path, read_model(path, Pack))
+
+
+def read_model(path: Path, model: type[ModelT]) -> ModelT:
+    try:
+        return model.model_validate(read_json(path))
+    except ValidationError as error:
+        raise SenseError(f"{path} is not valid: {explain(error)}") from None
+
+
+def read_json(path: Path) -> Any:
+    """JSON as editors save it: UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
+    try:
+        data = path.read_bytes()
+        try:
+            text = data.decode(json.detect_encoding(data))
+        except UnicodeDecodeError:
+            text = data.decode("cp1252")
+        return json.loads(text, object_pairs_hook=_unique_keys)
+    except OSError as error:
+        raise SenseError(f"Cannot read {path}: {error.strerror}.") from None
+    except json.JSONDecodeError as error:
+        raise SenseError(f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}.") from None
+    except (ValueError, RecursionError) as error:
+        raise SenseError(f"{path} is not valid JSON: {error}.") from None
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key '{key}' appears twice in one object")
+        found[key] = value
+    return found
+
+
+def expand(text: str) -> str:
+    """Replace each `${NAME}` from the environment. The result may be a secret: never store or show it."""
+
+    def value(match: re.Match[str]) -> str:
+        if not (found := os.environ.get(match[1])):
+            raise SenseError(f"The pack uses ${{{match[1]}}}, but the environment variable {match[1]} is not set.")
+        return found
+
+    return re.sub(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}", value, text)

@@ -1,0 +1,120 @@
+"""The model of pack.json. docs/pack.schema.json is generated from it."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from sense_runtime.pack.base import Spec
+from sense_runtime.pack.embedder import EmbedderSpec
+from sense_runtime.pack.sources import AnySource
+
+PACK_FORMAT = 1
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+
+# A source becomes a schema in DuckDB, which has its own use for these names.
+_RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalog"})
+
+
+class License(Spec):
+    name: str
+    credit: str = ""
+    redistributable: bool = True
+
+
+class GraphSettings(Spec):
+    relation_cues: dict[str, list[str]] = Field(default_factory=dict)
+    """Words that mean a relation. A key of `~RELATION` gives the words for following it backwards."""
+    type_labels: dict[str, list[str]] = Field(default_factory=dict)
+    """Other words for a node type."""
+
+
+class Chunking(Spec):
+    tokens: int = Field(default=200, ge=16)
+    """The longest passage, in the embedder's tokens."""
+    overlap: int = Field(default=20, ge=0)
+    """The most tokens repeated where a paragraph has to be cut."""
+
+    @model_validator(mode="after")
+    def _overlap_fits(self) -> Self:
+        if "overlap" in self.model_fields_set and self.overlap >= self.tokens:
+            raise ValueError("'overlap' must be less than 'tokens'")
+        return self
+
+
+class RoutingSettings(Spec):
+    confidence_floor: float = Field(default=2, ge=0)
+    """The points that a clear leader needs to run alone."""
+    lexicon_max_points: float = Field(default=2, ge=0)
+    """The most points that a tool can earn from its lexicon."""
+
+
+class Expectation(Spec):
+    type: str
+    """A Great Expectations name, such as `expect_column_values_to_not_be_null`."""
+    kwargs: dict[str, Any] = Field(default_factory=dict)
+
+
+class Gate(Spec):
+    set: str = "gold"
+    min_evidence_recall: float = Field(ge=0, le=1)
+
+
+class Settings(Spec):
+    """The part of a pack that serving needs, which is copied into each build."""
+
+    name: Annotated[str, Field(json_schema_extra={"pattern": NAME_PATTERN})]
+    description: str = ""
+    license: License | None = None
+    graph: GraphSettings = GraphSettings()
+    routing: RoutingSettings = RoutingSettings()
+    tools: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Plug-in tools to enable, each with its own options."""
+
+    @field_validator("name")
+    @classmethod
+    def _plain_name(cls, name: str) -> str:
+        _check_name(name)
+        return name
+
+
+class Pack(Settings):
+    """A pack: the databases, documents and graphs that Sense builds and serves together."""
+
+    schema_: str | None = Field(default=None, alias="$schema")
+    format: int = Field(default=PACK_FORMAT, ge=1)
+    sources: dict[str, AnySource]
+    embedder: EmbedderSpec = EmbedderSpec()
+    chunking: Chunking = Chunking()
+    expectations: dict[str, list[Expectation]] = Field(default_factory=dict)
+    """Great Expectations by table. A build that fails one is not released."""
+    gate: Gate | None = None
+    schedule: str | None = None
+    """A cron expression, in UTC, on which Dagster rebuilds the pack."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _readable_format(cls, data: Any) -> Any:
+        if isinstance(data, dict) and isinstance(version := data.get("format"), int) and version > PACK_FORMAT:
+            raise ValueError(f"it has format {version}, and this Sense reads up to {PACK_FORMAT}. Upgrade Sense.")
+        return data
+
+    @field_validator("sources")
+    @classmethod
+    def _plain_source_names(cls, sources: dict[str, AnySource]) -> dict[str, AnySource]:
+        seen: dict[str, str] = {}
+        for name in sources:
+            _check_name(name)
+            if name.lower() in _RESERVED_SOURCES:
+                raise ValueError(f"'{name}' is reserved in SQL; give the source another name")
+            if (twin := seen.setdefault(name.lower(), name)) != name:
+                raise ValueError(f"'{twin}' and '{name}' are the same name in SQL; rename one")
+        return sources
+
+    def settings(self) -> Settings:
+        return Settings.model_validate(self.model_dump(include=set(Settings.model_fields)))
+
+
+def _check_name(name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"'{name}' must be up to 64 letters, digits, '-' or '_', and start with a letter or digit")

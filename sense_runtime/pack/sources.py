@@ -1,0 +1,121 @@
+"""The `sources` of a pack."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from sense_runtime import plugins
+from sense_runtime.errors import suggest
+from sense_runtime.pack.base import Spec
+
+
+class Source(Spec):
+    type: str
+    path: str | None = Field(default=None, min_length=1)
+    """A live source: a file, folder, archive or glob, relative to the pack or absolute."""
+    url: str | None = None
+    """A pinned source: an http, https or file URL. Needs `sha256`, or `sums` if it is the base of many files."""
+    sha256: str | None = None
+    """The SHA-256 of the file at `url`."""
+    sums: str | None = None
+    """A SHA256SUMS file in the pack, which lists the files under `url`."""
+    include: list[str] = Field(default_factory=list)
+    """Patterns of the only files, tables or columns to load."""
+    exclude: list[str] = Field(default_factory=list)
+    """Patterns of files, tables or columns to leave out."""
+
+    @field_validator("sha256")
+    @classmethod
+    def _hexadecimal(cls, digest: str | None) -> str | None:
+        if digest is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", digest):
+            raise ValueError("must be 64 hexadecimal digits")
+        return digest and digest.lower()
+
+    @model_validator(mode="after")
+    def _live_or_pinned(self) -> Self:
+        if (self.path is None) == (self.url is None):
+            raise ValueError("give either 'path' (a live source) or 'url' (a pinned one)")
+        if self.url is None and (self.sha256 or self.sums):
+            raise ValueError("'sha256' and 'sums' pin a 'url'; a 'path' is read as it is at build time")
+        if self.url is not None and (self.sha256 is None) == (self.sums is None):
+            raise ValueError("a 'url' needs either 'sha256' (one file) or 'sums' (many files)")
+        if self.url is not None and not self.url.lower().startswith(("http://", "https://", "file://", "${")):
+            raise ValueError("'url' must start with http://, https:// or file://; for a local file use 'path'")
+        return self
+
+
+class TableSpec(Spec):
+    primary_key: list[str] | None = None
+    """Columns that identify a row."""
+    foreign_keys: dict[str, str] = Field(default_factory=dict)
+    """Maps a column to the `table.column` or `source.table.column` that it refers to."""
+    types: dict[str, str] = Field(default_factory=dict)
+    """Maps a column to its DuckDB type."""
+    date_format: str | None = None
+    """How dates are written, such as `%d/%m/%Y`."""
+    comment: str | None = None
+
+
+class TabularSource(Source):
+    tables: dict[str, TableSpec] = Field(default_factory=dict)
+    """What the files do not say about a table, by its name."""
+
+
+class SqliteSource(TabularSource):
+    type: Literal["sqlite"]
+
+
+class TablesSource(TabularSource):
+    type: Literal["tables"]
+
+
+class DocumentsSource(Source):
+    type: Literal["documents"]
+
+
+class RecordFields(Spec):
+    id: str = "id"
+    title: str = "title"
+    text: str = "text"
+    importance: str = "importance"
+
+
+class RecordsSource(Source):
+    type: Literal["records"]
+    fields: RecordFields = RecordFields()
+    """Which field of a record plays each part. The others become metadata."""
+
+
+class TriplesSource(Source):
+    type: Literal["triples"]
+
+
+class PluginSource(TabularSource):
+    """A source whose reader comes from another package. The reader validates the other keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+    @field_validator("type")
+    @classmethod
+    def _installed(cls, name: str) -> str:
+        if name not in (known := plugins.installed("sources")):
+            raise ValueError(f"unknown source type '{name}'. {suggest(name, known)}")
+        return name
+
+
+def _tag(source: Any) -> str:
+    name = source.get("type") if isinstance(source, dict) else getattr(source, "type", None)
+    return f"<{name}>" if name in ("sqlite", "tables", "documents", "records", "triples") else "<plugin>"
+
+
+AnySource = Annotated[
+    Annotated[SqliteSource, Tag("<sqlite>")]
+    | Annotated[TablesSource, Tag("<tables>")]
+    | Annotated[DocumentsSource, Tag("<documents>")]
+    | Annotated[RecordsSource, Tag("<records>")]
+    | Annotated[TriplesSource, Tag("<triples>")]
+    | Annotated[SkipJsonSchema[PluginSource], Tag("<plugin>")],
+    Discriminator(_tag),
+]

@@ -1,0 +1,1 @@
+"""Sends a question to the tools that suit it and shares the budget between them. Names no tool."""

@@ -1,0 +1,101 @@
+"""What a tool is. `DataTool` is the plug-in interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
+
+from pydantic import AfterValidator, BaseModel
+
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.stores import Stores
+
+ParamsT = TypeVar("ParamsT", bound=BaseModel)
+FoundT = TypeVar("FoundT")
+
+
+def _check_question(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    Limit.QUESTION_CHARS.check(len(text), f"A question of {len(text):,} characters")
+    return text.strip()
+
+
+Question = Annotated[str, AfterValidator(_check_question)]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Wording that suits a tool: a question form from the language files, the tool's own `phrases`, or both."""
+
+    form: str
+    points: float
+    phrases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding(Generic[FoundT]):
+    found: FoundT
+    strength: float
+    """0 for nothing relevant, below 0.5 for a lead that is not an answer, up to 1 for a sure answer."""
+
+
+@dataclass(frozen=True)
+class Citation:
+    id: str
+    location: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    text: str
+    """For the model. It stays within the budget and says what was left out."""
+    citations: tuple[Citation, ...] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """The same evidence as JSON values."""
+
+
+class Tool(ABC, Generic[ParamsT]):
+    """Anything that can be called over MCP. The engine adds the arguments `budget` and `pack`."""
+
+    name: ClassVar[str]
+    description: ClassVar[str]
+    params: type[ParamsT]
+
+    def available(self, stores: Stores) -> bool:
+        """Whether the pack holds anything for this tool. Asked once, at build time."""
+        return True
+
+    @abstractmethod
+    def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence: ...
+
+
+class DataTool(Tool[ParamsT], Generic[ParamsT, FoundT]):
+    """A tool that `ask` can route a question to. Its methods are called from several threads at once."""
+
+    signals: ClassVar[tuple[Signal, ...]] = ()
+    lexicon_weight: ClassVar[float] = 1.0
+    """Points for each phrase of its lexicon that a question holds."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        """Take the tool's entry under `tools` in pack.json. Raise `SenseError` or `ValueError` to refuse it."""
+        if options:
+            raise SenseError(f"it takes no options, but was given {', '.join(options)}")
+
+    @abstractmethod
+    def bootstrap(self, stores: Stores) -> Iterable[str]:
+        """The words and names that should draw a question to this tool. Runs at build time."""
+
+    @abstractmethod
+    def to_params(self, question: str) -> ParamsT: ...
+
+    @abstractmethod
+    def run(self, stores: Stores, params: ParamsT) -> Finding[FoundT]: ...
+
+    @abstractmethod
+    def curate(self, found: FoundT, budget: int) -> Evidence:
+        """Shorten what was found to `budget` tokens, the strongest evidence first. May be called more than once."""
+
+    def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence:
+        return self.curate(self.run(stores, params).found, budget)

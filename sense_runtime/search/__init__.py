@@ -1,0 +1,1 @@
+"""Ranking of passages by vectors and keywords."""

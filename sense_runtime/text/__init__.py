@@ -1,0 +1,1 @@
+"""Words, terms and token budgets, treated alike when building and when serving."""
