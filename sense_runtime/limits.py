@@ -18,6 +18,7 @@ class Limit(Enum):
     SQL_WORKERS = 4, "SQL statements running at once on one build; others wait"
     GRAPH_STEPS = 6, "Relations in one graph path"
     GRAPH_PATHS = 10_000, "Paths followed at each step of a graph query; more are cut off, and the result says so"
+    GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
     REQUEST_BYTES = 4_000_000, "Body of an HTTP request"
     QUEUED_CALLS = 256, "Calls running or waiting in one server"
     DOWNLOAD_MB = 20_000, "Size of one download"

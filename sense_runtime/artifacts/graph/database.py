@@ -1,0 +1,102 @@
+"""The only module that knows Kùzu.
+
+Cypher can read and write files even on a read-only database, so every query is written here and every value is bound.
+One node table and one edge table, with the type and the relation as properties, keep users' names out of the Cypher.
+"""
+
+import threading
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import pyarrow as pa
+
+from sense_runtime.artifacts.graph.model import Exit, Step
+
+if TYPE_CHECKING:
+    import kuzu
+
+# Kùzu's defaults reserve 8 TiB of address space and most of the machine's memory, for each open database.
+_BASE_BYTES = 256 << 20
+_LOAD_BYTES_PER_ROW = 512
+
+_PATTERNS = {False: "(a)-[e:Edge]->(b:Node)", True: "(a)<-[e:Edge]-(b:Node)"}
+
+
+def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
+    import kuzu
+
+    room = _BASE_BYTES + _LOAD_BYTES_PER_ROW * (nodes.num_rows + edges.num_rows)
+    # Each loading thread holds buffers of its own, so the pool only suffices for a fixed number of them.
+    with (
+        kuzu.Database(file, buffer_pool_size=room, max_db_size=_power_of_two(room), max_num_threads=2) as database,
+        kuzu.Connection(database) as connection,
+    ):
+        connection.execute("CREATE NODE TABLE Node(id INT32 PRIMARY KEY, type STRING)")
+        connection.execute("CREATE REL TABLE Edge(FROM Node TO Node, relation STRING, source STRING)")
+        connection.execute("COPY Node FROM $rows", {"rows": nodes})
+        connection.execute("COPY Edge FROM $rows", {"rows": edges})
+
+
+class Database:
+    """Read-only, opened on first use, and safe to share between threads and processes."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._database: kuzu.Database | None = None
+        self._lock = threading.Lock()
+
+    def exits(self, nodes: Collection[int]) -> list[Exit]:
+        return [
+            Exit(origin, Step(relation, backward), target_type or "", count)
+            for backward in _PATTERNS
+            for origin, relation, target_type, count in self._from(
+                nodes, backward, "RETURN a.id, e.relation, b.type, count(*)"
+            )
+        ]
+
+    def edges(self, nodes: Collection[int], step: Step, limit: int) -> list[list[Any]]:
+        """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
+        rest = "WHERE e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $most"
+        return self._from(nodes, step.backward, rest, relation=step.relation, most=limit)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._database is not None:
+                self._database.close()
+                self._database = None
+
+    def _from(self, nodes: Collection[int], backward: bool, rest: str, **values: object) -> list[list[Any]]:
+        if not nodes:
+            return []
+        import kuzu
+
+        if len(nodes) == 1:  # Only a plain equality is answered from the primary key's index.
+            start, values["id"] = "MATCH (a:Node {id: $id})", next(iter(nodes))
+        else:
+            start, values["ids"] = "UNWIND CAST($ids AS INT32[]) AS id MATCH (a:Node {id: id})", list(nodes)
+        query = f"{start} MATCH {_PATTERNS[backward]} {rest}"
+        with (
+            kuzu.Connection(self._open()) as connection,
+            cast("kuzu.QueryResult", connection.execute(query, values)) as result,
+        ):
+            return cast("list[list[Any]]", result.get_all())
+
+    def _open(self) -> "kuzu.Database":
+        import kuzu
+
+        with self._lock:
+            if self._database is None:
+                room = _BASE_BYTES + 2 * self._file.stat().st_size
+                self._database = kuzu.Database(
+                    self._file,
+                    read_only=True,
+                    buffer_pool_size=room,
+                    max_db_size=_power_of_two(room),
+                    max_num_threads=2,
+                )
+            return self._database
+
+
+def _power_of_two(size: int) -> int:
+    return 1 << size.bit_length()

@@ -1,0 +1,82 @@
+"""The graph's vocabulary: nodes, steps, paths and the summary."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
+
+BACKWARD = "~"
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: int
+    name: str
+    type: str
+    """Empty where the source gives none."""
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Step:
+    relation: str
+    backward: bool = False
+
+    def __str__(self) -> str:
+        return BACKWARD + self.relation if self.backward else self.relation
+
+    def reversed(self) -> "Step":
+        return Step(self.relation, not self.backward)
+
+
+@dataclass(frozen=True, slots=True)
+class Exit:
+    """`count` edges lead from the node `origin`, along `step`, to nodes of `target_type`."""
+
+    origin: int
+    step: Step
+    target_type: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Hop:
+    """One edge, in the direction that it was followed."""
+
+    origin: Node
+    step: Step
+    target: Node
+    source: str
+
+    def triple(self) -> dict[str, str]:
+        """The edge in its stored direction."""
+        subject, object_ = (self.target, self.origin) if self.step.backward else (self.origin, self.target)
+        return {"subject": subject.name, "relation": self.step.relation, "object": object_.name}
+
+
+Path = tuple[Hop, ...]
+
+
+class Relation(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    count: int
+    subject_types: tuple[str, ...]
+    object_types: tuple[str, ...]
+    between_peers: bool
+    """Whether its two ends are the same kind of thing, so that only a question's wording tells which end is meant."""
+
+
+class Summary(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    types: dict[str, int] = {}
+    """Node counts, the largest first. Nodes without a type are under the empty string."""
+    relations: dict[str, Relation] = {}
+    """The commonest first."""
+
+    @property
+    def nodes(self) -> int:
+        return sum(self.types.values())
+
+    @property
+    def edges(self) -> int:
+        return sum(relation.count for relation in self.relations.values())

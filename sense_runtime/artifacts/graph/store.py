@@ -1,0 +1,105 @@
+"""Read-only access to a built graph."""
+
+import pathlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, count, islice
+
+import pyarrow as pa
+
+from sense_runtime.artifacts.arrow import map_arrow
+from sense_runtime.artifacts.graph import files
+from sense_runtime.artifacts.graph.database import Database
+from sense_runtime.artifacts.graph.model import Exit, Hop, Node, Path, Step, Summary
+from sense_runtime.artifacts.phrases import PhraseIndex
+from sense_runtime.limits import Limit
+
+
+@dataclass(frozen=True)
+class Walk:
+    paths: tuple[Path, ...]
+    cut: bool
+    """Whether a step had more paths than the limit."""
+
+
+class Graph:
+    """Safe to share between threads. Each file opens on first use."""
+
+    def __init__(self, folder: pathlib.Path) -> None:
+        self._folder = folder
+        self._database = Database(folder / files.DATABASE_FILE)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.model_validate_json((self._folder / files.SUMMARY_FILE).read_bytes())
+
+    @cached_property
+    def names(self) -> PhraseIndex:
+        """Finds nodes by name. Its rows hold the fields of `Node`."""
+        return PhraseIndex(self._folder / files.NAMES_FILE)
+
+    @cached_property
+    def nodes(self) -> pa.RecordBatch:
+        return map_arrow(self._folder / files.NODES_FILE)
+
+    @cached_property
+    def edges(self) -> pa.RecordBatch:
+        return map_arrow(self._folder / files.EDGES_FILE)
+
+    def preview(self, n: int) -> list[tuple[str, str, str]]:
+        """Up to `n` edges by name, spread over the relations."""
+        counts = [relation.count for _, relation in sorted(self.summary.relations.items())]
+        runs = list(zip(accumulate(counts, initial=0), counts, strict=False))
+        rows = islice((first + rank for rank in range(n) for first, length in runs if rank < length), n)
+        edges = self.edges.take(pa.array(rows, pa.int64())).to_pylist()
+        nodes = self._by_id(edge[end] for edge in edges for end in ("subject", "object"))
+        return [(nodes[edge["subject"]].name, edge["relation"], nodes[edge["object"]].name) for edge in edges]
+
+    def lookup(self, name: str) -> list[Node]:
+        """The nodes that `name` could mean, forgiving case, accents, punctuation and inflection."""
+        return [Node(**row) for row in self.names.lookup(name)]
+
+    def exits(self, nodes: Iterable[Node]) -> list[Exit]:
+        """Every way out of these nodes, in either direction."""
+        exits = self._database.exits({node.id for node in nodes})
+        return sorted(exits, key=lambda way: (way.step, way.target_type, way.origin))
+
+    def hops(self, nodes: Iterable[Node], step: Step, limit: int | None = None) -> list[Hop]:
+        origins = {node.id: node for node in nodes}
+        edges = self._database.edges(origins, step, self.summary.edges if limit is None else limit)
+        targets = self._by_id(target for _, target, _ in edges)
+        return [Hop(origins[origin], step, targets[target], source) for origin, target, source in edges]
+
+    def walk(self, starts: Collection[Node], steps: Sequence[Step]) -> Walk:
+        """The paths from `starts` along `steps`. A step expands each node once, however many paths reached it."""
+        Limit.GRAPH_STEPS.check(len(steps), f"A path of {len(steps)} relations")
+        limit = Limit.GRAPH_PATHS.get()
+        arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
+        paths: list[Path] = []
+        cut = False
+        for step in steps:
+            paths = list(islice(_extended(arrived, self.hops(arrived, step, limit + 1)), limit + 1))
+            cut |= len(paths) > limit
+            del paths[limit:]
+            arrived = defaultdict(list)
+            for path in paths:
+                arrived[path[-1].target].append(path)
+        return Walk(tuple(paths), cut)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _by_id(self, ids: Iterable[int]) -> dict[int, Node]:
+        rows = self.nodes.take(pa.array(set(ids), pa.int32())).to_pydict()
+        return {node.id: node for node in map(Node, rows["id"], rows["name"], rows["type"])}
+
+
+def _extended(arrived: dict[Node, list[Path]], hops: list[Hop]) -> Iterable[Path]:
+    """Every hop gets one path before any gets a second, so that a cut costs paths before it costs nodes."""
+    for rank in count():
+        hops = [hop for hop in hops if rank < len(arrived[hop.origin])]
+        if not hops:
+            return
+        yield from ((*arrived[hop.origin][rank], hop) for hop in hops)
