@@ -1,0 +1,139 @@
+"""Finds the table in a CSV or TSV file: the header under any title, and the rows above any closing lines."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from sense_pipelines.sources.base import SourceFile
+from sense_pipelines.sources.decoding import read_lines
+from sense_pipelines.sources.tabular.splitting import SAMPLE_ROWS, Row, split
+from sense_pipelines.sources.tabular.wording import wording
+from sense_runtime.errors import SenseError
+from sense_runtime.text.budget import clip, counted
+
+_MAX_CLOSING_LINES = 10
+_QUOTED_TOKENS = 20
+_VALUE = re.compile(r"[-+]?\d+([.,]\d+)*|\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?|\d\d?/\d\d?/\d{4}")
+_PERIOD = re.compile(r"(1[89]|2[01])\d\d|.*\d[-/]\d.*")
+
+Note = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Delimited:
+    separator: str
+    header: list[str]
+    """As written: names may be blank or repeated."""
+    rows: Iterator[Row]
+    """Each as wide as the header."""
+
+
+def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_lines: bool = True) -> Delimited:
+    """`quote_lines` lets notes show the lines that were left out, which might hold values that are excluded."""
+
+    def left_out(row: Row, kind: str) -> None:
+        shown = f" ('{clip(row.first, _QUOTED_TOKENS)}')" if quote_lines else ""
+        notes.append(f"{where}: left out line {row.line}{shown}, which is {kind}.")
+
+    separator, rows = split(read_lines(file.path), where, "\t" if file.suffix in (".tsv", ".tab") else ",")
+    head = list(islice(rows, SAMPLE_ROWS))
+    start = _header_position(head)
+    if start is None:
+        return Delimited(separator, [], iter(()))
+    for row in head[:start]:
+        if row.filled:
+            left_out(row, "above the header")
+    header = head[start].cells
+    if _is_data(head[start], head[start + 1 :]):
+        notes.append(
+            f"{where}: line {head[start].line} holds values, not names, so the columns are called column_1 and so on. "
+            "Add a header line to name them."
+        )
+        header, start = [""] * len(header), start - 1
+    body = _without_closing(chain(head[start + 1 :], rows), header, left_out)
+    return Delimited(separator, header, _checked(body, header, where, left_out))
+
+
+def _header_position(head: list[Row]) -> int | None:
+    filled = [(at, row) for at, row in enumerate(head) if row.filled]
+    if not filled:
+        return None
+    width = Counter(len(row.cells) for _, row in reversed(filled)).most_common(1)[0][0]
+    fullest = max(row.filled for _, row in filled)
+    left = min(row.cells.index(row.first) for _, row in filled)
+    for at, row in filled[:-1]:
+        # A block of `Label:, value` lines ends in a blank one, and is narrower than the table.
+        gap = next((end for end in range(at, len(head)) if not head[end].filled), None)
+        is_preamble = gap is not None and gap < filled[-1][0] and all(r.filled < fullest for r in head[at:gap])
+        is_title = row.filled == 1 and fullest > 1 and bool(row.cells[left : left + 1] == [row.first])
+        is_remark = row.first.startswith("#") and (len(row.cells) != width or row.filled < fullest - 1)
+        is_label = row.filled == 2 and fullest > 2 and (is_preamble or row.first.endswith(":"))
+        if not (is_title or is_remark or is_label or (is_preamble and len(row.cells) != width)):
+            return at
+    return filled[-1][0] if filled[-1][1].filled > 1 else filled[0][0]
+
+
+def _is_data(first: Row, rest: list[Row]) -> bool:
+    """Whether the first row has a number where the others do. Years, dates and 1, 2, 3 can be the names of columns."""
+    values = {at: cell for at, cell in enumerate(first.cells) if _VALUE.fullmatch(cell)}
+    if all(_PERIOD.fullmatch(cell) for cell in values.values()) and 0 not in values:
+        return False
+    if len(values) > 2 and list(values.values()) in ([str(n + k) for n in range(len(values))] for k in (0, 1)):
+        return False
+    return any(_VALUE.fullmatch(row.cells[at]) for row in rest for at in values if at < len(row.cells))
+
+
+def _without_closing(rows: Iterator[Row], header: list[str], left_out: Callable[[Row, str], None]) -> Iterator[Row]:
+    """Holds back rows that may be closing lines until a later row shows that they are not."""
+    held: list[Row] = []
+    after_gap = False
+    named = len(header) - header.count("") or len(header)
+    for row in rows:
+        if not row.filled:
+            after_gap = True
+        elif named > 1 and _may_close(row, named, after_gap):
+            held.append(row)
+            if len(held) > _MAX_CLOSING_LINES:
+                yield held.pop(0)
+        else:
+            yield from held
+            yield row
+            held.clear()
+            after_gap = False
+    for row in held:
+        left_out(row, "a closing line")
+
+
+def _may_close(row: Row, named: int, after_gap: bool) -> bool:
+    filled, first = row.filled, row.first.lower()
+    if first.rstrip(":") in wording("totals"):
+        return all(not re.search(r"[^\W\d]{4}", cell) for cell in row.cells if cell != row.first)
+    if filled >= named or filled > 2:
+        return False
+    words = re.findall(r"[^\W\d]+", first)
+    is_worded = bool(re.search(r"[ :]", first)) and any(word in wording("closings") for word in words)
+    if filled == 2:
+        return is_worded and (after_gap or len(row.cells) < named)
+    return is_worded or (len(row.cells) == 1 and (after_gap or not first.isalnum())) or (after_gap and " " in first)
+
+
+def _checked(rows: Iterator[Row], header: list[str], where: str, left_out: Callable[[Row, str], None]) -> Iterator[Row]:
+    width = len(header)
+    needed = max((at for at, name in enumerate(header, 1) if name), default=width)
+    for row in rows:
+        if len(row.cells) != width:
+            if row.first.startswith("#") and row.filled == 1:
+                left_out(row, "a comment")
+                continue
+            if len(row.cells) < needed or any(row.cells[width:]):
+                raise SenseError(
+                    f"{where}, line {row.line}: the row has {counted(len(row.cells), 'field')} but the header has "
+                    f"{width}. Give it {width}, and put quotes around any value that holds the separator."
+                )
+            row.cells = (row.cells + [""] * width)[:width]
+        if row.cells == header and needed > 1:
+            left_out(row, "the header again")
+        else:
+            yield row

@@ -1,0 +1,51 @@
+"""Tells the formats of rows apart, and turns a file that cannot be read into a plain error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import pyarrow as pa
+
+from sense_pipelines.sources.base import SourceFile
+from sense_pipelines.sources.decoding import NotText, read_lines
+from sense_pipelines.sources.tabular.objects import LINE_SUFFIXES
+from sense_runtime.errors import SenseError
+
+Format = Literal["delimited", "json", "parquet"]
+
+_DELIMITED = frozenset({".csv", ".tsv", ".tab", ".psv"})
+_JSON = LINE_SUFFIXES | {".json"}
+SUFFIXES = _DELIMITED | _JSON | {".parquet"}
+
+_WORKBOOK = "a workbook or an archive. Save each sheet as CSV, or unpack it"
+_OTHER_FORMATS = {
+    b"PK\x03\x04": _WORKBOOK,
+    b"\xd0\xcf\x11\xe0": _WORKBOOK,
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"SQLite format 3\0": "a SQLite database. Give it a source of type 'sqlite'",
+}
+
+
+def format_of(file: SourceFile, where: str) -> Format:
+    with file.path.open("rb") as stream:
+        start = stream.read(16)
+    for mark, advice in _OTHER_FORMATS.items():
+        if start.startswith(mark):
+            raise SenseError(f"{where} cannot be read as rows: it is {advice}.")
+    if file.suffix == ".parquet" or (start.startswith(b"PAR1") and file.suffix not in SUFFIXES):
+        return "parquet"
+    if file.suffix in _JSON:
+        return "json"
+    first = next((line.strip() for line in read_lines(file.path) if line.strip()), "")
+    if first.lower().startswith(("<!doctype", "<html", "<?xml")):
+        raise SenseError(f"{where} cannot be read as rows: it is a web page or XML. Export the data as CSV or JSON.")
+    return "json" if file.suffix not in _DELIMITED and first.startswith(("{", "[")) else "delimited"
+
+
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (NotText, pa.ArrowException, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip().rstrip(".")
+        raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON or Parquet.") from None

@@ -1,0 +1,96 @@
+"""Splits delimited text into rows of cells: finds the separator, and deals with quotes."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from sense_runtime.errors import SenseError
+
+SAMPLE_ROWS = 200
+# In the order that settles a tie: commas are the likeliest to be part of the values.
+_SEPARATORS = "\t;|,"
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+_MAX_CELL_CHARS = 1 << 28
+
+csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
+
+
+@dataclass(slots=True)
+class Row:
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def first(self) -> str:
+        return next((cell for cell in self.cells if cell), "")
+
+
+def split(lines: Iterator[str], where: str, default: str) -> tuple[str, Iterator[Row]]:
+    """The separator, and the rows with the padding taken off their cells."""
+    head = list(islice(lines, SAMPLE_ROWS))
+    if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
+        return declared[1], _rows(chain(["\n"], head[1:], lines), declared[1], where)
+    fits = {separator: _fit(head, separator) for separator in _SEPARATORS}
+    separator = max(fits, key=fits.__getitem__) if any(max(fits.values())) else default
+    return separator, _rows(chain(head, lines), separator, where)
+
+
+def _fit(head: list[str], separator: str) -> tuple[int, int]:
+    """How many rows the separator cuts into one number of cells, and that number."""
+    widths = []
+    with suppress(SenseError):  # The sample may end inside a quoted cell.
+        for row in _rows(head, separator, ""):
+            if row.filled or len(row.cells) > 1:
+                widths.append(len(row.cells))
+    counts = Counter(width for width in widths if width > 1)
+    if not counts:
+        return 0, 0
+    width, rows = counts.most_common(1)[0]
+    # In a file of one column, a few values may hold any character.
+    is_incidental = widths[0] == 1 and (rows < 2 or 1 in widths[widths.index(width) : -1][:rows])
+    return (0, 0) if is_incidental and rows * 2 <= len(widths) else (rows, width)
+
+
+def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line.removeprefix("\ufeff").removesuffix("\x1a")
+
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = reader.line_num + 1
+        taken.clear()
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            if (mended := _loosely_quoted(taken, separator)) is None:
+                raise SenseError(
+                    f"{where}, line {line}: a quoted value is not closed where it should be. "
+                    'Close it, and write a quote inside a value as "".'
+                ) from None
+            cells = mended
+        yield Row(line, [cell.strip() for cell in cells])
+
+
+def _loosely_quoted(lines: list[str], separator: str) -> list[str] | None:
+    """Reads a row with padding after its closing quotes, with backslash escapes, or whose quotes are plain text."""
+    text = "".join(lines)
+    unpadded = re.sub(rf'" +(?={re.escape(separator)}|[\r\n]*\Z)', '"', text)
+    for attempt in (unpadded, unpadded.replace('\\"', '""')):
+        with suppress(csv.Error):
+            return next(csv.reader([attempt], delimiter=separator, skipinitialspace=True, strict=True))
+    cells = text.split(separator)
+    return cells if len(lines) == 1 and all(cell.count('"') % 2 == 0 for cell in cells) else None

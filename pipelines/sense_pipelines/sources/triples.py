@@ -1,0 +1,71 @@
+"""The `triples` source: an edge for each row of subject, relation and object."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import fields
+from functools import cache, lru_cache
+
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile, Triple
+from sense_pipelines.sources.tabular.fields import read_fields
+from sense_pipelines.sources.tabular.files import SUFFIXES
+from sense_pipelines.sources.tabular.names import Selection
+from sense_pipelines.sources.tabular.objects import as_text
+from sense_runtime.artifacts.report import DroppedEdges, LoadReport
+from sense_runtime.errors import SenseError
+from sense_runtime.text.words import spell_out
+
+_COLUMNS = tuple(field.name for field in fields(Triple))
+_REQUIRED = _COLUMNS[:3]
+_EXAMPLES = 3
+
+
+def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
+    selection = Selection(source)
+    keeps = cache(selection.keeps)
+    dropped: Counter[str] = Counter()
+    examples: dict[str, list[str]] = defaultdict(list)
+    for file in source.files:
+        for place, triple in _read_file(source, file, report):
+            if not keeps(triple.relation):
+                continue
+            if triple.subject and triple.relation and triple.object:
+                yield triple
+                continue
+            dropped[triple.relation] += 1
+            if dropped[triple.relation] <= _EXAMPLES:
+                examples[triple.relation].append(
+                    f"{triple.subject or '?'} -> {triple.object or '?'} ({file.name}, {place})"
+                )
+    selection.check_all_matched()
+    for relation, count in dropped.items():
+        reason = "the subject or object is empty" if relation else "the relation is empty"
+        report.dropped_edges.append(
+            DroppedEdges(relation=relation or "unnamed", count=count, reason=reason, examples=examples[relation])
+        )
+
+
+def _read_file(source: Fetched, file: SourceFile, report: LoadReport) -> Iterator[tuple[str, Triple]]:
+    seen: dict[str, None] = {}
+    for place, record in read_fields(source, file, report.notes, _COLUMNS):
+        seen.update(dict.fromkeys(record))
+        values = {_column(name): value for name, value in record.items()}
+        parts = {name: values.get(name) for name in _COLUMNS}
+        objects = parts["object"] if isinstance(parts["object"], list) and parts["object"] else [parts["object"]]
+        for one in objects:
+            yield place, Triple(*((as_text(value) or "").strip() for value in (parts | {"object": one}).values()))
+    if not seen:
+        report.skip(source.name, file.name, "it has no rows")
+    elif missing := [name for name in _REQUIRED if name not in map(_column, seen)]:
+        raise SenseError(
+            f"{source.name}:{file.name} has no column '{missing[0]}'; its columns are {', '.join(seen)}. "
+            "Give it a header that names subject, relation and object."
+        )
+
+
+@lru_cache(maxsize=1_024)
+def _column(written: str) -> str:
+    """`Subject Type` and `subjectType` are both `subject_type`."""
+    return spell_out(written).replace(" ", "_")
+
+
+READER = Reader("triples", SUFFIXES, read_triples, selects_names=True)

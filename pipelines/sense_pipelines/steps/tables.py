@@ -1,0 +1,92 @@
+"""Loads every table into one DuckDB file, and writes the catalog and the index of values."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pyarrow as pa
+
+from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.registry import read
+from sense_pipelines.sources.tabular.names import find, table_spec
+from sense_pipelines.steps.table_keys import with_keys
+from sense_pipelines.steps.table_labels import label
+from sense_pipelines.steps.table_loading import load_table
+from sense_pipelines.steps.table_profile import common_values, profile
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.phrases import write_phrases
+from sense_runtime.artifacts.report import LoadReport, TableLoad
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.pack.sources import TableSpec, TabularSource
+
+# Past this, DuckDB spills to disk.
+_MEMORY = "2GB"
+
+
+def build_tables(sources: Sequence[Fetched], out: Path, report: LoadReport) -> None:
+    tables: list[Table] = []
+    specs: dict[str, TableSpec] = {}
+    values = [layout.VALUES.empty_table()]
+    with TemporaryDirectory() as spill, closing(_connect(out / layout.DATABASE_FILE, spill)) as database:
+        for source in sources:
+            for loaded in _load_source(database, source, report):
+                table = profile(database, loaded)
+                table, common = common_values(database, table)
+                tables.append(table)
+                values.append(common)
+                specs[table.id] = table_spec(source, table.name)
+        tables = with_keys(database, tables, specs, report.notes)
+        _add_bare_names(database, tables)
+        database.execute("CHECKPOINT")
+    catalog = Catalog(tables=tuple(table.model_copy(update={"label": label(table)}) for table in tables))
+    (out / layout.CATALOG_FILE).write_bytes(catalog.model_dump_json().encode())
+    write_phrases(out / layout.VALUES_FILE, pa.concat_tables(values), "value")
+
+
+def _connect(file: Path, spill: str) -> duckdb.DuckDBPyConnection:
+    database = duckdb.connect(
+        file,
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            "memory_limit": _MEMORY,
+            "temp_directory": spill,
+        },
+    )
+    # Neither casts nor profiles may depend on where the build runs.
+    database.execute("SET TimeZone = 'UTC'")
+    database.execute("SET enable_progress_bar = false")
+    return database
+
+
+def _load_source(database: duckdb.DuckDBPyConnection, source: Fetched, report: LoadReport) -> list[Table]:
+    database.begin()
+    database.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(source.name)}")
+    tables: dict[str, Table] = {}
+    for rows in read(source, report):
+        if rows.name.lower() in tables:
+            raise SenseError(f"Source '{source.name}' has two tables called '{rows.name}'. Rename one.")
+        table = tables[rows.name.lower()] = load_table(database, source.name, rows, table_spec(source, rows.name))
+        report.tables.append(TableLoad(table=table.id, rows_read=rows.rows_read, rows_loaded=table.rows))
+    database.commit()
+    names = [table.name for table in tables.values()]
+    for name in source.spec.tables if isinstance(source.spec, TabularSource) else ():
+        if find(name, names) is None:
+            raise SenseError(
+                f"Source '{source.name}' describes a table '{name}' that it does not load. {suggest(name, names)}"
+            )
+    return list(tables.values())
+
+
+def _add_bare_names(database: duckdb.DuckDBPyConnection, tables: Sequence[Table]) -> None:
+    uses = Counter(table.name.lower() for table in tables)
+    database.begin()
+    for table in tables:
+        if uses[table.name.lower()] == 1 and table.source.lower() != "main":
+            database.execute(f"CREATE VIEW {quote('main', table.name)} AS FROM {quote(table.source, table.name)}")
+    database.commit()
