@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 _BASE_BYTES = 256 << 20
 _LOAD_BYTES_PER_ROW = 512
 
-_PATTERNS = {False: "(a)-[e:Edge]->(b:Node)", True: "(a)<-[e:Edge]-(b:Node)"}
+_EDGE = {False: "-[e:Edge]->", True: "<-[e:Edge]-"}
+# `IN` reads only the edges of the nodes in its list, but compares every node with the whole list. `UNWIND` is a hash
+# join over all edges, whose cost does not grow with the list.
+_FROM_FEW = "MATCH (a:Node){edge}(b:Node) WHERE a.id IN CAST($ids AS INT32[])"
+_FROM_MANY = "UNWIND CAST($ids AS INT32[]) AS id MATCH (a:Node){edge}(b:Node) WHERE a.id = id"
+_FEW_NODES = 2_000
 
 
 def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
@@ -49,7 +54,7 @@ class Database:
     def exits(self, nodes: Collection[int]) -> list[Exit]:
         return [
             Exit(origin, Step(relation, backward), target_type or "", count)
-            for backward in _PATTERNS
+            for backward in _EDGE
             for origin, relation, target_type, count in self._from(
                 nodes, backward, "RETURN a.id, e.relation, b.type, count(*)"
             )
@@ -57,7 +62,7 @@ class Database:
 
     def edges(self, nodes: Collection[int], step: Step, limit: int) -> list[list[Any]]:
         """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
-        rest = "WHERE e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $most"
+        rest = "AND e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $most"
         return self._from(nodes, step.backward, rest, relation=step.relation, most=limit)
 
     def close(self) -> None:
@@ -71,14 +76,11 @@ class Database:
             return []
         import kuzu
 
-        if len(nodes) == 1:  # Only a plain equality is answered from the primary key's index.
-            start, values["id"] = "MATCH (a:Node {id: $id})", next(iter(nodes))
-        else:
-            start, values["ids"] = "UNWIND CAST($ids AS INT32[]) AS id MATCH (a:Node {id: id})", list(nodes)
-        query = f"{start} MATCH {_PATTERNS[backward]} {rest}"
+        start = _FROM_FEW if len(nodes) <= _FEW_NODES else _FROM_MANY
+        query = f"{start.format(edge=_EDGE[backward])} {rest}"
         with (
             kuzu.Connection(self._open()) as connection,
-            cast("kuzu.QueryResult", connection.execute(query, values)) as result,
+            cast("kuzu.QueryResult", connection.execute(query, {"ids": list(nodes), **values})) as result,
         ):
             return cast("list[list[Any]]", result.get_all())
 

@@ -23,9 +23,6 @@ class Step:
     def __str__(self) -> str:
         return BACKWARD + self.relation if self.backward else self.relation
 
-    def reversed(self) -> "Step":
-        return Step(self.relation, not self.backward)
-
 
 @dataclass(frozen=True, slots=True)
 class Exit:

@@ -1,0 +1,60 @@
+"""Finds the entities that a question names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sense_runtime.artifacts.graph import Graph
+from sense_runtime.artifacts.graph.model import Node
+from sense_runtime.text.words import Word, words
+from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
+from sense_runtime.tools.knowledge_graph.wording import is_content
+
+
+@dataclass(frozen=True)
+class Mention:
+    span: range
+    """Positions among the question's words."""
+    nodes: tuple[Node, ...]
+    """Namesakes of one type."""
+    confidence: float
+    weight: float
+    """How much of the question it explains, in words."""
+
+
+def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Mention]:
+    """The likeliest first. They may overlap: the search decides between them."""
+    mentions = []
+    for match in graph.names.find(question):
+        span = question[match.start : match.end]
+        as_name = _name_likeness(text, span, opens_question=match.start == 0)
+        if not as_name:
+            continue
+        groups: dict[tuple[float, str], list[Node]] = {}
+        for row in graph.names.rows(match.rows):
+            node = Node(**row)
+            groups.setdefault((spelling(node.name, text, span), node.type), []).append(node)
+        size = sum(1 if is_content(word) else WEIGHTS.stop_word for word in span)
+        mentions += [
+            Mention(range(match.start, match.end), tuple(nodes), spelled * as_name, spelled * as_name * size)
+            for (spelled, _), nodes in groups.items()
+        ]
+    return sorted(mentions, key=lambda mention: -mention.weight)[: WEIGHTS.mentions_tried]
+
+
+def spelling(name: str, text: str, span: Sequence[Word]) -> float:
+    """How closely the words `span` of `text` spell `name`."""
+    named = words(name)
+    if [word.text for word in named] != [word.text for word in span]:
+        return WEIGHTS.inflected
+    exact = text.startswith(name, span[0].start - named[0].start) if span else text == name
+    return 1.0 if exact else WEIGHTS.other_case
+
+
+def _name_likeness(text: str, span: Sequence[Word], opens_question: bool) -> float:
+    """How sure it is, from the way that they are written, that these words are meant as a name."""
+    written = text[span[0].start + opens_question : span[-1].end]
+    marked = written != written.lower() and written != "I"
+    content = sum(map(is_content, span))
+    if marked or content > 1:
+        return 1.0
+    return WEIGHTS.plain_word if content or len(span) > 2 else 0.0
