@@ -11,7 +11,7 @@ from sense_runtime.tools.knowledge_graph.mentions import Mention, find_mentions
 from sense_runtime.tools.knowledge_graph.scoring import Leg, Reading, Scorer
 from sense_runtime.tools.knowledge_graph.vocabulary import meanings, vocabulary
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
-from sense_runtime.tools.knowledge_graph.wording import beyond_paths, is_content, listed
+from sense_runtime.tools.knowledge_graph.wording import beyond_paths, embedded_as, is_content, listed
 
 Candidate = tuple[Mention, tuple[Leg, ...]]
 
@@ -56,9 +56,9 @@ def _similar(
     named = {at for mention in mentions if mention.confidence >= WEIGHTS.sure_mention for at in mention.span}
     known = scorer.vocabulary
     asked = {
-        word.text
+        embedded_as(word)
         for at, word in enumerate(scorer.question)
-        if is_content(word) and at not in named and word.stem not in known.stems
+        if is_content(word) and at not in named and not known.has(word)
     }
     phrases = [
         phrase.text
@@ -90,7 +90,7 @@ def _is_named(reading: Reading) -> bool:
     """Whether the question gives reason to follow each of the reading's relations, in that direction."""
     by_types = reading.coverage >= WEIGHTS.types_only_coverage
     return reading.coverage >= WEIGHTS.least_coverage and all(
-        not fit.wrong_way and (fit.evidence >= WEIGHTS.least_evidence or (fit.type_named and by_types))
+        fit.right_way and (fit.evidence >= WEIGHTS.least_evidence or (fit.type_named and by_types))
         for fit in reading.fits
     )
 
@@ -100,7 +100,7 @@ def _asks_for_more(scorer: Scorer, reading: Reading, mentions: Sequence[Mention]
     left = {at for at, credit in reading.credits.items() if credit <= WEIGHTS.similar}
     explained = {*reading.mention.span, *reading.credits.keys() - left}
     return (
-        any(scorer.question[at].stem in scorer.vocabulary.stems for at in left)
+        any(scorer.vocabulary.has(scorer.question[at]) for at in left)
         or any(mention.confidence >= WEIGHTS.sure_mention and left.intersection(mention.span) for mention in mentions)
         or not beyond_paths(scorer.question) <= explained
     )

@@ -13,7 +13,7 @@ from sense_runtime.stores import Stores
 from sense_runtime.text.language import unrelated_questions
 from sense_runtime.text.words import Word, phrase_key, spell_out, words
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
-from sense_runtime.tools.knowledge_graph.wording import is_content
+from sense_runtime.tools.knowledge_graph.wording import agent_roots, is_content
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,13 @@ class Vocabulary:
             self.relations[name] += [Phrase.of(cue, key.startswith(BACKWARD)) for cue in cues]
         for key, labels in settings.type_labels.items():
             self.types[_known(key, self.types, "graph.typeLabels", "node type")] += map(Phrase.of, labels)
-        self.stems = {word.stem for phrase in self.phrases() for word in phrase.words if not word.is_stop}
+        used = [word for phrase in self.phrases() for word in phrase.words if not word.is_stop]
+        self._stems = {word.stem for word in used}
+        self._verbs = {root for word in used for root in agent_roots(word)}
+
+    def has(self, word: Word) -> bool:
+        """Whether some relation, type, cue or label uses the word."""
+        return word.stem in self._stems or word.stem in self._verbs or not self._stems.isdisjoint(agent_roots(word))
 
     def phrases(self) -> list[Phrase]:
         return [phrase for phrases in (*self.relations.values(), *self.types.values()) for phrase in phrases]

@@ -15,7 +15,8 @@ class Weights:
     """A stop word inside a name: enough to prefer the longer of two names."""
     sure_mention: float = 0.9
     """From here up a mention is certainly a name, and a reading that ignores it answers another question."""
-    mentions_tried: int = 6
+    mentions_tried: int = 12
+    """Enough for a name that several types share, and the ordinary words around it that are names too."""
 
     doer: float = 0.9
     """A verb matched by its doer, as `painted` is by `painter`."""
@@ -25,8 +26,10 @@ class Weights:
     """The further deviations over which it rises to its most."""
     similar: float = 0.85
     """The most that similarity earns, which keeps it below any match of words."""
-    untyped_kind: float = 0.8
+    untyped_kind: float = 0.85
     """The noun after `which`, where the answers have no type to check it against."""
+    titled: float = 0.5
+    """A type just before a name, as in `the town Ely`, says which namesake is meant."""
     whole_phrase: float = 0.3
     """For the share of a relation's name that the question holds: it separates relations that have a word in common."""
     expected_direction: float = 0.15

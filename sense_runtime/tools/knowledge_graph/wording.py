@@ -9,7 +9,7 @@ from typing import Any
 from sense_runtime.text.language import question_form
 from sense_runtime.text.words import Word, stem
 
-_COMPUTED_FORMS = ("aggregate", "rank", "compare")
+_COMPUTED_FORMS = ("aggregate", "rank")
 
 
 @cache
@@ -32,17 +32,29 @@ def agent_roots(word: Word) -> set[str]:
     return {stem(base + ending) for base in bases if len(base) > 2 for ending in ("", "e", "ed")}
 
 
+def embedded_as(word: Word) -> str:
+    """The word, or a plainer one where its other senses would mislead an embedder."""
+    return next(
+        (str(plain) for language in _languages() if (plain := language["embeddedAs"].get(word.stem))), word.text
+    )
+
+
 def beyond_paths(question: Sequence[Word]) -> set[int]:
     """Where the question asks for what no path gives: an explanation, a calculation or an absence."""
+    texts = [word.text for word in question]
     phrases = [
         *(phrase for language in _languages() for phrase in language["explanations"]),
         *(phrase for form in _COMPUTED_FORMS for phrase in question_form(form)),
+        # Only before a number: otherwise `under` and `over` are prepositions.
+        *(f"{phrase} {text}" for text in set(texts) if text.isdecimal() for phrase in question_form("compare")),
         *listed("negations"),
     ]
-    texts = [word.text for word in question]
+    starts: dict[str, list[int]] = {}
+    for at, text in enumerate(texts):
+        starts.setdefault(text, []).append(at)
     return {
-        start
+        at
         for phrase in map(str.split, phrases)
-        for start in range(len(texts))
-        if texts[start : start + len(phrase)] == phrase
+        for at in starts.get(phrase[0], [])
+        if texts[at : at + len(phrase)] == phrase
     }

@@ -14,7 +14,6 @@ from sense_runtime.text.words import phrase_key, spell_out
 
 _BATCH_ROWS = 100_000
 _FIELDS = [field.name for field in fields(Triple)]
-_COMPLETE = "subject <> '' AND relation <> '' AND object <> ''"
 
 # A name is one entity for each type that it is given. Written without a type, it takes its only type, if it has one.
 _MENTIONS = """
@@ -53,7 +52,6 @@ def add_triples(draft: Draft, sources: Sequence[Fetched]) -> None:
     if not sources:
         return
     _load(draft, sources)
-    _drop_incomplete(draft)
     _match_types(draft)
     draft.run(_MENTIONS)
     draft.run(_ENTITIES, first=draft.next_id())
@@ -74,19 +72,7 @@ def _load(draft: Draft, sources: Sequence[Fetched]) -> None:
         while batch := list(islice(triples, _BATCH_ROWS)):
             columns = {name: pa.array([getattr(triple, name) for triple in batch], pa.string()) for name in _FIELDS}
             draft.connection.register("batch", pa.table(columns))
-            draft.run("INSERT INTO triples SELECT trim(COLUMNS(*)), $source FROM batch", source=source.name)
-
-
-def _drop_incomplete(draft: Draft) -> None:
-    for (relation,) in draft.run(f"SELECT DISTINCT relation FROM triples WHERE NOT ({_COMPLETE}) ORDER BY 1"):
-        draft.report_dropped(
-            relation or "unnamed",
-            "the subject, relation or object is empty",
-            f"""SELECT format('({{}}, {{}}, {{}}) in {{}}', subject, relation, object, source) AS example
-            FROM triples WHERE relation = $relation AND NOT ({_COMPLETE})""",
-            relation=relation,
-        )
-    draft.run(f"DELETE FROM triples WHERE NOT ({_COMPLETE})")
+            draft.run("INSERT INTO triples SELECT *, $source FROM batch", source=source.name)
 
 
 def _match_types(draft: Draft) -> None:
