@@ -9,6 +9,7 @@ from sense_pipelines.sources.tabular.fields import read_fields
 from sense_pipelines.sources.tabular.files import SUFFIXES
 from sense_pipelines.sources.tabular.names import Selection, find
 from sense_pipelines.sources.tabular.objects import Record, as_text, json_safe
+from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import RecordFields, RecordsSource
@@ -78,7 +79,7 @@ def _text(value: Any) -> str:
 
 
 def _importance(value: Any, where: str) -> float:
-    if not (written := _text(value).strip()):
+    if (written := _text(value).strip()).lower() in wording("nulls"):
         return Document.importance
     try:
         if 0 <= (importance := float(written.replace(",", "."))) <= 1:

@@ -37,20 +37,21 @@ def profile(database: duckdb.DuckDBPyConnection, table: Table) -> Table:
 
 def common_values(database: duckdb.DuckDBPyConnection, table: Table) -> tuple[Table, pa.Table]:
     """The table with its columns' examples, and the rows of `layout.VALUES` for it."""
-    columns, found = [], [layout.VALUES.empty_table()]
+    columns, found = [], []
     for column in table.columns:
-        if is_text(column) and column.distinct:
-            name = f"{quote(column.name)}::VARCHAR"
-            counts = database.sql(
-                rf"SELECT {name}, count(*) FROM {quote(table.source, table.name)} "
-                rf"WHERE length({name}) <= {MAX_VALUE_CHARS} "
-                rf"GROUP BY 1 HAVING regexp_matches({name}, '[\pL\pN]') ORDER BY 2 DESC, 1 LIMIT {VALUES_PER_COLUMN}"
-            ).to_arrow_table()
-            owner = [pa.repeat(text, len(counts)) for text in (table.id, column.name)]
-            found.append(pa.table([counts[0], *owner, counts[1]], schema=layout.VALUES))
-            column = column.model_copy(update={"examples": tuple(counts[0][:_EXAMPLES].to_pylist())})
-        columns.append(column)
-    return table.model_copy(update={"columns": tuple(columns)}), pa.concat_tables(found)
+        counts = _value_counts(database, table, column) if is_text(column) and column.distinct else []
+        found += [{"value": value, "table": table.id, "column": column.name, "count": count} for value, count in counts]
+        columns.append(column.model_copy(update={"examples": tuple(value for value, _ in counts[:_EXAMPLES])}))
+    return table.model_copy(update={"columns": tuple(columns)}), pa.Table.from_pylist(found, layout.VALUES)
+
+
+def _value_counts(database: duckdb.DuckDBPyConnection, table: Table, column: Column) -> list[tuple[str, int]]:
+    value = f"{quote(column.name)}::VARCHAR"
+    counts = database.execute(
+        f"SELECT {value}, count(*) FROM {quote(table.source, table.name)} WHERE length({value}) <= {MAX_VALUE_CHARS} "
+        f"GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {min(column.distinct, VALUES_PER_COLUMN)}"
+    ).fetchall()
+    return [(text, count) for text, count in counts if any(map(str.isalnum, text))]
 
 
 def _measures(column: Column) -> str:

@@ -16,6 +16,7 @@ from sense_runtime.text.budget import clip, counted
 _MAX_CLOSING_LINES = 10
 _QUOTED_TOKENS = 20
 _VALUE = re.compile(r"[-+]?\d+([.,]\d+)*|\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?|\d\d?/\d\d?/\d{4}")
+_BRACKETED = re.compile(r"[(\[]\D.*[)\]]")
 _PERIOD = re.compile(r"(1[89]|2[01])\d\d|.*\d[-/]\d.*")
 
 Note = Callable[[str], None]
@@ -37,7 +38,7 @@ def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_line
         shown = f" ('{clip(row.first, _QUOTED_TOKENS)}')" if quote_lines else ""
         notes.append(f"{where}: left out line {row.line}{shown}, which is {kind}.")
 
-    separator, rows = split(read_lines(file.path), where, "\t" if file.suffix in (".tsv", ".tab") else ",")
+    separator, rows = split(read_lines(file.path), where)
     head = list(islice(rows, SAMPLE_ROWS))
     start = _header_position(head)
     if start is None:
@@ -52,6 +53,9 @@ def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_line
             "Add a header line to name them."
         )
         header, start = [""] * len(header), start - 1
+    elif _holds_units(head[start + 1 :]):
+        start += 1
+        left_out(head[start], "a row of units")
     body = _without_closing(chain(head[start + 1 :], rows), header, left_out)
     return Delimited(separator, header, _checked(body, header, where, left_out))
 
@@ -71,8 +75,29 @@ def _header_position(head: list[Row]) -> int | None:
         is_remark = row.first.startswith("#") and (len(row.cells) != width or row.filled < fullest - 1)
         is_label = row.filled == 2 and fullest > 2 and (is_preamble or row.first.endswith(":"))
         if not (is_title or is_remark or is_label or (is_preamble and len(row.cells) != width)):
-            return at
+            return at + 1 if _groups_columns(row, head[at + 1 :]) else at
     return filled[-1][0] if filled[-1][1].filled > 1 else filled[0][0]
+
+
+def _groups_columns(row: Row, below: list[Row]) -> bool:
+    """Whether a row holds merged cells that span the names in the next one."""
+    names = below[0].cells
+    spans = "" in row.cells[row.cells.index(row.first) :] and len(names) == len(row.cells) == below[0].filled
+    if not spans or any(map(_VALUE.fullmatch, names)) or not below[1:]:
+        return False
+    return any(
+        all(at < len(one.cells) and _VALUE.fullmatch(one.cells[at]) for one in below[1:3]) for at in range(len(names))
+    )
+
+
+def _holds_units(body: list[Row]) -> bool:
+    """Whether the first row has nothing but units, such as `kg` or `(mph)`, with numbers under one of them."""
+    if len(body) < 2:
+        return False
+    pairs = [(unit, value) for unit, value in zip(body[0].cells, body[1].cells, strict=False) if unit]
+    are_units = all(unit.lower() in wording("units") or _BRACKETED.fullmatch(unit) for unit, _ in pairs)
+    is_sparse = len(pairs) < body[1].filled
+    return are_units and any((is_sparse or unit != "-") and _VALUE.fullmatch(value) for unit, value in pairs)
 
 
 def _is_data(first: Row, rest: list[Row]) -> bool:
@@ -107,10 +132,10 @@ def _without_closing(rows: Iterator[Row], header: list[str], left_out: Callable[
 
 
 def _may_close(row: Row, named: int, after_gap: bool) -> bool:
-    filled, first = row.filled, row.first.lower()
+    first = (row.cells[0] or row.first).lower()
     if first.rstrip(":") in wording("totals"):
         return all(not re.search(r"[^\W\d]{4}", cell) for cell in row.cells if cell != row.first)
-    if filled >= named or filled > 2:
+    if (filled := row.filled) >= named or filled > 2:
         return False
     words = re.findall(r"[^\W\d]+", first)
     is_worded = bool(re.search(r"[ :]", first)) and any(word in wording("closings") for word in words)

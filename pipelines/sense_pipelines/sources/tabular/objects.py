@@ -119,7 +119,8 @@ def _parse(text: str, line: int) -> Iterator[tuple[int, Any]]:
 def _unwrapped(value: Any, where: str, notes: list[str], fields: set[str]) -> list[Any]:
     if isinstance(value, list):
         return value
-    if not isinstance(value, dict) or any(key.lower() in fields for key in value):
+    # An object with an id is a record that has a list, not a wrapper around one.
+    if not isinstance(value, dict) or any(key.lower() in {"id", *fields} for key in value):
         return [value]
     lists = {key: item for key, item in value.items() if isinstance(item, list)}
     arrays = [key for key, item in lists.items() if item and all(isinstance(one, dict) for one in item)]

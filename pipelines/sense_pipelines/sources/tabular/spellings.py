@@ -18,6 +18,7 @@ Kind = Literal["boolean", "number", "date", "time"]
 
 UNIT = "[$€£¥₹₩%]"
 _GROUP_SPACE = "[ '’\u00a0\u202f\u2009]"  # noqa: RUF001
+_FULL_WIDTH = {chr(ord(narrow) + 0xFEE0): narrow for narrow in "0123456789.,+-"}
 _CLOCK = r"(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d)(?P<f>[.,]\d{1,6})?0*)?\s?(?P<p>[ap]m)?"
 _TIME_OF_DAY = rf"(?:(?:t|,?\s+){_CLOCK}\s?(?P<z>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
 _YEAR_FIRST = r"(?P<Y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)"
@@ -34,7 +35,7 @@ SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d( \d\d?:.*)?")
 class Reading:
     kind: Kind
     shape: str
-    """What every fitting value matches. Tried on one value, it rules a reading out without a pass over the column."""
+    """What every fitting value matches. Tried on a few values, it rules a reading out cheaply."""
     plain: Callable[[pl.Series], pl.Series]
 
 
@@ -43,13 +44,14 @@ def _boolean(text: pl.Series) -> pl.Series:
 
 
 def _number(point: str, group: str, text: pl.Series) -> pl.Series:
-    if not text.str.contains(r"[^-0-9.]").any():
+    if text.str.contains(r"^-?[0-9.]*$").all():
         return _signed_number(point, group, text)
+    text = text.str.replace_many(_FULL_WIDTH)
     if text.str.extract(f"({UNIT})").drop_nulls().n_unique() > 1:
         return text.clear(len(text))
     text = text.str.replace(rf"\s?{UNIT}\s?", "").str.replace("\u2212", "-").str.replace(r"^\((.*)\)$", "-$1")
     # A plus before many digits is a telephone number.
-    text = text.str.replace(r"^\+(\d{1,6}(?:[.,].*)?)$", "$1").str.replace(r"^(\d.*[.,]\d+)-$", "-$1")
+    text = text.str.replace(r"^\+(\d{1,6}(?:[.,].*)?)$", "$1").str.replace(r"^(\d[\d.,]*)-$", "-$1")
     return _signed_number(point, group, text)
 
 

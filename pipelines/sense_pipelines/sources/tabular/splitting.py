@@ -13,6 +13,7 @@ from sense_runtime.errors import SenseError
 SAMPLE_ROWS = 200
 # In the order that settles a tie: commas are the likeliest to be part of the values.
 _SEPARATORS = "\t;|,"
+_NO_SEPARATOR = "\x1f"
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _MAX_CELL_CHARS = 1 << 28
 
@@ -33,14 +34,22 @@ class Row:
         return next((cell for cell in self.cells if cell), "")
 
 
-def split(lines: Iterator[str], where: str, default: str) -> tuple[str, Iterator[Row]]:
+def split(lines: Iterator[str], where: str) -> tuple[str, Iterator[Row]]:
     """The separator, and the rows with the padding taken off their cells."""
     head = list(islice(lines, SAMPLE_ROWS))
     if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
         return declared[1], _rows(chain(["\n"], head[1:], lines), declared[1], where)
     fits = {separator: _fit(head, separator) for separator in _SEPARATORS}
-    separator = max(fits, key=fits.__getitem__) if any(max(fits.values())) else default
+    separator = (
+        max(fits, key=fits.__getitem__) if any(max(fits.values())) and not _is_number_column(head) else _NO_SEPARATOR
+    )
     return separator, _rows(chain(head, lines), separator, where)
+
+
+def _is_number_column(head: list[str]) -> bool:
+    """Whether the only commas are in numbers, under a header that has none."""
+    is_one_name = bool(head[0].strip()) and not any(separator in head[0] for separator in _SEPARATORS)
+    return is_one_name and all(re.fullmatch(r"[-+\d.]*(,\d+)?", line.strip()) for line in head[1:])
 
 
 def _fit(head: list[str], separator: str) -> tuple[int, int]:

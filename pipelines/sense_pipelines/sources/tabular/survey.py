@@ -105,7 +105,7 @@ class Survey:
         had_values, self.example = self.example is not None, self.example or values[0]
         survivors, plains = [], []
         for fit in self.fits:
-            if not re.fullmatch(fit.reading.shape, values[0], re.IGNORECASE):
+            if not any(re.fullmatch(fit.reading.shape, value, re.IGNORECASE) for value in values[:2]):
                 self.misfit = values[0] if had_values else self.misfit
             elif (plain := fit.reading.plain(values)).has_nulls():
                 if had_values or plain.null_count() * 2 < len(plain):
