@@ -1,0 +1,88 @@
+"""Finds the numbers and dates in a question."""
+
+from calendar import monthrange
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from functools import cache
+
+import regex
+
+from sense_runtime.text.words import fold
+from sense_runtime.tools.nl2sql.sentence import Sentence
+from sense_runtime.tools.nl2sql.symbols import Constant, Link
+from sense_runtime.tools.nl2sql.wording import mapping, numbered, word_list
+
+# Digits joined to more digits by any of these are a time, a code or an ambiguous date, and not a number.
+_BEFORE = r"(?<![\w.]|\d[-/:,])"
+_AFTER = r"(?!\w|[-/:.,]\d)"
+_SHORT_MONTH = 3
+
+
+def find_constants(sentence: Sentence) -> list[Link]:
+    dates = list(_dates(sentence))
+    dates = [link for link in dates if not any(_inside(link, other) for other in dates)]
+    return [*dates, *(link for link in _numbers(sentence) if not any(_inside(link, other) for other in dates))]
+
+
+def _inside(link: Link, other: Link) -> bool:
+    return link is not other and other.start <= link.start and link.end <= other.end
+
+
+@cache
+def _number_pattern() -> regex.Pattern[str]:
+    digits = r"(?:\d{1,3}(?:,\d{3}){1,6}|\d{1,24})(?:\.\d{1,24})?|\.\d{1,24}"
+    return regex.compile(
+        rf"{_BEFORE}(?:(?P<sign>[-\u2212])?\p{{Sc}}?(?P<digits>{digits})|(?P<word>\L<words>))"
+        rf"(?: ?(?P<times>\L<times>))?{_AFTER}",
+        regex.IGNORECASE,
+        words=list(numbered("numbers")),
+        times=list(mapping("multipliers")),
+    )
+
+
+def _numbers(sentence: Sentence) -> Iterator[Link]:
+    for found in _number_pattern().finditer(sentence.text):
+        amount = Decimal(
+            found["digits"].replace(",", "") if found["digits"] else numbered("numbers")[_key(found["word"])]
+        )
+        amount *= mapping("multipliers")[_key(found["times"])] if found["times"] else 1
+        amount *= -1 if found["sign"] else 1
+        number = int(amount) if amount == int(amount) else amount
+        yield from _link(sentence, found, Constant(number, number))
+
+
+@cache
+def _months() -> dict[str, int]:
+    return {name: place + 1 for month, place in numbered("months").items() for name in (month, month[:_SHORT_MONTH])}
+
+
+@cache
+def _date_patterns() -> list[regex.Pattern[str]]:
+    year, month = r"(?P<year>[12]\d{3})", rf"(?P<name>{'|'.join(_months())})\.?"
+    day = rf"(?P<day>\d\d?)(?:{'|'.join(sorted(word_list('ordinalEndings')))})?"
+    forms = (rf"{year}-(?P<month>\d\d)(?:-{day})?", rf"(?:{day} )?{month},? {year}", rf"{month} {day},? {year}")
+    return [regex.compile(f"{_BEFORE}{form}{_AFTER}", regex.IGNORECASE) for form in forms]
+
+
+def _dates(sentence: Sentence) -> Iterator[Link]:
+    for found in (found for pattern in _date_patterns() for found in pattern.finditer(sentence.text)):
+        parts = found.groupdict()
+        year, month = int(found["year"]), int(parts.get("month") or _months()[_key(found["name"])])
+        try:
+            first = date(year, month, int(found["day"] or 1))
+        except ValueError:
+            continue
+        last = first if found["day"] else first.replace(day=monthrange(year, month)[1])
+        yield from _link(sentence, found, Constant(first, last))
+
+
+def _key(word: str) -> str:
+    # Ignoring case, the pattern also matches letters such as the dotless i.
+    return fold(word.upper())
+
+
+def _link(sentence: Sentence, found: regex.Match[str], constant: Constant) -> Iterator[Link]:
+    span = sentence.span(*found.span())
+    if span and not sentence.splits_quote(span):
+        yield Link(span.start, span.stop, constant)

@@ -1,0 +1,89 @@
+"""A question as tokens, and which of them carry no content."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+
+import regex
+
+from sense_runtime.text.words import Word, words
+from sense_runtime.tools.nl2sql.wording import stem_list, word_list
+
+# Operators are tokens too. Were they dropped, "price > 5" would be read as "price 5".
+_SYMBOL = regex.compile(r"[<>!]=|<>|[<>=≤≥≠%+*/~,;:.?!]|(?<=\s)-(?=\s)")
+_QUOTED = regex.compile(r"""(?<!\w)(?:"([^"]+)"|'(.+?)'|“([^”]+)”|\u2018(.+?)\u2019)(?!\w)""")
+_STOPS = frozenset(".?!;:")
+
+
+def tokenize(text: str) -> list[Word]:
+    symbols = [Word(found[0], found[0], found.start(), found.end()) for found in _SYMBOL.finditer(text)]
+    return sorted([*words(text), *symbols], key=lambda token: token.start)
+
+
+class Sentence:
+    """Places are counted in tokens."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.tokens = tokenize(text)
+        self.quotes = {
+            span: found[found.lastindex or 0]
+            for found in _QUOTED.finditer(text)
+            if (span := self.span(found.start(), found.end()))
+        }
+        self._quoted = {place for span in self.quotes for place in span}
+        # Capitals mark a name only in a question that is otherwise in lower case.
+        self._cased = any(text[token.start].islower() for token in self.tokens)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def span(self, start: int, end: int) -> range:
+        """The tokens that the characters from `start` up to `end` touch."""
+        first = bisect_right(self.tokens, start, key=lambda token: token.end)
+        return range(first, bisect_left(self.tokens, end, key=lambda token: token.start))
+
+    def written(self, start: int, end: int) -> str:
+        return self.text[self.tokens[start].start : self.tokens[end - 1].end]
+
+    def words(self, start: int, end: int) -> set[str]:
+        return {token.text for token in self.tokens[start:end]}
+
+    def spans(self, longest: int) -> Iterator[tuple[int, int]]:
+        """Every run of up to `longest` tokens outside quotation marks."""
+        for start in range(len(self)):
+            for end in range(start + 1, min(start + longest, len(self)) + 1):
+                if end - 1 in self._quoted:
+                    break
+                yield start, end
+
+    def splits_quote(self, span: range) -> bool:
+        return any(span.start in quote[1:] or span.stop in quote[1:] for quote in self.quotes)
+
+    def is_marked(self, place: int) -> bool:
+        """Whether quotation marks or a capital say that the token is a name, as in "grade A"."""
+        opens = place == 0 or self.tokens[place - 1].text in _STOPS
+        return place in self._quoted or (self._cased and not opens and self.text[self.tokens[place].start].isupper())
+
+    def is_break(self, place: int) -> bool:
+        """Whether the token can only stand between two clauses."""
+        text = self.tokens[place].text
+        return place not in self._quoted and (text in _STOPS or text in word_list("joiners") or self.is_request(place))
+
+    def is_request(self, place: int) -> bool:
+        """Whether the token is a verb such as "show". Inside a clause, the same word is a noun."""
+        if self.tokens[place].text not in word_list("requests"):
+            return False
+        before = self.tokens[place - 1].text if place else "."
+        if self.tokens[place].text in word_list("labelWords"):
+            return before in _STOPS
+        return before in _STOPS or before in word_list("joiners") or before in word_list("beforeRequests")
+
+    def is_glue(self, place: int) -> bool:
+        return self.tokens[place].text in word_list("glue") and not self.is_marked(place)
+
+    def is_light(self, place: int) -> bool:
+        """Whether the token is a word such as "located", which means nothing unless the data gives it a meaning."""
+        return self.tokens[place].stem in stem_list("light") and not self.is_marked(place)
+
+    def is_content(self, place: int) -> bool:
+        return not (self.is_break(place) or self.is_glue(place) or self.is_light(place))

@@ -1,0 +1,49 @@
+"""The `nl2sql` tool. The planner is imported on first use, so that a server lists its tools at once."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from sense_runtime.pack.base import Strict
+from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Signal
+from sense_runtime.stores import Stores
+
+if TYPE_CHECKING:
+    from sense_runtime.tools.nl2sql.answer import Answer
+
+
+class Nl2SqlParams(Strict):
+    question: Question
+    """A question about the tables, in plain words."""
+
+
+class Nl2Sql(DataTool[Nl2SqlParams, "Answer"]):
+    name = "nl2sql"
+    description = (
+        "Answer a question from the pack's tables: lists, counts, totals and rankings. Returns the SQL and its rows "
+        "when sure, and always the relevant tables, joins and stored spellings, from which to write a query for `sql`."
+    )
+    params = Nl2SqlParams
+    # Counting and adding up are what only tables do. Documents and graphs are ranked, compared and listed too.
+    signals = (Signal("count", 2), Signal("aggregate", 2), Signal("rank", 1), Signal("compare", 1), Signal("list", 0.5))
+
+    def available(self, stores: Stores) -> bool:
+        return bool(stores.catalog.tables)
+
+    def bootstrap(self, stores: Stores) -> Iterable[str]:
+        from sense_runtime.tools.nl2sql.lexicon import lexicon
+
+        return lexicon(stores)
+
+    def to_params(self, question: str) -> Nl2SqlParams:
+        return Nl2SqlParams(question=question)
+
+    def run(self, stores: Stores, params: Nl2SqlParams) -> Finding["Answer"]:
+        from sense_runtime.tools.nl2sql.answer import answer
+
+        return answer(stores, params.question)
+
+    def curate(self, found: "Answer", budget: int) -> Evidence:
+        return found.show(budget, with_schema=False)
+
+    def call(self, stores: Stores, params: Nl2SqlParams, budget: int) -> Evidence:
+        return self.run(stores, params).found.show(budget, with_schema=True)

@@ -1,0 +1,74 @@
+"""The planner's operator and filler words, from one data file for each language."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from sense_runtime.text.words import stem
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Words that imply a column: "heaviest" speaks of a weight."""
+
+    columns: frozenset[str]
+    """Stems, one of which is in the column's name. With none, any column that no other scale claims."""
+    time: bool
+    phrases: tuple[tuple[str, str], ...]
+    """What each phrase does (`max`, `min`, `>`, `<`, `asks` or `units`), and the phrase."""
+
+
+@cache
+def _languages() -> list[dict[str, Any]]:
+    folder = files("sense_runtime.tools.nl2sql") / "languages"
+    return [json.loads(file.read_bytes()) for file in sorted(folder.iterdir(), key=lambda file: file.name)]
+
+
+@cache
+def word_list(name: str) -> frozenset[str]:
+    return frozenset(word for language in _languages() for word in language[name].split())
+
+
+@cache
+def stem_list(name: str) -> frozenset[str]:
+    return frozenset(map(stem, word_list(name)))
+
+
+@cache
+def numbered(name: str) -> dict[str, int]:
+    """The words of an ordered list, each with its place from zero."""
+    return {word: place for language in _languages() for place, word in enumerate(language[name].split())}
+
+
+@cache
+def mapping(name: str) -> dict[str, Any]:
+    return {word: meaning for language in _languages() for word, meaning in language[name].items()}
+
+
+@cache
+def synonyms() -> dict[str, frozenset[str]]:
+    groups = [frozenset(map(stem, group.split())) for language in _languages() for group in language["synonyms"]]
+    return {word: group - {word} for group in groups for word in group}
+
+
+def cues() -> Iterator[tuple[str, str, str]]:
+    """Each operator phrase as its role in the grammar, its value and the phrase."""
+    for language in _languages():
+        for role, values in language["cues"].items():
+            yield from ((role, value, phrase) for value, phrases in values.items() for phrase in phrases.split(", "))
+
+
+@cache
+def scales() -> tuple[Scale, ...]:
+    return tuple(
+        Scale(
+            frozenset(map(stem, scale["columns"].split())),
+            scale.get("time", False),
+            tuple((use, text) for use in scale if use not in ("columns", "time") for text in scale[use].split(", ")),
+        )
+        for language in _languages()
+        for scale in language["scales"]
+    )

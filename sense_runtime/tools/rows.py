@@ -1,0 +1,81 @@
+"""Rows as a compact table under their SQL."""
+
+import json
+from typing import Any
+
+from sense_runtime.artifacts.sql import Rows
+from sense_runtime.routing.protocol import Citation, Evidence
+from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
+
+# The rows are the answer, so a long statement or a wide header may take only a share of the budget.
+_HEADING_SHARE = 3
+# Before rows are left out, long values are shortened to this.
+_SHORT_CELL_TOKENS = 40
+_FEWEST_CELL_TOKENS = 8
+_SHORTENED = "(Long values are shortened.)"
+
+
+def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
+    """As much of `result` as fits. The structured rows are exactly those in the text."""
+    heading = [sql.strip(), _line(result.columns)]
+    rows = result.rows
+
+    def render(shown: list[list[Any]]) -> str:
+        return "\n".join([*heading, *map(_line, shown), *_remarks(result, shown)])
+
+    if count_tokens(render(rows)) > budget:
+        heading = [clip(line, budget // _HEADING_SHARE) for line in heading]
+        if count_tokens(render(rows)) > budget:
+            rows = _shortened(result, budget - count_tokens(render([])), budget)
+            rows = rows[: most_that_fit(len(rows), lambda count: render(rows[:count]), budget)]
+    if not rows and count_tokens(render(rows)) > budget:
+        heading = []
+    return Evidence(
+        clip(render(rows), budget),
+        (Citation(", ".join(result.tables) or "query", sql),),
+        {"columns": result.columns, "rows": rows, "truncated": result.truncated or rows != result.rows},
+    )
+
+
+def _shortened(result: Rows, room: int, budget: int) -> list[list[Any]]:
+    """The rows that could fit, with long values cut so that a few of them do not crowd out the rest."""
+    rows = result.rows[: 2 * budget]  # A row takes two bytes at the least.
+    # A few tokens stay free for the remark that values were shortened, and one for each separator.
+    room -= count_tokens(_SHORTENED) + 2
+    first, even = room // len(result.columns) - 1, room // (len(result.columns) * max(len(rows), 1)) - 1
+    tokens = max(min(_SHORT_CELL_TOKENS, first), even, _FEWEST_CELL_TOKENS)
+    return [[_shorten(value, tokens) for value in row] for row in rows]
+
+
+def _shorten(value: Any, tokens: int) -> Any:
+    if not isinstance(value, str | list | dict) or count_tokens(_cell(value)) <= tokens:
+        return value
+    text = value if isinstance(value, str) else _json(value)
+    # Escapes make a value longer in the table than it is.
+    return clip(text, tokens * len(text.encode()) // len(_cell(text).encode()))
+
+
+def _remarks(result: Rows, shown: list[list[Any]]) -> list[str]:
+    remarks = [] if result.rows else ["(No rows.)"]
+    if left_out := len(result.rows) - len(shown):
+        remarks.append(f"({left_out:,} of {counted(len(result.rows), 'row')} left out; raise `budget`.)")
+    if shown != result.rows[: len(shown)]:
+        remarks.append(_SHORTENED)
+    return [*remarks, *(f"({note})" for note in result.notes)]
+
+
+def _line(values: list[Any]) -> str:
+    return " | ".join(map(_cell, values))
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    # Text is quoted only where it could be taken for a null, a separator or a new row.
+    if isinstance(value, str) and value not in ("", "NULL") and "|" not in value and value.isprintable():
+        return value
+    return _json(value)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
