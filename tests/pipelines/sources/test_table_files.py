@@ -61,9 +61,7 @@ def test_an_empty_file_among_others_is_skipped(read_files, report):
     assert [file.file for file in report.skipped] == ["b.json"]
 
 
-@pytest.mark.parametrize(
-    "patterns", [{"exclude": ["AUDIT", "cust*.email"]}, {"include": ["customer.id", "customer.c?ty"]}]
-)
+@pytest.mark.parametrize("patterns", [{"exclude": ["AUDIT", "*.email"]}, {"include": ["customer.id", "customer.c?ty"]}])
 def test_patterns_select_tables_and_columns(read_files, patterns):
     assert read_files("tables", FILES, **patterns) == {"customer": [{"id": 1, "city": "Oslo"}]}
 

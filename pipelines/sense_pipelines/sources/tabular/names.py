@@ -75,7 +75,7 @@ class Selection:
             if any(_matches(pattern[:at], table) for at, character in enumerate(pattern + ".") if character == ".")
         ]
         whole = [pattern for pattern in about if _matches(pattern, table)]
-        if about != whole:
+        if about != whole and not any(pattern in self._source.exclude for pattern in whole):
             return False
         return not self._decide(whole)
 
