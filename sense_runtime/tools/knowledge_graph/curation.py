@@ -1,11 +1,12 @@
 """Writes answers, paths and neighbourhoods as compact text within a budget."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from sense_runtime.artifacts.graph.model import Hop, Node, Path, Step
 from sense_runtime.limits import Limit
 from sense_runtime.routing.protocol import Citation, Evidence
-from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
+from sense_runtime.text.budget import clip, counted, most_that_fit
 from sense_runtime.tools.knowledge_graph.traversal import Answers, Neighbourhood
 
 # Names hold commas and semicolons far more often than bars.
@@ -21,25 +22,24 @@ def curate_answers(found: Answers, budget: int) -> Evidence:
     if not names:
         return _evidence(clip(f"No answers: {route} leads to nothing else.{ending}", budget), truncated=found.cut)
 
-    def listing(shown: int) -> str:
-        left_out = f" (+{len(names) - shown:,} more left out)" if shown < len(names) else ""
-        return f"{counted(len(names), 'answer')}: {route} {_names(names[:shown])}{left_out}"
+    paths = _in_turns(list(found.paths.values()))
+    # After one step, the list of answers is itself the paths, merged.
+    written = paths if len(found.steps) > 1 else []
 
-    shown = most_that_fit(len(names), lambda n: listing(n) + ending, budget)
+    def render(shown: int, kept: int = 0) -> str:
+        more = f" (+{len(names) - shown:,} more left out)" if shown < len(names) else ""
+        lines = [f"{counted(len(names), 'answer')}: {route} {_names(names[:shown])}{more}", *_tree(written[:kept])]
+        if kept < len(written):
+            lines.append(f"({counted(len(written) - kept, 'path')} left out)")
+        return "\n".join(lines) + ending
+
+    shown = most_that_fit(len(names), render, budget)
     if not shown:
         return _evidence(clip(f"Left out {counted(len(names), 'answer')}; raise the budget.", budget), truncated=True)
-    if len(found.steps) == 1:  # The listing is itself the paths, merged.
-        paths = [found.paths[name][0] for name in names[:shown]]
-        return _evidence(listing(shown) + ending, names[:shown], paths, paths, found.cut or shown < len(names))
-    paths = _in_turns([found.paths[name] for name in names[:shown]])
-
-    def with_paths(kept: int) -> str:
-        left_out = [f"({counted(len(paths) - kept, 'path')} left out)"] if kept < len(paths) else []
-        return "\n".join([listing(shown), *_tree(paths[:kept]), *left_out]) + ending
-
-    kept = most_that_fit(len(paths), with_paths, budget) if shown == len(names) else 0
-    text = with_paths(kept) if count_tokens(with_paths(kept)) <= budget else listing(shown) + ending
-    return _evidence(text, names[:shown], paths[:kept], paths, found.cut or kept < len(paths))
+    kept = most_that_fit(len(written), partial(render, shown), budget) if shown == len(names) else 0
+    truncated = found.cut or shown < len(names) or kept < len(written)
+    cited = paths[:shown]
+    return _evidence(render(shown, kept), names[:shown], written[:kept] if written else cited, cited, truncated)
 
 
 def curate_neighbourhood(found: Neighbourhood, budget: int) -> Evidence:

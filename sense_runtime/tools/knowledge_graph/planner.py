@@ -11,7 +11,7 @@ from sense_runtime.tools.knowledge_graph.mentions import Mention, find_mentions
 from sense_runtime.tools.knowledge_graph.scoring import Leg, Reading, Scorer
 from sense_runtime.tools.knowledge_graph.vocabulary import meanings, vocabulary
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
-from sense_runtime.tools.knowledge_graph.wording import beyond_paths, embedded_as, is_content, listed
+from sense_runtime.tools.knowledge_graph.wording import beyond_paths, is_content, listed
 
 Candidate = tuple[Mention, tuple[Leg, ...]]
 
@@ -56,7 +56,7 @@ def _similar(
     named = {at for mention in mentions if mention.confidence >= WEIGHTS.sure_mention for at in mention.span}
     known = scorer.vocabulary
     asked = {
-        embedded_as(word)
+        word.text
         for at, word in enumerate(scorer.question)
         if is_content(word) and at not in named and not known.has(word)
     }
@@ -70,7 +70,7 @@ def _similar(
             *known.types[mention.nodes[0].type],
         )
     ]
-    return dict(stores.derived(meanings).credits(sorted(asked - listed("counting")), phrases))
+    return dict(stores.derived(meanings).credits(sorted(asked - listed("counting") - listed("kindNouns")), phrases))
 
 
 def _choose(scorer: Scorer, candidates: Sequence[Candidate], mentions: Sequence[Mention]) -> Reading | None:

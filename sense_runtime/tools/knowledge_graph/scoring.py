@@ -9,7 +9,7 @@ from sense_runtime.tools.knowledge_graph.direction import reads_backward
 from sense_runtime.tools.knowledge_graph.mentions import Mention
 from sense_runtime.tools.knowledge_graph.vocabulary import Phrase, Vocabulary
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
-from sense_runtime.tools.knowledge_graph.wording import agent_roots, embedded_as, is_content, listed
+from sense_runtime.tools.knowledge_graph.wording import agent_roots, is_content, listed
 
 Credits = dict[int, float]
 """By position in the question: how well that word is explained, from 0 to 1."""
@@ -112,7 +112,7 @@ class Scorer:
             return 1.0
         if any(word.stem in agent_roots(other) or other.stem in agent_roots(word) for other in phrase.telling):
             return WEIGHTS.doer
-        return self.similar.get((embedded_as(word), phrase.text), 0.0)
+        return self.similar.get((word.text, phrase.text), 0.0)
 
     def _title(self, mention: Mention, own_type: Sequence[Phrase]) -> list[int]:
         """The words that only say what the named thing is, and so say nothing of a relation.

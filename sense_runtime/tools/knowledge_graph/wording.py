@@ -32,13 +32,6 @@ def agent_roots(word: Word) -> set[str]:
     return {stem(base + ending) for base in bases if len(base) > 2 for ending in ("", "e", "ed")}
 
 
-def embedded_as(word: Word) -> str:
-    """The word, or a plainer one where its other senses would mislead an embedder."""
-    return next(
-        (str(plain) for language in _languages() if (plain := language["embeddedAs"].get(word.stem))), word.text
-    )
-
-
 def beyond_paths(question: Sequence[Word]) -> set[int]:
     """Where the question asks for what no path gives: an explanation, a calculation or an absence."""
     texts = [word.text for word in question]
