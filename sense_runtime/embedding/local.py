@@ -1,0 +1,89 @@
+"""The `sentence-transformers` provider: a model run in this process."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol, Self
+
+from sense_runtime.embedding import model_files, model_store
+from sense_runtime.embedding.base import Embedder, Vectors, another_model, identify
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
+from sense_runtime.pack.loading import expand
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class _Model(Protocol):
+    window: int
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
+
+    def encode(self, texts: Sequence[str]) -> Vectors: ...
+
+
+class LocalEmbedder(Embedder):
+    def __init__(self, identity: EmbedderIdentity, model: _Model | None = None) -> None:
+        super().__init__(identity)
+        self._model = model or _reopen(identity)
+
+    @classmethod
+    def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
+        name, files = _obtain(spec, pack_folder)
+        folder = model_store.model_folder(files)
+        model = _load(folder, name, spec.device)
+        query, passage = model_files.prompts_of(folder)
+        declared = {"query_prefix": query, "passage_prefix": passage}
+        spec = spec.model_copy(update={key: text for key, text in declared.items() if getattr(spec, key) is None})
+        dimension = model.encode(["dimension"]).shape[1]
+        return cls(identify(spec, name, files, dimension, model.window, files=files), model)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return self._model.encode(texts)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return self._model.count_tokens(texts) if texts else []
+
+
+def _obtain(spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
+    """Put the model into the store. Returns its name, which is never a path, and the hash of its files."""
+    name = expand(spec.model or DEFAULT_MODEL)
+    runtime = "torch" if spec.runtime == "auto" and spec.device not in (None, "cpu") else spec.runtime
+    folder = pack_folder / Path(name).expanduser()
+    if folder.is_dir():
+        return folder.resolve().name, model_store.store(model_files.from_folder(folder, runtime))
+    if name.startswith((".", "~")) or Path(name).is_absolute():
+        raise SenseError(f"embedder.model names the folder {folder}, which does not exist.")
+    name = name if "/" in name else f"sentence-transformers/{name}"
+    files = model_store.recall(name, runtime)
+    if files is None or model_store.stored_hash(files) != files:
+        files = model_store.store(model_files.from_hub(name, runtime))
+        model_store.remember(files, name, runtime)
+    return name, files
+
+
+def _reopen(identity: EmbedderIdentity) -> _Model:
+    files = identity.details["files"]
+    folder = model_store.model_folder(files)
+    found = model_store.stored_hash(files)
+    if found is None:
+        raise SenseError(
+            f"The files of the embedder {identity} are not in {folder}, and serving never downloads. "
+            "Copy that folder from where the pack was built, or run `sense build` here."
+        )
+    if found != files:
+        raise another_model(identity, f"the other model ({found[:12]}) whose files are now in {folder}")
+    return _load(folder, identity.model, None)
+
+
+@lru_cache(maxsize=4)
+def _load(folder: Path, name: str, device: str | None) -> _Model:
+    """Packs and builds that use one model share one copy of it in memory."""
+    if (folder / model_files.ONNX_FILE).is_file():
+        from sense_runtime.embedding.onnx import OnnxModel
+
+        return OnnxModel(folder)
+    model_files.require_library(name)
+    from sense_runtime.embedding.library import LibraryModel
+
+    return LibraryModel(folder, device)

@@ -1,0 +1,55 @@
+"""Model files, kept by their hash under `$SENSE_HOME/models/` so that serving never downloads."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from filelock import FileLock
+
+from sense_runtime.hashing import files_under, hash_file, hash_value
+from sense_runtime.home import sense_home, temporary_name, write_atomically
+
+
+def model_folder(digest: str) -> Path:
+    return sense_home() / "models" / digest
+
+
+def hash_model(files: Mapping[str, Path]) -> str:
+    return hash_value({name: hash_file(path) for name, path in files.items()})
+
+
+def stored_hash(digest: str) -> str | None:
+    """What the files kept under `digest` hash to now, or None if there are none."""
+    files = files_under(model_folder(digest))
+    return hash_model(files) if files else None
+
+
+def store(files: Mapping[str, Path]) -> str:
+    """Keep a copy of a model's files, and return their hash."""
+    digest = hash_model(files)
+    folder = model_folder(digest)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / ".lock"):
+        if stored_hash(digest) != digest:
+            partial = temporary_name(folder)
+            for name, path in files.items():
+                (partial / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(os.path.realpath(path), partial / name)
+            shutil.rmtree(folder, ignore_errors=True)
+            partial.rename(folder)
+    return digest
+
+
+def recall(*key: str) -> str | None:
+    """What was remembered about a named model. It keeps a name meaning one model, and later builds offline."""
+    note = _note(key)
+    return note.read_text(encoding="utf-8") if note.is_file() else None
+
+
+def remember(value: str, *key: str) -> None:
+    write_atomically(_note(key), value)
+
+
+def _note(key: tuple[str, ...]) -> Path:
+    return sense_home() / "models" / "names" / hash_value(key)[:24]

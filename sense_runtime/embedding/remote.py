@@ -1,0 +1,106 @@
+"""The `ollama` and `openai` providers: a model behind an HTTP server."""
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Self
+from urllib.parse import urlsplit
+
+import numpy as np
+
+from sense_runtime.embedding import model_store
+from sense_runtime.embedding.base import Embedder, Vectors, another_model, identify, normalize
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
+from sense_runtime.pack.loading import expand
+from sense_runtime.service import Service
+
+_BATCH_TEXTS = 64
+_TIMEOUT_S = 120
+# A server can put another model behind the same name, and its weights cannot be hashed from here. The vector of
+# this sentence stands in for them; hardware and batching move it by far less than another model does.
+_PROBE = "A fixed sentence, embedded to recognise the model."
+_SAME_MODEL_COSINE = 0.99
+
+
+class RemoteEmbedder(Embedder):
+    default_url: ClassVar[str]
+    default_key_env: ClassVar[str | None] = None
+    path: ClassVar[str]
+
+    def __init__(self, identity: EmbedderIdentity) -> None:
+        super().__init__(identity)
+        self._service = self._connect(identity.details["base_url"], identity.details["key_env"])
+        probe, served = self._request(self._service, identity.model, [_PROBE])
+        if not _same_model(probe[0], identity.details["probe"]):
+            raise another_model(identity, f"a different model, served as '{served}' at {identity.details['base_url']}")
+
+    @classmethod
+    def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
+        if not spec.model:
+            raise SenseError(f"The embedder '{spec.provider}' needs a model: set embedder.model in pack.json.")
+        url = spec.base_url or cls.default_url
+        if "@" in urlsplit(url).netloc:
+            raise SenseError("embedder.baseUrl is kept in the build, so it cannot hold a password. Use ${NAME} for it.")
+        # The default key is for the default server, and is never sent to another.
+        key_env = spec.api_key_env or (cls.default_key_env if url.rstrip("/") == cls.default_url else None)
+        fresh = cls._request(cls._connect(url, key_env), spec.model, [_PROBE])[0][0]
+        probe = json.loads(model_store.recall(spec.provider, spec.model, url) or "[]")
+        if not _same_model(fresh, probe):
+            probe = [round(value, 5) for value in fresh.tolist()]
+            model_store.remember(json.dumps(probe), spec.provider, spec.model, url)
+        weights = [spec.model, probe]
+        return cls(identify(spec, spec.model, weights, len(probe), base_url=url, key_env=key_env, probe=probe))
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        batches = (texts[start : start + _BATCH_TEXTS] for start in range(0, len(texts), _BATCH_TEXTS))
+        return np.concatenate([self._request(self._service, self.identity.model, batch)[0] for batch in batches])
+
+    @staticmethod
+    @abstractmethod
+    def _vectors_in(reply: Any) -> Any: ...
+
+    @classmethod
+    def _connect(cls, url: str, key_env: str | None) -> Service:
+        if key_env and not os.environ.get(key_env):
+            raise SenseError(f"The embedding server at {url} needs a key: set the environment variable {key_env}.")
+        return Service(
+            f"The embedding server at {url}", expand(url), os.environ[key_env] if key_env else None, _TIMEOUT_S
+        )
+
+    @classmethod
+    def _request(cls, service: Service, model: str, texts: Sequence[str]) -> tuple[Vectors, str]:
+        """The vectors, and the name that the server gives its model."""
+        reply = service.post(cls.path, {"model": model, "input": list(texts)})
+        try:
+            vectors = np.array(cls._vectors_in(reply), np.float32).reshape(len(texts), -1)
+            return normalize(vectors), str(reply.get("model", model))
+        except (KeyError, TypeError, ValueError):
+            raise SenseError(
+                f"{service.label} did not answer with embeddings. Check the provider and address."
+            ) from None
+
+
+class OllamaEmbedder(RemoteEmbedder):
+    default_url = "http://127.0.0.1:11434"
+    path = "/api/embed"
+
+    @staticmethod
+    def _vectors_in(reply: Any) -> Any:
+        return reply["embeddings"]
+
+
+class OpenAiEmbedder(RemoteEmbedder):
+    default_url = "https://api.openai.com/v1"
+    default_key_env = "OPENAI_API_KEY"
+    path = "/embeddings"
+
+    @staticmethod
+    def _vectors_in(reply: Any) -> Any:
+        return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item["index"])]
+
+
+def _same_model(fresh: Vectors, known: list[float]) -> bool:
+    return len(fresh) == len(known) and float(fresh @ np.array(known)) >= _SAME_MODEL_COSINE

@@ -1,0 +1,59 @@
+"""JSON over HTTP to a model server, with time-outs, retries and errors that hold no secret."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import httpx2
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+
+from sense_runtime.errors import SenseError
+
+_CONNECT_SECONDS = 10
+_REPLY_SHOWN = 300
+
+
+def is_transient(error: BaseException) -> bool:
+    """Whether the same request may succeed if it is sent again."""
+    if isinstance(error, httpx2.HTTPStatusError):
+        return error.response.status_code in (408, 429) or error.response.status_code >= 500
+    return isinstance(error, httpx2.TransportError) and not isinstance(error, httpx2.UnsupportedProtocol)
+
+
+def retrying(attempts: int = 4) -> Retrying:
+    return Retrying(
+        retry=retry_if_exception(is_transient),
+        stop=stop_after_attempt(attempts),
+        wait=wait_exponential_jitter(0.25, max=10, exp_base=3, jitter=0.1),
+        reraise=True,
+    )
+
+
+@dataclass(frozen=True)
+class Service:
+    label: str
+    """What to call the server in a message."""
+    base_url: str = field(repr=False)
+    key: str | None = field(repr=False)
+    timeout_s: float
+    attempts: int = 4
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        headers = {"Authorization": f"Bearer {self.key.strip()}"} if self.key else {}
+        return httpx2.Client(headers=headers, timeout=httpx2.Timeout(self.timeout_s, connect=_CONNECT_SECONDS))
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        url = self.base_url.rstrip("/") + path
+        try:
+            return retrying(self.attempts)(lambda: self._client.post(url, json=body).raise_for_status()).json()
+        except httpx2.HTTPStatusError as error:
+            reply = error.response.text.replace(self.key, "***") if self.key else error.response.text
+            cause = f"answered {error.response.status_code}: {' '.join(reply.split())[:_REPLY_SHOWN]}"
+        except httpx2.TimeoutException:
+            cause = f"did not answer within {self.timeout_s:g} s"
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            cause = f"cannot be reached ({type(error).__name__}). Check that it is running, and its address"
+        except ValueError:
+            cause = "did not answer with JSON. Check its address"
+        raise SenseError(f"{self.label} {cause}.")
