@@ -1,1 +1,38 @@
-"""Serves Sense builds."""
+"""Serves Sense builds. The names in `__all__` are the public interface; every submodule is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sense_runtime.embedding.base import Embedder
+    from sense_runtime.engine import Engine, Result, open_pack
+    from sense_runtime.errors import SenseError
+    from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
+    from sense_runtime.routing.protocol import Citation, DataTool, Evidence, Finding, Signal
+    from sense_runtime.stores import Stores
+
+__all__ = [
+    "Citation",
+    "DataTool",
+    "Embedder",
+    "EmbedderIdentity",
+    "EmbedderSpec",
+    "Engine",
+    "Evidence",
+    "Finding",
+    "Result",
+    "SenseError",
+    "Signal",
+    "Stores",
+    "open_pack",
+]
+
+# Lightest first. They are imported on first use, so that a SQL worker starts without the engine.
+_HOMES = ("errors", "pack.embedder", "routing.protocol", "engine", "embedding.base")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

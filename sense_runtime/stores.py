@@ -31,6 +31,9 @@ class Stores:
         self._opened: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}
 
+    def folder(self, artifact: str) -> Path:
+        return self._folders[artifact]
+
     def derived(self, make: Callable[["Stores"], T]) -> T:
         """`make(self)`, computed once for these stores. `make` is the key, so pass a module-level function."""
         return self._once(make, lambda: make(self))

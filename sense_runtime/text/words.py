@@ -80,7 +80,7 @@ def phrase_key(text: str) -> str:
 def terms(text: str) -> list[str]:
     """Keyword search terms: stems without stop words, and character pairs where words are not spaced or take suffixes.
 
-    An identifier yields its parts and also itself whole, so `PUMP-0731` and `type_of` match best when they match exactly.
+    An identifier yields its parts and also itself whole, so `AB-12` and `type_of` match best when they match exactly.
     """
     found: list[str] = []
     for match in _TERM.finditer(text):
@@ -97,5 +97,5 @@ def _spaced_terms(token: str) -> tuple[str, ...]:
     parts = [fold(part) for piece in _JOINER.split(token) for part in _CASE_CHANGE.split(piece) if part]
     found = [stem(part) for part in parts if part not in stop_words()]
     if len(parts) > 1:
-        found.append(stem("".join(parts)))
+        found.append(token if all(map(str.isdigit, parts)) else stem("".join(parts)))
     return tuple(found)

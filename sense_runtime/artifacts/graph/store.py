@@ -48,10 +48,11 @@ class Graph:
     def edges(self) -> pa.RecordBatch:
         return map_arrow(self._folder / files.EDGES_FILE)
 
-    def preview(self, n: int) -> list[tuple[str, str, str]]:
-        """Up to `n` edges by name, spread over the relations."""
-        counts = [relation.count for _, relation in sorted(self.summary.relations.items())]
-        runs = list(zip(accumulate(counts, initial=0), counts, strict=False))
+    def preview(self, n: int, relation: str | None = None) -> list[tuple[str, str, str]]:
+        """Up to `n` edges by name, of one relation or spread over all."""
+        counts = {name: found.count for name, found in sorted(self.summary.relations.items())}
+        starts = zip(counts, accumulate(counts.values(), initial=0), strict=False)
+        runs = [(first, counts[name]) for name, first in starts if relation in (None, name)]
         rows = islice((first + rank for rank in range(n) for first, length in runs if rank < length), n)
         edges = self.edges.take(pa.array(rows, pa.int64())).to_pylist()
         nodes = self._by_id(edge[end] for edge in edges for end in ("subject", "object"))

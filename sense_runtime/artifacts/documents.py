@@ -1,0 +1,75 @@
+"""A build's documents and the passages cut from them, mapped into memory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow
+from sense_runtime.errors import SenseError, suggest
+
+
+@dataclass(frozen=True)
+class StoredDocument:
+    source: str
+    id: str
+    title: str
+    file: str
+    place: str
+    text: str
+    importance: float
+    metadata: str
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: str
+    source: str
+    document: str
+    document_row: int
+    title: str
+    section: str
+    context: str
+    text: str
+    location: str
+    start: int
+    end: int
+
+
+class Documents:
+    def __init__(self, folder: Path) -> None:
+        self.documents = map_arrow(folder / layout.DOCUMENTS_FILE)
+        self.passages = map_arrow(folder / layout.PASSAGES_FILE)
+        self.document_rows = as_numpy(self.passages["document_row"])
+
+    def document(self, row: int) -> StoredDocument:
+        return StoredDocument(**self.documents.slice(row, 1).to_pylist()[0])
+
+    def passage(self, row: int) -> Passage:
+        return Passage(**self.passages.slice(row, 1).to_pylist()[0])
+
+    def find_passage(self, passage_id: str) -> Passage | None:
+        row = self.passages["id"].index(passage_id).as_py()
+        return self.passage(row) if row >= 0 else None
+
+    def find_document(self, name: str) -> StoredDocument:
+        """The document with this id, or with this `source:id`."""
+        source, _, within = name.partition(":")
+        ids, sources = self.documents["id"], self.documents["source"]
+        matches = pc.or_(pc.equal(ids, name), pc.and_(pc.equal(sources, source), pc.equal(ids, within)))
+        found = [self.document(row) for row in pc.indices_nonzero(matches).to_pylist()]
+        if len(found) > 1:
+            choices = ", ".join(f"{document.source}:{document.id}" for document in found)
+            raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
+        if not found:
+            # Comparing spellings is slow, so only so many are offered.
+            raise SenseError(f"There is no hit or document '{name}'. {suggest(name, ids[:20_000].to_pylist())}")
+        return found[0]
+
+
+def locate(file: str, place: str, first_line: int, last_line: int) -> str:
+    """Where text stands, for a citation: `guide.md:12-30`, or `notes.jsonl, line 3` for a record."""
+    if place:
+        return f"{file}, {place}"
+    return f"{file}:{first_line}" if first_line == last_line else f"{file}:{first_line}-{last_line}"

@@ -1,0 +1,106 @@
+"""A build's manifest: what it was made from, what it holds, and the hash of every file."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+from sense_runtime.hashing import files_under, hash_file
+from sense_runtime.pack.base import explain
+from sense_runtime.pack.embedder import EmbedderIdentity
+from sense_runtime.pack.model import Settings
+from sense_runtime.text.budget import counted
+
+BUILD_FORMAT = 1
+MANIFEST_FILE = "manifest.json"
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+
+class FileEntry(BaseModel):
+    sha256: str
+    bytes: int
+
+
+class SourceEntry(BaseModel):
+    type: str
+    pinned: bool
+    files: dict[str, str]
+    """The SHA-256 of each file that was read."""
+
+
+class Counts(BaseModel):
+    tables: int
+    rows: int
+    documents: int
+    passages: int
+    nodes: int
+    edges: int
+
+    def __str__(self) -> str:
+        parts = [
+            f"{counted(self.tables, 'table')} ({counted(self.rows, 'row')})" if self.tables else "",
+            f"{counted(self.documents, 'document')} ({counted(self.passages, 'passage')})" if self.documents else "",
+            f"a graph ({counted(self.nodes, 'node')}, {counted(self.edges, 'edge')})" if self.edges else "",
+        ]
+        return ", ".join(filter(None, parts)) or "nothing"
+
+
+class Manifest(BaseModel):
+    format: int = BUILD_FORMAT
+    id: str
+    created: datetime
+    sense_version: str
+    pack: Settings
+    embedder: EmbedderIdentity
+    sources: dict[str, SourceEntry]
+    counts: Counts
+    tools: list[str]
+    """The tools that questions are routed to. Each has a lexicon."""
+    report: LoadReport
+    files: dict[str, FileEntry]
+
+
+def read_versioned(path: Path, model: type[ModelT], newest: int) -> ModelT:
+    """Read a stored JSON file, unless a later Sense wrote it in a format past `newest`."""
+    try:
+        data = json.loads(path.read_bytes())
+        if (found := data["format"]) > newest:
+            raise SenseError(f"{path} has format {found}, and this Sense reads up to {newest}. Upgrade Sense.")
+        return model.model_validate(data)
+    except ValidationError as error:
+        cause = explain(error)
+    except OSError as error:
+        cause = str(error.strerror)
+    except (KeyError, TypeError, ValueError):
+        cause = "it is not the JSON that Sense wrote"
+    raise DamagedError(f"Cannot read {path}: {cause}. Run `sense build` on the pack to repair it.")
+
+
+class DamagedError(SenseError):
+    """A stored file is missing or is not as it was written."""
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return read_versioned(folder / MANIFEST_FILE, Manifest, BUILD_FORMAT)
+
+
+def list_files(folder: Path) -> dict[str, FileEntry]:
+    return {
+        name: FileEntry(sha256=hash_file(path), bytes=path.stat().st_size) for name, path in files_under(folder).items()
+    }
+
+
+def damaged_files(folder: Path, files: dict[str, FileEntry], *, by_hash: bool = True) -> list[str]:
+    """The files that are missing or changed. Without `by_hash` only sizes are compared, which reads nothing."""
+
+    def intact(path: Path, entry: FileEntry) -> bool:
+        return (
+            path.is_file() and path.stat().st_size == entry.bytes and (not by_hash or hash_file(path) == entry.sha256)
+        )
+
+    return [name for name, entry in files.items() if not intact(folder / name, entry)]

@@ -1,0 +1,69 @@
+"""The pointer to a pack's live build, and how a command's PACK argument leads to it."""
+
+import re
+import shlex
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from sense_runtime.artifacts.manifest import read_versioned
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.home import pack_home, sense_home
+from sense_runtime.pack.loading import PACK_FILE, find_pack_file, load_pack, read_json
+from sense_runtime.pack.model import NAME_PATTERN
+
+POINTER_FORMAT = 1
+_POINTER_FILE = "live.json"
+
+
+class Pointer(BaseModel):
+    format: int = POINTER_FORMAT
+    build: str
+    released: datetime
+    earlier: list[str]
+    """The builds that were live before, the latest first."""
+    pack_file: str
+    """Where the pack was built from, so that its name is enough to build it again."""
+
+
+def pointer_path(name: str) -> Path:
+    return pack_home(name) / _POINTER_FILE
+
+
+def build_folder(name: str, build: str) -> Path:
+    return pack_home(name) / "builds" / build
+
+
+def read_pointer(name: str) -> Pointer:
+    return read_versioned(pointer_path(name), Pointer, POINTER_FORMAT)
+
+
+def is_built(name: str) -> bool:
+    return re.fullmatch(NAME_PATTERN, name) is not None and pointer_path(name).is_file()
+
+
+def built_packs() -> list[str]:
+    return sorted(pointer.parent.name for pointer in sense_home().glob(f"packs/*/{_POINTER_FILE}"))
+
+
+def resolve_built(target: str | Path) -> str:
+    """The name of the built pack that a folder, a pack.json or a name stands for."""
+    pack_file = find_pack_file(target)
+    name = _name_in(pack_file) if pack_file else str(target)
+    if is_built(name):
+        return name
+    if pack_file:
+        raise SenseError(f"The pack '{name}' is not built yet. Build it with: sense build {shlex.quote(str(target))}")
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
+    others = f" {suggest(name, built)}" if (built := built_packs()) else ""
+    folder = f"packs/{name}" if find_pack_file(f"packs/{name}") else "<its folder>"
+    raise SenseError(f"No pack called '{name}' is built in {sense_home()}.{others} Build it with: sense build {folder}")
+
+
+def _name_in(pack_file: Path) -> str:
+    # A mistake elsewhere in a pack.json that is being edited must not stop its last build from serving.
+    data = read_json(pack_file)
+    name = data.get("name") if isinstance(data, dict) else None
+    return name if isinstance(name, str) else load_pack(pack_file).pack.name

@@ -1,0 +1,40 @@
+"""One open build: its stores, its router and its tools."""
+
+from pathlib import Path
+from typing import Any
+
+from sense_runtime.artifacts.manifest import DamagedError, damaged_files, read_manifest
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.routing.protocol import Tool
+from sense_runtime.routing.registry import load_tools
+from sense_runtime.routing.router import Router
+from sense_runtime.stores import Stores
+from sense_runtime.tools.ask import Ask
+from sense_runtime.tools.describe import Describe
+from sense_runtime.tools.read import Read
+from sense_runtime.tools.sql import Sql
+
+
+class Build:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = manifest = read_manifest(folder)
+        if damaged := damaged_files(folder, manifest.files, by_hash=False):
+            raise DamagedError(
+                f"The build {manifest.id} of '{manifest.pack.name}' is damaged: "
+                f"{damaged[0]} is missing or has changed. Repair it with: sense build {manifest.pack.name}"
+            )
+        artifacts = {path.name: path for path in folder.iterdir()}
+        self.stores = Stores(artifacts, manifest.pack, manifest.embedder)
+        self.router = Router(self.stores, load_tools(manifest.tools, manifest.pack))
+        tools: list[Tool[Any]] = [Ask(self.router), *self.router.tools]
+        tools += [Sql()] if manifest.counts.tables else []
+        tools += [Describe(manifest), Read()]
+        self.tools = {tool.name: tool for tool in tools}
+        if len(self.tools) < len(tools):
+            raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(manifest.pack.tools)}.")
+
+    def tool(self, name: str) -> Tool[Any]:
+        if name not in self.tools:
+            raise SenseError(f"The pack '{self.manifest.pack.name}' has no tool '{name}'. {suggest(name, self.tools)}")
+        return self.tools[name]

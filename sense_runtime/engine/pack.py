@@ -1,0 +1,112 @@
+"""Follows a pack's live build, and gives each call one whole build."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from sense_runtime.artifacts.releases import build_folder, read_pointer, resolve_built
+from sense_runtime.engine.arguments import parse_arguments
+from sense_runtime.engine.build import Build
+from sense_runtime.errors import SenseError
+from sense_runtime.text.budget import clip
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    """For a model or a person, within the budget."""
+    data: dict[str, Any]
+    """The same evidence as JSON values, with the `build` id."""
+
+
+class Engine:
+    """An open pack, from `open_pack`. Safe to share between threads."""
+
+    def __init__(self, live_folder: Callable[[], Path]) -> None:
+        self._live_folder = live_folder
+        self._current = Build(live_folder())
+        self._lock = threading.Lock()
+        self._calls: Counter[Build] = Counter()
+        self._closed = False
+        self._last_warning = ""
+        self.name = self._current.manifest.pack.name
+
+    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Result:
+        """Call a tool as an MCP client would. A mistake in the call raises `SenseError`."""
+        with self._hold() as build:
+            chosen = build.tool(tool)
+            params, common = parse_arguments(chosen, arguments or {})
+            if common.pack not in (None, self.name):
+                raise SenseError(f"The pack '{common.pack}' is not served here. Use '{self.name}', or leave pack out.")
+            evidence = chosen.call(build.stores, params, common.budget)
+            return Result(clip(evidence.text, common.budget), {**evidence.data, "build": build.manifest.id})
+
+    def ask(self, question: str, *, budget: int | None = None) -> Result:
+        return self.call("ask", {"question": question, "budget": budget})
+
+    def close(self) -> None:
+        """Stop the SQL workers and let go of the files, once the calls under way have ended."""
+        with self._lock:
+            self._closed = True
+            self._close_if_unused(self._current)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _hold(self) -> Iterator[Build]:
+        with self._lock:
+            if self._closed:
+                raise SenseError(f"The pack '{self.name}' has been closed. Open it again with open_pack.")
+            self._follow_release()
+            build = self._current
+            self._calls[build] += 1
+        try:
+            yield build
+        finally:
+            with self._lock:
+                self._calls[build] -= 1
+                self._close_if_unused(build)
+
+    def _follow_release(self) -> None:
+        try:
+            if (folder := self._live_folder()) != self._current.folder:
+                previous, self._current = self._current, Build(folder)
+                self._close_if_unused(previous)
+        except SenseError as error:
+            if str(error) != self._last_warning:
+                _log.warning("Still serving build %s of '%s'. %s", self._current.manifest.id, self.name, error)
+            self._last_warning = str(error)
+
+    def _close_if_unused(self, build: Build) -> None:
+        if not self._calls[build] and (self._closed or build is not self._current):
+            del self._calls[build]
+            build.stores.close()
+
+
+def open_pack(pack: str | Path) -> Engine:
+    """Open a pack by its folder, its pack.json or its name. Each call goes to the build that is live at the time."""
+    name = resolve_built(pack)
+    return Engine(lambda: build_folder(name, read_pointer(name).build))
+
+
+def open_build(folder: Path) -> Engine:
+    """Open one build, released or not, and stay on it."""
+    return Engine(lambda: folder)
+
+
+@contextmanager
+def held_build(engine: Engine) -> Iterator[Build]:
+    """The engine's live build, kept open meanwhile. For Sense's own use, so it is not a method of the public class."""
+    with engine._hold() as build:
+        yield build

@@ -1,0 +1,58 @@
+"""Scores for every passage, and the best of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.kernels.compile import kernel
+
+Scores = NDArray[np.float32]
+
+
+@kernel
+def dot_products(vectors: NDArray[np.float32], query: NDArray[np.float32], allowed: NDArray[np.bool_]) -> Scores:
+    """score[i] = vectors[i] · query, or -inf where a row is not allowed. Such rows are never read."""
+    scores = np.empty(vectors.shape[0], np.float32)
+    for row in range(vectors.shape[0]):
+        total = np.float32(-np.inf)
+        if allowed[row]:
+            total = np.float32(0)
+            for column in range(vectors.shape[1]):
+                total += vectors[row, column] * query[column]
+        scores[row] = total
+    return scores
+
+
+@kernel
+def sum_postings(
+    rows: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    offsets: NDArray[np.int64],
+    counts: NDArray[np.int32],
+    rarity: NDArray[np.float32],
+    size: int,
+) -> Scores:
+    """BM25: score[i] = Σ over the query's terms t of rarity[t] * weight(t, i)."""
+    scores = np.zeros(size, np.float32)
+    for term in range(len(offsets)):
+        for posting in range(offsets[term], offsets[term] + counts[term]):
+            scores[rows[posting]] += rarity[term] * weights[posting]
+    return scores
+
+
+@kernel
+def top_rows(scores: Scores, k: int) -> NDArray[np.int64]:
+    """The rows of the k highest scores above -inf, best first. Of equal scores the earlier row wins."""
+    best = np.empty(k, np.int64)
+    held = 0
+    floor = np.float32(-np.inf)
+    for row in range(len(scores)):
+        if scores[row] > floor:
+            held = min(held + 1, k)
+            slot = held - 1
+            while slot > 0 and scores[best[slot - 1]] < scores[row]:
+                best[slot] = best[slot - 1]
+                slot -= 1
+            best[slot] = row
+            if held == k:
+                floor = scores[best[k - 1]]
+    return best[:held]

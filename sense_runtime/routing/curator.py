@@ -1,0 +1,70 @@
+"""Shares one token budget between what several tools found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sense_runtime.routing.protocol import Evidence
+from sense_runtime.routing.router import Outcome, failed
+from sense_runtime.text.budget import clip, count_tokens
+
+# A finding weaker than this is chance, and so is one under this share of the strongest.
+_WEAKEST = 0.1
+_WEAKEST_SHARE = 0.4
+# A smaller share than this holds a heading and little else, so it goes to the stronger findings.
+_LEAST_TOKENS = 40
+# Each part is followed by a blank line.
+_SEPARATOR_TOKENS = 1
+
+
+@dataclass(frozen=True)
+class Curated:
+    evidence: dict[str, Evidence]
+    """By tool, the strongest first."""
+    failures: dict[str, str]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(evidence.text for evidence in self.evidence.values())
+
+
+def curate(outcomes: Sequence[Outcome], budget: int) -> Curated:
+    """Give each finding a share by its strength. What one leaves unused passes to the others."""
+    failures = {outcome.tool.name: outcome.failure for outcome in outcomes if outcome.failure}
+    chosen = _worth_showing(outcomes, budget)
+    evidence: dict[str, Evidence] = {}
+    left = budget + _SEPARATOR_TOKENS
+
+    def show(outcome: Outcome, share: int) -> int:
+        assert outcome.finding is not None
+        shown = outcome.tool.curate(outcome.finding.found, share - _SEPARATOR_TOKENS)
+        evidence[outcome.tool.name] = replace(shown, text=clip(shown.text, share - _SEPARATOR_TOKENS))
+        return cost(outcome)
+
+    def cost(outcome: Outcome) -> int:
+        return count_tokens(evidence[outcome.tool.name].text) + _SEPARATOR_TOKENS
+
+    outcome = None
+    try:
+        for number, outcome in enumerate(chosen):
+            left -= show(outcome, _share(outcome, chosen[number:], left))
+        # The last was offered all that remained; the others may now use what it left.
+        for outcome in chosen[:-1]:
+            left += cost(outcome)
+            left -= show(outcome, left)
+    except Exception as error:  # As in dispatch, a tool that fails passes its share on.
+        assert outcome is not None
+        return curate([failed(other.tool, error) if other is outcome else other for other in outcomes], budget)
+    return Curated({name: shown for name, shown in evidence.items() if shown.text}, failures)
+
+
+def _worth_showing(outcomes: Sequence[Outcome], budget: int) -> list[Outcome]:
+    floor = max(_WEAKEST, _WEAKEST_SHARE * max((outcome.strength for outcome in outcomes), default=0))
+    chosen = sorted((outcome for outcome in outcomes if outcome.strength >= floor), key=lambda found: -found.strength)
+    while len(chosen) > 1 and _share(chosen[-1], chosen, budget) < _LEAST_TOKENS:
+        chosen.pop()
+    return chosen
+
+
+def _share(outcome: Outcome, among: Sequence[Outcome], budget: int) -> int:
+    """Strengths are squared, so that an answer is not crowded out by two mere leads."""
+    return int(budget * (outcome.strength**2 / sum(other.strength**2 for other in among)))

@@ -1,0 +1,153 @@
+"""The `describe` tool: what a pack holds, and how old it is."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import zip_longest
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from sense_runtime.artifacts.manifest import Manifest
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.pack.base import Strict
+from sense_runtime.routing.protocol import Evidence, Tool
+from sense_runtime.stores import Stores
+from sense_runtime.text.budget import clip, counted, most_that_fit
+
+
+class DescribeParams(Strict):
+    table: str | None = None
+    relation: str | None = None
+    source: str | None = None
+
+    @model_validator(mode="after")
+    def _at_most_one(self) -> Self:
+        if sum(name is not None for name in (self.table, self.relation, self.source)) > 1:
+            raise ValueError("give only one of table, relation and source")
+        return self
+
+
+@dataclass(frozen=True)
+class _Listing:
+    """A list in the result: each item as a line of text and as JSON."""
+
+    name: str
+    items: Sequence[tuple[str, Any]]
+
+
+class Describe(Tool[DescribeParams]):
+    name = "describe"
+    description = "What the pack holds and how old it is; or one table, relation or source in detail."
+    params = DescribeParams
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+
+    def call(self, stores: Stores, params: DescribeParams, budget: int) -> Evidence:
+        if params.table is not None:
+            from sense_runtime.tools.nl2sql.schema import describe_table
+
+            table = stores.catalog.table(params.table)
+            heading, *lines = describe_table(stores.catalog, table).split("\n")
+            text = _within(heading, [_Listing("details", [(line, line) for line in lines])], {}, budget).text
+            return Evidence(text, data={"table": table.model_dump(mode="json")})
+        if params.relation is not None:
+            return _relation(stores, params.relation, budget)
+        if params.source is not None:
+            return self._source(stores, params.source, budget)
+        return self._overview(stores, budget)
+
+    def _overview(self, stores: Stores, budget: int) -> Evidence:
+        from sense_runtime.search.filters import field_names
+
+        manifest, pack = self._manifest, self._manifest.pack
+        age = datetime.now(UTC) - manifest.created
+        ago = counted(age.days, "day") if age.days > 0 else counted(max(0, int(age.total_seconds()) // 60), "minute")
+        heading = [
+            f"{pack.name}: {pack.description}" if pack.description else pack.name,
+            f"Build {manifest.id}, made {manifest.created:%Y-%m-%d %H:%M} UTC ({ago} ago), holds {manifest.counts}.",
+            *([f"Licence: {pack.license.name}. {pack.license.credit}".strip()] if pack.license else []),
+        ]
+        documents = Counter(stores.documents.documents["source"].to_pylist())
+        sources = [
+            (
+                f"{name} ({source.type}{', ' + counted(documents[name], 'document') if documents[name] else ''})",
+                {"name": name, "type": source.type, "files": len(source.files), "documents": documents[name]},
+            )
+            for name, source in manifest.sources.items()
+        ]
+        listings = [
+            _Listing("sources", sources),
+            _tables(stores, None),
+            _Listing("relations", [_relation_item(stores, name) for name in stores.graph.summary.relations]),
+            _Listing("filter_fields", [(name, name) for name in field_names(stores)] if documents else []),
+            _Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
+        ]
+        data = manifest.model_dump(mode="json", include={"created", "counts"})
+        data |= {"pack": pack.name, "description": pack.description, "age_seconds": int(age.total_seconds())}
+        return _within("\n".join(heading), listings, data, budget)
+
+    def _source(self, stores: Stores, name: str, budget: int) -> Evidence:
+        if (source := self._manifest.sources.get(name)) is None:
+            raise SenseError(f"There is no source '{name}'. {suggest(name, self._manifest.sources)}")
+        rows = stores.documents.documents.select(["source", "id", "title"]).to_pylist()
+        documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows if row["source"] == name]
+        skipped = [(f"{s.file}: {s.reason}", s.model_dump()) for s in self._manifest.report.skipped if s.source == name]
+        kind = "pinned" if source.pinned else "live"
+        heading = f"{name}: a {kind} {source.type} source of {counted(len(source.files), 'file')}"
+        listings = [_tables(stores, name), _Listing("documents", documents), _Listing("skipped", skipped)]
+        return _within(heading, listings, {"source": name, "type": source.type, "files": len(source.files)}, budget)
+
+
+def _tables(stores: Stores, source: str | None) -> _Listing:
+    items = []
+    for table in stores.catalog.tables:
+        if source in (None, table.source):
+            name, columns = stores.catalog.short_name(table), [column.name for column in table.columns]
+            line = f"{name} ({counted(table.rows, 'row')}): {clip(', '.join(columns), 60)}"
+            items.append((line, {"name": name, "source": table.source, "rows": table.rows, "columns": columns}))
+    return _Listing("tables", items)
+
+
+def _relation_item(stores: Stores, name: str) -> tuple[str, Any]:
+    relation = stores.graph.summary.relations[name]
+    ends = ["|".join(filter(None, types)) or "any" for types in (relation.subject_types, relation.object_types)]
+    data = {"name": name} | relation.model_dump(mode="json", include={"count", "subject_types", "object_types"})
+    return f"{name} ({counted(relation.count, 'edge')}): {' -> '.join(ends)}", data
+
+
+def _relation(stores: Stores, asked: str, budget: int) -> Evidence:
+    known = stores.graph.summary.relations
+    name = asked if asked in known else next((name for name in known if name.casefold() == asked.casefold()), None)
+    if name is None:
+        raise SenseError(f"There is no relation '{asked}'. {suggest(asked, known)}")
+    heading, data = _relation_item(stores, name)
+    examples = [(" ".join(edge), list(edge)) for edge in stores.graph.preview(5, name)]
+    return _within(heading, [_Listing("examples", examples)], {"relation": data}, budget)
+
+
+def _within(heading: str, listings: Sequence[_Listing], data: dict[str, Any], budget: int) -> Evidence:
+    """The lists take turns, so that a tight budget shows something of each."""
+    turns = [
+        listing.name
+        for items in zip_longest(*(listing.items for listing in listings))
+        for listing, item in zip(listings, items, strict=True)
+        if item is not None
+    ]
+
+    def render(count: int) -> str:
+        shown = Counter(turns[:count])
+        lines = [heading]
+        for listing in (listing for listing in listings if listing.items):
+            lines.append(f"{listing.name.replace('_', ' ').capitalize()}:")
+            lines += [f"  {line}" for line, _ in listing.items[: shown[listing.name]]]
+            if left_out := len(listing.items) - shown[listing.name]:
+                lines.append(f"  [{left_out:,} left out]")
+        return "\n".join(lines)
+
+    count = most_that_fit(len(turns), render, budget)
+    shown = Counter(turns[:count])
+    lists = {listing.name: [value for _, value in listing.items[: shown[listing.name]]] for listing in listings}
+    return Evidence(clip(render(count), budget), data=data | lists | {"truncated": count < len(turns)})

@@ -1,0 +1,68 @@
+"""Shows ranked passages within a budget."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sense_runtime.routing.protocol import Citation, Evidence
+from sense_runtime.search.ranking import Hit
+from sense_runtime.text.budget import clip, count_tokens, counted
+from sense_runtime.text.sentences import trim
+
+# Less text than this says too little to be worth its heading.
+_LEAST_TEXT_TOKENS = 24
+# While later hits are waiting, one hit takes at most this share of what is left.
+_MOST_FOR_ONE = 0.6
+_TITLE_TOKENS = 20
+
+
+def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: int) -> Evidence:
+    """The best hits whole, later ones trimmed to their telling sentences, and a count of the rest."""
+    headings = [_heading(hit) for hit in hits]
+    costs = [count_tokens(f"{heading}\n{hit.passage.text}\n\n") for heading, hit in zip(headings, hits, strict=True)]
+    left = budget if sum(costs) <= budget else budget - count_tokens(_left_out(len(hits)))
+    texts: list[str] = []
+    for number, (heading, hit) in enumerate(zip(headings, hits, strict=True)):
+        overhead = count_tokens(f"{heading}\n\n\n")
+        share = max(int(left * _MOST_FOR_ONE), left - sum(costs[number + 1 :]))
+        if left - share < overhead + _LEAST_TEXT_TOKENS:
+            share = left
+        if costs[number] <= share:
+            texts.append(hit.passage.text)
+        elif share - overhead >= (_LEAST_TEXT_TOKENS if texts else 1):
+            texts.append(trim(hit.passage.text, term_weights, share - overhead))
+        else:
+            break
+        left -= count_tokens(f"{heading}\n{texts[-1]}\n\n")
+    blocks = [f"{heading}\n{text}" for heading, text in zip(headings, texts, strict=False)]
+    if len(texts) < len(hits):
+        blocks.append(_left_out(len(hits) - len(texts)))
+    return Evidence(
+        text=clip("\n\n".join(blocks), budget),
+        citations=tuple(Citation(hit.passage.id, hit.passage.location) for hit in hits[: len(texts)]),
+        data={"hits": [_as_json(hit, texts[number] if number < len(texts) else "") for number, hit in enumerate(hits)]},
+    )
+
+
+def _heading(hit: Hit) -> str:
+    passage = hit.passage
+    names = " > ".join(clip(name, _TITLE_TOKENS) for name in (passage.title, passage.section) if name)
+    return " ".join(filter(None, [f"[{passage.id}]", names, f"({passage.location})"]))
+
+
+def _left_out(count: int) -> str:
+    return f"[{counted(count, 'hit')} left out]"
+
+
+def _as_json(hit: Hit, shown: str) -> dict[str, Any]:
+    passage = hit.passage
+    return {
+        "id": passage.id,
+        "source": passage.source,
+        "document": passage.document,
+        "title": passage.title or passage.document,
+        "section": passage.section,
+        "text": shown,
+        "location": passage.location,
+        "score": round(hit.score, 4),
+        "via": list(hit.via),
+    }

@@ -1,0 +1,109 @@
+"""The `read` tool: a document, or a hit with its surroundings."""
+
+import json
+import re
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.base import Strict
+from sense_runtime.routing.protocol import Citation, Evidence, Question, Tool
+from sense_runtime.stores import Stores
+from sense_runtime.text.budget import BYTES_PER_TOKEN, ELLIPSIS, clip, count_tokens, counted
+
+_SURROUNDING_CHARS = 1_200
+
+
+class ReadParams(Strict):
+    id: Question
+    """A hit's id, a document's id, or source:id."""
+    range: list[int] | None = Field(default=None, min_length=2, max_length=2)
+    """First and last line."""
+    offset: int | None = Field(default=None, ge=0)
+    """Where to go on, as given by a result that was cut."""
+
+    @field_validator("range", mode="before")
+    @classmethod
+    def _as_in_a_location(cls, lines: Any) -> Any:
+        if isinstance(lines, str | int) and (match := re.fullmatch(r"(\d+)(?:\s*[-:]\s*(\d+))?", str(lines).strip())):
+            return [match[1], match[2] or match[1]]
+        return lines
+
+
+class Read(Tool[ReadParams]):
+    name = "read"
+    description = "Read a hit with its surroundings, or a document, whole or by lines."
+    params = ReadParams
+
+    def call(self, stores: Stores, params: ReadParams, budget: int) -> Evidence:
+        from sense_runtime.artifacts.documents import locate
+
+        passage = stores.documents.find_passage(params.id)
+        document = (
+            stores.documents.document(passage.document_row) if passage else stores.documents.find_document(params.id)
+        )
+        text = document.text.rstrip()
+        lines = text.count("\n") + 1
+
+        def heading(first: int, last: int) -> str:
+            where = locate(document.file, document.place, first, last)
+            return f"{document.title or document.id} ({where}, of {counted(lines, 'line')})\n"
+
+        room = budget - count_tokens(heading(lines - 1, lines) + _continuation(len(text)))
+        if params.range:
+            start, end = _span_of_lines(text, *params.range)
+        elif passage and params.offset is None:
+            start, end = _with_surroundings(text, passage.start, passage.end, room)
+        else:
+            start, end = 0, len(text)
+        if params.offset is not None:
+            if not start <= params.offset < end:
+                raise SenseError(f"offset must be from {start} to {end - 1} here. Leave it out to start again.")
+            start = params.offset
+
+        truncated = count_tokens(text[start:end]) > room
+        shown = clip(text[start:end], room).removesuffix(ELLIPSIS) if truncated else text[start:end]
+        first = text.count("\n", 0, start) + 1
+        last = first + shown.count("\n")
+        location = locate(document.file, document.place, first, last)
+        rendered = heading(first, last) + shown + (_continuation(start + len(shown)) if truncated else "")
+        data = {
+            "id": params.id,
+            "source": document.source,
+            "document": document.id,
+            "title": document.title or document.id,
+            "text": shown,
+            "location": location,
+            "metadata": json.loads(document.metadata),
+            "truncated": truncated,
+            "next_offset": start + len(shown) if truncated else None,
+        }
+        return Evidence(clip(rendered, budget), (Citation(params.id, location),), data)
+
+
+def _continuation(offset: int) -> str:
+    return f"\n[cut; go on with offset={offset}]"
+
+
+def _span_of_lines(text: str, first: int, last: int) -> tuple[int, int]:
+    lines = text.split("\n")
+    if not 1 <= first <= min(last, len(lines)):
+        raise SenseError(f"range must be a first and a last line, in order, from 1 to {len(lines)}.")
+    start = sum(len(line) + 1 for line in lines[: first - 1])
+    return start, start + len("\n".join(lines[first - 1 : last]))
+
+
+def _with_surroundings(text: str, start: int, end: int, budget: int) -> tuple[int, int]:
+    """Widen a span on both sides, to whole lines where it can, without letting it outgrow the budget."""
+    reach = min(_SURROUNDING_CHARS, (budget - count_tokens(text[start:end])) * BYTES_PER_TOKEN // 2)
+    while reach > 0:
+        before, after = max(0, start - reach), min(len(text), end + reach)
+        if before > 0 and (line := text.find("\n", before, start)) >= 0:
+            before = line + 1
+        if after < len(text) and (line := text.rfind("\n", end, after)) >= 0:
+            after = line
+        if count_tokens(text[before:after]) <= budget:
+            return before, after
+        reach //= 2
+    return start, end

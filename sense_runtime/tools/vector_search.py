@@ -1,0 +1,94 @@
+"""The `vector_search` tool: passages by meaning and by keyword."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field, field_validator
+
+from sense_runtime.limits import Limit
+from sense_runtime.pack.base import Strict
+from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Signal
+from sense_runtime.stores import Stores
+from sense_runtime.text.budget import clip
+from sense_runtime.text.words import words
+
+if TYPE_CHECKING:
+    from sense_runtime.search.ranking import Ranking
+
+# A heading word draws questions here unless it is in so many headings that it says nothing of the subject...
+_COMMONEST_SHARE = 0.5
+# ...or, in a large corpus, in so few that it is more likely a stray name than one of its subjects.
+_HEADINGS_PER_REQUIRED_USE = 5_000
+# A passage is never as sure an answer as rows or paths are, and `ask` puts the surer evidence first.
+_BEST_STRENGTH = 0.85
+# In `ask`, a hit that scores under this share of the best would only pad the context.
+_WEAKEST_SHARE = 0.5
+
+
+class SearchParams(Strict):
+    query: Question
+    k: int = Field(default=10, ge=1)
+    filter: dict[str, Any] | None = None
+    """Field (source, document or metadata) to a value, a list, or {gte, lte, prefix}."""
+    mode: Literal["auto", "hybrid", "dense", "keyword"] = "auto"
+
+    @field_validator("k")
+    @classmethod
+    def _within_limit(cls, k: int) -> int:
+        Limit.HITS.check(k, f"k = {k}")
+        return k
+
+
+class VectorSearch(DataTool[SearchParams, "Ranking"]):
+    name = "vector_search"
+    description = "Search the documents by meaning and keyword. Returns passages with ids for `read`, file and lines."
+    params = SearchParams
+    signals = (Signal("explain", 2), Signal("define", 1))
+    lexicon_weight = 0.5
+
+    def bootstrap(self, stores: Stores) -> Iterable[str]:
+        passages = stores.documents.passages
+        sections = set(zip(passages["document_row"].to_pylist(), passages["section"].to_pylist(), strict=True))
+        headings = [*stores.documents.documents["title"].to_pylist(), *(section for _, section in sorted(sections))]
+        uses: Counter[str] = Counter()
+        spelling: dict[str, str] = {}
+        for heading in headings:
+            telling = {word.stem: word.text for word in words(heading) if not word.is_stop and not word.text.isdigit()}
+            uses.update(telling.keys())
+            spelling |= telling
+        fewest = min(2, 1 + len(headings) // _HEADINGS_PER_REQUIRED_USE)
+        most = max(3, _COMMONEST_SHARE * len(headings))
+        return [spelling[stem] for stem, count in uses.items() if fewest <= count <= most]
+
+    def to_params(self, question: str) -> SearchParams:
+        return SearchParams(query=question, k=min(10, Limit.HITS.get()))
+
+    def run(self, stores: Stores, params: SearchParams) -> Finding["Ranking"]:
+        from sense_runtime.search.ranking import rank
+
+        mode = "hybrid" if params.mode == "auto" else params.mode
+        ranking = rank(stores, params.query, params.k, mode, params.filter)
+        return Finding(ranking, _BEST_STRENGTH * ranking.relevance)
+
+    def curate(self, found: "Ranking", budget: int) -> Evidence:
+        from sense_runtime.tools.hits import show_hits
+
+        floor = _WEAKEST_SHARE * found.hits[0].score
+        return show_hits(
+            [found.hits[0], *(hit for hit in found.hits[1:] if hit.score >= floor)], found.term_weights, budget
+        )
+
+    def call(self, stores: Stores, params: SearchParams, budget: int) -> Evidence:
+        from sense_runtime.tools.hits import show_hits
+
+        ranking = self.run(stores, params).found
+        if ranking.hits:
+            return show_hits(ranking.hits, ranking.term_weights, budget)
+        if not len(stores.index):
+            advice = "This pack has no documents. Call `describe` to see what it holds."
+        else:
+            advice = "No passage matches. Try " + (
+                "a wider filter." if params.filter else "other words, or mode 'auto'."
+            )
+        return Evidence(clip(advice, budget), data={"hits": []})
