@@ -1,0 +1,43 @@
+"""The `sense` command. It finds its commands through an entry point, and imports only the one that is asked for."""
+
+import io
+import logging
+import sys
+from typing import Any
+
+import click
+
+from sense_runtime import plugins
+from sense_runtime.errors import SenseError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(plugins.installed("commands"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return plugins.load("commands", cmd_name) if cmd_name in plugins.installed("commands") else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (SenseError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name=plugins.DISTRIBUTION, prog_name="sense")
+def main() -> None:
+    """Build packs of databases, documents and graphs, and serve cited evidence from them over MCP.
+
+    PACK is a pack's folder, its pack.json, or the name of a pack already built. New here? Run `sense demo`.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A console that lacks a character must not end the command.
+            stream.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("sense_runtime")
+    if not logger.handlers:
+        logger.addHandler(logging.StreamHandler())
+        logger.setLevel(logging.INFO)

@@ -1,0 +1,3 @@
+from sense_runtime.cli import main
+
+main(prog_name="sense")

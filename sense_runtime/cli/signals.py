@@ -1,0 +1,88 @@
+"""`sense signals`."""
+
+from typing import Any
+
+import click
+
+from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.engine.arguments import parse_arguments
+from sense_runtime.engine.build import Build
+from sense_runtime.engine.pack import held_build, open_pack
+from sense_runtime.routing.router import phrases_of
+from sense_runtime.text.budget import counted
+
+_PHRASES_SHOWN = 15
+
+
+@click.command()
+@click.argument("pack")
+@click.argument("question", required=False)
+@json_option
+def signals(pack: str, question: str | None, as_json: bool) -> None:
+    """Show what each tool learned, or why a question goes where it goes."""
+    with open_pack(pack) as engine, held_build(engine) as build:
+        data = _learned(build) if question is None else _routed(build, question)
+        if as_json:
+            print_json(data | {"build": build.manifest.id})
+        else:
+            print_text("\n".join(_learned_lines(data) if question is None else _routed_lines(data)))
+
+
+def _learned(build: Build) -> dict[str, Any]:
+    return {
+        "tools": [
+            {
+                "tool": tool.name,
+                "signals": [{"form": s.form, "points": s.points, "phrases": phrases_of(s)} for s in tool.signals],
+                "lexicon_weight": tool.lexicon_weight,
+                "lexicon_size": len(build.router.lexicon(tool)),
+                "lexicon_sample": build.router.lexicon(tool).sample(_PHRASES_SHOWN),
+            }
+            for tool in build.router.tools
+        ]
+    }
+
+
+def _learned_lines(data: dict[str, Any]) -> list[str]:
+    lines = []
+    for tool in data["tools"]:
+        lines.append(tool["tool"])
+        lines += [f"  +{s['points']:g} {s['form']}: {', '.join(s['phrases'])}" for s in tool["signals"]]
+        learned = f"  +{tool['lexicon_weight']:g} for each of {counted(tool['lexicon_size'], 'learned phrase')}"
+        lines.append(f"{learned}, such as: {', '.join(tool['lexicon_sample'])}" if tool["lexicon_size"] else learned)
+    return lines
+
+
+def _routed(build: Build, question: str) -> dict[str, Any]:
+    checked = parse_arguments(build.tool("ask"), {"question": question})[0].model_dump()["question"]
+    scores = build.router.score(checked)
+    outcomes = {outcome.tool.name: outcome for outcome in build.router.dispatch(checked)}
+    leader = build.router.leader(scores)
+    return {
+        "leader": leader.name if leader else None,
+        "tools": [
+            {
+                "tool": score.tool.name,
+                "points": score.points,
+                "phrasing": dict(score.phrasing),
+                "lexicon_hits": score.lexicon_hits,
+                "lexicon_points": score.lexicon_points,
+                "strength": round(outcome.strength, 2) if (outcome := outcomes.get(score.tool.name)) else None,
+                "failure": outcome.failure if outcome else "",
+            }
+            for score in scores
+        ],
+    }
+
+
+def _routed_lines(data: dict[str, Any]) -> list[str]:
+    lines = []
+    for tool in data["tools"]:
+        outcome = "not run" if tool["strength"] is None else tool["failure"] or f"found {tool['strength']:g} of 1"
+        lines.append(f"{tool['tool']}: {tool['points']:g} points, {outcome}")
+        lines += [f"  +{points:g} phrasing: {phrase}" for phrase, points in tool["phrasing"].items()]
+        if tool["lexicon_hits"]:
+            lines.append(f"  +{tool['lexicon_points']:g} lexicon: {', '.join(tool['lexicon_hits'])}")
+    if data["leader"] is None:
+        return [*lines, "No tool leads clearly, so they all run in parallel."]
+    return [*lines, f"{data['leader']} leads clearly, so it runs first; the others run only if it finds no answer."]
