@@ -54,12 +54,14 @@ class Document:
     text: str
     file: str
     title: str = ""
-    """If empty, taken from the first heading or the file's name."""
+    """If empty for a whole file, taken from its first heading or its name."""
     place: str = ""
     """For one record of a file, where it is, such as `line 3`."""
     markdown: bool = False
     importance: float = 0.5
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    body_start: int = 0
+    """Text before this offset, such as front matter, counts in line numbers but is not searched."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Triple:
 class Reader:
     provides: Literal["tables", "documents", "triples"]
     suffixes: frozenset[str]
-    """The endings of the files that it reads from a folder. A file named on its own is handed over whatever its ending."""
+    """The endings of the files that it reads from a folder. A file named on its own may have any."""
     read: Callable[[Fetched, LoadReport], Iterable[Any]]
     """Yields a `SourceTable`, `Document` or `Triple` at a time, according to `provides`."""
     selects_names: bool = False

@@ -1,0 +1,166 @@
+"""What each asset shows in the Dagster UI: counts, schema, a preview and time."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from typing import Any
+
+import dagster as dg
+import duckdb
+import pyarrow as pa
+
+from sense_pipelines.workspace import Step
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.documents import Documents
+from sense_runtime.artifacts.graph import Graph
+from sense_runtime.artifacts.index import Index
+from sense_runtime.artifacts.manifest import Manifest
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.routing.lexicon import Lexicon
+from sense_runtime.text.budget import clip
+
+Metadata = dict[str, Any]
+
+_PREVIEW_ROWS = 5
+_LISTED = 50
+_TABLES_PREVIEWED = 12
+_CELL_TOKENS = 40
+
+
+def common(step: Step) -> Metadata:
+    return {
+        "seconds to make": round(step.record.seconds, 2),
+        "reused": step.reused,
+        "bytes": sum(entry.bytes for entry in step.record.files.values()),
+        **_remarks(step.record.report),
+    }
+
+
+def source(step: Step) -> Metadata:
+    files = step.record.facts["files"]
+    return {"files": len(files), "preview": _markdown(["file", "SHA-256"], list(files.items())[:_LISTED])}
+
+
+def tables(step: Step) -> Metadata:
+    catalog = Catalog.model_validate_json((step.folder / layout.CATALOG_FILE).read_bytes())
+    listed = catalog.tables[:_LISTED]
+    with duckdb.connect(step.folder / layout.DATABASE_FILE, read_only=True) as database:
+        previews = [_preview(database, table) for table in listed[:_TABLES_PREVIEWED]]
+    columns = [
+        dg.TableColumn(f"{catalog.short_name(table)}.{column.name}", column.type, column.comment or None)
+        for table in listed
+        for column in table.columns
+    ]
+    return {
+        "tables": len(catalog.tables),
+        "dagster/row_count": sum(table.rows for table in catalog.tables),
+        "dagster/column_schema": dg.TableSchema(columns),
+        "keys": _markdown(["table", "rows", "primary key", "refers to"], map(_keys, listed)),
+        "preview": dg.MetadataValue.md("\n\n".join(previews)),
+    }
+
+
+def chunks(step: Step) -> Metadata:
+    stored = Documents(step.folder)
+    rows = range(0, len(stored.passages), max(1, len(stored.passages) // _PREVIEW_ROWS))
+    sample = [stored.passage(row) for row in rows[:_PREVIEW_ROWS]]
+    return {
+        "documents": len(stored.documents),
+        "dagster/row_count": len(stored.passages),
+        "dagster/column_schema": _schema(layout.PASSAGES),
+        "preview": _markdown(["location", "context", "text"], [(p.location, p.context, p.text) for p in sample]),
+    }
+
+
+def embeddings(step: Step, passages: Step) -> Metadata:
+    embedder, stored = step.record.facts["embedder"], Documents(passages.folder).passages
+    vector = pa.field("vector", pa.list_(pa.float32(), embedder["dimension"]))
+    by_source = Counter(stored["source"].to_pylist())
+    return {
+        "embedded": 0 if step.reused else step.record.facts["embedded"],
+        "dagster/row_count": len(stored),
+        "dagster/column_schema": _schema(layout.PASSAGES.append(vector)),
+        "model": f"{embedder['provider']}: {embedder['model']}",
+        "dimension": embedder["dimension"],
+        "preview": _markdown(["source", "vectors"], by_source.most_common(_LISTED)),
+        "LanceDB folder": dg.MetadataValue.path(step.folder),
+    }
+
+
+def index(step: Step) -> Metadata:
+    mapped = Index(step.folder)
+    fields = Counter(mapped.fields["field"].to_pylist())
+    return {
+        "vectors": len(mapped),
+        "keyword postings": len(mapped.posting_rows),
+        "cosine of an unrelated question": round(mapped.calibration.unrelated_cosine, 3),
+        "preview": _markdown(["filter field", "values"], fields.most_common(_LISTED)),
+    }
+
+
+def graph(step: Step) -> Metadata:
+    with closing(Graph(step.folder)) as stored:
+        relations = [
+            (name, relation.count, ", ".join(relation.subject_types), ", ".join(relation.object_types))
+            for name, relation in list(stored.summary.relations.items())[:_LISTED]
+        ]
+        return {
+            "nodes": stored.summary.nodes,
+            "edges": stored.summary.edges,
+            "relations": _markdown(["relation", "edges", "from", "to"], relations),
+            "preview": _markdown(["subject", "relation", "object"], stored.preview(2 * _PREVIEW_ROWS)),
+        }
+
+
+def lexicons(step: Step) -> Metadata:
+    learned = {tool: Lexicon(step.folder, tool) for tool in step.record.facts["tools"]}
+    rows = [(tool, len(lexicon), ", ".join(lexicon.sample(10))) for tool, lexicon in learned.items()]
+    return {"phrases": sum(map(len, learned.values())), "preview": _markdown(["tool", "phrases", "such as"], rows)}
+
+
+def build(manifest: Manifest) -> Metadata:
+    return {
+        "build": manifest.id,
+        **manifest.counts.model_dump(),
+        "bytes": sum(entry.bytes for entry in manifest.files.values()),
+        "tools": ", ".join(manifest.tools),
+        **_remarks(manifest.report),
+    }
+
+
+def _remarks(report: LoadReport) -> Metadata:
+    remarks = report.remarks()
+    rest = [f"and {len(remarks) - _LISTED:,} more, in the build's manifest"] if len(remarks) > _LISTED else []
+    lines = [f"- {_escaped(line)}" for line in [*remarks[:_LISTED], *rest]]
+    return {"load report": dg.MetadataValue.md("\n".join(lines))} if lines else {}
+
+
+def _keys(table: Table) -> tuple[str, int, str, str]:
+    references = [f"{', '.join(key.columns)} → {key.table}{' (inferred)' * key.inferred}" for key in table.foreign_keys]
+    return table.id, table.rows, ", ".join(table.primary_key), "; ".join(references)
+
+
+def _preview(database: duckdb.DuckDBPyConnection, table: Table) -> str:
+    query = f"SELECT COLUMNS(*)::VARCHAR FROM {quote(table.source, table.name)} LIMIT {_PREVIEW_ROWS}"
+    rows = _markdown([column.name for column in table.columns], database.execute(query).fetchall())
+    return f"### {_escaped(table.id)}\n\n{rows.value}"
+
+
+def _schema(schema: pa.Schema) -> dg.TableSchema:
+    return dg.TableSchema([dg.TableColumn(field.name, str(field.type)) for field in schema])
+
+
+def _markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.MarkdownMetadataValue:
+    def line(cells: Sequence[object]) -> str:
+        return (
+            "| " + " | ".join("" if cell is None else _escaped(clip(str(cell), _CELL_TOKENS)) for cell in cells) + " |"
+        )
+
+    return dg.MetadataValue.md("\n".join([line(header), "|" + " --- |" * len(header), *map(line, rows)]))
+
+
+def _escaped(text: str) -> str:
+    """Users' text as Markdown that shows just that text: no link, image, markup or table border."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,142 @@
+"""Seals the results of a run's steps into one build, which is not yet live."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+from sense_pipelines import stages
+from sense_pipelines.workspace import Step, Workspace, discard_partial
+from sense_runtime.artifacts.layout import LEXICONS
+from sense_runtime.artifacts.manifest import (
+    MANIFEST_FILE,
+    Counts,
+    DamagedError,
+    Manifest,
+    SourceEntry,
+    damaged_files,
+    read_manifest,
+)
+from sense_runtime.artifacts.releases import build_folder
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+from sense_runtime.hashing import hash_value
+from sense_runtime.home import pack_home, temporary_name, write_atomically
+from sense_runtime.plugins import DISTRIBUTION
+
+CANDIDATE = "candidate"
+_ID_DIGITS = 12
+
+
+def pack_lock(name: str) -> FileLock:
+    """Held while a pack's builds or its pointer change."""
+    pack_home(name).mkdir(parents=True, exist_ok=True)
+    return FileLock(pack_home(name) / "lock")
+
+
+def seal(work: Workspace) -> Manifest:
+    steps = current_steps(work)
+    build = build_id(work, steps)
+    folder = build_folder(work.pack.name, build)
+    with pack_lock(work.pack.name):
+        if not _is_intact(folder):
+            _assemble(_manifest(work, build, steps), [step for step in steps if step.name in stages.ARTIFACTS], folder)
+    work.note(CANDIDATE, build)
+    return read_manifest(folder)
+
+
+def candidate_folder(work: Workspace) -> Path:
+    return build_folder(work.pack.name, work.noted(CANDIDATE))
+
+
+def current_steps(work: Workspace) -> list[Step]:
+    """Every step's result, refused if they do not fit together, as when some assets were materialized on their own."""
+    steps = {name: work.output(name) for name in [*map(stages.source_step, work.pack.sources), *stages.ARTIFACTS]}
+    unused = set(steps).difference(stages.ARTIFACTS, *(step.record.inputs for step in steps.values()))
+    stale = [
+        step.name
+        for step in steps.values()
+        if any(
+            name not in steps or steps[name].fingerprint != made_from for name, made_from in step.record.inputs.items()
+        )
+    ]
+    if stale or unused:
+        cause = f"'{stale[0]}' was made from older inputs" if stale else f"nothing was made from '{min(unused)}' yet"
+        raise SenseError(f"The assets of '{work.pack.name}' do not fit together: {cause}. Materialize them all.")
+    return list(steps.values())
+
+
+def build_id(work: Workspace, steps: Sequence[Step]) -> str:
+    """From the inputs, not the files: the databases do not write the same bytes twice."""
+    return hash_value([work.pack.settings().model_dump(), {step.name: step.fingerprint for step in steps}])[:_ID_DIGITS]
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return not damaged_files(folder, read_manifest(folder).files)
+    except DamagedError:
+        return False
+
+
+def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
+    records = {step.name: step.record for step in steps}
+    report = LoadReport()
+    for record in records.values():
+        report.extend(record.report)
+    with stages.open_stores(work, stages.STORES) as stores:
+        counts = Counts(
+            tables=len(stores.catalog.tables),
+            rows=sum(table.rows for table in stores.catalog.tables),
+            documents=len(stores.documents.documents),
+            passages=len(stores.documents.passages),
+            nodes=stores.graph.summary.nodes,
+            edges=stores.graph.summary.edges,
+        )
+    return Manifest(
+        id=build,
+        created=datetime.now(UTC).replace(microsecond=0),
+        sense_version=version(DISTRIBUTION),
+        pack=work.pack.settings(),
+        embedder=stages.embedder_of(work),
+        sources={
+            name: SourceEntry(
+                type=spec.type, pinned=bool(spec.url), files=records[stages.source_step(name)].facts["files"]
+            )
+            for name, spec in work.pack.sources.items()
+        },
+        counts=counts,
+        tools=records[LEXICONS].facts["tools"],
+        report=report,
+        files={f"{name}/{file}": entry for name in stages.ARTIFACTS for file, entry in records[name].files.items()},
+    )
+
+
+def _assemble(manifest: Manifest, artifacts: Sequence[Step], folder: Path) -> None:
+    discard_partial(folder.parent)
+    partial = temporary_name(folder)
+    try:
+        for step in artifacts:
+            shutil.copytree(step.folder, partial / step.name, copy_function=_link_or_copy)
+        write_atomically(partial / MANIFEST_FILE, manifest.model_dump_json(indent=1))
+        if folder.exists():  # A damaged build of the same id.
+            folder.rename(temporary_name(folder))
+        partial.rename(folder)
+    finally:
+        discard_partial(folder.parent)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """Builds share the files that did not change. Each is flushed, so that a power cut cannot leave a hollow build."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+    try:
+        with Path(target).open("rb+") as file:
+            os.fsync(file.fileno())
+    except PermissionError:  # On Windows: a server has it open, so it is part of an earlier build and was flushed then.
+        pass

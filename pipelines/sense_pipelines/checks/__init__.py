@@ -1,0 +1,12 @@
+"""The checks that a build must pass before it is released."""
+
+from sense_pipelines.checks.base import Check, Verdict
+from sense_pipelines.checks.expectations import expectation_checks
+from sense_pipelines.checks.integrity import INTEGRITY_CHECKS
+from sense_runtime.pack.model import Pack
+
+__all__ = ["Check", "Verdict", "checks_for"]
+
+
+def checks_for(pack: Pack) -> list[Check]:
+    return [*INTEGRITY_CHECKS, *expectation_checks(pack)]

@@ -1,0 +1,58 @@
+"""`sense build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sense_pipelines.bundle import locate_pack
+from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.pack.loading import load_pack
+
+if TYPE_CHECKING:
+    from sense_pipelines.run import Built
+
+_REMARKS_SHOWN = 20
+
+
+@click.command()
+@click.argument("pack")
+@json_option
+def build(pack: str, as_json: bool) -> None:
+    """Fetch, verify, build, check and publish a pack."""
+    built = build_with_progress(locate_pack(pack))
+    if as_json:
+        manifest = built.manifest
+        facts = {"pack": manifest.pack.name, "build": manifest.id, "changed": built.changed, "embedded": built.embedded}
+        print_json(facts | manifest.model_dump(include={"counts", "report"}))
+    else:
+        print_text(summary(built))
+
+
+def build_with_progress(path: Path) -> "Built":
+    pack_file = load_pack(path)
+    name = pack_file.pack.name
+    click.echo(f"Building {name}", err=True)
+    # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
+    from sense_pipelines.cli.terminal import terminal_progress
+    from sense_pipelines.publish import live_pointer
+    from sense_pipelines.run import build_pack, open_instance
+
+    if (live := live_pointer(name)) and live.pack_file != str(path):
+        click.echo(f"This replaces the pack of the same name that was built from {live.pack_file}.", err=True)
+    with open_instance() as instance, terminal_progress() as progress:
+        return build_pack(pack_file, progress, instance)
+
+
+def summary(built: "Built") -> str:
+    manifest = built.manifest
+    state = "is live" if built.changed else "is still live; nothing changed"
+    lines = [
+        f"Build {manifest.id} of {manifest.pack.name} {state}.",
+        f"It holds {manifest.counts}. Texts embedded: {built.embedded:,}.",
+    ]
+    remarks = manifest.report.remarks()
+    lines += [f"- {remark}" for remark in remarks[:_REMARKS_SHOWN]]
+    if len(remarks) > _REMARKS_SHOWN:
+        lines.append(f"- and {len(remarks) - _REMARKS_SHOWN:,} more; --json gives them all")
+    return "\n".join(lines)

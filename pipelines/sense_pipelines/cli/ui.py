@@ -1,0 +1,33 @@
+"""`sense ui`."""
+
+import os
+import subprocess
+import sys
+
+import click
+
+from sense_pipelines.bundle import PACKS_VARIABLE, locate_pack
+from sense_runtime.pack.loading import load_pack
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("packs", metavar="[PACK]...", nargs=-1)
+@click.option("--host", default="127.0.0.1")
+@click.option("--port", type=click.IntRange(1, 65535), default=3000)
+def ui(packs: tuple[str, ...], host: str, port: int) -> None:
+    """Open the Dagster UI, with schedules running.
+
+    With no PACK it shows every pack that is built, is under ./packs, or ships with Sense.
+    """
+    from sense_pipelines.run import dagster_home, open_instance
+
+    chosen = [str(load_pack(locate_pack(pack)).path) for pack in packs]
+    open_instance().dispose()
+    environment = os.environ | {"DAGSTER_HOME": str(dagster_home())}
+    if chosen:
+        environment[PACKS_VARIABLE] = os.pathsep.join(chosen)
+    command = [sys.executable, "-m", "dagster", "dev", "-m", "sense_pipelines.definitions", "-h", host, "-p", str(port)]
+    click.echo(f"Starting Dagster at http://{host}:{port}", err=True)
+    if os.name == "nt":  # There, exec would hand the console back while Dagster still runs.
+        sys.exit(subprocess.call(command, env=environment))
+    os.execve(sys.executable, command, environment)

@@ -1,0 +1,81 @@
+"""Unpacks zip, tar and gzip files into the cache. Nothing is ever written under a name that an archive chose."""
+
+import gzip
+import lzma
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from sense_pipelines.fetch import cache
+from sense_pipelines.fetch.selection import Selection
+from sense_pipelines.fetch.sums import relative_name
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.text.words import well_formed
+
+_ENDINGS = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
+# Office files are zip files too, but are not archives to their users.
+_ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
+
+# A name, its announced size, and how to open it; None for anything that is not a plain file.
+_Member = tuple[str, int, Callable[[], IO[bytes]] | None]
+
+
+def is_archive(name: str, path: Path) -> bool:
+    """By its ending or, since URLs often have none, by its first bytes."""
+    with path.open("rb") as file:
+        packed = file.read(4).startswith((b"PK\x03\x04", b"\x1f\x8b"))
+    return name.lower().endswith(_ENDINGS) or (packed and not name.lower().endswith(_ZIPPED_DOCUMENTS))
+
+
+def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
+    """The hash of each selected file in the archive, by its path."""
+    files = {}
+    unpacked = 0
+
+    def measured(file: IO[bytes]) -> Iterator[bytes]:
+        nonlocal unpacked
+        for block in cache.blocks_of(file):
+            unpacked += len(block)
+            Limit.UNPACKED_MB.check(unpacked / 1e6, f"The unpacked size of {name} in MB")
+            yield block
+
+    try:
+        for count, (member, size, opener) in enumerate(_members(name, path), 1):
+            Limit.UNPACKED_FILES.check(count, f"The number of files in {name}")
+            inner = relative_name(well_formed(member), f"The archive {name}")
+            if not selection.takes(inner):
+                continue
+            if opener is None:
+                selection.skip(inner, "it is a link, not a file")
+                continue
+            Limit.UNPACKED_MB.check((unpacked + size) / 1e6, f"The unpacked size of {name} in MB")
+            with opener() as file:
+                files[inner] = cache.store(measured(file))
+    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+        raise SenseError(f"Cannot unpack {name}: it is damaged or is not an archive ({error}).") from None
+    except RuntimeError as error:  # How zipfile refuses encryption and unknown methods.
+        raise SenseError(f"Cannot unpack {name}: {error}. Pack it again as a plain zip or tar file.") from None
+    return files
+
+
+def _members(name: str, path: Path) -> Iterator[_Member]:
+    if tarfile.is_tarfile(path):
+        with tarfile.open(path) as tar:
+            for entry in tar:
+                if not entry.isdir():
+                    opener = cast(Callable[[], IO[bytes]], partial(tar.extractfile, entry))
+                    yield entry.name, entry.size, opener if entry.isfile() else None
+    elif name.lower().endswith(".gz") and not name.lower().endswith(".tar.gz"):
+        yield name[: -len(".gz")], 0, cast(Callable[[], IO[bytes]], partial(gzip.open, path))
+    else:
+        with zipfile.ZipFile(path) as archive:
+            for info in archive.infolist():
+                if not info.is_dir():
+                    is_link = stat.S_ISLNK(info.external_attr >> 16)
+                    yield info.filename, info.file_size, None if is_link else partial(archive.open, info)

@@ -1,0 +1,101 @@
+"""Gets pinned files from the cache, the mirror or their URL, and verifies each."""
+
+from collections.abc import Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+from urllib.request import url2pathname
+
+import httpx2
+
+from sense_pipelines.fetch import cache
+from sense_pipelines.fetch.sums import mirrored_files
+from sense_pipelines.progress import Progress
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.pack.loading import expand
+from sense_runtime.service import retrying
+
+_AT_ONCE = 8
+_SILENCE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Pin:
+    url: str
+    """As the pack writes it, with `${NAME}` not yet expanded."""
+    sha256: str
+    within: str = ""
+    """Where `url` is the base of many files, this one's path."""
+
+    @property
+    def shown(self) -> str:
+        """Without the password and the query, either of which may be a secret."""
+        parts = urlsplit(self._joined(self.url))
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
+
+    def address(self) -> str:
+        return self._joined(expand(self.url))
+
+    def _joined(self, url: str) -> str:
+        base, mark, query = url.partition("?")
+        return f"{base.rstrip('/')}/{quote(self.within)}{mark}{query}" if self.within else url
+
+
+def fetch_pins(label: str, pins: list[Pin], progress: Progress) -> None:
+    missing = [pin for pin in pins if not cache.is_cached(pin.sha256)]
+    if not missing:
+        return
+    mirror = mirrored_files()
+    # The pin is of the file's own bytes, which a server must not compress on the way.
+    client = httpx2.Client(follow_redirects=True, timeout=_SILENCE_SECONDS, headers={"Accept-Encoding": "identity"})
+    pool = ThreadPoolExecutor(_AT_ONCE)
+    with client, progress.task(label, len(missing), "files") as advance:
+        try:
+            for _ in pool.map(lambda pin: _fetch(pin, mirror, client, progress), missing):
+                advance(1)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _fetch(pin: Pin, mirror: Mapping[str, Path], client: httpx2.Client, progress: Progress) -> None:
+    if pin.sha256 in mirror and mirror[pin.sha256].is_file():
+        cache.store_file(mirror[pin.sha256], f"The mirror's {mirror[pin.sha256]}", pin.sha256)
+        return
+    address = pin.address()
+    try:
+        if address.lower().startswith("file:"):
+            cache.store_file(Path(url2pathname(urlsplit(address).path)), pin.shown, pin.sha256)
+        else:
+            retrying()(_download, pin, client, progress)
+    except FileNotFoundError:
+        raise SenseError(f"There is no file at {pin.shown}.") from None
+    except httpx2.HTTPStatusError as error:
+        status = f"{error.response.status_code} {error.response.reason_phrase}"
+        raise SenseError(f"Cannot download {pin.shown}: the server answered {status}. Check the URL.") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise SenseError(
+            f"Cannot download {pin.shown} ({type(error).__name__}). Check the URL and the connection, "
+            "or set SENSE_MIRROR to a folder that holds the file."
+        ) from None
+
+
+def _download(pin: Pin, client: httpx2.Client, progress: Progress) -> None:
+    with client.stream("GET", pin.address()) as response:
+        response.raise_for_status()
+        with closing(_blocks(response, pin, progress)) as blocks:
+            cache.store(blocks, pin.shown, pin.sha256)
+
+
+def _blocks(response: httpx2.Response, pin: Pin, progress: Progress) -> Generator[bytes, None, None]:
+    announced = int(response.headers.get("Content-Length", 0))
+    Limit.DOWNLOAD_MB.check(announced / 1e6, f"The size of {pin.shown} in MB")
+    received = 0
+    with progress.task(pin.shown.rpartition("/")[2], announced or None, "bytes") as advance:
+        for block in response.iter_bytes():
+            received += len(block)
+            Limit.DOWNLOAD_MB.check(received / 1e6, f"The size of {pin.shown} in MB")
+            advance(len(block))
+            yield block

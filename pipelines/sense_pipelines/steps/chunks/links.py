@@ -1,0 +1,52 @@
+"""Resolves the links between the documents of one source."""
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from urllib.parse import unquote, urlsplit
+
+from sense_runtime.artifacts.report import DroppedEdges, LoadReport
+
+_PAGE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".html", ".txt")
+_EXAMPLES = 3
+
+
+def resolve_links(
+    source: str, rows: Mapping[str, int], links: Mapping[str, Sequence[str]], report: LoadReport
+) -> list[tuple[int, int]]:
+    """Pairs of document rows. `rows` and `links` are by document id."""
+    any_case = {name.lower(): row for name, row in rows.items()}
+    pairs: dict[tuple[int, int], None] = {}
+    broken: dict[str, None] = {}
+    for name, targets in links.items():
+        for path in filter(None, (_page_path(name, target) for target in targets)):
+            row = next(
+                (row for page in _spellings(path) if (row := rows.get(page, any_case.get(page.lower()))) is not None),
+                None,
+            )
+            if row is None:
+                broken[f"{source}:{name} -> {path}"] = None
+            elif row != rows[name]:
+                pairs[rows[name], row] = None
+    if broken:
+        reason = "the linked page is not in the source"
+        dropped = DroppedEdges(relation="LINKS_TO", count=len(broken), reason=reason, examples=list(broken)[:_EXAMPLES])
+        report.dropped_edges.append(dropped)
+    return list(pairs)
+
+
+def _page_path(origin: str, link: str) -> str | None:
+    """The path within the source that a link points at, unless it is to another site, an image or the like."""
+    try:
+        parts = urlsplit(link)
+    except ValueError:
+        return None
+    if parts.scheme or parts.netloc or not parts.path:
+        return None
+    path = posixpath.normpath(posixpath.join("/", posixpath.dirname(origin), unquote(parts.path))).lstrip("/") or "."
+    return path if posixpath.splitext(path)[1].lower() in _PAGE_ENDINGS else None
+
+
+def _spellings(path: str) -> list[str]:
+    """Sites built from Markdown link to a page by its rendered name, or to a folder for its front page."""
+    bare = path.removesuffix(".html")
+    return [path, f"{bare}.md", *(posixpath.normpath(f"{bare}/{front}.md") for front in ("README", "index"))]

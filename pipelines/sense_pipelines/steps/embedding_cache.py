@@ -1,0 +1,95 @@
+"""Vectors by model and text hash, shared by every pack, so that a text is embedded once."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from sense_pipelines.progress import Progress
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow, vector_column, write_arrow
+from sense_runtime.embedding.base import Embedder, Vectors
+from sense_runtime.home import sense_home, temporary_name
+
+_FORMAT = 1
+# Each shard is saved as soon as it is done, so an interrupted run loses at most this many texts.
+_SHARD_TEXTS = 256
+# Smaller files are merged. Larger ones are left alone, so that merging never rewrites the whole cache.
+_MERGE_BELOW_BYTES = 16_000_000
+_MERGED_FILES = 256
+
+
+class EmbeddingCache:
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._folder = sense_home() / "cache" / "embeddings" / f"{_FORMAT}-{embedder.identity.digest[:32]}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self._folder / "lock")
+
+    def embed(self, texts: Sequence[str], progress: Progress) -> tuple[Vectors, int]:
+        """A vector for each text, which carries its prefix, and how many texts had to be embedded."""
+        keys = pa.array([hashlib.sha256(text.encode()).digest() for text in texts], pa.binary(32))
+        vectors = np.zeros((len(texts), self._embedder.identity.dimension), np.float32)
+        with self._lock:
+            missing = np.flatnonzero(~self._look_up(keys, vectors))
+        first_use = as_numpy(pc.index_in(keys, keys))
+        new = np.unique(first_use[missing])
+        if len(new):
+            with progress.task("embedding", len(new), "texts") as advance:
+                for start in range(0, len(new), _SHARD_TEXTS):
+                    rows = new[start : start + _SHARD_TEXTS]
+                    vectors[rows] = self._embedder.embed([texts[row] for row in rows])
+                    self._save(pa.table({"key": keys.take(rows), "vector": vector_column(vectors[rows])}))
+                    advance(len(rows))
+            vectors[missing] = vectors[first_use[missing]]
+            with self._lock:
+                self._merge()
+        return vectors, len(new)
+
+    def _look_up(self, keys: pa.Array, vectors: Vectors) -> NDArray[np.bool_]:
+        found = np.zeros(len(keys), np.bool_)
+        files = [batch for file in sorted(self._folder.glob("*.arrow")) if (batch := _read(file)) is not None]
+        if not files:
+            return found
+        positions = pc.index_in(keys, pa.chunked_array([batch["key"] for batch in files])).fill_null(-1).to_numpy()
+        for batch in files:
+            here = np.flatnonzero((positions >= 0) & (positions < len(batch)))
+            vectors[here] = as_numpy(batch["vector"])[positions[here]]
+            # A vector that was damaged on disk is no longer of unit length, and is embedded again.
+            found[here] = np.isclose(np.linalg.norm(vectors[here], axis=1), 1, atol=1e-4)
+            positions = positions - len(batch)
+        return found
+
+    def _save(self, table: pa.Table) -> None:
+        file = self._folder / f"{uuid.uuid4().hex}.arrow"
+        partial = temporary_name(file)
+        try:
+            write_arrow(partial, table)
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _merge(self) -> None:
+        small = [file for file in self._folder.glob("*.arrow") if file.stat().st_size < _MERGE_BELOW_BYTES]
+        for start in range(0, len(small) - 1, _MERGED_FILES):
+            files = small[start : start + _MERGED_FILES]
+            if batches := [batch for file in files if (batch := _read(file)) is not None]:
+                self._save(pa.Table.from_batches(batches))
+            del batches  # Windows cannot delete a file that is still mapped.
+            for file in files:
+                file.unlink()
+
+
+def _read(file: Path) -> pa.RecordBatch | None:
+    try:
+        return map_arrow(file)
+    except (pa.ArrowInvalid, OSError):
+        return None

@@ -1,0 +1,35 @@
+"""Writes the `embeddings` artifact: a LanceDB table of passages and their vectors."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from sense_pipelines.progress import Progress
+from sense_pipelines.steps.embedding_cache import EmbeddingCache
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import map_arrow, vector_column
+from sense_runtime.embedding.base import Embedder
+
+
+def build_embeddings(chunks: Path, embedder: Embedder, out: Path, progress: Progress) -> int:
+    """Returns how many texts were embedded, as opposed to found in the cache."""
+    import lancedb  # It takes seconds, which a build that changes nothing is spared.
+
+    passages = pa.table(map_arrow(chunks / layout.PASSAGES_FILE))
+    texts = [embedder.identity.passage_prefix + text for text in searched_texts(passages)]
+    vectors, embedded = EmbeddingCache(embedder).embed(texts, progress)
+    table = passages.append_column("vector", vector_column(vectors))
+    lancedb.connect(out).create_table(layout.LANCE_TABLE, table, schema=table.schema)
+    return embedded
+
+
+def read_embeddings(folder: Path) -> pa.Table:
+    import lancedb
+
+    return lancedb.connect(folder).open_table(layout.LANCE_TABLE).to_arrow()
+
+
+def searched_texts(passages: pa.Table) -> list[str]:
+    """Each passage as it is embedded and indexed: its context, then its text."""
+    pairs = zip(passages["context"].to_pylist(), passages["text"].to_pylist(), strict=True)
+    return [f"{context}\n{text}" if context else text for context, text in pairs]

@@ -1,0 +1,16 @@
+"""Writes the `lexicons` artifact: what each tool learns from the stores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sense_runtime.routing.lexicon import write_lexicon
+from sense_runtime.routing.registry import AnyDataTool
+from sense_runtime.stores import Stores
+
+
+def build_lexicons(tools: Sequence[AnyDataTool], stores: Stores, out: Path) -> list[str]:
+    """Returns the names of the tools that the pack holds something for."""
+    available = [tool for tool in tools if tool.available(stores)]
+    for tool in available:
+        write_lexicon(out, tool.name, tool.bootstrap(stores))
+    return [tool.name for tool in available]

@@ -1,0 +1,153 @@
+"""Runs a step unless its fingerprint says that the result is already there, and hands results to later steps.
+
+Everything under a pack's `work` folder is a cache: deleting it costs only time.
+"""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import BaseModel, ValidationError
+
+import sense_runtime
+from sense_pipelines.progress import Progress
+from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.embedding.base import Embedder, prepare_embedder
+from sense_runtime.errors import SenseError
+from sense_runtime.hashing import hash_file, hash_value
+from sense_runtime.home import pack_home, temporary_name, write_atomically
+from sense_runtime.pack.loading import PackFile
+from sense_runtime.pack.model import Pack
+
+_RECORD_FILE = "step.json"
+_FINGERPRINT_DIGITS = 16
+# An older result is dropped once no run can still be using it.
+_RESULTS_KEPT = 2
+_LONGEST_RUN_SECONDS = 2 * 24 * 3600
+
+
+class StepRecord(BaseModel):
+    inputs: dict[str, str]
+    """The fingerprint of each step that it was made from."""
+    facts: dict[str, Any]
+    """What the step has to tell later steps, beyond its files."""
+    report: LoadReport
+    files: dict[str, FileEntry]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    fingerprint: str
+    folder: Path
+    record: StepRecord
+    reused: bool
+
+
+Make = Callable[[Path, LoadReport], dict[str, Any] | None]
+
+
+class Workspace:
+    """One run's view of a pack's steps."""
+
+    def __init__(self, pack_file: PackFile, run: str, progress: Progress) -> None:
+        self.pack_file = pack_file
+        self.pack: Pack = pack_file.pack
+        self.progress = progress
+        self.root = pack_home(self.pack.name) / "work"
+        self.run_folder = self.root / "runs" / run
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        return prepare_embedder(self.pack.embedder, self.pack_file.folder)
+
+    def step(self, name: str, inputs: Sequence[Step], settings: Any, make: Make) -> Step:
+        """The result of `make` for these inputs and settings. It appears whole or not at all."""
+        sources = {step.name: step.fingerprint for step in inputs}
+        fingerprint = hash_value([_code_version(), name, sources, settings])[:_FINGERPRINT_DIGITS]
+        results = self.root / "steps" / name
+        results.mkdir(parents=True, exist_ok=True)
+        with FileLock(results.with_name(f"{name}.lock")):
+            step = self._load(name, fingerprint)
+            if step is None or damaged_files(step.folder, step.record.files):
+                record = _make(results / fingerprint, sources, make)
+                step = Step(name, fingerprint, results / fingerprint / "files", record, reused=False)
+            (results / fingerprint).touch()
+            _drop_old(results, _RESULTS_KEPT)
+        self.note(name, fingerprint)
+        return step
+
+    def output(self, name: str) -> Step:
+        step = self._load(name, self.noted(name))
+        if step is None:
+            raise SenseError(f"The result of '{name}' is gone. Materialize it again, or run `sense build`.")
+        return step
+
+    def note(self, name: str, value: str) -> None:
+        if not self.run_folder.exists():
+            _drop_old(self.run_folder.parent, 0)
+        for folder in (self.run_folder, self.root / "latest"):
+            write_atomically(folder / name, value)
+
+    def noted(self, name: str) -> str:
+        """What this run noted or, where it covers only some assets, what the latest run did."""
+        for folder in (self.run_folder, self.root / "latest"):
+            if (folder / name).is_file():
+                return (folder / name).read_text(encoding="utf-8")
+        raise SenseError(f"'{name}' of the pack '{self.pack.name}' is not built yet. Materialize it first.")
+
+    def _load(self, name: str, fingerprint: str) -> Step | None:
+        result = self.root / "steps" / name / fingerprint
+        try:
+            record = StepRecord.model_validate_json((result / _RECORD_FILE).read_bytes())
+        except (OSError, ValidationError):
+            return None
+        return Step(name, fingerprint, result / "files", record, reused=True)
+
+
+def _make(result: Path, inputs: dict[str, str], make: Make) -> StepRecord:
+    discard_partial(result.parent)
+    partial = temporary_name(result)
+    (partial / "files").mkdir(parents=True)
+    try:
+        started, report = time.monotonic(), LoadReport()
+        facts = make(partial / "files", report) or {}
+        files = list_files(partial / "files")
+        record = StepRecord(inputs=inputs, facts=facts, report=report, files=files, seconds=time.monotonic() - started)
+        write_atomically(partial / _RECORD_FILE, record.model_dump_json())
+        shutil.rmtree(result, ignore_errors=True)
+        partial.rename(result)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    return record
+
+
+def discard_partial(folder: Path) -> None:
+    """Remove what killed builds left. Call it only while holding the lock that writers in `folder` hold."""
+    for partial in folder.glob(".tmp-*"):
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _drop_old(folder: Path, kept: int) -> None:
+    try:
+        by_age = sorted(((entry.stat().st_mtime, entry) for entry in folder.iterdir()), reverse=True)
+    except FileNotFoundError:  # There are none yet, or another run is dropping them.
+        return
+    for used, entry in by_age[kept:]:
+        if time.time() - used > _LONGEST_RUN_SECONDS:
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+@cache
+def _code_version() -> str:
+    """Sense's own source, so that no step outlives the code that made it and no version needs raising by hand."""
+    packages = (Path(sense_runtime.__file__).parent, Path(__file__).parent)
+    files = [file for package in packages for ending in ("py", "json") for file in package.rglob(f"*.{ending}")]
+    return hash_value(sorted(hash_file(file) for file in files if "bundled" not in file.parts))

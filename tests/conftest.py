@@ -1,0 +1,99 @@
+import itertools
+import json
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from sense_pipelines.run import build_pack
+from sense_runtime import open_pack
+from sense_runtime.pack.loading import load_pack
+
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_sessionfinish(session):
+    """CI installs everything that a test can need, so there a skip means that something is broken."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and os.environ.get("SENSE_TEST_NO_SKIPS"):
+        print(f"\n{len(skipped)} tests were skipped, which SENSE_TEST_NO_SKIPS forbids.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sense_home(tmp_path_factory):
+    """Keeps the tests away from the user's builds and settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("SENSE_", "DAGSTER_"))]:
+            if not name.startswith("SENSE_TEST_"):
+                patch.delenv(name)
+        home = tmp_path_factory.mktemp("home")
+        patch.setenv("SENSE_HOME", str(home))
+        yield home
+
+
+class PackFolder:
+    """A pack on disk that a test can change and build again."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.name = folder.name
+        self.json = {"name": self.name, "sources": {}, "embedder": {"provider": "hash"}}
+
+    def write(self, files=None, **pack_json):
+        for name, content in (files or {}).items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.json |= pack_json
+        (self.folder / "pack.json").write_text(json.dumps(self.json))
+        return self
+
+    def load(self):
+        return load_pack(self.folder / "pack.json")
+
+    def build(self):
+        return build_pack(self.load())
+
+
+@pytest.fixture(scope="session")
+def write_pack(tmp_path_factory):
+    numbers = itertools.count()
+
+    def write(files=None, **pack_json):
+        return PackFolder(tmp_path_factory.mktemp(f"pack{next(numbers)}", numbered=False)).write(files, **pack_json)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def make_pack(write_pack):
+    """Writes, builds and opens a pack."""
+    with ExitStack() as engines:
+
+        def make(files, **pack_json):
+            pack = write_pack(files, **pack_json)
+            pack.build()
+            return engines.enter_context(open_pack(pack.folder))
+
+        yield make
+
+
+@pytest.fixture(scope="session")
+def demo():
+    """The demo pack, with the default model."""
+    build_pack(load_pack(ROOT / "packs/demo/pack.json"))
+    with open_pack("demo") as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def sense_command():
+    return str(Path(sys.executable).with_name("sense"))
