@@ -66,7 +66,7 @@ def answer(stores: Stores, question: str) -> Finding[Answer]:
         except SenseError as error:
             reason = f"`{queries[0]}` failed: {str(error).rstrip('.')}"
         else:
-            empty = all(value is None for row in rows.rows for value in row)
+            empty = all(value in (None, 0) for row in rows.rows for value in row)
             strength = _EMPTY_STRENGTH if empty else 1 - _DOUBT_PENALTY * planned.readings[0].doubt
             return Finding(replace(found, sql=queries[0], rows=rows), strength)
     return Finding(replace(found, reason=reason), _SCHEMA_STRENGTH * found.relevant.share)

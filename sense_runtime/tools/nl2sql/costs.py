@@ -29,7 +29,7 @@ class Costs:
     """A table that the question never names, against one that it does."""
     margin: float = 0.08
     """Two different queries closer than this are a tie. Less than any one guess, more than a light word."""
-    ceiling: float = 1.2
+    ceiling: float = 0.9
     """The most that the guesses of a reading may add up to."""
 
 

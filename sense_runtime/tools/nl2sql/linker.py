@@ -1,21 +1,18 @@
 """Links the spans of a question to tables, columns, stored values, constants and operators."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
-import regex
-
-from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.stores import Stores
-from sense_runtime.text.words import words
 from sense_runtime.tools.nl2sql import wording
 from sense_runtime.tools.nl2sql.constants import find_constants
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.names import find_names
 from sense_runtime.tools.nl2sql.query import Field
 from sense_runtime.tools.nl2sql.sentence import Sentence, tokenize
-from sense_runtime.tools.nl2sql.symbols import Cue, Link, Mention, Quoted, Stored
+from sense_runtime.tools.nl2sql.symbols import Cue, Link, Mention, Quoted
+from sense_runtime.tools.nl2sql.values import find_value_words, find_values
 from sense_runtime.tools.nl2sql.vocabulary import NamedTable, Vocabulary, vocabulary
 
 # Linking a table costs time for each of its columns, so in a large catalog only the likeliest are tried.
@@ -37,7 +34,7 @@ class Linking:
 def link(stores: Stores, question: str) -> Linking:
     sentence, known = Sentence(question), stores.derived(vocabulary)
     values: dict[str, list[Link]] = {}
-    for found in _values(sentence, stores.values, known):
+    for found in find_values(sentence, stores.values, known):
         values.setdefault(found.meaning.field.table, []).append(found)
     general = [
         *(Link(start, end, cue) for start, end, said in _phrases(sentence) for cue in _cues().get(said, ())),
@@ -45,7 +42,12 @@ def link(stores: Stores, question: str) -> Linking:
         *find_constants(sentence),
     ]
     tables = {
-        name: [*find_names(sentence, table, known), *values.get(name, ()), *_scales(sentence, table)]
+        name: [
+            *find_names(sentence, table, known),
+            *values.get(name, ()),
+            *_scales(sentence, table),
+            *find_value_words(sentence, table, known),
+        ]
         for name in _likely_tables(sentence, known, values)
         if (table := known.tables[name])
     }
@@ -102,35 +104,3 @@ def _scales(sentence: Sentence, table: NamedTable) -> Iterator[Link]:
     for start, end, said in _phrases(sentence):
         for use, field, cost in uses.get(said, ()):
             yield Link(start, end, Mention(field) if use == "asks" else Cue(_SCALE_ROLES[use], use, field), cost)
-
-
-def _values(sentence: Sentence, index: PhraseIndex, known: Vocabulary) -> Iterator[Link]:
-    said = words(sentence.text)
-    for match in index.find(said):
-        start, end = said[match.start].start, said[match.end - 1].end
-        columns: dict[Field, list[str]] = {}
-        for row in index.rows(match.rows):
-            columns.setdefault(known.tables[row["table"]].columns[row["column"]].field, []).append(row["value"])
-        for field, spellings in columns.items():
-            found = _best_spellings(sentence, start, end, Stored(field, tuple(sorted(spellings))))
-            places = range(found.start, found.end)
-            # "In" and "a" are values only where the question marks them so.
-            plain = all(
-                (sentence.tokens[at].is_stop or sentence.is_request(at)) and not sentence.is_marked(at) for at in places
-            )
-            if not plain and not sentence.splits_quote(places):
-                yield found
-
-
-def _best_spellings(sentence: Sentence, start: int, end: int, stored: Stored) -> Link:
-    """Of values with the same stems, such as C and C++, those that the question spells out most fully."""
-    exact: dict[tuple[int, int], list[str]] = {}
-    for value in stored.values:
-        for found in regex.finditer(regex.escape(value.strip()), sentence.text, regex.IGNORECASE):
-            if found.start() <= start and end <= found.end():
-                exact.setdefault(found.span(), []).append(value)
-    if exact:
-        start, end = max(exact, key=lambda span: span[1] - span[0])
-        stored = replace(stored, values=tuple(exact[start, end]))
-    span = sentence.span(start, end)
-    return Link(span.start, span.stop, stored, 0.0 if exact else COSTS.inflected_value)

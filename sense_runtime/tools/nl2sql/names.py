@@ -1,6 +1,7 @@
 """Finds the spans of a question that name one table or its columns."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise, product
 
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.text.words import Word, stem
@@ -15,7 +16,8 @@ _SHORTEST_PREFIX = 3
 
 
 def find_names(sentence: Sentence, table: NamedTable, vocabulary: Vocabulary) -> Iterator[Link]:
-    own = table.stems
+    # A word of the table's name is no longer free to add where it names another table by itself.
+    own = {word for word in table.stems if table.table in vocabulary.tables_called.get((word,), [table.table])}
     # A column is tried only on spans that hold one of its words, which keeps wide tables cheap.
     touched = {
         name: {place for place, token in enumerate(sentence.tokens) if _find(token, column.stems)}
@@ -35,12 +37,25 @@ def find_names(sentence: Sentence, table: NamedTable, vocabulary: Vocabulary) ->
                 continue
             if not whole and sentence.tokens[end - 1].text not in column.column.name.lower():
                 continue
-            yield from _column_links(Link(start, end, None), said, column, own, others)
+            if found := _mention(said, column, own, others):
+                yield Link(start, end, *found)
+    yield from _shared_heads(sentence, table)
 
 
-def _column_links(
-    span: Link, said: list[Word], column: NamedColumn, own: set[str], others: Sequence[Table]
-) -> Iterator[Link]:
+def _shared_heads(sentence: Sentence, table: NamedTable) -> Iterator[Link]:
+    """In "start and end dates", the first word names a column together with the last."""
+    tokens, own = sentence.tokens, table.stems
+    for place, (token, following) in enumerate(pairwise(tokens)):
+        if following.text in word_list("joiners") and sentence.is_content(place):
+            for head, column in product(tokens[place + 3 : place + _NAME_TOKENS], table.columns.values()):
+                if _find(token, column.stems - own) and (found := _mention([token, head], column, own, ())):
+                    yield Link(place, place + 1, found[0], found[1] + COSTS.implied)
+
+
+def _mention(
+    said: list[Word], column: NamedColumn, own: set[str], others: Sequence[Table]
+) -> tuple[Mention, float] | None:
+    """The words as a name of the column, and the cost. `others` are the other tables that have this very name."""
     costs = [cost for name in column.names if (cost := _column_cost(said, name, own, column)) is not None]
     cost = min(costs, default=None)
     stems = {token.stem for token in said}
@@ -49,18 +64,21 @@ def _column_links(
     if others and (target or (column.field.key and cost is not None)):
         cost, target = (cost if cost is not None else COSTS.missing_words) + COSTS.stand_in, target or others[0]
     elif others and cost:
-        return
+        return None
     if cost is None:
-        return
+        return None
     target = target or (None if stems & stem_list("keyWords") else column.refers_to)
-    plural = said[-1].text != said[-1].stem and said[-1].text in column.column.name.lower()
+    # A key that is text and is not called an id, such as a country's name or code, reads well enough by itself.
+    opaque = column.field.kind != "text" or not column.stems.isdisjoint(stem_list("keyWords"))
+    plural = column.column.name.lower().endswith(tuple(word_list("pluralEndings")))
     mention = Mention(
         column.field,
-        needs_join=bool(target and target.label) and column.field.kind != "text",
+        stand_in=target is not None,
+        needs_join=bool(target and target.label) and opaque,
         tally=column.field.is_amount and (plural or not column.stems.isdisjoint(stem_list("tallyWords"))),
         computed=said[0].stem in stem_list("aggregateWords"),
     )
-    yield Link(span.start, span.end, mention, cost)
+    return mention, cost
 
 
 def _find(token: Word, name: Collection[str]) -> tuple[str, float] | None:
@@ -74,6 +92,14 @@ def _find(token: Word, name: Collection[str]) -> tuple[str, float] | None:
         if word in synonyms().get(token.stem, ()) or (clipped and word not in stem_list("nameParts")):
             return word, COSTS.loose_word
     return None
+
+
+def _may_be_called(column: NamedColumn, head: Word) -> bool:
+    """Whether a word may be added to the column's name: "country names" are what `country` holds."""
+    if head.stem in stem_list("numberWords"):
+        return column.field.kind == "number"
+    coded = column.field.key and (column.refers_to is not None or column.stems & stem_list("keyWords"))
+    return column.field.kind == "text" and not (coded and head.stem in stem_list("labelWords"))
 
 
 def _table_cost(said: list[Word], table: NamedTable) -> float | None:
@@ -90,17 +116,19 @@ def _column_cost(said: list[Word], name: Name, own: set[str], column: NamedColum
     """What it costs to take the words as this name. The table's own words may be added or left out for free."""
     needed = [word for word in name if not any(other.startswith(word) for other in own)] or list(name)
     found: dict[str, float] = {}
+    added = 0
     cost = COSTS.namesake if own.issuperset(name) else 0.0
     for token in said:
         if (match := _find(token, [word for word in name if word not in found])) is not None:
             found[match[0]] = 0.0 if token.stem in own and match[0] not in needed else match[1]
-        elif token.stem in stem_list("headWords") and column.field.kind == "text":
-            cost += COSTS.implied  # "Country names" are what a column `country` holds.
+        elif token.stem in stem_list("headWords") and _may_be_called(column, token):
+            added += 1
         elif token.stem not in own:
             return None
     missing = [word for word in needed if word not in found]
     content = [token for token in said if token.text not in word_list("glue")]
-    if len(missing) == len(needed) or (missing and not content):
+    if len(missing) == len(needed) or (missing and (added or not content)):
         return None
+    cost += COSTS.implied * added
     headless = needed[-1] in missing and needed[-1] not in stem_list("headWords")
     return cost + sum(found.values()) + COSTS.missing_words * len(missing) / len(needed) + COSTS.missing_head * headless

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from sense_runtime.tools.nl2sql.assembly import assemble
 from sense_runtime.tools.nl2sql.chart import Chart, ChartFullError
-from sense_runtime.tools.nl2sql.clauses import PARTS, Reader, Refusal
+from sense_runtime.tools.nl2sql.clauses import PARTS, BeyondScope, Reader, Refusal
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.grammar import RULES
 from sense_runtime.tools.nl2sql.linker import Linking
 from sense_runtime.tools.nl2sql.query import Query
-from sense_runtime.tools.nl2sql.symbols import Link, Subject
+from sense_runtime.tools.nl2sql.symbols import Link, Stored, Subject
 
 # A longer text is several questions, or a story.
 _MOST_TOKENS = 60
@@ -36,16 +36,22 @@ def plan(linking: Linking) -> Plan:
     if len(linking.sentence) > _MOST_TOKENS:
         return Plan(reason="it is too long to read as one query")
     readings: list[Reading] = []
-    refusals: list[tuple[float, str]] = []
+    refusals: list[tuple[float, Refusal]] = []
     try:
         for table in linking.tables:
             if linking.tables[table] and not _unexplained(linking, table):
                 _search(linking, table, readings, refusals)
     except ChartFullError:
         return Plan(reason="it can be read in too many ways")
-    if not readings:
-        return Plan(reason=min(refusals)[1] if refusals else _why_unread(linking))
     readings.sort(key=lambda reading: reading.cost)
+    refusals.sort(key=lambda refused: refused[0])
+    for cost, refusal in refusals:
+        if isinstance(refusal, BeyondScope) and (not readings or cost < readings[0].cost - COSTS.margin):
+            return Plan(reason=str(refusal))
+    if not readings:
+        return Plan(reason=str(refusals[0][1]) if refusals else _why_unread(linking))
+    if readings[0].doubt > 1:
+        return Plan(tuple(readings[:1]), "its best reading rests on too many guesses")
     close: dict[Query, Reading] = {}
     for reading in readings:
         if reading.cost < readings[0].cost + COSTS.margin:
@@ -53,7 +59,7 @@ def plan(linking: Linking) -> Plan:
     return Plan(tuple(close.values()), "it can be read in more than one way" if len(close) > 1 else "")
 
 
-def _search(linking: Linking, name: str, readings: list[Reading], refusals: list[tuple[float, str]]) -> None:
+def _search(linking: Linking, name: str, readings: list[Reading], refusals: list[tuple[float, Refusal]]) -> None:
     table, links = linking.vocabulary.tables[name], linking.tables[name]
     chart = Chart(linking.sentence, [*linking.general, *links], _fillers(linking))
     chart.apply(RULES, table)
@@ -64,10 +70,9 @@ def _search(linking: Linking, name: str, readings: list[Reading], refusals: list
         try:
             query = assemble(table, Reader(linking.sentence, table, cover.parts).read())
         except Refusal as refusal:
-            refusals.append((cost, str(refusal)))
+            refusals.append((cost, refusal))
         else:
-            if doubt <= 1:
-                readings.append(Reading(query, cost, max(doubt, 0.0)))
+            readings.append(Reading(query, cost, max(doubt, 0.0)))
 
 
 def _canonical(query: Query) -> Query:
@@ -101,7 +106,8 @@ def _why_unread(linking: Linking) -> str:
     if not touched:
         return "it names no table, column or stored value"
     left = min((_unexplained(linking, table) for table in touched), key=len)
-    if not left:
+    stored = [link.meaning for table in touched for link in linking.tables[table] if isinstance(link.meaning, Stored)]
+    if not left and not any(value.contested for value in stored):
         return "its words do not fit together as one query on one table"
     elsewhere = _places([link for table in touched for link in linking.tables[table]])
     if unknown := [place for place in left if place not in elsewhere]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import regex
 
 from sense_runtime.text.words import Word, words
-from sense_runtime.tools.nl2sql.wording import stem_list, word_list
+from sense_runtime.tools.nl2sql.wording import word_list
 
 # Operators are tokens too. Were they dropped, "price > 5" would be read as "price 5".
 _SYMBOL = regex.compile(r"[<>!]=|<>|[<>=≤≥≠%+*/~,;:.?!]|(?<=\s)-(?=\s)")
@@ -61,8 +61,8 @@ class Sentence:
 
     def is_marked(self, place: int) -> bool:
         """Whether quotation marks or a capital say that the token is a name, as in "grade A"."""
-        opens = place == 0 or self.tokens[place - 1].text in _STOPS
-        return place in self._quoted or (self._cased and not opens and self.text[self.tokens[place].start].isupper())
+        capital = self._cased and self.text[self.tokens[place].start].isupper()
+        return place in self._quoted or (capital and not self._opens(place))
 
     def is_break(self, place: int) -> bool:
         """Whether the token can only stand between two clauses."""
@@ -79,11 +79,17 @@ class Sentence:
         return before in _STOPS or before in word_list("joiners") or before in word_list("beforeRequests")
 
     def is_glue(self, place: int) -> bool:
-        return self.tokens[place].text in word_list("glue") and not self.is_marked(place)
+        text = self.tokens[place].text
+        # "Where is it?" asks for something; in "rows where", the word only joins.
+        asks = text in word_list("openQuestions") and self._opens(place)
+        return text in word_list("glue") and not asks and not self.is_marked(place)
 
     def is_light(self, place: int) -> bool:
         """Whether the token is a word such as "located", which means nothing unless the data gives it a meaning."""
-        return self.tokens[place].stem in stem_list("light") and not self.is_marked(place)
+        return self.tokens[place].text in word_list("light") and not self.is_marked(place)
 
     def is_content(self, place: int) -> bool:
         return not (self.is_break(place) or self.is_glue(place) or self.is_light(place))
+
+    def _opens(self, place: int) -> bool:
+        return place == 0 or self.tokens[place - 1].text in _STOPS

@@ -36,8 +36,10 @@ class Subject:
 @dataclass(frozen=True)
 class Mention:
     field: Field
+    stand_in: bool = False
+    """The field is a key, and the words name the row that it refers to."""
     needs_join: bool = False
-    """The field is a key that stands for a row of another table, where that row has a name to show instead."""
+    """That row has a name, which is what should be shown."""
     tally: bool = False
     """The field counts things, so "how many" asks for its value and not for a count of it."""
     computed: bool = False
@@ -50,6 +52,8 @@ class Stored:
 
     field: Field
     values: tuple[str, ...]
+    contested: bool = False
+    """The same words name a row that this table refers to, so they may be meant for a join."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,7 @@ class Measure:
 class Grouping:
     fields: tuple[Field, ...]
     """Empty for each of the table's own rows."""
+    needs_join: bool = False
 
 
 @dataclass(frozen=True)

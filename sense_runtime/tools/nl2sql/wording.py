@@ -62,6 +62,18 @@ def cues() -> Iterator[tuple[str, str, str]]:
 
 
 @cache
+def codes() -> dict[str, tuple[frozenset[str], str]]:
+    """Words that tables store as a letter: for each, the stems that name such a column, and the letter."""
+    return {
+        word: (frozenset(map(stem, entry["columns"].split())), code)
+        for language in _languages()
+        for entry in language["codes"]
+        for code, spellings in entry["values"].items()
+        for word in spellings.split(", ")
+    }
+
+
+@cache
 def scales() -> tuple[Scale, ...]:
     return tuple(
         Scale(

@@ -28,7 +28,7 @@ def _only_test(found: Filter) -> list[Test]:
 @RULES.rule(Stored, "comma", Stored, adjacent=True)
 def _listed(table: NamedTable, first: Stored, _: Cue, second: Stored) -> Iterator[Stored]:
     if first.field == second.field and set(first.values).isdisjoint(second.values):
-        yield Stored(first.field, first.values + second.values)
+        yield Stored(first.field, first.values + second.values, first.contested or second.contested)
 
 
 @RULES.rule(Stored, "comma", "or", Stored, adjacent=True)
@@ -50,10 +50,15 @@ def _introduced(table: NamedTable, _: Cue, stored: Stored) -> Iterator[Stored]:
     yield stored
 
 
+@RULES.rule(Stored, "noun", adjacent=True)
+def _with_noun(table: NamedTable, stored: Stored, _: Cue) -> Iterator[Stored]:
+    yield stored
+
+
 @RULES.rule(Stored)
 def _value(table: NamedTable, stored: Stored) -> Iterator[Filter]:
     # Digits alone are a number until a column's name says that they are a code.
-    if not all(value.replace(".", "").isdecimal() for value in stored.values):
+    if not stored.contested and not all(value.replace(".", "").isdecimal() for value in stored.values):
         yield from _filters([Test(stored.field, "in", stored.values)])
 
 
@@ -72,6 +77,11 @@ def _value_column(table: NamedTable, stored: Stored, mention: Mention) -> Iterat
 def _column_not_value(table: NamedTable, mention: Mention, cue: Cue, stored: Stored) -> Iterator[Filter]:
     for found in _column_value(table, mention, stored):
         yield from _negated(table, cue, found)
+
+
+@RULES.rule("literally", Quoted)
+def _the_word(table: NamedTable, _: Cue, quoted: Quoted) -> Iterator[Quoted]:
+    yield quoted
 
 
 @RULES.rule(Mention, "like", Quoted)
@@ -105,11 +115,16 @@ def _missing(table: NamedTable, _: Cue, mention: Mention) -> Iterator[Filter]:
         yield from _filters([Test(mention.field, "null")])
 
 
+@RULES.rule(Mention, Bound, adjacent=True)
+def _numbered_other_row(table: NamedTable, mention: Mention, bound: Bound) -> Iterator[Filter]:
+    return _filters(tests_of(mention.field, bound) if mention.stand_in and bound.bare else ())
+
+
 @RULES.rule(Mention, Bound)
 def _column_bound(table: NamedTable, mention: Mention, bound: Bound) -> Iterator[Filter]:
-    # "The price in 2020" is not a price of 2020.
+    # "The price in 2020" is not a price of 2020, and "stores with over 3" is not about their keys.
     year = bound.bare and bound.constants[0].may_be_year and mention.field.is_amount
-    return _filters(() if year else tests_of(mention.field, bound))
+    return _filters(() if year or mention.stand_in else tests_of(mention.field, bound))
 
 
 @RULES.rule(Bound, Mention, adjacent=True)
@@ -177,6 +192,7 @@ def _either(table: NamedTable, first: Filter, _: Cue, second: Filter) -> Iterato
             yield Filter((Condition((one, other)),))
 
 
+@RULES.rule("by", Filter)
 @RULES.rule("either", Filter)
-def _either_filter(table: NamedTable, _: Cue, found: Filter) -> Iterator[Filter]:
+def _introduced_filter(table: NamedTable, _: Cue, found: Filter) -> Iterator[Filter]:
     yield found

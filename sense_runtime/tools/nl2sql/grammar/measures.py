@@ -96,14 +96,14 @@ def _same_aggregate(table: NamedTable, measure: Measure, _: Cue, mention: Mentio
 @RULES.rule("each", "distinct", Mention)
 @RULES.rule("each", Mention)
 def _each(table: NamedTable, *meanings: Cue | Mention) -> Iterator[Grouping]:
-    if isinstance(mention := meanings[-1], Mention) and not mention.needs_join:
-        yield Grouping((mention.field,))
+    if isinstance(mention := meanings[-1], Mention):
+        yield Grouping((mention.field,), mention.needs_join)
 
 
 @RULES.rule(Grouping, "and", Mention, adjacent=True, cost=COSTS.implied)
 def _each_pair(table: NamedTable, grouping: Grouping, _: Cue, mention: Mention) -> Iterator[Grouping]:
     if len(grouping.fields) == 1 and mention.field not in grouping.fields and not mention.needs_join:
-        yield Grouping((*grouping.fields, mention.field))
+        yield replace(grouping, fields=(*grouping.fields, mention.field))
 
 
 @RULES.rule("each", Subject)

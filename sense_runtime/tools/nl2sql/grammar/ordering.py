@@ -77,6 +77,7 @@ def _direction(table: NamedTable, cue: Cue) -> Iterator[Sorting]:
     yield Sorting(((None, cue.value == "max"),), alphabetical=cue.role == "alphabetical")
 
 
+@RULES.rule("sortVerb", Sorting)
 @RULES.rule("sort", Sorting)
 def _sorted_in_direction(table: NamedTable, _: Cue, sorting: Sorting) -> Iterator[Sorting]:
     yield sorting

@@ -1,0 +1,78 @@
+"""Finds the stored values that a question mentions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import regex
+
+from sense_runtime.artifacts.phrases import PhraseIndex
+from sense_runtime.text.words import Word, words
+from sense_runtime.tools.nl2sql.costs import COSTS
+from sense_runtime.tools.nl2sql.query import Field
+from sense_runtime.tools.nl2sql.sentence import Sentence
+from sense_runtime.tools.nl2sql.symbols import Cue, Link, Stored
+from sense_runtime.tools.nl2sql.vocabulary import NamedTable, Vocabulary
+from sense_runtime.tools.nl2sql.wording import codes
+
+
+def find_values(sentence: Sentence, index: PhraseIndex, known: Vocabulary) -> Iterator[Link]:
+    said = words(sentence.text)
+    for match in index.find(said):
+        phrase = said[match.start : match.end]
+        columns: dict[Field, list[str]] = {}
+        for row in index.rows(match.rows):
+            table = known.tables[row["table"]]
+            field = table.columns[row["column"]].field
+            # A category may be inflected. A name may not: "Iron" is not "Ironic".
+            if field not in table.label or [word.text for word in words(row["value"])] == [w.text for w in phrase]:
+                columns.setdefault(field, []).append(row["value"])
+        naming = {field.table for field in columns if field in known.tables[field.table].label}
+        for field, spellings in columns.items():
+            is_key = known.tables[field.table].columns[field.column].refers_to is not None
+            contested = not is_key and not naming.isdisjoint(_referred_to(known, field.table))
+            found = _best_spellings(sentence, phrase, Stored(field, tuple(sorted(spellings)), contested))
+            if _may_be_value(sentence, range(found.start, found.end)):
+                yield found
+
+
+def find_value_words(sentence: Sentence, table: NamedTable, known: Vocabulary) -> Iterator[Link]:
+    """Words that a column stores as a letter, and nouns from the table's comment that can follow a value."""
+    nouns = {word.stem for word in words(table.table.comment) if not word.is_stop}
+    for place, token in enumerate(sentence.tokens):
+        if token.stem in nouns and (token.stem,) not in known.tables_called:
+            yield Link(place, place + 1, Cue("noun"), COSTS.loose_word)
+        stems, code = codes().get(token.text, (frozenset(), ""))
+        for column in table.columns.values() if code else ():
+            stored = tuple(value for value in column.column.examples if value.upper() == code)
+            if stored and column.stems & stems:
+                yield Link(place, place + 1, Stored(column.field, stored), COSTS.implied)
+
+
+def _referred_to(known: Vocabulary, table: str) -> set[str]:
+    """The other tables that are one or two keys away."""
+    near = {key.table for key in known.tables[table].table.foreign_keys}
+    return (near | {key.table for name in near for key in known.tables[name].table.foreign_keys}) - {table}
+
+
+def _may_be_value(sentence: Sentence, span: range) -> bool:
+    """Words such as "in" and "a" are values only where the question marks them so."""
+    plain = (
+        (sentence.tokens[place].is_stop or sentence.is_request(place)) and not sentence.is_marked(place)
+        for place in span
+    )
+    return not all(plain) and not sentence.splits_quote(span)
+
+
+def _best_spellings(sentence: Sentence, phrase: list[Word], stored: Stored) -> Link:
+    """Of values with the same stems, such as C and C++, those that the question spells out most fully."""
+    start, end = phrase[0].start, phrase[-1].end
+    exact: dict[tuple[int, int], list[str]] = {}
+    for value in stored.values:
+        for found in regex.finditer(regex.escape(value.strip()), sentence.text, regex.IGNORECASE):
+            if found.start() <= start and end <= found.end():
+                exact.setdefault(found.span(), []).append(value)
+    if exact:
+        start, end = max(exact, key=lambda span: span[1] - span[0])
+        stored = replace(stored, values=tuple(exact[start, end]))
+    span = sentence.span(start, end)
+    return Link(span.start, span.stop, stored, 0.0 if exact else COSTS.inflected_value)

@@ -1,0 +1,74 @@
+import duckdb
+import pytest
+
+from sense_runtime.artifacts.sql import Database
+
+FILES = {
+    "tables/growers.csv": """id,name,country,founded,email
+1,Alder Farm,Peru,1998,alder@example.org
+2,"O'Neil""; --",Ireland,2004,
+3,Birch Row,Peru,2011,birch@example.org
+4,Cedar Hill,Kenya,2019,cedar@example.org
+""",
+    "tables/plants.csv": """id,name,kind,UnitPrice,height_cm,grade,hardy,grower_id,group
+1,Moon Fern,Fern,12.5,40,A,true,1,north
+2,Lady Fern,Fern,8,55,B,true,1,north
+3,Star Cactus,Cactus,20,10,A,false,3,south
+4,Old Man,Cactus,1500,90,B,false,3,south
+5,Alder Farm,Palm,30,120,B,false,4,south
+6,Bun Moss,Moss,3,2,A,true,2,north
+7,Tree Fern,Fern,45,150,B,false,1,south
+""",
+    "tables/orders.csv": """id,plant_id,ordered_on,quantity,status
+101,1,2030-03-04,2,shipped
+102,1,2030-11-20,1,cancelled
+103,3,2031-03-01,5,shipped
+104,6,2031-03-31,10,shipped
+105,2,2031-04-01,4,cancelled
+106,1,2032-01-15,3,open
+""",
+}
+TABLES = {
+    "growers": {"primaryKey": ["id"]},
+    "plants": {"primaryKey": ["id"], "foreignKeys": {"grower_id": "growers.id"}, "comment": "Seedlings for sale"},
+    "orders": {"primaryKey": ["id"], "foreignKeys": {"plant_id": "plants.id"}},
+}
+
+
+@pytest.fixture(scope="session")
+def nursery(make_pack):
+    return make_pack(FILES, sources={"shop": {"type": "tables", "path": "tables", "tables": TABLES}})
+
+
+@pytest.fixture(scope="session")
+def database_file(tmp_path_factory):
+    file = tmp_path_factory.mktemp("tables") / "_sense.duckdb"
+    with duckdb.connect(file) as connection:
+        connection.execute("CREATE SCHEMA shop")
+        connection.execute("CREATE TABLE shop.notes AS FROM (VALUES (1, 'drop off'), (2, 'pick up')) AS t(id, note)")
+        connection.execute("CREATE VIEW notes AS FROM shop.notes")
+    (file.parent / "other.csv").write_text("word\nhidden\n")
+    return file
+
+
+@pytest.fixture(scope="session")
+def database(database_file):
+    opened = Database(database_file)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def limited(database_file, monkeypatch):
+    """Opens the database under other limits, such as `SQL_ROWS=2`."""
+    opened = []
+
+    def open_database(**limits):
+        for name, value in limits.items():
+            monkeypatch.setenv(f"SENSE_MAX_{name}", str(value))
+        opened.append(Database(database_file))
+        return opened[-1]
+
+    yield open_database
+    for database in opened:
+        database.close()

@@ -1,0 +1,137 @@
+import duckdb
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sense_runtime.text.budget import count_tokens
+from sense_runtime.tools.nl2sql.render import column_sql
+
+FERNS = ["Lady Fern", "Moon Fern", "Tree Fern"]
+
+
+def plan(engine, question, **arguments):
+    return engine.call("nl2sql", {"question": question, **arguments})
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many growers are from Peru?", [2]),
+        ("How many orders were cancelled?", [2]),
+        ("How many ferns do we have?", [3]),
+        ("How many different kinds of plant are there?", [4]),
+        ("Which plants are ferns?", FERNS),
+        ("Which growers are in Kenya or Ireland?", ["Cedar Hill", "O'Neil\"; --"]),
+        ("Which growers are not in Peru or Kenya?", ["O'Neil\"; --"]),
+        ("What is the country of O'Neil\"; --", ["Ireland"]),
+        ("Which growers have no email?", ["O'Neil\"; --"]),
+        ("Which plants cost less than 10 euros?", ["Bun Moss", "Lady Fern"]),
+        ("List plants with a price >= 1,500", ["Old Man"]),
+        ("Which plants have a height between 40 and 55?", ["Lady Fern", "Moon Fern"]),
+        ("Which plants have a price above 10 and below 25?", ["Moon Fern", "Star Cactus"]),
+        ("How many plants are taller than 100?", [2]),
+        ("How many plants have grade A?", [3]),
+        ("How many plants are not hardy?", [4]),
+        ("How many plants are in the north group?", [3]),
+        ("Which plants have a name that contains 'fern'?", FERNS),
+        ("How many plants have a name that contains '%'?", [0]),
+        ("How many orders were placed in 2031?", [3]),
+        ("How many orders were placed in March 2031?", [2]),
+        ("How many orders were placed after 31 March 2031?", [2]),
+        ("Which growers were founded before 2000?", ["Alder Farm"]),
+        ("What is the status of order 106?", ["open"]),
+        ("What is the total quantity of shipped orders?", [17]),
+        ("What is the average price of a cactus seedling?", [760]),
+        ("What is the highest price of the plants?", [1500]),
+        ("Which plant has the highest price?", ["Old Man"]),
+        ("What is the cheapest fern plant?", ["Lady Fern"]),
+        ("How much does the Moon Fern cost?", [12.5]),
+        ("What is the most common kind of plant?", ["Fern"]),
+        ("Which country has the most growers?", ["Peru"]),
+        ("Which kinds have more than two plants?", ["Fern"]),
+    ],
+)
+def test_answers_with_one_column(nursery, question, expected):
+    data = plan(nursery, question).data
+    assert data["reason"] is None
+    assert sorted(data["rows"]) == [[value] for value in expected]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many growers are there in each country?", [["Ireland", 1], ["Kenya", 1], ["Peru", 2]]),
+        ("What is the total quantity of orders per year?", [[2030, 3], [2031, 19], [2032, 3]]),
+        ("What are the minimum and maximum height of ferns?", [[40, 150]]),
+        ("List the cactus plants and their prices", [["Old Man", 1500], ["Star Cactus", 20]]),
+    ],
+)
+def test_answers_with_several_columns(nursery, question, expected):
+    assert sorted(plan(nursery, question).data["rows"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What are the two tallest plants?", ["Tree Fern", "Alder Farm"]),
+        ("Top 3 plants by price", ["Old Man", "Tree Fern", "Alder Farm"]),
+        ("List the names of ferns in descending order of price", ["Tree Fern", "Moon Fern", "Lady Fern"]),
+        ("List the names of ferns in alphabetical order", FERNS),
+    ],
+)
+def test_answers_in_order(nursery, question, expected):
+    assert plan(nursery, question).data["rows"] == [[name] for name in expected]
+
+
+@pytest.mark.parametrize(
+    ("question", "reason"),
+    [
+        ("How many poisonous plants are there?", "explains 'poisonous'"),
+        ("How many growers are from Chile?", "explains 'Chile'"),
+        ("How do I water the Moon Fern?", "'water'"),
+        ("What is the return policy?", "names no table"),
+        ("Where is Birch Row?", "'Where'"),
+        ("How many plants are from Peru?", "join"),
+        ("How many plants does each grower have?", "join"),
+        ("How many plants does Alder Farm have?", "join"),
+        ("Which growers have more than 2 plants?", "join"),
+        ("What is the tallest plant of each kind?", "each group"),
+        ("What are the names?", "more than one way"),
+        ("Which plants have a price?", "do not fit"),
+        ("Which growers have no plants?", "do not fit"),
+        ("Which plants have a price above the average?", "do not fit"),
+        ("How many growers are in Peru and Kenya?", "no single row"),
+        ("How many orders were placed on 03/04/2031?", "explains"),
+        ("plants " * 70, "too long"),
+    ],
+)
+def test_abstains_and_says_why(nursery, question, reason):
+    result = plan(nursery, question)
+    assert (result.data["sql"], result.data["rows"]) == (None, [])
+    assert reason in result.data["reason"]
+    assert result.data["schema"] in result.text
+
+
+def test_sql_is_quoted_only_where_needed(nursery):
+    sql = plan(nursery, "Which plants are in the north group?").data["sql"]
+    assert sql == "SELECT name FROM plants WHERE \"group\" = 'north'"
+
+
+def test_every_keyword_works_as_a_column_name():
+    keywords = [row[0] for row in duckdb.sql("SELECT DISTINCT keyword_name FROM duckdb_keywords()").fetchall()]
+    columns = ", ".join(f'{place} AS "{word}"' for place, word in enumerate(keywords))
+    found = duckdb.sql(f"SELECT {', '.join(map(column_sql, keywords))} FROM (SELECT {columns})").fetchall()
+    assert found == [tuple(range(len(keywords)))]
+
+
+WORDS = """how many plants growers orders name price kind fern Peru or and , not each by top 3 2031 highest most average
+total between than more sorted descending different ' " no contains 'x' when year March hardy > % 1e5 İ 日本"""
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(words=st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=7), budget=st.integers(1, 200))
+def test_any_question_gets_valid_sql_or_a_reason_within_the_budget(nursery, words, budget):
+    result = plan(nursery, " ".join(words), budget=budget)
+    assert count_tokens(result.text) <= budget
+    assert (result.data["sql"] is None) != (result.data["reason"] is None)
+    assert "failed" not in (result.data["reason"] or "")
