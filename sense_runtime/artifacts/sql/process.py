@@ -8,13 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
-import sense_runtime
 from sense_runtime.artifacts.sql.messages import Bounds, Rows, receive, send
 from sense_runtime.errors import LimitError, SenseError
 from sense_runtime.limits import Limit
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sense_runtime.artifacts.sql.worker import main; main()"
 _START_SECONDS = 60
+# The folder that holds `sense_runtime`, which in a checkout may be the working directory.
+_PACKAGE_HOME = Path(__file__).parents[3]
 # What an interpreter can need in order to start. Any other variable may be a secret.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 
@@ -99,4 +100,4 @@ def _import_path() -> list[str]:
     folders = [Path(entry) for entry in sys.path if Path(entry).is_absolute()]
     with suppress(OSError):  # A working directory that cannot be read supplies no modules.
         folders = [folder for folder in folders if folder.exists() and not folder.samefile(os.curdir)]
-    return [*map(str, folders), str(Path(sense_runtime.__file__).parents[1])]
+    return [*map(str, folders), str(_PACKAGE_HOME)]

@@ -4,7 +4,7 @@ from typing import Any
 
 from sense_runtime.tools.nl2sql.clauses import NEEDS_JOIN, BeyondScope, Clauses, Refusal
 from sense_runtime.tools.nl2sql.grammar.measures import EXTREMES
-from sense_runtime.tools.nl2sql.query import Aggregate, Condition, Field, Order, Query, Term, Test
+from sense_runtime.tools.nl2sql.query import COUNT, Aggregate, Condition, Field, Order, Query, Term, Test
 from sense_runtime.tools.nl2sql.symbols import Sorting
 from sense_runtime.tools.nl2sql.vocabulary import NamedTable
 
@@ -35,6 +35,12 @@ def _check_outputs(table: NamedTable, clauses: Clauses, outputs: list[Term], lim
     one_row = limit or any(_names_a_row(table, condition) for condition in clauses.conditions)
     if clauses.computed and len(outputs) == 1 and not one_row and not clauses.groupings:
         raise Refusal("it is unclear whether it asks for each row's value or for one figure")
+    # "How many staff does Ann have" is not about the one row that is called Ann.
+    alone = any(field.unique for field in table.label) or any(
+        k.table == table.table.id for k in table.table.foreign_keys
+    )
+    if COUNT in outputs and table.label and alone and _fixed(clauses).issuperset(table.label):
+        raise Refusal("it would count the one row that it names, so it probably means rows that refer to that one")
     if "overall" in clauses.roles and not figures:
         raise Refusal("it is unclear what to add up")
     if "distinct" in clauses.roles and figures and all(isinstance(term, Aggregate) for term in outputs):

@@ -129,10 +129,11 @@ class Reader:
         if mention.field in clauses.outputs and not listed:
             return  # "The code of the city", "the maker that made": one column, spoken of twice.
         _require(mention.field not in clauses.outputs)
-        # In "cost under 5 euros", the column belongs to the condition.
+        # In "weigh under 5 pounds", the column belongs to the condition, whatever the unit suggests.
         for after in self._parts[place + 1 : place + 2]:
             if isinstance(after.meaning, Filter) and after.start == self._parts[place].end:
-                _require(after.meaning.conditions[0].tests[0].term != mention.field)
+                term = after.meaning.conditions[0].tests[0].term
+                _require(term != mention.field and not (isinstance(term, Field) and term.is_amount))
         if mention.needs_join:
             self._output(place, ())
             raise BeyondScope(NEEDS_JOIN)

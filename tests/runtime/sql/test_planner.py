@@ -94,6 +94,8 @@ def test_answers_in_order(nursery, question, expected):
         ("How many plants are from Peru?", "join"),
         ("How many plants does each grower have?", "join"),
         ("How many plants does Alder Farm have?", "join"),
+        ("How many growers does Birch Row have?", "the one row"),
+        ("Which plants have a height under 5 euros?", "do not fit"),
         ("Which growers have more than 2 plants?", "join"),
         ("What is the tallest plant of each kind?", "each group"),
         ("What are the names?", "more than one way"),
