@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from sense_runtime import plugins
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import SenseError, suggest
 
 
 class _Commands(click.Group):
@@ -16,7 +16,12 @@ class _Commands(click.Group):
         return sorted(plugins.installed("commands"))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return plugins.load("commands", cmd_name) if cmd_name in plugins.installed("commands") else None
+        if cmd_name in (known := plugins.installed("commands")):
+            command: click.Command = plugins.load("commands", cmd_name)
+            return command
+        if ctx.resilient_parsing or cmd_name.startswith("-"):
+            return None
+        raise click.UsageError(f"There is no command '{cmd_name}'. {suggest(cmd_name, known)}", ctx)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

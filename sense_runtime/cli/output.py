@@ -19,7 +19,7 @@ def print_json(data: Any) -> None:
 
 def print_text(text: str) -> None:
     """Control characters in users' data would be commands to the terminal."""
-    click.echo(_CONTROL.sub("\ufffd", text))
+    click.echo(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
 
 
 def print_result(result: Result, as_json: bool) -> None:

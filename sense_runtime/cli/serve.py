@@ -16,12 +16,13 @@ from sense_runtime.engine import open_pack
 def serve(packs: tuple[str, ...], transport: str, host: str, port: int, tools: str) -> None:
     """Serve built packs over MCP."""
     from sense_runtime.server.protocol import make_server
-    from sense_runtime.server.transports import serve_network, serve_stdio
+    from sense_runtime.server.transports import reserve_stdout, serve_network, serve_stdio
 
+    wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
         engines = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
         server = make_server(list(engines.values()))
-        if transport == "stdio":
-            serve_stdio(server)
+        if wire:
+            serve_stdio(server, wire)
         else:
             serve_network(server, transport, host, port)

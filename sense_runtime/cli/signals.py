@@ -47,8 +47,8 @@ def _learned_lines(data: dict[str, Any]) -> list[str]:
     lines = []
     for tool in data["tools"]:
         lines.append(tool["tool"])
-        lines += [f"  +{s['points']:g} {s['form']}: {', '.join(s['phrases'])}" for s in tool["signals"]]
-        learned = f"  +{tool['lexicon_weight']:g} for each of {counted(tool['lexicon_size'], 'learned phrase')}"
+        lines += [f"  {s['points']:+g} {s['form']}: {', '.join(s['phrases'])}" for s in tool["signals"]]
+        learned = f"  {tool['lexicon_weight']:+g} for each of {counted(tool['lexicon_size'], 'learned phrase')}"
         lines.append(f"{learned}, such as: {', '.join(tool['lexicon_sample'])}" if tool["lexicon_size"] else learned)
     return lines
 
@@ -80,9 +80,9 @@ def _routed_lines(data: dict[str, Any]) -> list[str]:
     for tool in data["tools"]:
         outcome = "not run" if tool["strength"] is None else tool["failure"] or f"found {tool['strength']:g} of 1"
         lines.append(f"{tool['tool']}: {tool['points']:g} points, {outcome}")
-        lines += [f"  +{points:g} phrasing: {phrase}" for phrase, points in tool["phrasing"].items()]
+        lines += [f"  {points:+g} phrasing: {phrase}" for phrase, points in tool["phrasing"].items()]
         if tool["lexicon_hits"]:
-            lines.append(f"  +{tool['lexicon_points']:g} lexicon: {', '.join(tool['lexicon_hits'])}")
+            lines.append(f"  {tool['lexicon_points']:+g} lexicon: {', '.join(tool['lexicon_hits'])}")
     if data["leader"] is None:
         return [*lines, "No tool leads clearly, so they all run in parallel."]
     return [*lines, f"{data['leader']} leads clearly, so it runs first; the others run only if it finds no answer."]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.limits import Limit
@@ -21,6 +21,13 @@ class CommonArguments(Strict):
     budget: int = DEFAULT_BUDGET
     """Most tokens to return."""
     pack: str | None = None
+
+    @field_validator("budget", mode="before")
+    @classmethod
+    def _not_a_flag(cls, budget: Any) -> Any:
+        if isinstance(budget, bool):  # It would pass as 1 or 0.
+            raise ValueError("must be a number of tokens")
+        return budget
 
 
 def parse_arguments(tool: Tool[Any], arguments: Mapping[str, Any]) -> tuple[BaseModel, CommonArguments]:
@@ -71,9 +78,10 @@ def _compact(schema: dict[str, Any]) -> dict[str, Any]:
 
 def _decoded(value: Any, schema: dict[str, Any]) -> Any:
     """Some clients send an object or an array as a JSON string."""
-    if isinstance(value, str) and schema.get("type") in ("object", "array"):
+    if isinstance(value, str) and (schema.get("type") in ("object", "array") or "$ref" in schema):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            if isinstance(decoded := json.loads(value), dict | list):
+                return decoded
     return value
 
 

@@ -83,10 +83,12 @@ class Engine:
             if (folder := self._live_folder()) != self._current.folder:
                 previous, self._current = self._current, Build(folder)
                 self._close_if_unused(previous)
-        except SenseError as error:
+        except (SenseError, OSError) as error:
             if str(error) != self._last_warning:
                 _log.warning("Still serving build %s of '%s'. %s", self._current.manifest.id, self.name, error)
             self._last_warning = str(error)
+        else:
+            self._last_warning = ""
 
     def _close_if_unused(self, build: Build) -> None:
         if not self._calls[build] and (self._closed or build is not self._current):

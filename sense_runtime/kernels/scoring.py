@@ -43,6 +43,8 @@ def sum_postings(
 def top_rows(scores: Scores, k: int) -> NDArray[np.int64]:
     """The rows of the k highest scores above -inf, best first. Of equal scores the earlier row wins."""
     best = np.empty(k, np.int64)
+    if k == 0:  # Compiled code checks no bounds.
+        return best
     held = 0
     floor = np.float32(-np.inf)
     for row in range(len(scores)):

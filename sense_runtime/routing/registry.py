@@ -24,7 +24,14 @@ def load_tools(names: Iterable[str], settings: Settings) -> list[AnyDataTool]:
 
 
 def _load(name: str, settings: Settings) -> AnyDataTool:
-    tool_class = plugins.load("tools", name)
+    try:
+        tool_class = plugins.load("tools", name)
+    except SenseError:
+        raise
+    except Exception as error:  # Importing a plug-in runs its code, which can raise anything.
+        raise SenseError(
+            f"The tool '{name}' cannot be imported ({type(error).__name__}: {error}). Repair or reinstall its package."
+        ) from error
     if not (isinstance(tool_class, type) and issubclass(tool_class, DataTool) and tool_class.name == name):
         raise SenseError(f"The entry point '{name}' in 'sense.tools' must be a DataTool class whose name is '{name}'.")
     try:

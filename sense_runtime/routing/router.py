@@ -77,12 +77,14 @@ class Router:
     def dispatch(self, question: str) -> list[Outcome]:
         """What each tool that ran found, in the order of their points."""
         scores = self.score(question)
-        waiting = [score.tool for score in scores]
-        outcomes = []
-        if self.leader(scores):
-            outcomes.append(self._run(waiting.pop(0), question))
-            if outcomes[0].strength >= ANSWERED:
-                return outcomes
+        outcomes = [self._run(leader, question)] if (leader := self.leader(scores)) else []
+        if outcomes and outcomes[0].strength >= ANSWERED:
+            return outcomes
+        return self.run_others(question, outcomes, [score.tool for score in scores])
+
+    def run_others(self, question: str, outcomes: list[Outcome], tools: Sequence[AnyDataTool]) -> list[Outcome]:
+        """`outcomes`, followed by those of the `tools` that have not run yet. These run in parallel."""
+        waiting = [tool for tool in tools if all(tool is not outcome.tool for outcome in outcomes)]
         with ThreadPoolExecutor(max(1, len(waiting)), thread_name_prefix="sense-route") as pool:
             return outcomes + list(pool.map(lambda tool: self._run(tool, question), waiting))
 

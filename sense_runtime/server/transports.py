@@ -2,8 +2,13 @@
 
 import ipaddress
 import logging
+import os
+import signal
 import socket
-from typing import Any
+import sys
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any, TextIO
 
 import anyio
 import uvicorn
@@ -12,11 +17,13 @@ from mcp.server.sse import SseServerTransport
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.applications import Starlette
+from starlette.datastructures import Headers
 from starlette.requests import Request
+from starlette.responses import PlainTextResponse
 from starlette.routing import Mount, Route
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import LimitError, SenseError
 from sense_runtime.limits import Limit
 
 _PATHS = {"http": "/mcp", "sse": "/sse"}
@@ -25,13 +32,25 @@ _SHUTDOWN_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
-def serve_stdio(server: Server[Any]) -> None:
-    """Returns when standard input closes. Meanwhile the SDK sends anything else that is printed to standard error."""
+def reserve_stdout() -> TextIO:
+    """The real standard output. Until the process ends, whatever else is printed goes to standard error.
+
+    The SDK does this only while it serves, but a plug-in can print as it is imported, or from a buffer at exit.
+    """
+    wire = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", newline="\n")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    return wire
+
+
+def serve_stdio(server: Server[Any], wire: TextIO) -> None:
+    """Returns when standard input closes."""
 
     async def run() -> None:
-        async with stdio_server() as (reader, writer):
+        async with stdio_server(stdout=anyio.wrap_file(wire)) as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
+    # The thread that reads standard input cannot be cancelled, so KeyboardInterrupt would wait for one more line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     anyio.run(run)
 
 
@@ -47,15 +66,32 @@ def serve_network(server: Server[Any], transport: str, host: str, port: int) -> 
     else:
         app = _sse_app(server, security)
     _log.info("Serving MCP at http://%s:%d%s", shown, port, _PATHS[transport])
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
-    uvicorn.Server(config).run([listener])
+    config = uvicorn.Config(_size_limited(app), log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS)
+    with suppress(KeyboardInterrupt):  # Uvicorn raises it again once it has shut down in good order.
+        uvicorn.Server(config).run([listener])
+
+
+def _size_limited(app: ASGIApp) -> ASGIApp:
+    """The SDK enforces the limit, on bodies of unstated length too, but its refusal cannot name the setting."""
+
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
+        size = int(Headers(scope=scope).get("content-length", 0)) if scope["type"] == "http" else 0
+        try:
+            Limit.REQUEST_BYTES.check(size, f"A request of {size:,} bytes")
+        except LimitError as error:
+            await PlainTextResponse(str(error), HTTPStatus.REQUEST_ENTITY_TOO_LARGE)(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return checked
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise SenseError(f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port.") from None
+        cause = str(error.strerror).partition(" (while")[0]
+        raise SenseError(f"Cannot listen on {host}, port {port}: {cause}. Change --host or --port.") from None
 
 
 def _security(loopback: bool, host: str) -> TransportSecuritySettings:

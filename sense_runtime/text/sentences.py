@@ -1,11 +1,11 @@
-"""Where sentences end, and the sentences of a passage that matter to a query."""
+"""Where sentences end, and the stretch of a passage that matters to a query."""
 
 from collections.abc import Mapping
 from itertools import pairwise
 
 import regex
 
-from sense_runtime.text.budget import BYTES_PER_TOKEN, ELLIPSIS, clip, count_tokens
+from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 from sense_runtime.text.words import terms
 
 SENTENCE_END = regex.compile(
@@ -19,7 +19,7 @@ SENTENCE_END = regex.compile(
     regex.VERBOSE | regex.MULTILINE,
 )
 
-_GAP = f" {ELLIPSIS} "
+_HEADING = regex.compile(r"\s*#{1,6} [^\n]*\s*")
 
 
 def cut(text: str, boundary: "regex.Pattern[str]") -> list[str]:
@@ -29,33 +29,27 @@ def cut(text: str, boundary: "regex.Pattern[str]") -> list[str]:
 
 
 def trim(text: str, term_weights: Mapping[str, float], budget: int) -> str:
-    """`text` within the budget: the sentences that hold most of the query and those that follow them, in order."""
+    """`text` within the budget: one unbroken run of sentences around the one that holds most of the query.
+
+    Scattered sentences would hold more of the query's words, but a list with a step taken out misleads.
+    """
     if count_tokens(text) <= budget:
         return text
     sentences = cut(text, SENTENCE_END)
-    worth: list[float] = []
-    for sentence in sentences:
-        # A sentence often answers the one before it without repeating its words, so it inherits half its worth.
-        inherited = worth[-1] / 2 if worth else 0.0
-        worth.append(max(inherited, sum(term_weights.get(term, 0) for term in set(terms(sentence)))))
-    best_first = sorted(range(len(sentences)), key=lambda number: -worth[number])
-    if count_tokens(_join(sentences, {best_first[0]})) > budget:
-        return clip(sentences[best_first[0]].strip(), budget)
-    kept: set[int] = set()
-    room = budget * BYTES_PER_TOKEN
-    for number in best_first:
-        if len(sentences[number]) <= room and count_tokens(_join(sentences, kept | {number})) <= budget:
-            kept.add(number)
-            room -= len(sentences[number].strip())
-    return _join(sentences, kept)
+    worth = [sum(term_weights.get(term, 0) for term in dict.fromkeys(terms(sentence))) for sentence in sentences]
 
+    def run(start: int, end: int) -> str:
+        before, after = f"{ELLIPSIS} " if start else "", f" {ELLIPSIS}" if end < len(sentences) else ""
+        return before + "".join(sentences[start:end]).strip() + after
 
-def _join(sentences: list[str], kept: set[int]) -> str:
-    parts: list[str] = []
-    previous = -1
-    for number in [*sorted(kept), len(sentences)]:
-        if number > previous + 1:
-            parts = [*parts[:-1], "".join(parts[-1:]).rstrip(), _GAP]
-        parts += sentences[number : number + 1]
-        previous = number
-    return "".join(parts).strip()
+    # Forwards first, since an answer tends to follow the words that announce it.
+    best = start = end = worth.index(max(worth))
+    while end < len(sentences) and count_tokens(run(start, end + 1)) <= budget:
+        end += 1
+    while end > best and end < len(sentences) and _HEADING.fullmatch(sentences[end - 1]):
+        end -= 1
+    if end == best:
+        return clip(run(best, len(sentences)), budget)
+    while start > 0 and count_tokens(run(start - 1, end)) <= budget:
+        start -= 1
+    return run(start, end)

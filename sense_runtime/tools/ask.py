@@ -29,6 +29,10 @@ class Ask(Tool[AskParams]):
     def call(self, stores: Stores, params: AskParams, budget: int) -> Evidence:
         outcomes = self._router.dispatch(params.question)
         curated = curate(outcomes, budget)
+        if curated.failures and not curated.evidence:
+            # A leader that ran alone can still fail as it shortens what it found.
+            outcomes = self._router.run_others(params.question, outcomes, self._router.tools)
+            curated = curate(outcomes, budget)
         failures = " ".join(f"{name} failed: {cause}" for name, cause in curated.failures.items())
         if failures and not curated.evidence:
             # "Nothing relevant" would be untrue of a store that could not be searched.

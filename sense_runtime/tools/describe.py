@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import zip_longest
 from typing import Any, Self
 
@@ -15,6 +16,9 @@ from sense_runtime.pack.base import Strict
 from sense_runtime.routing.protocol import Evidence, Tool
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, counted, most_that_fit
+
+# One wide table must not crowd the others out of a list.
+_COLUMN_TOKENS = 60
 
 
 class DescribeParams(Strict):
@@ -47,12 +51,7 @@ class Describe(Tool[DescribeParams]):
 
     def call(self, stores: Stores, params: DescribeParams, budget: int) -> Evidence:
         if params.table is not None:
-            from sense_runtime.tools.nl2sql.schema import describe_table
-
-            table = stores.catalog.table(params.table)
-            heading, *lines = describe_table(stores.catalog, table).split("\n")
-            text = _within(heading, [_Listing("details", [(line, line) for line in lines])], {}, budget).text
-            return Evidence(text, data={"table": table.model_dump(mode="json")})
+            return _table(stores, params.table, budget)
         if params.relation is not None:
             return _relation(stores, params.relation, budget)
         if params.source is not None:
@@ -101,14 +100,31 @@ class Describe(Tool[DescribeParams]):
         return _within(heading, listings, {"source": name, "type": source.type, "files": len(source.files)}, budget)
 
 
+def _table(stores: Stores, name: str, budget: int) -> Evidence:
+    from sense_runtime.tools.nl2sql.schema import describe_table
+
+    table = stores.catalog.table(name)
+    heading, *lines = describe_table(stores.catalog, table).split("\n")
+    shown = _within(heading, [_Listing("details", [(line, line) for line in lines])], {}, budget)
+    # The columns come first, one to a line.
+    part = table.model_copy(update={"columns": table.columns[: len(shown.data["details"])]})
+    return Evidence(shown.text, data={"table": part.model_dump(mode="json"), "truncated": shown.data["truncated"]})
+
+
 def _tables(stores: Stores, source: str | None) -> _Listing:
     items = []
     for table in stores.catalog.tables:
         if source in (None, table.source):
             name, columns = stores.catalog.short_name(table), [column.name for column in table.columns]
-            line = f"{name} ({counted(table.rows, 'row')}): {clip(', '.join(columns), 60)}"
+            columns = columns[: most_that_fit(len(columns), partial(_first_names, columns), _COLUMN_TOKENS)]
+            more = [f"{len(table.columns) - len(columns):,} more"] if len(columns) < len(table.columns) else []
+            line = f"{name} ({counted(table.rows, 'row')}): {', '.join([*columns, *more])}"
             items.append((line, {"name": name, "source": table.source, "rows": table.rows, "columns": columns}))
     return _Listing("tables", items)
+
+
+def _first_names(names: Sequence[str], count: int) -> str:
+    return ", ".join(names[:count])
 
 
 def _relation_item(stores: Stores, name: str) -> tuple[str, Any]:

@@ -7,16 +7,17 @@ from sense_runtime.routing.protocol import Citation, Evidence
 from sense_runtime.search.ranking import Hit
 from sense_runtime.text.budget import clip, count_tokens, counted
 from sense_runtime.text.sentences import trim
+from sense_runtime.text.words import terms
 
 # Less text than this says too little to be worth its heading.
 _LEAST_TEXT_TOKENS = 24
-# While later hits are waiting, one hit takes at most this share of what is left.
+# The best hit takes what it needs. While others are waiting, a later one takes at most this share of what is left.
 _MOST_FOR_ONE = 0.6
 _TITLE_TOKENS = 20
 
 
 def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: int) -> Evidence:
-    """The best hits whole, later ones trimmed to their telling sentences, and a count of the rest."""
+    """The best hits whole, later ones trimmed to their telling part, and a count of the rest."""
     headings = [_heading(hit) for hit in hits]
     costs = [count_tokens(f"{heading}\n{hit.passage.text}\n\n") for heading, hit in zip(headings, hits, strict=True)]
     left = budget if sum(costs) <= budget else budget - count_tokens(_left_out(len(hits)))
@@ -24,12 +25,15 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
     for number, (heading, hit) in enumerate(zip(headings, hits, strict=True)):
         overhead = count_tokens(f"{heading}\n\n\n")
         share = max(int(left * _MOST_FOR_ONE), left - sum(costs[number + 1 :]))
-        if left - share < overhead + _LEAST_TEXT_TOKENS:
+        if not texts or left - share < overhead + _LEAST_TEXT_TOKENS:
             share = left
         if costs[number] <= share:
             texts.append(hit.passage.text)
         elif share - overhead >= (_LEAST_TEXT_TOKENS if texts else 1):
-            texts.append(trim(hit.passage.text, term_weights, share - overhead))
+            # Words of the title and section hold for the whole passage, so they point to no one part of it.
+            named = set(terms(f"{hit.passage.title} {hit.passage.section}"))
+            sought = {term: weight for term, weight in term_weights.items() if term not in named}
+            texts.append(trim(hit.passage.text, sought, share - overhead))
         else:
             break
         left -= count_tokens(f"{heading}\n{texts[-1]}\n\n")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
@@ -10,14 +10,20 @@ from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.protocol import Citation, Evidence, Question, Tool
 from sense_runtime.stores import Stores
-from sense_runtime.text.budget import BYTES_PER_TOKEN, ELLIPSIS, clip, count_tokens, counted
+from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted
+
+if TYPE_CHECKING:
+    from sense_runtime.artifacts.documents import Passage, StoredDocument
 
 _SURROUNDING_CHARS = 1_200
+# A page ends between words unless that would leave less than this share of it.
+_LEAST_PAGE_SHARE = 0.7
+_LOCATION = re.compile(r"(.+):(\d+)(?:-(\d+))?")
 
 
 class ReadParams(Strict):
     id: Question
-    """A hit's id, a document's id, or source:id."""
+    """A hit's id, a document's id, source:id, or a location such as guide.md:10-20."""
     range: list[int] | None = Field(default=None, min_length=2, max_length=2)
     """First and last line."""
     offset: int | None = Field(default=None, ge=0)
@@ -39,10 +45,7 @@ class Read(Tool[ReadParams]):
     def call(self, stores: Stores, params: ReadParams, budget: int) -> Evidence:
         from sense_runtime.artifacts.documents import locate
 
-        passage = stores.documents.find_passage(params.id)
-        document = (
-            stores.documents.document(passage.document_row) if passage else stores.documents.find_document(params.id)
-        )
+        document, passage, cited_lines = _find(stores, params.id)
         text = document.text.rstrip()
         lines = text.count("\n") + 1
 
@@ -51,8 +54,8 @@ class Read(Tool[ReadParams]):
             return f"{document.title or document.id} ({where}, of {counted(lines, 'line')})\n"
 
         room = budget - count_tokens(heading(lines - 1, lines) + _continuation(len(text)))
-        if params.range:
-            start, end = _span_of_lines(text, *params.range)
+        if wanted := params.range or cited_lines:
+            start, end = _span_of_lines(text, *wanted)
         elif passage and params.offset is None:
             start, end = _with_surroundings(text, passage.start, passage.end, room)
         else:
@@ -62,12 +65,14 @@ class Read(Tool[ReadParams]):
                 raise SenseError(f"offset must be from {start} to {end - 1} here. Leave it out to start again.")
             start = params.offset
 
-        truncated = count_tokens(text[start:end]) > room
-        shown = clip(text[start:end], room).removesuffix(ELLIPSIS) if truncated else text[start:end]
+        shown = _page(text[start:end], room)
+        truncated = start + len(shown) < end
         first = text.count("\n", 0, start) + 1
         last = first + shown.count("\n")
         location = locate(document.file, document.place, first, last)
         rendered = heading(first, last) + shown + (_continuation(start + len(shown)) if truncated else "")
+        if truncated and not shown:
+            rendered = f"Raise budget past {budget - room} to read this."
         data = {
             "id": params.id,
             "source": document.source,
@@ -77,9 +82,30 @@ class Read(Tool[ReadParams]):
             "location": location,
             "metadata": json.loads(document.metadata),
             "truncated": truncated,
-            "next_offset": start + len(shown) if truncated else None,
+            # An offset that had not moved would send a caller round for ever.
+            "next_offset": start + len(shown) if truncated and shown else None,
         }
         return Evidence(clip(rendered, budget), (Citation(params.id, location),), data)
+
+
+def _find(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | None", list[int] | None]:
+    """What `name` stands for. Agents also copy an id with its brackets, or a location with its lines."""
+    documents = stores.documents
+    if passage := documents.find_passage(name.strip("[]")):
+        return documents.document(passage.document_row), passage, None
+    try:
+        return documents.find_document(name), None, None
+    except SenseError:
+        if not (match := _LOCATION.fullmatch(name)) or match[1] in documents.documents["source"].unique().to_pylist():
+            raise
+    return documents.find_document(match[1]), None, [int(match[2]), int(match[3] or match[2])]
+
+
+def _page(text: str, budget: int) -> str:
+    """The start of `text` within the budget. Unlike `clip` it drops nothing, so that pages join up exactly."""
+    page = text.encode()[: max(0, budget) * BYTES_PER_TOKEN].decode(errors="ignore")
+    space = max(page.rfind(" "), page.rfind("\n"))
+    return page[:space] if len(page) < len(text) and space > len(page) * _LEAST_PAGE_SHARE else page
 
 
 def _continuation(offset: int) -> str:

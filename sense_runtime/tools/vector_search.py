@@ -24,11 +24,12 @@ _HEADINGS_PER_REQUIRED_USE = 5_000
 _BEST_STRENGTH = 0.85
 # In `ask`, a hit that scores under this share of the best would only pad the context.
 _WEAKEST_SHARE = 0.5
+_DEFAULT_HITS = 10
 
 
 class SearchParams(Strict):
     query: Question
-    k: int = Field(default=10, ge=1)
+    k: int = Field(default=_DEFAULT_HITS, ge=1)
     filter: dict[str, Any] | None = None
     """Field (source, document or metadata) to a value, a list, or {gte, lte, prefix}."""
     mode: Literal["auto", "hybrid", "dense", "keyword"] = "auto"
@@ -62,13 +63,14 @@ class VectorSearch(DataTool[SearchParams, "Ranking"]):
         return [spelling[stem] for stem, count in uses.items() if fewest <= count <= most]
 
     def to_params(self, question: str) -> SearchParams:
-        return SearchParams(query=question, k=min(10, Limit.HITS.get()))
+        return SearchParams(query=question)
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["Ranking"]:
         from sense_runtime.search.ranking import rank
 
         mode = "hybrid" if params.mode == "auto" else params.mode
-        ranking = rank(stores, params.query, params.k, mode, params.filter)
+        # Only a k that the caller gave is refused. The default gives way to a lower limit.
+        ranking = rank(stores, params.query, min(params.k, Limit.HITS.get()), mode, params.filter)
         return Finding(ranking, _BEST_STRENGTH * ranking.relevance)
 
     def curate(self, found: "Ranking", budget: int) -> Evidence:
