@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from sense_runtime.kernels.scoring import dot_products, sum_postings, top_rows
+
+
+def read_only(values, dtype):
+    array = np.array(values, dtype)
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize("shape", [(0, 8), (1, 1), (203, 67)])
+def test_dot_products_equal_numpy_and_mark_rows_that_are_not_allowed(shape):
+    random = np.random.default_rng(1)
+    vectors = read_only(random.normal(size=shape), np.float32)
+    query = read_only(random.normal(size=shape[1]), np.float32)
+    allowed = read_only(random.random(shape[0]) < 0.7, np.bool_)
+    expected = np.where(allowed, vectors.astype(float) @ query, -np.inf)
+    np.testing.assert_allclose(dot_products(vectors, query, allowed), expected, atol=1e-4)
+
+
+def test_summed_postings_equal_a_matrix_product():
+    random = np.random.default_rng(2)
+    weights = random.random((6, 50)) * (random.random((6, 50)) < 0.3)
+    weights[3] = 0
+    counts = np.count_nonzero(weights, axis=1)
+    offsets, asked, rarity = np.cumsum(counts) - counts, [5, 3, 0], [0.5, 9, 2]
+    scores = sum_postings(
+        read_only(weights.nonzero()[1], np.int32),
+        read_only(weights[weights.nonzero()], np.float32),
+        read_only(offsets[asked], np.int64),
+        read_only(counts[asked], np.int32),
+        read_only(rarity, np.float32),
+        50,
+    )
+    np.testing.assert_allclose(scores, rarity @ weights[asked], rtol=1e-5)
+
+
+@pytest.mark.parametrize("k", [0, 1, 7, 500])
+def test_top_rows_equal_a_stable_sort_without_the_filtered_rows(k):
+    scores = read_only(np.random.default_rng(3).choice([-np.inf, -2, -1, 0, 1, 2, 3], 100), np.float32)
+    expected = [row for row in np.argsort(-scores, kind="stable") if scores[row] > -np.inf][:k]
+    assert top_rows(scores, k).tolist() == expected

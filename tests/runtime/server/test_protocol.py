@@ -1,0 +1,121 @@
+import os
+from contextlib import ExitStack
+
+import jsonschema
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
+
+from sense_runtime.server.protocol import make_server
+
+pytestmark = pytest.mark.anyio
+
+ALWAYS = {"ask", "vector_search", "describe", "read"}
+EVERY_TOOL = ALWAYS | {"nl2sql", "sql", "knowledge_graph"}
+
+
+@pytest.fixture(scope="module")
+def addresses(serve, plant):
+    with ExitStack() as servers:
+        yield {name: servers.enter_context(serve(name, plant.name))[1] for name in ("http", "sse")}
+
+
+@pytest.fixture(scope="module")
+def several(serve, plant, notes):
+    with serve("http", plant.name, notes.name) as (_, address):
+        yield address
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("transport", ["stdio", "http", "sse"])
+async def test_each_transport_lists_answers_and_recovers_from_a_mistake(
+    plant, addresses, sense_command, transport, mode
+):
+    if transport == "stdio":
+        home = {"SENSE_HOME": os.environ["SENSE_HOME"]}
+        server = StdioServerParameters(command=sense_command, args=["serve", plant.name], env=home)
+    else:
+        server = sse_client(addresses["sse"]) if transport == "sse" else addresses["http"]
+    async with Client(server, mode=mode) as client:
+        tools = (await client.list_tools()).tools
+        mistake = await client.call_tool("vector_search", {"query": "seal", "filtr": {"site": "north"}})
+        answer = await client.call_tool("ask", {"question": "How many parts are red?"})
+        korean = await client.call_tool("read", {"id": "ko.md"})
+    assert {tool.name for tool in tools} == EVERY_TOOL
+    assert mistake.is_error and "Did you mean 'filter'?" in mistake.content[0].text
+    assert answer.content[0].text == answer.structured_content["context"]
+    assert answer.content[0].text.endswith("\n2")
+    assert answer.structured_content["citations"][0]["location"].startswith("SELECT COUNT(*)")
+    assert korean.structured_content["text"] == "창고에서 밸브를 교체했다"
+
+
+@pytest.fixture
+def tables(make_pack):
+    return make_pack({"t.csv": "a,b\n1,2\n"}, sources={"t": {"type": "tables", "path": "t.csv"}})
+
+
+@pytest.fixture
+def graph(make_pack):
+    facts = {"f.tsv": "subject\trelation\tobject\nAda\tKNOWS\tBo\n"}
+    return make_pack(facts, sources={"f": {"type": "triples", "path": "f.tsv"}})
+
+
+async def test_sql_and_graph_tools_are_listed_only_for_packs_that_have_such_data(notes, tables, graph):
+    for engine, extra in ((notes, set()), (tables, {"nl2sql", "sql"}), (graph, {"knowledge_graph"})):
+        async with Client(make_server([engine])) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == ALWAYS | extra
+
+
+async def test_listings_suit_strict_clients(addresses):
+    async with Client(addresses["http"]) as client:
+        for tool in (await client.list_tools()).tools:
+            jsonschema.Draft202012Validator.check_schema(tool.input_schema)
+            properties = tool.input_schema["properties"]
+            assert {"budget", "pack"} <= set(properties)
+            assert all("items" in schema for schema in properties.values() if schema.get("type") == "array")
+            assert len(tool.description.encode()) < 2_000 and tool.annotations.read_only_hint
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "advice"),
+    [
+        ("serch", {}, "has no tool 'serch'"),
+        ("ask", None, "question: is required"),
+        ("ask", {"question": " "}, "must not be empty"),
+        ("ask", {"question": "seal", "pack": "other"}, "'other' is not served here"),
+        ("vector_search", {"query": "seal", "k": 9_999}, "SENSE_MAX_HITS"),
+        ("sql", {"query": "SELECT prise FROM parts"}, "price"),
+    ],
+)
+async def test_a_mistake_is_a_tool_error_that_says_what_to_try(addresses, tool, arguments, advice):
+    async with Client(addresses["http"]) as client:
+        result = await client.call_tool(tool, arguments)
+    assert result.is_error and advice in result.content[0].text
+
+
+async def test_null_arguments_and_objects_sent_as_text_are_understood(addresses):
+    async with Client(addresses["http"]) as client:
+        result = await client.call_tool("vector_search", {"query": "seal", "k": None, "filter": '{"site": "east"}'})
+    assert [hit["document"] for hit in result.structured_content["hits"]] == ["n3"]
+
+
+async def test_awkward_sql_values_arrive_exactly(addresses):
+    query = "SELECT 9100000000000000007, 'Fern' AS n, 'Dock' AS n, 'nan'::double"
+    async with Client(addresses["http"]) as client:
+        [row] = (await client.call_tool("sql", {"query": query})).structured_content["rows"]
+    assert (int(row[0]), row[1], row[2], len(row)) == (9100000000000000007, "Fern", "Dock", 4)
+
+
+async def test_with_several_packs_each_call_names_one(several, plant, notes):
+    async with Client(several) as client:
+        tools = (await client.list_tools()).tools
+        unnamed = await client.call_tool("describe", {})
+        named = await client.call_tool("read", {"id": "kiln.md", "pack": notes.name})
+        lacking = await client.call_tool("sql", {"query": "SELECT 1", "pack": notes.name})
+    assert sorted(tool.name for tool in tools) == sorted(EVERY_TOOL)
+    for tool in tools:
+        assert "pack" in tool.input_schema["required"]
+        assert tool.input_schema["properties"]["pack"]["enum"] == [plant.name, notes.name]
+    assert unnamed.is_error and f"{plant.name}, {notes.name}" in unnamed.content[0].text
+    assert named.structured_content["text"] == "The kiln cools overnight."
+    assert lacking.is_error and "has no tool 'sql'" in lacking.content[0].text

@@ -1,0 +1,104 @@
+"""The stdio server as a desktop client starts it, read byte for byte."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+NOISY_PROJECT = """
+[project]
+name = "noisy"
+version = "1"
+entry-points."sense.tools".noisy = "noisy:Noisy"
+"""
+NOISY_MODULE = """
+import atexit, os
+from pydantic import BaseModel
+from sense_runtime import DataTool, Evidence, Finding
+
+print("noise at import", flush=True)
+
+class Params(BaseModel):
+    pass
+
+class Noisy(DataTool):
+    name, description, params = "noisy", "Prints.", Params
+
+    def bootstrap(self, stores):
+        return []
+
+    def to_params(self, question):
+        return Params()
+
+    def run(self, stores, params):
+        print("noise in a buffer")
+        atexit.register(print, "noise at exit")
+        os.write(1, b"noise from native code\\n")
+        return Finding(None, 1)
+
+    def curate(self, found, budget):
+        return Evidence("done")
+"""
+
+
+def start(command, cwd=None, stderr=subprocess.PIPE, **environment):
+    bare = {name: os.environ[name] for name in ("SENSE_HOME", "SYSTEMROOT") if name in os.environ}
+    process = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, cwd=cwd, env=bare | environment
+    )
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    request(process, "initialize", hello)
+    process.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+    process.stdin.flush()
+    return process
+
+
+def request(process, method, params):
+    process.stdin.write(
+        json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}).encode() + b"\n"
+    )
+    process.stdin.flush()
+    return json.loads(process.stdout.readline())["result"]
+
+
+def test_stdout_carries_only_protocol_and_the_server_ends_with_stdin(
+    install_package, write_pack, sense_command, tmp_path
+):
+    (tmp_path / "pyproject.toml").write_text(NOISY_PROJECT)
+    (tmp_path / "noisy.py").write_text(NOISY_MODULE)
+    site = install_package(tmp_path)
+    pack = write_pack({"d/a.md": "Kilns cool."}, sources={"d": {"type": "documents", "path": "d"}}, tools={"noisy": {}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        pack.build()
+    unwritable = tmp_path / "unwritable"
+    unwritable.mkdir(mode=0o555)
+    with start([sense_command, "serve", pack.name], unwritable, PYTHONPATH=str(site)) as process:
+        assert request(process, "tools/call", {"name": "noisy"})["content"][0]["text"] == "done"
+        found = request(process, "tools/call", {"name": "vector_search", "arguments": {"query": "kiln"}})
+        rest, log = process.communicate(timeout=60)
+    assert "Kilns cool." in found["content"][0]["text"]
+    assert (rest, process.returncode, list(unwritable.iterdir())) == (b"", 0, [])
+    assert log.count(b"noise") == 4
+
+
+def test_listing_tools_imports_no_heavy_library(plant, sense_command, tmp_path):
+    with (
+        (tmp_path / "imports").open("w") as log,
+        start([sense_command, "serve", plant.name], stderr=log, PYTHONPROFILEIMPORTTIME="1") as process,
+    ):
+        assert len(request(process, "tools/list", {})["tools"]) == 7
+        process.communicate(timeout=60)
+    imported = {line.split("|")[-1].strip().split(".")[0] for line in (tmp_path / "imports").read_text().splitlines()}
+    assert imported & {"mcp", "numba", "onnxruntime", "duckdb", "kuzu", "dagster"} == {"mcp"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
+def test_ctrl_c_ends_the_server_while_stdin_is_still_open(notes, sense_command):
+    with start([sense_command, "serve", notes.name]) as process:
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=30) == -signal.SIGINT
+        assert process.stderr.read() == b""
