@@ -1,20 +1,31 @@
 """Arrow files as one uncompressed record batch, the form that maps into NumPy with no copy."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from numpy.typing import NDArray
 
+# Arrow files by name: a folder of them, or tables held in memory.
+ArrowFiles = Path | Mapping[str, pa.Table]
+
 
 def write_arrow(path: Path, table: pa.Table) -> None:
-    columns = [column.combine_chunks() for column in table.columns]
     with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
-        writer.write_batch(pa.record_batch(columns, schema=table.schema))
+        writer.write_batch(_one_batch(table))
 
 
 def map_arrow(path: Path) -> pa.RecordBatch:
     return pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+
+
+def open_arrow(files: ArrowFiles, name: str) -> pa.RecordBatch:
+    return map_arrow(files / name) if isinstance(files, Path) else _one_batch(files[name])
+
+
+def _one_batch(table: pa.Table) -> pa.RecordBatch:
+    return pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
 
 
 def as_numpy(column: pa.Array) -> NDArray[Any]:

@@ -1,12 +1,12 @@
 """A build's documents and the passages cut from them, mapped into memory."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy, map_arrow
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
 from sense_runtime.errors import SenseError, suggest
 
 
@@ -36,11 +36,15 @@ class Passage:
     start: int
     end: int
 
+    @property
+    def searched_text(self) -> str:
+        return f"{self.context}\n{self.text}" if self.context else self.text
+
 
 class Documents:
-    def __init__(self, folder: Path) -> None:
-        self.documents = map_arrow(folder / layout.DOCUMENTS_FILE)
-        self.passages = map_arrow(folder / layout.PASSAGES_FILE)
+    def __init__(self, files: ArrowFiles) -> None:
+        self.documents = open_arrow(files, layout.DOCUMENTS_FILE)
+        self.passages = open_arrow(files, layout.PASSAGES_FILE)
         self.document_rows = as_numpy(self.passages["document_row"])
 
     def document(self, row: int) -> StoredDocument:
@@ -66,6 +70,12 @@ class Documents:
             # Comparing spellings is slow, so only so many are offered.
             raise SenseError(f"There is no hit or document '{name}'. {suggest(name, ids[:20_000].to_pylist())}")
         return found[0]
+
+
+def searched_texts(passages: pa.Table) -> list[str]:
+    """Each passage as it is embedded and indexed: its context, then its text."""
+    pairs = zip(passages["context"].to_pylist(), passages["text"].to_pylist(), strict=True)
+    return [f"{context}\n{text}" if context else text for context, text in pairs]
 
 
 def locate(file: str, place: str, first_line: int, last_line: int) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy, map_arrow
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
 from sense_runtime.artifacts.phrases import hash_keys
 
 _EXACT_AS_FLOAT = 2**53
@@ -18,22 +18,23 @@ _EXACT_AS_FLOAT = 2**53
 class Calibration(BaseModel):
     """Measured at build time, because what a cosine means differs with the model and the corpus."""
 
-    unrelated_cosine: float
+    unrelated_cosine: float = 0
     """The best cosine that a question on another subject typically reaches."""
 
 
 class Index:
     """Rows are those of the build's passages."""
 
-    def __init__(self, folder: Path) -> None:
-        self.vectors: NDArray[np.float32] = as_numpy(map_arrow(folder / layout.VECTORS_FILE)["vector"])
-        terms = map_arrow(folder / layout.TERMS_FILE)
+    def __init__(self, files: ArrowFiles) -> None:
+        self.vectors: NDArray[np.float32] = as_numpy(open_arrow(files, layout.VECTORS_FILE)["vector"])
+        terms = open_arrow(files, layout.TERMS_FILE)
         self._keys, self._offsets, self._counts = (as_numpy(terms[name]) for name in layout.TERMS.names)
-        postings = map_arrow(folder / layout.POSTINGS_FILE)
+        postings = open_arrow(files, layout.POSTINGS_FILE)
         self.posting_rows: NDArray[np.int32] = as_numpy(postings["passage"])
         self.posting_weights: NDArray[np.float32] = as_numpy(postings["weight"])
-        self.fields = map_arrow(folder / layout.FIELDS_FILE)
-        self.calibration = Calibration.model_validate_json((folder / layout.CALIBRATION_FILE).read_bytes())
+        self.fields = open_arrow(files, layout.FIELDS_FILE)
+        measured = (files / layout.CALIBRATION_FILE).read_bytes() if isinstance(files, Path) else "{}"
+        self.calibration = Calibration.model_validate_json(measured)
 
     def __len__(self) -> int:
         return len(self.vectors)

@@ -28,6 +28,8 @@ class FileEntry(BaseModel):
 
 class SourceEntry(BaseModel):
     type: str
+    provides: str
+    """`tables`, `documents` or `triples`."""
     pinned: bool
     files: dict[str, str]
     """The SHA-256 of each file that was read."""

@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
-from sense_runtime.kernels.scoring import dot_products, top_rows
+from sense_runtime.kernels.scoring import Scores, top_rows
 from sense_runtime.search.filters import allowed_passages
 from sense_runtime.search.keywords import Keywords
+from sense_runtime.search.space import build_space
 from sense_runtime.stores import Stores
 
 
@@ -54,18 +55,16 @@ def rank(
     allowed = allowed_passages(stores, conditions)
     if not allowed.any():
         return Ranking((), {}, 0.0)
-    keywords = Keywords.of(stores.index, query)
-    cosines = None
-    if mode == "keyword":
+    space = stores.derived(build_space)
+    keywords = Keywords.of(space, query)
+    cosines = None if mode == "keyword" else space.cosines(stores.embedder.embed_queries([query])[0], allowed)
+    if cosines is None:
         bm25 = keywords.bm25() * allowed
         scores = np.where(bm25 > 0, bm25, np.float32(-np.inf))
     else:
-        scores = cosines = dot_products(stores.index.vectors, stores.embedder.embed_queries([query])[0], allowed)
-        if mode == "hybrid":
-            bm25 = keywords.bm25() * allowed
-            scores = bm25 / (bm25.max() or np.float32(1)) + np.float32(WEIGHTS.cosine) * cosines
+        scores = cosines if mode == "dense" else fuse(keywords.bm25() * allowed, cosines)
     rows = top_rows(scores, k).tolist()
-    hits = tuple(Hit(stores.documents.passage(row), float(scores[row])) for row in rows)
+    hits = tuple(Hit(space.passage(row), float(scores[row])) for row in rows)
     relevance = (
         _relevance(stores, keywords, hit.passage, None if cosines is None else float(cosines[row]))
         for row, hit in zip(rows[: WEIGHTS.judged_hits], hits, strict=False)
@@ -73,10 +72,15 @@ def rank(
     return Ranking(hits, keywords.weights(), max(relevance, default=0.0))
 
 
+def fuse(bm25: Scores, cosines: Scores) -> Scores:
+    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(WEIGHTS.cosine) * cosines
+    return fused
+
+
 def _relevance(stores: Stores, keywords: Keywords, passage: Passage, cosine: float | None) -> float:
     """The mean of two signs, each 0 at chance and 1 when sure: the terms held, and the cosine."""
     chance = WEIGHTS.unrelated_coverage
-    signs = [(keywords.coverage(f"{passage.context}\n{passage.text}") - chance) / (1 - chance)]
+    signs = [(keywords.coverage(passage.searched_text) - chance) / (1 - chance)]
     if cosine is not None:
         unrelated = stores.index.calibration.unrelated_cosine
         signs.append((cosine - unrelated) / max((1 - unrelated) * WEIGHTS.sure_cosine, 1e-6))
