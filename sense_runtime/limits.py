@@ -21,6 +21,8 @@ class Limit(Enum):
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
     REQUEST_BYTES = 4_000_000, "Body of an HTTP request"
     QUEUED_CALLS = 256, "Calls running or waiting in one server"
+    LLM_SECONDS = 120, "Wait for a language model's answer"
+    BASELINE_CHUNKS = 20_000, "Chunks of rows and triples written out for a benchmark's baselines; more are sampled"
     DOWNLOAD_MB = 20_000, "Size of one download"
     UNPACKED_MB = 50_000, "Size of one archive, unpacked"
     UNPACKED_FILES = 200_000, "Files in one archive"

@@ -2,17 +2,49 @@
 
 import click
 
+from sense_runtime.cli.llm import llm_options
 from sense_runtime.cli.output import json_option, print_result
-from sense_runtime.engine import open_pack
+from sense_runtime.engine import Result, open_pack
 from sense_runtime.engine.arguments import DEFAULT_BUDGET
+from sense_runtime.errors import SenseError
 
 
 @click.command()
 @click.argument("pack")
 @click.argument("question")
 @click.option("--budget", type=int, help=f"The most tokens of evidence.  [default: {DEFAULT_BUDGET}]")
+@click.option("--answer", is_flag=True, help="Have the configured language model answer from the evidence.")
+@llm_options
 @json_option
-def ask(pack: str, question: str, budget: int | None, as_json: bool) -> None:
+def ask(
+    pack: str,
+    question: str,
+    budget: int | None,
+    answer: bool,
+    llm_url: str | None,
+    llm_model: str | None,
+    as_json: bool,
+) -> None:
     """Ask one question, and print the evidence."""
     with open_pack(pack) as engine:
-        print_result(engine.ask(question, budget=budget), as_json)
+        result = engine.ask(question, budget=budget)
+    if answer:
+        try:
+            result = _answered(question, result, llm_url, llm_model)
+        except SenseError as error:
+            print_result(Result(result.text, result.data | {"answer": None, "answer_error": str(error)}), as_json)
+            raise
+    print_result(result, as_json)
+
+
+def _answered(question: str, evidence: Result, url: str | None, model: str | None) -> Result:
+    from sense_runtime.llm.answering import answer_from
+    from sense_runtime.llm.client import Llm
+
+    llm = Llm.configured(url, model)
+    if not evidence.data["route"]:  # With no evidence, an answer could only be made up.
+        return Result(evidence.text, evidence.data | {"answer": None, "answer_citations": []})
+    answer = answer_from(llm, question, evidence.text, evidence.data["citations"])
+    sources = "\n".join(f"- {cited['location']}" for cited in answer.citations) or "The model cited none."
+    data = evidence.data | {"answer": answer.text, "answer_citations": list(answer.citations)}
+    return Result(f"{answer.text}\n\nSources:\n{sources}\n\nEvidence:\n{evidence.text}", data)

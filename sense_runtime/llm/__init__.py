@@ -1,0 +1,1 @@
+"""The optional language model. It belongs to the deployment, never to a pack."""
