@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sense_pipelines import stages
+from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.workspace import Step, Workspace, discard_partial
 from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
@@ -44,9 +45,16 @@ def seal(work: Workspace) -> Manifest:
     folder = build_folder(work.pack.name, build)
     with pack_lock(work.pack.name):
         if not _is_intact(folder):
-            _assemble(_manifest(work, build, steps), [step for step in steps if step.name in stages.ARTIFACTS], folder)
+            _assemble(_manifest(work, build, steps), steps, folder)
     work.note(CANDIDATE, build)
     return read_manifest(folder)
+
+
+def seal_apart(work: Workspace) -> Path:
+    """Seal the build inside the run's own folder, where it is not one of the pack's builds."""
+    steps, folder = current_steps(work), work.run_folder / "build"
+    _assemble(_manifest(work, build_id(work, steps), steps), steps, folder)
+    return folder
 
 
 def candidate_folder(work: Workspace) -> Path:
@@ -104,7 +112,10 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
         embedder=stages.embedder_of(work),
         sources={
             name: SourceEntry(
-                type=spec.type, pinned=bool(spec.url), files=records[stages.source_step(name)].facts["files"]
+                type=spec.type,
+                provides=reader_for(spec).provides,
+                pinned=bool(spec.url),
+                files=records[stages.source_step(name)].facts["files"],
             )
             for name, spec in work.pack.sources.items()
         },
@@ -115,11 +126,11 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
     )
 
 
-def _assemble(manifest: Manifest, artifacts: Sequence[Step], folder: Path) -> None:
+def _assemble(manifest: Manifest, steps: Sequence[Step], folder: Path) -> None:
     discard_partial(folder.parent)
     partial = temporary_name(folder)
     try:
-        for step in artifacts:
+        for step in (step for step in steps if step.name in stages.ARTIFACTS):
             shutil.copytree(step.folder, partial / step.name, copy_function=_link_or_copy)
         write_atomically(partial / MANIFEST_FILE, manifest.model_dump_json(indent=1))
         if folder.exists():  # A damaged build of the same id.

@@ -57,12 +57,14 @@ Make = Callable[[Path, LoadReport], dict[str, Any] | None]
 class Workspace:
     """One run's view of a pack's steps."""
 
-    def __init__(self, pack_file: PackFile, run: str, progress: Progress) -> None:
+    def __init__(self, pack_file: PackFile, run: str, progress: Progress, *, private: bool = False) -> None:
+        """A `private` run shares step results with the others, but is never taken for the latest."""
         self.pack_file = pack_file
         self.pack: Pack = pack_file.pack
         self.progress = progress
         self.root = pack_home(self.pack.name) / "work"
         self.run_folder = self.root / "runs" / run
+        self._note_folders = [self.run_folder] if private else [self.run_folder, self.root / "latest"]
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -93,15 +95,25 @@ class Workspace:
     def note(self, name: str, value: str) -> None:
         if not self.run_folder.exists():
             _drop_old(self.run_folder.parent, 0)
-        for folder in (self.run_folder, self.root / "latest"):
-            write_atomically(folder / name, value)
+        for folder in self._note_folders:
+            write_atomically(folder / name, f"{self._pack_version}\n{value}")
 
     def noted(self, name: str) -> str:
         """What this run noted or, where it covers only some assets, what the latest run did."""
-        for folder in (self.run_folder, self.root / "latest"):
+        for folder in self._note_folders:
             if (folder / name).is_file():
-                return (folder / name).read_text(encoding="utf-8")
+                pack_version, _, value = (folder / name).read_text(encoding="utf-8").partition("\n")
+                if pack_version != self._pack_version:
+                    raise SenseError(
+                        f"The pack '{self.pack.name}' has changed since '{name}' was made. Materialize all its assets."
+                    )
+                return value
         raise SenseError(f"'{name}' of the pack '{self.pack.name}' is not built yet. Materialize it first.")
+
+    @cached_property
+    def _pack_version(self) -> str:
+        """Covers all in pack.json that a step may read, so no step mixes one version's inputs with another's."""
+        return hash_value(self.pack.model_dump(exclude={"expectations", "gate", "benchmark", "schedule"}))
 
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint
@@ -150,4 +162,4 @@ def _code_version() -> str:
     """Sense's own source, so that no step outlives the code that made it and no version needs raising by hand."""
     packages = (Path(sense_runtime.__file__).parent, Path(__file__).parent)
     files = [file for package in packages for ending in ("py", "json") for file in package.rglob(f"*.{ending}")]
-    return hash_value(sorted(hash_file(file) for file in files if "bundled" not in file.parts))
+    return hash_value(sorted(hash_file(file) for file in files if not file.is_relative_to(packages[1] / "bundled")))

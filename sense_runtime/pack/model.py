@@ -57,7 +57,20 @@ class Expectation(Spec):
 
 class Gate(Spec):
     set: str = "gold"
+    """The set in gold.json to score."""
     min_evidence_recall: float = Field(ge=0, le=1)
+    """A build that scores under this is not released."""
+    budget: int = Field(default=2_000, ge=1)
+    """The tokens that each question gets."""
+
+
+class Benchmark(Spec):
+    set: str = "gold"
+    """The set in gold.json that the `benchmark` and `sweep` assets score."""
+    budget: int = Field(default=2_000, ge=1)
+    """The tokens that each system gets for each question."""
+    schedule: str | None = "0 4 * * 1"
+    """A cron expression, in UTC, on which Dagster runs both; null for never."""
 
 
 class Settings(Spec):
@@ -89,6 +102,7 @@ class Pack(Settings):
     expectations: dict[str, list[Expectation]] = Field(default_factory=dict)
     """Great Expectations by table. A build that fails one is not released."""
     gate: Gate | None = None
+    benchmark: Benchmark = Benchmark()
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""
 

@@ -1,7 +1,7 @@
 """The `vector_search` tool: passages by meaning and by keyword."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, field_validator
@@ -41,12 +41,20 @@ class SearchParams(Strict):
         return k
 
 
+class SearchOptions(Strict):
+    k: int = Field(default=_DEFAULT_HITS, ge=1)
+    """The most passages that `ask` shows."""
+
+
 class VectorSearch(DataTool[SearchParams, "Ranking"]):
     name = "vector_search"
     description = "Search the documents by meaning and keyword. Returns passages with ids for `read`, file and lines."
     params = SearchParams
     signals = (Signal("explain", 2), Signal("define", 1))
     lexicon_weight = 0.5
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self._options = SearchOptions.model_validate(dict(options))
 
     def bootstrap(self, stores: Stores) -> Iterable[str]:
         passages = stores.documents.passages
@@ -63,7 +71,7 @@ class VectorSearch(DataTool[SearchParams, "Ranking"]):
         return [spelling[stem] for stem, count in uses.items() if fewest <= count <= most]
 
     def to_params(self, question: str) -> SearchParams:
-        return SearchParams(query=question)
+        return SearchParams(query=question, k=min(self._options.k, Limit.HITS.get()))
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["Ranking"]:
         from sense_runtime.search.ranking import rank

@@ -41,15 +41,15 @@ class PackAssets:
             return [f"{SOURCES}/{name}" for name in stages.sources_of(self._pack, provides)]
 
         return [
-            *(self._asset(f"{SOURCES}/{name}", [], "file", _source(name)) for name in self._pack.sources),
-            self._asset(TABLES, sources("tables"), "duckdb", _tables),
-            self._asset(CHUNKS, sources("documents"), "arrow", _chunks),
-            self._asset(EMBEDDINGS, [CHUNKS], "lancedb", _embeddings),
-            self._asset(INDEX, [CHUNKS, EMBEDDINGS], "arrow", _index),
-            self._asset(GRAPH, [*sources("triples"), TABLES, CHUNKS], "kuzu", _graph),
-            self._asset(LEXICONS, stages.STORES, "arrow", _lexicons),
-            self._asset(CANDIDATE, stages.ARTIFACTS, "file", _candidate),
-            self._asset(RELEASE, [CANDIDATE], "file", _release),
+            *(self.asset(f"{SOURCES}/{name}", [], "file", _source(name)) for name in self._pack.sources),
+            self.asset(TABLES, sources("tables"), "duckdb", _tables),
+            self.asset(CHUNKS, sources("documents"), "arrow", _chunks),
+            self.asset(EMBEDDINGS, [CHUNKS], "lancedb", _embeddings),
+            self.asset(INDEX, [CHUNKS, EMBEDDINGS], "arrow", _index),
+            self.asset(GRAPH, [*sources("triples"), TABLES, CHUNKS], "kuzu", _graph),
+            self.asset(LEXICONS, stages.STORES, "arrow", _lexicons),
+            self.asset(CANDIDATE, stages.ARTIFACTS, "file", _candidate),
+            self.asset(RELEASE, [CANDIDATE], "file", _release),
         ]
 
     def checks(self) -> list[dg.AssetChecksDefinition]:
@@ -58,7 +58,7 @@ class PackAssets:
     def key(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([self.group, *map(dagster_name, name.split("/"))])
 
-    def _asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
+    def asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
         keys = [self.key(dep) for dep in deps]
 
         @dg.asset(key=self.key(name), deps=keys, group_name=self.group, kinds={kind}, description=run.__doc__)

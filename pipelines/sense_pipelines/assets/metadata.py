@@ -1,6 +1,5 @@
 """What each asset shows in the Dagster UI: counts, schema, a preview and time."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -20,6 +19,7 @@ from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.routing.lexicon import Lexicon
 from sense_runtime.text.budget import clip
+from sense_runtime.text.markdown import escaped, markdown_table
 
 Metadata = dict[str, Any]
 
@@ -133,7 +133,7 @@ def build(manifest: Manifest) -> Metadata:
 def _remarks(report: LoadReport) -> Metadata:
     remarks = report.remarks()
     rest = [f"and {len(remarks) - _LISTED:,} more, in the build's manifest"] if len(remarks) > _LISTED else []
-    lines = [f"- {_escaped(line)}" for line in [*remarks[:_LISTED], *rest]]
+    lines = [f"- {escaped(line)}" for line in [*remarks[:_LISTED], *rest]]
     return {"load report": dg.MetadataValue.md("\n".join(lines))} if lines else {}
 
 
@@ -145,7 +145,7 @@ def _keys(table: Table) -> tuple[str, int, str, str]:
 def _preview(database: duckdb.DuckDBPyConnection, table: Table) -> str:
     query = f"SELECT COLUMNS(*)::VARCHAR FROM {quote(table.source, table.name)} LIMIT {_PREVIEW_ROWS}"
     rows = _markdown([column.name for column in table.columns], database.execute(query).fetchall())
-    return f"### {_escaped(table.id)}\n\n{rows.value}"
+    return f"### {escaped(table.id)}\n\n{rows.value}"
 
 
 def _schema(schema: pa.Schema) -> dg.TableSchema:
@@ -153,14 +153,5 @@ def _schema(schema: pa.Schema) -> dg.TableSchema:
 
 
 def _markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.MarkdownMetadataValue:
-    def line(cells: Sequence[object]) -> str:
-        return (
-            "| " + " | ".join("" if cell is None else _escaped(clip(str(cell), _CELL_TOKENS)) for cell in cells) + " |"
-        )
-
-    return dg.MetadataValue.md("\n".join([line(header), "|" + " --- |" * len(header), *map(line, rows)]))
-
-
-def _escaped(text: str) -> str:
-    """Users' text as Markdown that shows just that text: no link, image, markup or table border."""
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
+    cells = (["" if cell is None else clip(str(cell), _CELL_TOKENS) for cell in row] for row in rows)
+    return dg.MetadataValue.md(markdown_table(header, cells))

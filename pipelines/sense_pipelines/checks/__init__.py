@@ -2,6 +2,7 @@
 
 from sense_pipelines.checks.base import Check, Verdict
 from sense_pipelines.checks.expectations import expectation_checks
+from sense_pipelines.checks.gate import gate_checks
 from sense_pipelines.checks.integrity import INTEGRITY_CHECKS
 from sense_runtime.pack.model import Pack
 
@@ -9,4 +10,4 @@ __all__ = ["Check", "Verdict", "checks_for"]
 
 
 def checks_for(pack: Pack) -> list[Check]:
-    return [*INTEGRITY_CHECKS, *expectation_checks(pack)]
+    return [*INTEGRITY_CHECKS, *expectation_checks(pack), *gate_checks(pack)]

@@ -1,0 +1,27 @@
+"""Builds that exist only to be scored. They use the same steps as a release, and never touch the live build."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sense_pipelines import stages
+from sense_pipelines.candidate import seal_apart
+from sense_pipelines.progress import Progress
+from sense_pipelines.workspace import Workspace
+from sense_runtime.engine.pack import Engine, open_build
+from sense_runtime.pack.loading import PackFile
+
+
+@contextmanager
+def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
+    work = Workspace(pack_file, uuid.uuid4().hex, progress, private=True)
+    try:
+        for name in work.pack.sources:
+            stages.source(work, name)
+        for stage in (stages.tables, stages.chunks, stages.embeddings, stages.index, stages.graph, stages.lexicons):
+            stage(work)
+        with open_build(seal_apart(work)) as engine:
+            yield engine
+    finally:
+        shutil.rmtree(work.run_folder, ignore_errors=True)

@@ -1,0 +1,88 @@
+"""Plain retrieval, as it is commonly built. These see the same data and embedder as Sense, and no routing or links."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from sense_runtime.artifacts.documents import Passage
+from sense_runtime.embedding.base import Embedder, normalize
+from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.search.keywords import Keywords
+from sense_runtime.search.ranking import fuse
+from sense_runtime.search.space import Space
+from sense_runtime.text.words import terms
+
+BASELINES = ("naive", "reranked", "iterative", "hybrid")
+
+_RERANKED_POOL = 100
+# Word overlap runs from 0 to 1, about twice the spread of the cosines in a pool.
+_OVERLAP_WEIGHT = 0.5
+# Rocchio's feedback, with its textbook weight.
+_FEEDBACK_HITS = 3
+_FEEDBACK_WEIGHT = 0.75
+
+
+class Baselines:
+    def __init__(self, space: Space, embedder: Embedder) -> None:
+        self._space = space
+        self._embedder = embedder
+        self._rankers: dict[str, Callable[[str, int], list[int]]] = {
+            "naive": self._naive,
+            "reranked": self._reranked,
+            "iterative": self._iterative,
+            "hybrid": self._hybrid,
+            "bm25": self._bm25,
+            "blind": self._blind,
+        }
+
+    def top(self, system: str, question: str, k: int) -> list[Passage]:
+        return [self._space.passage(row) for row in self._rankers[system](question, k)]
+
+    def _cosines(self, question: str) -> Scores:
+        return self._space.cosines(self._embedder.embed_queries([question])[0])
+
+    def _naive(self, question: str, k: int) -> list[int]:
+        """Cosine top-k."""
+        return _best(self._cosines(question), k)
+
+    def _reranked(self, question: str, k: int) -> list[int]:
+        """The nearest hundred, reordered by cosine plus the share of the question's words that they hold."""
+        cosines, asked = self._cosines(question), set(terms(question))
+
+        def score(row: int) -> float:
+            overlap = len(asked.intersection(terms(self._space.passage(row).searched_text))) / max(len(asked), 1)
+            return float(cosines[row]) + _OVERLAP_WEIGHT * overlap
+
+        return sorted(_best(cosines, max(k, _RERANKED_POOL)), key=score, reverse=True)[:k]
+
+    def _iterative(self, question: str, k: int) -> list[int]:
+        """A second search, with the query moved towards its first hits."""
+        query = self._embedder.embed_queries([question])[0]
+        if not (first := _best(self._space.cosines(query), _FEEDBACK_HITS)):
+            return []
+        refined = normalize(query + np.float32(_FEEDBACK_WEIGHT) * self._space.vectors(first).mean(axis=0))
+        return _best(self._space.cosines(refined), k)
+
+    def _hybrid(self, question: str, k: int) -> list[int]:
+        """Sense's own fusion of keywords and vectors."""
+        return _best(fuse(Keywords.of(self._space, question).bm25(), self._cosines(question)), k)
+
+    def _bm25(self, question: str, k: int) -> list[int]:
+        return _best(Keywords.of(self._space, question).bm25(), k)
+
+    def _blind(self, question: str, k: int) -> list[int]:
+        """A control that ignores the question: the start of each table and document in turn."""
+        seen: Counter[tuple[str, str]] = Counter()
+        turns = []
+        for segment in self._space.segments:
+            for key in zip(
+                *(segment.documents.passages[name].to_pylist() for name in ("document", "title")), strict=True
+            ):
+                turns.append(seen[key])
+                seen[key] += 1
+        return _best(-np.array(turns, np.float32), k)
+
+
+def _best(scores: Scores, k: int) -> list[int]:
+    return list(top_rows(scores, k).tolist())

@@ -1,0 +1,70 @@
+"""The model of gold.json: questions, and how to derive their answers at scoring time."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.pack.base import Spec
+from sense_runtime.pack.loading import read_model
+
+GOLD_FILE = "gold.json"
+GOLD_FORMAT = 1
+
+
+class QuestionReference(Spec):
+    """For questions that may not be redistributed: a record or row of one of the pack's sources."""
+
+    source: str
+    index: int = Field(ge=0)
+
+
+class Traversal(Spec):
+    start: str
+    relations: list[str] = Field(min_length=1)
+    """`~` before a relation follows it backwards."""
+
+
+def _question_tag(question: Any) -> str:
+    return "<text>" if isinstance(question, str) else "<reference>"
+
+
+class Case(Spec):
+    question: Annotated[
+        Annotated[str, Field(min_length=1), Tag("<text>")] | Annotated[QuestionReference, Tag("<reference>")],
+        Discriminator(_question_tag),
+    ]
+    tool: str | None = None
+    """The tool whose evidence should come first."""
+    sql: str | None = None
+    """A reference query. Each value of its result is a fact."""
+    traversal: Traversal | None = None
+    """Each node that it reaches is a fact."""
+    documents: list[str] = Field(default_factory=list)
+    """Ids of documents. Showing a passage of each is a fact."""
+    facts: list[str | int | float] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_an_answer(self) -> Self:
+        if not (self.sql or self.traversal or self.documents or self.facts):
+            raise ValueError("say what answers it, with 'sql', 'traversal', 'documents' or 'facts'")
+        return self
+
+
+class Gold(Spec):
+    format: int = Field(default=GOLD_FORMAT, ge=1, le=GOLD_FORMAT)
+    sets: dict[str, list[Case]]
+
+
+def load_cases(pack_folder: Path, name: str) -> list[Case]:
+    path = pack_folder / GOLD_FILE
+    if not path.is_file():
+        example = '{"sets": {"gold": [{"question": "…", "facts": ["…"]}]}}'
+        raise SenseError(f"There is no {path} to score against. Write one like {example}.")
+    sets = read_model(path, Gold).sets
+    if name not in sets:
+        raise SenseError(f"{path} has no set '{name}'. {suggest(name, sets)}")
+    if not sets[name]:
+        raise SenseError(f"The set '{name}' in {path} has no cases. Add some.")
+    return sets[name]

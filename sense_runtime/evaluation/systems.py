@@ -1,0 +1,96 @@
+"""The systems under test, each turning a question into a context within a budget."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sense_runtime.artifacts.documents import Passage
+from sense_runtime.engine.pack import Engine, held_build
+from sense_runtime.evaluation.baselines import BASELINES, Baselines
+from sense_runtime.evaluation.written_out import Embed, write_out
+from sense_runtime.search.space import Space, build_space
+from sense_runtime.text.budget import clip, count_tokens
+
+SENSE = "sense"
+BLIND = "blind"
+
+# Enough chunks to fill any budget, since none is likely to be shorter than this.
+_SHORTEST_CHUNK_TOKENS = 10
+# Counts of what was left out, such as "[4 hits left out]" and "(+12 more left out)".
+_LEFT_OUT = re.compile(r"[(\[][^()\[\]\n]*left out[^()\[\]\n]*[)\]]")
+
+
+@dataclass(frozen=True)
+class Context:
+    text: str
+    evidence: str
+    """The text without line numbers, SQL and counts of what was left out, where a fact could appear by chance."""
+    documents: tuple[str, ...] = ()
+    """Those that it shows a passage of, each as `source:id`."""
+    citations: tuple[Mapping[str, str], ...] = ()
+    route: tuple[str, ...] = ()
+    ran: tuple[str, ...] = ()
+
+
+System = Callable[[str, int], Context]
+
+
+def sense(engine: Engine) -> System:
+    def retrieve(question: str, budget: int) -> Context:
+        result = engine.ask(question, budget=budget)
+        citations = tuple(result.data["citations"])
+        with held_build(engine) as build:
+            shown = [passage for cited in citations if (passage := build.stores.documents.find_passage(cited["id"]))]
+        evidence = evidence_in(result.text, citations) if result.data["route"] else ""
+        route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
+        return Context(result.text, evidence, _documents(shown), citations, route, ran)
+
+    return retrieve
+
+
+def evidence_in(text: str, citations: Sequence[Mapping[str, str]]) -> str:
+    for cited in citations:
+        text = text.replace(f"[{cited['id']}]", "").replace(cited["location"], "")
+    return _LEFT_OUT.sub("", text)
+
+
+class Rivals:
+    """The baselines and the blind control over one build, which must stay open while they are used."""
+
+    def __init__(self, engine: Engine, chunk_tokens: int, embed: Embed) -> None:
+        with held_build(engine) as build:
+            stores = build.stores
+            triples = [name for name, source in build.manifest.sources.items() if source.provides == "triples"]
+            written = write_out(stores, triples, chunk_tokens, embed)
+            self.baselines = Baselines(Space([*stores.derived(build_space).segments, written.segment]), stores.embedder)
+        self.notes = [written.note] if written.note else []
+
+    def systems(self, k: int | None = None, *, blind: bool = False) -> dict[str, System]:
+        """With no `k`, each takes chunks until the budget is full."""
+        return {name: self._system(name, k) for name in (*BASELINES, *[BLIND] * blind)}
+
+    def _system(self, name: str, k: int | None) -> System:
+        def retrieve(question: str, budget: int) -> Context:
+            return _stuffed(self.baselines.top(name, question, k or budget // _SHORTEST_CHUNK_TOKENS + 1), budget)
+
+        return retrieve
+
+
+def _stuffed(passages: Sequence[Passage], budget: int) -> Context:
+    """Chunks in order under their titles, with the last one cut to fit."""
+    text, shown = "", []
+    for passage in passages:
+        lead = f"{text}\n\n" if text else ""
+        heading = f"{passage.context}\n" if passage.context else ""
+        part = clip(passage.text, budget - count_tokens(lead + heading))
+        if not part.strip("…"):
+            break
+        text = lead + heading + part
+        shown.append(passage)
+        if part != passage.text:
+            break
+    return Context(text, text, _documents(shown), tuple({"id": p.id, "location": p.location} for p in shown))
+
+
+def _documents(passages: Sequence[Passage]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(f"{passage.source}:{passage.document}" for passage in passages if passage.document))
