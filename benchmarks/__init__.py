@@ -1,0 +1,1 @@
+"""Public suites that measure Sense against baselines. Not part of the wheel."""

@@ -1,0 +1,34 @@
+"""LanceDB's own hybrid search, over the same passages and vectors as a build."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+import lancedb
+import pyarrow as pa
+
+from benchmarks.ranking import DEPTH, Ranker, distinct
+from sense_pipelines.steps.embeddings import read_embeddings
+from sense_runtime import Engine
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.documents import searched_texts
+from sense_runtime.engine.pack import held_build
+
+
+@contextmanager
+def lance_ranker(engine: Engine) -> Iterator[Ranker]:
+    """With its defaults: exact vector search, its stemmed full-text index, and reciprocal rank fusion."""
+    with held_build(engine) as build, TemporaryDirectory() as folder:
+        passages = read_embeddings(build.stores.folder(layout.EMBEDDINGS))
+        rows = passages.select(["document", "vector"]).append_column("text", pa.array(searched_texts(passages)))
+        table = lancedb.connect(folder).create_table("peer", rows)
+        table.create_index("text", config=lancedb.index.FTS())
+
+        def rank(question: str) -> list[str]:
+            vector = build.stores.embedder.embed_queries([question])[0]
+            # Quotation marks would make it a phrase query.
+            query = table.search(query_type="hybrid").vector(vector).text(re.sub(r"[\"']", " ", question))
+            return distinct(query.limit(DEPTH).to_arrow()["document"].to_pylist())
+
+        yield rank
