@@ -28,15 +28,17 @@ def cut(text: str, boundary: "regex.Pattern[str]") -> list[str]:
     return [piece for start, end in pairwise(ends) if (piece := text[start:end])]
 
 
-def trim(text: str, term_weights: Mapping[str, float], budget: int) -> str:
+def trim(text: str, term_weights: Mapping[str, float], budget: int, head_start: float = 0) -> str:
     """`text` within the budget: one unbroken run of sentences around the one that holds most of the query.
 
     Scattered sentences would hold more of the query's words, but a list with a step taken out misleads.
+    `head_start` is added to the worth of the first sentence.
     """
     if count_tokens(text) <= budget:
         return text
     sentences = cut(text, SENTENCE_END)
     worth = [sum(term_weights.get(term, 0) for term in dict.fromkeys(terms(sentence))) for sentence in sentences]
+    worth[0] += head_start
 
     def run(start: int, end: int) -> str:
         before, after = f"{ELLIPSIS} " if start else "", f" {ELLIPSIS}" if end < len(sentences) else ""

@@ -30,10 +30,7 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
         if costs[number] <= share:
             texts.append(hit.passage.text)
         elif share - overhead >= (_LEAST_TEXT_TOKENS if texts else 1):
-            # Words of the title and section hold for the whole passage, so they point to no one part of it.
-            named = set(terms(f"{hit.passage.title} {hit.passage.section}"))
-            sought = {term: weight for term, weight in term_weights.items() if term not in named}
-            texts.append(trim(hit.passage.text, sought, share - overhead))
+            texts.append(_trimmed(hit, term_weights, share - overhead))
         else:
             break
         left -= count_tokens(f"{heading}\n{texts[-1]}\n\n")
@@ -45,6 +42,16 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
         citations=tuple(Citation(hit.passage.id, hit.passage.location) for hit in hits[: len(texts)]),
         data={"hits": [_as_json(hit, texts[number] if number < len(texts) else "") for number, hit in enumerate(hits)]},
     )
+
+
+def _trimmed(hit: Hit, term_weights: Mapping[str, float], budget: int) -> str:
+    passage = hit.passage
+    # Words of the title and section hold for the whole passage, so they point to no one part of it...
+    section = set(terms(passage.section))
+    named = section.union(terms(passage.title))
+    sought = {term: weight for term, weight in term_weights.items() if term not in named}
+    # ...but a section on the very subject is best read from its start.
+    return trim(passage.text, sought, budget, sum(term_weights[term] for term in term_weights if term in section))
 
 
 def _heading(hit: Hit) -> str:

@@ -77,6 +77,11 @@ def test_trimming_starts_at_the_sentence_that_matters_and_runs_on():
     assert trim(text, {"gate": 1}, 14) == "… The gate code changes weekly. Ask Mo for it. …"
 
 
+def test_a_head_start_keeps_the_opening_against_a_weaker_match():
+    text = "Pick a level spot. Lay out the parts. Join the poles. Raise the body. Stake the corners."
+    assert trim(text, {"pole": 1}, 11, head_start=2) == "Pick a level spot. Lay out the parts. …"
+
+
 @pytest.mark.parametrize("budget", [100, 200])
 def test_a_tight_budget_goes_to_the_best_passage_with_its_steps_in_order(demo, budget):
     result = demo.ask("How do I store a battery over the winter?", budget=budget)
