@@ -37,7 +37,7 @@ def find_pack_file(target: str | Path) -> Path | None:
 
 
 def load_pack(path: Path) -> PackFile:
-    return PackFile(path, read_model(path, Pack))
+    return PackFile(path.resolve(), read_model(path, Pack))
 
 
 def read_model(path: Path, model: type[ModelT]) -> ModelT:
@@ -59,7 +59,9 @@ def read_json(path: Path) -> Any:
     except OSError as error:
         raise SenseError(f"Cannot read {path}: {error.strerror}.") from None
     except json.JSONDecodeError as error:
-        raise SenseError(f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}.") from None
+        raise SenseError(
+            f"{path} is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}."
+        ) from None
     except (ValueError, RecursionError) as error:
         raise SenseError(f"{path} is not valid JSON: {error}.") from None
 

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -21,6 +22,8 @@ class Source(Spec):
     """The SHA-256 of the file at `url`."""
     sums: str | None = None
     """A SHA256SUMS file in the pack, which lists the files under `url`."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    """HTTP headers to send to the server of `url`. A value may hold `${NAME}`."""
     include: list[str] = Field(default_factory=list)
     """Patterns of the only files, tables or columns to load."""
     exclude: list[str] = Field(default_factory=list)
@@ -33,12 +36,23 @@ class Source(Spec):
             raise ValueError("must be 64 hexadecimal digits")
         return digest and digest.lower()
 
+    @field_validator("url")
+    @classmethod
+    def _readable_url(cls, url: str | None) -> str | None:
+        try:
+            urlsplit(url or "")
+        except ValueError:
+            raise ValueError("is not a valid URL") from None
+        return url
+
     @model_validator(mode="after")
     def _live_or_pinned(self) -> Self:
         if (self.path is None) == (self.url is None):
             raise ValueError("give either 'path' (a live source) or 'url' (a pinned one)")
         if self.url is None and (self.sha256 or self.sums):
             raise ValueError("'sha256' and 'sums' pin a 'url'; a 'path' is read as it is at build time")
+        if self.url is None and self.headers:
+            raise ValueError("'headers' are sent to a 'url'; a 'path' has no use for them")
         if self.url is not None and (self.sha256 is None) == (self.sums is None):
             raise ValueError("a 'url' needs either 'sha256' (one file) or 'sums' (many files)")
         if self.url is not None and not self.url.lower().startswith(("http://", "https://", "file://", "${")):
@@ -56,6 +70,8 @@ class TableSpec(Spec):
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`."""
     comment: str | None = None
+    may_be_empty: bool = False
+    """Release the table without rows even if the live build has some."""
 
 
 class TabularSource(Source):

@@ -2,11 +2,13 @@
 
 import gzip
 import lzma
+import re
 import stat
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, cast
@@ -21,6 +23,9 @@ from sense_runtime.text.words import well_formed
 _ENDINGS = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
 # Office files are zip files too, but are not archives to their users.
 _ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
+_ZIP_START = b"PK\x03\x04"
+_GZIP_START = b"\x1f\x8b"
+_UTF8_NAME_FLAG = 0x800
 
 # A name, its announced size, and how to open it; None for anything that is not a plain file.
 _Member = tuple[str, int, Callable[[], IO[bytes]] | None]
@@ -28,8 +33,7 @@ _Member = tuple[str, int, Callable[[], IO[bytes]] | None]
 
 def is_archive(name: str, path: Path) -> bool:
     """By its ending or, since URLs often have none, by its first bytes."""
-    with path.open("rb") as file:
-        packed = file.read(4).startswith((b"PK\x03\x04", b"\x1f\x8b"))
+    packed = _start(path).startswith((_ZIP_START, _GZIP_START))
     return name.lower().endswith(_ENDINGS) or (packed and not name.lower().endswith(_ZIPPED_DOCUMENTS))
 
 
@@ -46,6 +50,10 @@ def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
             yield block
 
     try:
+        if _start(path).startswith(_GZIP_START) and not _is_tar(name, path):
+            # Like any file that is named on its own, it may have any ending.
+            with gzip.open(path) as only:
+                return {re.sub(r"(?i)\.gz$", "", name): cache.store(measured(cast(IO[bytes], only)))}
         for count, (member, size, opener) in enumerate(_members(name, path), 1):
             Limit.UNPACKED_FILES.check(count, f"The number of files in {name}")
             inner = relative_name(well_formed(member), f"The archive {name}")
@@ -65,17 +73,32 @@ def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
 
 
 def _members(name: str, path: Path) -> Iterator[_Member]:
-    if tarfile.is_tarfile(path):
+    if _is_tar(name, path):
         with tarfile.open(path) as tar:
             for entry in tar:
                 if not entry.isdir():
                     opener = cast(Callable[[], IO[bytes]], partial(tar.extractfile, entry))
                     yield entry.name, entry.size, opener if entry.isfile() else None
-    elif name.lower().endswith(".gz") and not name.lower().endswith(".tar.gz"):
-        yield name[: -len(".gz")], 0, cast(Callable[[], IO[bytes]], partial(gzip.open, path))
     else:
         with zipfile.ZipFile(path) as archive:
             for info in archive.infolist():
                 if not info.is_dir():
                     is_link = stat.S_ISLNK(info.external_attr >> 16)
-                    yield info.filename, info.file_size, None if is_link else partial(archive.open, info)
+                    yield _zip_name(info), info.file_size, None if is_link else partial(archive.open, info)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_ZIP_START))
+
+
+def _is_tar(name: str, path: Path) -> bool:
+    return tarfile.is_tarfile(path) or name.lower().endswith((".tar", ".tgz", ".tar.gz"))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS and many Linux tools write UTF-8 names without the flag that says so."""
+    if not info.flag_bits & _UTF8_NAME_FLAG:
+        with suppress(UnicodeError):
+            return info.filename.encode("cp437").decode("utf-8")
+    return info.filename

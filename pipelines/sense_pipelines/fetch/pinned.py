@@ -16,7 +16,7 @@ from sense_pipelines.progress import Progress
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.loading import expand
-from sense_runtime.service import retrying
+from sense_runtime.service import is_transient, retrying
 
 _AT_ONCE = 8
 _SILENCE_SECONDS = 60
@@ -27,6 +27,7 @@ class Pin:
     url: str
     """As the pack writes it, with `${NAME}` not yet expanded."""
     sha256: str
+    headers: Mapping[str, str]
     within: str = ""
     """Where `url` is the base of many files, this one's path."""
 
@@ -50,7 +51,7 @@ def fetch_pins(label: str, pins: list[Pin], progress: Progress) -> None:
         return
     mirror = mirrored_files()
     # The pin is of the file's own bytes, which a server must not compress on the way.
-    client = httpx2.Client(follow_redirects=True, timeout=_SILENCE_SECONDS, headers={"Accept-Encoding": "identity"})
+    client = httpx2.Client(timeout=_SILENCE_SECONDS, headers={"Accept-Encoding": "identity"})
     pool = ThreadPoolExecutor(_AT_ONCE)
     with client, progress.task(label, len(missing), "files") as advance:
         try:
@@ -70,20 +71,44 @@ def _fetch(pin: Pin, mirror: Mapping[str, Path], client: httpx2.Client, progress
             cache.store_file(Path(url2pathname(urlsplit(address).path)), pin.shown, pin.sha256)
         else:
             retrying()(_download, pin, client, progress)
-    except FileNotFoundError:
+    except (FileNotFoundError, IsADirectoryError):
         raise SenseError(f"There is no file at {pin.shown}.") from None
     except httpx2.HTTPStatusError as error:
         status = f"{error.response.status_code} {error.response.reason_phrase}"
-        raise SenseError(f"Cannot download {pin.shown}: the server answered {status}. Check the URL.") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise SenseError(f"Cannot download {pin.shown}: the server answered {status}. {_advice(error)}") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise SenseError(
             f"Cannot download {pin.shown} ({type(error).__name__}). Check the URL and the connection, "
             "or set SENSE_MIRROR to a folder that holds the file."
         ) from None
 
 
+def _advice(error: httpx2.HTTPStatusError) -> str:
+    if is_transient(error):
+        return "Try again later, or set SENSE_MIRROR to a folder that holds the file."
+    denied = error.response.status_code in (401, 403)
+    return "Check the credentials in the source's URL or headers." if denied else "Check the URL."
+
+
+def _open(pin: Pin, client: httpx2.Client) -> httpx2.Response:
+    """Follows redirects itself, since the client would hand the pack's headers on to another server."""
+    headers = {name: expand(value).strip() for name, value in pin.headers.items()}
+    request = client.build_request("GET", pin.address(), headers=headers)
+    first = request.url
+    for _ in range(client.max_redirects):
+        response = client.send(request, stream=True)
+        if response.next_request is None:
+            return response
+        response.close()
+        request = response.next_request
+        if (request.url.scheme, request.url.netloc) != (first.scheme, first.netloc):
+            for name in headers:
+                request.headers.pop(name, None)
+    raise httpx2.TooManyRedirects("", request=request)
+
+
 def _download(pin: Pin, client: httpx2.Client, progress: Progress) -> None:
-    with client.stream("GET", pin.address()) as response:
+    with closing(_open(pin, client)) as response:
         response.raise_for_status()
         with closing(_blocks(response, pin, progress)) as blocks:
             cache.store(blocks, pin.shown, pin.sha256)
@@ -94,7 +119,8 @@ def _blocks(response: httpx2.Response, pin: Pin, progress: Progress) -> Generato
     Limit.DOWNLOAD_MB.check(announced / 1e6, f"The size of {pin.shown} in MB")
     received = 0
     with progress.task(pin.shown.rpartition("/")[2], announced or None, "bytes") as advance:
-        for block in response.iter_bytes():
+        # Some servers label a .gz file as compressed for the journey, but the pin is of the file as it is.
+        for block in response.iter_raw() if pin.shown.lower().endswith((".gz", ".tgz")) else response.iter_bytes():
             received += len(block)
             Limit.DOWNLOAD_MB.check(received / 1e6, f"The size of {pin.shown} in MB")
             advance(len(block))

@@ -40,12 +40,23 @@ class Selection:
         include = [pattern for pattern in spec.include if self._is_for_files(pattern)]
         self._include = Patterns(include or ["*"])
         self._exclude = Patterns(filter(self._is_for_files, spec.exclude))
+        self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
+        # Data files are git-ignored for their size, not to hide them, and a table must never go missing unnoticed.
+        self.obeys_gitignore = spec.type == "documents"
         self.include_names = tuple(pattern for pattern in spec.include if not self._is_for_files(pattern))
         self.exclude_names = tuple(pattern for pattern in spec.exclude if not self._is_for_files(pattern))
 
+    def matches(self, name: str) -> bool:
+        """Whether the pack asks for a file, be it readable or not."""
+        hidden = any(map(is_clutter, PurePosixPath(name).parts))
+        return not hidden and self._include.match(name) and not self._exclude.match(name)
+
+    def excludes_folder(self, name: str) -> bool:
+        return not self._has_exceptions and self._exclude.match(f"{name}/")
+
     def takes(self, name: str) -> bool:
         path = PurePosixPath(name)
-        if any(map(is_clutter, path.parts)) or not self._include.match(name) or self._exclude.match(name):
+        if not self.matches(name):
             return False
         if path.suffix.lower() not in self._reader.suffixes:
             self.skip(name, f"a {self._type} source does not read {path.suffix.lower() or 'such'} files")

@@ -1,5 +1,6 @@
 """Takes a snapshot of one source: its selected files in the cache, by name and hash."""
 
+import os
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
@@ -48,7 +49,8 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     if not files:
         raise SenseError(
             f"Source '{name}' has no file to read. A {spec.type} source reads {', '.join(sorted(reader.suffixes))}, "
-            "unless they are hidden or git-ignored. Check its path, include and exclude."
+            f"unless they are hidden{' or git-ignored' * selection.obeys_gitignore}. "
+            "Check its path, include and exclude."
         )
     return Snapshot(files=dict(sorted(files.items())), include=selection.include_names, exclude=selection.exclude_names)
 
@@ -56,7 +58,7 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
 def _live(name: str, pack_file: PackFile, reader: Reader, selection: Selection, progress: Progress) -> dict[str, str]:
     # A pack written on Windows works elsewhere too.
     written = expand(pack_file.pack.sources[name].path or "").replace("\\", "/")
-    path = pack_file.folder / Path(written).expanduser()
+    path = pack_file.folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib raises on an unknown user)
     if path.is_file():
         file = well_formed(path.name)
         return (
@@ -82,11 +84,12 @@ def _copy(path: Path, reader: Reader) -> str:
 def _pinned(name: str, spec: Source, folder: Path, selection: Selection, progress: Progress) -> dict[str, str]:
     assert spec.url is not None
     if spec.sums is not None:
-        files = {file: sha256 for file, sha256 in read_sums(folder / spec.sums).items() if selection.takes(file)}
-        fetch_pins(name, [Pin(spec.url, sha256, file) for file, sha256 in files.items()], progress)
+        listed = read_sums(folder / spec.sums.replace("\\", "/"))
+        files = {file: sha256 for file, sha256 in listed.items() if selection.takes(file)}
+        fetch_pins(name, [Pin(spec.url, sha256, spec.headers, file) for file, sha256 in files.items()], progress)
         return files
     assert spec.sha256 is not None
-    fetch_pins(name, [Pin(spec.url, spec.sha256)], progress)
+    fetch_pins(name, [Pin(spec.url, spec.sha256, spec.headers)], progress)
     file = PurePosixPath(unquote(urlsplit(spec.url).path)).name
     # A URL that is all one variable may hold a secret, so the source's name stands in for the file's.
     file = name if not file or "${" in file else file

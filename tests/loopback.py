@@ -1,0 +1,61 @@
+"""HTTP servers on the loopback address, for tests to download from and embed through."""
+
+import hashlib
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self)
+        with suppress(ConnectionError):
+            self.server.answer(self)
+
+    def do_POST(self):
+        self.json = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.do_GET()
+
+    def begin(self, status=200, headers=None):
+        self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
+    def reply(self, body=b"", status=200, headers=None):
+        self.begin(status, {"Content-Length": len(body)} | (headers or {}))
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serving(answer):
+    """A server with its `url` and the `requests` that it got. `answer` takes each `Handler`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.answer, server.requests, server.url = answer, [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+def vector_of(text, model):
+    return [byte - 127.5 for byte in hashlib.sha256(f"{model} {text}".encode()).digest()]
+
+
+def embeddings(model):
+    """Answers as Ollama or OpenAI would, with 32 dimensions."""
+
+    def answer(request):
+        vectors = [vector_of(text, model) for text in request.json["input"]]
+        if request.path == "/api/embed":
+            body = {"embeddings": vectors}
+        else:
+            body = {"data": [{"index": row, "embedding": vector} for row, vector in enumerate(vectors)][::-1]}
+        request.reply(json.dumps(body | {"model": model}).encode())
+
+    return answer
