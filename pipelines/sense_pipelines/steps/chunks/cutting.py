@@ -1,7 +1,7 @@
 """Cuts an outlined document into passages: along headings where it can, then blocks, sentences and words."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, takewhile
 
 import regex
@@ -16,6 +16,8 @@ _WORD_END = regex.compile(r"\s+")
 _RUNS = [regex.compile(rf"\X{{1,{length}}}") for length in (32, 4)] + [regex.compile(r".", regex.DOTALL)]
 # A passage under this share of the limit says too little alone, and joins its neighbour if both fit.
 _SMALL_SHARE = 1 / 3
+# A passage's context is clipped, so only headings this short can be left to it.
+_SHORT_HEADING_TOKENS = 16
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class _Piece:
     end: int
     tokens: int
     block: Block
+    path: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -57,18 +60,15 @@ class Cutter:
         self._count_tokens = count_tokens
 
     def cut(self, root: Section) -> list[Cut]:
-        groups = self._groups(root)
-        # A heading with nothing under it is still searchable, unless it is in the context of other passages.
-        kept = [
-            group
-            for group, following in zip(groups, [*groups[1:], None], strict=False)
-            if group.has_text or following is None or following.path[: len(group.path)] != group.path
-        ]
-        return [found for group in kept if (found := self._trimmed(group))]
+        cuts: list[Cut] = []
+        for group in reversed(self._groups(root)):
+            if (found := self._trimmed(group)) and not (cuts and _only_introduces(group, cuts[-1])):
+                cuts.append(found)
+        return cuts[::-1]
 
     def _groups(self, section: Section) -> list[_Group]:
         depth = len(section.path)
-        groups = [_Group(pieces, section.path, depth) for pieces in self._fill(self._pieces(section.blocks))]
+        groups = [_Group(pieces, section.path, depth) for pieces in self._fill(self._pieces(section))]
         for child in section.children:
             parts = self._groups(child)
             groups += [_Group(parts[0].pieces, parts[0].path, depth)] if len(parts) == 1 else parts
@@ -86,13 +86,13 @@ class Cutter:
         small = min(first.tokens, second.tokens) < _SMALL_SHARE * self._limit
         return first.depth == depth and (not first.has_text or (small and second.depth == depth))
 
-    def _pieces(self, blocks: list[Block]) -> Iterator[_Piece]:
-        counts = self._count_tokens([self._text[block.start : block.end] + "\n\n" for block in blocks])
+    def _pieces(self, section: Section) -> Iterator[_Piece]:
+        blocks = section.blocks
+        counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
         for block, tokens in zip(blocks, counts, strict=True):
             first = [SENTENCE_END] if block.kind == "prose" else []
-            yield from self._split(
-                _Piece(block.start, block.end, tokens, block), [*first, _LINE_END, _WORD_END, *_RUNS]
-            )
+            whole = _Piece(block.start, block.end, tokens, block, section.path)
+            yield from self._split(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
 
     def _split(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]") -> Iterator[_Piece]:
         if piece.tokens <= self._limit or not boundaries:
@@ -101,7 +101,7 @@ class Cutter:
         parts = cut(self._text[piece.start : piece.end], boundaries[0])
         starts = accumulate(map(len, parts), initial=piece.start)
         for start, part, tokens in zip(starts, parts, self._count_tokens(parts), strict=False):
-            yield from self._split(_Piece(start, start + len(part), tokens, piece.block), boundaries[1:])
+            yield from self._split(replace(piece, start=start, end=start + len(part), tokens=tokens), boundaries[1:])
 
     def _fill(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
         held: list[_Piece] = []
@@ -129,6 +129,14 @@ class Cutter:
         if not text.strip():
             return None
         return Cut(seen[0].start + len(text) - len(text.lstrip()), seen[0].start + len(text.rstrip()), group.path)
+
+
+def _only_introduces(group: _Group, following: Cut) -> bool:
+    """Whether it is nothing but headings above the next passage, which is searchable by them already."""
+    headings = [piece for piece in group.pieces if piece.block.kind == "heading"]
+    whole = all((piece.start, piece.end) == (piece.block.start, piece.block.end) for piece in headings)
+    short = whole and sum(piece.tokens for piece in headings) <= _SHORT_HEADING_TOKENS
+    return not group.has_text and short and all(following.path[: len(piece.path)] == piece.path for piece in headings)
 
 
 def _join(first: _Group, second: _Group) -> _Group:

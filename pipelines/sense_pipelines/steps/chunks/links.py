@@ -42,7 +42,7 @@ def _page_path(origin: str, link: str) -> str | None:
         return None
     if parts.scheme or parts.netloc or not parts.path:
         return None
-    path = posixpath.normpath(posixpath.join("/", posixpath.dirname(origin), unquote(parts.path))).lstrip("/") or "."
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(origin), unquote(parts.path))).lstrip("/") or "."
     return path if posixpath.splitext(path)[1].lower() in _PAGE_ENDINGS else None
 
 

@@ -15,13 +15,16 @@ Kind = Literal["heading", "prose", "lines", "filler"]
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _LINE_BLOCKS = ("fence", "code_block", "table_open", "html_block")
-_PARAGRAPH = re.compile(r"\S.*?(?=\n\s*\n|\Z)", re.DOTALL)
-_UNSEEN_HTML = re.compile(r"<!--.*?-->|<[^<>]*>", re.DOTALL)
+_PARAGRAPH = re.compile(r".+?(?:\n\s*\n|\Z)", re.DOTALL)
+_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
+_UNSEEN_HTML = re.compile(r"<!--(?:(?!<!--).)*?-->|<[^<>]*>", re.DOTALL)
 _SUBTITLE_WORDS = 12
 
 
 @dataclass(frozen=True)
 class Block:
+    """It runs over the blank lines after it, so that the sizes of blocks add up to the size of a passage."""
+
     start: int
     end: int
     kind: Kind
@@ -63,7 +66,8 @@ def _markdown(text: str, body_start: int) -> Outline:
         start, end = offsets[token.map[0]], min(offsets[token.map[1]], len(text))
         if text[position:start].strip():
             stack[-1].blocks.append(Block(position, start, "filler"))
-        position = end
+        blank = _BLANK_LINES.match(text, end)
+        position = end = blank.end() if blank else end
         if token.type == "heading_open":
             level = int(token.tag[1:])
             while stack[-1].level >= level:
