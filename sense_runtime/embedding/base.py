@@ -13,6 +13,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.text.budget import count_tokens
+from sense_runtime.text.words import well_formed
 
 Vectors = NDArray[np.float32]
 
@@ -35,7 +36,7 @@ class Embedder(ABC):
         return [count_tokens(text) for text in texts]
 
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
-        return self.embed([self.identity.query_prefix + text for text in texts])
+        return self.embed([self.identity.query_prefix + well_formed(text) for text in texts])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Unit vectors for texts that already carry their prefix."""

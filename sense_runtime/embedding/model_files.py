@@ -1,12 +1,12 @@
 """Chooses a sentence-transformers model's files, from a folder or from Hugging Face, and reads its configuration."""
 
-import json
 from collections.abc import Callable, Collection
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import files_under
+from sense_runtime.pack.loading import read_json
 
 ONNX_FILE = "onnx/model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
@@ -80,7 +80,7 @@ def _runs_on_onnx(files: dict[str, Path]) -> bool:
 
 
 def read_config(path: Path | None) -> Any:
-    return json.loads(path.read_bytes()) if path and path.is_file() else {}
+    return read_json(path) if path and path.is_file() else {}
 
 
 def pooling_of(path: Path | None) -> str | None:

@@ -2,11 +2,11 @@
 
 import json
 import os
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
-from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _TIMEOUT_S = 120
 # this sentence stands in for them; hardware and batching move it by far less than another model does.
 _PROBE = "A fixed sentence, embedded to recognise the model."
 _SAME_MODEL_COSINE = 0.99
+# A query, or credentials that do not end in `${NAME}`.
+_WRITTEN_SECRET = re.compile(r"\?|^(\w+://)?[^/]*[^/}]@")
 
 
 class RemoteEmbedder(Embedder):
@@ -42,8 +44,11 @@ class RemoteEmbedder(Embedder):
         if not spec.model:
             raise SenseError(f"The embedder '{spec.provider}' needs a model: set embedder.model in pack.json.")
         url = spec.base_url or cls.default_url
-        if "@" in urlsplit(url).netloc:
-            raise SenseError("embedder.baseUrl is kept in the build, so it cannot hold a password. Use ${NAME} for it.")
+        if _WRITTEN_SECRET.search(url):
+            raise SenseError(
+                "embedder.baseUrl is kept in the build, so it cannot hold a password or a query. "
+                "Write a password as ${NAME}, or name a key's variable in embedder.apiKeyEnv."
+            )
         # The default key is for the default server, and is never sent to another.
         key_env = spec.api_key_env or (cls.default_key_env if url.rstrip("/") == cls.default_url else None)
         fresh = cls._request(cls._connect(url, key_env), spec.model, [_PROBE])[0][0]
@@ -75,7 +80,9 @@ class RemoteEmbedder(Embedder):
         """The vectors, and the name that the server gives its model."""
         reply = service.post(cls.path, {"model": model, "input": list(texts)})
         try:
-            vectors = np.array(cls._vectors_in(reply), np.float32).reshape(len(texts), -1)
+            vectors = np.array(cls._vectors_in(reply), np.float32)
+            if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
+                raise ValueError
             return normalize(vectors), str(reply.get("model", model))
         except (KeyError, TypeError, ValueError):
             raise SenseError(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sense_pipelines.progress import Progress
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, vector_column, write_arrow
 from sense_runtime.embedding.base import Embedder, Vectors
+from sense_runtime.hashing import hash_value
 from sense_runtime.home import sense_home, temporary_name
 
 _FORMAT = 1
@@ -28,7 +29,9 @@ _MERGED_FILES = 256
 class EmbeddingCache:
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._folder = sense_home() / "cache" / "embeddings" / f"{_FORMAT}-{embedder.identity.digest[:32]}"
+        # Hashed again, since a plug-in's digest may be any text, and another plug-in's may be the same.
+        model = hash_value([embedder.identity.provider, embedder.identity.digest, embedder.identity.dimension])
+        self._folder = sense_home() / "cache" / "embeddings" / f"{_FORMAT}-{model[:32]}"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._folder / "lock")
 
@@ -61,8 +64,7 @@ class EmbeddingCache:
         for batch in files:
             here = np.flatnonzero((positions >= 0) & (positions < len(batch)))
             vectors[here] = as_numpy(batch["vector"])[positions[here]]
-            # A vector that was damaged on disk is no longer of unit length, and is embedded again.
-            found[here] = np.isclose(np.linalg.norm(vectors[here], axis=1), 1, atol=1e-4)
+            found[here] = _are_sound(vectors[here])
             positions = positions - len(batch)
         return found
 
@@ -82,10 +84,20 @@ class EmbeddingCache:
         for start in range(0, len(small) - 1, _MERGED_FILES):
             files = small[start : start + _MERGED_FILES]
             if batches := [batch for file in files if (batch := _read(file)) is not None]:
-                self._save(pa.Table.from_batches(batches))
+                self._save(pa.Table.from_batches(map(_sound_rows, batches)))
             del batches  # Windows cannot delete a file that is still mapped.
             for file in files:
                 file.unlink()
+
+
+def _are_sound(vectors: Vectors) -> NDArray[np.bool_]:
+    """A vector that was damaged on disk is no longer of unit length, and is embedded again."""
+    sound: NDArray[np.bool_] = np.isclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-4)
+    return sound
+
+
+def _sound_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.filter(_are_sound(as_numpy(batch["vector"])))
 
 
 def _read(file: Path) -> pa.RecordBatch | None:

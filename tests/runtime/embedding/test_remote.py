@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+from sense_runtime.embedding.base import open_embedder, prepare_embedder
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.embedder import EmbedderSpec
+from tests.loopback import embeddings, serving, vector_of
+
+
+@pytest.fixture
+def server():
+    with serving(embeddings("first")) as server:
+        yield server
+
+
+@pytest.fixture(params=["ollama", "openai"])
+def prepare(request, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("SENSE_HOME", str(tmp_path))
+    defaults = {"provider": request.param, "model": "first", "baseUrl": server.url}
+    return lambda **spec: prepare_embedder(EmbedderSpec(**defaults | spec), tmp_path)
+
+
+def unit(texts):
+    vectors = np.array([vector_of(text, "first") for text in texts])
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def test_the_dimension_is_probed_and_texts_go_in_batches(prepare, server):
+    embedder, texts = prepare(), [f"text {number}" for number in range(130)]
+    assert embedder.identity.dimension == 32
+    server.requests.clear()
+    np.testing.assert_allclose(embedder.embed(texts), unit(texts), atol=1e-6)
+    assert [len(request.json["input"]) for request in server.requests] == [64, 64, 2]
+
+
+def test_a_query_gets_its_prefix_after_reopening(prepare):
+    embedder = open_embedder(prepare(queryPrefix="query: ").identity)
+    np.testing.assert_allclose(embedder.embed_queries(["pump"]), unit(["query: pump"]), atol=1e-6)
+
+
+def test_a_busy_server_is_asked_again(prepare, server):
+    server.answer = lambda request: embeddings("first")(request) if server.requests[1:] else request.reply(status=429)
+    assert prepare().identity.dimension == 32
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "message"),
+    [
+        (404, b'{"error": "pull the model first"}', "answered 404.*pull the model first"),
+        (200, b"<html>", "did not answer with JSON"),
+        (200, b"[]", "did not answer with embeddings"),
+        (200, b'{"embeddings": [[]], "data": [{"index": 0, "embedding": []}]}', "did not answer with embeddings"),
+        (200, b'{"embeddings": [null], "data": [{"index": 0, "embedding": null}]}', "did not answer with embeddings"),
+    ],
+)
+def test_a_useless_answer_is_explained(prepare, server, status, body, message):
+    server.answer = lambda request: request.reply(body, status)
+    with pytest.raises(SenseError, match=message):
+        prepare()
+
+
+def test_the_key_is_sent_but_never_kept_or_shown(prepare, server, tmp_path, monkeypatch):
+    with pytest.raises(SenseError, match="set the environment variable FARM_KEY"):
+        prepare(apiKeyEnv="FARM_KEY")
+    monkeypatch.setenv("FARM_KEY", "hunter2")
+    kept = prepare(apiKeyEnv="FARM_KEY").identity.model_dump_json()
+    assert {request.headers["Authorization"] for request in server.requests} == {"Bearer hunter2"}
+    assert "hunter2" not in kept + "".join(file.read_text() for file in tmp_path.rglob("*") if file.is_file())
+    server.answer = lambda request: request.reply(b"Wrong key: hunter2", 401)
+    with pytest.raises(SenseError, match=r"Wrong key: \*\*\*"):
+        prepare(apiKeyEnv="FARM_KEY")
+
+
+def test_openais_own_key_is_not_sent_to_another_server(prepare, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "hunter2")
+    prepare()
+    assert {request.headers["Authorization"] for request in server.requests} == {None}
+
+
+def test_a_password_in_the_address_must_come_from_the_environment(prepare, server, monkeypatch):
+    for url in (server.url.replace("//", "//ann:hunter2@"), f"{server.url}?key=hunter2"):
+        with pytest.raises(SenseError, match="cannot hold a password"):
+            prepare(baseUrl=url)
+    monkeypatch.setenv("PASSWORD", "hunter2")
+    assert "hunter2" not in prepare(baseUrl=server.url.replace("//", "//ann:${PASSWORD}@")).identity.model_dump_json()
+    assert server.requests[0].headers["Authorization"] == "Basic YW5uOmh1bnRlcjI="
+
+
+def test_another_model_of_the_same_dimension_is_refused_naming_both(prepare, server):
+    identity = prepare().identity
+    assert prepare().identity == identity
+    server.answer = embeddings("second")
+    with pytest.raises(SenseError, match=r"embedded with \w+ 'first'.*served as 'second'"):
+        open_embedder(identity)
+    assert prepare().identity.digest != identity.digest
