@@ -20,6 +20,8 @@ from sense_runtime.text.budget import clip, counted
 
 _COLUMN_KEYS = ("column", "column_A", "column_B", "column_list")
 _EXAMPLES = 5
+# How pandas prints a null, which is no help as an example.
+_NULLS = ("None", "nan", "NaT", "<NA>")
 _DETAIL_TOKENS = 60
 
 
@@ -118,7 +120,8 @@ def _what_was_found(result: Any) -> str:
             return f"that could not be checked: {clip(str(info['exception_message']), _DETAIL_TOKENS)}"
     found = result.result
     if "unexpected_count" in found:
-        examples = list(dict.fromkeys(clip(str(value), 15) for value in found.get("partial_unexpected_list", [])))
+        values = [str(value) for value in found.get("partial_unexpected_list", [])]
+        examples = list(dict.fromkeys(clip(value, 15) for value in values if value not in _NULLS))
         failing = f"{found['unexpected_count']:,} of {counted(found['element_count'], 'row')} failed"
         return f"{failing}, such as: {', '.join(examples[:_EXAMPLES])}" if examples else failing
     return (
