@@ -34,7 +34,7 @@ def retrying(worth_it: Callable[[BaseException], bool] = is_transient) -> Retryi
     return Retrying(
         retry=retry_if_exception(worth_it),
         stop=stop_after_attempt(_ATTEMPTS),
-        wait=wait_exponential_jitter(0.25, max=10, exp_base=3, jitter=0.1),
+        wait=wait_exponential_jitter(multiplier=0.25, max=10, exp_base=3, jitter=0.1),
         reraise=True,
     )
 

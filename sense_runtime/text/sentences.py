@@ -11,7 +11,7 @@ from sense_runtime.text.words import terms
 SENTENCE_END = regex.compile(
     r"""
     (?<!\b\p{Lu}|\b\p{Lu}\p{Ll}|^\s*\d+)  # not an initial, a title such as Dr, or a list's number
-    [.!?]+["'\u201d\u2019)\]*]*\s+(?![\p{Ll}\s])
+    (?<![.!?])[.!?]++["'\u201d\u2019)\]*]*\s+(?![\p{Ll}\s])
     | [\u3002\uff01\uff1f]\s*             # the full stops of Chinese and Japanese
     | \n\s*\n
     | \n(?=[ \t]*(?:[-*+]\s|\d+[.)]\s|[|\#]))   # before a list item, table row or heading
