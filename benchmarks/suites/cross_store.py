@@ -1,0 +1,75 @@
+"""OTT-QA: questions that go from a table's row to a passage, or back."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks import data
+from benchmarks.corpora import Passage, records
+from benchmarks.evidence import context_from, every_system
+from benchmarks.harness import Run, Score, Suite
+from sense_runtime.evaluation.scoring import evidence_recall
+from sense_runtime.evaluation.systems import SENSE
+from sense_runtime.evaluation.targets import Target
+
+_FOUND = "answer in context"
+_TOKENS = 2_000
+_SLICE_TABLES = 6
+
+
+def as_csv(table: Any) -> str:
+    """Each cell is its text and its hyperlinks. The links are labels, and are left out."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(
+        [text for text, _ in row] for row in [table["header"], *table["data"]]
+    )
+    return out.getvalue()
+
+
+def _name(table: Any) -> str:
+    """With the section, since the baselines see a table's name and not its comment."""
+    return re.sub(r"\W+", "_", f"{table['uid']} {table['section_title']}").strip("_")
+
+
+def _passages(file: Path) -> list[Passage]:
+    texts = json.loads(file.read_bytes())
+    return [Passage(page.removeprefix("/wiki/").replace("_", " "), text) for page, text in texts.items() if text]
+
+
+def _ottqa(run: Run) -> Iterator[Score]:
+    table_files, passage_files = data.files("ottqa/tables_tok/"), data.files("ottqa/request_tok/")
+    chosen = run.sliced(sorted(table_files), _SLICE_TABLES)
+    tables = [json.loads(table_files[name].read_bytes()) for name in chosen]
+    passages = {passage for name in chosen for passage in _passages(passage_files[name])}
+    ids = {table["uid"] for table in tables}
+    cases = [case for case in json.loads(data.file("ottqa/dev.traced.json").read_bytes()) if case["table_id"] in ids]
+    files = {f"tables/{_name(table)}.csv": as_csv(table) for table in tables}
+    files["passages.jsonl"] = records(sorted(passages, key=lambda passage: passage.id))
+    comments = {_name(table): {"comment": f"{table['title']}: {table['section_title']}"} for table in tables}
+    sources = {
+        "wiki": {"type": "tables", "path": "tables", "tables": comments},
+        "passages": {"type": "records", "path": "passages.jsonl"},
+    }
+    with run.pack("ottqa", files, sources=sources) as engine:
+        systems = every_system(run, engine)
+        for case, held_out in run.each("asking", cases, lambda case: case["table_id"]):
+            target = Target(case["question"], (case["answer-text"],))
+            for name, system in systems.items():
+                found, _ = evidence_recall(target, context_from(run, system, target.question, _TOKENS))
+                yield Score(case["question_id"], held_out, name, _FOUND, found)
+
+
+SUITES = (
+    Suite(
+        "ottqa",
+        "100 Wikipedia tables as CSV, without their hyperlinks, and the passages that they link to, in one pack; held "
+        f"out by table. Is the answer, as whole words, in the context from ask at {_TOKENS:,} tokens?",
+        "OTT-QA, Chen et al. 2021 (MIT; text CC BY-SA).",
+        _ottqa,
+        {(SENSE, _FOUND): 0.42},
+    ),
+)
