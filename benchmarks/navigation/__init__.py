@@ -1,0 +1,1 @@
+"""The corpora, tasks and metrics of the navigation suites."""
