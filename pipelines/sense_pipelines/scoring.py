@@ -1,9 +1,9 @@
 """Runs a pack's benchmark and sweep."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import product
 from pathlib import Path
 
 from sense_pipelines.progress import Progress
@@ -62,23 +62,24 @@ def sweep_pack(
     Limit.HITS.check(max(ks), f"A top-k of {max(ks):,}")
     cases = load_cases(pack_file.folder, set_name)
     rows, notes = {}, []
-    rivals: dict[int, Rivals] = {}
     with progress.task("sweeping", len(sizes) * len(ks) * len(cases), "questions") as advance:
-        for size, k in product(sizes, ks):
-            with scratch_build(with_setting(pack_file, size, k), progress) as engine:
-                targets = targets_of(engine, cases)
-                if size not in rivals:
-                    rivals = {size: rivals_of(engine, size, progress)}
-                systems = {SENSE: sense(engine), **rivals[size].systems(k)}
-                rows[size, k] = score(targets, systems, budget, advance=advance).rows
-                notes += [*rivals[size].notes, *_problems(targets)]
+        for size in sizes:
+            # The baselines read this build, so it stays open for every k.
+            with scratch_build(with_setting(pack_file, size, ks[0]), progress) as first:
+                targets, rivals = targets_of(first, cases), rivals_of(first, size, progress)
+                notes += [*rivals.notes, *_problems(targets)]
+                for k in ks:
+                    build = scratch_build(with_setting(pack_file, size, k), progress)
+                    with nullcontext(first) if k == ks[0] else build as engine:
+                        systems = {SENSE: sense(engine), **rivals.systems(k)}
+                        rows[size, k] = score(targets, systems, budget, advance=advance).rows
     return Sweep(pack_file.pack.name, set_name, budget, rows, list(dict.fromkeys(notes)))
 
 
 def with_setting(pack_file: PackFile, chunk_tokens: int, k: int) -> PackFile:
     pack = pack_file.pack
     chunking = Chunking(tokens=chunk_tokens, overlap=min(pack.chunking.overlap, chunk_tokens // 2))
-    tools = pack.tools | {VectorSearch.name: {"k": k}}
+    tools = pack.tools | {VectorSearch.name: pack.tools.get(VectorSearch.name, {}) | {"k": k}}
     return replace(pack_file, pack=pack.model_copy(update={"chunking": chunking, "tools": tools}))
 
 

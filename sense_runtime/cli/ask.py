@@ -45,6 +45,8 @@ def _answered(question: str, evidence: Result, url: str | None, model: str | Non
     if not evidence.data["route"]:  # With no evidence, an answer could only be made up.
         return Result(evidence.text, evidence.data | {"answer": None, "answer_citations": []})
     answer = answer_from(llm, question, evidence.text, evidence.data["citations"])
+    if not answer.text:
+        raise SenseError(f"The language model '{llm.model}' gave an empty answer. Try another model.")
     sources = "\n".join(f"- {cited['location']}" for cited in answer.citations) or "The model cited none."
     data = evidence.data | {"answer": answer.text, "answer_citations": list(answer.citations)}
     return Result(f"{answer.text}\n\nSources:\n{sources}\n\nEvidence:\n{evidence.text}", data)

@@ -19,10 +19,10 @@ CASES_FILE = "cases.parquet"
 _FACTS_TOKENS = 100
 _METHOD = (
     "Evidence recall is the share of a case's gold facts that appear in the context, as whole words or numbers. "
-    "Ranges are 95% bootstrap intervals over cases. naive is cosine top-k; reranked adds word overlap; iterative "
-    "refines the query from its first hits; hybrid is Sense's keyword and vector search with no routing, links or "
-    "curation. They see rows and triples written out as text. blind is a control that ignores the question: "
-    "where it scores well the data fits the budget, and a smaller --budget tells more."
+    "Routing is the share of cases whose expected tool came first. naive is cosine top-k; reranked adds word "
+    "overlap; iterative refines the query from its first hits; hybrid is Sense's keyword and vector search with no "
+    "routing, links or curation. They see rows and triples written out as text. blind is a control that ignores the "
+    "question: where it scores well the data fits the budget, and a smaller --budget tells more."
 )
 
 
@@ -65,10 +65,10 @@ class Bench:
         parts: list[Part] = [
             Paragraph(
                 f"Build {self.build}, set '{self.set_name}': {counted(summary.cases, 'case')}, "
-                f"{counted(self.budget, 'token')} for each system."
+                f"{counted(self.budget, 'token')} for each system. Ranges are 95% bootstrap intervals."
             ),
             self._scores(),
-            Paragraph(f"Sense's recall less that of the best baseline, {summary.best_baseline}: {summary.lead:+.3f}."),
+            Paragraph(f"Sense's lead over the best baseline, {summary.best_baseline}: {summary.lead:+.3f}."),
             *map(Paragraph, self.notes),
             self._chart(),
             Heading("Misses"),
@@ -88,7 +88,10 @@ class Bench:
         if row.system == SENSE:
             lines.append(f"route: {', '.join(row.route) or 'none'}" + (f"; expected {row.tool}" if row.tool else ""))
         lines += [f"answer: {row.answer}"] if row.answer else []
-        return Detail(f"Case {row.case}, {row.system}, recall {row.recall:.2f}: {row.question}", lines, row.context)
+        misrouted = f", not routed to {row.tool}" if row.routed is False else ""
+        question = " ".join(row.question.split())
+        summary = f"Case {row.case}, {row.system}, recall {row.recall:.2f}{misrouted}: {question}"
+        return Detail(summary, lines, row.context)
 
     def _scores(self) -> Table:
         answered = any(system.answer_recall for system in self.summary.systems)
@@ -122,7 +125,7 @@ class Bench:
             "Evidence recall": "recall",
             "Answer recall": "answer_recall",
             "Tokens": "tokens",
-            "Mean ms": "milliseconds",
+            "Mean latency, ms": "milliseconds",
         }
         panels = {
             title: {

@@ -1,10 +1,12 @@
 """The model of gold.json: questions, and how to derive their answers at scoring time."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
+from sense_runtime import plugins
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.base import Spec
 from sense_runtime.pack.loading import read_model
@@ -27,7 +29,7 @@ class Traversal(Spec):
 
 
 def _question_tag(question: Any) -> str:
-    return "<text>" if isinstance(question, str) else "<reference>"
+    return "<reference>" if isinstance(question, dict | QuestionReference) else "<text>"
 
 
 class Case(Spec):
@@ -44,6 +46,24 @@ class Case(Spec):
     documents: list[str] = Field(default_factory=list)
     """Ids of documents. Showing a passage of each is a fact."""
     facts: list[str | int | float] = Field(default_factory=list)
+
+    @field_validator("tool")
+    @classmethod
+    def _known_tool(cls, tool: str | None) -> str | None:
+        """A misspelt name would count as a routing error in every run."""
+        if tool is not None and tool not in (known := plugins.installed("tools")):
+            raise ValueError(f"there is no tool '{tool}'. {suggest(tool, known)}")
+        return tool
+
+    @field_validator("facts", mode="before")
+    @classmethod
+    def _plain_facts(cls, facts: Any) -> Any:
+        """Every context holds a blank, and pydantic would read `true` as the number 1."""
+        for fact in facts if isinstance(facts, list) else []:
+            is_number = type(fact) is int or (type(fact) is float and math.isfinite(fact))
+            if not (is_number or (isinstance(fact, str) and fact.strip())):
+                raise ValueError("each fact must be a number, or text that is not blank")
+        return facts
 
     @model_validator(mode="after")
     def _has_an_answer(self) -> Self:

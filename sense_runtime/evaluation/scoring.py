@@ -82,7 +82,7 @@ def score(
             started = time.perf_counter()
             context, problem = _retrieve(system, target, budget)
             row = _row(number, target, name, context, problem, (time.perf_counter() - started) * 1000)
-            if llm and not llm_error and not problem:
+            if llm and not llm_error and not target.problem:
                 try:
                     row = _with_answer(row, llm, target, context)
                 except SenseError as error:
@@ -132,7 +132,10 @@ def _row(number: int, target: Target, system: str, context: Context, problem: st
 
 
 def _with_answer(row: Scored, llm: Llm, target: Target, context: Context) -> Scored:
-    """A case that names only documents has no facts for an answer to hold, so its answer is kept but not scored."""
+    """A case that names only documents has no facts for an answer to hold, so its answer is kept but not scored.
+
+    A system that failed or found nothing gives no answer, and scores 0.
+    """
     text = answer_from(llm, target.question, context.text, context.citations).text if context.citations else ""
     recall = 1 - len(missing_facts(target.facts, text)) / len(target.facts) if target.facts else None
     return replace(row, answer=text, answer_recall=recall)

@@ -9,22 +9,26 @@ from sense_runtime.engine.pack import Engine, held_build
 from sense_runtime.evaluation.baselines import BASELINES, Baselines
 from sense_runtime.evaluation.written_out import Embed, write_out
 from sense_runtime.search.space import Space, build_space
-from sense_runtime.text.budget import clip, count_tokens
+from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 
 SENSE = "sense"
 BLIND = "blind"
 
 # Enough chunks to fill any budget, since none is likely to be shorter than this.
 _SHORTEST_CHUNK_TOKENS = 10
-# Counts of what was left out, such as "[4 hits left out]" and "(+12 more left out)".
-_LEFT_OUT = re.compile(r"[(\[][^()\[\]\n]*left out[^()\[\]\n]*[)\]]")
+# What the tools say about their results: counts of what was found or left out, and why no query was written.
+_REMARKS = re.compile(
+    r"[(\[](?:[^()\[\]\n]*left out[^()\[\]\n]*|\+[\d,]+)[)\]]|^[\d,]+ answers?:"
+    r"|^(?:Left out [\d,]+ |Stopped at [\d,]+ paths|The question got no query: ).*",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
 class Context:
     text: str
     evidence: str
-    """The text without line numbers, SQL and counts of what was left out, where a fact could appear by chance."""
+    """The text without line numbers, SQL and the tools' own remarks, where a fact could appear by chance."""
     documents: tuple[str, ...] = ()
     """Those that it shows a passage of, each as `source:id`."""
     citations: tuple[Mapping[str, str], ...] = ()
@@ -49,9 +53,17 @@ def sense(engine: Engine) -> System:
 
 
 def evidence_in(text: str, citations: Sequence[Mapping[str, str]]) -> str:
+    queries = {line for cited in citations for line in cited["location"].splitlines()}
+
+    def is_query(line: str) -> bool:
+        """A tight budget shows only the start of one."""
+        return line in queries or (line.endswith(ELLIPSIS) and any(query.startswith(line[:-1]) for query in queries))
+
+    text = "\n".join(line for line in text.split("\n") if not is_query(line))
     for cited in citations:
-        text = text.replace(f"[{cited['id']}]", "").replace(cited["location"], "")
-    return _LEFT_OUT.sub("", text)
+        # With its brackets, so that removing "a.md:1" cannot leave the 2 of "a.md:12".
+        text = text.replace(f"[{cited['id']}]", "").replace(f"({cited['location']})", "")
+    return _REMARKS.sub("", text)
 
 
 class Rivals:

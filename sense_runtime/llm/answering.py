@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sense_runtime.errors import SenseError
 from sense_runtime.llm.client import Llm
 from sense_runtime.text.budget import clip
 from sense_runtime.text.words import well_formed
@@ -22,6 +21,7 @@ _LOCATION_TOKENS = 60
 @dataclass(frozen=True)
 class Answer:
     text: str
+    """Empty if the model said nothing."""
     citations: tuple[Mapping[str, str], ...]
     """Those of the evidence's citations that the model named. It cannot add one of its own."""
 
@@ -41,8 +41,6 @@ def answer_from(llm: Llm, question: str, context: str, citations: Sequence[Mappi
     }
     reply = llm.complete(_INSTRUCTIONS, f"Evidence:\n{context}\n\nSources:\n{sources}\n\nQuestion: {question}", schema)
     text, numbers = _parse(reply)
-    if not text.strip():
-        raise SenseError(f"The language model '{llm.model}' gave an empty answer. Try another model.")
     return Answer(well_formed(text).strip(), tuple(numbered[n] for n in dict.fromkeys(numbers) if n in numbered))
 
 
@@ -52,7 +50,8 @@ def _parse(reply: str) -> tuple[str, list[int]]:
     for ending in ("", '"}'):
         try:
             parsed: Any = json.JSONDecoder(strict=False).raw_decode(reply[start:] + ending)[0]
-            return str(parsed["answer"]), [int(number) for number in re.findall(r"\d+", str(parsed.get("sources")))]
+            text = "" if parsed["answer"] is None else str(parsed["answer"])
+            return text, [int(number) for number in re.findall(r"\d+", str(parsed.get("sources")))]
         except (KeyError, TypeError, ValueError):
             continue
     return reply, [int(number) for number in re.findall(r"\[(\d{1,4})\]", reply)]

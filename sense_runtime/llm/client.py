@@ -1,6 +1,7 @@
 """Chat with Ollama or any OpenAI-compatible endpoint."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,8 +26,16 @@ class Llm:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not parts.netloc:
             raise SenseError("The language model's URL must start with http:// or https://.")
+        if parts.query or parts.fragment:
+            raise SenseError("The language model's URL cannot hold a query. Give a key in SENSE_LLM_KEY.")
+        # As it is sent, so that it is recognised and hidden where a server repeats it.
+        key = (key or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise SenseError("SENSE_LLM_KEY holds a character that no key has, such as a line break. Copy it again.")
+        # Providers' examples give the whole endpoint as often as its base.
+        url = re.sub(r"/(api/chat|chat/completions)/?$", "", url)
         self.model = model
-        self._is_ollama = not parts.path.strip("/")
+        self._is_ollama = parts.path.strip("/") in ("", "api/chat")
         label = f"The language model '{model}' at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._service = Service(label, url, key, Limit.LLM_SECONDS.get(), Limit.LLM_SECONDS.setting)
 
