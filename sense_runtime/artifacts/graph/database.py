@@ -60,10 +60,13 @@ class Database:
             )
         ]
 
-    def edges(self, nodes: Collection[int], step: Step, limit: int) -> list[list[Any]]:
+    def edges(self, nodes: Collection[int], step: Step, limit: int, to: Collection[int] | None) -> list[list[Any]]:
         """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
         rest = "AND e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $most"
-        return self._from(nodes, step.backward, rest, relation=step.relation, most=limit)
+        values: dict[str, object] = {"relation": step.relation, "most": limit}
+        if to is not None:
+            rest, values["targets"] = f"AND b.id IN CAST($targets AS INT32[]) {rest}", list(to)
+        return self._from(nodes, step.backward, rest, **values) if to is None or to else []
 
     def close(self) -> None:
         with self._lock:

@@ -23,6 +23,17 @@ class Step:
     def __str__(self) -> str:
         return BACKWARD + self.relation if self.backward else self.relation
 
+    def reversed(self) -> "Step":
+        return Step(self.relation, not self.backward)
+
+
+@dataclass(frozen=True, slots=True)
+class Leg:
+    """A step to nodes of one type, or with None, of any."""
+
+    step: Step
+    target_type: str | None = None
+
 
 @dataclass(frozen=True, slots=True)
 class Exit:

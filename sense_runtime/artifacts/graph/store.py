@@ -2,7 +2,7 @@
 
 import pathlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, count, islice
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.graph import files
+from sense_runtime.artifacts.graph.adjacency import Adjacency
 from sense_runtime.artifacts.graph.database import Database
 from sense_runtime.artifacts.graph.model import Exit, Hop, Node, Path, Step, Summary
 from sense_runtime.artifacts.phrases import PhraseIndex
@@ -48,6 +49,10 @@ class Graph:
     def edges(self) -> pa.RecordBatch:
         return map_arrow(self._folder / files.EDGES_FILE)
 
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        return Adjacency(self.nodes, self.edges)
+
     def preview(self, n: int, relation: str | None = None) -> list[tuple[str, str, str]]:
         """Up to `n` edges by name, of one relation or spread over all."""
         counts = {name: found.count for name, found in sorted(self.summary.relations.items())}
@@ -55,7 +60,7 @@ class Graph:
         runs = [(first, counts[name]) for name, first in starts if relation in (None, name)]
         rows = islice((first + rank for rank in range(n) for first, length in runs if rank < length), n)
         edges = self.edges.take(pa.array(rows, pa.int64())).to_pylist()
-        nodes = self._by_id(edge[end] for edge in edges for end in ("subject", "object"))
+        nodes = self.by_id(edge[end] for edge in edges for end in ("subject", "object"))
         return [(nodes[edge["subject"]].name, edge["relation"], nodes[edge["object"]].name) for edge in edges]
 
     def lookup(self, name: str) -> list[Node]:
@@ -67,21 +72,30 @@ class Graph:
         exits = self._database.exits({node.id for node in nodes})
         return sorted(exits, key=lambda way: (way.step, way.target_type, way.origin))
 
-    def hops(self, nodes: Iterable[Node], step: Step, limit: int | None = None) -> list[Hop]:
+    def hops(
+        self, nodes: Iterable[Node], step: Step, limit: int | None = None, to: Collection[int] | None = None
+    ) -> list[Hop]:
+        """The edges along `step` from these nodes, and with `to`, only those that end at one of these ids."""
         origins = {node.id: node for node in nodes}
-        edges = self._database.edges(origins, step, self.summary.edges if limit is None else limit)
-        targets = self._by_id(target for _, target, _ in edges)
+        edges = self._database.edges(origins, step, self.summary.edges if limit is None else limit, to)
+        targets = self.by_id(target for _, target, _ in edges)
         return [Hop(origins[origin], step, targets[target], source) for origin, target, source in edges]
 
-    def walk(self, starts: Collection[Node], steps: Sequence[Step]) -> Walk:
-        """The paths from `starts` along `steps`. A step expands each node once, however many paths reached it."""
+    def walk(
+        self, starts: Collection[Node], steps: Sequence[Step], within: Mapping[int, Collection[int]] | None = None
+    ) -> Walk:
+        """The paths from `starts` along `steps`. A step expands each node once, however many paths reached it.
+
+        `within` gives, for some numbers of steps taken, the only ids that a path may then be at.
+        """
         Limit.GRAPH_STEPS.check(len(steps), f"A path of {len(steps)} relations")
         limit = Limit.GRAPH_PATHS.get()
         arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
         paths: list[Path] = []
         cut = False
-        for step in steps:
-            paths = list(islice(_extended(arrived, self.hops(arrived, step, limit + 1)), limit + 1))
+        for taken, step in enumerate(steps, 1):
+            hops = self.hops(arrived, step, limit + 1, (within or {}).get(taken))
+            paths = list(islice(_extended(arrived, hops), limit + 1))
             cut |= len(paths) > limit
             del paths[limit:]
             arrived = defaultdict(list)
@@ -92,7 +106,7 @@ class Graph:
     def close(self) -> None:
         self._database.close()
 
-    def _by_id(self, ids: Iterable[int]) -> dict[int, Node]:
+    def by_id(self, ids: Iterable[int]) -> dict[int, Node]:
         rows = self.nodes.take(pa.array(set(ids), pa.int32())).to_pydict()
         return {node.id: node for node in map(Node, rows["id"], rows["name"], rows["type"])}
 

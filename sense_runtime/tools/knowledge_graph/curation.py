@@ -1,12 +1,14 @@
 """Writes answers, paths and neighbourhoods as compact text within a budget."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from sense_runtime.artifacts.graph.model import Hop, Node, Path, Step
 from sense_runtime.limits import Limit
 from sense_runtime.routing.protocol import Citation, Evidence
 from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.tools.knowledge_graph.routes import Routes
 from sense_runtime.tools.knowledge_graph.traversal import Answers, Neighbourhood
 
 # Names hold commas and semicolons far more often than bars.
@@ -16,11 +18,11 @@ _BETWEEN = " | "
 def curate_answers(found: Answers, budget: int) -> Evidence:
     """Answers come before paths: a path is written out only once every answer is in."""
     names = list(found.paths)
-    route = _route(found.start, found.steps)
     cut = f"\nStopped at {Limit.GRAPH_PATHS.get():,} paths ({Limit.GRAPH_PATHS.setting}); more answers may exist."
-    ending = cut if found.cut else ""
+    ending = (cut if found.cut else "") + _doubts(found)
     if not names:
-        return _evidence(clip(f"No answers: {route} leads to nothing else.{ending}", budget), truncated=found.cut)
+        nothing = f"No answers: {_query(found)} leads to nothing else.{ending}"
+        return _with_count(_evidence(clip(nothing, budget), truncated=found.cut), found)
 
     paths = _in_turns(list(found.paths.values()))
     # After one step, the list of answers is itself the paths, merged.
@@ -28,7 +30,7 @@ def curate_answers(found: Answers, budget: int) -> Evidence:
 
     def render(shown: int, kept: int = 0) -> str:
         more = f" (+{len(names) - shown:,} more left out)" if shown < len(names) else ""
-        lines = [f"{counted(len(names), 'answer')}: {route} {_names(names[:shown])}{more}", *_tree(written[:kept])]
+        lines = [f"{_heading(found)} {_names(names[:shown])}{more}", *_forest(written[:kept])]
         if kept < len(written):
             lines.append(f"({counted(len(written) - kept, 'path')} left out)")
         return "\n".join(lines) + ending
@@ -39,7 +41,28 @@ def curate_answers(found: Answers, budget: int) -> Evidence:
     kept = most_that_fit(len(written), partial(render, shown), budget) if shown == len(names) else 0
     truncated = found.cut or shown < len(names) or kept < len(written)
     cited = paths[:shown]
-    return _evidence(render(shown, kept), names[:shown], written[:kept] if written else cited, cited, truncated)
+    evidence = _evidence(render(shown, kept), names[:shown], written[:kept] if written else cited, cited, truncated)
+    return _with_count(evidence, found)
+
+
+def curate_routes(found: Routes, budget: int) -> Evidence:
+    """The answers are the things between the two ends."""
+    paths = found.paths
+    start, end = paths[0][0].origin.name, paths[0][-1].target.name
+
+    def render(shown: int) -> str:
+        lines = [f"{counted(len(paths), 'shortest route')} from {_names([start])} to {_names([end])}:"]
+        for path in paths[:shown]:
+            lines.append(" ".join([_names([start]), *(f"{_arrow(h.step)} {_names([h.target.name])}" for h in path)]))
+        if shown < len(paths):
+            lines.append(f"({counted(len(paths) - shown, 'route')} left out)")
+        return "\n".join(lines + ["More routes of this length exist."] * found.cut)
+
+    shown = most_that_fit(len(paths), render, budget)
+    if not shown:
+        return _evidence(clip(f"Left out {counted(len(paths), 'route')}; raise the budget.", budget), truncated=True)
+    between = list(dict.fromkeys(hop.target.name for path in paths[:shown] for hop in path[:-1]))
+    return _evidence(render(shown), between, paths[:shown], paths[:shown], found.cut or shown < len(paths))
 
 
 def curate_neighbourhood(found: Neighbourhood, budget: int) -> Evidence:
@@ -68,6 +91,32 @@ def curate_neighbourhood(found: Neighbourhood, budget: int) -> Evidence:
     return _evidence(render(shown), (), hops[:shown], hops[:shown], shown < total)
 
 
+def _heading(found: Answers) -> str:
+    """What comes before the answers. After a plain path they follow its last arrow."""
+    answers = counted(len(found.paths), "answer") if found.count is None else f"The count is {found.count:,}"
+    if found.most is not None:
+        return f"{answers} with the most, {found.most:,}, along {_query(found)} *:"
+    return f"{answers} along {_query(found)} *:" if found.conditions else f"{answers}: {_query(found)}"
+
+
+def _query(found: Answers) -> str:
+    return " * and ".join(_route(*route) for route in ((found.start, found.steps), *found.conditions))
+
+
+def _doubts(found: Answers) -> str:
+    doubts = [
+        f"{what}: {', '.join(words)}."
+        for what, words in (("Not accounted for", found.ignored), ("Meaning guessed", found.guessed))
+        if words
+    ]
+    return f"\nThis may not be what was asked. {' '.join(doubts)}" if doubts else ""
+
+
+def _with_count(evidence: Evidence, found: Answers) -> Evidence:
+    count = found.most if found.count is None else found.count
+    return evidence if count is None else replace(evidence, data={**evidence.data, "count": count})
+
+
 def _evidence(
     text: str,
     answers: Sequence[str] = (),
@@ -91,10 +140,15 @@ def _citations(paths: Iterable[Path]) -> tuple[Citation, ...]:
     )
 
 
+def _forest(paths: Sequence[Path]) -> list[str]:
+    by_start: dict[str, list[Path]] = {}
+    for path in paths:
+        by_start.setdefault(path[0].origin.name, []).append(path)
+    return [line for group in by_start.values() for line in _tree(group)]
+
+
 def _tree(paths: Sequence[Path], depth: int = 0) -> list[str]:
     """Paths of one length, each shared prefix written once."""
-    if not paths:
-        return []
     first = paths[0][depth]
     lead = _route(first.origin.name, [first.step]) if depth == 0 else "  " * depth + _arrow(first.step)
     branches: dict[str, list[Path]] = {}

@@ -6,34 +6,52 @@ by`), an owner (`parent of Ann`, `Ann's parent`), and a doer in place of its ver
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from sense_runtime.text.words import Word
 from sense_runtime.tools.knowledge_graph.vocabulary import Phrase
-from sense_runtime.tools.knowledge_graph.wording import agent_roots, listed
+from sense_runtime.tools.knowledge_graph.wording import agent_roots, listed, root
 
 
-def reads_backward(question: Sequence[Word], name: range, position: int, phrase: Phrase) -> bool:
-    """Whether the entity at `name` is the relation's object, given that the word at `position` means `phrase`."""
-    texts = [word.text for word in question]
-    around = texts[: name.start] + texts[name.stop :]
-    possessive = position > name.stop and texts[name.stop] in listed("possessives")
-    following = texts[position + 1 : name.start if position < name.start else None]
-    owner = possessive or not listed("ownerMarkers").isdisjoint(following)
-    passive = not listed("agentMarkers").isdisjoint(around)
+def reads_backward(question: Sequence[Word], name: range, position: int, phrase: Phrase, shared: bool) -> bool:
+    """Whether the thing at `name` is the relation's object, given that the word at `position` means `phrase`.
+
+    What `shared` asks for stands where the named thing does, so their order says nothing.
+    """
+    following = _function_words_after(question, position)
+    possessive = _is_possessed(question, name, position)
+    # `which parent` asks what `the parent of` does.
+    asked = position > 0 and question[position - 1].text in listed("nounAskers")
+    owner = possessive or asked or not listed("ownerMarkers").isdisjoint(following)
+    passive = not listed("agentMarkers").isdisjoint([question[0].text, *following])
     phrase_texts = {word.text for word in phrase.words}
     phrase_turned = not phrase_texts.isdisjoint(listed("ownerMarkers") | listed("agentMarkers"))
     turns = [
-        possessive or position < name.start,
-        (owner or passive) != phrase_turned,
+        (possessive or asked or position < name.start) and not shared,
+        (passive or (owner and not shared)) != phrase_turned,
         _doer_for_verb(question[position], phrase),
         phrase.backward,
     ]
     return sum(turns) % 2 == 1
 
 
+def is_owned(question: Sequence[Word], name: range, position: int) -> bool:
+    """Whether the word at `position` makes a whole noun phrase with the name: `the parent of Ann`, `Ann's parent`."""
+    before = position < name.start and not listed("ownerMarkers").isdisjoint(_function_words_after(question, position))
+    return before or _is_possessed(question, name, position)
+
+
+def _is_possessed(question: Sequence[Word], name: range, position: int) -> bool:
+    return position > name.stop and question[name.stop].text in listed("possessives")
+
+
+def _function_words_after(question: Sequence[Word], position: int) -> list[str]:
+    return [word.text for word in takewhile(lambda word: word.is_stop, question[position + 1 :])]
+
+
 def _doer_for_verb(word: Word, phrase: Phrase) -> bool:
     return any(
-        (other.stem in agent_roots(word) and not agent_roots(other))
-        or (word.stem in agent_roots(other) and not agent_roots(word))
+        (root(other) in agent_roots(word) and not agent_roots(other))
+        or (root(word) in agent_roots(other) and not agent_roots(word))
         for other in phrase.telling
     )

@@ -1,155 +1,199 @@
-"""Scores a path that leaves a named entity by how much of the question it explains."""
+"""Scores one more move of a path by the words that it accounts for.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+Phrases nest around a name: in `the town of the painter of Ely Gate`, each step is named further out than the one
+before. So a move takes the next stretch of words to the left, to the right or both, and no word serves two moves.
+"""
 
-from sense_runtime.artifacts.graph.model import Step, Summary
-from sense_runtime.text.words import Word
-from sense_runtime.tools.knowledge_graph.direction import reads_backward
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product, takewhile
+
+from sense_runtime.artifacts.graph.model import Leg
+from sense_runtime.tools.knowledge_graph.direction import is_owned, reads_backward
+from sense_runtime.tools.knowledge_graph.form import Form
+from sense_runtime.tools.knowledge_graph.links import Link, Links
 from sense_runtime.tools.knowledge_graph.mentions import Mention
-from sense_runtime.tools.knowledge_graph.vocabulary import Phrase, Vocabulary
+from sense_runtime.tools.knowledge_graph.reading import Claim, Claims, Move, Reading, Role
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
-from sense_runtime.tools.knowledge_graph.wording import agent_roots, is_content, listed
-
-Credits = dict[int, float]
-"""By position in the question: how well that word is explained, from 0 to 1."""
-
-
-@dataclass(frozen=True)
-class Leg:
-    step: Step
-    target_type: str
-
-
-@dataclass(frozen=True)
-class LegFit:
-    credits: Credits
-    evidence: float
-    """The best credit that the relation itself earned."""
-    type_named: bool
-    bonus: float
-    right_way: bool
-    """False for a relation between peers, unless the wording says to follow it in this direction."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    mention: Mention
-    legs: tuple[Leg, ...]
-    fits: tuple[LegFit, ...]
-    credits: Credits
-    """For every content word outside the mention."""
-    bonus: float
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        return tuple(leg.step for leg in self.legs)
-
-    @property
-    def answer_type(self) -> str | None:
-        """The only type that answers may have, if the question names one."""
-        return self.legs[-1].target_type if self.fits[-1].type_named else None
-
-    @property
-    def coverage(self) -> float:
-        return sum(self.credits.values()) / len(self.credits) if self.credits else 1.0
-
-    @property
-    def score(self) -> float:
-        return self.mention.weight + sum(self.credits.values()) + self.bonus
+from sense_runtime.tools.knowledge_graph.wording import asks_for, root
 
 
 @dataclass(frozen=True)
 class Scorer:
-    question: Sequence[Word]
-    summary: Summary
-    vocabulary: Vocabulary
-    similar: Mapping[tuple[str, str], float] = field(default_factory=dict)
-    """Credits by meaning, for a word and a phrase. Without them only words count."""
+    form: Form
+    links: Links
+    named: frozenset[int]
+    """The positions of the names, whose words mean nothing else."""
 
-    def read(self, mention: Mention, legs: tuple[Leg, ...]) -> Reading:
-        own_type = self.vocabulary.types[mention.nodes[0].type]
-        title = self._title(mention, own_type)
-        free = [at for at in range(len(self.question)) if at not in mention.span and at not in title]
-        fits = tuple(self._fit(mention, leg, free) for leg in legs)
-        found = [dict.fromkeys(title, 1.0), self._matches(own_type, free), *(fit.credits for fit in fits)]
-        if not legs[-1].target_type:
-            found.append({at: WEIGHTS.untyped_kind for at in free if self._asks_for_kind(at)})
-        credits = _best(found)
-        content = [at for at in (*free, *title) if is_content(self.question[at])]
-        bonus = WEIGHTS.titled * bool(own_type and title) + sum(fit.bonus for fit in fits)
-        return Reading(mention, legs, fits, {at: credits.get(at, 0.0) for at in content}, bonus)
+    def start(self, mention: Mention) -> Reading:
+        """The name, with any word beside it that only says what it is: `the town Ely`, `the most towns`."""
+        at = mention.span.start - 1 if mention.nodes else mention.span.stop
+        link = self.links.type(mention.type).get(at)
+        if link and not link.guessed and at not in self.named:
+            claims, bonus = {at: Claim(1.0, Role.ORIGIN)}, WEIGHTS.titled
+        elif not mention.type and self._is_unknown(at) and (self.form.has(at - 1, "articles") or not mention.nodes):
+            claims, bonus = {at: Claim(WEIGHTS.untyped_kind, Role.ORIGIN)}, 0.0
+        else:
+            claims, bonus = {}, 0.0
+        return Reading(mention, (), claims, _widened(mention.span, claims), mention.weight + _sum(claims) + bonus)
 
-    def _fit(self, mention: Mention, leg: Leg, free: Sequence[int]) -> LegFit:
-        phrases = self.vocabulary.relations[leg.step.relation]
-        matches = [(phrase, self._matches([phrase], free)) for phrase in phrases]
-        phrase, credits = max(matches, key=lambda match: (_strongest(match[1]), len(match[1])))
-        of_type = self._matches(self.vocabulary.types[leg.target_type], free)
-        by_words, bonus, expected = _strongest(credits) > WEIGHTS.similar, 0.0, False
+    def extend(self, reading: Reading, leg: Leg) -> Iterator[Reading]:
+        """The ways to go on along `leg`, one for each stretch of words that the move could take."""
+        origin = reading.legs[-1].target_type if reading.moves else reading.mention.type
+        covered = reading.covered
+        for legs in ((leg,), (leg, Leg(leg.step.reversed(), origin))):
+            offered = self._offered(legs, origin or "", covered)
+            offered = {at: claim for at, claim in offered.items() if not _only_qualifies(at, claim, reading)}
+            lefts = [covered.start, *(at for at in offered if at < covered.start)]
+            rights = [covered.stop, *(at + 1 for at in offered if at >= covered.stop)]
+            for left, right in product(lefts, rights):
+                taken = {at: claim for at, claim in offered.items() if left <= at < right}
+                if move := self._move(reading, legs, taken):
+                    score = reading.score + _sum(move.claims) - move.cost
+                    claims = {**reading.claims, **move.claims}
+                    yield Reading(reading.mention, (*reading.moves, move), claims, range(left, right), score)
+
+    def finish(self, reading: Reading) -> Reading:
+        """Add what the path earns by ending where it does."""
+        form = self.form
+        # `the most` may count nodes that lie beyond the ones asked for.
+        tally = reading.tally_levels(form)
+        on_focus = tally is not None if form.most else reading.level_of(form.focus) == len(reading.legs)
+        score = reading.score + WEIGHTS.focus * on_focus
+        known, last = self.links.vocabulary, reading.legs[tally[0] - 1 if tally else -1]
+        phrases = known.types[last.target_type or ""] + known.relations[last.step.relation] * (not last.step.backward)
+        marks = {root(word) for phrase in phrases if not phrase.backward for word in phrase.words}
+        if form.asker is None or marks.isdisjoint(asks_for(form.words[form.asker])):
+            return replace(reading, score=score)
+        claims = {**reading.claims, form.asker: Claim(1.0, Role.ASKER)}
+        return replace(reading, claims=claims, score=score + WEIGHTS.asker)
+
+    def _offered(self, legs: tuple[Leg, ...], origin: str, covered: range) -> dict[int, Claim]:
+        """The best that these legs can make of each word not read yet. Empty if they need a word that is absent."""
+        form, target = self.form, legs[-1].target_type or ""
+        found: list[tuple[int, Claim]] = []
+        if len(legs) > 1:
+            found = [(at, Claim(1.0, Role.SHARING)) for at in form.content if form.has(at, "sharing")]
+            if not found:
+                return {}
+            origin = legs[0].target_type or ""
+        passed = 1.0 if len(legs) > 1 else WEIGHTS.origin_type
+        for links, role, worth in (
+            (self.links.type(origin), Role.ORIGIN, passed),
+            (self.links.type(target), Role.TARGET, 1.0),
+            (self.links.relation(legs[0].step.relation), Role.RELATION, 1.0),
+        ):
+            found += [
+                (at, Claim(worth * link.credit, role, link.guessed))
+                for at, link in links.items()
+                # An unknown noun before `of` is a relation, however like a type it sounds.
+                if role is Role.RELATION or not (link.guessed and form.has(at + 1, "ownerMarkers"))
+            ]
+        # `which year` wants a year, so it cannot be the word for a step away from one.
+        left_behind = self.links.type(origin).keys() - self.links.type(target).keys()
+        asked = {at for at in left_behind if form.has(at - 1, "kindAskers")}
+        found = [(at, claim) for at, claim in found if at not in asked or claim.role is not Role.RELATION]
+        if not target:
+            found += [(at, Claim(WEIGHTS.untyped_kind, Role.KIND)) for at in form.content if self._is_kind(at)]
+        found.sort(key=lambda pair: pair[1].credit)
+        return {at: claim for at, claim in found if at not in covered and at not in self.named}
+
+    def _move(self, reading: Reading, legs: tuple[Leg, ...], claims: dict[int, Claim]) -> Move | None:
+        links = {at: link for at, link in self.links.relation(legs[0].step.relation).items() if at in claims}
+        through = any(claim.role is Role.ORIGIN for claim in claims.values())
+        if len(legs) > 1 and not ((links or through) and self._says_what_is_shared(claims)):
+            return None
+        return self._named_move(reading, legs, claims, links) if links else self._unnamed_move(reading, legs, claims)
+
+    def _unnamed_move(self, reading: Reading, legs: tuple[Leg, ...], claims: Claims) -> Move | None:
+        step, known = legs[0].step, self.links.vocabulary
+        if step.relation in known.peers:
+            return None
+        # A noun that cannot be checked against a type is no reason to go a step further.
+        if reading.moves and any(claim.role is Role.KIND for claim in claims.values()):
+            return None
+        structural = step.relation in known.structural and len(known.relations[step.relation]) == 1
+        obvious = structural or (bool(reading.moves) and reading.legs[-1].step == step.reversed())
+        typed = len(legs) > 1 or any(claim.role is Role.TARGET for claim in claims.values())
+        cost = (WEIGHTS.typed_step if typed else WEIGHTS.silent_step) - WEIGHTS.obvious_step * obvious
+        return Move(legs, claims, cost, inferred=not structural)
+
+    def _named_move(
+        self, reading: Reading, legs: tuple[Leg, ...], claims: dict[int, Claim], links: dict[int, Link]
+    ) -> Move | None:
+        form, step, name = self.form, legs[0].step, reading.covered
+        peers = step.relation in self.links.vocabulary.peers
+        head = min(links, key=lambda at: (links[at].guessed, not form.has(at - 1, "nounAskers"), distance(at, name)))
+        backward = reads_backward(form.words, name, head, links[head].phrase, shared=len(legs) > 1)
         # Similarity cannot give a direction: a verb is as near to its converse as to itself.
-        if by_words:
-            position = max(credits, key=lambda at: (credits[at], -abs(at - mention.span.start)))
-            expected = reads_backward(self.question, mention.span, position, phrase) == leg.step.backward
-            stems = {self.question[at].stem for at in free}
-            share = sum(word.stem in stems for word in phrase.words) / len(phrase.words)
-            bonus = WEIGHTS.whole_phrase * share + WEIGHTS.expected_direction * expected
-        between_peers = self.summary.relations[leg.step.relation].between_peers
-        by_type = not between_peers and self._only_names_its_ends(leg.step.relation)
-        return LegFit(
-            credits=_best([of_type, *(credits for _, credits in matches)]),
-            evidence=_strongest(of_type if by_type else credits),
-            type_named=_strongest(of_type) > WEIGHTS.similar,
-            bonus=0.0 if by_type else bonus,
-            right_way=expected or not between_peers,
+        expected = not links[head].guessed and backward == step.backward
+        if peers and not expected:
+            return None
+        for at in links:
+            if claims[at].role is Role.RELATION and self._echoes(at, head, links, name, peers):
+                claims[at] = replace(claims[at], credit=min(WEIGHTS.echo, claims[at].credit))
+                # In `the parent of the parent`, the second word can only be a second step.
+                again = peers or links[at].guessed or form.words[at].stem == form.words[head].stem
+                if again and not form.has(head - 1, "nounAskers"):
+                    del claims[at]
+        # The nodes reached have one noun, and `the parent of` is that noun already. Any other stands for other nodes.
+        nouns = sorted((at for at in claims if claims[at].role is Role.KIND), key=lambda at: distance(at, name))
+        for at in nouns[len(legs) - is_owned(form.words, name, head) :]:
+            del claims[at]
+        # Types, where there are any, have settled the direction already.
+        bonus = WEIGHTS.expected_direction * (expected and not legs[0].target_type)
+        return Move(legs, claims, WEIGHTS.named_step - bonus, inferred=False)
+
+    def _says_what_is_shared(self, claims: Claims) -> bool:
+        """Whether there is a word such as `same`, and the move also takes the word that it goes with."""
+        form = self.form
+        markers = [at for at, claim in claims.items() if claim.role is Role.SHARING]
+        if not markers:
+            return False
+        ahead = takewhile(lambda at: at not in self.named, range(max(markers) + 1, len(form.words)))
+        following = next((at for at in ahead if at in form.content), None)
+        return following is None or following in claims or self._is_unknown(following)
+
+    def _echoes(self, at: int, head: int, links: dict[int, Link], name: range, peers: bool) -> bool:
+        """Whether the word at `at` names the relation a second time, rather than going on with the phrase at `head`."""
+        words = self.form.words
+        same_phrase = links[at].phrase == links[head].phrase and len(links[at].phrase.telling) > 1
+        if at == head or words[at].is_stop or (same_phrase and root(words[at]) != root(words[head])):
+            return False
+        between = [
+            other for other in range(min(at, head) + 1, max(at, head)) if other not in name and other not in self.named
+        ]
+        return peers or any(
+            self.form.has(other, "phraseBreaks") or (other in self.form.content and other not in links)
+            for other in between
+            if not self.form.has(other, "sharing")
         )
 
-    def _matches(self, phrases: Sequence[Phrase], positions: Sequence[int]) -> Credits:
-        credits = {at: max((self._credit(self.question[at], p) for p in phrases), default=0.0) for at in positions}
-        return {at: credit for at, credit in credits.items() if credit}
+    def _is_kind(self, at: int) -> bool:
+        """Whether the word stands where a noun for some nodes would: `which towns`, `the towns that`."""
+        form = self.form
+        described = form.has(at - 1, "articles") and not form.has(at + 1, "ownerMarkers") and at not in form.focus
+        return self._is_unknown(at) and (form.has(at - 1, "kindAskers") or described)
 
-    def _credit(self, word: Word, phrase: Phrase) -> float:
-        if any(word.stem == other.stem for other in phrase.telling):
-            return 1.0
-        if any(word.stem in agent_roots(other) or other.stem in agent_roots(word) for other in phrase.telling):
-            return WEIGHTS.doer
-        return self.similar.get((word.text, phrase.text), 0.0)
-
-    def _title(self, mention: Mention, own_type: Sequence[Phrase]) -> list[int]:
-        """The words that only say what the named thing is, and so say nothing of a relation.
-
-        They are `town` in `the town Ely` and in `what kind of town is Ely`.
-        """
-        before = mention.span.start - 1
-        stems = {word.stem for phrase in own_type for word in phrase.telling}
-        title = [before] if before >= 0 and self.question[before].stem in stems else []
-        if not own_type:
-            nouns = [at for at in range(before + 1) if self._follows(at, "kindNouns", "ownerMarkers")]
-            nouns += [before] * self._follows(before, "articles")
-            title += [at for at in nouns if not self.vocabulary.has(self.question[at])]
-        return title
-
-    def _asks_for_kind(self, at: int) -> bool:
-        word = self.question[at]
-        is_free = not self.vocabulary.has(word) and word.text not in listed("kindNouns")
-        return is_free and self._follows(at, "kindAskers")
-
-    def _follows(self, at: int, *lists: str) -> bool:
-        """Whether the words before `at` are one from each of these wording lists."""
-        first = at - len(lists)
-        return first >= 0 and all(self.question[first + n].text in listed(name) for n, name in enumerate(lists))
-
-    def _only_names_its_ends(self, name: str) -> bool:
-        """Whether the relation is called after its types, as most keys are. To name the far type is then to name it."""
-        relation = self.summary.relations[name]
-        types = [self.vocabulary.types[end] for end in (*relation.subject_types, *relation.object_types)]
-        stems = {word.stem for phrases in types for phrase in phrases[:1] for word in phrase.telling}
-        phrases = self.vocabulary.relations[name]
-        return len(phrases) == 1 and all(word.stem in stems for word in phrases[0].telling)
+    def _is_unknown(self, at: int) -> bool:
+        form = self.form
+        return at in form.content and not form.has(at, "sharing") and not self.links.vocabulary.has(form.words[at])
 
 
-def _strongest(credits: Credits) -> float:
-    return max(credits.values(), default=0.0)
+def distance(at: int, span: range) -> int:
+    """The number of words between a position and a span that it is outside."""
+    return max(span.start - at - 1, at - span.stop)
 
 
-def _best(found: Sequence[Credits]) -> Credits:
-    return {at: max(other.get(at, 0.0) for other in found) for credits in found for at in credits}
+def _only_qualifies(at: int, claim: Claim, reading: Reading) -> bool:
+    """Whether a noun belongs to a relation that has been read, as `shop` does in `shop owner`."""
+    following = reading.claims.get(at + 1)
+    return claim.role is Role.TARGET and following is not None and following.role is Role.RELATION
+
+
+def _widened(span: range, claims: Claims) -> range:
+    return range(min([span.start, *claims]), max([span.stop - 1, *claims]) + 1)
+
+
+def _sum(claims: Claims) -> float:
+    return sum(claim.credit for claim in claims.values())

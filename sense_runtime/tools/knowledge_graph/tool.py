@@ -11,14 +11,15 @@ from sense_runtime.stores import Stores
 
 if TYPE_CHECKING:
     from sense_runtime.artifacts.graph import Graph
+    from sense_runtime.tools.knowledge_graph.routes import Routes
     from sense_runtime.tools.knowledge_graph.traversal import Answers, Neighbourhood
 
-Found: TypeAlias = "Answers | Neighbourhood"
+Found: TypeAlias = "Answers | Routes | Neighbourhood"
 
 
 class GraphParams(Strict):
     question: Question | None = None
-    """A question that names an entity and one relation."""
+    """A question that names an entity and up to three relations, or two entities."""
     start: Question | None = None
     """Instead of a question: an entity's name."""
     relations: tuple[str, ...] = ()
@@ -34,8 +35,9 @@ class GraphParams(Strict):
 class KnowledgeGraph(DataTool[GraphParams, Found]):
     name = "knowledge_graph"
     description = (
-        "Follow relations between named things: facts, foreign keys and document links. Give a `question` about one "
-        'relation, or a `start` entity and the `relations` to follow, such as ["OWNS", "~USES"] (~ is backwards). '
+        "Follow relations between named things: facts, foreign keys and document links. Give a `question` (up to three "
+        "steps, what two things share, their route, how many, the most), or a `start` entity and the `relations` to "
+        'follow, such as ["OWNS", "~USES"] (~ is backwards). '
         "When unsure it lists the entity's neighbourhood, which shows the relations that can be followed."
     )
     params = GraphParams
@@ -61,7 +63,7 @@ class KnowledgeGraph(DataTool[GraphParams, Found]):
         return GraphParams(question=question)
 
     def run(self, stores: Stores, params: GraphParams) -> Finding[Found]:
-        from sense_runtime.tools.knowledge_graph import planner, traversal
+        from sense_runtime.tools.knowledge_graph import planner, queries, routes, traversal
         from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
 
         graph = stores.graph
@@ -72,17 +74,20 @@ class KnowledgeGraph(DataTool[GraphParams, Found]):
             around = traversal.neighbourhood(graph, traversal.entities(graph, params.start))
             return Finding(around, WEIGHTS.neighbourhood)
         plan = planner.plan(stores, params.question or "")
-        if plan.reading is None:
-            around = traversal.neighbourhood(graph, plan.starts)
-            return Finding(around, plan.strength if around.spokes else 0.0)
-        found = traversal.answers(graph, plan.starts, plan.reading.steps, plan.reading.answer_type)
-        return Finding(found, plan.strength if found.paths else 0.0)
+        if plan.verdict and (answers := queries.run(graph, plan.verdict)):
+            return Finding(answers, plan.verdict.strength if answers.paths else 0.0)
+        if plan.between and (between := routes.routes(graph, *plan.between)):
+            return Finding(between, WEIGHTS.route)
+        around = traversal.neighbourhood(graph, plan.starts)
+        return Finding(around, plan.strength if around.spokes else 0.0)
 
     def curate(self, found: Found, budget: int) -> Evidence:
-        from sense_runtime.tools.knowledge_graph import curation, traversal
+        from sense_runtime.tools.knowledge_graph import curation, routes, traversal
 
         if isinstance(found, traversal.Answers):
             return curation.curate_answers(found, budget)
+        if isinstance(found, routes.Routes):
+            return curation.curate_routes(found, budget)
         return curation.curate_neighbourhood(found, budget)
 
 

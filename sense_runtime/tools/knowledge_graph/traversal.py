@@ -1,7 +1,7 @@
 """Follows named relations from a named entity, or gathers what is around it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -27,6 +27,15 @@ class Answers:
     paths: dict[str, list[Path]]
     """By the name of the answer, the one with the most paths first."""
     cut: bool
+    conditions: tuple[tuple[str, tuple[Step, ...]], ...] = ()
+    """Other starts, and the steps by which they meet these paths."""
+    count: int | None = None
+    """Of all the nodes reached, if the question asks how many."""
+    most: int | None = None
+    """What each answer has, if the question asks for the most."""
+    ignored: tuple[str, ...] = ()
+    """Words of the question that the path does not account for."""
+    guessed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,10 @@ class Neighbourhood:
 
 
 def traverse(graph: Graph, start: str, relations: Sequence[str]) -> Answers:
-    return answers(graph, *_route(graph, start, relations))
+    starts, steps = _route(graph, start, relations)
+    walk = graph.walk(starts, steps)
+    paths = [path for path in walk.paths if path[-1].target not in starts]
+    return Answers(starts[0].name, tuple(steps), ranked(paths, len(steps)), walk.cut)
 
 
 def every_answer(graph: Graph, start: str, relations: Sequence[str]) -> list[str]:
@@ -55,16 +67,15 @@ def every_answer(graph: Graph, start: str, relations: Sequence[str]) -> list[str
     return sorted({node.name for node in reached.difference(starts)})
 
 
-def answers(graph: Graph, starts: Sequence[Node], steps: Sequence[Step], only_type: str | None = None) -> Answers:
-    walk = graph.walk(starts, steps)
-    left_out = {path[0].origin for path in walk.paths}
+def ranked(paths: Iterable[Path], level: int, weights: Mapping[int, int] | None = None) -> dict[str, list[Path]]:
+    """The paths by the name that they reach after `level` steps. The most paths come first, then the most weight."""
     by_name: dict[str, list[Path]] = {}
-    for path in walk.paths:
-        end = path[-1].target
-        if end not in left_out and only_type in (None, end.type):
-            by_name.setdefault(end.name, []).append(path)
-    ranked = dict(sorted(by_name.items(), key=lambda item: (-len(item[1]), item[0])))
-    return Answers(starts[0].name, tuple(steps), ranked, walk.cut)
+    weight: dict[str, int] = {}
+    for path in paths:
+        node = path[level - 1].target if level else path[0].origin
+        by_name.setdefault(node.name, []).append(path)
+        weight[node.name] = weights[node.id] if weights else 0
+    return dict(sorted(by_name.items(), key=lambda item: (-len(item[1]), -weight[item[0]], item[0])))
 
 
 def neighbourhood(graph: Graph, starts: Sequence[Node]) -> Neighbourhood:

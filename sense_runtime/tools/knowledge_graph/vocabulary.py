@@ -1,19 +1,17 @@
 """The phrases that stand for a graph's relations and types, and how near in meaning other words are to them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from sense_runtime.artifacts.graph.model import BACKWARD, Summary
-from sense_runtime.embedding.base import Embedder, Vectors
+from sense_runtime.embedding.base import Embedder
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.model import GraphSettings
 from sense_runtime.stores import Stores
 from sense_runtime.text.language import unrelated_questions
 from sense_runtime.text.words import Word, phrase_key, spell_out, words
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
-from sense_runtime.tools.knowledge_graph.wording import agent_roots, is_content
+from sense_runtime.tools.knowledge_graph.wording import agent_roots, is_content, root
 
 
 @dataclass(frozen=True)
@@ -41,15 +39,24 @@ class Vocabulary:
         for key, labels in settings.type_labels.items():
             self.types[_known(key, self.types, "graph.typeLabels", "node type")] += map(Phrase.of, labels)
         used = [word for phrase in self.phrases() for word in phrase.words if not word.is_stop]
-        self._stems = {word.stem for word in used}
-        self._verbs = {root for word in used for root in agent_roots(word)}
+        self._roots = set(map(root, used))
+        self._verbs = {verb for word in used for verb in agent_roots(word)}
+        self.peers = {name for name, relation in summary.relations.items() if relation.between_peers}
+        self.structural = {name for name in summary.relations if self._only_names_its_ends(name, summary)}
+        """Relations called after their types, as most keys are. To name the far type is to name the relation."""
 
     def has(self, word: Word) -> bool:
         """Whether some relation, type, cue or label uses the word."""
-        return word.stem in self._stems or word.stem in self._verbs or not self._stems.isdisjoint(agent_roots(word))
+        return root(word) in self._roots or root(word) in self._verbs or not self._roots.isdisjoint(agent_roots(word))
 
     def phrases(self) -> list[Phrase]:
         return [phrase for phrases in (*self.relations.values(), *self.types.values()) for phrase in phrases]
+
+    def _only_names_its_ends(self, name: str, summary: Summary) -> bool:
+        relation = summary.relations[name]
+        types = [self.types[end] for end in (*relation.subject_types, *relation.object_types)]
+        roots = {root(word) for phrases in types for phrase in phrases[:1] for word in phrase.telling}
+        return not relation.between_peers and all(root(word) in roots for word in self.relations[name][0].telling)
 
 
 def vocabulary(stores: Stores) -> Vocabulary:
@@ -73,28 +80,36 @@ def _known(name: str, known: Collection[str], setting: str, kind: str) -> str:
 
 
 class Meanings:
-    """Credits a word for being much nearer to a phrase than unrelated words are."""
+    """Finds what a word is clearly nearest to in meaning, of a graph's relations and of its types."""
 
-    def __init__(self, embedder: Embedder) -> None:
+    def __init__(self, embedder: Embedder, known: Vocabulary) -> None:
         self._embedder = embedder
+        self._groups = (known.relations, known.types)
+        self._texts = sorted({phrase.text for phrase in known.phrases()})
+        self._vectors = embedder.embed_queries(self._texts).T
         unrelated = {word.text for question in unrelated_questions() for word in words(question) if is_content(word)}
-        self._unrelated = embedder.embed_queries(sorted(unrelated))
-        # Only the graph's own phrases are kept, so questions cannot make this grow.
-        self._phrases: dict[str, Vectors] = {}
+        chance = embedder.embed_queries(sorted(unrelated)) @ self._vectors
+        self._chance = dict(zip(self._texts, chance.mean(0).tolist(), strict=True))
+        self._deviation = float(chance.std(0).mean()) + 1e-6
 
-    def credits(self, asked: Sequence[str], phrases: Iterable[str]) -> Mapping[tuple[str, str], float]:
-        """The credit of each word for each phrase."""
-        wanted = sorted(set(phrases))
-        if not asked or not wanted:
-            return {}
-        new = [phrase for phrase in wanted if phrase not in self._phrases]
-        self._phrases.update(zip(new, self._embedder.embed_queries(new), strict=True))
-        vectors = np.stack([self._phrases[phrase] for phrase in wanted]).T
-        chance = self._unrelated @ vectors
-        deviations = (self._embedder.embed_queries(asked) @ vectors - chance.mean(0)) / (chance.std(0) + 1e-6)
-        credit = WEIGHTS.similar * np.clip((deviations - WEIGHTS.similar_from) / WEIGHTS.similar_span, 0, 1)
-        return {(word, phrase): float(credit[i, j]) for i, word in enumerate(asked) for j, phrase in enumerate(wanted)}
+    def credits(self, asked: Sequence[str]) -> Mapping[tuple[str, str], float]:
+        """By word and phrase: for each word, at most one phrase of a relation and one of a type."""
+        found = {}
+        for word, row in zip(asked, self._embedder.embed_queries(asked) @ self._vectors, strict=True):
+            cosines = dict(zip(self._texts, row.tolist(), strict=True))
+            for group in self._groups:
+                nearest = [max((cosines[p.text], p.text) for p in phrases) for phrases in group.values() if phrases]
+                if nearest and (credit := self._credit(sorted(nearest, reverse=True))) >= WEIGHTS.least_similar:
+                    found[word, max(nearest)[1]] = credit
+        return found
+
+    def _credit(self, nearest: Sequence[tuple[float, str]]) -> float:
+        (cosine, text), *others = nearest
+        if others and cosine - others[0][0] < WEIGHTS.similar_lead * self._deviation:
+            return 0.0
+        deviations = (cosine - self._chance[text]) / self._deviation
+        return WEIGHTS.similar * min(1.0, (deviations - WEIGHTS.similar_from) / WEIGHTS.similar_span)
 
 
 def meanings(stores: Stores) -> Meanings:
-    return Meanings(stores.embedder)
+    return Meanings(stores.embedder, stores.derived(vocabulary))

@@ -1,13 +1,13 @@
 """The function words that the planner reads, which ship as one data file for each language."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from sense_runtime.text.language import question_form
-from sense_runtime.text.words import Word, stem
+from sense_runtime.text.words import Word, stem, words
 
 _COMPUTED_FORMS = ("aggregate", "rank")
 
@@ -22,6 +22,18 @@ def listed(name: str) -> frozenset[str]:
     return frozenset(word for language in _languages() for word in language[name].split())
 
 
+@cache
+def _base_forms() -> dict[str, str]:
+    groups = [group.split() for language in _languages() for group in language["irregular"]]
+    groups += [language["kindNouns"].split() for language in _languages()]
+    return {form: stem(group[0]) for group in groups for form in group}
+
+
+def root(word: Word) -> str:
+    """The stem, which for an irregular form is that of its base: `sold` gives `sell`. Words for `kind` share one."""
+    return _base_forms().get(word.text, word.stem)
+
+
 def is_content(word: Word) -> bool:
     return not word.is_stop and word.text not in listed("fillers")
 
@@ -32,22 +44,37 @@ def agent_roots(word: Word) -> set[str]:
     return {stem(base + ending) for base in bases if len(base) > 2 for ending in ("", "e", "ed")}
 
 
+def asks_for(asker: Word) -> set[str]:
+    """The roots of the words that mark what a question word wants: `when` wants a date."""
+    marks = " ".join(language["asksFor"].get(asker.text, "") for language in _languages())
+    return set(map(root, words(marks)))
+
+
+def spans(question: Sequence[Word], name: str) -> list[range]:
+    """Where the question has a phrase of this list."""
+    return _found(question, (phrase for language in _languages() for phrase in language[name]))
+
+
 def beyond_paths(question: Sequence[Word]) -> set[int]:
     """Where the question asks for what no path gives: an explanation, a calculation or an absence."""
-    texts = [word.text for word in question]
+    numbers = {word.text for word in question if word.text.isdecimal()}
     phrases = [
-        *(phrase for language in _languages() for phrase in language["explanations"]),
         *(phrase for form in _COMPUTED_FORMS for phrase in question_form(form)),
         # Only before a number: otherwise `under` and `over` are prepositions.
-        *(f"{phrase} {text}" for text in set(texts) if text.isdecimal() for phrase in question_form("compare")),
-        *listed("negations"),
+        *(f"{phrase} {number}" for number in numbers for phrase in question_form("compare")),
+        *listed("unanswerable"),
     ]
+    return {span.start for span in (*spans(question, "explanations"), *_found(question, phrases))}
+
+
+def _found(question: Sequence[Word], phrases: Iterable[str]) -> list[range]:
+    texts = [word.text for word in question]
     starts: dict[str, list[int]] = {}
     for at, text in enumerate(texts):
         starts.setdefault(text, []).append(at)
-    return {
-        at
+    return [
+        range(at, at + len(phrase))
         for phrase in map(str.split, phrases)
         for at in starts.get(phrase[0], [])
         if texts[at : at + len(phrase)] == phrase
-    }
+    ]

@@ -76,12 +76,11 @@ def test_entities_that_are_common_words_count_only_when_meant_as_names(engine):
     assert answers(engine, expected) == expected
 
 
-def test_what_one_relation_cannot_answer_gets_a_weak_neighbourhood(engine):
+def test_what_no_path_can_answer_gets_a_weak_neighbourhood(engine):
     for question in [
         "Tell me about Ann Reed",
         "How do I paint the Green Gate?",
         "What does Ann Reed not paint?",
-        "Which place does the fixture that Ann Reed paints stand in?",
         "Does Ann Reed paint the Red Gate?",
     ]:
         result = engine.call("knowledge_graph", {"question": question})
@@ -106,6 +105,7 @@ def test_meaning_finds_a_relation_where_words_fail(engine, monkeypatch):
     monkeypatch.setattr(embedder, "encode", lambda texts: encode([synonyms.get(t, t) for t in texts]))
     expected = {"Who varnished the Green Gate?": ["Ann Reed"], "Who bought the Green Gate?": []}
     assert answers(engine, expected) == expected
+    assert strength(engine, "Who varnished the Green Gate?") < 0.5
 
 
 def test_ask_routes_to_the_graph_and_cites_the_source_and_path(engine):
