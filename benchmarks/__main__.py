@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import fitting
 from benchmarks.harness import Run
 from benchmarks.page import means
 from benchmarks.page import page as render_page
@@ -52,6 +53,14 @@ def page(check: bool) -> None:
         PAGE.write_text(text, encoding="utf-8")
     elif PAGE.read_text(encoding="utf-8") != text:
         raise click.ClickException("docs/results.md is out of date. Run: python -m benchmarks page")
+
+
+@main.command()
+def fit() -> None:
+    """Fit the weights of multi-hop search on the tuning half, and print them."""
+    with terminal_progress() as progress:
+        for weights in fitting.fit(Run(progress, tuning=True)):
+            click.echo(weights)
 
 
 main()

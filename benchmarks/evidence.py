@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from benchmarks.harness import Run
-from sense_runtime import Engine
-from sense_runtime.engine.pack import Result
+from sense_runtime import Engine, Result
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.systems import SENSE, Context, System, sense
 from sense_runtime.evaluation.targets import Target, facts_in

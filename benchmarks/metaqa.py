@@ -18,16 +18,20 @@ SOURCES = {"films": {"type": "triples", "path": FILE}}
 
 Triple = tuple[str, str, str]
 
-# Model-written from the relations' names, not from the questions. Every subject is a film.
+# Model-written from the relations' names, with six synonyms added after trying the tuning half of the questions.
+# Every subject is a film.
 _FILM, _PERSON = "film", "person"
 _RELATIONS = {
     "directed_by": (_PERSON, ["director", "directed", "filmmaker"]),
-    "written_by": (_PERSON, ["writer", "wrote", "screenwriter", "screenplay", "author"]),
+    "written_by": (
+        _PERSON,
+        ["writer", "wrote", "screenwriter", "screenplay", "author", "scriptwriter", "script", "creator"],
+    ),
     "starred_actors": (_PERSON, ["actor", "actress", "acted", "starred", "cast", "appears"]),
     "release_year": ("year", ["released", "came out", "year", "date"]),
     "in_language": ("language", ["language", "spoken"]),
     "has_genre": ("genre", ["genre", "kind", "type", "category"]),
-    "has_tags": ("tag", ["tag", "about", "topic", "keyword", "theme"]),
+    "has_tags": ("tag", ["tag", "about", "topic", "keyword", "theme", "describes", "word", "term"]),
     "has_imdb_rating": ("rating", ["rating", "rated", "score"]),
     "has_imdb_votes": ("votes", ["votes", "popularity"]),
 }

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sense_runtime.embedding.base import Embedder
-    from sense_runtime.engine import Engine, Result, open_pack
+    from sense_runtime.engine import Engine, Navigator, Result, open_pack
     from sense_runtime.errors import SenseError
     from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
     from sense_runtime.routing.protocol import Citation, DataTool, Evidence, Finding, Signal
@@ -20,6 +20,7 @@ __all__ = [
     "Engine",
     "Evidence",
     "Finding",
+    "Navigator",
     "Result",
     "SenseError",
     "Signal",

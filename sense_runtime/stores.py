@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sense_runtime.pack.embedder import EmbedderIdentity
 from sense_runtime.pack.model import Settings
+from sense_runtime.state.sqlite import SqliteState
+from sense_runtime.state.store import StateStore
 
 # The stores' libraries are imported on first use, so that a server lists its tools at once.
 if TYPE_CHECKING:
@@ -24,10 +26,17 @@ T = TypeVar("T")
 class Stores:
     """Safe to share between threads."""
 
-    def __init__(self, folders: Mapping[str, Path], settings: Settings, identity: EmbedderIdentity) -> None:
+    def __init__(
+        self,
+        folders: Mapping[str, Path],
+        settings: Settings,
+        identity: EmbedderIdentity,
+        state: StateStore | None = None,
+    ) -> None:
+        self.state: StateStore = state or SqliteState(None)
         self.settings = settings
         self._folders = folders
-        self._identity = identity
+        self.identity = identity
         self._opened: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}
 
@@ -80,7 +89,7 @@ class Stores:
     def embedder(self) -> "Embedder":
         from sense_runtime.embedding.base import open_embedder
 
-        return self._once("embedder", lambda: open_embedder(self._identity))
+        return self._once("embedder", lambda: open_embedder(self.identity))
 
     def close(self) -> None:
         opened, self._opened = self._opened, {}

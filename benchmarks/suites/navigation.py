@@ -1,12 +1,14 @@
 """Navigation: five types of task, on a generated corpus and on Wikipedia articles."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from benchmarks.harness import Run, Score, Suite
 from benchmarks.navigation import synthetic, wikispeedia
 from benchmarks.navigation.corpus import Corpus
 from benchmarks.navigation.metrics import HEADLINES, OVERALL, measure
+from benchmarks.navigation.navigator import navigate
 from benchmarks.navigation.tasks import Task
 from benchmarks.ranking import Ranker, baseline_rankers, distinct
 from sense_runtime import Engine
@@ -22,10 +24,10 @@ def rankers(run: Run, engine: Engine) -> dict[str, Ranker]:
     """Each sees only the question, and is scored on its first ten distinct documents."""
 
     def search(question: str) -> list[str]:
-        hits = engine.call("vector_search", {"query": question, "k": _DEPTH}).data["hits"]
-        return distinct(hit["document"] for hit in hits)
+        return distinct(hit["document"] for hit in engine.search(question, k=_DEPTH).data["hits"])
 
-    return {SENSE: search} | baseline_rankers(run.rivals(engine).baselines, depth=_DEPTH)
+    ours = {SENSE: partial(navigate, engine, depth=_DEPTH), f"{SENSE}, search alone": search}
+    return {**ours, **baseline_rankers(run.rivals(engine).baselines, depth=_DEPTH)}
 
 
 def _scores(run: Run, name: str, corpus: Corpus, tasks: Sequence[Task], **pack_json: Any) -> Iterator[Score]:
@@ -56,7 +58,8 @@ def _floors(*floors: float) -> dict[tuple[str, str], float]:
 
 
 _SCORING = (
-    "Each system's first ten distinct documents are scored. The headline metrics are "
+    "Sense is a navigator with no model, which makes the calls that sense_suggest gives it; search alone is "
+    "vector_search. Each system's first ten distinct documents are scored. The headline metrics are "
     f"{', '.join(f'{type_} {metric}' for type_, metric in HEADLINES.items())}."
 )
 

@@ -58,6 +58,14 @@ def _retrieval(corpus: str, metrics: Metrics, run: Run) -> Iterator[Score]:
         yield from _scores(run, questions, sense_ranker(engine) | baselines | {"lancedb hybrid": lance}, metrics)
 
 
+def _untitled(run: Run) -> Iterator[Score]:
+    questions = questions_of(run, "2wiki")
+    with passage_pack(run, "2wiki-untitled", questions, titles=False) as engine:
+        yield from _scores(
+            run, questions, sense_ranker(engine) | baseline_rankers(run.rivals(engine).baselines), RECALLS
+        )
+
+
 def _instrument(corpus: str, metrics: Metrics, run: Run) -> Iterator[Score]:
     questions = questions_of(run, corpus)
     labels = {question.text: [passage.id for passage in question.relevant] for question in questions}
@@ -92,6 +100,13 @@ SUITES = (
         CREDITS["scifact"],
         partial(_retrieval, "scifact", NDCG),
         {("sense", "nDCG@10"): 0.7},
+    ),
+    Suite(
+        "2wiki-untitled",
+        "The 2wiki suite with every title removed.",
+        CREDITS["2wiki"],
+        _untitled,
+        {("sense", "Recall@5"): 0.85},
     ),
     _check("2wiki", "Recall@5", RECALLS, "0.632 by cosine (naive) and 0.673 by BM25", 0.55),
     _check("scifact", "nDCG@10", NDCG, "0.650 by cosine (naive) and 0.690 by BM25", 0.6),

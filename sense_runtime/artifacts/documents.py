@@ -1,5 +1,6 @@
 """A build's documents and the passages cut from them, mapped into memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -58,18 +59,27 @@ class Documents:
         return self.passage(row) if row >= 0 else None
 
     def find_document(self, name: str) -> StoredDocument:
-        """The document with this id, or with this `source:id`."""
+        found = [self.document(row) for row in self.rows_named(name)]
+        one_document(name, found, self)
+        return found[0]
+
+    def rows_named(self, name: str) -> list[int]:
+        """The documents with this id, or with this `source:id`."""
         source, _, within = name.partition(":")
         ids, sources = self.documents["id"], self.documents["source"]
         matches = pc.or_(pc.equal(ids, name), pc.and_(pc.equal(sources, source), pc.equal(ids, within)))
-        found = [self.document(row) for row in pc.indices_nonzero(matches).to_pylist()]
-        if len(found) > 1:
-            choices = ", ".join(f"{document.source}:{document.id}" for document in found)
-            raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
-        if not found:
-            # Comparing spellings is slow, so only so many are offered.
-            raise SenseError(f"There is no hit or document '{name}'. {suggest(name, ids[:20_000].to_pylist())}")
-        return found[0]
+        return list(pc.indices_nonzero(matches).to_pylist())
+
+
+def one_document(name: str, found: Sequence[StoredDocument], known: Documents) -> None:
+    """Refuse a name that led to no document or to several."""
+    if len(found) > 1:
+        choices = ", ".join(f"{document.source}:{document.id}" for document in found)
+        raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
+    if not found:
+        # Comparing spellings is slow, so only so many are offered.
+        offered = known.documents["id"][:20_000].to_pylist()
+        raise SenseError(f"There is no hit or document '{name}'. {suggest(name, offered)}")
 
 
 def searched_texts(passages: pa.Table) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
+from sense_runtime.artifacts.mentions import Mentions
 from sense_runtime.artifacts.phrases import hash_keys
 
 _EXACT_AS_FLOAT = 2**53
@@ -33,11 +35,16 @@ class Index:
         self.posting_rows: NDArray[np.int32] = as_numpy(postings["passage"])
         self.posting_weights: NDArray[np.float32] = as_numpy(postings["weight"])
         self.fields = open_arrow(files, layout.FIELDS_FILE)
+        self.mentions = Mentions(files)
         measured = (files / layout.CALIBRATION_FILE).read_bytes() if isinstance(files, Path) else "{}"
         self.calibration = Calibration.model_validate_json(measured)
 
     def __len__(self) -> int:
         return len(self.vectors)
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        return list(self.fields["field"].unique().to_pylist())
 
     def postings(self, terms: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
         """Where each term's postings start, and how many there are: 0 for a term that no passage has."""

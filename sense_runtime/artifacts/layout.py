@@ -65,6 +65,26 @@ FIELDS_FILE = "fields.arrow"
 FIELDS = pa.schema(
     [("field", pa.string()), ("text", pa.large_string()), ("number", pa.float64()), ("document_row", pa.int32())]
 )
+NAMES_FILE = "names.arrow"
+# Sorted by key. A name's passages are the `count` rows of BEARERS from `offset`; the first `subjects` are about it.
+NAMES = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32()), ("subjects", pa.int32())])
+BEARERS_FILE = "bearers.arrow"
+BEARERS = pa.schema([("passage", pa.int32()), ("role", pa.int8())])
+MENTIONS_FILE = "mentions.arrow"
+# One row for each passage: its names, their roles, and the word at which each stands.
+MENTIONS = pa.schema(
+    [("key", pa.large_list(pa.uint64())), ("role", pa.large_list(pa.int8())), ("word", pa.large_list(pa.int32()))]
+)
+CLUSTERS_FILE = "clusters.arrow"
+# The largest first. `samples` are the rows of the passages nearest the centroid.
+CLUSTERS = pa.schema(
+    [
+        ("label", pa.string()),
+        ("size", pa.int64()),
+        ("samples", pa.list_(pa.int32())),
+        ("centroid", pa.list_(pa.float32())),
+    ]
+)
 CALIBRATION_FILE = "calibration.json"
 
 GRAPH = "graph"

@@ -1,5 +1,7 @@
 """An open pack: what the server, the command line and Python programs all call."""
 
-from sense_runtime.engine.pack import Engine, Result, open_pack
+from sense_runtime.engine.navigator import Navigator
+from sense_runtime.engine.pack import Engine, open_pack
+from sense_runtime.engine.result import Result
 
-__all__ = ["Engine", "Result", "open_pack"]
+__all__ = ["Engine", "Navigator", "Result", "open_pack"]

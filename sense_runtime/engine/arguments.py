@@ -60,11 +60,9 @@ def input_schema(tool: Tool[Any]) -> dict[str, Any]:
 @cache
 def _schema_of(params: type[BaseModel]) -> dict[str, Any]:
     schema = params.model_json_schema()
-    properties = schema["properties"] | CommonArguments.model_json_schema()["properties"]
-    return {key: value for key, value in schema.items() if key not in ("title", "description")} | {
-        "properties": {name: _compact(property_) for name, property_ in properties.items()},
-        "additionalProperties": False,
-    }
+    schema["properties"] = schema["properties"] | CommonArguments.model_json_schema()["properties"]
+    schema.pop("description", None)
+    return _compact(schema) | {"additionalProperties": False}
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:
@@ -73,6 +71,8 @@ def _compact(schema: dict[str, Any]) -> dict[str, Any]:
     if len(choices) == 1:
         del kept["anyOf"]
         kept |= choices[0]
+    for key in {"properties", "$defs"}.intersection(kept):
+        kept[key] = {name: _compact(inner) for name, inner in kept[key].items()}
     return kept
 
 

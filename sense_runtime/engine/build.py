@@ -8,15 +8,17 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.routing.protocol import Tool
 from sense_runtime.routing.registry import load_tools
 from sense_runtime.routing.router import Router
+from sense_runtime.state.store import StateStore
 from sense_runtime.stores import Stores
 from sense_runtime.tools.ask import Ask
 from sense_runtime.tools.describe import Describe
+from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.read import Read
 from sense_runtime.tools.sql import Sql
 
 
 class Build:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, state: StateStore) -> None:
         self.folder = folder
         self.manifest = manifest = read_manifest(folder)
         if damaged := damaged_files(folder, manifest.files, by_hash=False):
@@ -25,11 +27,11 @@ class Build:
                 f"{damaged[0]} is missing or has changed. Repair it with: sense build {manifest.pack.name}"
             )
         artifacts = {path.name: path for path in folder.iterdir()}
-        self.stores = Stores(artifacts, manifest.pack, manifest.embedder)
+        self.stores = Stores(artifacts, manifest.pack, manifest.embedder, state)
         self.router = Router(self.stores, load_tools(manifest.tools, manifest.pack))
         tools: list[Tool[Any]] = [Ask(self.router), *self.router.tools]
         tools += [Sql()] if manifest.counts.tables else []
-        tools += [Describe(manifest), Read()]
+        tools += [Describe(manifest), Read(), *NAVIGATION_TOOLS]
         self.tools = {tool.name: tool for tool in tools}
         if len(self.tools) < len(tools):
             raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(manifest.pack.tools)}.")

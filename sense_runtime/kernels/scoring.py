@@ -40,6 +40,22 @@ def sum_postings(
 
 
 @kernel
+def sum_presence(
+    rows: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    counts: NDArray[np.int32],
+    rarity: NDArray[np.float32],
+    size: int,
+) -> Scores:
+    """score[i] = Σ of rarity[t] over the query's terms t that passage i holds."""
+    scores = np.zeros(size, np.float32)
+    for term in range(len(offsets)):
+        for posting in range(offsets[term], offsets[term] + counts[term]):
+            scores[rows[posting]] += rarity[term]
+    return scores
+
+
+@kernel
 def top_rows(scores: Scores, k: int) -> NDArray[np.int64]:
     """The rows of the k highest scores above -inf, best first. Of equal scores the earlier row wins."""
     best = np.empty(k, np.int64)
@@ -58,3 +74,18 @@ def top_rows(scores: Scores, k: int) -> NDArray[np.int64]:
             if held == k:
                 floor = scores[best[k - 1]]
     return best[:held]
+
+
+@kernel
+def best_in_groups(scores: Scores, groups: NDArray[np.int32]) -> Scores:
+    """Keeps the first highest score of each run of equal `groups`, and puts -inf in place of the others."""
+    kept = np.full(len(scores), -np.inf, np.float32)
+    best = 0
+    for row in range(len(scores)):
+        if groups[row] != groups[best]:
+            best = row
+        elif scores[row] > scores[best]:
+            kept[best] = -np.inf
+            best = row
+        kept[best] = scores[best]
+    return kept

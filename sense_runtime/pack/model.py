@@ -79,6 +79,7 @@ class Settings(Spec):
     name: Annotated[str, Field(json_schema_extra={"pattern": NAME_PATTERN})]
     description: str = ""
     license: License | None = None
+    chunking: Chunking = Chunking()
     graph: GraphSettings = GraphSettings()
     routing: RoutingSettings = RoutingSettings()
     tools: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -98,7 +99,6 @@ class Pack(Settings):
     format: int = Field(default=PACK_FORMAT, ge=1)
     sources: dict[str, AnySource]
     embedder: EmbedderSpec = EmbedderSpec()
-    chunking: Chunking = Chunking()
     expectations: dict[str, list[Expectation]] = Field(default_factory=dict)
     """Great Expectations by table. A build that fails one is not released."""
     gate: Gate | None = None

@@ -12,28 +12,35 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.stores import Stores
+from sense_runtime.search.space import Space
 
 _OPERATORS = ("gte", "lte", "prefix")
 
 
-def field_names(stores: Stores) -> list[str]:
-    return sorted({"source", "document", *stores.index.fields["field"].unique().to_pylist()})
+def field_names(space: Space) -> list[str]:
+    return sorted({"source", "document"}.union(*(segment.index.field_names for segment in space.segments)))
 
 
-def allowed_passages(stores: Stores, conditions: Mapping[str, Any] | None) -> NDArray[np.bool_]:
-    if not conditions:
-        return np.ones(len(stores.index), np.bool_)
-    allowed = np.ones(len(stores.documents.documents), np.bool_)
-    for field, condition in conditions.items():
-        if field not in (known := stores.derived(field_names)):
+def allowed_passages(space: Space, conditions: Mapping[str, Any] | None) -> NDArray[np.bool_]:
+    allowed = space.visible
+    for field, condition in (conditions or {}).items():
+        if field not in (known := field_names(space)):
             raise SenseError(f"The filter names '{field}', which no document has. {suggest(field, known)}")
-        values = stores.index.fields.filter(pc.equal(stores.index.fields["field"], field))
-        matching = np.zeros_like(allowed)
-        matching[as_numpy(values["document_row"].filter(_holds(values, field, condition)))] = True
-        allowed &= matching
-    passages: NDArray[np.bool_] = allowed[stores.documents.document_rows]
-    return passages
+        values = _values_of(space, field)
+        documents = as_numpy(values["document_row"].filter(_holds(values, field, condition)))
+        allowed = allowed & np.isin(space.document_rows, documents, kind="table")
+    return allowed
+
+
+def _values_of(space: Space, field: str) -> pa.RecordBatch:
+    """From every segment, with their documents numbered as the space numbers them."""
+    batches, first = [], 0
+    for segment in space.segments:
+        values = segment.index.fields.filter(pc.equal(segment.index.fields["field"], field))
+        numbers = pa.array(as_numpy(values["document_row"]) + first)
+        batches.append(values.drop_columns(["document_row"]).append_column("document_row", numbers))
+        first += len(segment.documents.documents)
+    return pa.concat_batches(batches)
 
 
 def _holds(values: pa.RecordBatch, field: str, condition: Any) -> pa.Array:

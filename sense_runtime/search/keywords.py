@@ -16,13 +16,11 @@ class Keywords:
     space: Space
     terms: tuple[str, ...]
     rarity: NDArray[np.float32]
-    """BM25's inverse document frequency."""
 
     @classmethod
     def of(cls, space: Space, query: str) -> "Keywords":
         found = tuple(dict.fromkeys([*terms(query), *_closed_compounds(space, query)]))
-        counts = space.passages_with(found)
-        return cls(space, found, np.log1p((len(space) - counts + 0.5) / (counts + 0.5)).astype(np.float32))
+        return cls(space, found, rarity_of(space.passages_with(found), len(space)))
 
     def weights(self) -> dict[str, float]:
         return dict(zip(self.terms, self.rarity.tolist(), strict=True))
@@ -30,11 +28,21 @@ class Keywords:
     def bm25(self) -> Scores:
         return self.space.bm25(self.terms, self.rarity)
 
-    def coverage(self, text: str) -> float:
-        """The share of the query's terms that `text` holds, each weighted by its rarity."""
-        held = set(terms(text))
-        total = float(self.rarity.sum())
-        return sum(weight for term, weight in self.weights().items() if term in held) / total if total else 0.0
+    def coverage(self) -> Scores:
+        """The share of the terms that each passage holds, each weighted by its rarity."""
+        return self.space.presence(self.terms, self.rarity / (self.rarity.sum() or np.float32(1)))
+
+
+def rarity_of(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:
+    """BM25's inverse document frequency."""
+    rarity: NDArray[np.float32] = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+    return rarity
+
+
+def fuse(bm25: Scores, cosines: Scores) -> Scores:
+    """BM25 scaled to a top of 1, plus the cosine. Cosines spread less, so they count for half as much again."""
+    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(1.5) * cosines
+    return fused
 
 
 def _closed_compounds(space: Space, query: str) -> list[str]:

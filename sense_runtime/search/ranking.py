@@ -1,6 +1,6 @@
-"""Ranks passages by vectors, by keywords, or by both fused."""
+"""Ranks passages by vectors, by keywords, by both fused, or by following chains from those."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -8,25 +8,32 @@ import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.search.chains import follow_chains
 from sense_runtime.search.filters import allowed_passages
+from sense_runtime.search.ingested import current_space
 from sense_runtime.search.keywords import Keywords
-from sense_runtime.search.space import build_space
+from sense_runtime.search.query import Query
+from sense_runtime.search.space import Space
+from sense_runtime.search.steps import Stepper
 from sense_runtime.stores import Stores
+
+# Chances fall off steeply. This root of one spreads over a list about as a fused score does.
+_CHANCE_ROOT = 8
 
 
 @dataclass(frozen=True)
-class Weights:
-    cosine: float = 1.5
-    """Against BM25 scaled to a top of 1. Cosines spread less than scaled BM25 does, so they count for more."""
+class Relevance:
     sure_cosine: float = 0.5
     """How far from an unrelated question's cosine towards 1 a passage must be to count as a sure match."""
+    unrelated_margin: float = 0.1
+    """The share of that way which unrelated questions still cover, since their usual cosine is only a median."""
     unrelated_coverage: float = 0.3
     """The share of a question's terms that a passage on another subject can hold by chance."""
     judged_hits: int = 3
     """Relevance is that of the best of this many hits, since the first may lead by one kind of score alone."""
 
 
-WEIGHTS = Weights()
+RELEVANCE = Relevance()
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Hit:
     passage: Passage
     score: float
     via: tuple[str, ...] = ()
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,41 +55,50 @@ class Ranking:
 
 def rank(
     stores: Stores,
-    query: str,
+    text: str,
     k: int,
-    mode: Literal["hybrid", "dense", "keyword"] = "hybrid",
+    mode: Literal["auto", "hybrid", "dense", "keyword"] = "auto",
     conditions: Mapping[str, Any] | None = None,
 ) -> Ranking:
-    allowed = allowed_passages(stores, conditions)
+    space = current_space(stores)
+    allowed = allowed_passages(space, conditions)
     if not allowed.any():
         return Ranking((), {}, 0.0)
-    space = stores.derived(build_space)
-    keywords = Keywords.of(space, query)
-    cosines = None if mode == "keyword" else space.cosines(stores.embedder.embed_queries([query])[0], allowed)
-    if cosines is None:
+    if mode == "keyword":
+        keywords = Keywords.of(space, text)
         bm25 = keywords.bm25() * allowed
-        scores = np.where(bm25 > 0, bm25, np.float32(-np.inf))
+        rows, hits = _top_hits(space, np.where(bm25 > 0, bm25, np.float32(-np.inf)), k)
+        return Ranking(hits, keywords.weights(), _relevance(rows, [_by_terms(keywords.coverage())]))
+    query = Query(space, text, stores.embedder.embed_queries([text])[0], allowed)
+    if mode == "auto":
+        reached = follow_chains(Stepper(query, stores.embedder, k), k)
+        rows = list(reached)
+        hits = tuple(
+            Hit(space.passage(row), found.chance ** (1 / _CHANCE_ROOT), tuple(space.passage(r).id for r in found.via))
+            for row, found in reached.items()
+        )
     else:
-        scores = cosines if mode == "dense" else fuse(keywords.bm25() * allowed, cosines)
+        rows, hits = _top_hits(space, query.cosines if mode == "dense" else query.hybrid, k)
+    return Ranking(hits, query.keywords.weights(), relevance_of(stores, query, rows))
+
+
+def relevance_of(stores: Stores, query: Query, rows: Sequence[int]) -> float:
+    unrelated = stores.index.calibration.unrelated_cosine
+    way = (query.cosines - unrelated) / max(1 - unrelated, 1e-6)
+    by_cosine = (way - RELEVANCE.unrelated_margin) / (RELEVANCE.sure_cosine - RELEVANCE.unrelated_margin)
+    return _relevance(rows, [_by_terms(query.coverage), by_cosine.astype(np.float32)])
+
+
+def _top_hits(space: Space, scores: Scores, k: int) -> tuple[list[int], tuple[Hit, ...]]:
     rows = top_rows(scores, k).tolist()
-    hits = tuple(Hit(space.passage(row), float(scores[row])) for row in rows)
-    relevance = (
-        _relevance(stores, keywords, hit.passage, None if cosines is None else float(cosines[row]))
-        for row, hit in zip(rows[: WEIGHTS.judged_hits], hits, strict=False)
-    )
-    return Ranking(hits, keywords.weights(), max(relevance, default=0.0))
+    return rows, tuple(Hit(space.passage(row), float(scores[row])) for row in rows)
 
 
-def fuse(bm25: Scores, cosines: Scores) -> Scores:
-    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(WEIGHTS.cosine) * cosines
-    return fused
+def _by_terms(coverage: Scores) -> Scores:
+    return (coverage - RELEVANCE.unrelated_coverage) / (1 - RELEVANCE.unrelated_coverage)
 
 
-def _relevance(stores: Stores, keywords: Keywords, passage: Passage, cosine: float | None) -> float:
-    """The mean of two signs, each 0 at chance and 1 when sure: the terms held, and the cosine."""
-    chance = WEIGHTS.unrelated_coverage
-    signs = [(keywords.coverage(passage.searched_text) - chance) / (1 - chance)]
-    if cosine is not None:
-        unrelated = stores.index.calibration.unrelated_cosine
-        signs.append((cosine - unrelated) / max((1 - unrelated) * WEIGHTS.sure_cosine, 1e-6))
-    return float(np.clip(signs, 0, 1).mean())
+def _relevance(rows: Sequence[int], signs: Sequence[Scores]) -> float:
+    """The mean of some signs, each 0 at chance and 1 when sure, at the best of the first rows."""
+    judged = list(rows[: RELEVANCE.judged_hits])
+    return float(np.clip([sign[judged] for sign in signs], 0, 1).mean(axis=0).max(initial=0))

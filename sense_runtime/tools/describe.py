@@ -60,13 +60,17 @@ class Describe(Tool[DescribeParams]):
 
     def _overview(self, stores: Stores, budget: int) -> Evidence:
         from sense_runtime.search.filters import field_names
+        from sense_runtime.search.ingested import current_space
 
         manifest, pack = self._manifest, self._manifest.pack
+        space = current_space(stores)
+        ingested = space.added_documents
         age = datetime.now(UTC) - manifest.created
         ago = counted(age.days, "day") if age.days > 0 else counted(max(0, int(age.total_seconds()) // 60), "minute")
         heading = [
             f"{pack.name}: {pack.description}" if pack.description else pack.name,
             f"Build {manifest.id}, made {manifest.created:%Y-%m-%d %H:%M} UTC ({ago} ago), holds {manifest.counts}.",
+            *([f"Ingested since: {counted(ingested, 'item')}."] if ingested else []),
             *([f"Licence: {pack.license.name}. {pack.license.credit}".strip()] if pack.license else []),
         ]
         documents = Counter(stores.documents.documents["source"].to_pylist())
@@ -81,12 +85,12 @@ class Describe(Tool[DescribeParams]):
             _Listing("sources", sources),
             _tables(stores, None),
             _Listing("relations", [_relation_item(stores, name) for name in stores.graph.summary.relations]),
-            _Listing("filter_fields", [(name, name) for name in field_names(stores)] if documents else []),
+            _Listing("filter_fields", [(name, name) for name in field_names(space)] if space.visible.any() else []),
             _Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
         ]
         data = manifest.model_dump(mode="json", include={"created", "counts"})
         data |= {"pack": pack.name, "description": pack.description, "age_seconds": int(age.total_seconds())}
-        return _within("\n".join(heading), listings, data, budget)
+        return _within("\n".join(heading), listings, data | {"ingested": ingested}, budget)
 
     def _source(self, stores: Stores, name: str, budget: int) -> Evidence:
         if (source := self._manifest.sources.get(name)) is None:

@@ -16,8 +16,11 @@ _MOST_FOR_ONE = 0.6
 _TITLE_TOKENS = 20
 
 
-def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: int) -> Evidence:
-    """The best hits whole, later ones trimmed to their telling part, and a count of the rest."""
+def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: int, *, evenly: bool = False) -> Evidence:
+    """The best hits whole, later ones trimmed to their telling part, and a count of the rest.
+
+    With `evenly` the hits share alike, for a list whose last matters as much as its first.
+    """
     headings = [_heading(hit) for hit in hits]
     costs = [count_tokens(f"{heading}\n{hit.passage.text}\n\n") for heading, hit in zip(headings, hits, strict=True)]
     left = budget if sum(costs) <= budget else budget - count_tokens(_left_out(len(hits)))
@@ -25,7 +28,10 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
     for number, (heading, hit) in enumerate(zip(headings, hits, strict=True)):
         overhead = count_tokens(f"{heading}\n\n\n")
         share = max(int(left * _MOST_FOR_ONE), left - sum(costs[number + 1 :]))
-        if not texts or left - share < overhead + _LEAST_TEXT_TOKENS:
+        if evenly:
+            fair = max(left // (len(hits) - number), left - sum(costs[number + 1 :]))
+            share = min(left, max(fair, overhead + _LEAST_TEXT_TOKENS))
+        elif not texts or left - share < overhead + _LEAST_TEXT_TOKENS:
             share = left
         if costs[number] <= share:
             texts.append(hit.passage.text)
@@ -57,7 +63,10 @@ def _trimmed(hit: Hit, term_weights: Mapping[str, float], budget: int) -> str:
 def _heading(hit: Hit) -> str:
     passage = hit.passage
     names = " > ".join(clip(name, _TITLE_TOKENS) for name in (passage.title, passage.section) if name)
-    return " ".join(filter(None, [f"[{passage.id}]", names, f"({passage.location})"]))
+    via = f"via [{hit.via[-1]}]" if hit.via else ""
+    return " ".join(
+        filter(None, [hit.reason and f"{hit.reason}:", f"[{passage.id}]", names, f"({passage.location})", via])
+    )
 
 
 def _left_out(count: int) -> str:
@@ -76,4 +85,4 @@ def _as_json(hit: Hit, shown: str) -> dict[str, Any]:
         "location": passage.location,
         "score": round(hit.score, 4),
         "via": list(hit.via),
-    }
+    } | ({"reason": hit.reason} if hit.reason else {})

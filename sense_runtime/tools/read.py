@@ -90,15 +90,20 @@ class Read(Tool[ReadParams]):
 
 def _find(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | None", list[int] | None]:
     """What `name` stands for. Agents also copy an id with its brackets, or a location with its lines."""
-    documents = stores.documents
-    if passage := documents.find_passage(name.strip("[]")):
-        return documents.document(passage.document_row), passage, None
+    from sense_runtime.search.ingested import current_space
+
+    space = current_space(stores)
+    # A document's own id reads all of it, also where an ingested item's first passage has the same id.
+    if (row := space.find(name.strip("[]"))) is not None:
+        passage = space.passage(row)
+        return space.document(row), None if passage.id == passage.document else passage, None
     try:
-        return documents.find_document(name), None, None
+        return space.document(space.find_document(name)), None, None
     except SenseError:
-        if not (match := _LOCATION.fullmatch(name)) or match[1] in documents.documents["source"].unique().to_pylist():
+        sources = stores.documents.documents["source"].unique().to_pylist()
+        if not (match := _LOCATION.fullmatch(name)) or match[1] in sources:
             raise
-    return documents.find_document(match[1]), None, [int(match[2]), int(match[3] or match[2])]
+    return space.document(space.find_document(match[1])), None, [int(match[2]), int(match[3] or match[2])]
 
 
 def _page(text: str, budget: int) -> str:

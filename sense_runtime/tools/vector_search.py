@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
@@ -27,18 +27,23 @@ _WEAKEST_SHARE = 0.5
 _DEFAULT_HITS = 10
 
 
+def _within_limit(k: int) -> int:
+    Limit.HITS.check(k, f"k = {k}")
+    return k
+
+
+HitCount = Annotated[int, Field(ge=1), AfterValidator(_within_limit)]
+Filter = Annotated[
+    dict[str, Any] | None,
+    Field(description="Field (source, document or metadata) to a value, a list, or {gte, lte, prefix}."),
+]
+
+
 class SearchParams(Strict):
     query: Question
-    k: int = Field(default=_DEFAULT_HITS, ge=1)
-    filter: dict[str, Any] | None = None
-    """Field (source, document or metadata) to a value, a list, or {gte, lte, prefix}."""
+    k: HitCount = _DEFAULT_HITS
+    filter: Filter = None
     mode: Literal["auto", "hybrid", "dense", "keyword"] = "auto"
-
-    @field_validator("k")
-    @classmethod
-    def _within_limit(cls, k: int) -> int:
-        Limit.HITS.check(k, f"k = {k}")
-        return k
 
 
 class SearchOptions(Strict):
@@ -48,7 +53,10 @@ class SearchOptions(Strict):
 
 class VectorSearch(DataTool[SearchParams, "Ranking"]):
     name = "vector_search"
-    description = "Search the documents by meaning and keyword. Returns passages with ids for `read`, file and lines."
+    description = (
+        "Search the documents by meaning and keyword; mode auto also follows the names in what it finds. "
+        "Returns passages with ids for `read`, file and lines."
+    )
     params = SearchParams
     signals = (Signal("explain", 2), Signal("define", 1))
     lexicon_weight = 0.5
@@ -76,9 +84,8 @@ class VectorSearch(DataTool[SearchParams, "Ranking"]):
     def run(self, stores: Stores, params: SearchParams) -> Finding["Ranking"]:
         from sense_runtime.search.ranking import rank
 
-        mode = "hybrid" if params.mode == "auto" else params.mode
         # Only a k that the caller gave is refused. The default gives way to a lower limit.
-        ranking = rank(stores, params.query, min(params.k, Limit.HITS.get()), mode, params.filter)
+        ranking = rank(stores, params.query, min(params.k, Limit.HITS.get()), params.mode, params.filter)
         return Finding(ranking, _BEST_STRENGTH * ranking.relevance)
 
     def curate(self, found: "Ranking", budget: int) -> Evidence:
@@ -90,12 +97,13 @@ class VectorSearch(DataTool[SearchParams, "Ranking"]):
         )
 
     def call(self, stores: Stores, params: SearchParams, budget: int) -> Evidence:
+        from sense_runtime.search.ingested import current_space
         from sense_runtime.tools.hits import show_hits
 
         ranking = self.run(stores, params).found
         if ranking.hits:
             return show_hits(ranking.hits, ranking.term_weights, budget)
-        if not len(stores.index):
+        if not current_space(stores).visible.any():
             advice = "This pack has no documents. Call `describe` to see what it holds."
         else:
             advice = "No passage matches. Try " + (

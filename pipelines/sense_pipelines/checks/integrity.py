@@ -9,9 +9,8 @@ from sense_pipelines import stages
 from sense_pipelines.candidate import CANDIDATE, candidate_folder
 from sense_pipelines.checks.base import Check, Verdict
 from sense_pipelines.sources.tabular.names import find
-from sense_pipelines.steps.embeddings import searched_texts
 from sense_pipelines.workspace import Workspace
-from sense_runtime.artifacts.documents import Documents
+from sense_runtime.artifacts.documents import Documents, searched_texts
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.model import Node, Step
 from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES

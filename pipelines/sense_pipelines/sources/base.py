@@ -49,22 +49,6 @@ class SourceTable:
 
 
 @dataclass(frozen=True)
-class Document:
-    id: str
-    text: str
-    file: str
-    title: str = ""
-    """If empty for a whole file, taken from its first heading or its name."""
-    place: str = ""
-    """For one record of a file, where it is, such as `line 3`."""
-    markdown: bool = False
-    importance: float = 0.5
-    metadata: Mapping[str, Any] = field(default_factory=dict)
-    body_start: int = 0
-    """Text before this offset, such as front matter, counts in line numbers but is not searched."""
-
-
-@dataclass(frozen=True)
 class Triple:
     subject: str
     relation: str

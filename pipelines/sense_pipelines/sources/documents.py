@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 
-from sense_pipelines.sources.base import Document, Fetched, Reader, SourceFile
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.decoding import NotText, decode
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.chunking.document import Document
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import well_formed
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from sense_pipelines.sources.base import Document, Fetched, Reader, SourceFile
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.tabular.fields import read_fields
 from sense_pipelines.sources.tabular.files import SUFFIXES
 from sense_pipelines.sources.tabular.names import Selection, find
 from sense_pipelines.sources.tabular.objects import Record, as_text, json_safe
 from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.chunking.document import Document
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import RecordFields, RecordsSource
 from sense_runtime.text.budget import counted

@@ -8,6 +8,7 @@ from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embedding_cache import EmbeddingCache
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow, vector_column
+from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.embedding.base import Embedder
 
 
@@ -27,9 +28,3 @@ def read_embeddings(folder: Path) -> pa.Table:
     import lancedb
 
     return lancedb.connect(folder).open_table(layout.LANCE_TABLE).to_arrow()
-
-
-def searched_texts(passages: pa.Table) -> list[str]:
-    """Each passage as it is embedded and indexed: its context, then its text."""
-    pairs = zip(passages["context"].to_pylist(), passages["text"].to_pylist(), strict=True)
-    return [f"{context}\n{text}" if context else text for context, text in pairs]

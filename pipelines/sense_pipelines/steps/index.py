@@ -10,9 +10,13 @@ from sense_pipelines.steps.embedding_cache import EmbeddingCache
 from sense_pipelines.steps.embeddings import read_embeddings
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
-from sense_runtime.artifacts.index import Calibration
+from sense_runtime.artifacts.documents import Documents
+from sense_runtime.artifacts.index import Calibration, Index
 from sense_runtime.artifacts.indexing import field_table, keyword_tables
+from sense_runtime.artifacts.linking import mention_tables
 from sense_runtime.embedding.base import Embedder, Vectors
+from sense_runtime.search.clusters import as_table, find_clusters, usual_count
+from sense_runtime.search.space import Segment, Space
 from sense_runtime.text.language import unrelated_questions
 
 
@@ -20,18 +24,23 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
     passages = read_embeddings(embeddings)
     with progress.task("indexing", len(passages), "texts") as advance:
         tables = keyword_tables(passages, advance)
+    with progress.task("linking", len(passages), "texts") as advance:
+        tables |= mention_tables(passages, pa.table(map_arrow(chunks / layout.LINKS_FILE)), advance)
     tables[layout.VECTORS_FILE] = passages.select(["vector"])
     tables[layout.FIELDS_FILE] = field_table(pa.table(map_arrow(chunks / layout.DOCUMENTS_FILE)))
     for name, table in tables.items():
         write_arrow(out / name, table)
     calibration = _calibrate(as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"]), embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+    space = Space([Segment(Documents(chunks), Index(out))])
+    clusters = find_clusters(space, np.arange(len(space)), usual_count(len(space)))
+    write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
 
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:
-    if not len(vectors):
-        return Calibration()
     questions = [embedder.identity.query_prefix + question for question in unrelated_questions()]
-    best = (vectors @ EmbeddingCache(embedder).embed(questions, progress)[0].T).max(axis=0)
+    asked = EmbeddingCache(embedder).embed(questions, progress)[0]
+    # An empty pack waits for ingested items. Until then the questions stand in for each other's passages.
+    cosines = vectors @ asked.T if len(vectors) else asked @ asked.T - 2 * np.eye(len(asked))
     # The median, since a corpus may really be about one or two of these subjects.
-    return Calibration(unrelated_cosine=float(np.median(best)))
+    return Calibration(unrelated_cosine=float(np.median(cosines.max(axis=0))))

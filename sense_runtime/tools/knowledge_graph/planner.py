@@ -1,7 +1,7 @@
 """Decides what a question asks of the graph: a path, a route between two things, or nothing certain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.model import Node
@@ -59,6 +59,9 @@ def _choose(
     found: list[tuple[Reading, Scorer]] = []
     for mention in mentions:
         scorer = scorer_around(mention.span)
+        # A word that only says what the named thing is cannot be what the question asks about.
+        focus = read_form(question, [scorer.start(mention).covered]).focus
+        scorer = replace(scorer, form=replace(scorer.form, focus=focus))
         # To pass over a certain name is to answer another question, unless its words are the graph's own.
         if all(not set(span).isdisjoint(mention.span) or _is_wording(scorer, span) for span in certain):
             found += [(scorer.finish(reading), scorer) for reading in search.paths(scorer, mention)]

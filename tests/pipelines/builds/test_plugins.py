@@ -5,7 +5,8 @@ from sense_runtime import open_pack
 MODULE = """
 import numpy as np
 
-from sense_pipelines.sources.base import Document, Reader
+from sense_pipelines.sources.base import Reader
+from sense_runtime.chunking.document import Document
 from sense_runtime import Embedder, EmbedderIdentity
 
 

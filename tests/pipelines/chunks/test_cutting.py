@@ -4,9 +4,9 @@ import re
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from sense_pipelines.sources.base import Document
-from sense_pipelines.steps.chunks.cutting import Cutter
-from sense_pipelines.steps.chunks.outline import outline
+from sense_runtime.chunking.cutting import Cutter
+from sense_runtime.chunking.document import Document
+from sense_runtime.chunking.outline import outline
 from sense_runtime.pack.model import Chunking
 
 quick = settings(max_examples=300, derandomize=True, deadline=None, database=None)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from sense_pipelines.sources.base import Document
+from sense_runtime.chunking.document import Document
 from sense_runtime.errors import SenseError
 
 

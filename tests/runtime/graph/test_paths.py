@@ -63,6 +63,7 @@ def test_steps_are_read_outward_from_the_name(engine):
             "The boats sailed by Ada were built by whom?": "Bram",
             "What does the builder of Petrel sail?": "Gull",
             "What year was the boat Gull launched?": "1990",
+            "The builder of the boat Gull was who?": "Ada",
             "When were the boats that Bram sails launched?": "1990",
             "Which country do the harbours of the boats that Eli sails lie in?": "Scotland Norway",
             "Where are the boats built by the builder of Wren moored?": "Oban",

@@ -1,0 +1,1 @@
+"""Cuts documents into passages, alike for a build and for what agents ingest."""

@@ -1,0 +1,145 @@
+"""Cuts an outlined document into passages: along headings where it can, then blocks, sentences and words."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, takewhile
+
+import regex
+
+from sense_runtime.chunking.outline import Block, Section
+from sense_runtime.pack.model import Chunking
+from sense_runtime.text.sentences import SENTENCE_END, cut
+
+_LINE_END = regex.compile(r"\n+")
+_WORD_END = regex.compile(r"\s+")
+# The last resort, for text with no spaces. Ever shorter runs, until one fits.
+_RUNS = [regex.compile(rf"\X{{1,{length}}}") for length in (32, 4)] + [regex.compile(r".", regex.DOTALL)]
+# A passage under this share of the limit says too little alone, and joins its neighbour if both fit.
+_SMALL_SHARE = 1 / 3
+# A passage's context is clipped, so only headings this short can be left to it.
+_SHORT_HEADING_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class _Piece:
+    start: int
+    end: int
+    tokens: int
+    block: Block
+    path: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Group:
+    pieces: list[_Piece]
+    path: tuple[str, ...]
+    depth: int
+    """Of the section that it was cut in. Only a section's own text and its whole subsections are joined."""
+
+    @property
+    def tokens(self) -> int:
+        return sum(piece.tokens for piece in self.pieces)
+
+    @property
+    def has_text(self) -> bool:
+        return any(piece.block.kind in ("prose", "lines") for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class Cut:
+    start: int
+    end: int
+    path: tuple[str, ...]
+
+
+class Cutter:
+    def __init__(self, text: str, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
+        self._text = text
+        self._limit = chunking.tokens
+        self._overlap = min(chunking.overlap, chunking.tokens // 2)
+        self._count_tokens = count_tokens
+
+    def cut(self, root: Section) -> list[Cut]:
+        cuts: list[Cut] = []
+        for group in reversed(self._groups(root)):
+            if (found := self._trimmed(group)) and not (cuts and _only_introduces(group, cuts[-1])):
+                cuts.append(found)
+        return cuts[::-1]
+
+    def _groups(self, section: Section) -> list[_Group]:
+        depth = len(section.path)
+        groups = [_Group(pieces, section.path, depth) for pieces in self._fill(self._pieces(section))]
+        for child in section.children:
+            parts = self._groups(child)
+            groups += [_Group(parts[0].pieces, parts[0].path, depth)] if len(parts) == 1 else parts
+        whole = sum(group.tokens for group in groups) <= self._limit
+        joined: list[_Group] = []
+        for group in groups:
+            if joined and (whole or self._belong_together(joined[-1], group, depth)):
+                group = _join(joined.pop(), group)
+            joined.append(group)
+        return joined
+
+    def _belong_together(self, first: _Group, second: _Group, depth: int) -> bool:
+        if first.tokens + second.tokens > self._limit or first.pieces[-1].end > second.pieces[0].start:
+            return False
+        small = min(first.tokens, second.tokens) < _SMALL_SHARE * self._limit
+        return first.depth == depth and (not first.has_text or (small and second.depth == depth))
+
+    def _pieces(self, section: Section) -> Iterator[_Piece]:
+        blocks = section.blocks
+        counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
+        for block, tokens in zip(blocks, counts, strict=True):
+            first = [SENTENCE_END] if block.kind == "prose" else []
+            whole = _Piece(block.start, block.end, tokens, block, section.path)
+            yield from self._split(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
+
+    def _split(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]") -> Iterator[_Piece]:
+        if piece.tokens <= self._limit or not boundaries:
+            yield piece
+            return
+        parts = cut(self._text[piece.start : piece.end], boundaries[0])
+        starts = accumulate(map(len, parts), initial=piece.start)
+        for start, part, tokens in zip(starts, parts, self._count_tokens(parts), strict=False):
+            yield from self._split(replace(piece, start=start, end=start + len(part), tokens=tokens), boundaries[1:])
+
+    def _fill(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+        held: list[_Piece] = []
+        tokens = 0
+        for piece in pieces:
+            if held and tokens + piece.tokens > self._limit:
+                yield held
+                held = self._repeated(held, piece)
+                tokens = sum(repeated.tokens for repeated in held)
+            held.append(piece)
+            tokens += piece.tokens
+        if held:
+            yield held
+
+    def _repeated(self, held: list[_Piece], following: _Piece) -> list[_Piece]:
+        """The end of a passage to start the next with, where the cut falls inside a block."""
+        room = min(self._overlap, self._limit - following.tokens)
+        tail = list(takewhile(lambda piece: piece.block is following.block, reversed(held[1:])))
+        fitting = sum(total <= room for total in accumulate(piece.tokens for piece in tail))
+        return tail[:fitting][::-1]
+
+    def _trimmed(self, group: _Group) -> Cut | None:
+        seen = [piece for piece in group.pieces if piece.block.kind != "filler"]
+        text = self._text[seen[0].start : seen[-1].end] if seen else ""
+        if not text.strip():
+            return None
+        return Cut(seen[0].start + len(text) - len(text.lstrip()), seen[0].start + len(text.rstrip()), group.path)
+
+
+def _only_introduces(group: _Group, following: Cut) -> bool:
+    """Whether it is nothing but headings above the next passage, which is searchable by them already."""
+    headings = [piece for piece in group.pieces if piece.block.kind == "heading"]
+    whole = all((piece.start, piece.end) == (piece.block.start, piece.block.end) for piece in headings)
+    short = whole and sum(piece.tokens for piece in headings) <= _SHORT_HEADING_TOKENS
+    return not group.has_text and short and all(following.path[: len(piece.path)] == piece.path for piece in headings)
+
+
+def _join(first: _Group, second: _Group) -> _Group:
+    shared = tuple(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first.path, second.path, strict=False)))
+    path = second.path if not first.has_text and shared == first.path else shared
+    return _Group(first.pieces + second.pieces, path, max(first.depth, second.depth))

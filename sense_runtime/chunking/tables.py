@@ -1,0 +1,77 @@
+"""Collects documents and their passages as the rows of a build's Arrow tables."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.documents import locate
+from sense_runtime.chunking.cutting import Cutter
+from sense_runtime.chunking.document import Document
+from sense_runtime.chunking.outline import Outline, outline
+from sense_runtime.pack.model import Chunking
+from sense_runtime.text.budget import clip
+
+_ID_DIGITS = 12
+# With the default of 200 tokens of text, this much context still fits a window of 256.
+_CONTEXT_TOKENS = 48
+
+
+class PassageTables:
+    def __init__(self, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
+        self.document_rows: list[dict[str, Any]] = []
+        self.passage_rows: list[dict[str, Any]] = []
+        self._chunking = chunking
+        self._count_tokens = count_tokens
+        self._uses: Counter[str] = Counter()
+
+    def add(self, source: str, document: Document) -> Outline | None:
+        """Returns its outline, or None if it holds no text and was left out."""
+        structure = outline(document)
+        title = document.title or structure.title or ("" if document.place else PurePosixPath(document.file).stem)
+        if not (passages := list(self._passages(source, document, structure, title))):
+            return None
+        self.passage_rows += passages
+        stored = {name: getattr(document, name) for name in ("id", "file", "place", "text", "importance")}
+        metadata = json.dumps(dict(document.metadata), ensure_ascii=False)
+        self.document_rows.append(stored | {"source": source, "title": title, "metadata": metadata})
+        return structure
+
+    def documents(self) -> pa.Table:
+        return pa.Table.from_pylist(self.document_rows, layout.DOCUMENTS)
+
+    def passages(self) -> pa.Table:
+        return pa.Table.from_pylist(self.passage_rows, layout.PASSAGES)
+
+    def _passages(self, source: str, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
+        line, counted_to = 1, 0
+        for cut in Cutter(document.text, self._chunking, self._count_tokens).cut(structure.root):
+            text = document.text[cut.start : cut.end]
+            line += document.text.count("\n", counted_to, cut.start)
+            counted_to = cut.start
+            section = " > ".join(filter(None, cut.path[1:] if cut.path[:1] == (title,) else cut.path))
+            subtitle = "" if structure.subtitle in text else structure.subtitle
+            yield {
+                "id": self._new_id(source, document.id, text),
+                "source": source,
+                "document": document.id,
+                "document_row": len(self.document_rows),
+                "title": title,
+                "section": section,
+                "context": clip(" > ".join(filter(None, [title, subtitle, section])), _CONTEXT_TOKENS),
+                "text": text,
+                "location": locate(document.file, document.place, line, line + text.count("\n")),
+                "start": cut.start,
+                "end": cut.end,
+            }
+
+    def _new_id(self, *identity: str) -> str:
+        """The same for the same text in the same document, so that it survives rebuilds."""
+        digest = hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]
+        self._uses[digest] += 1
+        return digest if self._uses[digest] == 1 else f"{digest}-{self._uses[digest]}"

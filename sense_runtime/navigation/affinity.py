@@ -1,0 +1,89 @@
+"""How closely each passage is tied to a concept or a passage: by meaning, by keywords, and by links either way."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts.mentions import Role
+from sense_runtime.embedding.base import Embedder
+from sense_runtime.kernels.scoring import Scores
+from sense_runtime.navigation.weights import WEIGHTS
+from sense_runtime.search.links import bearers, names_of
+from sense_runtime.search.query import Query
+from sense_runtime.search.space import Space
+from sense_runtime.search.steps import Stepper
+from sense_runtime.search.weights import START
+
+_SEEDS = 8
+_LEAST_SEED = 0.1
+# Navigation looks at a subject's whole neighbourhood, so it follows commoner names than a chain does.
+_MOST_BEARERS = 1_000
+_PASSAGES_OF_A_SEED = 40
+
+
+@dataclass(frozen=True)
+class Affinity:
+    query: Query
+    seeds: Mapping[int, float]
+    """The rows that stand for the concept, the best first, each with a weight of up to 1."""
+    links: Scores
+    scores: Scores
+    """From 0 to 1, or -inf where a row is not allowed."""
+
+
+def to_concept(query: Query, embedder: Embedder) -> Affinity:
+    start = Stepper(query, embedder).start()
+    chances = start.chances(START)
+    best = np.argsort(-chances, kind="stable")[:_SEEDS]
+    seeds = {int(start.rows[i]): float(chances[i] / chances[best[0]]) for i in best}
+    return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _LEAST_SEED})
+
+
+def to_passages(space: Space, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
+    text = " ".join(space.passage(row).searched_text for row in rows)
+    mean = space.vectors(rows).mean(axis=0)
+    # They match themselves perfectly, which would dwarf every other match.
+    others = (space.visible if allowed is None else allowed) & ~np.isin(np.arange(len(space)), rows)
+    return _affinity(Query(space, text, mean / np.linalg.norm(mean), others), dict.fromkeys(rows, 1.0))
+
+
+def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
+    meaning = np.clip((query.cosines - query.mean_cosine) / query.cosine_spread, 0, 1)
+    direct = WEIGHTS.meaning * meaning + (1 - WEIGHTS.meaning) * query.bm25
+    links = _links(query.space, seeds)
+    scores = np.where(query.allowed, (1 - WEIGHTS.link) * direct + WEIGHTS.link * links, -np.inf)
+    return Affinity(query, seeds, links, scores.astype(np.float32))
+
+
+def _links(space: Space, seeds: Mapping[int, float]) -> Scores:
+    """Each row's strongest link with a seed's document, from 0 to 1. The seeds' own documents count in full."""
+    strengths = np.zeros(len(space), np.float32)
+    documents = {space.rows_of_document(row): weight for row, weight in reversed(list(seeds.items()))}
+    for rows, weight in documents.items():
+        seed = next(row for row in seeds if row in rows)
+        nearby = sorted(rows, key=lambda row: abs(row - seed))[:_PASSAGES_OF_A_SEED]
+        targets, strength = _links_leaving(space, nearby)
+        outside = (targets < rows.start) | (targets >= rows.stop)
+        strength = strength[outside] / strength[outside].max(initial=1e-6)
+        np.maximum.at(strengths, targets[outside], weight * strength)
+        strengths[rows] = np.maximum(strengths[rows], weight)
+    best = np.zeros(space.document_rows[-1] + 1, np.float32)
+    np.maximum.at(best, space.document_rows, strengths)
+    return np.maximum(strengths, np.float32(WEIGHTS.same_document) * best[space.document_rows])
+
+
+def _links_leaving(space: Space, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
+    keys, roles, _ = map(np.concatenate, zip(*(names_of(space, row) for row in rows), strict=True))
+    strongest_first = np.argsort(roles, kind="stable")
+    keys, first = np.unique(keys[strongest_first], return_index=True)
+    found = bearers(space, keys, most=_MOST_BEARERS)
+    role = roles[strongest_first][first][found.name]
+    doubts = (role > Role.MENTION) * 1 + (found.role > Role.MENTION)
+    only_shared = (role > Role.ALIAS) & ~found.is_subject
+    rarity = np.log((len(space) + 1) / found.count) / np.log(len(space) + 1)
+    strength = np.where(only_shared, WEIGHTS.shared_name * rarity**2, np.sqrt(rarity)) * WEIGHTS.doubtful_name**doubts
+    # Plain words that two passages share are keywords, not a link.
+    strength[only_shared & (np.maximum(role, found.role) == Role.PLAIN_WORDS)] = 0
+    return found.row, strength.astype(np.float32)

@@ -1,0 +1,93 @@
+"""What lies between concepts: their intersection, and a path from one to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.errors import SenseError
+from sense_runtime.kernels import cones
+from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.navigation.affinity import Affinity, to_concept, to_passages
+from sense_runtime.navigation.places import CLUSTER, rows_named
+from sense_runtime.navigation.view import Sight, View
+from sense_runtime.navigation.weights import WEIGHTS
+from sense_runtime.search.ranking import Hit
+
+
+@dataclass(frozen=True)
+class Stone:
+    """One step of a path."""
+
+    label: str
+    hits: Sequence[Hit]
+
+
+def intersect(
+    view: View, concepts: Sequence[Affinity], k: int, *, strict: bool, softness: float, angle: float | None
+) -> Sight:
+    joint = _joint(concepts)
+    inside = np.array([_in_cone(view, concept, angle) for concept in concepts])
+    # Inside any cone, a passage scores by how well it suits all the concepts. The floor keeps one that is in every
+    # cone ahead of one that is in fewer, at the default softness.
+    scores = np.where(inside, (1 - WEIGHTS.joint) + WEIGHTS.joint * joint, -np.inf).astype(np.float32)
+    combined = cones.intersect(scores, float(softness), strict)
+    hits = [
+        Hit(view.space.passage(row), float(combined[row]), reason=f"in {inside[:, row].sum()} of {len(concepts)} cones")
+        for row in top_rows(combined, k).tolist()
+    ]
+    in_all = int(inside.all(axis=0).sum())
+    return Sight(hits, _term_weights(concepts), f"{in_all:,} in every cone", {"in_every_cone": in_all})
+
+
+def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list[Stone], dict[str, float]]:
+    """The two ends and, between them, the documents most tied to both, ordered from the start's side to the end's."""
+    space, (start, end) = view.space, ends
+    first, last = (next(iter(affinity.seeds)) for affinity in ends)
+    joint = np.where(space.visible, _joint(ends), np.float32(-np.inf))
+    for row in (first, last):
+        own = space.rows_of_document(row)
+        # A pack of one long document has its stepping stones inside that document.
+        joint[own if len(own) < len(space) / 3 else [row]] = -np.inf
+    rows = space.best_of_documents(joint, steps * k)
+    towards_end = np.maximum(end.scores[rows], 0) - np.maximum(start.scores[rows], 0)
+    ids = [space.passage(row).id for row in (first, last)]
+
+    def hit(row: int) -> Hit:
+        via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
+        return Hit(space.passage(row), float(joint[row]), via)
+
+    groups = [group for group in np.array_split(rows[np.argsort(towards_end, kind="stable")], steps) if len(group)]
+    stones = [
+        Stone(f"step {number}", sorted(map(hit, group.tolist()), key=lambda found: -found.score))
+        for number, group in enumerate(groups, 1)
+    ]
+    edges = [Stone(label, [Hit(space.passage(row), 1.0)]) for label, row in (("start", first), ("end", last))]
+    return [edges[0], *stones, edges[1]], _term_weights(ends)
+
+
+def affinity_to(view: View, name: str, allowed: NDArray[np.bool_] | None = None) -> Affinity:
+    """To the hit or cluster of this id or, if there is none, to the concept that it spells."""
+    if name.startswith(CLUSTER) or view.space.find(name.strip("[]")) is not None:
+        return to_passages(view.space, rows_named(view.space, name), allowed)
+    if not (view.space.visible if allowed is None else allowed).any():
+        raise SenseError("There is no passage to navigate. Widen the filter, or add some with sense_ingest.")
+    return to_concept(view.query(name, allowed), view.stores.embedder)
+
+
+def _joint(concepts: Sequence[Affinity]) -> Scores:
+    """A geometric mean, so that a passage must suit each concept. The floor lets one tie count for something."""
+    floored = [np.maximum(concept.scores, 0) + WEIGHTS.joint_floor for concept in concepts]
+    joint: Scores = (np.prod(floored, axis=0) ** (1 / len(concepts)) - WEIGHTS.joint_floor).astype(np.float32)
+    return joint
+
+
+def _in_cone(view: View, concept: Affinity, angle: float | None) -> NDArray[np.bool_]:
+    if angle is None:
+        return concept.scores >= WEIGHTS.in_view
+    return view.cone(view.aim_at(concept.query), angle) > -np.inf
+
+
+def _term_weights(concepts: Sequence[Affinity]) -> dict[str, float]:
+    return {term: weight for concept in concepts for term, weight in concept.query.keywords.weights().items()}

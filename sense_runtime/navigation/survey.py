@@ -1,0 +1,32 @@
+"""The lie of the land: clusters, and what is near a position."""
+
+import numpy as np
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import map_arrow
+from sense_runtime.embedding.base import normalize
+from sense_runtime.kernels.scoring import top_rows
+from sense_runtime.navigation.view import View
+from sense_runtime.search.clusters import Cluster, find_clusters, from_table, usual_count
+
+# A scan around a query covers the nearest third of the passages, up to this many.
+_AROUND = 200
+_CLUSTERS_AROUND = 6
+
+
+def scan(view: View, query: str | None, count: int | None) -> list[Cluster]:
+    space = view.space
+    if query is not None:
+        rows = top_rows(view.query(query).hybrid, min(_AROUND, max(len(space) // 3, count or _CLUSTERS_AROUND)))
+        return find_clusters(space, rows, count or min(_CLUSTERS_AROUND, usual_count(len(rows))))
+    if len(space.segments) == 1 and count in (None, usual_count(len(space))):
+        return from_table(map_arrow(view.stores.folder(layout.INDEX) / layout.CLUSTERS_FILE))
+    rows = np.flatnonzero(space.visible)
+    return find_clusters(space, rows, count or usual_count(len(rows)))
+
+
+def nearest(view: View, count: int) -> list[int]:
+    """One passage for each of the nearest documents. Everything is equally far from the origin, so it has none."""
+    if not view.place.vector.any():
+        return []
+    return list(view.space.best_of_documents(view.space.cosines(normalize(view.place.vector)), count).tolist())

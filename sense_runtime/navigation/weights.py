@@ -1,0 +1,48 @@
+"""The weights and defaults of navigation. None is an angle or a cosine, so they hold for any embedder."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Weights:
+    blend: float = 0.85
+    """The share of words and links in a blended score. Geometry alone ranks poorly, so it mostly breaks ties."""
+    mmr: float = 0.7
+    """The share of relevance, against unlikeness to the hits already chosen."""
+    pull: float = 4.0
+    """In log-odds, for lying near a concept or cluster that the session has moved all the way to."""
+    expanded_novelty: float = 0.3
+    """The novelty of an expanded look that names none."""
+    side_directions: float = 0.15
+    """What lying along another direction adds in an expanded look, against 1 for the query's own subject."""
+
+    focus_share: float = 0.02
+    """The share of all passages that a focused cone holds."""
+    focus_floor: float = 0.15
+    """How far from an unrelated question's cosine towards 1 a passage must be for `sense_focus` to show it."""
+    zoom_shares: tuple[float, ...] = (0.2, 0.05, 0.01)
+    """The share of all passages that each stage of a zoom holds."""
+    zoom_aim: float = 1.0
+    """The pull of a stage's best hits on the next stage's direction, against 1 for the direction so far."""
+    zoom_blend: float = 0.85
+    """In a zoom, the share of the affinity to the query against the cone's own score."""
+    joint: float = 0.9
+    """In an intersection, the share of a score that comes from suiting every concept, not just from being in view."""
+    joint_floor: float = 0.05
+    """Added to each affinity before they are multiplied, so that a tie to one concept alone counts for something."""
+
+    meaning: float = 0.5
+    """In an affinity, the share of the cosine against that of the keywords."""
+    link: float = 0.5
+    """In an affinity, the share of links against that of meaning and keywords together."""
+    shared_name: float = 0.6
+    """Two passages that only mention one name are less surely related than where one is about it."""
+    doubtful_name: float = 0.7
+    """For each end of a link at which the name is in lower case, or inside a longer one."""
+    same_document: float = 0.9
+    """What a passage inherits of its document's best link."""
+    in_view: float = 0.25
+    """The affinity from which a passage is in a concept's cone, where no angle is given."""
+
+
+WEIGHTS = Weights()

@@ -1,0 +1,104 @@
+"""The weights of multi-hop search, in units of log-odds. `python -m benchmarks fit` derives them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class StartWeights:
+    """For the passage that a chain starts from."""
+
+    hybrid: float = 4.99
+    """BM25 and cosine, fused."""
+    coverage: float = 3.79
+    """The share of the query's terms that it holds, by rarity. BM25 alone rewards one term repeated."""
+    surroundings: float = 2.68
+    """How much nearer the query it is when read with the passages on either side."""
+    opening: float = 0.48
+    """It opens its document, where a subject is introduced."""
+
+    named: float = 8.53
+    """The query names what it is about. This and the next four count only while their sum is above zero."""
+    named_in_part: float = -0.31
+    """The name is only part of a longer one in the query."""
+    name_share: float = -4.32
+    """The share of the query that the name takes up, which keywords have already rewarded."""
+    name_count: float = -2.13
+    """The log of how many passages hold the name: a common one may not be meant as a name."""
+    name_subjects: float = -2.26
+    """The log of how many passages are about it, since they share the credit."""
+
+
+@dataclass(frozen=True)
+class StepWeights(StartWeights):
+    """For the next passage of a chain, and for ending it instead. The first nine are those of a start, refitted."""
+
+    hybrid: float = 3.86
+    coverage: float = 2.85
+    surroundings: float = 3.29
+    opening: float = 1.14
+    named: float = 4.0
+    named_in_part: float = 0.59
+    name_share: float = 2.76
+    name_count: float = -1.0
+    name_subjects: float = -0.34
+
+    keywords: float = -8.18
+    """BM25 of the whole query. It cancels the part of `hybrid` that the chain has already earned."""
+    uncovered: float = 7.43
+    """BM25 of the terms that the chain has left uncovered."""
+    uncovered_rank: float = 1.28
+    """The same against the best that any passage reaches, so that a last few terms still count."""
+    remainder: float = 1.78
+    """Cosine to the query with the covered words taken out."""
+    likeness: float = 0.75
+    """Cosine to the nearest passage of the chain."""
+    shared_terms: float = 0.62
+    """Rare terms in common with the last passage, which link where no name does."""
+    same_document: float = -4.67
+    """It is from a document of the chain, so it is no step to something new."""
+
+    forward: float = 12.29
+    """The chain mentions what it is about. A passage earns its best link, and only while that is above zero."""
+    backward: float = 8.64
+    """It mentions what the chain is about."""
+    shared_name: float = 8.46
+    """Both mention one name."""
+    same_subject: float = 8.13
+    """Both are about one name."""
+    link_count: float = -1.33
+    """The log of how many passages hold the name."""
+    link_subjects: float = -0.45
+    """The log of how many are about it."""
+    link_has_subject: float = 0.92
+    """A shared name has a passage of its own, so it is a real name."""
+    link_in_part: float = -0.87
+    """For each end at which the name is inside a longer one."""
+    link_in_lower_case: float = -3.14
+    """For each end at which it is not written as a name."""
+    link_in_query: float = -3.9
+    """The query holds the mentioned name already, so it is no bridge."""
+    link_after_cue: float = 0.99
+    """Words of the query stand just before the mention, as `built by` does before a builder."""
+    link_late: float = -0.49
+    """The log of how far into the passage the mention is. Defining facts come first."""
+    link_from_earlier: float = -0.1
+    """The link leaves an earlier passage of the chain, not its last."""
+    link_likeness: float = -3.87
+    """`likeness` again, which a link has already accounted for."""
+
+    stop: float = 15.97
+    """Against every candidate: a step is taken only as far as it outweighs ending the chain."""
+    stop_uncovered: float = -2.54
+    """The log of how many terms are left uncovered."""
+    stop_length: float = -0.91
+    """The log of the query's length in words. A few keywords rarely describe a chain."""
+    stop_question: float = -3.83
+    """The query is worded as a question, not as a statement or keywords."""
+    stop_named: float = -1.7
+    """The chain starts at a passage that the query names, and so is asking something beyond it."""
+    stop_deep: float = 2.82
+    """The chain has taken a step already."""
+
+
+START = StartWeights()
+STEP = StepWeights()

@@ -1,0 +1,1 @@
+"""What agents write: sessions, bookmarks and ingested items. It lives outside the builds and outlives them."""

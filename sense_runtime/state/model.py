@@ -1,0 +1,71 @@
+"""What is stored. Each keeps what a place means, never a row number, so that it survives a rebuild."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Mark(_Stored):
+    """A passage by its id, or a concept by its text alone."""
+
+    id: str = ""
+    text: str = ""
+    """For a passage: what stands in for it once a rebuild has changed or removed it."""
+
+
+class Anchor(_Stored):
+    label: str
+    marks: tuple[Mark, ...]
+    """The anchor lies in the direction of their mean."""
+    weight: float = 1.0
+
+
+# The weighted sum of its anchors. With none, it is the origin.
+Position = tuple[Anchor, ...]
+
+
+def describe(position: Position) -> str:
+    parts = [anchor.label if anchor.weight > 0.99 else f"{anchor.weight:.0%} {anchor.label}" for anchor in position]
+    return " + ".join(parts) or "the origin"
+
+
+class Visit(_Stored):
+    at: datetime
+    tool: str
+    detail: str
+
+
+class Session(_Stored):
+    position: Position = ()
+    trail: tuple[Visit, ...] = ()
+    explored: tuple[str, ...] = ()
+    """The ids of the hits that were shown, the latest last."""
+
+
+class Bookmark(_Stored):
+    name: str
+    notes: str
+    position: Position
+    created: datetime
+
+
+class Item(_Stored):
+    id: str
+    text: str
+    title: str = ""
+    importance: float = 0.5
+    metadata: dict[str, Any] = {}
+
+
+class Entry(_Stored):
+    """One line of the log of ingests."""
+
+    number: int
+    id: str
+    item: Item | None
+    """None where the item was forgotten."""

@@ -1,0 +1,133 @@
+"""The state store in one SQLite file."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.state.model import Bookmark, Entry, Item, Session
+
+STATE_FORMAT = 1
+_BUSY_SECONDS = 30
+_SCHEMA = (
+    "CREATE TABLE sessions (caller TEXT, name TEXT, used REAL, body TEXT, PRIMARY KEY (caller, name))",
+    "CREATE INDEX sessions_by_use ON sessions (used)",
+    "CREATE TABLE bookmarks (caller TEXT, name TEXT, body TEXT, PRIMARY KEY (caller, name))",
+    # A later entry replaces the earlier one for its id, so forgotten text does not stay in the file.
+    "CREATE TABLE ingests (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, body TEXT, vectors BLOB)",
+    f"PRAGMA user_version = {STATE_FORMAT}",
+)
+
+
+class SqliteState:
+    """The file is made by the first write, so a server that only reads needs no writable folder."""
+
+    def __init__(self, file: Path | None) -> None:
+        """With no file, the state lasts only as long as this object."""
+        self._file = file
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+
+    def session(self, caller: str, name: str) -> Session:
+        rows = self._read("SELECT body FROM sessions WHERE caller = ? AND name = ? AND used > ?", caller, name, _idle())
+        return Session.model_validate_json(rows[0][0]) if rows else Session()
+
+    def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
+        with self._writing() as database:
+            database.execute("DELETE FROM sessions WHERE used <= ?", [_idle()])
+            session = change(self.session(caller, name))
+            database.execute(
+                "REPLACE INTO sessions VALUES (?, ?, ?, ?)", [caller, name, time.time(), session.model_dump_json()]
+            )
+            Limit.SESSIONS.check(self._read("SELECT count(*) FROM sessions")[0][0], "The number of sessions")
+        return session
+
+    def bookmarks(self, caller: str) -> list[Bookmark]:
+        rows = self._read("SELECT body FROM bookmarks WHERE caller = ? ORDER BY rowid DESC", caller)
+        return [Bookmark.model_validate_json(body) for (body,) in rows]
+
+    def save_bookmark(self, caller: str, bookmark: Bookmark) -> None:
+        with self._writing() as database:
+            database.execute(
+                "REPLACE INTO bookmarks VALUES (?, ?, ?)", [caller, bookmark.name, bookmark.model_dump_json()]
+            )
+            count = self._read("SELECT count(*) FROM bookmarks WHERE caller = ?", caller)[0][0]
+            Limit.BOOKMARKS.check(count, "The number of bookmarks")
+
+    def ingest(self, items: Sequence[Item], vectors: Mapping[str, bytes]) -> None:
+        rows = [(item.id, item.model_dump_json(), vectors[item.id]) for item in items]
+        with self._writing() as database:
+            database.executemany("REPLACE INTO ingests (id, body, vectors) VALUES (?, ?, ?)", rows)
+            count = self._read("SELECT count(*) FROM ingests WHERE body IS NOT NULL")[0][0]
+            Limit.INGESTED_ITEMS.check(count, "The number of ingested items")
+
+    def forget(self, caller: str, ids: Sequence[str], bookmarks: Sequence[str]) -> tuple[list[str], list[str]]:
+        with self._writing() as database:
+            items = [
+                id_
+                for id_ in ids
+                if database.execute("DELETE FROM ingests WHERE id = ? AND body IS NOT NULL", [id_]).rowcount
+            ]
+            database.executemany("INSERT INTO ingests (id) VALUES (?)", [[id_] for id_ in items])
+            remove = "DELETE FROM bookmarks WHERE caller = ? AND name = ?"
+            return items, [name for name in bookmarks if database.execute(remove, [caller, name]).rowcount]
+
+    def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
+        rows = self._read("SELECT number, id, body, vectors FROM ingests WHERE number > ? ORDER BY number", number)
+        return [
+            (Entry(number=number, id=id_, item=body and Item.model_validate_json(body)), vectors or b"")
+            for number, id_, body, vectors in rows
+        ]
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
+
+    def _read(self, query: str, *values: object) -> list[Any]:
+        if self._connection is None and not (self._file and self._file.exists()):
+            return []
+        with self._connected() as database:
+            return database.execute(query, values).fetchall() if self._format(database) else []
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        with self._connected() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            for statement in () if self._format(database) else _SCHEMA:
+                database.execute(statement)
+            yield database
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._lock:
+                if self._connection is None:
+                    file = self._file or ":memory:"
+                    self._connection = sqlite3.connect(
+                        file, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                    )
+                    self._connection.execute("PRAGMA secure_delete = ON")
+                yield self._connection
+        except sqlite3.Error as error:
+            raise SenseError(f"The state store {self._file} cannot be used: {error}. Nothing was changed.") from None
+
+    def _format(self, database: sqlite3.Connection) -> int:
+        """0 until the first write."""
+        found: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if found > STATE_FORMAT:
+            raise SenseError(
+                f"{self._file} has format {found}, and this Sense reads up to {STATE_FORMAT}. Upgrade Sense."
+            )
+        return found
+
+
+def _idle() -> float:
+    """A session last used before this time has ended."""
+    return time.time() - 3600 * Limit.SESSION_IDLE_HOURS.get()

@@ -1,0 +1,31 @@
+"""The interface of a pack's state store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+from sense_runtime.state.model import Bookmark, Entry, Item, Session
+
+
+class StateStore(Protocol):
+    """Safe to share between threads and processes. A write is durable once its call returns."""
+
+    def session(self, caller: str, name: str) -> Session:
+        """A new one, at the origin, if it is unknown or has been idle too long."""
+
+    def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
+        """Apply `change` atomically, and return the result."""
+
+    def bookmarks(self, caller: str) -> list[Bookmark]: ...
+
+    def save_bookmark(self, caller: str, bookmark: Bookmark) -> None: ...
+
+    def ingest(self, items: Sequence[Item], vectors: Mapping[str, bytes]) -> None:
+        """Log the items, all or none. `vectors` are kept beside them, by item, so that no server embeds them again."""
+
+    def forget(self, caller: str, ids: Sequence[str], bookmarks: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Remove items and bookmarks, and return those that were there."""
+
+    def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
+        """The latest entry for each item that has changed since, in order, with its vectors."""
+
+    def close(self) -> None: ...

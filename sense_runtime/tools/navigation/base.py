@@ -1,0 +1,108 @@
+"""What the navigation tools share: a session, and results that say where they looked from."""
+
+import uuid
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, ClassVar, TypeVar
+
+from pydantic import AfterValidator, Field
+
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.base import Strict
+from sense_runtime.routing.protocol import Evidence, Tool
+from sense_runtime.state.model import Position, Session, Visit, describe
+from sense_runtime.stores import Stores
+from sense_runtime.text.budget import clip
+
+if TYPE_CHECKING:
+    from sense_runtime.navigation.view import View
+
+_TRAIL_KEPT = 50
+_EXPLORED_KEPT = 200
+_DETAIL_TOKENS = 40
+
+
+def _check_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= 200):
+        raise ValueError("must be from 1 to 200 printable characters")
+    return name.strip()
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+Degrees = Annotated[float, Field(gt=0, le=180)]
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is calling, and what their way in allows. Sessions and bookmarks belong to a caller."""
+
+    name: str = "local"
+    default_session: str | None = "default"
+    may_ingest: bool = True
+    has_data_tools: bool = True
+
+
+class SessionParams(Strict):
+    session: Name | None = None
+
+
+ParamsT = TypeVar("ParamsT", bound=SessionParams)
+
+
+@dataclass
+class Visitor:
+    """One call's caller and session. With no session name, the call is made from the origin and leaves no trace."""
+
+    stores: Stores
+    caller: Caller
+    name: str | None
+    session: Session
+    tool: str
+
+    def view(self) -> "View":
+        from sense_runtime.navigation.view import View
+
+        return View(self.stores, self.session)
+
+    def record(self, detail: str, seen: Sequence[str] = (), move: Callable[[Position], Position] | None = None) -> None:
+        def change(session: Session) -> Session:
+            visit = Visit(at=datetime.now(UTC), tool=self.tool, detail=clip(detail, _DETAIL_TOKENS))
+            return Session(
+                position=move(session.position) if move else session.position,
+                trail=(*session.trail, visit)[-_TRAIL_KEPT:],
+                explored=tuple(dict.fromkeys([*seen, *session.explored[::-1]]))[:_EXPLORED_KEPT][::-1],
+            )
+
+        if move:
+            self.name = self.name or uuid.uuid4().hex[:16]
+            self.session = self.stores.state.update_session(self.caller.name, self.name, change)
+        elif self.name:
+            # A look is still worth having where the state store is read-only.
+            with suppress(SenseError):
+                self.stores.state.update_session(self.caller.name, self.name, change)
+
+    @property
+    def whereabouts(self) -> str:
+        return describe(self.session.position)
+
+
+class NavigationTool(Tool[ParamsT]):
+    writes: ClassVar[bool] = False
+    """Whether it changes more than the session's trail."""
+
+    def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence:
+        return self.call_as(Caller(), stores, params, budget)
+
+    def call_as(self, caller: Caller, stores: Stores, params: ParamsT, budget: int) -> Evidence:
+        name = params.session or caller.default_session
+        visitor = Visitor(
+            stores, caller, name, stores.state.session(caller.name, name) if name else Session(), self.name
+        )
+        evidence = self.visit(visitor, params, budget)
+        return replace(evidence, data={**evidence.data, "session": visitor.name, "position": visitor.whereabouts})
+
+    @abstractmethod
+    def visit(self, visitor: Visitor, params: ParamsT, budget: int) -> Evidence: ...

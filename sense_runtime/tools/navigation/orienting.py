@@ -1,0 +1,137 @@
+"""The tools for finding one's way: scan, move and suggest."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.routing.protocol import Evidence, Question
+from sense_runtime.state.model import Position
+from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.tools.navigation.base import NavigationTool, SessionParams, Visitor
+
+if TYPE_CHECKING:
+    from sense_runtime.search.space import Space
+
+_NEAR = 5
+_TITLE_TOKENS = 15
+_CONCEPT_STEP = 0.5
+
+
+class ScanParams(SessionParams):
+    query: Question | None = None
+    """Scan only around this."""
+    clusters: int | None = Field(default=None, ge=1, le=50)
+
+
+class Scan(NavigationTool[ScanParams]):
+    name = "sense_scan"
+    description = "An overview of the documents as labelled clusters, each with an id for sense_move."
+    params = ScanParams
+
+    def visit(self, visitor: Visitor, params: ScanParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.places import cluster_id
+        from sense_runtime.navigation.survey import scan
+
+        view = visitor.view()
+        clusters: list[dict[str, Any]] = [
+            {"id": cluster_id(view.space, found.samples), "label": found.label, "size": found.size}
+            | {"samples": [_brief(view.space, row) for row in found.samples]}
+            for found in scan(view, params.query, params.clusters)
+        ]
+        visitor.record(params.query or "")
+        lines = [
+            f"{found['label']} ({counted(found['size'], 'passage')}) {found['id']}\n  "
+            + " | ".join(dict.fromkeys(sample["title"] for sample in found["samples"]))
+            for found in clusters
+        ]
+        heading = f"From {visitor.whereabouts}; {counted(len(clusters), 'cluster')}"
+        text, shown = listed(
+            heading if clusters else "There are no passages. Add some with sense_ingest.", lines, budget
+        )
+        return Evidence(text, data={"clusters": clusters[:shown]})
+
+
+class MoveParams(SessionParams):
+    target: Question
+    """toward:<concept>, to_point:<id of a hit or cluster>, to_bookmark:<name> or origin"""
+    step: float | None = Field(default=None, gt=0, le=1)
+    """Share of the way: 0.5 toward a concept, otherwise 1."""
+
+
+class Move(NavigationTool[MoveParams]):
+    name = "sense_move"
+    description = "Move your position. Later looks are made from there. Pass the returned session to later calls."
+    params = MoveParams
+    writes = True
+
+    def visit(self, visitor: Visitor, params: MoveParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.places import moved
+        from sense_runtime.navigation.survey import nearest
+
+        target, usual_step = _target(visitor, params.target)
+        visitor.record(params.target, move=lambda position: moved(position, target, params.step or usual_step))
+        view = visitor.view()
+        near = [_brief(view.space, row) for row in nearest(view, _NEAR)]
+        heading = f"Session {visitor.name} is at {visitor.whereabouts}." + " Near:" * bool(near)
+        text, shown = listed(heading, [f"[{hit['id']}] {hit['title']} ({hit['location']})" for hit in near], budget)
+        return Evidence(text, data={"near": near[:shown]})
+
+
+class SuggestParams(SessionParams):
+    query: Question
+
+
+class Suggest(NavigationTool[SuggestParams]):
+    name = "sense_suggest"
+    description = "Which way of navigating suits a question, and the calls to make."
+    params = SuggestParams
+
+    def visit(self, visitor: Visitor, params: SuggestParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.advisor import advise
+
+        view = visitor.view()
+        advice = advise(view, view.query(params.query), may_search=visitor.caller.has_data_tools)
+        calls = [f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}" for call in advice.calls]
+        return Evidence(listed(f"{advice.strategy}: {advice.reason}", calls, budget)[0], data=asdict(advice))
+
+
+def listed(heading: str, lines: list[str], budget: int) -> tuple[str, int]:
+    """The heading and as many lines as fit, and how many those are."""
+
+    def render(count: int) -> str:
+        return "\n".join([heading, *lines[:count], *[f"[{len(lines) - count:,} left out]"] * (count < len(lines))])
+
+    shown = most_that_fit(len(lines), render, budget)
+    return clip(render(shown), budget), shown
+
+
+def _target(visitor: Visitor, target: str) -> tuple[Position, float]:
+    """Where it is, and the share of the way that is moved by default."""
+    from sense_runtime.navigation.places import CLUSTER, concept, point
+    from sense_runtime.search.ingested import current_space
+
+    kind, _, name = (part.strip() for part in target.partition(":"))
+    match kind.lower(), bool(name):
+        case "origin", False:
+            return (), 1
+        case "toward" | "towards", True:
+            return (concept(name),), _CONCEPT_STEP
+        case "to_point", True:
+            return (point(current_space(visitor.stores), name),), 1
+        case "to_bookmark", True:
+            saved = {mark.name: mark.position for mark in visitor.stores.state.bookmarks(visitor.caller.name)}
+            if name not in saved:
+                raise SenseError(f"There is no bookmark '{name}'. {suggest(name, saved)}")
+            return saved[name], 1
+    if target.startswith(CLUSTER):
+        return (point(current_space(visitor.stores), target),), 1
+    raise SenseError("target must be toward:<concept>, to_point:<id>, to_bookmark:<name> or origin.")
+
+
+def _brief(space: "Space", row: int) -> dict[str, str]:
+    passage = space.passage(row)
+    title = clip(" ".join((passage.title or passage.text).split()), _TITLE_TOKENS)
+    return {"id": passage.id, "document": passage.document, "title": title, "location": passage.location}

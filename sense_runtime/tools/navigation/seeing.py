@@ -1,0 +1,163 @@
+"""The tools that return hits: look, focus, zoom, intersect and path."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from sense_runtime.routing.protocol import Evidence, Question
+from sense_runtime.text.budget import clip, count_tokens
+from sense_runtime.tools.navigation.base import Degrees, NavigationTool, SessionParams, Visitor
+from sense_runtime.tools.vector_search import Filter, HitCount
+
+if TYPE_CHECKING:
+    from sense_runtime.navigation.view import Sight, View
+    from sense_runtime.search.query import Query
+
+
+class AimedParams(SessionParams):
+    query: Question
+    k: HitCount = 10
+    filter: Filter = None
+
+
+class LookParams(AimedParams):
+    angle: Degrees | None = None
+    """Half-angle in degrees. Best left out."""
+    depth: float | None = Field(default=None, gt=0)
+    """Greatest distance from the position, up to 2."""
+    rerank: Literal["blend", "mmr", "none"] = "blend"
+    novelty: float | None = Field(default=None, ge=0, le=10)
+    """Preference for what this session has not seen; try 1."""
+    widen: bool = True
+    expand: bool = False
+    """Look in several directions, for breadth."""
+
+
+class Look(NavigationTool[LookParams]):
+    name = "sense_look"
+    description = (
+        "Look from your position towards a query. After moving to a hit, this finds what that hit links to "
+        "and what it leaves unanswered."
+    )
+    params = LookParams
+
+    def visit(self, visitor: Visitor, params: LookParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.looking import Geometry, look
+
+        geometry = Geometry(**params.model_dump(exclude=set(AimedParams.model_fields)))
+        return _aimed(visitor, params, budget, lambda view, query: look(view, query, params.k, geometry))
+
+
+class FocusParams(AimedParams):
+    angle: Degrees | None = None
+    min_alignment: float | None = Field(default=None, ge=-1, le=1)
+
+
+class Focus(NavigationTool[FocusParams]):
+    name = "sense_focus"
+    description = "Only close matches to a query. Returns nothing when the pack has none."
+    params = FocusParams
+
+    def visit(self, visitor: Visitor, params: FocusParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.looking import focus
+
+        return _aimed(
+            visitor, params, budget, lambda view, q: focus(view, q, params.k, params.angle, params.min_alignment)
+        )
+
+
+class ZoomParams(AimedParams):
+    stages: list[Degrees] | None = Field(default=None, min_length=1, max_length=8)
+    """Half-angles in degrees, widest first. Best left out."""
+
+
+class Zoom(NavigationTool[ZoomParams]):
+    name = "sense_zoom"
+    description = "Close in on the heart of one subject, through narrowing cones that each aim at the last one's best."
+    params = ZoomParams
+
+    def visit(self, visitor: Visitor, params: ZoomParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.looking import zoom
+
+        return _aimed(visitor, params, budget, lambda view, query: zoom(view, query, params.k, params.stages))
+
+
+class IntersectParams(SessionParams):
+    concepts: list[Question] = Field(min_length=2, max_length=5)
+    mode: Literal["soft", "strict"] = "soft"
+    softness: float = Field(default=0.5, ge=0, le=10)
+    """0 is a union, 2 nearly strict."""
+    k: HitCount = 10
+    filter: Filter = None
+    angle: Degrees | None = None
+
+
+class Intersect(NavigationTool[IntersectParams]):
+    name = "sense_intersect"
+    description = "Passages that concern several concepts at once."
+    params = IntersectParams
+
+    def visit(self, visitor: Visitor, params: IntersectParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.between import affinity_to, intersect
+        from sense_runtime.navigation.view import Sight
+        from sense_runtime.search.filters import allowed_passages
+
+        view, sight = visitor.view(), Sight()
+        if (allowed := allowed_passages(view.space, params.filter)).any():
+            concepts = [affinity_to(view, concept, allowed) for concept in params.concepts]
+            strict = params.mode == "strict"
+            sight = intersect(view, concepts, params.k, strict=strict, softness=params.softness, angle=params.angle)
+        return _shown(visitor, " & ".join(params.concepts), sight, budget)
+
+
+class PathParams(SessionParams):
+    start: Question
+    """A concept, or the id of a hit or cluster."""
+    end: Question
+    steps: int = Field(default=3, ge=1, le=10)
+    k: int = Field(default=3, ge=1, le=20)
+    """Hits in each step."""
+
+
+class Path(NavigationTool[PathParams]):
+    name = "sense_path"
+    description = "Stepping stones from one concept to another: passages tied to both, by meaning or shared names."
+    params = PathParams
+
+    def visit(self, visitor: Visitor, params: PathParams, budget: int) -> Evidence:
+        from sense_runtime.navigation.between import affinity_to, path
+        from sense_runtime.navigation.view import Sight
+
+        view = visitor.view()
+        stones, weights = path(
+            view, [affinity_to(view, params.start), affinity_to(view, params.end)], params.steps, params.k
+        )
+        hits = [replace(hit, reason=stone.label) for stone in stones for hit in stone.hits]
+        shown = _shown(visitor, f"{params.start} -> {params.end}", Sight(hits, weights), budget, evenly=True)
+        found = iter(shown.data["hits"])
+        steps = [{"step": stone.label, "hits": [next(found) for _ in stone.hits]} for stone in stones]
+        return replace(shown, data={"steps": steps})
+
+
+def _aimed(visitor: Visitor, params: AimedParams, budget: int, see: "Callable[[View, Query], Sight]") -> Evidence:
+    from sense_runtime.navigation.view import Sight
+    from sense_runtime.search.filters import allowed_passages
+
+    view = visitor.view()
+    allowed = allowed_passages(view.space, params.filter)
+    return _shown(
+        visitor, params.query, see(view, view.query(params.query, allowed)) if allowed.any() else Sight(), budget
+    )
+
+
+def _shown(visitor: Visitor, sought: str, sight: "Sight", budget: int, *, evenly: bool = False) -> Evidence:
+    from sense_runtime.tools.hits import show_hits
+
+    heading = clip(f"From {visitor.whereabouts}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
+    shown = show_hits(sight.hits, sight.term_weights, max(0, budget - count_tokens(heading + "\n\n")), evenly=evenly)
+    visitor.record(sought, [citation.id for citation in shown.citations])
+    advice = "Nothing is in view. Try sense_look with other words and no angle or filter, or sense_scan."
+    text = clip("\n\n".join(filter(None, [heading, shown.text if sight.hits else advice])), budget)
+    return Evidence(text, shown.citations, {**shown.data, **sight.data})
