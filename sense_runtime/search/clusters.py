@@ -82,7 +82,7 @@ def from_table(table: pa.RecordBatch) -> list[Cluster]:
 
 
 def _label(space: Space, members: NDArray[np.int64]) -> str:
-    """The words whose share of the cluster's passages most exceeds their share of all passages. Headings count twice."""
+    """The words whose share of the cluster's passages most exceeds their share overall. Headings count twice."""
     read = _spread(members, _READ_FOR_LABEL)
     holders: Counter[str] = Counter()
     headed: Counter[str] = Counter()
