@@ -5,12 +5,15 @@ from pathlib import Path
 import click
 
 from benchmarks import fitting
+from benchmarks.agent.contest import CORPORA, Contest
+from benchmarks.agent.model import APIS, Model
 from benchmarks.harness import Run
 from benchmarks.page import means
 from benchmarks.page import page as render_page
 from benchmarks.registry import SUITES
 from benchmarks.results import RESULTS, Results
 from sense_pipelines.cli.terminal import terminal_progress
+from sense_pipelines.scoring import results_folder
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
 
@@ -63,4 +66,29 @@ def fit() -> None:
             click.echo(weights)
 
 
-main()
+@main.command(context_settings={"show_default": True})
+@click.argument("corpus", type=click.Choice(list(CORPORA)))
+@click.option("--api", type=click.Choice(list(APIS)), required=True, help="The format that the server speaks.")
+@click.option("--llm-url", envvar="SENSE_LLM_URL", required=True, help="The server. Its key is SENSE_LLM_KEY.")
+@click.option("--llm-model", envvar="SENSE_LLM_MODEL", required=True, help="The model's name.")
+@click.option("--tasks", type=click.IntRange(1), default=10, help="Tasks of each of the five types, of 50.")
+@click.option("--turns", type=click.IntRange(2), default=8, help="Replies that the model may give for one task.")
+@click.option("--search", type=click.Choice(["hybrid", "dense"]), default="hybrid", help="How top-k ranks.")
+def agent(corpus: str, api: str, llm_url: str, llm_model: str, tasks: int, turns: int, search: str) -> None:
+    """Have a model do the navigation tasks with Sense's MCP tools, and with top-k search alone."""
+    folder = results_folder(f"bench-{corpus}", "agent")
+    try:
+        contest = Contest(Model(api, llm_url, llm_model), turns, tasks, search, folder)
+        with terminal_progress() as progress:
+            results = Results.measure(contest.suite(corpus), Run(progress))
+    except SenseError as error:
+        raise click.ClickException(str(error)) from None
+    if results.scores:
+        results.save(folder)
+        click.echo("\n".join([as_text(means(results)), *results.notes, f"Scores and episodes: {folder}"]))
+    if contest.failure:
+        raise click.ClickException(str(contest.failure))
+
+
+if __name__ == "__main__":
+    main()

@@ -56,8 +56,13 @@ class Results:
         return fmean(values) if values else None
 
     def under_floors(self) -> list[str]:
-        return [
-            f"{self.suite.name}: {metric} of {system} is {found and round(found, 3)}, under its floor of {floor}."
-            for (system, metric), floor in self.suite.floors.items()
-            if (found := self.mean(system, metric)) is None or found < floor
-        ]
+        """Where lower is better, the floor is a ceiling. A score that is missing fails either way."""
+        faults = []
+        for (system, metric), bound in self.suite.floors.items():
+            found, is_ceiling = self.mean(system, metric), metric in self.suite.lower_is_better
+            if found is None:
+                faults.append(f"{self.suite.name}: {metric} of {system} was not measured.")
+            elif found > bound if is_ceiling else found < bound:
+                side = "over its ceiling" if is_ceiling else "under its floor"
+                faults.append(f"{self.suite.name}: {metric} of {system} is {round(found, 3)}, {side} of {bound}.")
+        return faults

@@ -1,0 +1,1 @@
+"""A model on the navigation tasks: with Sense's MCP tools, and with top-k search alone."""
