@@ -15,7 +15,7 @@ def navigate(engine: Engine, question: str, depth: int) -> list[str]:
     session = engine.navigate(uuid.uuid4().hex)
     hits: list[dict[str, Any]] = []
     for call in session.suggest(question).data["calls"]:
-        arguments = call["arguments"] | {"k": _PATH_HITS_EACH_STEP if call["tool"] == "sense_path" else depth}
+        arguments = {"k": _PATH_HITS_EACH_STEP if call["tool"] == "sense_path" else depth} | call["arguments"]
         arguments |= {"session": session.session} if call["tool"].startswith("sense_") else {}
         hits += hits_of(engine.call(call["tool"], arguments).data)
     return distinct(hit["document"] for hit in hits)

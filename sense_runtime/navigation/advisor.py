@@ -7,13 +7,21 @@ from sense_runtime.kernels.reranking import cohesion
 from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.navigation.view import View
 from sense_runtime.navigation.wording import concepts_in, cue_in
+from sense_runtime.search.keywords import Keywords
 from sense_runtime.search.query import Query
+from sense_runtime.text.language import has_form
+from sense_runtime.text.names import Span, is_written_as_name
+from sense_runtime.text.words import terms
 
 _HITS = 10
 # A query of this many terms or fewer names a subject; a longer one describes what it seeks.
 _SUBJECT_TERMS = 4
 # Hits are scattered when they are less than this share of the way from unrelated passages to identical ones.
 _SCATTERED = 0.12
+# In passages.
+_LONG_DOCUMENT = 3
+# A passage that holds this share of some words, by rarity, probably deals with them.
+_COVERED = 0.7
 
 
 @dataclass(frozen=True)
@@ -24,32 +32,69 @@ class Advice:
 
 
 def advise(view: View, query: Query, *, may_search: bool) -> Advice:
-    text = query.text
-    concepts = concepts_in(text, [naming.span for naming in query.named.values() if naming.whole])
-    subject = " ".join(concepts) or text
-    if 2 <= len(concepts) <= 5 and (cue := cue_in(text, "intersection")):
-        return Advice(
-            "intersection",
-            f"'{cue}' asks for what several subjects share.",
-            [_call("sense_intersect", concepts=concepts)],
-        )
-    if len(concepts) == 2 and (cue := cue_in(text, "path")):
-        call = _call("sense_path", start=concepts[0], end=concepts[1])
-        return Advice("path", f"'{cue}' asks what leads from one subject to another.", [call])
-    if cue := cue_in(text, "exploration"):
-        return Advice("exploration", f"'{cue}' asks for breadth.", [_call("sense_look", query=subject, expand=True)])
-    if cue := cue_in(text, "zoom"):
-        return Advice("zoom", f"'{cue}' asks for the heart of one subject.", [_call("sense_zoom", query=subject)])
-    if len(concepts) == 1 and len(view.query(subject).keywords.terms) <= _SUBJECT_TERMS and not cue_in(text, "explain"):
-        if _is_scattered(query):
-            reason = "It names a subject whose hits are scattered, so it may have several senses."
-            return Advice("exploration", reason, [_call("sense_look", query=subject, expand=True)])
-        return Advice("zoom", "It names one subject, and its hits lie together.", [_call("sense_zoom", query=subject)])
+    text, names = query.text, _names(query)
+    concepts = concepts_in(text, list(names))
+    advice = (
+        _by_wording(text, concepts) or _beyond_a_subject(view, query, names) or _of_one_subject(view, query, concepts)
+    )
+    if advice:
+        return advice
     if not may_search:
         reason = "It describes what it seeks. Look, and if the best hit only leads on, move to it and look again."
         return Advice("direct", reason, [_call("sense_look", query=text)])
     reason = "It describes what it seeks, so one search that follows the names in its hits should find it."
     return Advice("direct", reason, [_call("vector_search", query=text)])
+
+
+def _names(query: Query) -> dict[Span, int]:
+    """The spans that are written as names and that a passage is about, each with the row of one such passage."""
+    return {
+        naming.span: row
+        for row, naming in query.named.items()
+        if naming.whole and is_written_as_name(query.text, query.words, naming.span)
+    }
+
+
+def _by_wording(text: str, concepts: list[str]) -> Advice | None:
+    if 2 <= len(concepts) <= 5 and (cue := cue_in(text, "intersection")):
+        call = _call("sense_intersect", concepts=concepts)
+        return Advice("intersection", f"'{cue}' asks for what several subjects share.", [call])
+    if len(concepts) == 2 and (cue := cue_in(text, "path")):
+        call = _call("sense_path", start=concepts[0], end=concepts[1])
+        return Advice("path", f"'{cue}' asks what leads from one subject to another.", [call])
+    if cue := cue_in(text, "exploration"):
+        call = _call("sense_look", query=" ".join(concepts) or text, expand=True)
+        return Advice("exploration", f"'{cue}' asks for breadth.", [call])
+    return None
+
+
+def _beyond_a_subject(view: View, query: Query, names: dict[Span, int]) -> Advice | None:
+    """A chain leaves single passages, so it sees few of a long document's links. An intersection sees them all."""
+    if len(names) != 1:
+        return None
+    ((start, end), row), parts = next(iter(names.items())), query.words
+    own = view.space.rows_of_document(row)
+    name = query.text[parts[start].start : parts[end - 1].end]
+    rest = " ".join(concepts_in(f"{query.text[: parts[start].start]}, {query.text[parts[end - 1].end :]}", []))
+    if not rest or len(own) < _LONG_DOCUMENT or Keywords.of(view.space, rest).coverage()[own].max() >= _COVERED:
+        return None
+    calls = [_call("sense_focus", query=name, k=1), _call("sense_intersect", concepts=[name, rest])]
+    return Advice("intersection", f"The document on '{name}' leaves the rest open, so see where the two meet.", calls)
+
+
+def _of_one_subject(view: View, query: Query, concepts: list[str]) -> Advice | None:
+    subject = " ".join(concepts)
+    if not 0 < len(set(terms(subject))) <= _SUBJECT_TERMS:
+        return None
+    zoom = [_call("sense_zoom", query=subject)]
+    if cue := cue_in(query.text, "zoom"):
+        return Advice("zoom", f"'{cue}' asks for the heart of one subject.", zoom)
+    if len(concepts) > 1 or has_form(query.text, "question"):
+        return None
+    if _is_scattered(view.query(subject)):
+        reason = "It names a subject whose hits are scattered, so it may have several senses."
+        return Advice("exploration", reason, [_call("sense_look", query=subject, expand=True)])
+    return Advice("zoom", "It names one subject, and its hits lie together.", zoom)
 
 
 def _is_scattered(query: Query) -> bool:

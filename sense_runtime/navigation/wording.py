@@ -3,6 +3,7 @@
 from itertools import groupby
 
 from sense_runtime.text.language import question_form
+from sense_runtime.text.names import Span
 from sense_runtime.text.words import Word, phrase_key, words
 
 _MOST_PHRASES = 5
@@ -20,10 +21,10 @@ def sub_phrases(text: str) -> list[str]:
     return [_spanned(text, run) for run in runs[:_MOST_PHRASES]] if len(runs) > 1 else []
 
 
-def concepts_in(text: str, whole: list[tuple[int, int]]) -> list[str]:
-    """What is left between the words that ask for a strategy or join two concepts. The `whole` spans are names."""
+def concepts_in(text: str, names: list[Span]) -> list[str]:
+    """What is left between the words that ask for a strategy or join two concepts. Names stay whole."""
     parts = words(text)
-    kept = {place for start, end in whole if end > start + 1 for place in range(start, end)}
+    kept = {place for start, end in names for place in range(start, end)}
     cuts = _places(parts, ("path", "intersection", "exploration", "zoom", "joiner", "request")) - kept
     pieces: list[list[Word]] = [[]]
     for place, word in enumerate(parts):

@@ -31,6 +31,12 @@ def name_spans(text: str, parts: Sequence[Word]) -> list[Span]:
     return [(start, end) for start, end in [*spans, *_identifiers(text, parts)] if end - start <= MAX_NAME_WORDS]
 
 
+def is_written_as_name(text: str, parts: Sequence[Word], span: Span) -> bool:
+    """Several words, a number, or a capital that does not just open the text."""
+    first = text[parts[span[0]].start]
+    return span[1] - span[0] > 1 or first.isdigit() or (first.isupper() and (span[0] > 0 or len(parts) == 1))
+
+
 def title_keys(title: str) -> list[str]:
     """A title's lookup key and, if it has one, that of its short form: without a closing bracket or comma part."""
     return [key for key in dict.fromkeys(map(phrase_key, (title, _QUALIFIER.sub("", title)))) if key]
