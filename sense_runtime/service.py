@@ -49,9 +49,14 @@ class Service:
     timeout_setting: str = ""
     """Where the user chose the time-out, that setting. It is then the whole wait, and is not tried again."""
 
+    @property
+    def _sent_key(self) -> str:
+        """A key read from a file often ends in a newline."""
+        return (self.key or "").strip()
+
     @cached_property
     def _client(self) -> httpx2.Client:
-        headers = {"Authorization": f"Bearer {self.key.strip()}"} if self.key else {}
+        headers = {"Authorization": f"Bearer {self._sent_key}"} if self._sent_key else {}
         return httpx2.Client(headers=headers, timeout=httpx2.Timeout(self.timeout_s, connect=_CONNECT_SECONDS))
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
@@ -59,7 +64,7 @@ class Service:
         try:
             return retrying(self._worth_retrying)(lambda: self._client.post(url, json=body).raise_for_status()).json()
         except httpx2.HTTPStatusError as error:
-            reply = error.response.text.replace(self.key, "***") if self.key else error.response.text
+            reply = error.response.text.replace(self._sent_key, "***") if self._sent_key else error.response.text
             status, said = error.response.status_code, " ".join(reply.split())[:_REPLY_SHOWN]
             raise RefusedError(f"{self.label} answered {status}: {said}.", status) from None
         except httpx2.ReadTimeout:

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import click
 
+from sense_runtime.cli.output import reserve_stdout
 from sense_runtime.engine import open_pack
 
 
@@ -17,7 +18,7 @@ from sense_runtime.engine import open_pack
 def serve(packs: tuple[str, ...], transport: str, host: str, port: int, tools: str, allow_ingest: bool) -> None:
     """Serve built packs over MCP."""
     from sense_runtime.server.protocol import make_server
-    from sense_runtime.server.transports import reserve_stdout, serve_network, serve_stdio
+    from sense_runtime.server.transports import serve_network, serve_stdio
 
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:

@@ -2,10 +2,8 @@
 
 import ipaddress
 import logging
-import os
 import signal
 import socket
-import sys
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, TextIO
@@ -30,16 +28,6 @@ _PATHS = {"http": "/mcp", "sse": "/sse"}
 _SHUTDOWN_SECONDS = 5
 
 _log = logging.getLogger(__name__)
-
-
-def reserve_stdout() -> TextIO:
-    """The real standard output. Until the process ends, whatever else is printed goes to standard error.
-
-    The SDK does this only while it serves, but a plug-in can print as it is imported, or from a buffer at exit.
-    """
-    wire = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8", newline="\n")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    return wire
 
 
 def serve_stdio(server: Server[Any], wire: TextIO) -> None:

@@ -59,10 +59,11 @@ def test_a_useless_answer_is_explained(prepare, server, status, body, message):
         prepare()
 
 
-def test_the_key_is_sent_but_never_kept_or_shown(prepare, server, tmp_path, monkeypatch):
+@pytest.mark.parametrize("key", ["hunter2", " hunter2\n"])
+def test_the_key_is_sent_but_never_kept_or_shown(prepare, server, tmp_path, monkeypatch, key):
     with pytest.raises(SenseError, match="set the environment variable FARM_KEY"):
         prepare(apiKeyEnv="FARM_KEY")
-    monkeypatch.setenv("FARM_KEY", "hunter2")
+    monkeypatch.setenv("FARM_KEY", key)
     kept = prepare(apiKeyEnv="FARM_KEY").identity.model_dump_json()
     assert {request.headers["Authorization"] for request in server.requests} == {"Bearer hunter2"}
     assert "hunter2" not in kept + "".join(file.read_text() for file in tmp_path.rglob("*") if file.is_file())

@@ -64,16 +64,31 @@ def request(process, method, params):
     return json.loads(process.stdout.readline())["result"]
 
 
-def test_stdout_carries_only_protocol_and_the_server_ends_with_stdin(
-    install_package, write_pack, sense_command, tmp_path
-):
-    (tmp_path / "pyproject.toml").write_text(NOISY_PROJECT)
-    (tmp_path / "noisy.py").write_text(NOISY_MODULE)
-    site = install_package(tmp_path)
+@pytest.fixture(scope="module")
+def noisy(install_package, write_pack, tmp_path_factory):
+    """A built pack with a plug-in that prints, and the folder that the plug-in is installed in."""
+    project = tmp_path_factory.mktemp("noisy")
+    (project / "pyproject.toml").write_text(NOISY_PROJECT)
+    (project / "noisy.py").write_text(NOISY_MODULE)
+    site = install_package(project)
     pack = write_pack({"d/a.md": "Kilns cool."}, sources={"d": {"type": "documents", "path": "d"}}, tools={"noisy": {}})
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)
         pack.build()
+    return pack, site
+
+
+@pytest.mark.parametrize("command", [["ask", "kiln"], ["call", "noisy"], ["signals", "kiln"]], ids=lambda c: c[0])
+def test_with_json_a_command_prints_nothing_else_to_stdout(noisy, sense_command, command):
+    pack, site = noisy
+    arguments = [sense_command, command[0], pack.name, command[1], "--json"]
+    done = subprocess.run(arguments, capture_output=True, env=os.environ | {"PYTHONPATH": str(site)}, timeout=120)
+    assert "build" in json.loads(done.stdout)
+    assert done.stderr.count(b"noise") == 4
+
+
+def test_stdout_carries_only_protocol_and_the_server_ends_with_stdin(noisy, sense_command, tmp_path):
+    pack, site = noisy
     unwritable = tmp_path / "unwritable"
     unwritable.mkdir(mode=0o555)
     with start([sense_command, "serve", pack.name], unwritable, PYTHONPATH=str(site)) as process:
@@ -90,7 +105,7 @@ def test_listing_tools_imports_no_heavy_library(plant, sense_command, tmp_path):
         (tmp_path / "imports").open("w") as log,
         start([sense_command, "serve", plant.name], stderr=log, PYTHONPROFILEIMPORTTIME="1") as process,
     ):
-        assert len(request(process, "tools/list", {})["tools"]) == 7
+        assert len(request(process, "tools/list", {})["tools"]) == 20
         process.communicate(timeout=60)
     imported = {line.split("|")[-1].strip().split(".")[0] for line in (tmp_path / "imports").read_text().splitlines()}
     assert imported & {"mcp", "numba", "onnxruntime", "duckdb", "kuzu", "dagster"} == {"mcp"}
