@@ -9,15 +9,16 @@ from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.navigation.view import View
 from sense_runtime.search.clusters import Cluster, find_clusters, from_table, usual_count
 
-# A scan around a query covers the nearest third of the passages, up to this many.
-_AROUND = 200
+# A scan around a query covers the nearest third of the passages, within these bounds.
+_FEWEST_AROUND = 12
+_MOST_AROUND = 200
 _CLUSTERS_AROUND = 6
 
 
 def scan(view: View, query: str | None, count: int | None) -> list[Cluster]:
     space = view.space
     if query is not None:
-        rows = top_rows(view.query(query).hybrid, min(_AROUND, max(len(space) // 3, count or _CLUSTERS_AROUND)))
+        rows = top_rows(view.query(query).hybrid, min(_MOST_AROUND, max(len(space) // 3, _FEWEST_AROUND, count or 0)))
         return find_clusters(space, rows, count or min(_CLUSTERS_AROUND, usual_count(len(rows))))
     if len(space.segments) == 1 and count in (None, usual_count(len(space))):
         return from_table(map_arrow(view.stores.folder(layout.INDEX) / layout.CLUSTERS_FILE))

@@ -12,13 +12,18 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.search.space import Space
+from sense_runtime.search.space import Segment, Space
 
 _OPERATORS = ("gte", "lte", "prefix")
 
 
 def field_names(space: Space) -> list[str]:
-    return sorted({"source", "document"}.union(*(segment.index.field_names for segment in space.segments)))
+    """A field that only replaced or forgotten items had is no longer one."""
+    built, *added = space.segments
+    names = {"source", "document", *built.index.field_names}
+    for segment, start in zip(added, space.starts[1:], strict=False):
+        names.update(_live_fields(space, segment, start)["field"].unique().to_pylist())
+    return sorted(names)
 
 
 def allowed_passages(space: Space, conditions: Mapping[str, Any] | None) -> NDArray[np.bool_]:
@@ -35,12 +40,20 @@ def allowed_passages(space: Space, conditions: Mapping[str, Any] | None) -> NDAr
 def _values_of(space: Space, field: str) -> pa.RecordBatch:
     """From every segment, with their documents numbered as the space numbers them."""
     batches, first = [], 0
-    for segment in space.segments:
-        values = segment.index.fields.filter(pc.equal(segment.index.fields["field"], field))
+    for segment, start in zip(space.segments, space.starts, strict=False):
+        fields = _live_fields(space, segment, start)
+        values = fields.filter(pc.equal(fields["field"], field))
         numbers = pa.array(as_numpy(values["document_row"]) + first)
         batches.append(values.drop_columns(["document_row"]).append_column("document_row", numbers))
         first += len(segment.documents.documents)
     return pa.concat_batches(batches)
+
+
+def _live_fields(space: Space, segment: Segment, start: int) -> pa.RecordBatch:
+    fields, visible = segment.index.fields, space.visible[start : start + len(segment.index)]
+    if visible.all():
+        return fields
+    return fields.filter(np.isin(as_numpy(fields["document_row"]), segment.documents.document_rows[visible]))
 
 
 def _holds(values: pa.RecordBatch, field: str, condition: Any) -> pa.Array:
@@ -64,12 +77,16 @@ def _compare(values: pa.RecordBatch, field: str, operator: str, bound: Any) -> p
     if operator == "prefix":
         return pc.starts_with(values["text"], field_text(bound))
     compare = pc.greater_equal if operator == "gte" else pc.less_equal
-    if values["number"].null_count < len(values):
+    texts = values["number"].null_count
+    if texts < len(values):
         try:
             return compare(values["number"], float(bound))
         except ValueError:
-            raise SenseError(f"'{field}' holds numbers, so '{operator}' needs a number, not '{bound}'.") from None
+            # One item with a number among dates must not stop the dates from being compared.
+            if not texts:
+                raise SenseError(f"'{field}' holds numbers, so '{operator}' needs a number, not '{bound}'.") from None
     if not isinstance(bound, str):
         raise SenseError(f"'{field}' holds text, so give '{operator}' as text, in quotes.")
     # Only as much is compared as the bound gives, so that a bound of 2031-03 takes in all of March.
-    return compare(pc.utf8_slice_codeunits(values["text"], 0, len(bound)), bound)
+    within = compare(pc.utf8_slice_codeunits(values["text"], 0, len(bound)), bound)
+    return pc.and_(within, values["number"].is_null())

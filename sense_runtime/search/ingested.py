@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.chunking.document import Document
@@ -95,6 +96,23 @@ def prepare(stores: Stores, item: Item, stored: bytes = b"") -> Prepared:
         stored = tag + embedder.embed(texts).astype("<f4").tobytes()
     vectors = np.frombuffer(stored, "<f4", offset=len(tag)).reshape(len(texts), embedder.identity.dimension)
     return Prepared(tables.documents(), passages, vectors, stored)
+
+
+def built_ids(stores: Stores, ids: Sequence[str]) -> list[str]:
+    """Those that the build's own documents or passages have. An item of such an id would hide them from `read`."""
+    wanted = pa.array(ids, pa.string())
+    columns = stores.documents.documents["id"], stores.documents.passages["id"]
+    return [id_ for column in columns for id_ in column.filter(pc.is_in(column, wanted)).to_pylist()]
+
+
+def ingested_documents(stores: Stores) -> list[dict[str, str]]:
+    """The source, id and title of each item, the latest first."""
+    space = current_space(stores)
+    found: list[dict[str, str]] = []
+    for segment, start in zip(space.segments[1:], space.starts[1:], strict=False):
+        live = np.unique(segment.documents.document_rows[space.visible[start : start + len(segment.index)]])
+        found += segment.documents.documents.select(["source", "id", "title"]).take(live).to_pylist()
+    return found[::-1]
 
 
 def current_space(stores: Stores) -> Space:

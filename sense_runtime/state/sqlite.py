@@ -20,6 +20,8 @@ _SCHEMA = (
     "CREATE TABLE bookmarks (caller TEXT, name TEXT, body TEXT, PRIMARY KEY (caller, name))",
     # A later entry replaces the earlier one for its id, so forgotten text does not stay in the file.
     "CREATE TABLE ingests (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, body TEXT, vectors BLOB)",
+    # Counting them from the table would read every item's text.
+    "CREATE INDEX live_ingests ON ingests (number) WHERE body IS NOT NULL",
     f"PRAGMA user_version = {STATE_FORMAT}",
 )
 
@@ -41,10 +43,9 @@ class SqliteState:
         with self._writing() as database:
             database.execute("DELETE FROM sessions WHERE used <= ?", [_idle()])
             session = change(self.session(caller, name))
-            database.execute(
-                "REPLACE INTO sessions VALUES (?, ?, ?, ?)", [caller, name, time.time(), session.model_dump_json()]
-            )
-            Limit.SESSIONS.check(self._read("SELECT count(*) FROM sessions")[0][0], "The number of sessions")
+            with self._within(Limit.SESSIONS, "sessions", "sessions"):
+                row = caller, name, time.time(), session.model_dump_json()
+                database.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
         return session
 
     def bookmarks(self, caller: str) -> list[Bookmark]:
@@ -52,19 +53,20 @@ class SqliteState:
         return [Bookmark.model_validate_json(body) for (body,) in rows]
 
     def save_bookmark(self, caller: str, bookmark: Bookmark) -> None:
-        with self._writing() as database:
-            database.execute(
-                "REPLACE INTO bookmarks VALUES (?, ?, ?)", [caller, bookmark.name, bookmark.model_dump_json()]
-            )
-            count = self._read("SELECT count(*) FROM bookmarks WHERE caller = ?", caller)[0][0]
-            Limit.BOOKMARKS.check(count, "The number of bookmarks")
+        row = caller, bookmark.name, bookmark.model_dump_json()
+        with (
+            self._writing() as database,
+            self._within(Limit.BOOKMARKS, "bookmarks", "bookmarks WHERE caller = ?", caller),
+        ):
+            database.execute("REPLACE INTO bookmarks VALUES (?, ?, ?)", row)
 
     def ingest(self, items: Sequence[Item], vectors: Mapping[str, bytes]) -> None:
         rows = [(item.id, item.model_dump_json(), vectors[item.id]) for item in items]
-        with self._writing() as database:
+        with (
+            self._writing() as database,
+            self._within(Limit.INGESTED_ITEMS, "ingested items", "ingests WHERE body IS NOT NULL"),
+        ):
             database.executemany("REPLACE INTO ingests (id, body, vectors) VALUES (?, ?, ?)", rows)
-            count = self._read("SELECT count(*) FROM ingests WHERE body IS NOT NULL")[0][0]
-            Limit.INGESTED_ITEMS.check(count, "The number of ingested items")
 
     def forget(self, caller: str, ids: Sequence[str], bookmarks: Sequence[str]) -> tuple[list[str], list[str]]:
         with self._writing() as database:
@@ -95,6 +97,15 @@ class SqliteState:
             return []
         with self._connected() as database:
             return database.execute(query, values).fetchall() if self._format(database) else []
+
+    @contextmanager
+    def _within(self, limit: Limit, what: str, rows: str, *values: object) -> Iterator[None]:
+        """Refuse a write that adds to `rows` past the limit. Under a lowered limit, those there can still change."""
+        [(before,)] = self._read(f"SELECT count(*) FROM {rows}", *values)
+        yield
+        [(after,)] = self._read(f"SELECT count(*) FROM {rows}", *values)
+        if after > before:
+            limit.check(after, f"The number of {what}")
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:

@@ -60,7 +60,7 @@ class Describe(Tool[DescribeParams]):
 
     def _overview(self, stores: Stores, budget: int) -> Evidence:
         from sense_runtime.search.filters import field_names
-        from sense_runtime.search.ingested import current_space
+        from sense_runtime.search.ingested import INGESTED, current_space
 
         manifest, pack = self._manifest, self._manifest.pack
         space = current_space(stores)
@@ -70,7 +70,7 @@ class Describe(Tool[DescribeParams]):
         heading = [
             f"{pack.name}: {pack.description}" if pack.description else pack.name,
             f"Build {manifest.id}, made {manifest.created:%Y-%m-%d %H:%M} UTC ({ago} ago), holds {manifest.counts}.",
-            *([f"Ingested since: {counted(ingested, 'item')}."] if ingested else []),
+            *([f"Agents have added {counted(ingested, 'item')}, as the source '{INGESTED}'."] if ingested else []),
             *([f"Licence: {pack.license.name}. {pack.license.credit}".strip()] if pack.license else []),
         ]
         documents = Counter(stores.documents.documents["source"].to_pylist())
@@ -93,7 +93,11 @@ class Describe(Tool[DescribeParams]):
         return _within("\n".join(heading), listings, data | {"ingested": ingested}, budget)
 
     def _source(self, stores: Stores, name: str, budget: int) -> Evidence:
+        from sense_runtime.search.ingested import INGESTED
+
         if (source := self._manifest.sources.get(name)) is None:
+            if name == INGESTED:
+                return _ingested(stores, budget)
             raise SenseError(f"There is no source '{name}'. {suggest(name, self._manifest.sources)}")
         rows = stores.documents.documents.select(["source", "id", "title"]).to_pylist()
         documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows if row["source"] == name]
@@ -102,6 +106,15 @@ class Describe(Tool[DescribeParams]):
         heading = f"{name}: a {kind} {source.type} source of {counted(len(source.files), 'file')}"
         listings = [_tables(stores, name), _Listing("documents", documents), _Listing("skipped", skipped)]
         return _within(heading, listings, {"source": name, "type": source.type, "files": len(source.files)}, budget)
+
+
+def _ingested(stores: Stores, budget: int) -> Evidence:
+    from sense_runtime.search.ingested import INGESTED, ingested_documents
+
+    rows = ingested_documents(stores)
+    documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows]
+    heading = f"{INGESTED}: {counted(len(rows), 'item')} from sense_ingest, the latest first"
+    return _within(heading, [_Listing("documents", documents)], {"source": INGESTED, "type": INGESTED}, budget)
 
 
 def _table(stores: Stores, name: str, budget: int) -> Evidence:

@@ -1,8 +1,11 @@
 import json
+import random
 import shutil
 import tomllib
 
 import pytest
+
+from sense_runtime.engine.pack import held_build, open_build
 
 PUMP_MANUAL = "# Pump manual\n\n## Priming\n\n" + "\n".join(
     f"{step}. Turn the priming wheel to notch {step} and wait for the gauge to settle." for step in range(1, 41)
@@ -13,6 +16,77 @@ NOTES = [
     {"id": "n3", "text": "The boiler seal is sound.", "site": "east", "hours": 300, "seen": "2031-04-01"},
     {"id": "safety.md", "text": "Wear goggles near the boiler."},
 ]
+
+# Four subjects with no word in common.
+SUBJECTS = {
+    "bread": "flour yeast dough oven crust knead loaf starter",
+    "sailing": "mast keel rudder jib tack harbour anchor hull",
+    "bees": "hive nectar pollen swarm comb drone wax honey",
+    "stars": "telescope orbit comet nebula eclipse lens planet galaxy",
+}
+TITLED = {
+    "film": ("Glass Meridian", "Glass Meridian is a silent film directed by Odile Varnak."),
+    "director": ("Odile Varnak", "Odile Varnak, an actress and painter, was born in Tessaly Cove."),
+    "town": ("Tessaly Cove", "Tessaly Cove is a fishing town on the river Umber."),
+    "other-film": ("Paper Lantern", "Paper Lantern is a silent film directed by Bruno Keszt."),
+    "other-director": ("Bruno Keszt", "Bruno Keszt, an actor and boxer, was born in Marrow Fen."),
+    "honey-loaf": ("", "Knead honey from the hive into the dough, with flour and pollen."),
+}
+UNTITLED = {
+    "novel": "Winter Ledger is a crime novel written by Ansel Drumov.",
+    "writer": "Ansel Drumov studied law at Korvath College.",
+    "other-novel": "Copper Orchard is a crime novel written by Petra Lindqvar.",
+    "other-writer": "Petra Lindqvar studied medicine in Marrow Fen.",
+}
+MANUAL = {
+    "deploy.md": "# Deploying\n\nA failed rollout is undone by [this procedure](ops/revert.md).",
+    "ops/revert.md": "# Going back\n\nThe duty engineer must approve it, and then runs the script.",
+    "alarms.md": "# Alarms\n\nThe freezer siren raises `ERR_COLD_17`.",
+    "codes.md": "# Codes\n\n`ERR_COLD_17` is cleared by the night porter.\n",
+    "printers.md": "# Printers\n\nWhen the plotter jams, follow Tray Realignment.",
+    "care.md": "# Care\n\n## Tray Realignment\n\nIt takes a hex key.\n\n## Dusting\n\nIt takes a dry cloth.",
+}
+
+
+@pytest.fixture(scope="session")
+def built_atlas(make_pack):
+    """Twelve records on each of four subjects, and chains of titled records, untitled ones and Markdown pages."""
+    chance = random.Random(0)
+    records = [
+        {"id": f"{subject}{number}", "text": " ".join(chance.sample(words.split(), 5)), "subject": subject, "n": number}
+        for subject, words in SUBJECTS.items()
+        for number in range(12)
+    ]
+    records += [{"id": id_, "title": title, "text": text} for id_, (title, text) in TITLED.items()]
+    records += [{"id": id_, "text": text} for id_, text in UNTITLED.items()]
+    files = {"r.jsonl": "\n".join(map(json.dumps, records))} | {f"m/{name}": text for name, text in MANUAL.items()}
+    return make_pack(
+        files, sources={"r": {"type": "records", "path": "r.jsonl"}, "m": {"type": "documents", "path": "m"}}
+    )
+
+
+@pytest.fixture(scope="session")
+def built_blank(make_pack):
+    return make_pack({})
+
+
+def with_new_state(engine):
+    with held_build(engine) as build:
+        return open_build(build.folder)
+
+
+@pytest.fixture
+def atlas(built_atlas):
+    """With no sessions, bookmarks or ingested items."""
+    with with_new_state(built_atlas) as engine:
+        yield engine
+
+
+@pytest.fixture
+def blank(built_blank):
+    """A pack with no sources, and nothing ingested."""
+    with with_new_state(built_blank) as engine:
+        yield engine
 
 
 @pytest.fixture(scope="session")

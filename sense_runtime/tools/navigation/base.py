@@ -20,6 +20,8 @@ from sense_runtime.text.budget import clip
 if TYPE_CHECKING:
     from sense_runtime.navigation.view import View
 
+NO_PASSAGES = "There are no passages. Add some with sense_ingest."
+
 _TRAIL_KEPT = 50
 _EXPLORED_KEPT = 200
 _DETAIL_TOKENS = 40

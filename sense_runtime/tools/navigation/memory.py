@@ -1,11 +1,10 @@
 """The tools that keep things and tell what is kept: remember, history, status, ingest and forget."""
 
-import json
-from collections import Counter
+import math
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
@@ -13,9 +12,13 @@ from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.protocol import Evidence
 from sense_runtime.state.model import Bookmark, Item, describe
-from sense_runtime.text.budget import clip, counted
+from sense_runtime.text.budget import clip, count_tokens, counted
 from sense_runtime.tools.navigation.base import Caller, Name, NavigationTool, SessionParams, Visitor
 from sense_runtime.tools.navigation.orienting import listed
+
+_NOTE_TOKENS = 100
+# The JSON parser that reads the log back has a limit of its own, and an item past it would stop every search.
+_METADATA_DEPTH = 32
 
 
 class RememberParams(SessionParams):
@@ -48,10 +51,13 @@ class History(NavigationTool[SessionParams]):
     def visit(self, visitor: Visitor, params: SessionParams, budget: int) -> Evidence:
         bookmarks = [_as_json(bookmark) for bookmark in visitor.stores.state.bookmarks(visitor.caller.name)]
         trail = [visit.model_dump(mode="json") for visit in visitor.session.trail]
-        marks = [f"{mark['name']}: {mark['position']}. {clip(mark['notes'], 100)}".strip() for mark in bookmarks]
-        first, kept = listed(f"At {visitor.whereabouts}. {counted(len(marks), 'bookmark')}:", marks, budget // 2)
+        marks = [f"{m['name']}: {m['position']}. {clip(m['notes'], _NOTE_TOKENS)}".strip() for m in bookmarks]
         visits = [f"{visit['tool']} {visit['detail']}".strip() for visit in reversed(trail)]
-        second, shown = listed("Trail, latest first:", visits, max(0, budget - budget // 2 - 1))
+        heading = "Trail, latest first:" if visits else "The trail is empty."
+        # Each list may have half, and what the other does not need.
+        room = budget - min(budget // 2, count_tokens("\n".join(["", heading, *visits])))
+        first, kept = listed(f"At {visitor.whereabouts}. {counted(len(marks), 'bookmark')}:", marks, room)
+        second, shown = listed(heading, visits, max(0, budget - count_tokens(first + "\n")))
         data = {"bookmarks": bookmarks[:kept], "trail": trail[len(trail) - shown :]}
         return Evidence(f"{first}\n{second}".strip(), data=data)
 
@@ -85,6 +91,19 @@ class NewItem(Strict):
     importance: float = Field(default=0.5, ge=0, le=1)
     metadata: dict[str, Any] = Field(default_factory=dict)
 
+    @field_validator("metadata")
+    @classmethod
+    def _storable(cls, metadata: dict[str, Any]) -> dict[str, Any]:
+        level: list[Any] = [metadata]
+        for _ in range(_METADATA_DEPTH):
+            nested = (value for value in level if isinstance(value, dict | list))
+            level = [inner for value in nested for inner in (value.values() if isinstance(value, dict) else value)]
+            if any(isinstance(value, float) and not math.isfinite(value) for value in level):
+                raise ValueError("must not hold NaN or infinity")
+        if any(isinstance(value, dict | list) for value in level):
+            raise ValueError(f"must not be nested more than {_METADATA_DEPTH} deep")
+        return metadata
+
 
 class IngestParams(SessionParams):
     items: list[NewItem] = Field(min_length=1)
@@ -97,18 +116,23 @@ class Ingest(NavigationTool[IngestParams]):
     writes = True
 
     def visit(self, visitor: Visitor, params: IngestParams, budget: int) -> Evidence:
-        from sense_runtime.search.ingested import current_space, prepare
+        from sense_runtime.search.ingested import built_ids, current_space, prepare
 
         _require_right(visitor.caller)
         Limit.INGEST_BYTES.check(len(params.model_dump_json().encode()), "The size of these items in bytes")
-        items = [_item(number, new) for number, new in enumerate(params.items, 1)]
-        distinct = list(dict.fromkeys(item.model_dump_json() for item in items))
-        if twice := [id_ for id_, uses in Counter(json.loads(item)["id"] for item in distinct).items() if uses > 1]:
+        stores, given = visitor.stores, [_item(number, new) for number, new in enumerate(params.items, 1)]
+        items = {item.id: item for item in given}
+        if twice := [item.id for item in given if item != items[item.id]]:
             raise SenseError(f"Two different items have the id '{twice[0]}'. Nothing was added.")
-        visitor.stores.state.ingest(items, {item.id: prepare(visitor.stores, item).stored for item in items})
-        current_space(visitor.stores)  # So that the next search does not wait for them to be indexed.
-        ids = [item.id for item in items]
-        return Evidence(listed(f"Added {counted(len(ids), 'item')}:", ids, budget)[0], data={"ids": ids})
+        if taken := built_ids(stores, list(items)):
+            raise SenseError(
+                f"'{taken[0]}' is the id of one of the pack's own documents or passages, which only a build can "
+                "replace. Choose another id. Nothing was added."
+            )
+        stores.state.ingest(list(items.values()), {id_: prepare(stores, item).stored for id_, item in items.items()})
+        current_space(stores)  # So that the next search does not wait for them to be indexed.
+        text, _ = listed(f"Added {counted(len(items), 'item')}:", list(items), budget)
+        return Evidence(text, data={"ids": [item.id for item in given]})
 
 
 class ForgetParams(SessionParams):
@@ -146,13 +170,10 @@ def _require_right(caller: Caller) -> None:
 def _item(number: int, new: NewItem) -> Item:
     if not new.text.strip():
         raise SenseError(f"Item {number} has no text. Nothing was added.")
-    try:
-        json.dumps(new.metadata, allow_nan=False)
-    except ValueError:
-        raise SenseError(f"The metadata of item {number} holds NaN or infinity. Nothing was added.") from None
     # From its content, so that a call which is sent again adds nothing twice.
     id_ = new.id or f"item-{hash_value([new.title, new.text, new.metadata])[:12]}"
-    return Item.model_validate(new.model_dump() | {"id": id_, "text": new.text.replace("\r\n", "\n")})
+    text, title = new.text.replace("\r\n", "\n"), " ".join(new.title.split())
+    return Item(id=id_, text=text, title=title, importance=new.importance, metadata=new.metadata)
 
 
 def _as_json(bookmark: Bookmark) -> dict[str, Any]:

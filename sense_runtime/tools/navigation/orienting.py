@@ -10,7 +10,7 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.routing.protocol import Evidence, Question
 from sense_runtime.state.model import Position
 from sense_runtime.text.budget import clip, counted, most_that_fit
-from sense_runtime.tools.navigation.base import NavigationTool, SessionParams, Visitor
+from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationTool, SessionParams, Visitor
 
 if TYPE_CHECKING:
     from sense_runtime.search.space import Space
@@ -48,9 +48,7 @@ class Scan(NavigationTool[ScanParams]):
             for found in clusters
         ]
         heading = f"From {visitor.whereabouts}; {counted(len(clusters), 'cluster')}"
-        text, shown = listed(
-            heading if clusters else "There are no passages. Add some with sense_ingest.", lines, budget
-        )
+        text, shown = listed(heading if clusters else NO_PASSAGES, lines, budget)
         return Evidence(text, data={"clusters": clusters[:shown]})
 
 
@@ -90,10 +88,12 @@ class Suggest(NavigationTool[SuggestParams]):
     params = SuggestParams
 
     def visit(self, visitor: Visitor, params: SuggestParams, budget: int) -> Evidence:
-        from sense_runtime.navigation.advisor import advise
+        from sense_runtime.navigation.advisor import Advice, advise
 
         view = visitor.view()
-        advice = advise(view, view.query(params.query), may_search=visitor.caller.has_data_tools)
+        advice = Advice("direct", NO_PASSAGES, [])
+        if view.space.visible.any():
+            advice = advise(view, view.query(params.query), may_search=visitor.caller.has_data_tools)
         calls = [f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}" for call in advice.calls]
         return Evidence(listed(f"{advice.strategy}: {advice.reason}", calls, budget)[0], data=asdict(advice))
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from sense_runtime.routing.protocol import Evidence, Question
-from sense_runtime.text.budget import clip, count_tokens
-from sense_runtime.tools.navigation.base import Degrees, NavigationTool, SessionParams, Visitor
+from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
+from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationTool, SessionParams, Visitor
 from sense_runtime.tools.vector_search import Filter, HitCount
 
 if TYPE_CHECKING:
@@ -131,9 +131,10 @@ class Path(NavigationTool[PathParams]):
         from sense_runtime.navigation.view import Sight
 
         view = visitor.view()
-        stones, weights = path(
-            view, [affinity_to(view, params.start), affinity_to(view, params.end)], params.steps, params.k
-        )
+        if not view.space.visible.any():
+            return Evidence(clip(NO_PASSAGES, budget), data={"steps": []})
+        ends = [affinity_to(view, params.start), affinity_to(view, params.end)]
+        stones, weights = path(view, ends, params.steps, params.k)
         hits = [replace(hit, reason=stone.label) for stone in stones for hit in stone.hits]
         shown = _shown(visitor, f"{params.start} -> {params.end}", Sight(hits, weights), budget, evenly=True)
         found = iter(shown.data["hits"])
@@ -158,6 +159,15 @@ def _shown(visitor: Visitor, sought: str, sight: "Sight", budget: int, *, evenly
     heading = clip(f"From {visitor.whereabouts}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
     shown = show_hits(sight.hits, sight.term_weights, max(0, budget - count_tokens(heading + "\n\n")), evenly=evenly)
     visitor.record(sought, [citation.id for citation in shown.citations])
-    advice = "Nothing is in view. Try sense_look with other words and no angle or filter, or sense_scan."
-    text = clip("\n\n".join(filter(None, [heading, shown.text if sight.hits else advice])), budget)
+    body = shown.text if sight.hits else _advice(visitor)
+    text = clip("\n\n".join(filter(None, [heading, body])), budget) or ELLIPSIS
     return Evidence(text, shown.citations, {**shown.data, **sight.data})
+
+
+def _advice(visitor: Visitor) -> str:
+    from sense_runtime.search.ingested import current_space
+
+    if not current_space(visitor.stores).visible.any():
+        return NO_PASSAGES
+    last = "sense_move to origin" if visitor.session.position else "sense_scan"
+    return f"Nothing is in view. Try sense_look with other words and no angle, depth or filter, or {last}."

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sense_runtime.kernels.scoring import dot_products, sum_postings, top_rows
+from sense_runtime.kernels.scoring import best_in_groups, dot_products, sum_postings, sum_presence, top_rows, weights_at
 
 
 def read_only(values, dtype):
@@ -35,6 +35,48 @@ def test_summed_postings_equal_a_matrix_product():
         50,
     )
     np.testing.assert_allclose(scores, rarity @ weights[asked], rtol=1e-5)
+
+
+def test_summed_presence_equals_a_matrix_product():
+    held = np.random.default_rng(4).random((6, 50)) < 0.3
+    counts = held.sum(axis=1)
+    offsets, asked, rarity = np.cumsum(counts) - counts, [4, 1], [0.5, 2]
+    scores = sum_presence(
+        read_only(held.nonzero()[1], np.int32),
+        read_only(offsets[asked], np.int64),
+        read_only(counts[asked], np.int32),
+        read_only(rarity, np.float32),
+        50,
+    )
+    np.testing.assert_allclose(scores, np.array(rarity) @ held[asked])
+
+
+def test_weights_at_some_rows_equal_a_slice_of_the_matrix():
+    random = np.random.default_rng(6)
+    weights = random.random((6, 50), np.float32) * (random.random((6, 50)) < 0.3)
+    weights[3] = 0
+    counts = np.count_nonzero(weights, axis=1)
+    offsets, asked, wanted = np.cumsum(counts) - counts, [5, 3, 0], random.permutation(50)
+    found = weights_at(
+        read_only(weights.nonzero()[1], np.int32),
+        read_only(weights[weights.nonzero()], np.float32),
+        read_only(offsets[asked], np.int64),
+        read_only(counts[asked], np.int32),
+        read_only(wanted, np.int64),
+    )
+    np.testing.assert_array_equal(found, weights[asked][:, wanted])
+
+
+@pytest.mark.parametrize("size", [0, 1, 100])
+def test_the_best_of_each_group_is_its_first_maximum(size):
+    random = np.random.default_rng(5)
+    scores = random.choice([-np.inf, -1, 0, 1, 2], size).astype(np.float32)
+    groups = read_only(np.sort(random.integers(0, 30, size)), np.int32)
+    expected = np.full(size, -np.inf)
+    for group in set(groups):
+        rows = np.flatnonzero(groups == group)
+        expected[rows[scores[rows].argmax()]] = scores[rows].max()
+    np.testing.assert_array_equal(best_in_groups(scores, groups), expected)
 
 
 @pytest.mark.parametrize("k", [0, 1, 7, 500])

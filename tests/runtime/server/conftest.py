@@ -17,8 +17,8 @@ def serve(sense_command):
     """Runs `sense serve` on a free loopback port, and gives its process and address."""
 
     @contextmanager
-    def running(transport, *packs, **environment):
-        command = [sense_command, "serve", *packs, "--transport", transport, "--port", "0"]
+    def running(transport, *arguments, **environment):
+        command = [sense_command, "serve", *arguments, "--transport", transport, "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
             try:
                 line = process.stderr.readline()

@@ -1,3 +1,4 @@
+import json
 import os
 from contextlib import ExitStack
 
@@ -10,7 +11,11 @@ from sense_runtime.server.protocol import make_server
 
 pytestmark = pytest.mark.anyio
 
-ALWAYS = {"ask", "vector_search", "describe", "read"}
+WRITING = {f"sense_{name}" for name in ("move", "remember", "ingest", "forget")}
+NAVIGATION = WRITING | {
+    f"sense_{name}" for name in ("look", "scan", "focus", "path", "intersect", "zoom", "suggest", "history", "status")
+}
+ALWAYS = NAVIGATION | {"ask", "vector_search", "describe", "read"}
 EVERY_TOOL = ALWAYS | {"nl2sql", "sql", "knowledge_graph"}
 
 
@@ -73,7 +78,30 @@ async def test_listings_suit_strict_clients(addresses):
             properties = tool.input_schema["properties"]
             assert {"budget", "pack"} <= set(properties)
             assert all("items" in schema for schema in properties.values() if schema.get("type") == "array")
-            assert len(tool.description.encode()) < 2_000 and tool.annotations.read_only_hint
+            assert len(tool.description.encode()) < 2_000
+            assert tool.annotations.read_only_hint == (tool.name not in WRITING)
+
+
+@pytest.mark.parametrize(
+    ("group", "names", "tokens"),
+    [
+        ("all", EVERY_TOOL, 5_000),
+        ("data", EVERY_TOOL - NAVIGATION, 1_800),
+        ("navigation", NAVIGATION | {"read"}, 5_000),
+    ],
+)
+async def test_a_group_of_tools_is_listed_within_its_tokens_and_no_other_can_be_called(plant, group, names, tokens):
+    async with Client(make_server([plant], group)) as client:
+        tools = (await client.list_tools()).tools
+        refused = {name: (await client.call_tool(name, {})).is_error for name in ("describe", "sense_status")}
+        instructions = client.instructions
+    assert {tool.name for tool in tools} == names
+    assert (
+        sum(len((tool.name + tool.description + json.dumps(tool.input_schema)).encode()) for tool in tools)
+        <= 4 * tokens
+    )
+    assert refused == {name: name not in names for name in refused}
+    assert ("`sense_move`" in instructions, "`ask`" in instructions) == ("sense_move" in names, "ask" in names)
 
 
 @pytest.mark.parametrize(
