@@ -11,7 +11,7 @@ import sense_pipelines
 import sense_runtime
 from sense_runtime import plugins
 from sense_runtime.engine.arguments import input_schema
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import held_build, open_build
 from sense_runtime.limits import Limit
 from sense_runtime.pack.model import Pack
 
@@ -63,6 +63,17 @@ def test_links_between_pages_lead_somewhere(path):
     assert [target for target in targets if not (path.parent / target).exists()] == []
 
 
-def test_the_python_example_runs(demo, capsys):
-    exec(re.search(r"```python\n(.*?)```", page("python.md"), re.DOTALL)[1], {})
-    assert "Nordkapp Energy" in capsys.readouterr().out
+@pytest.mark.parametrize(("number", "printed"), [(0, "Nordkapp Energy"), (1, "Pennock Forge")])
+def test_the_python_examples_run(demo, capsys, number, printed):
+    exec(re.findall(r"```python\n(.*?)```", page("python.md"), re.DOTALL)[number], {})
+    assert printed in capsys.readouterr().out
+
+
+def test_the_navigation_examples_run_and_find_what_they_show(demo):
+    examples = "".join(re.findall(r"```console\n(.*?)```", page("navigation.md"), re.DOTALL))
+    calls = re.findall(r"^\$ sense call demo (\w+) '(.*)'\n((?:(?!\$).*\n)*)", examples, re.MULTILINE)
+    assert len(calls) == examples.count("$ ")
+    with held_build(demo) as build, open_build(build.folder) as engine:
+        for tool, arguments, shown in calls:
+            text = engine.call(tool, json.loads(arguments)).text
+            assert [hit for hit in re.findall(r"^\[\w+\] .*", shown, re.MULTILINE) if hit not in text] == []
