@@ -1,72 +1,116 @@
-"""Plans a question, runs the plan, and presents the outcome."""
+"""Plans a question and runs the plan. Where the planner is unsure, a language model or some related rows follow."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
-from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.artifacts.sql import Rows
 from sense_runtime.errors import SenseError
-from sense_runtime.routing.protocol import Citation, Evidence, Finding
+from sense_runtime.routing.protocol import Finding
 from sense_runtime.stores import Stores
-from sense_runtime.text.budget import clip, count_tokens
 from sense_runtime.text.words import well_formed
-from sense_runtime.tools.nl2sql.linker import link
-from sense_runtime.tools.nl2sql.planner import plan
+from sense_runtime.tools.nl2sql import model
+from sense_runtime.tools.nl2sql.costs import STRENGTHS
+from sense_runtime.tools.nl2sql.doubt import result_doubt
+from sense_runtime.tools.nl2sql.leads import leads
+from sense_runtime.tools.nl2sql.linker import Linking, link
+from sense_runtime.tools.nl2sql.outcome import Answer, Result
+from sense_runtime.tools.nl2sql.planner import Plan, plan
+from sense_runtime.tools.nl2sql.query import Query
 from sense_runtime.tools.nl2sql.relevance import Relevant, relevant
 from sense_runtime.tools.nl2sql.render import render
-from sense_runtime.tools.nl2sql.schema import describe_relevant
-from sense_runtime.tools.rows import show_rows
 
-# What a finding is worth to the router. Guesses take a little off a plan; an empty result may be a misreading;
-# a schema is a lead, and stays below the half that marks an answer.
-_DOUBT_PENALTY = 0.1
-_EMPTY_STRENGTH = 0.6
-_SCHEMA_STRENGTH = 0.45
-_RIVALS_SHOWN = 2
-# Less room than this holds no useful part of a schema.
-_LEAST_SCHEMA_TOKENS = 12
+_MOST_TIED = 4
+_AMBIGUOUS = "it can be read in more than one way"
+_TIED = "Other rows tie with the last one."
 
 
-@dataclass(frozen=True)
-class Answer:
-    catalog: Catalog
-    relevant: Relevant
-    sql: str | None = None
-    rows: Rows | None = None
-    reason: str | None = None
-
-    def show(self, budget: int, with_schema: bool) -> Evidence:
-        """The rows, or else the reason. The schema follows a reason always, and rows on request."""
-        if self.sql is not None and self.rows is not None:
-            head = show_rows(self.sql, self.rows, budget)
-        else:
-            text = f"The question got no query: {self.reason}. Write one for the `sql` tool."
-            # Under a tight budget the schema is worth more than the reason's details.
-            tables = tuple(Citation(table.id, "schema") for table in self.relevant.tables)
-            head = Evidence(clip(text, max(budget // 2, 1)), tables, {"columns": [], "rows": [], "truncated": False})
-        room = budget - count_tokens(head.text + "\n\n")
-        shown = (with_schema or self.sql is None) and room >= _LEAST_SCHEMA_TOKENS
-        schema = describe_relevant(self.catalog, self.relevant, room if shown else budget)
-        return Evidence(
-            f"{head.text}\n\n{schema}" if shown else head.text,
-            head.citations,
-            {"sql": self.sql, "reason": self.reason, **head.data, "schema": schema},
-        )
-
-
-def answer(stores: Stores, question: str) -> Finding[Answer]:
-    catalog = stores.catalog
-    linking = link(stores, well_formed(question))
+def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
+    """`routed` says that the question came through `ask`, so it may not be about the tables at all."""
+    question = well_formed(question)
+    linking = link(stores, question)
     planned = plan(linking)
-    queries = [render(reading.query, catalog) for reading in planned.readings[:_RIVALS_SHOWN]]
-    found = Answer(catalog, relevant(linking, catalog, planned.readings[0].query.table if queries else None))
-    reason = f"{planned.reason}, such as {' or '.join(f'`{sql}`' for sql in queries)}" if queries else planned.reason
-    if not planned.reason:
+    about = relevant(linking, planned.readings[0].query.tables if planned.readings else ())
+    found = _planned(stores, planned, Answer(stores.catalog, about))
+    if found.result:
+        sure = STRENGTHS.planned - STRENGTHS.doubt * planned.readings[0].doubt
+        return Finding(found, STRENGTHS.empty if _is_empty(found.result.rows) else sure)
+    strength = about.share * (STRENGTHS.schema if about.tabular else STRENGTHS.passing_mention)
+    promising = strength > STRENGTHS.passing_mention
+    if model.is_configured() and (promising or not routed):
+        found = _written(stores, question, found)
+        if found.result:
+            return Finding(found, strength if _is_empty(found.result.rows) else STRENGTHS.written)
+    if routed and promising:
+        found = replace(found, leads=tuple(_leads(stores, linking, planned, about)))
+    return Finding(found, strength)
+
+
+def _planned(stores: Stores, planned: Plan, found: Answer) -> Answer:
+    """Readings that tie are all run. Where their rows agree, it does not matter which was meant."""
+    queries = [reading.query for reading in planned.readings]
+    reason = planned.reason or (_AMBIGUOUS if len(queries) > _MOST_TIED else "")
+    if not reason:
         try:
-            rows = replace(stores.database.query(queries[0]), tables=[planned.readings[0].query.table])
+            result, *others = [_run(stores, query) for query in queries]
         except SenseError as error:
-            reason = f"`{queries[0]}` failed: {str(error).rstrip('.')}"
+            return replace(found, reason=f"its query failed: {str(error).rstrip('.')}")
+        rivals = [query for query, other in zip(queries[1:], others, strict=True) if not _agree(result, other)]
+        tied = _ties(stores, queries[0], result.rows)
+        if rivals:
+            reason, queries = _AMBIGUOUS, [queries[0], *rivals]
+        elif planned.readings[0].doubt + result_doubt(result.rows, tied) > 1:
+            reason = "its best reading rests on guesses, and its rows are missing, repeated or tied"
         else:
-            empty = all(value in (None, 0) for row in rows.rows for value in row)
-            strength = _EMPTY_STRENGTH if empty else 1 - _DOUBT_PENALTY * planned.readings[0].doubt
-            return Finding(replace(found, sql=queries[0], rows=rows), strength)
-    return Finding(replace(found, reason=reason), _SCHEMA_STRENGTH * found.relevant.share)
+            notes = [*result.rows.notes, *([_TIED] if tied else [])]
+            return replace(found, result=replace(result, rows=replace(result.rows, notes=notes)))
+    shown = [f"`{render(query, stores.catalog)}`" for query in queries[: 2 if reason == _AMBIGUOUS else 1]]
+    return replace(found, reason=f"{reason}, such as {' or '.join(shown)}" if shown else reason)
+
+
+def _ties(stores: Stores, query: Query, rows: Rows) -> bool:
+    """Whether the first row left out ranks as high as the last one shown."""
+    if query.limit is None or query.within or len(rows.rows) < query.limit:
+        return False
+    with suppress(SenseError):
+        ranks = replace(query, select=(query.order[0].term,), limit=query.limit + 1, distinct=False)
+        keys = _run(stores, ranks).rows.rows
+        return len(keys) > query.limit and keys[-1] == keys[-2]
+    return False
+
+
+def _agree(first: Result, other: Result) -> bool:
+    rows = first.rows
+    whole = not rows.truncated and not other.rows.truncated
+    return whole and sorted(map(repr, rows.rows)) == sorted(map(repr, other.rows.rows))
+
+
+def _written(stores: Stores, question: str, found: Answer) -> Answer:
+    try:
+        written = model.write_query(stores, question, found.relevant)
+    except SenseError as error:
+        return replace(found, reason=f"{found.reason}. {str(error).rstrip('.')}")
+    named = stores.catalog.named
+    tables = [same[0].id if len(same := named(name)) == 1 else name for name in written.rows.tables]
+    caption = f"The language model '{written.model}' wrote this query:"
+    result = Result(written.sql, replace(written.rows, tables=list(dict.fromkeys(tables))), caption)
+    return replace(found, result=result, model=written.model, reason=None)
+
+
+def _leads(stores: Stores, linking: Linking, planned: Plan, about: Relevant) -> Iterator[Result]:
+    seen = []
+    for lead in leads(linking, planned, about):
+        with suppress(SenseError):
+            result = _run(stores, lead.query)
+            if not _is_empty(result.rows) and result.rows.rows not in seen:
+                seen.append(result.rows.rows)
+                yield replace(result, caption=lead.caption)
+
+
+def _run(stores: Stores, query: Query) -> Result:
+    sql = render(query, stores.catalog)
+    return Result(sql, replace(stores.database.query(sql), tables=query.tables))
+
+
+def _is_empty(rows: Rows) -> bool:
+    return all(value in (None, 0) for row in rows.rows for value in row)

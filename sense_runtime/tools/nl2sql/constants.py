@@ -2,13 +2,14 @@
 
 from calendar import monthrange
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 
 import regex
 
 from sense_runtime.text.words import fold
+from sense_runtime.tools.nl2sql.periods import find_periods
 from sense_runtime.tools.nl2sql.sentence import Sentence
 from sense_runtime.tools.nl2sql.symbols import Constant, Link
 from sense_runtime.tools.nl2sql.wording import mapping, numbered, word_list
@@ -20,9 +21,10 @@ _SHORT_MONTH = 3
 
 
 def find_constants(sentence: Sentence) -> list[Link]:
-    dates = list(_dates(sentence))
+    dates = [*_dates(sentence), *_moments(sentence), *find_periods(sentence, date.today())]
     dates = [link for link in dates if not any(_inside(link, other) for other in dates)]
-    return [*dates, *(link for link in _numbers(sentence) if not any(_inside(link, other) for other in dates))]
+    numbers = [link for link in _numbers(sentence) if not any(_inside(link, other) for other in dates)]
+    return [*dates, *numbers]
 
 
 def _inside(link: Link, other: Link) -> bool:
@@ -61,7 +63,9 @@ def _months() -> dict[str, int]:
 def _date_patterns() -> list[regex.Pattern[str]]:
     year, month = r"(?P<year>[12]\d{3})", rf"(?P<name>{'|'.join(_months())})\.?"
     day = rf"(?P<day>\d\d?)(?:{'|'.join(sorted(word_list('ordinalEndings')))})?"
-    forms = (rf"{year}-(?P<month>\d\d)(?:-{day})?", rf"(?:{day} )?{month},? {year}", rf"{month} {day},? {year}")
+    # In "from March to May 2031", the first month takes the year of the second.
+    shared = rf"(?:{day} )?{month}(?= (?:{'|'.join(sorted(word_list('rangeWords')))}) (?:\d\w* )?\p{{L}}+\.?,? {year})"
+    forms = [rf"{year}-(?P<month>\d\d)(?:-{day})?", rf"(?:{day} )?{month},? {year}", rf"{month} {day},? {year}", shared]
     return [regex.compile(f"{_BEFORE}{form}{_AFTER}", regex.IGNORECASE) for form in forms]
 
 
@@ -75,6 +79,15 @@ def _dates(sentence: Sentence) -> Iterator[Link]:
             continue
         last = first if found["day"] else first.replace(day=monthrange(year, month)[1])
         yield from _link(sentence, found, Constant(first, last))
+
+
+def _moments(sentence: Sentence) -> Iterator[Link]:
+    for found in regex.finditer(rf"{_BEFORE}\d{{4}}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?{_AFTER}", sentence.text):
+        try:
+            moment = datetime.fromisoformat(found[0])
+        except ValueError:
+            continue
+        yield from _link(sentence, found, Constant(moment, moment))
 
 
 def _key(word: str) -> str:

@@ -1,22 +1,28 @@
 """Links the spans of a question to tables, columns, stored values, constants and operators."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 from sense_runtime.stores import Stores
 from sense_runtime.tools.nl2sql import wording
 from sense_runtime.tools.nl2sql.constants import find_constants
-from sense_runtime.tools.nl2sql.costs import COSTS
+from sense_runtime.tools.nl2sql.costs import COSTS, RELEVANCE
 from sense_runtime.tools.nl2sql.names import find_names
-from sense_runtime.tools.nl2sql.query import Field
+from sense_runtime.tools.nl2sql.query import Aggregate, Field
+from sense_runtime.tools.nl2sql.ranking import rank_tables
+from sense_runtime.tools.nl2sql.senses import Said, WordVectors, misspelt, said
 from sense_runtime.tools.nl2sql.sentence import Sentence, tokenize
-from sense_runtime.tools.nl2sql.symbols import Cue, Link, Mention, Quoted
+from sense_runtime.tools.nl2sql.symbols import Cue, Link, Measure, Mention, Quoted, Ranking, places
 from sense_runtime.tools.nl2sql.values import find_value_words, find_values
 from sense_runtime.tools.nl2sql.vocabulary import NamedTable, Vocabulary, vocabulary
 
 # Linking a table costs time for each of its columns, so in a large catalog only the likeliest are tried.
-_TABLES_TRIED = 24
+_TABLES_TRIED = 16
+# With more unknown words than this, a question is not about the tables, and is not worth embedding.
+_MOST_UNKNOWN = 3
+_MOST_EMBEDDED = 1_000
 _CUE_TOKENS = 6
 _SCALE_ROLES = {"max": "function", "min": "function", ">": "compare", "<": "compare", "units": "unit"}
 
@@ -28,47 +34,80 @@ class Linking:
     general: list[Link]
     """Operators and constants, which mean the same for every table."""
     tables: dict[str, list[Link]]
-    """For each table that the question touches, the links to its names and values."""
+    """For each of the likeliest tables, the links to its names and values."""
+    scores: dict[str, float]
+    """Every table that the question touches or that is one key away from one, the likeliest first."""
 
 
 def link(stores: Stores, question: str) -> Linking:
     sentence, known = Sentence(question), stores.derived(vocabulary)
-    values: dict[str, list[Link]] = {}
-    for found in find_values(sentence, stores.values, known):
-        values.setdefault(found.meaning.field.table, []).append(found)
+    values = list(find_values(sentence, stores.values, known))
     general = [
-        *(Link(start, end, cue) for start, end, said in _phrases(sentence) for cue in _cues().get(said, ())),
-        *(Link(span.start, span.stop, Quoted(text)) for span, text in sentence.quotes.items()),
+        *(Link(start, end, cue) for start, end, phrase in _phrases(sentence) for cue in _cues().get(phrase, ())),
+        *(Link(span.start, span.stop, Quoted((text,))) for span, text in sentence.quotes.items()),
         *find_constants(sentence),
     ]
-    tables = {
-        name: [
-            *find_names(sentence, table, known),
-            *values.get(name, ()),
-            *_scales(sentence, table),
-            *find_value_words(sentence, table, known),
-        ]
-        for name in _likely_tables(sentence, known, values)
-        if (table := known.tables[name])
+    general += _unquoted(sentence, general)
+    words = [said(token) for token in sentence.tokens]
+    weights = {
+        place: {sense: 1 - 2 * cost for sense, cost in word.senses.items()}
+        for place, word in enumerate(words)
+        if not (sentence.is_glue(place) or sentence.is_break(place))
     }
-    return Linking(sentence, known, general, tables)
+    for start, _, phrase in _phrases(sentence):
+        for _, scale in _scale_phrases().get(phrase, ()) if start in weights else ():
+            weights[start] = dict.fromkeys(sorted(scale.columns), RELEVANCE.implied) | weights[start]
+
+    def linked() -> Linking:
+        scores = rank_tables(known, weights, values)
+        tables = {name: _links(sentence, words, known, name, values) for name in islice(scores, _TABLES_TRIED)}
+        return Linking(sentence, known, general, tables, scores)
+
+    linking = linked()
+    explained = places([*general, *(link for links in linking.tables.values() for link in links)])
+    explained |= {at for at in weights for name in linking.tables if words[at].stem in known.tables[name].all_stems}
+    unknown = [place for place in weights if place not in explained and sentence.is_plain_word(place)]
+    if 0 < len(unknown) <= _MOST_UNKNOWN and _widen(stores, linking, {at: words[at] for at in unknown}, weights):
+        return linked()
+    return linking
 
 
-def time_fields(table: NamedTable) -> list[Field]:
-    """The columns that "latest" or a lone date can mean. A date of birth has to be named."""
-    claimed = {word for scale in wording.scales() if scale.time for word in scale.columns}
-    return [column.field for column in table.columns.values() if column.field.is_time and not column.stems & claimed]
+def _widen(stores: Stores, linking: Linking, unknown: dict[int, Said], weights: dict[int, dict[str, float]]) -> bool:
+    """Give words that match nothing the senses of name words that are spelt alike or mean much the same."""
+    known = linking.vocabulary
+    nearby = [word for name in linking.tables or known.tables for word in known.tables[name].words]
+    candidates = list(dict.fromkeys([*nearby, *known.table_words]))[:_MOST_EMBEDDED]
+    nearest = stores.derived(WordVectors).nearest([word.text for word in unknown.values()], candidates)
+    widened = False
+    for (place, word), cosines in zip(unknown.items(), nearest, strict=True):
+        senses = {sense: COSTS.similar_word for sense, cosine in cosines.items() if cosine >= RELEVANCE.similarity}
+        senses |= misspelt(word.text, candidates)
+        word.senses.update(senses | word.senses)
+        weights[place] = dict.fromkeys(senses, RELEVANCE.similarity) | cosines | weights[place]
+        widened |= bool(senses or cosines)
+    return widened
 
 
-def _likely_tables(sentence: Sentence, known: Vocabulary, values: dict[str, list[Link]]) -> list[str]:
-    scores = dict.fromkeys(known.tables, 0.0)
-    for word in {token.stem for token in sentence.tokens if not token.is_stop}:
-        users = known.tables_using.get(word, ())
-        for name in users:
-            scores[name] += 1 / len(users) + (word in known.tables[name].stems)
-    for name in values:
-        scores[name] += 1
-    return sorted(scores, key=lambda name: -scores[name])[:_TABLES_TRIED]
+def _links(sentence: Sentence, words: list[Said], known: Vocabulary, name: str, values: Iterable[Link]) -> list[Link]:
+    table = known.tables[name]
+    return [
+        *find_names(sentence, words, table, known),
+        *(link for link in values if link.meaning.field.table == name),
+        *_scales(sentence, table),
+        *find_value_words(sentence, table, known),
+    ]
+
+
+def _unquoted(sentence: Sentence, cues: list[Link]) -> list[Link]:
+    """Text to search for that has no quotation marks: "the letter a", "starts with D"."""
+    roles = [(link.end, link.meaning.role) for link in cues if isinstance(link.meaning, Cue)]
+    return [
+        Link(at, at + 1, Quoted((sentence.written(at, at + 1),)), COSTS.implied)
+        for at, role in roles
+        if at < len(sentence) and not sentence.splits_quote(range(at, at)) and sentence.tokens[at].text.isalnum()
+        if (role == "like" and (sentence.is_marked(at) or sentence.tokens[at].text.isdecimal()))
+        or (role == "literally" and not sentence.is_glue(at))
+    ]
 
 
 @cache
@@ -81,26 +120,47 @@ def _cues() -> dict[tuple[str, ...], list[Cue]]:
     found: dict[tuple[str, ...], list[Cue]] = {(",",): [Cue("and"), Cue("comma")]}
     for role, value, phrase in wording.cues():
         found.setdefault(_spelling(phrase), []).append(Cue(role, value))
+    for word in wording.units():
+        found.setdefault((word,), []).append(Cue("measure", word))
+    return found
+
+
+@cache
+def _scale_phrases() -> dict[tuple[str, ...], list[tuple[str, wording.Scale]]]:
+    found: dict[tuple[str, ...], list[tuple[str, wording.Scale]]] = {}
+    for scale in wording.scales():
+        for use, phrase in scale.phrases:
+            found.setdefault(_spelling(phrase), []).append((use, scale))
     return found
 
 
 def _phrases(sentence: Sentence) -> Iterator[tuple[int, int, tuple[str, ...]]]:
-    for start, end in sentence.spans(_CUE_TOKENS):
-        yield start, end, tuple(token.text for token in sentence.tokens[start:end])
+    texts = tuple(token.text for token in sentence.tokens)
+    return ((start, end, texts[start:end]) for start, end in sentence.spans(_CUE_TOKENS))
 
 
 def _scales(sentence: Sentence, table: NamedTable) -> Iterator[Link]:
-    uses: dict[tuple[str, ...], list[tuple[str, Field, float]]] = {}
-    for scale in wording.scales():
-        fields = [
-            column.field
-            for column in table.columns.values()
-            if column.stems & scale.columns and (column.field.is_time if scale.time else column.field.is_amount)
-        ]
-        # "Oldest" means an age before it means just any date.
-        fields, cost = (fields, COSTS.implied) if scale.columns else (time_fields(table), 2 * COSTS.implied)
-        for use, phrase in scale.phrases:
-            uses.setdefault(_spelling(phrase), []).extend((use, field, cost) for field in fields)
-    for start, end, said in _phrases(sentence):
-        for use, field, cost in uses.get(said, ()):
-            yield Link(start, end, Mention(field) if use == "asks" else Cue(_SCALE_ROLES[use], use, field), cost)
+    for start, end, phrase in _phrases(sentence):
+        for use, scale in _scale_phrases().get(phrase, ()):
+            # "Oldest" means an age before it means just any date.
+            cost = COSTS.implied if scale.columns else 2 * COSTS.implied
+            for field in _on_scale(table, scale):
+                if not scale.adds_up:
+                    yield Link(
+                        start, end, Mention(field) if use == "asks" else Cue(_SCALE_ROLES[use], use, field), cost
+                    )
+                elif use == "asks":
+                    yield Link(start, end, Measure((Aggregate("sum", field),)), cost)
+                    yield Link(start, end, Mention(field, tally=True), cost + COSTS.other_form)
+                else:
+                    yield Link(start, end, Ranking(field, use == "max", adds_up=True), cost)
+
+
+def _on_scale(table: NamedTable, scale: wording.Scale) -> list[Field]:
+    if not scale.columns:
+        return table.times
+    named = [one for one in table.columns.values() if one.stems & scale.columns]
+    if scale.text:
+        return [one.field for one in named if one.field.kind == "text" and not one.field.key]
+    fields = [one.as_number or one.field for one in named]
+    return [field for field in fields if (field.is_time if scale.time else field.is_amount)]

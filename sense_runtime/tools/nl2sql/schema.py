@@ -1,5 +1,7 @@
 """Tables as text from which a model can write a query. Every name is spelt as SQL needs it."""
 
+from functools import partial
+
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
 from sense_runtime.tools.nl2sql.relevance import Relevant, joins
@@ -31,12 +33,16 @@ def describe_relevant(catalog: Catalog, relevant: Relevant, budget: int) -> str:
             return f"Tables: {', '.join([*names[:count], *rest])}. `describe` gives their columns."
 
         return clip(listing(most_that_fit(len(names), listing, budget)), budget)
-    count = len(relevant.tables)
-    for detailed, whole in ((count, count), (0, count), (0, 1)):
-        if count_tokens(text := _schema(catalog, relevant, count, detailed, whole)) <= budget:
+    count, central = len(relevant.tables), max(relevant.central, 1)
+    # Tables, then how many of them have every column, then how many have comments and examples.
+    for shown, whole, detailed in ((count, count, central), (count, count, 0), (count, central, 0)):
+        if count_tokens(text := _schema(catalog, relevant, shown, detailed, whole)) <= budget:
             return text
-    shown = most_that_fit(count, lambda shown: _schema(catalog, relevant, shown, 0, 0), budget)
-    return clip(_schema(catalog, relevant, max(shown, 1), 0, 0), budget)
+    for whole, fewest in ((central, central), (1, central), (0, 0)):
+        shown = most_that_fit(count, partial(_schema, catalog, relevant, detailed=0, whole=whole), budget)
+        if shown >= fewest:
+            break
+    return clip(_schema(catalog, relevant, max(shown, 1), 0, whole), budget)
 
 
 def _schema(catalog: Catalog, relevant: Relevant, shown: int, detailed: int, whole: int) -> str:

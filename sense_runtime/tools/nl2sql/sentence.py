@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import regex
 
 from sense_runtime.text.words import Word, words
-from sense_runtime.tools.nl2sql.wording import word_list
+from sense_runtime.tools.nl2sql.wording import stem_list, word_list
 
 # Operators are tokens too. Were they dropped, "price > 5" would be read as "price 5".
 _SYMBOL = regex.compile(r"[<>!]=|<>|[<>=≤≥≠%+*/~,;:.?!]|(?<=\s)-(?=\s)")
@@ -64,6 +64,9 @@ class Sentence:
         capital = self._cased and self.text[self.tokens[place].start].isupper()
         return place in self._quoted or (capital and not self._opens(place))
 
+    def is_stop(self, place: int) -> bool:
+        return self.tokens[place].text in _STOPS
+
     def is_break(self, place: int) -> bool:
         """Whether the token can only stand between two clauses."""
         text = self.tokens[place].text
@@ -82,11 +85,36 @@ class Sentence:
         text = self.tokens[place].text
         # "Where is it?" asks for something; in "rows where", the word only joins.
         asks = text in word_list("openQuestions") and self._opens(place)
+        # After a verb, "by" names the doer, and not a grouping or an order.
+        if place and text in word_list("agents") and (self.is_relation(place - 1) or self.is_light(place - 1)):
+            return self.tokens[place - 1].text not in word_list("sortVerbs")
+        # "Taller than some" is not "taller than all".
+        if place and text in word_list("someWords") and self.tokens[place - 1].text in word_list("thanWords"):
+            return False
         return text in word_list("glue") and not asks and not self.is_marked(place)
 
     def is_light(self, place: int) -> bool:
         """Whether the token is a word such as "located", which means nothing unless the data gives it a meaning."""
         return self.tokens[place].text in word_list("light") and not self.is_marked(place)
+
+    def is_relation(self, place: int) -> bool:
+        """Whether the token is a verb such as "wrote", which only says that two things are related."""
+        token = self.tokens[place]
+        # "Publisher" and "buildings" have a verb's stem, and after "the" even the verb's own form is a noun.
+        inflected = token.text in word_list("relations") or token.text.endswith(tuple(word_list("verbEndings")))
+        verb = inflected or token.text[:-1] in word_list("relations")
+        noun = self.follows_article(place)
+        return verb and token.stem in stem_list("relations") and not noun and not self.is_marked(place)
+
+    def follows_article(self, place: int) -> bool:
+        before = self.tokens[place - 1].text if place else ""
+        return before in word_list("beforeNouns") or (before in word_list("determiners") and self._opens(place - 1))
+
+    def is_plain_word(self, place: int) -> bool:
+        """Whether the token is an ordinary content word, for which a synonym may be sought."""
+        token = self.tokens[place]
+        ordinary = token.text.isalpha() and not token.is_stop and not self.is_marked(place)
+        return ordinary and self.is_content(place) and not self.is_relation(place)
 
     def is_content(self, place: int) -> bool:
         return not (self.is_break(place) or self.is_glue(place) or self.is_light(place))

@@ -1,5 +1,6 @@
 """What a span of the question can mean: the types of the grammar."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -16,6 +17,16 @@ class Link:
     end: int
     meaning: Any
     cost: float = 0.0
+    riders: tuple[Condition, ...] = ()
+    """Conditions from adjectives inside the span, as in "the most red products"."""
+
+
+@dataclass(frozen=True)
+class Qualified:
+    """What a rule yields to give its link riders."""
+
+    meaning: Any
+    riders: tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,11 @@ class Cue:
 
 @dataclass(frozen=True)
 class Subject:
-    """The table's own rows."""
+    """A table's rows."""
+
+    table: str
+    via: Field | None = None
+    """The key whose name stands for them, as "manager" does for an employee."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +69,14 @@ class Stored:
     values: tuple[str, ...]
     contested: bool = False
     """The same words name a row that this table refers to, so they may be meant for a join."""
+    plural: bool = False
+    """The question puts a category in the plural, so it may speak of the rows: "ferns"."""
 
 
 @dataclass(frozen=True)
 class Quoted:
-    text: str
+    texts: tuple[str, ...]
+    """Any one of them will do."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +104,7 @@ class Bound:
     bare: bool = False
     """No word says that it is a test."""
     of_time: bool = False
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -113,8 +132,8 @@ class Measure:
 @dataclass(frozen=True)
 class Grouping:
     fields: tuple[Field, ...]
-    """Empty for each of the table's own rows."""
-    needs_join: bool = False
+    subject: Subject | None = None
+    """In place of fields: each of a table's rows."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +142,11 @@ class Ranking:
 
     term: Term
     descending: bool
+    adds_up: bool = False
+    """As "the most" does, where a row has several of the amounts."""
+    count: int | None = None
+    trailing: bool = False
+    """The column comes first, as in "whose price is the highest"."""
 
 
 @dataclass(frozen=True)
@@ -139,3 +163,34 @@ class Take:
     count: int
     descending: bool | None = None
     """Set by "top" and "bottom"."""
+
+
+def places(links: Iterable[Link]) -> set[int]:
+    return {place for link in links for place in range(link.start, link.end)}
+
+
+def terms_of(meaning: object) -> list[Term]:
+    match meaning:
+        case Mention(field=field) | Stored(field=field) | Cue(field=Field() as field):
+            return [field]
+        case Filter(conditions=conditions):
+            return [test.term for condition in conditions for test in condition.tests]
+        case Measure(aggregates=terms) | Grouping(fields=terms):
+            return list(terms)
+        case Ranking(term=term):
+            return [term]
+        case Sorting(keys=keys):
+            return [term for term, _ in keys if term]
+    return []
+
+
+def subject_of(meaning: object) -> Subject | None:
+    return meaning if isinstance(meaning, Subject) else meaning.subject if isinstance(meaning, Grouping) else None
+
+
+def tables_of(link: Link) -> list[str]:
+    """The tables that a reading with this link has to join."""
+    tables = [term.table for term in terms_of(link.meaning) if term.table]
+    if subject := subject_of(link.meaning):
+        tables += [subject.via.table, subject.table] if subject.via else [subject.table]
+    return [*tables, *(test.term.table for rider in link.riders for test in rider.tests)]

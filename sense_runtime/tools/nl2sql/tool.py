@@ -8,7 +8,7 @@ from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question
 from sense_runtime.stores import Stores
 
 if TYPE_CHECKING:
-    from sense_runtime.tools.nl2sql.answer import Answer
+    from sense_runtime.tools.nl2sql.outcome import Answer
 
 
 class Nl2SqlParams(Strict):
@@ -40,10 +40,12 @@ class Nl2Sql(DataTool[Nl2SqlParams, "Answer"]):
     def run(self, stores: Stores, params: Nl2SqlParams) -> Finding["Answer"]:
         from sense_runtime.tools.nl2sql.answer import answer
 
-        return answer(stores, params.question)
+        return answer(stores, params.question, routed=True)
 
     def curate(self, found: "Answer", budget: int) -> Evidence:
         return found.show(budget, with_schema=False)
 
     def call(self, stores: Stores, params: Nl2SqlParams, budget: int) -> Evidence:
-        return self.run(stores, params).found.show(budget, with_schema=True)
+        from sense_runtime.tools.nl2sql.answer import answer
+
+        return answer(stores, params.question, routed=False).found.show(budget, with_schema=True)

@@ -10,9 +10,9 @@ from sense_runtime.text.words import Word, words
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.query import Field
 from sense_runtime.tools.nl2sql.sentence import Sentence
-from sense_runtime.tools.nl2sql.symbols import Cue, Link, Stored
+from sense_runtime.tools.nl2sql.symbols import Cue, Link, Stored, Subject
 from sense_runtime.tools.nl2sql.vocabulary import NamedTable, Vocabulary
-from sense_runtime.tools.nl2sql.wording import codes
+from sense_runtime.tools.nl2sql.wording import codes, word_list
 
 
 def find_values(sentence: Sentence, index: PhraseIndex, known: Vocabulary) -> Iterator[Link]:
@@ -28,19 +28,29 @@ def find_values(sentence: Sentence, index: PhraseIndex, known: Vocabulary) -> It
                 columns.setdefault(field, []).append(row["value"])
         naming = {field.table for field in columns if field in known.tables[field.table].label}
         for field, spellings in columns.items():
+            label = known.tables[field.table].label
             is_key = known.tables[field.table].columns[field.column].refers_to is not None
-            contested = not is_key and not naming.isdisjoint(_referred_to(known, field.table))
+            contested = (
+                not is_key and field.table not in naming and not naming.isdisjoint(_referred_to(known, field.table))
+            )
             found = _best_spellings(sentence, phrase, Stored(field, tuple(sorted(spellings)), contested))
-            if _may_be_value(sentence, range(found.start, found.end)):
+            if _may_be_value(sentence, range(found.start, found.end), field in label and len(label) > 1):
                 yield found
 
 
 def find_value_words(sentence: Sentence, table: NamedTable, known: Vocabulary) -> Iterator[Link]:
-    """Words that a column stores as a letter, and nouns from the table's comment that can follow a value."""
+    """Words that a column stores as a letter, and words that speak of its rows: "who", or a noun of its comment."""
     nouns = {word.stem for word in words(table.table.comment) if not word.is_stop}
+    plurals = {
+        word.stem for word in words(table.table.comment) if word.text.endswith(tuple(word_list("pluralEndings")))
+    }
     for place, token in enumerate(sentence.tokens):
+        if not place and token.text in word_list("personQuestions") and table.holds_people:
+            yield Link(0, 1, Subject(table.table.id), COSTS.similar_word)
         if token.stem in nouns and (token.stem,) not in known.tables_called:
             yield Link(place, place + 1, Cue("noun"), COSTS.loose_word)
+            if token.stem in plurals:
+                yield Link(place, place + 1, Subject(table.table.id), COSTS.similar_word)
         stems, code = codes().get(token.text, (frozenset(), ""))
         for column in table.columns.values() if code else ():
             stored = tuple(value for value in column.column.examples if value.upper() == code)
@@ -54,13 +64,13 @@ def _referred_to(known: Vocabulary, table: str) -> set[str]:
     return (near | {key.table for name in near for key in known.tables[name].table.foreign_keys}) - {table}
 
 
-def _may_be_value(sentence: Sentence, span: range) -> bool:
-    """Words such as "in" and "a" are values only where the question marks them so."""
+def _may_be_value(sentence: Sentence, span: range, is_name: bool) -> bool:
+    """Words such as "in" are values only where they are marked. A quotation is one value, or a person's names."""
     plain = (
         (sentence.tokens[place].is_stop or sentence.is_request(place)) and not sentence.is_marked(place)
         for place in span
     )
-    return not all(plain) and not sentence.splits_quote(span)
+    return not all(plain) and (is_name or not sentence.splits_quote(span))
 
 
 def _best_spellings(sentence: Sentence, phrase: list[Word], stored: Stored) -> Link:
@@ -75,4 +85,6 @@ def _best_spellings(sentence: Sentence, phrase: list[Word], stored: Stored) -> L
         start, end = max(exact, key=lambda span: span[1] - span[0])
         stored = replace(stored, values=tuple(exact[start, end]))
     span = sentence.span(start, end)
+    if not exact:
+        stored = replace(stored, plural=phrase[-1].text.endswith(tuple(word_list("pluralEndings"))))
     return Link(span.start, span.stop, stored, 0.0 if exact else COSTS.inflected_value)

@@ -3,11 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from sense_runtime.text.words import stem
+
+_SCALE_USES = ("max", "min", ">", "<", "asks", "units")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,9 @@ class Scale:
     columns: frozenset[str]
     """Stems, one of which is in the column's name. With none, any column that no other scale claims."""
     time: bool
+    text: bool
+    adds_up: bool
+    """The phrases speak of a sum over rows, as "revenue" does."""
     phrases: tuple[tuple[str, str], ...]
     """What each phrase does (`max`, `min`, `>`, `<`, `asks` or `units`), and the phrase."""
 
@@ -30,6 +36,11 @@ def _languages() -> list[dict[str, Any]]:
 @cache
 def word_list(name: str) -> frozenset[str]:
     return frozenset(word for language in _languages() for word in language[name].split())
+
+
+@cache
+def phrase_list(name: str) -> tuple[str, ...]:
+    return tuple(phrase for language in _languages() for phrase in language[name].split(", "))
 
 
 @cache
@@ -51,7 +62,18 @@ def mapping(name: str) -> dict[str, Any]:
 @cache
 def synonyms() -> dict[str, frozenset[str]]:
     groups = [frozenset(map(stem, group.split())) for language in _languages() for group in language["synonyms"]]
-    return {word: group - {word} for group in groups for word in group}
+    return {word: frozenset().union(*(one for one in groups if word in one)) for group in groups for word in group}
+
+
+@cache
+def units() -> dict[str, tuple[str, Decimal]]:
+    """For each word for a unit, what it measures and its size."""
+    return {
+        word: (dimension, Decimal(size))
+        for dimension, sizes in mapping("units").items()
+        for size, spellings in sizes.items()
+        for word in spellings.split()
+    }
 
 
 def cues() -> Iterator[tuple[str, str, str]]:
@@ -79,7 +101,9 @@ def scales() -> tuple[Scale, ...]:
         Scale(
             frozenset(map(stem, scale["columns"].split())),
             scale.get("time", False),
-            tuple((use, text) for use in scale if use not in ("columns", "time") for text in scale[use].split(", ")),
+            scale.get("text", False),
+            scale.get("addsUp", False),
+            tuple((use, text) for use in _SCALE_USES if use in scale for text in scale[use].split(", ")),
         )
         for language in _languages()
         for scale in language["scales"]

@@ -1,10 +1,14 @@
+from datetime import date
+
 import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sense_runtime.text.budget import count_tokens
+from sense_runtime.tools.nl2sql.periods import find_periods
 from sense_runtime.tools.nl2sql.render import column_sql
+from sense_runtime.tools.nl2sql.sentence import Sentence
 
 FERNS = ["Lady Fern", "Moon Fern", "Tree Fern"]
 
@@ -49,6 +53,19 @@ def plan(engine, question, **arguments):
         ("What is the most common kind of plant?", ["Fern"]),
         ("Which country has the most growers?", ["Peru"]),
         ("Which kinds have more than two plants?", ["Fern"]),
+        ("Which fern is the cheapest?", ["Lady Fern"]),
+        ("Which plants have a price above the average?", ["Old Man"]),
+        ("Which plants are taller than the Old Man?", ["Alder Farm", "Tree Fern"]),
+        ("Which plants are taller than 1.2 metres?", ["Tree Fern"]),
+        ("How many plants are shorter than 4 inches?", [2]),
+        ("How many orders were placed in Q1 2031?", [2]),
+        ("How many orders were placed in the 2030s?", [6]),
+        ("How many orders were placed between January and March 2031?", [2]),
+        ("Which plants have a higher price than the Tree Fern?", ["Old Man"]),
+        ("Which plants have a name that starts with M?", ["Moon Fern"]),
+        ("Which plants have a name that contains 'Old' or 'Star'?", ["Old Man", "Star Cactus"]),
+        ("Which group has the most ferns?", ["north"]),
+        ("What is the total quantitty of orders?", [25]),
     ],
 )
 def test_answers_with_one_column(nursery, question, expected):
@@ -63,6 +80,10 @@ def test_answers_with_one_column(nursery, question, expected):
         ("How many growers are there in each country?", [["Ireland", 1], ["Kenya", 1], ["Peru", 2]]),
         ("What is the total quantity of orders per year?", [[2030, 3], [2031, 19], [2032, 3]]),
         ("What are the minimum and maximum height of ferns?", [[40, 150]]),
+        (
+            "What is the tallest plant of each kind?",
+            [["Cactus", "Old Man"], ["Fern", "Tree Fern"], ["Moss", "Bun Moss"], ["Palm", "Alder Farm"]],
+        ),
         ("List the cactus plants and their prices", [["Old Man", 1500], ["Star Cactus", 20]]),
     ],
 )
@@ -91,19 +112,17 @@ def test_answers_in_order(nursery, question, expected):
         ("How do I water the Moon Fern?", "'water'"),
         ("What is the return policy?", "names no table"),
         ("Where is Birch Row?", "'Where'"),
-        ("How many plants are from Peru?", "join"),
-        ("How many plants does each grower have?", "join"),
-        ("How many plants does Alder Farm have?", "join"),
-        ("How many growers does Birch Row have?", "the one row"),
+        ("How many growers does Birch Row have?", "guesses"),
         ("Which plants have a height under 5 euros?", "do not fit"),
-        ("Which growers have more than 2 plants?", "join"),
-        ("What is the tallest plant of each kind?", "each group"),
+        ("Which plants are taller than some ferns?", "explains 'some'"),
         ("What are the names?", "more than one way"),
         ("Which plants have a price?", "do not fit"),
-        ("Which growers have no plants?", "do not fit"),
-        ("Which plants have a price above the average?", "do not fit"),
         ("How many growers are in Peru and Kenya?", "no single row"),
         ("How many orders were placed on 03/04/2031?", "explains"),
+        ("How many orders were refunded in 2031?", "explains 'refunded'"),
+        ("Which growers inspected plants?", "explains 'inspected'"),
+        ("Which growers work for Birch Row?", "one another"),
+        ("What are the names of growers and plants?", "two tables at once"),
         ("plants " * 70, "too long"),
     ],
 )
@@ -112,6 +131,29 @@ def test_abstains_and_says_why(nursery, question, reason):
     assert (result.data["sql"], result.data["rows"]) == (None, [])
     assert reason in result.data["reason"]
     assert result.data["schema"] in result.text
+
+
+@pytest.mark.parametrize(
+    ("phrase", "first", "last"),
+    [
+        ("yesterday", "2032-03-30", "2032-03-30"),
+        ("this week", "2032-03-29", "2032-04-04"),
+        ("last month", "2032-02-01", "2032-02-29"),
+        ("last quarter", "2031-10-01", "2031-12-31"),
+        ("this year", "2032-01-01", "2032-12-31"),
+        ("the past 7 days", "2032-03-25", "2032-03-31"),
+        ("the last one month", "2032-03-01", "2032-03-31"),
+        ("the third quarter of 2030", "2030-07-01", "2030-09-30"),
+    ],
+)
+def test_named_periods_are_spans_of_days(phrase, first, last):
+    [found] = find_periods(Sentence(phrase), today=date(2032, 3, 31))
+    assert (str(found.meaning.low), str(found.meaning.high)) == (first, last)
+
+
+def test_a_tie_for_the_last_place_is_reported(nursery):
+    assert "tie with" in plan(nursery, "Which country has the fewest growers?").text
+    assert "tie with" not in plan(nursery, "Which country has the most growers?").text
 
 
 def test_sql_is_quoted_only_where_needed(nursery):
@@ -127,7 +169,8 @@ def test_every_keyword_works_as_a_column_name():
 
 
 WORDS = """how many plants growers orders name price kind fern Peru or and , not each by top 3 2031 highest most average
-total between than more sorted descending different ' " no contains 'x' when year March hardy > % 1e5 İ 日本"""
+total between than more sorted descending different ' " no contains 'x' when year March hardy > % 1e5 İ 日本
+both never without fewest cm month last Alder"""
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

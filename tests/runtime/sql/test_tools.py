@@ -5,7 +5,9 @@ import pytest
 
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.errors import SenseError
+from sense_runtime.tools.nl2sql.ranking import rank_tables
 from sense_runtime.tools.nl2sql.schema import describe_table
+from sense_runtime.tools.nl2sql.vocabulary import Vocabulary
 
 
 def test_sql_returns_rows_under_the_query(nursery):
@@ -71,3 +73,27 @@ def test_importing_the_tools_loads_no_heavy_library():
         "print(sorted({'duckdb', 'numpy', 'pyarrow', 'sqlglot'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_a_synonym_is_found_by_embedding(demo):
+    plain, other = (
+        demo.call("nl2sql", {"question": f"How many {word} are there?"}).data for word in ("stores", "shops")
+    )
+    assert other["sql"] == plain["sql"] == "SELECT COUNT(*) AS count FROM stores"
+
+
+def test_among_a_thousand_tables_those_named_and_the_one_between_them_rank_first():
+    def table(source, name, *parents):
+        columns = [
+            Column(name=column, type="BIGINT") for column in ("id", "size", *(f"ref{n}" for n in range(len(parents))))
+        ]
+        keys = [
+            ForeignKey(columns=(f"ref{n}",), table=f"{source}.{to}", references=("id",)) for n, to in enumerate(parents)
+        ]
+        return Table(source=source, name=name, rows=0, columns=tuple(columns), foreign_keys=tuple(keys))
+
+    others = [table(f"site{n}", name) for n in range(500) for name in ("keepers", f"log{n}")]
+    zoo = [table("zoo", "keepers"), table("zoo", "SeaOtters"), table("zoo", "rota", "keepers", "SeaOtters")]
+    known = Vocabulary(Catalog(tables=(*others, *zoo)))
+    scores = rank_tables(known, {place: {stem: 1.0} for place, stem in enumerate(["keeper", "sea", "otter"])}, [])
+    assert set(list(scores)[:3]) == {"zoo.keepers", "zoo.SeaOtters", "zoo.rota"}

@@ -1,5 +1,13 @@
 """The typed rules that join links into clauses. A rule yields nothing where the types do not fit."""
 
-from sense_runtime.tools.nl2sql.grammar import bounds, filters, measures, ordering
+from sense_runtime.tools.nl2sql.grammar import bounds, comparisons, filters, measures, ordering
 
-RULES = (*bounds.RULES, *measures.RULES, *filters.RULES, *ordering.RULES)
+RULES = (
+    *bounds.RULES,
+    *measures.COLUMNS,
+    *filters.RULES,
+    *measures.RULES,
+    *comparisons.RULES,
+    *filters.COMBINING,
+    *ordering.RULES,
+)
