@@ -73,8 +73,7 @@ class Contest:
         run.notes.append(
             f"{self.model.name} on {finished}, with {self.turns} turns for each; {TOP_K} is {self.search_mode} search."
         )
-        # Each type's own metrics first, then those of all tasks.
-        return sorted(scores, key=lambda score: not score.metric.startswith(tuple(HEADLINES)))
+        return sorted(scores, key=_place_in_table)
 
     def _play(self, build: Path, system: str, task: Task, documents: dict[str, str]) -> Episode:
         with served(build) as sense:
@@ -96,3 +95,9 @@ def _measured(corpus: Corpus, task: Task, episode: Episode) -> dict[str, float]:
         "documents submitted": len(episode.documents),
         **episode.costs(),
     }
+
+
+def _place_in_table(score: Score) -> int:
+    """Each type's own metrics, then the overall ones, then the costs."""
+    groups = [*HEADLINES, "overall", ""]
+    return next(place for place, group in enumerate(groups) if score.metric.startswith(group))
