@@ -9,6 +9,9 @@ import click
 from sense_pipelines.bundle import PACKS_VARIABLE, locate_pack
 from sense_runtime.pack.loading import load_pack
 
+# Dagster would tell the user to run `dg dev` in place of a command that they did not type.
+_NO_ADVICE = "ignore:Function `dev_command` is superseded"
+
 
 @click.command(context_settings={"show_default": True})
 @click.argument("packs", metavar="[PACK]...", nargs=-1)
@@ -26,7 +29,8 @@ def ui(packs: tuple[str, ...], host: str, port: int) -> None:
     environment = os.environ | {"DAGSTER_HOME": str(dagster_home())}
     if chosen:
         environment[PACKS_VARIABLE] = os.pathsep.join(chosen)
-    command = [sys.executable, "-m", "dagster", "dev", "-m", "sense_pipelines.definitions", "-h", host, "-p", str(port)]
+    dagster = [sys.executable, "-W", _NO_ADVICE, "-m", "dagster"]
+    command = [*dagster, "dev", "-m", "sense_pipelines.definitions", "-h", host, "-p", str(port)]
     click.echo(f"Starting Dagster at http://{host}:{port}", err=True)
     if os.name == "nt":  # There, exec would hand the console back while Dagster still runs.
         sys.exit(subprocess.call(command, env=environment))
