@@ -13,7 +13,7 @@ from sense_pipelines.checks import Check, checks_for
 from sense_pipelines.progress import LoggedProgress, Progress
 from sense_pipelines.publish import release
 from sense_pipelines.workspace import Step, Workspace
-from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, TABLES
+from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile
@@ -47,6 +47,7 @@ class PackAssets:
             self.asset(EMBEDDINGS, [CHUNKS], "lancedb", _embeddings),
             self.asset(INDEX, [CHUNKS, EMBEDDINGS], "arrow", _index),
             self.asset(GRAPH, [*sources("triples"), TABLES, CHUNKS], "kuzu", _graph),
+            self.asset(ROWS, [TABLES, CHUNKS, GRAPH], "arrow", _rows),
             self.asset(LEXICONS, stages.STORES, "arrow", _lexicons),
             self.asset(CANDIDATE, stages.ARTIFACTS, "file", _candidate),
             self.asset(RELEASE, [CANDIDATE], "file", _release),
@@ -117,13 +118,18 @@ def _embeddings(work: Workspace) -> dg.MaterializeResult[Any]:
 
 
 def _index(work: Workspace) -> dg.MaterializeResult[Any]:
-    """What search maps into memory: vectors, keyword postings and filter values."""
-    return _result(step := stages.index(work), metadata.index(step))
+    """What search maps into memory: vectors, keyword postings, filter values, links by name, and clusters."""
+    return _result(step := stages.index(work), metadata.index(step, work.output(CHUNKS)))
 
 
 def _graph(work: Workspace) -> dg.MaterializeResult[Any]:
     """Nodes and edges from triples, foreign keys and document links."""
     return _result(step := stages.graph(work), metadata.graph(step))
+
+
+def _rows(work: Workspace) -> dg.MaterializeResult[Any]:
+    """Table rows and graph nodes as keyword items, linked with the passages that their cells name."""
+    return _result(step := stages.rows(work), metadata.rows(step, work.output(CHUNKS)))
 
 
 def _lexicons(work: Workspace) -> dg.MaterializeResult[Any]:

@@ -1,23 +1,29 @@
 """What each asset shows in the Dagster UI: counts, schema, a preview and time."""
 
+import base64
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 import dagster as dg
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from sense_pipelines.workspace import Step
 from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.artifacts.rows import RowIndex
 from sense_runtime.routing.lexicon import Lexicon
+from sense_runtime.search.clusters import Cluster, from_table
 from sense_runtime.text.budget import clip
 from sense_runtime.text.markdown import escaped, markdown_table
 
@@ -25,8 +31,11 @@ Metadata = dict[str, Any]
 
 _PREVIEW_ROWS = 5
 _LISTED = 50
+_ROWS_SAMPLED = 500
 _TABLES_PREVIEWED = 12
 _CELL_TOKENS = 40
+# Of fewer passages, a map says no more than the table of clusters.
+_FEWEST_MAPPED = 10
 
 
 def common(step: Step) -> Metadata:
@@ -89,14 +98,26 @@ def embeddings(step: Step, passages: Step) -> Metadata:
     }
 
 
-def index(step: Step) -> Metadata:
-    mapped = Index(step.folder)
-    fields = Counter(mapped.fields["field"].to_pylist())
+def index(step: Step, passages: Step) -> Metadata:
+    mapped, stored = Index(step.folder), Documents(passages.folder)
+    clusters = from_table(map_arrow(step.folder / layout.CLUSTERS_FILE))
+    rows = [
+        (number, cluster.label, cluster.size, _titles(stored, cluster.samples))
+        for number, cluster in enumerate(clusters, 1)
+    ]
+    table = _markdown(["cluster", "label", "passages", "such as"], rows)
+    fields = pa.table(mapped.fields).group_by("field", use_threads=False).aggregate([("text", "count_distinct")])
+    filters = [(field["field"], field["text_count_distinct"]) for field in fields[:_LISTED].to_pylist()]
     return {
+        **({"map": dg.MetadataValue.md(_map(mapped, clusters, table))} if _is_worth_a_map(mapped, clusters) else {}),
         "vectors": len(mapped),
         "keyword postings": len(mapped.posting_rows),
+        "names": len(map_arrow(step.folder / layout.NAMES_FILE)),
+        "links from passages to names": len(mapped.mentions.bearer_rows),
+        "clusters": len(clusters),
         "cosine of an unrelated question": round(mapped.calibration.unrelated_cosine, 3),
-        "preview": _markdown(["filter field", "values"], fields.most_common(_LISTED)),
+        "preview": table,
+        "filters": _markdown(["field", "distinct values"], filters),
     }
 
 
@@ -114,6 +135,23 @@ def graph(step: Step) -> Metadata:
         }
 
 
+def rows(step: Step, passages: Step) -> Metadata:
+    stored, documents = RowIndex(step.folder), Documents(passages.folder)
+    sample = np.arange(0, len(stored), len(stored) // _ROWS_SAMPLED + 1)
+    links, cells = stored.links_of(sample, 1), stored.cells_of(sample)
+    examples = [
+        (stored.sheet(stored.sheet_of[sample[row]]).id, cells[row][cell], documents.passage(passage).location)
+        for row, cell, passage in islice(
+            zip(links.row, links.cell, links.passage.tolist(), strict=True), 2 * _PREVIEW_ROWS
+        )
+    ]
+    return {
+        "dagster/row_count": len(stored),
+        "links to passages": stored.link_count,
+        "preview": _markdown(["table", "cell", "passage that it names"], examples),
+    }
+
+
 def lexicons(step: Step) -> Metadata:
     learned = {tool: Lexicon(step.folder, tool) for tool in step.record.facts["tools"]}
     rows = [(tool, len(lexicon), ", ".join(lexicon.sample(10))) for tool, lexicon in learned.items()]
@@ -128,6 +166,27 @@ def build(manifest: Manifest) -> Metadata:
         "tools": ", ".join(manifest.tools),
         **_remarks(manifest.report),
     }
+
+
+def _is_worth_a_map(mapped: Index, clusters: Sequence[Cluster]) -> bool:
+    return len(mapped) >= _FEWEST_MAPPED and len(clusters) > 1
+
+
+def _map(mapped: Index, clusters: Sequence[Cluster], table: dg.MarkdownMetadataValue) -> str:
+    from sense_pipelines.assets.map_drawing import map_png
+    from sense_pipelines.assets.map_layout import lay_out
+
+    clouds = lay_out(mapped.vectors, clusters)
+    image = base64.b64encode(map_png(clouds, [cluster.label for cluster in clusters])).decode()
+    return (
+        f"![Map of {len(clusters)} clusters of passages](data:image/png;base64,{image})\n\n"
+        f"A dot for each of {sum(len(cloud.points) for cloud in clouds):,} of the {len(mapped):,} passages. Clusters "
+        f"that are alike tend to lie together; the gaps between them are not to scale.\n\n{table.value}"
+    )
+
+
+def _titles(stored: Documents, rows: Sequence[int]) -> str:
+    return "; ".join(dict.fromkeys(passage.title or passage.document for passage in map(stored.passage, rows)))
 
 
 def _remarks(report: LoadReport) -> Metadata:

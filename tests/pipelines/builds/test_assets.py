@@ -25,8 +25,9 @@ def test_the_asset_graph_and_its_blocking_checks(write_farm):
         "embeddings": {"chunks"},
         "index": {"chunks", "embeddings"},
         "graph": {"sources/facts", "tables", "chunks"},
-        "lexicons": {"tables", "chunks", "index", "graph"},
-        "candidate": {"tables", "chunks", "embeddings", "index", "graph", "lexicons"},
+        "rows": {"tables", "chunks", "graph"},
+        "lexicons": {"tables", "chunks", "index", "graph", "rows"},
+        "candidate": {"tables", "chunks", "embeddings", "index", "graph", "rows", "lexicons"},
         "release": {"candidate"},
     }
     assert {key.name: short(key.asset_key) for key in graph.asset_check_keys if graph.get_check_spec(key).blocking} == {

@@ -95,7 +95,7 @@ def test_assets_that_do_not_fit_together_are_refused(farm, run_steps):
     with pytest.raises(SenseError, match="'embeddings' was made from older inputs"):
         run_steps(farm, "docs", "chunks", "candidate")
     with pytest.raises(SenseError, match="older than the assets before it"):
-        release(run_steps(farm, "embeddings", "index", "graph", "lexicons"))
+        release(run_steps(farm, "embeddings", "index", "graph", "rows", "lexicons"))
     assert release(run_steps(farm, "candidate"))[1]
 
 
