@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from benchmarks import fitting
 from benchmarks.agent.contest import CORPORA, Contest
 from benchmarks.agent.model import APIS, Model
+from benchmarks.fitting import across, chains
 from benchmarks.harness import Run
 from benchmarks.page import means
 from benchmarks.page import page as render_page
@@ -59,10 +59,11 @@ def page(check: bool) -> None:
 
 
 @main.command()
-def fit() -> None:
-    """Fit the weights of multi-hop search on the tuning half, and print them."""
+@click.argument("what", type=click.Choice(["chains", "across"]))
+def fit(what: str) -> None:
+    """Fit the weights of multi-hop search, or of search across stores, on the tuning half, and print them."""
     with terminal_progress() as progress:
-        for weights in fitting.fit(Run(progress, tuning=True)):
+        for weights in (chains.fit if what == "chains" else across.fit)(Run(progress, tuning=True)):
             click.echo(weights)
 
 

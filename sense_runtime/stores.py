@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sense_runtime.artifacts.graph import Graph
     from sense_runtime.artifacts.index import Index
     from sense_runtime.artifacts.phrases import PhraseIndex
+    from sense_runtime.artifacts.rows import RowIndex
     from sense_runtime.artifacts.sql import Database
     from sense_runtime.embedding.base import Embedder
 
@@ -84,6 +85,12 @@ class Stores:
         from sense_runtime.artifacts import graph, layout
 
         return self._once("graph", lambda: graph.Graph(self._folders[layout.GRAPH]))
+
+    @property
+    def rows(self) -> "RowIndex":
+        from sense_runtime.artifacts import layout, rows
+
+        return self._once("rows", lambda: rows.RowIndex(self._folders[layout.ROWS]))
 
     @property
     def embedder(self) -> "Embedder":

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,26 @@ from benchmarks import data
 from benchmarks.corpora import Passage, records
 from benchmarks.evidence import context_from, every_system
 from benchmarks.harness import Run, Score, Suite
+from sense_pipelines.scratch import scratch_build
 from sense_runtime.evaluation.scoring import evidence_recall
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.evaluation.targets import Target
+from sense_runtime.pack.loading import PackFile
 
 _FOUND = "answer in context"
 _TOKENS = 2_000
 _SLICE_TABLES = 6
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    question: str
+    answer: str
+    table: str
+    sheet: str
+    """The table's id in the pack."""
+    rows: frozenset[int]
 
 
 def as_csv(table: Any) -> str:
@@ -31,7 +45,6 @@ def as_csv(table: Any) -> str:
 
 
 def _name(table: Any) -> str:
-    """With the section, since the baselines see a table's name and not its comment."""
     return re.sub(r"\W+", "_", f"{table['uid']} {table['section_title']}").strip("_")
 
 
@@ -40,13 +53,24 @@ def _passages(file: Path) -> list[Passage]:
     return [Passage(page.removeprefix("/wiki/").replace("_", " "), text) for page, text in texts.items() if text]
 
 
-def _ottqa(run: Run) -> Iterator[Score]:
+def ottqa(run: Run) -> tuple[PackFile, list[Case]]:
     table_files, passage_files = data.files("ottqa/tables_tok/"), data.files("ottqa/request_tok/")
     chosen = run.sliced(sorted(table_files), _SLICE_TABLES)
     tables = [json.loads(table_files[name].read_bytes()) for name in chosen]
     passages = {passage for name in chosen for passage in _passages(passage_files[name])}
-    ids = {table["uid"] for table in tables}
-    cases = [case for case in json.loads(data.file("ottqa/dev.traced.json").read_bytes()) if case["table_id"] in ids]
+    names = {table["uid"]: _name(table) for table in tables}
+    cases = [
+        Case(
+            case["question_id"],
+            case["question"],
+            case["answer-text"],
+            table,
+            f"wiki.{names[table]}",
+            frozenset(row for _, (row, _), _, _ in case["answer-node"]),
+        )
+        for case in json.loads(data.file("ottqa/dev.traced.json").read_bytes())
+        if (table := case["table_id"]) in names
+    ]
     files = {f"tables/{_name(table)}.csv": as_csv(table) for table in tables}
     files["passages.jsonl"] = records(sorted(passages, key=lambda passage: passage.id))
     comments = {_name(table): {"comment": f"{table['title']}: {table['section_title']}"} for table in tables}
@@ -54,13 +78,18 @@ def _ottqa(run: Run) -> Iterator[Score]:
         "wiki": {"type": "tables", "path": "tables", "tables": comments},
         "passages": {"type": "records", "path": "passages.jsonl"},
     }
-    with run.pack("ottqa", files, sources=sources) as engine:
+    return run.write_pack("ottqa", files, sources=sources), cases
+
+
+def _ottqa(run: Run) -> Iterator[Score]:
+    pack_file, cases = ottqa(run)
+    with scratch_build(pack_file, run.progress) as engine:
         systems = every_system(run, engine)
-        for case, held_out in run.each("asking", cases, lambda case: case["table_id"]):
-            target = Target(case["question"], (case["answer-text"],))
+        for case, held_out in run.each("asking", cases, lambda case: case.table):
+            target = Target(case.question, (case.answer,))
             for name, system in systems.items():
                 found, _ = evidence_recall(target, context_from(run, system, target.question, _TOKENS))
-                yield Score(case["question_id"], held_out, name, _FOUND, found)
+                yield Score(case.id, held_out, name, _FOUND, found)
 
 
 SUITES = (

@@ -19,8 +19,8 @@ def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
     try:
         for name in work.pack.sources:
             stages.source(work, name)
-        for stage in (stages.tables, stages.chunks, stages.embeddings, stages.index, stages.graph, stages.lexicons):
-            stage(work)
+        for artifact in stages.ARTIFACTS:
+            getattr(stages, artifact)(work)
         with open_build(seal_apart(work)) as engine:
             yield engine
     finally:

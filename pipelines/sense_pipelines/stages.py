@@ -14,10 +14,11 @@ from sense_pipelines.steps.embeddings import build_embeddings
 from sense_pipelines.steps.graph import build_graph
 from sense_pipelines.steps.index import build_index
 from sense_pipelines.steps.lexicons import build_lexicons
+from sense_pipelines.steps.rows import build_rows
 from sense_pipelines.steps.tables import build_tables
 from sense_pipelines.workspace import Step, Workspace
 from sense_runtime import plugins
-from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, TABLES
+from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.embedding.base import open_embedder
 from sense_runtime.hashing import hash_file
@@ -27,8 +28,8 @@ from sense_runtime.pack.model import Pack
 from sense_runtime.routing.registry import enabled_names, load_tools
 from sense_runtime.stores import Stores
 
-STORES = (TABLES, CHUNKS, INDEX, GRAPH)
-ARTIFACTS = (TABLES, CHUNKS, EMBEDDINGS, INDEX, GRAPH, LEXICONS)
+STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS)
+ARTIFACTS = (TABLES, CHUNKS, EMBEDDINGS, INDEX, GRAPH, ROWS, LEXICONS)
 
 
 def source_step(name: str) -> str:
@@ -101,6 +102,17 @@ def graph(work: Workspace) -> Step:
         build_graph(sources, rows.folder, passages.folder, out, report)
 
     return work.step(GRAPH, [*inputs, rows, passages], Limit.GRAPH_TABLE_ROWS.get(), make)
+
+
+def rows(work: Workspace) -> Step:
+    cells, passages, edges = inputs = [work.output(name) for name in (TABLES, CHUNKS, GRAPH)]
+    triples = sources_of(work.pack, "triples")
+
+    def make(out: Path, report: LoadReport) -> None:
+        with work.progress.task("indexing", None, "rows") as advance:
+            build_rows(cells.folder, passages.folder, edges.folder, triples, out, report, advance)
+
+    return work.step(ROWS, inputs, Limit.KEYWORD_ROWS.get(), make)
 
 
 def lexicons(work: Workspace) -> Step:

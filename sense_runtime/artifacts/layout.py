@@ -88,5 +88,42 @@ CLUSTERS = pa.schema(
 CALIBRATION_FILE = "calibration.json"
 
 GRAPH = "graph"
+
+ROWS = "rows"
+SHEETS_FILE = "sheets.arrow"
+# A table, or the nodes of a triples source. Its items are the `count` rows of ROW_ITEMS from `start`, in its own order.
+SHEETS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("comment", pa.string()),
+        ("columns", pa.list_(pa.string())),
+        ("query", pa.string()),
+        ("start", pa.int64()),
+        ("count", pa.int64()),
+    ]
+)
+ROWS_FILE = "rows.arrow"
+# A node's cells are its name, and then a relation and an object for each fact.
+ROW_ITEMS = pa.schema([("sheet", pa.int32()), ("cells", pa.large_list(pa.large_string()))])
+# Folders with a TERMS_FILE and a POSTINGS_FILE: of the items, and of the sheets' names, comments and columns.
+CELL_TERMS = "cells"
+HEADER_TERMS = "headers"
+ROW_NAMES_FILE = "names.arrow"
+# Each short cell as a phrase, sorted by key. The keys are those of NAMES.
+ROW_NAMES = pa.schema([("key", pa.uint64()), ("row", pa.int32())])
+ROW_LINKS_FILE = "links.arrow"
+# Sorted by row. The cell names the subject of so many passages from `passage` on.
+ROW_LINKS = pa.schema(
+    [
+        ("row", pa.int32()),
+        ("cell", pa.int32()),
+        ("passage", pa.int32()),
+        ("passages", pa.int32()),
+        ("strength", pa.float32()),
+    ]
+)
+# The columns `passage` and `row` of those links, sorted by passage.
+PASSAGE_LINKS_FILE = "passage_links.arrow"
+
 LEXICONS = "lexicons"
 LEXICON = pa.schema([("phrase", pa.string())])

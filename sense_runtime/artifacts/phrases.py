@@ -11,7 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
-from sense_runtime.text.words import Word, phrase_key
+from sense_runtime.text.language import particles
+from sense_runtime.text.words import Word, phrase_key, stem
 
 _KEY = "key"
 _LONGEST = b"longest_phrase"
@@ -64,7 +65,18 @@ class PhraseIndex:
             for start in range(len(question) - length + 1)
         ]
         found = self._ranges(" ".join(word.stem for word in question[start:end]) for start, end in spans)
-        return [Match(start, end, rows) for (start, end), rows in zip(spans, found, strict=True) if rows]
+        matches = (
+            Match(*span, rows or self._before_particles(question, *span))
+            for span, rows in zip(spans, found, strict=True)
+        )
+        return [match for match in matches if match.rows]
+
+    def _before_particles(self, question: Sequence[Word], start: int, end: int) -> range:
+        """Only a question's words lose their particles, since a stored name may really end in such a syllable."""
+        if not (bare := particles().taken_off(question[end - 1].text)):
+            return range(0)
+        leading = [word.stem for word in question[start : end - 1]]
+        return next(filter(None, self._ranges(" ".join([*leading, stem(last)]) for last in bare)), range(0))
 
     def _ranges(self, keys: Iterable[str]) -> list[range]:
         hashes = hash_keys(keys)

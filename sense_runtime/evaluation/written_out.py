@@ -42,7 +42,8 @@ class WrittenOut:
 def write_out(stores: Stores, triple_sources: Sequence[str], tokens: int, embed: Embed) -> WrittenOut:
     def chunks() -> Iterator[tuple[str, str]]:
         for table in stores.catalog.tables:
-            yield from ((table.name, text) for text in _packed(stores, _row_lines(stores, table), tokens))
+            title = f"{table.name}: {table.comment}" if table.comment else table.name
+            yield from ((title, text) for text in _packed(stores, _row_lines(stores, table), tokens))
         yield from (("", text) for text in _packed(stores, _triple_lines(stores, triple_sources), tokens))
 
     kept, total = _sample(chunks(), Limit.BASELINE_CHUNKS.get())

@@ -89,3 +89,22 @@ def best_in_groups(scores: Scores, groups: NDArray[np.int32]) -> Scores:
             best = row
         kept[best] = scores[best]
     return kept
+
+
+@kernel
+def weights_at(
+    rows: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    offsets: NDArray[np.int64],
+    counts: NDArray[np.int32],
+    wanted: NDArray[np.int64],
+) -> Scores:
+    """found[t, i] = weight(t, wanted[i]), or 0 where that row lacks the term. A term's postings are in row order."""
+    found = np.zeros((len(offsets), len(wanted)), np.float32)
+    for term in range(len(offsets)):
+        holders = rows[offsets[term] : offsets[term] + counts[term]]
+        for item in range(len(wanted)):
+            place = np.searchsorted(holders, wanted[item])
+            if place < len(holders) and holders[place] == wanted[item]:
+                found[term, item] = weights[offsets[term] + place]
+    return found

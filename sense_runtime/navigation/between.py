@@ -1,7 +1,7 @@
 """What lies between concepts: their intersection, and a path from one to another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,28 +42,31 @@ def intersect(
 
 
 def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list[Stone], dict[str, float]]:
-    """The two ends and, between them, the documents most tied to both, ordered from the start's side to the end's."""
-    space, (start, end) = view.space, ends
+    """The two ends and, between them, documents tied to both. A step leans toward the end that it is nearer to."""
+    space = view.space
     first, last = (next(iter(affinity.seeds)) for affinity in ends)
-    joint = np.where(space.visible, _joint(ends), np.float32(-np.inf))
-    for row in (first, last):
-        own = space.rows_of_document(row)
-        # A pack of one long document has its stepping stones inside that document.
-        joint[own if len(own) < len(space) / 3 else [row]] = -np.inf
-    rows = space.best_of_documents(joint, steps * k)
-    towards_end = np.maximum(end.scores[rows], 0) - np.maximum(start.scores[rows], 0)
+    open_, joint = space.visible.copy(), _joint(ends)
     ids = [space.passage(row).id for row in (first, last)]
 
+    def take(row: int) -> None:
+        own = space.rows_of_document(row)
+        # A pack of one long document has its stepping stones inside that document.
+        open_[own if len(own) < len(space) / 3 else [row]] = False
+
     def hit(row: int) -> Hit:
+        take(row)
         via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
         return Hit(space.passage(row), float(joint[row]), via)
 
-    groups = [group for group in np.array_split(rows[np.argsort(towards_end, kind="stable")], steps) if len(group)]
-    stones = [
-        Stone(f"step {number}", sorted(map(hit, group.tolist()), key=lambda found: -found.score))
-        for number, group in enumerate(groups, 1)
-    ]
-    edges = [Stone(label, [Hit(space.passage(row), 1.0)]) for label, row in (("start", first), ("end", last))]
+    edges = [Stone(label, [replace(hit(row), score=1.0, via=())]) for label, row in (("start", first), ("end", last))]
+    ways = 0.5 + WEIGHTS.path_lean * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
+    found: dict[int, list[Hit]] = {}
+    # From the middle outwards, so that what suits both ends alike stands in the middle.
+    for step in np.argsort(np.abs(ways - 0.5), kind="stable").tolist():
+        scores = np.where(open_, _joint(ends, [1 - ways[step], ways[step]]), np.float32(-np.inf))
+        found[step] = [hit(row) for row in space.best_of_documents(scores, k).tolist()]
+    between = filter(None, (found[step] for step in range(steps)))
+    stones = [Stone(f"step {number}", hits) for number, hits in enumerate(between, 1)]
     return [edges[0], *stones, edges[1]], _term_weights(ends)
 
 
@@ -76,10 +79,10 @@ def affinity_to(view: View, name: str, allowed: NDArray[np.bool_] | None = None)
     return to_concept(view.query(name, allowed), view.stores.embedder)
 
 
-def _joint(concepts: Sequence[Affinity]) -> Scores:
+def _joint(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
     """A geometric mean, so that a passage must suit each concept. The floor lets one tie count for something."""
-    floored = [np.maximum(concept.scores, 0) + WEIGHTS.joint_floor for concept in concepts]
-    joint: Scores = (np.prod(floored, axis=0) ** (1 / len(concepts)) - WEIGHTS.joint_floor).astype(np.float32)
+    logs = [np.log(np.maximum(concept.scores, 0) + WEIGHTS.joint_floor) for concept in concepts]
+    joint: Scores = (np.exp(np.average(logs, axis=0, weights=shares)) - WEIGHTS.joint_floor).astype(np.float32)
     return joint
 
 

@@ -33,7 +33,8 @@ class Geometry:
 def look(view: View, query: Query, k: int, geometry: Geometry) -> Sight:
     """With no angle, the cone opens as far as its best hits need, and reports how far that was."""
     aim, depth = view.aim_at(query), geometry.depth or ANY_DEPTH
-    degrees = geometry.angle or WIDEST_DEGREES
+    # A linked passage can lie in any direction, so from a passage nothing is ruled out beforehand.
+    degrees = geometry.angle or (180.0 if view.place.rows else WIDEST_DEGREES)
     degrees = widened(aim.alignment, aim.distance, float(degrees), float(depth)) if geometry.widen else degrees
     cone = view.cone(aim, degrees, depth)
     if geometry.expand:

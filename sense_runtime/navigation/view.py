@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sense_runtime.embedding.base import Vectors
 from sense_runtime.kernels.cones import WIDEST_DEGREES, cone_geometry, cone_scores
 from sense_runtime.kernels.reranking import blend
-from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.kernels.scoring import Scores
 from sense_runtime.navigation.places import locate
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.search.ingested import current_space
@@ -45,16 +45,14 @@ class Aim:
     distance: Scores
 
     def degrees_holding(self, count: int) -> float:
-        """The half-angle of the narrowest cone that holds so many passages."""
-        return self.degrees_of(top_rows(self.alignment, count)) if count <= 256 else self._quantile(count)
+        """The half-angle of the narrowest cone that holds so many passages, or else all that lie ahead."""
+        count = min(count, len(self.alignment))
+        return min(self.degrees_of(np.argpartition(-self.alignment, count - 1)[:count]), WIDEST_DEGREES)
 
     def degrees_of(self, rows: NDArray[np.int64] | list[int]) -> float:
         """The half-angle of the narrowest cone that holds these rows, rounded up to a whole degree."""
         least = float(np.clip(self.alignment[rows].min(initial=1), -1, 1))
-        return min(math.floor(math.degrees(math.acos(least))) + 1.0, WIDEST_DEGREES)
-
-    def _quantile(self, count: int) -> float:
-        return self.degrees_of(np.argpartition(-self.alignment, min(count, len(self.alignment)) - 1)[:count])
+        return min(math.floor(math.degrees(math.acos(least))) + 1.0, 180.0)
 
 
 @dataclass(frozen=True)

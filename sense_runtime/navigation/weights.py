@@ -30,6 +30,8 @@ class Weights:
     """In an intersection, the share of a score that comes from suiting every concept, not just from being in view."""
     joint_floor: float = 0.05
     """Added to each affinity before they are multiplied, so that a tie to one concept alone counts for something."""
+    path_lean: float = 0.3
+    """How much more than half a path's first step leans toward its start, and its last toward its end."""
 
     meaning: float = 0.5
     """In an affinity, the share of the cosine against that of the keywords."""

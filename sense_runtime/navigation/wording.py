@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from sense_runtime.text.forms import first_phrase
 from sense_runtime.text.language import question_form
 from sense_runtime.text.names import Span
 from sense_runtime.text.words import Word, phrase_key, words
@@ -12,7 +13,8 @@ _MOST_PHRASES = 5
 def cue_in(text: str, form: str) -> str | None:
     """The first phrase of a question form that the text holds, in any inflection."""
     stems = f" {phrase_key(text)} "
-    return next((phrase for phrase in question_form(form) if f" {phrase_key(phrase)} " in stems), None)
+    inflected = (phrase for phrase in question_form(form) if f" {phrase_key(phrase)} " in stems)
+    return next(inflected, None) or first_phrase(text, question_form(form))
 
 
 def sub_phrases(text: str) -> list[str]:

@@ -10,6 +10,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.routing.protocol import Finding, Signal
 from sense_runtime.routing.registry import AnyDataTool
 from sense_runtime.stores import Stores
+from sense_runtime.text.forms import first_phrase
 from sense_runtime.text.language import question_form
 from sense_runtime.text.words import words
 
@@ -59,11 +60,14 @@ class Router:
     def score(self, question: str) -> list[Score]:
         """Every tool's points, the highest first."""
         parts = words(question)
-        spaced = _spaced(question)
         most = self._stores.settings.routing.lexicon_max_points
         scores = []
         for tool in self.tools:
-            phrasing = {phrase: signal.points for signal in tool.signals if (phrase := _first_phrase(signal, spaced))}
+            phrasing = {
+                phrase: signal.points
+                for signal in tool.signals
+                if (phrase := first_phrase(question, phrases_of(signal)))
+            }
             hits = tuple(self.lexicon(tool).hits(parts))
             scores.append(Score(tool, phrasing, hits, min(most, tool.lexicon_weight * len(hits))))
         return sorted(scores, key=lambda score: -score.points)
@@ -104,14 +108,6 @@ def failed(tool: AnyDataTool, error: Exception) -> Outcome:
 
 def phrases_of(signal: Signal) -> tuple[str, ...]:
     return (*question_form(signal.form), *signal.phrases)
-
-
-def _first_phrase(signal: Signal, spaced_question: str) -> str | None:
-    return next((phrase for phrase in phrases_of(signal) if _spaced(phrase) in spaced_question), None)
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(word.text for word in words(text))} "
 
 
 def _open_lexicons(stores: Stores) -> dict[str, "Lexicon"]:

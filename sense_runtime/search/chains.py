@@ -10,7 +10,7 @@ from sense_runtime.search.weights import START, STEP
 LONGEST_CHAIN = 4
 _BEAM = 8
 # A chain less likely than this is not followed, so a query that needs no step pays for few.
-_LEAST_CHANCE = 0.01
+_LEAST_CHANCE = 0.005
 
 
 @dataclass

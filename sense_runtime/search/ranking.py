@@ -8,7 +8,7 @@ import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.kernels.scoring import Scores, top_rows
-from sense_runtime.search.chains import follow_chains
+from sense_runtime.search.chains import Reached, follow_chains
 from sense_runtime.search.filters import allowed_passages
 from sense_runtime.search.ingested import current_space
 from sense_runtime.search.keywords import Keywords
@@ -72,14 +72,17 @@ def rank(
     query = Query(space, text, stores.embedder.embed_queries([text])[0], allowed)
     if mode == "auto":
         reached = follow_chains(Stepper(query, stores.embedder, k), k)
-        rows = list(reached)
-        hits = tuple(
-            Hit(space.passage(row), found.chance ** (1 / _CHANCE_ROOT), tuple(space.passage(r).id for r in found.via))
-            for row, found in reached.items()
-        )
+        rows, hits = list(reached), chained_hits(space, reached)
     else:
         rows, hits = _top_hits(space, query.cosines if mode == "dense" else query.hybrid, k)
     return Ranking(hits, query.keywords.weights(), relevance_of(stores, query, rows))
+
+
+def chained_hits(space: Space, reached: Mapping[int, Reached]) -> tuple[Hit, ...]:
+    return tuple(
+        Hit(space.passage(row), found.chance ** (1 / _CHANCE_ROOT), tuple(space.passage(r).id for r in found.via))
+        for row, found in reached.items()
+    )
 
 
 def relevance_of(stores: Stores, query: Query, rows: Sequence[int]) -> float:

@@ -16,7 +16,7 @@ from sense_runtime.search.keywords import rarity_of
 from sense_runtime.search.links import bearers, names_of
 from sense_runtime.search.query import Query
 from sense_runtime.search.weights import STEP
-from sense_runtime.text.language import has_form
+from sense_runtime.text.forms import has_form
 from sense_runtime.text.words import terms, words
 
 # Rows, in the order in which they were reached.
@@ -78,7 +78,8 @@ class Stepper:
 
     def _step(self, chain: Chain, remainder: Vectors) -> Step:
         query, space, origins = self.query, self._space, [self._origin(row) for row in chain]
-        left = np.array([term not in self._covered(chain) for term in query.keywords.terms], np.bool_)
+        covered = self._covered(chain)
+        left = np.array([term not in covered for term in query.keywords.terms], np.bool_)
         uncovered = space.bm25(query.keywords.terms, query.keywords.rarity * left) * query.allowed
         link_rows = np.concatenate([origin.link_rows for origin in origins])
         rows = np.setdiff1d(np.concatenate([self._pool, link_rows, top_rows(uncovered, _POOL_OF_UNCOVERED)]), chain)

@@ -1,8 +1,9 @@
 """Wording lists, which ship as one data file for each language."""
 
 import json
-import re
-from functools import cache
+import unicodedata
+from dataclasses import dataclass
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -38,12 +39,39 @@ def question_form(name: str) -> tuple[str, ...]:
     return tuple(phrase for language in _languages() for phrase in language["questionForms"].get(name, []))
 
 
-def has_form(text: str, name: str) -> bool:
-    spaced = " ".join(["", *re.findall(r"\w+", text.lower()), ""])
-    return any(f" {phrase} " in spaced for phrase in question_form(name))
+@dataclass(frozen=True)
+class Particles:
+    """Endings that attach to a name without changing it, as Korean's do."""
+
+    endings: frozenset[str]
+
+    def are_used_after(self, text: str) -> bool:
+        """Whether the text ends in a script that has them."""
+        return not text.isascii() and _script(text[-1]) in self._scripts
+
+    def taken_off(self, word: str) -> list[str]:
+        """What the word may be without its particles, the longest first. Up to two can follow each other."""
+        once = self._without_one(word)
+        return sorted({*once, *(bare for part in once for bare in self._without_one(part))}, key=len, reverse=True)
+
+    def _without_one(self, word: str) -> list[str]:
+        return [] if word.isascii() else [word[:end] for end in range(1, len(word)) if word[end:] in self.endings]
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        return {_script(ending[0]) for ending in self.endings}
+
+
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+@cache
+def particles() -> Particles:
+    return Particles(_word_list("particles"))
 
 
 @cache
 def unrelated_questions() -> tuple[str, ...]:
     """Questions on scattered subjects. A build measures on them how similar an irrelevant question looks."""
-    return tuple(question for language in _languages() for question in language["unrelatedQuestions"])
+    return tuple(question for language in _languages() for question in language.get("unrelatedQuestions", []))

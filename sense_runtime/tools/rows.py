@@ -1,6 +1,7 @@
 """Rows as a compact table under their SQL."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from sense_runtime.artifacts.sql import Rows
@@ -17,11 +18,11 @@ _SHORTENED = "(Long values are shortened.)"
 
 def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     """As much of `result` as fits. The structured rows are exactly those in the text."""
-    heading = [sql.strip(), _line(result.columns)]
+    heading = [sql.strip(), row_line(result.columns)]
     rows = result.rows
 
     def render(shown: list[list[Any]]) -> str:
-        return "\n".join([*heading, *map(_line, shown), *_remarks(result, shown)])
+        return "\n".join([*heading, *map(row_line, shown), *_remarks(result, shown)])
 
     if count_tokens(render(rows)) > budget:
         heading = [clip(line, budget // _HEADING_SHARE) for line in heading]
@@ -64,7 +65,7 @@ def _remarks(result: Rows, shown: list[list[Any]]) -> list[str]:
     return [*remarks, *(f"({note})" for note in result.notes)]
 
 
-def _line(values: list[Any]) -> str:
+def row_line(values: Sequence[Any]) -> str:
     return " | ".join(map(_cell, values))
 
 

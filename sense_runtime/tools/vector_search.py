@@ -1,4 +1,4 @@
-"""The `vector_search` tool: passages by meaning and by keyword."""
+"""The `vector_search` tool: passages by meaning and by keyword and, for `ask`, the rows linked with them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -14,7 +14,7 @@ from sense_runtime.text.budget import clip
 from sense_runtime.text.words import words
 
 if TYPE_CHECKING:
-    from sense_runtime.search.ranking import Ranking
+    from sense_runtime.search.across.ranking import Across
 
 # A heading word draws questions here unless it is in so many headings that it says nothing of the subject...
 _COMMONEST_SHARE = 0.5
@@ -22,8 +22,6 @@ _COMMONEST_SHARE = 0.5
 _HEADINGS_PER_REQUIRED_USE = 5_000
 # A passage is never as sure an answer as rows or paths are, and `ask` puts the surer evidence first.
 _BEST_STRENGTH = 0.85
-# In `ask`, a hit that scores under this share of the best would only pad the context.
-_WEAKEST_SHARE = 0.5
 _DEFAULT_HITS = 10
 
 
@@ -51,7 +49,7 @@ class SearchOptions(Strict):
     """The most passages that `ask` shows."""
 
 
-class VectorSearch(DataTool[SearchParams, "Ranking"]):
+class VectorSearch(DataTool[SearchParams, "Across"]):
     name = "vector_search"
     description = (
         "Search the documents by meaning and keyword; mode auto also follows the names in what it finds. "
@@ -81,26 +79,24 @@ class VectorSearch(DataTool[SearchParams, "Ranking"]):
     def to_params(self, question: str) -> SearchParams:
         return SearchParams(query=question, k=min(self._options.k, Limit.HITS.get()))
 
-    def run(self, stores: Stores, params: SearchParams) -> Finding["Ranking"]:
-        from sense_runtime.search.ranking import rank
+    def run(self, stores: Stores, params: SearchParams) -> Finding["Across"]:
+        from sense_runtime.search.across.ranking import rank_across
 
-        # Only a k that the caller gave is refused. The default gives way to a lower limit.
-        ranking = rank(stores, params.query, min(params.k, Limit.HITS.get()), params.mode, params.filter)
-        return Finding(ranking, _BEST_STRENGTH * ranking.relevance)
+        found = rank_across(stores, params.query, params.k)
+        return Finding(found, _BEST_STRENGTH * found.passages.relevance)
 
-    def curate(self, found: "Ranking", budget: int) -> Evidence:
-        from sense_runtime.tools.hits import show_hits
+    def curate(self, found: "Across", budget: int) -> Evidence:
+        from sense_runtime.tools.across import show_across
 
-        floor = _WEAKEST_SHARE * found.hits[0].score
-        return show_hits(
-            [found.hits[0], *(hit for hit in found.hits[1:] if hit.score >= floor)], found.term_weights, budget
-        )
+        return show_across(found, budget)
 
     def call(self, stores: Stores, params: SearchParams, budget: int) -> Evidence:
         from sense_runtime.search.ingested import current_space
+        from sense_runtime.search.ranking import rank
         from sense_runtime.tools.hits import show_hits
 
-        ranking = self.run(stores, params).found
+        # Only a k that the caller gave is refused. The default gives way to a lower limit.
+        ranking = rank(stores, params.query, min(params.k, Limit.HITS.get()), params.mode, params.filter)
         if ranking.hits:
             return show_hits(ranking.hits, ranking.term_weights, budget)
         if not current_space(stores).visible.any():

@@ -1,28 +1,25 @@
-"""Fits the weights of multi-hop search by maximum likelihood, on the tuning half of the text suites."""
+"""Fits the weights of multi-hop search on the tuning half of the text suites."""
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import data
 from benchmarks.corpora import CORPORA, Passage, Question
+from benchmarks.fitting.likelihood import Decision, maximize
 from benchmarks.harness import Run, is_held_out
 from benchmarks.suites.text import passage_pack
 from sense_runtime.engine.pack import held_build
 from sense_runtime.search.chains import LONGEST_CHAIN
-from sense_runtime.search.choice import Choice
 from sense_runtime.search.ingested import current_space
 from sense_runtime.search.query import Query
 from sense_runtime.search.steps import Chain, Stepper
 from sense_runtime.search.weights import START, STEP, StartWeights, StepWeights
 from sense_runtime.text.words import words
-
-WeightsT = TypeVar("WeightsT", bound=StartWeights)
 
 # A corpus, whether it keeps its titles, and the weight of each of its questions. The hard and the few count for more.
 _PACKS = (
@@ -34,9 +31,7 @@ _PACKS = (
 )
 # Each question also counts this much in another form, so that wording alone does not decide whether a step is taken.
 _OTHER_FORM = 0.1
-_SHRINKAGE = 0.02
 _ROUNDS = 3
-_NEWTON_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -49,14 +44,6 @@ class _Example:
     weight: float
 
 
-@dataclass(frozen=True)
-class _Decision:
-    choice: Choice
-    right: NDArray[np.bool_]
-    """For each candidate and then, where it is open, for stopping."""
-    weight: float
-
-
 def fit(run: Run) -> tuple[StartWeights, StepWeights]:
     """Starts from the present weights. Which bonus and which order are best depends on them, so it goes in rounds."""
     with ExitStack() as packs:
@@ -64,10 +51,10 @@ def fit(run: Run) -> tuple[StartWeights, StepWeights]:
         starts = [(example, decision) for example in examples if (decision := _first_decision(example)).right.any()]
         start, step = START, STEP
         for _ in range(_ROUNDS):
-            start = _maximize([decision for _, decision in starts], start)
+            start = maximize([decision for _, decision in starts], start)
         for _ in range(_ROUNDS):
             chains = [(example, (_best_right(decision, start),)) for example, decision in starts]
-            step = _maximize([decision for example, chain in chains for decision in _steps(example, chain, step)], step)
+            step = maximize([decision for example, chain in chains for decision in _steps(example, chain, step)], step)
         return start, step
 
 
@@ -101,17 +88,17 @@ def _first_hops(questions: Sequence[Question]) -> Iterator[tuple[str, Passage]]:
             yield cases[question.id]["question_decomposition"][0]["question"], question.relevant[0]
 
 
-def _first_decision(example: _Example) -> _Decision:
+def _first_decision(example: _Example) -> Decision:
     choice = example.stepper.start()
-    return _Decision(choice, np.isin(example.documents[choice.rows], list(example.relevant)), example.weight)
+    return Decision(choice, np.isin(example.documents[choice.rows], list(example.relevant)), example.weight)
 
 
-def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[_Decision]:
+def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[Decision]:
     """Along the right passages, in the order that the weights prefer, and then the decision to stop."""
     while len(chain) < LONGEST_CHAIN:
         left = [] if example.single_hop else list(example.relevant.difference(example.documents[list(chain)]))
         choice = example.stepper.steps([chain])[0].choice
-        decision = _Decision(choice, np.append(np.isin(example.documents[choice.rows], left), not left), example.weight)
+        decision = Decision(choice, np.append(np.isin(example.documents[choice.rows], left), not left), example.weight)
         if decision.right.any():
             yield decision
         if not decision.right[:-1].any():
@@ -119,47 +106,6 @@ def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[_D
         chain += (_best_right(decision, weights),)
 
 
-def _best_right(decision: _Decision, weights: StartWeights) -> int:
+def _best_right(decision: Decision, weights: StartWeights) -> int:
     rows = decision.choice.rows
     return int(rows[np.where(decision.right[: len(rows)], decision.choice.scores(weights), -np.inf).argmax()])
-
-
-def _design(choice: Choice, weights: StartWeights) -> NDArray[np.float32]:
-    """A row for each option and a column for each weight, with the bonuses that these weights would take."""
-    columns = {name: number for number, name in enumerate(asdict(weights))}
-    matrix = np.zeros((len(choice.rows) + bool(choice.stop), len(columns)), np.float32)
-    for name, values in choice.features.items():
-        matrix[: len(choice.rows), columns[name]] = values
-    for bonuses in choice.bonuses:
-        entries = bonuses.taken(weights)[0]
-        for name, values in bonuses.features.items():
-            matrix[bonuses.candidate[entries], columns[name]] = values[entries]
-    for name, value in choice.stop.items():
-        matrix[-1, columns[name]] = value
-    return matrix
-
-
-def _maximize(decisions: Sequence[_Decision], weights: WeightsT) -> WeightsT:
-    """Damped Newton steps on the log of the chance of any right option, with a little shrinkage."""
-    design = np.concatenate([_design(decision.choice, weights) for decision in decisions])
-    right = np.concatenate([decision.right for decision in decisions])
-    sizes = np.array([len(decision.right) for decision in decisions])
-    starts, worth = np.cumsum(sizes) - sizes, np.array([decision.weight for decision in decisions])
-
-    def softmax(scores: NDArray[np.float32]) -> NDArray[np.float32]:
-        chances: NDArray[np.float32] = np.exp(scores - np.logaddexp.reduceat(scores, starts).repeat(sizes))
-        return chances
-
-    values = np.array(list(asdict(weights).values()), np.float32)
-    each = worth.repeat(sizes).astype(np.float32)
-    for _ in range(_NEWTON_STEPS):
-        scores = design @ values
-        chances = softmax(scores)
-        gradient = (each * (chances - softmax(np.where(right, scores, -np.inf)))) @ design + 2 * _SHRINKAGE * values
-        means = np.add.reduceat(design * chances[:, None], starts)
-        curvature = (design.T * (each * chances)) @ design - (means.T * worth) @ means
-        move = np.linalg.solve(curvature + 2 * _SHRINKAGE * np.eye(len(values)), gradient)
-        values -= (move / max(1.0, np.abs(move).max() / 2)).astype(np.float32)
-    return replace(
-        weights, **{name: round(float(value), 2) for name, value in zip(asdict(weights), values, strict=True)}
-    )

@@ -1,0 +1,76 @@
+"""Reads tables and triples as sheets of text cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.graph import Graph
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.limits import Limit
+from sense_runtime.text.words import spell_out
+
+Cells = list[str | None]
+
+_CELL_CHARS = 2_000
+_FACTS_OF_A_NODE = 40
+
+
+@dataclass(frozen=True)
+class SheetText:
+    id: str
+    comment: str
+    columns: list[str]
+    query: str
+    header: str
+    """The words that hold for every row."""
+    rows: list[Cells]
+
+
+def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
+    catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
+    with duckdb.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
+        for table in catalog.tables:
+            if table.rows and _small_enough(table.id, table.rows, report):
+                yield _table_sheet(database, table)
+
+
+def _table_sheet(database: duckdb.DuckDBPyConnection, table: Table) -> SheetText:
+    columns = [column for column in table.columns if column.type != "BLOB"] or table.columns
+    name = quote(table.source, table.name)
+    cells = ", ".join(f"left({quote(column.name)}::VARCHAR, {_CELL_CHARS})" for column in columns)
+    rows = [list(row) for row in database.execute(f"SELECT {cells} FROM {name}").fetchall()]
+    header = [spell_out(table.name), table.comment, *(f"{spell_out(c.name)} {c.comment}" for c in columns)]
+    return SheetText(
+        table.id, table.comment, [c.name for c in columns], f"SELECT * FROM {name}", "\n".join(header), rows
+    )
+
+
+def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Iterator[SheetText]:
+    """A node is its name and the facts that it is the subject of. Edges from keys are in the tables' rows already."""
+    for source in sources:
+        edges = pa.table(graph.edges).filter(pc.equal(graph.edges["source"], source)).sort_by("subject")
+        if not len(edges) or not _small_enough(source, len(edges["subject"].unique()), report):
+            continue
+        names = graph.nodes["name"].to_pylist()
+        rows: list[Cells] = []
+        triples = zip(*(edges[name].to_pylist() for name in ("subject", "relation", "object")), strict=True)
+        for subject, facts in groupby(triples, lambda triple: triple[0]):
+            pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, _FACTS_OF_A_NODE))
+            rows.append([names[subject], *(cell[:_CELL_CHARS] for pair in pairs for cell in pair)])
+        yield SheetText(source, "", [], "", "\n".join(map(spell_out, edges["relation"].unique().to_pylist())), rows)
+
+
+def _small_enough(name: str, rows: int, report: LoadReport) -> bool:
+    limit = Limit.KEYWORD_ROWS
+    if rows > limit.get():
+        report.notes.append(
+            f"{name} has {rows:,} rows, over {limit.setting} ({limit.get():,}), so `ask` does not find them by keyword."
+        )
+    return rows <= limit.get()

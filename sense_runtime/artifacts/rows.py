@@ -1,0 +1,100 @@
+"""Table rows and graph nodes as keyword items, with their links to passages, mapped into memory."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow
+from sense_runtime.artifacts.postings import Postings
+
+Numbers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table, or the nodes of a triples source."""
+
+    id: str
+    comment: str
+    columns: list[str]
+    """Empty for nodes, whose cells are a name and then its facts."""
+    query: str
+    """The SQL that selects the table's rows. Empty for nodes."""
+    start: int
+    count: int
+
+
+@dataclass(frozen=True)
+class RowLinks:
+    """One entry for each passage that a cell names."""
+
+    row: Numbers
+    cell: Numbers
+    passage: Numbers
+    strength: NDArray[np.float32]
+
+
+class RowIndex:
+    def __init__(self, folder: Path) -> None:
+        self._sheets = map_arrow(folder / layout.SHEETS_FILE)
+        self._rows = map_arrow(folder / layout.ROWS_FILE)
+        self.sheet_of: NDArray[np.int32] = as_numpy(self._rows["sheet"])
+        self.sheet_sizes: Numbers = as_numpy(self._sheets["count"])
+        self.cells = Postings(folder / layout.CELL_TERMS)
+        self.headers = Postings(folder / layout.HEADER_TERMS)
+        links = map_arrow(folder / layout.ROW_LINKS_FILE)
+        self._links = {name: as_numpy(links[name]) for name in layout.ROW_LINKS.names}
+        self._by_passage = [as_numpy(column) for column in map_arrow(folder / layout.PASSAGE_LINKS_FILE).columns]
+        self._names = [as_numpy(column) for column in map_arrow(folder / layout.ROW_NAMES_FILE).columns]
+
+    def __len__(self) -> int:
+        return len(self.sheet_of)
+
+    @property
+    def link_count(self) -> int:
+        return len(self._links["row"])
+
+    def sheet(self, number: int) -> Sheet:
+        return Sheet(**self._sheets.slice(number, 1).to_pylist()[0])
+
+    def cells_of(self, rows: Numbers) -> list[list[str | None]]:
+        return list(self._rows["cells"].take(rows).to_pylist())
+
+    def links_of(self, rows: Numbers, most_each: int) -> RowLinks:
+        """`row` indexes `rows`. Of a subject that has many passages, only the first so many are listed."""
+        owner, entries = _matching(self._links["row"], rows, None)
+        run, passage = _runs(self._links["passage"][entries], np.minimum(self._links["passages"][entries], most_each))
+        return RowLinks(owner[run], self._links["cell"][entries][run], passage, self._links["strength"][entries][run])
+
+    def linked_to(self, passages: Numbers, most_each: int) -> Numbers:
+        """Rows that have a cell which names the subject of one of these passages."""
+        firsts, rows = self._by_passage
+        nearest = (
+            firsts[np.maximum(firsts.searchsorted(passages.astype(firsts.dtype), "right") - 1, 0)]
+            if len(firsts)
+            else firsts
+        )
+        found: Numbers = rows[_matching(firsts, nearest, most_each)[1]].astype(np.int64)
+        return found
+
+    def named(self, keys: NDArray[np.uint64], most_each: int) -> tuple[Numbers, Numbers]:
+        """For each row that has one of these phrases as a whole cell: which phrase, and the row."""
+        known, rows = self._names
+        phrase, entries = _matching(known, keys, most_each)
+        return phrase, rows[entries].astype(np.int64)
+
+
+def _matching(ascending: np.ndarray, wanted: np.ndarray, most_each: int | None) -> tuple[Numbers, Numbers]:
+    """Every pair of an index into `wanted` and an index of the same value in `ascending`."""
+    wanted = wanted.astype(ascending.dtype)
+    first = ascending.searchsorted(wanted)
+    return _runs(first, np.minimum(ascending.searchsorted(wanted, "right") - first, most_each or len(ascending)))
+
+
+def _runs(firsts: np.ndarray, lengths: np.ndarray) -> tuple[Numbers, Numbers]:
+    """The runs end to end: for each place, which run it is of, and its value."""
+    run = np.repeat(np.arange(len(firsts)), lengths)
+    return run, np.arange(len(run)) + (firsts - (np.cumsum(lengths) - lengths))[run]

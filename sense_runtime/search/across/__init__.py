@@ -1,0 +1,1 @@
+"""Search across stores: rows and nodes found by keyword, with the passages that their cells name."""

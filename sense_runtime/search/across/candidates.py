@@ -1,0 +1,95 @@
+"""The rows that a question may be about, and which of its terms each row, header and linked passage holds."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.artifacts.postings import Postings
+from sense_runtime.artifacts.rows import Numbers, RowIndex
+from sense_runtime.kernels.scoring import Scores, sum_postings, top_rows, weights_at
+from sense_runtime.search.chains import Reached
+from sense_runtime.search.keywords import rarity_of
+from sense_runtime.search.query import Query
+from sense_runtime.text.names import name_spans, span_key
+from sense_runtime.text.words import words
+
+_BY_KEYWORD = 40
+_FROM_PASSAGES = 12
+_ROWS_OF_A_NAME = 8
+_PASSAGES_OF_A_CELL = 6
+_READ_FOR_NAMES = 3
+# The rows of the likeliest few tables are all candidates where those are this short, since a question may pick its
+# row by rank or by a linked passage, with no word of the row itself.
+_WHOLE_SHEETS = 4
+_SHORT_SHEET = 60
+
+
+class Candidates:
+    """Matrices have a row for each of the question's terms."""
+
+    def __init__(self, index: RowIndex, query: Query, reached: Mapping[int, Reached]) -> None:
+        self.index, self.query = index, query
+        self.found = {row: way.chance for row, way in reached.items()}
+        """What multi-hop search found among the passages, best first."""
+        terms, space = query.keywords.terms, query.space
+        in_rows = index.cells.postings(terms)[1]
+        self.rarity = rarity_of(space.passages_with(terms) + in_rows, len(space) + len(index))
+        self.share: Scores = self.rarity / (self.rarity.sum() or np.float32(1))
+        self.header_bm25 = self._bm25(index.headers, len(index.sheet_sizes), by_own_rarity=True)
+        self.mentions = self._mentioned()
+        self.rows = self._gather()
+        self.sheets = index.sheet_of[self.rows]
+        self.cells = index.cells_of(self.rows)
+        self.links = index.links_of(self.rows, _PASSAGES_OF_A_CELL)
+        self.in_header = self._weights(index.headers, self.sheets) > 0
+        self.in_cells = self._weights(index.cells, self.rows) > 0
+        self.in_links = self._weights(space.segments[0].index, self.links.passage)
+        own = self.in_cells | self.in_header
+        self.further_in_links = self.best_link(np.minimum(self.in_links, 1) * self.links.strength) * ~own
+        self.held = own + self.further_in_links
+
+    def best_link(self, values: NDArray[np.floating], none: float = 0) -> NDArray[np.float64]:
+        """For each row, the greatest of its links' values, which run along the last axis."""
+        best = np.full((len(self.rows), *values.shape[:-1]), none, np.float64)
+        np.maximum.at(best, self.links.row, values.T)
+        return best.T
+
+    def _gather(self) -> Numbers:
+        index = self.index
+        scores = self._bm25(index.cells, len(index), by_own_rarity=False)
+        with_header = np.where(scores > 0, scores + self.header_bm25[index.sheet_of], np.float32(-np.inf))
+        near = np.array([*self.found, *top_rows(self.query.hybrid, _FROM_PASSAGES).tolist()], np.int64)
+        linked = index.linked_to(near[near < self.query.space.starts[1]], _ROWS_OF_A_NAME)
+        rows = np.unique(
+            np.concatenate([top_rows(with_header, _BY_KEYWORD), linked, np.array(list(self.mentions), np.int64)])
+        )
+        by_sheet = self.header_bm25.copy()
+        np.maximum.at(by_sheet, index.sheet_of[rows], with_header[rows])
+        by_sheet += self.rarity.max(initial=0) * np.isin(np.arange(len(by_sheet)), index.sheet_of[linked])
+        sheets = top_rows(np.where(by_sheet > 0, by_sheet, np.float32(-np.inf)), _WHOLE_SHEETS).tolist()
+        short = [sheet for sheet in map(index.sheet, sheets) if sheet.count <= _SHORT_SHEET]
+        return np.unique(
+            np.concatenate([rows, *(np.arange(sheet.start, sheet.start + sheet.count) for sheet in short)])
+        )
+
+    def _mentioned(self) -> dict[int, float]:
+        """The rows that the best passages mention by a whole cell, each with the chance of such a passage."""
+        mentions: dict[int, float] = {}
+        for passage, chance in reversed(list(self.found.items())[:_READ_FOR_NAMES]):
+            text = self.query.space.passage(passage).searched_text
+            parts = words(text)
+            keys = hash_keys({span_key(parts, span): None for span in name_spans(text, parts)})
+            name, rows = self.index.named(keys, _ROWS_OF_A_NAME + 1)
+            mentions |= dict.fromkeys(rows[np.bincount(name)[name] <= _ROWS_OF_A_NAME].tolist(), chance)
+        return mentions
+
+    def _bm25(self, postings: Postings, size: int, *, by_own_rarity: bool) -> Scores:
+        offsets, counts = postings.postings(self.query.keywords.terms)
+        rarity = rarity_of(counts.astype(np.int64), size) if by_own_rarity else self.rarity
+        return sum_postings(postings.posting_rows, postings.posting_weights, offsets, counts, rarity, size)
+
+    def _weights(self, postings: Postings, items: NDArray[np.integer]) -> Scores:
+        spans = postings.postings(self.query.keywords.terms)
+        return weights_at(postings.posting_rows, postings.posting_weights, *spans, items.astype(np.int64))

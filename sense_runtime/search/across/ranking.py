@@ -1,0 +1,113 @@
+"""Ranks rows and passages together: a passage is found by multi-hop search, or through a row that names it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts.rows import Sheet
+from sense_runtime.search.across.candidates import Candidates
+from sense_runtime.search.across.choices import whether_needed, which_passage, which_row
+from sense_runtime.search.across.weights import NEED, PASSAGE, ROW
+from sense_runtime.search.chains import Reached, follow_chains
+from sense_runtime.search.ingested import current_space
+from sense_runtime.search.query import Query
+from sense_runtime.search.ranking import RELEVANCE, Ranking, chained_hits, relevance_of
+from sense_runtime.search.steps import Stepper
+from sense_runtime.stores import Stores
+
+# Rows are left out below this chance that the question is about one, and so is a table below this share of it.
+_LEAST_CHANCE = 0.1
+_LEAST_SHEET_SHARE = 0.08
+_MOST_SHEETS = 3
+_MOST_ROWS = 30
+# Even where a row is certain, its cells may have failed to name the passage that holds the answer.
+_MOST_THROUGH_ROWS = 0.9
+_SUFFICIENCY_POWER = 3
+
+
+@dataclass(frozen=True)
+class FoundRow:
+    position: int
+    """In its table, from 0."""
+    cells: list[str | None]
+    chance: float
+
+
+@dataclass(frozen=True)
+class FoundRows:
+    sheet: Sheet
+    rows: tuple[FoundRow, ...]
+    """The likeliest first."""
+
+    @property
+    def chance(self) -> float:
+        return sum(row.chance for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Across:
+    passages: Ranking
+    sheets: tuple[FoundRows, ...] = ()
+    reliance: float = 0
+    """How far the answer is expected to come through the rows, from 0 to 1."""
+
+
+def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int, Reached]]:
+    query = Query(current_space(stores), text, stores.embedder.embed_queries([text])[0])
+    return query, follow_chains(Stepper(query, stores.embedder, k), k) if query.allowed.any() else {}
+
+
+def rank_across(stores: Stores, text: str, k: int) -> Across:
+    query, reached = search_passages(stores, text, k)
+    direct = Ranking(
+        chained_hits(query.space, reached), query.keywords.weights(), relevance_of(stores, query, list(reached))
+    )
+    if not len(stores.rows):
+        return Across(direct)
+    found = Candidates(stores.rows, query, reached)
+    if not len(found.rows):
+        return Across(direct)
+    choice = which_row(found)
+    chances = choice.chances(ROW)
+    best = int(chances.argmax())
+    chances *= whether_needed(found, choice, best).chances(NEED)[0]
+    relevance = float(found.share @ found.held[:, best] - RELEVANCE.unrelated_coverage) / (
+        1 - RELEVANCE.unrelated_coverage
+    )
+    if chances.sum() < _LEAST_CHANCE or relevance <= 0:
+        return Across(direct)
+    # Where one passage holds nearly the whole question, a row is only background, however well it matches.
+    unanswered = 1 - float(query.coverage[list(reached)[: RELEVANCE.judged_hits]].max(initial=0)) ** _SUFFICIENCY_POWER
+    hits = chained_hits(query.space, _merged(found, chances * unanswered, reached, k))
+    passages = replace(direct, hits=hits, relevance=max(direct.relevance, relevance))
+    return Across(passages, _sheets(found, chances), float(chances.sum()) * unanswered)
+
+
+def _merged(found: Candidates, chances: NDArray[np.float64], reached: dict[int, Reached], k: int) -> dict[int, Reached]:
+    """Passages that come with a row do not count against `k`, but there are no more of them than that."""
+    through_rows = _MOST_THROUGH_ROWS * float(chances[np.unique(found.links.row)].sum())
+    merged = {row: replace(way, chance=(1 - through_rows) * way.chance) for row, way in reached.items()}
+    linked: Counter[int] = Counter()
+    if through_rows:
+        choice = which_passage(found, chances)
+        for row, chance in zip(choice.rows.tolist(), choice.chances(PASSAGE).tolist(), strict=True):
+            linked[row] += chance
+    for row, chance in linked.items():
+        merged.setdefault(row, Reached()).chance += through_rows * chance
+    return dict(sorted(merged.items(), key=lambda item: -item[1].chance)[: 2 * k])
+
+
+def _sheets(found: Candidates, chances: NDArray[np.float64]) -> tuple[FoundRows, ...]:
+    sheets = []
+    for number in np.unique(found.sheets).tolist():
+        members = np.flatnonzero(found.sheets == number)
+        if chances[members].sum() >= _LEAST_SHEET_SHARE * chances.sum():
+            sheet, likeliest = found.index.sheet(number), members[np.argsort(-chances[members], kind="stable")]
+            rows = (
+                FoundRow(int(found.rows[i]) - sheet.start, found.cells[i], float(chances[i]))
+                for i in likeliest[:_MOST_ROWS]
+            )
+            sheets.append(FoundRows(sheet, tuple(rows)))
+    return tuple(sorted(sheets, key=lambda rows: -rows.chance)[:_MOST_SHEETS])

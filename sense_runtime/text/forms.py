@@ -1,0 +1,26 @@
+"""Finds the phrases that mark a form of question."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from sense_runtime.text.language import particles, question_form
+from sense_runtime.text.words import words
+
+
+def first_phrase(text: str, phrases: Iterable[str]) -> str | None:
+    """The first that `text` holds as whole words. In a language with particles, its last word may run on."""
+    spaced = _spaced(text) + " "
+    return next((phrase for phrase in phrases if _pattern(phrase) in spaced), None)
+
+
+def has_form(text: str, name: str) -> bool:
+    return first_phrase(text, question_form(name)) is not None
+
+
+@lru_cache(maxsize=1 << 10)
+def _pattern(phrase: str) -> str:
+    return _spaced(phrase) + " " * (not particles().are_used_after(phrase))
+
+
+def _spaced(text: str) -> str:
+    return "".join(f" {word.text}" for word in words(text))
