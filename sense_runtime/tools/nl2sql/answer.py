@@ -102,7 +102,7 @@ def _leads(stores: Stores, linking: Linking, planned: Plan, about: Relevant) -> 
     for lead in leads(linking, planned, about):
         with suppress(SenseError):
             result = _run(stores, lead.query)
-            if not _is_empty(result.rows) and result.rows.rows not in seen:
+            if any(value is not None for row in result.rows.rows for value in row) and result.rows.rows not in seen:
                 seen.append(result.rows.rows)
                 yield replace(result, caption=lead.caption)
 

@@ -7,8 +7,8 @@ from sense_runtime.tools.nl2sql.clauses import BeyondScope, Clauses, require
 from sense_runtime.tools.nl2sql.grammar.measures import EXTREMES
 from sense_runtime.tools.nl2sql.keys import Path, path_to, rooted
 from sense_runtime.tools.nl2sql.query import COUNT, Aggregate, Condition, Field, Order, Query, Term
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Sorting
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 
 
 class Assembly:
@@ -23,6 +23,9 @@ class Assembly:
     def query(self) -> Query:
         clauses = self._clauses
         outputs = list(dict.fromkeys(clauses.outputs))
+        if counted := self._groups_counted(outputs):
+            listed = replace(clauses, outputs=list(counted), subjects=[counted[0].table, *clauses.subjects])
+            return replace(Assembly(self._scope, listed, self._joins).query(), counted=True)
         order, limit = self._order(outputs)
         distinct = "distinct" in clauses.roles
         query = Query(self._head, tuple(outputs), tuple(clauses.present.conditions), (), order, limit, distinct)
@@ -34,6 +37,16 @@ class Assembly:
         restated = query.select and set(query.select) <= _fixed(query)
         require(not restated, "it would only return a value that it already states")
         return query
+
+    def _groups_counted(self, outputs: list[Term]) -> tuple[Field, ...]:
+        """For "how many customers have over five orders", the columns that tell those customers apart."""
+        clauses, count = self._clauses, outputs[0] if len(outputs) == 1 else None
+        if not isinstance(count, Aggregate) or count.function != "count" or not count.table:
+            return ()
+        tested = [test.term for one in clauses.present.conditions if one.on_groups for test in one.tests]
+        if not tested or count in tested or clauses.groupings or clauses.rankings or clauses.sortings:
+            return ()
+        return () if count.field else self._scope[count.table].identity
 
     def _determines(self, table: str, other: str) -> bool:
         """Whether a row of `table` has one row of `other` at the most, by the keys and not by chance."""
@@ -64,6 +77,9 @@ class Assembly:
             if table.label and (own_key or any(field.unique for field in table.label)):
                 reason = "it would count the one row that it names, so it probably means rows that refer to that one"
                 require(not _fixed(query).issuperset(table.label), reason)
+        for counted in (one.field for one in figures if one.field and one.distinct):
+            if (target := self._scope.column(counted).refers_to) and (label := self._scope[target.id].label):
+                require(not _fixed(query).issuperset(label), "it would count the one row that it names")
         require("overall" not in clauses.roles or figures, "it is unclear what to add up")
         require(
             not query.distinct or not figures or len(figures) < len(outputs), "it is unclear what has to be distinct"
@@ -132,7 +148,7 @@ class Assembly:
             reason = "it is unclear whether to rank single rows or their totals"
             require(all(self._determines(self._head, key.term.table) for key in query.order), reason)
         # "Which cities have a shop" asks for each city once.
-        of_values = not clauses.subjects and bool(query.conditions) and not query.order and len(select) == 1
+        of_values = not clauses.subjects and not query.order and len(select) == 1
         once = of_values and isinstance(select[0], Field) and not select[0].unique and not select[0].is_amount
         tests = [test for condition in query.conditions for test in condition.tests]
         if once and any(test.negated and test.values and test.term not in select for test in tests):
@@ -194,7 +210,7 @@ class Assembly:
         require(all(any(self._determines(table, key.table) for table in entities) for key in sorted_by), reason)
         self._check_group(query, group, counts)
         select = tuple(dict.fromkeys([*names, *(field for field in stated if field not in plain), *query.select]))
-        return replace(query, select=select, group=(*group, *sorted_by), distinct=False)
+        return replace(query, select=select, group=(*group, *sorted_by), distinct=query.distinct and not shown)
 
     def _implied_entity(self, plain: list[Field], figures: list[Aggregate]) -> list[str]:
         """The table whose rows are the groups, where the question names one, or shows its name."""

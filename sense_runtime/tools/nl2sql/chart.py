@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from sense_runtime.tools.nl2sql.costs import COSTS
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.sentence import Sentence
 from sense_runtime.tools.nl2sql.symbols import Cue, Link, Qualified, tables_of
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 
 Slot = type | str
 """A type of meaning, or the role of a cue."""

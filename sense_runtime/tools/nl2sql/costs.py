@@ -99,7 +99,7 @@ class Doubts:
     """A "not" may speak of one row or of all related rows."""
     no_rows: float = 0.5
     """The query finds nothing, as a misreading often does."""
-    repeated_rows: float = 0.7
+    repeated_rows: float = 0.65
     """The result repeats rows, so it may list other things than those asked about."""
     tie: float = 0.55
     """Rows that are left out rank as high as the last one shown."""

@@ -4,8 +4,8 @@ from sense_runtime.artifacts.sql import Rows
 from sense_runtime.tools.nl2sql.costs import DOUBTS
 from sense_runtime.tools.nl2sql.layout import Layout
 from sense_runtime.tools.nl2sql.query import Query
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Filter, tables_of, terms_of
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 
 
 def wording_doubt(layout: Layout, scope: Scope, verbs: int, detour: float) -> float:

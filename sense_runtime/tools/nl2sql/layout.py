@@ -1,7 +1,7 @@
 """Where the parts of a reading stand: the words between them, and which table each seems to belong to."""
 
 from sense_runtime.tools.nl2sql.costs import COSTS
-from sense_runtime.tools.nl2sql.query import Aggregate
+from sense_runtime.tools.nl2sql.query import Aggregate, Field
 from sense_runtime.tools.nl2sql.sentence import Sentence
 from sense_runtime.tools.nl2sql.symbols import (
     Cue,
@@ -114,7 +114,10 @@ class Layout:
             return self._owner_after(place) or [*earlier[:1], *earlier[:0:-1]] or later[:1]
         if isinstance(meaning, Filter | Ranking) and self.qualifies_next(place) and later:
             return later[:1]
-        return [*reversed(earlier)] or later[:1]
+        # In "the revenue of Acme in 2031", the year is that of the figure.
+        timed = any(isinstance(term, Field) and term.is_time for term in terms_of(meaning))
+        figures = [term.table for one in self.meanings[:place] if timed and _is_column(one) for term in terms_of(one)]
+        return [*reversed(earlier)] or later[:1] or [table for table in figures[:1] if table]
 
     def _owner_after(self, place: int) -> list[str]:
         """In "the names and prices of the products", the table that ends the list."""

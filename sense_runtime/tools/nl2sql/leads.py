@@ -8,8 +8,8 @@ from sense_runtime.tools.nl2sql.linker import Linking
 from sense_runtime.tools.nl2sql.planner import Plan, nearest
 from sense_runtime.tools.nl2sql.query import Condition, Query, Test
 from sense_runtime.tools.nl2sql.relevance import Relevant
+from sense_runtime.tools.nl2sql.scope import NamedTable
 from sense_runtime.tools.nl2sql.symbols import Link, Mention, Stored, Subject
-from sense_runtime.tools.nl2sql.vocabulary import NamedTable
 
 _MOST_ROWS = 50
 _MOST_COLUMNS = 4

@@ -12,11 +12,12 @@ from sense_runtime.tools.nl2sql.costs import COSTS, RELEVANCE
 from sense_runtime.tools.nl2sql.names import find_names
 from sense_runtime.tools.nl2sql.query import Aggregate, Field
 from sense_runtime.tools.nl2sql.ranking import rank_tables
+from sense_runtime.tools.nl2sql.scope import NamedTable
 from sense_runtime.tools.nl2sql.senses import Said, WordVectors, misspelt, said
 from sense_runtime.tools.nl2sql.sentence import Sentence, tokenize
 from sense_runtime.tools.nl2sql.symbols import Cue, Link, Measure, Mention, Quoted, Ranking, places
 from sense_runtime.tools.nl2sql.values import find_value_words, find_values
-from sense_runtime.tools.nl2sql.vocabulary import NamedTable, Vocabulary, vocabulary
+from sense_runtime.tools.nl2sql.vocabulary import Vocabulary, vocabulary
 
 # Linking a table costs time for each of its columns, so in a large catalog only the likeliest are tried.
 _TABLES_TRIED = 16
@@ -151,7 +152,6 @@ def _scales(sentence: Sentence, table: NamedTable) -> Iterator[Link]:
                     )
                 elif use == "asks":
                     yield Link(start, end, Measure((Aggregate("sum", field),)), cost)
-                    yield Link(start, end, Mention(field, tally=True), cost + COSTS.other_form)
                 else:
                     yield Link(start, end, Ranking(field, use == "max", adds_up=True), cost)
 

@@ -6,10 +6,11 @@ from itertools import pairwise, product
 
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.tools.nl2sql.costs import COSTS
+from sense_runtime.tools.nl2sql.scope import Name, NamedColumn, NamedTable
 from sense_runtime.tools.nl2sql.senses import Said
 from sense_runtime.tools.nl2sql.sentence import Sentence
 from sense_runtime.tools.nl2sql.symbols import Link, Mention, Subject
-from sense_runtime.tools.nl2sql.vocabulary import Name, NamedColumn, NamedTable, Vocabulary
+from sense_runtime.tools.nl2sql.vocabulary import Vocabulary
 from sense_runtime.tools.nl2sql.wording import stem_list, word_list
 
 _NAME_TOKENS = 7
@@ -39,6 +40,9 @@ def find_names(sentence: Sentence, words: list[Said], table: NamedTable, vocabul
         )
         for column, places in touched:
             if places.isdisjoint(range(start, end)) or not (whole or words[end - 1].text in column.column.name.lower()):
+                continue
+            # "Orders by status" is a grouping, and no name for the status of an order.
+            if (sentence.words(start, end) & word_list("groupingWords")).difference(column.forms.values()):
                 continue
             if swallows and all(name[-1] != said[-1].stem for name in column.names):
                 continue
@@ -91,7 +95,9 @@ def _mention(
     opaque = column.field.kind != "text" or not column.stems.isdisjoint(stem_list("keyWords"))
     # "How many credits" asks for their sum, and "how many ratings" does not.
     endings, measured = tuple(word_list("pluralEndings")), not column.stems.isdisjoint(stem_list("measureWords"))
-    plural = column.column.name.lower().endswith(endings) or (said[-1].text.endswith(endings) and not measured)
+    plural = column.column.name.lower().endswith(endings) or (
+        said[-1].text.endswith(endings) and column.field.is_amount and not measured
+    )
     amount = column.field.is_amount or bool(column.as_number)
     mention = Mention(
         column.field,
@@ -111,8 +117,12 @@ def _find(token: Said, name: Collection[str]) -> tuple[str, float] | None:
 
 def _may_be_called(column: NamedColumn, head: Said) -> bool:
     """Whether a word may be added to the column's name: "country names" are what `country` holds."""
+    if head.stem in stem_list("timeWords"):
+        return column.field.is_date
     if head.stem in stem_list("amountWords"):
         return column.field.is_amount
+    if head.stem not in stem_list("headWords"):
+        return False
     if head.stem in stem_list("numberWords"):
         return column.field.kind == "number" or not column.stems.isdisjoint(stem_list("numberedWords"))
     coded = column.field.key and (column.refers_to is not None or column.stems & stem_list("keyWords"))
@@ -149,14 +159,18 @@ def _column_cost(said: list[Said], name: Name, own: set[str], column: NamedColum
                 if len(said) == 1 and token.stem in own:
                     return None
                 cost += COSTS.other_form * (token.stem not in own)
-        elif token.stem in stem_list("headWords") | stem_list("amountWords") and _may_be_called(column, token):
+        elif _may_be_called(column, token):
             added += 1
         elif token.stem not in own:
             return None
     missing = [word for word in needed if word not in found]
     content = [token for token in said if token.text not in word_list("glue")]
     # "Number" alone asks for a count, and is no short form of `phone_number`.
-    content = [token for token in content if token.stem not in own and token.stem not in stem_list("countWords")]
+    content = [
+        token
+        for token in content
+        if token.stem not in own and token.stem not in stem_list("countWords") | stem_list("orderWords")
+    ]
     if len(missing) == len(needed) or (missing and (added or not content)):
         return None
     cost += COSTS.implied * added

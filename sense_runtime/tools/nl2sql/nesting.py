@@ -9,7 +9,7 @@ from sense_runtime.tools.nl2sql.clauses import BeyondScope, Related, require
 from sense_runtime.tools.nl2sql.grammar.measures import EXTREMES
 from sense_runtime.tools.nl2sql.keys import Path, path_to, rooted
 from sense_runtime.tools.nl2sql.query import Aggregate, Condition, Exists, Field, Join, Order, Query, Term, Test
-from sense_runtime.tools.nl2sql.vocabulary import Scope
+from sense_runtime.tools.nl2sql.scope import Scope
 
 _NO_ROW = "it sets conditions on one column that no single row can meet together"
 _COMPARE = {">": gt, ">=": ge, "<": lt, "<=": le}

@@ -15,8 +15,8 @@ from sense_runtime.tools.nl2sql.linker import Linking
 from sense_runtime.tools.nl2sql.nesting import absence, nest
 from sense_runtime.tools.nl2sql.query import Query
 from sense_runtime.tools.nl2sql.reader import PARTS, Reader
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Constant, Link, Subject, places, tables_of
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 from sense_runtime.tools.nl2sql.wording import word_list
 
 # A longer text is several questions, or a story.

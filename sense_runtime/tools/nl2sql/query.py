@@ -144,6 +144,8 @@ class Query:
     keeps_unmatched: bool = False
     """The joins are outer ones, so that a count can be zero."""
     intersect: "Query | None" = None
+    counted: bool = False
+    """The answer is the number of rows that the rest gives."""
     within: tuple[Field, ...] = ()
     """The order and the limit apply to the rows that share these values, and rows that tie are all kept."""
 

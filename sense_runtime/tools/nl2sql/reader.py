@@ -6,6 +6,7 @@ from sense_runtime.tools.nl2sql.chart import Slot
 from sense_runtime.tools.nl2sql.clauses import BeyondScope, Clauses, Related, require
 from sense_runtime.tools.nl2sql.layout import Layout
 from sense_runtime.tools.nl2sql.query import Aggregate, Field, Query, Term
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import (
     Cue,
     Filter,
@@ -20,7 +21,6 @@ from sense_runtime.tools.nl2sql.symbols import (
     tables_of,
     terms_of,
 )
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 from sense_runtime.tools.nl2sql.wording import stem_list, word_list
 
 PARTS: tuple[Slot, ...] = (
@@ -60,7 +60,13 @@ class Reader:
                     clauses.takes.append(meaning)
                 case Cue():
                     self._cue(place, meaning)
+        # "When was the last order" asks for the date by which it is the last.
+        ranked = [one.term for one in clauses.rankings if isinstance(one.term, Field) and one.term.is_time]
+        if clauses.wanted == "time" and ranked and not clauses.outputs:
+            clauses.outputs, clauses.wanted = [ranked[0]], ""
         require(not clauses.wanted and clauses.present.tables)
+        if self._layout.sentence.tokens[0].text in word_list("personQuestions") and not clauses.subjects:
+            require(not any(isinstance(one, Field) and (one.is_time or one.is_amount) for one in clauses.outputs[:1]))
         require(clauses.absent is None or len(set(clauses.absent.tables)) > 1)
         return clauses
 
@@ -98,7 +104,12 @@ class Reader:
                 not layout.named(place - 1) or layout.has(place, "commas"), "it asks for rows of two tables at once"
             )
         asked = clauses.outputs or (clauses.subjects and layout.has(place, "possessives"))
-        if plain and listed and asked and not isinstance(layout.before(place)[-1], Filter):
+        if (
+            plain
+            and listed
+            and asked
+            and (layout.has(place, "possessives") or not isinstance(layout.before(place)[-1], Filter))
+        ):
             self._output(place, self._name_of(subject.table))
         elif plain and clauses.groupings and not clauses.outputs and layout.is_requested(place):
             clauses.outputs += self._name_of(subject.table)

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
 from sense_runtime.artifacts.catalog import Catalog, Table
-from sense_runtime.tools.nl2sql.query import Aggregate, Condition, Exists, Field, Join, Query, Term, Test, Value
+from sense_runtime.tools.nl2sql.query import COUNT, Aggregate, Condition, Exists, Field, Join, Query, Term, Test, Value
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # The keywords that `duckdb_keywords()` bars as a column's name, and words that it reads as a call with no brackets.
@@ -78,6 +78,8 @@ class _Writer:
             select.group_by(*map(self._term, query.group), copy=False)
         self._order(select, query)
         select.distinct(distinct=query.distinct, copy=False)
+        if query.counted:
+            return exp.Select(expressions=[self._output(COUNT)]).from_(exp.Subquery(this=select), copy=False)
         return select.intersect(self.query(query.intersect)) if query.intersect else select
 
     def _order(self, select: exp.Select, query: Query) -> None:

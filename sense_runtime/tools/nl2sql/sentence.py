@@ -88,6 +88,10 @@ class Sentence:
         # After a verb, "by" names the doer, and not a grouping or an order.
         if place and text in word_list("agents") and (self.is_relation(place - 1) or self.is_light(place - 1)):
             return self.tokens[place - 1].text not in word_list("sortVerbs")
+        if 0 < place < len(self) - 1 and {self.tokens[place - 1].text, self.tokens[place + 1].text} <= word_list(
+            "pronouns"
+        ):
+            return text in word_list("glue") or text in word_list("alternatives")  # "His or her"
         # "Taller than some" is not "taller than all".
         if place and text in word_list("someWords") and self.tokens[place - 1].text in word_list("thanWords"):
             return False

@@ -9,9 +9,10 @@ from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.text.words import Word, words
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.query import Field
+from sense_runtime.tools.nl2sql.scope import NamedTable
 from sense_runtime.tools.nl2sql.sentence import Sentence
 from sense_runtime.tools.nl2sql.symbols import Cue, Link, Stored, Subject
-from sense_runtime.tools.nl2sql.vocabulary import NamedTable, Vocabulary
+from sense_runtime.tools.nl2sql.vocabulary import Vocabulary
 from sense_runtime.tools.nl2sql.wording import codes, word_list
 
 
@@ -45,8 +46,9 @@ def find_value_words(sentence: Sentence, table: NamedTable, known: Vocabulary) -
         word.stem for word in words(table.table.comment) if word.text.endswith(tuple(word_list("pluralEndings")))
     }
     for place, token in enumerate(sentence.tokens):
-        if not place and token.text in word_list("personQuestions") and table.holds_people:
-            yield Link(0, 1, Subject(table.table.id), COSTS.similar_word)
+        personal = token.text in word_list("peopleWords" if place else "personQuestions")
+        if personal and table.holds_people:
+            yield Link(place, place + 1, Subject(table.table.id), COSTS.loose_word)
         if token.stem in nouns and (token.stem,) not in known.tables_called:
             yield Link(place, place + 1, Cue("noun"), COSTS.loose_word)
             if token.stem in plurals:

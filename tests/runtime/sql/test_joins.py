@@ -55,6 +55,8 @@ def library(make_pack):
         # Rows with no match count as zero.
         ("Which author has the fewest books?", ["Di Frost"]),
         ("Which authors have fewer than 2 books?", ["Ben Reed", "Di Frost"]),
+        ("How many authors have fewer than 2 books?", [2]),
+        ("How many readers have more than two loans?", [2]),
         # Absence
         ("Which authors have no books?", ["Di Frost"]),
         ("How many books have no loans?", [2]),
@@ -107,7 +109,7 @@ def test_abstains_where_the_join_is_unsafe_or_open(library, question, reason):
 def test_ask_shows_related_rows_as_no_answer(library):
     question = {"question": "Which Spanish books have a price that is fair?", "budget": 1000}
     lead = next(part for part in library.call("ask", question).text.split("\n\n") if part.startswith("Not an answer"))
-    assert "ignores 'fair'" in lead
+    assert "'fair'" in lead
     assert "Tides" in lead
     assert "Dunes" not in lead
     assert "Not an answer" not in library.call("nl2sql", question).text

@@ -43,6 +43,9 @@ def office(make_pack, tmp_path_factory):
         ("What is the maximum number of pages of the invoices?", [[30]]),
         ("How many employees are remote?", [[2]]),
         ("Which clients are not insured?", [["Bolt"]]),
+        ("Number of employees by city", [["Bath", 1], ["Leeds", 1], ["York", 2]]),
+        ("How many people are in York?", [[2]]),
+        ("When was the last invoice?", [["2032-03-01"]]),
         # Keys with roles
         ("Who reports to Ann Lee?", [["Ann", "Kim"], ["Bo", "Kim"]]),
         ("How many invoices were approved by Bo Kim?", [[1]]),
@@ -63,7 +66,12 @@ def test_reads_a_schema_in_the_askers_words(office, question, expected):
 
 @pytest.mark.parametrize(
     "question",
-    ["Who does Bo Kim report to?", "How many invoices does Bo Kim have?", "Which cities have no remote employees?"],
+    [
+        "How many invoices were repaired in 2031?",
+        "Who does Bo Kim report to?",
+        "How many invoices does Bo Kim have?",
+        "Which cities have no remote employees?",
+    ],
 )
-def test_abstains_where_a_role_or_a_negation_is_open(office, question):
+def test_abstains_where_a_verb_a_role_or_a_negation_is_open(office, question):
     assert office.call("nl2sql", {"question": question}).data["sql"] is None

@@ -112,7 +112,7 @@ def test_answers_in_order(nursery, question, expected):
         ("How do I water the Moon Fern?", "'water'"),
         ("What is the return policy?", "names no table"),
         ("Where is Birch Row?", "'Where'"),
-        ("How many growers does Birch Row have?", "guesses"),
+        ("How many growers does Birch Row have?", "the one row that it names"),
         ("Which plants have a height under 5 euros?", "do not fit"),
         ("Which plants are taller than some ferns?", "explains 'some'"),
         ("What are the names?", "more than one way"),

@@ -7,8 +7,8 @@ from decimal import Context, Decimal
 
 from sense_runtime.tools.nl2sql.chart import Rules
 from sense_runtime.tools.nl2sql.query import Aggregate, Term, Test, Value
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Bound, Constant, Cue, Mention
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 from sense_runtime.tools.nl2sql.wording import units
 
 RULES = Rules()

@@ -8,8 +8,8 @@ from sense_runtime.tools.nl2sql.grammar.bounds import tests_of
 from sense_runtime.tools.nl2sql.grammar.filters import filters
 from sense_runtime.tools.nl2sql.grammar.measures import count_of, takes
 from sense_runtime.tools.nl2sql.query import COUNT, Aggregate, Field, Query, Test
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Bound, Cue, Filter, Functions, Measure, Mention, Subject, terms_of
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 
 RULES = Rules()
 

@@ -8,8 +8,8 @@ from sense_runtime.tools.nl2sql.chart import Rules
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.grammar.bounds import tests_of
 from sense_runtime.tools.nl2sql.query import Condition, Field, Query, Test
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Bound, Cue, Filter, Mention, Qualified, Quoted, Stored, Subject
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 
 RULES = Rules()
 COMBINING = Rules()

@@ -6,8 +6,8 @@ from dataclasses import replace
 from sense_runtime.tools.nl2sql.chart import Rules
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.query import COUNT, Aggregate, Field
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Cue, Functions, Grouping, Measure, Mention, Subject
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 from sense_runtime.tools.nl2sql.wording import stem_list
 
 COLUMNS = Rules()
@@ -71,9 +71,7 @@ def _bare_count(scope: Scope, _: Cue) -> Iterator[Measure]:
 
 @RULES.rule("count", Subject)
 def _count_rows(scope: Scope, _: Cue, subject: Subject) -> Iterator[Measure]:
-    # A table of `visits` with a column of that name holds counts, and its rows are not what is counted.
-    table = scope[subject.table]
-    if not any(one.field.is_amount and one.names[:1] == table.names[:1] for one in table.columns.values()):
+    if not scope[subject.table].holds_counts:
         yield Measure((count_of(subject),))
 
 
@@ -113,7 +111,7 @@ def _functions(scope: Scope, first: Functions, *cues: Cue) -> Iterator[Functions
 @RULES.rule(Functions, Mention)
 def _aggregate(scope: Scope, functions: Functions, *rest: Cue | Mention) -> Iterator[Measure]:
     mention = rest[-1]
-    if not isinstance(mention, Mention) or functions.field not in (None, mention.field):
+    if not isinstance(mention, Mention) or mention.stand_in or functions.field not in (None, mention.field):
         return
     if all(takes(name, mention.field) for name in functions.names) and (len(rest) == 1 or mention.tally):
         yield Measure(tuple(Aggregate(name, mention.field) for name in functions.names))

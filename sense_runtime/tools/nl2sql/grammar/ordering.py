@@ -7,8 +7,8 @@ from sense_runtime.tools.nl2sql.chart import Rules
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.grammar.measures import EXTREMES, count_of, takes
 from sense_runtime.tools.nl2sql.query import COUNT, YEARS, Aggregate, Term
+from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Constant, Cue, Measure, Mention, Ranking, Sorting, Subject, Take
-from sense_runtime.tools.nl2sql.vocabulary import Scope
 
 RULES = Rules()
 
@@ -28,6 +28,11 @@ def _implied_extreme(scope: Scope, cue: Cue) -> Iterator[Ranking]:
 @RULES.rule("timeExtreme", Mention)
 def _extreme_time(scope: Scope, cue: Cue, mention: Mention) -> Iterator[Ranking]:
     return _extreme(scope, cue, mention) if mention.field.is_time else iter(())
+
+
+@RULES.rule(Mention, "timeExtreme", adjacent=True)
+def _extreme_time_after(scope: Scope, mention: Mention, cue: Cue) -> Iterator[Ranking]:
+    return (replace(ranking, trailing=True) for ranking in _extreme_time(scope, cue, mention))
 
 
 @RULES.rule("function", Mention)
@@ -70,7 +75,8 @@ def _extreme_after(scope: Scope, mention: Mention, cue: Cue) -> Iterator[Ranking
 @RULES.rule("commonest")
 @RULES.rule("most", Subject)
 def _most_rows(scope: Scope, cue: Cue, *counted: Subject) -> Iterator[Ranking]:
-    yield Ranking(count_of(counted[0]) if counted else COUNT, cue.value == "max")
+    if not any(scope[subject.table].holds_counts for subject in counted):
+        yield Ranking(count_of(counted[0]) if counted else COUNT, cue.value == "max")
 
 
 @RULES.rule("top", Constant, Ranking)
