@@ -127,7 +127,7 @@ SUITES = (
         f"see whole. {UNSCORED}",
         spider.CREDIT,
         _alone,
-        {(SENSE, _ACCURACY): 0.3, (SENSE, _PRECISION): 0.9, (SENSE, _ABSTAINED): 0.95, (SENSE, RECALL): 0.5},
+        {(SENSE, _ACCURACY): 0.3, (SENSE, _PRECISION): 0.8, (SENSE, _ABSTAINED): 0.95, (SENSE, RECALL): 0.7},
     ),
     Suite(
         "spider-pooled",
