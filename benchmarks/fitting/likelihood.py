@@ -1,8 +1,8 @@
 """Finds the weights under which the right options of some choices are likeliest."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import TypeVar
+from dataclasses import asdict, dataclass
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,4 @@ def maximize(decisions: Sequence[Decision], weights: WeightsT) -> WeightsT:
         curvature = (design.T * (each * chances)) @ design - (means.T * worth) @ means
         move = np.linalg.solve(curvature + 2 * _SHRINKAGE * np.eye(len(values)), gradient)
         values -= (move / max(1.0, np.abs(move).max() / 2)).astype(np.float32)
-    return replace(
-        weights, **{name: round(float(value), 2) for name, value in zip(asdict(weights), values, strict=True)}
-    )
+    return cast(WeightsT, type(weights)(*(round(float(value), 2) for value in values)))

@@ -26,7 +26,7 @@ def rankers(run: Run, engine: Engine) -> dict[str, Ranker]:
     def search(question: str) -> list[str]:
         return distinct(hit["document"] for hit in engine.search(question, k=_DEPTH).data["hits"])
 
-    ours = {SENSE: partial(navigate, engine, depth=_DEPTH), f"{SENSE}, search alone": search}
+    ours: dict[str, Ranker] = {SENSE: partial(navigate, engine, depth=_DEPTH), f"{SENSE}, search alone": search}
     return {**ours, **baseline_rankers(run.rivals(engine).baselines, depth=_DEPTH)}
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Literal, Protocol
 
 Advance = Callable[[int], None]
-Unit = Literal["bytes", "files", "documents", "texts", "questions"]
+Unit = Literal["bytes", "files", "documents", "texts", "rows", "questions"]
 
 _LOG_EVERY_SECONDS = 10
 

@@ -48,7 +48,7 @@ def _learned_lines(data: dict[str, Any]) -> list[str]:
     for tool in data["tools"]:
         lines.append(tool["tool"])
         lines += [f"  {s['points']:+g} {s['form']}: {', '.join(s['phrases'])}" for s in tool["signals"]]
-        learned = f"  {tool['lexicon_weight']:+g} for each of {counted(tool['lexicon_size'], 'learned phrase')}"
+        learned = f"  {tool['lexicon_weight']:+g} for each word of {counted(tool['lexicon_size'], 'learned phrase')}"
         lines.append(f"{learned}, such as: {', '.join(tool['lexicon_sample'])}" if tool["lexicon_size"] else learned)
     return lines
 
@@ -57,15 +57,17 @@ def _routed(build: Build, question: str) -> dict[str, Any]:
     checked = parse_arguments(build.tool("ask"), {"question": question})[0].model_dump()["question"]
     scores = build.router.score(checked)
     outcomes = {outcome.tool.name: outcome for outcome in build.router.dispatch(checked)}
-    leader = build.router.leader(scores)
+    first = [tool.name for tool in build.router.candidates(scores)]
     return {
-        "leader": leader.name if leader else None,
+        "leader": first[0] if len(first) == 1 else None,
+        "candidates": first,
         "tools": [
             {
                 "tool": score.tool.name,
                 "points": score.points,
                 "phrasing": dict(score.phrasing),
                 "lexicon_hits": score.lexicon_hits,
+                "lexicon_words": score.lexicon_words,
                 "lexicon_points": score.lexicon_points,
                 "strength": round(outcome.strength, 2) if (outcome := outcomes.get(score.tool.name)) else None,
                 "failure": outcome.failure if outcome else "",
@@ -77,12 +79,15 @@ def _routed(build: Build, question: str) -> dict[str, Any]:
 
 def _routed_lines(data: dict[str, Any]) -> list[str]:
     lines = []
+    most = max(tool["lexicon_words"] for tool in data["tools"])
     for tool in data["tools"]:
         outcome = "not run" if tool["strength"] is None else tool["failure"] or f"found {tool['strength']:g} of 1"
         lines.append(f"{tool['tool']}: {tool['points']:g} points, {outcome}")
         lines += [f"  {points:+g} phrasing: {phrase}" for phrase, points in tool["phrasing"].items()]
         if tool["lexicon_hits"]:
-            lines.append(f"  {tool['lexicon_points']:+g} lexicon: {', '.join(tool['lexicon_hits'])}")
+            known = f" ({counted(tool['lexicon_words'], 'word')} to the best lexicon's {most})"
+            known *= tool["lexicon_words"] < most
+            lines.append(f"  {tool['lexicon_points']:+g} lexicon: {', '.join(tool['lexicon_hits'])}{known}")
     if data["leader"] is None:
-        return [*lines, "No tool leads clearly, so they all run in parallel."]
+        return [*lines, f"No tool leads clearly, so these run in parallel: {', '.join(data['candidates'])}."]
     return [*lines, f"{data['leader']} leads clearly, so it runs first; the others run only if it finds no answer."]

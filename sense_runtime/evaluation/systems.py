@@ -19,7 +19,7 @@ _SHORTEST_CHUNK_TOKENS = 10
 # What the tools say about their results: counts of what was found or left out, and why no query was written.
 _REMARKS = re.compile(
     r"[(\[](?:[^()\[\]\n]*left out[^()\[\]\n]*|\+[\d,]+)[)\]]|^[\d,]+ answers?:"
-    r"|^(?:Left out [\d,]+ |Stopped at [\d,]+ paths|The question got no query: ).*",
+    r"|^(?:Left out [\d,]+ |Stopped at [\d,]+ paths|The question got no query: |Not an answer, ).*",
     re.MULTILINE,
 )
 

@@ -7,21 +7,17 @@ import pyarrow as pa
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.phrases import MAX_PHRASE_WORDS, PhraseIndex, without_overlaps, write_phrases
-from sense_runtime.text.words import Word, well_formed, words
+from sense_runtime.text.words import Word, is_telling, well_formed, words
 
 
 def write_lexicon(folder: Path, tool: str, phrases: Iterable[str]) -> None:
-    """Store each phrase once, without those that any question might hold: stop words, letters and numbers."""
+    """Store each phrase once, without those that any question might hold."""
     kept: dict[tuple[str, ...], str] = {}
     for phrase in map(well_formed, phrases):
         parts = words(phrase)
-        if len(parts) <= MAX_PHRASE_WORDS and any(map(_is_telling, parts)):
+        if len(parts) <= MAX_PHRASE_WORDS and any(map(is_telling, parts)):
             kept.setdefault(tuple(word.stem for word in parts), phrase)
     write_phrases(folder / f"{tool}.arrow", pa.table([list(kept.values())], schema=layout.LEXICON), "phrase")
-
-
-def _is_telling(word: Word) -> bool:
-    return not (word.is_stop or word.text.isdigit() or (len(word.text) == 1 and word.text.isascii()))
 
 
 class Lexicon:
@@ -35,7 +31,9 @@ class Lexicon:
         """Rows are in the order of their hashes, so the first are a fair sample."""
         return sorted(self._index.table["phrase"][:count].to_pylist(), key=str.casefold)
 
-    def hits(self, question: Sequence[Word]) -> list[str]:
-        """The distinct phrases that the question holds. A longer phrase hides those inside it."""
-        matches = sorted(without_overlaps(self._index.find(question)), key=lambda match: match.start)
-        return list(dict.fromkeys(self._index.rows(match.rows)[0]["phrase"] for match in matches))
+    def hits(self, question: Sequence[Word]) -> dict[str, set[int]]:
+        """The phrases that the question holds, each with its words' places. A longer one hides those inside it."""
+        found: dict[str, set[int]] = {}
+        for match in sorted(without_overlaps(self._index.find(question)), key=lambda match: match.start):
+            found.setdefault(self._index.rows(match.rows)[0]["phrase"], set()).update(range(match.start, match.end))
+        return found

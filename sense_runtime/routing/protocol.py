@@ -76,7 +76,9 @@ class DataTool(Tool[ParamsT], Generic[ParamsT, FoundT]):
 
     signals: ClassVar[tuple[Signal, ...]] = ()
     lexicon_weight: ClassVar[float] = 1.0
-    """Points for each phrase of its lexicon that a question holds."""
+    """Points for each word of a question that its lexicon explains."""
+    needs_own_words: ClassVar[bool] = False
+    """Whether it can only answer a question that is mostly in the words of its lexicon and signals."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         """Take the tool's entry under `tools` in pack.json. Raise `SenseError` or `ValueError` to refuse it."""

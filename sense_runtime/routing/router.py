@@ -12,15 +12,18 @@ from sense_runtime.routing.registry import AnyDataTool
 from sense_runtime.stores import Stores
 from sense_runtime.text.forms import first_phrase
 from sense_runtime.text.language import question_form
-from sense_runtime.text.words import words
+from sense_runtime.text.words import is_telling, words
 
 if TYPE_CHECKING:
     from sense_runtime.routing.lexicon import Lexicon
 
-# The points by which a leader must be ahead of the next tool to run alone.
-CLEAR_LEAD = 1.0
-# Below this strength a finding is a lead, not an answer, and the other tools get their turn.
+# A tool this many points behind the leader waits for its turn.
+CLEAR_LEAD = 0.75
+# Below this strength a finding is a lead, not an answer, and the other tools get their turn...
 ANSWERED = 0.5
+# ...though after a lead this strong, a tool that needs its own words must have this many points.
+_PROMISING = 0.3
+_WORTH_A_TURN = 1.5
 
 _log = logging.getLogger(__name__)
 
@@ -31,6 +34,8 @@ class Score:
     phrasing: Mapping[str, float]
     """The phrases of the tool's signals that the question holds, with their points."""
     lexicon_hits: tuple[str, ...]
+    lexicon_words: int
+    """How many of the question's words those hits explain."""
     lexicon_points: float
 
     @property
@@ -60,36 +65,48 @@ class Router:
     def score(self, question: str) -> list[Score]:
         """Every tool's points, the highest first."""
         parts = words(question)
+        hits = [self.lexicon(tool).hits(parts) for tool in self.tools]
+        known = [
+            len({parts[at].stem for places in found.values() for at in places if is_telling(parts[at])})
+            for found in hits
+        ]
         most = self._stores.settings.routing.lexicon_max_points
         scores = []
-        for tool in self.tools:
+        for tool, found, count in zip(self.tools, hits, known, strict=True):
             phrasing = {
                 phrase: signal.points
                 for signal in tool.signals
                 if (phrase := first_phrase(question, phrases_of(signal)))
             }
-            hits = tuple(self.lexicon(tool).hits(parts))
-            scores.append(Score(tool, phrasing, hits, min(most, tool.lexicon_weight * len(hits))))
+            # In a large pack every lexicon reaches the cap, and what tells them apart is which knows the most words.
+            points = min(most, tool.lexicon_weight * count) * (count / max(*known, 1)) ** 2
+            scores.append(Score(tool, phrasing, tuple(found), count, round(points, 2)))
         return sorted(scores, key=lambda score: -score.points)
 
-    def leader(self, scores: Sequence[Score]) -> AnyDataTool | None:
-        """The tool that is far enough ahead to run alone, if there is one."""
-        runner_up = scores[1].points if len(scores) > 1 else 0.0
-        needed = max(self._stores.settings.routing.confidence_floor, runner_up + CLEAR_LEAD)
-        return scores[0].tool if scores and scores[0].points >= needed else None
+    def candidates(self, scores: Sequence[Score]) -> list[AnyDataTool]:
+        """The tools that run first: the leader and those close behind it or, under the confidence floor, all."""
+        best = max((score.points for score in scores), default=0)
+        is_sure = best >= self._stores.settings.routing.confidence_floor
+        return [score.tool for score in scores if not is_sure or score.points > best - CLEAR_LEAD]
 
     def dispatch(self, question: str) -> list[Outcome]:
         """What each tool that ran found, in the order of their points."""
         scores = self.score(question)
-        outcomes = [self._run(leader, question)] if (leader := self.leader(scores)) else []
-        if outcomes and outcomes[0].strength >= ANSWERED:
+        outcomes = self.run_others(question, [], self.candidates(scores))
+        best = max((outcome.strength for outcome in outcomes), default=0)
+        if best >= ANSWERED:
             return outcomes
-        return self.run_others(question, outcomes, [score.tool for score in scores])
+        others = [
+            s.tool for s in scores if best < _PROMISING or s.points >= _WORTH_A_TURN or not s.tool.needs_own_words
+        ]
+        return self.run_others(question, outcomes, others)
 
     def run_others(self, question: str, outcomes: list[Outcome], tools: Sequence[AnyDataTool]) -> list[Outcome]:
         """`outcomes`, followed by those of the `tools` that have not run yet. These run in parallel."""
         waiting = [tool for tool in tools if all(tool is not outcome.tool for outcome in outcomes)]
-        with ThreadPoolExecutor(max(1, len(waiting)), thread_name_prefix="sense-route") as pool:
+        if len(waiting) < 2:
+            return outcomes + [self._run(tool, question) for tool in waiting]
+        with ThreadPoolExecutor(len(waiting), thread_name_prefix="sense-route") as pool:
             return outcomes + list(pool.map(lambda tool: self._run(tool, question), waiting))
 
     def _run(self, tool: AnyDataTool, question: str) -> Outcome:

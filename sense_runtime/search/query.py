@@ -1,5 +1,6 @@
 """A query, measured once against every passage: its keywords, its vector, and the names in it."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.embedding.base import Vectors
 from sense_runtime.kernels.scoring import Scores
 from sense_runtime.search.keywords import Keywords, fuse
-from sense_runtime.search.links import bearers
+from sense_runtime.search.links import Bearers, bearers
 from sense_runtime.search.space import Space
 from sense_runtime.text.names import MAX_NAME_WORDS, Span, span_key
 from sense_runtime.text.words import Word, terms, words
@@ -52,6 +53,11 @@ class Query:
         narrowed.hybrid = np.where(rows, self.hybrid, np.float32(-np.inf))
         narrowed.named = self.named
         return narrowed
+
+    def held_by(self, rows: Iterable[int]) -> NDArray[np.bool_]:
+        """For each term, whether one of these passages has it."""
+        held = {term for row in rows for term in terms(self.space.passage(row).searched_text)}
+        return np.array([term in held for term in self.keywords.terms], np.bool_)
 
     @cached_property
     def hybrid(self) -> Scores:
@@ -95,12 +101,7 @@ class Query:
         """By row, with the longest name where a passage is named in several ways."""
         found = bearers(self.space, self.phrase_keys, subjects_only=True)
         spans = {self._spans[name] for name in found.name.tolist()}
-        weights = self.keywords.weights()
-        total = sum(weights.values()) or 1.0
-        shares = {
-            (start, end): sum(weights.get(term, 0) for term in set(terms(self._text_of(start, end)))) / total
-            for start, end in spans
-        }
+        shares = {span: self._share_of(span) for span in spans}
         named: dict[int, Naming] = {}
         for name, row, _, count, subjects in zip(*(column.tolist() for column in vars(found).values()), strict=True):
             span = self._spans[name]
@@ -109,5 +110,14 @@ class Query:
                 named[row] = Naming(span, shares[span], count, subjects, whole)
         return named
 
-    def _text_of(self, start: int, end: int) -> str:
-        return self.text[self.words[start].start : self.words[end - 1].end]
+    @cached_property
+    def mentioned(self) -> tuple[Bearers, Scores]:
+        """The passages that hold a name of several words from the query, each with the name's share of the query."""
+        several = [number for number, (start, end) in enumerate(self._spans) if end - start > 1]
+        found = bearers(self.space, self.phrase_keys[several])
+        shares = {name: self._share_of(self._spans[several[name]]) for name in set(found.name.tolist())}
+        return found, np.array([shares[name] for name in found.name.tolist()], np.float32)
+
+    def _share_of(self, span: Span) -> float:
+        weights, text = self.keywords.weights(), self.text[self.words[span[0]].start : self.words[span[1] - 1].end]
+        return sum(weights.get(term, 0) for term in set(terms(text))) / (sum(weights.values()) or 1.0)

@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
+from sense_runtime.embedding.base import normalize
 from sense_runtime.kernels.scoring import Scores, top_rows
-from sense_runtime.search.chains import Reached, follow_chains
+from sense_runtime.search.chains import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.search.filters import allowed_passages
 from sense_runtime.search.ingested import current_space
 from sense_runtime.search.keywords import Keywords
@@ -31,6 +32,8 @@ class Relevance:
     """The share of a question's terms that a passage on another subject can hold by chance."""
     judged_hits: int = 3
     """Relevance is that of the best of this many hits, since the first may lead by one kind of score alone."""
+    sure_chance: float = 0.4
+    """From this chance of being in the right chain, a passage is judged with the others."""
 
 
 RELEVANCE = Relevance()
@@ -72,10 +75,11 @@ def rank(
     query = Query(space, text, stores.embedder.embed_queries([text])[0], allowed)
     if mode == "auto":
         reached = follow_chains(Stepper(query, stores.embedder, k), k)
-        rows, hits = list(reached), chained_hits(space, reached)
-    else:
-        rows, hits = _top_hits(space, query.cosines if mode == "dense" else query.hybrid, k)
-    return Ranking(hits, query.keywords.weights(), relevance_of(stores, query, rows))
+        return Ranking(
+            chained_hits(space, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
+        )
+    rows, hits = _top_hits(space, query.cosines if mode == "dense" else query.hybrid, k)
+    return Ranking(hits, query.keywords.weights(), _relevance_alone(stores, query, rows))
 
 
 def chained_hits(space: Space, reached: Mapping[int, Reached]) -> tuple[Hit, ...]:
@@ -85,11 +89,32 @@ def chained_hits(space: Space, reached: Mapping[int, Reached]) -> tuple[Hit, ...
     )
 
 
-def relevance_of(stores: Stores, query: Query, rows: Sequence[int]) -> float:
+def chained_relevance(stores: Stores, query: Query, reached: Mapping[int, Reached]) -> float:
+    """Passages that the query names, or that links led to, are also judged together, since each holds only a part."""
+    rows = list(reached)
+    chain = [
+        row
+        for row in rows[:LONGEST_CHAIN]
+        if reached[row].chance >= RELEVANCE.sure_chance and (row == rows[0] or reached[row].via or row in query.named)
+    ]
+    together = 0.0
+    if len(chain) > 1:
+        coverage = np.array([query.keywords.rarity @ query.held_by(chain) / (query.keywords.rarity.sum() or 1)])
+        cosine = normalize(query.space.vectors(chain).sum(axis=0, keepdims=True)) @ query.vector
+        together = _relevance([0], [_by_terms(coverage), _by_cosine(stores, cosine)])
+    return max(together, _relevance_alone(stores, query, rows))
+
+
+def _relevance_alone(stores: Stores, query: Query, rows: Sequence[int]) -> float:
+    return _relevance(rows, [_by_terms(query.coverage), _by_cosine(stores, query.cosines)])
+
+
+def _by_cosine(stores: Stores, cosines: Scores) -> Scores:
     unrelated = stores.index.calibration.unrelated_cosine
-    way = (query.cosines - unrelated) / max(1 - unrelated, 1e-6)
-    by_cosine = (way - RELEVANCE.unrelated_margin) / (RELEVANCE.sure_cosine - RELEVANCE.unrelated_margin)
-    return _relevance(rows, [_by_terms(query.coverage), by_cosine.astype(np.float32)])
+    way = (cosines - unrelated) / max(1 - unrelated, 1e-6)
+    return ((way - RELEVANCE.unrelated_margin) / (RELEVANCE.sure_cosine - RELEVANCE.unrelated_margin)).astype(
+        np.float32
+    )
 
 
 def _top_hits(space: Space, scores: Scores, k: int) -> tuple[list[int], tuple[Hit, ...]]:

@@ -57,6 +57,13 @@ class Space:
         segment, within = self.locate(row)
         return segment.documents.passage(within)
 
+    def titles(self, rows: Sequence[int]) -> list[str]:
+        return list(
+            pa.chunked_array([segment.documents.passages["title"] for segment in self.segments])
+            .take(pa.array(rows, pa.int64()))
+            .to_pylist()
+        )
+
     def locate(self, row: int) -> tuple[Segment, int]:
         number = bisect_right(self.starts, row) - 1
         return self.segments[number], row - self.starts[number]

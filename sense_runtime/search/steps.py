@@ -62,12 +62,13 @@ class Stepper:
         self._embedder = embedder
         named = np.array(list(query.named), np.int64)
         self._pool = np.union1d(top_rows(query.hybrid, max(pool, _POOL)), named[query.allowed[named]])
+        self._titles: dict[int, frozenset[str]] = {}
         self._origins: dict[int, _Origin] = {}
         self._remainders: dict[str, Vectors] = {query.text: query.vector}
 
     def start(self, rows: NDArray[np.int64] | None = None) -> Choice:
         rows = self._pool if rows is None else rows
-        return Choice(rows, self._own_features(rows, self._space.vectors(rows)), [self._namings(rows, ())])
+        return Choice(rows, self._own_features(rows, self._space.vectors(rows), ()), [self._namings(rows, ())])
 
     def steps(self, chains: Sequence[Chain]) -> list[Step]:
         """Several at once, so that what each leaves of the query is embedded in one batch."""
@@ -89,7 +90,7 @@ class Stepper:
             1 - query.mean_cosine, 1e-3
         )
         features = {
-            **self._own_features(rows, vectors),
+            **self._own_features(rows, vectors, chain),
             "keywords": query.bm25[rows],
             "uncovered": uncovered[rows] / query.top_bm25,
             "uncovered_rank": uncovered[rows] / (uncovered.max() or 1),
@@ -115,7 +116,7 @@ class Stepper:
         )
         return Step(choice, links, link_origins)
 
-    def _own_features(self, rows: NDArray[np.int64], vectors: Vectors) -> Features:
+    def _own_features(self, rows: NDArray[np.int64], vectors: Vectors, chain: Chain) -> Features:
         query, space = self.query, self._space
         before, after = space.neighbours(rows)
         in_context = normalize(space.vectors(before) + vectors + space.vectors(after)) @ query.vector
@@ -124,7 +125,37 @@ class Stepper:
             "coverage": query.coverage[rows],
             "surroundings": (in_context - query.cosines[rows]) / query.cosine_spread,
             "opening": before == rows,
+            "query_names": self._query_names(chain)[rows],
+            **self._title_features(rows, chain),
         }
+
+    def _query_names(self, chain: Chain) -> Scores:
+        """For each row, the largest share of the query in one name that it mentions and the chain does not."""
+        found, shares = self.query.mentioned
+        unused = ~np.isin(found.name, found.name[np.isin(found.row, chain)])
+        best = np.zeros(len(self._space), np.float32)
+        np.maximum.at(best, found.row[unused], shares[unused])
+        return best
+
+    def _title_features(self, rows: NDArray[np.int64], chain: Chain) -> Features:
+        """A title is often put together from the query's words and the chain's, and is then no name in either."""
+        if new := [row for row in rows.tolist() if row not in self._titles]:
+            self._titles.update(zip(new, map(frozenset, map(terms, self._space.titles(new))), strict=True))
+        asked, covered = frozenset(self.query.keywords.terms), self._covered(chain)
+        parts = asked - covered, covered - asked, asked & covered
+        counts = np.array(
+            [
+                [len(title & part) for part in parts] + [len(title)]
+                for title in map(self._titles.__getitem__, rows.tolist())
+            ]
+        ).reshape(-1, 4)
+        open_, bridging, both = (counts[:, :3] / np.maximum(counts[:, 3:], 1)).T
+        features = {"title_asked": open_}
+        return features | (
+            {"title_bridging": bridging, "title_joining": np.sqrt(open_ * bridging), "title_used": both}
+            if chain
+            else {}
+        )
 
     def _below_best(self, cosines: Scores) -> Scores:
         """0 for the best and about -1 for an average passage, whatever range the embedder's cosines have."""

@@ -15,6 +15,10 @@ class StartWeights:
     """How much nearer the query it is when read with the passages on either side."""
     opening: float = 0.48
     """It opens its document, where a subject is introduced."""
+    query_names: float = 0
+    """The share of the query in one name of several words that it mentions. Keywords ignore their order."""
+    title_asked: float = 0
+    """The share of its title that is in the query, and not yet in the chain."""
 
     named: float = 8.53
     """The query names what it is about. This and the next four count only while their sum is above zero."""
@@ -30,12 +34,14 @@ class StartWeights:
 
 @dataclass(frozen=True)
 class StepWeights(StartWeights):
-    """For the next passage of a chain, and for ending it instead. The first nine are those of a start, refitted."""
+    """For the next passage of a chain, and for ending it instead. The first eleven are those of a start, refitted."""
 
     hybrid: float = 3.86
     coverage: float = 2.85
     surroundings: float = 3.29
     opening: float = 1.14
+    query_names: float = 0
+    title_asked: float = 0
     named: float = 4.0
     named_in_part: float = 0.59
     name_share: float = 2.76
@@ -54,6 +60,12 @@ class StepWeights(StartWeights):
     """Cosine to the nearest passage of the chain."""
     shared_terms: float = 0.62
     """Rare terms in common with the last passage, which link where no name does."""
+    title_bridging: float = 0
+    """The share of its title that is in the chain and not in the query."""
+    title_joining: float = 0
+    """Its title takes words from both, as `Rivers of Peru` does from a question on rivers and a text on Peru."""
+    title_used: float = 0
+    """The share of its title that the query asked for and the chain has dealt with."""
     same_document: float = -4.67
     """It is from a document of the chain, so it is no step to something new."""
 

@@ -37,9 +37,13 @@ def is_written_as_name(text: str, parts: Sequence[Word], span: Span) -> bool:
     return span[1] - span[0] > 1 or first.isdigit() or (first.isupper() and (span[0] > 0 or len(parts) == 1))
 
 
+def title_forms(title: str) -> list[str]:
+    """A title and, if it has one, its short form: without a closing bracket or comma part."""
+    return list(dict.fromkeys([title, _QUALIFIER.sub("", title)]))
+
+
 def title_keys(title: str) -> list[str]:
-    """A title's lookup key and, if it has one, that of its short form: without a closing bracket or comma part."""
-    return [key for key in dict.fromkeys(map(phrase_key, (title, _QUALIFIER.sub("", title)))) if key]
+    return [key for key in dict.fromkeys(map(phrase_key, title_forms(title))) if key]
 
 
 def span_key(parts: Sequence[Word], span: Span) -> str:

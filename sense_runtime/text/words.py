@@ -12,7 +12,7 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from sense_runtime.text.language import stop_words
+from sense_runtime.text.language import stop_words, vague_words
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー"
 _LETTER = r"\p{L}\p{M}\p{N}"
@@ -38,6 +38,12 @@ class Word:
     @property
     def is_stop(self) -> bool:
         return self.text in stop_words()
+
+
+def is_telling(word: Word) -> bool:
+    """Not one that any question might hold: a stop word, a vague word, a letter or a number."""
+    is_letter = len(word.text) == 1 and word.text.isascii()
+    return not (word.is_stop or word.text in vague_words() or word.text.isdigit() or is_letter)
 
 
 def well_formed(text: str) -> str:

@@ -16,6 +16,8 @@ _LEADING = 0.5
 # A hit that scores under this share of the best would only pad the context, and so would a row this much less likely.
 _WEAKEST_HIT = 0.5
 _WEAKEST_ROW = 0.002
+_ONE_ROW_TOKENS = 80
+_NOTE_TOKENS = 8
 _CELL_TOKENS = 60
 _COMMENT_TOKENS = 30
 
@@ -24,7 +26,10 @@ def show_across(found: Across, budget: int) -> Evidence:
     ranking = found.passages
     hits = [hit for hit in ranking.hits if hit.score >= _WEAKEST_HIT * ranking.hits[0].score]
     rows_lead = found.reliance >= _LEADING
-    rows = _show_rows(found.sheets, int(budget * _ROWS_SHARE * max(found.reliance, _LEADING)))
+    share = int(budget * _ROWS_SHARE * max(found.reliance, _LEADING))
+    # Rows that are only background take nothing from the best passage.
+    spare = budget if rows_lead else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
+    rows = _show_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
     passages = show_hits(hits, ranking.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
     if rows_lead:
         rows = _show_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
@@ -56,7 +61,7 @@ def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
         return "\n".join([f"Matching nodes of {sheet.id}:", *map(_node_line, cells)])
     comment = f" ({clip(' '.join(sheet.comment.split()), _COMMENT_TOKENS)})" if sheet.comment else ""
     heading = f"{'All' if len(rows) == sheet.count else 'Some'} rows of {sheet.id}{comment}, best match first:"
-    return "\n".join([heading, *map(row_line, [sheet.columns, *cells])])
+    return "\n".join([heading, row_line(sheet.columns), *map(row_line, cells)])
 
 
 def _node_line(cells: Sequence[str | None]) -> str:

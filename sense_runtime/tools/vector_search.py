@@ -11,6 +11,7 @@ from sense_runtime.pack.base import Strict
 from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Signal
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip
+from sense_runtime.text.names import title_forms
 from sense_runtime.text.words import words
 
 if TYPE_CHECKING:
@@ -74,7 +75,11 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
             spelling |= telling
         fewest = min(2, 1 + len(headings) // _HEADINGS_PER_REQUIRED_USE)
         most = max(3, _COMMONEST_SHARE * len(headings))
-        return [spelling[stem] for stem, count in uses.items() if fewest <= count <= most]
+        titles = stores.documents.documents["title"].to_pylist()
+        return [
+            *(spelling[stem] for stem, count in uses.items() if fewest <= count <= most),
+            *(name for title in titles for name in title_forms(title) if " " in name),
+        ]
 
     def to_params(self, question: str) -> SearchParams:
         return SearchParams(query=question, k=min(self._options.k, Limit.HITS.get()))

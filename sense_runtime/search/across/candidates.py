@@ -13,13 +13,16 @@ from sense_runtime.search.chains import Reached
 from sense_runtime.search.keywords import rarity_of
 from sense_runtime.search.query import Query
 from sense_runtime.text.names import name_spans, span_key
-from sense_runtime.text.words import words
+from sense_runtime.text.sentences import SENTENCE_END, cut
+from sense_runtime.text.words import terms, words
 
 _BY_KEYWORD = 40
 _FROM_PASSAGES = 12
 _ROWS_OF_A_NAME = 8
 _PASSAGES_OF_A_CELL = 6
 _READ_FOR_NAMES = 3
+# What a term counts for a mentioned row when it is in the passage, but not in the sentence of the mention.
+_ELSEWHERE = 0.4
 # The rows of the likeliest few tables are all candidates where those are this short, since a question may pick its
 # row by rank or by a linked passage, with no word of the row itself.
 _WHOLE_SHEETS = 4
@@ -33,9 +36,9 @@ class Candidates:
         self.index, self.query = index, query
         self.found = {row: way.chance for row, way in reached.items()}
         """What multi-hop search found among the passages, best first."""
-        terms, space = query.keywords.terms, query.space
-        in_rows = index.cells.postings(terms)[1]
-        self.rarity = rarity_of(space.passages_with(terms) + in_rows, len(space) + len(index))
+        sought, space = query.keywords.terms, query.space
+        in_rows = index.cells.postings(sought)[1]
+        self.rarity = rarity_of(space.passages_with(sought) + in_rows, len(space) + len(index))
         self.share: Scores = self.rarity / (self.rarity.sum() or np.float32(1))
         self.header_bm25 = self._bm25(index.headers, len(index.sheet_sizes), by_own_rarity=True)
         self.mentions = self._mentioned()
@@ -48,7 +51,11 @@ class Candidates:
         self.in_links = self._weights(space.segments[0].index, self.links.passage)
         own = self.in_cells | self.in_header
         self.further_in_links = self.best_link(np.minimum(self.in_links, 1) * self.links.strength) * ~own
-        self.held = own + self.further_in_links
+        self.further_in_mentions = np.zeros(own.shape)
+        for row, held in self.mentions.items():
+            self.further_in_mentions[:, self.rows.searchsorted(row)] = held
+        self.further_in_mentions *= ~own
+        self.held = own + np.maximum(self.further_in_links, self.further_in_mentions)
 
     def best_link(self, values: NDArray[np.floating], none: float = 0) -> NDArray[np.float64]:
         """For each row, the greatest of its links' values, which run along the last axis."""
@@ -74,15 +81,22 @@ class Candidates:
             np.concatenate([rows, *(np.arange(sheet.start, sheet.start + sheet.count) for sheet in short)])
         )
 
-    def _mentioned(self) -> dict[int, float]:
-        """The rows that the best passages mention by a whole cell, each with the chance of such a passage."""
-        mentions: dict[int, float] = {}
-        for passage, chance in reversed(list(self.found.items())[:_READ_FOR_NAMES]):
-            text = self.query.space.passage(passage).searched_text
-            parts = words(text)
-            keys = hash_keys({span_key(parts, span): None for span in name_spans(text, parts)})
-            name, rows = self.index.named(keys, _ROWS_OF_A_NAME + 1)
-            mentions |= dict.fromkeys(rows[np.bincount(name)[name] <= _ROWS_OF_A_NAME].tolist(), chance)
+    def _mentioned(self) -> dict[int, Scores]:
+        """The rows that the best passages mention by a whole cell, each with how well the mention holds each term."""
+        query = self.query
+        mentions: dict[int, Scores] = {}
+        for passage, chance in list(self.found.items())[:_READ_FOR_NAMES]:
+            text, in_passage = query.space.passage(passage).text, query.held_by([passage])
+            for sentence in cut(text, SENTENCE_END):
+                parts = words(sentence)
+                keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})
+                name, rows = self.index.named(keys, _ROWS_OF_A_NAME + 1)
+                in_sentence = np.isin(query.keywords.terms, terms(sentence))
+                held = np.float32(min(chance, 1) ** 0.25) * np.maximum(
+                    in_sentence, _ELSEWHERE * in_passage, dtype=np.float32
+                )
+                for row in rows[np.bincount(name)[name] <= _ROWS_OF_A_NAME].tolist():
+                    mentions[row] = np.maximum(mentions.get(row, held), held)
         return mentions
 
     def _bm25(self, postings: Postings, size: int, *, by_own_rarity: bool) -> Scores:

@@ -17,7 +17,7 @@ _CHAIN_PASSAGES = 2
 
 def which_row(found: Candidates) -> Choice:
     query, links, share = found.query, found.links, found.share
-    own, linked = found.in_cells & ~found.in_header, found.further_in_links
+    own, linked = found.in_cells & ~found.in_header, np.maximum(found.further_in_links, found.further_in_mentions)
     open_ = ~(found.in_cells | found.in_header)
     sheets, same_sheet = np.unique(found.sheets, return_inverse=True)
     by_sheet = np.eye(len(sheets))[same_sheet]
@@ -34,7 +34,6 @@ def which_row(found: Candidates) -> Choice:
         "best_linked": found.best_link(share @ (found.in_links * open_[:, links.row]) * links.strength),
         "linked_cosine": found.best_link(_cosines(found), -1),
         "linked_found": found.best_link(np.minimum(chances, 1) * links.strength),
-        "mentioned": np.array([min(found.mentions.get(row, 0), 1) for row in found.rows.tolist()]),
         "unlinked": ~np.isin(np.arange(len(found.rows)), links.row),
         "extreme": _extremes(found) if ranked else np.zeros(len(found.rows)),
         "size": np.log(by_sheet.sum(axis=0))[same_sheet],
@@ -44,9 +43,7 @@ def which_row(found: Candidates) -> Choice:
 
 def whether_needed(found: Candidates, rows: Choice, best: int) -> Choice:
     """Between one of the rows, and doing without any."""
-    query, passages = found.query, list(found.found)[:_CHAIN_PASSAGES]
-    held = {term for row in passages for term in terms(query.space.passage(row).searched_text)}
-    in_passages = np.array([term in held for term in query.keywords.terms], np.bool_)
+    in_passages = found.query.held_by(list(found.found)[:_CHAIN_PASSAGES])
     features = {
         "own": found.share @ (found.in_cells | found.in_header)[:, [best]],
     }

@@ -13,7 +13,7 @@ from sense_runtime.search.across.weights import NEED, PASSAGE, ROW
 from sense_runtime.search.chains import Reached, follow_chains
 from sense_runtime.search.ingested import current_space
 from sense_runtime.search.query import Query
-from sense_runtime.search.ranking import RELEVANCE, Ranking, chained_hits, relevance_of
+from sense_runtime.search.ranking import RELEVANCE, Ranking, chained_hits, chained_relevance
 from sense_runtime.search.steps import Stepper
 from sense_runtime.stores import Stores
 
@@ -25,6 +25,10 @@ _MOST_ROWS = 30
 # Even where a row is certain, its cells may have failed to name the passage that holds the answer.
 _MOST_THROUGH_ROWS = 0.9
 _SUFFICIENCY_POWER = 3
+# Matching rows are only a lead where no passage adds to them, since the question may need them counted or ranked.
+_ROWS_ALONE = 0.4
+# Of the question's terms. The rest are those that join its parts, and the word for what is sought.
+_SURE_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int,
 def rank_across(stores: Stores, text: str, k: int) -> Across:
     query, reached = search_passages(stores, text, k)
     direct = Ranking(
-        chained_hits(query.space, reached), query.keywords.weights(), relevance_of(stores, query, list(reached))
+        chained_hits(query.space, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
     )
     if not len(stores.rows):
         return Across(direct)
@@ -72,17 +76,21 @@ def rank_across(stores: Stores, text: str, k: int) -> Across:
     choice = which_row(found)
     chances = choice.chances(ROW)
     best = int(chances.argmax())
-    chances *= whether_needed(found, choice, best).chances(NEED)[0]
-    relevance = float(found.share @ found.held[:, best] - RELEVANCE.unrelated_coverage) / (
-        1 - RELEVANCE.unrelated_coverage
-    )
-    if chances.sum() < _LEAST_CHANCE or relevance <= 0:
+    # A row that the question names word for word is always worth its line.
+    is_named = bool(choice.features["whole_cell"][best] and choice.features["telling_cells"][best] >= 1)
+    need = max(float(whether_needed(found, choice, best).chances(NEED)[0]), _LEAST_CHANCE * is_named)
+    chances *= need
+    held = float(found.share @ found.held[:, best])
+    own = float(choice.features["header"][best] + choice.features["cells"][best])
+    by_chance = RELEVANCE.unrelated_coverage
+    relevance = min(1, (held - by_chance) / (_SURE_SHARE - by_chance), _ROWS_ALONE + 2 * (held - own))
+    if not is_named and (need < _LEAST_CHANCE or relevance <= 0):
         return Across(direct)
     # Where one passage holds nearly the whole question, a row is only background, however well it matches.
     unanswered = 1 - float(query.coverage[list(reached)[: RELEVANCE.judged_hits]].max(initial=0)) ** _SUFFICIENCY_POWER
     hits = chained_hits(query.space, _merged(found, chances * unanswered, reached, k))
     passages = replace(direct, hits=hits, relevance=max(direct.relevance, relevance))
-    return Across(passages, _sheets(found, chances), float(chances.sum()) * unanswered)
+    return Across(passages, _sheets(found, chances), need * unanswered)
 
 
 def _merged(found: Candidates, chances: NDArray[np.float64], reached: dict[int, Reached], k: int) -> dict[int, Reached]:

@@ -10,31 +10,29 @@ from dataclasses import dataclass
 class RowWeights:
     """For the row that a question is about, if it is about one."""
 
-    header: float = 5.85
+    header: float = 6.08
     """The share in the table's name, comment and column names."""
-    header_rank: float = 12.98
+    header_rank: float = 13.64
     """BM25 of that header, against the best of any table."""
-    cells: float = 1.32
+    cells: float = 1.38
     """The further share in the row's cells."""
-    telling_cells: float = 3.45
+    telling_cells: float = 3.58
     """The same, less for a term that many of the table's rows have."""
-    whole_cell: float = 4.39
+    whole_cell: float = 4.33
     """The question holds a whole cell, word for word."""
-    linked: float = 8.91
-    """The further share in the passages that the row's cells name."""
-    best_linked: float = 6.3
+    linked: float = 10.46
+    """The further share in the passages that the row's cells name, and in those that mention a cell."""
+    best_linked: float = 5.65
     """BM25 of those further terms in the best one of these passages."""
-    linked_cosine: float = -0.11
+    linked_cosine: float = -0.19
     """The best cosine of these passages, below the best of all."""
-    linked_found: float = 1.15
+    linked_found: float = 1.47
     """The chance that multi-hop search gave one of them."""
-    mentioned: float = 0.43
-    """The chance that it gave a passage which only mentions one of the row's cells."""
-    unlinked: float = 1.6
+    unlinked: float = 1.81
     """The row names no passage."""
-    extreme: float = 1.82
+    extreme: float = 1.81
     """The question asks for the most or the least, and the row has an end of a column that it names."""
-    size: float = -0.52
+    size: float = -0.43
     """The log of how many of the table's rows are candidates, since they share the credit."""
 
 
@@ -42,10 +40,10 @@ class RowWeights:
 class NeedWeights:
     """For the likeliest row being needed at all. None of these depends on how large the pack or the table is."""
 
-    own: float = 15
+    own: float = 15.79
     """The share in the row and its header."""
-    stop: float = 1.89
-    stop_covered: float = 1.84
+    stop: float = 2.58
+    stop_covered: float = 1.8
     """The share that the best passages hold without any row."""
 
 
@@ -53,22 +51,22 @@ class NeedWeights:
 class PassageWeights:
     """For the passage that holds the answer, among those that the likely rows name."""
 
-    row: float = 1.08
+    row: float = 1.05
     """The log of the row's chance."""
-    strength: float = 2.11
+    strength: float = 2.09
     """The log of how well the cell matches the passage's title."""
-    uncovered: float = -3.01
+    uncovered: float = -2.84
     """BM25 of the terms that the row and its header leave uncovered."""
-    uncovered_rank: float = 1.53
+    uncovered_rank: float = 1.51
     """The same against the best among the row's passages."""
-    cosine: float = 1.77
-    column_asked: float = 1.68
+    cosine: float = 1.74
+    column_asked: float = 1.67
     """The question has a word of the cell's column name."""
-    cell_in_question: float = -2.61
+    cell_in_question: float = -2.59
     """The question holds the cell itself, so it more likely picks the row than leads to the answer."""
     repeated: float = -0.55
     """The log of how many candidate rows name the passage."""
-    opening: float = 1.45
+    opening: float = 1.47
     """It opens its document."""
 
 

@@ -50,6 +50,7 @@ class KnowledgeGraph(DataTool[GraphParams, Found]):
         Signal("rank", -1.0),
         Signal("explain", -1.0),
     )
+    needs_own_words = True
 
     def available(self, stores: Stores) -> bool:
         return stores.graph.summary.edges > 0

@@ -25,6 +25,7 @@ class Nl2Sql(DataTool[Nl2SqlParams, "Answer"]):
     params = Nl2SqlParams
     # Counting and adding up are what only tables do. Documents and graphs are ranked, compared and listed too.
     signals = (Signal("count", 2), Signal("aggregate", 2), Signal("rank", 1), Signal("compare", 1), Signal("list", 0.5))
+    needs_own_words = True
 
     def available(self, stores: Stores) -> bool:
         return bool(stores.catalog.tables)

@@ -66,13 +66,51 @@ def tokens_of(result):
     return [len(part) // 4 for part in result["context"].split("\n\n")]
 
 
-def test_points_are_phrasing_plus_capped_lexicon_hits(router):
+def test_points_are_phrasing_plus_capped_lexicon_hits_against_the_best_lexicon(router):
     tools = Fake("xenon", lexicon=["red pump", "pump"]), Fake("yarrow", lexicon=["red", "pumps", "shed", "the"])
     scores = router(*tools).score("Is the xenon for red pumps in the shed?")
     assert [(score.tool.name, score.points, score.lexicon_hits) for score in scores] == [
-        ("xenon", 3, ("red pump",)),
+        ("xenon", pytest.approx(2 + 2 * (2 / 3) ** 2, abs=0.01), ("red pump",)),
         ("yarrow", 2, ("red", "pumps", "shed")),
     ]
+
+
+def test_tools_close_behind_the_leader_run_with_it_and_the_rest_wait(router):
+    assert ask(router(Fake("xenon"), Fake("yarrow"), Fake("zinc")), "xenon or zinc?")["ran"] == ["xenon", "zinc"]
+
+
+@pytest.mark.parametrize(("strength", "ran"), [(0.4, ["xenon", "zinc"]), (0.2, ["xenon", "yarrow", "zinc"])])
+def test_a_tool_that_needs_its_own_words_runs_without_them_only_as_a_last_resort(router, strength, ran):
+    closed = Fake("yarrow")
+    closed.needs_own_words = True
+    assert ask(router(Fake("xenon", strength), closed, Fake("zinc")), "xenon?")["ran"] == ran
+
+
+@pytest.mark.parametrize(
+    ("question", "hits"),
+    [
+        ("고객은 어디에 있나요?", ("고객",)),
+        ("서울 본사에서는 고객들의 주문을 받나요?", ("서울 본사", "고객", "주문")),
+        ("고양이가 Heron City를 샀다", ("고양이", "Heron City")),
+        ("고양 사람", ()),
+        ("고객센터", ()),
+    ],
+)
+def test_korean_particles_do_not_hide_a_phrase(router, question, hits):
+    tool = Fake("xenon", lexicon=["고객", "주문", "서울 본사", "고양이", "Heron City"])
+    assert router(tool).score(question)[0].lexicon_hits == hits
+
+
+@pytest.mark.parametrize(
+    ("question", "phrasing"),
+    [("주문은 몇 건인가요?", {"몇 건": 2}), ("How many orders?", {"how many": 2}), ("Wie viele Bestellungen?", {})],
+)
+def test_phrasing_is_read_in_each_shipped_language_and_others_fall_back(router, question, phrasing):
+    counter = Fake("xenon")
+    counter.signals = (Signal("count", 2),)
+    both = router(counter, Fake("yarrow"))
+    assert both.score(question)[0].phrasing == phrasing
+    assert ask(both, question)["ran"] == (["xenon"] if phrasing else ["xenon", "yarrow"])
 
 
 def test_a_clear_leader_runs_alone(router):

@@ -91,4 +91,4 @@ def _write_terms(folder: Path, texts: list[str], advance: Callable[[int], None])
 
 
 def _table(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
-    return pa.table(list(zip(*rows, strict=True)) or [[]] * len(schema), schema=schema)
+    return pa.table(list(zip(*rows, strict=True)) or [()] * len(schema), schema=schema)
