@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,4 +62,4 @@ def maximize(decisions: Sequence[Decision], weights: WeightsT) -> WeightsT:
         curvature = (design.T * (each * chances)) @ design - (means.T * worth) @ means
         move = np.linalg.solve(curvature + 2 * _SHRINKAGE * np.eye(len(values)), gradient)
         values -= (move / max(1.0, np.abs(move).max() / 2)).astype(np.float32)
-    return cast(WeightsT, type(weights)(*(round(float(value), 2) for value in values)))
+    return type(weights)(*(round(float(value), 2) for value in values))

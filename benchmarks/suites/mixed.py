@@ -111,7 +111,8 @@ SUITES = (
     Suite(
         "mixed-sweep",
         "The mixed suite's pack and questions, with each chunk size and top-k applied to both Sense and naive "
-        "retrieval. The spread is the best setting's mean evidence recall less the worst's, found within each half.",
+        "retrieval. Top-k does not cut Sense's rows, paths or a likely chain of passages; the budget does. "
+        "The spread is the best setting's mean evidence recall less the worst's, found within each half.",
         _CREDIT,
         _sweep,
         {(SENSE, "recall at 200 tokens, k 1"): 0.39, (SENSE, "recall at 200 tokens, k 10"): 0.63},

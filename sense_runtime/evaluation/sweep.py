@@ -97,4 +97,6 @@ class Sweep:
             f"{grid[at]:.3f} at {at[0]} tokens, k {at[1]}"
             for at in (max(grid, key=grid.__getitem__), min(grid, key=grid.__getitem__))
         ]
+        if not self.spread(system):
+            ends = [f"{max(grid.values()):.3f} at every setting"] * 2
         return [system, *ends, f"{self.spread(system):.3f}"]

@@ -47,7 +47,7 @@ class SearchParams(Strict):
 
 class SearchOptions(Strict):
     k: int = Field(default=_DEFAULT_HITS, ge=1)
-    """The most passages that `ask` shows."""
+    """The passages that `ask` shows, beside those that complete a chain or come with a row."""
 
 
 class VectorSearch(DataTool[SearchParams, "Across"]):

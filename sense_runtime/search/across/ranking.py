@@ -10,7 +10,7 @@ from sense_runtime.artifacts.rows import Sheet
 from sense_runtime.search.across.candidates import Candidates
 from sense_runtime.search.across.choices import whether_needed, which_passage, which_row
 from sense_runtime.search.across.weights import NEED, PASSAGE, ROW
-from sense_runtime.search.chains import Reached, follow_chains
+from sense_runtime.search.chains import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.search.ingested import current_space
 from sense_runtime.search.query import Query
 from sense_runtime.search.ranking import RELEVANCE, Ranking, chained_hits, chained_relevance
@@ -20,6 +20,7 @@ from sense_runtime.stores import Stores
 # Rows are left out below this chance that the question is about one, and so is a table below this share of it.
 _LEAST_CHANCE = 0.1
 _LEAST_SHEET_SHARE = 0.08
+_LIKELY = 0.25
 _MOST_SHEETS = 3
 _MOST_ROWS = 30
 # Even where a row is certain, its cells may have failed to name the passage that holds the answer.
@@ -59,8 +60,12 @@ class Across:
 
 
 def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int, Reached]]:
+    """The k likeliest passages, and the rest of a likely chain, since half a chain answers nothing."""
     query = Query(current_space(stores), text, stores.embedder.embed_queries([text])[0])
-    return query, follow_chains(Stepper(query, stores.embedder, k), k) if query.allowed.any() else {}
+    if not query.allowed.any():
+        return query, {}
+    found = follow_chains(Stepper(query, stores.embedder, k), max(k, LONGEST_CHAIN)).items()
+    return query, {row: way for rank, (row, way) in enumerate(found) if rank < k or way.chance >= _LIKELY}
 
 
 def rank_across(stores: Stores, text: str, k: int) -> Across:
@@ -104,7 +109,7 @@ def _merged(found: Candidates, chances: NDArray[np.float64], reached: dict[int, 
             linked[row] += chance
     for row, chance in linked.items():
         merged.setdefault(row, Reached()).chance += through_rows * chance
-    return dict(sorted(merged.items(), key=lambda item: -item[1].chance)[: 2 * k])
+    return dict(sorted(merged.items(), key=lambda item: -item[1].chance)[: len(reached) + k])
 
 
 def _sheets(found: Candidates, chances: NDArray[np.float64]) -> tuple[FoundRows, ...]:
