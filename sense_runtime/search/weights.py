@@ -1,4 +1,4 @@
-"""The weights of multi-hop search, in units of log-odds. `python -m benchmarks fit` derives them."""
+"""The weights of multi-hop search, in units of log-odds. `python -m benchmarks fit chains` derives them."""
 
 from dataclasses import dataclass
 
@@ -7,28 +7,28 @@ from dataclasses import dataclass
 class StartWeights:
     """For the passage that a chain starts from."""
 
-    hybrid: float = 4.99
+    hybrid: float = 4.96
     """BM25 and cosine, fused."""
-    coverage: float = 3.79
+    coverage: float = 3.86
     """The share of the query's terms that it holds, by rarity. BM25 alone rewards one term repeated."""
-    surroundings: float = 2.68
+    surroundings: float = 2.55
     """How much nearer the query it is when read with the passages on either side."""
-    opening: float = 0.48
+    opening: float = 0.5
     """It opens its document, where a subject is introduced."""
-    query_names: float = 0
+    query_names: float = -1.21
     """The share of the query in one name of several words that it mentions. Keywords ignore their order."""
-    title_asked: float = 0
+    title_asked: float = 0.27
     """The share of its title that is in the query, and not yet in the chain."""
 
-    named: float = 8.53
+    named: float = 8.67
     """The query names what it is about. This and the next four count only while their sum is above zero."""
-    named_in_part: float = -0.31
+    named_in_part: float = -0.11
     """The name is only part of a longer one in the query."""
-    name_share: float = -4.32
+    name_share: float = -3.75
     """The share of the query that the name takes up, which keywords have already rewarded."""
-    name_count: float = -2.13
+    name_count: float = -2.44
     """The log of how many passages hold the name: a common one may not be meant as a name."""
-    name_subjects: float = -2.26
+    name_subjects: float = -2.01
     """The log of how many passages are about it, since they share the credit."""
 
 
@@ -36,79 +36,79 @@ class StartWeights:
 class StepWeights(StartWeights):
     """For the next passage of a chain, and for ending it instead. The first eleven are those of a start, refitted."""
 
-    hybrid: float = 3.86
-    coverage: float = 2.85
-    surroundings: float = 3.29
-    opening: float = 1.14
-    query_names: float = 0
-    title_asked: float = 0
-    named: float = 4.0
-    named_in_part: float = 0.59
-    name_share: float = 2.76
-    name_count: float = -1.0
-    name_subjects: float = -0.34
+    hybrid: float = 3.95
+    coverage: float = 3.1
+    surroundings: float = 3.26
+    opening: float = 1.16
+    query_names: float = 2.78
+    title_asked: float = 1.2
+    named: float = 3.4
+    named_in_part: float = 0.83
+    name_share: float = 1.71
+    name_count: float = -0.89
+    name_subjects: float = -0.42
 
-    keywords: float = -8.18
+    keywords: float = -8.14
     """BM25 of the whole query. It cancels the part of `hybrid` that the chain has already earned."""
-    uncovered: float = 7.43
+    uncovered: float = 6.57
     """BM25 of the terms that the chain has left uncovered."""
-    uncovered_rank: float = 1.28
+    uncovered_rank: float = 1.29
     """The same against the best that any passage reaches, so that a last few terms still count."""
-    remainder: float = 1.78
+    remainder: float = 1.58
     """Cosine to the query with the covered words taken out."""
-    likeness: float = 0.75
+    likeness: float = 0.48
     """Cosine to the nearest passage of the chain."""
-    shared_terms: float = 0.62
+    shared_terms: float = 0.42
     """Rare terms in common with the last passage, which link where no name does."""
-    title_bridging: float = 0
+    title_bridging: float = 1.48
     """The share of its title that is in the chain and not in the query."""
-    title_joining: float = 0
+    title_joining: float = 1.88
     """Its title takes words from both, as `Rivers of Peru` does from a question on rivers and a text on Peru."""
-    title_used: float = 0
+    title_used: float = 0.56
     """The share of its title that the query asked for and the chain has dealt with."""
-    same_document: float = -4.67
+    same_document: float = -4.24
     """It is from a document of the chain, so it is no step to something new."""
 
-    forward: float = 12.29
+    forward: float = 11.61
     """The chain mentions what it is about. A passage earns its best link, and only while that is above zero."""
-    backward: float = 8.64
+    backward: float = 8.83
     """It mentions what the chain is about."""
-    shared_name: float = 8.46
+    shared_name: float = 8.81
     """Both mention one name."""
-    same_subject: float = 8.13
+    same_subject: float = 5.95
     """Both are about one name."""
-    link_count: float = -1.33
+    link_count: float = -1.43
     """The log of how many passages hold the name."""
-    link_subjects: float = -0.45
+    link_subjects: float = -0.38
     """The log of how many are about it."""
-    link_has_subject: float = 0.92
+    link_has_subject: float = 1.05
     """A shared name has a passage of its own, so it is a real name."""
-    link_in_part: float = -0.87
+    link_in_part: float = -0.89
     """For each end at which the name is inside a longer one."""
-    link_in_lower_case: float = -3.14
+    link_in_lower_case: float = -3.33
     """For each end at which it is not written as a name."""
-    link_in_query: float = -3.9
+    link_in_query: float = -2.88
     """The query holds the mentioned name already, so it is no bridge."""
-    link_after_cue: float = 0.99
+    link_after_cue: float = 0.95
     """Words of the query stand just before the mention, as `built by` does before a builder."""
-    link_late: float = -0.49
+    link_late: float = -0.51
     """The log of how far into the passage the mention is. Defining facts come first."""
-    link_from_earlier: float = -0.1
+    link_from_earlier: float = -0.3
     """The link leaves an earlier passage of the chain, not its last."""
-    link_likeness: float = -3.87
+    link_likeness: float = -4.02
     """`likeness` again, which a link has already accounted for."""
 
-    stop: float = 15.97
+    stop: float = 15.77
     """Against every candidate: a step is taken only as far as it outweighs ending the chain."""
-    stop_uncovered: float = -2.54
+    stop_uncovered: float = -2.47
     """The log of how many terms are left uncovered."""
-    stop_length: float = -0.91
+    stop_length: float = -0.89
     """The log of the query's length in words. A few keywords rarely describe a chain."""
-    stop_question: float = -3.83
+    stop_question: float = -3.75
     """The query is worded as a question, not as a statement or keywords."""
-    stop_named: float = -1.7
+    stop_named: float = -1.63
     """The chain starts at a passage that the query names, and so is asking something beyond it."""
-    stop_deep: float = 2.82
+    stop_deep: float = 2.75
     """The chain has taken a step already."""
 
 

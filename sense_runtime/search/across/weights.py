@@ -1,4 +1,4 @@
-"""The weights of search across stores, in log-odds. `python -m benchmarks fit` derives them.
+"""The weights of search across stores, in log-odds. `python -m benchmarks fit across` derives them.
 
 A share is of the question's terms, each weighted by its rarity.
 """
