@@ -1,5 +1,6 @@
 """Writes answers, paths and neighbourhoods as compact text within a budget."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -179,4 +180,6 @@ def _arrow(step: Step) -> str:
 
 
 def _names(names: Iterable[str]) -> str:
-    return _BETWEEN.join(" ".join(name.split()) for name in names)
+    """A name is quoted only where it could be taken for two."""
+    lines = (" ".join(name.split()) for name in names)
+    return _BETWEEN.join(json.dumps(line, ensure_ascii=False) if _BETWEEN in line else line for line in lines)

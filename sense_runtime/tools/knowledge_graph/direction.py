@@ -41,6 +41,18 @@ def is_owned(question: Sequence[Word], name: range, position: int) -> bool:
     return before or _is_possessed(question, name, position)
 
 
+def leaves_no_doubt(question: Sequence[Word], name: range, position: int, phrase: Phrase) -> bool:
+    """Whether the question has the phrase just as it is written, so that its direction is certain.
+
+    That is `the parent of Ann` or `Ann's parent` for `parent of`, and `who supplies Ann` for `supplies`.
+    """
+    texts = [word.text for word in phrase.words]
+    if texts[-1] in listed("ownerMarkers"):
+        return is_owned(question, name, position)
+    asks_for_doer = position == 1 and question[0].text in listed("askers") - listed("kindAskers")
+    return asks_for_doer and position + 1 == name.start and texts == [question[position].text]
+
+
 def _is_possessed(question: Sequence[Word], name: range, position: int) -> bool:
     return position > name.stop and question[name.stop].text in listed("possessives")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import product, takewhile
 
 from sense_runtime.artifacts.graph.model import Leg
-from sense_runtime.tools.knowledge_graph.direction import is_owned, reads_backward
+from sense_runtime.tools.knowledge_graph.direction import is_owned, leaves_no_doubt, reads_backward
 from sense_runtime.tools.knowledge_graph.form import Form
 from sense_runtime.tools.knowledge_graph.links import Link, Links
 from sense_runtime.tools.knowledge_graph.mentions import Mention
@@ -129,6 +129,10 @@ class Scorer:
         expected = not links[head].guessed and backward == step.backward
         if peers and not expected:
             return None
+        # Without types, a name's edges would answer the converse question too, at once or by way of a silent step.
+        turns_back = name == reading.mention.span and any(leg.step == step.reversed() for leg in reading.legs)
+        if (turns_back or not expected) and self._is_plainly_worded(legs[0], name, head, links[head]):
+            return None
         for at in links:
             if claims[at].role is Role.RELATION and self._echoes(at, head, links, name, peers):
                 claims[at] = replace(claims[at], credit=min(WEIGHTS.echo, claims[at].credit))
@@ -143,6 +147,11 @@ class Scorer:
         # Types, where there are any, have settled the direction already.
         bonus = WEIGHTS.expected_direction * (expected and not legs[0].target_type)
         return Move(legs, claims, WEIGHTS.named_step - bonus, inferred=False)
+
+    def _is_plainly_worded(self, leg: Leg, name: range, at: int, link: Link) -> bool:
+        """Whether a step to an untyped end is asked for by its relation's own name, in a form with one direction."""
+        by_own_name = not link.guessed and link.phrase == self.links.vocabulary.relations[leg.step.relation][0]
+        return by_own_name and not leg.target_type and leaves_no_doubt(self.form.words, name, at, link.phrase)
 
     def _says_what_is_shared(self, claims: Claims) -> bool:
         """Whether there is a word such as `same`, and the move also takes the word that it goes with."""

@@ -121,3 +121,27 @@ def test_ask_routes_to_the_graph_and_cites_the_source_and_path(engine):
 def test_a_cue_for_something_that_the_graph_lacks_stops_the_build(make_pack, graph, nearest):
     with pytest.raises(SenseError, match=f"Did you mean '{nearest}'"):
         make_pack({"facts.csv": FACTS}, sources=SOURCES, graph=graph)
+
+
+@pytest.fixture(scope="module")
+def untyped(make_pack):
+    facts = "subject,relation,object\nZuri,MOTHER_OF,Kito\nElm Farm,SUPPLIES,Hay\nOak | Ash Ltd,SUPPLIES,Hay\n"
+    return make_pack({"facts.csv": facts}, sources=SOURCES)
+
+
+def test_without_types_a_plainly_worded_question_is_not_answered_by_its_converse(untyped):
+    expected = {
+        "Who is the mother of Kito?": ["Zuri"],
+        "Who is Kito's mother?": ["Zuri"],
+        "Who is Zuri the mother of?": ["Kito"],
+        "Who is the mother of Zuri?": [],
+        "Who is Zuri's mother?": [],
+        "What does Elm Farm supply?": ["Hay"],
+        "Who supplies Elm Farm?": [],
+    }
+    assert answers(untyped, expected) == expected
+
+
+def test_a_name_that_holds_the_separator_stays_one_name(untyped):
+    text = untyped.call("knowledge_graph", {"question": "Who supplies Hay?"}).text
+    assert set(text.partition("<-SUPPLIES- ")[2].replace('"Oak | Ash Ltd"', "one").split(" | ")) == {"Elm Farm", "one"}
