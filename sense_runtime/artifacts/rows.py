@@ -12,6 +12,9 @@ from sense_runtime.artifacts.postings import Postings
 
 Numbers = NDArray[np.int64]
 
+# A node is stored with no more than this many of its facts.
+FACTS_OF_A_NODE = 40
+
 
 @dataclass(frozen=True)
 class Sheet:

@@ -21,6 +21,8 @@ class Curated:
     evidence: dict[str, Evidence]
     """By tool, the strongest first."""
     failures: dict[str, str]
+    found_any: bool
+    """Whether anything was worth showing, even if none of it fitted."""
 
     @property
     def text(self) -> str:
@@ -54,7 +56,7 @@ def curate(outcomes: Sequence[Outcome], budget: int) -> Curated:
     except Exception as error:  # As in dispatch, a tool that fails passes its share on.
         assert outcome is not None
         return curate([failed(other.tool, error) if other is outcome else other for other in outcomes], budget)
-    return Curated({name: shown for name, shown in evidence.items() if shown.text}, failures)
+    return Curated({name: shown for name, shown in evidence.items() if shown.text}, failures, bool(chosen))
 
 
 def _worth_showing(outcomes: Sequence[Outcome], budget: int) -> list[Outcome]:

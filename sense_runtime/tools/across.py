@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from sense_runtime.artifacts.rows import Sheet
+from sense_runtime.artifacts.rows import FACTS_OF_A_NODE, Sheet
 from sense_runtime.routing.protocol import Citation, Evidence
 from sense_runtime.search.across.ranking import Across, FoundRow, FoundRows
 from sense_runtime.text.budget import clip, count_tokens, most_that_fit
@@ -20,6 +20,7 @@ _ONE_ROW_TOKENS = 80
 _NOTE_TOKENS = 8
 _CELL_TOKENS = 60
 _COMMENT_TOKENS = 30
+_MORE_FACTS = f" (its first {FACTS_OF_A_NODE} facts; `knowledge_graph` has all)"
 
 
 def show_across(found: Across, budget: int) -> Evidence:
@@ -66,12 +67,14 @@ def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
 
 def _node_line(cells: Sequence[str | None]) -> str:
     facts = groupby(zip(cells[1::2], cells[2::2], strict=True), lambda fact: fact[0])
-    return row_line(
-        [cells[0], *(f"{relation} {', '.join(str(name) for _, name in group)}" for relation, group in facts)]
-    )
+    parts = [f"{relation} {', '.join(str(name) for _, name in group)}" for relation, group in facts]
+    return row_line([cells[0], *parts]) + _MORE_FACTS * (len(cells) // 2 >= FACTS_OF_A_NODE)
 
 
 def _location(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
     if not sheet.columns:
         return "; ".join(str(row.cells[0]) for row in rows)
-    return f"{sheet.query} WHERE rowid IN ({', '.join(str(row.position) for row in rows)})"
+    # A table's own column of that name hides the row's position.
+    is_hidden = "rowid" in map(str.lower, sheet.columns)
+    position = "QUALIFY row_number() OVER () - 1" if is_hidden else "WHERE rowid"
+    return f"{sheet.query} {position} IN ({', '.join(str(row.position) for row in rows)})"

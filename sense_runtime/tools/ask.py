@@ -9,6 +9,7 @@ from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, count_tokens
 
 _NOTHING = "Nothing relevant was found in this pack. Try other words, or call `describe` to see what it holds."
+_NO_ROOM = "What was found does not fit. Raise `budget`."
 
 
 class AskParams(Strict):
@@ -37,7 +38,7 @@ class Ask(Tool[AskParams]):
         if failures and not curated.evidence:
             # "Nothing relevant" would be untrue of a store that could not be searched.
             raise SenseError(failures)
-        context = curated.text or clip(_NOTHING, budget)
+        context = curated.text or clip(_NO_ROOM if curated.found_any else _NOTHING, budget)
         if failures:
             note = clip(f"\n\n{failures}", budget // 4)
             curated = curate(outcomes, budget - count_tokens(note))

@@ -12,9 +12,10 @@ from sense_runtime.kernels.scoring import Scores, sum_postings, top_rows, weight
 from sense_runtime.search.chains import Reached
 from sense_runtime.search.keywords import rarity_of
 from sense_runtime.search.query import Query
-from sense_runtime.text.names import name_spans, span_key
+from sense_runtime.text.language import particles
+from sense_runtime.text.names import MAX_NAME_WORDS, name_spans, span_key
 from sense_runtime.text.sentences import SENTENCE_END, cut
-from sense_runtime.text.words import terms, words
+from sense_runtime.text.words import stem, terms, words
 
 _BY_KEYWORD = 40
 _FROM_PASSAGES = 12
@@ -62,6 +63,17 @@ class Candidates:
         best = np.full((len(self.rows), *values.shape[:-1]), none, np.float64)
         np.maximum.at(best, self.links.row, values.T)
         return best.T
+
+    def named(self, most_each: int) -> NDArray[np.bool_]:
+        """For each row, whether the question holds one of its cells whole, with or without a particle after it."""
+        parts = self.query.words
+        bare = hash_keys(
+            " ".join([*(word.stem for word in parts[start:last]), stem(without)])
+            for last, ending in enumerate(parts)
+            for without in particles().taken_off(ending.text)
+            for start in range(max(0, last + 1 - MAX_NAME_WORDS), last + 1)
+        )
+        return np.isin(self.rows, self.index.named(np.concatenate([self.query.phrase_keys, bare]), most_each)[1])
 
     def _gather(self) -> Numbers:
         index = self.index

@@ -29,7 +29,7 @@ def which_row(found: Candidates) -> Choice:
         "header_rank": found.header_bm25[found.sheets] / (found.header_bm25.max(initial=0) or 1),
         "cells": share @ own,
         "telling_cells": (own / np.maximum(holders, 1)).sum(axis=0),
-        "whole_cell": np.isin(found.rows, found.index.named(query.phrase_keys, _WHOLE_CELL_ROWS)[1]),
+        "whole_cell": found.named(_WHOLE_CELL_ROWS),
         "linked": share @ linked,
         "best_linked": found.best_link(share @ (found.in_links * open_[:, links.row]) * links.strength),
         "linked_cosine": found.best_link(_cosines(found), -1),

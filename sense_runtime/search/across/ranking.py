@@ -16,6 +16,7 @@ from sense_runtime.search.query import Query
 from sense_runtime.search.ranking import RELEVANCE, Ranking, chained_hits, chained_relevance
 from sense_runtime.search.steps import Stepper
 from sense_runtime.stores import Stores
+from sense_runtime.text.language import particles
 
 # Rows are left out below this chance that the question is about one, and so is a table below this share of it.
 _LEAST_CHANCE = 0.1
@@ -30,6 +31,9 @@ _SUFFICIENCY_POWER = 3
 _ROWS_ALONE = 0.4
 # Of the question's terms. The rest are those that join its parts, and the word for what is sought.
 _SURE_SHARE = 0.8
+# Where words take particles, most of a question's terms are pieces of endings, which no row holds. So a row that such
+# a question names is a lead, however small its share.
+_NAMED_AMONG_ENDINGS = 0.2
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,8 @@ def rank_across(stores: Stores, text: str, k: int) -> Across:
     own = float(choice.features["header"][best] + choice.features["cells"][best])
     by_chance = RELEVANCE.unrelated_coverage
     relevance = min(1, (held - by_chance) / (_SURE_SHARE - by_chance), _ROWS_ALONE + 2 * (held - own))
+    if is_named and any(particles().are_used_after(word.text) for word in query.words):
+        relevance = max(relevance, _NAMED_AMONG_ENDINGS)
     if not is_named and (need < _LEAST_CHANCE or relevance <= 0):
         return Across(direct)
     # Where one passage holds nearly the whole question, a row is only background, however well it matches.

@@ -1,10 +1,14 @@
 import json
 
+import duckdb
 import pyarrow as pa
 import pytest
 
+from sense_pipelines.steps.rows.sheets import table_sheets
 from sense_pipelines.steps.rows.subjects import Subjects, stems_of
 from sense_runtime import open_pack
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.engine.pack import held_build
 from sense_runtime.text.budget import count_tokens
 
@@ -109,6 +113,53 @@ def test_a_table_past_the_limit_is_left_to_sql_and_reported(write_pack, monkeypa
     with open_pack(pack.folder) as engine:
         assert "club.fell_race has 4 rows, over SENSE_MAX_KEYWORD_ROWS" in engine.call("describe").text
         assert "rows of club.fell_race" not in engine.ask("Where did the winner of the 2032 fell race grow up?").text
+
+
+@pytest.fixture(scope="module")
+def yard(make_pack):
+    """A pack with no documents."""
+    files = {
+        "t/stock.csv": "RowID,item,remark\n70,Rake,bent tine\n80,Hoe,loose ferrule\n90,Spade,split shaft\n",
+        "t/staff.csv": "name,wage,joined\n김민수,610,2031-01-02T03:04:00Z\n이서연,540,2032-01-02T03:04:00Z\n",
+        "facts.csv": "subject,relation,object\n" + "".join(f"Ivy Mill,MAKES,w{n}\n" for n in range(45)),
+    }
+    return make_pack(files, sources={"yard": SOURCES["club"], "facts": SOURCES["facts"]})
+
+
+def test_a_column_named_rowid_does_not_mislead_the_citation(yard):
+    result = yard.ask("ferrule", budget=25)
+    (cited,) = result.data["citations"]
+    assert result.text.endswith("remark\n80 | Hoe | loose ferrule")
+    assert yard.call("sql", {"query": cited["location"]}).data["rows"] == [[80, "Hoe", "loose ferrule"]]
+
+
+def test_a_row_that_does_not_fit_is_not_reported_as_nothing(yard):
+    assert yard.ask("ferrule", budget=15).text == "What was found does not fit. Raise `budget`."
+
+
+def test_a_korean_particle_does_not_hide_the_row_that_a_question_names(yard):
+    assert "김민수 | 610" in yard.ask("김민수의 급여는 얼마인가요?").text
+
+
+def test_a_node_says_that_its_facts_are_cut_short(yard):
+    assert "(its first 40 facts; `knowledge_graph` has all)" in yard.ask("mill").text
+
+
+def test_cells_are_in_utc_wherever_they_are_built(write_pack, monkeypatch):
+    declared = {"log": {"types": {"seen": "TIMESTAMPTZ"}}}
+    pack = write_pack(
+        {"t/log.csv": "what,seen\nowl,2031-01-02 23:04:00+00\n"}, sources={"t": SOURCES["club"] | {"tables": declared}}
+    )
+    pack.build()
+    connect = duckdb.connect
+
+    def in_seoul(*arguments, **options):
+        return connect(*arguments, **options).execute("SET TimeZone = 'Asia/Seoul'")
+
+    with open_pack(pack.folder) as engine, held_build(engine) as build:
+        monkeypatch.setattr(duckdb, "connect", in_seoul)
+        (sheet,) = table_sheets(build.stores.folder(layout.TABLES), LoadReport())
+    assert sheet.rows == [["owl", "2031-01-02 23:04:00+00"]]
 
 
 TITLES = ["Marsh End A.C.", "Ada Moss (runner)", "Ada Moss (painter)", "2031 Winter Games", "2031 Harvest Fair", "Moss"]

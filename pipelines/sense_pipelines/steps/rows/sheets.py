@@ -13,13 +13,13 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.artifacts.rows import FACTS_OF_A_NODE
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import spell_out
 
 Cells = list[str | None]
 
 _CELL_CHARS = 2_000
-_FACTS_OF_A_NODE = 40
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class SheetText:
 def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
     catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
     with duckdb.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
+        # As in the `sql` tool, so that a row reads the same there, wherever it was built.
+        database.execute("SET TimeZone = 'UTC'")
         for table in catalog.tables:
             if table.rows and _small_enough(table.id, table.rows, report):
                 yield _table_sheet(database, table)
@@ -62,7 +64,7 @@ def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Ite
         rows: list[Cells] = []
         triples = zip(*(edges[name].to_pylist() for name in ("subject", "relation", "object")), strict=True)
         for subject, facts in groupby(triples, lambda triple: triple[0]):
-            pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, _FACTS_OF_A_NODE))
+            pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, FACTS_OF_A_NODE))
             rows.append([names[subject], *(cell[:_CELL_CHARS] for pair in pairs for cell in pair)])
         yield SheetText(source, "", [], "", "\n".join(map(spell_out, edges["relation"].unique().to_pylist())), rows)
 
