@@ -19,7 +19,7 @@ class Limit(Enum):
     GRAPH_STEPS = 6, "Relations in one graph path"
     GRAPH_PATHS = 10_000, "Paths followed at each step of a graph query; more are cut off, and the result says so"
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
-    KEYWORD_ROWS = 50_000, "Rows of a table, or nodes of a source, that `ask` finds by keyword; the load report names more"
+    KEYWORD_ROWS = 50_000, "Rows of a table, or nodes of a source, found by keyword; a larger one is left out"
     INGEST_BYTES = 1_000_000, "Text and metadata in one call of `sense_ingest`"
     INGESTED_ITEMS = 100_000, "Ingested items in one pack"
     SESSIONS = 10_000, "Navigation sessions of one pack"
