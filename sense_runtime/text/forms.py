@@ -10,7 +10,7 @@ from sense_runtime.text.words import words
 def first_phrase(text: str, phrases: Iterable[str]) -> str | None:
     """The first that `text` holds as whole words. In a language with particles, its last word may run on."""
     spaced = _spaced(text) + " "
-    return next((phrase for phrase in phrases if _pattern(phrase) in spaced), None)
+    return next((phrase for phrase in phrases if _pattern(phrase).strip() and _pattern(phrase) in spaced), None)
 
 
 def has_form(text: str, name: str) -> bool:

@@ -44,13 +44,16 @@ def is_owned(question: Sequence[Word], name: range, position: int) -> bool:
 def leaves_no_doubt(question: Sequence[Word], name: range, position: int, phrase: Phrase) -> bool:
     """Whether the question has the phrase just as it is written, so that its direction is certain.
 
-    That is `the parent of Ann` or `Ann's parent` for `parent of`, and `who supplies Ann` for `supplies`.
+    That is `the parent of Ann` or `Ann's parent` for `parent of`, and `who supplies Ann` or `who does Ann supply` for
+    `supplies`.
     """
     texts = [word.text for word in phrase.words]
     if texts[-1] in listed("ownerMarkers"):
         return is_owned(question, name, position)
-    asks_for_doer = position == 1 and question[0].text in listed("askers") - listed("kindAskers")
-    return asks_for_doer and position + 1 == name.start and texts == [question[position].text]
+    asks_for_doer = (position, name.start) == (1, 2) and texts == [question[position].text]
+    verb_last = name.start == 2 and question[1].is_stop and name.stop == position == len(question) - 1
+    asks_for_object = verb_last and [word.stem for word in phrase.words] == [question[position].stem]
+    return question[0].text in listed("askers") - listed("kindAskers") and (asks_for_doer or asks_for_object)
 
 
 def _is_possessed(question: Sequence[Word], name: range, position: int) -> bool:

@@ -138,6 +138,7 @@ def test_without_types_a_plainly_worded_question_is_not_answered_by_its_converse
         "Who is Zuri's mother?": [],
         "What does Elm Farm supply?": ["Hay"],
         "Who supplies Elm Farm?": [],
+        "Who does Hay supply?": [],
     }
     assert answers(untyped, expected) == expected
 
