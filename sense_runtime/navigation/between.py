@@ -1,5 +1,6 @@
 """What lies between concepts: their intersection, and a path from one to another."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,8 @@ from sense_runtime.navigation.places import CLUSTER, rows_named
 from sense_runtime.navigation.view import Sight, View
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.search.ranking import Hit
+
+_POOL_FOR_EACH_HIT = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
     first, last = (next(iter(affinity.seeds)) for affinity in ends)
     open_, joint = space.visible.copy(), _joint(ends)
     ids = [space.passage(row).id for row in (first, last)]
+    visited: Counter[str] = Counter()
 
     def take(row: int) -> None:
         own = space.rows_of_document(row)
@@ -55,6 +59,7 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
 
     def hit(row: int) -> Hit:
         take(row)
+        visited.update(filter(None, space.titles([row])))
         via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
         return Hit(space.passage(row), float(joint[row]), via)
 
@@ -64,7 +69,13 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
     # From the middle outwards, so that what suits both ends alike stands in the middle.
     for step in np.argsort(np.abs(ways - 0.5), kind="stable").tolist():
         scores = np.where(open_, _joint(ends, [1 - ways[step], ways[step]]), np.float32(-np.inf))
-        found[step] = [hit(row) for row in space.best_of_documents(scores, k).tolist()]
+        pool = space.best_of_documents(scores, _POOL_FOR_EACH_HIT * k).tolist()
+        titles = dict(zip(pool, space.titles(pool), strict=True))
+        found[step] = []
+        while titles and len(found[step]) < k:
+            row = max(titles, key=lambda row: scores[row] * WEIGHTS.repeated_title ** visited[titles[row]])
+            found[step].append(hit(row))
+            del titles[row]
     between = filter(None, (found[step] for step in range(steps)))
     stones = [Stone(f"step {number}", hits) for number, hits in enumerate(between, 1)]
     return [edges[0], *stones, edges[1]], _term_weights(ends)

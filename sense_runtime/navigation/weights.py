@@ -32,6 +32,8 @@ class Weights:
     """Added to each affinity before they are multiplied, so that a tie to one concept alone counts for something."""
     path_lean: float = 0.3
     """How much more than half a path's first step leans toward its start, and its last toward its end."""
+    repeated_title: float = 0.6
+    """A path's score for a document, each time that its title has been on the path already. It is no new stone."""
 
     meaning: float = 0.5
     """In an affinity, the share of the cosine against that of the keywords."""
