@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import explain
+from sense_runtime.pack.dsn import VARIABLE
 from sense_runtime.pack.model import Pack
 
 PACK_FILE = "pack.json"
@@ -83,4 +84,4 @@ def expand(text: str) -> str:
             raise SenseError(f"The pack uses ${{{match[1]}}}, but the environment variable {match[1]} is not set.")
         return found
 
-    return re.sub(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}", value, text)
+    return VARIABLE.sub(value, text)

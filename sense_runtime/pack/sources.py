@@ -10,6 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 from sense_runtime import plugins
 from sense_runtime.errors import suggest
 from sense_runtime.pack.base import Spec
+from sense_runtime.pack.dsn import SECRET_KEYS, VARIABLE, parse_dsn
 
 
 class Source(Spec):
@@ -46,7 +47,11 @@ class Source(Spec):
         return url
 
     @model_validator(mode="after")
-    def _live_or_pinned(self) -> Self:
+    def _located(self) -> Self:
+        self._check_location()
+        return self
+
+    def _check_location(self) -> None:
         if (self.path is None) == (self.url is None):
             raise ValueError("give either 'path' (a live source) or 'url' (a pinned one)")
         if self.url is None and (self.sha256 or self.sums):
@@ -57,7 +62,6 @@ class Source(Spec):
             raise ValueError("a 'url' needs either 'sha256' (one file) or 'sums' (many files)")
         if self.url is not None and not self.url.lower().startswith(("http://", "https://", "file://", "${")):
             raise ValueError("'url' must start with http://, https:// or file://; for a local file use 'path'")
-        return self
 
 
 class TableSpec(Spec):
@@ -81,6 +85,39 @@ class TabularSource(Source):
 
 class SqliteSource(TabularSource):
     type: Literal["sqlite"]
+
+
+class DuckdbSource(TabularSource):
+    type: Literal["duckdb"]
+
+
+class PostgresSource(TabularSource):
+    type: Literal["postgres"]
+    dsn: str
+    """`${NAME}`, or a URL such as `postgresql://user:${NAME}@host/database`. It may not hold a password itself."""
+    schemas: list[str] = Field(default_factory=list)
+    """The only schemas to read. By default, all that the role may use."""
+    path: SkipJsonSchema[str | None] = None
+    url: SkipJsonSchema[str | None] = None
+    sha256: SkipJsonSchema[str | None] = None
+    sums: SkipJsonSchema[str | None] = None
+    headers: SkipJsonSchema[dict[str, str]] = Field(default_factory=dict)
+
+    @field_validator("dsn")
+    @classmethod
+    def _without_password(cls, dsn: str) -> str:
+        settings = {} if VARIABLE.fullmatch(dsn.strip()) else parse_dsn(dsn)
+        if any(key in settings and not VARIABLE.fullmatch(settings[key]) for key in SECRET_KEYS):
+            raise ValueError(
+                "holds a password, which does not belong in a pack. Write ${NAME} in its place, as in "
+                "postgresql://user:${DB_PASSWORD}@host/database, and set that environment variable"
+            )
+        return dsn
+
+    def _check_location(self) -> None:
+        for key in ("path", "url", "sha256", "sums", "headers"):
+            if getattr(self, key):
+                raise ValueError(f"a postgres source is read from its 'dsn', and has no use for '{key}'")
 
 
 class TablesSource(TabularSource):
@@ -123,11 +160,14 @@ class PluginSource(TabularSource):
 
 def _tag(source: Any) -> str:
     name = source.get("type") if isinstance(source, dict) else getattr(source, "type", None)
-    return f"<{name}>" if name in ("sqlite", "tables", "documents", "records", "triples") else "<plugin>"
+    built_in = ("sqlite", "duckdb", "postgres", "tables", "documents", "records", "triples")
+    return f"<{name}>" if name in built_in else "<plugin>"
 
 
 AnySource = Annotated[
     Annotated[SqliteSource, Tag("<sqlite>")]
+    | Annotated[DuckdbSource, Tag("<duckdb>")]
+    | Annotated[PostgresSource, Tag("<postgres>")]
     | Annotated[TablesSource, Tag("<tables>")]
     | Annotated[DocumentsSource, Tag("<documents>")]
     | Annotated[RecordsSource, Tag("<records>")]

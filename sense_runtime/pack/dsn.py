@@ -1,0 +1,59 @@
+"""Reads a PostgreSQL connection string, in either of libpq's forms, so that its password can be kept apart."""
+
+import re
+from urllib.parse import unquote
+
+VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+SECRET_KEYS = ("password", "sslpassword")
+
+# SQLAlchemy adds its driver's name to the scheme.
+_SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+_QUERY = re.compile(r"(?P<head>[^/@]*[/@].*?|[^/@]*?)\?(?P<query>\w+=.*)", re.DOTALL)
+_HOST = re.compile(r"\[(?P<address>[^\]]*)\](?::(?P<after>.*))?|(?P<name>[^:]*)(?::(?P<port>.*))?", re.DOTALL)
+_KEYWORD = re.compile(r"(\w+)\s*=\s*(?:'((?:\\.|[^\\'])*+)'|((?:\\.|[^\s\\'])(?:\\.|[^\s\\])*+|$))\s*", re.DOTALL)
+_FORMS = (
+    "must be a URL such as postgresql://user:${PASSWORD}@host:5432/database, or key=value pairs as libpq reads them"
+)
+
+
+def parse_dsn(dsn: str) -> dict[str, str]:
+    """The settings by libpq's keywords. A `ValueError` repeats none of the text."""
+    dsn = dsn.strip()
+    scheme = _SCHEME.match(dsn)
+    settings = _url(dsn[scheme.end() :]) if scheme else _keywords(dsn)
+    if not re.fullmatch(r"[\d,]*", VARIABLE.sub("", settings.get("port", ""))):
+        raise ValueError("has a port that is not a number")
+    return {key: value for key, value in settings.items() if value}
+
+
+def _url(rest: str) -> dict[str, str]:
+    """Unlike libpq, takes a password with an unescaped `@` or `/` whole, so that no part of it passes for a host."""
+    head, query = found.group("head", "query") if (found := _QUERY.fullmatch(rest)) else (rest, "")
+    credentials, _, place = head.rpartition("@")
+    user, _, password = credentials.partition(":")
+    servers, _, database = place.partition("/")
+    hosts = [host for server in servers.split(",") if (host := _HOST.fullmatch(server))]
+    settings = {
+        "user": user,
+        "password": password,
+        "host": ",".join(host["address"] or host["name"] or "" for host in hosts),
+        "port": ",".join(host["after"] or host["port"] or "" for host in hosts),
+        "dbname": database,
+    }
+    for pair in filter(None, query.split("&")):
+        key, equals, value = pair.partition("=")
+        if not equals or not key.isidentifier():
+            raise ValueError("has a parameter after '?' that is not key=value")
+        settings[key.lower()] = value
+    return {key: unquote(value) for key, value in settings.items()}
+
+
+def _keywords(dsn: str) -> dict[str, str]:
+    settings, at = {}, 0
+    while found := _KEYWORD.match(dsn, at):
+        settings[found[1].lower()] = re.sub(r"\\(.)", r"\1", found[2] or found[3] or "", flags=re.DOTALL)
+        at = found.end()
+    # Other drivers divide their pairs with semicolons, which would make the password part of the first value.
+    if not settings or at < len(dsn) or re.search(r";\s*(password|pwd)\s*=", dsn, re.IGNORECASE):
+        raise ValueError(_FORMS)
+    return settings
