@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock
-
 from sense_pipelines import stages
+from sense_pipelines.locks import pack_lock
 from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.workspace import Step, Workspace, discard_partial
 from sense_runtime.artifacts.layout import LEXICONS
@@ -26,17 +25,11 @@ from sense_runtime.artifacts.releases import build_folder
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.home import pack_home, temporary_name, write_atomically
+from sense_runtime.home import temporary_name, write_atomically
 from sense_runtime.plugins import DISTRIBUTION
 
 CANDIDATE = "candidate"
 _ID_DIGITS = 12
-
-
-def pack_lock(name: str) -> FileLock:
-    """Held while a pack's builds or its pointer change."""
-    pack_home(name).mkdir(parents=True, exist_ok=True)
-    return FileLock(pack_home(name) / "lock")
 
 
 def seal(work: Workspace) -> Manifest:
@@ -46,7 +39,7 @@ def seal(work: Workspace) -> Manifest:
     with pack_lock(work.pack.name):
         if not _is_intact(folder):
             _assemble(_manifest(work, build, steps), steps, folder)
-    work.note(CANDIDATE, build)
+        work.note(CANDIDATE, build)  # Under the lock, since this note is what keeps `gc` from it.
     return read_manifest(folder)
 
 

@@ -1,17 +1,14 @@
 """Makes a candidate live, with one atomic swap of the pointer."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
 
-from sense_pipelines.candidate import CANDIDATE, build_id, current_steps, pack_lock
+from sense_pipelines.candidate import CANDIDATE, build_id, current_steps
 from sense_pipelines.checks import checks_for
+from sense_pipelines.locks import pack_lock
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.manifest import DamagedError
-from sense_runtime.artifacts.releases import Pointer, is_built, pointer_path, read_pointer
+from sense_runtime.artifacts.releases import Pointer, is_built, read_pointer, write_pointer
 from sense_runtime.errors import SenseError
-from sense_runtime.home import write_atomically
-
-_EARLIER_KEPT = 100
 
 
 def release(work: Workspace) -> tuple[Pointer, bool]:
@@ -25,16 +22,11 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
         raise SenseError("\n".join(faults))
     with pack_lock(name):
         before = live_pointer(name)
-        changed = before is None or before.build != build
-        earlier = [before.build, *before.earlier] if before else []
-        pointer = Pointer(
-            build=build,
-            released=datetime.now(UTC).replace(microsecond=0),
-            earlier=[other for other in earlier if other != build][:_EARLIER_KEPT],
-            pack_file=str(work.pack_file.path),
-        )
-        write_atomically(pointer_path(name), pointer.model_dump_json(indent=1))
-    return pointer, changed
+        pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
+        pointer.pack_file = str(work.pack_file.path)
+        write_pointer(name, pointer)
+    work.forget_older_packs()
+    return pointer, before is None or before.build != build
 
 
 def live_pointer(name: str) -> Pointer | None:

@@ -13,8 +13,10 @@ from filelock import FileLock
 from sense_pipelines.assets.factory import RELEASE, PackAssets
 from sense_pipelines.assets.jobs import build_job_name, pack_definitions
 from sense_pipelines.bundle import bundled
+from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_pipelines.publish import live_pointer
+from sense_pipelines.workspace import end_run
 from sense_runtime.artifacts.layout import EMBEDDINGS
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
 from sense_runtime.artifacts.releases import build_folder
@@ -59,7 +61,9 @@ def build_pack(
     """Without an instance, the run is recorded nowhere."""
     assets, name = PackAssets(pack_file), pack_file.pack.name
     job = pack_definitions(pack_file, progress).resolve_job_def(build_job_name(assets))
-    result = job.execute_in_process(_QUIET, instance=instance, raise_on_error=False)
+    with building():
+        result = job.execute_in_process(_QUIET, instance=instance, raise_on_error=False)
+    end_run(name, result.run_id)
     if not result.success:
         live = live_pointer(name)
         outcome = f"Build {live.build} is still live." if live else "Nothing was released."

@@ -6,6 +6,7 @@ Everything under a pack's `work` folder is a cache: deleting it costs only time.
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 import sense_runtime
+from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
 from sense_runtime.artifacts.report import LoadReport
@@ -62,8 +64,8 @@ class Workspace:
         self.pack_file = pack_file
         self.pack: Pack = pack_file.pack
         self.progress = progress
-        self.root = pack_home(self.pack.name) / "work"
-        self.run_folder = self.root / "runs" / run
+        self.root = _work_folder(self.pack.name)
+        self.run_folder = _run_folder(self.pack.name, run)
         self._note_folders = [self.run_folder] if private else [self.run_folder, self.root / "latest"]
 
     @cached_property
@@ -76,14 +78,14 @@ class Workspace:
         fingerprint = hash_value([_code_version(), name, sources, settings])[:_FINGERPRINT_DIGITS]
         results = self.root / "steps" / name
         results.mkdir(parents=True, exist_ok=True)
-        with FileLock(results.with_name(f"{name}.lock")):
+        with building(), FileLock(results.with_name(f"{name}.lock")):
             step = self._load(name, fingerprint)
             if step is None or damaged_files(step.folder, step.record.files):
                 record = _make(results / fingerprint, sources, make)
                 step = Step(name, fingerprint, results / fingerprint / "files", record, reused=False)
             (results / fingerprint).touch()
             _drop_old(results, _RESULTS_KEPT)
-        self.note(name, fingerprint)
+            self.note(name, fingerprint)
         return step
 
     def output(self, name: str) -> Step:
@@ -102,13 +104,20 @@ class Workspace:
         """What this run noted or, where it covers only some assets, what the latest run did."""
         for folder in self._note_folders:
             if (folder / name).is_file():
-                pack_version, _, value = (folder / name).read_text(encoding="utf-8").partition("\n")
+                pack_version, value = _read_note(folder / name)
                 if pack_version != self._pack_version:
                     raise SenseError(
                         f"The pack '{self.pack.name}' has changed since '{name}' was made. Materialize all its assets."
                     )
                 return value
         raise SenseError(f"'{name}' of the pack '{self.pack.name}' is not built yet. Materialize it first.")
+
+    def forget_older_packs(self) -> None:
+        """Let go of the steps that only an earlier pack.json had, such as a source that was taken out."""
+        for note in (self.root / "latest").glob("[!.]*"):
+            with suppress(FileNotFoundError):
+                if _read_note(note)[0] != self._pack_version:
+                    note.unlink()
 
     @cached_property
     def _pack_version(self) -> str:
@@ -117,11 +126,51 @@ class Workspace:
 
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint
-        try:
-            record = StepRecord.model_validate_json((result / _RECORD_FILE).read_bytes())
-        except (OSError, ValidationError):
-            return None
-        return Step(name, fingerprint, result / "files", record, reused=True)
+        record = read_record(result)
+        return record and Step(name, fingerprint, result / "files", record, reused=True)
+
+
+def step_results(pack: str) -> list[Path]:
+    """Each is named for its fingerprint, unless a killed build left it."""
+    return sorted(_work_folder(pack).glob("steps/*/*"))
+
+
+def read_record(result: Path) -> StepRecord | None:
+    try:
+        return StepRecord.model_validate_json((result / _RECORD_FILE).read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
+def noted_by_runs(pack: str) -> set[str]:
+    """The fingerprints and candidates of the latest run, and of each that may still be under way."""
+    root, noted = _work_folder(pack), set()
+    _drop_old(root / "runs", 0)
+    for folder in [*root.glob("runs/*"), root / "latest"]:
+        with suppress(FileNotFoundError):  # The run has just ended.
+            for note in folder.glob("[!.]*"):
+                if note.is_file():
+                    noted.add(_read_note(note)[1])
+    return noted
+
+
+def end_run(pack: str, run: str) -> None:
+    """From now on, `gc` may remove what only this run used."""
+    shutil.rmtree(_run_folder(pack, run), ignore_errors=True)
+
+
+def _work_folder(pack: str) -> Path:
+    return pack_home(pack) / "work"
+
+
+def _run_folder(pack: str, run: str) -> Path:
+    return _work_folder(pack) / "runs" / run
+
+
+def _read_note(note: Path) -> tuple[str, str]:
+    """The version of the pack that it was written for, and its value."""
+    pack_version, _, value = note.read_text(encoding="utf-8", errors="replace").partition("\n")
+    return pack_version, value
 
 
 def _make(result: Path, inputs: dict[str, str], make: Make) -> StepRecord:

@@ -66,6 +66,10 @@ class Manifest(BaseModel):
     report: LoadReport
     files: dict[str, FileEntry]
 
+    @property
+    def size(self) -> int:
+        return sum(entry.bytes for entry in self.files.values())
+
 
 def read_versioned(path: Path, model: type[ModelT], newest: int) -> ModelT:
     """Read a stored JSON file, unless a later Sense wrote it in a format past `newest`."""
@@ -80,11 +84,15 @@ def read_versioned(path: Path, model: type[ModelT], newest: int) -> ModelT:
         cause = str(error.strerror)
     except (KeyError, TypeError, ValueError):
         cause = "it is not the JSON that Sense wrote"
-    raise DamagedError(f"Cannot read {path}: {cause}. Run `sense build` on the pack to repair it.")
+    raise unreadable(path, cause)
 
 
 class DamagedError(SenseError):
     """A stored file is missing or is not as it was written."""
+
+
+def unreadable(path: Path, cause: str) -> DamagedError:
+    return DamagedError(f"Cannot read {path}: {cause}. Run `sense build` on the pack to repair it.")
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -2,41 +2,59 @@
 
 import re
 import shlex
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from sense_runtime.artifacts.manifest import read_versioned
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.home import pack_home, sense_home
+from sense_runtime.home import pack_home, sense_home, write_atomically
 from sense_runtime.pack.loading import PACK_FILE, find_pack_file, load_pack, read_json
 from sense_runtime.pack.model import NAME_PATTERN
 
 POINTER_FORMAT = 1
 _POINTER_FILE = "live.json"
+_EARLIER_KEPT = 100
 
 
 class Pointer(BaseModel):
     format: int = POINTER_FORMAT
     build: str
-    released: datetime
+    released: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
     earlier: list[str]
     """The builds that were live before, the latest first."""
+    rolled_back: list[str] = Field(default_factory=list)
+    """Those of them that a rollback took out of service."""
     pack_file: str
     """Where the pack was built from, so that its name is enough to build it again."""
+
+    def moved_to(self, build: str, *, rolling_back: bool = False) -> "Pointer":
+        earlier = [other for other in [self.build, *self.earlier] if other != build][:_EARLIER_KEPT]
+        rolled_back = [
+            other for other in earlier if other in self.rolled_back or (rolling_back and other == self.build)
+        ]
+        return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, pack_file=self.pack_file)
 
 
 def pointer_path(name: str) -> Path:
     return pack_home(name) / _POINTER_FILE
 
 
+def builds_folder(name: str) -> Path:
+    return pack_home(name) / "builds"
+
+
 def build_folder(name: str, build: str) -> Path:
-    return pack_home(name) / "builds" / build
+    return builds_folder(name) / build
 
 
 def read_pointer(name: str) -> Pointer:
     return read_versioned(pointer_path(name), Pointer, POINTER_FORMAT)
+
+
+def write_pointer(name: str, pointer: Pointer) -> None:
+    write_atomically(pointer_path(name), pointer.model_dump_json(indent=1))
 
 
 def is_built(name: str) -> bool:

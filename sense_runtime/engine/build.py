@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from sense_runtime.artifacts.holding import Hold
 from sense_runtime.artifacts.manifest import DamagedError, damaged_files, read_manifest
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.routing.protocol import Tool
@@ -20,6 +21,21 @@ from sense_runtime.tools.sql import Sql
 class Build:
     def __init__(self, folder: Path, state: StateStore) -> None:
         self.folder = folder
+        self._hold = Hold(folder)
+        try:
+            self._open(folder, state)
+        except BaseException:
+            self._hold.close()
+            raise
+
+    def is_at(self, folder: Path) -> bool:
+        return folder == self.folder and self._hold.is_current()
+
+    def close(self) -> None:
+        self.stores.close()
+        self._hold.close()
+
+    def _open(self, folder: Path, state: StateStore) -> None:
         self.manifest = manifest = read_manifest(folder)
         if damaged := damaged_files(folder, manifest.files, by_hash=False):
             raise DamagedError(

@@ -82,7 +82,7 @@ class Engine:
 
     def _follow_release(self) -> None:
         try:
-            if (folder := self._live_folder()) != self._current.folder:
+            if not self._current.is_at(folder := self._live_folder()):
                 previous, self._current = self._current, Build(folder, self._state)
                 self._close_if_unused(previous)
         except (SenseError, OSError) as error:
@@ -95,7 +95,7 @@ class Engine:
     def _close_if_unused(self, build: Build) -> None:
         if not self._calls[build] and (self._closed or build is not self._current):
             del self._calls[build]
-            build.stores.close()
+            build.close()
         if self._closed and not self._calls.total():
             self._state.close()
 

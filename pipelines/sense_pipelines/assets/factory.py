@@ -10,9 +10,10 @@ from sense_pipelines import stages
 from sense_pipelines.assets import metadata
 from sense_pipelines.candidate import CANDIDATE, candidate_folder, seal
 from sense_pipelines.checks import Check, checks_for
+from sense_pipelines.locks import building
 from sense_pipelines.progress import LoggedProgress, Progress
 from sense_pipelines.publish import release
-from sense_pipelines.workspace import Step, Workspace
+from sense_pipelines.workspace import Step, Workspace, end_run
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.errors import SenseError
@@ -85,7 +86,8 @@ class PackAssets:
     @contextmanager
     def _workspace(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Iterator[Workspace]:
         try:
-            yield Workspace(self._pack_file, context.run.run_id, self._progress or LoggedProgress(context.log.info))
+            with building():
+                yield Workspace(self._pack_file, context.run.run_id, self._progress or LoggedProgress(context.log.info))
         except (SenseError, OSError) as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -149,4 +151,5 @@ def _release(work: Workspace) -> dg.MaterializeResult[Any]:
     pointer, changed = release(work)
     shown = metadata.build(read_manifest(candidate_folder(work)))
     shown |= {"changed": changed, "serve with": f"sense serve {work.pack.name}"}
+    end_run(work.pack.name, work.run_folder.name)
     return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(pointer.build))

@@ -162,7 +162,7 @@ def build(manifest: Manifest) -> Metadata:
     return {
         "build": manifest.id,
         **manifest.counts.model_dump(),
-        "bytes": sum(entry.bytes for entry in manifest.files.values()),
+        "bytes": manifest.size,
         "tools": ", ".join(manifest.tools),
         **_remarks(manifest.report),
     }

@@ -1,0 +1,60 @@
+"""Marks a build as in use, so that `gc` spares it. The mark ends with its process, and needs no right to write."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sense_runtime.artifacts.manifest import MANIFEST_FILE, unreadable
+
+if sys.platform == "win32":
+
+    def _lock(descriptor: int, *, alone: bool) -> None:
+        """An open file is lock enough: Windows refuses to rename its folder."""
+
+else:
+    import fcntl
+
+    def _lock(descriptor: int, *, alone: bool) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+
+
+class Hold:
+    """A shared lock on a build's manifest. Take it before reading the build."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / MANIFEST_FILE
+        try:
+            self._file = self._path.open("rb")
+        except OSError as error:
+            raise unreadable(self._path, str(error.strerror)) from None
+        with suppress(OSError):  # Where the file system has no locks, `unless_held` gets none either.
+            _lock(self._file.fileno(), alone=False)
+
+    def is_current(self) -> bool:
+        """False once a repair has put another folder in the build's place."""
+        return os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
+
+    def close(self) -> None:
+        self._file.close()
+
+
+@contextmanager
+def unless_held(folder: Path) -> Iterator[bool]:
+    """False while a process has the build open. If True, none can open it until the block ends.
+
+    On Windows it is always True, and renaming the folder is what fails.
+    """
+    manifest = folder / MANIFEST_FILE
+    if sys.platform == "win32" or not manifest.exists():
+        yield True
+        return
+    # NFS gives an exclusive lock only to a writer.
+    with manifest.open("rb+" if os.access(manifest, os.W_OK) else "rb") as file:
+        try:
+            _lock(file.fileno(), alone=True)
+            free = True
+        except OSError:
+            free = False
+        yield free
