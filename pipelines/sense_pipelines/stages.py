@@ -68,9 +68,10 @@ def tables(work: Workspace) -> Step:
 def chunks(work: Workspace) -> Step:
     inputs, sources = _fetched(work, "documents")
 
-    def make(out: Path, report: LoadReport) -> None:
+    def make(out: Path, report: LoadReport) -> dict[str, Any]:
+        chunking, memos = work.pack.chunking, _memos(work, CHUNKS)
         with work.progress.task("cutting", None, "documents") as advance:
-            build_chunks(sources, work.pack.chunking, work.embedder, out, report, advance)
+            return {"parsed": build_chunks(sources, chunking, work.embedder, out, report, advance, memos)}
 
     settings = [work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()]
     return work.step(CHUNKS, inputs, settings, make)
@@ -89,7 +90,8 @@ def index(work: Workspace) -> Step:
     passages, vectors = work.output(CHUNKS), work.output(EMBEDDINGS)
 
     def make(out: Path, report: LoadReport) -> None:
-        build_index(passages.folder, vectors.folder, open_embedder(embedder_of(work)), out, work.progress)
+        embedder = open_embedder(embedder_of(work))
+        build_index(passages.folder, vectors.folder, embedder, out, work.progress, _memos(work, INDEX))
 
     return work.step(INDEX, [passages, vectors], None, make)
 
@@ -136,6 +138,10 @@ def open_stores(work: Workspace, artifacts: Sequence[str]) -> Iterator[Stores]:
     folders = {name: work.output(name).folder for name in artifacts}
     with closing(Stores(folders, work.pack.settings(), embedder_of(work))) as stores:
         yield stores
+
+
+def _memos(work: Workspace, step: str) -> Path:
+    return work.root / "memos" / step
 
 
 def _fetched(work: Workspace, provides: str) -> tuple[list[Step], list[Fetched]]:

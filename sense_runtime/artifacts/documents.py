@@ -89,7 +89,7 @@ def searched_texts(passages: pa.Table) -> list[str]:
 
 
 def locate(file: str, place: str, first_line: int, last_line: int) -> str:
-    """Where text stands, for a citation: `guide.md:12-30`, or `notes.jsonl, line 3` for a record."""
+    """Where text stands, for a citation: `guide.md:12-30`, `guide.pdf, page 3`, or `notes.jsonl, line 3`."""
     if place:
         return f"{file}, {place}"
     return f"{file}:{first_line}" if first_line == last_line else f"{file}:{first_line}-{last_line}"

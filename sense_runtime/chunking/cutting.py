@@ -6,7 +6,7 @@ from itertools import accumulate, takewhile
 
 import regex
 
-from sense_runtime.chunking.outline import Block, Section
+from sense_runtime.chunking.sections import Block, Section
 from sense_runtime.pack.model import Chunking
 from sense_runtime.text.sentences import SENTENCE_END, cut
 
@@ -27,6 +27,7 @@ class _Piece:
     tokens: int
     block: Block
     path: tuple[str, ...]
+    is_repeated_header: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Cut:
     start: int
     end: int
     path: tuple[str, ...]
+    header: str = ""
+    """Of the table that it starts inside, to be set above its text."""
 
 
 class Cutter:
@@ -75,7 +78,8 @@ class Cutter:
         whole = sum(group.tokens for group in groups) <= self._limit
         joined: list[_Group] = []
         for group in groups:
-            if joined and (whole or self._belong_together(joined[-1], group, depth)):
+            opens_page = group.pieces[0].block.kind == "page"
+            if joined and not opens_page and (whole or self._belong_together(joined[-1], group, depth)):
                 group = _join(joined.pop(), group)
             joined.append(group)
         return joined
@@ -91,7 +95,7 @@ class Cutter:
         counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
         for block, tokens in zip(blocks, counts, strict=True):
             first = [SENTENCE_END] if block.kind == "prose" else []
-            whole = _Piece(block.start, block.end, tokens, block, section.path)
+            whole = _Piece(block.start, block.end, 0 if block.kind == "page" else tokens, block, section.path)
             yield from self._split(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
 
     def _split(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]") -> Iterator[_Piece]:
@@ -107,14 +111,31 @@ class Cutter:
         held: list[_Piece] = []
         tokens = 0
         for piece in pieces:
-            if held and tokens + piece.tokens > self._limit:
-                yield held
-                held = self._repeated(held, piece)
+            if held and (tokens + piece.tokens > self._limit or piece.block.kind == "page"):
+                moved = self._stranded(held, piece)
+                yield held[: len(held) - len(moved)]
+                held = moved or self._header(piece) or self._repeated(held, piece)
                 tokens = sum(repeated.tokens for repeated in held)
             held.append(piece)
             tokens += piece.tokens
         if held:
             yield held
+
+    def _stranded(self, held: list[_Piece], following: _Piece) -> list[_Piece]:
+        """A table's header at the end of a passage. It is no use without a row, so it moves on."""
+        if following.start > following.block.header_end:
+            return []
+        header = [piece for piece in held if piece.block is following.block]
+        return header if sum(piece.tokens for piece in [*header, following]) <= self._limit else []
+
+    def _header(self, following: _Piece) -> list[_Piece]:
+        """The header of the table that a cut falls in, if it leaves room."""
+        block = following.block
+        if not 0 < block.header_end < following.start:
+            return []
+        [tokens] = self._count_tokens([self._text[block.start : block.header_end]])
+        fits = tokens <= min(self._limit // 2, self._limit - following.tokens)
+        return [_Piece(block.start, block.header_end, tokens, block, following.path, True)] if fits else []
 
     def _repeated(self, held: list[_Piece], following: _Piece) -> list[_Piece]:
         """The end of a passage to start the next with, where the cut falls inside a block."""
@@ -124,11 +145,15 @@ class Cutter:
         return tail[:fitting][::-1]
 
     def _trimmed(self, group: _Group) -> Cut | None:
-        seen = [piece for piece in group.pieces if piece.block.kind != "filler"]
+        seen = [piece for piece in group.pieces if piece.block.kind not in ("filler", "page")]
+        header = ""
+        if len(seen) > 1 and seen[0].is_repeated_header:
+            header = self._text[seen[0].start : seen.pop(0).end].lstrip()
         text = self._text[seen[0].start : seen[-1].end] if seen else ""
         if not text.strip():
             return None
-        return Cut(seen[0].start + len(text) - len(text.lstrip()), seen[0].start + len(text.rstrip()), group.path)
+        start = seen[0].start
+        return Cut(start + len(text) - len(text.lstrip()), start + len(text.rstrip()), group.path, header)
 
 
 def _only_introduces(group: _Group, following: Cut) -> bool:
@@ -141,5 +166,6 @@ def _only_introduces(group: _Group, following: Cut) -> bool:
 
 def _join(first: _Group, second: _Group) -> _Group:
     shared = tuple(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first.path, second.path, strict=False)))
-    path = second.path if not first.has_text and shared == first.path else shared
+    only_turns_page = all(piece.block.kind == "page" for piece in first.pieces)
+    path = second.path if only_turns_page or (not first.has_text and shared == first.path) else shared
     return _Group(first.pieces + second.pieces, path, max(first.depth, second.depth))

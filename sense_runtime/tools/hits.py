@@ -1,11 +1,12 @@
 """Shows ranked passages within a budget."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sense_runtime.routing.protocol import Citation, Evidence
 from sense_runtime.search.ranking import Hit
-from sense_runtime.text.budget import clip, count_tokens, counted
+from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens, counted
 from sense_runtime.text.sentences import trim
 from sense_runtime.text.words import terms
 
@@ -14,6 +15,7 @@ _LEAST_TEXT_TOKENS = 24
 # The best hit takes what it needs. While others are waiting, a later one takes at most this share of what is left.
 _MOST_FOR_ONE = 0.6
 _TITLE_TOKENS = 20
+_TABLE_HEADER = re.compile(r"^\|.*\n\|[-:| ]+\n", re.MULTILINE)
 
 
 def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: int, *, evenly: bool = False) -> Evidence:
@@ -57,7 +59,21 @@ def _trimmed(hit: Hit, term_weights: Mapping[str, float], budget: int) -> str:
     named = section.union(terms(passage.title))
     sought = {term: weight for term, weight in term_weights.items() if term not in named}
     # ...but a section on the very subject is best read from its start.
-    return trim(passage.text, sought, budget, sum(term_weights[term] for term in term_weights if term in section))
+    head_start = sum(term_weights[term] for term in term_weights if term in section)
+    shown = trim(passage.text, sought, budget, head_start)
+    header = _lost_header(passage.text, shown)
+    if not header or 2 * count_tokens(header) > budget:
+        return shown
+    rows = trim(passage.text.partition(header)[2], sought, budget - count_tokens(header))
+    return header + rows
+
+
+def _lost_header(text: str, shown: str) -> str:
+    """The header of the table among whose rows `shown` starts, without which they cannot be read."""
+    first_line = shown.removeprefix(f"{ELLIPSIS} ").partition("\n")[0].removesuffix(ELLIPSIS).rstrip()
+    start = text.find(first_line) if first_line.startswith("|") else 0
+    above = [header for header in _TABLE_HEADER.finditer(text) if header.start() < start]
+    return above[-1][0] if above and "\n\n" not in text[above[-1].start() : start] else ""
 
 
 def _heading(hit: Hit) -> str:

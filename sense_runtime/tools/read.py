@@ -16,16 +16,16 @@ if TYPE_CHECKING:
     from sense_runtime.artifacts.documents import Passage, StoredDocument
 
 _SURROUNDING_CHARS = 1_200
-# A page ends between words unless that would leave less than this share of it.
-_LEAST_PAGE_SHARE = 0.7
-_LOCATION = re.compile(r"(.+):(\d+)(?:-(\d+))?")
+# A part ends between words unless that would leave less than this share of it.
+_LEAST_PART_SHARE = 0.7
+_LOCATION = re.compile(r"(.+)(?::|, pages? |#page=)(\d+)(?:-(\d+))?")
 
 
 class ReadParams(Strict):
     id: Question
-    """A hit's id, a document's id, source:id, or a location such as guide.md:10-20."""
+    """A hit's id, a document's id, source:id, or a location such as 'guide.md:10-20' or 'guide.pdf, page 3'."""
     range: list[int] | None = Field(default=None, min_length=2, max_length=2)
-    """First and last line."""
+    """First and last line or, in a PDF, page."""
     offset: int | None = Field(default=None, ge=0)
     """Where to go on, as given by a result that was cut."""
 
@@ -39,23 +39,27 @@ class ReadParams(Strict):
 
 class Read(Tool[ReadParams]):
     name = "read"
-    description = "Read a hit with its surroundings, or a document, whole or by lines."
+    description = "Read a hit with its surroundings, or a document, whole or by lines or pages."
     params = ReadParams
 
     def call(self, stores: Stores, params: ReadParams, budget: int) -> Evidence:
         from sense_runtime.artifacts.documents import locate
+        from sense_runtime.artifacts.pages import page_starts, pages_of
 
-        document, passage, cited_lines = _find(stores, params.id)
+        document, passage, cited = _find(stores, params.id)
         text = document.text.rstrip()
-        lines = text.count("\n") + 1
+        lines, pages = text.count("\n") + 1, [] if document.place else page_starts(text)
 
-        def heading(first: int, last: int) -> str:
-            where = locate(document.file, document.place, first, last)
-            return f"{document.title or document.id} ({where}, of {counted(lines, 'line')})\n"
+        def heading(where: str) -> str:
+            size = counted(len(pages), "page") if pages else counted(lines, "line")
+            return f"{document.title or document.id} ({where}, of {size})\n"
 
-        room = budget - count_tokens(heading(lines - 1, lines) + _continuation(len(text)))
-        if wanted := params.range or cited_lines:
-            start, end = _span_of_lines(text, *wanted)
+        longest = locate(
+            document.file, f"pages {len(pages)}-{len(pages)}" if pages else document.place, lines - 1, lines
+        )
+        room = budget - count_tokens(heading(longest) + _continuation(len(text)))
+        if wanted := params.range or cited:
+            start, end = _span_of_pages(text, pages, *wanted) if pages else _span_of_lines(text, *wanted)
         elif passage and params.offset is None:
             start, end = _with_surroundings(text, passage.start, passage.end, room)
         else:
@@ -65,12 +69,14 @@ class Read(Tool[ReadParams]):
                 raise SenseError(f"offset must be from {start} to {end - 1} here. Leave it out to start again.")
             start = params.offset
 
-        shown = _page(text[start:end], room)
-        truncated = start + len(shown) < end
+        shown = _part(text[start:end], room)
+        reached = start + len(shown)
+        truncated = reached < end
         first = text.count("\n", 0, start) + 1
-        last = first + shown.count("\n")
-        location = locate(document.file, document.place, first, last)
-        rendered = heading(first, last) + shown + (_continuation(start + len(shown)) if truncated else "")
+        place = pages_of(pages, start, reached) if pages else document.place
+        location = locate(document.file, place, first, first + shown.count("\n"))
+        shown = shown.replace("\f", "") if pages else shown
+        rendered = heading(location) + shown + (_continuation(reached) if truncated else "")
         if truncated and not shown:
             rendered = f"Raise budget past {budget - room} to read this."
         data = {
@@ -83,7 +89,7 @@ class Read(Tool[ReadParams]):
             "metadata": json.loads(document.metadata),
             "truncated": truncated,
             # An offset that had not moved would send a caller round for ever.
-            "next_offset": start + len(shown) if truncated and shown else None,
+            "next_offset": reached if truncated and shown else None,
         }
         return Evidence(clip(rendered, budget), (Citation(params.id, location),), data)
 
@@ -106,11 +112,11 @@ def _find(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | None"
     return space.document(space.find_document(match[1])), None, [int(match[2]), int(match[3] or match[2])]
 
 
-def _page(text: str, budget: int) -> str:
-    """The start of `text` within the budget. Unlike `clip` it drops nothing, so that pages join up exactly."""
-    page = text.encode()[: max(0, budget) * BYTES_PER_TOKEN].decode(errors="ignore")
-    space = max(page.rfind(" "), page.rfind("\n"))
-    return page[:space] if len(page) < len(text) and space > len(page) * _LEAST_PAGE_SHARE else page
+def _part(text: str, budget: int) -> str:
+    """The start of `text` within the budget. Unlike `clip` it drops nothing, so that parts join up exactly."""
+    part = text.encode()[: max(0, budget) * BYTES_PER_TOKEN].decode(errors="ignore")
+    space = max(part.rfind(" "), part.rfind("\n"))
+    return part[:space] if len(part) < len(text) and space > len(part) * _LEAST_PART_SHARE else part
 
 
 def _continuation(offset: int) -> str:
@@ -123,6 +129,12 @@ def _span_of_lines(text: str, first: int, last: int) -> tuple[int, int]:
         raise SenseError(f"range must be a first and a last line, in order, from 1 to {len(lines)}.")
     start = sum(len(line) + 1 for line in lines[: first - 1])
     return start, start + len("\n".join(lines[first - 1 : last]))
+
+
+def _span_of_pages(text: str, starts: list[int], first: int, last: int) -> tuple[int, int]:
+    if not 1 <= first <= min(last, len(starts)):
+        raise SenseError(f"range must be a first and a last page, in order, from 1 to {len(starts)}.")
+    return starts[first - 1], len(text[: starts[last]].rstrip()) if last < len(starts) else len(text)
 
 
 def _with_surroundings(text: str, start: int, end: int, budget: int) -> tuple[int, int]:

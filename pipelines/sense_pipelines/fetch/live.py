@@ -31,9 +31,16 @@ def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[st
     depth = len(pattern) if pattern and "**" not in pattern and _WILDCARD.search(pattern[-1]) else None
     left_out = left_out | {sense_home().resolve()}
 
-    def is_left_out(entry: Path, is_folder: bool) -> bool:
-        excluded = is_folder and selection.excludes_folder(entry.relative_to(root).as_posix())
-        return excluded or is_clutter(entry.name) or entry in left_out
+    def is_left_out(entry: Path, is_folder: bool, is_ignored: bool) -> bool:
+        if entry in left_out or (is_folder and selection.excludes_folder(entry.relative_to(root).as_posix())):
+            return True
+        if not (is_ignored or is_clutter(entry.name)):
+            return False
+        name = well_formed(entry.relative_to(root).as_posix())
+        is_asked_for = depth is None if is_folder else wanted.match(name) and selection.matches(name)
+        if is_asked_for:
+            selection.pass_over(name, is_folder=is_folder)
+        return True
 
     files = {}
     for file in _walk(root, depth, _rules_above(root) if selection.obeys_gitignore else None, is_left_out):
@@ -44,19 +51,21 @@ def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[st
             selection.skip(name, "it is a link that leaves the folder")
         elif file.is_symlink() and not file.is_file():
             selection.skip(name, "it is a link to a folder or to nothing")
-        elif file.is_file() and selection.takes(name):
+        elif not file.is_file():
+            selection.skip(name, "it is a pipe, a socket or a device")
+        elif selection.takes(name):
             files[name] = file
     return files
 
 
 def _walk(
-    folder: Path, depth: int | None, ignored: _Ignored | None, is_left_out: Callable[[Path, bool], bool]
+    folder: Path, depth: int | None, ignored: _Ignored | None, is_left_out: Callable[[Path, bool, bool], bool]
 ) -> Iterator[Path]:
     if ignored is not None:
         ignored = [*ignored, *_rules_in(folder)]
     for entry in sorted(folder.iterdir()):
         is_folder = entry.is_dir() and not entry.is_symlink()
-        if is_left_out(entry, is_folder) or _is_ignored(entry, is_folder, ignored or []):
+        if is_left_out(entry, is_folder, _is_ignored(entry, is_folder, ignored or [])):
             continue
         if not is_folder:
             yield entry

@@ -1,6 +1,7 @@
 """Decides which of a source's files are read, and reports the ones that a user might miss."""
 
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -11,6 +12,18 @@ from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source
 
 _TOOL_FOLDERS = frozenset({"node_modules", "__pycache__", "__MACOSX"})
+# These come and go by themselves and hold nobody's text. In the report, each would make a new build.
+_LITTER: tuple[str, ...] = (
+    ".git",
+    ".gitignore",
+    ".gitattributes",
+    ".gitkeep",
+    ".ds_store",
+    "._*",
+    "__macosx",
+    "__pycache__",
+)
+_LITTER += ("thumbs.db", "desktop.ini", "~$*", ".~*", ".#*", ".*.sw?")
 
 
 def is_clutter(name: str) -> bool:
@@ -37,6 +50,7 @@ class Selection:
         self._type = spec.type
         self._reader = reader
         self._report = report
+        self._skipped: set[str] = set()
         include = [pattern for pattern in spec.include if self._is_for_files(pattern)]
         self._include = Patterns(include or ["*"])
         self._exclude = Patterns(filter(self._is_for_files, spec.exclude))
@@ -48,8 +62,7 @@ class Selection:
 
     def matches(self, name: str) -> bool:
         """Whether the pack asks for a file, be it readable or not."""
-        hidden = any(map(is_clutter, PurePosixPath(name).parts))
-        return not hidden and self._include.match(name) and not self._exclude.match(name)
+        return self._include.match(name) and not self._exclude.match(name)
 
     def excludes_folder(self, name: str) -> bool:
         return not self._has_exceptions and self._exclude.match(f"{name}/")
@@ -58,13 +71,26 @@ class Selection:
         path = PurePosixPath(name)
         if not self.matches(name):
             return False
-        if path.suffix.lower() not in self._reader.suffixes:
-            self.skip(name, f"a {self._type} source does not read {path.suffix.lower() or 'such'} files")
-            return False
-        return True
+        if (depth := next((n for n, part in enumerate(path.parts, 1) if is_clutter(part)), None)) is not None:
+            self.pass_over("/".join(path.parts[:depth]), is_folder=depth < len(path.parts))
+        elif (suffix := path.suffix.lower()) not in self._reader.suffixes:
+            kind = f"{suffix} files" if suffix else "files with no ending"
+            self.skip(name, f"a {self._type} source does not read {kind}")
+        else:
+            return True
+        return False
+
+    def pass_over(self, name: str, *, is_folder: bool) -> None:
+        """Report a hidden or git-ignored entry. Beside tables, only one that could have been a table is of note."""
+        path = PurePosixPath(name)
+        if self.obeys_gitignore or (not is_folder and path.suffix.lower() in self._reader.suffixes):
+            hidden = "it is hidden" if path.name.startswith(".") else "it holds installed packages"
+            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else "git ignores it")
 
     def skip(self, name: str, reason: str) -> None:
-        self._report.skip(self._source, name, reason)
+        if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _LITTER):
+            self._skipped.add(name)
+            self._report.skip(self._source, name, reason)
 
     def _is_for_files(self, pattern: str) -> bool:
         reader = self._reader

@@ -8,24 +8,25 @@ import pyarrow as pa
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embedding_cache import EmbeddingCache
 from sense_pipelines.steps.embeddings import read_embeddings
+from sense_pipelines.steps.memo import Memo
+from sense_pipelines.steps.mentions import remembered_mentions
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Calibration, Index
 from sense_runtime.artifacts.indexing import field_table, keyword_tables
-from sense_runtime.artifacts.linking import mention_tables
 from sense_runtime.embedding.base import Embedder, Vectors
 from sense_runtime.search.clusters import as_table, find_clusters, usual_count
 from sense_runtime.search.space import Segment, Space
 from sense_runtime.text.language import unrelated_questions
 
 
-def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress) -> None:
+def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path) -> None:
     passages = read_embeddings(embeddings)
     with progress.task("indexing", len(passages), "texts") as advance:
         tables = keyword_tables(passages, advance)
     with progress.task("linking", len(passages), "texts") as advance:
-        tables |= mention_tables(passages, pa.table(map_arrow(chunks / layout.LINKS_FILE)), advance)
+        tables |= remembered_mentions(passages, pa.table(map_arrow(chunks / layout.LINKS_FILE)), Memo(memos), advance)
     tables[layout.VECTORS_FILE] = passages.select(["vector"])
     tables[layout.FIELDS_FILE] = field_table(pa.table(map_arrow(chunks / layout.DOCUMENTS_FILE)))
     for name, table in tables.items():

@@ -16,8 +16,8 @@ def quarters(texts):
     return [-(-len(text.encode()) // 4) for text in texts]
 
 
-def cuts_of(text, tokens, overlap=4, markdown=True):
-    root = outline(Document("a", text, "a", markdown=markdown)).root
+def cuts_of(text, tokens, overlap=4, syntax="markdown"):
+    root = outline(Document("a", text, "a", syntax=syntax)).root
     return Cutter(text, Chunking(tokens=tokens, overlap=overlap), quarters).cut(root)
 
 
@@ -33,6 +33,7 @@ blocks = st.one_of(
     words.map(lambda parts: f"```\n{''.join(parts)}\n```"),
     line.map("- {0}\n  > {0}".format),
     line.map("| a | b |\n|---|---|\n| {0} | {0} |".format),
+    st.integers(1, 30).map(lambda rows: "| @ | @ |\n|---|---|" + "\n| @ | @ |" * rows),
     st.sampled_from(["***", "<!-- x -->", "[x]: /y", "<p>@</p>", "\n" * 90, " " * 90]),
 )
 
@@ -43,22 +44,23 @@ def numbered(text):
 
 
 documents = st.lists(blocks, max_size=12).map("\n\n".join).map(numbered)
+syntaxes = st.sampled_from(["markdown", "markdown", "text", "rst", "code"])
 
 
 @quick
-@given(documents, st.integers(16, 80), st.booleans())
-@example(numbered("# @\n## @\n## @\n## @\n" + "@ " * 60), 16, True)
-def test_every_word_is_in_a_passage_or_a_heading_above_one(text, tokens, markdown):
-    found = " ".join(" ".join([text[cut.start : cut.end], *cut.path]) for cut in cuts_of(text, tokens, 4, markdown))
+@given(documents, st.integers(16, 80), syntaxes)
+@example(numbered("# @\n## @\n## @\n## @\n" + "@ " * 60), 16, "markdown")
+def test_every_word_is_in_a_passage_or_a_heading_above_one(text, tokens, syntax):
+    found = " ".join(" ".join([text[cut.start : cut.end], *cut.path]) for cut in cuts_of(text, tokens, 4, syntax))
     assert set(re.findall(r"w\d+z", text)) == set(re.findall(r"w\d+z", found))
 
 
 @quick
-@given(documents | st.text(), st.integers(16, 80), st.booleans())
-def test_passages_are_trimmed_in_order_and_within_the_limit(text, tokens, markdown):
+@given(documents | st.text(), st.integers(16, 80), syntaxes)
+def test_passages_are_trimmed_in_order_and_within_the_limit(text, tokens, syntax):
     text = text.replace("\r", "")
-    cuts = cuts_of(text, tokens, 4, markdown)
-    passages = [text[cut.start : cut.end] for cut in cuts]
+    cuts = cuts_of(text, tokens, 4, syntax)
+    passages = [cut.header + text[cut.start : cut.end] for cut in cuts]
     assert all(passage and passage == passage.strip() for passage in passages)
     assert max(quarters(passages), default=0) <= tokens
     assert [cut.start for cut in cuts] == sorted(cut.start for cut in cuts)

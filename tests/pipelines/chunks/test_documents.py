@@ -1,16 +1,6 @@
 import json
-from types import SimpleNamespace
 
 import pytest
-
-from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.steps.chunks import build_chunks
-from sense_runtime.artifacts.arrow import map_arrow
-from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.embedding.base import prepare_embedder
-from sense_runtime.pack.embedder import EmbedderSpec
-from sense_runtime.pack.model import Chunking
-from sense_runtime.pack.sources import DocumentsSource
 
 MANUAL = """\
 ---
@@ -35,22 +25,6 @@ Bolt the pump to a level floor, and then prime it with water.
 drain --all --before-first-frost
 ```
 """
-
-
-@pytest.fixture
-def chunk(tmp_path_factory):
-    def chunk(files, tokens=24):
-        folder, report, listed = tmp_path_factory.mktemp("chunks"), LoadReport(), []
-        for number, (name, content) in enumerate(files.items()):
-            (folder / str(number)).write_bytes(content if isinstance(content, bytes) else content.encode())
-            listed.append(SourceFile(name, "", folder / str(number)))
-        source = Fetched("s", DocumentsSource(type="documents", path="."), tuple(listed))
-        embedder = prepare_embedder(EmbedderSpec(provider="hash"), folder)
-        build_chunks([source], Chunking(tokens=tokens), embedder, folder, report, lambda amount: None)
-        written = {file.stem: map_arrow(file).to_pylist() for file in folder.glob("*.arrow")}
-        return SimpleNamespace(report=report, **written)
-
-    return chunk
 
 
 def test_passages_follow_headings_and_cite_their_lines(chunk):
@@ -120,12 +94,128 @@ def test_links_join_documents_and_broken_ones_are_counted(chunk):
 def test_all_readable_text_is_kept_and_each_skipped_file_has_a_reason(chunk, monkeypatch):
     monkeypatch.setenv("SENSE_MAX_DOCUMENT_MB", "1")
     readable = {"latin.txt": b"Die S\xe4ge", "nul.txt": b"The valve\0 leaks", "half.md": b"A \xed\xa0\x80 seal"}
-    unreadable = {"scan.pdf": b"%PDF-1.7", "image.txt": b"\x89PNG\r\n", "blank.md": "<!-- -->\n", "big.md": "a" * 2**20}
+    unreadable = {"cut.pdf": b"%PDF-1.7", "image.txt": b"\x89PNG\r\n", "blank.md": "<!-- -->\n", "big.md": "a" * 2**20}
     built = chunk(readable | unreadable)
     assert [passage["text"] for passage in built.passages] == ["Die Säge", "The valve leaks", "A \ufffd seal"]
     assert {file.file: file.reason for file in built.report.skipped} == {
-        "scan.pdf": "a documents source does not read .pdf files",
+        "cut.pdf": "it is damaged, cut short or not a PDF",
         "image.txt": "it holds binary data, not text",
         "blank.md": "it holds no text",
         "big.md": "it is larger than 1 MB (SENSE_MAX_DOCUMENT_MB)",
     }
+
+
+def test_toml_front_matter_and_nested_fields_are_metadata(convert):
+    toml = '+++\nTitle = "Pump"\ndate = 2031-04-03\nversion = 1.10\nlimit = nan\n[owner]\nteam = ["north"]\n+++\nText.'
+    yaml = "\n---\nTitle: Pump\ndate: 2031-04-03\nversion: 1.10\nlimit: nan\nowner:\n  team: [north]\n---\nText."
+    fields = {"date": "2031-04-03", "version": "1.10", "limit": "nan", "owner": {"team": ["north"]}}
+    for text in (toml, yaml):
+        document = convert("a.md", text)
+        assert (document.title, json.loads(document.metadata)) == ("Pump", fields)
+
+
+def test_aliases_of_aliases_in_front_matter_stay_small(convert):
+    levels = [f"k{n}: &k{n} [{', '.join([f'*k{n - 1}'] * 9)}]" for n in range(1, 12)]
+    assert len(convert("a.md", "\n".join(["---", "k0: &k0 [x]", *levels, "---", "Text."])).metadata) < 2_000
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.md", "| part | bin |\n|---|---|\n", "| seal {0} | {0} |\n"),
+        ("a.rst", "======= ===\npart    bin\n======= ===\n", "seal {0} {0}\n"),
+    ],
+)
+def test_every_passage_of_a_long_table_has_its_header(chunk, name, header, row):
+    rows = [row.format(number) for number in range(10, 40)]
+    text = f"The parts that we keep in stock are these, by the bin that each is in.\n\n{header}{''.join(rows)}"
+    intro, *passages = chunk({name: text}, tokens=26).passages
+    assert intro["text"].endswith("is in.") and len(passages) > 3
+    assert all(passage["text"].startswith(header) for passage in passages)
+    assert "".join(passage["text"].removeprefix(header) + "\n" for passage in passages) == "".join(rows)
+    assert passages[-1]["location"].endswith(str(text.count("\n")))
+
+
+RST = """\
+.. _pump:
+
+======
+ Pump
+======
+
+Prime it, as :doc:`the guide <sub/valve>` says.
+
+Care of the ``seal``
+--------------------
+Grease the seal on every Monday, and look at it for cracks.
+
+Winter
+~~~~~~
+
+.. code-block:: sh
+
+   drain --all --before-first-frost --and-twice
+
+Parts
+-----
+
+.. toctree::
+   :maxdepth: 1
+
+   Spares <spares>
+"""
+
+
+def test_restructured_text_has_its_headings_lines_and_links(chunk):
+    built = chunk({"pump.rst": RST, "spares.rst": "Seals.", "sub/valve.rst": "Valves."}, tokens=30)
+    assert [(passage["context"], passage["location"]) for passage in built.passages[:4]] == [
+        ("Pump", "pump.rst:3-7"),
+        ("Pump > Care of the seal", "pump.rst:9-11"),
+        ("Pump > Care of the seal > Winter", "pump.rst:13-18"),
+        ("Pump > Parts", "pump.rst:20-26"),
+    ]
+    assert [(link["origin"], link["target"]) for link in built.links] == [(0, 2), (0, 1)]
+
+
+def test_code_is_cut_between_definitions_and_named_by_them(chunk):
+    code = (
+        'class Pump:\n    """Moves water from the well up to the tank."""\n\n'
+        "    # Before the frost.\n    @safely\n    def drain(self):\n        self.valve.open()\n\n\n"
+        "LIMITS = {'pressure': 12, 'flow': 300, 'speed': 1450}\n"
+    )
+    assert [(passage["context"], passage["location"]) for passage in chunk({"src/pump.py": code}).passages] == [
+        ("pump.py > Pump", "src/pump.py:1-2"),
+        ("pump.py > Pump > drain", "src/pump.py:4-7"),
+        ("pump.py", "src/pump.py:10"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "section"),
+    [
+        ("a.rs", "pub(crate) async fn drain<T>(pump: T) {", "drain"),
+        ("a.go", "func (p *Pump) Drain(all bool) error {", "Drain"),
+        ("a.ts", "export default class Pump extends Machine {", "Pump"),
+        ("a.java", "public static List<Pump> drainAll(int depth) {", "drainAll"),
+        ("a.c", "static char *drain(struct pump *p)", "drain"),
+        ("a.sql", "CREATE TABLE IF NOT EXISTS pumps (", "pumps"),
+        ("a.py", "return drain(pump)", ""),
+    ],
+)
+def test_definitions_are_found_in_common_languages(chunk, name, line, section):
+    assert chunk({name: f"{line}\n  body"}).passages[0]["section"] == section
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "why"),
+    [
+        ("a.js", "a=1;" * 1_000, "minified"),
+        ("a.docx", b"\xd0\xcf\x11\xe0\xa1\xb1", "password or is in an old Office format"),
+        ("a.docx", b"{\\rtf1 Pump}", "RTF"),
+        ("a.pdf", "<html>Not found</html>", "not a PDF"),
+        ("a.pdf", "", "holds no text"),
+    ],
+    ids=["minified", "old", "rtf", "html", "empty"],
+)
+def test_a_file_that_is_not_what_its_name_says_is_skipped_with_the_cause(reason, name, content, why):
+    assert why in reason(name, content)

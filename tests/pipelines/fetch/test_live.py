@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from sense_runtime.errors import SenseError
@@ -27,7 +29,25 @@ def test_paths_and_patterns_select_files(fetch, source, names):
 def test_hidden_files_tool_folders_and_the_pack_itself_are_left_out(fetch, report):
     names = ["a.md", ".env", ".git/notes.md", "node_modules/x/README.md", "~$a.md", "gold.json"]
     assert list(fetch(dict.fromkeys(names, "text"), path=".")) == ["a.md"]
-    assert report.skipped == []
+    assert report.remarks() == [
+        "Skipped s:.env: it is hidden.",
+        "Skipped s:node_modules/: it holds installed packages.",
+    ]
+
+
+def test_every_file_is_read_reported_or_excluded(fetch, pack, report):
+    names = ["a.md", "b.PNG", "LICENSE", "secret.md", "out/c.md", ".drafts/d.md", "old/e.md", "old/.f.md", "Thumbs.db"]
+    pack.write({f"docs/{name}": "text" for name in names} | {"docs/.gitignore": "secret.md\nout/"})
+    os.mkfifo(pack.folder / "docs/pipe.md")
+    assert list(fetch(path="docs", exclude=["old/**"])) == ["a.md"]
+    assert {file.file: file.reason for file in report.skipped} == {
+        ".drafts/": "it is hidden",
+        "LICENSE": "a documents source does not read files with no ending",
+        "b.PNG": "a documents source does not read .png files",
+        "out/": "git ignores it",
+        "pipe.md": "it is a pipe, a socket or a device",
+        "secret.md": "git ignores it",
+    }
 
 
 def test_the_nearest_gitignore_decides(fetch):

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
 
-_PAGE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".html", ".txt")
+_PAGE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".rst", ".html", ".htm", ".xhtml", ".txt", ".pdf", ".docx")
 _EXAMPLES = 3
 
 
@@ -47,6 +47,7 @@ def _page_path(origin: str, link: str) -> str | None:
 
 
 def _spellings(path: str) -> list[str]:
-    """Sites built from Markdown link to a page by its rendered name, or to a folder for its front page."""
+    """Sites built from markup link to a page by its rendered name, or to a folder for its front page."""
     bare = path.removesuffix(".html")
-    return [path, f"{bare}.md", *(posixpath.normpath(f"{bare}/{front}.md") for front in ("README", "index"))]
+    pages = [bare, *(posixpath.normpath(f"{bare}/{front}") for front in ("README", "index"))]
+    return [path, *(page + ending for page in pages for ending in (".md", ".rst", ".html"))]

@@ -7,21 +7,38 @@ import pyarrow as pa
 
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.registry import read
+from sense_pipelines.steps.chunks.files import CutFiles, cut_documents
 from sense_pipelines.steps.chunks.links import resolve_links
+from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.tables import PassageTables
 from sense_runtime.embedding.base import Embedder
+from sense_runtime.limits import Limit
 from sense_runtime.pack.model import Chunking
+from sense_runtime.pack.sources import DocumentsSource
 
 
 def build_chunks(
-    sources: Sequence[Fetched], chunking: Chunking, embedder: Embedder, out: Path, report: LoadReport, advance: Advance
-) -> None:
+    sources: Sequence[Fetched],
+    chunking: Chunking,
+    embedder: Embedder,
+    out: Path,
+    report: LoadReport,
+    advance: Advance,
+    memos: Path,
+) -> int:
+    """Returns how many files of documents were parsed, as opposed to remembered in the folder `memos`."""
     tables = PassageTables(chunking, embedder.count_tokens)
-    links = [{"origin": a, "target": b} for source in sources for a, b in _add_source(tables, source, report, advance)]
+    settings = [chunking.model_dump(), embedder.identity.provider, embedder.identity.digest, Limit.DOCUMENT_MB.get()]
+    files, finished = CutFiles(tables, Memo(memos, settings)), False
+    try:
+        pairs = [pair for source in sources for pair in _add_source(tables, files, source, report, advance)]
+        finished = True
+    finally:
+        files.save(finished=finished)
+    links = [{"origin": origin, "target": target} for origin, target in pairs]
     write_arrow(out / layout.DOCUMENTS_FILE, tables.documents())
     write_arrow(out / layout.PASSAGES_FILE, tables.passages())
     write_arrow(out / layout.LINKS_FILE, pa.Table.from_pylist(links, layout.LINKS))
@@ -31,16 +48,19 @@ def build_chunks(
             f"chunking.tokens is {chunking.tokens}, but the model reads {window} tokens: "
             "the rest of a longer passage is found by keyword only."
         )
+    return files.parsed
 
 
-def _add_source(tables: PassageTables, source: Fetched, report: LoadReport, advance: Advance) -> list[tuple[int, int]]:
+def _add_source(
+    tables: PassageTables, files: CutFiles, source: Fetched, report: LoadReport, advance: Advance
+) -> list[tuple[int, int]]:
     """Returns the links between its documents."""
     rows: dict[str, int] = {}
     links: dict[str, Sequence[str]] = {}
-    for document in read(source, report):
-        if structure := tables.add(source.name, document):
-            rows[document.id], links[document.id] = len(tables.document_rows) - 1, structure.links
-        else:
-            report.skip(source.name, document.id, "it holds no text")
+    # Other readers may join their files or depend on their options, so they are read whole.
+    by_file = isinstance(source.spec, DocumentsSource)
+    for cut in files.of(source, report) if by_file else cut_documents(source, tables, report):
+        rows[cut.row["id"]], links[cut.row["id"]] = len(tables.document_rows), cut.links
+        tables.add_cut(source.name, cut)
         advance(1)
     return resolve_links(source.name, rows, links, report)

@@ -1,0 +1,7 @@
+"""The `documents` source: a document for each file of text, markup, source code, HTML, PDF or DOCX."""
+
+from sense_pipelines.sources.base import Reader
+from sense_pipelines.sources.documents.formats import SUFFIXES
+from sense_pipelines.sources.documents.reading import read
+
+READER = Reader("documents", SUFFIXES, read)

@@ -1,0 +1,44 @@
+"""Tells a file's format from its name and its first bytes."""
+
+import re
+from typing import Literal
+
+from sense_pipelines.sources.decoding import NotText
+
+Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "docx"]
+
+# Settings files (JSON, YAML, INI) are not among the code: they often hold secrets, or are tables.
+_CODE = """
+    .bash .c .cc .cjs .clj .cpp .cs .css .cxx .dart .erl .ex .exs .go .graphql .groovy .h .hpp .hs .java .jl .js .jsx
+    .kt .kts .lua .m .mjs .ml .php .pl .proto .ps1 .py .pyi .r .rb .rs .scala .scss .sh .sql .svelte .swift .ts .tsx
+    .vue .zig .zsh
+"""
+_ENDINGS: dict[Format, str] = {
+    "markdown": ".md .markdown .mdx",
+    "text": ".txt .text",
+    "rst": ".rst",
+    "code": _CODE,
+    "html": ".html .htm .xhtml",
+    "pdf": ".pdf",
+    "docx": ".docx",
+}
+_FORMATS = {suffix: name for name, suffixes in _ENDINGS.items() for suffix in suffixes.split()}
+SUFFIXES = frozenset(_FORMATS)
+
+_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+def format_of(suffix: str, data: bytes) -> Format:
+    """The bytes decide where they can: a file named on its own, such as a download, may have any ending."""
+    if data.startswith(b"%PDF-"):
+        return "pdf"
+    if data.startswith(_OLD_OFFICE):
+        raise NotText("it has a password or is in an old Office format; save it as .docx without a password")
+    if data.startswith(b"{\\rtf"):
+        raise NotText("it is RTF; save it as .docx")
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
+    if data.startswith(b"PK\x03\x04") and b"word/document" in data:
+        return "docx"
+    return "html" if _HTML_START.match(data) else "text"

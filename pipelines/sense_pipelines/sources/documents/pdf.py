@@ -1,0 +1,101 @@
+"""A PDF as Markdown, page by page, through PDFium."""
+
+import ctypes
+import math
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from sense_pipelines.sources.decoding import NotText
+from sense_pipelines.sources.documents.converted import Converted, joined, one_line
+from sense_pipelines.sources.documents.pdf_layout import Span, lay_out
+from sense_runtime.artifacts.pages import page_mark
+
+_PDFIUM = threading.Lock()  # It is not safe in two threads, even on different files.
+# PDFium gives U+0002 for a hyphen that ends a line, and no line break after it.
+_LINE = re.compile(r"[^\r\n\x02]+\x02?")
+_WORD = re.compile(r"\S+")
+# A gap of more than this many font sizes parts two cells.
+_CELL_GAP = 1.0
+_BULLET = re.compile(r"[^\w#%$€£]|\(?\w{1,2}[.)]")
+_NO_REAL_TITLE = re.compile(r"|\(?(?:untitled|anonymous|unspecified).*|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
+_PAGES_LISTED = 10
+
+
+def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
+    with _PDFIUM, closing(_open(data)) as document:
+        pages, unread = [], []
+        for index in range(len(document)):
+            spans = _read_page(document, index)
+            pages.append(spans or [])
+            unread += [index + 1] if spans is None else []
+        stated = one_line(document.get_metadata_value("Title"))
+    if not any(pages):
+        raise NotText("it has no text layer, as a scan has none; run it through OCR" if unread else "it holds no text")
+    if unread:
+        listed = ", ".join(map(str, unread[:_PAGES_LISTED])) + ", …" * (len(unread) > _PAGES_LISTED)
+        note(f"no text could be read on page{'s' * (len(unread) > 1)} {listed}; a scan needs OCR")
+    laid_out, has_title = lay_out(pages)
+    text = joined(block for number, blocks in enumerate(laid_out, 1) for block in (page_mark(number), *blocks))
+    return Converted(text, "" if has_title or _NO_REAL_TITLE.fullmatch(stated) else stated)
+
+
+def _open(data: bytes) -> pdfium.PdfDocument:
+    try:
+        return pdfium.PdfDocument(data)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise NotText("it needs a password; save a copy without one") from None
+        raise NotText("it is damaged, cut short or not a PDF") from None
+
+
+def _read_page(document: pdfium.PdfDocument, index: int) -> list[Span] | None:
+    """None for a page that is damaged, or that shows something but has no text."""
+    try:
+        with closing(document[index]) as page, closing(page.get_textpage()) as characters:
+            spans = list(_spans(characters.raw))
+            return spans if spans or not raw.FPDFPage_CountObjects(page) else None
+    except pdfium.PdfiumError:
+        return None
+
+
+def _spans(page: object) -> Iterator[Span]:
+    """In the order in which the file holds them, which is the order of reading far more often than their places are."""
+    codes = (raw.FPDFText_GetUnicode(page, index) for index in range(raw.FPDFText_CountChars(page)))
+    text = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
+    held: Span | None = None
+    for line in _LINE.finditer(text):
+        for word in _words(page, list(_WORD.finditer(text, *line.span()))):
+            if held and _continues(held, word):
+                held = held.joined(word)
+            else:
+                yield from [held] if held else []
+                held = word
+    yield from [held] if held else []
+
+
+def _continues(span: Span, word: Span) -> bool:
+    size = max(span.size, word.size)
+    is_near = word.left - span.right <= _CELL_GAP * size or bool(_BULLET.fullmatch(span.text))
+    return abs(word.height - span.height) < size / 2 and is_near
+
+
+def _words(page: object, words: list[re.Match[str]]) -> Iterator[Span]:
+    """Those of one line, measured along and across its direction, so that a turned page reads like any other."""
+    if not words:
+        return
+    matrix, box, x, y = raw.FS_MATRIX(), raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetMatrix(page, words[0].start(), matrix)
+    angle = math.atan2(matrix.b, matrix.a)
+    cos, sin = math.cos(angle), math.sin(angle)
+    size = abs(raw.FPDFText_GetFontSize(page, words[0].start())) * math.hypot(matrix.c, matrix.d) or 1.0
+    for word in words:
+        raw.FPDFText_GetCharOrigin(page, word.start(), x, y)
+        raw.FPDFText_GetLooseCharBox(page, word.end() - 1, box)
+        right = max(box.left * cos, box.right * cos) + max(box.top * sin, box.bottom * sin)
+        text = word[0] if word[0].isascii() else word[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        yield Span(text, x.value * cos + y.value * sin, right, y.value * cos - x.value * sin, size)

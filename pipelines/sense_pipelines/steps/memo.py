@@ -1,0 +1,62 @@
+"""What a step worked out for each file or passage last time, so that a rebuild redoes only what has changed."""
+
+import time
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+import sense_runtime
+from sense_runtime.hashing import hash_file, hash_value
+from sense_runtime.home import temporary_name
+
+_FORMAT = 1
+_DIGITS = 16
+_RUNTIME_CODE = ("artifacts", "chunking", "embedding", "text")
+_LIBRARIES = "charset-normalizer lxml markdown-it-py pypdfium2 pystemmer python-docx pyyaml regex tokenizers"
+# A sweep alternates between settings, so the memos of others are kept for a while.
+_UNUSED_SECONDS = 2 * 24 * 3600
+
+
+class Memo:
+    """One Arrow table, replaced whole. Its file is named after its settings and its own hash, so damage is noticed.
+
+    Use it only while holding its step's lock.
+    """
+
+    def __init__(self, folder: Path, settings: Any = None) -> None:
+        self._folder = folder
+        self._prefix = f"{_FORMAT}-{hash_value([_code_version(), settings])[:_DIGITS]}"
+
+    def load(self) -> pa.Table | None:
+        for file in self._folder.glob(f"{self._prefix}-*"):
+            if file == self._name_of(file):
+                with pa.OSFile(str(file)) as stored:
+                    return pa.ipc.open_file(stored).read_all()
+        return None
+
+    def save(self, table: pa.Table) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        partial = temporary_name(self._folder / "memo")
+        options = pa.ipc.IpcWriteOptions(compression="lz4")
+        with pa.OSFile(str(partial), "wb") as sink, pa.ipc.new_file(sink, table.schema, options=options) as writer:
+            writer.write_table(table)
+        saved = partial.replace(self._name_of(partial))
+        for file in self._folder.iterdir():
+            is_replaced = file.name.startswith((self._prefix, ".tmp-"))
+            if file != saved and (is_replaced or time.time() - file.stat().st_mtime > _UNUSED_SECONDS):
+                file.unlink()
+
+    def _name_of(self, file: Path) -> Path:
+        return self._folder / f"{self._prefix}-{hash_file(file)[:_DIGITS]}.arrow"
+
+
+@cache
+def _code_version() -> str:
+    """Of the code and the libraries that read, cut and analyse text."""
+    runtime, steps = Path(sense_runtime.__file__).parent, Path(__file__).parent
+    folders = [steps, steps.with_name("sources"), *(runtime / name for name in _RUNTIME_CODE)]
+    files = [file for folder in folders for ending in ("py", "json") for file in folder.rglob(f"*.{ending}")]
+    return hash_value([sorted(map(hash_file, files)), [version(name) for name in _LIBRARIES.split()]])

@@ -1,0 +1,23 @@
+"""Pages within a document's text. In a document that has them, each page opens with its mark on a line of its own."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+
+# The form feed keeps a mark apart from the same words in the text.
+_MARK = re.compile(r"^\f\[page \d+\]$", re.MULTILINE)
+
+
+def page_mark(number: int) -> str:
+    return f"\f[page {number}]"
+
+
+def page_starts(text: str) -> list[int]:
+    """The offset of each page, or nothing for a text without pages."""
+    return [mark.start() for mark in _MARK.finditer(text)] if text.startswith(page_mark(1)) else []
+
+
+def pages_of(starts: Sequence[int], start: int, end: int) -> str:
+    """Where the text between two offsets stands: `page 3`, or `pages 3-4`."""
+    first, last = bisect_right(starts, start), bisect_right(starts, max(start, end - 1))
+    return f"page {first}" if first == last else f"pages {first}-{last}"

@@ -1,0 +1,40 @@
+"""The outline of source code in any language: a section for each definition, found by its keyword and its indent."""
+
+import re
+
+from sense_runtime.chunking.sections import Block, Nesting, Outline
+
+_PARAGRAPH = re.compile(r".+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)
+_NOT_CODE = re.compile(r"\s*(?:#|//|/\*|\*|--|;|@|\[|$)")
+_DEFINITION = re.compile(
+    r"""
+    (?:(?:pub(?:\([\w ]+\))?|export|default|async|unsafe|public|private|protected|internal|static|final|abstract
+        |sealed|override|open|data|local|create|or|replace)\s+)*
+    (?:def|defp|defmodule|class|fn|fun|func|function|sub|struct|enum|trait|interface|impl(?:<[^>]*>)?|module|mod|message
+        |type|(?-i:TABLE|VIEW|PROCEDURE))\s+
+    (?:\([^()]*\)\s*|if\s+not\s+exists\s+)?     # the receiver of a method in Go
+    (?P<named>[\w.$]+)(?=\s*(?:[({<\[:=;]|$)|\s+(?:extends|implements|for|struct|interface|do|as)\b)
+    # In C and Java, a function has no keyword, but types and then its name.
+    | (?!(?:return|else|new|await|throw|yield|if|while|for|switch|raise|assert|with|not|catch)\b)
+      (?:[\w:<>\[\],*&]+[ ]+){1,6}[*&]*(?P<typed>[\w:~]+)\([^;]*[{),]\s*$
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_LONGEST_LINE = 300
+
+
+def code_outline(text: str, body_start: int) -> Outline:
+    sections = Nesting()
+    indents: list[int] = []
+    for paragraph in _PARAGRAPH.finditer(text, body_start):
+        # Comments and decorators belong to the definition under them.
+        lines = paragraph[0].split("\n")
+        line = next((line for line in lines if not _NOT_CODE.match(line)), lines[0])[:_LONGEST_LINE]
+        indent = len(line) - len(line.lstrip())
+        match = _DEFINITION.match(line, indent)
+        if match or (indents and indent <= indents[-1]):
+            indents = [*(outer for outer in indents if outer < indent), indent]
+            sections.open(len(indents), (match["named"] or match["typed"]) if match else "")
+            indents = indents if match else indents[:-1]
+        sections.add(Block(*paragraph.span(), "lines"))
+    return Outline(sections.root)

@@ -1,0 +1,64 @@
+"""The outline of Markdown, which PDF, DOCX and HTML files are read as too."""
+
+import re
+from itertools import accumulate
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from sense_runtime.artifacts.pages import page_starts
+from sense_runtime.chunking.sections import Block, Kind, Nesting, Outline
+
+_MARKDOWN = MarkdownIt("commonmark").enable("table")
+_LINE_BLOCKS = ("fence", "code_block", "table_open", "html_block")
+_BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
+_UNSEEN_HTML = re.compile(r"<!--(?:(?!<!--).)*?-->|<[^<>]*>", re.DOTALL)
+_SUBTITLE_WORDS = 12
+
+
+def markdown_outline(text: str, body_start: int) -> Outline:
+    body = text[body_start:]
+    tokens = _MARKDOWN.parse(body)
+    offsets = list(accumulate((len(line) + 1 for line in body.split("\n")), initial=body_start))
+    pages = set(page_starts(text))
+    sections = Nesting()
+    position = body_start
+    for number, token in enumerate(tokens):
+        if token.level or token.map is None:
+            continue
+        start, end = offsets[token.map[0]], min(offsets[token.map[1]], len(text))
+        if text[position:start].strip():
+            sections.add(Block(position, start, "filler"))
+        blank = _BLANK_LINES.match(text, end)
+        position = end = blank.end() if blank else end
+        if token.type == "heading_open":
+            sections.open(int(token.tag[1:]), _plain(tokens[number + 1]))
+        is_mark = start in pages and token.map[1] - token.map[0] == 1
+        header_end = offsets[token.map[0] + 2] if token.type == "table_open" else 0
+        sections.add(Block(start, end, "page" if is_mark else _kind(token), header_end))
+    links = [str(part.attrs["href"]) for token in tokens for part in token.children or [] if part.type == "link_open"]
+    return Outline(sections.root, sections.title, _subtitle(tokens), tuple(links))
+
+
+def _kind(token: Token) -> Kind:
+    if token.type == "heading_open":
+        return "heading"
+    if token.type == "hr" or (token.type == "html_block" and not _UNSEEN_HTML.sub("", token.content).strip()):
+        return "filler"
+    return "lines" if token.type in _LINE_BLOCKS else "prose"
+
+
+def _subtitle(tokens: list[Token]) -> str:
+    if len(tokens) < 6 or (tokens[0].type, tokens[3].type) != ("heading_open", "paragraph_open"):
+        return ""
+    line = _plain(tokens[4])
+    return line if len(line.split()) <= _SUBTITLE_WORDS and not line.endswith((".", ":")) else ""
+
+
+def _plain(inline: Token) -> str:
+    parts = (
+        " " if part.type.endswith("break") else part.content
+        for part in inline.children or []
+        if part.type != "html_inline"
+    )
+    return " ".join("".join(parts).split())

@@ -1,0 +1,60 @@
+"""The structure of a document: nested sections of blocks, and its links."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+# `filler` is what a reader never sees, such as comments and link definitions. `lines` are code, tables and the like.
+# `page` is the mark that opens a page.
+Kind = Literal["heading", "prose", "lines", "filler", "page"]
+
+
+@dataclass(frozen=True)
+class Block:
+    """It runs over the blank lines after it, so that the sizes of blocks add up to the size of a passage."""
+
+    start: int
+    end: int
+    kind: Kind
+    header_end: int = 0
+    """For a table, where its header ends."""
+
+
+@dataclass
+class Section:
+    path: tuple[str, ...] = ()
+    level: int = 0
+    blocks: list[Block] = field(default_factory=list)
+    children: list["Section"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Outline:
+    root: Section
+    title: str = ""
+    subtitle: str = ""
+    """A short line set directly under the title, which often names the subject that the title only numbers."""
+    links: tuple[str, ...] = ()
+
+
+class Nesting:
+    """Builds sections from headings and blocks in the order of the text."""
+
+    def __init__(self) -> None:
+        self.root = Section()
+        self._open = [self.root]
+
+    def open(self, level: int, name: str) -> None:
+        while self._open[-1].level >= level:
+            self._open.pop()
+        section = Section((*self._open[-1].path, name), level)
+        self._open[-1].children.append(section)
+        self._open.append(section)
+
+    def add(self, block: Block) -> None:
+        self._open[-1].blocks.append(block)
+
+    @property
+    def title(self) -> str:
+        """The first heading, if it is of the top level or stands over all the rest."""
+        tops = self.root.children
+        return tops[0].path[0] if tops and (tops[0].level == 1 or len(tops) == 1) else ""
