@@ -38,7 +38,9 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     reader = reader_for(spec)
     selection = Selection(name, spec, reader, report)
     try:
-        if spec.path is not None:
+        if reader.export is not None:
+            files = _exported(Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude)), report, progress)
+        elif spec.path is not None:
             files = _live(name, pack_file, reader, selection, progress)
         else:
             files = _pinned(name, spec, pack_file.folder, selection, progress)
@@ -53,6 +55,15 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
             "Check its path, include and exclude."
         )
     return Snapshot(files=dict(sorted(files.items())), include=selection.include_names, exclude=selection.exclude_names)
+
+
+def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[str, str]:
+    export = reader_for(source.spec).export
+    assert export is not None
+    with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
+        with progress.task(source.name, None, "rows") as advance:
+            export(source, Path(scratch), report, advance)
+        return {file.name: cache.store_file(file) for file in Path(scratch).iterdir()}
 
 
 def _live(name: str, pack_file: PackFile, reader: Reader, selection: Selection, progress: Progress) -> dict[str, str]:

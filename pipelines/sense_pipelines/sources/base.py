@@ -68,3 +68,8 @@ class Reader:
     """Whether a pattern with no slash and none of `suffixes` names something inside the files instead of a file."""
     copy: Callable[[Path, Path], None] | None = None
     """Takes a consistent copy of a live file, where copying its bytes would not."""
+    export: Callable[[Fetched, Path, LoadReport, Callable[[int], None]], None] | None = None
+    """For a source on a server: writes the files that `read` will get into a folder, and counts rows as they come.
+
+    The same data must give the same bytes, or the pack is built anew each time.
+    """

@@ -1,0 +1,46 @@
+"""A database's tables and views, as its catalog describes them."""
+
+from dataclasses import dataclass, field
+
+Address = tuple[str, str]
+"""A schema, and a name in it."""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    type: str
+    comment: str = ""
+    generated: bool = False
+    readable: bool = True
+
+
+@dataclass(frozen=True)
+class Reference:
+    columns: tuple[str, ...]
+    target: Address
+    references: tuple[str, ...]
+
+
+@dataclass
+class Relation:
+    schema: str
+    name: str
+    comment: str = ""
+    columns: list[Attribute] = field(default_factory=list)
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: list[Reference] = field(default_factory=list)
+    offered: bool = True
+    """False for what is not loaded in its own right, such as a partition. A view may still read it."""
+    obstacle: str = ""
+    """Why it cannot be loaded."""
+    reads: list[tuple[Address, str | None]] = field(default_factory=list)
+    """For a view, the columns that it reads. `None` stands for all of a relation's."""
+    calls: str = ""
+    """For a view, a function that it calls and that could read anything."""
+    kin: list[Address] = field(default_factory=list)
+    """The tables above and below it by partitioning or inheritance, which show the same values."""
+
+    @property
+    def address(self) -> Address:
+        return self.schema, self.name
