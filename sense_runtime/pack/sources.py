@@ -37,6 +37,13 @@ class Source(Spec):
             raise ValueError("must be 64 hexadecimal digits")
         return digest and digest.lower()
 
+    @field_validator("headers")
+    @classmethod
+    def _header_names(cls, headers: dict[str, str]) -> dict[str, str]:
+        if not all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) for name in headers):
+            raise ValueError('each key must be a header\'s bare name, as in {"Authorization": "Bearer ${TOKEN}"}')
+        return headers
+
     @field_validator("url")
     @classmethod
     def _readable_url(cls, url: str | None) -> str | None:

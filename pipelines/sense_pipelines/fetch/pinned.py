@@ -40,6 +40,16 @@ class Pin:
     def address(self) -> str:
         return self._joined(expand(self.url))
 
+    def sent_headers(self) -> dict[str, str]:
+        headers = {name: expand(value).strip() for name, value in self.headers.items()}
+        for name, value in headers.items():
+            if not (value.isascii() and value.isprintable()):
+                raise SenseError(
+                    f"The header '{name}' cannot be sent: its value has a line break or a character outside ASCII. "
+                    "Check how it was pasted."
+                )
+        return headers
+
     def _joined(self, url: str) -> str:
         base, mark, query = url.partition("?")
         return f"{base.rstrip('/')}/{quote(self.within)}{mark}{query}" if self.within else url
@@ -92,7 +102,7 @@ def _advice(error: httpx2.HTTPStatusError) -> str:
 
 def _open(pin: Pin, client: httpx2.Client) -> httpx2.Response:
     """Follows redirects itself, since the client would hand the pack's headers on to another server."""
-    headers = {name: expand(value).strip() for name, value in pin.headers.items()}
+    headers = pin.sent_headers()
     request = client.build_request("GET", pin.address(), headers=headers)
     first = request.url
     for _ in range(client.max_redirects):
