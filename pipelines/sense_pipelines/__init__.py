@@ -1,6 +1,19 @@
 """Builds packs with Dagster. The names in `__all__` are the public interface; every submodule is private."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable, Triple
 from sense_runtime.chunking.document import Document
 
-__all__ = ["Document", "Fetched", "Reader", "SourceFile", "SourceTable", "Triple"]
+if TYPE_CHECKING:
+    from sense_pipelines.assets.project import add_packs
+
+__all__ = ["Document", "Fetched", "Reader", "SourceFile", "SourceTable", "Triple", "add_packs"]
+
+
+def __getattr__(name: str) -> Any:
+    # Dagster takes seconds to import, which a reader or a command that does not build is spared.
+    if name == "add_packs":
+        return import_module(f"{__name__}.assets.project").add_packs
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -7,6 +7,9 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from sense_pipelines import stages
 from sense_pipelines.locks import pack_lock
 from sense_pipelines.sources.registry import reader_for
@@ -30,6 +33,7 @@ from sense_runtime.plugins import DISTRIBUTION
 
 CANDIDATE = "candidate"
 _ID_DIGITS = 12
+_SELECTING = {"type", "include", "exclude", "schemas"}
 
 
 def seal(work: Workspace) -> Manifest:
@@ -97,6 +101,8 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
             nodes=stores.graph.summary.nodes,
             edges=stores.graph.summary.edges,
         )
+        documents, passages = _by_source(stores.documents.documents), _by_source(stores.documents.passages)
+        edges = _by_source(stores.graph.edges)
     return Manifest(
         id=build,
         created=datetime.now(UTC).replace(microsecond=0),
@@ -109,6 +115,10 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
                 provides=reader_for(spec).provides,
                 pinned=bool(spec.url),
                 files=records[stages.source_step(name)].facts["files"],
+                selection=hash_value(spec.model_dump(include=_SELECTING)),
+                documents=documents.get(name, 0),
+                passages=passages.get(name, 0),
+                edges=edges.get(name, 0),
             )
             for name, spec in work.pack.sources.items()
         },
@@ -117,6 +127,10 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
         report=report,
         files={f"{name}/{file}": entry for name in stages.ARTIFACTS for file, entry in records[name].files.items()},
     )
+
+
+def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
+    return {entry["values"]: entry["counts"] for entry in pc.value_counts(rows["source"]).to_pylist()}
 
 
 def _assemble(manifest: Manifest, steps: Sequence[Step], folder: Path) -> None:

@@ -24,5 +24,5 @@ def defs() -> dg.Definitions:
             groups[group] = pack_definitions(pack_file)
         except SenseError as error:  # One pack's mistake must not stop the others' schedules.
             _log.error("A pack is left out. %s", error)
-    # A process for each step would spend longer importing than most steps take.
+    # Assets that are materialized by hand run outside the packs' jobs, and should run as those do.
     return dg.Definitions.merge(*groups.values(), dg.Definitions(executor=dg.in_process_executor))

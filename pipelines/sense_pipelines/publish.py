@@ -1,9 +1,11 @@
 """Makes a candidate live, with one atomic swap of the pointer."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sense_pipelines.candidate import CANDIDATE, build_id, current_steps
 from sense_pipelines.checks import checks_for
+from sense_pipelines.fetch.stamps import source_stamp, watched_sources
 from sense_pipelines.locks import pack_lock
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.manifest import DamagedError
@@ -22,11 +24,33 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
         raise SenseError("\n".join(faults))
     with pack_lock(name):
         before = live_pointer(name)
+        if work.unattended and before and build in before.rolled_back:
+            raise SenseError(
+                f"The sources of '{name}' still give the build {build}, which was rolled back. "
+                f"To release it again: sense rollback {name} {build}"
+            )
         pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
-        pointer.pack_file = str(work.pack_file.path)
+        pointer.pack_file, pointer.stamps = str(work.pack_file.path), _stamps(work)
         write_pointer(name, pointer)
     work.forget_older_packs()
     return pointer, before is None or before.build != build
+
+
+@contextmanager
+def stamping(work: Workspace, source: str) -> Iterator[None]:
+    """Notes for the release how a source's files looked before they were read, so a change meanwhile is not missed."""
+    stamp = source_stamp(source, work.pack_file) if source in watched_sources(work.pack) else None
+    yield
+    if stamp:
+        work.note(f"stamp-{source}", stamp)
+
+
+def _stamps(work: Workspace) -> dict[str, str]:
+    stamps = {}
+    for source in watched_sources(work.pack):
+        with suppress(SenseError):
+            stamps[source] = work.noted(f"stamp-{source}")
+    return stamps
 
 
 def live_pointer(name: str) -> Pointer | None:

@@ -10,7 +10,7 @@ import dagster as dg
 from dagster._core.instance import InstanceRef
 from filelock import FileLock
 
-from sense_pipelines.assets.factory import RELEASE, PackAssets
+from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, RELEASE, PackAssets
 from sense_pipelines.assets.jobs import build_job_name, pack_definitions
 from sense_pipelines.bundle import bundled
 from sense_pipelines.locks import building
@@ -27,6 +27,11 @@ from sense_runtime.pack.loading import PackFile
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # Dagster would copy the terminal through a pipe, which takes the progress bars away.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+_INTERRUPTED = "It was interrupted."
+
+
+class BuildInterruptedError(SenseError):
+    """Dagster turns Ctrl+C into a failed run."""
 
 
 @dataclass(frozen=True)
@@ -56,18 +61,25 @@ def open_instance() -> dg.DagsterInstance:
 
 
 def build_pack(
-    pack_file: PackFile, progress: Progress | None = None, instance: dg.DagsterInstance | None = None
+    pack_file: PackFile,
+    progress: Progress | None = None,
+    instance: dg.DagsterInstance | None = None,
+    *,
+    accept_loss: bool = False,
 ) -> Built:
     """Without an instance, the run is recorded nowhere."""
-    assets, name = PackAssets(pack_file), pack_file.pack.name
-    job = pack_definitions(pack_file, progress).resolve_job_def(build_job_name(assets))
+    assets, name = PackAssets(pack_file, progress), pack_file.pack.name
+    job = pack_definitions(pack_file, assets).resolve_job_def(build_job_name(assets))
+    tags = {ACCEPT_LOSS_TAG: "true"} if accept_loss else {}
     with building():
-        result = job.execute_in_process(_QUIET, instance=instance, raise_on_error=False)
+        result = job.execute_in_process(_QUIET, instance=instance, tags=tags, raise_on_error=False)
     end_run(name, result.run_id)
     if not result.success:
         live = live_pointer(name)
         outcome = f"Build {live.build} is still live." if live else "Nothing was released."
-        raise SenseError("\n".join([f"The build of '{name}' failed. {outcome}", *_causes(result)]))
+        causes = _causes(result)
+        error = BuildInterruptedError if _INTERRUPTED in causes else SenseError
+        raise error("\n".join([f"The build of '{name}' failed. {outcome}", *causes]))
     shown: dict[Any, Any] = {
         event.asset_key: event.step_materialization_data.materialization.metadata
         for event in result.get_asset_materialization_events()
@@ -84,7 +96,7 @@ def _causes(result: dg.ExecuteInProcessResult) -> list[str]:
         if failure.user_failure_data:
             causes.append(str(failure.user_failure_data.description))
         elif failure.error and failure.error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
-            causes.append("It was interrupted.")
+            causes.append(_INTERRUPTED)
         elif failure.error and failure.error.cls_name != "DagsterAssetCheckFailedError":
             # Not a user's mistake, so the traceback is what helps.
             causes.append(

@@ -59,8 +59,22 @@ Make = Callable[[Path, LoadReport], dict[str, Any] | None]
 class Workspace:
     """One run's view of a pack's steps."""
 
-    def __init__(self, pack_file: PackFile, run: str, progress: Progress, *, private: bool = False) -> None:
-        """A `private` run shares step results with the others, but is never taken for the latest."""
+    def __init__(
+        self,
+        pack_file: PackFile,
+        run: str,
+        progress: Progress,
+        *,
+        private: bool = False,
+        accepts_loss: bool = False,
+        unattended: bool = False,
+    ) -> None:
+        """A `private` run shares step results with the others, but is never taken for the latest.
+
+        An `unattended` one was started by a schedule or a sensor.
+        """
+        self.accepts_loss = accepts_loss
+        self.unattended = unattended
         self.pack_file = pack_file
         self.pack: Pack = pack_file.pack
         self.progress = progress
@@ -122,7 +136,7 @@ class Workspace:
     @cached_property
     def _pack_version(self) -> str:
         """Covers all in pack.json that a step may read, so no step mixes one version's inputs with another's."""
-        return hash_value(self.pack.model_dump(exclude={"expectations", "gate", "benchmark", "schedule"}))
+        return hash_value(self.pack.model_dump(exclude={"expectations", "gate", "max_loss", "benchmark", "schedule"}))
 
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint

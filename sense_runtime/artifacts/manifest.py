@@ -33,6 +33,11 @@ class SourceEntry(BaseModel):
     pinned: bool
     files: dict[str, str]
     """The SHA-256 of each file that was read."""
+    selection: str = ""
+    """A hash of the settings that choose what is loaded from it."""
+    documents: int = 0
+    passages: int = 0
+    edges: int = 0
 
 
 class Counts(BaseModel):

@@ -28,13 +28,17 @@ class Pointer(BaseModel):
     """Those of them that a rollback took out of service."""
     pack_file: str
     """Where the pack was built from, so that its name is enough to build it again."""
+    stamps: dict[str, str] = Field(default_factory=dict)
+    """How the files of each live source looked for the last release, so that a sensor can tell a change."""
 
     def moved_to(self, build: str, *, rolling_back: bool = False) -> "Pointer":
         earlier = [other for other in [self.build, *self.earlier] if other != build][:_EARLIER_KEPT]
         rolled_back = [
             other for other in earlier if other in self.rolled_back or (rolling_back and other == self.build)
         ]
-        return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, pack_file=self.pack_file)
+        return Pointer(
+            build=build, earlier=earlier, rolled_back=rolled_back, pack_file=self.pack_file, stamps=self.stamps
+        )
 
 
 def pointer_path(name: str) -> Path:

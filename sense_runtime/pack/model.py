@@ -102,6 +102,8 @@ class Pack(Settings):
     expectations: dict[str, list[Expectation]] = Field(default_factory=dict)
     """Great Expectations by table. A build that fails one is not released."""
     gate: Gate | None = None
+    max_loss: float = Field(default=0.5, ge=0, le=1)
+    """The share of a table's rows, or of a source's documents, passages or edges, that may go in one release."""
     benchmark: Benchmark = Benchmark()
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""

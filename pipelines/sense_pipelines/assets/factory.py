@@ -1,6 +1,6 @@
 """The Dagster assets and checks of one pack."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ from sense_pipelines.candidate import CANDIDATE, candidate_folder, seal
 from sense_pipelines.checks import Check, checks_for
 from sense_pipelines.locks import building
 from sense_pipelines.progress import LoggedProgress, Progress
-from sense_pipelines.publish import release
+from sense_pipelines.publish import release, stamping
 from sense_pipelines.workspace import Step, Workspace, end_run
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.manifest import read_manifest
@@ -21,7 +21,10 @@ from sense_runtime.pack.loading import PackFile
 
 RELEASE = "release"
 SOURCES = "sources"
+ACCEPT_LOSS_TAG = "sense/accept_loss"
+_UNATTENDED_TAGS = ("dagster/schedule_name", "dagster/sensor_name", "dagster/auto_materialize")
 
+Dependency = str | Sequence[str] | dg.AssetKey | dg.AssetSpec | dg.AssetsDefinition | dg.AssetDep
 _Materialize = Callable[[Workspace], dg.MaterializeResult[Any]]
 
 
@@ -31,11 +34,21 @@ def dagster_name(name: str) -> str:
 
 
 class PackAssets:
-    def __init__(self, pack_file: PackFile, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        pack_file: PackFile,
+        progress: Progress | None = None,
+        *,
+        prefix: str = "",
+        upstream: Mapping[str, Sequence[Dependency]] | None = None,
+    ) -> None:
+        """`upstream` gives, by a source's name, the assets of another project that it depends on."""
         self._pack_file = pack_file
         self._pack = pack_file.pack
         self._progress = progress
-        self.group = dagster_name(self._pack.name)
+        self._upstream = {f"{SOURCES}/{source}": deps for source, deps in (upstream or {}).items()}
+        self._key_start = [*filter(None, [prefix]), dagster_name(self._pack.name)]
+        self.group = "_".join(self._key_start)
 
     def assets(self) -> list[dg.AssetsDefinition]:
         def sources(provides: str) -> list[str]:
@@ -58,10 +71,10 @@ class PackAssets:
         return [self._check(check) for check in checks_for(self._pack)]
 
     def key(self, name: str) -> dg.AssetKey:
-        return dg.AssetKey([self.group, *map(dagster_name, name.split("/"))])
+        return dg.AssetKey([*self._key_start, *map(dagster_name, name.split("/"))])
 
     def asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
-        keys = [self.key(dep) for dep in deps]
+        keys = [*map(self.key, deps), *self._upstream.get(name, ())]
 
         @dg.asset(key=self.key(name), deps=keys, group_name=self.group, kinds={kind}, description=run.__doc__)
         def _(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
@@ -85,9 +98,16 @@ class PackAssets:
 
     @contextmanager
     def _workspace(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Iterator[Workspace]:
+        tags = context.run.tags
         try:
             with building():
-                yield Workspace(self._pack_file, context.run.run_id, self._progress or LoggedProgress(context.log.info))
+                yield Workspace(
+                    self._pack_file,
+                    context.run.run_id,
+                    self._progress or LoggedProgress(context.log.info),
+                    accepts_loss=tags.get(ACCEPT_LOSS_TAG, "").lower() == "true",
+                    unattended=any(tag in tags for tag in _UNATTENDED_TAGS),
+                )
         except (SenseError, OSError) as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -99,7 +119,9 @@ def _result(step: Step, shown: metadata.Metadata) -> dg.MaterializeResult[Any]:
 def _source(name: str) -> _Materialize:
     def fetch(work: Workspace) -> dg.MaterializeResult[Any]:
         """The source's files, hashed and cached. A pinned file must have its SHA-256."""
-        return _result(step := stages.source(work, name), metadata.source(step))
+        with stamping(work, name):
+            step = stages.source(work, name)
+        return _result(step, metadata.source(step))
 
     return fetch
 

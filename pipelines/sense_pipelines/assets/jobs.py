@@ -1,12 +1,14 @@
-"""A pack's assets as Dagster definitions, with their jobs and schedules."""
+"""A pack's assets as Dagster definitions, with their jobs, schedules and sensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import dagster as dg
+from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
 
-from sense_pipelines.assets.factory import PackAssets
+from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, PackAssets
 from sense_pipelines.assets.scores import score_assets
-from sense_pipelines.progress import Progress
+from sense_pipelines.assets.sensor import source_sensor
+from sense_pipelines.fetch.stamps import watched_sources
 from sense_runtime.artifacts.releases import is_built
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
@@ -17,19 +19,29 @@ def build_job_name(assets: PackAssets) -> str:
     return f"build_{assets.group}"
 
 
-def pack_definitions(pack_file: PackFile, progress: Progress | None = None) -> dg.Definitions:
-    pack, assets = pack_file.pack, PackAssets(pack_file, progress)
-    built = assets.assets()
-    build = dg.define_asset_job(
-        build_job_name(assets), built, description=f"Fetch, build, check and release {pack.name}."
-    )
-    schedules = _schedule(pack_file, build.name, pack.schedule, lambda: True)
-    if not (pack_file.folder / GOLD_FILE).is_file():
-        return dg.Definitions(built, schedules, jobs=[build], asset_checks=assets.checks())
-    scored = score_assets(assets)
-    score = dg.define_asset_job(f"score_{assets.group}", scored, description=f"Benchmark and sweep {pack.name}.")
-    schedules += _schedule(pack_file, score.name, pack.benchmark.schedule, lambda: is_built(pack.name))
-    return dg.Definitions([*built, *scored], schedules, jobs=[build, score], asset_checks=assets.checks())
+def pack_definitions(pack_file: PackFile, assets: PackAssets | None = None) -> dg.Definitions:
+    """They set no executor or resource of the code location, so they merge with any others."""
+    pack, assets = pack_file.pack, assets or PackAssets(pack_file)
+    built, build = assets.assets(), build_job_name(assets)
+    scored = score_assets(assets) if (pack_file.folder / GOLD_FILE).is_file() else []
+    accepting = f"Build {pack.name}, and release it even if much of the live build's data has gone."
+    jobs = [
+        _job(build, built, f"Fetch, build, check and release {pack.name}."),
+        _job(f"accept_loss_{assets.group}", built, accepting, {ACCEPT_LOSS_TAG: "true"}),
+    ]
+    schedules = _schedule(pack_file, build, pack.schedule, lambda: True)
+    if scored:
+        jobs.append(score := _job(f"score_{assets.group}", scored, f"Benchmark and sweep {pack.name}."))
+        schedules += _schedule(pack_file, score.name, pack.benchmark.schedule, lambda: is_built(pack.name))
+    sensors = [source_sensor(pack_file, f"{build}_on_change", build)] if watched_sources(pack) else []
+    return dg.Definitions([*built, *scored], schedules, sensors, jobs, asset_checks=assets.checks())
+
+
+def _job(
+    name: str, assets: Sequence[dg.AssetsDefinition], description: str, tags: dict[str, str] | None = None
+) -> UnresolvedAssetJobDefinition:
+    # Steps hand over their results on disk, and a process for each would spend longer importing than most steps take.
+    return dg.define_asset_job(name, assets, description=description, tags=tags, executor_def=dg.in_process_executor)
 
 
 def _schedule(
@@ -41,6 +53,7 @@ def _schedule(
         schedule = dg.ScheduleDefinition(
             job_name=job,
             cron_schedule=cron,
+            execution_timezone="UTC",
             should_execute=lambda context: is_due(),
             default_status=dg.DefaultScheduleStatus.RUNNING,
         )

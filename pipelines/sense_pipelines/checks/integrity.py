@@ -1,23 +1,18 @@
 """Checks on every pack: nothing was lost between the sources and what will be served."""
 
 from contextlib import closing
-from pathlib import PurePosixPath
 
 import numpy as np
 
 from sense_pipelines import stages
 from sense_pipelines.candidate import CANDIDATE, candidate_folder
 from sense_pipelines.checks.base import Check, Verdict
-from sense_pipelines.sources.tabular.names import find
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.documents import Documents, searched_texts
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.model import Node, Step
 from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES
-from sense_runtime.artifacts.manifest import DamagedError, damaged_files, read_manifest
-from sense_runtime.artifacts.releases import build_folder, read_pointer
-from sense_runtime.pack.model import Pack
-from sense_runtime.pack.sources import TabularSource
+from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.text.budget import counted
 
 _SAMPLE = 8
@@ -34,32 +29,6 @@ def _every_row_loaded(work: Workspace) -> Verdict:
         if load.rows_read != load.rows_loaded
     ]
     return Verdict.of(faults, f"All {counted(sum(load.rows_read for load in loads), 'row')} were loaded.")
-
-
-def _no_table_emptied(work: Workspace) -> Verdict:
-    """An export that failed half way often leaves a header and no rows, or no bytes at all."""
-    try:
-        live = read_manifest(build_folder(work.pack.name, read_pointer(work.pack.name).build))
-    except DamagedError:
-        return Verdict(True, "There is no live build to compare with.")
-    report = work.output(TABLES).record.report
-    rows = {load.table: load.rows_loaded for load in report.tables}
-    blank = [file for file in report.skipped if file.reason == "it is empty"]
-    rows = {f"{file.source}.{PurePosixPath(file.file).stem}": 0 for file in blank} | rows
-    faults = [
-        f"{load.table} is empty, but has {counted(load.rows_loaded, 'row')} in the live build. "
-        "If that is meant, set mayBeEmpty for it under its source's 'tables', or exclude it."
-        for load in live.report.tables
-        if load.rows_loaded and rows.get(load.table) == 0 and not _may_be_empty(work.pack, load.table)
-    ]
-    return Verdict.of(faults, "No table has lost all its rows.")
-
-
-def _may_be_empty(pack: Pack, table: str) -> bool:
-    source, _, name = table.partition(".")
-    spec = pack.sources[source]
-    described = spec.tables if isinstance(spec, TabularSource) else {}
-    return any(options.may_be_empty for key, options in described.items() if find(key, [name]))
 
 
 def _every_source_has_text(work: Workspace) -> Verdict:
@@ -114,7 +83,6 @@ def _files_match_manifest(work: Workspace) -> Verdict:
 
 INTEGRITY_CHECKS = (
     Check("every_row_loaded", TABLES, "Each table has as many rows as its source.", _every_row_loaded),
-    Check("no_table_emptied", TABLES, "No table of the live build lost all rows.", _no_table_emptied, every_run=True),
     Check("every_source_has_text", CHUNKS, "Each source of documents gave some text.", _every_source_has_text),
     Check("vectors_match_passages", INDEX, "Sampled passages have their own vectors.", _vectors_match_passages),
     Check("engine_holds_edges", GRAPH, "Sampled edges can be followed in Kùzu.", _engine_holds_edges),

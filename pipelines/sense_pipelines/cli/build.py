@@ -17,10 +17,27 @@ _REMARKS_SHOWN = 20
 
 @click.command()
 @click.argument("pack")
+@click.option("--watch", "watching", is_flag=True, help="Build again whenever the pack or its local files change.")
+@click.option("--accept-loss", is_flag=True, help="Release this once, even if much of the live build's data has gone.")
 @json_option
-def build(pack: str, as_json: bool) -> None:
+def build(pack: str, watching: bool, accept_loss: bool, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
-    built = build_with_progress(locate_pack(pack))
+    path = locate_pack(pack)
+
+    def build_once() -> None:
+        nonlocal accept_loss
+        accepting, accept_loss = accept_loss, False
+        _show(build_with_progress(path, accept_loss=accepting), as_json)
+
+    if watching:
+        from sense_pipelines.cli.watching import watch
+
+        watch(path, build_once)
+    else:
+        build_once()
+
+
+def _show(built: "Built", as_json: bool) -> None:
     if as_json:
         manifest = built.manifest
         facts = {"pack": manifest.pack.name, "build": manifest.id, "changed": built.changed, "embedded": built.embedded}
@@ -29,7 +46,7 @@ def build(pack: str, as_json: bool) -> None:
         print_text(summary(built))
 
 
-def build_with_progress(path: Path) -> "Built":
+def build_with_progress(path: Path, *, accept_loss: bool = False) -> "Built":
     pack_file = load_pack(path)
     name = pack_file.pack.name
     click.echo(f"Building {name}", err=True)
@@ -41,7 +58,7 @@ def build_with_progress(path: Path) -> "Built":
     if (live := live_pointer(name)) and live.pack_file != str(path):
         click.echo(f"This replaces the pack of the same name that was built from {live.pack_file}.", err=True)
     with open_instance() as instance, terminal_progress() as progress:
-        return build_pack(pack_file, progress, instance)
+        return build_pack(pack_file, progress, instance, accept_loss=accept_loss)
 
 
 def summary(built: "Built") -> str:

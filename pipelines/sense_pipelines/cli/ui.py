@@ -18,7 +18,7 @@ _NO_ADVICE = "ignore:Function `dev_command` is superseded"
 @click.option("--host", default="127.0.0.1")
 @click.option("--port", type=click.IntRange(1, 65535), default=3000)
 def ui(packs: tuple[str, ...], host: str, port: int) -> None:
-    """Open the Dagster UI, with schedules running.
+    """Open the Dagster UI, with schedules and sensors running.
 
     With no PACK it shows every pack that is built, is under ./packs, or ships with Sense.
     """

@@ -67,7 +67,7 @@ def test_a_table_that_is_suddenly_empty(farm, fails):
     assert farm.write().build().manifest.counts.rows == 0
 
 
-def test_a_build_killed_half_way(farm, run_steps, sense_command):
+def test_a_build_killed_half_way_goes_on_from_the_texts_that_it_had_embedded(farm, run_steps, sense_command):
     reached, let_go = threading.Event(), threading.Event()
 
     def hold(request):
@@ -79,7 +79,8 @@ def test_a_build_killed_half_way(farm, run_steps, sense_command):
     with serving(hold) as server:
         release(run_steps(farm.write(embedder={"provider": "ollama", "model": "m", "baseUrl": server.url})))
         before = served(farm)
-        farm.write({"docs/valve.md": "Grease the valve on Friday."})
+        notes = {f"docs/note{number}.md": f"Note {uuid.uuid4()}." for number in range(300)}
+        farm.write(notes | {"docs/valve.md": "Grease the valve on Friday."})
         with subprocess.Popen([sense_command, "build", farm.folder]) as build:
             try:
                 while not reached.wait(0.1):
@@ -90,5 +91,7 @@ def test_a_build_killed_half_way(farm, run_steps, sense_command):
                 let_go.set()
         assert list(pack_home(farm.name).rglob(".tmp-*"))
         assert served(farm) == before
-        assert (farm.build().manifest.id, "Grease the valve on Friday.") == served(farm)
+        resumed = farm.build()
+        assert (resumed.manifest.id, "Grease the valve on Friday.") == served(farm)
+        assert resumed.embedded == 301 - 256  # The first shard was saved.
         assert not list(pack_home(farm.name).rglob(".tmp-*"))

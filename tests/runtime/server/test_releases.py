@@ -5,6 +5,8 @@ import pytest
 from anyio.to_thread import run_sync
 from mcp import Client
 
+from sense_pipelines.upkeep.garbage import collect
+from sense_pipelines.upkeep.rollback import roll_back
 from sense_runtime import SenseError, open_pack
 from sense_runtime.artifacts.releases import build_folder, pointer_path
 from sense_runtime.engine.pack import held_build
@@ -51,7 +53,7 @@ async def test_during_a_rebuild_each_call_sees_one_whole_build_and_later_calls_t
 
 
 @pytest.mark.anyio
-async def test_the_old_build_serves_until_a_damaged_release_is_repaired(write_pack, serve):
+async def test_the_old_build_serves_until_a_damaged_release_is_repaired_and_again_after_a_rollback(write_pack, serve):
     pack = write_pack(sources=SOURCES)
     old = await run_sync(release, pack, "old")
     with serve("http", pack.name) as (process, address):
@@ -64,10 +66,18 @@ async def test_the_old_build_serves_until_a_damaged_release_is_repaired(write_pa
                 return page["build"], page["text"]
 
             assert [await served(), await served()] == [(old, "The kiln is old.")] * 2
+            with_history = pointer_path(pack.name).read_text()
             pointer_path(pack.name).write_text("{")
             assert await served() == (old, "The kiln is old.")
             await run_sync(pack.build)
             assert await served() == (new, "The kiln is new.")
+            pointer_path(pack.name).write_text(with_history)
+            roll_back(pack.name)
+            assert await served() == (old, "The kiln is old.")
+            roll_back(pack.name, new)
+            assert collect([pack.name], keep=0).in_use == [f"{pack.name}/{old}"]
+            assert await served() == (new, "The kiln is new.")
+            assert collect([pack.name], keep=0).builds == [f"{pack.name}/{old}"]
         process.kill()
         damaged, unreadable = process.stderr.read().splitlines()
     assert f"Still serving build {old}" in damaged and "documents.arrow" in damaged
