@@ -1,0 +1,37 @@
+"""`sense connect`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from sense_pipelines.clients.configuration import known_clients, register, server_entry
+from sense_runtime.artifacts.releases import resolve_built
+from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.errors import SenseError
+from sense_runtime.text.budget import counted
+
+
+@click.command()
+@click.argument("client", type=click.Choice(list(known_clients()), case_sensitive=False))
+@click.argument("pack")
+@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="Another file, such as a project's.")
+@json_option
+def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
+    """Add a built pack to an MCP client's configuration, and test the handshake."""
+    from sense_pipelines.clients.handshake import shake_hands
+
+    name = resolve_built(pack)
+    chosen = known_clients()[client]
+    chosen = replace(chosen, file=config.expanduser().absolute()) if config else chosen
+    server = f"sense-{name}"
+    entry, backup = register(chosen, server, server_entry(name))
+    done = f"'{server}' is in {chosen.file}." + (f" The file as it was is kept as {backup.name}." if backup else "")
+    try:
+        tools = shake_hands(entry)
+    except SenseError as error:
+        raise SenseError(f"{done}\n{error}\nA client passes on only the variables under the entry's 'env'.") from None
+    if as_json:
+        print_json({"server": server, "file": str(chosen.file), "backup": backup and str(backup), "tools": tools})
+    else:
+        print_text(f"{done}\nThe server answers with {counted(len(tools), 'tool')}. Restart {chosen.title} to use it.")

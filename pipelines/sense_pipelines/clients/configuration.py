@@ -1,0 +1,102 @@
+"""Where each MCP client keeps its servers, and how Sense adds one without disturbing the rest."""
+
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_config_path
+
+from sense_runtime.errors import SenseError
+from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.pack.loading import read_json
+
+
+@dataclass(frozen=True)
+class Client:
+    title: str
+    file: Path
+    key: str = "mcpServers"
+    names_transport: bool = False
+
+
+def known_clients() -> dict[str, Client]:
+    """Each with its configuration for the whole user, as opposed to one project."""
+    settings = user_config_path(roaming=True)
+    claude_code = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
+    return {
+        "claude-desktop": Client("Claude Desktop", settings / "Claude" / "claude_desktop_config.json"),
+        "claude-code": Client("Claude Code", claude_code, names_transport=True),
+        "cursor": Client("Cursor", Path.home() / ".cursor" / "mcp.json"),
+        "vscode": Client("VS Code", settings / "Code" / "User" / "mcp.json", "servers", names_transport=True),
+    }
+
+
+def server_entry(pack: str) -> dict[str, Any]:
+    """A client starts the server from any folder with a bare environment, so every path is absolute."""
+    script = shutil.which("sense", path=Path(sys.executable).parent)
+    command, *start = [script] if script else [sys.executable, "-m", "sense_runtime.cli"]
+    return {"command": command, "args": [*start, "serve", pack], "env": {"SENSE_HOME": str(sense_home())}}
+
+
+def servers_of(client: Client) -> dict[str, Any]:
+    servers: dict[str, Any] = _read(client).get(client.key) or {}
+    return servers
+
+
+def register(client: Client, name: str, entry: dict[str, Any]) -> tuple[dict[str, Any], Path | None]:
+    """The entry as it now stands, and the backup if a file was changed. What the user added to the entry stays."""
+    entry = {"type": "stdio", **entry} if client.names_transport else entry
+    try:
+        settings = _read(client)
+    except SenseError as error:
+        by_hand = json.dumps({client.key: {name: entry}})
+        raise SenseError(f"{error} It is left as it is. Correct it, or add this by hand: {by_hand}") from None
+    servers = settings.get(client.key) or {}
+    earlier = servers[name] if isinstance(servers.get(name), dict) else {}
+    variables = earlier["env"] if isinstance(earlier.get("env"), dict) else {}
+    merged = earlier | entry | {"env": variables | entry["env"]}
+    if isinstance(given := earlier.get("args"), list) and given[: len(entry["args"])] == entry["args"]:
+        merged["args"] = given
+    if merged == earlier:
+        return merged, None
+    # Resolved, so that a link into a folder of dotfiles stays a link.
+    return merged, _replace(client.file.resolve(), settings | {client.key: servers | {name: merged}})
+
+
+def _read(client: Client) -> dict[str, Any]:
+    if not client.file.exists() or not client.file.read_bytes().strip(b" \t\r\n\xef\xbb\xbf"):
+        return {}
+    settings = read_json(client.file)
+    if not isinstance(settings, dict) or not isinstance(settings.get(client.key) or {}, dict):
+        raise SenseError(f"{client.file} is not an object with its servers under '{client.key}'.")
+    return settings
+
+
+def _replace(file: Path, settings: dict[str, Any]) -> Path | None:
+    """These files hold other servers' keys, so the new one and the backup are no more readable than the old."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial, backup = temporary_name(file), None
+    try:
+        partial.touch(0o600)
+        text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+        partial.write_bytes(text.encode(errors="backslashreplace"))
+        if file.exists():
+            backup = _backup_name(file)
+            backup.touch(0o600)
+            shutil.copy2(file, backup)
+            shutil.copymode(file, partial)
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+    return backup
+
+
+def _backup_name(file: Path) -> Path:
+    names = (f"{file.name}.{datetime.now():%Y%m%d-%H%M%S}{f'-{number}' * bool(number)}.bak" for number in count())
+    return next(path for name in names if not (path := file.with_name(name)).exists())

@@ -1,0 +1,1 @@
+"""Writes a first pack for a user's data, for `sense init`."""

@@ -1,0 +1,49 @@
+"""The sources of a pack that is being written, and what the user should be told of them."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sense_runtime.pack import model
+
+_NAME_CHARS = 60
+
+
+@dataclass
+class Draft:
+    folder: Path
+    """Where the pack will lie."""
+    sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    """Environment variables that the sources refer to, and that the user has yet to set."""
+
+    def free_name(self, wanted: str, otherwise: str) -> str:
+        return plain_name(wanted, otherwise, {*self.sources, *model._RESERVED_SOURCES})
+
+    def add_files(self, wanted: str, kind: str, path: Path, **keys: Any) -> None:
+        """Data beside the pack gets a relative path, so that the two can move together."""
+        is_near = path.is_relative_to(self.folder.parent) and self.folder.parent != self.folder.parent.parent
+        written = Path(os.path.relpath(path, self.folder)) if is_near else path
+        source = {"type": kind, "path": written.as_posix()} | {key: value for key, value in keys.items() if value}
+        self.sources[self.free_name(wanted, kind)] = source
+
+
+def plain_name(wanted: str, otherwise: str, taken: Collection[str] = ()) -> str:
+    """A valid name for a pack or source, as near to `wanted` as can be."""
+    latin = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode().lower()
+    name = base = re.sub(r"[^a-z0-9]+", "_", latin).strip("_")[:_NAME_CHARS] or otherwise
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{base}_{number}"
+    return name
+
+
+def file_pattern(name: str) -> str:
+    """The `include` or `exclude` pattern for just this file."""
+    return "/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", name)

@@ -1,0 +1,118 @@
+"""Reads a drafted pack's sources as a build would, to find what does not load and to take samples."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+from sense_pipelines import stages
+from sense_pipelines.fetch.snapshot import Snapshot
+from sense_pipelines.progress import Progress
+from sense_pipelines.sources.base import Fetched, Triple
+from sense_pipelines.sources.registry import read, reader_for
+from sense_pipelines.starter.draft import Draft, file_pattern
+from sense_pipelines.workspace import Workspace
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.catalog import Catalog
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.chunking.document import Document
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.loading import PACK_FILE, PackFile
+from sense_runtime.pack.model import Pack
+
+_SAMPLED = 30
+
+
+@dataclass
+class Samples:
+    catalog: Catalog
+    documents: list[tuple[str, Document]] = field(default_factory=list)
+    """Each with its source's name."""
+    triples: list[Triple] = field(default_factory=list)
+
+
+def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
+    """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
+    with _environment(draft.secrets):
+        try:
+            return _samples(name, draft, progress)
+        except SenseError:
+            if not _exclude_unreadable(name, draft, progress):
+                raise
+        return _samples(name, draft, progress)
+
+
+def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
+    with _workspace(name, draft, progress) as work:
+        sources = [_fetch(work, source) for source in draft.sources]
+        with progress.step("tables"):
+            catalog = (stages.tables(work).folder / layout.CATALOG_FILE).read_bytes()
+    samples = Samples(Catalog.model_validate_json(catalog))
+    for source in sources:
+        provides = reader_for(source.spec).provides
+        some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLED)])
+        if provides == "documents":
+            samples.documents += [(source.name, one) for one in islice(read(some, LoadReport()), _SAMPLED)]
+        elif provides == "triples":
+            samples.triples += islice(read(some, LoadReport()), _SAMPLED)
+    return samples
+
+
+def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
+    folders = {key: source for key, source in draft.sources.items() if "include" in source}
+    excluded = False
+    with _workspace(name, draft, progress) as work:
+        for key, written in folders.items():
+            source = _fetch(work, key)
+            faults = {file.name: fault for file in source.files if (fault := _fault(replace(source, files=(file,))))}
+            if len(faults) == len(source.files) and len(draft.sources) == 1:
+                return False
+            draft.notes += [f"Left out a file that does not load. {fault}" for fault in faults.values()]
+            excluded |= bool(faults)
+            if len(faults) == len(source.files):
+                del draft.sources[key]
+            elif faults:
+                written["exclude"] = [*written.get("exclude", []), *map(file_pattern, faults)]
+    return excluded
+
+
+def _fault(source: Fetched) -> str:
+    try:
+        for table in read(source, LoadReport()):
+            for _ in table.rows:
+                pass
+    except SenseError as error:
+        return str(error)
+    return ""
+
+
+def _fetch(work: Workspace, name: str) -> Fetched:
+    with work.progress.step(f"sources/{name}"):
+        facts: Any = stages.source(work, name).record.facts
+    return Snapshot(**facts).fetched(name, work.pack.sources[name])
+
+
+@contextmanager
+def _workspace(name: str, draft: Draft, progress: Progress) -> Iterator[Workspace]:
+    pack = Pack.model_validate({"name": name, "sources": draft.sources})
+    work = Workspace(PackFile(draft.folder / PACK_FILE, pack), uuid.uuid4().hex, progress, private=True)
+    try:
+        yield work
+    finally:
+        shutil.rmtree(work.run_folder, ignore_errors=True)
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
