@@ -1,5 +1,9 @@
 """The load report: what was read, and what was left out and why. Steps append to it as they go."""
 
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
 from pydantic import BaseModel, Field
 
 from sense_runtime.text.budget import counted
@@ -8,7 +12,39 @@ from sense_runtime.text.budget import counted
 class TableLoad(BaseModel):
     table: str
     rows_read: int
+    """The source's rows of data. Titles and the like are under `LoadReport.left_out`."""
     rows_loaded: int
+
+
+class RecordLoad(BaseModel):
+    """The records or triples of a source."""
+
+    source: str
+    rows_loaded: int
+
+
+class RowsLeftOut(BaseModel):
+    part: str
+    """A table's id, or the name of a source of records or triples."""
+    reason: str
+    count: int
+
+
+@dataclass
+class Account:
+    """Where each row went. Headers and blank lines are not rows."""
+
+    loaded: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def read(self) -> int:
+        return self.loaded + self.left_out.total()
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.left_out.items())
+        rest = f", {self.left_out.total():,} left out ({reasons})" if reasons else ""
+        return f"{counted(self.read, 'row')} read, {self.loaded:,} loaded{rest}"
 
 
 class SkippedFile(BaseModel):
@@ -26,6 +62,8 @@ class DroppedEdges(BaseModel):
 
 class LoadReport(BaseModel):
     tables: list[TableLoad] = Field(default_factory=list)
+    records: list[RecordLoad] = Field(default_factory=list)
+    left_out: list[RowsLeftOut] = Field(default_factory=list)
     skipped: list[SkippedFile] = Field(default_factory=list)
     dropped_edges: list[DroppedEdges] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
@@ -33,21 +71,39 @@ class LoadReport(BaseModel):
     def skip(self, source: str, file: str, reason: str) -> None:
         self.skipped.append(SkippedFile(source=source, file=file, reason=reason))
 
+    def leave_out(self, part: str, reasons: Mapping[str, int]) -> None:
+        self.left_out += [RowsLeftOut(part=part, reason=why, count=count) for why, count in reasons.items() if count]
+
     def extend(self, other: "LoadReport") -> None:
         self.tables += other.tables
+        self.records += other.records
+        self.left_out += other.left_out
         self.skipped += other.skipped
         self.dropped_edges += other.dropped_edges
         self.notes += other.notes
 
+    def accounts(self) -> dict[str, Account]:
+        """By the id of a table, or the name of a source of records or triples."""
+        accounts = {load.table: Account(load.rows_loaded) for load in self.tables}
+        for load in self.tables:
+            if load.rows_read != load.rows_loaded:
+                accounts[load.table].left_out["lost in loading"] = load.rows_read - load.rows_loaded
+        for records in self.records:
+            accounts.setdefault(records.source, Account()).loaded += records.rows_loaded
+        for rows in self.left_out:
+            accounts.setdefault(rows.part, Account()).left_out[rows.reason] += rows.count
+        return accounts
+
     def remarks(self) -> list[str]:
-        """One line for everything that did not load exactly as it was written."""
+        """The count of all rows, then one line for everything that did not load exactly as it was written."""
+        accounts, total = self.accounts(), Account()
+        for account in accounts.values():
+            total.loaded += account.loaded
+            total.left_out.update(account.left_out)
         return [
+            *([f"In all: {total}."] if len(accounts) > 1 else []),
+            *(f"{part}: {account}." for part, account in accounts.items() if account.left_out or len(accounts) == 1),
             *self.notes,
-            *(
-                f"{load.table}: loaded {load.rows_loaded:,} of the {counted(load.rows_read, 'row')} read."
-                for load in self.tables
-                if load.rows_loaded != load.rows_read
-            ),
             *(
                 f"Dropped {counted(edges.count, edges.relation + ' edge')}: {edges.reason}. "
                 f"For example: {'; '.join(edges.examples)}."

@@ -11,6 +11,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from sense_runtime.artifacts.manifest import Manifest
+from sense_runtime.artifacts.report import Account, LoadReport
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.protocol import Evidence, Tool
@@ -51,7 +52,7 @@ class Describe(Tool[DescribeParams]):
 
     def call(self, stores: Stores, params: DescribeParams, budget: int) -> Evidence:
         if params.table is not None:
-            return _table(stores, params.table, budget)
+            return _table(stores, params.table, self._manifest.report, budget)
         if params.relation is not None:
             return _relation(stores, params.relation, budget)
         if params.source is not None:
@@ -104,7 +105,17 @@ class Describe(Tool[DescribeParams]):
         skipped = [(f"{s.file}: {s.reason}", s.model_dump()) for s in self._manifest.report.skipped if s.source == name]
         kind = "pinned" if source.pinned else "live"
         heading = f"{name}: a {kind} {source.type} source of {counted(len(source.files), 'file')}"
-        listings = [_tables(stores, name), _Listing("documents", documents), _Listing("skipped", skipped)]
+        accounts = [
+            (f"{part}: {account}", _account(part, account))
+            for part, account in self._manifest.report.accounts().items()
+            if part.partition(".")[0] == name
+        ]
+        listings = [
+            _tables(stores, name),
+            _Listing("documents", documents),
+            _Listing("rows", accounts),
+            _Listing("skipped", skipped),
+        ]
         return _within(heading, listings, {"source": name, "type": source.type, "files": len(source.files)}, budget)
 
 
@@ -117,11 +128,17 @@ def _ingested(stores: Stores, budget: int) -> Evidence:
     return _within(heading, [_Listing("documents", documents)], {"source": INGESTED, "type": INGESTED}, budget)
 
 
-def _table(stores: Stores, name: str, budget: int) -> Evidence:
+def _account(part: str, account: Account) -> dict[str, Any]:
+    return {"part": part, "read": account.read, "loaded": account.loaded, "left_out": dict(account.left_out)}
+
+
+def _table(stores: Stores, name: str, report: LoadReport, budget: int) -> Evidence:
     from sense_runtime.tools.nl2sql.schema import describe_table
 
     table = stores.catalog.table(name)
     heading, *lines = describe_table(stores.catalog, table).split("\n")
+    if (account := report.accounts().get(table.id)) and account.left_out:
+        heading += f"\n{account}"
     shown = _within(heading, [_Listing("details", [(line, line) for line in lines])], {}, budget)
     # The columns come first, one to a line.
     part = table.model_copy(update={"columns": table.columns[: len(shown.data["details"])]})

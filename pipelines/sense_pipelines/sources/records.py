@@ -1,5 +1,6 @@
-"""The `records` source: a document for each record of a JSON, JSON Lines, CSV or Parquet file."""
+"""The `records` source: a document for each record of a JSON, JSON Lines, CSV, Parquet or xlsx file."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -10,7 +11,7 @@ from sense_pipelines.sources.tabular.files import SUFFIXES
 from sense_pipelines.sources.tabular.names import Selection, find
 from sense_pipelines.sources.tabular.objects import Record, as_text, json_safe
 from sense_pipelines.sources.tabular.wording import wording
-from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.artifacts.report import LoadReport, RecordLoad
 from sense_runtime.chunking.document import Document
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import RecordFields, RecordsSource
@@ -25,6 +26,7 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
     selection = Selection(source)
     seen_fields: set[str] = set()
     places: dict[str, str] = {}
+    left_out: Counter[str] = Counter()
 
     @cache
     def keeps(name: str) -> bool:
@@ -34,7 +36,7 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
 
     for file in source.files:
         number, empty = 0, []
-        for number, (place, record) in enumerate(read_fields(source, file, report.notes, parts, keeps), 1):
+        for number, (place, record) in enumerate(read_fields(source, file, report.notes, parts, keeps, left_out), 1):
             document = _document(record, fields, source.name, file, place, number)
             if not document.text.strip():
                 empty.append(place)
@@ -49,10 +51,13 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
         if not number:
             report.skip(source.name, file.name, "it has no records")
         if empty:
+            left_out["without text"] += len(empty)
             report.notes.append(
                 f"{source.name}:{file.name}: left out {counted(len(empty), 'record')} with no text "
                 f"({', '.join(empty[:_PLACES_SHOWN])}{', …' if len(empty) > _PLACES_SHOWN else ''})."
             )
+    report.records.append(RecordLoad(source=source.name, rows_loaded=len(places)))
+    report.leave_out(source.name, left_out)
     selection.check_all_matched()
     _check_fields_exist(source.name, fields, seen_fields)
 

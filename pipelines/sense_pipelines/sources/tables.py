@@ -1,73 +1,81 @@
-"""The `tables` source: a table for each CSV, TSV, JSON, JSON Lines or Parquet file."""
+"""The `tables` source: a table for each CSV, TSV, JSON or Parquet file, each sheet, and each list nested in JSON."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import PurePosixPath
+from dataclasses import dataclass
+from functools import partial
 
 import pyarrow.parquet as pq
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
-from sense_pipelines.sources.tabular.columns import typed
-from sense_pipelines.sources.tabular.delimited import read_delimited
-from sense_pipelines.sources.tabular.files import SUFFIXES, format_of, reading
-from sense_pipelines.sources.tabular.names import Selection, distinct_names, table_spec
-from sense_pipelines.sources.tabular.rows import delimited_rows, json_rows, parquet_rows
+from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.tabular.columns import Untyped, typed
+from sense_pipelines.sources.tabular.delimited import Delimited, read_delimited
+from sense_pipelines.sources.tabular.files import SUFFIXES, reading
+from sense_pipelines.sources.tabular.json_tables import JsonTables
+from sense_pipelines.sources.tabular.names import Selection, table_spec
+from sense_pipelines.sources.tabular.parts import Part, list_parts
+from sense_pipelines.sources.tabular.rows import delimited_rows, parquet_rows
+from sense_pipelines.sources.tabular.workbook import open_workbook
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
 
 def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    selection = Selection(source)
-    for name, file in zip(_table_names(source.files), source.files, strict=True):
-        if not selection.skips_table(name):
-            yield from _read_file(source, name, file, selection, report)
-    selection.check_all_matched()
+    tables = _Tables(source, Selection(source), report)
+    for part in list_parts(source):
+        is_one_table = len(part.sheets) < 2 and len(part.nodes) < 2
+        if not (is_one_table and tables.selection.skips_table(part.name)):
+            yield from tables.of(part)
+    tables.selection.check_all_matched()
 
 
-def _read_file(
-    source: Fetched, name: str, file: SourceFile, selection: Selection, report: LoadReport
-) -> Iterator[SourceTable]:
-    where = f"{source.name}:{file.name}"
-    header: list[str] = []
+@dataclass(frozen=True)
+class _Tables:
+    source: Fetched
+    selection: Selection
+    report: LoadReport
 
-    def choose(written: Sequence[str]) -> dict[int, str]:
-        header.extend(written)
-        return selection.columns(name, written)
+    def of(self, part: Part) -> Iterator[SourceTable]:
+        if part.failure:
+            raise part.failure
+        notes, quote_lines = self.report.notes, not (self.source.exclude or self.source.include)
+        notes += part.notes
+        match part.format:
+            case "json" if (root := next(iter(part.nodes))).shape.fields:
+                nested = JsonTables(self.source, part.nodes, part.records, part.where, self.selection, notes)
+                yield from nested.read(root)
+            case "workbook" if part.sheets:
+                with open_workbook(part.file, part.where) as workbook:
+                    for sheet, name in part.sheets.items():
+                        if not self.selection.skips_table(name):
+                            table = workbook.table(sheet, notes, quote_lines=quote_lines)
+                            yield from self._delimited(name, table, workbook.place(sheet))
+            case "parquet":
+                with reading(part.where):
+                    file = pq.ParquetFile(part.file.path, pre_buffer=False)
+                with file:
+                    rows = parquet_rows(file, partial(self.selection.columns, part.name))
+                    yield from self._typed(part.name, rows, part.where)
+            case "delimited" if (table := read_delimited(part.file, part.where, notes, quote_lines=quote_lines)).header:
+                yield from self._delimited(part.name, table, part.where)
+            case _ if len(self.source.files) == 1:
+                raise SenseError(f"{part.where} is empty: it has no columns. Export it again.")
+            case _:
+                self.report.skip(self.source.name, part.file.name, "it is empty")
 
-    with ExitStack() as stack:
-        with reading(where):
-            match format_of(file, where):
-                case "parquet":
-                    rows = parquet_rows(stack.enter_context(pq.ParquetFile(file.path)), choose)
-                case "json":
-                    rows = json_rows(file, choose, where, report.notes)
-                case "delimited":
-                    text = read_delimited(file, where, report.notes, quote_lines=not (source.exclude or source.include))
-                    rows = delimited_rows(text, choose, where, report.notes)
-            if not header:
-                if len(source.files) == 1:
-                    raise SenseError(f"{where} is empty: it has no columns. Export it again.")
-                report.skip(source.name, file.name, "it is empty")
-            if not rows.schema.names:
-                return
-            table = stack.enter_context(typed(name, rows, table_spec(source, name), where, report.notes))
-        yield table
+    def _delimited(self, name: str, table: Delimited, where: str) -> Iterator[SourceTable]:
+        rows = delimited_rows(table, partial(self.selection.columns, name), where, self.report.notes)
+        yield from self._typed(name, rows, where)
+        if rows.schema.names:
+            self.report.leave_out(f"{self.source.name}.{name}", table.left_out)
 
-
-def _table_names(files: Sequence[SourceFile]) -> list[str]:
-    """Each file's stem. Where stems clash, the folders go in front; where those do too, the ending goes behind."""
-    paths = [PurePosixPath(file.name) for file in files]
-    names = [path.stem for path in paths]
-    for with_ending in (False, True):
-        counts = Counter(name.lower() for name in names)
-        names = [
-            "_".join([*path.parent.parts, path.stem, *([path.suffix[1:]] if with_ending else [])])
-            if counts[name.lower()] > 1
-            else name
-            for name, path in zip(names, paths, strict=True)
-        ]
-    return distinct_names(names)
+    def _typed(self, name: str, rows: Untyped, where: str) -> Iterator[SourceTable]:
+        if rows.schema.names:
+            with ExitStack() as stack:
+                with reading(where):
+                    spec = table_spec(self.source, name)
+                    table = stack.enter_context(typed(name, rows, spec, where, self.report.notes))
+                yield table
 
 
 READER = Reader("tables", SUFFIXES, read_tables, selects_names=True)

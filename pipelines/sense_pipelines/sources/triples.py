@@ -2,15 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache, lru_cache
+from typing import Any
+from unicodedata import normalize
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, Triple
 from sense_pipelines.sources.tabular.fields import read_fields
 from sense_pipelines.sources.tabular.files import SUFFIXES
 from sense_pipelines.sources.tabular.names import Selection
 from sense_pipelines.sources.tabular.objects import as_text
-from sense_runtime.artifacts.report import DroppedEdges, LoadReport
+from sense_runtime.artifacts.report import DroppedEdges, LoadReport, RecordLoad
 from sense_runtime.errors import SenseError
 from sense_runtime.text.words import spell_out
 
@@ -24,12 +26,18 @@ def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
     keeps = cache(selection.keeps)
     dropped: Counter[str] = Counter()
     examples: dict[str, list[str]] = defaultdict(list)
+    left_out: Counter[str] = Counter()
+    relations: dict[str, str] = {}
+    loaded = 0
     for file in source.files:
-        for place, triple in _read_file(source, file, report):
+        for place, triple in _read_file(source, file, report, left_out):
             if not keeps(triple.relation):
+                left_out["an excluded relation"] += 1
                 continue
             if triple.subject and triple.relation and triple.object:
-                yield triple
+                loaded += 1
+                first = relations.setdefault(normalize("NFKC", triple.relation).casefold(), triple.relation)
+                yield triple if first == triple.relation else replace(triple, relation=first)
                 continue
             dropped[triple.relation] += 1
             if dropped[triple.relation] <= _EXAMPLES:
@@ -37,6 +45,9 @@ def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
                     f"{triple.subject or '?'} -> {triple.object or '?'} ({file.name}, {place})"
                 )
     selection.check_all_matched()
+    left_out["an empty part"] = dropped.total()
+    report.records.append(RecordLoad(source=source.name, rows_loaded=loaded))
+    report.leave_out(source.name, left_out)
     for relation, count in dropped.items():
         reason = "the subject or object is empty" if relation else "the relation is empty"
         report.dropped_edges.append(
@@ -44,15 +55,17 @@ def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
         )
 
 
-def _read_file(source: Fetched, file: SourceFile, report: LoadReport) -> Iterator[tuple[str, Triple]]:
+def _read_file(
+    source: Fetched, file: SourceFile, report: LoadReport, left_out: Counter[str]
+) -> Iterator[tuple[str, Triple]]:
     seen: dict[str, None] = {}
-    for place, record in read_fields(source, file, report.notes, _COLUMNS):
+    for place, record in read_fields(source, file, report.notes, _COLUMNS, left_out=left_out):
         seen.update(dict.fromkeys(record))
         values = {_column(name): value for name, value in record.items()}
         parts = {name: values.get(name) for name in _COLUMNS}
         objects = parts["object"] if isinstance(parts["object"], list) and parts["object"] else [parts["object"]]
         for one in objects:
-            yield place, Triple(*((as_text(value) or "").strip() for value in (parts | {"object": one}).values()))
+            yield place, Triple(*map(_name, (parts | {"object": one}).values()))
     if not seen:
         report.skip(source.name, file.name, "it has no rows")
     elif missing := [name for name in _REQUIRED if name not in map(_column, seen)]:
@@ -60,6 +73,11 @@ def _read_file(source: Fetched, file: SourceFile, report: LoadReport) -> Iterato
             f"{source.name}:{file.name} has no column '{missing[0]}'; its columns are {', '.join(seen)}. "
             "Give it a header that names subject, relation and object."
         )
+
+
+def _name(value: Any) -> str:
+    """A pasted no-break space would make a second node that looks like the first."""
+    return (as_text(value) or "").replace("\xa0", " ").strip()
 
 
 @lru_cache(maxsize=1_024)

@@ -31,6 +31,15 @@ def _can_be_key(column: Column) -> bool:
     return is_whole(column) or is_text(column) or column.type == "UUID"
 
 
+def _is_number(column: Column) -> bool:
+    return is_whole(column) or column.type == "DOUBLE"
+
+
+def _is_fractional_key(column: Column) -> bool:
+    """A data frame exports a key that has nulls as 1.0, 2.0 and so on."""
+    return column.type == "DOUBLE" and name_key(column.name).rpartition(" ")[2] in _keys_of("identifiers")
+
+
 def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
     unique = {
         name_key(column.name): column
@@ -51,11 +60,9 @@ def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
 def unmatched_values(
     database: duckdb.DuckDBPyConnection, table: Table, column: str, parent: Table, reference: str
 ) -> int:
-    """How many distinct values of a column the parent lacks. They are compared as text if the types differ."""
-    kinds = {
-        one.type for owner, name in ((table, column), (parent, reference)) for one in owner.columns if one.name == name
-    }
-    cast = "::VARCHAR" if len(kinds) > 1 else ""
+    """How many distinct values of a column the parent lacks. Unlike types, other than numbers, compare as text."""
+    ends = [one for owner, name in ((table, column), (parent, reference)) for one in owner.columns if one.name == name]
+    cast = "" if len({one.type for one in ends}) == 1 or all(map(_is_number, ends)) else "::VARCHAR"
     query = (
         f"SELECT count(value) FROM (SELECT {quote(column)}{cast} AS value FROM {quote(table.source, table.name)} "
         f"EXCEPT SELECT {quote(reference)}{cast} FROM {quote(parent.source, parent.name)})"
@@ -66,7 +73,7 @@ def unmatched_values(
 class KeyFinder:
     def __init__(self, database: duckdb.DuckDBPyConnection, catalog: Catalog) -> None:
         self._database = database
-        self._self_contained = {table.source for table in catalog.tables if table.foreign_keys}
+        self._self_contained = {t.source for t in catalog.tables if any(not key.inferred for key in t.foreign_keys)}
         self._by_table_name: dict[str, list[Table]] = defaultdict(list)
         self._by_key_name: dict[str, list[Table]] = defaultdict(list)
         for table in catalog.tables:
@@ -80,7 +87,7 @@ class KeyFinder:
     def foreign_keys(self, table: Table, taken: Set[str]) -> list[ForeignKey]:
         keys = []
         for column in table.columns:
-            if column.name in taken or not column.distinct or not _can_be_key(column):
+            if column.name in taken or not column.distinct or not (_can_be_key(column) or _is_fractional_key(column)):
                 continue
             for parents in self._proposals(table, column):
                 if fitting := [parent for parent in parents if self._contains(parent, table, column)]:
@@ -119,7 +126,7 @@ class KeyFinder:
 
     def _contains(self, parent: Table, table: Table, column: Column) -> bool:
         (key,) = (one for one in parent.columns if one.name == parent.primary_key[0])
-        if is_whole(key) != is_whole(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
+        if is_whole(key) != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
             return False
         missing = unmatched_values(self._database, table, column.name, parent, key.name)
         return column.distinct - missing >= _MIN_CONTAINED_SHARE * column.distinct

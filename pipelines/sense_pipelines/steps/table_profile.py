@@ -9,8 +9,9 @@ from sense_runtime.artifacts.catalog import Column, Table, quote
 VALUES_PER_COLUMN = 50_000
 MAX_VALUE_CHARS = 120
 _EXAMPLES = 5
-# Each exact count of distinct values holds a hash table, so wide tables go in slices.
+# Each exact count of distinct values holds a hash table, so wide or long tables go in slices.
 _COLUMNS_AT_ONCE = 16
+_CELLS_AT_ONCE = 4_000_000
 
 
 def is_whole(column: Column) -> bool:
@@ -23,8 +24,9 @@ def is_text(column: Column) -> bool:
 
 def profile(database: duckdb.DuckDBPyConnection, table: Table) -> Table:
     columns = []
-    for start in range(0, len(table.columns), _COLUMNS_AT_ONCE):
-        some = table.columns[start : start + _COLUMNS_AT_ONCE]
+    at_once = max(1, min(_COLUMNS_AT_ONCE, _CELLS_AT_ONCE // max(1, table.rows)))
+    for start in range(0, len(table.columns), at_once):
+        some = table.columns[start : start + at_once]
         row = database.execute(
             f"SELECT {', '.join(map(_measures, some))} FROM {quote(table.source, table.name)}"
         ).fetchall()[0]

@@ -1,8 +1,9 @@
 """Loads every table into one DuckDB file, and writes the catalog and the index of values."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,15 +24,27 @@ from sense_runtime.artifacts.report import LoadReport, TableLoad
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import TableSpec, TabularSource
 
-# Past this, DuckDB spills to disk.
-_MEMORY = "2GB"
+# Past this, DuckDB spills to disk. Each thread needs its own share of it.
+_FRUGAL = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 1))}
 
 
 def build_tables(sources: Sequence[Fetched], out: Path, report: LoadReport) -> None:
+    """Very wide rows cannot be spilled, so a build that runs out of memory is tried again with all that there is."""
+    for settings in (_FRUGAL, {}):
+        with suppress(duckdb.OutOfMemoryException):
+            _build(sources, out, attempt := LoadReport(), settings)
+            report.extend(attempt)
+            return
+        for file in out.iterdir():
+            file.unlink()
+    raise SenseError("The tables do not fit in this machine's memory and disk. Exclude their widest columns.")
+
+
+def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: Mapping[str, str]) -> None:
     tables: list[Table] = []
     specs: dict[str, TableSpec] = {}
     values = [layout.VALUES.empty_table()]
-    with TemporaryDirectory() as spill, closing(_connect(out / layout.DATABASE_FILE, spill)) as database:
+    with TemporaryDirectory() as spill, closing(_connect(out / layout.DATABASE_FILE, spill, settings)) as database:
         for source in sources:
             for loaded in _load_source(database, source, report):
                 table = profile(database, loaded)
@@ -47,15 +60,15 @@ def build_tables(sources: Sequence[Fetched], out: Path, report: LoadReport) -> N
     write_phrases(out / layout.VALUES_FILE, pa.concat_tables(values), "value")
 
 
-def _connect(file: Path, spill: str) -> duckdb.DuckDBPyConnection:
+def _connect(file: Path, spill: str, settings: Mapping[str, str]) -> duckdb.DuckDBPyConnection:
     database = duckdb.connect(
         file,
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
-            "memory_limit": _MEMORY,
             "temp_directory": spill,
+            **settings,
         },
     )
     # Neither casts nor profiles may depend on where the build runs.

@@ -52,7 +52,7 @@ def test_layout_does_not_change_the_rows(rows, report, content):
         ("Where,,Count\n" + PLAIN, "line 1 ('Where')"),
         (PLAIN + "Exported 2 rows\n", "line 4 ('Exported 2 rows')"),
         (PLAIN + "Exported 2 rows,,\n", "line 4 ('Exported 2 rows')"),
-        (PLAIN + "Total,,8\n", "line 4 ('Total')"),
+        (PLAIN + "Total,,8\n", "line 4 ('Total'), which is a row of totals"),
         (PLAIN.replace("north", ",,(pieces)\nnorth"), "line 2 ('(pieces)'), which is a row of units"),
         (PLAIN.replace("east", "shed,kind,qty\neast"), "line 3 ('shed'), which is the header again"),
     ],
@@ -60,6 +60,23 @@ def test_layout_does_not_change_the_rows(rows, report, content):
 def test_lines_around_the_table_are_left_out_and_reported(rows, report, content, noted):
     assert rows(content) == STOCK
     assert noted in " ".join(report.notes)
+
+
+def test_lines_that_are_left_out_are_all_counted_but_not_all_quoted(rows, report):
+    assert len(rows("Stock report\n" + PLAIN * 50 + "Exported 100 rows\n")) == 100
+    counts = {one.reason: one.count for one in report.left_out if one.part == "shop.t"}
+    assert counts == {"above the header": 1, "the header again": 49, "a closing line": 1}
+    assert len(report.notes) == 12
+
+
+def test_a_name_that_repeats_takes_the_name_of_its_group(rows):
+    assert rows("shed,May,,June,\n,in,out,in,out\nnorth,1,2,3,4\n") == [
+        {"shed": "north", "May in": 1, "May out": 2, "June in": 3, "June out": 4}
+    ]
+
+
+def test_codes_and_countries_are_both_text(rows):
+    assert rows("code,land\n01234,NO\n1E5,NO\n") == [{"code": "01234", "land": "NO"}, {"code": "1E5", "land": "NO"}]
 
 
 def test_a_sparse_last_row_is_still_a_row(rows):
@@ -75,7 +92,7 @@ def test_a_sparse_last_row_is_still_a_row(rows):
         ("a,b\nx,2,3\ny,5,6\n", "line 2: the row has 3 fields but the header has 2"),
         (PLAIN + 'south,"hoe,4\nwest,axe,1\n', "line 4: a quoted value is not closed"),
         ("", "is empty"),
-        (b"PK\x03\x04 a workbook", "Save each sheet as CSV"),
+        (b"PK\x03\x04 a workbook", "damaged, or is not xlsx"),
         (bytes(range(256)), "binary data"),
         ("<!DOCTYPE html>\n<p>Sign in</p>", "a web page"),
     ],

@@ -12,7 +12,9 @@ from sense_runtime.errors import SenseError
 def test_fields_play_their_parts_and_the_rest_is_metadata(read_files):
     content = '\n{"key": 7, "subject": "Valve", "body": "It \\ud800 leaks.", "importance": 1, "tags": ["a"], "n": NaN}'
     found = read_files("records", {"n.jsonl": content}, fields={"id": "key", "title": "subject", "text": "body"})
-    assert found == [Document("7", "It \ufffd leaks.", "n.jsonl", "Valve", "line 2", False, 1, {"tags": ["a"]})]
+    assert found == [
+        Document("7", "It \ufffd leaks.", "n.jsonl", "Valve", "line 2", importance=1, metadata={"tags": ["a"]})
+    ]
 
 
 def test_csv_metadata_is_typed_but_ids_and_text_are_not(read_files):

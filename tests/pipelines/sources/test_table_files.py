@@ -25,10 +25,10 @@ def test_json_in_any_shape(read_files, name, content):
     assert read_files("tables", {name: content}) == {"t": [{"a": 1, "b": None}, {"a": 2.5, "b": "12"}]}
 
 
-def test_one_object_is_one_row_with_nested_values_as_json(read_files):
-    content = r'{"id": 7, "orders": [{"item": "Öl"}], "since": "2031-04-03", "ok": true, "note": "\ud800"}'
+def test_one_object_is_one_row(read_files):
+    content = r'{"id": 7, "sizes": [1, "Öl"], "since": "2031-04-03", "ok": true, "note": "\ud800"}'
     assert read_files("tables", {"t.json": content})["t"] == [
-        {"id": 7, "orders": '[{"item": "Öl"}]', "since": date(2031, 4, 3), "ok": True, "note": "\ufffd"}
+        {"id": 7, "sizes": '[1, "Öl"]', "since": date(2031, 4, 3), "ok": True, "note": "\ufffd"}
     ]
 
 

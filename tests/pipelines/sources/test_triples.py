@@ -17,6 +17,11 @@ def test_values_stay_as_written(read_files, files):
     assert read_files("triples", files) == [Triple("007", "COSTS", value, "Tool") for value in ("1.50", "NULL")]
 
 
+def test_letter_case_makes_no_second_relation_nor_a_no_break_space_a_second_name(read_files):
+    found = read_files("triples", {"f.csv": "subject,relation,object\nSaw,CUTS,Red oak\nSaw,cuts,Red\xa0oak\n"})
+    assert found == [Triple("Saw", "CUTS", "Red oak")] * 2
+
+
 def test_a_row_with_an_empty_part_is_dropped_and_counted(read_files, report):
     assert [triple.subject for triple in read_files("triples", {"f.tsv": FACTS})] == ['"Big" Saw', "Axe"]
     (dropped,) = report.dropped_edges

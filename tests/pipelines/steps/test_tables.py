@@ -10,6 +10,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.steps import tables as step
 from sense_pipelines.steps.tables import build_tables
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog
@@ -100,6 +101,14 @@ def test_rows_of_many_batches_keep_their_order(build, source):
     assert built.sql("SELECT a, b FROM none") == []
 
 
+def test_a_build_that_cannot_stay_frugal_takes_more_memory(build, source, monkeypatch):
+    monkeypatch.setitem(step._FRUGAL, "memory_limit", "2MB")
+    rows = "".join(f"{n},shed {n}\n" for n in range(20_000))
+    built = build(source("shop", {"t": "Sheds\nn,name\n" + rows}))
+    assert built.sql("SELECT count(DISTINCT name) FROM t") == [(20_000,)]
+    assert str(built.report.accounts()["shop.t"]) == "20,001 rows read, 20,000 loaded, 1 left out (above the header: 1)"
+
+
 def test_a_bare_name_works_while_it_is_unique(build, source):
     built = build(
         source("main", {"own": "a\nx\n", "twin": "a\ny\n"}), source("b-2", {"Twin": "a\nz\n", "far": "a\nw\n"})
@@ -131,6 +140,11 @@ def test_keys_are_inferred_from_names_and_values(build, source):
     assert built.links("orders") == {("BillingCustomerId", "shop.customers", "id", True)}
     assert built.links("customers") == {("manager_id", "shop.customers", "id", True)}
     assert built.links("strays") == set()
+
+
+def test_a_key_that_was_exported_with_a_point_is_still_a_key(build, source):
+    built = build(source("shop", {"customers": CUSTOMERS, "calls": "id,customer_id\n1,2.0\n2,\n3,3.0\n"}))
+    assert built.links("calls") == {("customer_id", "shop.customers", "id", True)}
 
 
 def test_labels(build, source):

@@ -105,7 +105,7 @@ def _readings(allowed: Sequence[Reading], declared: str | None, dates: Reading |
     if declared and _TEXT.match(declared):
         return []
     if declared and (_WHOLE.match(declared) or _FRACTIONAL.match(declared)):
-        return [POINT, COMMA]
+        return [POINT] if POINT in allowed and COMMA not in allowed else [POINT, COMMA]
     return [*([dates] if dates else []), *(spellings.EVERY if declared else allowed)]
 
 
@@ -118,7 +118,9 @@ def _choose(
     notes: list[str],
 ) -> dict[str, Fit]:
     # A file has one decimal mark, so a column that shows it settles the others.
-    marks = {one.fits[0].reading for one in surveys.values() if len(one.fits) == 1} & {POINT, COMMA}
+    # A workbook's own numbers say nothing of how its text is written.
+    settled = (one for name, one in surveys.items() if len(one.fits) == 1 and tuple(rows.readings[name]) != (POINT,))
+    marks = {one.fits[0].reading for one in settled} & {POINT, COMMA}
     fits = {}
     for column, survey in surveys.items():
         fit = survey.fits[0] if survey.fits and survey.example else None

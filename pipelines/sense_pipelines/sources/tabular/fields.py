@@ -1,6 +1,7 @@
 """Each file format as a stream of records, for the readers that take one record at a time."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from sense_pipelines.sources.tabular.names import distinct_names
 from sense_pipelines.sources.tabular.objects import Record, read_objects
 from sense_pipelines.sources.tabular.rows import delimited_rows
 from sense_pipelines.sources.tabular.splitting import Row
+from sense_pipelines.sources.tabular.workbook import open_workbook
 from sense_runtime.pack.sources import TableSpec
 
 _PARQUET_ROWS = 1_024
@@ -25,21 +27,36 @@ def read_fields(
     notes: list[str],
     parts: Collection[str],
     keeps: Callable[[str], bool] | None = None,
+    left_out: Counter[str] | None = None,
 ) -> Iterator[tuple[str, Record]]:
     """Each record and its place.
 
     `parts` are the fields that the caller looks for, whose text stays as written. With `keeps`, only the fields that
-    it accepts are read, and the other text of a delimited file is typed.
+    it accepts are read, and the other text of a delimited file or sheet is typed. `left_out` counts the lines
+    that are not records, by kind.
     """
     where = f"{source.name}:{file.name}"
+    quote_lines = not (source.include or source.exclude)
+
+    def records(table: Delimited, place: str, unit: str) -> Iterator[tuple[str, Record]]:
+        for line, record in _typed(table, parts, keeps, place, notes) if keeps else _as_written(table):
+            yield f"{unit} {line}", record
+        if left_out is not None:
+            left_out.update(table.left_out)
+
     with reading(where):
-        kind = format_of(file, where)
-        if kind == "delimited":
-            table = read_delimited(file, where, notes, quote_lines=not (source.include or source.exclude))
-            yield from _typed(table, parts, keeps, where, notes) if keeps else _as_written(table)
-            return
-        for place, record in read_objects(file, where, notes, parts) if kind == "json" else _parquet(file):
-            yield place, {name: value for name, value in record.items() if not keeps or keeps(name)}
+        match format_of(file, where):
+            case "delimited":
+                yield from records(read_delimited(file, where, notes, quote_lines=quote_lines), where, "line")
+            case "workbook":
+                with open_workbook(file, where) as workbook:
+                    workbook.note_hidden(notes)
+                    for sheet in workbook.sheets:
+                        table = workbook.table(sheet, notes, quote_lines=quote_lines)
+                        yield from records(table, workbook.place(sheet), f"sheet '{sheet}', row")
+            case kind:
+                for place, record in read_objects(file, where, notes, parts) if kind == "json" else _parquet(file):
+                    yield place, {name: value for name, value in record.items() if not keeps or keeps(name)}
 
 
 def _parquet(file: SourceFile) -> Iterator[tuple[str, Record]]:
@@ -49,15 +66,15 @@ def _parquet(file: SourceFile) -> Iterator[tuple[str, Record]]:
             yield f"record {number}", record
 
 
-def _as_written(table: Delimited) -> Iterator[tuple[str, Record]]:
+def _as_written(table: Delimited) -> Iterator[tuple[int, Record]]:
     names = distinct_names(table.header)
     for row in table.rows:
-        yield f"line {row.line}", dict(zip(names, row.cells, strict=True))
+        yield row.line, dict(zip(names, row.cells, strict=True))
 
 
 def _typed(
     table: Delimited, parts: Collection[str], keeps: Callable[[str], bool], where: str, notes: list[str]
-) -> Iterator[tuple[str, Record]]:
+) -> Iterator[tuple[int, Record]]:
     lines = array("q")
 
     def noting_lines() -> Iterator[Row]:
@@ -75,5 +92,4 @@ def _typed(
     readings = {name: () if name.lower() in verbatim else ways for name, ways in rows.readings.items()}
     with typed("", replace(rows, readings=readings, declarable=False), TableSpec(), where, notes) as result:
         records = (record for batch in result.rows for record in batch.to_pylist())
-        for line, record in zip(lines, records, strict=True):
-            yield f"line {line}", record
+        yield from zip(lines, records, strict=True)

@@ -11,16 +11,15 @@ from sense_pipelines.sources.decoding import NotText, read_lines
 from sense_pipelines.sources.tabular.objects import LINE_SUFFIXES
 from sense_runtime.errors import SenseError
 
-Format = Literal["delimited", "json", "parquet"]
+Format = Literal["delimited", "json", "parquet", "workbook"]
 
 _DELIMITED = frozenset({".csv", ".tsv", ".tab", ".psv"})
 _JSON = LINE_SUFFIXES | {".json"}
-SUFFIXES = _DELIMITED | _JSON | {".parquet"}
+SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx"}
 
-_WORKBOOK = "a workbook or an archive. Save each sheet as CSV, or unpack it"
+_ZIP_START = b"PK\x03\x04"
 _OTHER_FORMATS = {
-    b"PK\x03\x04": _WORKBOOK,
-    b"\xd0\xcf\x11\xe0": _WORKBOOK,
+    b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password. Save it as xlsx, without a password",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"SQLite format 3\0": "a SQLite database. Give it a source of type 'sqlite'",
 }
@@ -29,6 +28,8 @@ _OTHER_FORMATS = {
 def format_of(file: SourceFile, where: str) -> Format:
     with file.path.open("rb") as stream:
         start = stream.read(16)
+    if start.startswith(_ZIP_START):
+        return "workbook"
     for mark, advice in _OTHER_FORMATS.items():
         if start.startswith(mark):
             raise SenseError(f"{where} cannot be read as rows: it is {advice}.")
@@ -48,4 +49,4 @@ def reading(where: str) -> Iterator[None]:
         yield
     except (NotText, pa.ArrowException, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip().rstrip(".")
-        raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON or Parquet.") from None
+        raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON, Parquet or xlsx.") from None

@@ -79,14 +79,19 @@ class Selection:
             return False
         return not self._decide(whole)
 
-    def columns(self, table: str, written: Sequence[str]) -> dict[int, str]:
-        """The position and distinct name of each column that is loaded."""
+    def columns(self, table: str, written: Sequence[str], also: Sequence[Sequence[str]] = ()) -> dict[int, str]:
+        """The position and distinct name of each column that is loaded. `also` has more patterns that name each."""
         kept = {}
         for position, name in enumerate(distinct_names(written)):
             self._seen.add(f"{table}.{name}")
-            if self._decide(self._naming(table, name) + self._naming(table, written[position])):
+            if self._decide([*self.naming(table, [name, written[position]]), *(also[position] if also else ())]):
                 kept[position] = name
         return kept
+
+    def naming(self, table: str, columns: Iterable[str]) -> list[str]:
+        """The patterns that name the table, or one of these columns of it."""
+        self._seen.add(table)
+        return [pattern for column in columns for pattern in self._naming(table, column)]
 
     def excludes(self, table: str, column: str) -> bool:
         return any(pattern in self._source.exclude for pattern in self._naming(table, column))

@@ -5,13 +5,14 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self
 
 from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.decoding import read_lines
+from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.errors import SenseError
-from sense_runtime.text.words import well_formed
+from sense_runtime.text.words import spell_out, well_formed
 
 LINE_SUFFIXES = frozenset({".jsonl", ".ndjson"})
 
@@ -53,6 +54,19 @@ def read_objects(
             yield place, value
         elif value is not None:
             raise SenseError(f'{where}, {place}: a record must be an object, such as {{"name": "value"}}.')
+
+
+def lone_record(file: SourceFile, where: str) -> Record | None:
+    """The file's only value, if that is an object and no mere wrapper around a list of records."""
+    lines = read_lines(file.path)
+    first = next((line for line in lines if line.strip()), "")
+    if not first.lstrip().startswith("{"):
+        return None
+    values = [value for _, value in islice(_values(chain([first], lines), where), 2)]
+    names = {*wording("names"), *wording("firstNames")}
+    own = {key.lower() for key in values[0] if (words := spell_out(key)) in names or words.endswith(" id")}
+    records = _unwrapped(values[0], where, [], own)
+    return values[0] if len(values) == len(records) == 1 and records[0] is values[0] else None
 
 
 def as_text(value: Any) -> str | None:
@@ -99,7 +113,7 @@ def _values(lines: Iterator[str], where: str) -> Iterator[tuple[int, Any]]:
     except json.JSONDecodeError as error:
         raise SenseError(
             f"{where}, line {number + error.lineno - 1}, column {error.colno}: not valid JSON ({error.msg}). "
-            "Correct it there, or at the end of the line before."
+            "Correct it there, or at the end of the line before. JSON allows no comments and no trailing commas."
         ) from None
     except (ValueError, RecursionError):
         raise SenseError(
@@ -122,6 +136,8 @@ def _unwrapped(value: Any, where: str, notes: list[str], fields: set[str]) -> li
     # An object with an id is a record that has a list, not a wrapper around one.
     if not isinstance(value, dict) or any(key.lower() in {"id", *fields} for key in value):
         return [value]
+    if _is_keyed(value):
+        return [{"key": key} | record for key, record in value.items()]
     lists = {key: item for key, item in value.items() if isinstance(item, list)}
     arrays = [key for key, item in lists.items() if item and all(isinstance(one, dict) for one in item)]
     if not arrays and len(lists) == len(value) == 1 and not any(lists.values()):
@@ -131,3 +147,11 @@ def _unwrapped(value: Any, where: str, notes: list[str], fields: set[str]) -> li
     if others := [well_formed(key) for key in value if key not in arrays]:
         notes.append(f"{where}: read the records in '{well_formed(arrays[0])}', and left out {', '.join(others)}.")
     return lists[arrays[0]]
+
+
+def _is_keyed(value: Record) -> bool:
+    """Whether an object maps each record's key to the record, as in `{"a7": {"name": …}, "b2": {"name": …}}`."""
+    records = list(value.values())
+    if len(records) < 2 or not all(isinstance(one, dict) and "key" not in one for one in records):
+        return False
+    return all(2 * len(one.keys() & records[0].keys()) > len(records[0]) for one in records)

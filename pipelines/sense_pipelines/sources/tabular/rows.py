@@ -1,17 +1,13 @@
-"""Each file format as untyped rows, cut down to the columns that are wanted."""
+"""Delimited text and Parquet as untyped rows, cut down to the columns that are wanted."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.tabular import spellings
 from sense_pipelines.sources.tabular.columns import BATCH_ROWS, Untyped, in_batches, to_batch
 from sense_pipelines.sources.tabular.delimited import Delimited
-from sense_pipelines.sources.tabular.objects import Number, as_text, read_objects
 from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.text.budget import counted
 
@@ -38,36 +34,8 @@ def delimited_rows(table: Delimited, choose: Choose, where: str, notes: list[str
             notes.append(f"{where}: {counted(found, 'value')} written as {' or '.join(spelled)}, loaded as null.")
 
     unnamed = frozenset(name for at, name in kept.items() if not table.header[at])
-    return Untyped(schema, batches(), dict.fromkeys(schema.names, spellings.EVERY), table.separator == ",", unnamed)
-
-
-def json_rows(file: SourceFile, choose: Choose, where: str, notes: list[str]) -> Untyped:
-    """Reads the file twice, since the last record may bring a new field."""
-    kinds: dict[str, set[type]] = defaultdict(set)
-    for _, record in read_objects(file, where, notes):
-        for key, value in record.items():
-            kinds[key].add(type(value))
-    written = list(kinds)
-    kept = {written[at]: name for at, name in choose(written).items()}
-    schema = _text_schema(kept.values())
-    batches = (
-        to_batch(([_cell(record.get(key)) for _, record in records] for key in kept), schema)
-        for records in in_batches(read_objects(file, where, []))
-    )
-    return Untyped(schema, batches, {name: _json_readings(kinds[key]) for key, name in kept.items()})
-
-
-def _cell(value: Any) -> str | None:
-    if isinstance(value, Number) and "e" in value.written.lower():
-        return repr(float(value))
-    return as_text(value)
-
-
-def _json_readings(kinds: set[type]) -> Sequence[spellings.Reading]:
-    """JSON has its own numbers and booleans, so a field that is always quoted is text, or a date."""
-    if kinds & {int, Number}:
-        return (spellings.POINT,)
-    return (spellings.BOOLEAN,) if bool in kinds else (*spellings.DATES, spellings.TIME)
+    readings = {name: (spellings.POINT,) if at in table.fractional else spellings.EVERY for at, name in kept.items()}
+    return Untyped(schema, batches(), readings, table.decimal_point, unnamed)
 
 
 def parquet_rows(file: pq.ParquetFile, choose: Choose) -> Untyped:

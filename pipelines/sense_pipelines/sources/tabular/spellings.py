@@ -28,6 +28,10 @@ _NAMED_MONTH = (
     r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[- /](?P<m>[a-z]{3,9})\.?,?[- /](?P<Y>\d{4})",
     r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<Y>\d{4})",
 )
+_ALREADY_PLAIN = {
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$": "%Y-%m-%d",
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-5][0-9]$": "%Y-%m-%d %H:%M:%S",
+}
 SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d( \d\d?:.*)?")
 
 
@@ -104,6 +108,9 @@ def _moment(text: pl.Series, date: str) -> pl.Series:
 
 
 def _date(patterns: tuple[str, ...], text: pl.Series) -> pl.Series:
+    for shape, date_format in _ALREADY_PLAIN.items():
+        if text.str.contains(shape).all() and text.str.to_datetime(date_format, strict=False).count() == text.count():
+            return text
     plain = text.clear(len(text))
     for pattern in patterns:
         if plain.null_count() > text.null_count() and text.str.contains(f"(?i)^{pattern}").any():

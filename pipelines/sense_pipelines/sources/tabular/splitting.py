@@ -31,7 +31,7 @@ class Row:
 
     @property
     def first(self) -> str:
-        return next((cell for cell in self.cells if cell), "")
+        return next(filter(None, self.cells), "")
 
 
 def split(lines: Iterator[str], where: str) -> tuple[str, Iterator[Row]]:
@@ -91,7 +91,7 @@ def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
                     'Close it, and write a quote inside a value as "".'
                 ) from None
             cells = mended
-        yield Row(line, [cell.strip() for cell in cells])
+        yield Row(line, list(map(str.strip, cells)))
 
 
 def _loosely_quoted(lines: list[str], separator: str) -> list[str] | None:

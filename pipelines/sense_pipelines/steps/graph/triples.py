@@ -57,6 +57,9 @@ def add_triples(draft: Draft, sources: Sequence[Fetched]) -> None:
     draft.run(_ENTITIES, first=draft.next_id())
     draft.run("INSERT INTO nodes SELECT id, name, type, true FROM entities WHERE candidates <> 1")
     draft.run(_EDGES)
+    ((repeats,),) = draft.run("SELECT count(*) - (SELECT count(*) FROM (SELECT DISTINCT * FROM triples)) FROM triples")
+    if repeats:
+        draft.report.notes.append(f"Graph: {counted(repeats, 'repeated triple')} gave no second edge.")
     ((count, example),) = draft.run("SELECT count(*), min(name) FROM entities WHERE candidates > 1")
     if count:
         draft.report.notes.append(
