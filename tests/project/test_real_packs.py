@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from sense_runtime import open_pack
+
 ROOT = Path(__file__).parents[2]
 
 pytestmark = [
@@ -49,10 +51,20 @@ async def test_chinook_counts_its_customers_in_brazil(build_and_ask):
     assert found["context"].splitlines() == [sql, "count", "5"]
 
 
-async def test_contoso_gives_the_section_of_that_tents_manual(build_and_ask):
+async def test_contoso_gives_the_section_of_a_manual_and_joins_customers_to_their_orders(build_and_ask):
     found = await build_and_ask("contoso", "How do I set up the TrailMaster X4 Tent?")
     assert found["citations"][0]["location"].startswith("product_info_1.md:68-")
     assert "Step 3: Assembling the Tent Poles" in found["context"]
+    with open_pack("contoso") as contoso:
+        assert contoso.ask("What is the total of Sarah Lee's orders?").text.splitlines()[-1] == "425.0"
+        buyers = contoso.call("knowledge_graph", {"question": "Which customers ordered the TrailMaster X4 Tent?"})
+    assert set(buyers.data["answers"]) == {
+        "Amanda Perez",
+        "Emily Rodriguez",
+        "John Smith",
+        "Melissa Davis",
+        "Sarah Lee",
+    }
 
 
 async def test_the_guide_gives_the_page_and_lines(build_and_ask):
