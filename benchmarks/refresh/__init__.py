@@ -1,0 +1,1 @@
+"""What building and refreshing cost as the data grows."""

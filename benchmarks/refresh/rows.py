@@ -1,0 +1,86 @@
+"""What a whole `sense build` costs as one table grows: `python -m benchmarks.refresh.rows 100000 1000000`."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import duckdb
+
+MAX_PEAK_MB = 2_000
+MAX_GROWTH = 1.2
+"""Ten times the rows may cost twelve times the CPU time."""
+
+_CUSTOMERS = 1_000
+# A key, a foreign key, a date, a time, an amount, a category, a unique code and free text: each has its own cost.
+_SALES = f"""
+SELECT n AS id, hash(n) % {_CUSTOMERS} AS customer_id, DATE '2020-01-01' + (n % 2000)::INTEGER AS day,
+    TIMESTAMP '2020-01-01' + to_seconds(n * 7) AS paid_at, (hash(n, 1) % 1000000) / 100 AS amount,
+    ['north', 'east', 'south', 'west'][n % 4 + 1] AS region, 'R-' || md5(n::VARCHAR)[:16] AS reference,
+    'Left at door ' || hash(n, 2) % 100000 || ', as agreed' AS note
+FROM range($rows) AS numbers(n)
+"""
+_PACK = {
+    "name": "rows",
+    "sources": {"shop": {"type": "tables", "path": "data"}},
+    "embedder": {"provider": "hash"},
+    "expectations": {"sales": [{"type": "expect_column_values_to_not_be_null", "kwargs": {"column": "id"}}]},
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float
+    peak_mb: float
+
+
+def write_pack(folder: Path, rows: int, ending: str) -> None:
+    (data := folder / "data").mkdir()
+    (folder / "pack.json").write_text(json.dumps(_PACK), encoding="utf-8")
+    # A child's peak starts at its parent's, so this process must stay small.
+    with duckdb.connect(config={"threads": 1, "memory_limit": "200MB"}) as database:
+        database.execute("SET enable_progress_bar = false")
+        database.execute(f"COPY ({_SALES}) TO $file", {"rows": rows, "file": str(data / f"sales.{ending}")})
+        customers = database.sql(f"SELECT n AS id, 'Customer ' || n AS name FROM range({_CUSTOMERS}) AS numbers(n)")
+        customers.write_csv(str(data / "customers.csv"))
+
+
+def measure(rows: int, ending: str) -> Cost:
+    with TemporaryDirectory(prefix="sense-rows-") as name:
+        folder = Path(name)
+        write_pack(folder, rows, ending)
+        with (folder / "result.json").open("wb") as result:
+            command = [sys.executable, "-m", "sense_runtime.cli", "build", name, "--json"]
+            build = subprocess.Popen(command, stdout=result, env=os.environ | {"SENSE_HOME": str(folder / "home")})
+            _, status, usage = os.wait4(build.pid, 0)
+            build.returncode = os.waitstatus_to_exitcode(status)
+        if build.returncode:
+            raise click.ClickException(f"The build of {rows:,} rows failed.")
+        if (loaded := json.loads((folder / "result.json").read_bytes())["counts"]["rows"] - _CUSTOMERS) != rows:
+            raise click.ClickException(f"The build holds {loaded:,} of {rows:,} rows.")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+@click.command()
+@click.argument("sizes", nargs=-1, required=True, type=click.IntRange(1))
+@click.option("--format", "ending", type=click.Choice(["csv", "parquet"]), default="csv", show_default=True)
+def main(sizes: tuple[int, ...], ending: str) -> None:
+    """Build a table with each number of rows. Fails past 2 GB, or if the CPU time grows faster than the rows."""
+    costs = {rows: measure(rows, ending) for rows in sorted(sizes)}
+    click.echo(f"{'rows':>12} {'CPU s':>8} {'peak MB':>8}")
+    for rows, cost in costs.items():
+        click.echo(f"{rows:>12,} {cost.cpu_seconds:>8.1f} {cost.peak_mb:>8,.0f}")
+    per_row = [cost.cpu_seconds / rows for rows, cost in costs.items()]
+    if any(larger > MAX_GROWTH * smaller for smaller, larger in pairwise(per_row)):
+        raise click.ClickException("The CPU time grows faster than the rows.")
+    if any(cost.peak_mb >= MAX_PEAK_MB for cost in costs.values()):
+        raise click.ClickException(f"The peak is not under {MAX_PEAK_MB:,} MB.")
+
+
+if __name__ == "__main__":
+    main()
