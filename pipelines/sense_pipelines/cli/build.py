@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sense_pipelines.bundle import locate_pack
+from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.pack.loading import load_pack
 
@@ -24,10 +25,11 @@ def build(pack: str, watching: bool, accept_loss: bool, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
     path = locate_pack(pack)
 
-    def build_once() -> None:
+    def build_once() -> Manifest:
         nonlocal accept_loss
         accepting, accept_loss = accept_loss, False
-        _show(build_with_progress(path, accept_loss=accepting), as_json)
+        _show(built := build_with_progress(path, accept_loss=accepting), as_json)
+        return built.manifest
 
     if watching:
         from sense_pipelines.cli.watching import watch

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from rich.filesize import decimal
 
-from sense_pipelines.upkeep.garbage import Collected, collect
+from sense_pipelines.upkeep.garbage import BUILDS_KEPT, Collected, collect
 from sense_pipelines.upkeep.history import StoredBuild, damage, find_build, stored_builds
 from sense_pipelines.upkeep.rollback import roll_back
 from sense_runtime.artifacts.releases import built_packs, read_pointer, resolve_built
@@ -79,7 +79,9 @@ def rollback(pack: str, build: str | None, as_json: bool) -> None:
 
 @click.command(context_settings={"show_default": True})
 @click.argument("packs", metavar="[PACK]...", nargs=-1)
-@click.option("--keep", type=click.IntRange(0), default=3, help="How many builds to keep besides the live one.")
+@click.option(
+    "--keep", type=click.IntRange(0), default=BUILDS_KEPT, help="How many builds to keep besides the live one."
+)
 @click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
 @json_option
 def gc(packs: tuple[str, ...], keep: int, dry_run: bool, as_json: bool) -> None:

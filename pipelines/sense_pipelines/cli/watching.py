@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
@@ -10,6 +11,8 @@ import click
 
 from sense_pipelines.fetch.stamps import file_stamp, source_stamp, watched_sources
 from sense_pipelines.run import BuildInterruptedError
+from sense_pipelines.upkeep.garbage import BUILDS_KEPT, collect
+from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import load_pack
@@ -21,16 +24,21 @@ _PAUSE_PER_LOOK = 9
 _LONGEST_WAIT = 30
 
 
-def watch(path: Path, build: Callable[[], None], sleep: Callable[[float], None] = time.sleep) -> NoReturn:
+def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], None] = time.sleep) -> NoReturn:
     """Looks at the files itself, since network drives and containers' mounts send no events."""
     looker = _Looker(path, sleep)
-    stamps = looker.look()
+    stamps, started = looker.look(), datetime.now(UTC).replace(microsecond=0)
+    made: set[str] = set()
     while True:
         try:
-            build()
+            manifest = build()
+            if manifest.created >= started:
+                made.add(manifest.id)
+            if len(made) > BUILDS_KEPT + 1:  # A build for every saved file would soon fill the disk.
+                collect([manifest.pack.name], BUILDS_KEPT, only=made)
         except BuildInterruptedError:
             raise
-        except SenseError as error:
+        except (SenseError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
         click.echo(_announcement(path), err=True)
         built = stamps  # From before the build, so a change during it is not missed.

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +18,8 @@ from sense_runtime.hashing import files_under
 from sense_runtime.home import sense_home, temporary_name
 from sense_runtime.pack.loading import load_pack
 
+BUILDS_KEPT = 3
+
 
 @dataclass
 class Collected:
@@ -31,12 +33,17 @@ class Collected:
     notes: list[str] = field(default_factory=list)
 
 
-def collect(names: Sequence[str], keep: int, *, dry_run: bool = False) -> Collected:
-    """Clean these packs, or with none, every pack. Each keeps its live build and the `keep` before it."""
+def collect(
+    names: Sequence[str], keep: int, *, dry_run: bool = False, only: Collection[str] | None = None
+) -> Collected:
+    """Clean these packs, or with none, every pack. Each keeps its live build and the `keep` before it.
+
+    With `only`, no build is removed but those of these ids.
+    """
     collector, names = _Collector(dry_run), names or _stored_packs()
     for name in names:
         try:
-            collector.builds(name, keep)
+            collector.builds(name, keep, only)
         except SenseError as error:  # Without its pointer, there is no telling which builds matter.
             collector.result.notes.append(f"The builds of '{name}' were left alone. {error}")
     with unless_building() as alone:
@@ -56,7 +63,7 @@ class _Collector:
         self._removed: set[Path] = set()
         self._links_left: Counter[tuple[int, int]] = Counter()
 
-    def builds(self, name: str, keep: int) -> None:
+    def builds(self, name: str, keep: int, only: Collection[str] | None) -> None:
         with pack_lock(name):
             folders = {folder.name: folder for folder in build_folders(name)}
             spared = noted_by_runs(name)
@@ -66,7 +73,7 @@ class _Collector:
             for partial in list(builds_folder(name).glob(".tmp-*")):
                 self._remove(partial)
             for build, folder in folders.items():
-                if build not in spared:
+                if build not in spared and (only is None or build in only):
                     (self.result.builds if self._remove_build(folder) else self.result.in_use).append(f"{name}/{build}")
 
     def step_results(self, name: str) -> None:

@@ -134,11 +134,11 @@ def test_watching_builds_once_for_each_burst_of_changes_and_outlasts_failures(no
             (notes.folder / "docs/late.md").write_text("Late")
         if len(built_after) == 5:
             raise BuildInterruptedError
-        notes.load()
+        raise SenseError(f"Build {len(built_after)} failed.")
 
-    with pytest.raises(SenseError):
+    with pytest.raises(BuildInterruptedError):
         watch(notes.folder / "pack.json", build, sleep)
     assert built_after == [0, 5, 7, 9, 11]
     said = capsys.readouterr().err
     assert "Watching pack.json, docs. Changes in crm are not seen" in said
-    assert "pack.json is not valid JSON" in said
+    assert "Error: Build 4 failed.\nWatching pack.json. Stop" in said

@@ -5,15 +5,18 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 from click.testing import CliRunner
 
+from sense_pipelines.cli.watching import watch
 from sense_pipelines.fetch.cache import cached_path
 from sense_pipelines.locks import building
 from sense_pipelines.publish import release
 from sense_pipelines.workspace import end_run, step_results
 from sense_runtime import open_pack
+from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.artifacts.releases import build_folder, builds_folder, pointer_path
 from sense_runtime.cli import main
 from sense_runtime.hashing import files_under
@@ -54,6 +57,7 @@ def five_releases(write_pack, run_steps, tmp_path_factory):
 def pack(five_releases, tmp_path, monkeypatch):
     """A pack with five releases, the oldest first in `ids`, in a home of its own."""
     home, pack = five_releases
+    shutil.rmtree(pack.folder / "d")
     monkeypatch.setenv("SENSE_HOME", str(shutil.copytree(home, tmp_path / "home")))
     return pack.write({"d/a.md": edition(4)})
 
@@ -161,6 +165,22 @@ def test_gc_keeps_a_pinned_archive_and_frees_a_source_that_was_taken_out(pack, w
     assert not cached_path(hashlib.sha256(b"An old note.").hexdigest()).exists()
     assert cached_path(hashlib.sha256(edition(0).encode()).hexdigest()).exists()
     assert run_steps(other, "pinned").output("source-pinned").reused
+
+
+def test_watching_removes_its_own_old_builds_and_no_others(pack, run_steps):
+    newest = release(finished(run_steps(pack.write({"d/a.md": edition(5)}))))[0].build
+    made_while_watching = [*pack.ids[1:], newest]
+
+    def build():
+        if not made_while_watching:
+            raise KeyboardInterrupt
+        pack.write({f"d/{len(made_while_watching)}.md": "A change."})
+        manifest = read_manifest(build_folder(pack.name, made_while_watching.pop(0)))
+        return manifest.model_copy(update={"created": datetime.now(UTC)})
+
+    with pytest.raises(KeyboardInterrupt):
+        watch(pack.folder / "pack.json", build, sleep=lambda seconds: None)
+    assert [build for build, _ in states(pack)] == [newest, pack.ids[4], pack.ids[3], pack.ids[2], pack.ids[0]]
 
 
 def test_gc_removes_no_build_of_a_pack_whose_pointer_is_damaged(pack):
