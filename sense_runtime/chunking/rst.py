@@ -11,13 +11,13 @@ _HEADING = re.compile(
     rf"(?P<under>(?P<below>{_RULE})(?P=below)+) *(?:\n|\Z)(?:[ \t]*\n)*"
 )
 _PARAGRAPH = re.compile(r"(?:[ \t]*\n)*.+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)
-_FILLER = re.compile(rf"(?:\.\. _.*\s*)+|({_RULE})\1{{3,}}\s*")
+_FILLER = re.compile(rf"(?:\.\. _.*+\s*+)+|({_RULE})\1{{3,}}\s*")
 # A grid table's header ends with a rule of `=`, and a simple table's with its second such rule.
 _TABLE_HEADER = re.compile(r" *\+-[-+]*\+ *\n(?: *[|+].*\n)+? *\+=[=+]*\+ *\n| *=+(?: +=+)+ *\n.+\n *=+(?: +=+)+ *\n")
 _LINES = re.compile(r"[ \t]|\+-|=+ +=|>>> ")
 _DOC_ROLE = re.compile(r":doc:`(?:[^`<]*<)?([^`<>]+)>?`")
 _TOCTREE = re.compile(r"^\.\. toctree::.*\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
-_TOCTREE_ENTRY = re.compile(r"^[ \t]+(?:[^<\n]*<)?([^\s:<>*]+)>?[ \t]*$", re.MULTILINE)
+_TOCTREE_ENTRY = re.compile(r"^[ \t]++(?:[^<\n]*<)?([^\s:<>*]+)>?[ \t]*$", re.MULTILINE)
 _SHORTEST_RULE = 4
 
 

@@ -177,6 +177,10 @@ def test_restructured_text_has_its_headings_lines_and_links(chunk):
     assert [(link["origin"], link["target"]) for link in built.links] == [(0, 2), (0, 1)]
 
 
+def test_text_under_many_link_targets_is_kept(chunk):
+    assert chunk({"a.rst": ".. _a: " * 60 + "\nGrease it."}).passages[-1]["text"].endswith("Grease it.")
+
+
 def test_code_is_cut_between_definitions_and_named_by_them(chunk):
     code = (
         'class Pump:\n    """Moves water from the well up to the tank."""\n\n'

@@ -27,6 +27,7 @@ def test_a_page_is_read_without_its_menus(chunk, wrapper):
         ("<p>10<sup>3</sup>&nbsp;l of oil<br>&lt;script&gt; is text", "10^3 l of oil\n\\<script> is text"),
         ("<table><tr><td><h2>Care</h2>Oil it.<td>Side</table>", "## Care\n\nOil it.\n\nSide"),
         ("<table>Loose<tr><td>a<td>b<tr><td>c<td>d</table>", "Loose\n\na\n\nb\n\nc\n\nd"),
+        ("<nav>Home</nav>Page\x0cbreak", "Page break"),
         ("<font>" * 1_500 + "Deep", "Deep"),
     ],
     ids=lambda value: value[:12],

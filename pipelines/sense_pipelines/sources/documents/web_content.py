@@ -60,9 +60,7 @@ def content_of(page: HtmlElement) -> HtmlElement:
 
 def _drop(elements: list[HtmlElement]) -> None:
     for element in elements:
-        tail = element.tail
-        element.clear()
-        element.tail = tail
+        element.clear(keep_tail=True)
 
 
 def _is_never_read(element: HtmlElement) -> bool:

@@ -43,7 +43,8 @@ _LEVELS = 9
 _MOST_COLUMNS = 64
 # Word's XML packs to about a tenth of its size.
 _PACKING = 10
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, AttributeError)
+# python-docx checks little, so a missing part or attribute fails in whatever way it happens to.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, AttributeError, TypeError)
 
 
 def convert_docx(data: bytes) -> Converted:

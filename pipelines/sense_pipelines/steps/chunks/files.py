@@ -6,8 +6,8 @@ from dataclasses import replace
 import pyarrow as pa
 from pydantic import BaseModel
 
-from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.registry import read
+from sense_pipelines.sources.base import Fetched, Reader
+from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.tables import CutDocument, PassageTables
@@ -21,8 +21,8 @@ class _Result(BaseModel):
     report: LoadReport
 
 
-def cut_documents(source: Fetched, tables: PassageTables, report: LoadReport) -> Iterator[CutDocument]:
-    for document in read(source, report):
+def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report: LoadReport) -> Iterator[CutDocument]:
+    for document in reader.read(source, report):
         if cut := tables.cut(document):
             yield cut
         else:
@@ -38,6 +38,7 @@ class CutFiles:
         self.parsed = 0
 
     def of(self, source: Fetched, report: LoadReport) -> Iterator[CutDocument]:
+        reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
         for file in source.files:
             # The names count too, since they are in the title, the locations and the report.
             key = hash_value([source.name, file.name, file.sha256])
@@ -45,7 +46,7 @@ class CutFiles:
                 result = _Result.model_validate_json(self._known[key])
             else:
                 result = _Result(documents=[], report=LoadReport())
-                result.documents += cut_documents(replace(source, files=(file,)), self._tables, result.report)
+                result.documents += cut_documents(reader, replace(source, files=(file,)), self._tables, result.report)
                 self._known[key] = result.model_dump_json()
                 self.parsed += 1
             self._used[key] = self._known[key]

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.steps.chunks.files import CutFiles, cut_documents
 from sense_pipelines.steps.chunks.links import resolve_links
 from sense_pipelines.steps.memo import Memo
@@ -59,7 +60,7 @@ def _add_source(
     links: dict[str, Sequence[str]] = {}
     # Other readers may join their files or depend on their options, so they are read whole.
     by_file = isinstance(source.spec, DocumentsSource)
-    for cut in files.of(source, report) if by_file else cut_documents(source, tables, report):
+    for cut in files.of(source, report) if by_file else cut_documents(reader_for(source.spec), source, tables, report):
         rows[cut.row["id"]], links[cut.row["id"]] = len(tables.document_rows), cut.links
         tables.add_cut(source.name, cut)
         advance(1)
