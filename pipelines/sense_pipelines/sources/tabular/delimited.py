@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, dropwhile, islice
+from itertools import chain, dropwhile, islice
 
 from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.decoding import read_lines
@@ -118,7 +118,7 @@ def _groups_columns(row: Row, below: list[Row]) -> bool:
 
 def _grouped(groups: list[str], names: list[str]) -> list[str]:
     """A name that repeats takes its group's in front of it, and a group without names is itself the name."""
-    spanning = accumulate(groups, lambda before, group: group or before)
+    spanning = [next(filter(None, groups[at::-1]), "") for at in range(len(groups))]
     return [
         f"{span} {name}".strip() if name and names.count(name) > 1 else name or group
         for group, span, name in zip(groups, spanning, names, strict=True)
