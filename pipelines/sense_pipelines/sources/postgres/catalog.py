@@ -105,7 +105,7 @@ def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
 
 def _find_schemas(server: Server, schemas: Sequence[str]) -> set[str]:
     known = [row["name"] for row in server.rows(f"SELECT nspname::text AS name FROM ({_SCHEMAS}) n")]
-    found = set()
+    found: set[str] = set()
     for schema in schemas:
         if not (alike := [name for name in known if name.lower() == schema.lower()]):
             raise SenseError(f"The database has no schema '{schema}'. {suggest(schema, known)}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 from adbc_driver_manager import Error
-from adbc_driver_postgresql import StatementOptions, dbapi
+from adbc_driver_postgresql import StatementOptions, dbapi  # type: ignore[import-untyped]
 
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.dsn import SECRET_KEYS, VARIABLE, parse_dsn
