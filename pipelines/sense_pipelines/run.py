@@ -27,6 +27,7 @@ from sense_runtime.pack.loading import PackFile
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # Dagster would copy the terminal through a pipe, which takes the progress bars away.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+_INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 _INTERRUPTED = "It was interrupted."
 
 
@@ -95,11 +96,16 @@ def _causes(result: dg.ExecuteInProcessResult) -> list[str]:
         failure = event.step_failure_data
         if failure.user_failure_data:
             causes.append(str(failure.user_failure_data.description))
-        elif failure.error and failure.error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
+        elif failure.error and failure.error.cls_name in _INTERRUPTIONS:
             causes.append(_INTERRUPTED)
         elif failure.error and failure.error.cls_name != "DagsterAssetCheckFailedError":
             # Not a user's mistake, so the traceback is what helps.
             causes.append(
                 f"An internal error in {event.step_key}:\n{(failure.error.cause or failure.error).to_string()}"
+            )
+    for event in result.all_events:
+        if event.is_job_failure and (error := event.job_failure_data.error):  # It came between two steps.
+            causes.append(
+                _INTERRUPTED if error.cls_name in _INTERRUPTIONS else f"An internal error:\n{error.to_string()}"
             )
     return list(dict.fromkeys(causes))

@@ -110,6 +110,15 @@ def test_the_sensor_watches_only_sources_that_have_local_files(write_pack):
     assert sensor.description.endswith("change: docs.")
 
 
+def test_an_interruption_between_two_steps_is_not_taken_for_a_failure_to_watch_on_from(notes, monkeypatch):
+    def press_ctrl_c(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("dagster._core.execution.api.log_dagster_event", press_ctrl_c)
+    with pytest.raises(BuildInterruptedError, match="It was interrupted"):
+        notes.build()
+
+
 def test_watching_builds_once_for_each_burst_of_changes_and_outlasts_failures(notes, capsys):
     notes.write(sources=DOCS | SERVER)
     during_each_pause = iter(
