@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint install schema
+.PHONY: demo demo-postgres test lint install schema
 
 demo: install
 	$(BIN)/sense demo
+
+demo-postgres: install
+	$(BIN)/python -m scripts.demo_postgres
 
 test: install
 	$(BIN)/pytest

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from sense_pipelines import stages
 from sense_pipelines.candidate import seal_apart
+from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_pipelines.workspace import Workspace
 from sense_runtime.engine.pack import Engine, open_build
@@ -17,11 +18,13 @@ from sense_runtime.pack.loading import PackFile
 def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
     work = Workspace(pack_file, uuid.uuid4().hex, progress, private=True)
     try:
-        for name in work.pack.sources:
-            stages.source(work, name)
-        for artifact in stages.ARTIFACTS:
-            getattr(stages, artifact)(work)
-        with open_build(seal_apart(work)) as engine:
+        with building():
+            for name in work.pack.sources:
+                stages.source(work, name)
+            for artifact in stages.ARTIFACTS:
+                getattr(stages, artifact)(work)
+            folder = seal_apart(work)
+        with open_build(folder) as engine:
             yield engine
     finally:
         shutil.rmtree(work.run_folder, ignore_errors=True)

@@ -13,7 +13,7 @@ PACK_FORMAT = 1
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 
 # A source becomes a schema in DuckDB, which has its own use for these names.
-_RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalog"})
+RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalog"})
 
 
 class License(Spec):
@@ -88,7 +88,7 @@ class Settings(Spec):
     @field_validator("name")
     @classmethod
     def _plain_name(cls, name: str) -> str:
-        _check_name(name)
+        check_name(name)
         return name
 
 
@@ -120,8 +120,8 @@ class Pack(Settings):
     def _plain_source_names(cls, sources: dict[str, AnySource]) -> dict[str, AnySource]:
         seen: dict[str, str] = {}
         for name in sources:
-            _check_name(name)
-            if name.lower() in _RESERVED_SOURCES:
+            check_name(name)
+            if name.lower() in RESERVED_SOURCES:
                 raise ValueError(f"'{name}' is reserved in SQL; give the source another name")
             if (twin := seen.setdefault(name.lower(), name)) != name:
                 raise ValueError(f"'{twin}' and '{name}' are the same name in SQL; rename one")
@@ -131,6 +131,6 @@ class Pack(Settings):
         return Settings.model_validate(self.model_dump(include=set(Settings.model_fields)))
 
 
-def _check_name(name: str) -> None:
+def check_name(name: str) -> None:
     if not re.fullmatch(NAME_PATTERN, name):
         raise ValueError(f"'{name}' must be up to 64 letters, digits, '-' or '_', and start with a letter or digit")

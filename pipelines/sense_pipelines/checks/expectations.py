@@ -23,6 +23,8 @@ _EXAMPLES = 5
 # How pandas prints a null, which is no help as an example.
 _NULLS = ("None", "nan", "NaT", "<NA>")
 _DETAIL_TOKENS = 60
+# Python has no infinite date, so its first and last stand in.
+_FINITE_DATE = "CASE WHEN isinf({0}) THEN least(greatest({0}, '0001-01-01'), '9999-12-31') ELSE {0} END AS {0}"
 
 
 def expectation_checks(pack: Pack) -> list[Check]:
@@ -84,9 +86,10 @@ def _columns_needed(table: Table, suite: Sequence[Expectation]) -> list[str]:
 
 
 def _frame(database: Path, table: Table, columns: Sequence[str]) -> Any:
+    dates = {column.name for column in table.columns if column.type == "DATE"}
+    selected = ", ".join((_FINITE_DATE if name in dates else "{0}").format(quote(name)) for name in columns)
     with duckdb.connect(database, read_only=True) as connection:
-        rows = connection.sql(f"SELECT {', '.join(map(quote, columns))} FROM {quote(table.source, table.name)}")
-        return rows.df(date_as_object=True)
+        return connection.sql(f"SELECT {selected} FROM {quote(table.source, table.name)}").df(date_as_object=True)
 
 
 def _batch(frame: Any) -> Any:

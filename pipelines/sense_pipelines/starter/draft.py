@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from sense_runtime.pack import model
+from sense_runtime.pack.model import RESERVED_SOURCES
 
 _NAME_CHARS = 60
 
@@ -23,7 +23,7 @@ class Draft:
     """Environment variables that the sources refer to, and that the user has yet to set."""
 
     def free_name(self, wanted: str, otherwise: str) -> str:
-        return plain_name(wanted, otherwise, {*self.sources, *model._RESERVED_SOURCES})
+        return plain_name(wanted, otherwise, {*self.sources, *RESERVED_SOURCES})
 
     def add_files(self, wanted: str, kind: str, path: Path, **keys: Any) -> None:
         """Data beside the pack gets a relative path, so that the two can move together."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from sense_pipelines import stages
 from sense_pipelines.fetch.snapshot import Snapshot
+from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched, Triple
 from sense_pipelines.sources.registry import read, reader_for
@@ -37,7 +38,7 @@ class Samples:
 
 def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
     """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
-    with _environment(draft.secrets):
+    with building(), _environment(draft.secrets):
         try:
             return _samples(name, draft, progress)
         except SenseError:

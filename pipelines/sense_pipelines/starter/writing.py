@@ -20,8 +20,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE, GOLD_FORMAT
 from sense_runtime.home import write_atomically
 from sense_runtime.pack.loading import PACK_FILE
-from sense_runtime.pack.model import PACK_FORMAT
-from sense_runtime.pack.model import _check_name as check_name
+from sense_runtime.pack.model import PACK_FORMAT, check_name
 
 SMOKE_SET = "smoke"
 
