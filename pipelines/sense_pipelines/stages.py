@@ -50,7 +50,7 @@ def source(work: Workspace, name: str) -> Step:
         return snapshot.model_dump()
 
     # Where the files are does not change what is built from them.
-    how = spec.model_dump(exclude={"path", "url", "sha256", "sums"}) | {"pinned": spec.url is not None}
+    how = spec.model_dump(exclude={"path", "dsn", "url", "sha256", "sums"}) | {"pinned": spec.url is not None}
     settings = [
         how,
         snapshot.model_dump(),

@@ -141,7 +141,7 @@ class Workspace:
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint
         record = read_record(result)
-        return record and Step(name, fingerprint, result / "files", record, reused=True)
+        return Step(name, fingerprint, result / "files", record, reused=True) if record else None
 
 
 def step_results(pack: str) -> list[Path]:

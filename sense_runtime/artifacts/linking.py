@@ -30,13 +30,13 @@ def mention_tables(
 ) -> dict[str, pa.Table]:
     """Two passes, each linear in the text: one to collect the names, and one to find them wherever they stand."""
     texts = passages["text"].to_pylist()
-    subjects = list(_subjects(passages))
-    names = _Names()
+    subjects = list(subjects_of(passages))
+    names = Names()
     for text, own in zip(texts, subjects, strict=True):
         parts = words(text)
         for key in [*own, *(span_key(parts, span) for span in name_spans(text, parts))]:
             names.add(key)
-    explicit = _explicit_links(passages, links) if links is not None else {}
+    explicit = explicit_links(passages, links) if links is not None else {}
 
     ids: dict[str, int] = {}
     name_ids, rows, roles, places = array("i"), array("i"), array("b"), array("i")
@@ -47,10 +47,10 @@ def mention_tables(
             roles.append(role)
             places.append(place)
         advance(1)
-    return _tables(len(texts), whole_corpus, hash_keys(ids), *map(np.asarray, (name_ids, rows, roles, places)))
+    return link_tables(len(texts), whole_corpus, hash_keys(ids), *map(np.asarray, (name_ids, rows, roles, places)))
 
 
-class _Names:
+class Names:
     def __init__(self) -> None:
         # True for a name, and False for what is only the start of one.
         self._known: dict[str, bool] = {}
@@ -89,7 +89,7 @@ class _Names:
                 yield end, key
 
 
-def _subjects(passages: pa.Table) -> Iterator[_Found]:
+def subjects_of(passages: pa.Table) -> Iterator[_Found]:
     """What each passage is about: its document's title and opening name, and its own heading."""
     previous = -1
     of_document: _Found = {}
@@ -118,7 +118,7 @@ def _opening_name(text: str, title: str) -> list[str]:
     return [*(span_key(parts, span) for span in spans), *([f"{stems[0]} {stems[-1]}"] if len(stems) > 2 else [])]
 
 
-def _explicit_links(passages: pa.Table, links: pa.Table) -> dict[int, _Found]:
+def explicit_links(passages: pa.Table, links: pa.Table) -> dict[int, _Found]:
     """A linked document gets a name that no text can spell, mentioned by the passages that link to it."""
     rows: dict[int, list[int]] = defaultdict(list)
     for row, document in enumerate(passages["document_row"].to_pylist()):
@@ -135,7 +135,7 @@ def _explicit_links(passages: pa.Table, links: pa.Table) -> dict[int, _Found]:
     return found
 
 
-def _tables(passages: int, whole_corpus: bool, hashes: np.ndarray, *columns: np.ndarray) -> dict[str, pa.Table]:
+def link_tables(passages: int, whole_corpus: bool, hashes: np.ndarray, *columns: np.ndarray) -> dict[str, pa.Table]:
     name_ids, _, roles, _ = columns
     # A name that stands in one passage, and is not its subject, links nothing, unless another segment has it too.
     useful = (np.bincount(name_ids)[name_ids] > int(whole_corpus)) | (roles <= Role.ALIAS)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from sense_pipelines.progress import Advance
 from sense_pipelines.steps.memo import Memo
-from sense_runtime.artifacts.linking import _explicit_links, _Names, _subjects, _tables
+from sense_runtime.artifacts.linking import Names, explicit_links, link_tables, subjects_of
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.text.names import name_spans, span_key
 from sense_runtime.text.words import words
@@ -29,7 +29,7 @@ _BATCH = 2_000
 
 
 def remembered_mentions(passages: pa.Table, links: pa.Table, memo: Memo, advance: Advance) -> dict[str, pa.Table]:
-    texts, subjects = passages["text"].to_pylist(), list(_subjects(passages))
+    texts, subjects = passages["text"].to_pylist(), list(subjects_of(passages))
     stored = memo.load()
     before = pa.schema([*_READ, *_FOUND, *_SUBJECTS]).empty_table() if stored is None else stored
     hashes = pa.array([hashlib.sha256(text.encode()).digest() for text in texts], pa.binary(32))
@@ -40,16 +40,16 @@ def remembered_mentions(passages: pa.Table, links: pa.Table, memo: Memo, advance
     known = _known_names(read)
     if (earlier >= 0).any():
         earlier = np.where(_spells_any(read["stems"], known ^ _known_names(before)), -1, earlier)
-    names = _Names()
+    names = Names()
     for key in known:
         names.add(key)
     advance(int((earlier >= 0).sum()))
     found = _mixed(before, earlier, _FOUND, _find(names, [texts[row] for row in np.flatnonzero(earlier < 0)], advance))
     memo.save(pa.table(read.columns + found.columns, read.column_names + found.column_names))
 
-    explicit = _explicit_links(passages, links)
+    explicit = explicit_links(passages, links)
     given = (_columns(own | explicit.get(row, {})) for row, own in enumerate(subjects))
-    return _tables(len(texts), True, *_overlaid(found, _table(given, _FOUND)))
+    return link_tables(len(texts), True, *_overlaid(found, _table(given, _FOUND)))
 
 
 def _read(text: str) -> tuple[object, ...]:
@@ -58,7 +58,7 @@ def _read(text: str) -> tuple[object, ...]:
     return hashlib.sha256(text.encode()).digest(), f" {span_key(parts, (0, len(parts)))} ", list(names)
 
 
-def _find(names: _Names, texts: Sequence[str], advance: Advance) -> Iterator[tuple[object, ...]]:
+def _find(names: Names, texts: Sequence[str], advance: Advance) -> Iterator[tuple[object, ...]]:
     for text in texts:
         yield _columns(names.mentioned_in(text))
         advance(1)
@@ -75,6 +75,8 @@ def _known_names(read: pa.Table) -> set[str]:
 def _spells_any(stems: pa.ChunkedArray, names: set[str]) -> np.ndarray:
     import polars  # For its Aho-Corasick search, which takes any number of names in one pass.
 
+    if not names:
+        return np.zeros(len(stems), bool)
     return polars.Series(stems).str.contains_any([f" {key} " for key in names]).to_numpy()
 
 

@@ -94,3 +94,9 @@ def test_only_new_passages_and_those_that_spell_a_new_name_are_read_again(link, 
     )
     link(files | {"d.md": "go to the Old Mill"})
     assert read == ["the old mills grind", "go to the Old Mill"]
+
+
+def test_an_edit_that_changes_no_name_is_linked(link):
+    files = {"a.md": "we met Ada there", "b.md": "the old mills grind"}
+    link(files)
+    link(files | {"b.md": "the old mills rest"})
