@@ -103,8 +103,9 @@ def _causes(result: dg.ExecuteInProcessResult) -> list[str]:
             causes.append(
                 f"An internal error in {event.step_key}:\n{(failure.error.cause or failure.error).to_string()}"
             )
-    for event in result.all_events:
-        if event.is_job_failure and (error := event.job_failure_data.error):  # It came between two steps.
+    # A run repeats its steps' errors, so its own counts only if it came between two steps.
+    for event in () if causes else result.all_events:
+        if event.is_job_failure and (error := event.job_failure_data.error):
             causes.append(
                 _INTERRUPTED if error.cls_name in _INTERRUPTIONS else f"An internal error:\n{error.to_string()}"
             )
