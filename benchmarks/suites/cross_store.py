@@ -99,6 +99,6 @@ SUITES = (
         f"out by table. Is the answer, as whole words, in the context from ask at {_TOKENS:,} tokens?",
         "OTT-QA, Chen et al. 2021 (MIT; text CC BY-SA).",
         _ottqa,
-        {(SENSE, _FOUND): 0.42},
+        {(SENSE, _FOUND): 0.8},
     ),
 )

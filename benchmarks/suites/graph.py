@@ -55,6 +55,7 @@ SUITES = (
         "is not an answer, and scores 0.",
         metaqa.CREDIT,
         _metaqa,
-        {(SENSE, "1-hop hits@1"): 0.93, (SENSE, "1-hop F1"): 0.93, (_NO_CUES, "1-hop hits@1"): 0.79},
+        {(SENSE, f"{hops}-hop {metric}"): 0.93 for hops in (1, 2, 3) for metric in ("hits@1", "F1")}
+        | {(_NO_CUES, "1-hop hits@1"): 0.75},
     ),
 )

@@ -111,6 +111,6 @@ SUITES = (
         "beside the ends.",
         CREDITS["musique"],
         _paths,
-        {(SENSE, _BY_PASSAGE): 0.5},
+        {(SENSE, _BY_PASSAGE): 0.85},
     ),
 )

@@ -70,7 +70,7 @@ SUITES = (
         f"barely tells one rare name from another, so hybrid is the baseline to beat here. {_SCORING}",
         "generated from a seed by benchmarks/navigation/generator.py.",
         _synthetic,
-        _floors(0.53, 0.5, 1.7),
+        _floors(0.63, 1.4, 2.2),
     ),
     Suite(
         "wikispeedia",
@@ -79,6 +79,6 @@ SUITES = (
         f"in its text. {_SCORING}",
         "Wikispeedia, West and Leskovec 2012; West, Pineau and Precup 2009 (text by Wikipedia's authors, GFDL).",
         _wikispeedia,
-        _floors(0.39, 0.65, 1.85),
+        _floors(0.45, 0.65, 1.95),
     ),
 )

@@ -127,7 +127,7 @@ SUITES = (
         f"see whole. {UNSCORED}",
         spider.CREDIT,
         _alone,
-        {(SENSE, _ACCURACY): 0.3, (SENSE, _PRECISION): 0.8, (SENSE, _ABSTAINED): 0.95, (SENSE, RECALL): 0.7},
+        {(SENSE, _ACCURACY): 0.5, (SENSE, _PRECISION): 0.9, (SENSE, _ABSTAINED): 0.95, (SENSE, RECALL): 0.88},
     ),
     Suite(
         "spider-pooled",
@@ -137,6 +137,6 @@ SUITES = (
         "database uses are reported apart from the rest.",
         spider.CREDIT,
         _pooled,
-        {(SENSE, _UNIQUE): 0.85},
+        {(SENSE, _UNIQUE): 0.95},
     ),
 )

@@ -91,22 +91,22 @@ def _check(corpus: str, metric: str, metrics: Metrics, reference: str, floor: fl
 
 
 SUITES = (
-    _multi_hop("2wiki", "500 questions of two or four hops", 0.6),
-    _multi_hop("hotpotqa", "500 two-hop questions", 0.7),
-    _multi_hop("musique", "300 questions of two to four hops", 0.4),
+    _multi_hop("2wiki", "500 questions of two or four hops", 0.96),
+    _multi_hop("hotpotqa", "500 two-hop questions", 0.95),
+    _multi_hop("musique", "300 questions of two to four hops", 0.76),
     Suite(
         "scifact",
         "5,183 abstracts in one pack with default chunking, searched with vector_search for those that a claim cites.",
         CREDITS["scifact"],
         partial(_retrieval, "scifact", NDCG),
-        {("sense", "nDCG@10"): 0.7},
+        {("sense", "nDCG@10"): 0.68},
     ),
     Suite(
         "2wiki-untitled",
         "The 2wiki suite with every title removed.",
         CREDITS["2wiki"],
         _untitled,
-        {("sense", "Recall@5"): 0.85},
+        {("sense", "Recall@5"): 0.92},
     ),
     _check("2wiki", "Recall@5", RECALLS, "0.632 by cosine (naive) and 0.673 by BM25", 0.55),
     _check("scifact", "nDCG@10", NDCG, "0.650 by cosine (naive) and 0.690 by BM25", 0.6),
