@@ -14,6 +14,7 @@ from sense_runtime.kernels.scoring import Scores
 from sense_runtime.search.keywords import Keywords, fuse
 from sense_runtime.search.links import Bearers, bearers
 from sense_runtime.search.space import Space
+from sense_runtime.text.language import question_form
 from sense_runtime.text.names import MAX_NAME_WORDS, Span, span_key
 from sense_runtime.text.words import Word, terms, words
 
@@ -100,12 +101,12 @@ class Query:
     def named(self) -> dict[int, Naming]:
         """By row, with the longest name where a passage is named in several ways."""
         found = bearers(self.space, self.phrase_keys, subjects_only=True)
-        spans = {self._spans[name] for name in found.name.tolist()}
+        spans = {span for name in found.name.tolist() if not self._asks_on(span := self._spans[name])}
         shares = {span: self._share_of(span) for span in spans}
         named: dict[int, Naming] = {}
         for name, row, _, count, subjects in zip(*(column.tolist() for column in vars(found).values()), strict=True):
             span = self._spans[name]
-            if self.allowed[row] and shares[span] > (named[row].share if row in named else 0):
+            if self.allowed[row] and shares.get(span, 0) > (named[row].share if row in named else 0):
                 whole = not any(other != span and other[0] <= span[0] and span[1] <= other[1] for other in spans)
                 named[row] = Naming(span, shares[span], count, subjects, whole)
         return named
@@ -117,6 +118,13 @@ class Query:
         found = bearers(self.space, self.phrase_keys[several])
         shares = {name: self._share_of(self._spans[several[name]]) for name in set(found.name.tolist())}
         return found, np.array([shares[name] for name in found.name.tolist()], np.float32)
+
+    def _asks_on(self, span: Span) -> bool:
+        """A heading that is a question names nothing in a longer one: `What is a pump` in `What is a pump seal`."""
+        first, last, following = self.words[span[0]], self.words[span[1] - 1], self.words[span[1] : span[1] + 1]
+        is_plain = not last.is_stop and self.text[last.start].islower()
+        goes_on = any(not word.is_stop and self.text[last.end : word.start] == " " for word in following)
+        return is_plain and goes_on and first.text in question_form("question")
 
     def _share_of(self, span: Span) -> float:
         weights, text = self.keywords.weights(), self.text[self.words[span[0]].start : self.words[span[1] - 1].end]

@@ -60,3 +60,14 @@ def test_mention_tables_grow_linearly_even_where_every_passage_shares_a_name():
         return sum(table.nbytes for table in mention_tables(tables.passages()).values())
 
     assert size(800) / size(100) == pytest.approx(8, rel=0.1)
+
+
+def test_a_heading_that_is_a_question_does_not_claim_a_longer_question(make_pack):
+    files = {
+        "docs/pumps.md": "# Basics\n\n## What is a pump?\n\nIt lifts water, and has a casing, a shaft and a seal.",
+        "docs/seals.md": "# Parts\n\n## Seals\n\nA pump seal is a ring. Each pump seal keeps water in the pump.",
+        "docs/tanks.md": "# Tanks\n\nThey hold rain until summer.",
+    }
+    engine = make_pack(files, sources={"docs": {"type": "documents", "path": "docs"}})
+    assert list(chains(engine, "What is a pump?", k=1)) == ["pumps.md"]
+    assert list(chains(engine, "What is a pump seal?", k=1)) == ["seals.md"]
