@@ -18,7 +18,6 @@ from benchmarks.corpora import CORPORA, Passage, pooled
 from benchmarks.refresh.pdf import Line, pdf
 
 CHANGED = 40
-_SECTIONS = 6
 _SECTIONS_A_PAGE = 3
 _ONE_PDF_IN = 3
 
@@ -42,7 +41,7 @@ def write_document(folder: Path, number: int, sections: Sequence[Passage]) -> No
         text = f"---\nshelf: {number % 20}\n---\n# {title}\n\n{body}{earlier}\n"
         (folder / f"{number}.md").write_text(text, encoding="utf-8")
         return
-    pages: list[list[Line]] = [[(20, title)], *([] for _ in range(1, len(sections) // _SECTIONS_A_PAGE))]
+    pages: list[list[Line]] = [[(20, title)], *([] for _ in range((len(sections) - 1) // _SECTIONS_A_PAGE))]
     for place, section in enumerate(sections):
         pages[place // _SECTIONS_A_PAGE] += ["", (14, section.title), *textwrap.wrap(section.text, 100)]
     (folder / f"{number}.pdf").write_bytes(pdf(*pages))
@@ -65,11 +64,11 @@ def build(folder: Path) -> Cost:
     return Cost(seconds, cpu_seconds, peak_mb, result["embedded"], result["counts"]["passages"], steps)
 
 
-def measure(count: int, embedder: str, passages: Sequence[Passage]) -> dict[str, Cost]:
+def measure(count: int, length: int, embedder: str, passages: Sequence[Passage]) -> dict[str, Cost]:
     chance = random.Random(0)
     # Set aside, so that a change brings text and names that the pack has never held.
     unseen, known = passages[:CHANGED], passages[CHANGED:]
-    documents = [chance.sample(known, _SECTIONS) for _ in range(count)]
+    documents = [chance.sample(known, length) for _ in range(count)]
     with TemporaryDirectory(prefix="sense-documents-") as name:
         folder = Path(name)
         (files := folder / "files").mkdir()
@@ -87,11 +86,12 @@ def measure(count: int, embedder: str, passages: Sequence[Passage]) -> dict[str,
 @click.command()
 @click.argument("sizes", nargs=-1, required=True, type=click.IntRange(CHANGED))
 @click.option("--embedder", type=click.Choice(["sentence-transformers", "hash"]), default="sentence-transformers")
-def main(sizes: tuple[int, ...], embedder: str) -> None:
+@click.option("--sections", type=click.IntRange(1, 100), default=6, help="Of each document.")
+def main(sizes: tuple[int, ...], embedder: str, sections: int) -> None:
     """Build each number of Markdown and PDF documents; then again with no change, and with 40 changed."""
     passages = pooled(question for questions in CORPORA.values() for question in questions())
     for count in sorted(sizes):
-        for name, cost in measure(count, embedder, passages).items():
+        for name, cost in measure(count, sections, embedder, passages).items():
             steps = ", ".join(f"{step} {seconds:.1f}" for step, seconds in sorted(cost.steps.items()))
             click.echo(
                 f"{count:,} documents, {cost.passages:,} passages, {name}: {cost.seconds:.1f} s, "
