@@ -30,7 +30,9 @@ class Keywords:
 
     def coverage(self) -> Scores:
         """The share of the terms that each passage holds, each weighted by its rarity."""
-        return self.space.presence(self.terms, self.rarity / (self.rarity.sum() or np.float32(1)))
+        shares = self.space.presence(self.terms, self.rarity / (self.rarity.sum() or np.float32(1)))
+        # Rounding can pass 1, and a chance derived from that would be negative.
+        return shares.clip(max=np.float32(1))
 
 
 def rarity_of(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:

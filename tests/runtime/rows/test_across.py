@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import duckdb
 import pyarrow as pa
@@ -10,6 +11,8 @@ from sense_runtime import open_pack
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.engine.pack import held_build
+from sense_runtime.search.keywords import Keywords
+from sense_runtime.search.space import build_space
 from sense_runtime.text.budget import count_tokens
 
 RACES = """season,winner,club,points
@@ -179,3 +182,11 @@ def test_a_cell_names_the_titles_that_it_and_its_row_account_for(cell, context, 
     columns = {"document_row": list(range(len(TITLES))), "title": TITLES, "section": [""] * len(TITLES)}
     named = Subjects(pa.record_batch(columns)).named_by(cell, stems_of(context))
     assert [TITLES[subject.first] for subject, _ in named] == titles
+
+
+def test_rounding_never_lets_a_passage_hold_more_than_the_whole_question(club):
+    with held_build(club) as build:
+        space = build.stores.derived(build_space)
+        texts = [space.passage(row).text.split() for row in range(len(space))]
+        questions = [" ".join(text[start:end]) for text in texts for start, end in combinations(range(len(text)), 2)]
+        assert max(Keywords.of(space, question).coverage().max() for question in questions) == 1
