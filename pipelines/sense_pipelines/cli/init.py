@@ -38,6 +38,6 @@ def init(sources: tuple[str, ...], name: str | None, out: Path, as_json: bool) -
     lines += [f"- {note}" for note in written.notes]
     lines += ["Next:", *(f"  export {variable}=...    (the password)" for variable in written.variables)]
     lines.append(f"  sense build {shlex.quote(str(out))}")
-    question = written.cases[0]["question"] if written.cases else "your question"
+    question = min((case["question"] for case in written.cases), key=len, default="your question")
     lines += [f"  sense ask {pack['name']} {shlex.quote(question)}", f"  sense connect claude-desktop {pack['name']}"]
     print_text("\n".join(lines))

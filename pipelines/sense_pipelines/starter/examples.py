@@ -48,7 +48,7 @@ def _filled_key(table: Table) -> tuple[str, ...]:
 def _table_cases(catalog: Catalog) -> Iterator[dict[str, Any]]:
     for table in _largest_first(catalog):
         if len(catalog.named(table.name)) == 1:
-            question = f"What is the number of {spell_out(table.name)} records?"
+            question = f"How many rows are in {spell_out(table.name)}?"
             sql = f"SELECT count(*) FROM {quote(table.source, table.name)}"
             yield {"question": question, "tool": "nl2sql", "sql": sql}
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -90,8 +91,10 @@ def _checked(name: str) -> str:
 
 
 def _embedder(samples: Samples, notes: list[str]) -> dict[str, str] | None:
-    verdicts = [verdict for _, document in samples.documents if (verdict := is_english(document)) is not None]
-    if verdicts.count(False) <= _MOST_FOREIGN * len(verdicts):
+    lengths: Counter[bool | None] = Counter()
+    for _, document in samples.documents:
+        lengths[is_english(document)] += len(document.text)
+    if lengths[False] <= _MOST_FOREIGN * (lengths[False] + lengths[True]):
         return None
     if find_spec("sentence_transformers"):
         notes.append("Much of the text is not English, so the pack names a multilingual model (a 500 MB download).")
