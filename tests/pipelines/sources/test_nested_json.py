@@ -122,3 +122,15 @@ def test_a_child_table_can_be_included_alone(tables):
     assert tables({"customers.json": [ADA, BO]}, include=["lines"]) == {
         "lines": [{"item": "rake"}, {"item": "hoe"}, {"item": "axe"}]
     }
+
+
+def test_files_of_one_record_with_a_list_keep_their_own_fields(tables):
+    found = tables({f"orders/o{n}.json": {"order_number": n, "total": 5, "lines": [{"item": "hoe"}]} for n in (1, 2)})
+    assert [(row["order_number"], row["total"]) for row in found["orders"]] == [(1, 5), (2, 5)]
+
+
+def test_the_id_of_an_inner_object_is_not_taken_for_the_parents(tables):
+    customers = [{"id": n, "account": {"id": 3 - n, "orders": [{"customer_id": 3 - n, "buyer": n}]}} for n in (1, 2)]
+    [orders] = [rows for name, rows in tables({"customers.json": customers}).items() if "orders" in name]
+    [link] = orders[0].keys() - {"customer_id", "buyer"}
+    assert [row[link] for row in orders] == [row["buyer"] for row in orders]

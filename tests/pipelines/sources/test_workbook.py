@@ -149,3 +149,13 @@ def test_records_and_triples_come_from_sheets_too(read_files):
     assert (note.id, note.text, note.place, note.metadata) == ("7", "It leaks.", "sheet 'May', row 2", {"kg": 1.234})
     facts = xlsx({"s": [["Subject", "Relation", "Object"], ["Axe", "COSTS", 4]]})
     assert read_files("triples", {"f.xlsx": facts}) == [Triple("Axe", "COSTS", "4")]
+
+
+def test_a_note_beside_one_row_does_not_move_the_header(rows):
+    found = rows([*STOCK, [], ["west", 1, None, "check"], ["south", 2]])
+    assert [row["shed"] for row in found] == ["north", "east", "west", "south"]
+
+
+def test_a_subtotal_that_is_loaded_is_reported(rows, report):
+    assert len(rows([*STOCK, ["Total", 8], ["west", 1], ["Total", 1]])) == 4
+    assert any("row 4 looks like a subtotal" in note for note in report.notes)

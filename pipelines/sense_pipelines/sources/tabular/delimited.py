@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, dropwhile, islice
+from itertools import chain, count, dropwhile, islice
 
 from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.decoding import read_lines
@@ -13,6 +13,7 @@ from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.errors import SenseError
 from sense_runtime.text.budget import clip, counted
 
+_FIRST_ROW_WITH_A_NOTE = 3
 _MAX_CLOSING_LINES = 10
 _QUOTED_TOKENS = 20
 _VALUE = re.compile(r"[-+]?\d+([.,]\d+)*|\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?|\d\d?/\d\d?/\d{4}")
@@ -76,7 +77,13 @@ def find_table(
     elif _holds_units(head[start + 1 :]):
         start += 1
         left_out(head[start], "a row of units")
-    body = _without_closing(chain(head[start + 1 :], rows), header, left_out)
+    subtotals = count(1)
+
+    def kept_total(row: Row) -> None:
+        if next(subtotals) <= _MAX_CLOSING_LINES:
+            notes.append(f"{where}: {unit} {row.line} looks like a subtotal, but is loaded, so sums will count it.")
+
+    body = _without_closing(chain(head[start + 1 :], rows), header, left_out, kept_total)
     return Delimited(header, _checked(body, header, where, left_out), line, counts)
 
 
@@ -85,7 +92,7 @@ def _header_position(head: list[Row]) -> int | None:
     if not filled:
         return None
     width = Counter(len(row.cells) for _, row in reversed(filled)).most_common(1)[0][0]
-    fullest = max(row.filled for _, row in filled)
+    fullest = _fullest([row.filled for _, row in filled])
     left = min(row.cells.index(row.first) for _, row in filled)
     for at, row in filled[:-1]:
         # A block of `Label:, value` lines ends in a blank one, and is narrower than the table.
@@ -97,6 +104,12 @@ def _header_position(head: list[Row]) -> int | None:
         if not (is_title or is_remark or is_label or (is_preamble and len(row.cells) != width)):
             return at
     return filled[-1][0] if filled[-1][1].filled > 1 else filled[0][0]
+
+
+def _fullest(counts: list[int]) -> int:
+    """The most cells filled in a row, apart from one row well down that has a note beside it."""
+    at = counts.index(max(counts))
+    return max(counts[:at] + counts[at + 1 :]) if at >= _FIRST_ROW_WITH_A_NOTE else counts[at]
 
 
 def _groups_columns(row: Row, below: list[Row]) -> bool:
@@ -149,7 +162,9 @@ def _is_data(first: Row, rest: list[Row]) -> bool:
     return any(_VALUE.fullmatch(row.cells[at]) for row in rest for at in values if at < len(row.cells))
 
 
-def _without_closing(rows: Iterator[Row], header: list[str], left_out: LeaveOut) -> Iterator[Row]:
+def _without_closing(
+    rows: Iterator[Row], header: list[str], left_out: LeaveOut, kept_total: Callable[[Row], None]
+) -> Iterator[Row]:
     """Holds back rows that may be closing lines until a later row shows that they are not."""
     held: list[Row] = []
     after_gap = False
@@ -162,6 +177,8 @@ def _without_closing(rows: Iterator[Row], header: list[str], left_out: LeaveOut)
             if len(held) > _MAX_CLOSING_LINES:
                 yield held.pop(0)
         else:
+            for total in filter(_is_total, held):
+                kept_total(total)
             yield from held
             yield row
             held.clear()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
@@ -10,8 +10,7 @@ from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.tabular.names import distinct_names
-from sense_pipelines.sources.tabular.objects import Record, lone_record
-from sense_pipelines.sources.tabular.shapes import is_identifier
+from sense_pipelines.sources.tabular.objects import Record, is_identifier, lone_record
 from sense_runtime.errors import SenseError
 
 # Two files are of one kind when more than this share of the shorter one's fields are in both.
@@ -67,7 +66,7 @@ def _by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Counter[s
             record = lone_record(file, f"{source}:{file.name}")
         if not record:
             continue
-        alike = (one for one in kinds if _are_alike(one[0], record))
+        alike = (one for one in kinds if are_alike(one[0], record))
         if (kind := next(alike, None)) is None:
             kinds.append(kind := (Counter(), []))
         kind[0].update(record.keys())
@@ -75,5 +74,5 @@ def _by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Counter[s
     return kinds
 
 
-def _are_alike(fields: Counter[str], record: Record) -> bool:
+def are_alike(fields: Collection[str], record: Collection[str]) -> bool:
     return sum(key in fields for key in record) > _SHARED_FIELDS * min(len(fields), len(record))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sense_pipelines.sources.tabular.names import distinct_names, find
-from sense_pipelines.sources.tabular.objects import Record
-from sense_pipelines.sources.tabular.shapes import Shape, is_identifier, items
+from sense_pipelines.sources.tabular.objects import Record, is_identifier
+from sense_pipelines.sources.tabular.shapes import Shape, items
 from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.text.words import spell_out
 
@@ -96,5 +96,7 @@ def row_number_name(taken: Sequence[str]) -> str:
 
 def echoed(node: Node, key: Path | None, link: str) -> Path | None:
     """The item's own field that is named like the link, and already holds the parent's key."""
+    if len(node.path) > 1:  # Its echoes are of the object around it, which is not the parent's row.
+        return None
     same = {spell_out(own): own for own, other in sorted(node.shape.echoes or ()) if (other,) == key}
     return (same[name],) if (name := find(spell_out(link), same)) else None

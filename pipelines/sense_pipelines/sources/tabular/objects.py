@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, Self
 
@@ -64,9 +65,14 @@ def lone_record(file: SourceFile, where: str) -> Record | None:
         return None
     values = [value for _, value in islice(_values(chain([first], lines), where), 2)]
     names = {*wording("names"), *wording("firstNames")}
-    own = {key.lower() for key in values[0] if (words := spell_out(key)) in names or words.endswith(" id")}
+    own = {key.lower() for key in values[0] if spell_out(key) in names or is_identifier(key)}
     records = _unwrapped(values[0], where, [], own)
     return values[0] if len(values) == len(records) == 1 and records[0] is values[0] else None
+
+
+@lru_cache(maxsize=4_096)
+def is_identifier(key: str) -> bool:
+    return spell_out(key).rpartition(" ")[2] in wording("identifiers")
 
 
 def as_text(value: Any) -> str | None:

@@ -3,14 +3,11 @@
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from sense_pipelines.sources.tabular.objects import Record
-from sense_pipelines.sources.tabular.wording import wording
-from sense_runtime.text.words import spell_out
+from sense_pipelines.sources.tabular.objects import Record, is_identifier
 
 # An object with more keys than this is a map from data to data, whose keys would make no sense as columns.
 _MAX_FIELDS = 200
@@ -70,8 +67,3 @@ def survey(records: Iterable[Record]) -> Shape:
 
 def items(value: Any) -> list[Any]:
     return [item for item in value if item is not None] if isinstance(value, list) else [] if value is None else [value]
-
-
-@lru_cache(maxsize=4_096)
-def is_identifier(key: str) -> bool:
-    return spell_out(key).rpartition(" ")[2] in wording("identifiers")
