@@ -3,6 +3,7 @@
 import re
 import shlex
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -25,7 +26,7 @@ class Pointer(BaseModel):
     earlier: list[str]
     """The builds that were live before, the latest first."""
     rolled_back: list[str] = Field(default_factory=list)
-    """Those of them that a rollback took out of service."""
+    """Those of them that a rollback took out of service, or went back past."""
     pack_file: str
     """Where the pack was built from, so that its name is enough to build it again."""
     stamps: dict[str, str] = Field(default_factory=dict)
@@ -33,9 +34,8 @@ class Pointer(BaseModel):
 
     def moved_to(self, build: str, *, rolling_back: bool = False) -> "Pointer":
         earlier = [other for other in [self.build, *self.earlier] if other != build][:_EARLIER_KEPT]
-        rolled_back = [
-            other for other in earlier if other in self.rolled_back or (rolling_back and other == self.build)
-        ]
+        passed = [self.build, *takewhile(lambda other: other != build, self.earlier)] if rolling_back else []
+        rolled_back = [other for other in earlier if other in self.rolled_back or other in passed]
         return Pointer(
             build=build, earlier=earlier, rolled_back=rolled_back, pack_file=self.pack_file, stamps=self.stamps
         )

@@ -67,8 +67,9 @@ def test_rollbacks_go_further_back_and_can_be_undone_and_an_open_pack_follows(pa
         for arguments, number in [((), 3), ((), 2), ((pack.ids[4][:6],), 4), ((pack.ids[0],), 0)]:
             assert f"Build {pack.ids[number]} of {pack.name} is live" in sense("rollback", pack.name, *arguments)
             assert engine.call("read", {"id": "a.md"}).data["text"] == edition(number)
-    expected = [(0, "live"), (4, "rolled back"), (2, "earlier"), (3, "rolled back"), (1, "earlier")]
+    expected = [(0, "live"), (4, "rolled back"), (2, "rolled back"), (3, "rolled back"), (1, "rolled back")]
     assert states(pack) == [(pack.ids[number], state) for number, state in expected]
+    sense("rollback", pack.name, fails="no earlier build")
     assert f"{pack.ids[0]}  live  " in sense("builds")
 
 
