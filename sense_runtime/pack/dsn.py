@@ -11,6 +11,7 @@ _SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _QUERY = re.compile(r"(?P<head>[^/@]*[/@].*?|[^/@]*?)\?(?P<query>\w+=.*)", re.DOTALL)
 _HOST = re.compile(r"\[(?P<address>[^\]]*)\](?::(?P<after>.*))?|(?P<name>[^:]*)(?::(?P<port>.*))?", re.DOTALL)
 _KEYWORD = re.compile(r"(\w+)\s*=\s*(?:'((?:\\.|[^\\'])*+)'|((?:\\.|[^\s\\'])(?:\\.|[^\s\\])*+|$))\s*", re.DOTALL)
+_STRAY_SECRET = re.compile(r"(?:password|pwd)\s*=|://", re.IGNORECASE)
 _FORMS = (
     "must be a URL such as postgresql://user:${PASSWORD}@host:5432/database, or key=value pairs as libpq reads them"
 )
@@ -23,6 +24,9 @@ def parse_dsn(dsn: str) -> dict[str, str]:
     settings = _url(dsn[scheme.end() :]) if scheme else _keywords(dsn)
     if not re.fullmatch(r"[\d,]*", VARIABLE.sub("", settings.get("port", ""))):
         raise ValueError("has a port that is not a number")
+    # After a wrong separator a password is part of another value, where nothing would hide it.
+    if any(_STRAY_SECRET.search(value) for key, value in settings.items() if key not in SECRET_KEYS):
+        raise ValueError(_FORMS)
     return {key: value for key, value in settings.items() if value}
 
 
@@ -53,7 +57,7 @@ def _keywords(dsn: str) -> dict[str, str]:
     while found := _KEYWORD.match(dsn, at):
         settings[found[1].lower()] = re.sub(r"\\(.)", r"\1", found[2] or found[3] or "", flags=re.DOTALL)
         at = found.end()
-    # Other drivers divide their pairs with semicolons, which would make the password part of the first value.
+    # Other drivers divide their pairs with semicolons.
     if not settings or at < len(dsn) or re.search(r";\s*(password|pwd)\s*=", dsn, re.IGNORECASE):
         raise ValueError(_FORMS)
     return settings

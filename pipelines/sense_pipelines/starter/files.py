@@ -1,11 +1,14 @@
 """Turns a file or a folder into sources."""
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from sense_pipelines.fetch.live import list_files
 from sense_pipelines.fetch.selection import Selection
 from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.tabular.folders import are_alike
 from sense_pipelines.starter.draft import Draft, file_pattern
 from sense_pipelines.starter.kinds import Kind, kind_of
 from sense_runtime.artifacts.report import LoadReport
@@ -15,6 +18,8 @@ from sense_runtime.pack.loading import PACK_FILE
 from sense_runtime.pack.sources import Source
 
 _DATABASES = ("sqlite", "duckdb")
+_DATA = ("tables", *_DATABASES)
+_SECRET = re.compile(r"passw|secret|token|api_?key|private_?key")
 _READS = "Sense reads documents, tables, SQLite and DuckDB files, and PostgreSQL URLs."
 
 
@@ -31,12 +36,15 @@ def add_path(draft: Draft, path: Path) -> None:
 
 def _add_folder(draft: Draft, folder: Path) -> None:
     own = {draft.folder / PACK_FILE, draft.folder / GOLD_FILE}
-    files = _listed(folder, "documents", own)
-    for listed_as in ("tables", *_DATABASES):
-        files |= _listed(folder, listed_as, own)
+    files = {name: path for kind in ("documents", *_DATA) for name, path in _listed(folder, kind, own).items()}
+    every = {name for kind in _DATA for name in _listed(folder, kind, own, obeys_gitignore=False)}
+    ignored = _outermost(every - files.keys(), files)
+    draft.notes += [f"Left out {folder / name}: git ignores it. Name it to have it read." for name in ignored]
     kinds = {name: kind for name, path in sorted(files.items()) if (kind := kind_of(path))}
     settings = _settings_files(kinds)
-    draft.notes += [f"Left out {files[name]}: it holds one object, as settings do, not rows." for name in settings]
+    draft.notes += [
+        f"Left out {files[name]}: it looks like settings, not rows. Name it to have it read." for name in settings
+    ]
     by_type: dict[str, list[str]] = defaultdict(list)
     for name, kind in kinds.items():
         if name not in settings:
@@ -53,23 +61,44 @@ def _add_folder(draft: Draft, folder: Path) -> None:
     if tables := by_type.get("tables"):
         include = _endings(tables)
         others = [file_pattern(name) for name in kinds.keys() - set(tables) if _endings([name])[0] in include]
-        draft.add_files(source_name("tables"), "tables", folder, include=include, exclude=sorted(others))
+        draft.add_files(
+            source_name("tables"),
+            "tables",
+            folder,
+            include=include,
+            exclude=[*sorted(others), *map(file_pattern, ignored)],
+        )
     for kind_name in ("records", "triples", *_DATABASES):
         for name in by_type.get(kind_name, []):
             draft.add_files(files[name].stem, kind_name, files[name], fields=kinds[name].fields)
 
 
-def _listed(folder: Path, kind: str, left_out: set[Path]) -> dict[str, Path]:
+def _listed(folder: Path, kind: str, left_out: set[Path], *, obeys_gitignore: bool = True) -> dict[str, Path]:
     """The files that a source of this type would take."""
     spec = Source(type=kind, path=".")
-    return list_files(folder, Selection(kind, spec, reader_for(spec), LoadReport()), left_out)
+    selection = Selection(kind, spec, reader_for(spec), LoadReport())
+    selection.obeys_gitignore = obeys_gitignore
+    return list_files(folder, selection, left_out)
+
+
+def _outermost(names: Iterable[str], kept: Iterable[str]) -> list[str]:
+    """For each file, the highest folder above it that holds nothing kept, or else the file."""
+    used = {PurePosixPath(), *(folder for name in kept for folder in PurePosixPath(name).parents)}
+    ways = ([*reversed(path.parents), path] for path in map(PurePosixPath, names))
+    return sorted({str(next(step for step in way if step not in used)) for way in ways})
 
 
 def _settings_files(kinds: dict[str, Kind]) -> list[str]:
-    """A file of one object is data only if another in its folder has the same keys."""
+    """A file of one flat object is data only if another in its folder is like it, and it holds no secret."""
     shapes = {name: (PurePosixPath(name).parent, kind.lone_object) for name, kind in kinds.items() if kind.lone_object}
     uses = Counter(shapes.values())
-    return [name for name, shape in shapes.items() if uses[shape] == 1]
+
+    def is_data(folder: PurePosixPath, keys: frozenset[str]) -> bool:
+        alike = sum(count for (place, other), count in uses.items() if place == folder and are_alike(keys, other))
+        return alike > 1 and not any(map(_SECRET.search, keys))
+
+    data = {shape for shape in uses if is_data(*shape)}
+    return [name for name, shape in shapes.items() if shape not in data]
 
 
 def _endings(names: list[str]) -> list[str]:

@@ -9,7 +9,7 @@ from statistics import fmean
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.sources.tabular.fields import read_fields
-from sense_pipelines.sources.tabular.objects import Record
+from sense_pipelines.sources.tabular.objects import Record, lone_record
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source
 
@@ -60,5 +60,12 @@ def _kind_of_rows(path: Path) -> Kind:
             title = next((names[name] for name in _TITLE_FIELDS if name in names), "title")
             parts = {"text": text, "title": title}
             return Kind("records", {part: name for part, name in parts.items() if name.lower() != part})
-    is_lone = path.suffix.lower() == ".json" and len(records) == 1
+    is_lone = path.suffix.lower() == ".json" and len(records) == 1 and _is_flat_object(path)
     return Kind("tables", lone_object=frozenset(names) if is_lone else None)
+
+
+def _is_flat_object(path: Path) -> bool:
+    """One object, with no list of records in it."""
+    record = lone_record(SourceFile(path.name, "", path), path.name)
+    lists = [value for value in (record or {}).values() if isinstance(value, list)]
+    return record is not None and not any(isinstance(item, dict) for items in lists for item in items)

@@ -13,7 +13,7 @@ from sense_pipelines import stages
 from sense_pipelines.fetch.snapshot import Snapshot
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
-from sense_pipelines.sources.base import Fetched, Triple
+from sense_pipelines.sources.base import Fetched, SourceTable, Triple
 from sense_pipelines.sources.registry import read, reader_for
 from sense_pipelines.starter.draft import Draft, file_pattern
 from sense_pipelines.workspace import Workspace
@@ -24,8 +24,10 @@ from sense_runtime.chunking.document import Document
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PACK_FILE, PackFile
 from sense_runtime.pack.model import Pack
+from sense_runtime.pack.sources import TablesSource
 
 _SAMPLED = 30
+_READ_FROM_ROWS = ("records", "triples")
 
 
 @dataclass
@@ -42,7 +44,7 @@ def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
         try:
             return _samples(name, draft, progress)
         except SenseError:
-            if not _exclude_unreadable(name, draft, progress):
+            if not _recast_unreadable(name, draft, progress) | _exclude_unreadable(name, draft, progress):
                 raise
         return _samples(name, draft, progress)
 
@@ -54,6 +56,8 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
             catalog = (stages.tables(work).folder / layout.CATALOG_FILE).read_bytes()
     samples = Samples(Catalog.model_validate_json(catalog))
     for source in sources:
+        if source.spec.type in _READ_FROM_ROWS and (fault := _fault(source)):
+            raise SenseError(fault)
         provides = reader_for(source.spec).provides
         some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLED)])
         if provides == "documents":
@@ -61,6 +65,25 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
         elif provides == "triples":
             samples.triples += islice(read(some, LoadReport()), _SAMPLED)
     return samples
+
+
+def _recast_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
+    """Rows that are no sound records or triples may still be a table."""
+    changed = False
+    with _workspace(name, draft, progress) as work:
+        for key, written in list(draft.sources.items()):
+            if written["type"] not in _READ_FROM_ROWS or not _fault(source := _fetch(work, key)):
+                continue
+            as_table = {"type": "tables", "path": written["path"]}
+            if not (fault := _fault(replace(source, spec=TablesSource(**as_table)))):
+                draft.sources[key] = as_table
+            elif len(draft.sources) > 1:
+                draft.notes.append(f"Left out a file that does not load. {fault}")
+                del draft.sources[key]
+            else:
+                continue
+            changed = True
+    return changed
 
 
 def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
@@ -83,8 +106,8 @@ def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
 
 def _fault(source: Fetched) -> str:
     try:
-        for table in read(source, LoadReport()):
-            for _ in table.rows:
+        for item in read(source, LoadReport()):
+            for _ in item.rows if isinstance(item, SourceTable) else ():
                 pass
     except SenseError as error:
         return str(error)

@@ -66,6 +66,7 @@ def test_a_mixed_folder_becomes_a_pack_that_builds_and_passes_its_smoke_test(tmp
         ({"data/photo.png": "x"}, "data", "holds no file that can be read"),
         ({"a.csv": FILES["ragged [old].csv"]}, "a.csv", "line 4"),
         ({"a.md": "Text.", "out/pack.json": "mine"}, "a.md", "exists already"),
+        ({}, "postgresql://me@127.0.0.1/shop&password=hunter2", "must be a URL such as postgresql://"),
         ({}, "mysql://me:hunter2@127.0.0.1/shop", "must be a URL such as postgresql://"),
     ],
 )
@@ -119,3 +120,23 @@ def test_a_multilingual_model_is_named_in_the_pack_only_where_it_can_run(tmp_pat
     said = sense("init", write(tmp_path, {"밸브.md": "창고에서 밸브를 교체했다"}), "--out", tmp_path).stdout
     assert "is not English" in said
     assert ("embedder" in json.loads((tmp_path / "pack.json").read_bytes())) is has_library
+
+
+def test_a_folder_gives_its_data_but_not_its_secrets(tmp_path):
+    shifts = "".join(json.dumps({"id": number, "body": REPORT}) + "\n" for number in range(40))
+    files = {
+        ".gitignore": "private/",
+        "private/deep/keys.csv": "user,password\nann,hunter2\n",
+        "config/dev.json": '{"host": "a", "password": "hunter2"}',
+        "config/live.json": '{"host": "b", "password": "hunter2"}',
+        "clients/c1.json": '{"id": 1, "name": "Ann"}',
+        "clients/c2.json": '{"id": 2, "name": "Bo", "vip": true}',
+        "single.json": '[{"id": 1}]',
+        "repeats.csv": f'id,body\n1,"{REPORT}"\n1,"{REPORT}"\n',
+        "cut.jsonl": shifts + '{"id": ',
+    }
+    said = sense("init", write(tmp_path / "data", files), "--out", tmp_path / "pack").stdout
+    pack = json.loads((tmp_path / "pack/pack.json").read_bytes())
+    assert set(pack["expectations"]) == {"clients", "single", "repeats"}
+    assert {"/private", "/config/dev.json"} < set(pack["sources"]["tables"]["exclude"])
+    assert "git ignores it" in said and "cut.jsonl, line 41" in said and "cut" not in pack["sources"]
