@@ -22,6 +22,7 @@ from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.rows import RowIndex
+from sense_runtime.home import write_atomically
 from sense_runtime.routing.lexicon import Lexicon
 from sense_runtime.search.clusters import Cluster, from_table
 from sense_runtime.text.budget import clip
@@ -109,7 +110,7 @@ def index(step: Step, passages: Step) -> Metadata:
     fields = pa.table(mapped.fields).group_by("field", use_threads=False).aggregate([("text", "count_distinct")])
     filters = [(field["field"], field["text_count_distinct"]) for field in fields[:_LISTED].to_pylist()]
     return {
-        **({"map": dg.MetadataValue.md(_map(mapped, clusters, table))} if _is_worth_a_map(mapped, clusters) else {}),
+        **({"map": _kept_map(step, mapped, clusters, table)} if _is_worth_a_map(mapped, clusters) else {}),
         "vectors": len(mapped),
         "keyword postings": len(mapped.posting_rows),
         "names": len(map_arrow(step.folder / layout.NAMES_FILE)),
@@ -170,6 +171,15 @@ def build(manifest: Manifest) -> Metadata:
 
 def _is_worth_a_map(mapped: Index, clusters: Sequence[Cluster]) -> bool:
     return len(mapped) >= _FEWEST_MAPPED and len(clusters) > 1
+
+
+def _kept_map(
+    step: Step, mapped: Index, clusters: Sequence[Cluster], table: dg.MarkdownMetadataValue
+) -> dg.MarkdownMetadataValue:
+    """Beside the step's files, not among them, since drawing takes seconds and a build has no use for it."""
+    if not (kept := step.folder.with_name("map.md")).is_file():
+        write_atomically(kept, _map(mapped, clusters, table))
+    return dg.MetadataValue.md(kept.read_text(encoding="utf-8"))
 
 
 def _map(mapped: Index, clusters: Sequence[Cluster], table: dg.MarkdownMetadataValue) -> str:
