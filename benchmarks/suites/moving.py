@@ -108,7 +108,7 @@ SUITES = (
         f"The chains of three or four passages in musique. Do the {_ITEMS} documents between the ends of a sense_path "
         "hold a middle passage? The ends are given as passages, or by their titles alone. Baselines search for both "
         "ends' text at once, for each in turn, or along the line between their vectors, and get as many documents "
-        "beside the ends.",
+        "beside the ends. One weight was added after scores over all cases had been seen.",
         CREDITS["musique"],
         _paths,
         {(SENSE, _BY_PASSAGE): 0.85},
