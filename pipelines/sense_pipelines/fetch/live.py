@@ -10,11 +10,18 @@ from pathspec import GitIgnoreSpec
 from sense_pipelines.fetch.selection import Patterns, Selection, is_clutter
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
+from sense_runtime.pack.loading import PackFile, expand
 from sense_runtime.text.words import well_formed
 
 _WILDCARD = re.compile(r"[*?\[]")
 
 _Ignored = list[tuple[Path, GitIgnoreSpec]]
+
+
+def source_path(name: str, pack_file: PackFile) -> Path:
+    # A pack written on Windows works elsewhere too.
+    written = expand(pack_file.pack.sources[name].path or "").replace("\\", "/")
+    return pack_file.folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
 def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[str, Path]:

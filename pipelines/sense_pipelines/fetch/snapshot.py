@@ -1,6 +1,5 @@
 """Takes a snapshot of one source: its selected files in the cache, by name and hash."""
 
-import os
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlsplit
@@ -16,7 +15,7 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.loading import PackFile, expand
+from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.sources import Source
 from sense_runtime.text.words import well_formed
 
@@ -67,9 +66,7 @@ def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[s
 
 
 def _live(name: str, pack_file: PackFile, reader: Reader, selection: Selection, progress: Progress) -> dict[str, str]:
-    # A pack written on Windows works elsewhere too.
-    written = expand(pack_file.pack.sources[name].path or "").replace("\\", "/")
-    path = pack_file.folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib raises on an unknown user)
+    path = live.source_path(name, pack_file)
     if path.is_file():
         file = well_formed(path.name)
         return (

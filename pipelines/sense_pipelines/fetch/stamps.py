@@ -1,6 +1,5 @@
 """Tells that a live source may have changed, without reading it. Only a build's hashes tell whether it has."""
 
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.hashing import hash_value
-from sense_runtime.pack.loading import PackFile, expand
+from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import Pack
 
 _DIGITS = 16
@@ -49,7 +48,7 @@ def file_stamp(files: Iterable[Path]) -> str:
 def _files(name: str, pack_file: PackFile) -> list[Path]:
     spec = pack_file.pack.sources[name]
     reader = reader_for(spec)
-    path = pack_file.folder / os.path.expanduser(expand(spec.path or "").replace("\\", "/"))  # noqa: PTH111
+    path = live.source_path(name, pack_file)
     files = [path]
     if not path.is_file():
         selection = Selection(name, spec, reader, LoadReport())
