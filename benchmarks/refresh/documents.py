@@ -1,12 +1,8 @@
 """What documents cost to build and to rebuild: `python -m benchmarks.refresh.documents 500 5000`."""
 
 import json
-import os
 import random
-import subprocess
-import sys
 import textwrap
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +12,7 @@ import click
 
 from benchmarks.corpora import CORPORA, Passage, pooled
 from benchmarks.refresh.pdf import Line, pdf
+from benchmarks.refresh.timing import timed_build
 
 CHANGED = 40
 _SECTIONS_A_PAGE = 3
@@ -49,19 +46,12 @@ def write_document(folder: Path, number: int, sections: Sequence[Passage]) -> No
 
 def build(folder: Path) -> Cost:
     records = "home/packs/documents/work/steps/*/*/step.json"
-    before, started = set(folder.glob(records)), time.monotonic()
-    with (folder / "result.json").open("wb") as output:
-        command = [sys.executable, "-m", "sense_runtime.cli", "build", str(folder), "--json"]
-        child = subprocess.Popen(command, stdout=output, env=os.environ | {"SENSE_HOME": str(folder / "home")})
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise click.ClickException("The build failed.")
-    seconds, result = time.monotonic() - started, json.loads((folder / "result.json").read_bytes())
+    before = set(folder.glob(records))
+    run = timed_build(folder, "The build failed.")
     steps = {file.parts[-3]: json.loads(file.read_bytes())["seconds"] for file in set(folder.glob(records)) - before}
-    peak_mb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Cost(seconds, cpu_seconds, peak_mb, result["embedded"], result["counts"]["passages"], steps)
+    return Cost(
+        run.seconds, run.cpu_seconds, run.peak_mb, run.result["embedded"], run.result["counts"]["passages"], steps
+    )
 
 
 def measure(count: int, length: int, embedder: str, passages: Sequence[Passage]) -> dict[str, Cost]:

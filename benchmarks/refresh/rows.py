@@ -1,16 +1,14 @@
 """What a whole `sense build` costs as one table grows: `python -m benchmarks.refresh.rows 100000 1000000`."""
 
 import json
-import os
-import subprocess
-import sys
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 import duckdb
+
+from benchmarks.refresh.timing import TimedBuild, timed_build
 
 MAX_PEAK_MB = 2_000
 MAX_GROWTH = 1.2
@@ -33,12 +31,6 @@ _PACK = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
-    cpu_seconds: float
-    peak_mb: float
-
-
 def write_pack(folder: Path, rows: int, ending: str) -> None:
     (data := folder / "data").mkdir()
     (folder / "pack.json").write_text(json.dumps(_PACK), encoding="utf-8")
@@ -50,20 +42,14 @@ def write_pack(folder: Path, rows: int, ending: str) -> None:
         customers.write_csv(str(data / "customers.csv"))
 
 
-def measure(rows: int, ending: str) -> Cost:
+def measure(rows: int, ending: str) -> TimedBuild:
     with TemporaryDirectory(prefix="sense-rows-") as name:
         folder = Path(name)
         write_pack(folder, rows, ending)
-        with (folder / "result.json").open("wb") as result:
-            command = [sys.executable, "-m", "sense_runtime.cli", "build", name, "--json"]
-            build = subprocess.Popen(command, stdout=result, env=os.environ | {"SENSE_HOME": str(folder / "home")})
-            _, status, usage = os.wait4(build.pid, 0)
-            build.returncode = os.waitstatus_to_exitcode(status)
-        if build.returncode:
-            raise click.ClickException(f"The build of {rows:,} rows failed.")
-        if (loaded := json.loads((folder / "result.json").read_bytes())["counts"]["rows"] - _CUSTOMERS) != rows:
-            raise click.ClickException(f"The build holds {loaded:,} of {rows:,} rows.")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+        build = timed_build(folder, f"The build of {rows:,} rows failed.")
+    if (loaded := build.result["counts"]["rows"] - _CUSTOMERS) != rows:
+        raise click.ClickException(f"The build holds {loaded:,} of {rows:,} rows.")
+    return build
 
 
 @click.command()
