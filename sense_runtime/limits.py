@@ -20,6 +20,8 @@ class Limit(Enum):
     GRAPH_PATHS = 10_000, "Paths followed at each step of a graph query; more are cut off, and the result says so"
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
     KEYWORD_ROWS = 50_000, "Rows of a table, or nodes of a source, found by keyword; a larger one is left out"
+    SCANNED_PASSAGES = 200_000, "Passages searched exactly; a larger pack is built with an HNSW index, and uses it"
+    THREADS = 64, "Cores used by one scan or one batch of texts to embed"
     INGEST_BYTES = 1_000_000, "Text and metadata in one call of `sense_ingest`"
     INGESTED_ITEMS = 100_000, "Ingested items in one pack"
     SESSIONS = 10_000, "Navigation sessions of one pack"

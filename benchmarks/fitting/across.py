@@ -54,7 +54,7 @@ def _settled(decisions: Sequence[Decision], weights: WeightsT) -> WeightsT:
 def _need(found: Candidates, weights: RowWeights, *, is_needed: bool) -> Decision:
     rows = which_row(found)
     return Decision(
-        whether_needed(found, rows, int(rows.scores(weights).argmax())), np.array([is_needed, not is_needed]), 1
+        whether_needed(found, rows, int(rows.scored(weights)[0].argmax())), np.array([is_needed, not is_needed]), 1
     )
 
 

@@ -69,10 +69,8 @@ def _examples(run: Run, packs: ExitStack, corpus: str, titles: bool, weight: flo
         asked += [(_as_keywords(text), relevant, False, weight * _OTHER_FORM) for text, relevant, _, _ in asked[::2]]
     if corpus == "musique":
         asked += [(text, (passage,), True, weight / 3) for text, passage in _first_hops(questions)]
-    for (text, relevant, single, worth), vector in zip(
-        asked, stores.embedder.embed_queries([a[0] for a in asked]), strict=True
-    ):
-        stepper = Stepper(Query(space, text, vector), stores.embedder)
+    for text, relevant, single, worth in asked:
+        stepper = Stepper(Query.of(space, stores.embedder, text))
         yield _Example(stepper, documents, frozenset(passage.id for passage in relevant), single, worth)
 
 
@@ -97,7 +95,7 @@ def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[De
     """Along the right passages, in the order that the weights prefer, and then the decision to stop."""
     while len(chain) < LONGEST_CHAIN:
         left = [] if example.single_hop else list(example.relevant.difference(example.documents[list(chain)]))
-        choice = example.stepper.steps([chain])[0].choice
+        choice = example.stepper.step([chain]).choice
         decision = Decision(choice, np.append(np.isin(example.documents[choice.rows], left), not left), example.weight)
         if decision.right.any():
             yield decision
@@ -108,4 +106,4 @@ def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[De
 
 def _best_right(decision: Decision, weights: StartWeights) -> int:
     rows = decision.choice.rows
-    return int(rows[np.where(decision.right[: len(rows)], decision.choice.scores(weights), -np.inf).argmax()])
+    return int(rows[np.where(decision.right[: len(rows)], decision.choice.scored(weights)[0], -np.inf).argmax()])

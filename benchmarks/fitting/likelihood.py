@@ -32,12 +32,12 @@ def _design(choice: Choice, weights: Weights) -> NDArray[np.float32]:
     matrix = np.zeros((len(choice.rows) + bool(choice.stop), len(columns)), np.float32)
     for name, values in choice.features.items():
         matrix[: len(choice.rows), columns[name]] = values
-    for bonuses in choice.bonuses:
-        entries = bonuses.taken(weights)[0]
+    for bonuses, taken in zip(choice.bonuses, choice.scored(weights)[1], strict=True):
+        entries = taken[taken >= 0]
         for name, values in bonuses.features.items():
             matrix[bonuses.candidate[entries], columns[name]] = values[entries]
-    for name, value in choice.stop.items():
-        matrix[-1, columns[name]] = value
+    for name, values in choice.stop.items():
+        matrix[-1, columns[name]] = values[0]
     return matrix
 
 

@@ -93,7 +93,7 @@ def index(work: Workspace) -> Step:
         embedder = open_embedder(embedder_of(work))
         build_index(passages.folder, vectors.folder, embedder, out, work.progress, _memos(work, INDEX))
 
-    return work.step(INDEX, [passages, vectors], None, make)
+    return work.step(INDEX, [passages, vectors], Limit.SCANNED_PASSAGES.get(), make)
 
 
 def graph(work: Workspace) -> Step:

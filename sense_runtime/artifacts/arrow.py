@@ -1,8 +1,9 @@
 """Arrow files as one uncompressed record batch, the form that maps into NumPy with no copy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from struct import calcsize
+from typing import Any, Literal
 
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -10,10 +11,23 @@ from numpy.typing import NDArray
 # Arrow files by name: a folder of them, or tables held in memory.
 ArrowFiles = Path | Mapping[str, pa.Table]
 
+_CACHE_LINE = 64
+
 
 def write_arrow(path: Path, table: pa.Table) -> None:
-    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_file(sink, table.schema) as writer:
-        writer.write_batch(_one_batch(table))
+    with pa.OSFile(str(path), "wb") as sink:
+        _write(sink, table)
+
+
+def aligned(table: pa.Table) -> pa.Table:
+    """Padded so that, once written, its first column starts a cache line, and a row is read in the fewest of them."""
+    for size in range(0, _CACHE_LINE, 8):
+        padded = table.replace_schema_metadata({"padding": " " * size})
+        _write(sink := pa.BufferOutputStream(), padded.slice(0, 1))
+        first = pa.ipc.open_file(written := sink.getvalue()).get_batch(0).column(0).buffers()[-1]
+        if not len(table) or (first.address - written.address) % _CACHE_LINE == 0:
+            break
+    return padded
 
 
 def map_arrow(path: Path) -> pa.RecordBatch:
@@ -22,6 +36,11 @@ def map_arrow(path: Path) -> pa.RecordBatch:
 
 def open_arrow(files: ArrowFiles, name: str) -> pa.RecordBatch:
     return map_arrow(files / name) if isinstance(files, Path) else _one_batch(files[name])
+
+
+def _write(sink: pa.NativeFile, table: pa.Table) -> None:
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_batch(_one_batch(table))
 
 
 def _one_batch(table: pa.Table) -> pa.RecordBatch:
@@ -36,5 +55,24 @@ def as_numpy(column: pa.Array) -> NDArray[Any]:
     return view
 
 
+def list_arrays(column: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Views of a column of lists: where each list starts, with the end of the last, and all their values."""
+    return as_numpy(column.offsets), as_numpy(column.values)
+
+
+def reader_of(column: pa.Array) -> Callable[[int], Any]:
+    """Reads one value of a column of text or numbers that has no nulls, several times quicker than Arrow does."""
+    if pa.types.is_integer(column.type):
+        return as_numpy(column).item
+    kind: Literal["q", "i"] = "q" if pa.types.is_large_string(column.type) else "i"
+    ends, text = (memoryview(buffer or b"") for buffer in column.buffers()[1:])
+    ends = ends[: len(ends) - len(ends) % calcsize(kind)].cast(kind)[column.offset :]
+    return lambda row: str(text[ends[row] : ends[row + 1]], "utf-8")
+
+
+def matrix_column(matrix: NDArray[Any]) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(pa.array(matrix.reshape(-1)), matrix.shape[1])
+
+
 def vector_column(vectors: NDArray[Any]) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(pa.array(vectors.reshape(-1), pa.float32()), vectors.shape[1])
+    return matrix_column(vectors.astype("float32", copy=False))

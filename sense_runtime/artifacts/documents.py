@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow, reader_of
 from sense_runtime.errors import SenseError, suggest
 
 
@@ -47,12 +47,13 @@ class Documents:
         self.documents = open_arrow(files, layout.DOCUMENTS_FILE)
         self.passages = open_arrow(files, layout.PASSAGES_FILE)
         self.document_rows = as_numpy(self.passages["document_row"])
+        self._passage_readers = [reader_of(column) for column in self.passages.columns]
 
     def document(self, row: int) -> StoredDocument:
         return StoredDocument(**self.documents.slice(row, 1).to_pylist()[0])
 
     def passage(self, row: int) -> Passage:
-        return Passage(**self.passages.slice(row, 1).to_pylist()[0])
+        return Passage(*[read(row) for read in self._passage_readers])
 
     def find_passage(self, passage_id: str) -> Passage | None:
         row = self.passages["id"].index(passage_id).as_py()

@@ -1,4 +1,4 @@
-"""What search maps into memory: vectors, keyword postings and the values that filters match."""
+"""What search maps into memory: vectors, their codes and graph, keyword postings and the values that filters match."""
 
 import json
 from functools import cached_property
@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow
+from sense_runtime.artifacts.coding import open_codes
 from sense_runtime.artifacts.mentions import Mentions
 from sense_runtime.artifacts.postings import Postings
+from sense_runtime.kernels.arrays import Hnsw, Keys, Rows, runs
+from sense_runtime.limits import Limit
 
 _EXACT_AS_FLOAT = 2**53
 
@@ -21,6 +24,8 @@ class Calibration(BaseModel):
 
     unrelated_cosine: float = 0
     """The best cosine that a question on another subject typically reaches."""
+    walk_width: int = 0
+    """The pool that a walk over the HNSW graph needs for its recall. 0 where there is no graph."""
 
 
 class Index(Postings):
@@ -33,13 +38,34 @@ class Index(Postings):
         self.mentions = Mentions(files)
         measured = (files / layout.CALIBRATION_FILE).read_bytes() if isinstance(files, Path) else "{}"
         self.calibration = Calibration.model_validate_json(measured)
+        self.codes = open_codes(files)
+        self.walk_width = self.calibration.walk_width
+        self.hnsw = open_hnsw(files) if self.walk_width and len(self) > Limit.SCANNED_PASSAGES.get() else None
+        by_passage = open_arrow(files, layout.PASSAGE_TERMS_FILE)
+        self._term_starts, self._terms = list_arrays(by_passage["terms"])
+        self.title_starts, self.title_terms = list_arrays(by_passage["title"])
+        self._id_keys, self._id_rows = map(as_numpy, open_arrow(files, layout.IDS_FILE).columns)
 
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def terms_of(self, row: int) -> Keys:
+        """Ascending."""
+        keys: Keys = self._keys[self._terms[self._term_starts[row] : self._term_starts[row + 1]]]
+        return keys
+
+    def rows_with_ids(self, keys: Keys) -> Rows:
+        first = self._id_keys.searchsorted(keys)
+        return self._id_rows[runs(first, self._id_keys.searchsorted(keys, "right") - first)[1]].astype(np.int64)
+
     @cached_property
     def field_names(self) -> list[str]:
         return list(self.fields["field"].unique().to_pylist())
+
+
+def open_hnsw(files: ArrowFiles) -> Hnsw:
+    batches = open_arrow(files, layout.HNSW_FILE), open_arrow(files, layout.HNSW_LAYERS_FILE)
+    return Hnsw(*(as_numpy(column) for batch in batches for column in batch.columns))
 
 
 def field_text(value: object) -> str:

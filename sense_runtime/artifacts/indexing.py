@@ -1,4 +1,4 @@
-"""Makes the keyword postings and filter values of an index, for a build or for a segment held in memory."""
+"""Makes the tables of an index, for a build or for a segment held in memory."""
 
 import json
 from array import array
@@ -10,9 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import aligned, vector_column
+from sense_runtime.artifacts.coding import code_tables
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.text.words import terms
 
 # BM25's usual constants: how soon repeats stop counting, and how much a passage's length counts.
@@ -50,8 +53,32 @@ def keyword_tables(passages: pa.Table, advance: Callable[[int], None] = lambda d
     }
 
 
-def field_table(documents: pa.Table) -> pa.Table:
-    return pa.Table.from_pylist(list(_field_values(documents)), layout.FIELDS)
+def index_tables(
+    documents: pa.Table, passages: pa.Table, vectors: Vectors, advance: Callable[[int], None] = lambda done: None
+) -> dict[str, pa.Table]:
+    """All of an index but its mention links, by file name."""
+    tables = keyword_tables(passages, advance) | code_tables(vectors)
+    ids = pa.table([hash_keys(passages["id"].to_pylist()), np.arange(len(passages))], schema=layout.IDS)
+    return tables | {
+        layout.VECTORS_FILE: aligned(pa.table({"vector": vector_column(vectors)})),
+        layout.PASSAGE_TERMS_FILE: _passage_terms(passages, tables[layout.TERMS_FILE], tables[layout.POSTINGS_FILE]),
+        layout.IDS_FILE: ids.sort_by("key"),
+        layout.FIELDS_FILE: pa.Table.from_pylist(list(_field_values(documents)), layout.FIELDS),
+    }
+
+
+def _passage_terms(passages: pa.Table, vocabulary: pa.Table, postings: pa.Table) -> pa.Table:
+    """So that a step need not read a passage to know its terms."""
+    rows = postings["passage"].to_numpy()
+    numbers = np.arange(len(vocabulary), dtype=np.int32).repeat(vocabulary["count"].to_numpy())
+    starts = np.append(0, np.bincount(rows, minlength=len(passages)).cumsum())
+    titles = passages["title"].combine_chunks().dictionary_encode()
+    keys = [hash_keys(dict.fromkeys(terms(title))) for title in titles.dictionary.to_pylist()]
+    columns = [
+        pa.LargeListArray.from_arrays(starts, numbers[np.argsort(rows, kind="stable")]),
+        pa.array(keys, layout.PASSAGE_TERMS.field("title").type).take(titles.indices),
+    ]
+    return pa.table(columns, schema=layout.PASSAGE_TERMS)
 
 
 def _field_values(documents: pa.Table) -> Iterator[dict[str, Any]]:

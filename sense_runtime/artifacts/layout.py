@@ -54,12 +54,24 @@ LANCE_TABLE = "chunks"
 
 INDEX = "index"
 VECTORS_FILE = "vectors.arrow"
+# `code` and `error` for each passage, then `low` and `step` for each dimension. `kernels.arrays.Codes` explains them.
+CODES_FILE = "codes.arrow"
+LEVELS_FILE = "levels.arrow"
+# Only in a large pack: `links` for each passage, then `row`, `below` and `links` for each node of the upper layers.
+HNSW_FILE = "hnsw.arrow"
+HNSW_LAYERS_FILE = "hnsw_layers.arrow"
 TERMS_FILE = "terms.arrow"
 # Sorted by key. A term's postings are the `count` rows of POSTINGS from `offset`.
 TERMS = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32())])
 POSTINGS_FILE = "postings.arrow"
 # `weight` is BM25's term frequency part; the rarity part is applied by the query.
 POSTINGS = pa.schema([("passage", pa.int32()), ("weight", pa.float32())])
+PASSAGE_TERMS_FILE = "passage_terms.arrow"
+# One row for each passage: its rows of TERMS, ascending, and the keys of its title's terms.
+PASSAGE_TERMS = pa.schema([("terms", pa.large_list(pa.int32())), ("title", pa.large_list(pa.uint64()))])
+IDS_FILE = "ids.arrow"
+# The hash of each passage's id, sorted.
+IDS = pa.schema([("key", pa.uint64()), ("passage", pa.int32())])
 FIELDS_FILE = "fields.arrow"
 # One row for each value that a filter can match. `number` is set where the value is one.
 FIELDS = pa.schema(
@@ -75,6 +87,9 @@ MENTIONS_FILE = "mentions.arrow"
 MENTIONS = pa.schema(
     [("key", pa.large_list(pa.uint64())), ("role", pa.large_list(pa.int8())), ("word", pa.large_list(pa.int32()))]
 )
+CUES_FILE = "cues.arrow"
+# One row for each passage: a short hash of each of its words, to tell which stand before a name.
+CUES = pa.schema([("cues", pa.large_list(pa.uint16()))])
 CLUSTERS_FILE = "clusters.arrow"
 # The largest first. `samples` are the rows of the passages nearest the centroid.
 CLUSTERS = pa.schema(

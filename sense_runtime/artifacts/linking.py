@@ -7,10 +7,12 @@ from pathlib import PurePosixPath
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.mentions import Role
+from sense_runtime.artifacts.mentions import cues_of
 from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.kernels.arrays import Role
 from sense_runtime.text.names import MAX_NAME_WORDS, Span, name_spans, span_key, title_keys
 from sense_runtime.text.words import Word, phrase_key, words
 
@@ -19,6 +21,7 @@ _Found = dict[str, tuple[Role, int]]
 
 # A text that opens with a name within this many words is taken to be about it.
 _LEAD_WORDS = 2
+_SPLIT_AT_ONCE = 50_000
 
 
 def mention_tables(
@@ -31,9 +34,10 @@ def mention_tables(
     """Two passes, each linear in the text: one to collect the names, and one to find them wherever they stand."""
     texts = passages["text"].to_pylist()
     subjects = list(subjects_of(passages))
-    names = Names()
+    names, stems = Names(), []
     for text, own in zip(texts, subjects, strict=True):
         parts = words(text)
+        stems.append(span_key(parts, (0, len(parts))))
         for key in [*own, *(span_key(parts, span) for span in name_spans(text, parts))]:
             names.add(key)
     explicit = explicit_links(passages, links) if links is not None else {}
@@ -47,7 +51,8 @@ def mention_tables(
             roles.append(role)
             places.append(place)
         advance(1)
-    return link_tables(len(texts), whole_corpus, hash_keys(ids), *map(np.asarray, (name_ids, rows, roles, places)))
+    columns = map(np.asarray, (name_ids, rows, roles, places))
+    return link_tables(pa.chunked_array([stems], pa.large_string()), whole_corpus, hash_keys(ids), *columns)
 
 
 class Names:
@@ -135,7 +140,10 @@ def explicit_links(passages: pa.Table, links: pa.Table) -> dict[int, _Found]:
     return found
 
 
-def link_tables(passages: int, whole_corpus: bool, hashes: np.ndarray, *columns: np.ndarray) -> dict[str, pa.Table]:
+def link_tables(
+    stems: pa.ChunkedArray, whole_corpus: bool, hashes: np.ndarray, *columns: np.ndarray
+) -> dict[str, pa.Table]:
+    """`stems` has each passage's stems, with spaces between them."""
     name_ids, _, roles, _ = columns
     # A name that stands in one passage, and is not its subject, links nothing, unless another segment has it too.
     useful = (np.bincount(name_ids)[name_ids] > int(whole_corpus)) | (roles <= Role.ALIAS)
@@ -144,10 +152,23 @@ def link_tables(passages: int, whole_corpus: bool, hashes: np.ndarray, *columns:
     order = np.lexsort((rows, roles, keys))
     distinct, offsets, counts = np.unique(keys[order], return_index=True, return_counts=True)
     subjects = np.bincount(np.searchsorted(distinct, keys), roles <= Role.ALIAS, len(distinct)).astype(np.int32)
-    starts = pa.array(np.searchsorted(rows, np.arange(passages + 1)))
+    starts = pa.array(np.searchsorted(rows, np.arange(len(stems) + 1)))
     by_passage = [pa.LargeListArray.from_arrays(starts, pa.array(column)) for column in (keys, roles, places)]
     return {
         layout.NAMES_FILE: pa.table([distinct, offsets, counts, subjects], schema=layout.NAMES),
         layout.BEARERS_FILE: pa.table([rows[order], roles[order]], schema=layout.BEARERS),
         layout.MENTIONS_FILE: pa.table(by_passage, schema=layout.MENTIONS),
+        layout.CUES_FILE: pa.table([_cues(stems)], schema=layout.CUES),
     }
+
+
+def _cues(stems: pa.ChunkedArray) -> pa.ChunkedArray:
+    parts = []
+    for start in range(0, len(stems), _SPLIT_AT_ONCE):
+        split = pc.ascii_split_whitespace(
+            pc.ascii_trim_whitespace(stems[start : start + _SPLIT_AT_ONCE].combine_chunks())
+        )
+        coded = split.values.dictionary_encode()
+        cues = cues_of(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+        parts.append(pa.LargeListArray.from_arrays(split.offsets, cues))
+    return pa.chunked_array(parts, layout.CUES.field("cues").type)

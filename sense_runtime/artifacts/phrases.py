@@ -21,7 +21,7 @@ MAX_PHRASE_WORDS = 24
 
 def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
     """Stable 64-bit hashes. Sorted, they are a dictionary that needs no loading."""
-    return np.frombuffer(b"".join(blake2b(key.encode(), digest_size=8).digest() for key in keys), dtype="<u8")
+    return np.frombuffer(bytearray().join([blake2b(key.encode(), digest_size=8).digest() for key in keys]), "<u8")
 
 
 def write_phrases(path: Path, table: pa.Table, column: str) -> None:

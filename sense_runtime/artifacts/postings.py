@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
 from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.kernels.arrays import Keys, Rows
+from sense_runtime.kernels.lookups import find_runs
 
 
 class Postings:
@@ -18,10 +20,10 @@ class Postings:
         self.posting_rows: NDArray[np.int32] = as_numpy(postings["passage"])
         self.posting_weights: NDArray[np.float32] = as_numpy(postings["weight"])
 
-    def postings(self, terms: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    def postings(self, terms: Sequence[str]) -> tuple[Rows, Rows]:
+        return self.postings_of(hash_keys(terms))
+
+    def postings_of(self, keys: Keys) -> tuple[Rows, Rows]:
         """Where each term's postings start, and how many there are: 0 for a term that nothing has."""
-        if not len(self._keys):
-            return np.zeros(len(terms), np.int64), np.zeros(len(terms), np.int32)
-        keys = hash_keys(terms)
-        rows = np.minimum(self._keys.searchsorted(keys), len(self._keys) - 1)
-        return self._offsets[rows], self._counts[rows] * (self._keys[rows] == keys)
+        found = find_runs(self._keys, self._offsets, self._counts, self._counts, keys)
+        return found[0], found[1]

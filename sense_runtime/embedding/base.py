@@ -16,6 +16,8 @@ from sense_runtime.text.budget import count_tokens
 from sense_runtime.text.words import well_formed
 
 Vectors = NDArray[np.float32]
+# A vector for each token, whose sum points the way of the text's, and where each token starts and ends.
+Tokens = tuple[Vectors, NDArray[np.int64]]
 
 
 class Embedder(ABC):

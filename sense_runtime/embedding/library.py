@@ -31,3 +31,6 @@ class LibraryModel:
             # The texts carry their prefix already, so the model's default prompt is switched off.
             vectors: Vectors = self._model.encode(list(texts), prompt="", show_progress_bar=False)
         return vectors
+
+    def encode_tokens(self, text: str) -> None:
+        """The library may pass its tokens through any modules, so their sum need not be the text's vector."""

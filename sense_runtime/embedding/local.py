@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from sense_runtime.embedding import model_files, model_store
-from sense_runtime.embedding.base import Embedder, Vectors, another_model, identify
+from sense_runtime.embedding.base import Embedder, Tokens, Vectors, another_model, identify
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand
@@ -20,6 +20,8 @@ class _Model(Protocol):
     def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
 
     def encode(self, texts: Sequence[str]) -> Vectors: ...
+
+    def encode_tokens(self, text: str) -> Tokens | None: ...
 
 
 class LocalEmbedder(Embedder):
@@ -40,6 +42,10 @@ class LocalEmbedder(Embedder):
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self._model.encode(texts)
+
+    def encode_tokens(self, text: str) -> Tokens | None:
+        """None unless the model's vector is the mean of its tokens'."""
+        return self._model.encode_tokens(text)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._model.count_tokens(texts) if texts else []

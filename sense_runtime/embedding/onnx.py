@@ -1,17 +1,23 @@
 """Runs a sentence-transformers model's ONNX export, with no PyTorch."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from sense_runtime.embedding.base import Vectors
+from sense_runtime.cores import on_every_core, usable_cores
+from sense_runtime.embedding.base import Tokens, Vectors
 from sense_runtime.embedding.model_files import ONNX_FILE, POOLING_FILE, TOKENIZER_FILE, pooling_of, read_config
 
 # Small batches of like length waste little on padding and stay in the processor's cache.
 _BATCH_TOKENS = 1024
+_MOST_THREADS_FOR_A_BATCH = 4
+_BATCHES_FOR_A_CORE = 3
 
 
 class OnnxModel:
@@ -30,35 +36,66 @@ class OnnxModel:
         self._tokenizer = Tokenizer.from_str(self._counter.to_str())
         self._tokenizer.enable_truncation(self.window)
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # Spinning threads would take the cores from the search that follows each query.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(folder / ONNX_FILE, options, providers=["CPUExecutionProvider"])
+        self._file = folder / ONNX_FILE
+        self._threads = min(usable_cores(), _MOST_THREADS_FOR_A_BATCH)
+        self._session = _open(self._file, self._threads)
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [len(encoding.ids) for encoding in self._counter.encode_batch(list(texts), add_special_tokens=False)]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        cleaned = [text.strip().lower() if self._lower_case else text.strip() for text in texts]
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(cleaned)]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(map(self._cleaned, texts)))]
         longest_first = np.argsort([-len(ids) for ids in tokens], kind="stable")
-        vectors = np.concatenate([self._run(batch) for batch in _batches([tokens[row] for row in longest_first])])
-        return vectors[np.argsort(longest_first)]
+        batches = list(_batches([tokens[row] for row in longest_first]))
+        if len(batches) >= _BATCHES_FOR_A_CORE * self._threads:
+            parts = on_every_core(partial(self._run, self._lone_session), batches)
+        else:
+            parts = [self._run(self._session, batch) for batch in batches]
+        return np.concatenate(parts)[np.argsort(longest_first)]
 
-    def _run(self, batch: list[list[int]]) -> Vectors:
+    def encode_tokens(self, text: str) -> Tokens | None:
+        if self._pooling != "mean":
+            return None
+        encoding = self._tokenizer.encode(self._cleaned(text))
+        ids, places = np.array([encoding.ids], np.int64), np.array(encoding.offsets, np.int64)
+        # Marks such as [CLS] stand for no text, and keep their place of 0 to 0.
+        places += (len(text) - len(text.lstrip())) * (places[:, 1:] > 0)
+        return self._states(self._session, ids, np.ones_like(ids))[0], places
+
+    def _cleaned(self, text: str) -> str:
+        return text.strip().lower() if self._lower_case else text.strip()
+
+    def _states(self, session: Any, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states: Vectors = session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return states
+
+    @cached_property
+    def _lone_session(self) -> Any:
+        """For a batch on each core, where no thread waits for another. It is a second copy of the weights."""
+        return self._session if self._threads == 1 else _open(self._file, 1)
+
+    def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[0])), np.int64)
         mask = np.zeros_like(ids)
         for row, tokens in enumerate(batch):
             ids[row, : len(tokens)] = tokens
             mask[row, : len(tokens)] = 1
-        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        hidden = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        hidden = self._states(session, ids, mask)
         # The sum points the same way as the mean, and the vector is normalised afterwards.
         pooled: Vectors = hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
         return pooled
+
+
+def _open(file: Path, threads: int) -> Any:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = threads
+    # Spinning threads would take the cores from the search that follows each query.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
 def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.embedding.base import Embedder, normalize
-from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.kernels.arrays import Scores
+from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.search.keywords import Keywords, fuse
 from sense_runtime.search.space import Space
 from sense_runtime.text.words import terms

@@ -1,6 +1,8 @@
 """The one way in which kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -8,12 +10,22 @@ import numba
 KernelT = TypeVar("KernelT", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. The flags that assume no infinities stay off: -inf marks a filtered row.
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}}
+# Python's check for a division by zero would keep a loop from vectorising.
+_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+# Numba renews a cached kernel when its own file changes, but not when one that it calls does.
+_SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: KernelT) -> KernelT:
     """Compile on first call. No signature is given, since one for writable arrays would reject read-only maps."""
+    function.__qualname__ += f"_{_SOURCES:08x}"
     try:
         return cast(KernelT, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # No folder for the cache can be written to.
         return cast(KernelT, numba.njit(**_OPTIONS)(function))
+
+
+def part(function: KernelT) -> KernelT:
+    """A piece that only kernels call. It is compiled into them, with no way in from Python."""
+    compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return cast(KernelT, compiled)

@@ -3,47 +3,46 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sense_runtime.kernels.arrays import Rows, Scores, Vectors
 from sense_runtime.kernels.compile import kernel
+from sense_runtime.kernels.goals import dot, no_leaders, offer, taken
 
-Scores = NDArray[np.float32]
+# Scores are compared with the floor so many at a time, in vector registers.
+_BLOCK = 64
 
 
 @kernel
-def dot_products(vectors: NDArray[np.float32], query: NDArray[np.float32], allowed: NDArray[np.bool_]) -> Scores:
-    """score[i] = vectors[i] · query, or -inf where a row is not allowed. Such rows are never read."""
-    scores = np.empty(vectors.shape[0], np.float32)
-    for row in range(vectors.shape[0]):
-        total = np.float32(-np.inf)
-        if allowed[row]:
-            total = np.float32(0)
-            for column in range(vectors.shape[1]):
-                total += vectors[row, column] * query[column]
-        scores[row] = total
-    return scores
+def dot_products(vectors: Vectors, targets: Vectors) -> Scores:
+    """products[t, i] = vectors[i] · targets[t], in one pass."""
+    products = np.empty((len(targets), len(vectors)), np.float32)
+    for row in range(len(vectors)):
+        for which in range(len(targets)):
+            products[which, row] = dot(vectors, row, targets, which)
+    return products
 
 
 @kernel
 def sum_postings(
     rows: NDArray[np.int32],
     weights: NDArray[np.float32],
-    offsets: NDArray[np.int64],
-    counts: NDArray[np.int32],
+    offsets: Rows,
+    counts: Rows,
     rarity: NDArray[np.float32],
     size: int,
 ) -> Scores:
     """BM25: score[i] = Σ over the query's terms t of rarity[t] * weight(t, i)."""
     scores = np.zeros(size, np.float32)
     for term in range(len(offsets)):
-        for posting in range(offsets[term], offsets[term] + counts[term]):
-            scores[rows[posting]] += rarity[term] * weights[posting]
+        for posting in range(offsets[term], offsets[term] + (counts[term] if rarity[term] else 0)):
+            scores[np.uint32(rows[posting])] += rarity[term] * weights[posting]
     return scores
 
 
 @kernel
 def sum_presence(
     rows: NDArray[np.int32],
-    offsets: NDArray[np.int64],
-    counts: NDArray[np.int32],
+    offsets: Rows,
+    counts: Rows,
     rarity: NDArray[np.float32],
     size: int,
 ) -> Scores:
@@ -56,24 +55,19 @@ def sum_presence(
 
 
 @kernel
-def top_rows(scores: Scores, k: int) -> NDArray[np.int64]:
+def top_rows(scores: Scores, k: int) -> Rows:
     """The rows of the k highest scores above -inf, best first. Of equal scores the earlier row wins."""
-    best = np.empty(k, np.int64)
-    if k == 0:  # Compiled code checks no bounds.
-        return best
-    held = 0
-    floor = np.float32(-np.inf)
-    for row in range(len(scores)):
-        if scores[row] > floor:
-            held = min(held + 1, k)
-            slot = held - 1
-            while slot > 0 and scores[best[slot - 1]] < scores[row]:
-                best[slot] = best[slot - 1]
-                slot -= 1
-            best[slot] = row
-            if held == k:
-                floor = scores[best[k - 1]]
-    return best[:held]
+    rows, best = no_leaders(k)
+    least = np.float32(-np.inf)
+    for start in range(0, len(scores) if k else 0, _BLOCK):
+        block, above = scores[start : start + _BLOCK], False
+        for place in range(len(block)):
+            above |= block[place] > least
+        for place in range(len(block) if above else 0):
+            if block[place] > least:
+                offer(rows, best, start + place, block[place])
+                least = max(least, best[k - 1])
+    return taken(rows, best)[0]
 
 
 @kernel
@@ -95,8 +89,8 @@ def best_in_groups(scores: Scores, groups: NDArray[np.int32]) -> Scores:
 def weights_at(
     rows: NDArray[np.int32],
     weights: NDArray[np.float32],
-    offsets: NDArray[np.int64],
-    counts: NDArray[np.int32],
+    offsets: Rows,
+    counts: Rows,
     wanted: NDArray[np.int64],
 ) -> Scores:
     """found[t, i] = weight(t, wanted[i]), or 0 where that row lacks the term. A term's postings are in row order."""

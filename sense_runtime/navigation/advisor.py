@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sense_runtime.kernels.reranking import cohesion
-from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.navigation.view import View
 from sense_runtime.navigation.wording import concepts_in, cue_in
 from sense_runtime.search.keywords import Keywords
@@ -99,7 +98,7 @@ def _of_one_subject(view: View, query: Query, concepts: list[str]) -> Advice | N
 
 def _is_scattered(query: Query) -> bool:
     usual = float(query.space.centre @ query.space.centre)
-    together = cohesion(query.space.vectors(top_rows(query.hybrid, _HITS)))
+    together = cohesion(query.space.vectors(query.best(_HITS)[0]))
     return together - usual < _SCATTERED * (1 - usual)
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.artifacts.mentions import Role
-from sense_runtime.embedding.base import Embedder
-from sense_runtime.kernels.scoring import Scores
+from sense_runtime.embedding.base import normalize
+from sense_runtime.kernels.arrays import Role, Scores
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.search.links import bearers, names_of
 from sense_runtime.search.query import Query
@@ -33,8 +32,8 @@ class Affinity:
     """From 0 to 1, or -inf where a row is not allowed."""
 
 
-def to_concept(query: Query, embedder: Embedder) -> Affinity:
-    start = Stepper(query, embedder).start()
+def to_concept(query: Query) -> Affinity:
+    start = Stepper(query).start()
     chances = start.chances(START)
     best = np.argsort(-chances, kind="stable")[:_SEEDS]
     seeds = {int(start.rows[i]): float(chances[i] / chances[best[0]]) for i in best}
@@ -43,14 +42,16 @@ def to_concept(query: Query, embedder: Embedder) -> Affinity:
 
 def to_passages(space: Space, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
     text = " ".join(space.passage(row).searched_text for row in rows)
-    mean = space.vectors(rows).mean(axis=0)
+    mean = normalize(space.vectors(rows).mean(axis=0))
     # They match themselves perfectly, which would dwarf every other match.
-    others = (space.visible if allowed is None else allowed) & ~np.isin(np.arange(len(space)), rows)
-    return _affinity(Query(space, text, mean / np.linalg.norm(mean), others), dict.fromkeys(rows, 1.0))
+    others = (space.visible if allowed is None else allowed).copy()
+    others[rows] = False
+    query = Query(space, text, mean, lambda spans: np.tile(mean, (len(spans), 1)), others)
+    return _affinity(query, dict.fromkeys(rows, 1.0))
 
 
 def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
-    meaning = np.clip((query.cosines - query.mean_cosine) / query.cosine_spread, 0, 1)
+    meaning = np.clip((query.aim.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
     direct = WEIGHTS.meaning * meaning + (1 - WEIGHTS.meaning) * query.bm25
     links = _links(query.space, seeds)
     scores = np.where(query.allowed, (1 - WEIGHTS.link) * direct + WEIGHTS.link * links, -np.inf)
@@ -75,14 +76,14 @@ def _links(space: Space, seeds: Mapping[int, float]) -> Scores:
 
 
 def _links_leaving(space: Space, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
-    keys, roles, _ = map(np.concatenate, zip(*(names_of(space, row) for row in rows), strict=True))
+    _, keys, roles, _ = names_of(space, np.array(rows))
     strongest_first = np.argsort(roles, kind="stable")
     keys, first = np.unique(keys[strongest_first], return_index=True)
     found = bearers(space, keys, most=_MOST_BEARERS)
     role = roles[strongest_first][first][found.name]
     doubts = (role > Role.MENTION) * 1 + (found.role > Role.MENTION)
-    only_shared = (role > Role.ALIAS) & ~found.is_subject
-    rarity = np.log((len(space) + 1) / found.count) / np.log(len(space) + 1)
+    only_shared = (role > Role.ALIAS) & (found.role > Role.ALIAS)
+    rarity = np.log((len(space) + 1) / found.holders) / np.log(len(space) + 1)
     strength = np.where(only_shared, WEIGHTS.shared_name * rarity**2, np.sqrt(rarity)) * WEIGHTS.doubtful_name**doubts
     # Plain words that two passages share are keywords, not a link.
     strength[only_shared & (np.maximum(role, found.role) == Role.PLAIN_WORDS)] = 0

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.errors import SenseError
-from sense_runtime.kernels import cones
-from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.kernels import reranking
+from sense_runtime.kernels.arrays import Scores
+from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.navigation.affinity import Affinity, to_concept, to_passages
 from sense_runtime.navigation.places import CLUSTER, rows_named
 from sense_runtime.navigation.view import Sight, View
@@ -35,7 +36,7 @@ def intersect(
     # Inside any cone, a passage scores by how well it suits all the concepts. The floor keeps one that is in every
     # cone ahead of one that is in fewer, at the default softness.
     scores = np.where(inside, (1 - WEIGHTS.joint) + WEIGHTS.joint * joint, -np.inf).astype(np.float32)
-    combined = cones.intersect(scores, float(softness), strict)
+    combined = reranking.intersect(scores, float(softness), strict)
     hits = [
         Hit(view.space.passage(row), float(combined[row]), reason=f"in {inside[:, row].sum()} of {len(concepts)} cones")
         for row in top_rows(combined, k).tolist()
@@ -87,7 +88,7 @@ def affinity_to(view: View, name: str, allowed: NDArray[np.bool_] | None = None)
         return to_passages(view.space, rows_named(view.space, name), allowed)
     if not (view.space.visible if allowed is None else allowed).any():
         raise SenseError("There is no passage to navigate. Widen the filter, or add some with sense_ingest.")
-    return to_concept(view.query(name, allowed), view.stores.embedder)
+    return to_concept(view.query(name, allowed))
 
 
 def _joint(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
@@ -100,7 +101,7 @@ def _joint(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) 
 def _in_cone(view: View, concept: Affinity, angle: float | None) -> NDArray[np.bool_]:
     if angle is None:
         return concept.scores >= WEIGHTS.in_view
-    return view.cone(view.aim_at(concept.query), angle) > -np.inf
+    return replace(view.aim_at(concept.query), degrees=angle).all_scores() > -np.inf
 
 
 def _term_weights(concepts: Sequence[Affinity]) -> dict[str, float]:

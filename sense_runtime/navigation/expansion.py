@@ -10,6 +10,7 @@ from sense_runtime.navigation.affinity import to_concept
 from sense_runtime.navigation.view import Pool, View
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.navigation.wording import sub_phrases
+from sense_runtime.search.aim import scan_together
 from sense_runtime.search.clusters import centroids_of
 from sense_runtime.search.query import Query
 
@@ -20,16 +21,17 @@ _EACH_DIRECTION = 10
 
 def expanded(view: View, query: Query, in_view: NDArray[np.bool_], size: int) -> Pool:
     """The best passage of each document that is tied to the query, or lies along another direction."""
-    affinity = to_concept(query, view.stores.embedder)
+    affinity = to_concept(query)
     scores = np.where(in_view, affinity.scores, np.float32(-np.inf))
     nearby = top_rows(scores, _NEARBY)
     if not len(nearby):
         return Pool(nearby, scores[nearby])
     sideways = np.zeros(len(scores), np.float32)
-    for direction in _directions(view, query, centroids_of(view.space.vectors(nearby), _CLUSTERS)):
-        alignment = view.aim(direction, in_view).alignment
-        rows = top_rows(alignment, _EACH_DIRECTION)
-        sideways[rows] = np.maximum(sideways[rows], rescaled(alignment[rows]))
+    directions = _directions(view, query, centroids_of(view.space.vectors(nearby), _CLUSTERS))
+    cones = [view.aim(direction, in_view) for direction in directions]
+    scan_together([cone.aim for cone in cones])
+    for rows, alignments in (cone.best_aligned(_EACH_DIRECTION) for cone in cones):
+        sideways[rows] = np.maximum(sideways[rows], rescaled(alignments))
     scores += np.float32(WEIGHTS.side_directions) * sideways
     rows = view.space.best_of_documents(scores, size)
     seed = next(iter(affinity.seeds))

@@ -5,20 +5,21 @@ import numpy as np
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.embedding.base import normalize
-from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.navigation.view import View
+from sense_runtime.search.aim import NEAREST, Aim
 from sense_runtime.search.clusters import Cluster, find_clusters, from_table, usual_count
 
 # A scan around a query covers the nearest third of the passages, within these bounds.
 _FEWEST_AROUND = 12
 _MOST_AROUND = 200
 _CLUSTERS_AROUND = 6
+_PASSAGES_FOR_A_DOCUMENT = 10
 
 
 def scan(view: View, query: str | None, count: int | None) -> list[Cluster]:
     space = view.space
     if query is not None:
-        rows = top_rows(view.query(query).hybrid, min(_MOST_AROUND, max(len(space) // 3, _FEWEST_AROUND, count or 0)))
+        rows = view.query(query).best(min(_MOST_AROUND, max(len(space) // 3, _FEWEST_AROUND, count or 0)))[0]
         return find_clusters(space, rows, count or min(_CLUSTERS_AROUND, usual_count(len(rows))))
     if len(space.segments) == 1 and count in (None, usual_count(len(space))):
         return from_table(map_arrow(view.stores.folder(layout.INDEX) / layout.CLUSTERS_FILE))
@@ -30,4 +31,9 @@ def nearest(view: View, count: int) -> list[int]:
     """One passage for each of the nearest documents. Everything is equally far from the origin, so it has none."""
     if not view.place.vector.any():
         return []
-    return list(view.space.best_of_documents(view.space.cosines(normalize(view.place.vector)), count).tolist())
+    space, aim = view.space, Aim(view.space, normalize(view.place.vector))
+    rows = aim.best(NEAREST, _PASSAGES_FOR_A_DOCUMENT * count)[0]
+    firsts = np.sort(np.unique(space.document_rows[rows], return_index=True)[1])
+    if len(firsts) < count:
+        return list(space.best_of_documents(np.where(space.visible, aim.products[0], -np.inf), count).tolist())
+    return list(rows[firsts[:count]].tolist())

@@ -1,16 +1,17 @@
 """Multi-hop search: a beam over chains of passages. A passage ranks by its chance of being in the right chain."""
 
 from dataclasses import dataclass, field
-
-import numpy as np
+from typing import NamedTuple
 
 from sense_runtime.search.steps import Chain, Stepper
-from sense_runtime.search.weights import START, STEP
+from sense_runtime.search.weights import START
 
 LONGEST_CHAIN = 4
 _BEAM = 8
 # A chain less likely than this is not followed, so a query that needs no step pays for few.
 _LEAST_CHANCE = 0.005
+# One order of a chain is forgotten below this, though with the other orders it might have been followed.
+_LEAST_PART = _LEAST_CHANCE / 20
 
 
 @dataclass
@@ -26,37 +27,34 @@ class Reached:
             self._best, self.via = chance, via
 
 
-@dataclass(frozen=True)
-class _Branch:
+class _Branch(NamedTuple):
     chance: float
-    lineage: dict[int, Chain]
-    """The chain's rows in order, each with the rows that led to it."""
+    rows: Chain
+    ways: tuple[Chain, ...]
+    """For each of its rows, the rows that led to it."""
 
 
 def follow_chains(stepper: Stepper, k: int) -> dict[int, Reached]:
     """The k likeliest rows, best first."""
-    reached: dict[int, Reached] = {}
     start = stepper.start()
-    branches = []
-    for row, chance in zip(start.rows.tolist(), start.chances(START).tolist(), strict=True):
-        reached[row] = Reached()
-        reached[row].add(chance, ())
-        branches.append(_Branch(chance, {row: ()}))
+    firsts = list(zip(start.rows.tolist(), start.chances(START).tolist(), strict=True))
+    reached = {row: Reached(chance, (), chance) for row, chance in firsts}
+    branches = [_Branch(chance, (row,), ((),)) for row, chance in firsts if chance >= _LEAST_CHANCE]
     for _ in range(LONGEST_CHAIN - 1):
-        branches = _extend(stepper, _likeliest(branches), reached, max(k, _BEAM))
+        if beam := _likeliest(branches):
+            branches = _extend(stepper, beam, reached, max(k, _BEAM))
     return dict(sorted(reached.items(), key=lambda item: -item[1].chance)[:k])
 
 
 def _extend(stepper: Stepper, beam: list[_Branch], reached: dict[int, Reached], width: int) -> list[_Branch]:
     longer = []
-    for branch, step in zip(beam, stepper.steps([tuple(branch.lineage) for branch in beam]), strict=True):
-        chances = branch.chance * step.choice.chances(STEP)
-        origins = step.origins()
-        for candidate in np.argsort(-chances, kind="stable")[:width].tolist():
-            row, chance, origin = int(step.choice.rows[candidate]), float(chances[candidate]), origins.get(candidate)
-            via = () if origin is None else (*branch.lineage[origin], origin)
-            reached.setdefault(row, Reached()).add(chance, via)
-            longer.append(_Branch(chance, branch.lineage | {row: via}))
+    ways = [[*((*way, row) for way, row in zip(branch.ways, branch.rows, strict=True)), ()] for branch in beam]
+    for number, row, share, origin in stepper.step([branch.rows for branch in beam]).likeliest(width):
+        branch, via = beam[number], ways[number][origin]
+        chance = branch.chance * share
+        (reached.get(row) or reached.setdefault(row, Reached())).add(chance, via)
+        if chance >= _LEAST_PART:
+            longer.append(_Branch(chance, (*branch.rows, row), (*branch.ways, via)))
     return longer
 
 
@@ -64,7 +62,7 @@ def _likeliest(branches: list[_Branch]) -> list[_Branch]:
     """Chains of the same passages in another order are one chain, kept in its likeliest order."""
     merged: dict[frozenset[int], _Branch] = {}
     for branch in sorted(branches, key=lambda branch: -branch.chance):
-        first = merged.get(rows := frozenset(branch.lineage))
-        merged[rows] = _Branch(first.chance + branch.chance, first.lineage) if first else branch
+        first = merged.get(rows := frozenset(branch.rows))
+        merged[rows] = _Branch(first.chance + branch.chance, first.rows, first.ways) if first else branch
     best = sorted(merged.values(), key=lambda branch: -branch.chance)[:_BEAM]
     return [branch for branch in best if branch.chance >= _LEAST_CHANCE]

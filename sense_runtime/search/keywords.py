@@ -6,31 +6,37 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.kernels.scoring import Scores
-from sense_runtime.search.space import Space
+from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.kernels.arrays import Keys, Scores
+from sense_runtime.search.space import Space, Terms
 from sense_runtime.text.words import stem, terms, words
+
+# Cosines spread less than BM25 scaled to a top of 1, so they count for half as much again.
+COSINE_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
 class Keywords:
-    space: Space
     terms: tuple[str, ...]
+    keys: Keys
+    postings: Terms
     rarity: NDArray[np.float32]
 
     @classmethod
     def of(cls, space: Space, query: str) -> "Keywords":
         found = tuple(dict.fromkeys([*terms(query), *_closed_compounds(space, query)]))
-        return cls(space, found, rarity_of(space.passages_with(found), len(space)))
+        postings = space.terms(keys := hash_keys(found))
+        return cls(found, keys, postings, rarity_of(postings.counts, len(space)))
 
     def weights(self) -> dict[str, float]:
         return dict(zip(self.terms, self.rarity.tolist(), strict=True))
 
     def bm25(self) -> Scores:
-        return self.space.bm25(self.terms, self.rarity)
+        return self.postings.bm25(self.rarity)
 
     def coverage(self) -> Scores:
         """The share of the terms that each passage holds, each weighted by its rarity."""
-        shares = self.space.presence(self.terms, self.rarity / (self.rarity.sum() or np.float32(1)))
+        shares = self.postings.presence(self.rarity / (self.rarity.sum() or np.float32(1)))
         # Rounding can pass 1, and a chance derived from that would be negative.
         return shares.clip(max=np.float32(1))
 
@@ -42,8 +48,8 @@ def rarity_of(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:
-    """BM25 scaled to a top of 1, plus the cosine. Cosines spread less, so they count for half as much again."""
-    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(1.5) * cosines
+    """BM25 scaled to a top of 1, plus the cosine."""
+    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(COSINE_WEIGHT) * cosines
     return fused
 
 

@@ -1,24 +1,30 @@
-"""A query, measured once against every passage: its keywords, its vector, and the names in it."""
+"""A query, and what is measured once for it: its keywords, its vector, and the names in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.embedding.base import Vectors
-from sense_runtime.kernels.scoring import Scores
-from sense_runtime.search.keywords import Keywords, fuse
+from sense_runtime.embedding.base import Embedder
+from sense_runtime.embedding.queries import WordVectors, embed_query
+from sense_runtime.kernels.arrays import Goal, Keys, Mask, Rows, Scores, Vectors
+from sense_runtime.kernels.lookups import are_among
+from sense_runtime.search.aim import NEAREST, Aim, Leaders
+from sense_runtime.search.cone import Cone
+from sense_runtime.search.keywords import COSINE_WEIGHT, Keywords
 from sense_runtime.search.links import Bearers, bearers
 from sense_runtime.search.space import Space
 from sense_runtime.text.language import question_form
-from sense_runtime.text.names import MAX_NAME_WORDS, Span, span_key
+from sense_runtime.text.names import MAX_NAME_WORDS, Span
 from sense_runtime.text.words import Word, terms, words
 
 _LEAST_SPREAD = 0.25
+_HYBRID = Goal(cosine=COSINE_WEIGHT)
 
 
 @dataclass(frozen=True)
@@ -35,34 +41,85 @@ class Naming:
     """Whether it is not merely part of a longer name in the query."""
 
 
+class Namings(NamedTuple):
+    """The same in columns, by ascending row."""
+
+    rows: Rows
+    start: Rows
+    end: Rows
+    holders: Rows
+    subjects: Rows
+    whole: Mask
+    share: Scores
+
+
 class Query:
-    def __init__(self, space: Space, text: str, vector: Vectors, allowed: NDArray[np.bool_] | None = None) -> None:
+    def __init__(
+        self, space: Space, text: str, vector: Vectors, word_vectors: WordVectors, allowed: Mask | None = None
+    ) -> None:
         self.space = space
         self.text = text
         self.vector = vector
+        self._word_vectors = word_vectors
         self.allowed = space.visible if allowed is None else allowed
         self.keywords = Keywords.of(space, text)
-        self.cosines = space.cosines(vector, self.allowed)
-        bm25 = self.keywords.bm25() * self.allowed
-        self.top_bm25 = float(bm25.max(initial=0)) or 1.0
-        self.bm25: Scores = bm25 / np.float32(self.top_bm25)
+        self.aim = Aim(space, vector)
+        self.cone: Cone | None = None
+        self.bm25 = self.permitted(self.keywords.bm25())
+        self.top_bm25 = float(self.bm25.max(initial=0)) or 1.0
+        self.bm25 /= np.float32(self.top_bm25)
 
-    def within(self, rows: NDArray[np.bool_]) -> "Query":
-        """The same measures, on the same scale, with only these rows allowed."""
+    @classmethod
+    def of(cls, space: Space, embedder: Embedder, text: str, allowed: Mask | None = None) -> "Query":
+        return cls(space, text, *embed_query(embedder, text), allowed)
+
+    def parts(self, left: Mask) -> Vectors:
+        """For each line of `left`, which marks terms: the directions of those words, and of the other words."""
+        vectors, terms = self._telling_words
+        is_left = np.concatenate([left, np.ones((len(left), 1), np.bool_)], axis=1)[:, terms]
+        sums = np.stack([is_left, ~is_left], axis=1).astype(np.float32) @ vectors
+        lengths = np.sqrt(np.square(sums).sum(axis=2, keepdims=True))
+        return np.where(lengths > 0, sums / np.maximum(lengths, np.float32(1e-12)), self.vector)
+
+    def within(self, cone: Cone) -> "Query":
+        """The same measures, on the same scale, with only the rows inside the cone admitted."""
         narrowed = copy(self)
-        narrowed.allowed = self.allowed & rows
-        narrowed.hybrid = np.where(rows, self.hybrid, np.float32(-np.inf))
-        narrowed.named = self.named
+        narrowed.cone, narrowed.top_cosine, narrowed.named = cone, self.top_cosine, self.named
         return narrowed
 
-    def held_by(self, rows: Iterable[int]) -> NDArray[np.bool_]:
+    def admits(self, rows: Rows) -> Mask:
+        return self.cone.scores(rows) > -np.inf if self.cone else self.allowed[rows]
+
+    def permitted(self, scores: Scores) -> Scores:
+        """0 for the rows that the filter leaves out."""
+        return scores if self.allowed is self.space.visible and len(self.space.segments) == 1 else scores * self.allowed
+
+    def held_by(self, rows: Iterable[int]) -> Mask:
         """For each term, whether one of these passages has it."""
-        held = {term for row in rows for term in terms(self.space.passage(row).searched_text)}
-        return np.array([term in held for term in self.keywords.terms], np.bool_)
+        held = np.zeros(len(self.keywords.keys), np.bool_)
+        for row in rows:
+            held |= are_among(self.space.terms_of(row), self.keywords.keys)
+        return held
+
+    def nearest(self, k: int) -> Leaders:
+        return self.aim.best(NEAREST, k, self.allowed)
+
+    def best(self, k: int) -> Leaders:
+        """By BM25 and cosine, fused."""
+        if self.cone:
+            return self.cone.aim.best(self.cone.bounding(_HYBRID), k, self.allowed, self.bm25)
+        return self.aim.best(_HYBRID, k, self.allowed, self.bm25)
+
+    def cosines(self, rows: Sequence[int] | Rows) -> Scores:
+        return self.aim.scores(NEAREST, np.asarray(rows, np.int64))
 
     @cached_property
-    def hybrid(self) -> Scores:
-        return fuse(self.bm25, self.cosines)
+    def sorted_keys(self) -> Keys:
+        return np.sort(self.keywords.keys)
+
+    @cached_property
+    def top_cosine(self) -> float:
+        return float(self.nearest(1)[1].max(initial=-1))
 
     @cached_property
     def coverage(self) -> Scores:
@@ -76,40 +133,55 @@ class Query:
     @cached_property
     def cosine_spread(self) -> float:
         """From the usual cosine to the best. The floor keeps noise from being magnified where nothing is near."""
-        return max(float(self.cosines.max(initial=-1)) - self.mean_cosine, _LEAST_SPREAD * (1 - self.mean_cosine), 1e-3)
+        return max(self.top_cosine - self.mean_cosine, _LEAST_SPREAD * (1 - self.mean_cosine), 1e-3)
 
     @cached_property
     def words(self) -> list[Word]:
         return words(self.text)
 
     @cached_property
+    def _telling_words(self) -> tuple[Vectors, Rows]:
+        """The vector of each word that is no stop word, and which of the terms it is, or -1."""
+        telling = [word for word in self.words if not word.is_stop]
+        places = {term: place for place, term in enumerate(self.keywords.terms)}
+        vectors = self._word_vectors([(word.start, word.end) for word in telling])
+        return vectors, np.array([places.get(word.stem, -1) for word in telling], np.int64)
+
+    @cached_property
     def _spans(self) -> list[Span]:
-        count = len(self.words)
+        count, is_stop = len(self.words), [word.is_stop for word in self.words]
         return [
             (start, end)
             for start in range(count)
-            for end in range(start + 1, min(start + MAX_NAME_WORDS, count) + 1)
-            if end > start + 1 or not self.words[start].is_stop
+            for end in range(start + 1 + is_stop[start], min(start + MAX_NAME_WORDS, count) + 1)
         ]
 
     @cached_property
     def phrase_keys(self) -> NDArray[np.uint64]:
         """Of every run of its words, since any of them may be a name."""
-        return hash_keys(span_key(self.words, span) for span in self._spans)
+        stems = [word.stem for word in self.words]
+        return hash_keys([" ".join(stems[start:end]) for start, end in self._spans])
 
     @cached_property
     def named(self) -> dict[int, Naming]:
         """By row, with the longest name where a passage is named in several ways."""
-        found = bearers(self.space, self.phrase_keys, subjects_only=True)
+        found = bearers(self.space, self.phrase_keys, subjects_only=np.ones(len(self.phrase_keys), np.bool_))
         spans = {span for name in found.name.tolist() if not self._asks_on(span := self._spans[name])}
         shares = {span: self._share_of(span) for span in spans}
         named: dict[int, Naming] = {}
-        for name, row, _, count, subjects in zip(*(column.tolist() for column in vars(found).values()), strict=True):
+        for name, row, _, count, subjects in zip(*(column.tolist() for column in found), strict=True):
             span = self._spans[name]
             if self.allowed[row] and shares.get(span, 0) > (named[row].share if row in named else 0):
                 whole = not any(other != span and other[0] <= span[0] and span[1] <= other[1] for other in spans)
                 named[row] = Naming(span, shares[span], count, subjects, whole)
         return named
+
+    @cached_property
+    def namings(self) -> Namings:
+        named = sorted(self.named.items())
+        numbers = np.array([(row, *n.span, n.count, n.subjects, n.whole) for row, n in named], np.int64).reshape(-1, 6)
+        rows, start, end, count, subjects, whole = numbers.T.copy()
+        return Namings(rows, start, end, count, subjects, whole > 0, np.array([n.share for _, n in named], np.float32))
 
     @cached_property
     def mentioned(self) -> tuple[Bearers, Scores]:
@@ -127,5 +199,10 @@ class Query:
         return is_plain and goes_on and first.text in question_form("question")
 
     def _share_of(self, span: Span) -> float:
-        weights, text = self.keywords.weights(), self.text[self.words[span[0]].start : self.words[span[1] - 1].end]
-        return sum(weights.get(term, 0) for term in set(terms(text))) / (sum(weights.values()) or 1.0)
+        text = self.text[self.words[span[0]].start : self.words[span[1] - 1].end]
+        return sum(self._term_shares.get(term, 0) for term in set(terms(text)))
+
+    @cached_property
+    def _term_shares(self) -> dict[str, float]:
+        total = sum((weights := self.keywords.weights()).values()) or 1.0
+        return {term: weight / total for term, weight in weights.items()}

@@ -8,7 +8,8 @@ import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.embedding.base import normalize
-from sense_runtime.kernels.scoring import Scores, top_rows
+from sense_runtime.kernels.arrays import Rows, Scores
+from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.search.chains import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.search.filters import allowed_passages
 from sense_runtime.search.ingested import current_space
@@ -70,21 +71,24 @@ def rank(
     if mode == "keyword":
         keywords = Keywords.of(space, text)
         bm25 = keywords.bm25() * allowed
-        rows, hits = _top_hits(space, np.where(bm25 > 0, bm25, np.float32(-np.inf)), k)
-        return Ranking(hits, keywords.weights(), _relevance(rows, [_by_terms(keywords.coverage())]))
-    query = Query(space, text, stores.embedder.embed_queries([text])[0], allowed)
+        rows = top_rows(bm25, k)
+        rows = rows[bm25[rows] > 0]
+        relevance = _relevance([_by_terms(keywords.coverage()[rows[: RELEVANCE.judged_hits]])])
+        return Ranking(_hits(space, rows, bm25[rows]), keywords.weights(), relevance)
+    query = Query.of(space, stores.embedder, text, allowed)
     if mode == "auto":
-        reached = follow_chains(Stepper(query, stores.embedder, k), k)
+        reached = follow_chains(Stepper(query, k), k)
         return Ranking(
             chained_hits(space, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
         )
-    rows, hits = _top_hits(space, query.cosines if mode == "dense" else query.hybrid, k)
-    return Ranking(hits, query.keywords.weights(), _relevance_alone(stores, query, rows))
+    rows, scores = query.nearest(k) if mode == "dense" else query.best(k)
+    return Ranking(_hits(space, rows, scores), query.keywords.weights(), _relevance_alone(stores, query, rows.tolist()))
 
 
 def chained_hits(space: Space, reached: Mapping[int, Reached]) -> tuple[Hit, ...]:
+    passages = {row: space.passage(row) for row in {row for own, found in reached.items() for row in (own, *found.via)}}
     return tuple(
-        Hit(space.passage(row), found.chance ** (1 / _CHANCE_ROOT), tuple(space.passage(r).id for r in found.via))
+        Hit(passages[row], found.chance ** (1 / _CHANCE_ROOT), tuple(passages[earlier].id for earlier in found.via))
         for row, found in reached.items()
     )
 
@@ -101,12 +105,13 @@ def chained_relevance(stores: Stores, query: Query, reached: Mapping[int, Reache
     if len(chain) > 1:
         coverage = np.array([query.keywords.rarity @ query.held_by(chain) / (query.keywords.rarity.sum() or 1)])
         cosine = normalize(query.space.vectors(chain).sum(axis=0, keepdims=True)) @ query.vector
-        together = _relevance([0], [_by_terms(coverage), _by_cosine(stores, cosine)])
+        together = _relevance([_by_terms(coverage), _by_cosine(stores, cosine)])
     return max(together, _relevance_alone(stores, query, rows))
 
 
 def _relevance_alone(stores: Stores, query: Query, rows: Sequence[int]) -> float:
-    return _relevance(rows, [_by_terms(query.coverage), _by_cosine(stores, query.cosines)])
+    judged = list(rows[: RELEVANCE.judged_hits])
+    return _relevance([_by_terms(query.coverage[judged]), _by_cosine(stores, query.cosines(judged))])
 
 
 def _by_cosine(stores: Stores, cosines: Scores) -> Scores:
@@ -117,16 +122,14 @@ def _by_cosine(stores: Stores, cosines: Scores) -> Scores:
     )
 
 
-def _top_hits(space: Space, scores: Scores, k: int) -> tuple[list[int], tuple[Hit, ...]]:
-    rows = top_rows(scores, k).tolist()
-    return rows, tuple(Hit(space.passage(row), float(scores[row])) for row in rows)
+def _hits(space: Space, rows: Rows, scores: Scores) -> tuple[Hit, ...]:
+    return tuple(map(Hit, map(space.passage, rows.tolist()), scores.tolist()))
 
 
 def _by_terms(coverage: Scores) -> Scores:
     return (coverage - RELEVANCE.unrelated_coverage) / (1 - RELEVANCE.unrelated_coverage)
 
 
-def _relevance(rows: Sequence[int], signs: Sequence[Scores]) -> float:
-    """The mean of some signs, each 0 at chance and 1 when sure, at the best of the first rows."""
-    judged = list(rows[: RELEVANCE.judged_hits])
-    return float(np.clip([sign[judged] for sign in signs], 0, 1).mean(axis=0).max(initial=0))
+def _relevance(signs: Sequence[Scores]) -> float:
+    """The mean of some signs, each 0 at chance and 1 when sure, at the best of the rows that they are given for."""
+    return float(np.clip(signs, 0, 1).mean(axis=0).max(initial=0))

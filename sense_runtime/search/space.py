@@ -1,25 +1,27 @@
 """The passages that a search runs over: a build's, and any held in memory beside them, under one row numbering."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate
+from functools import cached_property, reduce
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy, vector_column
+from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument, one_document
 from sense_runtime.artifacts.index import Index
-from sense_runtime.artifacts.indexing import field_table, keyword_tables
+from sense_runtime.artifacts.indexing import index_tables
 from sense_runtime.artifacts.linking import mention_tables
-from sense_runtime.embedding.base import Vectors
-from sense_runtime.kernels.scoring import Scores, best_in_groups, dot_products, sum_postings, sum_presence, top_rows
+from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.kernels.arrays import Keys, Rows, Scores, Vectors
+from sense_runtime.kernels.scoring import best_in_groups, dot_products, sum_postings, sum_presence, top_rows
 from sense_runtime.stores import Stores
+from sense_runtime.text.words import well_formed
 
 _CENTRE_SAMPLE = 2_000
 
@@ -31,15 +33,9 @@ class Segment:
 
     @classmethod
     def in_memory(cls, documents: pa.Table, passages: pa.Table, vectors: Vectors, *, linked: bool = False) -> "Segment":
-        tables = keyword_tables(passages) | mention_tables(
-            passages if linked else passages.slice(0, 0), whole_corpus=False
-        )
-        tables |= {
-            layout.DOCUMENTS_FILE: documents,
-            layout.PASSAGES_FILE: passages,
-            layout.VECTORS_FILE: pa.table({"vector": vector_column(vectors)}),
-            layout.FIELDS_FILE: field_table(documents),
-        }
+        tables = index_tables(documents, passages, vectors)
+        tables |= mention_tables(passages if linked else passages.slice(0, 0), whole_corpus=False)
+        tables |= {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
         return cls(Documents(tables), Index(tables))
 
 
@@ -58,11 +54,7 @@ class Space:
         return segment.documents.passage(within)
 
     def titles(self, rows: Sequence[int]) -> list[str]:
-        return list(
-            pa.chunked_array([segment.documents.passages["title"] for segment in self.segments])
-            .take(pa.array(rows, pa.int64()))
-            .to_pylist()
-        )
+        return [self.passage(row).title for row in rows]
 
     def locate(self, row: int) -> tuple[Segment, int]:
         number = bisect_right(self.starts, row) - 1
@@ -75,12 +67,12 @@ class Space:
 
     def find_all(self, passage_ids: Sequence[str]) -> NDArray[np.int64]:
         """The rows of those that are still there, in ascending order."""
-        wanted = pa.array(passage_ids, pa.string())
+        keys = np.unique(hash_keys(map(well_formed, passage_ids)))
         parts = [
-            start + as_numpy(pc.indices_nonzero(pc.is_in(segment.documents.passages["id"], wanted))).astype(np.int64)
+            start + segment.index.rows_with_ids(keys)
             for segment, start in zip(self.segments, self.starts, strict=False)
         ]
-        rows = np.concatenate(parts)
+        rows = np.sort(np.concatenate(parts))
         return rows[self.visible[rows]]
 
     def find_document(self, name: str) -> int:
@@ -118,6 +110,11 @@ class Space:
         return by_row
 
     @cached_property
+    def even_importance(self) -> float | None:
+        """The importance of every row, where they do not differ."""
+        return None if not len(self) or np.ptp(self.importance) else float(self.importance[0])
+
+    @cached_property
     def centre(self) -> Vectors:
         """The mean of an even sample of the vectors."""
         sample = self.vectors(np.arange(0, len(self), len(self) // _CENTRE_SAMPLE + 1))
@@ -142,39 +139,64 @@ class Space:
         beside = (np.clip(rows + step, 0, len(self) - 1) for step in (-1, 1))
         return [np.where(self.document_rows[near] == self.document_rows[rows], near, rows) for near in beside]
 
-    def vectors(self, rows: Sequence[int] | NDArray[np.int64]) -> Vectors:
-        rows = np.asarray(rows, np.int64)
-        found = np.empty((len(rows), self.segments[0].index.vectors.shape[1]), np.float32)
-        for segment, start in zip(self.segments, self.starts, strict=False):
-            here = (rows >= start) & (rows < start + len(segment.index))
-            found[here] = segment.index.vectors[rows[here] - start]
-        return found
+    def vectors(self, rows: Sequence[int] | Rows) -> Vectors:
+        columns = self.measure(lambda segment, rows: segment.index.vectors[rows].T, np.asarray(rows, np.int64))
+        return np.ascontiguousarray(columns.T)
 
-    def cosines(self, direction: Vectors, allowed: NDArray[np.bool_] | None = None) -> Scores:
-        """Each row's dot product with `direction`, or -inf where it is not allowed."""
-        allowed = self.visible if allowed is None else allowed
-        return np.concatenate(
+    def measure(self, of: Callable[..., NDArray[Any]], rows: Rows, *beside: NDArray[Any]) -> NDArray[Any]:
+        """`of(segment, its own rows, *their part of beside)` for each segment, put in order along the last axis."""
+        if len(self.segments) == 1:
+            return of(self.segments[0], rows, *beside)
+        parts, places = [], []
+        for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
+            places.append(here := np.flatnonzero((rows >= start) & (rows < stop)))
+            parts.append(of(segment, rows[here] - start, *(column[here] for column in beside)))
+        return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(places))]
+
+    def cosines(self, direction: Vectors) -> Scores:
+        """Each row's dot product with `direction`, from the vectors themselves, or -inf where it is not visible."""
+        target = np.array([direction], np.float32)
+        products = _joined([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
+        return np.where(self.visible, products, np.float32(-np.inf))
+
+    def terms_of(self, row: int) -> Keys:
+        """Ascending."""
+        segment, within = self.locate(row)
+        return segment.index.terms_of(within)
+
+    def passages_with(self, terms: Sequence[str]) -> NDArray[np.int64]:
+        return self.terms(hash_keys(terms)).counts
+
+    def terms(self, keys: Keys) -> "Terms":
+        return Terms([(segment.index, *segment.index.postings_of(keys)) for segment in self.segments])
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The postings of some terms, in every segment."""
+
+    parts: Sequence[tuple[Index, Rows, Rows]]
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many passages hold each."""
+        return reduce(np.add, [counts for _, _, counts in self.parts])
+
+    def bm25(self, weights: Scores, some: slice = slice(None)) -> Scores:
+        return _joined(
             [
-                dot_products(segment.index.vectors, direction, allowed[start : start + len(segment.index)])
-                for segment, start in zip(self.segments, self.starts, strict=False)
+                sum_postings(i.posting_rows, i.posting_weights, offsets[some], counts[some], weights[some], len(i))
+                for i, offsets, counts in self.parts
             ]
         )
 
-    def passages_with(self, terms: Sequence[str]) -> NDArray[np.int64]:
-        """How many passages hold each term."""
-        counts: NDArray[np.int64] = np.sum([segment.index.postings(terms)[1] for segment in self.segments], axis=0)
-        return counts
-
-    def bm25(self, terms: Sequence[str], weights: NDArray[np.float32]) -> Scores:
-        indexes = [segment.index for segment in self.segments]
-        return np.concatenate(
-            [sum_postings(i.posting_rows, i.posting_weights, *i.postings(terms), weights, len(i)) for i in indexes]
-        )
-
-    def presence(self, terms: Sequence[str], weights: NDArray[np.float32]) -> Scores:
+    def presence(self, weights: Scores) -> Scores:
         """For each row, the sum of the weights of the terms that it holds."""
-        indexes = [segment.index for segment in self.segments]
-        return np.concatenate([sum_presence(i.posting_rows, *i.postings(terms), weights, len(i)) for i in indexes])
+        return _joined([sum_presence(i.posting_rows, at, counts, weights, len(i)) for i, at, counts in self.parts])
+
+
+def _joined(parts: Sequence[Scores]) -> Scores:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def build_space(stores: Stores) -> Space:

@@ -1,5 +1,6 @@
 """Writes the `index` artifact from the LanceDB table."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,17 @@ import pyarrow as pa
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embedding_cache import EmbeddingCache
 from sense_pipelines.steps.embeddings import read_embeddings
+from sense_pipelines.steps.hnsw import hnsw_tables
 from sense_pipelines.steps.memo import Memo
 from sense_pipelines.steps.mentions import remembered_mentions
+from sense_pipelines.steps.recall import narrowest_walk, trial_queries
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
 from sense_runtime.artifacts.documents import Documents
-from sense_runtime.artifacts.index import Calibration, Index
-from sense_runtime.artifacts.indexing import field_table, keyword_tables
+from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
+from sense_runtime.artifacts.indexing import index_tables
 from sense_runtime.embedding.base import Embedder, Vectors
+from sense_runtime.limits import Limit
 from sense_runtime.search.clusters import as_table, find_clusters, usual_count
 from sense_runtime.search.space import Segment, Space
 from sense_runtime.text.language import unrelated_questions
@@ -23,19 +27,31 @@ from sense_runtime.text.language import unrelated_questions
 
 def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path) -> None:
     passages = read_embeddings(embeddings)
+    documents, links = (pa.table(map_arrow(chunks / name)) for name in (layout.DOCUMENTS_FILE, layout.LINKS_FILE))
+    vectors = as_numpy(passages["vector"].combine_chunks())
+    passages = passages.drop_columns(["vector"])
     with progress.task("indexing", len(passages), "texts") as advance:
-        tables = keyword_tables(passages, advance)
+        _write(out, index_tables(documents, passages, vectors, advance))
+    vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
     with progress.task("linking", len(passages), "texts") as advance:
-        tables |= remembered_mentions(passages, pa.table(map_arrow(chunks / layout.LINKS_FILE)), Memo(memos), advance)
-    tables[layout.VECTORS_FILE] = passages.select(["vector"])
-    tables[layout.FIELDS_FILE] = field_table(pa.table(map_arrow(chunks / layout.DOCUMENTS_FILE)))
-    for name, table in tables.items():
-        write_arrow(out / name, table)
-    calibration = _calibrate(as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"]), embedder, progress)
+        _write(out, remembered_mentions(passages, links, Memo(memos), advance))
+    calibration = _calibrate(vectors, embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
     space = Space([Segment(Documents(chunks), Index(out))])
     clusters = find_clusters(space, np.arange(len(space)), usual_count(len(space)))
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
+    if len(space) > Limit.SCANNED_PASSAGES.get():
+        with progress.task("building the HNSW graph", None, "texts"):
+            tables = hnsw_tables(vectors)
+        if width := narrowest_walk(space, open_hnsw(tables), trial_queries(space, embedder, progress, seed=0)):
+            _write(out, tables)
+            calibration.walk_width = width
+            (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+
+
+def _write(out: Path, tables: Mapping[str, pa.Table]) -> None:
+    for name, table in tables.items():
+        write_arrow(out / name, table)
 
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:

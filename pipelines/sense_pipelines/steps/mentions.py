@@ -49,7 +49,7 @@ def remembered_mentions(passages: pa.Table, links: pa.Table, memo: Memo, advance
 
     explicit = explicit_links(passages, links)
     given = (_columns(own | explicit.get(row, {})) for row, own in enumerate(subjects))
-    return link_tables(len(texts), True, *_overlaid(found, _table(given, _FOUND)))
+    return link_tables(read["stems"], True, *_overlaid(found, _table(given, _FOUND)))
 
 
 def _read(text: str) -> tuple[object, ...]:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.postings import Postings
 from sense_runtime.artifacts.rows import Numbers, RowIndex
-from sense_runtime.kernels.scoring import Scores, sum_postings, top_rows, weights_at
+from sense_runtime.kernels.arrays import Scores
+from sense_runtime.kernels.scoring import sum_postings, top_rows, weights_at
 from sense_runtime.search.chains import Reached
 from sense_runtime.search.keywords import rarity_of
 from sense_runtime.search.query import Query
@@ -79,7 +80,7 @@ class Candidates:
         index = self.index
         scores = self._bm25(index.cells, len(index), by_own_rarity=False)
         with_header = np.where(scores > 0, scores + self.header_bm25[index.sheet_of], np.float32(-np.inf))
-        near = np.array([*self.found, *top_rows(self.query.hybrid, _FROM_PASSAGES).tolist()], np.int64)
+        near = np.array([*self.found, *self.query.best(_FROM_PASSAGES)[0].tolist()], np.int64)
         linked = index.linked_to(near[near < self.query.space.starts[1]], _ROWS_OF_A_NAME)
         rows = np.unique(
             np.concatenate([top_rows(with_header, _BY_KEYWORD), linked, np.array(list(self.mentions), np.int64)])

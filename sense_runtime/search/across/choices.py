@@ -47,7 +47,8 @@ def whether_needed(found: Candidates, rows: Choice, best: int) -> Choice:
     features = {
         "own": found.share @ (found.in_cells | found.in_header)[:, [best]],
     }
-    return Choice(rows.rows[[best]], features, [], {"stop": 1, "stop_covered": float(found.share @ in_passages)})
+    stop = {"stop": np.ones(1), "stop_covered": np.array([found.share @ in_passages])}
+    return Choice(rows.rows[[best]], features, [], stop)
 
 
 def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice:
@@ -87,10 +88,7 @@ def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice
 
 def _cosines(found: Candidates) -> NDArray[np.float32]:
     query = found.query
-    below: NDArray[np.float32] = (
-        query.cosines[found.links.passage] - query.cosines.max(initial=-1)
-    ) / query.cosine_spread
-    return below
+    return (query.cosines(found.links.passage) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread)
 
 
 def _extremes(found: Candidates) -> NDArray[np.float64]:

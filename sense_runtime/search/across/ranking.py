@@ -65,10 +65,10 @@ class Across:
 
 def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int, Reached]]:
     """The k likeliest passages, and the rest of a likely chain, since half a chain answers nothing."""
-    query = Query(current_space(stores), text, stores.embedder.embed_queries([text])[0])
+    query = Query.of(current_space(stores), stores.embedder, text)
     if not query.allowed.any():
         return query, {}
-    found = follow_chains(Stepper(query, stores.embedder, k), max(k, LONGEST_CHAIN)).items()
+    found = follow_chains(Stepper(query, k), max(k, LONGEST_CHAIN)).items()
     return query, {row: way for rank, (row, way) in enumerate(found) if rank < k or way.chance >= _LIKELY}
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sense_runtime.kernels.lookups import are_among
 from sense_runtime.kernels.scoring import best_in_groups, dot_products, sum_postings, sum_presence, top_rows, weights_at
 
 
@@ -11,13 +12,20 @@ def read_only(values, dtype):
 
 
 @pytest.mark.parametrize("shape", [(0, 8), (1, 1), (203, 67)])
-def test_dot_products_equal_numpy_and_mark_rows_that_are_not_allowed(shape):
+def test_dot_products_equal_numpy(shape):
     random = np.random.default_rng(1)
     vectors = read_only(random.normal(size=shape), np.float32)
-    query = read_only(random.normal(size=shape[1]), np.float32)
-    allowed = read_only(random.random(shape[0]) < 0.7, np.bool_)
-    expected = np.where(allowed, vectors.astype(float) @ query, -np.inf)
-    np.testing.assert_allclose(dot_products(vectors, query, allowed), expected, atol=1e-4)
+    targets = random.normal(size=(2, shape[1])).astype(np.float32)
+    np.testing.assert_allclose(dot_products(vectors, targets), targets @ vectors.astype(float).T, atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 5_000])
+@pytest.mark.parametrize("top", [2**64, 2**40], ids=["even", "bunched"])
+def test_a_hash_is_found_if_it_is_there(count, top):
+    keys = np.random.default_rng(5).integers(top, size=2 * count + 3, dtype=np.uint64)
+    keys[-2:] = 0, 2**64 - 1
+    held = np.sort(keys[::2][:count])
+    assert are_among(held, keys).tolist() == np.isin(keys, held).tolist()
 
 
 def test_summed_postings_equal_a_matrix_product():
@@ -29,8 +37,8 @@ def test_summed_postings_equal_a_matrix_product():
     scores = sum_postings(
         read_only(weights.nonzero()[1], np.int32),
         read_only(weights[weights.nonzero()], np.float32),
-        read_only(offsets[asked], np.int64),
-        read_only(counts[asked], np.int32),
+        offsets[asked],
+        counts[asked],
         read_only(rarity, np.float32),
         50,
     )
@@ -43,8 +51,8 @@ def test_summed_presence_equals_a_matrix_product():
     offsets, asked, rarity = np.cumsum(counts) - counts, [4, 1], [0.5, 2]
     scores = sum_presence(
         read_only(held.nonzero()[1], np.int32),
-        read_only(offsets[asked], np.int64),
-        read_only(counts[asked], np.int32),
+        offsets[asked],
+        counts[asked],
         read_only(rarity, np.float32),
         50,
     )
@@ -60,8 +68,8 @@ def test_weights_at_some_rows_equal_a_slice_of_the_matrix():
     found = weights_at(
         read_only(weights.nonzero()[1], np.int32),
         read_only(weights[weights.nonzero()], np.float32),
-        read_only(offsets[asked], np.int64),
-        read_only(counts[asked], np.int32),
+        offsets[asked],
+        counts[asked],
         read_only(wanted, np.int64),
     )
     np.testing.assert_array_equal(found, weights[asked][:, wanted])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from sense_runtime.kernels import cones, reranking
+from sense_runtime.kernels import reranking
 
 
 def units(count, seed=0, dimension=16):
@@ -26,51 +26,12 @@ def scaled(values):
     return (values - values.min()) / (values.max() - values.min())
 
 
-@pytest.mark.parametrize("reach", [0, 0.4, 1])
-def test_geometry_is_that_of_the_vectors_from_the_apex(reach):
-    vectors, direction, allowed = units(200), units(1, seed=1)[0], uniform(200, 2) < 0.8
-    vectors.flags.writeable, allowed[0] = False, True
-    apex = np.float32(reach) * vectors[0]
-    alignment, distance = cones.cone_geometry(vectors, apex, direction, allowed)
-    lengths = np.linalg.norm(vectors - apex, axis=1)
-    seen = allowed & (lengths > 0)
-    assert_allclose(distance[seen], lengths[seen], atol=1e-5)
-    assert_allclose(alignment[seen], (vectors - apex)[seen] @ direction / lengths[seen], atol=1e-5)
-    assert (alignment[~seen] == -np.inf).all()
-
-
-@pytest.mark.parametrize(
-    ("angles", "asked", "depth", "used"),
-    [
-        ([5, 10, 29], 30, 2, 30),
-        ([5, 10, 39], 30, 2, 40),
-        ([5, 10, 49], 30, 2, 50),
-        ([5, 10, 70], 30, 2, 50),
-        ([5, 10, 29], 30, 0.5, 50),
-        ([], 75, 2, 89),
-        ([], 120, 2, 120),
-    ],
-)
-def test_a_cone_widens_twice_at_most_until_it_holds_three(angles, asked, depth, used):
-    alignment = scores(np.cos(np.radians(angles)))
-    assert cones.widened(alignment, np.ones_like(alignment), float(asked), float(depth)) == used
-
-
-@pytest.mark.parametrize(("distances", "weights"), [((0.2, 1.9), (0.5, 0.3, 0.2)), ((0.99, 1.01), (0.7, 0.1, 0.2))])
-@pytest.mark.parametrize(("degrees", "depth"), [(60.0, 1.5), (180.0, 3.0), (0.01, 2.0)])
-def test_cone_scores_weigh_alignment_proximity_and_importance(distances, weights, degrees, depth):
-    alignment, distance, importance = uniform(300, 0, -1, 1), uniform(300, 1, *distances), uniform(300, 2)
-    inside = (np.degrees(np.arccos(alignment)) <= degrees) & (distance <= depth)
-    expected = np.where(inside, np.dot(weights, [alignment, 1 - distance / min(depth, 2), importance]), -np.inf)
-    assert_allclose(cones.cone_scores(alignment, distance, importance, degrees, depth), expected, atol=1e-5)
-
-
 @pytest.mark.parametrize(("softness", "strict"), [(0.0, False), (0.5, False), (2.0, False), (0.5, True)])
 def test_an_intersection_scales_the_best_score_by_the_share_of_cones_hit(softness, strict):
     each = np.where(uniform((3, 100), 0) < 0.5, uniform((3, 100), 1), np.float32(-np.inf))
     hit = np.isfinite(each).sum(axis=0)
     kept = hit >= (3 if strict else 1)
-    joint = cones.intersect(each, softness, strict)
+    joint = reranking.intersect(each, softness, strict)
     assert_allclose(joint[kept], each.max(axis=0)[kept] * (hit[kept] / 3) ** softness, rtol=1e-5)
     assert (joint[~kept] == -np.inf).all()
 
