@@ -12,12 +12,14 @@ from benchmarks.page import means
 from benchmarks.page import page as render_page
 from benchmarks.registry import SUITES
 from benchmarks.results import RESULTS, Results
+from benchmarks.scale import measuring, report
+from benchmarks.scale.plots import plots
 from sense_pipelines.cli.terminal import terminal_progress
 from sense_pipelines.scoring import results_folder
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
 
-PAGE = Path(__file__).parent.parent / "docs" / "results.md"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 @click.group()
@@ -48,14 +50,35 @@ def run(names: tuple[str, ...], is_slice: bool, tuning: bool) -> None:
 
 
 @main.command()
-@click.option("--check", is_flag=True, help="Fail if the page is out of date, instead of writing it.")
+@click.option("--size", "sizes", type=click.IntRange(100), multiple=True, help="Passages. By default, five sizes.")
+@click.option("--part", "parts", type=click.Choice(measuring.PARTS), multiple=True, help="By default, all.")
+def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
+    """Time Sense beside faiss, hnswlib, NumPy and LanceDB. What is measured replaces its raw results."""
+    try:
+        with terminal_progress() as progress:
+            samples = list(measuring.measure(Run(progress), sizes or measuring.SIZES, parts or measuring.PARTS))
+    except SenseError as error:
+        raise click.ClickException(str(error)) from None
+    measuring.save(samples, RESULTS)
+    click.echo("\n\n".join(map(as_text, report.parts(samples))))
+
+
+@main.command()
+@click.option("--check", is_flag=True, help="Fail if a page is out of date, instead of writing it.")
 def page(check: bool) -> None:
-    """Write docs/results.md from the raw results."""
-    text = render_page([Results.load(suite, RESULTS) for suite in SUITES.values()])
-    if not check:
-        PAGE.write_text(text, encoding="utf-8")
-    elif PAGE.read_text(encoding="utf-8") != text:
-        raise click.ClickException("docs/results.md is out of date. Run: python -m benchmarks page")
+    """Write docs/results.md and docs/speed.md from the raw results."""
+    samples, machine = measuring.load(RESULTS)
+    pages = {
+        "results.md": render_page([Results.load(suite, RESULTS) for suite in SUITES.values()]),
+        "speed.md": report.page(samples, machine),
+    }
+    for name, text in pages.items():
+        if not check:
+            (DOCS / name).write_text(text, encoding="utf-8")
+        elif (DOCS / name).read_text(encoding="utf-8") != text:
+            raise click.ClickException(f"docs/{name} is out of date. Run: python -m benchmarks page")
+    for name, svg in ({} if check else plots(samples)).items():
+        (DOCS / "images" / name).write_bytes(svg)
 
 
 @main.command()

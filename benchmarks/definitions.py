@@ -1,31 +1,42 @@
-"""The suites as Dagster assets on a weekly schedule: `dagster dev -m benchmarks.definitions`."""
+"""The benchmarks as Dagster assets on weekly schedules: `dagster dev -m benchmarks.definitions`."""
 
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from pydantic import Field
 
 from benchmarks.harness import Run, Suite
 from benchmarks.page import means
 from benchmarks.registry import SUITES
 from benchmarks.results import Results
+from benchmarks.scale import measuring, report
+from benchmarks.scale.plots import plots
 from sense_pipelines.assets.factory import dagster_name
 from sense_pipelines.progress import LoggedProgress
-from sense_runtime.evaluation.report import as_markdown
+from sense_runtime.evaluation.report import Chart, as_markdown
 from sense_runtime.home import sense_home
 
 GROUP = "public_suites"
+SCALE = "scale"
+# On different days, since timing needs the machine to itself.
+_SCHEDULES = {GROUP: "0 3 * * 0", SCALE: "0 3 * * 6"}
 
 
 class SuiteConfig(dg.Config):
     slice: bool = False
 
 
+class ScaleConfig(SuiteConfig):
+    sizes: list[int] = Field(default=list(measuring.SIZES))
+    parts: list[str] = Field(default=list(measuring.PARTS))
+
+
 def suite_asset(suite: Suite) -> dg.AssetsDefinition:
     @dg.asset(key=[GROUP, dagster_name(suite.name)], group_name=GROUP, description=suite.method, kinds={"parquet"})
     def _(context: dg.AssetExecutionContext, config: SuiteConfig) -> dg.MaterializeResult[Any]:
         results = Results.measure(suite, Run(LoggedProgress(context.log.info), config.slice))
-        # Not into the checkout: a schedule should leave the working tree alone.
-        results.save(folder := sense_home() / "benchmarks" / "results" / context.run.run_id)
+        results.save(folder := _folder_of(context))
         scores = {
             f"{metric}: {system}": results.mean(system, metric, held_out=True) for system, metric in results.cells
         }
@@ -38,13 +49,36 @@ def suite_asset(suite: Suite) -> dg.AssetsDefinition:
     return _
 
 
-job = dg.define_asset_job(GROUP, dg.AssetSelection.groups(GROUP))
+@dg.asset(key=[SCALE, "speed_and_memory"], group_name=SCALE, kinds={"parquet"})
+def speed_and_memory(context: dg.AssetExecutionContext, config: ScaleConfig) -> dg.MaterializeResult[Any]:
+    """Sense beside faiss, hnswlib, NumPy and LanceDB, at each size."""
+    samples = list(measuring.measure(Run(LoggedProgress(context.log.info), config.slice), config.sizes, config.parts))
+    measuring.save(samples, folder := _folder_of(context))
+    images = []
+    for name, svg in plots(samples).items():
+        (folder / name).write_bytes(svg)
+        images.append(f"![{name}]({Chart(name, name, svg).data_url})")
+    shown = {
+        "figures": dg.MetadataValue.md("\n\n".join(map(as_markdown, report.parts(samples)))),
+        "plots": dg.MetadataValue.md("\n\n".join(images)),
+        "raw results": dg.MetadataValue.path(folder),
+    }
+    return dg.MaterializeResult(metadata=shown)
+
+
+def _folder_of(context: dg.AssetExecutionContext) -> Path:
+    """Not in the checkout: a schedule should leave the working tree alone."""
+    return sense_home() / "benchmarks" / "results" / context.run.run_id
+
+
+jobs = {group: dg.define_asset_job(group, dg.AssetSelection.groups(group)) for group in _SCHEDULES}
 
 defs = dg.Definitions(
-    assets=[suite_asset(suite) for suite in SUITES.values()],
-    jobs=[job],
+    assets=[*map(suite_asset, SUITES.values()), speed_and_memory],
+    jobs=list(jobs.values()),
     schedules=[
-        dg.ScheduleDefinition(job=job, cron_schedule="0 3 * * 0", default_status=dg.DefaultScheduleStatus.RUNNING)
+        dg.ScheduleDefinition(job=jobs[group], cron_schedule=when, default_status=dg.DefaultScheduleStatus.RUNNING)
+        for group, when in _SCHEDULES.items()
     ],
     # One at a time, since each suite takes every core.
     executor=dg.in_process_executor,

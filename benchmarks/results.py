@@ -17,6 +17,10 @@ from benchmarks.harness import Run, Score, Suite
 RESULTS = Path(__file__).with_name("results")
 
 
+def this_machine() -> str:
+    return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
 @dataclass(frozen=True)
 class Results:
     suite: Suite
@@ -27,10 +31,7 @@ class Results:
     @classmethod
     def measure(cls, suite: Suite, run: Run) -> "Results":
         scores = list(suite.run(run))
-        machine = (
-            f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
-        )
-        return cls(suite, scores, run.notes, machine)
+        return cls(suite, scores, run.notes, this_machine())
 
     @classmethod
     def load(cls, suite: Suite, folder: Path) -> "Results":

@@ -23,7 +23,7 @@ def bar_panels(panels: Mapping[str, Mapping[str, Estimate]], per_row: int = 3) -
     figure = Figure(figsize=(3.3 * columns, height), layout="constrained")
     for number, (title, estimates) in enumerate(panels.items(), 1):
         _bars(figure.add_subplot(rows, columns, number), title, estimates)
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def _bars(axes: Axes, title: str, estimates: Mapping[str, Estimate]) -> None:
@@ -58,10 +58,10 @@ def heat_maps(grids: Mapping[str, Sequence[Sequence[float]]], sizes: Sequence[in
         axes.set_title(system, loc="left", fontsize=10, fontweight="bold")
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-    return _svg(figure)
+    return as_svg(figure)
 
 
-def _svg(figure: Figure) -> bytes:
+def as_svg(figure: Figure) -> bytes:
     """With no date and fixed ids, so that the same results give the same file."""
     out = io.BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "sense", "svg.fonttype": "none"}):

@@ -1,0 +1,63 @@
+"""A build of each size. The pipeline makes it, but is handed its vectors, since embedding them would take hours."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import lancedb
+import pyarrow as pa
+
+from benchmarks.environment import settings
+from benchmarks.harness import Run
+from benchmarks.scale.corpus import Corpus
+from sense_pipelines import stages
+from sense_pipelines.candidate import seal
+from sense_pipelines.locks import building
+from sense_pipelines.workspace import Workspace
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import map_arrow, vector_column
+from sense_runtime.artifacts.releases import Pointer, is_built, write_pointer
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.embedding.base import Vectors
+
+_WORDS = 12
+
+
+def pack_of(run: Run, corpus: Corpus, vectors: Vectors) -> str:
+    """The name of a live pack with these vectors and an HNSW graph. It is kept, as the large ones take long to make."""
+    name = f"scale-{len(vectors)}-{hashlib.sha256(vectors.data).hexdigest()[:8]}"
+    if is_built(built := f"bench-{name}{'-slice' * run.is_slice}"):
+        return built
+    passages = corpus.stores.documents.passages.select(["title", "text"]).to_pylist()
+    openings = [{"title": p["title"], "text": " ".join(p["text"].split()[:_WORDS])} for p in passages]
+    parents = corpus.parents(len(vectors)).tolist()
+    records = "".join(json.dumps({"id": str(row), **openings[parent]}) + "\n" for row, parent in enumerate(parents))
+    sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
+    pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources)
+    work = Workspace(pack_file, uuid.uuid4().hex, run.progress, private=True)
+    with building(), settings(SENSE_MAX_SCANNED_PASSAGES=1, SENSE_MAX_DOCUMENT_MB=1_000):
+        stages.source(work, "passages")
+        for artifact in stages.ARTIFACTS:
+            if artifact == layout.EMBEDDINGS:
+                _hand_over(work, vectors)
+            else:
+                getattr(stages, artifact)(work)
+        write_pointer(built, Pointer(build=seal(work).id, earlier=[], pack_file=str(pack_file.path)))
+    shutil.rmtree(work.root)
+    return built
+
+
+def _hand_over(work: Workspace, vectors: Vectors) -> None:
+    chunks = work.output(layout.CHUNKS)
+
+    def make(out: Path, report: LoadReport) -> dict[str, Any]:
+        table = pa.table(map_arrow(chunks.folder / layout.PASSAGES_FILE)).append_column(
+            "vector", vector_column(vectors)
+        )
+        lancedb.connect(out).create_table(layout.LANCE_TABLE, table)
+        return {"embedded": 0, "embedder": work.embedder.identity.model_dump()}
+
+    work.step(layout.EMBEDDINGS, [chunks], None, make)

@@ -1,0 +1,88 @@
+"""Real passages and questions with their vectors, and larger sets of vectors made from them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.corpora import CORPORA, pooled, records
+from benchmarks.harness import Run
+from benchmarks.suites.text import questions_of
+from sense_runtime import Engine
+from sense_runtime.embedding.base import Vectors, normalize
+from sense_runtime.engine.pack import held_build
+from sense_runtime.stores import Stores
+
+_NEIGHBOURS = 30
+_BLOCK = 10_000
+
+
+@dataclass(frozen=True)
+class Corpus:
+    engine: Engine
+    stores: Stores
+    questions: list[str]
+
+    @cached_property
+    def asked(self) -> Vectors:
+        return self.stores.embedder.embed_queries(self.questions)
+
+    @cached_property
+    def real(self) -> Vectors:
+        """In a shuffled order, so that the first few are a sample of them all."""
+        return self.stores.index.vectors[self._order]
+
+    def parents(self, size: int) -> NDArray[np.int64]:
+        """For each vector of a set, the row of the passage that it is, or was made from."""
+        return np.resize(self._order, size)
+
+    def vectors(self, size: int) -> Vectors:
+        """The real vectors, then made ones. A smaller set is the start of a larger one."""
+        vectors = np.empty((size, self.real.shape[1]), np.float32)
+        vectors[: len(self.real)] = self.real[:size]
+        for start in range(len(self.real), size, _BLOCK):
+            vectors[start : start + _BLOCK] = self._made(start)[: size - start]
+        return vectors
+
+    def _made(self, start: int) -> Vectors:
+        """Part of the way from a real vector to one near it, then aside by half of each of two other such steps.
+
+        Noise in random directions would leave the surface on which real vectors lie, and copies would be too easy.
+        """
+        chance, real = np.random.default_rng(start), self.real
+
+        def step(rows: NDArray[np.int64]) -> Vectors:
+            way: Vectors = real[self._near[rows, chance.integers(self._near.shape[1], size=_BLOCK)]] - real[rows]
+            return way
+
+        parents = np.arange(start, start + _BLOCK) % len(real)
+        along = chance.uniform(0, 0.5, (_BLOCK, 1)).astype(np.float32) * step(parents)
+        first, second = (step(chance.integers(len(real), size=_BLOCK)) for _ in range(2))
+        return normalize(real[parents] + along + (first + second) / 2)
+
+    @cached_property
+    def _order(self) -> NDArray[np.int64]:
+        return np.random.default_rng(0).permutation(len(self.stores.index))
+
+    @cached_property
+    def _near(self) -> NDArray[np.int64]:
+        parts = np.array_split(self.real, len(self.real) // 1_000 + 1)
+        return np.concatenate(
+            [np.argpartition(-part @ self.real.T, _NEIGHBOURS)[:, :_NEIGHBOURS].copy() for part in parts]
+        )
+
+
+@contextmanager
+def real_corpus(run: Run) -> Iterator[Corpus]:
+    """One pack of the four text suites' passages, and their questions in a shuffled order."""
+    questions = [question for corpus in CORPORA for question in questions_of(run, corpus)]
+    sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
+    with (
+        run.pack("scale", {"passages.jsonl": records(pooled(questions))}, sources=sources) as engine,
+        held_build(engine) as build,
+    ):
+        shuffled = np.random.default_rng(0).permutation(len(questions))
+        yield Corpus(engine, build.stores, [questions[number].text for number in shuffled])

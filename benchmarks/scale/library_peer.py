@@ -1,0 +1,57 @@
+"""The usual stack: the sentence-transformers library, and LanceDB's hybrid search over both of its indexes."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import lancedb
+import pyarrow as pa
+
+from sense_pipelines.steps.embeddings import read_embeddings
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.documents import searched_texts
+from sense_runtime.stores import Stores
+
+_ROWS_IN_A_PARTITION = 200
+_PROBES = 20
+
+
+def library_model(stores: Stores) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(stores.identity.model, device="cpu")
+
+
+@contextmanager
+def library_searches(stores: Stores, k: int) -> Iterator[dict[str, Callable[[str], Any]]]:
+    """From text to hits, once for each of LanceDB's two quickest kinds of vector index."""
+    model, passages = library_model(stores), read_embeddings(stores.folder(layout.EMBEDDINGS))
+    rows = passages.select(["id", "title", "location", "vector"]).append_column(
+        "text", pa.array(searched_texts(passages))
+    )
+    indexes = {
+        "IvfSq": lancedb.index.IvfSq(distance_type="dot", num_partitions=len(rows) // _ROWS_IN_A_PARTITION + 1),
+        "HnswSq": lancedb.index.HnswSq(distance_type="dot"),
+    }
+
+    def search_of(table: Any) -> Callable[[str], Any]:
+        def search(question: str) -> Any:
+            # Quotation marks would make it a phrase query.
+            query = (
+                table.search(query_type="hybrid").vector(model.encode(question)).text(re.sub(r"[\"']", " ", question))
+            )
+            query = query.distance_type("dot").nprobes(_PROBES).select(["id", "title", "location", "text"])
+            return query.limit(k).to_list()
+
+        return search
+
+    with TemporaryDirectory() as folder:
+        searches = {}
+        for name, config in indexes.items():
+            table = lancedb.connect(folder).create_table(name, rows)
+            table.create_index("text", config=lancedb.index.FTS())
+            table.create_index("vector", config=config)
+            searches[f"sentence-transformers + LanceDB {name}"] = search_of(table)
+        yield searches

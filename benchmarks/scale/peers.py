@@ -1,0 +1,50 @@
+"""The peers of the vector searches: faiss's flat index, hnswlib, and a cone in NumPy."""
+
+import hashlib
+import math
+from pathlib import Path
+from typing import Any
+
+import hnswlib
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.embedding.base import Vectors
+from sense_runtime.home import sense_home, temporary_name
+
+# hnswlib's default, and twice that for high recall.
+HNSWLIB_LINKS = (16, 32)
+_CONSTRUCTION_WIDTH = 200
+
+
+def kept_index(vectors: Vectors, links: int) -> Path:
+    """Where an index of these very vectors is kept between runs, since the large ones take most of a run to build."""
+    folder = sense_home() / "benchmarks" / "scale" / hashlib.sha256(vectors.data).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"hnswlib-{links}-{_CONSTRUCTION_WIDTH}"
+
+
+def hnswlib_index(vectors: Vectors, links: int) -> Any:
+    index = hnswlib.Index("ip", vectors.shape[1])
+    if (file := kept_index(vectors, links)).exists():
+        index.load_index(str(file))
+    else:
+        index.init_index(len(vectors), links, _CONSTRUCTION_WIDTH)
+        index.add_items(vectors)
+        index.save_index(str(partial := temporary_name(file)))
+        partial.replace(file)
+    index.set_num_threads(1)
+    return index
+
+
+def numpy_cone(
+    vectors: Vectors, importance: Vectors, apex: Vectors, direction: Vectors, degrees: float, k: int
+) -> NDArray[np.int64]:
+    """Sense's cone score from two BLAS products. It makes no matrix of differences, and sorts only the best."""
+    along, on_apex = vectors @ direction, vectors @ apex
+    distance = np.sqrt(np.maximum(1 + apex @ apex - 2 * on_apex, 1e-12))
+    alignment = (along - apex @ direction) / distance
+    scores = 0.5 * alignment + 0.3 * (1 - distance / 2) + 0.2 * importance
+    scores[(alignment < math.cos(math.radians(degrees))) | (distance <= 0.01)] = -np.inf
+    best = np.argpartition(scores, -k)[-k:]
+    return best[np.argsort(-scores[best])]

@@ -1,0 +1,95 @@
+"""The scale benchmark's page."""
+
+import math
+from collections.abc import Iterator, Sequence
+from statistics import median, quantiles
+
+from benchmarks.scale import names
+from benchmarks.scale.curves import by_size, seconds_at
+from benchmarks.scale.timing import Sample
+from sense_runtime.evaluation.report import Heading, Paragraph, Part, Table, as_markdown
+
+_RECALLS = (0.95, 0.99)
+_INTRODUCTION = """\
+# Speed and memory
+
+Generated from `benchmarks/results/scale.parquet` by `python -m benchmarks page`, and measured again with
+`python -m benchmarks scale`. [benchmarks.md](benchmarks.md#scale) gives the method. Times are medians in milliseconds,
+with the quartiles in brackets, on one thread unless all cores are named. Measured on {machine}.
+
+![Queries a second against recall](images/scale-recall.svg)
+
+![Time and memory against size](images/scale-size.svg)"""
+
+
+def page(samples: Sequence[Sample], machine: str) -> str:
+    return "\n\n".join([_INTRODUCTION.format(machine=machine), *map(as_markdown, parts(samples))]) + "\n"
+
+
+def parts(samples: Sequence[Sample]) -> Iterator[Part]:
+    paired = (names.EXACT_TOP, names.EXACT_CONE, names.ALL_CORES, names.TEXT_TO_HITS, names.EMBEDDING, names.LAUNCH)
+    sections = {
+        "Beside the quickest peer": (
+            "Agreement is Sense's recall of the peer's results or, in embedding, the least cosine between vectors.",
+            ["test", "passages", "Sense", "peer", "its time", "peer ÷ Sense", "agreement"],
+            [row for test in paired for row in _pairs(samples, test)],
+        ),
+        "Indexed, at equal recall@10": (
+            "Where a system's narrowest walk is already past the recall, the time is that walk's.",
+            ["test", "passages", "recall", "Sense", "peer", "its time", "peer ÷ Sense"],
+            [row for test in (names.INDEXED_TOP, names.INDEXED_CONE) for row in _at_recalls(samples, test)],
+        ),
+        "The walk that a build chooses": (
+            "The build picks its width from its own passages. The recall here is on the questions, which it never saw.",
+            ["test", "passages", "width", "time", "recall@10"],
+            [
+                [s.test, f"{s.size:,}", str(s.setting), _spread(s), f"{s.agreement:.3f}"]
+                for s in sorted(samples, key=lambda sample: (sample.test, sample.size))
+                if s.system == names.AS_BUILT
+            ],
+        ),
+    }
+    for title, (remark, header, rows) in sections.items():
+        if rows:
+            yield from (Heading(title), Paragraph(remark), Table(header, rows))
+    yield from _grid(samples, names.TOOL_CALL, "Tool calls through an MCP client, on all cores")
+    yield from _grid(samples, names.MEMORY, "Memory, in MB")
+
+
+def _pairs(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
+    for size, systems in by_size(samples, test).items():
+        (ours,) = systems.pop(names.SENSE)
+        peer = min((curve[0] for curve in systems.values()), key=lambda sample: median(sample.values))
+        agreement = "" if ours.agreement is None else f"{ours.agreement:.5f}"
+        ratio = median(peer.values) / median(ours.values)
+        yield [test, f"{size:,}", _spread(ours), peer.system, _spread(peer), f"{ratio:.2f}", agreement]
+
+
+def _at_recalls(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
+    for size, systems in by_size(samples, test).items():
+        for recall in _RECALLS:
+            times = {name: seconds_at(curve, recall) for name, curve in systems.items() if name != names.AS_BUILT}
+            ours, peer = times.pop(names.SENSE), min(times, key=times.__getitem__, default=None)
+            beside = [peer, _ms(times[peer]), f"{times[peer] / ours:.2f}"] if peer else ["none built", "", ""]
+            yield [test, f"{size:,}", str(recall), _ms(ours), *beside]
+
+
+def _grid(samples: Sequence[Sample], test: str, title: str) -> list[Part]:
+    def cell(curve: Sequence[Sample]) -> str:
+        return "".join(f"{s.values[0] / 1e6:,.0f}" if test == names.MEMORY else _spread(s) for s in curve)
+
+    sizes = by_size(samples, test)
+    systems = dict.fromkeys(system for found in sizes.values() for system in found)
+    rows = [[system, *(cell(found.get(system, [])) for found in sizes.values())] for system in systems]
+    return [Heading(title), Table(["passages", *(f"{size:,}" for size in sizes)], rows)] if rows else []
+
+
+def _spread(sample: Sample) -> str:
+    low, middle, high = map(_ms, quantiles(sample.values, method="inclusive"))
+    return f"{middle} ({low} to {high})"
+
+
+def _ms(seconds: float) -> str:
+    if math.isinf(seconds):
+        return "not reached"
+    return f"{seconds * 1000:,.{max(0, -math.floor(math.log10(seconds)) - 1)}f}"

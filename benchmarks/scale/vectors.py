@@ -1,0 +1,141 @@
+"""Top-ten searches and cones, exact and indexed. Sense is timed through the calls that its tools make."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import faiss
+import numpy as np
+
+from benchmarks.environment import settings
+from benchmarks.scale import names
+from benchmarks.scale.peers import HNSWLIB_LINKS, hnswlib_index, numpy_cone
+from benchmarks.scale.timing import Sample, interleaved
+from sense_pipelines.steps.recall import DEPTH, recall, walked
+from sense_runtime import open_pack
+from sense_runtime.engine.pack import held_build
+from sense_runtime.kernels.arrays import Rows, Vectors
+from sense_runtime.search.aim import NEAREST, Aim
+from sense_runtime.search.cone import WIDEST_DEGREES, Cone
+from sense_runtime.search.space import Space, build_space
+
+# Building hnswlib's two graphs over more would take hours on a small machine.
+MOST_FOR_HNSWLIB = 500_000
+_WIDTHS = (10, 16, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
+_EXACT_QUERIES = 100
+_WALKED_QUERIES = 500
+_EXACT_TURN = 5
+_WALKED_TURN = 25
+
+# A direction, and an apex.
+_Case = tuple[Vectors, Vectors]
+_Search = Callable[[_Case], Rows]
+# By name and setting.
+_Systems = dict[tuple[str, int], _Search]
+
+
+def prepare_peers(pack: str) -> None:
+    with _opened(pack) as space:
+        for links in HNSWLIB_LINKS if len(space) <= MOST_FOR_HNSWLIB else ():
+            hnswlib_index(space.segments[0].index.vectors, links)
+
+
+def exact(pack: str, asked: Vectors) -> list[Sample]:
+    with _opened(pack) as built:
+        space = walked(built, None)
+        cases, flat = _cases(space, asked[:_EXACT_QUERIES]), faiss.IndexFlatIP(asked.shape[1])
+        flat.add(space.segments[0].index.vectors)
+
+        def by_faiss(case: _Case) -> Any:
+            return flat.search(case[0][None], DEPTH)[1][0]
+
+        tops: _Systems = {(names.SENSE, 0): partial(_top, space), (names.FAISS, 0): by_faiss}
+        cones: _Systems = {(names.SENSE, 0): partial(_cone, space), (names.NUMPY, 0): _numpy_cone(space)}
+        return [
+            *_compared(names.EXACT_TOP, space, tops, cases, _EXACT_TURN, by_faiss),
+            *_compared(names.EXACT_CONE, space, cones, cases, _EXACT_TURN, cones[names.NUMPY, 0]),
+        ]
+
+
+def on_all_cores(pack: str, asked: Vectors) -> list[Sample]:
+    with _opened(pack) as built:
+        space = walked(built, None)
+
+        def on_one(case: _Case) -> Rows:
+            with settings(SENSE_MAX_THREADS=1):
+                return _top(space, case)
+
+        systems: _Systems = {(names.SENSE, 0): partial(_top, space), (names.ONE_THREAD, 0): on_one}
+        return _compared(names.ALL_CORES, space, systems, _cases(space, asked[:_EXACT_QUERIES]), _EXACT_TURN, on_one)
+
+
+def indexed(pack: str, asked: Vectors) -> list[Sample]:
+    with _opened(pack) as built:
+        space, index = walked(built, None), built.segments[0].index
+        cases = _cases(space, asked[:_WALKED_QUERIES])
+        spaces = {(names.SENSE, width): walked(built, index.hnsw, width) for width in _WIDTHS[2:]}
+        spaces[names.AS_BUILT, index.walk_width] = built
+        tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
+        for links in HNSWLIB_LINKS if len(space) <= MOST_FOR_HNSWLIB else ():
+            peer = hnswlib_index(index.vectors, links)
+            tops |= {(f"{names.HNSWLIB} M={links}", width): partial(_by_hnswlib, peer, width) for width in _WIDTHS}
+        cones: _Systems = {key: partial(_cone, each) for key, each in spaces.items()}
+        cones[names.NUMPY, 0] = _numpy_cone(space)
+        return [
+            *_compared(names.INDEXED_TOP, space, tops, cases, _WALKED_TURN, partial(_top, space)),
+            *_compared(names.INDEXED_CONE, space, cones, cases[::2], _WALKED_TURN, partial(_cone, space)),
+        ]
+
+
+@contextmanager
+def _opened(pack: str) -> Iterator[Space]:
+    """With its graph in use, however small it is."""
+    with settings(SENSE_MAX_SCANNED_PASSAGES=1), open_pack(pack) as engine, held_build(engine) as build:
+        yield build_space(build.stores)
+
+
+def _cases(space: Space, asked: Vectors) -> list[_Case]:
+    """A cone looks along the question from its best hit, as `sense_look` does after `sense_move`."""
+    places = space.vectors([Aim(space, question).best(NEAREST, 1)[0][0] for question in asked])
+    return [(question, place - (place @ question) * question) for question, place in zip(asked, places, strict=True)]
+
+
+def _top(space: Space, case: _Case) -> Rows:
+    return Aim(space, case[0]).best(NEAREST, DEPTH)[0]
+
+
+def _cone(space: Space, case: _Case) -> Rows:
+    return Cone(Aim(space, *case), space.visible, WIDEST_DEGREES).best(DEPTH)[0]
+
+
+def _by_hnswlib(index: Any, width: int, case: _Case) -> Any:
+    index.set_ef(width)
+    return index.knn_query(case[0], DEPTH)[0][0]
+
+
+def _numpy_cone(space: Space) -> _Search:
+    vectors = np.array(space.segments[0].index.vectors)
+    return lambda case: numpy_cone(vectors, space.importance, case[1], case[0], WIDEST_DEGREES, DEPTH)
+
+
+def _compared(
+    test: str,
+    space: Space,
+    systems: _Systems,
+    cases: Sequence[_Case],
+    turn: int,
+    reference: _Search,
+) -> list[Sample]:
+    seconds, found = interleaved(systems, cases, turn)
+
+    def scored(results: Sequence[Rows]) -> list[Vectors]:
+        pairs = zip(cases, (rows.astype(np.int64) for rows in results), strict=True)
+        if test in (names.EXACT_CONE, names.INDEXED_CONE):
+            return [Cone(Aim(space, *case), space.visible, WIDEST_DEGREES).scores(rows) for case, rows in pairs]
+        return [space.vectors(rows) @ case[0] for case, rows in pairs]
+
+    truth = scored([reference(case) for case in cases])
+    return [
+        Sample(test, len(space), key[0], seconds[key], recall(scored(found[key]), truth), key[1]) for key in systems
+    ]
