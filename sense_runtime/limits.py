@@ -27,11 +27,14 @@ class Limit(Enum):
     BOOKMARKS = 1_000, "Bookmarks of one caller in one pack"
     REQUEST_BYTES = 4_000_000, "Body of an HTTP request"
     QUEUED_CALLS = 256, "Calls running or waiting in one server"
+    FOLLOW_SECONDS = 10, "Wait between two looks at a remote that is followed"
     LLM_SECONDS = 120, "Wait for a language model's answer"
     BASELINE_CHUNKS = 20_000, "Chunks of rows and triples written out for a benchmark's baselines; more are sampled"
     DOWNLOAD_MB = 20_000, "Size of one download"
     UNPACKED_MB = 50_000, "Size of one archive, unpacked"
     UNPACKED_FILES = 200_000, "Files in one archive"
+    SHARD_FILES = 500, "Files that one step of a cluster build parses"
+    SHARD_TEXTS = 5_120, "Texts that one step of a cluster build embeds"
     DOCUMENT_MB = 50, "Size of one document; a larger one is skipped, and the load report says so"
 
     def __init__(self, default: int, help_text: str) -> None:
