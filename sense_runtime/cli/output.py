@@ -4,11 +4,12 @@ import json
 import os
 import re
 import sys
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from sense_runtime.engine import Result
+if TYPE_CHECKING:
+    from sense_runtime.engine import Result
 
 _JSON_STREAM = "sense.json_stream"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -45,7 +46,7 @@ def print_text(text: str) -> None:
     click.echo(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
 
 
-def print_result(result: Result, as_json: bool) -> None:
+def print_result(result: "Result", as_json: bool) -> None:
     if as_json:
         print_json(result.data)
     else:

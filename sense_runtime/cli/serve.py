@@ -1,11 +1,11 @@
 """`sense serve`."""
 
+import gc
 from contextlib import ExitStack
 
 import click
 
 from sense_runtime.cli.output import reserve_stdout
-from sense_runtime.engine import open_pack
 
 
 @click.command(context_settings={"show_default": True})
@@ -17,14 +17,24 @@ from sense_runtime.engine import open_pack
 @click.option("--allow-ingest", is_flag=True, help="Let callers over http and sse add and forget items.")
 def serve(packs: tuple[str, ...], transport: str, host: str, port: int, tools: str, allow_ingest: bool) -> None:
     """Serve built packs over MCP."""
+    # Starting makes many objects and no garbage, so collecting would only take time, now and ever after.
+    gc.disable()
+    from sense_runtime.engine import open_pack
+    from sense_runtime.server.following import following
     from sense_runtime.server.protocol import make_server
     from sense_runtime.server.transports import serve_network, serve_stdio
 
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
         engines = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
-        server = make_server(list(engines.values()), tools, shared=wire is None, allow_ingest=allow_ingest)
+        followers = stack.enter_context(following(list(engines.values())))
+        server = make_server(
+            list(engines.values()), tools, shared=wire is None, allow_ingest=allow_ingest, in_use=followers.start_soon
+        )
+        gc.freeze()
+        gc.enable()
         if wire:
             serve_stdio(server, wire)
         else:
+            followers.start()
             serve_network(server, transport, host, port)

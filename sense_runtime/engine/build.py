@@ -21,6 +21,8 @@ from sense_runtime.tools.sql import Sql
 class Build:
     def __init__(self, folder: Path, state: StateStore) -> None:
         self.folder = folder
+        self.damage = ""
+        """Why calls are refused, where the build was found to be damaged after it went into service."""
         self._hold = Hold(folder)
         try:
             self._open(folder, state)
@@ -31,17 +33,21 @@ class Build:
     def is_at(self, folder: Path) -> bool:
         return folder == self.folder and self._hold.is_current()
 
+    def verify(self, *, by_hash: bool) -> None:
+        if damaged := damaged_files(self.folder, self.manifest.files, by_hash=by_hash):
+            name = self.manifest.pack.name
+            raise DamagedError(
+                f"The build {self.manifest.id} of '{name}' is damaged: "
+                f"{damaged[0]} is missing or has changed. Repair it with: sense build {name}"
+            )
+
     def close(self) -> None:
         self.stores.close()
         self._hold.close()
 
     def _open(self, folder: Path, state: StateStore) -> None:
         self.manifest = manifest = read_manifest(folder)
-        if damaged := damaged_files(folder, manifest.files, by_hash=False):
-            raise DamagedError(
-                f"The build {manifest.id} of '{manifest.pack.name}' is damaged: "
-                f"{damaged[0]} is missing or has changed. Repair it with: sense build {manifest.pack.name}"
-            )
+        self.verify(by_hash=False)
         artifacts = {path.name: path for path in folder.iterdir()}
         self.stores = Stores(artifacts, manifest.pack, manifest.embedder, state)
         self.router = Router(self.stores, load_tools(manifest.tools, manifest.pack))

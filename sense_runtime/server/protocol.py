@@ -1,7 +1,7 @@
 """Answers MCP requests from open packs."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -44,7 +44,10 @@ _log = logging.getLogger(__name__)
 
 
 class _Handlers:
-    def __init__(self, engines: Sequence[Engine], groups: Sequence[str], caller: Caller) -> None:
+    def __init__(
+        self, engines: Sequence[Engine], groups: Sequence[str], caller: Caller, in_use: Callable[[], None]
+    ) -> None:
+        self._in_use = in_use
         self._groups = groups
         self._caller = caller
         self._engines = {engine.name: engine for engine in engines}
@@ -55,12 +58,14 @@ class _Handlers:
         for engine in self._engines.values():
             with held_build(engine) as build:
                 tools |= build.tools
+        self._in_use()
         return types.ListToolsResult(tools=[self._listing(tool) for tool in tools.values() if self._offers(tool.name)])
 
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         arguments = params.arguments or {}
+        self._in_use()
         self._calls += 1
         try:
             Limit.QUEUED_CALLS.check(self._calls, "The number of calls under way")
@@ -112,12 +117,20 @@ def _error(message: str) -> types.CallToolResult:
 
 
 def make_server(
-    engines: Sequence[Engine], tools: str = "all", *, shared: bool = False, allow_ingest: bool = False
+    engines: Sequence[Engine],
+    tools: str = "all",
+    *,
+    shared: bool = False,
+    allow_ingest: bool = False,
+    in_use: Callable[[], None] = lambda: None,
 ) -> Server[Any]:
-    """A `shared` server has many clients, so none gets a session without naming it, or may ingest without leave."""
+    """A `shared` server has many clients, so none gets a session without naming it, or may ingest without leave.
+
+    `in_use` is called whenever tools are listed or called.
+    """
     groups = [group for group in _INSTRUCTIONS if tools in (group, "all")]
     caller = Caller(may_ingest=allow_ingest or not shared, has_data_tools="data" in groups)
-    handlers = _Handlers(engines, groups, replace(caller, default_session=None) if shared else caller)
+    handlers = _Handlers(engines, groups, replace(caller, default_session=None) if shared else caller, in_use)
     packs = []
     for engine in engines:
         with held_build(engine) as build:

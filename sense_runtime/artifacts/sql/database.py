@@ -2,12 +2,17 @@
 
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sense_runtime.artifacts.sql.messages import Bounds, Rows
 from sense_runtime.artifacts.sql.process import WorkerProcess
+from sense_runtime.cancelling import raise_if_cancelled, stopped_by
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
+
+_WAIT_SECONDS = 0.1
 
 
 class Database:
@@ -26,11 +31,12 @@ class Database:
     def query(self, sql: str) -> Rows:
         """The rows of one statement that only reads. Anything else raises `SenseError`."""
         Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
-        with self._slots:
+        with self._slot():
             worker = self._take()
             try:
-                # DuckDB refuses a lone surrogate, which JSON can carry.
-                return worker.query(sql.encode(errors="replace").decode())
+                with stopped_by(worker.kill):
+                    # DuckDB refuses a lone surrogate, which JSON can carry.
+                    return worker.query(sql.encode(errors="replace").decode())
             except SenseError:
                 self._check_open()
                 raise
@@ -44,6 +50,15 @@ class Database:
             _close_all(self._idle)
             for worker in self._busy:
                 worker.kill()
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        while not self._slots.acquire(timeout=_WAIT_SECONDS):
+            raise_if_cancelled()
+        try:
+            yield
+        finally:
+            self._slots.release()
 
     def _check_open(self) -> None:
         if self._closed:

@@ -7,9 +7,11 @@ from mcp import Client
 
 from sense_pipelines.upkeep.garbage import collect
 from sense_pipelines.upkeep.rollback import roll_back
-from sense_runtime import SenseError, open_pack
+from sense_runtime import Engine, SenseError, open_pack
 from sense_runtime.artifacts.releases import build_folder, pointer_path
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.follower import Follower
+from sense_runtime.engine.pack import held_build, live_build
+from sense_runtime.state.sqlite import SqliteState
 
 SOURCES = {"d": {"type": "documents", "path": "d"}, "t": {"type": "tables", "path": "t.csv"}}
 
@@ -19,24 +21,36 @@ def release(pack, edition):
     return pack.build().manifest.id
 
 
+def edition(engine):
+    page = engine.call("read", {"id": "a.md"}).data
+    return page["build"], page["text"][-4:-1]
+
+
+def corrupt(pack, build):
+    """Keeps the file's size."""
+    file = build_folder(pack.name, build) / "chunks/documents.arrow"
+    changed = file.read_bytes().replace(b"The kiln", b"The kilt")
+    file.unlink()  # It may be a link to the cache's copy.
+    file.write_bytes(changed)
+
+
 @pytest.mark.anyio
 async def test_during_a_rebuild_each_call_sees_one_whole_build_and_later_calls_the_new_one(write_pack, serve):
     pack = write_pack(sources=SOURCES)
     editions = {await run_sync(release, pack, "old"): "old"}
     seen = {"auto": [], "legacy": []}
-    rebuilt = anyio.Event()
 
     async def look(client, mode):
         page = (await client.call_tool("read", {"id": "a.md"})).structured_content
         rows = (await client.call_tool("sql", {"query": "SELECT edition FROM t"})).structured_content
         seen[mode] += [(page["build"], page["text"][-4:-1]), (rows["build"], rows["rows"][0][0])]
 
-    async def keep_looking(client, mode):
-        while not rebuilt.is_set():
+    async def look_until_new(client, mode):
+        while seen[mode][-2][1] != "new":
+            await anyio.sleep(0.1)
             await look(client, mode)
-        await look(client, mode)
 
-    with serve("http", pack.name) as (_, address):
+    with serve("http", pack.name) as (_, address), anyio.fail_after(300):
         async with (
             Client(address) as first,
             Client(address, mode="legacy") as second,
@@ -44,44 +58,60 @@ async def test_during_a_rebuild_each_call_sees_one_whole_build_and_later_calls_t
         ):
             for client, mode in ((first, "auto"), (second, "legacy")):
                 await look(client, mode)
-                tasks.start_soon(keep_looking, client, mode)
+                tasks.start_soon(look_until_new, client, mode)
             editions[await run_sync(release, pack, "new")] = "new"
-            rebuilt.set()
     for calls in seen.values():
         assert all(editions[build] == edition for build, edition in calls)
-        assert [edition for _, edition in calls[:2] + calls[-2:]] == ["old", "old", "new", "new"]
+        assert [edition for _, edition in calls] == sorted((edition for _, edition in calls), reverse=True)
+        assert calls[0][1] == "old"
 
 
-@pytest.mark.anyio
-async def test_the_old_build_serves_until_a_damaged_release_is_repaired_and_again_after_a_rollback(write_pack, serve):
+def test_a_server_keeps_the_old_build_until_a_corrupt_release_is_repaired_and_follows_a_rollback(write_pack, caplog):
     pack = write_pack(sources=SOURCES)
-    old = await run_sync(release, pack, "old")
-    with serve("http", pack.name) as (process, address):
-        new = await run_sync(release, pack, "new")
-        (build_folder(pack.name, new) / "chunks/documents.arrow").unlink()
-        async with Client(address) as client:
+    old = release(pack, "old")
+    with open_pack(pack.name) as engine, open_pack(pack.name) as unverified:
+        follower, late = Follower(live_build(engine)), Follower(live_build(unverified))
 
-            async def served():
-                page = (await client.call_tool("read", {"id": "a.md"})).structured_content
-                return page["build"], page["text"]
+        def served():
+            follower.step()
+            return *edition(engine), follower.behind
 
-            assert [await served(), await served()] == [(old, "The kiln is old.")] * 2
-            with_history = pointer_path(pack.name).read_text()
-            pointer_path(pack.name).write_text("{")
-            assert await served() == (old, "The kiln is old.")
-            await run_sync(pack.build)
-            assert await served() == (new, "The kiln is new.")
-            pointer_path(pack.name).write_text(with_history)
-            roll_back(pack.name)
-            assert await served() == (old, "The kiln is old.")
-            roll_back(pack.name, new)
-            assert collect([pack.name], keep=0).in_use == [f"{pack.name}/{old}"]
-            assert await served() == (new, "The kiln is new.")
-            assert collect([pack.name], keep=0).builds == [f"{pack.name}/{old}"]
-        process.kill()
-        damaged, unreadable = process.stderr.read().splitlines()
-    assert f"Still serving build {old}" in damaged and "documents.arrow" in damaged
-    assert "live.json" in unreadable
+        assert not follower.ready and served() == (old, "old", False) and follower.ready
+        new = release(pack, "new")
+        assert edition(engine) == (old, "old")
+        corrupt(pack, new)
+        assert [served(), served()] == [(old, "old", True)] * 2
+        with_history = pointer_path(pack.name).read_text()
+        pointer_path(pack.name).write_text("{")
+        assert served() == (old, "old", True)
+        pack.build()
+        assert served() == (new, "new", False)
+
+        pointer_path(pack.name).write_text(with_history)
+        roll_back(pack.name)
+        assert served() == (old, "old", False)
+        damaged, unreadable = (record.message for record in caplog.records if "Still serving" in record.message)
+        assert f"build {old}" in damaged and "documents.arrow" in damaged and "live.json" in unreadable
+
+        corrupt(pack, old)
+        late.step()
+        assert not late.ready
+        with pytest.raises(SenseError, match=r"documents\.arrow is missing or has changed"):
+            edition(unverified)
+        roll_back(pack.name, new)
+        late.step()
+        assert late.ready and edition(unverified) == (new, "new")
+        assert collect([pack.name], keep=0).in_use == [f"{pack.name}/{old}"]
+        assert served() == (new, "new", False)
+        assert collect([pack.name], keep=0).builds == [f"{pack.name}/{old}"]
+
+
+@pytest.mark.parametrize("pack", ["built_blank", "plant"])
+def test_warming_suits_any_pack_and_writes_nothing(request, pack, tmp_path):
+    state = SqliteState(tmp_path / "state")
+    with held_build(request.getfixturevalue(pack)) as build, Engine(lambda: build.folder, state) as engine:
+        (follower := Follower(live_build(engine))).step()
+    assert follower.ready and list(tmp_path.iterdir()) == []
 
 
 def test_a_call_under_way_keeps_its_build_through_a_release_and_a_close(write_pack):

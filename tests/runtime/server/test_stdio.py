@@ -42,6 +42,11 @@ class Noisy(DataTool):
     def curate(self, found, budget):
         return Evidence("done")
 """
+NEVER_IMPORTED = """
+import threading
+print(threading.current_thread().name)
+threading.Event().wait()
+"""
 
 
 def start(command, cwd=None, stderr=subprocess.PIPE, **environment):
@@ -100,15 +105,13 @@ def test_stdout_carries_only_protocol_and_the_server_ends_with_stdin(noisy, sens
     assert log.count(b"noise") == 4
 
 
-def test_listing_tools_imports_no_heavy_library(plant, sense_command, tmp_path):
-    with (
-        (tmp_path / "imports").open("w") as log,
-        start([sense_command, "serve", plant.name], stderr=log, PYTHONPROFILEIMPORTTIME="1") as process,
-    ):
+def test_tools_are_listed_without_any_heavy_library_and_then_the_build_is_warmed(plant, sense_command, tmp_path):
+    for name in ("numpy", "pyarrow", "numba", "duckdb", "kuzu", "onnxruntime", "sqlglot", "tokenizers", "redis"):
+        (tmp_path / f"{name}.py").write_text(NEVER_IMPORTED)
+    with start([sense_command, "serve", plant.name], PYTHONPATH=str(tmp_path), PYTHONUNBUFFERED="1") as process:
         assert len(request(process, "tools/list", {})["tools"]) == 20
-        process.communicate(timeout=60)
-    imported = {line.split("|")[-1].strip().split(".")[0] for line in (tmp_path / "imports").read_text().splitlines()}
-    assert imported & {"mcp", "numba", "onnxruntime", "duckdb", "kuzu", "dagster"} == {"mcp"}
+        assert process.stderr.readline().decode().strip() == f"sense-follow-{plant.name}"
+        assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")

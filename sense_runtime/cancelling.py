@@ -1,0 +1,61 @@
+"""Lets a server stop a call that nobody waits for any more. Outside a server, nothing here has any effect."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Cancelled(BaseException):
+    """Not an `Exception`, so that no handler takes it for a tool's failure and goes on with the call."""
+
+
+class Cancellation:
+    """Of one call. `cancel` may come from any thread."""
+
+    def __init__(self) -> None:
+        self.cancelled = False
+        self._lock = threading.Lock()
+        self._stops: list[Callable[[], None]] = []
+
+    def run(self, function: Callable[[], T]) -> T:
+        """A thread that `function` starts shares the cancellation if it runs in a copy of the context."""
+        token = _current.set(self)
+        try:
+            raise_if_cancelled()
+            return function()
+        finally:
+            _current.reset(token)
+
+    def cancel(self) -> None:
+        with self._lock:
+            self.cancelled = True
+            for stop in self._stops:
+                stop()
+
+
+_current: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+
+
+def raise_if_cancelled() -> None:
+    """Call this between the steps of any long work."""
+    if (current := _current.get()) and current.cancelled:
+        raise Cancelled
+
+
+@contextmanager
+def stopped_by(stop: Callable[[], None]) -> Iterator[None]:
+    """For a wait that cannot look up: cancelling calls `stop` to end it, but never once the block is over."""
+    current = _current.get() or Cancellation()
+    with current._lock:
+        raise_if_cancelled()
+        current._stops.append(stop)
+    try:
+        yield
+    finally:
+        with current._lock:
+            current._stops.remove(stop)
+        raise_if_cancelled()

@@ -1,0 +1,37 @@
+"""Does what a build's first calls would wait for: imports, the model, compiled kernels and a SQL worker."""
+
+from typing import Any
+
+from sense_runtime.cancelling import raise_if_cancelled
+from sense_runtime.engine.arguments import DEFAULT_BUDGET
+from sense_runtime.engine.build import Build
+from sense_runtime.plugins import built_in
+from sense_runtime.state.model import Anchor, Mark, Session
+from sense_runtime.tools.navigation.base import Caller, Visitor
+from sense_runtime.tools.navigation.seeing import Intersect, IntersectParams, Look, LookParams
+from sense_runtime.tools.vector_search import SearchParams, VectorSearch
+
+_QUESTION = "What is there?"
+_ELSEWHERE = (Anchor(label="elsewhere", marks=(Mark(text="elsewhere"),)),)
+
+
+def warm(build: Build) -> None:
+    """Writes nothing, and runs no plug-in, since nothing is known of what one does."""
+    stores = build.stores
+    # Built without validation, so that no lowered limit can refuse them.
+    search: dict[str, Any] = {"query": _QUESTION, "k": 1}
+    build.tool(VectorSearch.name).call(stores, SearchParams.model_construct(**search), DEFAULT_BUDGET)
+    build.router.score(_QUESTION)
+    for tool in build.router.tools:
+        raise_if_cancelled()
+        if tool.name in built_in("tools"):
+            params = tool.params.model_construct(question=_QUESTION, **search)
+            tool.curate(tool.run(stores, params).found, DEFAULT_BUDGET)
+    if build.manifest.counts.tables:
+        stores.database.query("FROM range(1)")
+    for position in ((), _ELSEWHERE):
+        raise_if_cancelled()
+        visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name)
+        Look().visit(visitor, LookParams.model_construct(**search), DEFAULT_BUDGET)
+    concepts = IntersectParams.model_construct(concepts=[_QUESTION, _ELSEWHERE[0].label], k=1)
+    Intersect().visit(visitor, concepts, DEFAULT_BUDGET)
