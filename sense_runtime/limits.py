@@ -26,6 +26,7 @@ class Limit(Enum):
     SESSION_IDLE_HOURS = 24, "Time after which an idle session returns to the origin"
     BOOKMARKS = 1_000, "Bookmarks of one caller in one pack"
     REQUEST_BYTES = 4_000_000, "Body of an HTTP request"
+    RUNNING_CALLS = 16, "Calls running at once in one server; others wait"
     QUEUED_CALLS = 256, "Calls running or waiting in one server"
     FOLLOW_SECONDS = 10, "Wait between two looks at a remote that is followed"
     LLM_SECONDS = 120, "Wait for a language model's answer"

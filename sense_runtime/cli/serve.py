@@ -2,6 +2,8 @@
 
 import gc
 from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,30 +13,44 @@ from sense_runtime.cli.output import reserve_stdout
 @click.command(context_settings={"show_default": True})
 @click.argument("packs", metavar="PACK...", nargs=-1, required=True)
 @click.option("--transport", type=click.Choice(["stdio", "http", "sse"]), default="stdio")
-@click.option("--host", default="127.0.0.1", help="For http and sse.")
-@click.option("--port", type=click.IntRange(0, 65535), default=3510, help="For http and sse; 0 takes a free one.")
 @click.option("--tools", type=click.Choice(["data", "navigation", "all"]), default="all", help="Which to list.")
-@click.option("--allow-ingest", is_flag=True, help="Let callers over http and sse add and forget items.")
-def serve(packs: tuple[str, ...], transport: str, host: str, port: int, tools: str, allow_ingest: bool) -> None:
+@click.option("--host", default="127.0.0.1", help="This and the rest are for http and sse.")
+@click.option("--port", type=click.IntRange(0, 65535), default=3510, help="0 takes a free one.")
+@click.option(
+    "--tokens",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Require a bearer token from this file, which `sense token` writes. Needed off loopback.",
+)
+@click.option("--allow-host", metavar="NAME", multiple=True, help="A name by which clients reach the server.")
+@click.option("--allow-ingest", is_flag=True, help="Without --tokens, let every caller add and forget items.")
+@click.option(
+    "--drain",
+    metavar="SECONDS",
+    type=click.IntRange(0, 3_600),
+    default=0,
+    help="When told to stop, fail /readyz but take calls for this long.",
+)
+@click.option("--log-questions", is_flag=True, help="Put each call's arguments and error in the log.")
+def serve(packs: tuple[str, ...], transport: str, tools: str, **network: Any) -> None:
     """Serve built packs over MCP."""
+    if transport == "stdio" and network["tokens"]:
+        raise click.UsageError("Over stdio there are no tokens. Add --transport http.")
     # Starting makes many objects and no garbage, so collecting would only take time, now and ever after.
     gc.disable()
     from sense_runtime.engine import open_pack
     from sense_runtime.server.following import following
-    from sense_runtime.server.protocol import make_server
-    from sense_runtime.server.transports import serve_network, serve_stdio
+    from sense_runtime.server.protocol import Handlers
+    from sense_runtime.server.stdio import serve_stdio
 
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
-        engines = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
-        followers = stack.enter_context(following(list(engines.values())))
-        server = make_server(
-            list(engines.values()), tools, shared=wire is None, allow_ingest=allow_ingest, in_use=followers.start_soon
-        )
+        engines = list({engine.name: engine for engine in map(stack.enter_context, map(open_pack, packs))}.values())
+        followers = stack.enter_context(following(engines))
         gc.freeze()
         gc.enable()
         if wire:
-            serve_stdio(server, wire)
+            serve_stdio(Handlers(engines, tools, followers.start_soon).server(), wire)
         else:
-            followers.start()
-            serve_network(server, transport, host, port)
+            from sense_runtime.server.network import Network, serve_network
+
+            serve_network(engines, followers, tools, transport, Network(**network))

@@ -1,5 +1,6 @@
 """An open pack, and the one path that every call takes."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -13,6 +14,7 @@ from sense_runtime.engine.navigator import Navigator
 from sense_runtime.engine.result import Result
 from sense_runtime.errors import SenseError
 from sense_runtime.home import pack_home
+from sense_runtime.state.redis import URL_SETTING, RedisState
 from sense_runtime.state.sqlite import SqliteState
 from sense_runtime.state.store import StateStore
 from sense_runtime.text.budget import clip
@@ -57,7 +59,9 @@ class Engine:
 def open_pack(pack: str | Path) -> Engine:
     """Open a pack by its folder, its pack.json or its name. Each call goes to the build that is live at the time."""
     name = resolve_built(pack)
-    return Engine(lambda: build_folder(name, read_pointer(name).build), SqliteState(pack_home(name) / _STATE_FILE))
+    url = os.environ.get(URL_SETTING, "").strip()
+    state = RedisState(url, name) if url else SqliteState(pack_home(name) / _STATE_FILE)
+    return Engine(lambda: build_folder(name, read_pointer(name).build), state)
 
 
 def open_build(folder: Path) -> Engine:

@@ -29,6 +29,8 @@ def warm(build: Build) -> None:
             tool.curate(tool.run(stores, params).found, DEFAULT_BUDGET)
     if build.manifest.counts.tables:
         stores.database.query("FROM range(1)")
+    if build.manifest.counts.edges:
+        stores.graph.exits(stores.graph.by_id([0]).values())
     for position in ((), _ELSEWHERE):
         raise_if_cancelled()
         visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name)

@@ -11,6 +11,7 @@ from typing import Any
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.state.model import Bookmark, Entry, Item, Session
+from sense_runtime.state.store import idle_seconds
 
 STATE_FORMAT = 1
 _BUSY_SECONDS = 30
@@ -141,4 +142,4 @@ class SqliteState:
 
 def _idle() -> float:
     """A session last used before this time has ended."""
-    return time.time() - 3600 * Limit.SESSION_IDLE_HOURS.get()
+    return time.time() - idle_seconds()

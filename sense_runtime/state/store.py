@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
+from sense_runtime.limits import Limit
 from sense_runtime.state.model import Bookmark, Entry, Item, Session
 
 
@@ -15,7 +16,8 @@ class StateStore(Protocol):
     def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
         """Apply `change` atomically, and return the result."""
 
-    def bookmarks(self, caller: str) -> list[Bookmark]: ...
+    def bookmarks(self, caller: str) -> list[Bookmark]:
+        """The latest first."""
 
     def save_bookmark(self, caller: str, bookmark: Bookmark) -> None: ...
 
@@ -29,3 +31,8 @@ class StateStore(Protocol):
         """The latest entry for each item that has changed since, in order, with its vectors."""
 
     def close(self) -> None: ...
+
+
+def idle_seconds() -> int:
+    """A session that goes unused for this long has ended."""
+    return 3600 * Limit.SESSION_IDLE_HOURS.get()

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.limits import Limit
@@ -129,7 +130,11 @@ class Ingest(NavigationTool[IngestParams]):
                 f"'{taken[0]}' is the id of one of the pack's own documents or passages, which only a build can "
                 "replace. Choose another id. Nothing was added."
             )
-        stores.state.ingest(list(items.values()), {id_: prepare(stores, item).stored for id_, item in items.items()})
+        vectors = {}
+        for id_, item in items.items():
+            vectors[id_] = prepare(stores, item).stored
+            raise_if_cancelled()
+        stores.state.ingest(list(items.values()), vectors)
         current_space(stores)  # So that the next search does not wait for them to be indexed.
         text, _ = listed(f"Added {counted(len(items), 'item')}:", list(items), budget)
         return Evidence(text, data={"ids": [item.id for item in given]})
@@ -164,7 +169,9 @@ class Forget(NavigationTool[ForgetParams]):
 
 def _require_right(caller: Caller) -> None:
     if not caller.may_ingest:
-        raise SenseError("This server does not let callers change ingested items. It needs --allow-ingest for that.")
+        raise SenseError(
+            "You may not change ingested items. That needs a token with the right, or a server with --allow-ingest."
+        )
 
 
 def _item(number: int, new: NewItem) -> Item:

@@ -20,9 +20,9 @@ EVERY_TOOL = ALWAYS | {"nl2sql", "sql", "knowledge_graph"}
 
 
 @pytest.fixture(scope="module")
-def addresses(serve, plant):
+def addresses(host, plant):
     with ExitStack() as servers:
-        yield {name: servers.enter_context(serve(name, plant.name))[1] for name in ("http", "sse")}
+        yield {name: servers.enter_context(host([plant], name))[1] for name in ("http", "sse")}
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,7 @@ async def test_during_a_rebuild_each_call_sees_one_whole_build_and_later_calls_t
 
     async def look_until_new(client, mode):
         while seen[mode][-2][1] != "new":
-            await anyio.sleep(0.1)
+            await anyio.sleep(0.3)
             await look(client, mode)
 
     with serve("http", pack.name) as (_, address), anyio.fail_after(300):

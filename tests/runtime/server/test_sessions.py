@@ -51,12 +51,15 @@ async def test_over_http_a_move_mints_a_session_that_another_connection_can_use(
     assert nameless.is_error and "sense_move returns one" in nameless.content[0].text
 
 
-async def test_over_http_callers_may_ingest_where_that_is_allowed(serve, studio):
-    with serve("http", studio.name, "--allow-ingest") as (_, address):
+async def test_what_a_server_acknowledged_outlives_its_being_killed(serve, studio):
+    with serve("http", studio.name, "--allow-ingest") as (process, address):
         async with Client(address) as client:
             [id_] = (await data(client, "sense_ingest", {"items": '[{"text": "Cobalt turns blue."}]'}))["ids"]
-            assert studio.search("cobalt").data["hits"][0]["id"] == id_
-            assert (await data(client, "sense_forget", {"ids": [id_]}))["ids"] == [id_]
+            await data(client, "sense_remember", {"name": "last", "session": "s"})
+            process.kill()
+    assert studio.search("cobalt").data["hits"][0]["id"] == id_
+    forgotten = studio.navigate().forget([id_], bookmarks=["last"]).data
+    assert (forgotten["ids"], forgotten["bookmarks"]) == ([id_], ["last"])
 
 
 async def test_each_served_pack_has_its_own_sessions(atlas, blank):

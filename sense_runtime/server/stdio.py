@@ -1,0 +1,20 @@
+"""Runs an MCP server over standard input and output."""
+
+import signal
+from typing import Any, TextIO
+
+import anyio
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+
+def serve_stdio(server: Server[Any], wire: TextIO) -> None:
+    """Returns when standard input closes."""
+
+    async def run() -> None:
+        async with stdio_server(stdout=anyio.wrap_file(wire)) as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    # The thread that reads standard input cannot be cancelled, so KeyboardInterrupt would wait for one more line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    anyio.run(run)

@@ -1,0 +1,108 @@
+"""The file of bearer tokens. It holds their hashes, so reading it gives nobody a way in."""
+
+import hashlib
+import logging
+import secrets
+from pathlib import Path
+from typing import Annotated, Self
+
+from filelock import FileLock
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from sense_runtime.errors import SenseError
+from sense_runtime.home import write_atomically
+from sense_runtime.pack.base import Spec, explain
+from sense_runtime.pack.loading import read_json
+from sense_runtime.pack.model import NAME_PATTERN
+from sense_runtime.server.grants import Grant
+from sense_runtime.tools.navigation.base import Caller, Name
+
+TOKENS_FORMAT = 1
+
+_log = logging.getLogger(__name__)
+
+
+class _Token(Spec):
+    subject: Name
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    packs: tuple[Annotated[str, Field(pattern=NAME_PATTERN)], ...] = ()
+    ingest: bool = Field(default=False, strict=True)
+    metrics: bool = Field(default=False, strict=True)
+
+    @field_validator("subject")
+    @classmethod
+    def _not_the_owner(cls, subject: str) -> str:
+        if subject == Caller.name:
+            raise ValueError(f"'{subject}' is the name of callers who have no token")
+        return subject
+
+    def grant(self) -> Grant:
+        return Grant(Caller(self.subject, None, self.ingest), frozenset(self.packs), self.metrics)
+
+
+class _File(Spec):
+    format: int = TOKENS_FORMAT
+    tokens: tuple[_Token, ...]
+
+    @model_validator(mode="after")
+    def _each_once(self) -> Self:
+        if len({token.sha256 for token in self.tokens}) < len(self.tokens):
+            raise ValueError("two entries have the same sha256")
+        return self
+
+
+class Tokens:
+    """Follows the file, so that a token is added or revoked with no restart."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._stamp = self._look()
+        self._grants = self._read()
+
+    def grant(self, token: str) -> Grant | None:
+        if (stamp := self._look()) != self._stamp:
+            self._stamp = stamp
+            try:
+                self._grants = self._read()
+            except SenseError as error:
+                _log.error("Still using the earlier tokens. %s", error)
+        # The time that a lookup by hash takes tells nothing of any token.
+        return self._grants.get(_digest(token))
+
+    def _look(self) -> tuple[int, ...]:
+        try:
+            found = self._file.stat()
+        except OSError:
+            return ()
+        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+    def _read(self) -> dict[str, Grant]:
+        return {token.sha256: token.grant() for token in _load(self._file).tokens}
+
+
+def add_token(file: Path, subject: str, packs: tuple[str, ...], *, ingest: bool = False, metrics: bool = False) -> str:
+    """Returns the token, which is stored nowhere."""
+    secret = f"sense_{secrets.token_urlsafe(32)}"
+    try:
+        token = _Token(subject=subject, sha256=_digest(secret), packs=packs, ingest=ingest, metrics=metrics)
+    except ValidationError as error:
+        raise SenseError(f"No token was made: {explain(error)}.") from None
+    file = file.resolve()
+    with FileLock(file.with_name(f".{file.name}.lock")):
+        known = _load(file).tokens if file.exists() else ()
+        write_atomically(file, _File(tokens=(*known, token)).model_dump_json(indent=1) + "\n")
+    return secret
+
+
+def _load(file: Path) -> _File:
+    data = read_json(file)
+    if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > TOKENS_FORMAT:
+        raise SenseError(f"{file} has format {found}, and this Sense reads up to {TOKENS_FORMAT}. Upgrade Sense.")
+    try:
+        return _File.model_validate(data)
+    except ValidationError as error:
+        raise SenseError(f"{file} is not a file of tokens: {explain(error)}. `sense token` writes one.") from None
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,143 @@
+"""The state store in Redis or Valkey, for replicas on several machines. redis.lua has the operations."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.state.model import Bookmark, Entry, Item, Session
+from sense_runtime.state.store import idle_seconds
+
+if TYPE_CHECKING:
+    from redis import Redis
+    from redis.commands.core import Script
+
+URL_SETTING = "SENSE_STATE_URL"
+STATE_FORMAT = 1
+_WAIT_SECONDS = 5
+_CONNECTIONS = 10_000
+# Entries in one reply, so that a replica which is starting does not hold up the others.
+_PAGE = 500
+_BAD_URL = (
+    f"{URL_SETTING} must look like redis://:PASSWORD@HOST:6379/0, rediss://… or unix:///PATH, "
+    "with any punctuation in the password percent-encoded."
+)
+
+
+class RedisState:
+    """It connects on first use."""
+
+    def __init__(self, url: str, pack: str) -> None:
+        self._url = _checked(url)
+        # The braces keep a pack's keys together where a proxy spreads keys over shards.
+        self._prefix = f"sense:{{{pack}}}:"
+
+    def session(self, caller: str, name: str) -> Session:
+        return _session(self._run("session", ["session", caller, name], time.time() - idle_seconds()))
+
+    def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
+        key, count = ["session", caller, name], -1
+        while count < 0:
+            now, seconds = time.time(), idle_seconds()
+            before = self._run("session", key, now - seconds)
+            session = change(_session(before))
+            count = self._run(
+                "save_session",
+                key,
+                now - seconds,
+                now,
+                seconds,
+                Limit.SESSIONS.get(),
+                before,
+                session.model_dump_json(),
+            )
+        Limit.SESSIONS.check(count, "The number of sessions")
+        return session
+
+    def bookmarks(self, caller: str) -> list[Bookmark]:
+        bookmarks = map(Bookmark.model_validate_json, self._run("bookmarks", ["bookmarks", caller]))
+        return sorted(bookmarks, key=lambda bookmark: bookmark.created, reverse=True)
+
+    def save_bookmark(self, caller: str, bookmark: Bookmark) -> None:
+        limit, body = Limit.BOOKMARKS, bookmark.model_dump_json()
+        count = self._run("save_bookmark", ["bookmarks", caller], limit.get(), bookmark.name, body)
+        limit.check(count, "The number of bookmarks")
+
+    def ingest(self, items: Sequence[Item], vectors: Mapping[str, bytes]) -> None:
+        values = [value for item in items for value in (item.id, item.model_dump_json(), vectors[item.id])]
+        count = self._run("ingest", [], Limit.INGESTED_ITEMS.get(), *values)
+        Limit.INGESTED_ITEMS.check(count, "The number of ingested items")
+
+    def forget(self, caller: str, ids: Sequence[str], bookmarks: Sequence[str]) -> tuple[list[str], list[str]]:
+        items, names = self._run("forget", ["bookmarks", caller], len(ids), *ids, *bookmarks)
+        return [id_.decode() for id_ in items], [name.decode() for name in names]
+
+    def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
+        latest: dict[str, tuple[Entry, bytes]] = {}
+        while True:
+            page = self._run("entries_after", [], number, _PAGE)
+            for score, id_, body, vectors in page:
+                number = int(float(score))
+                entry = Entry(number=number, id=id_.decode(), item=Item.model_validate_json(body) if body else None)
+                latest[entry.id] = entry, vectors
+            if len(page) < _PAGE:
+                return sorted(latest.values(), key=lambda pair: pair[0].number)
+
+    def close(self) -> None:
+        if "_client" in vars(self):
+            self._client.close()
+
+    def _run(self, operation: str, own: list[str], *arguments: float | str | bytes) -> Any:
+        from redis import RedisError
+
+        keys = [self._prefix + key for key in ("format", "sessions", "log", "items", "vectors", json.dumps(own))]
+        try:
+            return self._script(keys, [STATE_FORMAT, operation, *arguments])
+        except (RedisError, OSError) as error:
+            raise SenseError(f"The state store at {URL_SETTING} cannot be used: {str(error).rstrip('.')}.") from None
+        except TypeError:  # Any option in the URL is passed to the connection, which may not know it.
+            raise SenseError(f"{URL_SETTING} has an option that the Redis client does not know.") from None
+
+    @cached_property
+    def _script(self) -> "Script":
+        return self._client.register_script(files(__package__).joinpath("redis.lua").read_text("utf-8"))
+
+    @cached_property
+    def _client(self) -> "Redis":
+        from redis import Redis
+        from redis.backoff import NoBackoff
+        from redis.retry import Retry
+
+        try:
+            return Redis.from_url(
+                self._url,
+                protocol=2,
+                socket_timeout=_WAIT_SECONDS,
+                socket_connect_timeout=_WAIT_SECONDS,
+                max_connections=_CONNECTIONS,
+                # A move whose reply was lost would be made twice.
+                retry=Retry(NoBackoff(), 0),
+            )
+        except ValueError:
+            raise SenseError(_BAD_URL) from None
+
+
+def _session(body: bytes) -> Session:
+    return Session.model_validate_json(body) if body else Session()
+
+
+def _checked(url: str) -> str:
+    """A password that is taken for the host or the port would be shown in errors."""
+    try:
+        parts = urlsplit(url)
+        has_address = parts.path if parts.scheme == "unix" else parts.hostname and parts.port != 0
+    except ValueError:
+        raise SenseError(_BAD_URL) from None
+    if parts.scheme not in ("redis", "rediss", "unix") or not has_address or url.count("@") > parts.netloc.count("@"):
+        raise SenseError(_BAD_URL)
+    return url
