@@ -31,6 +31,7 @@ async def _serve_stdio(server: Server[dict[str, object]]) -> None:
 if __name__ == "__main__":
     empty = Server("empty", on_list_tools=_list_tools, on_call_tool=_call_tool, get_tool_input_schema=lambda _: _SCHEMA)
     if sys.argv[1:]:
-        uvicorn.run(empty.streamable_http_app(stateless_http=True), port=int(sys.argv[1]), log_level="warning")
+        app = empty.streamable_http_app(stateless_http=True, json_response=True)
+        uvicorn.run(app, port=int(sys.argv[1]), log_level="warning")
     else:
         anyio.run(_serve_stdio, empty)

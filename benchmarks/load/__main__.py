@@ -1,0 +1,111 @@
+"""`python -m benchmarks.load`: many clients on two replicas, through a release and a graceful restart."""
+
+import os
+import statistics
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.load.clients import Tally, agent_round, idle_round, load
+from benchmarks.load.pack import NAME, build_edition
+from benchmarks.load.servers import Replica
+from scripts.redis_server import MISSING, redis_program, redis_server
+from sense_pipelines.upkeep.rollback import roll_back
+from sense_runtime.server.tokens import add_token
+
+_SAMPLES = 10
+_RELEASE_AT, _RESTART_AT = 0.2, 0.4
+_DRAIN_SECONDS = 3
+# Memory is flat if, over the second half of the run, it grows by less than this share.
+_MOST_GROWTH = 0.05
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--seconds", type=click.IntRange(20, 3_600), default=300, help="The empty server gets a tenth as long.")
+@click.option("--clients", type=click.IntRange(1, 250), default=50)
+@click.option("--notes", type=click.IntRange(1), default=5_000, help="Generated passages, beside the demo's data.")
+@click.option("--embedder", help="A provider such as hash, in place of the default model.")
+def main(seconds: int, clients: int, notes: int, embedder: str | None) -> None:
+    """Builds the pack bench-load in SENSE_HOME, and fails on any failed call, wrong answer or growth in memory."""
+    if not redis_program():
+        raise click.ClickException(MISSING)
+    with TemporaryDirectory() as temporary, ExitStack() as stack:
+        folder = Path(temporary)
+        # Both are built beforehand, as on another machine, so that the build does not take the servers' processors.
+        editions = {build_edition(folder / "pack", edition, notes, embedder): edition for edition in ("new", "old")}
+        file = folder / "tokens.json"
+        tokens = [add_token(file, f"agent{number}", (NAME,), ingest=True) for number in range(clients)]
+        scraper = add_token(file, "scraper", (), metrics=True)
+        environment = os.environ | {"SENSE_STATE_URL": stack.enter_context(redis_server(folder))}
+        flags = [NAME, f"--tokens={file}", f"--drain={_DRAIN_SECONDS}"]
+        with ExitStack() as servers:
+            replicas = [servers.enter_context(closing(Replica.of_sense(flags, folder / n, environment))) for n in "ab"]
+            _wait_for(replicas)
+            with load(replicas, tokens, agent_round(notes, editions)) as sense, ThreadPoolExecutor(1) as pool:
+                events = pool.submit(_disturb, next(iter(editions)), replicas[1], seconds)
+                memory = []
+                for _ in range(_SAMPLES):
+                    time.sleep(seconds / _SAMPLES)
+                    memory.append([_megabytes(replica, scraper) for replica in replicas])
+                faults = events.result()
+        replicas = [stack.enter_context(closing(Replica.empty(folder / name))) for name in "cd"]
+        _wait_for(replicas)
+        with load(replicas, tokens, idle_round) as empty:
+            time.sleep(seconds / 10)
+
+    click.echo(f"{'':<14}{'calls':>9}{'a second':>10}{'p50 ms':>9}{'p99 ms':>9}{'failed':>8}{'wrong':>7}")
+    click.echo("\n".join([_row("Sense", sense), _row("empty server", empty)]))
+    served = Counter(editions[build] for build in sense.builds)
+    click.echo(f"Calls by edition: {served['old']:,} old, {served['new']:,} new")
+    for name, sizes in zip(("steady", "restarted"), zip(*memory, strict=True), strict=True):
+        click.echo(f"MB of the {name} replica, by tenths: {' '.join(f'{size:.0f}' if size else '-' for size in sizes)}")
+    faults += [*sense.failed, *sense.wrong, *empty.failed]
+    if editions[sense.builds[-1]] != "new":
+        faults.append("The release was not in service by the end.")
+    if memory[-1][0] > memory[_SAMPLES // 2 - 1][0] * (1 + _MOST_GROWTH):
+        faults.append(f"Memory grew by more than {_MOST_GROWTH:.0%} in the second half.")
+    if faults:
+        raise click.ClickException(
+            "\n".join(f"{count} of: {fault}" for fault, count in Counter(faults).most_common(10))
+        )
+
+
+def _wait_for(replicas: Sequence[Replica]) -> None:
+    for replica in replicas:
+        replica.wait_until_ready()
+
+
+def _disturb(build: str, replica: Replica, seconds: int) -> list[str]:
+    time.sleep(_RELEASE_AT * seconds)
+    roll_back(NAME, build)
+    time.sleep((_RESTART_AT - _RELEASE_AT) * seconds)
+    replica.process.terminate()
+    status = replica.process.wait(timeout=120)
+    replica.start()
+    replica.wait_until_ready()
+    return [f"The replica exited with status {status}."] if status else []
+
+
+def _megabytes(replica: Replica, token: str) -> float:
+    """Resident memory, or 0 while the replica is down."""
+    families = text_string_to_metric_families(replica.get("/metrics", token)[1])
+    return sum(family.samples[0].value / 1e6 for family in families if family.name == "process_resident_memory_bytes")
+
+
+def _row(name: str, tally: Tally) -> str:
+    if (calls := len(tally.seconds)) < 2:
+        raise click.ClickException(f"No calls to {name} succeeded: {tally.failed[:1]}")
+    cuts = [1000 * cut for cut in statistics.quantiles(tally.seconds, n=100, method="inclusive")]
+    figures = f"{calls:>9,}{calls / tally.elapsed:>10,.0f}{cuts[49]:>9.0f}{cuts[98]:>9.0f}"
+    return f"{name:<14}{figures}{len(tally.failed):>8}{len(tally.wrong):>7}"
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""The packs that are served."""
+
+import json
+import os
+import random
+import shutil
+from pathlib import Path
+
+from sense_pipelines.run import build_pack
+from sense_runtime.pack.loading import load_pack
+
+NAME, BLANK = "bench-load", "blank"
+_DEMO = Path(__file__).parents[2] / "packs" / "demo"
+_NOTE_WORDS = 30
+
+
+def words() -> list[str]:
+    text = " ".join(page.read_text("utf-8") for page in sorted(_DEMO.glob("handbook/**/*.md")))
+    return [word for word in text.lower().split() if word.isalpha()]
+
+
+def build_edition(folder: Path, edition: str, notes: int, embedder: str | None) -> str:
+    """Releases the demo with generated notes and a table that names the edition, and gives the build's id."""
+    shutil.copytree(_DEMO, folder, dirs_exist_ok=True)
+    chance, vocabulary = random.Random(0), words()
+    with (folder / "notes.jsonl").open("w", encoding="utf-8") as file:
+        for number in range(notes):
+            text = " ".join(chance.choices(vocabulary, k=_NOTE_WORDS))
+            print(json.dumps({"id": f"note{number}", "title": f"Note {number}", "text": text}), file=file)
+        print(json.dumps({"id": "edition", "text": f"This is the {edition} edition."}), file=file)
+    (folder / "edition.csv").write_text(f"id,edition\n1,{edition}\n")
+    demo = json.loads((folder / "pack.json").read_bytes())
+    added = {"notes": {"type": "records", "path": "notes.jsonl"}, "press": {"type": "tables", "path": "edition.csv"}}
+    pack = {"name": NAME, "sources": demo["sources"] | added, "graph": demo.get("graph", {})}
+    (folder / "pack.json").write_text(json.dumps(pack | ({"embedder": {"provider": embedder}} if embedder else {})))
+    return build_pack(load_pack(folder / "pack.json")).manifest.id
+
+
+def build_blank(folder: Path) -> None:
+    """A pack with no sources. From here on, this process and its children keep their builds and state in `folder`."""
+    os.environ.update(SENSE_HOME=str(folder / "home"), SENSE_STATE_URL="")
+    (folder / "pack.json").write_text(json.dumps({"name": BLANK, "sources": {}, "embedder": {"provider": "hash"}}))
+    build_pack(load_pack(folder / "pack.json"))
