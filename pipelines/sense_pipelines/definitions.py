@@ -5,7 +5,7 @@ import logging
 import dagster as dg
 
 from sense_pipelines.assets.factory import dagster_name
-from sense_pipelines.assets.jobs import pack_definitions
+from sense_pipelines.assets.jobs import chosen_executor, pack_definitions
 from sense_pipelines.bundle import every_pack
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import load_pack
@@ -25,4 +25,4 @@ def defs() -> dg.Definitions:
         except SenseError as error:  # One pack's mistake must not stop the others' schedules.
             _log.error("A pack is left out. %s", error)
     # Assets that are materialized by hand run outside the packs' jobs, and should run as those do.
-    return dg.Definitions.merge(*groups.values(), dg.Definitions(executor=dg.in_process_executor))
+    return dg.Definitions.merge(*groups.values(), dg.Definitions(executor=chosen_executor()))

@@ -1,18 +1,24 @@
-"""Runs a pack's build job in this process: the same assets that the UI runs."""
+"""Runs a pack's build job, in this process or on the cluster: the same assets that the UI runs."""
 
 import os
-import shutil
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._core.execution.api import execute_run_iterator
 from dagster._core.instance import InstanceRef
+from dagster_shared.error import SerializableErrorInfo
 from filelock import FileLock
 
 from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, RELEASE, PackAssets
 from sense_pipelines.assets.jobs import build_job_name, pack_definitions
 from sense_pipelines.bundle import bundled
+from sense_pipelines.cluster import broker_url
+from sense_pipelines.disk import explaining_lack_of_space, lack_of_space
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_pipelines.publish import live_pointer
@@ -21,13 +27,15 @@ from sense_runtime.artifacts.layout import EMBEDDINGS
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
 from sense_runtime.artifacts.releases import build_folder
 from sense_runtime.errors import SenseError
-from sense_runtime.home import sense_home
-from sense_runtime.pack.loading import PackFile
+from sense_runtime.hashing import hash_value
+from sense_runtime.home import sense_home, write_atomically
+from sense_runtime.pack.loading import PackFile, load_pack
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # Dagster would copy the terminal through a pipe, which takes the progress bars away.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 _INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
+_CHECKED = dg.DagsterEventType.ASSET_CHECK_EVALUATION
 _INTERRUPTED = "It was interrupted."
 
 
@@ -49,10 +57,11 @@ def dagster_home() -> Path:
     home = sense_home() / "dagster"
     home.mkdir(parents=True, exist_ok=True)
     if not (home / "dagster.yaml").exists():
-        shutil.copyfile(bundled("dagster.yaml"), home / "dagster.yaml")
+        write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text(encoding="utf-8"))
     return home
 
 
+@explaining_lack_of_space()
 def open_instance() -> dg.DagsterInstance:
     sense_home().mkdir(parents=True, exist_ok=True)
     with FileLock(sense_home() / "dagster.lock"):  # Two first runs would both create its databases.
@@ -68,45 +77,86 @@ def build_pack(
     *,
     accept_loss: bool = False,
 ) -> Built:
-    """Without an instance, the run is recorded nowhere."""
+    """Without an instance, the run is recorded nowhere, and stays in this process."""
     assets, name = PackAssets(pack_file, progress), pack_file.pack.name
-    job = pack_definitions(pack_file, assets).resolve_job_def(build_job_name(assets))
     tags = {ACCEPT_LOSS_TAG: "true"} if accept_loss else {}
-    with building():
-        result = job.execute_in_process(_QUIET, instance=instance, tags=tags, raise_on_error=False)
-    end_run(name, result.run_id)
-    if not result.success:
+    with explaining_lack_of_space(), building():
+        if instance and broker_url():
+            run, events = _on_cluster(pack_file, instance, tags, progress)
+        else:
+            job = _job(pack_file, assets)
+            result = job.execute_in_process(_QUIET, instance=instance, tags=tags, raise_on_error=False)
+            run, events = result.run_id, list(result.all_events)
+    end_run(name, run)
+    if not any(event.is_job_success for event in events):
         live = live_pointer(name)
         outcome = f"Build {live.build} is still live." if live else "Nothing was released."
-        causes = _causes(result)
+        causes = _causes(events)
         error = BuildInterruptedError if _INTERRUPTED in causes else SenseError
         raise error("\n".join([f"The build of '{name}' failed. {outcome}", *causes]))
     shown: dict[Any, Any] = {
         event.asset_key: event.step_materialization_data.materialization.metadata
-        for event in result.get_asset_materialization_events()
+        for event in events
+        if event.is_step_materialization
     }
     released, embeddings = shown[assets.key(RELEASE)], shown[assets.key(EMBEDDINGS)]
     manifest = read_manifest(build_folder(name, released["build"].value))
     return Built(manifest, embeddings["embedded"].value, released["changed"].value)
 
 
-def _causes(result: dg.ExecuteInProcessResult) -> list[str]:
-    causes = [str(check.description) for check in result.get_asset_check_evaluations() if not check.passed]
-    for event in result.get_step_failure_events():
+def job_at(path: str, version: str) -> dg.JobDefinition:
+    """How a worker finds the job. Dagster remembers it by these arguments, so they change with the pack."""
+    pack_file = load_pack(Path(path))
+    return _job(pack_file, PackAssets(pack_file))
+
+
+def _job(pack_file: PackFile, assets: PackAssets) -> dg.JobDefinition:
+    return pack_definitions(pack_file, assets).resolve_job_def(build_job_name(assets))
+
+
+def _on_cluster(
+    pack_file: PackFile, instance: dg.DagsterInstance, tags: dict[str, str], progress: Progress | None
+) -> tuple[str, list[dg.DagsterEvent]]:
+    """The run's id and its events. A step is shown from when it is queued."""
+    from sense_pipelines.cluster.executor import require_worker
+
+    require_worker()
+    arguments = str(pack_file.path), hash_value(pack_file.pack.model_dump())
+    job = dg.build_reconstructable_job(__name__, job_at.__name__, arguments, None, str(pack_file.folder))
+    run = instance.create_run_for_job(job.get_definition(), run_config=_QUIET, tags=tags)
+    events: list[dg.DagsterEvent] = []
+    shown: dict[str, ExitStack] = {}
+    for event in execute_run_iterator(job, run, instance):
+        events.append(event)
+        if progress and (step := event.step_key):
+            if event.is_engine_event and step not in shown:
+                shown[step] = ExitStack()
+                shown[step].enter_context(progress.step(step.partition("__")[2]))
+            elif event.is_step_success:
+                shown[step].close()
+    return run.run_id, events
+
+
+def _causes(events: Sequence[dg.DagsterEvent]) -> list[str]:
+    checks = [event.asset_check_evaluation_data for event in events if event.event_type is _CHECKED]
+    causes = [str(check.description) for check in checks if not check.passed]
+    for event in (event for event in events if event.is_step_failure):
         failure = event.step_failure_data
         if failure.user_failure_data:
             causes.append(str(failure.user_failure_data.description))
-        elif failure.error and failure.error.cls_name in _INTERRUPTIONS:
-            causes.append(_INTERRUPTED)
         elif failure.error and failure.error.cls_name != "DagsterAssetCheckFailedError":
-            # Not a user's mistake, so the traceback is what helps.
-            causes.append(
-                f"An internal error in {event.step_key}:\n{(failure.error.cause or failure.error).to_string()}"
-            )
+            causes.append(_explained(failure.error, f" in {event.step_key}"))
     # A run repeats its steps' errors, so its own counts only if it came between two steps.
-    for event in () if causes else result.all_events:
+    for event in () if causes else events:
         if event.is_job_failure and (error := event.job_failure_data.error):
-            causes.append(
-                _INTERRUPTED if error.cls_name in _INTERRUPTIONS else f"An internal error:\n{error.to_string()}"
-            )
+            causes.append(_explained(error, ""))
     return list(dict.fromkeys(causes))
+
+
+def _explained(error: SerializableErrorInfo, place: str) -> str:
+    if error.cls_name in _INTERRUPTIONS:
+        return _INTERRUPTED
+    if error.cls_name == "DagsterSubprocessError" and (said := re.search(r"\bSenseError: (.+)", error.message)):
+        return said[1]  # From a worker, outside any step.
+    # Not a user's mistake, so the traceback is what helps.
+    return lack_of_space(error.to_string()) or f"An internal error{place}:\n{(error.cause or error).to_string()}"

@@ -61,24 +61,27 @@ def source(work: Workspace, name: str) -> Step:
 
 
 def tables(work: Workspace) -> Step:
-    inputs, sources = _fetched(work, "tables")
+    inputs, sources = fetched(work, "tables")
     return work.step(TABLES, inputs, None, lambda out, report: build_tables(sources, out, report))
 
 
 def chunks(work: Workspace) -> Step:
-    inputs, sources = _fetched(work, "documents")
+    inputs, sources = fetched(work, "documents")
 
     def make(out: Path, report: LoadReport) -> dict[str, Any]:
-        chunking, memos = work.pack.chunking, _memos(work, CHUNKS)
+        chunking, memos = work.pack.chunking, memos_of(work, CHUNKS)
         with work.progress.task("cutting", None, "documents") as advance:
             return {"parsed": build_chunks(sources, chunking, work.embedder, out, report, advance, memos)}
 
-    settings = [work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()]
-    return work.step(CHUNKS, inputs, settings, make)
+    return work.step(CHUNKS, inputs, chunks_settings(work), make)
+
+
+def chunks_settings(work: Workspace) -> Any:
+    return [work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()]
 
 
 def embeddings(work: Workspace) -> Step:
-    passages, identity = work.output(CHUNKS), work.embedder.identity.model_dump()
+    passages, identity = work.output(CHUNKS), embeddings_settings(work)
 
     def make(out: Path, report: LoadReport) -> dict[str, Any]:
         return {"embedded": build_embeddings(passages.folder, work.embedder, out, work.progress), "embedder": identity}
@@ -86,18 +89,22 @@ def embeddings(work: Workspace) -> Step:
     return work.step(EMBEDDINGS, [passages], identity, make)
 
 
+def embeddings_settings(work: Workspace) -> Any:
+    return work.embedder.identity.model_dump()
+
+
 def index(work: Workspace) -> Step:
     passages, vectors = work.output(CHUNKS), work.output(EMBEDDINGS)
 
     def make(out: Path, report: LoadReport) -> None:
         embedder = open_embedder(embedder_of(work))
-        build_index(passages.folder, vectors.folder, embedder, out, work.progress, _memos(work, INDEX))
+        build_index(passages.folder, vectors.folder, embedder, out, work.progress, memos_of(work, INDEX))
 
     return work.step(INDEX, [passages, vectors], None, make)
 
 
 def graph(work: Workspace) -> Step:
-    inputs, sources = _fetched(work, "triples")
+    inputs, sources = fetched(work, "triples")
     rows, passages = work.output(TABLES), work.output(CHUNKS)
 
     def make(out: Path, report: LoadReport) -> None:
@@ -140,11 +147,11 @@ def open_stores(work: Workspace, artifacts: Sequence[str]) -> Iterator[Stores]:
         yield stores
 
 
-def _memos(work: Workspace, step: str) -> Path:
+def memos_of(work: Workspace, step: str) -> Path:
     return work.root / "memos" / step
 
 
-def _fetched(work: Workspace, provides: str) -> tuple[list[Step], list[Fetched]]:
+def fetched(work: Workspace, provides: str) -> tuple[list[Step], list[Fetched]]:
     steps = {name: work.output(source_step(name)) for name in sources_of(work.pack, provides)}
     sources = [Snapshot(**step.record.facts).fetched(name, work.pack.sources[name]) for name, step in steps.items()]
     return list(steps.values()), sources

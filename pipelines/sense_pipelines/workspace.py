@@ -89,7 +89,7 @@ class Workspace:
     def step(self, name: str, inputs: Sequence[Step], settings: Any, make: Make) -> Step:
         """The result of `make` for these inputs and settings. It appears whole or not at all."""
         sources = {step.name: step.fingerprint for step in inputs}
-        fingerprint = hash_value([_code_version(), name, sources, settings])[:_FINGERPRINT_DIGITS]
+        fingerprint = _fingerprint(name, inputs, settings)
         results = self.root / "steps" / name
         results.mkdir(parents=True, exist_ok=True)
         with building(), FileLock(results.with_name(f"{name}.lock")):
@@ -101,6 +101,9 @@ class Workspace:
             _drop_old(results, _RESULTS_KEPT)
             self.note(name, fingerprint)
         return step
+
+    def has(self, name: str, inputs: Sequence[Step], settings: Any) -> bool:
+        return self._load(name, _fingerprint(name, inputs, settings)) is not None
 
     def output(self, name: str) -> Step:
         step = self._load(name, self.noted(name))
@@ -173,6 +176,11 @@ def end_run(pack: str, run: str) -> None:
     shutil.rmtree(_run_folder(pack, run), ignore_errors=True)
 
 
+def _fingerprint(name: str, inputs: Sequence[Step], settings: Any) -> str:
+    sources = {step.name: step.fingerprint for step in inputs}
+    return hash_value([code_version(), name, sources, settings])[:_FINGERPRINT_DIGITS]
+
+
 def _work_folder(pack: str) -> Path:
     return pack_home(pack) / "work"
 
@@ -221,7 +229,7 @@ def _drop_old(folder: Path, kept: int) -> None:
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     """Sense's own source, so that no step outlives the code that made it and no version needs raising by hand."""
     packages = (Path(sense_runtime.__file__).parent, Path(__file__).parent)
     files = [file for package in packages for ending in ("py", "json") for file in package.rglob(f"*.{ending}")]

@@ -8,8 +8,12 @@ import dagster as dg
 
 from sense_pipelines import stages
 from sense_pipelines.assets import metadata
+from sense_pipelines.assets.sharded import sharded_asset
 from sense_pipelines.candidate import CANDIDATE, candidate_folder, seal
 from sense_pipelines.checks import Check, checks_for
+from sense_pipelines.cluster import broker_url
+from sense_pipelines.cluster.shards import SHARDED
+from sense_pipelines.disk import explaining_lack_of_space
 from sense_pipelines.locks import building
 from sense_pipelines.progress import LoggedProgress, Progress
 from sense_pipelines.publish import release, stamping
@@ -25,6 +29,7 @@ ACCEPT_LOSS_TAG = "sense/accept_loss"
 _UNATTENDED_TAGS = ("dagster/schedule_name", "dagster/sensor_name", "dagster/auto_materialize")
 
 Dependency = str | Sequence[str] | dg.AssetKey | dg.AssetSpec | dg.AssetsDefinition | dg.AssetDep
+_Context = dg.AssetExecutionContext | dg.AssetCheckExecutionContext | dg.OpExecutionContext
 _Materialize = Callable[[Workspace], dg.MaterializeResult[Any]]
 
 
@@ -75,6 +80,9 @@ class PackAssets:
 
     def asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
         keys = [*map(self.key, deps), *self._upstream.get(name, ())]
+        if name in SHARDED and broker_url():
+            inputs = [self.key(dep) for dep in deps]
+            return sharded_asset(self.key(name), inputs, self.group, kind, SHARDED[name], run, self._workspace)
 
         @dg.asset(key=self.key(name), deps=keys, group_name=self.group, kinds={kind}, description=run.__doc__)
         def _(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
@@ -97,10 +105,10 @@ class PackAssets:
         return _
 
     @contextmanager
-    def _workspace(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Iterator[Workspace]:
+    def _workspace(self, context: _Context) -> Iterator[Workspace]:
         tags = context.run.tags
         try:
-            with building():
+            with explaining_lack_of_space(), building():
                 yield Workspace(
                     self._pack_file,
                     context.run.run_id,

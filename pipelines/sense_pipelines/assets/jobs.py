@@ -8,6 +8,7 @@ from dagster._core.definitions.unresolved_asset_job_definition import Unresolved
 from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, PackAssets
 from sense_pipelines.assets.scores import score_assets
 from sense_pipelines.assets.sensor import source_sensor
+from sense_pipelines.cluster import broker_url
 from sense_pipelines.fetch.stamps import watched_sources
 from sense_runtime.artifacts.releases import is_built
 from sense_runtime.errors import SenseError
@@ -37,11 +38,19 @@ def pack_definitions(pack_file: PackFile, assets: PackAssets | None = None) -> d
     return dg.Definitions([*built, *scored], schedules, sensors, jobs, asset_checks=assets.checks())
 
 
+def chosen_executor() -> dg.ExecutorDefinition:
+    if broker_url():
+        from sense_pipelines.cluster.executor import cluster_executor
+
+        return cluster_executor
+    # Steps hand over their results on disk, and a process for each would spend longer importing than most steps take.
+    return dg.in_process_executor
+
+
 def _job(
     name: str, assets: Sequence[dg.AssetsDefinition], description: str, tags: dict[str, str] | None = None
 ) -> UnresolvedAssetJobDefinition:
-    # Steps hand over their results on disk, and a process for each would spend longer importing than most steps take.
-    return dg.define_asset_job(name, assets, description=description, tags=tags, executor_def=dg.in_process_executor)
+    return dg.define_asset_job(name, assets, description=description, tags=tags, executor_def=chosen_executor())
 
 
 def _schedule(

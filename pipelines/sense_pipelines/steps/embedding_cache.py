@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import time
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +21,13 @@ from sense_runtime.hashing import hash_value
 from sense_runtime.home import sense_home, temporary_name
 
 _FORMAT = 1
-# Each shard is saved as soon as it is done, so an interrupted run loses at most this many texts.
-_SHARD_TEXTS = 256
+# Each block is saved as soon as it is done, so an interrupted run loses at most this many texts.
+_BLOCK_TEXTS = 256
 # Smaller files are merged. Larger ones are left alone, so that merging never rewrites the whole cache.
 _MERGE_BELOW_BYTES = 16_000_000
 _MERGED_FILES = 256
+# Blocks are written without the lock, so only its age tells that a partial file's writer was killed.
+_ABANDONED_SECONDS = 3600
 
 
 class EmbeddingCache:
@@ -37,16 +41,17 @@ class EmbeddingCache:
 
     def embed(self, texts: Sequence[str], progress: Progress) -> tuple[Vectors, int]:
         """A vector for each text, which carries its prefix, and how many texts had to be embedded."""
-        keys = pa.array([hashlib.sha256(text.encode()).digest() for text in texts], pa.binary(32))
+        keys = _keys(texts)
         vectors = np.zeros((len(texts), self._embedder.identity.dimension), np.float32)
         with self._lock:
+            self._merge()  # Shards may have left more files than a process can map.
             missing = np.flatnonzero(~self._look_up(keys, vectors))
         first_use = as_numpy(pc.index_in(keys, keys))
         new = np.unique(first_use[missing])
         if len(new):
             with progress.task("embedding", len(new), "texts") as advance:
-                for start in range(0, len(new), _SHARD_TEXTS):
-                    rows = new[start : start + _SHARD_TEXTS]
+                for start in range(0, len(new), _BLOCK_TEXTS):
+                    rows = new[start : start + _BLOCK_TEXTS]
                     vectors[rows] = self._embedder.embed([texts[row] for row in rows])
                     self._save(pa.table({"key": keys.take(rows), "vector": vector_column(vectors[rows])}))
                     advance(len(rows))
@@ -55,10 +60,35 @@ class EmbeddingCache:
                 self._merge()
         return vectors, len(new)
 
+    def lacking(self, texts: Sequence[str]) -> list[int]:
+        """Where each text that has no vector first occurs."""
+        keys = _keys(texts)
+        with self._lock:
+            self._merge()
+            known = pa.chunked_array([batch["key"] for batch in self._batches()], keys.type)
+            is_known = pc.is_in(keys, known).to_numpy(zero_copy_only=False)
+        rows: list[int] = np.unique(as_numpy(pc.index_in(keys, keys))[~is_known]).tolist()
+        return rows
+
+    def fill(self, texts: Sequence[str], progress: Progress) -> None:
+        """Embed without a lock or a look at the rest of the cache. A second try skips the blocks of the first.
+
+        The blocks are those that `embed` would make, since a model's rounding depends on the texts beside it.
+        """
+        with progress.task("embedding", len(texts), "texts") as advance:
+            for start in range(0, len(texts), _BLOCK_TEXTS):
+                block = texts[start : start + _BLOCK_TEXTS]
+                if not (self._folder / f"{(name := hash_value(block)[:32])}.arrow").exists():
+                    vectors = vector_column(self._embedder.embed(block))
+                    self._save(pa.table({"key": _keys(block), "vector": vectors}), name)
+                advance(len(block))
+
+    def _batches(self) -> list[pa.RecordBatch]:
+        return [batch for file in sorted(self._folder.glob("*.arrow")) if (batch := _read(file)) is not None]
+
     def _look_up(self, keys: pa.Array, vectors: Vectors) -> NDArray[np.bool_]:
         found = np.zeros(len(keys), np.bool_)
-        files = [batch for file in sorted(self._folder.glob("*.arrow")) if (batch := _read(file)) is not None]
-        if not files:
+        if not (files := self._batches()):
             return found
         positions = pc.index_in(keys, pa.chunked_array([batch["key"] for batch in files])).fill_null(-1).to_numpy()
         for batch in files:
@@ -68,8 +98,8 @@ class EmbeddingCache:
             positions = positions - len(batch)
         return found
 
-    def _save(self, table: pa.Table) -> None:
-        file = self._folder / f"{uuid.uuid4().hex}.arrow"
+    def _save(self, table: pa.Table, name: str = "") -> None:
+        file = self._folder / f"{name or uuid.uuid4().hex}.arrow"
         partial = temporary_name(file)
         try:
             write_arrow(partial, table)
@@ -80,6 +110,10 @@ class EmbeddingCache:
             partial.unlink(missing_ok=True)
 
     def _merge(self) -> None:
+        for partial in self._folder.glob(".tmp-*"):
+            with suppress(FileNotFoundError):
+                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    partial.unlink()
         small = [file for file in self._folder.glob("*.arrow") if file.stat().st_size < _MERGE_BELOW_BYTES]
         for start in range(0, len(small) - 1, _MERGED_FILES):
             files = small[start : start + _MERGED_FILES]
@@ -88,6 +122,10 @@ class EmbeddingCache:
             del batches  # Windows cannot delete a file that is still mapped.
             for file in files:
                 file.unlink()
+
+
+def _keys(texts: Sequence[str]) -> pa.Array:
+    return pa.array([hashlib.sha256(text.encode()).digest() for text in texts], pa.binary(32))
 
 
 def _are_sound(vectors: Vectors) -> NDArray[np.bool_]:

@@ -1,6 +1,9 @@
 """What a step worked out for each file or passage last time, so that a rebuild redoes only what has changed."""
 
 import time
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -23,7 +26,7 @@ _UNUSED_SECONDS = 2 * 24 * 3600
 class Memo:
     """One Arrow table, replaced whole. Its file is named after its settings and its own hash, so damage is noticed.
 
-    Use it only while holding its step's lock.
+    Shards may `add` tables beside it at any time. `save` only while holding its step's lock.
     """
 
     def __init__(self, folder: Path, settings: Any = None) -> None:
@@ -31,23 +34,37 @@ class Memo:
         self._prefix = f"{_FORMAT}-{hash_value([_code_version(), settings])[:_DIGITS]}"
 
     def load(self) -> pa.Table | None:
+        return next(self.tables(), None)
+
+    def tables(self) -> Iterator[pa.Table]:
+        """The one that was saved, and those added since."""
         for file in self._folder.glob(f"{self._prefix}-*"):
-            if file == self._name_of(file):
-                with pa.OSFile(str(file)) as stored:
-                    return pa.ipc.open_file(stored).read_all()
-        return None
+            with suppress(FileNotFoundError):  # Another run has just saved.
+                if file == self._name_of(file):
+                    with pa.OSFile(str(file)) as stored:
+                        table = pa.ipc.open_file(stored).read_all()
+                    yield table
+
+    def add(self, table: pa.Table) -> None:
+        self._write(self._folder / f".part-{uuid.uuid4().hex}", table)
 
     def save(self, table: pa.Table) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        partial = temporary_name(self._folder / "memo")
-        options = pa.ipc.IpcWriteOptions(compression="lz4")
-        with pa.OSFile(str(partial), "wb") as sink, pa.ipc.new_file(sink, table.schema, options=options) as writer:
-            writer.write_table(table)
-        saved = partial.replace(self._name_of(partial))
+        saved = self._write(temporary_name(self._folder / "memo"), table)
         for file in self._folder.iterdir():
             is_replaced = file.name.startswith((self._prefix, ".tmp-"))
-            if file != saved and (is_replaced or time.time() - file.stat().st_mtime > _UNUSED_SECONDS):
-                file.unlink()
+            with suppress(FileNotFoundError):  # A shard has just renamed it.
+                if file != saved and (is_replaced or time.time() - file.stat().st_mtime > _UNUSED_SECONDS):
+                    file.unlink()
+
+    def _write(self, partial: Path, table: pa.Table) -> Path:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        options = pa.ipc.IpcWriteOptions(compression="lz4")
+        try:
+            with pa.OSFile(str(partial), "wb") as sink, pa.ipc.new_file(sink, table.schema, options=options) as writer:
+                writer.write_table(table)
+            return partial.replace(self._name_of(partial))
+        finally:
+            partial.unlink(missing_ok=True)
 
     def _name_of(self, file: Path) -> Path:
         return self._folder / f"{self._prefix}-{hash_file(file)[:_DIGITS]}.arrow"

@@ -93,5 +93,5 @@ def test_a_build_killed_half_way_goes_on_from_the_texts_that_it_had_embedded(far
         assert served(farm) == before
         resumed = farm.build()
         assert (resumed.manifest.id, "Grease the valve on Friday.") == served(farm)
-        assert resumed.embedded == 301 - 256  # The first shard was saved.
+        assert resumed.embedded == 301 - 256  # The first block was saved.
         assert not list(pack_home(farm.name).rglob(".tmp-*"))

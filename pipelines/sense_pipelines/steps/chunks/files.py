@@ -1,17 +1,22 @@
 """Reads and cuts the files of a `documents` source, unless an earlier build did so for the same bytes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 from pydantic import BaseModel
 
-from sense_pipelines.sources.base import Fetched, Reader
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.tables import CutDocument, PassageTables
+from sense_runtime.embedding.base import Embedder
 from sense_runtime.hashing import hash_value
+from sense_runtime.limits import Limit
+from sense_runtime.pack.model import Chunking
+from sense_runtime.pack.sources import DocumentsSource
 
 _SCHEMA = pa.schema([("key", pa.string()), ("result", pa.large_string())])
 
@@ -29,24 +34,50 @@ def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report
             report.skip(source.name, document.id, "it holds no text")
 
 
+def is_read_by_file(source: Fetched) -> bool:
+    """Other readers may join their files or depend on their options, so they are read whole."""
+    return isinstance(source.spec, DocumentsSource)
+
+
+def memo_of_files(folder: Path, chunking: Chunking, embedder: Embedder) -> Memo:
+    identity = embedder.identity
+    return Memo(folder, [chunking.model_dump(), identity.provider, identity.digest, Limit.DOCUMENT_MB.get()])
+
+
+def unread_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[SourceFile]]:
+    """By source, those that `read_ahead` can take off a build's hands."""
+    known = {key for table in memo.tables() for key in table["key"].to_pylist()}
+    return {
+        source.name: [file for file in source.files if _key(source, file) not in known]
+        for source in filter(is_read_by_file, sources)
+    }
+
+
+def read_ahead(source: Fetched, tables: PassageTables, memo: Memo) -> None:
+    """Add these files to the memo. Many processes can do so at once."""
+    reader = reader_for(source.spec)
+    memo.add(
+        _table({_key(source, file): _read(reader, source, file, tables).model_dump_json() for file in source.files})
+    )
+
+
 class CutFiles:
     def __init__(self, tables: PassageTables, memo: Memo) -> None:
         self._tables, self._memo = tables, memo
-        stored = memo.load()
-        self._known: dict[str, str] = {} if stored is None else dict(zip(*stored.to_pydict().values(), strict=True))
+        self._known: dict[str, str] = {}
+        for stored in memo.tables():
+            self._known.update(zip(*stored.to_pydict().values(), strict=True))
         self._used: dict[str, str] = {}
         self.parsed = 0
 
     def of(self, source: Fetched, report: LoadReport) -> Iterator[CutDocument]:
         reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
         for file in source.files:
-            # The names count too, since they are in the title, the locations and the report.
-            key = hash_value([source.name, file.name, file.sha256])
+            key = _key(source, file)
             if key in self._known:
                 result = _Result.model_validate_json(self._known[key])
             else:
-                result = _Result(documents=[], report=LoadReport())
-                result.documents += cut_documents(reader, replace(source, files=(file,)), self._tables, result.report)
+                result = _read(reader, source, file, self._tables)
                 self._known[key] = result.model_dump_json()
                 self.parsed += 1
             self._used[key] = self._known[key]
@@ -55,5 +86,19 @@ class CutFiles:
 
     def save(self, *, finished: bool) -> None:
         """A finished run forgets the files that it did not meet."""
-        kept = self._used if finished else self._known
-        self._memo.save(pa.table([list(kept), list(kept.values())], schema=_SCHEMA))
+        self._memo.save(_table(self._used if finished else self._known))
+
+
+def _key(source: Fetched, file: SourceFile) -> str:
+    """The names count too, since they are in the title, the locations and the report."""
+    return hash_value([source.name, file.name, file.sha256])
+
+
+def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTables) -> _Result:
+    result = _Result(documents=[], report=LoadReport())
+    result.documents += cut_documents(reader, replace(source, files=(file,)), tables, result.report)
+    return result
+
+
+def _table(results: dict[str, str]) -> pa.Table:
+    return pa.table([list(results), list(results.values())], schema=_SCHEMA)

@@ -8,17 +8,14 @@ import pyarrow as pa
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.registry import reader_for
-from sense_pipelines.steps.chunks.files import CutFiles, cut_documents
+from sense_pipelines.steps.chunks.files import CutFiles, cut_documents, is_read_by_file, memo_of_files
 from sense_pipelines.steps.chunks.links import resolve_links
-from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.tables import PassageTables
 from sense_runtime.embedding.base import Embedder
-from sense_runtime.limits import Limit
 from sense_runtime.pack.model import Chunking
-from sense_runtime.pack.sources import DocumentsSource
 
 
 def build_chunks(
@@ -32,8 +29,7 @@ def build_chunks(
 ) -> int:
     """Returns how many files of documents were parsed, as opposed to remembered in the folder `memos`."""
     tables = PassageTables(chunking, embedder.count_tokens)
-    settings = [chunking.model_dump(), embedder.identity.provider, embedder.identity.digest, Limit.DOCUMENT_MB.get()]
-    files, finished = CutFiles(tables, Memo(memos, settings)), False
+    files, finished = CutFiles(tables, memo_of_files(memos, chunking, embedder)), False
     try:
         pairs = [pair for source in sources for pair in _add_source(tables, files, source, report, advance)]
         finished = True
@@ -58,8 +54,7 @@ def _add_source(
     """Returns the links between its documents."""
     rows: dict[str, int] = {}
     links: dict[str, Sequence[str]] = {}
-    # Other readers may join their files or depend on their options, so they are read whole.
-    by_file = isinstance(source.spec, DocumentsSource)
+    by_file = is_read_by_file(source)
     for cut in files.of(source, report) if by_file else cut_documents(reader_for(source.spec), source, tables, report):
         rows[cut.row["id"]], links[cut.row["id"]] = len(tables.document_rows), cut.links
         tables.add_cut(source.name, cut)

@@ -1,0 +1,103 @@
+"""A step as a Celery task that is sent again if its worker dies.
+
+Celery alone would notice only after a time-out longer than the longest step. Here a worker holds a lock in
+SENSE_HOME while it runs a step, and the system drops that lock with the worker.
+"""
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from celery import Task, states
+from celery.exceptions import TaskRevokedError, WorkerLostError
+from celery.result import AsyncResult
+from filelock import FileLock, Timeout
+
+from sense_pipelines.bundle import PACKS_VARIABLE
+from sense_pipelines.workspace import code_version
+from sense_runtime.errors import SenseError
+from sense_runtime.home import sense_home
+
+_TRIES = 3
+
+
+class StepTask(Task):  # type: ignore[misc]
+    def apply_async(self, args: Any = None, kwargs: Any = None, **options: Any) -> "Sent":
+        # With these, a worker loads the code location as the process that sent the step did.
+        headers = {"sense_code": code_version(), "sense_packs": os.environ.get(PACKS_VARIABLE, "")}
+        send = super().apply_async
+        return Sent(lambda task: send(args, kwargs, **options | {"task_id": task, "headers": headers}))
+
+    def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
+        worker, headers = self.request.hostname, self.request.headers or {}
+        if headers.get("sense_code") != code_version():
+            raise SenseError(f"The worker {worker} runs another version of Sense. Upgrade them all, and restart them.")
+        if not _claim(task_id).is_dir():
+            raise SenseError(f"The worker {worker} does not share this build's SENSE_HOME, or the build was stopped.")
+        os.environ[PACKS_VARIABLE] = headers["sense_packs"]
+        self._held = _lock(task_id)  # Until this process ends, which is after the result is stored.
+        self._held.acquire()
+        self.update_state(state=states.STARTED)
+
+
+class Sent:
+    """What the executor needs of an `AsyncResult`, for a step that may take several tasks."""
+
+    def __init__(self, send: Callable[[str], AsyncResult]) -> None:
+        self._send, self._tries, self._revoked = send, 0, False
+        self._result = self._try()
+
+    def ready(self) -> bool:
+        if self._revoked:
+            return True
+        if not self._is_lost():
+            return bool(self._result.ready())
+        if self._tries == _TRIES:
+            return True
+        self._forget()
+        self._result = self._try()
+        return False
+
+    def get(self) -> Any:
+        if self._revoked:
+            raise TaskRevokedError
+        try:
+            if self._is_lost():
+                raise SenseError(f"A step's worker died {_TRIES} times. It may need more memory than a worker has.")
+            return self._result.get()
+        finally:
+            self._forget()
+
+    def revoke(self) -> None:
+        """Waits for neither broker nor worker. A step that has begun runs to its end, and any other is refused."""
+        self._revoked = True
+        shutil.rmtree(_claim(self._result.id), ignore_errors=True)
+
+    def _try(self) -> AsyncResult:
+        self._tries += 1
+        _claim(task := uuid.uuid4().hex).mkdir(parents=True)
+        return self._send(task)
+
+    def _is_lost(self) -> bool:
+        if self._result.state != states.STARTED:
+            return isinstance(self._result.result, WorkerLostError)
+        try:
+            with _lock(self._result.id).acquire(blocking=False):
+                return bool(self._result.state == states.STARTED)  # It may have finished meanwhile.
+        except Timeout:
+            return False
+
+    def _forget(self) -> None:
+        shutil.rmtree(_claim(self._result.id), ignore_errors=True)
+        self._result.forget()
+
+
+def _claim(task: str) -> Path:
+    return sense_home() / "cache" / "tasks" / task
+
+
+def _lock(task: str) -> FileLock:
+    return FileLock(_claim(task) / "lock")
