@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, unreadable
+from sense_runtime.home import temporary_name
 
 if sys.platform == "win32":
 
@@ -58,3 +59,10 @@ def unless_held(folder: Path) -> Iterator[bool]:
         except OSError:
             free = False
         yield free
+
+
+def withdraw(folder: Path) -> Path | None:
+    """Rename a build that is to be removed, so that no process finds half of it. None while a process has it open."""
+    with unless_held(folder) as free, suppress(PermissionError):
+        return folder.rename(temporary_name(folder)) if free else None
+    return None

@@ -79,17 +79,24 @@ class Manifest(BaseModel):
 def read_versioned(path: Path, model: type[ModelT], newest: int) -> ModelT:
     """Read a stored JSON file, unless a later Sense wrote it in a format past `newest`."""
     try:
-        data = json.loads(path.read_bytes())
+        return parse_versioned(path.read_bytes(), str(path), model, newest)
+    except OSError as error:
+        raise unreadable(path, str(error.strerror)) from None
+    except ValueError as error:
+        raise unreadable(path, str(error)) from None
+
+
+def parse_versioned(written: bytes, origin: str, model: type[ModelT], newest: int) -> ModelT:
+    """A later format is a `SenseError` that names the `origin`. Damage is a `ValueError` that gives the cause."""
+    try:
+        data = json.loads(written)
         if (found := data["format"]) > newest:
-            raise SenseError(f"{path} has format {found}, and this Sense reads up to {newest}. Upgrade Sense.")
+            raise SenseError(f"{origin} has format {found}, and this Sense reads up to {newest}. Upgrade Sense.")
         return model.model_validate(data)
     except ValidationError as error:
-        cause = explain(error)
-    except OSError as error:
-        cause = str(error.strerror)
-    except (KeyError, TypeError, ValueError):
-        cause = "it is not the JSON that Sense wrote"
-    raise unreadable(path, cause)
+        raise ValueError(explain(error)) from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise ValueError("it is not the JSON that Sense wrote") from None
 
 
 class DamagedError(SenseError):

@@ -2,13 +2,15 @@
 
 import re
 import shlex
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from sense_runtime.artifacts.manifest import read_versioned
+from sense_runtime.artifacts.manifest import DamagedError, read_versioned
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.home import pack_home, sense_home, write_atomically
 from sense_runtime.pack.loading import PACK_FILE, find_pack_file, load_pack, read_json
@@ -28,7 +30,7 @@ class Pointer(BaseModel):
     rolled_back: list[str] = Field(default_factory=list)
     """Those of them that a rollback took out of service, or went back past."""
     pack_file: str
-    """Where the pack was built from, so that its name is enough to build it again."""
+    """Where the pack was built from, so that its name is enough to build it again. Empty if it was only pulled."""
     stamps: dict[str, str] = Field(default_factory=dict)
     """How the files of each live source looked for the last release, so that a sensor can tell a change."""
 
@@ -53,8 +55,25 @@ def build_folder(name: str, build: str) -> Path:
     return builds_folder(name) / build
 
 
+def build_folders(name: str) -> list[Path]:
+    return sorted(folder for folder in builds_folder(name).glob("[!.]*") if folder.is_dir())
+
+
+def pack_lock(name: str) -> FileLock:
+    """Held while a pack's builds or its pointer change. The system drops it when its process ends."""
+    pack_home(name).mkdir(parents=True, exist_ok=True)
+    return FileLock(pack_home(name) / "lock")
+
+
 def read_pointer(name: str) -> Pointer:
     return read_versioned(pointer_path(name), Pointer, POINTER_FORMAT)
+
+
+def live_pointer(name: str) -> Pointer | None:
+    """None if there is no live build, or the pointer is damaged and the next release is to replace it."""
+    with suppress(DamagedError):
+        return read_pointer(name) if is_built(name) else None
+    return None
 
 
 def write_pointer(name: str, pointer: Pointer) -> None:
@@ -67,6 +86,15 @@ def is_built(name: str) -> bool:
 
 def built_packs() -> list[str]:
     return sorted(pointer.parent.name for pointer in sense_home().glob(f"packs/*/{_POINTER_FILE}"))
+
+
+def resolve_name(target: str | Path) -> str:
+    """The name of the pack, built or not, that a folder, a pack.json or a name stands for."""
+    pack_file = find_pack_file(target)
+    name = _name_in(pack_file) if pack_file else str(target)
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise SenseError(f"'{name}' is not the name of a pack, nor a folder with a {PACK_FILE}.")
+    return name
 
 
 def resolve_built(target: str | Path) -> str:

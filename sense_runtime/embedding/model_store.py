@@ -9,10 +9,21 @@ from filelock import FileLock
 
 from sense_runtime.hashing import files_under, hash_file, hash_value
 from sense_runtime.home import sense_home, temporary_name, write_atomically
+from sense_runtime.pack.embedder import EmbedderIdentity
 
 
 def model_folder(digest: str) -> Path:
     return sense_home() / "models" / digest
+
+
+def model_of(identity: EmbedderIdentity) -> str | None:
+    """The hash under which an embedder's files are kept, or None if it runs without any."""
+    return str(identity.details.get("files")) if identity.provider == "sentence-transformers" else None
+
+
+def is_model_of(identity: EmbedderIdentity, hashes: Mapping[str, str]) -> bool:
+    """Whether files with these names and SHA-256 are all that an embedder runs from."""
+    return model_of(identity) == (hash_value(hashes) if hashes else None)
 
 
 def hash_model(files: Mapping[str, Path]) -> str:
@@ -32,6 +43,8 @@ def store(files: Mapping[str, Path]) -> str:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / ".lock"):
         if stored_hash(digest) != digest:
+            for killed in folder.parent.glob(".tmp-*"):
+                shutil.rmtree(killed, ignore_errors=True)
             partial = temporary_name(folder)
             for name, path in files.items():
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)

@@ -31,6 +31,8 @@ class PackFile:
 
 def find_pack_file(target: str | Path) -> Path | None:
     """The pack file that a folder or file name stands for, if there is one."""
+    if target == "":  # Which pathlib would take for the working folder.
+        return None
     path = Path(os.path.expanduser(target))  # noqa: PTH111 (pathlib raises on an unknown user)
     if os.path.isdir(path):  # noqa: PTH112 (pathlib raises on a name that is too long)
         path /= PACK_FILE

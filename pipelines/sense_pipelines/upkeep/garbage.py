@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sense_pipelines.fetch.cache import cache_folder
-from sense_pipelines.locks import pack_lock, unless_building
-from sense_pipelines.upkeep.history import build_folders
+from sense_pipelines.locks import unless_building
 from sense_pipelines.workspace import noted_by_runs, read_record, step_results
-from sense_runtime.artifacts.holding import unless_held
-from sense_runtime.artifacts.releases import builds_folder, is_built, read_pointer
+from sense_runtime.artifacts.holding import unless_held, withdraw
+from sense_runtime.artifacts.releases import build_folders, builds_folder, is_built, pack_lock, read_pointer
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import files_under
-from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.home import sense_home
 from sense_runtime.pack.loading import load_pack
 
 BUILDS_KEPT = 3
@@ -97,17 +96,14 @@ class _Collector:
                 self.result.cached_files += 1
 
     def _remove_build(self, folder: Path) -> bool:
-        """Renamed first, so that no process finds half a build."""
-        with unless_held(folder) as free:
-            if not free:
-                return False
-            if not self._dry_run:
-                try:
-                    folder = folder.rename(temporary_name(folder))
-                except PermissionError:
-                    return False
-        self._remove(folder)
-        return True
+        if self._dry_run:
+            with unless_held(folder) as free:
+                withdrawn = folder if free else None
+        else:
+            withdrawn = withdraw(folder)
+        if withdrawn:
+            self._remove(withdrawn)
+        return withdrawn is not None
 
     def _remove(self, path: Path) -> None:
         self._removed.add(path)

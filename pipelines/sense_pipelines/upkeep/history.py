@@ -7,7 +7,7 @@ from typing import Literal
 
 from sense_runtime.artifacts.holding import Hold, unless_held
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, Manifest, damaged_files, read_manifest
-from sense_runtime.artifacts.releases import Pointer, builds_folder, read_pointer
+from sense_runtime.artifacts.releases import Pointer, build_folders, builds_folder, read_pointer
 from sense_runtime.errors import SenseError, suggest
 
 State = Literal["live", "earlier", "rolled back", "never released"]
@@ -20,10 +20,6 @@ class StoredBuild:
     in_use: bool
     manifest: Manifest | None
     """None if it cannot be read."""
-
-
-def build_folders(name: str) -> list[Path]:
-    return sorted(folder for folder in builds_folder(name).glob("[!.]*") if folder.is_dir())
 
 
 def stored_builds(name: str) -> list[StoredBuild]:

@@ -1,8 +1,7 @@
 """Makes an earlier build live again."""
 
-from sense_pipelines.locks import pack_lock
 from sense_pipelines.upkeep.history import StoredBuild, damage, find_build, stored_builds
-from sense_runtime.artifacts.releases import read_pointer, write_pointer
+from sense_runtime.artifacts.releases import pack_lock, read_pointer, write_pointer
 from sense_runtime.errors import SenseError
 
 

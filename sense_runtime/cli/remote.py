@@ -1,0 +1,106 @@
+"""`sense push` and `sense pull`."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+
+import click
+from rich import progress as bars
+from rich.console import Console
+from rich.filesize import decimal
+
+from sense_runtime.artifacts.releases import resolve_built, resolve_name
+from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.remote import pulling, pushing
+from sense_runtime.remote.following import following
+from sense_runtime.remote.storage import open_storage
+from sense_runtime.remote.transfer import Moved, Progress
+
+_packs_argument = click.argument("packs", metavar="PACK...", nargs=-1, required=True)
+
+
+@click.command()
+@_packs_argument
+@click.argument("remote")
+@click.option("--prune", is_flag=True, help="Then remove from the remote what only older builds needed.")
+@json_option
+def push(packs: tuple[str, ...], remote: str, prune: bool, as_json: bool) -> None:
+    """Send live builds, with their model, to a remote.
+
+    REMOTE is a folder or s3://BUCKET/PREFIX. Only what it lacks is sent.
+    """
+    storage, results = open_storage(remote), []
+    for name in [resolve_built(pack) for pack in packs]:
+        with _bar(f"Pushing {name}") as progress:
+            results.append(moved := pushing.push(name, storage, progress, prune=prune))
+        if not as_json:
+            print_text(_summary(moved, f" at {storage.address}", "Sent"))
+    if as_json:
+        print_json({"builds": [asdict(moved) for moved in results]})
+
+
+@click.command()
+@_packs_argument
+@click.argument("remote")
+@click.option("--follow", is_flag=True, help="Keep pulling new builds, and remove old ones, until stopped.")
+@json_option
+def pull(packs: tuple[str, ...], remote: str, follow: bool, as_json: bool) -> None:
+    """Fetch builds from a remote, verify them and make them live.
+
+    REMOTE is a folder or s3://BUCKET/PREFIX. Only what is not here is fetched.
+    """
+    if follow and as_json:
+        raise click.UsageError("Give --follow or --json, not both.")
+    if follow:
+        _follow(packs, remote)
+        return
+    storage, results = open_storage(remote), []
+    for name in [resolve_name(pack) for pack in packs]:
+        with _bar(f"Pulling {name}") as progress:
+            results.append(moved := pulling.pull(name, storage, progress))
+        if not as_json:
+            print_text(_summary(moved, "", "Fetched"))
+    if as_json:
+        print_json({"builds": [asdict(moved) for moved in results]})
+
+
+def _follow(packs: tuple[str, ...], remote: str) -> None:
+    # As a container's first process, Python would ignore the signal that asks it to stop.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), following(remote, packs):
+        click.echo("Following the remote. Press Ctrl-C to stop.", err=True)
+        while True:
+            time.sleep(3600)
+
+
+def _summary(moved: Moved, where: str, verb: str) -> str:
+    state = "is still live" if moved.build == moved.previous else "is live"
+    replaced = f" in place of {moved.previous}" if moved.previous not in (None, moved.build) else ""
+    amount = f"{verb} {decimal(moved.transferred_bytes)} of {decimal(moved.bytes)}."
+    return f"Build {moved.build} of {moved.pack} {state}{where}{replaced}. {amount}"
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[Progress]:
+    console = Console(stderr=True)
+    columns = (
+        bars.TextColumn(label),
+        bars.BarColumn(24),
+        bars.DownloadColumn(),
+        bars.TimeRemainingColumn(compact=True),
+    )
+    display = bars.Progress(*columns, console=console, transient=True)
+    task = display.add_task(label, total=None)
+
+    def show(done: int, total: int) -> None:
+        if console.is_terminal:
+            display.update(task, completed=done, total=total or None)
+            display.start()  # Not before, or it would draw over a warning.
+
+    try:
+        yield show
+    finally:
+        if console.is_terminal:
+            display.stop()
