@@ -1,1 +1,1 @@
-"""Servers under load and under kills, on loopback. docs/team.md has the results."""
+"""Servers under load and under kills, on loopback. docs/team.md describes each run."""

@@ -52,7 +52,8 @@ def main(kills: int) -> None:
 
 
 def _write_until_killed(log: Path, kill: int, seconds: float) -> list[str]:
-    acknowledged, begun = [], threading.Event()
+    acknowledged: list[str] = []
+    begun = threading.Event()
 
     def write(writer: int) -> None:
         with closing(HTTPConnection(HOST, replica.port, timeout=60)) as connection, suppress(CallError):

@@ -1,7 +1,8 @@
 """`sense serve`."""
 
 import gc
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from sense_runtime.cli.output import reserve_stdout
 @click.argument("packs", metavar="PACK...", nargs=-1, required=True)
 @click.option("--transport", type=click.Choice(["stdio", "http", "sse"]), default="stdio")
 @click.option("--tools", type=click.Choice(["data", "navigation", "all"]), default="all", help="Which to list.")
+@click.option("--follow", metavar="REMOTE", help="Pull the packs from this remote first, and then each new release.")
 @click.option("--host", default="127.0.0.1", help="This and the rest are for http and sse.")
 @click.option("--port", type=click.IntRange(0, 65535), default=3510, help="0 takes a free one.")
 @click.option(
@@ -31,26 +33,44 @@ from sense_runtime.cli.output import reserve_stdout
     help="When told to stop, fail /readyz but take calls for this long.",
 )
 @click.option("--log-questions", is_flag=True, help="Put each call's arguments and error in the log.")
-def serve(packs: tuple[str, ...], transport: str, tools: str, **network: Any) -> None:
+def serve(
+    packs: tuple[str, ...], transport: str, tools: str, follow: str | None, log_questions: bool, **network: Any
+) -> None:
     """Serve built packs over MCP."""
     if transport == "stdio" and network["tokens"]:
         raise click.UsageError("Over stdio there are no tokens. Add --transport http.")
-    # Starting makes many objects and no garbage, so collecting would only take time, now and ever after.
-    gc.disable()
-    from sense_runtime.engine import open_pack
-    from sense_runtime.server.following import following
-    from sense_runtime.server.protocol import Handlers
-    from sense_runtime.server.stdio import serve_stdio
-
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
-        engines = list({engine.name: engine for engine in map(stack.enter_context, map(open_pack, packs))}.values())
-        followers = stack.enter_context(following(engines))
-        gc.freeze()
-        gc.enable()
+        with _without_collecting():
+            from sense_runtime.engine import open_pack
+            from sense_runtime.server.following import following
+            from sense_runtime.server.logs import log_as_json
+            from sense_runtime.server.protocol import Handlers
+            from sense_runtime.server.stdio import serve_stdio
+
+            if not wire:
+                log_as_json(questions=log_questions)
+            if follow:
+                from sense_runtime.remote.following import following as pulling
+
+                stack.enter_context(pulling(follow, packs))
+            by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
+            engines = list(by_name.values())
+            followers = stack.enter_context(following(engines))
         if wire:
             serve_stdio(Handlers(engines, tools, followers.start_soon).server(), wire)
         else:
             from sense_runtime.server.network import Network, serve_network
 
             serve_network(engines, followers, tools, transport, Network(**network))
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Starting makes many objects and no garbage, so looking through them would only take time, now and ever after."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()

@@ -15,8 +15,8 @@ from sense_runtime.engine.warming import warm
 from sense_runtime.errors import SenseError
 
 _LOOK_SECONDS = 0.5
-# A try can read a whole build, so a refused one waits this long unless it is replaced.
-_RETRY_SECONDS = 30
+# A try can read a whole build, so each failure doubles the wait before the next, up to this.
+_LONGEST_WAIT_SECONDS = 30
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +29,8 @@ class Follower:
         """Whether the latest release was refused."""
         self.ready = False
         """Whether a build that was verified and warmed is in service."""
-        self._retry_at: dict[object, float] = {}
+        self._failures: dict[object, tuple[float, float]] = {}
+        """When each release last failed, and how long to wait from then."""
         self._last_error = ""
         self._cancellation = Cancellation()
         self._stopped = threading.Event()
@@ -107,12 +108,13 @@ class Follower:
         except OSError as error:
             raise unreadable(folder / MANIFEST_FILE, str(error.strerror)) from None
         release = folder, manifest.st_ino, manifest.st_mtime_ns
-        if time.monotonic() < self._retry_at.get(release, 0):
+        failed_at, wait = self._failures.get(release, (0, 0))
+        if time.monotonic() < failed_at + wait:
             return
         try:
             work()
         except Exception as error:
-            self._retry_at[release] = time.monotonic() + _RETRY_SECONDS
+            self._failures[release] = time.monotonic(), min(2 * wait or _LOOK_SECONDS, _LONGEST_WAIT_SECONDS)
             if isinstance(error, SenseError | OSError):
                 raise
             _log.exception("The build %s failed its first calls", folder.name)

@@ -17,7 +17,6 @@ from sense_runtime.server.app import PATHS, App
 from sense_runtime.server.following import Followers
 from sense_runtime.server.gate import Gate
 from sense_runtime.server.grants import Grant
-from sense_runtime.server.logs import log_as_json
 from sense_runtime.server.tokens import Tokens
 from sense_runtime.tools.navigation.base import Caller
 
@@ -38,7 +37,6 @@ class Network:
     allow_host: Sequence[str]
     allow_ingest: bool
     drain: int
-    log_questions: bool
 
 
 def serve_network(
@@ -62,7 +60,6 @@ def serve_network(
             )
         )
         app.is_stopping = lambda: server.should_exit
-        log_as_json(questions=network.log_questions)
         # Uvicorn raises either signal again once it has shut down in good order.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
@@ -87,7 +84,10 @@ def _access(network: Network, loopback: bool) -> Tokens | Grant:
 
 def _bind(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise SenseError(f"Cannot listen on {host}, port {port}: {cause}. Change --host or --port.") from None
+    # Connections inherit it. Otherwise a reply's body can wait 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

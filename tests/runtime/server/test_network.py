@@ -81,7 +81,7 @@ def test_a_name_that_would_match_nothing_is_refused(name):
 
 
 def test_off_loopback_tokens_are_required_and_they_rule_out_allow_ingest(tmp_path):
-    flags = {"host": "0.0.0.0", "port": 0, "allow_host": (), "drain": 0, "log_questions": False}
+    flags = {"host": "0.0.0.0", "port": 0, "allow_host": (), "drain": 0}
     with pytest.raises(SenseError, match="callers need tokens"):
         _access(Network(tokens=None, allow_ingest=False, **flags), loopback=False)
     with pytest.raises(SenseError, match="Leave out --allow-ingest"):

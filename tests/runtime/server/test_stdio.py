@@ -7,6 +7,9 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
+
+from sense_runtime.cli import main
 
 NOISY_PROJECT = """
 [project]
@@ -112,6 +115,15 @@ def test_tools_are_listed_without_any_heavy_library_and_then_the_build_is_warmed
         assert len(request(process, "tools/list", {})["tools"]) == 20
         assert process.stderr.readline().decode().strip() == f"sense-follow-{plant.name}"
         assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
+
+
+def test_a_server_that_follows_a_remote_needs_no_build_of_its_own(notes, sense_command, tmp_path):
+    assert CliRunner().invoke(main, ["push", notes.name, str(tmp_path / "remote")]).exit_code == 0
+    command = [sense_command, "serve", notes.name, "--follow", tmp_path / "remote"]
+    with start(command, SENSE_HOME=str(tmp_path / "replica")) as process:
+        page = request(process, "tools/call", {"name": "read", "arguments": {"id": "kiln.md"}})
+        process.communicate(timeout=60)
+    assert (page["structuredContent"]["text"], process.returncode) == ("The kiln cools overnight.", 0)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
