@@ -1,18 +1,20 @@
 """One open build: its stores, its router and its tools."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from sense_runtime.artifacts.holding import Hold
-from sense_runtime.artifacts.manifest import DamagedError, damaged_files, read_manifest
+from sense_runtime.artifacts.manifest import DamagedError, Manifest, damaged_files, read_manifest
+from sense_runtime.engine.outline import read_outline
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.routing.protocol import Tool
+from sense_runtime.routing.protocol import Evidence, Tool
 from sense_runtime.routing.registry import load_tools
 from sense_runtime.routing.router import Router
 from sense_runtime.state.store import StateStore
 from sense_runtime.stores import Stores
 from sense_runtime.tools.ask import Ask
-from sense_runtime.tools.describe import Describe
+from sense_runtime.tools.describe import Describe, DescribeParams
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.read import Read
 from sense_runtime.tools.sql import Sql
@@ -30,14 +32,19 @@ class Build:
             self._hold.close()
             raise
 
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_manifest(self.folder)
+
     def is_at(self, folder: Path) -> bool:
         return folder == self.folder and self._hold.is_current()
 
     def verify(self, *, by_hash: bool) -> None:
-        if damaged := damaged_files(self.folder, self.manifest.files, by_hash=by_hash):
-            name = self.manifest.pack.name
+        files = self.manifest.files if by_hash else self.outline.files
+        if damaged := damaged_files(self.folder, files, by_hash=by_hash):
+            name = self.outline.pack.name
             raise DamagedError(
-                f"The build {self.manifest.id} of '{name}' is damaged: "
+                f"The build {self.outline.id} of '{name}' is damaged: "
                 f"{damaged[0]} is missing or has changed. Repair it with: sense build {name}"
             )
 
@@ -46,19 +53,31 @@ class Build:
         self._hold.close()
 
     def _open(self, folder: Path, state: StateStore) -> None:
-        self.manifest = manifest = read_manifest(folder)
+        self.outline = outline = read_outline(folder)
         self.verify(by_hash=False)
         artifacts = {path.name: path for path in folder.iterdir()}
-        self.stores = Stores(artifacts, manifest.pack, manifest.embedder, state)
-        self.router = Router(self.stores, load_tools(manifest.tools, manifest.pack))
+        self.stores = Stores(artifacts, outline.pack, outline.embedder, state)
+        self.router = Router(self.stores, load_tools(outline.tools, outline.pack))
         tools: list[Tool[Any]] = [Ask(self.router), *self.router.tools]
-        tools += [Sql()] if manifest.counts.tables else []
-        tools += [Describe(manifest), Read(), *NAVIGATION_TOOLS]
+        tools += [Sql()] if outline.counts.tables else []
+        tools += [_Describe(self), Read(), *NAVIGATION_TOOLS]
         self.tools = {tool.name: tool for tool in tools}
         if len(self.tools) < len(tools):
-            raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(manifest.pack.tools)}.")
+            raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(outline.pack.tools)}.")
 
     def tool(self, name: str) -> Tool[Any]:
         if name not in self.tools:
-            raise SenseError(f"The pack '{self.manifest.pack.name}' has no tool '{name}'. {suggest(name, self.tools)}")
+            raise SenseError(f"The pack '{self.outline.pack.name}' has no tool '{name}'. {suggest(name, self.tools)}")
         return self.tools[name]
+
+
+class _Describe(Tool[Any]):
+    """The one tool that needs the whole manifest, which listing it must not read."""
+
+    name, description, params = Describe.name, Describe.description, DescribeParams
+
+    def __init__(self, build: Build) -> None:
+        self._build = build
+
+    def call(self, stores: Stores, params: DescribeParams, budget: int) -> Evidence:
+        return Describe(self._build.manifest).call(stores, params, budget)

@@ -100,7 +100,7 @@ class Follower:
         self.live.switch(build)
         self.ready, self.behind = True, False
         self.live.warn("")
-        _log.info("Now serving build %s of '%s'.", build.manifest.id, self.live.name)
+        _log.info("Now serving build %s of '%s'.", build.outline.id, self.live.name)
 
     def _try(self, folder: Path, work: Callable[[], None]) -> None:
         try:

@@ -19,7 +19,7 @@ class LiveBuild:
         self.state = state
         self.released_folder = released_folder
         self.current = Build(released_folder(), state)
-        self.name = self.current.manifest.pack.name
+        self.name = self.current.outline.pack.name
         self.has_follower = False
         """Without a `Follower`, each call looks for a release itself."""
         self._lock = threading.RLock()
@@ -52,7 +52,7 @@ class LiveBuild:
     def warn(self, cause: object) -> None:
         """Say why a release is not in service, once for each cause. An empty one means that all is well again."""
         if str(cause) not in ("", self._last_warning):
-            _log.warning("Still serving build %s of '%s'. %s", self.current.manifest.id, self.name, cause)
+            _log.warning("Still serving build %s of '%s'. %s", self.current.outline.id, self.name, cause)
         self._last_warning = str(cause)
 
     def close(self) -> None:

@@ -81,7 +81,7 @@ def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, A
             evidence = chosen.call_as(caller, build.stores, params, common.budget)
         else:
             evidence = chosen.call(build.stores, params, common.budget)
-        return Result(clip(evidence.text, common.budget), {**evidence.data, "build": build.manifest.id})
+        return Result(clip(evidence.text, common.budget), {**evidence.data, "build": build.outline.id})
 
 
 def live_build(engine: Engine) -> LiveBuild:

@@ -27,9 +27,9 @@ def warm(build: Build) -> None:
         if tool.name in built_in("tools"):
             params = tool.params.model_construct(question=_QUESTION, **search)
             tool.curate(tool.run(stores, params).found, DEFAULT_BUDGET)
-    if build.manifest.counts.tables:
+    if build.outline.counts.tables:
         stores.database.query("FROM range(1)")
-    if build.manifest.counts.edges:
+    if build.outline.counts.edges:
         stores.graph.exits(stores.graph.by_id([0]).values())
     for position in ((), _ELSEWHERE):
         raise_if_cancelled()

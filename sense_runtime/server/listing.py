@@ -45,7 +45,7 @@ class Listing:
         lines = [*(_INSTRUCTIONS[group] for group in self.groups), _CLOSING, "Packs:"]
         for engine in engines:
             with held_build(engine) as build:
-                description = clip(build.manifest.pack.description, _DESCRIPTION_TOKENS)
+                description = clip(build.outline.pack.description, _DESCRIPTION_TOKENS)
             lines.append(f"- {engine.name}: {description}".rstrip(": "))
         return "\n".join(lines)
 

@@ -39,6 +39,6 @@ class Metrics(Collector):
         builds = GaugeMetricFamily("sense_build_info", "The build in service.", labels=["pack", "build"])
         behind = GaugeMetricFamily("sense_release_refused", "1 while the latest release is refused.", labels=["pack"])
         for follower in self._followers:
-            builds.add_metric([follower.live.name, follower.live.current.manifest.id], 1)
+            builds.add_metric([follower.live.name, follower.live.current.outline.id], 1)
             behind.add_metric([follower.live.name], follower.behind)
         yield from (builds, behind)

@@ -1,5 +1,8 @@
 """A running server follows a pack's releases."""
 
+import json
+import shutil
+
 import anyio
 import pytest
 from anyio.to_thread import run_sync
@@ -10,7 +13,8 @@ from sense_pipelines.upkeep.rollback import roll_back
 from sense_runtime import Engine, SenseError, open_pack
 from sense_runtime.artifacts.releases import build_folder, pointer_path
 from sense_runtime.engine.follower import Follower
-from sense_runtime.engine.pack import held_build, live_build
+from sense_runtime.engine.pack import held_build, live_build, open_build
+from sense_runtime.server.listing import Listing
 from sense_runtime.state.sqlite import SqliteState
 
 SOURCES = {"d": {"type": "documents", "path": "d"}, "t": {"type": "tables", "path": "t.csv"}}
@@ -112,6 +116,20 @@ def test_warming_suits_any_pack_and_writes_nothing(request, pack, tmp_path):
     with held_build(request.getfixturevalue(pack)) as build, Engine(lambda: build.folder, state) as engine:
         (follower := Follower(live_build(engine))).step()
     assert follower.ready and list(tmp_path.iterdir()) == []
+
+
+def test_opening_a_build_leaves_its_source_files_unread_and_refuses_a_later_format(notes, tmp_path):
+    with held_build(notes) as build:
+        file = shutil.copytree(build.folder, tmp_path / "build") / "manifest.json"
+    manifest = json.loads(file.read_bytes())
+    file.write_text(json.dumps(manifest | {"sources": "unread"}))
+    with open_build(file.parent) as engine:
+        assert Listing("all").tools([engine]) and "kiln" in engine.call("read", {"id": "kiln.md"}).text
+        with pytest.raises(SenseError, match=r"Cannot read .*manifest\.json: sources"):
+            engine.call("describe")
+    file.write_text(json.dumps(manifest | {"format": 99}))
+    with pytest.raises(SenseError, match=r"has format 99.* Upgrade Sense"):
+        open_build(file.parent)
 
 
 def test_a_call_under_way_keeps_its_build_through_a_release_and_a_close(write_pack):
