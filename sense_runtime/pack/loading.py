@@ -44,10 +44,25 @@ def load_pack(path: Path) -> PackFile:
 
 
 def read_model(path: Path, model: type[ModelT]) -> ModelT:
+    data = read_json(path)
+    _check_storable(data, path)
     try:
-        return model.model_validate(read_json(path))
+        return model.model_validate(data)
     except ValidationError as error:
         raise SenseError(f"{path} is not valid: {explain(error)}") from None
+
+
+def _check_storable(data: Any, path: Path) -> None:
+    """Python's parser lets through what a build could not hold."""
+    try:
+        json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
+    except UnicodeEncodeError as error:
+        half = f"\\u{ord(error.object[error.start]):04x}"
+        raise SenseError(f"{path} is not valid JSON: {half} is half of a character. Remove it.") from None
+    except ValueError:
+        raise SenseError(f"{path} is not valid JSON: it holds NaN or an infinite number. Write a finite one.") from None
+    except RecursionError:
+        raise SenseError(f"{path} is not valid JSON: it is nested too deeply.") from None
 
 
 def read_json(path: Path) -> Any:
