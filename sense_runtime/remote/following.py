@@ -62,7 +62,7 @@ class _StoppedError(Exception):
 class Follower:
     def __init__(self, name: str, storage: Storage, stop: threading.Event) -> None:
         self._name, self._storage, self._stop = name, storage, stop
-        self._started = False
+        self._started = self._verified = False
         self._last_warning = ""
         self._failed_build = ""
         self._skipped = self._to_skip = 0
@@ -87,7 +87,7 @@ class Follower:
             raise SenseError(f"The remote's build {build} was rolled back here. `sense pull` makes it live again.")
         if live:
             remove_old_builds(self._name)  # First, to make room; and a server may have let go of one since.
-        if live and live.build == build and self._started:
+        if live and live.build == build and self._verified:
             self._last_warning = ""
         elif build == self._failed_build and self._skipped < self._to_skip:
             self._skipped += 1
@@ -99,6 +99,7 @@ class Follower:
         self._failed_build, self._skipped = build, 0
         moved = pull(self._name, self._storage, self._unless_stopped)
         self._failed_build = self._last_warning = ""
+        self._verified = True
         if moved.build != moved.previous:
             _log.info("Build %s of %s is live, from %s.", moved.build, self._name, self._storage.address)
         remove_old_builds(self._name)

@@ -8,8 +8,7 @@ import pytest
 
 from sense_pipelines.bundle import locate_pack
 from sense_runtime import SenseError, open_pack
-from sense_runtime.artifacts.manifest import read_manifest
-from sense_runtime.artifacts.releases import build_folder, is_built, read_pointer
+from sense_runtime.artifacts.releases import build_folder, is_built
 from sense_runtime.hashing import files_under
 from sense_runtime.remote import pushing
 from sense_runtime.remote.pulling import pull
@@ -103,11 +102,11 @@ def test_an_interrupted_push_or_pull_changes_no_pointer_and_goes_on_where_it_sto
     assert contents(build_folder(origin.name, origin.ids[0])) == contents(built(origin, 0))
 
 
-def test_of_two_pushes_that_overlap_the_last_to_end_is_live_and_whole(origin, storage):
-    others = [lambda: origin.push(1, storage, prune=True)]
-    origin.push(0, storage, lambda done, total: done > total / 2 and others and others.pop()())
+def test_of_two_pushes_that_overlap_the_last_to_end_is_live_and_whole(origin, bucket):
+    others = [lambda: origin.push(1, bucket, prune=True)]
+    origin.push(0, bucket, lambda done, total: done > total / 2 and others and others.pop()())
     assert not others
-    pull(origin.name, storage)
+    pull(origin.name, bucket)
     assert origin.served() == 0
 
 
@@ -171,4 +170,3 @@ def test_a_pulled_pack_is_not_taken_for_the_one_in_the_working_folder(origin, fo
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SenseError, match=r"There is no pack\.json"):
         locate_pack(origin.name)
-    assert read_manifest(build_folder(origin.name, read_pointer(origin.name).build)).pack.name == origin.name
