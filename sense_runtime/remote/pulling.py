@@ -113,7 +113,7 @@ def _hold_if_sound(folder: Path, held: ExitStack) -> bool:
 
 
 def _local_files(name: str) -> dict[str, Path]:
-    files = {}
+    files: dict[str, Path] = {}
     for folder in build_folders(name):
         with suppress(SenseError):
             files |= {entry.sha256: folder / file for file, entry in read_manifest(folder).files.items()}
