@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_pipelines import stages
-from sense_pipelines.locks import pack_lock
 from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.workspace import Step, Workspace, discard_partial
 from sense_runtime.artifacts.layout import LEXICONS
@@ -24,7 +23,7 @@ from sense_runtime.artifacts.manifest import (
     damaged_files,
     read_manifest,
 )
-from sense_runtime.artifacts.releases import build_folder
+from sense_runtime.artifacts.releases import build_folder, pack_lock
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value

@@ -14,13 +14,14 @@ _SIGNS = (
     "File too large",
     "database or disk is full",
     "disk I/O error",
+    "Cannot write to file",  # Kùzu, after a short write.
 )
 
 
 def lack_of_space(error: str) -> str | None:
     """What to tell the user, if that is what the text of an error speaks of."""
     if sign := next((sign for sign in _SIGNS if sign in error), None):
-        return f"Cannot write under {sense_home()}: {sign}. Free some space, as with `sense gc`, and build again."
+        return f"Cannot write under {sense_home()} ({sign}). Free some space, as with `sense gc`, and build again."
     return None
 
 

@@ -1,17 +1,11 @@
-"""The locks that let builds, releases and `gc` run side by side. The system drops each when its process ends."""
+"""The lock that lets builds and `gc` run side by side. The system drops it when its process ends."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from filelock import FileLock, ReadWriteLock, Timeout
+from filelock import ReadWriteLock, Timeout
 
-from sense_runtime.home import pack_home, sense_home
-
-
-def pack_lock(name: str) -> FileLock:
-    """Held while a pack's builds or its pointer change."""
-    pack_home(name).mkdir(parents=True, exist_ok=True)
-    return FileLock(pack_home(name) / "lock")
+from sense_runtime.home import sense_home
 
 
 @contextmanager

@@ -6,10 +6,8 @@ from contextlib import contextmanager, suppress
 from sense_pipelines.candidate import CANDIDATE, build_id, current_steps
 from sense_pipelines.checks import checks_for
 from sense_pipelines.fetch.stamps import source_stamp, watched_sources
-from sense_pipelines.locks import pack_lock
 from sense_pipelines.workspace import Workspace
-from sense_runtime.artifacts.manifest import DamagedError
-from sense_runtime.artifacts.releases import Pointer, is_built, read_pointer, write_pointer
+from sense_runtime.artifacts.releases import Pointer, live_pointer, pack_lock, write_pointer
 from sense_runtime.errors import SenseError
 
 
@@ -51,10 +49,3 @@ def _stamps(work: Workspace) -> dict[str, str]:
         with suppress(SenseError):
             stamps[source] = work.noted(f"stamp-{source}")
     return stamps
-
-
-def live_pointer(name: str) -> Pointer | None:
-    """None if there is no live build, or the pointer is damaged and the next release is to replace it."""
-    with suppress(DamagedError):
-        return read_pointer(name) if is_built(name) else None
-    return None

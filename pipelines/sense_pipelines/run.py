@@ -17,15 +17,14 @@ from filelock import FileLock
 from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, RELEASE, PackAssets
 from sense_pipelines.assets.jobs import build_job_name, pack_definitions
 from sense_pipelines.bundle import bundled
-from sense_pipelines.cluster import broker_url
+from sense_pipelines.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.disk import explaining_lack_of_space, lack_of_space
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
-from sense_pipelines.publish import live_pointer
 from sense_pipelines.workspace import end_run
 from sense_runtime.artifacts.layout import EMBEDDINGS
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
-from sense_runtime.artifacts.releases import build_folder
+from sense_runtime.artifacts.releases import build_folder, live_pointer
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.home import sense_home, write_atomically
@@ -35,6 +34,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 # Dagster would copy the terminal through a pipe, which takes the progress bars away.
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 _INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
+_BROKER_LOST = re.compile(r"^(redis|kombu)\.exceptions\.(Connection|Timeout|Operational)Error", re.MULTILINE)
 _CHECKED = dg.DagsterEventType.ASSET_CHECK_EVALUATION
 _INTERRUPTED = "It was interrupted."
 
@@ -121,8 +121,8 @@ def _on_cluster(
     from sense_pipelines.cluster.executor import require_worker
 
     require_worker()
-    arguments = str(pack_file.path), hash_value(pack_file.pack.model_dump())
-    job = dg.build_reconstructable_job(__name__, job_at.__name__, arguments, None, str(pack_file.folder))
+    arguments = {"path": str(pack_file.path), "version": hash_value(pack_file.pack.model_dump())}
+    job = dg.build_reconstructable_job(__name__, job_at.__name__, None, arguments, str(pack_file.folder))
     run = instance.create_run_for_job(job.get_definition(), run_config=_QUIET, tags=tags)
     events: list[dg.DagsterEvent] = []
     shown: dict[str, ExitStack] = {}
@@ -158,5 +158,7 @@ def _explained(error: SerializableErrorInfo, place: str) -> str:
         return _INTERRUPTED
     if error.cls_name == "DagsterSubprocessError" and (said := re.search(r"\bSenseError: (.+)", error.message)):
         return said[1]  # From a worker, outside any step.
+    if _BROKER_LOST.search(error.to_string()):
+        return f"The server in {BROKER_VARIABLE} stopped answering. Build again once it is back."
     # Not a user's mistake, so the traceback is what helps.
     return lack_of_space(error.to_string()) or f"An internal error{place}:\n{(error.cause or error).to_string()}"

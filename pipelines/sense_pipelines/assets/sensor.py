@@ -6,7 +6,7 @@ import dagster as dg
 from pydantic import BaseModel
 
 from sense_pipelines.fetch.stamps import source_stamp, watched_sources
-from sense_pipelines.publish import live_pointer
+from sense_runtime.artifacts.releases import live_pointer
 from sense_runtime.pack.loading import PackFile
 
 _EVERY_SECONDS = 30

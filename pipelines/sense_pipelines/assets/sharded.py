@@ -1,5 +1,6 @@
 """An asset whose work is shared out first: a plan, a step for each shard, and then the asset's usual step."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -45,7 +46,8 @@ def sharded_asset(
             result = run(work)
             shown: dict[str, Any] = dict(result.metadata or {})
             shown[sharding.counted_as] = shown.get(sharding.counted_as, 0) + sharding.done(work)
-        return dg.Output(None, metadata=shown, data_version=result.data_version)
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+            return dg.Output(None, metadata=shown, data_version=result.data_version)
 
     @dg.graph_asset(
         key=key,

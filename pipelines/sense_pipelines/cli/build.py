@@ -7,6 +7,7 @@ import click
 
 from sense_pipelines.bundle import locate_pack
 from sense_runtime.artifacts.manifest import Manifest
+from sense_runtime.artifacts.releases import live_pointer
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.pack.loading import load_pack
 
@@ -54,10 +55,9 @@ def build_with_progress(path: Path, *, accept_loss: bool = False) -> "Built":
     click.echo(f"Building {name}", err=True)
     # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
     from sense_pipelines.cli.terminal import terminal_progress
-    from sense_pipelines.publish import live_pointer
     from sense_pipelines.run import build_pack, open_instance
 
-    if (live := live_pointer(name)) and live.pack_file != str(path):
+    if (live := live_pointer(name)) and live.pack_file not in ("", str(path)):
         click.echo(f"This replaces the pack of the same name that was built from {live.pack_file}.", err=True)
     with open_instance() as instance, terminal_progress() as progress:
         return build_pack(pack_file, progress, instance, accept_loss=accept_loss)

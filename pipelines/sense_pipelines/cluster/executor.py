@@ -41,10 +41,10 @@ class _Executor(CeleryExecutor):
         if url.startswith("rediss://"):  # Celery would otherwise trust any certificate.
             verified = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
             settings |= {"broker_use_ssl": verified, "redis_backend_use_ssl": verified}
-        super().__init__(RetryMode.ENABLED, broker=url, backend=url, config_source=settings)
+        CeleryExecutor.__init__(self, RetryMode.ENABLED, broker=url, backend=url, config_source=settings)
 
     def app_args(self) -> dict[str, Any]:
-        return {**super().app_args(), "task_cls": StepTask}
+        return {**CeleryExecutor.app_args(self), "task_cls": StepTask}
 
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())

@@ -13,7 +13,7 @@ from typing import Any
 
 from celery import Task, states
 from celery.exceptions import TaskRevokedError, WorkerLostError
-from celery.result import AsyncResult
+from celery.result import AsyncResult, denied_join_result
 from filelock import FileLock, Timeout
 
 from sense_pipelines.bundle import PACKS_VARIABLE
@@ -79,7 +79,8 @@ class Sent:
     def _try(self) -> AsyncResult:
         self._tries += 1
         _claim(task := uuid.uuid4().hex).mkdir(parents=True)
-        return self._send(task)
+        with denied_join_result():  # Results are polled. A subscription would only add errors when the broker is lost.
+            return self._send(task)
 
     def _is_lost(self) -> bool:
         if self._result.state != states.STARTED:

@@ -3,9 +3,9 @@ from click.testing import CliRunner
 
 from sense_pipelines.assets.jobs import pack_definitions
 from sense_pipelines.checks.collapse import losses
-from sense_pipelines.publish import live_pointer, release
+from sense_pipelines.publish import release
 from sense_runtime.artifacts.manifest import read_manifest
-from sense_runtime.artifacts.releases import build_folder
+from sense_runtime.artifacts.releases import build_folder, live_pointer
 from sense_runtime.artifacts.report import LoadReport, TableLoad
 from sense_runtime.cli import main
 

@@ -11,9 +11,10 @@ from dagster._core.test_utils import create_run_for_test
 from sense_pipelines.assets.jobs import pack_definitions
 from sense_pipelines.cli.watching import watch
 from sense_pipelines.fetch.stamps import source_stamp
-from sense_pipelines.publish import live_pointer, release
+from sense_pipelines.publish import release
 from sense_pipelines.run import BuildInterruptedError
 from sense_pipelines.upkeep.rollback import roll_back
+from sense_runtime.artifacts.releases import live_pointer
 from sense_runtime.errors import SenseError
 
 DOCS = {"docs": {"type": "documents", "path": "docs", "exclude": ["drafts/**"]}}

@@ -1,0 +1,14 @@
+"""Imported by the process that forks each build: what a build would import as it goes."""
+
+import gc
+import warnings
+from importlib import import_module
+
+_STORAGES = [f"dagster._core.storage.{name}.sqlite" for name in ("runs", "event_log", "schedules")]
+_OURS = [f"sense_pipelines.{name}" for name in ("run", "cli.build", "cli.terminal", "assets.map_drawing")]
+
+for module in [*_OURS, *_STORAGES, "kuzu", "lancedb", "pandas", "polars"]:
+    import_module(module)
+# LanceDB's doubt is about forking in the middle of its work, and here it has done none.
+warnings.filterwarnings("ignore", "lancedb fork support")
+gc.freeze()

@@ -1,0 +1,139 @@
+"""A tiny pack whose every source changes with each version, and what must hold for it after any mishap."""
+
+import json
+import multiprocessing
+import os
+import resource
+import signal
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from sense_runtime import open_pack
+from sense_runtime.artifacts.manifest import damaged_files, read_manifest
+from sense_runtime.artifacts.releases import build_folder, is_built, read_pointer
+from sense_runtime.cli import main
+
+NAME = "crashes"
+_NOTES = 20
+_LONGEST_BUILD_SECONDS = 300
+_SOURCES = {
+    "stock": {"type": "tables", "path": "sheds.csv"},
+    "notes": {"type": "documents", "path": "notes"},
+    "facts": {"type": "triples", "path": "facts.tsv"},
+}
+
+# Each build is forked with its imports done, so that a random moment falls in the work and not among them.
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload([__name__, "benchmarks.crashes.preload"])
+
+
+class Broken(Exception):
+    """A promise that did not hold."""
+
+
+@dataclass(frozen=True)
+class Build:
+    """`sense build`, under way in a process of its own."""
+
+    process: BaseProcess
+    log: Path
+
+    @property
+    def printed(self) -> str:
+        return self.log.read_text()
+
+    @property
+    def cpu_seconds(self) -> float:
+        return float(self.log.with_suffix(".cpu").read_text())
+
+    def status(self) -> int:
+        """Waits for its end."""
+        self.process.join(_LONGEST_BUILD_SECONDS)
+        if self.process.exitcode is None:
+            self.process.kill()
+            raise Broken(f"A build hangs:\n{self.printed}")
+        return self.process.exitcode
+
+    def must_succeed(self) -> None:
+        if status := self.status():
+            raise Broken(f"A build ended with status {status}:\n{self.printed}")
+
+
+class Subject:
+    def __init__(self, scratch: Path) -> None:
+        self.version = 0
+        self._scratch = scratch
+
+    def use_home(self, home: Path) -> None:
+        os.environ["SENSE_HOME"] = str(home)
+
+    def change(self) -> int:
+        """Write the next version, into a folder of its own, so that two can be built at once."""
+        self.version += 1
+        folder, mark = self._folder(self.version), f"v{self.version}"
+        (folder / "notes").mkdir(parents=True)
+        for note in range(_NOTES):
+            (folder / "notes" / f"{note}.md").write_text(f"# Valve {note}\n\nGrease valve {note} in shed {mark}\n")
+        (folder / "sheds.csv").write_text(f"id,name\n1,{mark}\n2,East\n")
+        (folder / "facts.tsv").write_text(f"subject\trelation\tobject\nPump\tSTANDS_IN\t{mark}\n")
+        pack = {"name": NAME, "sources": _SOURCES, "embedder": {"provider": "hash"}}
+        (folder / "pack.json").write_text(json.dumps(pack))
+        return self.version
+
+    def start(self, version: int, *, cpu_seconds: float = 0, largest_file: int | None = None) -> Build:
+        (log := self._scratch / f"{uuid.uuid4().hex}.log").touch()
+        arguments = self._folder(version), os.environ["SENSE_HOME"], log, cpu_seconds, largest_file
+        process = _processes.Process(target=_build, args=arguments, daemon=True)
+        process.start()
+        return Build(process, log)
+
+    def live_version(self) -> int | None:
+        """Verifies the live build, and that its passages, table and graph are all of one version."""
+        if not is_built(NAME):
+            return None
+        folder = build_folder(NAME, read_pointer(NAME).build)
+        if damaged := damaged_files(folder, read_manifest(folder).files):
+            raise Broken(f"The live build is damaged: {damaged}")
+        with open_pack(NAME) as engine:
+            hits = engine.call("vector_search", {"query": "grease valve", "k": _NOTES}).data["hits"]
+            marks = {hit["text"].split()[-1] for hit in hits}
+            marks.add(engine.call("sql", {"query": "SELECT name FROM sheds WHERE id = 1"}).data["rows"][0][0])
+            marks.add(engine.call("knowledge_graph", {"start": "Pump", "relations": ["STANDS_IN"]}).data["answers"][0])
+        if len(hits) != _NOTES or len(marks) != 1:
+            raise Broken(f"The live build gives {len(hits)} of {_NOTES} notes, and the versions {sorted(marks)}.")
+        return int(marks.pop().removeprefix("v"))
+
+    def must_serve(self, *versions: int | None) -> int | None:
+        if (live := self.live_version()) not in versions:
+            raise Broken(f"Version {live} is live, and not one of {versions}.")
+        return live
+
+    def must_build(self, version: int) -> None:
+        self.start(version).must_succeed()
+        self.must_serve(version)
+
+    def _folder(self, version: int) -> Path:
+        return self._scratch / f"v{version}"
+
+
+def _build(folder: Path, home: str, log: Path, cpu_seconds: float, largest_file: int | None) -> None:
+    os.environ["SENSE_HOME"] = home
+    os.environ.pop("DAGSTER_HOME", None)
+    os.environ.pop("SENSE_BROKER", None)
+    with log.open("ab") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    if largest_file is not None:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+    # Unhandled, SIGPROF ends a process as SIGKILL does. It counts CPU time, so the moment does not move with the load.
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    try:
+        main(["build", str(folder)])
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        with suppress(OSError):
+            log.with_suffix(".cpu").write_text(str(time.process_time()))
