@@ -24,6 +24,14 @@ def test_csv_metadata_is_typed_but_ids_and_text_are_not(read_files):
     assert (second.text, second.place, second.metadata) == ("42", "line 4", {})
 
 
+def test_a_time_that_falls_after_the_year_9999_in_utc_is_no_crash(read_files):
+    files = {"n.csv": "text,until\na,9999-12-31T23:59:59-12:00\nb,2031-03-04T10:00:00+00:00\n"}
+    far, near = (record.metadata["until"] for record in read_files("records", files))
+    assert "10000-01-01" in far and near.startswith("2031-03-04")
+    declared = {"n": {"dateFormat": "%Y-%m-%dT%H:%M:%S%z", "types": {"until": "TIMESTAMPTZ"}}}
+    assert [row["text"] for row in read_files("tables", files, tables=declared)["n"]] == ["a", "b"]
+
+
 def test_a_record_without_an_id_is_known_by_its_position(read_files):
     pq.write_table(pa.table({"text": ["a", "b"], "day": [None, date(2031, 4, 3)]}), file := io.BytesIO())
     last = read_files("records", {"n.parquet": file.getvalue()})[-1]

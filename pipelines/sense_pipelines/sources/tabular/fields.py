@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, SourceFile
@@ -61,9 +62,25 @@ def read_fields(
 
 def _parquet(file: SourceFile) -> Iterator[tuple[str, Record]]:
     with pq.ParquetFile(file.path) as parquet:
-        records = (record for batch in parquet.iter_batches(_PARQUET_ROWS) for record in batch.to_pylist())
+        records = (record for batch in parquet.iter_batches(_PARQUET_ROWS) for record in _records(batch))
         for number, record in enumerate(records, 1):
             yield f"record {number}", record
+
+
+def _records(batch: pa.RecordBatch) -> list[Record]:
+    try:
+        records: list[Record] = batch.to_pylist()
+    except OverflowError:
+        records = [{name: _value(batch[name][row]) for name in batch.schema.names} for row in range(len(batch))]
+    return records
+
+
+def _value(scalar: pa.Scalar) -> object:
+    """Python has no date outside the years 1 to 9999, so such a one becomes text."""
+    try:
+        return scalar.as_py()
+    except OverflowError:
+        return scalar.cast(pa.string()).as_py()
 
 
 def _as_written(table: Delimited) -> Iterator[tuple[int, Record]]:
@@ -91,5 +108,5 @@ def _typed(
     verbatim = {part.lower() for part in parts}
     readings = {name: () if name.lower() in verbatim else ways for name, ways in rows.readings.items()}
     with typed("", replace(rows, readings=readings, declarable=False), TableSpec(), where, notes) as result:
-        records = (record for batch in result.rows for record in batch.to_pylist())
+        records = (record for batch in result.rows for record in _records(batch))
         yield from zip(lines, records, strict=True)

@@ -123,10 +123,10 @@ def _formatted(date_format: str, text: pl.Series) -> pl.Series:
         for clock in ("", " %H:%M", " %H:%M:%S") if value and not re.search("%[HIcX]", date_format) else ("",):
             try:
                 moment = datetime.strptime(value or "", date_format + clock)
-            except ValueError:
+                if moment.tzinfo:
+                    return f"{moment.astimezone(UTC).replace(tzinfo=None)}+00"
+            except (ValueError, OverflowError):
                 continue
-            if moment.tzinfo:
-                return f"{moment.astimezone(UTC).replace(tzinfo=None)}+00"
             return str(moment if re.search("%[HIcX]", date_format + clock) else moment.date())
         return None
 
