@@ -32,6 +32,6 @@ if __name__ == "__main__":
     empty = Server("empty", on_list_tools=_list_tools, on_call_tool=_call_tool, get_tool_input_schema=lambda _: _SCHEMA)
     if sys.argv[1:]:
         app = empty.streamable_http_app(stateless_http=True, json_response=True)
-        uvicorn.run(app, port=int(sys.argv[1]), log_level="warning")
+        uvicorn.run(app, port=int(sys.argv[1]), log_level="warning", timeout_keep_alive=600)
     else:
         anyio.run(_serve_stdio, empty)

@@ -22,7 +22,7 @@ from sense_runtime.server.tokens import add_token
 
 _SAMPLES = 10
 _RELEASE_AT, _RESTART_AT = 0.2, 0.4
-_DRAIN_SECONDS = 3
+_DRAIN_SECONDS = 10
 # Memory is flat if, over the second half of the run, it grows by less than this share.
 _MOST_GROWTH = 0.05
 

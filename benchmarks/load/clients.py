@@ -36,19 +36,17 @@ class Balancer:
     """What a load balancer does that has health checks, no sticky routing and no retries."""
 
     def __init__(self, replicas: Sequence[Replica]) -> None:
-        self._replicas = replicas
-        self._ready = list(replicas)
+        self._ready = dict.fromkeys(replicas, True)
         self._outages: Counter[Replica] = Counter()
         self._turns = itertools.count()
 
-    def probe(self) -> None:
-        ready = [replica for replica in self._replicas if replica.is_ready()]
-        self._ready, gone = ready, set(self._ready) - set(ready)
-        self._outages.update(gone)
+    def probe(self, replica: Replica) -> None:
+        was_ready, self._ready[replica] = self._ready[replica], replica.is_ready()
+        self._outages[replica] += was_ready and not self._ready[replica]
 
     def choose(self) -> tuple[int, int]:
         """A port, and a number that changes when connections to it must no longer be used."""
-        if not (ready := self._ready):
+        if not (ready := [replica for replica, is_ready in self._ready.items() if is_ready]):
             time.sleep(_PROBE_SECONDS)
             raise CallError("no replica is ready")
         replica = ready[next(self._turns) % len(ready)]
@@ -118,9 +116,9 @@ def load(replicas: Sequence[Replica], tokens: Sequence[str], work: Callable[[Cli
     """One client for each token, until the block ends."""
     balancer, tally, stop = Balancer(replicas), Tally(), threading.Event()
 
-    def probe() -> None:
+    def probe(replica: Replica) -> None:
         while not stop.wait(_PROBE_SECONDS):
-            balancer.probe()
+            balancer.probe(replica)
 
     def run(client: Client) -> None:
         while not stop.is_set():
@@ -129,9 +127,9 @@ def load(replicas: Sequence[Replica], tokens: Sequence[str], work: Callable[[Cli
         client.close()
 
     started = time.monotonic()
-    with ThreadPoolExecutor(len(tokens) + 1) as pool:
+    with ThreadPoolExecutor(len(tokens) + len(replicas)) as pool:
         running = [pool.submit(run, Client(number, token, balancer, tally)) for number, token in enumerate(tokens)]
-        running.append(pool.submit(probe))
+        running += [pool.submit(probe, replica) for replica in replicas]
         try:
             yield tally
         finally:

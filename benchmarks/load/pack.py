@@ -33,7 +33,7 @@ def build_edition(folder: Path, edition: str, notes: int, embedder: str | None) 
     added = {"notes": {"type": "records", "path": "notes.jsonl"}, "press": {"type": "tables", "path": "edition.csv"}}
     pack = {"name": NAME, "sources": demo["sources"] | added, "graph": demo.get("graph", {})}
     (folder / "pack.json").write_text(json.dumps(pack | ({"embedder": {"provider": embedder}} if embedder else {})))
-    return build_pack(load_pack(folder / "pack.json")).manifest.id
+    return build_pack(load_pack(folder / "pack.json"), accept_loss=True).manifest.id
 
 
 def build_blank(folder: Path) -> None:

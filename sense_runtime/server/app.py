@@ -64,7 +64,7 @@ class App(Handlers):
         if path == "/healthz":
             return PlainTextResponse("alive")
         if path == "/readyz":
-            reason = await anyio.to_thread.run_sync(self._not_ready)
+            reason = await self._not_ready()
             return PlainTextResponse(reason or "ready", HTTPStatus.SERVICE_UNAVAILABLE if reason else HTTPStatus.OK)
         if refusal := await self._gate.refusal(request):
             self._metrics.refusals.labels(int(refusal.status_code)).inc()
@@ -73,18 +73,18 @@ class App(Handlers):
             return Response(generate_latest(self._metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
         return None
 
-    def _not_ready(self) -> str:
+    async def _not_ready(self) -> str:
         if self.is_stopping():
             return "stopping"
         if not all(follower.ready for follower in self._followers):
             return "a build is not yet verified and warmed"
         try:
             for follower in self._followers:
-                follower.live.state.entries_after(sys.maxsize)
+                await anyio.to_thread.run_sync(follower.live.state.entries_after, sys.maxsize)
         except SenseError as error:
             _log.warning("Not ready. %s", error)
             return "the state store cannot be used"
-        return ""
+        return "stopping" if self.is_stopping() else ""
 
 
 def _streamable(server: Server[Any]) -> ASGIApp:
