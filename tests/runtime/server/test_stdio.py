@@ -7,6 +7,9 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
+
+from sense_runtime.cli import main
 
 NOISY_PROJECT = """
 [project]
@@ -41,6 +44,11 @@ class Noisy(DataTool):
 
     def curate(self, found, budget):
         return Evidence("done")
+"""
+NEVER_IMPORTED = """
+import threading
+print(threading.current_thread().name)
+threading.Event().wait()
 """
 
 
@@ -100,15 +108,22 @@ def test_stdout_carries_only_protocol_and_the_server_ends_with_stdin(noisy, sens
     assert log.count(b"noise") == 4
 
 
-def test_listing_tools_imports_no_heavy_library(plant, sense_command, tmp_path):
-    with (
-        (tmp_path / "imports").open("w") as log,
-        start([sense_command, "serve", plant.name], stderr=log, PYTHONPROFILEIMPORTTIME="1") as process,
-    ):
+def test_tools_are_listed_without_any_heavy_library_and_then_the_build_is_warmed(plant, sense_command, tmp_path):
+    for name in ("numpy", "pyarrow", "numba", "duckdb", "kuzu", "onnxruntime", "sqlglot", "tokenizers", "redis"):
+        (tmp_path / f"{name}.py").write_text(NEVER_IMPORTED)
+    with start([sense_command, "serve", plant.name], PYTHONPATH=str(tmp_path), PYTHONUNBUFFERED="1") as process:
         assert len(request(process, "tools/list", {})["tools"]) == 20
+        assert process.stderr.readline().decode().strip() == f"sense-follow-{plant.name}"
+        assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 0)
+
+
+def test_a_server_that_follows_a_remote_needs_no_build_of_its_own(notes, sense_command, tmp_path):
+    assert CliRunner().invoke(main, ["push", notes.name, str(tmp_path / "remote")]).exit_code == 0
+    command = [sense_command, "serve", notes.name, "--follow", tmp_path / "remote"]
+    with start(command, SENSE_HOME=str(tmp_path / "replica")) as process:
+        page = request(process, "tools/call", {"name": "read", "arguments": {"id": "kiln.md"}})
         process.communicate(timeout=60)
-    imported = {line.split("|")[-1].strip().split(".")[0] for line in (tmp_path / "imports").read_text().splitlines()}
-    assert imported & {"mcp", "numba", "onnxruntime", "duckdb", "kuzu", "dagster"} == {"mcp"}
+    assert (page["structuredContent"]["text"], process.returncode) == ("The kiln cools overnight.", 0)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
