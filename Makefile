@@ -34,5 +34,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.installed
-	$(INSTALL) --editable '.[test,dev]'
+	$(INSTALL) --editable '.[test,dev,cluster]'
 	touch $@

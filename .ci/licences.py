@@ -21,9 +21,9 @@ _NOT_DATA = {"pack.json", "gold.json", "SHA256SUMS"}
 
 
 def resolved(name: str) -> list[Distribution]:
-    """Everything that a plain install of `name` brings."""
+    """Everything that an install of `name` for a cluster brings."""
     seen: set[tuple[str, str]] = set()
-    waiting = [(name, "")]
+    waiting = [(name, ""), (name, "cluster")]
     while waiting:
         package, extra = item = waiting.pop()
         if item not in seen:

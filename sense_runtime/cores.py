@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.limits import Limit
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ def on_every_core(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     def take_parts() -> None:
         try:
             for number in waiting:
+                raise_if_cancelled()
                 done[number] = work(parts[number])
         finally:
             list(waiting)  # After a failure or an interrupt, the others stop too.

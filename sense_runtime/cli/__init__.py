@@ -43,8 +43,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console that lacks a character must not end the command.
             stream.reconfigure(errors="backslashreplace")
-    # Otherwise ONNX Runtime starts an uploader and stores a device id as it loads, before its API can turn them off.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     logger = logging.getLogger("sense_runtime")
     if not logger.handlers:
         logger.addHandler(logging.StreamHandler())

@@ -1,12 +1,12 @@
 """Runs a sentence-transformers model's ONNX export, with no PyTorch."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -89,6 +89,10 @@ class OnnxModel:
 
 
 def _open(file: Path, threads: int) -> Any:
+    # Otherwise ONNX Runtime starts an uploader and stores a device id as it loads, before its API can turn them off.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3

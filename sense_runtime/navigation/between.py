@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels import reranking
 from sense_runtime.kernels.arrays import Scores
@@ -69,6 +70,7 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
     found: dict[int, list[Hit]] = {}
     # From the middle outwards, so that what suits both ends alike stands in the middle.
     for step in np.argsort(np.abs(ways - 0.5), kind="stable").tolist():
+        raise_if_cancelled()
         scores = np.where(open_, _joint(ends, [1 - ways[step], ways[step]]), np.float32(-np.inf))
         pool = space.best_of_documents(scores, _POOL_FOR_EACH_HIT * k).tolist()
         titles = dict(zip(pool, space.titles(pool), strict=True))

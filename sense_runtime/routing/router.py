@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.routing.protocol import Finding, Signal
 from sense_runtime.routing.registry import AnyDataTool
@@ -107,9 +109,12 @@ class Router:
         if len(waiting) < 2:
             return outcomes + [self._run(tool, question) for tool in waiting]
         with ThreadPoolExecutor(len(waiting), thread_name_prefix="sense-route") as pool:
-            return outcomes + list(pool.map(lambda tool: self._run(tool, question), waiting))
+            # Each in a copy of the context, so that cancelling the call reaches it.
+            running = [pool.submit(copy_context().run, self._run, tool, question) for tool in waiting]
+            return outcomes + [future.result() for future in running]
 
     def _run(self, tool: AnyDataTool, question: str) -> Outcome:
+        raise_if_cancelled()
         try:
             return Outcome(tool, tool.run(self._stores, tool.to_params(question)))
         except Exception as error:  # One tool's fault must not cost the others' evidence.

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sense_runtime.artifacts.index import Index
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.cores import on_every_core
 from sense_runtime.kernels.arrays import Goal, Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.estimates import SLACK, estimate, quantised
@@ -42,6 +43,7 @@ class Aim:
 
     def best(self, goal: Goal, k: int, allowed: Mask | None = None, bonus: Scores | None = None) -> Leaders:
         """The k best rows and their scores, best first. A row's `bonus` adds to its score."""
+        raise_if_cancelled()
         space = self.space
         allowed = space.visible if allowed is None else allowed
         bonus = _NO_BONUS if bonus is None else bonus

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.search.steps import Chain, Stepper
 from sense_runtime.search.weights import START
 
@@ -41,6 +42,7 @@ def follow_chains(stepper: Stepper, k: int) -> dict[int, Reached]:
     reached = {row: Reached(chance, (), chance) for row, chance in firsts}
     branches = [_Branch(chance, (row,), ((),)) for row, chance in firsts if chance >= _LEAST_CHANCE]
     for _ in range(LONGEST_CHAIN - 1):
+        raise_if_cancelled()
         if beam := _likeliest(branches):
             branches = _extend(stepper, beam, reached, max(k, _BEAM))
     return dict(sorted(reached.items(), key=lambda item: -item[1].chance)[:k])

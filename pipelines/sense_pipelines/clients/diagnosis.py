@@ -88,7 +88,9 @@ def _build(name: str) -> str:
 
 def _sources(name: str) -> str:
     """What the next build will need. No server is contacted."""
-    pack_file = load_pack(Path(read_pointer(name).pack_file))
+    if not (path := read_pointer(name).pack_file):
+        return "It was pulled from a remote, so it needs none here."
+    pack_file = load_pack(Path(path))
     for key, source in pack_file.pack.sources.items():
         for reference in VARIABLE.finditer(source.model_dump_json()):
             expand(reference[0])

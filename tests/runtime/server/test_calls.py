@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sense_runtime.cancelling import Cancellation, Cancelled, raise_if_cancelled
 from sense_runtime.engine.follower import Follower
 from sense_runtime.engine.pack import held_build, live_build, open_build
+from sense_runtime.search import query
 from sense_runtime.server.logs import JsonLines
 from sense_runtime.server.protocol import Handlers
 from sense_runtime.tools.describe import Describe
@@ -128,3 +129,13 @@ async def test_calls_are_counted_and_logged_without_their_text_unless_that_is_as
     ]
     assert counted == expected
     assert [s.labels["build"] for s in samples if s.name == "sense_build_info"] == [build]
+
+
+@pytest.mark.parametrize(
+    ("tool", "argument"), [("vector_search", "query"), ("sense_look", "query"), ("ask", "question")]
+)
+def test_a_search_stops_at_its_next_step(plant, monkeypatch, tool, argument):
+    cancellation, embed = Cancellation(), query.embed_query
+    monkeypatch.setattr(query, "embed_query", lambda *given: cancellation.cancel() or embed(*given))
+    with pytest.raises(Cancelled):
+        cancellation.run(lambda: plant.call(tool, {argument: "zzz"}))
