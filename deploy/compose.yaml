@@ -70,7 +70,14 @@ services:
 
   pusher:
     <<: *mover
-    entrypoint: [sh, -c, 'while true; do sense push "$$0" s3://builds/sense --prune; sleep 60; done', "${PACK:-demo}"]
+    # A push reads the whole build, so it waits for the pointer to change.
+    entrypoint:
+      - sh
+      - -c
+      - >-
+        while true; do live=$$(cat "$$SENSE_HOME/packs/$$0/live.json" 2>/dev/null);
+        [ "$$live" = "$$pushed" ] || { sense push "$$0" s3://builds/sense --prune && pushed=$$live; }; sleep 10; done
+      - ${PACK:-demo}
     volumes: ["built:/data"]
 
   store:

@@ -24,3 +24,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     listed = sorted(choices.values())
     rest = f" and {len(listed) - _CHOICES_SHOWN} more" if len(listed) > _CHOICES_SHOWN else ""
     return f"Choose from: {', '.join(listed[:_CHOICES_SHOWN])}{rest}."
+
+
+def repair_advice(pack: str) -> str:
+    return f"Repair it with: sense build {pack} (or sense pull, if it came from a remote)"

@@ -14,7 +14,7 @@ from rich.filesize import decimal
 from sense_runtime.artifacts.releases import resolve_built, resolve_name
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.remote import pulling, pushing
-from sense_runtime.remote.following import following
+from sense_runtime.remote.puller import keep_pulling
 from sense_runtime.remote.storage import open_storage
 from sense_runtime.remote.transfer import Moved, Progress
 
@@ -69,7 +69,7 @@ def pull(packs: tuple[str, ...], remote: str, follow: bool, as_json: bool) -> No
 def _follow(packs: tuple[str, ...], remote: str) -> None:
     # As a container's first process, Python would ignore the signal that asks it to stop.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), following(remote, packs):
+    with suppress(KeyboardInterrupt), keep_pulling(remote, packs):
         click.echo("Following the remote. Press Ctrl-C to stop.", err=True)
         while True:
             time.sleep(3600)

@@ -51,9 +51,9 @@ def serve(
             if not wire:
                 log_as_json(questions=log_questions)
             if follow:
-                from sense_runtime.remote.following import following as pulling
+                from sense_runtime.remote.puller import keep_pulling
 
-                stack.enter_context(pulling(follow, packs))
+                stack.enter_context(keep_pulling(follow, packs))
             by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
             engines = list(by_name.values())
             followers = stack.enter_context(following(engines))

@@ -7,7 +7,7 @@ from typing import Any
 from sense_runtime.artifacts.holding import Hold
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, damaged_files, read_manifest
 from sense_runtime.engine.outline import read_outline
-from sense_runtime.errors import SenseError, suggest
+from sense_runtime.errors import SenseError, repair_advice, suggest
 from sense_runtime.routing.protocol import Evidence, Tool
 from sense_runtime.routing.registry import load_tools
 from sense_runtime.routing.router import Router
@@ -45,7 +45,7 @@ class Build:
             name = self.outline.pack.name
             raise DamagedError(
                 f"The build {self.outline.id} of '{name}' is damaged: "
-                f"{damaged[0]} is missing or has changed. Repair it with: sense build {name}"
+                f"{damaged[0]} is missing or has changed. {repair_advice(name)}"
             )
 
     def close(self) -> None:

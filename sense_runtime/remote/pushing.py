@@ -14,7 +14,7 @@ from sense_runtime.artifacts.holding import Hold
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, Manifest, read_manifest
 from sense_runtime.artifacts.releases import build_folder, read_pointer
 from sense_runtime.embedding import model_store
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.hashing import files_under
 from sense_runtime.pack.base import explain
 from sense_runtime.remote.release import PIECE_BYTES, Release, RemoteFile, pieces_key, read_release, release_key
@@ -68,7 +68,7 @@ def _checked(manifest: Manifest, files: dict[str, RemoteFile], model: dict[str, 
     if changed:
         raise DamagedError(
             f"Build {manifest.id} of '{name}' is damaged, and was not pushed: {changed[0]} is missing or has changed. "
-            f"Repair it with: sense build {name}"
+            f"{repair_advice(name)}"
         )
     try:
         return Release(build=manifest.id, piece_bytes=PIECE_BYTES, files=files, model=model)

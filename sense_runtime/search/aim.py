@@ -1,7 +1,6 @@
 """Finds the rows that score best along a direction: by an exact scan of the codes, or by a walk in a large pack."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from sense_runtime.kernels.estimates import SLACK, estimate, quantised
 from sense_runtime.kernels.exact import rescore, scores_of, upper_bounds
 from sense_runtime.kernels.scoring import dot_products, top_rows
 from sense_runtime.kernels.walking import walk
+from sense_runtime.lazy import lazy
 from sense_runtime.search.space import Space
 
 NEAREST = Goal(cosine=1.0)
@@ -64,7 +64,7 @@ class Aim:
         vectors.flags.writeable = False  # Like the mapped ones, so that one compiled form serves both.
         return scores_of(dot_products(vectors, self.targets), self.targets, goal, self.space.visible[rows])
 
-    @cached_property
+    @lazy
     def products(self) -> Scores:
         """Every row's dot product with the direction and then the apex. Where a pack is walked, they are estimates."""
         parts = []

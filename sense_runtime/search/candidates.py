@@ -1,13 +1,13 @@
 """The candidates of a beam of chains, and the features that they have whatever led to them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, find_sorted
 from sense_runtime.kernels.linking import title_shares, unused_name_shares, vector_measures
+from sense_runtime.lazy import lazy
 from sense_runtime.search.choice import Bonuses, Features
 from sense_runtime.search.query import Query
 from sense_runtime.search.space import Segment
@@ -27,15 +27,15 @@ class Candidates:
     pairs: Rows
     """Ascending; see `pair`."""
 
-    @cached_property
+    @lazy
     def rows(self) -> Rows:
         return self.pairs % len(self.query.space)
 
-    @cached_property
+    @lazy
     def chain_of(self) -> Rows:
         return self.pairs // len(self.query.space)
 
-    @cached_property
+    @lazy
     def starts(self) -> Rows:
         """Where each chain's candidates start, and where the last one's end."""
         return self.chain_of.searchsorted(np.arange(len(self.chains) + 1))
@@ -83,7 +83,7 @@ class Candidates:
         }
         return Bonuses(candidate, features)
 
-    @cached_property
+    @lazy
     def _below_best(self) -> Scores:
         """The cosines to the query and its two parts: 0 for a chain's best, and about -1 for an average passage."""
         cosines, counts = self._measures[[0, 3, 4]], self.starts[1:] - self.starts[:-1]
@@ -91,7 +91,7 @@ class Candidates:
         scaled: Scores = (cosines - best) / self.query.cosine_spread
         return scaled
 
-    @cached_property
+    @lazy
     def _measures(self) -> Scores:
         query = self.query
         chains = query.space.vectors(self.chains.ravel()).reshape(*self.chains.shape, len(query.vector))

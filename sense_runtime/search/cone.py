@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from sense_runtime.kernels.arrays import Goal, Mask, Rows, Scores
 from sense_runtime.kernels.exact import scores_of
+from sense_runtime.lazy import lazy
 from sense_runtime.search.aim import Aim, Leaders
 
 WIDEST_DEGREES = 89.0
@@ -76,7 +76,7 @@ class Cone:
     def _everywhere(self, goal: Goal) -> Scores:
         return scores_of(self.aim.products, self.aim.targets, goal, self.allowed)
 
-    @cached_property
+    @lazy
     def _goal(self) -> Goal:
         apex = self.aim.apex
         near = 0.1 if apex is None or apex @ apex < _FLAT_REACH**2 else 0.3

@@ -36,8 +36,10 @@ class _Ingested:
         self._space = stores.derived(build_space)
 
     def caught_up(self) -> Space:
+        # Outside the lock, or calls would wait for a slow store one after another.
+        logged = self._stores.state.entries_after(self._seen)
         with self._lock:
-            if entries := self._stores.state.entries_after(self._seen):
+            if entries := [(entry, stored) for entry, stored in logged if entry.number > self._seen]:
                 self._add(entries)
             return self._space
 

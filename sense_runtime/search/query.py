@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from sense_runtime.embedding.base import Embedder
 from sense_runtime.embedding.queries import WordVectors, embed_query
 from sense_runtime.kernels.arrays import Goal, Keys, Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.lookups import are_among
+from sense_runtime.lazy import lazy
 from sense_runtime.search.aim import NEAREST, Aim, Leaders
 from sense_runtime.search.cone import Cone
 from sense_runtime.search.keywords import COSINE_WEIGHT, Keywords
@@ -113,33 +113,33 @@ class Query:
     def cosines(self, rows: Sequence[int] | Rows) -> Scores:
         return self.aim.scores(NEAREST, np.asarray(rows, np.int64))
 
-    @cached_property
+    @lazy
     def sorted_keys(self) -> Keys:
         return np.sort(self.keywords.keys)
 
-    @cached_property
+    @lazy
     def top_cosine(self) -> float:
         return float(self.nearest(1)[1].max(initial=-1))
 
-    @cached_property
+    @lazy
     def coverage(self) -> Scores:
         return self.keywords.coverage()
 
-    @cached_property
+    @lazy
     def mean_cosine(self) -> float:
         """Over the whole space, since a filter may leave too few passages to tell what is usual."""
         return float(self.space.centre @ self.vector)
 
-    @cached_property
+    @lazy
     def cosine_spread(self) -> float:
         """From the usual cosine to the best. The floor keeps noise from being magnified where nothing is near."""
         return max(self.top_cosine - self.mean_cosine, _LEAST_SPREAD * (1 - self.mean_cosine), 1e-3)
 
-    @cached_property
+    @lazy
     def words(self) -> list[Word]:
         return words(self.text)
 
-    @cached_property
+    @lazy
     def _telling_words(self) -> tuple[Vectors, Rows]:
         """The vector of each word that is no stop word, and which of the terms it is, or -1."""
         telling = [word for word in self.words if not word.is_stop]
@@ -147,7 +147,7 @@ class Query:
         vectors = self._word_vectors([(word.start, word.end) for word in telling])
         return vectors, np.array([places.get(word.stem, -1) for word in telling], np.int64)
 
-    @cached_property
+    @lazy
     def _spans(self) -> list[Span]:
         count, is_stop = len(self.words), [word.is_stop for word in self.words]
         return [
@@ -156,13 +156,13 @@ class Query:
             for end in range(start + 1 + is_stop[start], min(start + MAX_NAME_WORDS, count) + 1)
         ]
 
-    @cached_property
+    @lazy
     def phrase_keys(self) -> NDArray[np.uint64]:
         """Of every run of its words, since any of them may be a name."""
         stems = [word.stem for word in self.words]
         return hash_keys([" ".join(stems[start:end]) for start, end in self._spans])
 
-    @cached_property
+    @lazy
     def named(self) -> dict[int, Naming]:
         """By row, with the longest name where a passage is named in several ways."""
         found = bearers(self.space, self.phrase_keys, subjects_only=np.ones(len(self.phrase_keys), np.bool_))
@@ -176,14 +176,14 @@ class Query:
                 named[row] = Naming(span, shares[span], count, subjects, whole)
         return named
 
-    @cached_property
+    @lazy
     def namings(self) -> Namings:
         named = sorted(self.named.items())
         numbers = np.array([(row, *n.span, n.count, n.subjects, n.whole) for row, n in named], np.int64).reshape(-1, 6)
         rows, start, end, count, subjects, whole = numbers.T.copy()
         return Namings(rows, start, end, count, subjects, whole > 0, np.array([n.share for _, n in named], np.float32))
 
-    @cached_property
+    @lazy
     def mentioned(self) -> tuple[Bearers, Scores]:
         """The passages that hold a name of several words from the query, each with the name's share of the query."""
         several = [number for number, (start, end) in enumerate(self._spans) if end - start > 1]
@@ -202,7 +202,7 @@ class Query:
         text = self.text[self.words[span[0]].start : self.words[span[1] - 1].end]
         return sum(self._term_shares.get(term, 0) for term in set(terms(text)))
 
-    @cached_property
+    @lazy
     def _term_shares(self) -> dict[str, float]:
         total = sum((weights := self.keywords.weights()).values()) or 1.0
         return {term: weight / total for term, weight in weights.items()}

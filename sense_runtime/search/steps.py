@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from sense_runtime.kernels.arrays import Keys, Mask, Role, Rows, Scores, find_so
 from sense_runtime.kernels.linking import LINK_MEASURES, cues_before, likeliest_choices, link_measures
 from sense_runtime.kernels.lookups import are_among
 from sense_runtime.kernels.scoring import top_rows
+from sense_runtime.lazy import lazy
 from sense_runtime.search.candidates import Candidates, pair
 from sense_runtime.search.choice import Bonuses, Choice, Features, weigh
 from sense_runtime.search.keywords import rarity_of
@@ -166,15 +167,15 @@ class Stepper:
         measures = link_measures(found.name, found.role, found.holders, found.subjects, roles, in_query, cues, places)
         return holder[found.name], found, measures
 
-    @cached_property
+    @lazy
     def _phrases(self) -> Keys:
         return np.sort(self.query.phrase_keys)
 
-    @cached_property
+    @lazy
     def _is_question(self) -> bool:
         return "?" in self.query.text or has_form(self.query.text, "question")
 
-    @cached_property
+    @lazy
     def _cues(self) -> NDArray[np.uint16]:
         """Of the query's words that are not part of a name in it."""
         in_names = {place for naming in self.query.named.values() if naming.whole for place in range(*naming.span)}

@@ -56,16 +56,17 @@ class Tokens:
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._stamp = self._look()
+        self._stamp = self._reported = self._look()
         self._grants = self._read()
 
     def grant(self, token: str) -> Grant | None:
         if (stamp := self._look()) != self._stamp:
-            self._stamp = stamp
             try:
-                self._grants = self._read()
-            except SenseError as error:
-                _log.error("Still using the earlier tokens. %s", error)
+                self._grants, self._stamp = self._read(), stamp
+            except SenseError as error:  # It is tried again, since a passing fault must not undo a revocation.
+                if stamp != self._reported:
+                    _log.error("Still using the earlier tokens. %s", error)
+                self._reported = stamp
         # The time that a lookup by hash takes tells nothing of any token.
         return self._grants.get(_digest(token))
 

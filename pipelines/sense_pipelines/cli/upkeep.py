@@ -11,7 +11,7 @@ from sense_pipelines.upkeep.history import StoredBuild, damage, find_build, stor
 from sense_pipelines.upkeep.rollback import roll_back
 from sense_runtime.artifacts.releases import built_packs, read_pointer, resolve_built
 from sense_runtime.cli.output import json_option, print_json, print_text
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home
 from sense_runtime.text.budget import counted
 
@@ -53,7 +53,7 @@ def verify(pack: str, build: str | None, every: bool, as_json: bool) -> None:
     else:
         print_text("\n".join(_verdict(name, key, files) for key, files in found.items()))
     if found.get(live):
-        raise SenseError(f"The live build is damaged. Repair it with: sense build {name}")
+        raise SenseError(f"The live build is damaged. {repair_advice(name)}")
     if any(found.values()):
         raise SenseError("A damaged build cannot be rolled back to.")
 

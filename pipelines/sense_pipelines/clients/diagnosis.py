@@ -15,7 +15,7 @@ from sense_pipelines.clients.handshake import shake_hands
 from sense_runtime import plugins
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.artifacts.releases import build_folder, built_packs, read_pointer, resolve_built
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home
 from sense_runtime.limits import Limit
 from sense_runtime.pack.dsn import VARIABLE
@@ -82,7 +82,7 @@ def _storage() -> str:
 def _build(name: str) -> str:
     manifest = read_manifest(folder := build_folder(name, read_pointer(name).build))
     if damaged := damaged_files(folder, manifest.files):
-        raise SenseError(f"Missing or changed: {', '.join(damaged[:3])}. Repair it with: sense build {name}")
+        raise SenseError(f"Missing or changed: {', '.join(damaged[:3])}. {repair_advice(name)}")
     return f"{manifest.id} of {manifest.created:%Y-%m-%d} is whole, and holds {manifest.counts}."
 
 

@@ -32,6 +32,8 @@ class _Executor(CeleryExecutor):
             "broker_transport_options": {"max_retries": 3, "visibility_timeout": _REDELIVERY_SECONDS},
             "result_backend_always_retry": True,
             "result_backend_max_retries": 10,
+            # Results are removed once read. If one expired, a step of over a day would look as if never begun.
+            "result_expires": None,
             "worker_redirect_stdouts": False,
             # A busy worker must not hold a step that an idle one could run.
             "worker_disable_prefetch": True,

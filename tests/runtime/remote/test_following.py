@@ -13,15 +13,15 @@ from sense_runtime import SenseError
 from sense_runtime.artifacts.holding import Hold
 from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.artifacts.releases import Pointer, build_folder, builds_folder, read_pointer, write_pointer
-from sense_runtime.remote import following
-from sense_runtime.remote.following import Follower
+from sense_runtime.remote import puller
+from sense_runtime.remote.puller import Puller
 from sense_runtime.remote.release import read_release
 
 
 @pytest.fixture
 def follower(origin, folder):
     origin.push(0, folder)
-    follower = Follower(origin.name, folder, threading.Event())
+    follower = Puller(origin.name, folder, threading.Event())
     follower.look()
     return follower
 
@@ -63,8 +63,8 @@ def test_a_damaged_release_is_logged_once_tried_ever_less_often_and_taken_when_r
 ):
     origin.push(1, folder)
     folder.remove(f"{origin.name}/pieces/{read_release(folder, origin.name).files['manifest.json'].pieces[0]}")
-    pulls, pull = [], following.pull
-    monkeypatch.setattr(following, "pull", lambda *arguments: pulls.append(1) or pull(*arguments))
+    pulls, pull = [], puller.pull
+    monkeypatch.setattr(puller, "pull", lambda *arguments: pulls.append(1) or pull(*arguments))
     caplog.clear()
     for _ in range(8):
         follower.look()
@@ -89,9 +89,9 @@ def test_a_rollback_holds_until_a_pull_by_hand(origin, folder, follower, sense):
 
 def test_a_remote_that_is_gone_stops_only_a_replica_with_nothing_to_serve(origin, folder, follower):
     shutil.rmtree(Path(folder.address))
-    with following.following(folder.address, [origin.name]):
+    with puller.keep_pulling(folder.address, [origin.name]):
         assert origin.served() == 0
-    with pytest.raises(SenseError, match="has no pack called 'other'"), following.following(folder.address, ["other"]):
+    with pytest.raises(SenseError, match="has no pack called 'other'"), puller.keep_pulling(folder.address, ["other"]):
         pass
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sense_pipelines.bundle import locate_pack
+from sense_pipelines.clients import diagnosis
 from sense_runtime import SenseError, open_pack
 from sense_runtime.artifacts.releases import build_folder, is_built
 from sense_runtime.hashing import files_under
@@ -85,6 +86,7 @@ def test_a_pack_with_no_sources_moves_too(built_blank, sense_home, folder, monke
     with open_pack(built_blank.name) as engine:
         engine.call("sense_ingest", {"items": [{"text": "The gate code changes weekly."}]})
         assert "gate code" in engine.ask("gate code").text
+    assert "pulled from a remote" in diagnosis._sources(built_blank.name)
 
 
 def test_an_interrupted_push_or_pull_changes_no_pointer_and_goes_on_where_it_stopped(origin, storage):

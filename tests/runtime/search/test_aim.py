@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose
 
 from sense_pipelines.steps.hnsw import hnsw_tables
 from sense_pipelines.steps.recall import walked
+from sense_runtime import SenseError
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.coding import code_tables, open_codes
 from sense_runtime.artifacts.index import open_hnsw
@@ -145,6 +147,12 @@ def test_scans_in_parts_from_many_threads_each_get_their_own_result(many, monkey
         assert_best(found, vectors @ direction, 5)
 
 
+def test_the_limit_on_threads_keeps_work_on_the_caller(monkeypatch):
+    monkeypatch.setenv("SENSE_MAX_THREADS", "1")
+    threads = on_every_core(lambda part: (np.sort(np.random.random(50_000)), threading.get_ident())[1], range(40))
+    assert set(threads) == {threading.get_ident()}
+
+
 def test_a_failure_in_any_part_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         on_every_core(lambda part: 1 / (part - 40), range(50))
@@ -178,6 +186,11 @@ def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, gra
 def test_a_walk_reads_no_more_than_its_own_path(many, graph, monkeypatch):
     monkeypatch.setattr(aiming, "estimate", None)
     assert Aim(walked(many[1], graph, 64), many[0][17]).best(NEAREST, 3)[0][0] == 17
+
+
+def test_a_build_without_codes_says_to_build_again(tmp_path):
+    with pytest.raises(SenseError, match="sense build"):
+        open_codes(tmp_path)
 
 
 def test_rows_of_codes_start_on_cache_lines(tmp_path):

@@ -1,10 +1,13 @@
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sense_runtime.artifacts.linking import mention_tables
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.tables import PassageTables
+from sense_runtime.embedding import queries
 from sense_runtime.pack.model import Chunking
 
 
@@ -71,3 +74,23 @@ def test_a_heading_that_is_a_question_does_not_claim_a_longer_question(make_pack
     engine = make_pack(files, sources={"docs": {"type": "documents", "path": "docs"}})
     assert list(chains(engine, "What is a pump?", k=1)) == ["pumps.md"]
     assert list(chains(engine, "What is a pump seal?", k=1)) == ["seals.md"]
+
+
+def test_a_search_that_waits_for_its_embedder_holds_up_no_other(atlas, monkeypatch):
+    embed, waiting, go_on = queries.embed_query, threading.Event(), threading.Event()
+
+    def slow_on_words(embedder, text):
+        vector, of_words = embed(embedder, text)
+        if "Ledger" not in text:
+            return vector, of_words
+        return vector, lambda spans: (waiting.set(), go_on.wait(), of_words(spans))[2]
+
+    monkeypatch.setattr("sense_runtime.search.query.embed_query", slow_on_words)
+    with ThreadPoolExecutor(2) as calls:
+        slow = calls.submit(atlas.search, "Where did the author of Winter Ledger study?")
+        try:
+            assert waiting.wait(120)
+            assert calls.submit(atlas.search, "Where was the director of Glass Meridian born?").result(120).data["hits"]
+        finally:
+            go_on.set()
+        assert slow.result().data["hits"]

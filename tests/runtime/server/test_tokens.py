@@ -143,3 +143,17 @@ def test_metrics_are_a_right_of_their_own(host, notes, file):
         ]
     assert [response.status_code for response in responses] == [401, 403, 200]
     assert 'sense_refused_requests_total{status="403"} 1.0' in responses[2].text
+
+
+def test_a_revocation_outlasts_a_passing_failure_to_read_the_file(tmp_path, monkeypatch):
+    secret = add_token(file := tmp_path / "tokens.json", "ana", ("demo",))
+    tokens = Tokens(file)
+    file.write_text('{"format": 1, "tokens": []}')
+
+    def unreadable(file):
+        raise SenseError("Too many open files")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sense_runtime.server.tokens._load", unreadable)
+        assert tokens.grant(secret)
+    assert tokens.grant(secret) is None

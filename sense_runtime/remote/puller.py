@@ -30,13 +30,13 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def following(remote: str, packs: Sequence[str]) -> Iterator[None]:
+def keep_pulling(remote: str, packs: Sequence[str]) -> Iterator[None]:
     """Pull the packs, and go on pulling their releases in the background until the block ends.
 
     Enter it before opening them. A failure is logged and tried again, unless it leaves a pack with no build at all.
     """
     stop, seconds, storage = threading.Event(), Limit.FOLLOW_SECONDS.get(), open_storage(remote)
-    followers = [Follower(name, storage, stop) for name in dict.fromkeys(map(resolve_name, packs))]
+    followers = [Puller(name, storage, stop) for name in dict.fromkeys(map(resolve_name, packs))]
     for follower in followers:
         follower.look()
 
@@ -59,7 +59,7 @@ class _StoppedError(Exception):
     """Ends a pull between two pieces."""
 
 
-class Follower:
+class Puller:
     def __init__(self, name: str, storage: Storage, stop: threading.Event) -> None:
         self._name, self._storage, self._stop = name, storage, stop
         self._started = self._verified = False
