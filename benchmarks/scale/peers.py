@@ -15,6 +15,7 @@ from sense_runtime.home import sense_home, temporary_name
 # hnswlib's default, and twice that for high recall.
 HNSWLIB_LINKS = (16, 32)
 _CONSTRUCTION_WIDTH = 200
+_BLOCK = 256
 
 
 def kept_index(vectors: Vectors, links: int) -> Path:
@@ -40,8 +41,12 @@ def hnswlib_index(vectors: Vectors, links: int) -> Any:
 def numpy_cone(
     vectors: Vectors, importance: Vectors, apex: Vectors, direction: Vectors, degrees: float, k: int
 ) -> NDArray[np.int64]:
-    """Sense's cone score from two BLAS products. It makes no matrix of differences, and sorts only the best."""
-    along, on_apex = vectors @ direction, vectors @ apex
+    """Sense's cone score. Two BLAS products on each block, while it is in the cache, beat one product with a matrix."""
+    along, on_apex = np.empty((2, len(vectors)), np.float32)
+    for start in range(0, len(vectors), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        np.dot(block := vectors[rows], direction, out=along[rows])
+        np.dot(block, apex, out=on_apex[rows])
     distance = np.sqrt(np.maximum(1 + apex @ apex - 2 * on_apex, 1e-12))
     alignment = (along - apex @ direction) / distance
     scores = 0.5 * alignment + 0.3 * (1 - distance / 2) + 0.2 * importance

@@ -12,7 +12,8 @@ from benchmarks.environment import settings
 from benchmarks.scale import names
 from benchmarks.scale.peers import HNSWLIB_LINKS, hnswlib_index, numpy_cone
 from benchmarks.scale.timing import Sample, interleaved
-from sense_pipelines.steps.recall import DEPTH, recall, walked
+from sense_pipelines.progress import LoggedProgress
+from sense_pipelines.steps.recall import DEPTH, apexes_for, narrowest_walk, recall, trial_queries, walked
 from sense_runtime import open_pack
 from sense_runtime.engine.pack import held_build
 from sense_runtime.kernels.arrays import Rows, Vectors
@@ -25,6 +26,7 @@ MOST_FOR_HNSWLIB = 500_000
 _WIDTHS = (10, 16, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
 _EXACT_QUERIES = 100
 _WALKED_QUERIES = 500
+_WALKED_CONES = 250
 _EXACT_TURN = 5
 _WALKED_TURN = 25
 
@@ -71,11 +73,14 @@ def on_all_cores(pack: str, asked: Vectors) -> list[Sample]:
 
 
 def indexed(pack: str, asked: Vectors) -> list[Sample]:
-    with _opened(pack) as built:
+    with _opened(pack) as built, open_pack(pack) as engine, held_build(engine) as build:
+        trials = trial_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
         space, index = walked(built, None), built.segments[0].index
         cases = _cases(space, asked[:_WALKED_QUERIES])
         spaces = {(names.SENSE, width): walked(built, index.hnsw, width) for width in _WIDTHS[2:]}
-        spaces[names.AS_BUILT, index.walk_width] = built
+        # Chosen again, since a kept pack may be older than the code that chooses.
+        chosen = narrowest_walk(built, index.hnsw, trials) if index.hnsw else 0
+        spaces[names.AS_BUILT, chosen] = walked(built, index.hnsw if chosen else None, chosen)
         tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
         for links in HNSWLIB_LINKS if len(space) <= MOST_FOR_HNSWLIB else ():
             peer = hnswlib_index(index.vectors, links)
@@ -84,7 +89,7 @@ def indexed(pack: str, asked: Vectors) -> list[Sample]:
         cones[names.NUMPY, 0] = _numpy_cone(space)
         return [
             *_compared(names.INDEXED_TOP, space, tops, cases, _WALKED_TURN, partial(_top, space)),
-            *_compared(names.INDEXED_CONE, space, cones, cases[::2], _WALKED_TURN, partial(_cone, space)),
+            *_compared(names.INDEXED_CONE, space, cones, cases[:_WALKED_CONES], _WALKED_TURN, partial(_cone, space)),
         ]
 
 
@@ -96,9 +101,7 @@ def _opened(pack: str) -> Iterator[Space]:
 
 
 def _cases(space: Space, asked: Vectors) -> list[_Case]:
-    """A cone looks along the question from its best hit, as `sense_look` does after `sense_move`."""
-    places = space.vectors([Aim(space, question).best(NEAREST, 1)[0][0] for question in asked])
-    return [(question, place - (place @ question) * question) for question, place in zip(asked, places, strict=True)]
+    return list(zip(asked, apexes_for(space, asked), strict=True))
 
 
 def _top(space: Space, case: _Case) -> Rows:

@@ -70,17 +70,31 @@ def _slot(pool: Rows, size: int, entry: int) -> int:
     return low + int(pool[low] > entry)
 
 
-@part
+@kernel
 def _explore(
-    packed: NDArray[np.uint8], graph: Hnsw, weights: _Weights, terms: Scores, apex: Apex, goal: Goal, width: int
+    packed: NDArray[np.uint8],
+    graph: Hnsw,
+    weights: _Weights,
+    terms: Scores,
+    apex: Apex,
+    goal: Goal,
+    width: int,
+    seeds: Rows,
 ) -> Rows:
-    """The `width` best entries met, once none of them has a neighbour left to try."""
+    """The `width` best entries met, once none of them has a neighbour left to try. There are fewer seeds than that."""
     links = graph.links
     pool, fresh = np.empty(width + 1, np.int64), np.empty(links.shape[1], np.int64)
     seen = np.zeros(len(links) // 64 + 1, np.int64)
     pool[0] = _descend(packed, graph, weights, terms, apex, goal)
     seen[_row(pool[0]) >> 6] = 1 << (_row(pool[0]) & 63)
     size, cursor = 1, 0
+    for seed in seeds:
+        if not seen[seed >> 6] & 1 << (seed & 63):
+            seen[seed >> 6] |= 1 << (seed & 63)
+            entry = _entry(packed, seed, weights, terms, apex, goal)
+            slot = _slot(pool, size, entry)
+            make_room(pool, slot, size - slot)
+            pool[slot], size = entry, size + 1
     while cursor < size:
         pool[cursor] -= 1
         here, count = _row(pool[cursor]), 0
@@ -127,7 +141,15 @@ def walk(
     """
     weights, terms = quantised(codes, targets)
     apex = apex_products(targets)
-    pool = _explore(codes.packed, graph, weights, terms, apex, goal, width)
+    # From a moved origin the score can peak near either target, so a shorter walk to each gives the seeds.
+    seeds, count = np.empty(width, np.int64), 0
+    nearest = Goal(1.0, 0.0, 0.0, 0.0, -np.inf, -np.inf, np.inf)
+    for peak in range(len(targets) if len(targets) > 1 else 0):
+        own = weights[peak : peak + 1], terms[peak : peak + 1]
+        for entry in _explore(codes.packed, graph, *own, apex, nearest, width // 4, seeds[:0]):
+            seeds[count] = _row(entry)
+            count += 1
+    pool = _explore(codes.packed, graph, weights, terms, apex, goal, width, seeds[:count])
     trusted = min(len(pool), width // 2)
     steepness = goal.cosine + goal.alignment + goal.proximity
     margin = _DEVIATIONS * steepness * codes.errors[_row(pool[0])] / np.sqrt(vectors.shape[1])

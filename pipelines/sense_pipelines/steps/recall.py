@@ -36,14 +36,22 @@ def walked(space: Space, graph: Hnsw | None, width: int = 0) -> Space:
     return Space([Segment(space.segments[0].documents, index)])
 
 
+def apexes_for(space: Space, queries: Vectors) -> Vectors:
+    """As after a move: every other query looks from its own best passage, and the rest from an unrelated one."""
+    best = np.array([Aim(space, query).best(NEAREST, 1)[0][0] for query in queries])
+    best[1::2] = np.roll(best[1::2], 1)
+    places = space.vectors(best)
+    apexes: Vectors = places - (places * queries).sum(axis=1, keepdims=True) * queries
+    return apexes
+
+
 class Trial:
-    """Each query is asked for its nearest passages, and then as a cone from the nearest of them."""
+    """Each query is asked for its nearest passages, and then as a cone from a passage."""
 
     def __init__(self, space: Space, queries: Vectors) -> None:
         exact = walked(space, None)
         self._queries = queries
-        places = space.vectors([Aim(exact, query).best(NEAREST, 1)[0][0] for query in queries])
-        self._apexes = places - (places * queries).sum(axis=1, keepdims=True) * queries
+        self._apexes = apexes_for(exact, queries)
         self._truth = self._ask(exact)
 
     def recalls(self, space: Space) -> dict[str, float]:
