@@ -36,6 +36,7 @@ def test_the_asset_graph_and_its_blocking_checks(write_farm):
         "expectations_sheds": "tables",
         "every_source_has_text": "chunks",
         "vectors_match_passages": "index",
+        "search_finds_nearest": "index",
         "engine_holds_edges": "graph",
         "files_match_manifest": "candidate",
         "no_data_collapsed": "candidate",

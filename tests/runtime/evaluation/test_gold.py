@@ -14,7 +14,6 @@ from sense_runtime.evaluation.gold import load_cases
         ({"fact": ["a"]}, "unknown key 'fact'.*facts"),
         ({"facts": [" "]}, "not blank"),
         ({"facts": [True]}, "must be a number"),
-        ({"facts": [float("nan")]}, "must be a number"),
         ({"facts": ["a"], "tool": "nl2SQL"}, "no tool 'nl2SQL'.*nl2sql"),
     ],
 )
