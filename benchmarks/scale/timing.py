@@ -54,7 +54,8 @@ def interleaved(
 def apart(measure: Callable[..., T], *arguments: Any, one_core: bool) -> T:
     """In a new process, since libraries choose their threads as they load."""
     with (
-        settings(**dict.fromkeys(_THREAD_SETTINGS if one_core else (), 1)),
+        # Writing a warning for each query would count against LanceDB.
+        settings(LANCE_LOG="error", LANCEDB_LOG="error", **dict.fromkeys(_THREAD_SETTINGS if one_core else (), 1)),
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _pin if one_core else None) as process,
     ):
         return process.submit(measure, *arguments).result()
