@@ -35,7 +35,7 @@ def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PAR
                 if "cores" in parts:
                     yield from apart(vectors.on_all_cores, pack, corpus.asked, one_core=False)
                 if "servers" in parts:
-                    yield from servers.two_servers(pack, corpus.questions)
+                    yield from apart(servers.two_servers, pack, corpus.questions, one_core=True)
                 advance(size)
         if "launch" in parts:
             yield from servers.launches(packs)

@@ -52,7 +52,7 @@ def parts(samples: Sequence[Sample]) -> Iterator[Part]:
     for title, (remark, header, rows) in sections.items():
         if rows:
             yield from (Heading(title), Paragraph(remark), Table(header, rows))
-    yield from _grid(samples, names.TOOL_CALL, "Tool calls through an MCP client, on all cores")
+    yield from _grid(samples, names.TOOL_CALL, "Tool calls through an MCP client")
     yield from _grid(samples, names.MEMORY, "Memory, in MB")
 
 
