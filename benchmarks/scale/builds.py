@@ -26,14 +26,15 @@ from sense_runtime.embedding.base import Vectors
 _WORDS = 12
 
 
-def pack_of(run: Run, corpus: Corpus, vectors: Vectors) -> str:
-    """The name of a live pack with these vectors and an HNSW graph. It is kept, as the large ones take long to make."""
-    name = f"scale-{len(vectors)}-{hashlib.sha256(vectors.data).hexdigest()[:8]}"
+def pack_of(run: Run, corpus: Corpus, size: int) -> str:
+    """The name of a live pack of this size with an HNSW graph. It is kept, as the large ones take long to make."""
+    # By the real vectors, since the last bits of the made ones differ with the number of threads.
+    name = f"scale-{size}-{hashlib.sha256(corpus.real.data).hexdigest()[:8]}"
     if is_built(built := f"bench-{name}{'-slice' * run.is_slice}"):
         return built
     passages = corpus.stores.documents.passages.select(["title", "text"]).to_pylist()
     openings = [{"title": p["title"], "text": " ".join(p["text"].split()[:_WORDS])} for p in passages]
-    parents = corpus.parents(len(vectors)).tolist()
+    parents = corpus.parents(size).tolist()
     records = "".join(json.dumps({"id": str(row), **openings[parent]}) + "\n" for row, parent in enumerate(parents))
     sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
     pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources)
@@ -42,7 +43,7 @@ def pack_of(run: Run, corpus: Corpus, vectors: Vectors) -> str:
         stages.source(work, "passages")
         for artifact in stages.ARTIFACTS:
             if artifact == layout.EMBEDDINGS:
-                _hand_over(work, vectors)
+                _hand_over(work, corpus.vectors(size))
             else:
                 getattr(stages, artifact)(work)
         write_pointer(built, Pointer(build=seal(work).id, earlier=[], pack_file=str(pack_file.path)))

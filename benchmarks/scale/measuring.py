@@ -24,7 +24,7 @@ def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PAR
     from benchmarks.scale import servers, text, vectors  # They need the peers, which the report does not.
 
     with real_corpus(run) as corpus, held_build(corpus.engine) as build:
-        packs = {size: pack_of(run, corpus, corpus.vectors(size)) for size in sizes}
+        packs = {size: pack_of(run, corpus, size) for size in sizes}
         with run.progress.task("timing", sum(packs), "texts") as advance:
             for size, pack in packs.items():
                 if "exact" in parts:
