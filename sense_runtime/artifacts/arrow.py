@@ -55,6 +55,11 @@ def as_numpy(column: pa.Array) -> NDArray[Any]:
     return view
 
 
+def open_columns(files: ArrowFiles, *names: str) -> list[NDArray[Any]]:
+    """Views of every column of these files, in order."""
+    return [as_numpy(column) for name in names for column in open_arrow(files, name).columns]
+
+
 def list_arrays(column: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
     """Views of a column of lists: where each list starts, with the end of the last, and all their values."""
     return as_numpy(column.offsets), as_numpy(column.values)

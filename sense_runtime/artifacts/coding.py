@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, aligned, as_numpy, matrix_column, open_arrow
+from sense_runtime.artifacts.arrow import ArrowFiles, aligned, matrix_column, open_columns
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels.arrays import CODE_BLOCK_BYTES, CODE_LEVELS, Codes, Vectors
 
@@ -37,8 +37,7 @@ def code_tables(vectors: Vectors) -> dict[str, pa.Table]:
 def open_codes(files: ArrowFiles) -> Codes:
     if isinstance(files, Path) and not (files / layout.CODES_FILE).exists():
         raise SenseError("This build was made before Sense's first release, and lacks a part. Run `sense build` again.")
-    batches = open_arrow(files, layout.CODES_FILE), open_arrow(files, layout.LEVELS_FILE)
-    return Codes(*(as_numpy(column) for batch in batches for column in batch.columns))
+    return Codes(*open_columns(files, layout.CODES_FILE, layout.LEVELS_FILE))
 
 
 def _levels(sample: Vectors) -> tuple[Vectors, Vectors]:

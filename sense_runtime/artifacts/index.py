@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow, open_columns
 from sense_runtime.artifacts.coding import open_codes
 from sense_runtime.artifacts.mentions import Mentions
 from sense_runtime.artifacts.postings import Postings
@@ -44,7 +44,7 @@ class Index(Postings):
         by_passage = open_arrow(files, layout.PASSAGE_TERMS_FILE)
         self._term_starts, self._terms = list_arrays(by_passage["terms"])
         self.title_starts, self.title_terms = list_arrays(by_passage["title"])
-        self._id_keys, self._id_rows = map(as_numpy, open_arrow(files, layout.IDS_FILE).columns)
+        self._id_keys, self._id_rows = open_columns(files, layout.IDS_FILE)
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -64,8 +64,7 @@ class Index(Postings):
 
 
 def open_hnsw(files: ArrowFiles) -> Hnsw:
-    batches = open_arrow(files, layout.HNSW_FILE), open_arrow(files, layout.HNSW_LAYERS_FILE)
-    return Hnsw(*(as_numpy(column) for batch in batches for column in batch.columns))
+    return Hnsw(*open_columns(files, layout.HNSW_FILE, layout.HNSW_LAYERS_FILE))
 
 
 def field_text(value: object) -> str:

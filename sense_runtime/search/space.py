@@ -134,10 +134,9 @@ class Space:
     def rows_of_document(self, row: int) -> range:
         return range(*self.document_rows.searchsorted([self.document_rows[row], self.document_rows[row] + 1]))
 
-    def neighbours(self, rows: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-        """The rows before and the rows after, each within its document: at either end, the row itself."""
-        beside = (np.clip(rows + step, 0, len(self) - 1) for step in (-1, 1))
-        return [np.where(self.document_rows[near] == self.document_rows[rows], near, rows) for near in beside]
+    def opens_document(self, rows: Rows) -> NDArray[np.bool_]:
+        opens: NDArray[np.bool_] = (rows == 0) | (self.document_rows[rows - 1] != self.document_rows[rows])
+        return opens
 
     def vectors(self, rows: Sequence[int] | Rows) -> Vectors:
         columns = self.measure(lambda segment, rows: segment.index.vectors[rows].T, np.asarray(rows, np.int64))

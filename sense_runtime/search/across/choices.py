@@ -81,7 +81,7 @@ def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice
         "column_asked": np.array([of_cell[place][0] for place in places]),
         "cell_in_question": np.array([of_cell[place][1] for place in places]),
         "repeated": np.log(uses[same_passage]),
-        "opening": query.space.neighbours(links.passage)[0] == links.passage,
+        "opening": query.space.opens_document(links.passage),
     }
     return Choice(links.passage, features, [])
 
