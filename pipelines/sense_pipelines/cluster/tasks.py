@@ -6,6 +6,7 @@ SENSE_HOME while it runs a step, and the system drops that lock with the worker.
 
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,8 @@ from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 
 _TRIES = 3
+# Far longer than a worker needs between taking a step from the queue and starting it.
+_LOOK_SECONDS = 30
 
 
 class StepTask(Task):  # type: ignore[misc]
@@ -29,7 +32,10 @@ class StepTask(Task):  # type: ignore[misc]
         # With these, a worker loads the code location as the process that sent the step did.
         headers = {"sense_code": code_version(), "sense_packs": os.environ.get(PACKS_VARIABLE, "")}
         send = super().apply_async
-        return Sent(lambda task: send(args, kwargs, **options | {"task_id": task, "headers": headers}))
+        return Sent(
+            lambda task: send(args, kwargs, **options | {"task_id": task, "headers": headers}),
+            lambda: self._queued(options["queue"]),
+        )
 
     def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
         worker, headers = self.request.hostname, self.request.headers or {}
@@ -42,30 +48,37 @@ class StepTask(Task):  # type: ignore[misc]
         self._held.acquire()
         self.update_state(state=states.STARTED)
 
+    def _queued(self, queue: str) -> int:
+        with self.app.connection_or_acquire() as connection:
+            return int(connection.default_channel.queue_declare(queue).message_count)
+
 
 class Sent:
     """What the executor needs of an `AsyncResult`, for a step that may take several tasks."""
 
-    def __init__(self, send: Callable[[str], AsyncResult]) -> None:
-        self._send, self._tries, self._revoked = send, 0, False
-        self._result = self._try()
+    def __init__(self, send: Callable[[str], AsyncResult], queued: Callable[[], int]) -> None:
+        """`queued` counts the steps, of any build, that wait in this one's queue."""
+        self._send, self._queued, self._tries = send, queued, 0
+        self._revoked = self._given_up = False
+        self._try()
 
     def ready(self) -> bool:
-        if self._revoked:
+        if self._revoked or self._given_up:
             return True
         if not self._is_lost():
-            return bool(self._result.ready())
-        if self._tries == _TRIES:
-            return True
-        self._forget()
-        self._result = self._try()
-        return False
+            # A step whose process has just died is sent again at the next look.
+            return bool(self._result.ready()) and not isinstance(self._result.result, WorkerLostError)
+        self._given_up = self._tries == _TRIES
+        if not self._given_up:
+            self._forget()
+            self._try()
+        return self._given_up
 
     def get(self) -> Any:
         if self._revoked:
             raise TaskRevokedError
         try:
-            if self._is_lost():
+            if self._given_up:
                 raise SenseError(f"A step's worker died {_TRIES} times. It may need more memory than a worker has.")
             return self._result.get()
         finally:
@@ -76,20 +89,30 @@ class Sent:
         self._revoked = True
         shutil.rmtree(_claim(self._result.id), ignore_errors=True)
 
-    def _try(self) -> AsyncResult:
+    def _try(self) -> None:
         self._tries += 1
+        self._looked, self._was_missing = time.monotonic(), False
         _claim(task := uuid.uuid4().hex).mkdir(parents=True)
         with denied_join_result():  # Results are polled. A subscription would only add errors when the broker is lost.
-            return self._send(task)
+            self._result = self._send(task)
 
     def _is_lost(self) -> bool:
-        if self._result.state != states.STARTED:
+        if (state := self._result.state) in states.READY_STATES:
             return isinstance(self._result.result, WorkerLostError)
+        if state == states.PENDING and not self._stays_missing():
+            return False
         try:
             with _lock(self._result.id).acquire(blocking=False):
-                return bool(self._result.state == states.STARTED)  # It may have finished meanwhile.
+                return not self._result.ready()  # It may have finished meanwhile.
         except Timeout:
             return False
+
+    def _stays_missing(self) -> bool:
+        """Not begun and not queued, at two looks in a row: a worker died as it took it, or the broker lost it."""
+        if time.monotonic() < self._looked + _LOOK_SECONDS:
+            return False
+        self._looked, was_missing, self._was_missing = time.monotonic(), self._was_missing, not self._queued()
+        return was_missing and self._was_missing
 
     def _forget(self) -> None:
         shutil.rmtree(_claim(self._result.id), ignore_errors=True)
