@@ -1,6 +1,7 @@
 """Runs an MCP server over standard input and output."""
 
 import signal
+from contextlib import suppress
 from typing import Any, TextIO
 
 import anyio
@@ -9,7 +10,7 @@ from mcp.server.stdio import stdio_server
 
 
 def serve_stdio(server: Server[Any], wire: TextIO) -> None:
-    """Returns when standard input closes."""
+    """Returns when standard input closes, or the client has gone."""
 
     async def run() -> None:
         async with stdio_server(stdout=anyio.wrap_file(wire)) as (reader, writer):
@@ -17,4 +18,8 @@ def serve_stdio(server: Server[Any], wire: TextIO) -> None:
 
     # The thread that reads standard input cannot be cancelled, so KeyboardInterrupt would wait for one more line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    anyio.run(run)
+    try:
+        anyio.run(run)
+    except* BrokenPipeError:
+        with suppress(BrokenPipeError):  # The reply that could not be sent is still in the buffer.
+            wire.close()

@@ -132,3 +132,11 @@ def test_ctrl_c_ends_the_server_while_stdin_is_still_open(notes, sense_command):
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=30) == -signal.SIGINT
         assert process.stderr.read() == b""
+
+
+def test_a_client_that_goes_before_its_reply_ends_the_server_quietly(notes, sense_command):
+    with start([sense_command, "serve", notes.name]) as process:
+        process.stdout.close()
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n' * 3)
+        process.stdin.close()
+        assert (process.wait(timeout=60), process.stderr.read()) == (0, b"")
