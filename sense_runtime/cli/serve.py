@@ -49,6 +49,9 @@ def serve(
             from sense_runtime.server.stdio import serve_stdio
 
             if not wire:
+                from sense_runtime.server.memory import share_free_memory
+
+                share_free_memory()
                 log_as_json(questions=log_questions)
             if follow:
                 from sense_runtime.remote.puller import keep_pulling
