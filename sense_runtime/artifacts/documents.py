@@ -55,10 +55,6 @@ class Documents:
     def passage(self, row: int) -> Passage:
         return Passage(*[read(row) for read in self._passage_readers])
 
-    def find_passage(self, passage_id: str) -> Passage | None:
-        row = self.passages["id"].index(passage_id).as_py()
-        return self.passage(row) if row >= 0 else None
-
     def find_document(self, name: str) -> StoredDocument:
         found = [self.document(row) for row in self.rows_named(name)]
         one_document(name, found, self)

@@ -44,7 +44,8 @@ def sense(engine: Engine) -> System:
         result = engine.ask(question, budget=budget)
         citations = tuple(result.data["citations"])
         with held_build(engine) as build:
-            shown = [passage for cited in citations if (passage := build.stores.documents.find_passage(cited["id"]))]
+            space = build.stores.derived(build_space)
+            shown = [space.passage(row) for cited in citations if (row := space.find(cited["id"])) is not None]
         evidence = evidence_in(result.text, citations) if result.data["route"] else ""
         route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
         return Context(result.text, evidence, _documents(shown), citations, route, ran)

@@ -139,8 +139,15 @@ class Space:
         return opens
 
     def vectors(self, rows: Sequence[int] | Rows) -> Vectors:
-        columns = self.measure(lambda segment, rows: segment.index.vectors[rows].T, np.asarray(rows, np.int64))
-        return np.ascontiguousarray(columns.T)
+        rows = np.asarray(rows, np.int64)
+        built = self.segments[0].index.vectors
+        if len(self.segments) == 1:
+            return built[rows]
+        found = np.empty((len(rows), built.shape[1]), np.float32)
+        for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
+            here = (rows >= start) & (rows < stop)
+            found[here] = segment.index.vectors[rows[here] - start]
+        return found
 
     def measure(self, of: Callable[..., NDArray[Any]], rows: Rows, *beside: NDArray[Any]) -> NDArray[Any]:
         """`of(segment, its own rows, *their part of beside)` for each segment, put in order along the last axis."""
