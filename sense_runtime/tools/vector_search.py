@@ -31,6 +31,11 @@ def _within_limit(k: int) -> int:
     return k
 
 
+def capped(k: int) -> int:
+    """Only a k that the caller gave is refused. A default gives way to a lower limit."""
+    return min(k, Limit.HITS.get())
+
+
 HitCount = Annotated[int, Field(ge=1), AfterValidator(_within_limit)]
 Filter = Annotated[
     dict[str, Any] | None,
@@ -82,7 +87,7 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         ]
 
     def to_params(self, question: str) -> SearchParams:
-        return SearchParams(query=question, k=min(self._options.k, Limit.HITS.get()))
+        return SearchParams(query=question, k=capped(self._options.k))
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["Across"]:
         from sense_runtime.search.across.ranking import rank_across
@@ -100,8 +105,7 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         from sense_runtime.search.ranking import rank
         from sense_runtime.tools.hits import show_hits
 
-        # Only a k that the caller gave is refused. The default gives way to a lower limit.
-        ranking = rank(stores, params.query, min(params.k, Limit.HITS.get()), params.mode, params.filter)
+        ranking = rank(stores, params.query, capped(params.k), params.mode, params.filter)
         if ranking.hits:
             return show_hits(ranking.hits, ranking.term_weights, budget)
         if not current_space(stores).visible.any():

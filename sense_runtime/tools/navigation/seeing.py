@@ -9,7 +9,7 @@ from pydantic import Field
 from sense_runtime.routing.protocol import Evidence, Question
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationTool, SessionParams, Visitor
-from sense_runtime.tools.vector_search import Filter, HitCount
+from sense_runtime.tools.vector_search import Filter, HitCount, capped
 
 if TYPE_CHECKING:
     from sense_runtime.navigation.view import Sight, View
@@ -47,7 +47,7 @@ class Look(NavigationTool[LookParams]):
         from sense_runtime.navigation.looking import Geometry, look
 
         geometry = Geometry(**params.model_dump(exclude=set(AimedParams.model_fields)))
-        return _aimed(visitor, params, budget, lambda view, query: look(view, query, params.k, geometry))
+        return _aimed(visitor, params, budget, lambda view, query: look(view, query, capped(params.k), geometry))
 
 
 class FocusParams(AimedParams):
@@ -63,9 +63,8 @@ class Focus(NavigationTool[FocusParams]):
     def visit(self, visitor: Visitor, params: FocusParams, budget: int) -> Evidence:
         from sense_runtime.navigation.looking import focus
 
-        return _aimed(
-            visitor, params, budget, lambda view, q: focus(view, q, params.k, params.angle, params.min_alignment)
-        )
+        k = capped(params.k)
+        return _aimed(visitor, params, budget, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
 
 
 class ZoomParams(AimedParams):
@@ -81,7 +80,7 @@ class Zoom(NavigationTool[ZoomParams]):
     def visit(self, visitor: Visitor, params: ZoomParams, budget: int) -> Evidence:
         from sense_runtime.navigation.looking import zoom
 
-        return _aimed(visitor, params, budget, lambda view, query: zoom(view, query, params.k, params.stages))
+        return _aimed(visitor, params, budget, lambda view, query: zoom(view, query, capped(params.k), params.stages))
 
 
 class IntersectParams(SessionParams):
@@ -107,8 +106,8 @@ class Intersect(NavigationTool[IntersectParams]):
         view, sight = visitor.view(), Sight()
         if (allowed := allowed_passages(view.space, params.filter)).any():
             concepts = [affinity_to(view, concept, allowed) for concept in params.concepts]
-            strict = params.mode == "strict"
-            sight = intersect(view, concepts, params.k, strict=strict, softness=params.softness, angle=params.angle)
+            k, strict = capped(params.k), params.mode == "strict"
+            sight = intersect(view, concepts, k, strict=strict, softness=params.softness, angle=params.angle)
         return _shown(visitor, " & ".join(params.concepts), sight, budget)
 
 
@@ -117,7 +116,7 @@ class PathParams(SessionParams):
     """A concept, or the id of a hit or cluster."""
     end: Question
     steps: int = Field(default=3, ge=1, le=10)
-    k: int = Field(default=3, ge=1, le=20)
+    k: HitCount = Field(default=3, le=20)
     """Hits in each step."""
 
 
@@ -134,7 +133,7 @@ class Path(NavigationTool[PathParams]):
         if not view.space.visible.any():
             return Evidence(clip(NO_PASSAGES, budget), data={"steps": []})
         ends = [affinity_to(view, params.start), affinity_to(view, params.end)]
-        stones, weights = path(view, ends, params.steps, params.k)
+        stones, weights = path(view, ends, params.steps, capped(params.k))
         hits = [replace(hit, reason=stone.label) for stone in stones for hit in stone.hits]
         shown = _shown(visitor, f"{params.start} -> {params.end}", Sight(hits, weights), budget, evenly=True)
         found = iter(shown.data["hits"])

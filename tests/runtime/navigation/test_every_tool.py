@@ -6,6 +6,7 @@ import pytest
 
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.pack import held_build
+from sense_runtime.errors import LimitError
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -28,6 +29,7 @@ CALLS = [
     ("sense_forget", {"ids": ["a", "b"]}),
     ("sense_ingest", {"items": [{"text": "Rye"}, {"text": "Spelt"}]}),
 ]
+TAKING_K = {tool.name for tool in NAVIGATION_TOOLS if "k" in tool.params.model_fields}
 
 
 def hits_of(data):
@@ -51,6 +53,19 @@ def test_the_text_keeps_to_the_budget_even_before_the_engine_clips(atlas, name, 
             hits = hits_of(shown.data)
             assert all(hit["text"] in shown.text for hit in hits)
             assert budget < 21 or all(hit["text"] for hit in hits) or "left out]" in shown.text
+
+
+@pytest.mark.parametrize(("name", "arguments"), [call for call in CALLS if call[0] in TAKING_K])
+def test_a_default_k_gives_way_to_the_limit_and_a_given_one_is_refused(atlas, monkeypatch, name, arguments):
+    def most_hits(**more):
+        data = atlas.call(name, arguments | more).data
+        return max(len(step["hits"]) for step in data.get("steps", [data]))
+
+    assert most_hits() > 2
+    monkeypatch.setenv("SENSE_MAX_HITS", "2")
+    assert most_hits() == most_hits(k=2) == 2
+    with pytest.raises(LimitError, match=r"k = 3 .* SENSE_MAX_HITS"):
+        most_hits(k=3)
 
 
 def test_an_empty_pack_says_how_to_fill_it(blank):
