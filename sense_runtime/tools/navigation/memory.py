@@ -24,7 +24,7 @@ _METADATA_DEPTH = 32
 
 class RememberParams(SessionParams):
     name: Name
-    notes: str = Field(default="", max_length=4_000)
+    notes: str = ""
 
 
 class Remember(NavigationTool[RememberParams]):
@@ -34,6 +34,7 @@ class Remember(NavigationTool[RememberParams]):
     writes = True
 
     def visit(self, visitor: Visitor, params: RememberParams, budget: int) -> Evidence:
+        Limit.NOTE_CHARS.check(len(params.notes), f"A note of {len(params.notes):,} characters")
         if visitor.name is None:
             raise SenseError("Give the session whose position is to be kept. sense_move returns one.")
         position, now = visitor.session.position, datetime.now(UTC)

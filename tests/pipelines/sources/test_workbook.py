@@ -6,7 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from sense_pipelines.sources.base import Triple
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import LimitError, SenseError
 
 STOCK = [["shed", "qty"], ["north", 3], ["east", 5]]
 ROWS = [{"shed": "north", "qty": 3}, {"shed": "east", "qty": 5}]
@@ -141,6 +141,23 @@ def test_patterns_select_sheets_and_columns(read_files):
 )
 def test_a_workbook_that_cannot_be_read_is_refused_with_its_cause(read_files, content, message):
     with pytest.raises(SenseError, match=message):
+        read_files("tables", {"t.xlsx": content})
+
+
+def test_a_sheet_past_the_limit_on_cells_is_refused(rows, monkeypatch):
+    monkeypatch.setenv("SENSE_MAX_SHEET_CELLS", "6")
+    assert rows(STOCK) == ROWS
+    with pytest.raises(LimitError, match=r"row 4 and column 2, which is over 6 cells.* SENSE_MAX_SHEET_CELLS"):
+        rows([*STOCK, ["west"]])
+
+
+def test_a_small_workbook_that_unpacks_past_the_limit_is_refused(read_files, monkeypatch):
+    content = xlsx({"s": [["text"], *([f"{number} {'x' * 30_000}"] for number in range(40))]})
+    assert len(content) < 100_000
+    monkeypatch.setenv("SENSE_MAX_UNPACKED_MB", "2")
+    assert len(read_files("tables", {"t.xlsx": content})["t"]) == 40
+    monkeypatch.setenv("SENSE_MAX_UNPACKED_MB", "1")
+    with pytest.raises(LimitError, match=r"unpacked size of shop:t.xlsx .* SENSE_MAX_UNPACKED_MB"):
         read_files("tables", {"t.xlsx": content})
 
 

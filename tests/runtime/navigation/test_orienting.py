@@ -138,3 +138,12 @@ def test_a_mistake_says_what_to_try_and_leaves_no_trace(atlas, tool, arguments, 
     with pytest.raises(SenseError, match=message):
         atlas.call(f"sense_{tool}", arguments)
     assert atlas.navigate().history().data["trail"] == []
+
+
+def test_a_bookmark_with_notes_past_the_limit_is_not_kept(atlas, monkeypatch):
+    monkeypatch.setenv("SENSE_MAX_NOTE_CHARS", "5000")
+    walk = atlas.navigate()
+    walk.remember("full", notes="é" * 5_000)
+    with pytest.raises(SenseError, match=r"5,001 characters .* SENSE_MAX_NOTE_CHARS"):
+        walk.remember("over", notes="é" * 5_001)
+    assert [bookmark["name"] for bookmark in walk.history().data["bookmarks"]] == ["full"]

@@ -15,12 +15,10 @@ from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.tabular.delimited import Delimited, find_table
 from sense_pipelines.sources.tabular.splitting import Row
 from sense_pipelines.sources.tabular.workbook_xml import Marks, WorkbookXml
-from sense_runtime.errors import SenseError
+from sense_runtime.errors import LimitError, SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.text.budget import counted
 
-# Calamine holds every cell of a sheet's used range, at 32 bytes each, and aborts the process if it cannot.
-_MAX_CELLS = 50_000_000
 _EXACT_INTEGERS = 2**53
 
 Value = int | float | str | bool | time | date | timedelta
@@ -46,10 +44,12 @@ class Workbook:
         where = self.place(name)
         with _parsing(where):
             marks = self._xml.marks(name)
-            if (marks.last_row + 1) * (marks.last_column + 1) > _MAX_CELLS:
-                raise SenseError(
-                    f"{where} reaches to row {marks.last_row + 1:,} and column {marks.last_column + 1:,}, which is "
-                    f"over {_MAX_CELLS:,} cells. Delete the stray cells, or save the sheet as CSV."
+            rows, columns, limit = marks.last_row + 1, marks.last_column + 1, Limit.SHEET_CELLS
+            # Calamine holds every cell of a sheet's used range, at 32 bytes each, and aborts the process if it cannot.
+            if rows * columns > limit.get():
+                raise LimitError(
+                    f"{where} reaches to row {rows:,} and column {columns:,}, which is over {limit.get():,} cells. "
+                    f"Delete the stray cells, save the sheet as CSV, or raise {limit.setting}."
                 )
             sheet = self._book.get_sheet_by_name(name)
         if marks.uncalculated:
