@@ -129,6 +129,17 @@ def test_two_names_and_no_relation_give_the_shortest_routes(engine):
 
 
 @pytest.mark.parametrize(
+    "question",
+    ["Which country do the harbours of the boats that Eli sails lie in?", "How is Eli connected to Norway?"],
+)
+def test_a_path_of_three_relations_is_sought_only_within_the_limit(engine, monkeypatch, question):
+    monkeypatch.setenv("SENSE_MAX_GRAPH_STEPS", "3")
+    assert "-> Bergen -LIES_IN-> Norway" in ask(engine, question).text
+    monkeypatch.setenv("SENSE_MAX_GRAPH_STEPS", "2")
+    assert "-> Bergen -LIES_IN-> Norway" not in ask(engine, question).text
+
+
+@pytest.mark.parametrize(
     ("question", "answers", "count"),
     [
         ("How many boats did Ada build?", "Skua Gull Wren", 3),

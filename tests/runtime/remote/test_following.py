@@ -5,6 +5,8 @@ import subprocess
 import threading
 from contextlib import closing
 from pathlib import Path
+from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
@@ -93,6 +95,21 @@ def test_a_remote_that_is_gone_stops_only_a_replica_with_nothing_to_serve(origin
         assert origin.served() == 0
     with pytest.raises(SenseError, match="has no pack called 'other'"), puller.keep_pulling(folder.address, ["other"]):
         pass
+
+
+def test_a_follower_waits_the_stated_seconds_between_looks(origin, folder, monkeypatch):
+    waits = SimpleQueue()
+
+    class Stop(threading.Event):
+        def wait(self, timeout):
+            waits.put(timeout)
+            return super().wait()
+
+    origin.push(0, folder)
+    monkeypatch.setenv("SENSE_MAX_FOLLOW_SECONDS", "37")
+    monkeypatch.setattr(puller, "threading", SimpleNamespace(Event=Stop, Thread=threading.Thread))
+    with puller.keep_pulling(folder.address, [origin.name]):
+        assert waits.get(timeout=60) == 37
 
 
 def test_the_command_follows_a_bucket_until_it_is_stopped(origin, bucket, sense_command, monkeypatch):

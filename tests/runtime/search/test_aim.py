@@ -3,8 +3,8 @@
 import os
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numba
 import numpy as np
@@ -147,10 +147,14 @@ def test_scans_in_parts_from_many_threads_each_get_their_own_result(many, monkey
         assert_best(found, vectors @ direction, 5)
 
 
-def test_the_limit_on_threads_keeps_work_on_the_caller(monkeypatch):
-    monkeypatch.setenv("SENSE_MAX_THREADS", "1")
-    threads = on_every_core(lambda part: (np.sort(np.random.random(50_000)), threading.get_ident())[1], range(40))
-    assert set(threads) == {threading.get_ident()}
+@pytest.mark.parametrize(("limit", "threads"), [(1, 1), (3, 3), (64, 8)])
+def test_work_takes_the_cores_there_are_up_to_the_limit_on_threads(monkeypatch, limit, threads):
+    monkeypatch.setenv("SENSE_MAX_THREADS", str(limit))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(8)), raising=False)
+    with ThreadPoolExecutor(8) as pool:
+        monkeypatch.setattr("sense_runtime.cores._helpers", others := Mock(wraps=pool))
+        assert on_every_core(str, range(40)) == list(map(str, range(40)))
+    assert others.submit.call_count == threads - 1  # The caller is one of them.
 
 
 def test_a_failure_in_any_part_reaches_the_caller():

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx2
 import pytest
@@ -22,6 +23,7 @@ from sense_runtime.state.sqlite import SqliteState
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 ACCEPT = {"Accept": "application/json, text/event-stream"}
+JSON = {"Content-Type": "application/json"}
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send a signal to one process")
 
@@ -92,6 +94,24 @@ def test_an_oversized_request_is_refused_with_its_setting(http, address, monkeyp
     monkeypatch.setenv("SENSE_MAX_REQUEST_BYTES", "2000")
     response = http.post(address.replace("/sse", "/messages/"), json=PING | {"params": {"pad": "x" * 2_000}})
     assert response.status_code == 413 and "SENSE_MAX_REQUEST_BYTES" in response.text
+
+
+@pytest.mark.parametrize("transport", ["http", "sse"])
+def test_a_body_of_unstated_length_is_held_to_the_same_limit(http, host, notes, monkeypatch, transport):
+    def post(address, size):
+        body = json.dumps(PING).encode().ljust(size)
+        response = http.post(address, content=iter([body[:1_000], body[1_000:]]), headers=JSON)
+        assert "Content-Length" not in response.request.headers
+        return response
+
+    monkeypatch.setenv("SENSE_MAX_REQUEST_BYTES", "2000")
+    with host([notes], transport) as (_, address), ExitStack() as streams:
+        if transport == "sse":
+            lines = streams.enter_context(http.stream("GET", address)).iter_lines()
+            endpoint = next(line for line in lines if line.startswith("data: ")).removeprefix("data: ")
+            address = address.replace("/sse", endpoint)
+        assert post(address, 2_000).is_success
+        assert post(address, 2_001).status_code == 413
 
 
 def test_a_server_is_ready_once_its_builds_are_warm_and_while_its_state_can_be_read(http, host, notes, tmp_path):

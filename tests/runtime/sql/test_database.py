@@ -79,6 +79,13 @@ def test_a_huge_cross_join_is_cut_off(limited):
     assert not database.query("FROM range(3)").truncated
 
 
+def test_a_result_is_cut_off_at_a_32nd_of_the_memory(limited):
+    # A row counts as 2,048 characters, with its separator, so 1,024 of them make 2 MB.
+    result = limited(SQL_MEMORY_MB=64).query("SELECT repeat('x', 2047) FROM range(1100)")
+    assert (len(result.rows), result.truncated) == (1_024, True)
+    assert result.notes == ["The result was cut off at row 1,024 (SENSE_MAX_SQL_MEMORY_MB)."]
+
+
 def test_a_huge_cell_is_clipped(database):
     result = database.query("SELECT repeat('x', 400000)")
     assert (result.rows, result.truncated) == ([["x" * 4000 + "…"]], True)
