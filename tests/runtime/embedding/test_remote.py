@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
 import pytest
+from mcp import Client
 
 from sense_runtime.embedding.base import open_embedder, prepare_embedder
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.embedder import EmbedderSpec
+from sense_runtime.server.protocol import make_server
 from tests.loopback import embeddings, serving, vector_of
 
 
@@ -94,3 +98,25 @@ def test_another_model_of_the_same_dimension_is_refused_naming_both(prepare, ser
     with pytest.raises(SenseError, match=r"embedded with \w+ 'first'.*served as 'second'"):
         open_embedder(identity)
     assert prepare().identity.digest != identity.digest
+
+
+@pytest.fixture
+def embedded_by_first(make_pack, server):
+    return make_pack(
+        {"kiln.md": "The kiln cools overnight."},
+        sources={"docs": {"type": "documents", "path": "kiln.md"}},
+        embedder={"provider": "ollama", "model": "first", "baseUrl": server.url},
+    )
+
+
+@pytest.mark.anyio
+async def test_a_client_of_a_build_served_with_another_model_gets_that_refusal(embedded_by_first, server):
+    server.answer = embeddings("second")
+    async with Client(make_server([embedded_by_first])) as client:
+        for tool, argument in (("vector_search", "query"), ("sense_look", "query"), ("ask", "question")):
+            refusal = await client.call_tool(tool, {argument: "When does the kiln cool?"})
+            assert refusal.is_error
+            assert re.search(r"embedded with ollama 'first'.*served as 'second'", refusal.content[0].text)
+        server.answer = embeddings("first")
+        answer = await client.call_tool("vector_search", {"query": "When does the kiln cool?"})
+    assert not answer.is_error and "cools overnight" in answer.content[0].text
