@@ -34,7 +34,9 @@ _Member = tuple[str, int, Callable[[], IO[bytes]] | None]
 def is_archive(name: str, path: Path) -> bool:
     """By its ending or, since URLs often have none, by its first bytes."""
     packed = _start(path).startswith((_ZIP_START, _GZIP_START))
-    return name.lower().endswith(_ENDINGS) or (packed and not name.lower().endswith(_ZIPPED_DOCUMENTS))
+    if name.lower().endswith(_ENDINGS):
+        return True
+    return packed and not name.lower().endswith(_ZIPPED_DOCUMENTS) and not _is_office_file(path)
 
 
 def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
@@ -90,6 +92,12 @@ def _members(name: str, path: Path) -> Iterator[_Member]:
 def _start(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(len(_ZIP_START))
+
+
+def _is_office_file(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "[Content_Types].xml" in archive.namelist()
+    return False
 
 
 def _is_tar(name: str, path: Path) -> bool:

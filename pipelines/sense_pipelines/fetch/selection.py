@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -44,6 +45,14 @@ class Patterns:
         return self._spec.match_file(name.lower())
 
 
+class Names(NamedTuple):
+    """As in `Fetched`."""
+
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    optional: tuple[str, ...]
+
+
 class Selection:
     def __init__(self, source: str, spec: Source, reader: Reader, report: LoadReport) -> None:
         self._source = source
@@ -57,15 +66,43 @@ class Selection:
         self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
         # Data files are git-ignored for their size, not to hide them, and a table must never go missing unnoticed.
         self.obeys_gitignore = spec.type == "documents"
-        self.include_names = tuple(pattern for pattern in spec.include if not self._is_for_files(pattern))
-        self.exclude_names = tuple(pattern for pattern in spec.exclude if not self._is_for_files(pattern))
+        self._spec = spec
+        self._has_chosen = False
+        patterns = filter(self._is_for_files, [*spec.include, *spec.exclude])
+        self._unmatched = {pattern: Patterns([pattern]) for pattern in patterns if not pattern.startswith("!")}
 
     def matches(self, name: str) -> bool:
         """Whether the pack asks for a file, be it readable or not."""
+        self._has_chosen = True
+        self._see(name)
         return self._include.match(name) and not self._exclude.match(name)
 
     def excludes_folder(self, name: str) -> bool:
+        self._see(f"{name}/")
         return not self._has_exceptions and self._exclude.match(f"{name}/")
+
+    def names(self, files: Iterable[str]) -> Names:
+        """Once `files` are chosen: the patterns that are left for what is inside them.
+
+        A column can be called `pay/year` or `json`, so a pattern that looks like a file's but matched none is among
+        them. It is optional if it may well be for a file that is not there just now.
+        """
+        for file in files if self._unmatched else ():
+            self._see(file)
+        endings = ("/", "*", *self._reader.suffixes)
+
+        def is_name(pattern: str) -> bool:
+            may_be_absent = self._has_chosen and pattern.lower().endswith(endings)
+            is_unused = pattern in self._unmatched and not may_be_absent
+            return self._reader.selects_names and (is_unused or not self._is_for_files(pattern))
+
+        # Files of some ending come and go, and each change of the report would make a new build.
+        idle = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
+        self._report.notes += [f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in idle]
+        optional = tuple(idle if self._reader.selects_names else ())
+        return Names(
+            tuple(filter(is_name, self._spec.include)), (*filter(is_name, self._spec.exclude), *optional), optional
+        )
 
     def takes(self, name: str) -> bool:
         path = PurePosixPath(name)
@@ -91,6 +128,9 @@ class Selection:
         if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _LITTER):
             self._skipped.add(name)
             self._report.skip(self._source, name, reason)
+
+    def _see(self, name: str) -> None:
+        self._unmatched = {pattern: one for pattern, one in self._unmatched.items() if not one.match(name)}
 
     def _is_for_files(self, pattern: str) -> bool:
         reader = self._reader

@@ -15,6 +15,7 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.sources import Source
 from sense_runtime.text.words import well_formed
@@ -24,12 +25,13 @@ class Snapshot(BaseModel):
     files: dict[str, str]
     include: tuple[str, ...]
     exclude: tuple[str, ...]
+    optional: tuple[str, ...] = ()
 
     def fetched(self, name: str, spec: Source) -> Fetched:
         files = tuple(SourceFile(file, sha256, cache.cached_path(sha256)) for file, sha256 in self.files.items())
         if not all(file.path.is_file() for file in files):
             raise SenseError(f"The files of the source '{name}' have left the cache. Materialize it again.")
-        return Fetched(name, spec, files, self.include, self.exclude)
+        return Fetched(name, spec, files, self.include, self.exclude, self.optional)
 
 
 def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: Progress) -> Snapshot:
@@ -53,7 +55,7 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
             f"unless they are hidden{' or git-ignored' * selection.obeys_gitignore}. "
             "Check its path, include and exclude."
         )
-    return Snapshot(files=dict(sorted(files.items())), include=selection.include_names, exclude=selection.exclude_names)
+    return Snapshot(files=dict(sorted(files.items())), **selection.names(files)._asdict())
 
 
 def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[str, str]:
@@ -72,7 +74,7 @@ def _live(name: str, pack_file: PackFile, reader: Reader, selection: Selection, 
         return (
             archives.unpack(file, path, selection) if archives.is_archive(file, path) else {file: _copy(path, reader)}
         )
-    found = live.list_files(path, selection, left_out={pack_file.path, pack_file.folder / "gold.json"})
+    found = live.list_files(path, selection, left_out={pack_file.path, pack_file.folder / GOLD_FILE})
     files = {}
     with progress.task(name, len(found), "files") as advance:
         for file, origin in found.items():

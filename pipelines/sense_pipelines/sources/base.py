@@ -33,6 +33,13 @@ class Fetched:
     include: tuple[str, ...] = ()
     """The source's patterns that name tables, columns, fields or relations. Those for files are already applied."""
     exclude: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    """Those of `exclude` that need not match anything."""
+
+    @property
+    def required(self) -> list[str]:
+        """The patterns that must match something."""
+        return [pattern for pattern in (*self.include, *self.exclude) if pattern not in self.optional]
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Choice:
     def __init__(self, source: Fetched, notes: list[str]) -> None:
         self._source = source
         self._notes = notes
-        self._unused = dict.fromkeys((*source.include, *source.exclude))
+        self._unused = dict.fromkeys(source.required)
         self._seen: set[str] = set()
 
     def tables(self, relations: Sequence[Relation], default_schema: str, prefix: str = "") -> list[Chosen]:

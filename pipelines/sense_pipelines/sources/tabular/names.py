@@ -58,7 +58,7 @@ class Selection:
 
     def __init__(self, source: Fetched) -> None:
         self._source = source
-        self._unused = dict.fromkeys((*source.include, *source.exclude))
+        self._unused = dict.fromkeys(source.required)
         self._seen: set[str] = set()
 
     def keeps(self, name: str, *, always_included: bool = False) -> bool:
