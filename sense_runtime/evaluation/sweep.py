@@ -65,7 +65,8 @@ class Sweep:
             as_table(rows).append_column("chunk_tokens", [[size] * len(rows)]).append_column("k", [[k] * len(rows)])
             for (size, k), rows in self.rows.items()
         ]
-        pq.write_table(pa.concat_tables(tables), folder / CASES_FILE)
+        table, run = pa.concat_tables(tables), {"pack": self.pack, "set": self.set_name, "budget": str(self.budget)}
+        pq.write_table(table.replace_schema_metadata(table.schema.metadata | run), folder / CASES_FILE)
         self.report.save(folder)
 
     @cached_property

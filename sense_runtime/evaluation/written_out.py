@@ -6,11 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_runtime.artifacts import layout
+from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.embedding.base import Vectors
@@ -61,7 +60,7 @@ def write_out(stores: Stores, triple_sources: Sequence[str], tokens: int, embed:
 def _row_lines(stores: Stores, table: Table) -> Iterator[str]:
     names = [spell_out(column.name) or column.name for column in table.columns]
     # Not through the SQL workers, whose limits are for agents' queries.
-    with closing(duckdb.connect(stores.folder(layout.TABLES) / layout.DATABASE_FILE, read_only=True)) as database:
+    with closing(duck.connect(stores.folder(layout.TABLES) / layout.DATABASE_FILE, read_only=True)) as database:
         result = database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {quote(table.source, table.name)}")
         while rows := result.fetchmany(_BATCH):
             for row in rows:

@@ -79,4 +79,5 @@ def _cell(value: Any) -> str:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    # Without the space, [100,200] reads as one number.
+    return json.dumps(value, ensure_ascii=False, separators=(", ", ":"))

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from sense_pipelines.workspace import Step
-from sense_runtime.artifacts import layout
+from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.documents import Documents
@@ -56,7 +56,7 @@ def source(step: Step) -> Metadata:
 def tables(step: Step) -> Metadata:
     catalog = Catalog.model_validate_json((step.folder / layout.CATALOG_FILE).read_bytes())
     listed = catalog.tables[:_LISTED]
-    with duckdb.connect(step.folder / layout.DATABASE_FILE, read_only=True) as database:
+    with duck.connect(step.folder / layout.DATABASE_FILE, read_only=True) as database:
         previews = [_preview(database, table) for table in listed[:_TABLES_PREVIEWED]]
     columns = [
         dg.TableColumn(f"{catalog.short_name(table)}.{column.name}", column.type, column.comment or None)

@@ -7,11 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from sense_pipelines.checks.base import Check, Verdict
 from sense_pipelines.workspace import Workspace
-from sense_runtime.artifacts import layout
+from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.hashing import hash_value
@@ -88,7 +86,7 @@ def _columns_needed(table: Table, suite: Sequence[Expectation]) -> list[str]:
 def _frame(database: Path, table: Table, columns: Sequence[str]) -> Any:
     dates = {column.name for column in table.columns if column.type == "DATE"}
     selected = ", ".join((_FINITE_DATE if name in dates else "{0}").format(quote(name)) for name in columns)
-    with duckdb.connect(database, read_only=True) as connection:
+    with duck.connect(database, read_only=True) as connection:
         return connection.sql(f"SELECT {selected} FROM {quote(table.source, table.name)}").df(date_as_object=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -17,7 +18,7 @@ from sense_pipelines.steps.table_keys import with_keys
 from sense_pipelines.steps.table_labels import label
 from sense_pipelines.steps.table_loading import load_table
 from sense_pipelines.steps.table_profile import common_values, profile
-from sense_runtime.artifacts import layout
+from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.phrases import write_phrases
 from sense_runtime.artifacts.report import LoadReport, TableLoad
@@ -60,21 +61,15 @@ def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: 
     write_phrases(out / layout.VALUES_FILE, pa.concat_tables(values), "value")
 
 
-def _connect(file: Path, spill: str, settings: Mapping[str, str]) -> duckdb.DuckDBPyConnection:
-    database = duckdb.connect(
+def _connect(file: Path, spill: str, settings: Mapping[str, Any]) -> duckdb.DuckDBPyConnection:
+    return duck.connect(
         file,
-        config={
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-            "temp_directory": spill,
-            **settings,
-        },
+        autoinstall_known_extensions=False,
+        autoload_known_extensions=False,
+        python_enable_replacements=False,
+        temp_directory=spill,
+        **settings,
     )
-    # Neither casts nor profiles may depend on where the build runs.
-    database.execute("SET TimeZone = 'UTC'")
-    database.execute("SET enable_progress_bar = false")
-    return database
 
 
 def _load_source(database: duckdb.DuckDBPyConnection, source: Fetched, report: LoadReport) -> list[Table]:

@@ -5,6 +5,7 @@ from sense_runtime.evaluation.scoring import score
 from sense_runtime.evaluation.summary import estimate
 from sense_runtime.evaluation.systems import Context, evidence_in
 from sense_runtime.evaluation.targets import Target
+from sense_runtime.tools.rows import row_line
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,7 @@ from sense_runtime.evaluation.targets import Target
         ("1200", "£1,200 in all"),
         (-3, "a low of -3"),
         (3.14159, "about 3.14"),
+        (200, row_line([[100, 200]])),
     ],
 )
 def test_a_fact_is_found(fact, text):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -12,6 +13,7 @@ from sense_pipelines.sources.base import Fetched, SourceTable
 from sense_pipelines.sources.database.choice import Description
 from sense_pipelines.sources.tabular.columns import BATCH_ROWS, Untyped, typed
 from sense_pipelines.sources.tabular.names import table_spec
+from sense_runtime.artifacts import duck
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.errors import SenseError
 
@@ -21,7 +23,7 @@ _MEMORY = "512MB"
 
 @contextmanager
 def scratch_database() -> Iterator[duckdb.DuckDBPyConnection]:
-    config: dict[str, str | bool | int | float | list[str]] = {
+    config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "python_enable_replacements": False,
@@ -30,9 +32,7 @@ def scratch_database() -> Iterator[duckdb.DuckDBPyConnection]:
         "arrow_lossless_conversion": True,
         "memory_limit": _MEMORY,
     }
-    with TemporaryDirectory() as spill, closing(duckdb.connect(config=config | {"temp_directory": spill})) as database:
-        database.execute("SET TimeZone = 'UTC'")
-        database.execute("SET enable_progress_bar = false")
+    with TemporaryDirectory() as spill, closing(duck.connect(**config, temp_directory=spill)) as database:
         yield database
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from sense_runtime.artifacts import duck
 from sense_runtime.artifacts.graph.model import Relation, Summary
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
 
@@ -74,6 +75,5 @@ class Draft:
 @contextmanager
 def open_draft(report: LoadReport) -> Iterator[Draft]:
     # DuckDB would otherwise spill into the working directory.
-    with TemporaryDirectory(prefix="sense-graph-") as spill, duckdb.connect(config={"temp_directory": spill}) as db:
-        db.execute("SET enable_progress_bar = false")
+    with TemporaryDirectory(prefix="sense-graph-") as spill, duck.connect(temp_directory=spill) as db:
         yield Draft(db, report)

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_runtime.artifacts import layout
+from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.report import LoadReport
@@ -35,9 +35,7 @@ class SheetText:
 
 def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
     catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
-    with duckdb.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
-        # As in the `sql` tool, so that a row reads the same there, wherever it was built.
-        database.execute("SET TimeZone = 'UTC'")
+    with duck.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
         for table in catalog.tables:
             if table.rows and _small_enough(table.id, table.rows, report):
                 yield _table_sheet(database, table)
