@@ -6,9 +6,13 @@ from contextlib import contextmanager, suppress
 from sense_pipelines.candidate import CANDIDATE, build_id, current_steps
 from sense_pipelines.checks import checks_for
 from sense_pipelines.fetch.stamps import source_stamp, watched_sources
-from sense_pipelines.workspace import Workspace
+from sense_pipelines.stages import source_step
+from sense_pipelines.workspace import UNBUILT_KEYS, Workspace
 from sense_runtime.artifacts.releases import Pointer, live_pointer, pack_lock, write_pointer
 from sense_runtime.errors import SenseError
+from sense_runtime.hashing import hash_value
+
+_ORIGIN_DIGITS = 16
 
 
 def release(work: Workspace) -> tuple[Pointer, bool]:
@@ -20,15 +24,17 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
     faults = [verdict.message for check in checks_for(work.pack) if not (verdict := check.verdict(work)).passed]
     if faults:
         raise SenseError("\n".join(faults))
+    origin = _origin(work)
     with pack_lock(name):
         before = live_pointer(name)
-        if work.unattended and before and build in before.rolled_back:
+        if work.unattended and before and (unwanted := before.rolled_back_as(build, origin)):
             raise SenseError(
-                f"The sources of '{name}' still give the build {build}, which was rolled back. "
-                f"To release it again: sense rollback {name} {build}"
+                f"The sources of '{name}' still give the build {unwanted}, which was rolled back. "
+                f"To release it again: sense build {name}"
             )
         pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
         pointer.pack_file, pointer.stamps = str(work.pack_file.path), _stamps(work)
+        pointer.origins[build] = origin
         write_pointer(name, pointer)
     work.forget_older_packs()
     return pointer, before is None or before.build != build
@@ -41,6 +47,12 @@ def stamping(work: Workspace, source: str) -> Iterator[None]:
     yield
     if stamp:
         work.note(f"stamp-{source}", stamp)
+
+
+def _origin(work: Workspace) -> str:
+    files = {name: work.output(source_step(name)).record.facts["files"] for name in work.pack.sources}
+    written = work.pack.model_dump(exclude=UNBUILT_KEYS, exclude_defaults=True)
+    return hash_value([written, files])[:_ORIGIN_DIGITS]
 
 
 def _stamps(work: Workspace) -> dict[str, str]:

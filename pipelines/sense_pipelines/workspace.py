@@ -8,24 +8,27 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-import sense_runtime
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
+from sense_pipelines.versions import code_version
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.embedding.base import Embedder, prepare_embedder
 from sense_runtime.errors import SenseError
-from sense_runtime.hashing import hash_file, hash_value
+from sense_runtime.hashing import hash_value
 from sense_runtime.home import pack_home, temporary_name, write_atomically
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import Pack
+
+UNBUILT_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule"}
+"""Of a pack: those that no step reads."""
 
 _RECORD_FILE = "step.json"
 _FINGERPRINT_DIGITS = 16
@@ -139,7 +142,7 @@ class Workspace:
     @cached_property
     def _pack_version(self) -> str:
         """Covers all in pack.json that a step may read, so no step mixes one version's inputs with another's."""
-        return hash_value(self.pack.model_dump(exclude={"expectations", "gate", "max_loss", "benchmark", "schedule"}))
+        return hash_value(self.pack.model_dump(exclude=UNBUILT_KEYS))
 
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint
@@ -226,11 +229,3 @@ def _drop_old(folder: Path, kept: int) -> None:
     for used, entry in by_age[kept:]:
         if time.time() - used > _LONGEST_RUN_SECONDS:
             shutil.rmtree(entry, ignore_errors=True)
-
-
-@cache
-def code_version() -> str:
-    """Sense's own source, so that no step outlives the code that made it and no version needs raising by hand."""
-    packages = (Path(sense_runtime.__file__).parent, Path(__file__).parent)
-    files = [file for package in packages for ending in ("py", "json") for file in package.rglob(f"*.{ending}")]
-    return hash_value(sorted(hash_file(file) for file in files if not file.is_relative_to(packages[1] / "bundled")))

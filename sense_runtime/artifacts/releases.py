@@ -33,14 +33,30 @@ class Pointer(BaseModel):
     """Where the pack was built from, so that its name is enough to build it again. Empty if it was only pulled."""
     stamps: dict[str, str] = Field(default_factory=dict)
     """How the files of each live source looked for the last release, so that a sensor can tell a change."""
+    origins: dict[str, str] = Field(default_factory=dict)
+    """For each build, a hash of its pack and data. Unlike the id, it stays the same when Sense is upgraded."""
 
     def moved_to(self, build: str, *, rolling_back: bool = False) -> "Pointer":
         earlier = [other for other in [self.build, *self.earlier] if other != build][:_EARLIER_KEPT]
         passed = [self.build, *takewhile(lambda other: other != build, self.earlier)] if rolling_back else []
         rolled_back = [other for other in earlier if other in self.rolled_back or other in passed]
+        origins = {other: origin for other, origin in self.origins.items() if other in (build, *earlier)}
         return Pointer(
-            build=build, earlier=earlier, rolled_back=rolled_back, pack_file=self.pack_file, stamps=self.stamps
+            build=build,
+            earlier=earlier,
+            rolled_back=rolled_back,
+            pack_file=self.pack_file,
+            stamps=self.stamps,
+            origins=origins,
         )
+
+    def rolled_back_as(self, build: str, origin: str) -> str | None:
+        """The build that was rolled back and that this one would bring again."""
+        if build in self.rolled_back:
+            return build
+        if origin == self.origins.get(self.build):
+            return None
+        return next((other for other in self.rolled_back if self.origins.get(other) == origin), None)
 
 
 def pointer_path(name: str) -> Path:

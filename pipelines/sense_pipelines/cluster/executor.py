@@ -16,7 +16,7 @@ from redis import RedisError
 
 from sense_pipelines.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.cluster.tasks import StepTask
-from sense_pipelines.workspace import code_version
+from sense_pipelines.versions import code_version
 from sense_runtime.errors import SenseError
 
 _ANSWER_SECONDS = 5

@@ -18,7 +18,7 @@ from celery.result import AsyncResult, denied_join_result
 from filelock import FileLock, Timeout
 
 from sense_pipelines.bundle import PACKS_VARIABLE
-from sense_pipelines.workspace import code_version
+from sense_pipelines.versions import code_version
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 
@@ -40,7 +40,9 @@ class StepTask(Task):  # type: ignore[misc]
     def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
         worker, headers = self.request.hostname, self.request.headers or {}
         if headers.get("sense_code") != code_version():
-            raise SenseError(f"The worker {worker} runs another version of Sense. Upgrade them all, and restart them.")
+            raise SenseError(
+                f"The worker {worker} runs another version of Sense or its parsers. Upgrade and restart them all."
+            )
         if not _claim(task_id).is_dir():
             raise SenseError(f"The worker {worker} does not share this build's SENSE_HOME, or the build was stopped.")
         os.environ[PACKS_VARIABLE] = headers["sense_packs"]

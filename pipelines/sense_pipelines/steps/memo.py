@@ -4,21 +4,17 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-import sense_runtime
+from sense_pipelines.versions import text_code_version
 from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.home import temporary_name
 
 _FORMAT = 1
 _DIGITS = 16
-_RUNTIME_CODE = ("artifacts", "chunking", "embedding", "text")
-_LIBRARIES = "charset-normalizer lxml markdown-it-py pypdfium2 pystemmer python-docx pyyaml regex tokenizers"
 # A sweep alternates between settings, so the memos of others are kept for a while.
 _UNUSED_SECONDS = 2 * 24 * 3600
 
@@ -31,7 +27,7 @@ class Memo:
 
     def __init__(self, folder: Path, settings: Any = None) -> None:
         self._folder = folder
-        self._prefix = f"{_FORMAT}-{hash_value([_code_version(), settings])[:_DIGITS]}"
+        self._prefix = f"{_FORMAT}-{hash_value([text_code_version(), settings])[:_DIGITS]}"
 
     def load(self) -> pa.Table | None:
         return next(self.tables(), None)
@@ -68,12 +64,3 @@ class Memo:
 
     def _name_of(self, file: Path) -> Path:
         return self._folder / f"{self._prefix}-{hash_file(file)[:_DIGITS]}.arrow"
-
-
-@cache
-def _code_version() -> str:
-    """Of the code and the libraries that read, cut and analyse text."""
-    runtime, steps = Path(sense_runtime.__file__).parent, Path(__file__).parent
-    folders = [steps, steps.with_name("sources"), *(runtime / name for name in _RUNTIME_CODE)]
-    files = [file for folder in folders for ending in ("py", "json") for file in folder.rglob(f"*.{ending}")]
-    return hash_value([sorted(map(hash_file, files)), [version(name) for name in _LIBRARIES.split()]])

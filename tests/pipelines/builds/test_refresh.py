@@ -104,6 +104,22 @@ def test_a_scheduled_run_leaves_a_rollback_in_place_but_a_build_by_hand_does_not
     assert release(run_steps(notes))[0].build == bad
 
 
+def test_a_rollback_outlasts_an_upgrade_of_sense(notes, run_steps, monkeypatch):
+    def nightly(files=None):
+        work = run_steps(notes.write(files))
+        work.unattended = True
+        return release(work)[0].build
+
+    nightly()
+    bad = nightly({"docs/a.md": "Wrong"})
+    roll_back(notes.name)
+    monkeypatch.setattr("sense_pipelines.workspace.code_version", lambda: "later")
+    with pytest.raises(SenseError, match=f"{bad}, which was rolled back"):
+        nightly()
+    wanted = release(run_steps(notes))[0].build
+    assert nightly() == wanted != bad
+
+
 def test_the_sensor_watches_only_sources_that_have_local_files(write_pack):
     pinned = {"web": {"type": "documents", "url": "file:///a.md", "sha256": "0" * 64}}
     assert pack_definitions(write_pack(sources=SERVER | pinned).load()).sensors == []

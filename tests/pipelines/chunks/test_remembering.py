@@ -37,7 +37,7 @@ def test_other_settings_code_or_limits_parse_everything_again(chunk, tmp_path, m
     assert [chunk(FILES, tokens, tmp_path).parsed for tokens in (24, 30, 24)] == [5, 5, 0]
     monkeypatch.setenv("SENSE_MAX_DOCUMENT_MB", "1")
     assert chunk(FILES, memos=tmp_path).parsed == 5
-    monkeypatch.setattr(memo, "_code_version", lambda: "later")
+    monkeypatch.setattr(memo, "text_code_version", lambda: "later")
     assert chunk(FILES, memos=tmp_path).parsed == 5
 
 
