@@ -8,7 +8,7 @@ import numpy as np
 
 from sense_runtime.embedding.base import Embedder, Vectors, normalize
 from sense_runtime.errors import SenseError
-from sense_runtime.search.ingested import INGESTED
+from sense_runtime.pack.model import INGESTED
 from sense_runtime.search.space import Space
 from sense_runtime.state.model import Anchor, Mark, Position
 from sense_runtime.text.budget import clip

@@ -30,6 +30,13 @@ class Spec(Strict):
     model_config = ConfigDict(alias_generator=to_camel, serialize_by_alias=True)
 
 
+def of_known_format(data: Any, newest: int) -> Any:
+    """Call it before any key is checked, since a later format may have keys that are unknown here."""
+    if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > newest:
+        raise ValueError(f"it has format {found}, and this Sense reads up to {newest}. Upgrade Sense.")
+    return data
+
+
 def explain(error: ValidationError) -> str:
     """Each fault and its place. Values are left out, since one may be a secret."""
     faults = []

@@ -5,15 +5,18 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sense_runtime.pack.base import Spec
+from sense_runtime.pack.base import Spec, of_known_format
 from sense_runtime.pack.embedder import EmbedderSpec
 from sense_runtime.pack.sources import AnySource
 
 PACK_FORMAT = 1
+_OVERLAP = 20
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 
 # A source becomes a schema in DuckDB, which has its own use for these names.
 RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalog"})
+INGESTED = "ingested"
+"""The source of the items that agents add."""
 
 
 class License(Spec):
@@ -32,12 +35,13 @@ class GraphSettings(Spec):
 class Chunking(Spec):
     tokens: int = Field(default=200, ge=16)
     """The longest passage, in the embedder's tokens."""
-    overlap: int = Field(default=20, ge=0)
+    overlap: int = Field(default=_OVERLAP, ge=0)
     """The most tokens repeated where a paragraph has to be cut."""
 
     @model_validator(mode="after")
     def _overlap_fits(self) -> Self:
-        if "overlap" in self.model_fields_set and self.overlap >= self.tokens:
+        # The default passes even where it is spelt out, as it is in a manifest. Cutting uses at most half a passage.
+        if self.overlap >= self.tokens and self.overlap != _OVERLAP:
             raise ValueError("'overlap' must be less than 'tokens'")
         return self
 
@@ -111,9 +115,7 @@ class Pack(Settings):
     @model_validator(mode="before")
     @classmethod
     def _readable_format(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(version := data.get("format"), int) and version > PACK_FORMAT:
-            raise ValueError(f"it has format {version}, and this Sense reads up to {PACK_FORMAT}. Upgrade Sense.")
-        return data
+        return of_known_format(data, PACK_FORMAT)
 
     @field_validator("sources")
     @classmethod
@@ -123,8 +125,11 @@ class Pack(Settings):
             check_name(name)
             if name.lower() in RESERVED_SOURCES:
                 raise ValueError(f"'{name}' is reserved in SQL; give the source another name")
-            if (twin := seen.setdefault(name.lower(), name)) != name:
-                raise ValueError(f"'{twin}' and '{name}' are the same name in SQL; rename one")
+            if name.lower() == INGESTED:
+                raise ValueError(f"'{name}' is reserved for the items that agents add; give the source another name")
+            if (twin := seen.setdefault(name.lower().replace("-", "_"), name)) != name:
+                where = "SQL" if twin.lower() == name.lower() else "Dagster"
+                raise ValueError(f"'{twin}' and '{name}' are the same name in {where}; rename one")
         return sources
 
     def settings(self) -> Settings:

@@ -13,11 +13,10 @@ from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.tables import PassageTables
 from sense_runtime.embedding.base import Vectors
 from sense_runtime.hashing import hash_value
+from sense_runtime.pack.model import INGESTED
 from sense_runtime.search.space import Segment, Space, build_space
 from sense_runtime.state.model import Entry, Item
 from sense_runtime.stores import Stores
-
-INGESTED = "ingested"
 
 
 @dataclass(frozen=True)

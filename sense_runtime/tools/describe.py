@@ -14,6 +14,7 @@ from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import Account, LoadReport
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.base import Strict
+from sense_runtime.pack.model import INGESTED
 from sense_runtime.routing.protocol import Evidence, Tool
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, counted, most_that_fit
@@ -61,7 +62,7 @@ class Describe(Tool[DescribeParams]):
 
     def _overview(self, stores: Stores, budget: int) -> Evidence:
         from sense_runtime.search.filters import field_names
-        from sense_runtime.search.ingested import INGESTED, current_space
+        from sense_runtime.search.ingested import current_space
 
         manifest, pack = self._manifest, self._manifest.pack
         space = current_space(stores)
@@ -94,7 +95,6 @@ class Describe(Tool[DescribeParams]):
         return _within("\n".join(heading), listings, data | {"ingested": ingested}, budget)
 
     def _source(self, stores: Stores, name: str, budget: int) -> Evidence:
-        from sense_runtime.search.ingested import INGESTED
 
         if (source := self._manifest.sources.get(name)) is None:
             if name == INGESTED:
@@ -120,7 +120,7 @@ class Describe(Tool[DescribeParams]):
 
 
 def _ingested(stores: Stores, budget: int) -> Evidence:
-    from sense_runtime.search.ingested import INGESTED, ingested_documents
+    from sense_runtime.search.ingested import ingested_documents
 
     rows = ingested_documents(stores)
     documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows]

@@ -70,3 +70,11 @@ def test_an_excluded_value_is_in_no_file_of_the_build(built, sense_home):
     folder = sense_home / "packs" / built.manifest.pack.name / "builds" / built.manifest.id
     stored = b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file()).lower()
     assert (b"fork" in stored, b"zorblat" in stored) == (True, False)
+
+
+def test_a_key_between_unlike_types_only_drops_its_edges(write_pack, run_steps):
+    files = {"d/sheds.csv": "id,name\n1,North\n", "d/tools.csv": "id,name,bought\n1,Rake,2031-01-05\n"}
+    keys = {"sheds": {"primaryKey": ["id"]}, "tools": {"primaryKey": ["id"], "foreignKeys": {"bought": "sheds.id"}}}
+    pack = write_pack(files, sources={"s": {"type": "tables", "path": "d", "tables": keys}})
+    [dropped] = run_steps(pack, "s", "tables", "chunks", "graph").output("graph").record.report.dropped_edges
+    assert dropped.count == 1

@@ -31,3 +31,9 @@ def test_a_missing_file_or_set_says_what_to_do(tmp_path):
         load_cases(tmp_path, "holdot")
     with pytest.raises(SenseError, match="has no cases"):
         load_cases(tmp_path, "holdout")
+
+
+def test_a_later_format_says_to_upgrade(tmp_path):
+    (tmp_path / "gold.json").write_text('{"format": 2, "aKeyOfTheFuture": 1}')
+    with pytest.raises(SenseError, match="format 2, and this Sense reads up to 1"):
+        load_cases(tmp_path, "gold")

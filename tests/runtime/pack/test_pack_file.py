@@ -32,6 +32,9 @@ def source(**keys):
         ({"sources": {"s": {"type": "document", "path": "a"}}}, "Did you mean 'documents'?"),
         ({"sources": {"s": {"path": "a"}}}, "sources.s.type: is required"),
         ({"format": 2, "aKeyOfTheFuture": 1}, "it has format 2, and this Sense reads up to 1. Upgrade Sense."),
+        ({"sources": {"Ingested": {"type": "tables", "path": "a"}}}, "is reserved for the items that agents add"),
+        ({"sources": {name: {"type": "tables", "path": "a"} for name in ("a-b", "a_b")}}, "same name in Dagster"),
+        ({"chunking": {"tokens": 30, "overlap": 30}}, "'overlap' must be less than 'tokens'"),
         ({"name": "../shop"}, "name: '../shop' must be up to 64 letters"),
         (source(), "give either 'path' (a live source) or 'url'"),
         (source(path="a", url="https://example.org/a", sha256=SHA), "give either 'path'"),
@@ -96,3 +99,7 @@ def test_a_pack_is_found_by_its_folder_or_file(load, tmp_path):
     load()
     assert find_pack_file(tmp_path) == find_pack_file(tmp_path / "pack.json") == tmp_path.resolve() / "pack.json"
     assert find_pack_file("x" * 5000) is None
+
+
+def test_passages_may_be_shorter_than_the_default_overlap(load):
+    assert load(chunking={"tokens": 16}).settings().chunking.tokens == 16

@@ -1,5 +1,6 @@
 """Nodes and edges from table rows and their foreign keys."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,9 +117,15 @@ def _join(rows: _Rows, key: ForeignKey, target: _Rows, alias: str) -> str:
     """Joins `alias.target`, the node that the key refers to. A value that several rows share refers to none."""
     values, tests = [], []
     for n, (column, reference) in enumerate(zip(key.columns, key.references, strict=True)):
-        # Against a number, DuckDB would convert the text and fail on the first value that is not one.
-        cast = "::VARCHAR" if "VARCHAR" in (rows.type(column), target.type(reference)) else ""
+        # Between other types, DuckDB would convert one side and fail on the first value that does not fit.
+        cast = "" if _family(rows.type(column)) == _family(target.type(reference)) else "::VARCHAR"
         values.append(f"{target.column(reference)}{cast} AS k{n}")
         tests.append(f"{rows.column(column)}{cast} = {alias}.k{n}")
     unique = f"SELECT {', '.join(values)}, min(node) AS target FROM {target.copy} GROUP BY ALL HAVING count(*) = 1"
     return f"LEFT JOIN ({unique}) {alias} ON {' AND '.join(tests)}"
+
+
+def _family(type_: str) -> str:
+    if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*\)|FLOAT|DOUBLE", type_):
+        return "number"
+    return "moment" if re.fullmatch(r"DATE|TIMESTAMP[\w ]*", type_) else type_
