@@ -11,12 +11,19 @@ Kind = Literal["commands", "tools", "sources", "embedders"]
 
 
 def installed(kind: Kind) -> dict[str, EntryPoint]:
-    """The entry points of a kind by name, with none of them imported."""
-    return {entry.name: entry for entry in entry_points(group=f"sense.{kind}")}
+    """The entry points of a kind by name, with none of them imported.
+
+    A plug-in keeps its name against Sense's own, so that what a later release adds cannot change a pack's meaning.
+    """
+    found: dict[str, EntryPoint] = {}
+    for entry in entry_points(group=f"sense.{kind}"):
+        if entry.name not in found or _is_own(found[entry.name]):
+            found[entry.name] = entry
+    return found
 
 
 def built_in(kind: Kind) -> list[str]:
-    return sorted(name for name, entry in installed(kind).items() if entry.dist and entry.dist.name == DISTRIBUTION)
+    return sorted(name for name, entry in installed(kind).items() if _is_own(entry))
 
 
 def load(kind: Kind, name: str) -> Any:
@@ -26,3 +33,7 @@ def load(kind: Kind, name: str) -> Any:
             f"No installed package provides '{name}' under the entry point 'sense.{kind}'. {suggest(name, entries)}"
         )
     return entries[name].load()
+
+
+def _is_own(entry: EntryPoint) -> bool:
+    return entry.dist is not None and entry.dist.name == DISTRIBUTION

@@ -4,12 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable, Triple
+from sense_runtime.artifacts.catalog import ForeignKey
+from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.document import Document
 
 if TYPE_CHECKING:
     from sense_pipelines.assets.project import add_packs
 
-__all__ = ["Document", "Fetched", "Reader", "SourceFile", "SourceTable", "Triple", "add_packs"]
+__all__ = [
+    "Document",
+    "Fetched",
+    "ForeignKey",
+    "LoadReport",
+    "Reader",
+    "SourceFile",
+    "SourceTable",
+    "Triple",
+    "add_packs",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """What a build knows about its tables: types, keys, comments and a profile of each column."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from pydantic import BaseModel, ConfigDict
@@ -63,6 +64,10 @@ class Catalog(_Frozen):
     def named(self, name: str) -> list[Table]:
         """The tables that `source.table` or a bare name could mean, in any letter case."""
         return self._by_name.get(name.lower(), [])
+
+    def ids_of(self, names: Iterable[str]) -> list[str]:
+        """Each table once, and by its id however a statement spelt it."""
+        return list(dict.fromkeys(found[0].id if len(found := self.named(name)) == 1 else name for name in names))
 
     def table(self, name: str) -> Table:
         found = self.named(name)

@@ -69,7 +69,7 @@ def require_library(model: str) -> None:
     if find_spec("sentence_transformers") is None:
         raise SenseError(
             f"The model '{model}' runs through PyTorch, which is not installed. "
-            "Install Sense with its 'torch' extra: pip install '.[torch]' in its checkout."
+            "Install Sense with its 'torch' extra: pip install 'sense-packs[torch]'"
         )
 
 

@@ -63,10 +63,6 @@ class Tool(ABC, Generic[ParamsT]):
     description: ClassVar[str]
     params: type[ParamsT]
 
-    def available(self, stores: Stores) -> bool:
-        """Whether the pack holds anything for this tool. Asked once, at build time."""
-        return True
-
     @abstractmethod
     def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence: ...
 
@@ -84,6 +80,10 @@ class DataTool(Tool[ParamsT], Generic[ParamsT, FoundT]):
         """Take the tool's entry under `tools` in pack.json. Raise `SenseError` or `ValueError` to refuse it."""
         if options:
             raise SenseError(f"it takes no options, but was given {', '.join(options)}")
+
+    def available(self, stores: Stores) -> bool:
+        """Whether the pack holds anything for this tool. Asked once, at build time."""
+        return True
 
     @abstractmethod
     def bootstrap(self, stores: Stores) -> Iterable[str]:

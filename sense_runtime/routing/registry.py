@@ -24,6 +24,10 @@ def load_tools(names: Iterable[str], settings: Settings) -> list[AnyDataTool]:
 
 
 def _load(name: str, settings: Settings) -> AnyDataTool:
+    if name.startswith("sense_"):
+        raise SenseError(
+            f"The tool '{name}' needs another name: those that begin with sense_ are kept for Sense's own."
+        )
     try:
         tool_class = plugins.load("tools", name)
     except SenseError:

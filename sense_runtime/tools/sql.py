@@ -21,11 +21,6 @@ class Sql(Tool[SqlParams]):
     )
     params = SqlParams
 
-    def available(self, stores: Stores) -> bool:
-        return bool(stores.catalog.tables)
-
     def call(self, stores: Stores, params: SqlParams, budget: int) -> Evidence:
         result = stores.database.query(params.query)
-        # A citation names a table in one way, however the statement spelt it.
-        tables = [found[0].id if len(found := stores.catalog.named(name)) == 1 else name for name in result.tables]
-        return show_rows(params.query, replace(result, tables=list(dict.fromkeys(tables))), budget)
+        return show_rows(params.query, replace(result, tables=stores.catalog.ids_of(result.tables)), budget)

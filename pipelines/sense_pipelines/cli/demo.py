@@ -9,9 +9,10 @@ import click
 
 from sense_pipelines.bundle import bundled
 from sense_pipelines.cli.build import build_with_progress, summary
+from sense_pipelines.clients.configuration import server_entry
 from sense_runtime.cli.output import print_text
 from sense_runtime.engine import open_pack
-from sense_runtime.home import sense_home
+from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import PACK_FILE, read_json
 
 _BUDGET = 200
@@ -24,7 +25,7 @@ def demo() -> None:
     built = build_with_progress(folder / PACK_FILE)
     print_text(summary(built))
     questions: dict[str, str] = {}
-    for case in read_json(folder / "gold.json")["sets"]["gold"]:
+    for case in read_json(folder / GOLD_FILE)["sets"]["gold"]:
         if "tool" in case:
             questions.setdefault(case["tool"], case["question"])
     with open_pack(folder) as engine:
@@ -38,13 +39,10 @@ def demo() -> None:
 
 
 def _next_steps(name: str) -> str:
-    program = Path(sys.argv[0]).absolute()
-    sense = "sense" if shutil.which("sense") == str(program) else sys.argv[0]
-    # A client starts the server with a bare environment, so it is told where the builds are.
-    server = {"command": str(program), "args": ["serve", name], "env": {"SENSE_HOME": str(sense_home())}}
+    sense = "sense" if shutil.which("sense") == str(Path(sys.argv[0]).absolute()) else sys.argv[0]
     return (
         f'  {sense} ask {name} "Which customers are in Glasgow?"\n'
         f"  {sense} ui    (its assets and checks in Dagster)\n"
         "To connect an MCP client, add this to its configuration:\n"
-        f"  {json.dumps({'mcpServers': {'sense': server}})}"
+        f"  {json.dumps({'mcpServers': {'sense': server_entry(name)}})}"
     )

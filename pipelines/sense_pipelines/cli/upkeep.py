@@ -108,7 +108,7 @@ def _facts(name: str, build: StoredBuild) -> dict[str, Any]:
 def _line(build: StoredBuild) -> str:
     start = f"  {build.id}  {build.state + ', in use' * build.in_use:<19}"
     if (manifest := build.manifest) is None:
-        return f"{start}  its manifest cannot be read"
+        return f"{start}  its manifest cannot be read; `sense verify` says why"
     return f"{start}  {manifest.created:%Y-%m-%d %H:%M} UTC  {decimal(manifest.size):>9}  {manifest.counts}"
 
 

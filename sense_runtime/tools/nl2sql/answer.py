@@ -90,10 +90,8 @@ def _written(stores: Stores, question: str, found: Answer) -> Answer:
         written = model.write_query(stores, question, found.relevant)
     except SenseError as error:
         return replace(found, reason=f"{found.reason}. {str(error).rstrip('.')}")
-    named = stores.catalog.named
-    tables = [same[0].id if len(same := named(name)) == 1 else name for name in written.rows.tables]
     caption = f"The language model '{written.model}' wrote this query:"
-    result = Result(written.sql, replace(written.rows, tables=list(dict.fromkeys(tables))), caption)
+    result = Result(written.sql, replace(written.rows, tables=stores.catalog.ids_of(written.rows.tables)), caption)
     return replace(found, result=result, model=written.model, reason=None)
 
 

@@ -1,12 +1,16 @@
 import sys
+from importlib.metadata import EntryPoint, entry_points
 
-from sense_runtime import open_pack
+import pytest
+
+from sense_runtime import SenseError, open_pack, plugins
+from sense_runtime.pack.model import Settings
+from sense_runtime.routing.registry import load_tools
 
 MODULE = """
 import numpy as np
 
-from sense_pipelines.sources.base import Reader
-from sense_runtime.chunking.document import Document
+from sense_pipelines import Document, Reader
 from sense_runtime import Embedder, EmbedderIdentity
 
 
@@ -45,3 +49,16 @@ def test_a_reader_and_an_embedder_from_another_package_build_and_serve(write_pac
     with open_pack(pack.name) as engine:
         hit = engine.call("vector_search", {"query": "moon", "mode": "dense"}).data["hits"][0]
     assert (hit["text"], hit["location"]) == ("voodoo", "a.log, entry 2")
+
+
+def test_a_plugin_keeps_a_name_that_sense_has_too(monkeypatch):
+    [own] = entry_points(group="sense.sources", name="sqlite")
+    other = EntryPoint("sqlite", "farm_plugin:READER", "sense.sources")
+    for order in ([own, other], [other, own]):
+        monkeypatch.setattr(plugins, "entry_points", lambda group, order=order: order)
+        assert plugins.installed("sources") == {"sqlite": other}
+
+
+def test_but_tools_cannot_take_the_prefix_of_senses_own():
+    with pytest.raises(SenseError, match="needs another name"):
+        load_tools(["sense_logs"], Settings(name="farm"))
