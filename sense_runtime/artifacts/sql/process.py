@@ -99,5 +99,6 @@ def _import_path() -> list[str]:
     """The parent's import path without the working directory, where any file could pose as a module."""
     folders = [Path(entry) for entry in sys.path if Path(entry).is_absolute()]
     with suppress(OSError):  # A working directory that cannot be read supplies no modules.
-        folders = [folder for folder in folders if folder.exists() and not folder.samefile(os.curdir)]
+        if not _PACKAGE_HOME.samefile(os.curdir):  # Else another installed Sense would come first.
+            folders = [folder for folder in folders if folder.exists() and not folder.samefile(os.curdir)]
     return [*map(str, folders), str(_PACKAGE_HOME)]

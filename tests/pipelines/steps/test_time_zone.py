@@ -5,7 +5,7 @@ import sys
 SHOW = """
 from sense_runtime.artifacts import duck
 with duck.connect() as database:
-    print(database.sql("SELECT to_timestamp(0)::VARCHAR").fetchone()[0])
+    print(database.sql("SELECT to_timestamp(0)::VARCHAR").fetchall()[0][0])
 """
 
 
