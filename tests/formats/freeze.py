@@ -1,4 +1,4 @@
-"""`python -m tests.formats.freeze NAME`: keeps all that Sense now stores, as NAME.tar.xz, for later releases to open."""
+"""`python -m tests.formats.freeze VERSION`: keeps all that Sense now stores, for later releases to open."""
 
 import json
 import os
@@ -35,7 +35,7 @@ def freeze(folder):
     with TemporaryDirectory() as data, redis_server(Path(data)) as url, Redis.from_url(url) as redis:
         os.environ["SENSE_STATE_URL"] = url
         write_state()
-        (folder / "redis.json").write_text(json.dumps({key.decode(): dumped(redis, key) for key in redis.keys()}))
+        (folder / "redis.json").write_text(json.dumps({key.decode(): dumped(redis, key) for key in redis.scan_iter()}))
     for cache in ("cache", "packs/demo/work"):
         shutil.rmtree(folder / "home" / cache)
 
