@@ -13,10 +13,10 @@ from sense_runtime.tools.nl2sql.keys import Joiner
 from sense_runtime.tools.nl2sql.layout import Layout
 from sense_runtime.tools.nl2sql.linker import Linking
 from sense_runtime.tools.nl2sql.nesting import absence, nest
-from sense_runtime.tools.nl2sql.query import Query
+from sense_runtime.tools.nl2sql.query import Field, Query
 from sense_runtime.tools.nl2sql.reader import PARTS, Reader
 from sense_runtime.tools.nl2sql.scope import Scope
-from sense_runtime.tools.nl2sql.symbols import Constant, Link, Subject, places, tables_of
+from sense_runtime.tools.nl2sql.symbols import Constant, Filter, Link, Mention, Subject, places, tables_of, terms_of
 from sense_runtime.tools.nl2sql.wording import word_list
 
 # A longer text is several questions, or a story.
@@ -125,13 +125,26 @@ class _Search:
             clauses = Reader(layout, scope).read()
             if verbs and not self._lenient:
                 related = len(cover.tables) > 1 or clauses.present.conditions or clauses.groupings or clauses.rankings
-                require(related, "nothing in it says what its verb relates")
+                require(related and not self._strands_verb(cover, layout), "nothing in it says what its verb relates")
             for query, joining in self._queries(clauses, cost):
                 several = COSTS.related_rows * any(not exists.negated for exists in query.related)
                 doubt = wording_doubt(layout, scope, verbs, detour) + shape_doubt(query, joining)
                 self._readings.append(Reading(query, cost + joining + several, doubt, ignored))
         except Refusal as refusal:
             self._refusals.append((cost, refusal))
+
+    def _strands_verb(self, cover: Cover, layout: Layout) -> bool:
+        """In "how many red pens were sold", the verb is not the condition's, and may stand for another table's rows."""
+        last, sentence = len(cover.parts) - 1, layout.sentence
+        if len(cover.tables) > 1 or not all(map(sentence.is_stop, range(max(self._verbs(cover)) + 1, len(sentence)))):
+            return False
+        terms = [term for part in cover.parts for term in terms_of(part.meaning)]
+        dated = any(isinstance(term, Field) and term.is_time for term in terms)
+        # In "the books that Ann wrote", it is.
+        spoken_of = any(layout.named(place) or isinstance(layout.meanings[place], Mention) for place in range(last))
+        has_doer = isinstance(layout.meanings[last], Filter) and spoken_of and not layout.has(last, "prepositions")
+        keys = [join for table in cover.tables for join in self._linking.vocabulary.keys.leaving(table)]
+        return not dated and not has_doer and any(not join.to_parent for join in keys)
 
     def _queries(self, clauses: Clauses, cost: float) -> Iterator[tuple[Query, float]]:
         """A query for each way to join the tables, with what that way costs."""

@@ -120,6 +120,7 @@ def test_answers_in_order(nursery, question, expected):
         ("How many growers are in Peru and Kenya?", "no single row"),
         ("How many orders were placed on 03/04/2031?", "explains"),
         ("How many orders were refunded in 2031?", "explains 'refunded'"),
+        ("How many ferns were sold?", "what its verb relates"),
         ("Which growers inspected plants?", "explains 'inspected'"),
         ("Which growers work for Birch Row?", "one another"),
         ("What are the names of growers and plants?", "two tables at once"),
@@ -149,6 +150,10 @@ def test_abstains_and_says_why(nursery, question, reason):
 def test_named_periods_are_spans_of_days(phrase, first, last):
     [found] = find_periods(Sentence(phrase), today=date(2032, 3, 31))
     assert (str(found.meaning.low), str(found.meaning.high)) == (first, last)
+
+
+def test_most_after_a_verb_counts_rows_and_does_not_rank_by_their_date(nursery):
+    assert "ORDER BY COUNT(*) DESC" in plan(nursery, "Which plant was ordered the most?").data["sql"]
 
 
 def test_a_tie_for_the_last_place_is_reported(nursery):

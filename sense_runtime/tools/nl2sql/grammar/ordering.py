@@ -69,7 +69,9 @@ def _most(scope: Scope, cue: Cue, mention: Mention) -> Iterator[Ranking]:
 @RULES.rule(Mention, "most")
 @RULES.rule(Mention, "function")
 def _extreme_after(scope: Scope, mention: Mention, cue: Cue) -> Iterator[Ranking]:
-    return (replace(ranking, trailing=True, adds_up=cue.role == "most") for ranking in _extreme(scope, cue, mention))
+    # "Shipped the most" says how much or how often, and never how late.
+    if cue.role != "most" or not mention.field.is_time:
+        yield from (replace(one, trailing=True, adds_up=cue.role == "most") for one in _extreme(scope, cue, mention))
 
 
 @RULES.rule("commonest")
@@ -77,6 +79,12 @@ def _extreme_after(scope: Scope, mention: Mention, cue: Cue) -> Iterator[Ranking
 def _most_rows(scope: Scope, cue: Cue, *counted: Subject) -> Iterator[Ranking]:
     if not any(scope[subject.table].holds_counts for subject in counted):
         yield Ranking(count_of(counted[0]) if counted else COUNT, cue.value == "max")
+
+
+@RULES.rule(Subject, "most", cost=COSTS.implied)
+def _most_rows_after(scope: Scope, subject: Subject, cue: Cue) -> Iterator[Ranking]:
+    """The table's name serves as a verb: "which room was booked most"."""
+    return (replace(ranking, trailing=True) for ranking in _most_rows(scope, cue, subject))
 
 
 @RULES.rule("top", Constant, Ranking)
