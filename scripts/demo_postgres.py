@@ -18,6 +18,7 @@ from sense_pipelines.fetch.cache import cached_path
 from sense_pipelines.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.sources.postgres.connection import ServerError, connect, resolve
+from sense_runtime.artifacts.releases import read_pointer, write_pointer
 from sense_runtime.errors import SenseError
 
 NORTHWIND = Pin(
@@ -77,6 +78,8 @@ def run(url: str | None) -> None:
             os.environ[_VARIABLE] = f"postgresql:///?{urlencode(settings | {'schema': schema}, quote_via=quote)}"
             sense("init", f"${{{_VARIABLE}}}", "--name", PACK, "--out", str(Path(folder) / PACK))
             sense("build", str(Path(folder) / PACK))
+    # Like a pack that was pulled, it has no sources here.
+    write_pointer(PACK, read_pointer(PACK).model_copy(update={"pack_file": ""}))
     for question in QUESTIONS:
         sense("ask", PACK, question, "--budget", "200")
     click.echo(f'\nThe {"schema" if url else "server"} is gone, and the build stays: sense ask {PACK} "your question"')

@@ -20,6 +20,10 @@ def bundled(name: str) -> Path:
 def locate_pack(target: str) -> Path:
     """The pack.json for a folder, a file, or the name of a pack that is built or ships with Sense."""
     found = find_pack_file(target) or _built_from(target) or _in_packs_folders().get(target)
+    if found is None and is_built(target):
+        recorded = read_pointer(target).pack_file
+        cause = f"was built from {recorded}, which is gone" if recorded else "is not built here"
+        raise SenseError(f"The pack '{target}' {cause}. Give the folder of its {PACK_FILE}.")
     if found is None:
         raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
     return found
@@ -29,8 +33,9 @@ def every_pack() -> list[Path]:
     """The packs in `SENSE_PACKS` or, without it, those that are built, under ./packs, or ship with Sense."""
     if chosen := os.environ.get(PACKS_VARIABLE):
         return [locate_pack(target) for target in chosen.split(os.pathsep) if target]
-    built = [found for name in built_packs() if (found := _built_from(name))]
-    return list(dict.fromkeys([*built, *_in_packs_folders().values()]))
+    built = {name: found for name in built_packs() if (found := _built_from(name))}
+    unbuilt = [found for name, found in _in_packs_folders().items() if name not in built]
+    return list(dict.fromkeys([*built.values(), *unbuilt]))
 
 
 def _built_from(name: str) -> Path | None:

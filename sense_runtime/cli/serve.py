@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from sense_runtime.cli.output import reserve_stdout
 
@@ -37,8 +38,10 @@ def serve(
     packs: tuple[str, ...], transport: str, tools: str, follow: str | None, log_questions: bool, **network: Any
 ) -> None:
     """Serve built packs over MCP."""
-    if transport == "stdio" and network["tokens"]:
-        raise click.UsageError("Over stdio there are no tokens. Add --transport http.")
+    source = click.get_current_context().get_parameter_source
+    given = [name for name in network if source(name) is ParameterSource.COMMANDLINE and name != "allow_ingest"]
+    if transport == "stdio" and given:
+        raise click.UsageError(f"--{given[0].replace('_', '-')} is of no use over stdio. Add --transport http.")
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
         with _without_collecting():

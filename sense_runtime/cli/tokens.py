@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from sense_runtime.artifacts.releases import resolve_built
+from sense_runtime.artifacts.releases import built_packs, resolve_built
+from sense_runtime.errors import suggest
 from sense_runtime.pack.loading import find_pack_file
 from sense_runtime.server.tokens import add_token
 
@@ -23,4 +24,7 @@ def token(file: Path, subject: str, packs: tuple[str, ...], ingest: bool, metric
     if not (packs or metrics):
         raise click.UsageError("Name the packs that the token may use, or give --metrics.")
     names = tuple(resolve_built(pack) if find_pack_file(pack) else pack for pack in packs)
+    built = built_packs()
+    for name in (name for name in names if built and name not in built):
+        click.echo(f"Note: no pack called '{name}' is built here. {suggest(name, built)}", err=True)
     click.echo(add_token(file, subject, names, ingest=ingest, metrics=metrics))

@@ -15,6 +15,8 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.search.space import Segment, Space
 
 _OPERATORS = ("gte", "lte", "prefix")
+# Comparing spellings is slow.
+_MOST_OFFERED = 2_000
 
 
 def field_names(space: Space) -> list[str]:
@@ -35,6 +37,16 @@ def allowed_passages(space: Space, conditions: Mapping[str, Any] | None) -> NDAr
         documents = as_numpy(values["document_row"].filter(_holds(values, field, condition)))
         allowed = allowed & np.isin(space.document_rows, documents, kind="table")
     return allowed
+
+
+def filter_advice(space: Space, conditions: Mapping[str, Any]) -> str:
+    """For a search that found nothing: the first value that no document has, with those that are spelt like it."""
+    for field, wanted in conditions.items():
+        values = _values_of(space, field)
+        if isinstance(wanted, str) and not _holds(values, field, wanted).true_count:
+            known = values["text"].unique()[:_MOST_OFFERED].to_pylist()
+            return f"No document has the {field} '{wanted}'. {suggest(wanted, known)}"
+    return "Try a wider filter."
 
 
 def _values_of(space: Space, field: str) -> pa.RecordBatch:

@@ -3,7 +3,6 @@
 import ipaddress
 import logging
 import signal
-import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import uvicorn
 
 from sense_runtime.engine.pack import Engine
 from sense_runtime.errors import SenseError
+from sense_runtime.ports import listen
 from sense_runtime.server.app import PATHS, App
 from sense_runtime.server.following import Followers
 from sense_runtime.server.gate import Gate
@@ -43,7 +43,7 @@ def serve_network(
     engines: Sequence[Engine], followers: Followers, tools: str, transport: str, network: Network
 ) -> None:
     shown = f"[{network.host}]" if ":" in network.host else network.host
-    with _bind(network.host, network.port) as listener:
+    with listen(network.host, network.port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         names = [*network.allow_host, *([] if bound.is_unspecified else [shown])]
@@ -80,14 +80,3 @@ def _access(network: Network, loopback: bool) -> Tokens | Grant:
         )
     # There are many clients, so none gets a session without naming it.
     return Grant(Caller(default_session=None, may_ingest=network.allow_ingest))
-
-
-def _bind(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise SenseError(f"Cannot listen on {host}, port {port}: {cause}. Change --host or --port.") from None
-    # Connections inherit it. Otherwise a reply's body can wait 40 ms for its headers to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -101,6 +101,7 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         return show_across(found, budget)
 
     def call(self, stores: Stores, params: SearchParams, budget: int) -> Evidence:
+        from sense_runtime.search.filters import filter_advice
         from sense_runtime.search.ingested import current_space
         from sense_runtime.search.ranking import rank
         from sense_runtime.tools.hits import show_hits
@@ -108,10 +109,9 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         ranking = rank(stores, params.query, capped(params.k), params.mode, params.filter)
         if ranking.hits:
             return show_hits(ranking.hits, ranking.term_weights, budget)
-        if not current_space(stores).visible.any():
+        if not (space := current_space(stores)).visible.any():
             advice = "This pack has no documents. Call `describe` to see what it holds."
         else:
-            advice = "No passage matches. Try " + (
-                "a wider filter." if params.filter else "other words, or mode 'auto'."
-            )
+            remedy = filter_advice(space, params.filter) if params.filter else "Try other words, or mode 'auto'."
+            advice = f"No passage matches. {remedy}"
         return Evidence(clip(advice, budget), data={"hits": []})

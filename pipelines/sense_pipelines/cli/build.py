@@ -1,5 +1,6 @@
 """`sense build`."""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,9 @@ _REMARKS_SHOWN = 20
 def build(pack: str, watching: bool, accept_loss: bool, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
     path = locate_pack(pack)
+    # A script's `&` ignores Ctrl-C, and Dagster would then ignore SIGTERM as well.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def build_once() -> Manifest:
         nonlocal accept_loss

@@ -1,6 +1,7 @@
 """`sense ui`."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import click
 
 from sense_pipelines.bundle import PACKS_VARIABLE, locate_pack
 from sense_runtime.pack.loading import load_pack
+from sense_runtime.ports import listen
 
 # Dagster would tell the user to run `dg dev` in place of a command that they did not type.
 _NO_ADVICE = "ignore:Function `dev_command` is superseded"
@@ -25,6 +27,7 @@ def ui(packs: tuple[str, ...], host: str, port: int) -> None:
     from sense_pipelines.run import dagster_home, open_instance
 
     chosen = [str(load_pack(locate_pack(pack)).path) for pack in packs]
+    listen(host, port).close()  # On a taken port, Dagster would run on with no page.
     open_instance().dispose()
     environment = os.environ | {"DAGSTER_HOME": str(dagster_home())}
     if chosen:
@@ -34,4 +37,6 @@ def ui(packs: tuple[str, ...], host: str, port: int) -> None:
     click.echo(f"Starting Dagster at http://{host}:{port}", err=True)
     if os.name == "nt":  # There, exec would hand the console back while Dagster still runs.
         sys.exit(subprocess.call(command, env=environment))
+    # A script's `&` ignores Ctrl-C, and Dagster would then ignore SIGTERM as well.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, command, environment)

@@ -16,7 +16,7 @@ from sense_runtime import plugins
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.artifacts.releases import build_folder, built_packs, read_pointer, resolve_built
 from sense_runtime.errors import SenseError, repair_advice
-from sense_runtime.home import sense_home
+from sense_runtime.home import pack_home, sense_home
 from sense_runtime.limits import Limit
 from sense_runtime.pack.dsn import VARIABLE
 from sense_runtime.pack.loading import expand, load_pack
@@ -89,7 +89,9 @@ def _build(name: str) -> str:
 def _sources(name: str) -> str:
     """What the next build will need. No server is contacted."""
     if not (path := read_pointer(name).pack_file):
-        return "It was pulled from a remote, so it needs none here."
+        return "It is not built here, so it needs none."
+    if not Path(path).exists():
+        raise SenseError(f"{path} is gone. Build it from where it is now or, to drop it, delete {pack_home(name)}.")
     pack_file = load_pack(Path(path))
     for key, source in pack_file.pack.sources.items():
         for reference in VARIABLE.finditer(source.model_dump_json()):

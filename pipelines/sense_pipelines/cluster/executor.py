@@ -20,6 +20,7 @@ from sense_pipelines.versions import code_version
 from sense_runtime.errors import SenseError
 
 _ANSWER_SECONDS = 5
+_CALLS = 4
 # A step is acknowledged as it starts, so this delays only one whose worker died between taking and starting it.
 _REDELIVERY_SECONDS = 60
 
@@ -57,7 +58,8 @@ def cluster_executor(context: dg.InitExecutorContext) -> dg.Executor:
 def require_worker() -> None:
     """Without one, a build would wait in silence."""
     with _connected() as app:
-        if not app.control.ping(timeout=_ANSWER_SECONDS, limit=1):
+        # A worker that is still starting does not hear a call that was made before it listened.
+        if not any(app.control.ping(timeout=_ANSWER_SECONDS, limit=1) for _ in range(_CALLS)):
             raise SenseError(
                 f"No worker answers at {BROKER_VARIABLE}. Start `sense worker`, or unset it to build here."
             )

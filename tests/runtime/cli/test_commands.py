@@ -86,3 +86,12 @@ def test_demo_answers_a_question_of_each_kind(demo, sense_command, tmp_path):
     for shown in ("by nl2sql", "status = 'cancelled'", "by vector_search", "60%", "by knowledge_graph", "Nordkapp"):
         assert shown in done.stdout
     assert json.loads(done.stdout.splitlines()[-1])["mcpServers"]["sense"]["args"] == ["serve", "demo"]
+
+
+def test_a_flag_for_the_network_is_refused_over_stdio(plant):
+    assert "--port is of no use over stdio" in sense("serve", plant.name, "--port", 4000).stderr
+
+
+def test_a_token_for_a_misspelt_pack_comes_with_a_note(plant, tmp_path):
+    made = sense("token", tmp_path / "tokens.json", "ana", plant.name, plant.name + "x")
+    assert made.stdout.startswith("sense_") and made.stderr.count("Note: no pack called") == 1

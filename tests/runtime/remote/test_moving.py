@@ -86,7 +86,7 @@ def test_a_pack_with_no_sources_moves_too(built_blank, sense_home, folder, monke
     with open_pack(built_blank.name) as engine:
         engine.call("sense_ingest", {"items": [{"text": "The gate code changes weekly."}]})
         assert "gate code" in engine.ask("gate code").text
-    assert "pulled from a remote" in diagnosis._sources(built_blank.name)
+    assert "not built here" in diagnosis._sources(built_blank.name)
 
 
 def test_an_interrupted_push_or_pull_changes_no_pointer_and_goes_on_where_it_stopped(origin, storage):

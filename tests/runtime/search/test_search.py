@@ -90,3 +90,8 @@ def test_a_filter_keeps_the_documents_for_which_all_of_it_holds(plant, condition
 def test_a_mistaken_search_is_refused_instead_of_run_unfiltered(plant, arguments, message):
     with pytest.raises(SenseError, match=message):
         documents(plant, "seal", **arguments)
+
+
+def test_a_filter_that_finds_nothing_names_the_value_that_no_document_has(plant):
+    assert plant.search("seal", filter={"site": "nort"}).text.endswith("the site 'nort'. Did you mean 'north'?")
+    assert plant.search("seal", filter={"hours": {"gte": 10**9}}).text.endswith("Try a wider filter.")
