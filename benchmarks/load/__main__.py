@@ -24,7 +24,7 @@ _SAMPLES = 10
 _RELEASE_AT, _RESTART_AT = 0.2, 0.4
 _DRAIN_SECONDS = 10
 # Memory is flat if, over the second half of the run, it grows by less than this share.
-_MOST_GROWTH = 0.05
+_MOST_GROWTH = 0.02
 
 
 @click.command(context_settings={"show_default": True})
