@@ -8,7 +8,7 @@ from sense_runtime.engine.build import Build
 from sense_runtime.plugins import built_in
 from sense_runtime.state.model import Anchor, Mark, Session
 from sense_runtime.tools.navigation.base import Caller, Visitor
-from sense_runtime.tools.navigation.seeing import Intersect, IntersectParams, Look, LookParams
+from sense_runtime.tools.navigation.seeing import Intersect, IntersectParams, Look, LookParams, Path, PathParams
 from sense_runtime.tools.vector_search import SearchParams, VectorSearch
 
 _QUESTION = "What is there?"
@@ -31,9 +31,10 @@ def warm(build: Build) -> None:
         stores.database.query("FROM range(1)")
     if build.outline.counts.edges:
         stores.graph.exits(stores.graph.by_id([0]).values())
-    for position in ((), _ELSEWHERE):
+    for position, rerank in (((), "blend"), (_ELSEWHERE, "blend"), ((), "mmr")):
         raise_if_cancelled()
         visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name)
-        Look().visit(visitor, LookParams.model_construct(**search), DEFAULT_BUDGET)
+        Look().visit(visitor, LookParams.model_construct(**search | {"rerank": rerank}), DEFAULT_BUDGET)
     concepts = IntersectParams.model_construct(concepts=[_QUESTION, _ELSEWHERE[0].label], k=1)
     Intersect().visit(visitor, concepts, DEFAULT_BUDGET)
+    Path().visit(visitor, PathParams.model_construct(start=_QUESTION, end=_ELSEWHERE[0].label, k=1), DEFAULT_BUDGET)
