@@ -34,7 +34,7 @@ def warm(build: Build) -> None:
     for position, rerank in (((), "blend"), (_ELSEWHERE, "blend"), ((), "mmr")):
         raise_if_cancelled()
         visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name)
-        Look().visit(visitor, LookParams.model_construct(**search | {"rerank": rerank}), DEFAULT_BUDGET)
+        Look().visit(visitor, LookParams.model_construct(rerank=rerank, **search), DEFAULT_BUDGET)
     concepts = IntersectParams.model_construct(concepts=[_QUESTION, _ELSEWHERE[0].label], k=1)
     Intersect().visit(visitor, concepts, DEFAULT_BUDGET)
     Path().visit(visitor, PathParams.model_construct(start=_QUESTION, end=_ELSEWHERE[0].label, k=1), DEFAULT_BUDGET)

@@ -170,5 +170,5 @@ def test_a_pulled_pack_is_not_taken_for_the_one_in_the_working_folder(origin, fo
     pull(origin.name, folder)
     (tmp_path / "pack.json").write_text(json.dumps({"name": "other", "sources": {}}))
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(SenseError, match=r"There is no pack\.json"):
+    with pytest.raises(SenseError, match="is not built here"):
         locate_pack(origin.name)
