@@ -16,6 +16,12 @@ from sense_runtime.cli.output import reserve_stdout
 @click.argument("packs", metavar="PACK...", nargs=-1, required=True)
 @click.option("--transport", type=click.Choice(["stdio", "http", "sse"]), default="stdio")
 @click.option("--tools", type=click.Choice(["data", "navigation", "all"]), default="all", help="Which to list.")
+@click.option(
+    "--results",
+    type=click.Choice(["both", "text"]),
+    default="both",
+    help="`text` leaves out the structured content, for clients that would show the model JSON in place of the text.",
+)
 @click.option("--follow", metavar="REMOTE", help="Pull the packs from this remote first, and then each new release.")
 @click.option("--host", default="127.0.0.1", help="This and the rest are for http and sse.")
 @click.option("--port", type=click.IntRange(0, 65535), default=3510, help="0 takes a free one.")
@@ -35,7 +41,13 @@ from sense_runtime.cli.output import reserve_stdout
 )
 @click.option("--log-questions", is_flag=True, help="Put each call's arguments and error in the log.")
 def serve(
-    packs: tuple[str, ...], transport: str, tools: str, follow: str | None, log_questions: bool, **network: Any
+    packs: tuple[str, ...],
+    transport: str,
+    tools: str,
+    results: str,
+    follow: str | None,
+    log_questions: bool,
+    **network: Any,
 ) -> None:
     """Serve built packs over MCP."""
     source = click.get_current_context().get_parameter_source
@@ -48,7 +60,7 @@ def serve(
             from sense_runtime.engine import open_pack
             from sense_runtime.server.following import following
             from sense_runtime.server.logs import log_as_json
-            from sense_runtime.server.protocol import Handlers
+            from sense_runtime.server.protocol import Handlers, Offer
             from sense_runtime.server.stdio import serve_stdio
 
             if not wire:
@@ -63,12 +75,13 @@ def serve(
             by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
             engines = list(by_name.values())
             followers = stack.enter_context(following(engines))
+        offer = Offer(tools, results)
         if wire:
-            serve_stdio(Handlers(engines, tools, followers.start_soon).server(), wire)
+            serve_stdio(Handlers(engines, offer, followers.start_soon).server(), wire)
         else:
             from sense_runtime.server.network import Network, serve_network
 
-            serve_network(engines, followers, tools, transport, Network(**network))
+            serve_network(engines, followers, offer, transport, Network(**network))
 
 
 @contextmanager

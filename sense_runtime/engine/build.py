@@ -8,7 +8,7 @@ from sense_runtime.artifacts.holding import Hold
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, damaged_files, read_manifest
 from sense_runtime.engine.outline import read_outline
 from sense_runtime.errors import SenseError, repair_advice, suggest
-from sense_runtime.routing.protocol import Evidence, Tool
+from sense_runtime.routing.protocol import Renderer, Tool
 from sense_runtime.routing.registry import load_tools
 from sense_runtime.routing.router import Router
 from sense_runtime.state.store import StateStore
@@ -79,5 +79,5 @@ class _Describe(Tool[Any]):
     def __init__(self, build: Build) -> None:
         self._build = build
 
-    def call(self, stores: Stores, params: DescribeParams, budget: int) -> Evidence:
-        return Describe(self._build.manifest).call(stores, params, budget)
+    def execute(self, stores: Stores, params: DescribeParams) -> Renderer:
+        return Describe(self._build.manifest).execute(stores, params)

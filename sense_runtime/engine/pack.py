@@ -1,8 +1,8 @@
 """An open pack, and the one path that every call takes."""
 
 import os
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,13 +11,12 @@ from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.live import LiveBuild
 from sense_runtime.engine.navigator import Navigator
-from sense_runtime.engine.result import Result
+from sense_runtime.engine.result import Reply, Result
 from sense_runtime.errors import SenseError
 from sense_runtime.home import pack_home
 from sense_runtime.state.redis import URL_SETTING, RedisState
 from sense_runtime.state.sqlite import SqliteState
 from sense_runtime.state.store import StateStore
-from sense_runtime.text.budget import clip
 from sense_runtime.tools.navigation.base import Caller, NavigationTool
 
 _STATE_FILE = "state.sqlite"
@@ -32,7 +31,8 @@ class Engine:
 
     def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Result:
         """Call a tool as an MCP client would. A mistake in the call raises `SenseError`."""
-        return call_as(self, Caller(), tool, arguments or {})
+        with call_as(self, Caller(), tool, arguments or {}) as reply:
+            return reply.result()
 
     def ask(self, question: str, *, budget: int | None = None) -> Result:
         return self.call("ask", {"question": question, "budget": budget})
@@ -69,7 +69,8 @@ def open_build(folder: Path) -> Engine:
     return Engine(lambda: folder, SqliteState(None))
 
 
-def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, Any]) -> Result:
+@contextmanager
+def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, Any]) -> Iterator[Reply]:
     with held_build(engine) as build:
         if build.damage:
             raise SenseError(build.damage)
@@ -78,10 +79,10 @@ def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, A
         if common.pack not in (None, engine.name):
             raise SenseError(f"The pack '{common.pack}' is not served here. Use '{engine.name}', or leave pack out.")
         if isinstance(chosen, NavigationTool):
-            evidence = chosen.call_as(caller, build.stores, params, common.budget)
+            render = chosen.execute_as(caller, build.stores, params, common.budget)
         else:
-            evidence = chosen.call(build.stores, params, common.budget)
-        return Result(clip(evidence.text, common.budget), {**evidence.data, "build": build.outline.id})
+            render = chosen.execute(build.stores, params)
+        yield Reply(chosen, render, common.budget, build.outline.id)
 
 
 def live_build(engine: Engine) -> LiveBuild:

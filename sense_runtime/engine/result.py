@@ -1,7 +1,11 @@
 """What a call returns."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
+
+from sense_runtime.routing.notes import with_notes, within
+from sense_runtime.routing.protocol import Evidence, Renderer, Tool
 
 
 @dataclass(frozen=True)
@@ -9,4 +13,24 @@ class Result:
     text: str
     """For a model or a person, within the budget."""
     data: dict[str, Any]
-    """The same evidence as JSON values, with the `build` id."""
+    """The same evidence as JSON values, with its `notes` and the `build` id."""
+
+
+class Reply:
+    """What a tool found, which can be rendered for its budget or a smaller one while its build is held."""
+
+    def __init__(self, tool: Tool[Any], render: Renderer, budget: int, build: str) -> None:
+        self.budget = budget
+        self.build = build
+        self._tool = tool
+        self._render = cache(render)
+
+    def result(self) -> Result:
+        evidence = with_notes(self._render, self.budget)
+        return Result(evidence.text, self._data(evidence))
+
+    def data_within(self, budget: int) -> dict[str, Any]:
+        return self._data(within(self._render(budget), budget))
+
+    def _data(self, evidence: Evidence) -> dict[str, Any]:
+        return {**self._tool.data_of(evidence), "notes": list(dict.fromkeys(evidence.notes)), "build": self.build}

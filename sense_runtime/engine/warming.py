@@ -20,7 +20,7 @@ def warm(build: Build) -> None:
     stores = build.stores
     # Built without validation, so that no lowered limit can refuse them.
     search: dict[str, Any] = {"query": _QUESTION, "k": 1}
-    build.tool(VectorSearch.name).call(stores, SearchParams.model_construct(**search), DEFAULT_BUDGET)
+    build.tool(VectorSearch.name).execute(stores, SearchParams.model_construct(**search))(DEFAULT_BUDGET)
     build.router.score(_QUESTION)
     for tool in build.router.tools:
         raise_if_cancelled()
@@ -33,8 +33,8 @@ def warm(build: Build) -> None:
         stores.graph.exits(stores.graph.by_id([0]).values())
     for position, rerank in (((), "blend"), (_ELSEWHERE, "blend"), ((), "mmr")):
         raise_if_cancelled()
-        visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name)
-        Look().visit(visitor, LookParams.model_construct(rerank=rerank, **search), DEFAULT_BUDGET)
+        visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name, DEFAULT_BUDGET)
+        Look().visit(visitor, LookParams.model_construct(rerank=rerank, **search))
     concepts = IntersectParams.model_construct(concepts=[_QUESTION, _ELSEWHERE[0].label], k=1)
-    Intersect().visit(visitor, concepts, DEFAULT_BUDGET)
-    Path().visit(visitor, PathParams.model_construct(start=_QUESTION, end=_ELSEWHERE[0].label, k=1), DEFAULT_BUDGET)
+    Intersect().visit(visitor, concepts)
+    Path().visit(visitor, PathParams.model_construct(start=_QUESTION, end=_ELSEWHERE[0].label, k=1))

@@ -49,10 +49,9 @@ def look(view: View, query: Query, k: int, geometry: Geometry) -> Sight:
     varied = geometry.expand or geometry.rerank == "mmr"
     order = mmr(vectors, pool.scores, k, WEIGHTS.mmr) if varied else top_rows(pool.scores, k)
     degrees = cone.degrees_of(pool.rows[order]) if geometry.angle is None and len(order) else cone.degrees
-    remark = f"{degrees:g}° cone" + (
-        f", widened from {geometry.angle:g}°" if geometry.angle not in (None, degrees) else ""
-    )
-    return Sight(view.hits(pool, order), query.keywords.weights(), remark, {"angle": degrees})
+    is_widened = geometry.angle not in (None, degrees)
+    remark = f"{degrees:g}° cone" + (f", widened from {geometry.angle:g}°" if is_widened else "")
+    return Sight(view.hits(pool, order), query.keywords.weights(), remark, {"angle": degrees}, (remark,) * is_widened)
 
 
 def focus(view: View, query: Query, k: int, angle: float | None, floor: float | None) -> Sight:

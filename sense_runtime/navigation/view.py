@@ -30,6 +30,7 @@ class Sight:
     term_weights: Mapping[str, float] = field(default_factory=dict)
     remark: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Shares one token budget between what several tools found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from sense_runtime.routing.notes import within
 from sense_runtime.routing.protocol import Evidence
 from sense_runtime.routing.router import Outcome, failed
-from sense_runtime.text.budget import clip, count_tokens
+from sense_runtime.text.budget import count_tokens
 
 # A finding weaker than this is chance, and so is one under this share of the strongest.
 _WEAKEST = 0.1
@@ -21,8 +22,8 @@ class Curated:
     evidence: dict[str, Evidence]
     """By tool, the strongest first."""
     failures: dict[str, str]
-    found_any: bool
-    """Whether anything was worth showing, even if none of it fitted."""
+    left_out: list[str]
+    """The tools that found something worth showing, for which there was no room."""
 
     @property
     def text(self) -> str:
@@ -32,14 +33,15 @@ class Curated:
 def curate(outcomes: Sequence[Outcome], budget: int) -> Curated:
     """Give each finding a share by its strength. What one leaves unused passes to the others."""
     failures = {outcome.tool.name: outcome.failure for outcome in outcomes if outcome.failure}
-    chosen = _worth_showing(outcomes, budget)
+    worthy = _worth_showing(outcomes)
+    chosen = _with_room(worthy, budget)
     evidence: dict[str, Evidence] = {}
     left = budget + _SEPARATOR_TOKENS
 
     def show(outcome: Outcome, share: int) -> int:
         assert outcome.finding is not None
         shown = outcome.tool.curate(outcome.finding.found, share - _SEPARATOR_TOKENS)
-        evidence[outcome.tool.name] = replace(shown, text=clip(shown.text, share - _SEPARATOR_TOKENS))
+        evidence[outcome.tool.name] = within(shown, share - _SEPARATOR_TOKENS)
         return cost(outcome)
 
     def cost(outcome: Outcome) -> int:
@@ -56,12 +58,17 @@ def curate(outcomes: Sequence[Outcome], budget: int) -> Curated:
     except Exception as error:  # As in dispatch, a tool that fails passes its share on.
         assert outcome is not None
         return curate([failed(other.tool, error) if other is outcome else other for other in outcomes], budget)
-    return Curated({name: shown for name, shown in evidence.items() if shown.text}, failures, bool(chosen))
+    evidence = {name: shown for name, shown in evidence.items() if shown.text}
+    return Curated(evidence, failures, [found.tool.name for found in worthy if found.tool.name not in evidence])
 
 
-def _worth_showing(outcomes: Sequence[Outcome], budget: int) -> list[Outcome]:
+def _worth_showing(outcomes: Sequence[Outcome]) -> list[Outcome]:
     floor = max(_WEAKEST, _WEAKEST_SHARE * max((outcome.strength for outcome in outcomes), default=0))
-    chosen = sorted((outcome for outcome in outcomes if outcome.strength >= floor), key=lambda found: -found.strength)
+    return sorted((outcome for outcome in outcomes if outcome.strength >= floor), key=lambda found: -found.strength)
+
+
+def _with_room(outcomes: Sequence[Outcome], budget: int) -> list[Outcome]:
+    chosen = list(outcomes)
     while len(chosen) > 1 and _share(chosen[-1], chosen, budget) < _LEAST_TOKENS:
         chosen.pop()
     return chosen

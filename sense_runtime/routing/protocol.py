@@ -1,8 +1,9 @@
 """What a tool is. `DataTool` is the plug-in interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel
@@ -54,6 +55,12 @@ class Evidence:
     citations: tuple[Citation, ...] = ()
     data: Mapping[str, Any] = field(default_factory=dict)
     """The same evidence as JSON values."""
+    notes: tuple[str, ...] = ()
+    """Its caveats, such as a guess, a tie or a cut. Any that `text` does not hold word for word is added below it."""
+
+
+Renderer = Callable[[int], Evidence]
+"""Shows what a call found within a budget. It changes nothing, and is called for several budgets."""
 
 
 class Tool(ABC, Generic[ParamsT]):
@@ -64,7 +71,11 @@ class Tool(ABC, Generic[ParamsT]):
     params: type[ParamsT]
 
     @abstractmethod
-    def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence: ...
+    def execute(self, stores: Stores, params: ParamsT) -> Renderer:
+        """Do the call's work, once."""
+
+    def data_of(self, evidence: Evidence) -> Mapping[str, Any]:
+        return evidence.data
 
 
 class DataTool(Tool[ParamsT], Generic[ParamsT, FoundT]):
@@ -99,5 +110,5 @@ class DataTool(Tool[ParamsT], Generic[ParamsT, FoundT]):
     def curate(self, found: FoundT, budget: int) -> Evidence:
         """Shorten what was found to `budget` tokens, the strongest evidence first. May be called more than once."""
 
-    def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence:
-        return self.curate(self.run(stores, params).found, budget)
+    def execute(self, stores: Stores, params: ParamsT) -> Renderer:
+        return partial(self.curate, self.run(stores, params).found)

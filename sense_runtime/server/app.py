@@ -27,7 +27,7 @@ from sense_runtime.server.gate import METRICS_PATH, Gate, grant_of
 from sense_runtime.server.grants import Grant
 from sense_runtime.server.logs import log_call
 from sense_runtime.server.metrics import Metrics
-from sense_runtime.server.protocol import Context, Handlers
+from sense_runtime.server.protocol import Context, Handlers, Offer
 
 PATHS = {"http": "/mcp", "sse": "/sse"}
 _CHECKED_AT_THE_GATE = TransportSecuritySettings(enable_dns_rebinding_protection=False)
@@ -37,9 +37,9 @@ _log = logging.getLogger(__name__)
 
 class App(Handlers):
     def __init__(
-        self, engines: Sequence[Engine], followers: Sequence[Follower], tools: str, transport: str, gate: Gate
+        self, engines: Sequence[Engine], followers: Sequence[Follower], offer: Offer, transport: str, gate: Gate
     ) -> None:
-        super().__init__(engines, tools)
+        super().__init__(engines, offer)
         self.is_stopping: Callable[[], bool] = lambda: False
         self._followers = followers
         self._gate = gate

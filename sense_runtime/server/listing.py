@@ -67,5 +67,7 @@ class Listing:
         # Nothing is known of what a plug-in does, so no promise is made for it.
         own = not isinstance(tool, DataTool) or tool.name in self._built_in
         writes = isinstance(tool, NavigationTool) and tool.writes
-        annotations = types.ToolAnnotations(read_only_hint=not writes, open_world_hint=False) if own else None
+        destroys = tool.destroys if isinstance(tool, NavigationTool) and writes else None
+        hints = types.ToolAnnotations(read_only_hint=not writes, destructive_hint=destroys, open_world_hint=False)
+        annotations = hints if own else None
         return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=annotations)

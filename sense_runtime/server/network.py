@@ -17,6 +17,7 @@ from sense_runtime.server.app import PATHS, App
 from sense_runtime.server.following import Followers
 from sense_runtime.server.gate import Gate
 from sense_runtime.server.grants import Grant
+from sense_runtime.server.protocol import Offer
 from sense_runtime.server.tokens import Tokens
 from sense_runtime.tools.navigation.base import Caller
 
@@ -40,14 +41,14 @@ class Network:
 
 
 def serve_network(
-    engines: Sequence[Engine], followers: Followers, tools: str, transport: str, network: Network
+    engines: Sequence[Engine], followers: Followers, offer: Offer, transport: str, network: Network
 ) -> None:
     shown = f"[{network.host}]" if ":" in network.host else network.host
     with listen(network.host, network.port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         names = [*network.allow_host, *([] if bound.is_unspecified else [shown])]
-        app = App(engines, followers, tools, transport, Gate(names, _access(network, bound.is_loopback)))
+        app = App(engines, followers, offer, transport, Gate(names, _access(network, bound.is_loopback)))
         server = uvicorn.Server(
             uvicorn.Config(
                 app,

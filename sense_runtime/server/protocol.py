@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -19,24 +19,38 @@ from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.server.calls import BusyError, Call, CallQueue
 from sense_runtime.server.grants import Grant
 from sense_runtime.server.listing import Listing
+from sense_runtime.server.structured import structured_content
 from sense_runtime.text.budget import clip
 from sense_runtime.text.words import well_formed
+from sense_runtime.tools.navigation.base import Caller
 
 Context = ServerRequestContext[Any, Any]
 
 _ERROR_TOKENS = 500
+_NAME_TOKENS = 100
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a server gives its clients."""
+
+    tools: str = "all"
+    """The group that is listed: `data`, `navigation` or `all`."""
+    results: str = "both"
+    """`text` leaves the structured content out."""
 
 
 class Handlers:
     """For one user, over stdio or in process. A subclass says what each request is granted, and records calls."""
 
-    def __init__(self, engines: Sequence[Engine], tools: str, in_use: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, engines: Sequence[Engine], offer: Offer, in_use: Callable[[], None] = lambda: None) -> None:
         """`in_use` is called whenever tools are listed or called."""
         self.queue = CallQueue()
         self._engines = engines
-        self._listing = Listing(tools)
+        self._listing = Listing(offer.tools)
+        self._offer = offer
         self._in_use = in_use
 
     def grant(self, context: Context) -> Grant:
@@ -79,6 +93,9 @@ class Handlers:
         call = Call(grant.caller.name, params.arguments or {})
         try:
             return await self._run(call, grant, params.name)
+        except MCPError as error:
+            call.outcome, call.error = "refused", error.message
+            raise
         except SenseError as error:
             call.outcome, call.error = "busy" if isinstance(error, BusyError) else "refused", str(error)
         except Exception as error:
@@ -92,22 +109,31 @@ class Handlers:
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
     async def _run(self, call: Call, grant: Grant, tool: str) -> types.CallToolResult:
-        engine = _chosen(self._visible(grant), call.arguments.get("pack"))
-        call.pack, call.tool = engine.name, tool if tool in live_build(engine).current.tools else ""
-        if not self._listing.offers(tool):
-            raise SenseError(f"This server has only the {self._listing.groups[0]} tools. Choose one from its list.")
+        visible = self._visible(grant)
+        listed = [name for engine in visible for name in live_build(engine).current.tools if self._listing.offers(name)]
+        if visible and tool not in listed:
+            name = clip(well_formed(tool), _NAME_TOKENS)
+            raise MCPError(types.INVALID_PARAMS, f"This server has no tool '{name}'. {suggest(name, listed)}")
+        engine = _chosen(visible, call.arguments.get("pack"))
+        call.pack, call.tool = engine.name, tool
         caller = replace(grant.caller, has_data_tools="data" in self._listing.groups)
-        result = await self.queue.run(partial(call_as, engine, caller, tool, call.arguments))
-        answer = types.CallToolResult(content=[types.TextContent(text=result.text)], structured_content=result.data)
-        call.outcome, call.build = "ok", result.data["build"]
-        return answer
+        call.build, result = await self.queue.run(partial(self._call, engine, caller, call))
+        call.outcome = "ok"
+        return result
+
+    def _call(self, engine: Engine, caller: Caller, call: Call) -> tuple[str, types.CallToolResult]:
+        """The build that answered, and its result."""
+        with call_as(engine, caller, call.tool, call.arguments) as reply:
+            text = types.TextContent(text=reply.result().text)
+            structured = None if self._offer.results == "text" else structured_content(reply)
+            return reply.build, types.CallToolResult(content=[text], structured_content=structured)
 
     def _visible(self, grant: Grant) -> list[Engine]:
         return [engine for engine in self._engines if grant.covers(engine.name)]
 
 
-def make_server(engines: Sequence[Engine], tools: str = "all") -> Server[Any]:
-    return Handlers(engines, tools).server()
+def make_server(engines: Sequence[Engine], tools: str = "all", results: str = "both") -> Server[Any]:
+    return Handlers(engines, Offer(tools, results)).server()
 
 
 def _chosen(visible: Sequence[Engine], pack: object) -> Engine:
@@ -119,7 +145,7 @@ def _chosen(visible: Sequence[Engine], pack: object) -> Engine:
     if pack is None:
         raise SenseError(f"Several packs are served, so pack is required. Choose from: {', '.join(engines)}.")
     if str(pack) not in engines:
-        name = clip(str(pack), _ERROR_TOKENS // 5)
+        name = clip(str(pack), _NAME_TOKENS)
         raise SenseError(f"The pack '{name}' is not served here. {suggest(name, engines)}")
     return engines[str(pack)]
 

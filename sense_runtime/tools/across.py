@@ -35,7 +35,8 @@ def show_across(found: Across, budget: int) -> Evidence:
     if rows_lead:
         rows = _show_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
     first, second = (rows, passages) if rows_lead else (passages, rows)
-    return Evidence("\n\n".join(filter(None, [first.text, second.text])), first.citations + second.citations)
+    text = "\n\n".join(filter(None, [first.text, second.text]))
+    return Evidence(text, first.citations + second.citations, notes=first.notes + second.notes)
 
 
 def _show_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
@@ -52,17 +53,25 @@ def _show_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
         return "\n\n".join(_as_text(sheet, rows) for sheet, rows in chosen(count))
 
     count = most_that_fit(len(ranked), render, budget)
-    return Evidence(render(count), tuple(Citation(sheet.id, _location(sheet, rows)) for sheet, rows in chosen(count)))
+    citations = tuple(Citation(sheet.id, _location(sheet, rows)) for sheet, rows in chosen(count))
+    notes = tuple(_selection(sheet, rows) for sheet, rows in chosen(count) if sheet.columns and len(rows) < sheet.count)
+    return Evidence(render(count), citations, notes=notes)
 
 
 def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
-    """It says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
     cells = [[cell and clip(cell, _CELL_TOKENS) for cell in row.cells] for row in rows]
     if not sheet.columns:
         return "\n".join([f"Matching nodes of {sheet.id}:", *map(_node_line, cells)])
     comment = f" ({clip(' '.join(sheet.comment.split()), _COMMENT_TOKENS)})" if sheet.comment else ""
-    heading = f"{'All' if len(rows) == sheet.count else 'Some'} rows of {sheet.id}{comment}, best match first:"
+    heading = f"{_selection(sheet, rows)}{comment}, best match first:"
     return "\n".join([heading, row_line(sheet.columns), *map(row_line, cells)])
+
+
+def _selection(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+    """Says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
+    if len(rows) == sheet.count:
+        return f"All rows of {sheet.id}"
+    return f"Some rows of {sheet.id} ({len(rows):,} of {sheet.count:,})"
 
 
 def _node_line(cells: Sequence[str | None]) -> str:

@@ -1,9 +1,12 @@
 """The `ask` tool: routes a question, and curates what is found."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.curator import curate
-from sense_runtime.routing.protocol import Evidence, Question, Tool
+from sense_runtime.routing.curator import Curated, curate
+from sense_runtime.routing.protocol import Evidence, Question, Renderer, Tool
 from sense_runtime.routing.router import Router
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, count_tokens
@@ -27,32 +30,42 @@ class Ask(Tool[AskParams]):
     def __init__(self, router: Router) -> None:
         self._router = router
 
-    def call(self, stores: Stores, params: AskParams, budget: int) -> Evidence:
+    def execute(self, stores: Stores, params: AskParams) -> Renderer:
         outcomes = self._router.dispatch(params.question)
-        curated = curate(outcomes, budget)
-        if curated.failures and not curated.evidence:
-            # A leader that ran alone can still fail as it shortens what it found.
-            outcomes = self._router.run_others(params.question, outcomes, self._router.tools)
+
+        def render(budget: int) -> Evidence:
+            nonlocal outcomes
             curated = curate(outcomes, budget)
-        failures = " ".join(f"{name} failed: {cause}" for name, cause in curated.failures.items())
-        if failures and not curated.evidence:
-            # "Nothing relevant" would be untrue of a store that could not be searched.
-            raise SenseError(failures)
-        context = curated.text or clip(_NO_ROOM if curated.found_any else _NOTHING, budget)
-        if failures:
-            note = clip(f"\n\n{failures}", budget // 4)
-            curated = curate(outcomes, budget - count_tokens(note))
-            context = curated.text + note
-        data = {
-            "context": context,
-            "tokens": count_tokens(context),
-            "route": list(curated.evidence),
-            "citations": [
-                {"tool": name, "id": citation.id, "location": citation.location}
-                for name, evidence in curated.evidence.items()
-                for citation in evidence.citations
-            ],
-            "ran": [outcome.tool.name for outcome in outcomes],
-            "failures": curated.failures,
-        }
-        return Evidence(context, data=data)
+            if curated.failures and not curated.evidence:
+                # A leader that ran alone can still fail as it shortens what it found.
+                outcomes = self._router.run_others(params.question, outcomes, self._router.tools)
+                curated = curate(outcomes, budget)
+            return _evidence(curated, [outcome.tool.name for outcome in outcomes], budget)
+
+        return render
+
+    def data_of(self, evidence: Evidence) -> Mapping[str, Any]:
+        return {"context": evidence.text, "tokens": count_tokens(evidence.text), **evidence.data}
+
+
+def _evidence(curated: Curated, ran: list[str], budget: int) -> Evidence:
+    failures = [f"{name} failed: {cause}" for name, cause in curated.failures.items()]
+    if failures and not (curated.evidence or curated.left_out):
+        # "Nothing relevant" would be untrue of a store that could not be searched.
+        raise SenseError(" ".join(failures))
+    notes = [note for evidence in curated.evidence.values() for note in evidence.notes]
+    if not curated.evidence:
+        notes.append(_NO_ROOM if curated.left_out else _NOTHING)
+    elif curated.left_out:
+        notes.append(f"No room for what {' and '.join(curated.left_out)} found.")
+    data = {
+        "route": list(curated.evidence),
+        "citations": [
+            {"tool": name, "id": citation.id, "location": citation.location}
+            for name, evidence in curated.evidence.items()
+            for citation in evidence.citations
+        ],
+        "ran": ran,
+        "failures": curated.failures,
+    }
+    return Evidence(curated.text or clip(notes[0], budget), data=data, notes=(*notes, *failures))

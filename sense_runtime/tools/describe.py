@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import zip_longest
@@ -15,7 +15,7 @@ from sense_runtime.artifacts.report import Account, LoadReport
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.base import Strict
 from sense_runtime.pack.model import INGESTED
-from sense_runtime.routing.protocol import Evidence, Tool
+from sense_runtime.routing.protocol import Evidence, Renderer, Tool
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, counted, most_that_fit
 
@@ -42,6 +42,10 @@ class _Listing:
     name: str
     items: Sequence[tuple[str, Any]]
 
+    @property
+    def title(self) -> str:
+        return self.name.replace("_", " ")
+
 
 class Describe(Tool[DescribeParams]):
     name = "describe"
@@ -51,16 +55,16 @@ class Describe(Tool[DescribeParams]):
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
 
-    def call(self, stores: Stores, params: DescribeParams, budget: int) -> Evidence:
+    def execute(self, stores: Stores, params: DescribeParams) -> Renderer:
         if params.table is not None:
-            return _table(stores, params.table, self._manifest.report, budget)
+            return _table(stores, params.table, self._manifest.report)
         if params.relation is not None:
-            return _relation(stores, params.relation, budget)
+            return _relation(stores, params.relation)
         if params.source is not None:
-            return self._source(stores, params.source, budget)
-        return self._overview(stores, budget)
+            return self._source(stores, params.source)
+        return self._overview(stores)
 
-    def _overview(self, stores: Stores, budget: int) -> Evidence:
+    def _overview(self, stores: Stores) -> Renderer:
         from sense_runtime.search.filters import field_names
         from sense_runtime.search.ingested import current_space
 
@@ -92,13 +96,12 @@ class Describe(Tool[DescribeParams]):
         ]
         data = manifest.model_dump(mode="json", include={"created", "counts"})
         data |= {"pack": pack.name, "description": pack.description, "age_seconds": int(age.total_seconds())}
-        return _within("\n".join(heading), listings, data | {"ingested": ingested}, budget)
+        return partial(_within, "\n".join(heading), listings, data | {"ingested": ingested})
 
-    def _source(self, stores: Stores, name: str, budget: int) -> Evidence:
-
+    def _source(self, stores: Stores, name: str) -> Renderer:
         if (source := self._manifest.sources.get(name)) is None:
             if name == INGESTED:
-                return _ingested(stores, budget)
+                return _ingested(stores)
             raise SenseError(f"There is no source '{name}'. {suggest(name, self._manifest.sources)}")
         rows = stores.documents.documents.select(["source", "id", "title"]).to_pylist()
         documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows if row["source"] == name]
@@ -116,33 +119,39 @@ class Describe(Tool[DescribeParams]):
             _Listing("rows", accounts),
             _Listing("skipped", skipped),
         ]
-        return _within(heading, listings, {"source": name, "type": source.type, "files": len(source.files)}, budget)
+        return partial(_within, heading, listings, {"source": name, "type": source.type, "files": len(source.files)})
 
 
-def _ingested(stores: Stores, budget: int) -> Evidence:
+def _ingested(stores: Stores) -> Renderer:
     from sense_runtime.search.ingested import ingested_documents
 
     rows = ingested_documents(stores)
     documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows]
     heading = f"{INGESTED}: {counted(len(rows), 'item')} from sense_ingest, the latest first"
-    return _within(heading, [_Listing("documents", documents)], {"source": INGESTED, "type": INGESTED}, budget)
+    return partial(_within, heading, [_Listing("documents", documents)], {"source": INGESTED, "type": INGESTED})
 
 
 def _account(part: str, account: Account) -> dict[str, Any]:
     return {"part": part, "read": account.read, "loaded": account.loaded, "left_out": dict(account.left_out)}
 
 
-def _table(stores: Stores, name: str, report: LoadReport, budget: int) -> Evidence:
+def _table(stores: Stores, name: str, report: LoadReport) -> Renderer:
     from sense_runtime.tools.nl2sql.schema import describe_table
 
     table = stores.catalog.table(name)
     heading, *lines = describe_table(stores.catalog, table).split("\n")
-    if (account := report.accounts().get(table.id)) and account.left_out:
-        heading += f"\n{account}"
-    shown = _within(heading, [_Listing("details", [(line, line) for line in lines])], {}, budget)
-    # The columns come first, one to a line.
-    part = table.model_copy(update={"columns": table.columns[: len(shown.data["details"])]})
-    return Evidence(shown.text, data={"table": part.model_dump(mode="json"), "truncated": shown.data["truncated"]})
+    account = report.accounts().get(table.id)
+    notes = [str(account)] if account and account.left_out else []
+
+    def render(budget: int) -> Evidence:
+        details = _Listing("details", [(line, line) for line in lines])
+        shown = _within("\n".join([heading, *notes]), [details], {}, budget)
+        # The columns come first, one to a line.
+        part = table.model_copy(update={"columns": table.columns[: len(shown.data["details"])]})
+        data = {"table": part.model_dump(mode="json"), "truncated": shown.data["truncated"]}
+        return replace(shown, data=data, notes=(*notes, *shown.notes))
+
+    return render
 
 
 def _tables(stores: Stores, source: str | None) -> _Listing:
@@ -168,14 +177,14 @@ def _relation_item(stores: Stores, name: str) -> tuple[str, Any]:
     return f"{name} ({counted(relation.count, 'edge')}): {' -> '.join(ends)}", data
 
 
-def _relation(stores: Stores, asked: str, budget: int) -> Evidence:
+def _relation(stores: Stores, asked: str) -> Renderer:
     known = stores.graph.summary.relations
     name = asked if asked in known else next((name for name in known if name.casefold() == asked.casefold()), None)
     if name is None:
         raise SenseError(f"There is no relation '{asked}'. {suggest(asked, known)}")
     heading, data = _relation_item(stores, name)
     examples = [(" ".join(edge), list(edge)) for edge in stores.graph.preview(5, name)]
-    return _within(heading, [_Listing("examples", examples)], {"relation": data}, budget)
+    return partial(_within, heading, [_Listing("examples", examples)], {"relation": data})
 
 
 def _within(heading: str, listings: Sequence[_Listing], data: dict[str, Any], budget: int) -> Evidence:
@@ -187,17 +196,24 @@ def _within(heading: str, listings: Sequence[_Listing], data: dict[str, Any], bu
         if item is not None
     ]
 
+    def notes(shown: Counter[str]) -> list[str]:
+        cuts = [
+            f"{left_out:,} of {len(listing.items):,} {listing.title}"
+            for listing in listings
+            if (left_out := len(listing.items) - shown[listing.name])
+        ]
+        return [f"{', '.join(cuts)} left out"] if cuts else []
+
     def render(count: int) -> str:
         shown = Counter(turns[:count])
         lines = [heading]
-        for listing in (listing for listing in listings if listing.items):
-            lines.append(f"{listing.name.replace('_', ' ').capitalize()}:")
+        for listing in (listing for listing in listings if shown[listing.name]):
+            lines.append(f"{listing.title.capitalize()}:")
             lines += [f"  {line}" for line, _ in listing.items[: shown[listing.name]]]
-            if left_out := len(listing.items) - shown[listing.name]:
-                lines.append(f"  [{left_out:,} left out]")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"[{note}]" for note in notes(shown))])
 
     count = most_that_fit(len(turns), render, budget)
     shown = Counter(turns[:count])
     lists = {listing.name: [value for _, value in listing.items[: shown[listing.name]]] for listing in listings}
-    return Evidence(clip(render(count), budget), data=data | lists | {"truncated": count < len(turns)})
+    data = data | lists | {"truncated": count < len(turns)}
+    return Evidence(clip(render(count), budget), data=data, notes=tuple(notes(shown)))

@@ -25,7 +25,7 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
     """
     headings = [_heading(hit) for hit in hits]
     costs = [count_tokens(f"{heading}\n{hit.passage.text}\n\n") for heading, hit in zip(headings, hits, strict=True)]
-    left = budget if sum(costs) <= budget else budget - count_tokens(_left_out(len(hits)))
+    left = budget if sum(costs) <= budget else budget - count_tokens(f"[{_left_out(len(hits), len(hits))}]")
     texts: list[str] = []
     for number, (heading, hit) in enumerate(zip(headings, hits, strict=True)):
         overhead = count_tokens(f"{heading}\n\n\n")
@@ -43,12 +43,12 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
             break
         left -= count_tokens(f"{heading}\n{texts[-1]}\n\n")
     blocks = [f"{heading}\n{text}" for heading, text in zip(headings, texts, strict=False)]
-    if len(texts) < len(hits):
-        blocks.append(_left_out(len(hits) - len(texts)))
+    notes = (_left_out(len(hits) - len(texts), len(hits)),) if len(texts) < len(hits) else ()
     return Evidence(
-        text=clip("\n\n".join(blocks), budget),
+        text=clip("\n\n".join([*blocks, *(f"[{note}]" for note in notes)]), budget),
         citations=tuple(Citation(hit.passage.id, hit.passage.location) for hit in hits[: len(texts)]),
         data={"hits": [_as_json(hit, texts[number] if number < len(texts) else "") for number, hit in enumerate(hits)]},
+        notes=notes,
     )
 
 
@@ -85,8 +85,8 @@ def _heading(hit: Hit) -> str:
     )
 
 
-def _left_out(count: int) -> str:
-    return f"[{counted(count, 'hit')} left out]"
+def _left_out(count: int, total: int) -> str:
+    return f"{count:,} of {counted(total, 'hit')} left out"
 
 
 def _as_json(hit: Hit, shown: str) -> dict[str, Any]:

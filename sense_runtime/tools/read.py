@@ -2,13 +2,14 @@
 
 import json
 import re
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Citation, Evidence, Question, Tool
+from sense_runtime.routing.protocol import Citation, Evidence, Question, Renderer, Tool
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted
 
@@ -42,56 +43,60 @@ class Read(Tool[ReadParams]):
     description = "Read a hit with its surroundings, or a document, whole or by lines or pages."
     params = ReadParams
 
-    def call(self, stores: Stores, params: ReadParams, budget: int) -> Evidence:
-        from sense_runtime.artifacts.documents import locate
-        from sense_runtime.artifacts.pages import page_starts, pages_of
+    def execute(self, stores: Stores, params: ReadParams) -> Renderer:
+        return partial(_show, params, *_find(stores, params.id))
 
-        document, passage, cited = _find(stores, params.id)
-        text = document.text.rstrip()
-        lines, pages = text.count("\n") + 1, [] if document.place else page_starts(text)
 
-        def heading(where: str) -> str:
-            size = counted(len(pages), "page") if pages else counted(lines, "line")
-            return f"{document.title or document.id} ({where}, of {size})\n"
+def _show(
+    params: ReadParams, document: "StoredDocument", passage: "Passage | None", cited: list[int] | None, budget: int
+) -> Evidence:
+    from sense_runtime.artifacts.documents import locate
+    from sense_runtime.artifacts.pages import page_starts, pages_of
 
-        longest = locate(
-            document.file, f"pages {len(pages)}-{len(pages)}" if pages else document.place, lines - 1, lines
-        )
-        room = budget - count_tokens(heading(longest) + _continuation(len(text)))
-        if wanted := params.range or cited:
-            start, end = _span_of_pages(text, pages, *wanted) if pages else _span_of_lines(text, *wanted)
-        elif passage and params.offset is None:
-            start, end = _with_surroundings(text, passage.start, passage.end, room)
-        else:
-            start, end = 0, len(text)
-        if params.offset is not None:
-            if not start <= params.offset < end:
-                raise SenseError(f"offset must be from {start} to {end - 1} here. Leave it out to start again.")
-            start = params.offset
+    text = document.text.rstrip()
+    lines, pages = text.count("\n") + 1, [] if document.place else page_starts(text)
 
-        shown = _part(text[start:end], room)
-        reached = start + len(shown)
-        truncated = reached < end
-        first = text.count("\n", 0, start) + 1
-        place = pages_of(pages, start, reached) if pages else document.place
-        location = locate(document.file, place, first, first + shown.count("\n"))
-        shown = shown.replace("\f", "") if pages else shown
-        rendered = heading(location) + shown + (_continuation(reached) if truncated else "")
-        if truncated and not shown:
-            rendered = f"Raise budget past {budget - room} to read this."
-        data = {
-            "id": params.id,
-            "source": document.source,
-            "document": document.id,
-            "title": document.title or document.id,
-            "text": shown,
-            "location": location,
-            "metadata": json.loads(document.metadata),
-            "truncated": truncated,
-            # An offset that had not moved would send a caller round for ever.
-            "next_offset": reached if truncated and shown else None,
-        }
-        return Evidence(clip(rendered, budget), (Citation(params.id, location),), data)
+    def heading(where: str) -> str:
+        size = counted(len(pages), "page") if pages else counted(lines, "line")
+        return f"{document.title or document.id} ({where}, of {size})\n"
+
+    longest = locate(document.file, f"pages {len(pages)}-{len(pages)}" if pages else document.place, lines - 1, lines)
+    room = budget - count_tokens(heading(longest) + f"\n[{_continuation(len(text))}]")
+    if wanted := params.range or cited:
+        start, end = _span_of_pages(text, pages, *wanted) if pages else _span_of_lines(text, *wanted)
+    elif passage and params.offset is None:
+        start, end = _with_surroundings(text, passage.start, passage.end, room)
+    else:
+        start, end = 0, len(text)
+    if params.offset is not None:
+        if not start <= params.offset < end:
+            raise SenseError(f"offset must be from {start} to {end - 1} here. Leave it out to start again.")
+        start = params.offset
+
+    shown = _part(text[start:end], room)
+    reached = start + len(shown)
+    truncated = reached < end
+    first = text.count("\n", 0, start) + 1
+    place = pages_of(pages, start, reached) if pages else document.place
+    location = locate(document.file, place, first, first + shown.count("\n"))
+    shown = shown.replace("\f", "") if pages else shown
+    notes = (_continuation(reached),) if truncated else ()
+    rendered = heading(location) + shown + "".join(f"\n[{note}]" for note in notes)
+    if truncated and not shown:
+        notes = (rendered := "Raise budget to read this.",)
+    data = {
+        "id": params.id,
+        "source": document.source,
+        "document": document.id,
+        "title": document.title or document.id,
+        "text": shown,
+        "location": location,
+        "metadata": json.loads(document.metadata),
+        "truncated": truncated,
+        # An offset that had not moved would send a caller round for ever.
+        "next_offset": reached if truncated and shown else None,
+    }
+    return Evidence(clip(rendered, budget), (Citation(params.id, location),), data, notes)
 
 
 def _find(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | None", list[int] | None]:
@@ -120,7 +125,7 @@ def _part(text: str, budget: int) -> str:
 
 
 def _continuation(offset: int) -> str:
-    return f"\n[cut; go on with offset={offset}]"
+    return f"cut; go on with offset={offset}"
 
 
 def _span_of_lines(text: str, first: int, last: int) -> tuple[int, int]:

@@ -13,7 +13,7 @@ _HEADING_SHARE = 3
 # Before rows are left out, long values are shortened to this.
 _SHORT_CELL_TOKENS = 40
 _FEWEST_CELL_TOKENS = 8
-_SHORTENED = "(Long values are shortened.)"
+_SHORTENED = "Long values are shortened."
 
 
 def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
@@ -22,7 +22,8 @@ def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     rows = result.rows
 
     def render(shown: list[list[Any]]) -> str:
-        return "\n".join([*heading, *map(row_line, shown), *_remarks(result, shown)])
+        remarks = [*["No rows."] * (not result.rows), *_notes(result, shown)]
+        return "\n".join([*heading, *map(row_line, shown), *(f"({remark})" for remark in remarks)])
 
     if count_tokens(render(rows)) > budget:
         heading = [clip(line, budget // _HEADING_SHARE) for line in heading]
@@ -35,6 +36,7 @@ def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
         clip(render(rows), budget),
         (Citation(", ".join(result.tables) or "query", sql),),
         {"columns": result.columns, "rows": rows, "truncated": result.truncated or rows != result.rows},
+        tuple(_notes(result, rows)),
     )
 
 
@@ -42,7 +44,7 @@ def _shortened(result: Rows, room: int, budget: int) -> list[list[Any]]:
     """The rows that could fit, with long values cut so that a few of them do not crowd out the rest."""
     rows = result.rows[: 2 * budget]  # A row takes two bytes at the least.
     # A few tokens stay free for the remark that values were shortened, and one for each separator.
-    room -= count_tokens(_SHORTENED) + 2
+    room -= count_tokens(f"({_SHORTENED})") + 2
     first, even = room // len(result.columns) - 1, room // (len(result.columns) * max(len(rows), 1)) - 1
     tokens = max(min(_SHORT_CELL_TOKENS, first), even, _FEWEST_CELL_TOKENS)
     return [[_shorten(value, tokens) for value in row] for row in rows]
@@ -56,13 +58,16 @@ def _shorten(value: Any, tokens: int) -> Any:
     return clip(text, tokens * len(text.encode()) // len(_cell(text).encode()))
 
 
-def _remarks(result: Rows, shown: list[list[Any]]) -> list[str]:
-    remarks = [] if result.rows else ["(No rows.)"]
-    if left_out := len(result.rows) - len(shown):
-        remarks.append(f"({left_out:,} of {counted(len(result.rows), 'row')} left out; raise `budget`.)")
+def _notes(result: Rows, shown: list[list[Any]]) -> list[str]:
+    notes = []
+    advice = "; raise `budget`." if len(shown) < len(result.rows) else "."
+    if result.total is None:
+        notes.append(f"Only {len(shown):,} of more than {counted(len(result.rows), 'row')} are shown{advice}")
+    elif left_out := result.total - len(shown):
+        notes.append(f"{left_out:,} of {counted(result.total, 'row')} left out{advice}")
     if shown != result.rows[: len(shown)]:
-        remarks.append(_SHORTENED)
-    return [*remarks, *(f"({note})" for note in result.notes)]
+        notes.append(_SHORTENED)
+    return [*notes, *result.notes]
 
 
 def row_line(values: Sequence[Any]) -> str:

@@ -1,9 +1,10 @@
 """The `sql` tool: the agent writes the query."""
 
 from dataclasses import replace
+from functools import partial
 
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Evidence, Tool
+from sense_runtime.routing.protocol import Renderer, Tool
 from sense_runtime.stores import Stores
 from sense_runtime.tools.rows import show_rows
 
@@ -21,6 +22,6 @@ class Sql(Tool[SqlParams]):
     )
     params = SqlParams
 
-    def call(self, stores: Stores, params: SqlParams, budget: int) -> Evidence:
+    def execute(self, stores: Stores, params: SqlParams) -> Renderer:
         result = stores.database.query(params.query)
-        return show_rows(params.query, replace(result, tables=stores.catalog.ids_of(result.tables)), budget)
+        return partial(show_rows, params.query, replace(result, tables=stores.catalog.ids_of(result.tables)))

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Signal
+from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Renderer, Signal
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip
 from sense_runtime.text.names import title_forms
@@ -100,7 +101,7 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
 
         return show_across(found, budget)
 
-    def call(self, stores: Stores, params: SearchParams, budget: int) -> Evidence:
+    def execute(self, stores: Stores, params: SearchParams) -> Renderer:
         from sense_runtime.search.filters import filter_advice
         from sense_runtime.search.ingested import current_space
         from sense_runtime.search.ranking import rank
@@ -108,10 +109,10 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
 
         ranking = rank(stores, params.query, capped(params.k), params.mode, params.filter)
         if ranking.hits:
-            return show_hits(ranking.hits, ranking.term_weights, budget)
+            return partial(show_hits, ranking.hits, ranking.term_weights)
         if not (space := current_space(stores)).visible.any():
             advice = "This pack has no documents. Call `describe` to see what it holds."
         else:
             remedy = filter_advice(space, params.filter) if params.filter else "Try other words, or mode 'auto'."
             advice = f"No passage matches. {remedy}"
-        return Evidence(clip(advice, budget), data={"hits": []})
+        return lambda budget: Evidence(clip(advice, budget), data={"hits": []}, notes=(advice,))

@@ -2,6 +2,8 @@
 
 import json
 import math
+import threading
+import time
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -15,9 +17,12 @@ from sense_runtime.text.budget import ELLIPSIS
 _NESTED = frozenset({"list", "array", "struct", "map", "tuple"})
 # The server holds a result several times over while it decodes it, so a result gets a part of the memory limit.
 _RESULT_CHARS_PER_MB = 2**20 // 32
+# Counting the rows that were cut off may take this long, and half of the time that the statement has left.
+_COUNT_SECONDS = 2
 
 
-def fetch(query: duckdb.DuckDBPyRelation, bounds: Bounds, tables: list[str]) -> Rows:
+def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, tables: list[str]) -> Rows:
+    deadline, query = time.monotonic() + bounds.seconds, cursor.sql(sql)
     kinds = [column_type.id for column_type in query.types]
     readers = [_reader(kind) for kind in kinds]
     texts = query.project(", ".join(_as_text(place, kind, bounds) for place, kind in enumerate(kinds, 1)))
@@ -37,9 +42,27 @@ def fetch(query: duckdb.DuckDBPyRelation, bounds: Bounds, tables: list[str]) -> 
             else:
                 row.append(None if cell is None else read(cell))
         rows.append(row)
-    return Rows(
-        query.columns, rows, bool(notes), [f"{note} ({limit.setting})." for limit, note in notes.items()], tables
-    )
+    cut_rows: int | None = 0
+    if notes.keys() - {Limit.SQL_CELL_CHARS}:
+        total = _count(cursor, query, min(_COUNT_SECONDS, (deadline - time.monotonic()) / 2))
+        # A statement that samples or draws random numbers can give fewer rows the second time.
+        cut_rows = total - len(rows) if total and total > len(rows) else None
+    sentences = [f"{note} ({limit.setting})." for limit, note in notes.items()]
+    return Rows(query.columns, rows, bool(notes), sentences, tables, cut_rows)
+
+
+def _count(cursor: duckdb.DuckDBPyConnection, query: duckdb.DuckDBPyRelation, seconds: float) -> int | None:
+    """None if it fails or takes longer, since the rows that were read are worth more than their count."""
+    timer = threading.Timer(seconds, cursor.interrupt)
+    timer.start()
+    try:
+        [(total,)] = query.aggregate("count(*)").fetchall()
+        return int(total)
+    except duckdb.Error:
+        return None
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _as_text(place: int, kind: str, bounds: Bounds) -> str:

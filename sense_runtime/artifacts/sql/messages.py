@@ -20,6 +20,13 @@ class Rows:
     """A sentence for each limit that did."""
     tables: list[str] = field(default_factory=list)
     """The tables that the statement reads, as it names them."""
+    cut_rows: int | None = 0
+    """How many rows a limit cut off. None where they could not be counted in time."""
+
+    @property
+    def total(self) -> int | None:
+        """How many rows the statement gives, where that is known."""
+        return None if self.cut_rows is None else len(self.rows) + self.cut_rows
 
 
 @dataclass(frozen=True)

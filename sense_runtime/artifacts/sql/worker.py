@@ -89,7 +89,7 @@ def _run(connection: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, path: 
         with connection.cursor() as cursor:
             sql = without_terminator(sql)
             tables = admit(cursor, sql)
-            return vars(fetch(cursor.sql(sql), bounds, tables))
+            return vars(fetch(cursor, sql, bounds, tables))
     except (MemoryError, duckdb.OutOfMemoryException):
         raise bounds.out_of_memory() from None
     except RecursionError:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeVar
 from pydantic import AfterValidator, Field
 
 from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Evidence, Tool
+from sense_runtime.routing.protocol import Evidence, Renderer, Tool
 from sense_runtime.state.model import Position, Session, Visit, describe
 from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip
@@ -63,6 +64,7 @@ class Visitor:
     name: str | None
     session: Session
     tool: str
+    budget: int
 
     def view(self) -> "View":
         from sense_runtime.navigation.view import View
@@ -94,17 +96,24 @@ class Visitor:
 class NavigationTool(Tool[ParamsT]):
     writes: ClassVar[bool] = False
     """Whether it changes more than the session's trail."""
+    destroys: ClassVar[bool] = False
+    """Whether it can remove or replace what a caller has stored."""
 
-    def call(self, stores: Stores, params: ParamsT, budget: int) -> Evidence:
-        return self.call_as(Caller(), stores, params, budget)
+    def execute(self, stores: Stores, params: ParamsT) -> Renderer:
+        return self.execute_as(Caller(), stores, params, Limit.BUDGET_TOKENS.get())
 
-    def call_as(self, caller: Caller, stores: Stores, params: ParamsT, budget: int) -> Evidence:
+    def execute_as(self, caller: Caller, stores: Stores, params: ParamsT, budget: int) -> Renderer:
+        """The session remembers the hits that fit `budget` as seen."""
         name = params.session or caller.default_session
-        visitor = Visitor(
-            stores, caller, name, stores.state.session(caller.name, name) if name else Session(), self.name
-        )
-        evidence = self.visit(visitor, params, budget)
-        return replace(evidence, data={**evidence.data, "session": visitor.name, "position": visitor.whereabouts})
+        session = stores.state.session(caller.name, name) if name else Session()
+        visitor = Visitor(stores, caller, name, session, self.name, budget)
+        visited = self.visit(visitor, params)
+
+        def render(budget: int) -> Evidence:
+            evidence = visited(budget)
+            return replace(evidence, data={**evidence.data, "session": visitor.name, "position": visitor.whereabouts})
+
+        return render
 
     @abstractmethod
-    def visit(self, visitor: Visitor, params: ParamsT, budget: int) -> Evidence: ...
+    def visit(self, visitor: Visitor, params: ParamsT) -> Renderer: ...

@@ -1,6 +1,7 @@
 """The tools that keep things and tell what is kept: remember, history, status, ingest and forget."""
 
 import math
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Evidence
+from sense_runtime.routing.protocol import Evidence, Renderer
 from sense_runtime.state.model import Bookmark, Item, describe
 from sense_runtime.text.budget import clip, count_tokens, counted
 from sense_runtime.tools.navigation.base import Caller, Name, NavigationTool, SessionParams, Visitor
@@ -31,9 +32,9 @@ class Remember(NavigationTool[RememberParams]):
     name = "sense_remember"
     description = "Bookmark your position under a name, to return to in any later session."
     params = RememberParams
-    writes = True
+    writes = destroys = True
 
-    def visit(self, visitor: Visitor, params: RememberParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: RememberParams) -> Renderer:
         Limit.NOTE_CHARS.check(len(params.notes), f"A note of {len(params.notes):,} characters")
         if visitor.name is None:
             raise SenseError("Give the session whose position is to be kept. sense_move returns one.")
@@ -42,7 +43,7 @@ class Remember(NavigationTool[RememberParams]):
         visitor.stores.state.save_bookmark(visitor.caller.name, bookmark)
         visitor.record(params.name)
         text = f"Kept {visitor.whereabouts}. Return with sense_move to_bookmark:{params.name}"
-        return Evidence(clip(text, budget), data={"bookmark": _as_json(bookmark)})
+        return lambda budget: Evidence(clip(text, budget), data={"bookmark": _as_json(bookmark)})
 
 
 class History(NavigationTool[SessionParams]):
@@ -50,18 +51,24 @@ class History(NavigationTool[SessionParams]):
     description = "Your bookmarks, and this session's trail."
     params = SessionParams
 
-    def visit(self, visitor: Visitor, params: SessionParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: SessionParams) -> Renderer:
         bookmarks = [_as_json(bookmark) for bookmark in visitor.stores.state.bookmarks(visitor.caller.name)]
         trail = [visit.model_dump(mode="json") for visit in visitor.session.trail]
         marks = [f"{m['name']}: {m['position']}. {clip(m['notes'], _NOTE_TOKENS)}".strip() for m in bookmarks]
         visits = [f"{visit['tool']} {visit['detail']}".strip() for visit in reversed(trail)]
         heading = "Trail, latest first:" if visits else "The trail is empty."
-        # Each list may have half, and what the other does not need.
-        room = budget - min(budget // 2, count_tokens("\n".join(["", heading, *visits])))
-        first, kept = listed(f"At {visitor.whereabouts}. {counted(len(marks), 'bookmark')}:", marks, room)
-        second, shown = listed(heading, visits, max(0, budget - count_tokens(first + "\n")))
-        data = {"bookmarks": bookmarks[:kept], "trail": trail[len(trail) - shown :]}
-        return Evidence(f"{first}\n{second}".strip(), data=data)
+        place = f"At {visitor.whereabouts}. {counted(len(marks), 'bookmark')}:"
+
+        def render(budget: int) -> Evidence:
+            # Each list may have half, and what the other does not need.
+            room = budget - min(budget // 2, count_tokens("\n".join(["", heading, *visits])))
+            kept = listed(place, "bookmark", marks, {"bookmarks": bookmarks}, room)
+            room = max(0, budget - count_tokens(kept.text + "\n"))
+            latest = listed(heading, "visit", visits, {"trail": trail[::-1]}, room)
+            data = {**kept.data, "trail": latest.data["trail"][::-1]}
+            return Evidence(f"{kept.text}\n{latest.text}".strip(), data=data, notes=kept.notes + latest.notes)
+
+        return render
 
 
 class Status(NavigationTool[SessionParams]):
@@ -69,7 +76,7 @@ class Status(NavigationTool[SessionParams]):
     description = "Your position, and how much there is to navigate."
     params = SessionParams
 
-    def visit(self, visitor: Visitor, params: SessionParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: SessionParams) -> Renderer:
         from sense_runtime.search.ingested import current_space
 
         space, identity = current_space(visitor.stores), visitor.stores.identity
@@ -82,7 +89,7 @@ class Status(NavigationTool[SessionParams]):
         }
         held = ", ".join(f"{name} {count:,}" for name, count in counts.items())
         text = f"At {visitor.whereabouts}. Counts: {held}. {identity.dimension} dimensions, from {identity.model}."
-        return Evidence(clip(text, budget), data={"counts": counts, "dimension": identity.dimension})
+        return lambda budget: Evidence(clip(text, budget), data={"counts": counts, "dimension": identity.dimension})
 
 
 class NewItem(Strict):
@@ -115,9 +122,9 @@ class Ingest(NavigationTool[IngestParams]):
     name = "sense_ingest"
     description = "Add text to the pack for good. Every search finds it at once, for every caller."
     params = IngestParams
-    writes = True
+    writes = destroys = True
 
-    def visit(self, visitor: Visitor, params: IngestParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: IngestParams) -> Renderer:
         from sense_runtime.search.ingested import built_ids, current_space, prepare
 
         _require_right(visitor.caller)
@@ -137,8 +144,8 @@ class Ingest(NavigationTool[IngestParams]):
             raise_if_cancelled()
         stores.state.ingest(list(items.values()), vectors)
         current_space(stores)  # So that the next search does not wait for them to be indexed.
-        text, _ = listed(f"Added {counted(len(items), 'item')}:", list(items), budget)
-        return Evidence(text, data={"ids": [item.id for item in given]})
+        heading, data = f"Added {counted(len(items), 'item')}:", {"ids": [item.id for item in given]}
+        return lambda budget: replace(listed(heading, "id", list(items), {}, budget), data=data)
 
 
 class ForgetParams(SessionParams):
@@ -156,16 +163,17 @@ class Forget(NavigationTool[ForgetParams]):
     name = "sense_forget"
     description = "Remove ingested items by id, or your bookmarks by name. The pack's own documents stay."
     params = ForgetParams
-    writes = True
+    writes = destroys = True
 
-    def visit(self, visitor: Visitor, params: ForgetParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: ForgetParams) -> Renderer:
         if params.ids:
             _require_right(visitor.caller)
         ids, bookmarks = visitor.stores.state.forget(visitor.caller.name, params.ids, params.bookmarks)
         unknown = [*sorted(set(params.ids) - set(ids)), *sorted(set(params.bookmarks) - set(bookmarks))]
         heading = f"Removed {counted(len(ids), 'item')} and {counted(len(bookmarks), 'bookmark')}."
-        text, _ = listed(heading, [f"Not an ingested item or a bookmark: {name}" for name in unknown], budget)
-        return Evidence(text, data={"ids": ids, "bookmarks": bookmarks, "not_found": unknown})
+        lines = [f"Not an ingested item or a bookmark: {name}" for name in unknown]
+        data = {"ids": ids, "bookmarks": bookmarks, "not_found": unknown}
+        return lambda budget: replace(listed(heading, "unknown name", lines, {}, budget), data=data)
 
 
 def _require_right(caller: Caller) -> None:

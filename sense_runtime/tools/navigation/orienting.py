@@ -1,13 +1,14 @@
 """The tools for finding one's way: scan, move and suggest."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.routing.protocol import Evidence, Question
+from sense_runtime.routing.protocol import Evidence, Question, Renderer
 from sense_runtime.state.model import Position
 from sense_runtime.text.budget import clip, counted, most_that_fit
 from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationTool, SessionParams, Visitor
@@ -31,7 +32,7 @@ class Scan(NavigationTool[ScanParams]):
     description = "An overview of the documents as labelled clusters, each with an id for sense_move."
     params = ScanParams
 
-    def visit(self, visitor: Visitor, params: ScanParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: ScanParams) -> Renderer:
         from sense_runtime.navigation.places import cluster_id
         from sense_runtime.navigation.survey import scan
 
@@ -48,8 +49,9 @@ class Scan(NavigationTool[ScanParams]):
             for found in clusters
         ]
         heading = f"From {visitor.whereabouts}; {counted(len(clusters), 'cluster')}"
-        text, shown = listed(heading if clusters else NO_PASSAGES, lines, budget)
-        return Evidence(text, data={"clusters": clusters[:shown]})
+        if not clusters:
+            return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"clusters": []}, notes=(NO_PASSAGES,))
+        return partial(listed, heading, "cluster", lines, {"clusters": clusters})
 
 
 class MoveParams(SessionParams):
@@ -65,7 +67,7 @@ class Move(NavigationTool[MoveParams]):
     params = MoveParams
     writes = True
 
-    def visit(self, visitor: Visitor, params: MoveParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: MoveParams) -> Renderer:
         from sense_runtime.navigation.places import moved
         from sense_runtime.navigation.survey import nearest
 
@@ -74,8 +76,8 @@ class Move(NavigationTool[MoveParams]):
         view = visitor.view()
         near = [_brief(view.space, row) for row in nearest(view, _NEAR)]
         heading = f"Session {visitor.name} is at {visitor.whereabouts}." + " Near:" * bool(near)
-        text, shown = listed(heading, [f"[{hit['id']}] {hit['title']} ({hit['location']})" for hit in near], budget)
-        return Evidence(text, data={"near": near[:shown]})
+        lines = [f"[{hit['id']}] {hit['title']} ({hit['location']})" for hit in near]
+        return partial(listed, heading, "passage", lines, {"near": near})
 
 
 class SuggestParams(SessionParams):
@@ -87,7 +89,7 @@ class Suggest(NavigationTool[SuggestParams]):
     description = "Which way of navigating suits a question, and the calls to make."
     params = SuggestParams
 
-    def visit(self, visitor: Visitor, params: SuggestParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: SuggestParams) -> Renderer:
         from sense_runtime.navigation.advisor import Advice, advise
 
         view = visitor.view()
@@ -95,17 +97,22 @@ class Suggest(NavigationTool[SuggestParams]):
         if view.space.visible.any():
             advice = advise(view, view.query(params.query), may_search=visitor.caller.has_data_tools)
         calls = [f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}" for call in advice.calls]
-        return Evidence(listed(f"{advice.strategy}: {advice.reason}", calls, budget)[0], data=asdict(advice))
+        heading = f"{advice.strategy}: {advice.reason}"
+        return lambda budget: replace(listed(heading, "call", calls, {}, budget), data=asdict(advice))
 
 
-def listed(heading: str, lines: list[str], budget: int) -> tuple[str, int]:
-    """The heading and as many lines as fit, and how many those are."""
+def listed(heading: str, noun: str, lines: list[str], items: dict[str, list[Any]], budget: int) -> Evidence:
+    """The heading and as many lines as fit. Each list in `items` has a value for each line, and is cut alike."""
+
+    def notes(count: int) -> tuple[str, ...]:
+        return (f"{len(lines) - count:,} of {counted(len(lines), noun)} left out",) if count < len(lines) else ()
 
     def render(count: int) -> str:
-        return "\n".join([heading, *lines[:count], *[f"[{len(lines) - count:,} left out]"] * (count < len(lines))])
+        return "\n".join([heading, *lines[:count], *(f"[{note}]" for note in notes(count))])
 
     shown = most_that_fit(len(lines), render, budget)
-    return clip(render(shown), budget), shown
+    data = {key: values[:shown] for key, values in items.items()}
+    return Evidence(clip(render(shown), budget), data=data, notes=notes(shown))
 
 
 def _target(visitor: Visitor, target: str) -> tuple[Position, float]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from sense_runtime.routing.protocol import Evidence, Question
+from sense_runtime.routing.protocol import Evidence, Question, Renderer
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationTool, SessionParams, Visitor
 from sense_runtime.tools.vector_search import Filter, HitCount, capped
@@ -43,11 +44,11 @@ class Look(NavigationTool[LookParams]):
     )
     params = LookParams
 
-    def visit(self, visitor: Visitor, params: LookParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: LookParams) -> Renderer:
         from sense_runtime.navigation.looking import Geometry, look
 
         geometry = Geometry(**params.model_dump(exclude=set(AimedParams.model_fields)))
-        return _aimed(visitor, params, budget, lambda view, query: look(view, query, capped(params.k), geometry))
+        return _aimed(visitor, params, lambda view, query: look(view, query, capped(params.k), geometry))
 
 
 class FocusParams(AimedParams):
@@ -60,11 +61,11 @@ class Focus(NavigationTool[FocusParams]):
     description = "Only close matches to a query. Returns nothing when the pack has none."
     params = FocusParams
 
-    def visit(self, visitor: Visitor, params: FocusParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: FocusParams) -> Renderer:
         from sense_runtime.navigation.looking import focus
 
         k = capped(params.k)
-        return _aimed(visitor, params, budget, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
+        return _aimed(visitor, params, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
 
 
 class ZoomParams(AimedParams):
@@ -77,10 +78,10 @@ class Zoom(NavigationTool[ZoomParams]):
     description = "Close in on the heart of one subject, through narrowing cones that each aim at the last one's best."
     params = ZoomParams
 
-    def visit(self, visitor: Visitor, params: ZoomParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: ZoomParams) -> Renderer:
         from sense_runtime.navigation.looking import zoom
 
-        return _aimed(visitor, params, budget, lambda view, query: zoom(view, query, capped(params.k), params.stages))
+        return _aimed(visitor, params, lambda view, query: zoom(view, query, capped(params.k), params.stages))
 
 
 class IntersectParams(SessionParams):
@@ -98,7 +99,7 @@ class Intersect(NavigationTool[IntersectParams]):
     description = "Passages that concern several concepts at once."
     params = IntersectParams
 
-    def visit(self, visitor: Visitor, params: IntersectParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: IntersectParams) -> Renderer:
         from sense_runtime.navigation.between import affinity_to, intersect
         from sense_runtime.navigation.view import Sight
         from sense_runtime.search.filters import allowed_passages
@@ -108,7 +109,7 @@ class Intersect(NavigationTool[IntersectParams]):
             concepts = [affinity_to(view, concept, allowed) for concept in params.concepts]
             k, strict = capped(params.k), params.mode == "strict"
             sight = intersect(view, concepts, k, strict=strict, softness=params.softness, angle=params.angle)
-        return _shown(visitor, " & ".join(params.concepts), sight, budget)
+        return _shown(visitor, " & ".join(params.concepts), sight)
 
 
 class PathParams(SessionParams):
@@ -125,42 +126,51 @@ class Path(NavigationTool[PathParams]):
     description = "Stepping stones from one concept to another: passages tied to both, by meaning or shared names."
     params = PathParams
 
-    def visit(self, visitor: Visitor, params: PathParams, budget: int) -> Evidence:
+    def visit(self, visitor: Visitor, params: PathParams) -> Renderer:
         from sense_runtime.navigation.between import affinity_to, path
         from sense_runtime.navigation.view import Sight
 
         view = visitor.view()
         if not view.space.visible.any():
-            return Evidence(clip(NO_PASSAGES, budget), data={"steps": []})
+            return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"steps": []}, notes=(NO_PASSAGES,))
         ends = [affinity_to(view, params.start), affinity_to(view, params.end)]
         stones, weights = path(view, ends, params.steps, capped(params.k))
         hits = [replace(hit, reason=stone.label) for stone in stones for hit in stone.hits]
-        shown = _shown(visitor, f"{params.start} -> {params.end}", Sight(hits, weights), budget, evenly=True)
-        found = iter(shown.data["hits"])
-        steps = [{"step": stone.label, "hits": [next(found) for _ in stone.hits]} for stone in stones]
-        return replace(shown, data={"steps": steps})
+        show = _shown(visitor, f"{params.start} -> {params.end}", Sight(hits, weights), evenly=True)
+
+        def render(budget: int) -> Evidence:
+            shown = show(budget)
+            found = iter(shown.data["hits"])
+            steps = [{"step": stone.label, "hits": [next(found) for _ in stone.hits]} for stone in stones]
+            return replace(shown, data={"steps": steps})
+
+        return render
 
 
-def _aimed(visitor: Visitor, params: AimedParams, budget: int, see: "Callable[[View, Query], Sight]") -> Evidence:
+def _aimed(visitor: Visitor, params: AimedParams, see: "Callable[[View, Query], Sight]") -> Renderer:
     from sense_runtime.navigation.view import Sight
     from sense_runtime.search.filters import allowed_passages
 
     view = visitor.view()
     allowed = allowed_passages(view.space, params.filter)
-    return _shown(
-        visitor, params.query, see(view, view.query(params.query, allowed)) if allowed.any() else Sight(), budget
-    )
+    return _shown(visitor, params.query, see(view, view.query(params.query, allowed)) if allowed.any() else Sight())
 
 
-def _shown(visitor: Visitor, sought: str, sight: "Sight", budget: int, *, evenly: bool = False) -> Evidence:
+def _shown(visitor: Visitor, sought: str, sight: "Sight", *, evenly: bool = False) -> Renderer:
     from sense_runtime.tools.hits import show_hits
 
-    heading = clip(f"From {visitor.whereabouts}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
-    shown = show_hits(sight.hits, sight.term_weights, max(0, budget - count_tokens(heading + "\n\n")), evenly=evenly)
-    visitor.record(sought, [citation.id for citation in shown.citations])
-    body = shown.text if sight.hits else _advice(visitor)
-    text = clip("\n\n".join(filter(None, [heading, body])), budget) or ELLIPSIS
-    return Evidence(text, shown.citations, {**shown.data, **sight.data})
+    advice = () if sight.hits else (_advice(visitor),)
+
+    @cache
+    def render(budget: int) -> Evidence:
+        heading = clip(f"From {visitor.whereabouts}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
+        room = max(0, budget - count_tokens(heading + "\n\n"))
+        shown = show_hits(sight.hits, sight.term_weights, room, evenly=evenly)
+        text = clip("\n\n".join(filter(None, [heading, shown.text, *advice])), budget) or ELLIPSIS
+        return Evidence(text, shown.citations, {**shown.data, **sight.data}, (*sight.notes, *shown.notes, *advice))
+
+    visitor.record(sought, [citation.id for citation in render(visitor.budget).citations])
+    return render
 
 
 def _advice(visitor: Visitor) -> str:

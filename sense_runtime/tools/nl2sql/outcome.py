@@ -52,6 +52,7 @@ class Answer:
             f"{head.text}\n\n{schema}" if shown else head.text,
             head.citations,
             {"sql": sql, "model": self.model, "reason": self.reason, **head.data, "schema": schema},
+            head.notes,
         )
 
     def _abstention(self, budget: int) -> Evidence:

@@ -1,10 +1,11 @@
 """The `nl2sql` tool. The planner is imported on first use, so that a server lists its tools at once."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Signal
+from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Renderer, Signal
 from sense_runtime.stores import Stores
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ class Nl2Sql(DataTool[Nl2SqlParams, "Answer"]):
     def curate(self, found: "Answer", budget: int) -> Evidence:
         return found.show(budget, with_schema=False)
 
-    def call(self, stores: Stores, params: Nl2SqlParams, budget: int) -> Evidence:
+    def execute(self, stores: Stores, params: Nl2SqlParams) -> Renderer:
         from sense_runtime.tools.nl2sql.answer import answer
 
-        return answer(stores, params.question, routed=False).found.show(budget, with_schema=True)
+        return partial(answer(stores, params.question, routed=False).found.show, with_schema=True)

@@ -48,7 +48,7 @@ def test_the_text_keeps_to_the_budget_even_before_the_engine_clips(atlas, name, 
     with held_build(atlas) as build:
         tool = build.tool(name)
         for budget in (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 2_000):
-            shown = tool.call(build.stores, parse_arguments(tool, arguments)[0], budget)
+            shown = tool.execute(build.stores, parse_arguments(tool, arguments)[0])(budget)
             assert 0 < len(shown.text.encode()) <= 4 * budget
             hits = hits_of(shown.data)
             assert all(hit["text"] in shown.text for hit in hits)

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from sense_runtime import Citation, DataTool, Evidence, Finding, SenseError, Signal, Stores
 from sense_runtime.artifacts.layout import LEXICONS
+from sense_runtime.engine.result import Reply
 from sense_runtime.pack.model import Settings
 from sense_runtime.routing.lexicon import write_lexicon
 from sense_runtime.routing.router import Router
@@ -59,7 +60,8 @@ def router(tmp_path):
 
 
 def ask(router, question, budget=400):
-    return Ask(router).call(None, AskParams(question=question), budget).data
+    tool = Ask(router)
+    return Reply(tool, tool.execute(None, AskParams(question=question)), budget, "").result().data
 
 
 def tokens_of(result):

@@ -16,6 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from sense_runtime.server.app import PATHS, App
 from sense_runtime.server.gate import Gate
 from sense_runtime.server.grants import Grant
+from sense_runtime.server.protocol import Offer
 from sense_runtime.tools.navigation.base import Caller
 
 
@@ -64,7 +65,7 @@ def host(until):
 
     @contextmanager
     def running(engines, transport="http", access=None, names=(), followers=()):
-        app = App(engines, followers, "all", transport, Gate(names, access or Grant(Caller(default_session=None))))
+        app = App(engines, followers, Offer(), transport, Gate(names, access or Grant(Caller(default_session=None))))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             thread = threading.Thread(target=server.run, args=([listener],))

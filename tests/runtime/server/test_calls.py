@@ -10,7 +10,7 @@ import anyio
 import httpx2
 import pytest
 from anyio.to_thread import run_sync
-from mcp import Client
+from mcp import Client, MCPError
 from prometheus_client.parser import text_string_to_metric_families
 
 from sense_runtime.cancelling import Cancellation, Cancelled, raise_if_cancelled
@@ -18,7 +18,7 @@ from sense_runtime.engine.follower import Follower
 from sense_runtime.engine.pack import held_build, live_build, open_build
 from sense_runtime.search import query
 from sense_runtime.server.logs import JsonLines
-from sense_runtime.server.protocol import Handlers
+from sense_runtime.server.protocol import Handlers, Offer
 from sense_runtime.tools.describe import Describe
 
 pytestmark = pytest.mark.anyio
@@ -44,7 +44,7 @@ async def test_a_call_that_its_client_gives_up_ends_the_sql_worker(host, until, 
         if over_http:
             handlers, server = stack.enter_context(host([engine]))
         else:
-            server = (handlers := Handlers([engine], "all")).server()
+            server = (handlers := Handlers([engine], Offer())).server()
         async with Client(server, mode=mode) as client:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(client.call_tool, "sql", {"query": ENDLESS})
@@ -81,8 +81,8 @@ async def test_a_full_queue_refuses_at_once_and_cancelled_calls_make_room(notes,
         started.append(threading.current_thread())
         until(raise_if_cancelled)
 
-    monkeypatch.setattr(Describe, "call", endless)
-    handlers = Handlers([notes], "all")
+    monkeypatch.setattr(Describe, "execute", endless)
+    handlers = Handlers([notes], Offer())
     async with Client(handlers.server(), mode="legacy") as client:
         async with anyio.create_task_group() as tasks:
             for _ in range(3):
@@ -100,24 +100,21 @@ async def test_calls_are_counted_and_logged_without_their_text_unless_that_is_as
     host, atlas, caplog, monkeypatch
 ):
     secret = "xyzzy"
-    monkeypatch.setattr(Describe, "call", lambda *arguments: {}[secret])
+    monkeypatch.setattr(Describe, "execute", lambda *arguments: {}[secret])
     caplog.set_level(logging.INFO, "sense_runtime")
     follower = Follower(live_build(atlas))
     with host([atlas], followers=[follower]) as (_, address):
         async with Client(address) as client:
             found = await client.call_tool("vector_search", {"query": f'{secret}"\n'})
-            for tool, arguments in (
-                ("read", {"id": secret}),
-                (secret, {}),
-                ("ask", {"pack": secret}),
-                ("describe", {}),
-            ):
+            with pytest.raises(MCPError):
+                await client.call_tool(secret, {})
+            for tool, arguments in (("read", {"id": secret}), ("ask", {"pack": secret}), ("describe", {})):
                 assert (await client.call_tool(tool, arguments)).is_error
         metrics = httpx2.get(address.replace("/mcp", "/metrics"), trust_env=False, verify=False).text
     build = found.structured_content["build"]
     quiet, full = ([JsonLines(on).format(record) for record in caplog.records] for on in (False, True))
     calls = [line for line in map(json.loads, quiet) if line["message"] == "call"]
-    expected = [("vector_search", "ok"), ("read", "refused"), ("", "refused"), ("", "refused"), ("describe", "failed")]
+    expected = [("vector_search", "ok"), ("", "refused"), ("read", "refused"), ("", "refused"), ("describe", "failed")]
     assert [(call["tool"], call["outcome"]) for call in calls] == expected
     assert (calls[0]["caller"], calls[0]["pack"], calls[0]["build"]) == ("local", atlas.name, build)
     assert secret not in "".join([*quiet, metrics]) and '"exception": "KeyError"' in "".join(quiet)
@@ -127,7 +124,7 @@ async def test_calls_are_counted_and_logged_without_their_text_unless_that_is_as
     counted = [
         (s.labels["tool"], s.labels["outcome"]) for s in samples if s.name == "sense_calls_total" and s.value == 1
     ]
-    assert counted == expected
+    assert sorted(counted) == sorted(expected)
     assert [s.labels["build"] for s in samples if s.name == "sense_build_info"] == [build]
 
 

@@ -1,6 +1,6 @@
 import json
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import jsonschema
 import pytest
@@ -93,21 +93,21 @@ async def test_listings_suit_strict_clients(addresses):
 async def test_a_group_of_tools_is_listed_within_its_tokens_and_no_other_can_be_called(plant, group, names, tokens):
     async with Client(make_server([plant], group)) as client:
         tools = (await client.list_tools()).tools
-        refused = {name: (await client.call_tool(name, {})).is_error for name in ("describe", "sense_status")}
+        for name in ("describe", "sense_status"):
+            with nullcontext() if name in names else pytest.raises(MCPError, match=f"no tool '{name}'"):
+                assert not (await client.call_tool(name, {})).is_error
         instructions = client.instructions
     assert {tool.name for tool in tools} == names
     assert (
         sum(len((tool.name + tool.description + json.dumps(tool.input_schema)).encode()) for tool in tools)
         <= 4 * tokens
     )
-    assert refused == {name: name not in names for name in refused}
     assert ("`sense_move`" in instructions, "`ask`" in instructions) == ("sense_move" in names, "ask" in names)
 
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "advice"),
     [
-        ("serch", {}, "has no tool 'serch'"),
         ("ask", None, "question: is required"),
         ("ask", {"question": " "}, "must not be empty"),
         ("ask", {"question": "seal", "pack": "other"}, "'other' is not served here"),
@@ -121,6 +121,21 @@ async def test_a_mistake_is_a_tool_error_that_says_what_to_try(addresses, tool, 
     assert result.is_error and advice in result.content[0].text
 
 
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_an_unknown_tool_is_a_protocol_error_that_offers_the_nearest(several, mode):
+    async with Client(several, mode=mode) as client:
+        with pytest.raises(MCPError, match=r"no tool 'discribe'\. Did you mean 'describe'") as raised:
+            await client.call_tool("discribe", {})
+    assert raised.value.code == INVALID_PARAMS
+
+
+async def test_only_the_tools_that_can_remove_or_replace_something_are_destructive(plant):
+    async with Client(make_server([plant])) as client:
+        hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
+    writing = {name: hint.destructive_hint for name, hint in hints.items() if not hint.read_only_hint}
+    assert writing == {"sense_move": False, "sense_remember": True, "sense_ingest": True, "sense_forget": True}
+
+
 async def test_null_arguments_and_objects_sent_as_text_are_understood(addresses):
     async with Client(addresses["http"]) as client:
         result = await client.call_tool("vector_search", {"query": "seal", "k": None, "filter": '{"site": "east"}'})
@@ -131,7 +146,7 @@ async def test_awkward_sql_values_arrive_exactly(addresses):
     query = "SELECT 9100000000000000007, 'Fern' AS n, 'Dock' AS n, 'nan'::double"
     async with Client(addresses["http"]) as client:
         [row] = (await client.call_tool("sql", {"query": query})).structured_content["rows"]
-    assert (int(row[0]), row[1], row[2], len(row)) == (9100000000000000007, "Fern", "Dock", 4)
+    assert row == ["9100000000000000007", "Fern", "Dock", "NaN"]
 
 
 async def test_with_several_packs_each_call_names_one(several, plant, notes):

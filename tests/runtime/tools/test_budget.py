@@ -39,7 +39,7 @@ CALLS = [
 def test_no_tool_exceeds_its_budget_even_before_the_engine_clips(plant, name, arguments, budget):
     with held_build(plant) as build:
         tool = build.tool(name)
-        text = tool.call(build.stores, parse_arguments(tool, arguments)[0], budget).text
+        text = tool.execute(build.stores, parse_arguments(tool, arguments)[0])(budget).text
     assert 0 < len(text.encode()) <= 4 * budget
 
 
@@ -91,7 +91,7 @@ def test_a_tight_budget_goes_to_the_best_passage_with_its_steps_in_order(demo, b
 
 def test_hits_that_do_not_fit_are_counted(plant):
     result = plant.call("vector_search", {"query": "PUMP-0731", "k": 4, "budget": 30})
-    assert result.text.endswith("PUMP-0731 leaks at the seal.\n\n[3 hits left out]")
+    assert result.text.endswith("PUMP-0731 leaks at the seal.\n\n[3 of 4 hits left out]")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,41 @@
+"""Keeps a result's caveats in its text, within the budget. Where both do not fit, the evidence gives way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sense_runtime.routing.protocol import Evidence, Renderer
+from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
+
+CUT = "The rest is cut; raise `budget`."
+# Notes are shortened only if together they would take more than this share of the budget.
+_NOTES_SHARE = 0.5
+
+
+def with_notes(render: Renderer, budget: int) -> Evidence:
+    """The evidence within `budget`, followed by each of its notes that its text does not already hold."""
+    room = budget
+    while True:
+        evidence = within(render(room), room)
+        missing = [note for note in shortened(evidence.notes, budget) if note.rstrip(ELLIPSIS) not in evidence.text]
+        footer = "".join(f"\n{note}" for note in missing)
+        text = (evidence.text + footer).lstrip("\n")
+        if count_tokens(text) <= budget or room == 1:
+            return replace(evidence, text=clip(text, budget))
+        room = max(1, min(room - 1, budget - count_tokens(footer)))
+
+
+def within(evidence: Evidence, budget: int) -> Evidence:
+    """Cuts the text of a tool that overran its budget, as a plug-in may, and notes that."""
+    if count_tokens(evidence.text) <= budget:
+        return evidence
+    return replace(evidence, text=clip(evidence.text, budget), notes=(*evidence.notes, CUT))
+
+
+def shortened(notes: Sequence[str], budget: int) -> list[str]:
+    """Each note once. The longest are clipped first, so that every one keeps its opening words."""
+    unique = list(dict.fromkeys(notes))
+    left, clipped = int(budget * _NOTES_SHARE), {}
+    for done, note in enumerate(sorted(unique, key=count_tokens)):
+        clipped[note] = clip(note, left // (len(unique) - done))
+        left -= count_tokens(clipped[note])
+    return [clipped[note] for note in unique if clipped[note]]
