@@ -10,6 +10,8 @@ import click
 from sense_runtime import plugins
 from sense_runtime.errors import SenseError, suggest
 
+_INTERNAL = "This is an internal error of Sense or of a library that it uses. Please report it, with the lines above."
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -26,10 +28,13 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.Abort, click.ClickException, click.exceptions.Exit):
             raise
         except (SenseError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except Exception as error:
+            error.add_note(_INTERNAL)
+            raise
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -85,22 +85,13 @@ def _reopen(identity: EmbedderIdentity) -> _Model:
 @lru_cache(maxsize=4)
 def _load(folder: Path, name: str, device: str | None) -> _Model:
     """Packs and builds that use one model share one copy of it in memory."""
-    try:
-        return _open(folder, name, device)
-    except SenseError:
-        raise
-    except Exception as error:  # The runtimes and tokenizers raise errors with no narrower base.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise SenseError(
-            f"Cannot load the model '{name}': {cause}. Check that its files are whole, and not Git LFS pointers."
-        ) from None
-
-
-def _open(folder: Path, name: str, device: str | None) -> _Model:
     if (folder / model_files.ONNX_FILE).is_file():
         from sense_runtime.embedding.onnx import OnnxModel
 
-        return OnnxModel(folder)
+        try:
+            return OnnxModel(folder)
+        except model_files.UnreadableFileError as error:
+            raise SenseError(f"Cannot load the model '{name}': {error}") from None
     model_files.require_library(name)
     from sense_runtime.embedding.library import LibraryModel
 

@@ -1,6 +1,7 @@
 """Chooses a sentence-transformers model's files, from a folder or from Hugging Face, and reads its configuration."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,6 +17,24 @@ POOLING_FILE = "1_Pooling/config.json"
 _EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
 _CONFIGURATION = (".json", ".txt", ".model")
 _POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+
+
+class UnreadableFileError(SenseError):
+    """A library refused one of a model's files."""
+
+
+@contextmanager
+def parsing(file: Path) -> Iterator[None]:
+    """Goes around the one call that parses a file, so that no other failure is blamed on the file."""
+    try:
+        yield
+    except (AttributeError, ImportError, MemoryError, TypeError):  # The call is at fault, or the machine.
+        raise
+    except Exception as error:  # ONNX Runtime's and the tokenizers' errors have no narrower base.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise UnreadableFileError(
+            f"its {file.name} cannot be read ({cause}). Check that the file is whole, and not a Git LFS pointer."
+        ) from None
 
 
 def from_folder(folder: Path, runtime: str) -> dict[str, Path]:

@@ -8,11 +8,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from sense_runtime.cores import on_every_core, usable_cores
 from sense_runtime.embedding.base import Tokens, Vectors
-from sense_runtime.embedding.model_files import ONNX_FILE, POOLING_FILE, TOKENIZER_FILE, pooling_of, read_config
+from sense_runtime.embedding.model_files import (
+    ONNX_FILE,
+    POOLING_FILE,
+    TOKENIZER_FILE,
+    parsing,
+    pooling_of,
+    read_config,
+)
+from sense_runtime.embedding.tokenizer import Tokenizer
 
 # Small batches of like length waste little on padding and stay in the processor's cache.
 _BATCH_TOKENS = 1024
@@ -29,12 +36,7 @@ class OnnxModel:
         )
         self._lower_case = bool(sentence_config.get("do_lower_case"))
         self._pooling = pooling_of(folder / POOLING_FILE)
-        # The file's own padding and truncation are left from training, and differ from what the library uses.
-        self._counter = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-        self._counter.no_padding()
-        self._counter.no_truncation()
-        self._tokenizer = Tokenizer.from_str(self._counter.to_str())
-        self._tokenizer.enable_truncation(self.window)
+        self._tokenizer = Tokenizer(folder / TOKENIZER_FILE, self.window)
 
         self._file = folder / ONNX_FILE
         self._threads = min(usable_cores(), _MOST_THREADS_FOR_A_BATCH)
@@ -42,10 +44,10 @@ class OnnxModel:
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
-        return [len(encoding.ids) for encoding in self._counter.encode_batch(list(texts), add_special_tokens=False)]
+        return self._tokenizer.count(texts)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(list(map(self._cleaned, texts)))]
+        tokens = self._tokenizer.encode(list(map(self._cleaned, texts)))
         longest_first = np.argsort([-len(ids) for ids in tokens], kind="stable")
         batches = list(_batches([tokens[row] for row in longest_first]))
         if len(batches) >= _BATCHES_FOR_A_CORE * self._threads:
@@ -57,11 +59,8 @@ class OnnxModel:
     def encode_tokens(self, text: str) -> Tokens | None:
         if self._pooling != "mean":
             return None
-        encoding = self._tokenizer.encode(self._cleaned(text))
-        ids, places = np.array([encoding.ids], np.int64), np.array(encoding.offsets, np.int64)
-        # Marks such as [CLS] stand for no text, and keep their place of 0 to 0.
-        places += (len(text) - len(text.lstrip())) * (places[:, 1:] > 0)
-        return self._states(self._session, ids, np.ones_like(ids))[0], places
+        ids = np.array(self._tokenizer.encode([self._cleaned(text)]), np.int64)
+        return self._states(self._session, ids, np.ones_like(ids))[0], self._tokenizer.offsets(text, ids[0].tolist())
 
     def _cleaned(self, text: str) -> str:
         return text.strip().lower() if self._lower_case else text.strip()
@@ -99,7 +98,8 @@ def _open(file: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores from the search that follows each query.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    with parsing(file):
+        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 
 def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:

@@ -92,12 +92,26 @@ def test_missing_or_changed_files_are_refused_with_no_download(onnx, tmp_path, m
 
 
 @pytest.mark.parametrize(
-    ("file", "message"), [("onnx/model.onnx", "Cannot load the model 'mine'"), ("modules.json", "modules.json is not")]
+    ("file", "message"),
+    [
+        ("onnx/model.onnx", "Cannot load the model 'mine': its model.onnx cannot be read"),
+        ("tokenizer.json", "Cannot load the model 'mine': its tokenizer.json cannot be read"),
+        ("modules.json", "modules.json is not"),
+    ],
 )
 def test_a_damaged_model_folder_is_explained(onnx, tmp_path, file, message):
     shutil.copytree(folder_of(onnx), tmp_path / "mine")
     (tmp_path / "mine" / file).write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(SenseError, match=message):
+        prepare(tmp_path, model="mine")
+
+
+@pytest.mark.parametrize("missing", ["SessionOptions", "InferenceSession"])
+def test_a_library_that_has_changed_is_not_taken_for_a_damaged_model(onnx, tmp_path, monkeypatch, missing):
+    shutil.copytree(folder_of(onnx), tmp_path / "mine")
+    (tmp_path / "mine/unseen.txt").write_text(missing)
+    monkeypatch.delattr(f"onnxruntime.{missing}")
+    with pytest.raises(AttributeError, match=missing):
         prepare(tmp_path, model="mine")
 
 
