@@ -1,7 +1,7 @@
 """Runs a pack's build job, in this process or on the cluster: the same assets that the UI runs."""
 
-import os
 import re
+import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,29 +10,27 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.execution.api import execute_run_iterator
-from dagster._core.instance import InstanceRef
 from dagster_shared.error import SerializableErrorInfo
-from filelock import FileLock
 
 from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, RELEASE, PackAssets
 from sense_pipelines.assets.jobs import build_job_name, pack_definitions
-from sense_pipelines.bundle import bundled
 from sense_pipelines.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.disk import explaining_lack_of_space, lack_of_space
+from sense_pipelines.instance.claims import claiming
+from sense_pipelines.instance.dead_runs import end_dead_runs
+from sense_pipelines.instance.home import open_instance
+from sense_pipelines.instance.origins import COMMAND_LINE_CONFIG, link_to_ui
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
-from sense_pipelines.workspace import end_run
 from sense_runtime.artifacts.layout import EMBEDDINGS
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
 from sense_runtime.artifacts.releases import build_folder, live_pointer
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.home import sense_home, write_atomically
 from sense_runtime.pack.loading import PackFile, load_pack
 
-_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-# Dagster would copy the terminal through a pipe, which takes the progress bars away.
-_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+__all__ = ["BuildInterruptedError", "Built", "build_pack", "open_instance"]
+
 _INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 _BROKER_LOST = re.compile(r"^(redis|kombu)\.exceptions\.(Connection|Timeout|Operational)Error", re.MULTILINE)
 _CHECKED = dg.DagsterEventType.ASSET_CHECK_EVALUATION
@@ -50,26 +48,6 @@ class Built:
     changed: bool
 
 
-def dagster_home() -> Path:
-    """`DAGSTER_HOME` or, without it, Sense's own, so that `sense ui` shows the runs of `sense build` too."""
-    if configured := os.environ.get("DAGSTER_HOME"):
-        return Path(configured).expanduser().absolute()
-    home = sense_home() / "dagster"
-    home.mkdir(parents=True, exist_ok=True)
-    if not (home / "dagster.yaml").exists():
-        write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text(encoding="utf-8"))
-    return home
-
-
-@explaining_lack_of_space()
-def open_instance() -> dg.DagsterInstance:
-    sense_home().mkdir(parents=True, exist_ok=True)
-    with FileLock(sense_home() / "dagster.lock"):  # Two first runs would both create its databases.
-        return dg.DagsterInstance.from_ref(
-            InstanceRef.from_dir(str(dagster_home()), overrides={"compute_logs": _NO_CAPTURE})
-        )
-
-
 def build_pack(
     pack_file: PackFile,
     progress: Progress | None = None,
@@ -81,13 +59,14 @@ def build_pack(
     assets, name = PackAssets(pack_file, progress), pack_file.pack.name
     tags = {ACCEPT_LOSS_TAG: "true"} if accept_loss else {}
     with explaining_lack_of_space(), building():
+        if instance:
+            end_dead_runs(instance)
         if instance and broker_url():
             run, events = _on_cluster(pack_file, instance, tags, progress)
         else:
-            job = _job(pack_file, assets)
-            result = job.execute_in_process(_QUIET, instance=instance, tags=tags, raise_on_error=False)
-            run, events = result.run_id, list(result.all_events)
-    end_run(name, run)
+            run, events = _in_process(_job(pack_file, assets), instance, tags)
+        if instance:
+            link_to_ui(instance, run)
     if not any(event.is_job_success for event in events):
         live = live_pointer(name)
         outcome = f"Build {live.build} is still live." if live else "Nothing was released."
@@ -114,6 +93,15 @@ def _job(pack_file: PackFile, assets: PackAssets) -> dg.JobDefinition:
     return pack_definitions(pack_file, assets).resolve_job_def(build_job_name(assets))
 
 
+def _in_process(
+    job: dg.JobDefinition, instance: dg.DagsterInstance | None, tags: dict[str, str]
+) -> tuple[str, list[dg.DagsterEvent]]:
+    """The run's id and its events. Dagster sets the job's executor aside here, so the claim is taken for it."""
+    with claiming(run := str(uuid.uuid4())):
+        result = job.execute_in_process(COMMAND_LINE_CONFIG, instance, raise_on_error=False, run_id=run, tags=tags)
+    return run, list(result.all_events)
+
+
 def _on_cluster(
     pack_file: PackFile, instance: dg.DagsterInstance, tags: dict[str, str], progress: Progress | None
 ) -> tuple[str, list[dg.DagsterEvent]]:
@@ -123,7 +111,7 @@ def _on_cluster(
     require_worker()
     arguments = {"path": str(pack_file.path), "version": hash_value(pack_file.pack.model_dump())}
     job = dg.build_reconstructable_job(__name__, job_at.__name__, None, arguments, str(pack_file.folder))
-    run = instance.create_run_for_job(job.get_definition(), run_config=_QUIET, tags=tags)
+    run = instance.create_run_for_job(job.get_definition(), run_config=COMMAND_LINE_CONFIG, tags=tags)
     events: list[dg.DagsterEvent] = []
     shown: dict[str, ExitStack] = {}
     for event in execute_run_iterator(job, run, instance):

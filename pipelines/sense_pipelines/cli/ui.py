@@ -24,12 +24,12 @@ def ui(packs: tuple[str, ...], host: str, port: int) -> None:
 
     With no PACK it shows every pack that is built, is under ./packs, or ships with Sense.
     """
-    from sense_pipelines.run import dagster_home, open_instance
+    from sense_pipelines.instance.home import configured_home, open_instance
 
     chosen = [str(load_pack(locate_pack(pack)).path) for pack in packs]
     listen(host, port).close()  # On a taken port, Dagster would run on with no page.
     open_instance().dispose()
-    environment = os.environ | {"DAGSTER_HOME": str(dagster_home())}
+    environment = os.environ | {"DAGSTER_HOME": str(configured_home())}
     if chosen:
         environment[PACKS_VARIABLE] = os.pathsep.join(chosen)
     dagster = [sys.executable, "-W", _NO_ADVICE, "-m", "dagster"]

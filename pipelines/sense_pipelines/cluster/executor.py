@@ -2,7 +2,7 @@
 
 import os
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import dagster as dg
@@ -16,6 +16,7 @@ from redis import RedisError
 
 from sense_pipelines.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.cluster.tasks import StepTask
+from sense_pipelines.instance.claims import claiming
 from sense_pipelines.versions import code_version
 from sense_runtime.errors import SenseError
 
@@ -45,6 +46,10 @@ class _Executor(CeleryExecutor):
             verified = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
             settings |= {"broker_use_ssl": verified, "redis_backend_use_ssl": verified}
         CeleryExecutor.__init__(self, RetryMode.ENABLED, broker=url, backend=url, config_source=settings)
+
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        with claiming(plan_context.run_id):
+            yield from CeleryExecutor.execute(self, plan_context, execution_plan)
 
     def app_args(self) -> dict[str, Any]:
         return {**CeleryExecutor.app_args(self), "task_cls": StepTask}

@@ -1,0 +1,53 @@
+"""Where runs are recorded: in `DAGSTER_HOME` or, without it, in Sense's own history under `SENSE_HOME`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from sense_pipelines.bundle import bundled
+from sense_pipelines.disk import explaining_lack_of_space
+from sense_runtime.home import sense_home, write_atomically
+
+if TYPE_CHECKING:
+    from dagster import DagsterInstance
+
+CODE_LOCATION = "sense_pipelines.definitions"
+"""The module that `sense ui` loads, and its name in the UI."""
+
+# Dagster would copy the terminal through a pipe, which takes the progress bars away.
+_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+
+
+def own_home() -> Path:
+    return sense_home() / "dagster"
+
+
+def configured_home() -> Path:
+    configured = os.environ.get("DAGSTER_HOME")
+    return Path(configured).expanduser().absolute() if configured else own_home()
+
+
+def event_log(home: Path, run: str) -> Path:
+    """Where Dagster's default storage has a run's events."""
+    return home / "history" / "runs" / f"{run}.db"
+
+
+def is_in_own_history(run: str) -> bool:
+    return event_log(own_home(), run).is_file()
+
+
+@explaining_lack_of_space()
+def open_instance(home: Path | None = None, *, capturing: bool = False) -> "DagsterInstance":
+    """By default the configured one. With `capturing`, it keeps what its runs print."""
+    from dagster import DagsterInstance
+    from dagster._core.instance import InstanceRef
+
+    home = home or configured_home()
+    sense_home().mkdir(parents=True, exist_ok=True)
+    with FileLock(sense_home() / "dagster.lock"):  # Two first runs would both create its databases.
+        if home == own_home() and not (home / "dagster.yaml").exists():
+            write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text(encoding="utf-8"))
+        overrides = {} if capturing else {"compute_logs": _NO_CAPTURE}
+        return DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
