@@ -1,7 +1,9 @@
 """Where Sense keeps builds, models and caches, and how small files there are written."""
 
 import os
+import stat
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -17,6 +19,20 @@ def pack_home(name: str) -> Path:
     return sense_home() / "packs" / name
 
 
+def make_folder(folder: Path) -> Path:
+    """Create a folder and its parents. Use it for any under the home, so that a new home is its owner's alone."""
+    home = sense_home()
+    if folder.is_relative_to(home) and not (folder.is_dir() and folder != home):
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        mode = home.stat().st_mode
+        # An empty folder is a new home too. With the set-group-ID bit, it was made for its group to share.
+        with suppress(PermissionError):  # It is another user's, who has chosen who may write there.
+            if not any(home.iterdir()):
+                home.chmod(stat.S_IMODE(mode) & ~(0o007 if mode & stat.S_ISGID else 0o077))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def temporary_name(path: Path) -> Path:
     """A unique sibling of `path`, from which a rename into place is atomic."""
     return path.with_name(f".tmp-{uuid.uuid4().hex[:12]}")
@@ -26,7 +42,7 @@ def temporary_name(path: Path) -> Path:
 @retry(retry=retry_if_exception_type(PermissionError), stop=stop_after_delay(2), wait=wait_fixed(0.05), reraise=True)
 def write_atomically(path: Path, text: str) -> None:
     """Readers see the old text or the new, even if this process or the machine dies."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     partial = temporary_name(path)
     try:
         with partial.open("w", encoding="utf-8") as file:

@@ -2,46 +2,120 @@
 
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from sense_runtime.artifacts.releases import built_packs, is_built, read_pointer
+from sense_runtime.artifacts.releases import built_packs, is_built, name_in, owner_of, read_pointer
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PACK_FILE, find_pack_file
 
 PACKS_VARIABLE = "SENSE_PACKS"
 
+_PACKAGE = Path(__file__).parent
+_IN_A_WHEEL = f"{_PACKAGE.name}/bundled/packs/*/{PACK_FILE}"
+
+
+@dataclass(frozen=True)
+class MissingPack:
+    name: str
+    """As it was built or, if it never was, its folder's."""
+    path: Path | None
+    """Where its pack.json should be, if that is known."""
+    cause: str
+
 
 def bundled(name: str) -> Path:
     """A file or folder that a wheel carries inside this package, and a checkout at its root."""
-    package = Path(__file__).parent
-    return (package / "bundled" if (package / "bundled").is_dir() else package.parents[1]) / name
+    return (_PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]) / name
+
+
+def is_bundled(pack_file: Path) -> bool:
+    return pack_file.parent.parent == bundled("packs").resolve()
+
+
+def was_bundled(pack_file: Path, *, guess: bool = False) -> bool:
+    """Whether a pack.json came with some installation of Sense. Of a checkout that is gone, one can only `guess`."""
+    if pack_file.match(_IN_A_WHEEL):
+        return True
+    if not pack_file.match(f"packs/*/{PACK_FILE}"):
+        return False
+    checkout = pack_file.parents[2]
+    return (checkout / "pipelines" / _PACKAGE.name).is_dir() or (guess and not checkout.exists())
 
 
 def locate_pack(target: str) -> Path:
     """The pack.json for a folder, a file, or the name of a pack that is built or ships with Sense."""
-    found = find_pack_file(target) or _built_from(target) or _in_packs_folders().get(target)
-    if found is None and is_built(target):
-        recorded = read_pointer(target).pack_file
-        cause = f"was built from {recorded}, which is gone" if recorded else "is not built here"
-        raise SenseError(f"The pack '{target}' {cause}. Give the folder of its {PACK_FILE}.")
-    if found is None:
-        raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
-    return found
+    if found := find_pack_file(target):
+        return found
+    if is_built(target):
+        return _built_from(target)
+    if found := _in_packs_folders().get(target):
+        return found
+    raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
 
 
 def every_pack() -> list[Path]:
-    """The packs in `SENSE_PACKS` or, without it, those that are built, under ./packs, or ship with Sense."""
-    if chosen := os.environ.get(PACKS_VARIABLE):
-        return [locate_pack(target) for target in chosen.split(os.pathsep) if target]
-    built = {name: found for name in built_packs() if (found := _built_from(name))}
-    unbuilt = [found for name, found in _in_packs_folders().items() if name not in built]
-    return list(dict.fromkeys([*built.values(), *unbuilt]))
+    """The packs in `SENSE_PACKS` or, without it, those that are built here, under ./packs, or ship with Sense.
+
+    It never raises: `missing_packs` has those that cannot be found.
+    """
+    return _look_for_packs()[0]
 
 
-def _built_from(name: str) -> Path | None:
+def missing_packs() -> list[MissingPack]:
+    """Those that `every_pack` leaves out because they cannot be found."""
+    return _look_for_packs()[1]
+
+
+def _look_for_packs() -> tuple[list[Path], list[MissingPack]]:
+    found, missing = [], []
+    recorded = {name: _recorded_path(name) for name in built_packs()}
+    chosen = [target for target in os.environ.get(PACKS_VARIABLE, "").split(os.pathsep) if target]
+    for target in chosen or [name for name, path in recorded.items() if path != ""]:
+        try:
+            found.append(
+                locate_pack(target) if chosen else find_pack_file(recorded[target] or "") or _built_from(target)
+            )
+        except SenseError as error:
+            missing.append(_missing(target, recorded, str(error)))
+    if not chosen:
+        found += [file for folder, file in _in_packs_folders().items() if _name_or(file, folder) not in recorded]
+    return list(dict.fromkeys(found)), missing
+
+
+def _built_from(name: str) -> Path:
+    pointer = read_pointer(name)
+    if owner := owner_of(name, pointer):
+        return owner
+    recorded = Path(pointer.pack_file)
+    if recorded.match(_IN_A_WHEEL) and (installed := find_pack_file(bundled("packs") / recorded.parent.name)):
+        return installed  # Sense has been installed again, elsewhere.
+    cause = f"was built from {recorded}, which {'now has another name' if recorded.is_file() else 'is gone'}"
+    raise SenseError(
+        f"The pack '{name}' {cause if pointer.pack_file else 'is not built here'}. Give the folder of its {PACK_FILE}."
+    )
+
+
+def _recorded_path(name: str) -> str | None:
+    """Empty if the pack was only pulled, and None if its pointer cannot be read."""
     with suppress(SenseError):
-        return find_pack_file(read_pointer(name).pack_file) if is_built(name) else None
+        return read_pointer(name).pack_file
     return None
+
+
+def _missing(target: str, recorded: dict[str, str | None], cause: str) -> MissingPack:
+    if target in recorded:
+        return MissingPack(target, Path(path) if (path := recorded[target]) else None, cause)
+    given = Path(os.path.realpath(target))
+    file = given if given.suffix == ".json" else given / PACK_FILE
+    name = next((name for name, path in recorded.items() if path == str(file)), file.parent.name)
+    return MissingPack(name, file, cause)
+
+
+def _name_or(pack_file: Path, otherwise: str) -> str:
+    with suppress(SenseError):
+        return name_in(pack_file)
+    return otherwise
 
 
 def _in_packs_folders() -> dict[str, Path]:

@@ -76,7 +76,8 @@ def current_steps(work: Workspace) -> list[Step]:
 
 def build_id(work: Workspace, steps: Sequence[Step]) -> str:
     """From the inputs, not the files: the databases do not write the same bytes twice."""
-    return hash_value([work.pack.settings().model_dump(), {step.name: step.fingerprint for step in steps}])[:_ID_DIGITS]
+    fingerprints = {step.name: step.fingerprint for step in steps}
+    return hash_value([work.pack.settings().model_dump(), work.pack_id, fingerprints])[:_ID_DIGITS]
 
 
 def _is_intact(folder: Path) -> bool:
@@ -125,6 +126,8 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
         tools=records[LEXICONS].facts["tools"],
         report=report,
         files={f"{name}/{file}": entry for name in stages.ARTIFACTS for file, entry in records[name].files.items()},
+        pack_id=work.pack_id,
+        steps={step.name: step.fingerprint for step in steps},
     )
 
 

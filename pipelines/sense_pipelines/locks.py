@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from filelock import ReadWriteLock, Timeout
 
-from sense_runtime.home import sense_home
+from sense_runtime.home import make_folder, sense_home
 
 
 @contextmanager
@@ -28,4 +28,4 @@ def unless_building() -> Iterator[bool]:
 
 
 def _caches_lock() -> ReadWriteLock:
-    return ReadWriteLock(sense_home() / "caches.lock", is_singleton=False)
+    return ReadWriteLock(make_folder(sense_home()) / "caches.lock", is_singleton=False)

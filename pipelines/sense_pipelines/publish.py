@@ -6,13 +6,12 @@ from contextlib import contextmanager, suppress
 from sense_pipelines.candidate import CANDIDATE, build_id, current_steps
 from sense_pipelines.checks import checks_for
 from sense_pipelines.fetch.stamps import source_stamp, watched_sources
+from sense_pipelines.ownership import require_owner
 from sense_pipelines.stages import source_step
-from sense_pipelines.workspace import UNBUILT_KEYS, Workspace
-from sense_runtime.artifacts.releases import Pointer, live_pointer, pack_lock, write_pointer
+from sense_pipelines.workspace import Workspace
+from sense_runtime.artifacts.releases import Pointer, live_pointer, pack_lock, pointer_of, write_pointer
+from sense_runtime.artifacts.resemblance import file_identity, origin_of
 from sense_runtime.errors import SenseError
-from sense_runtime.hashing import hash_value
-
-_ORIGIN_DIGITS = 16
 
 
 def release(work: Workspace) -> tuple[Pointer, bool]:
@@ -26,7 +25,9 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
         raise SenseError("\n".join(faults))
     origin = _origin(work)
     with pack_lock(name):
-        before = live_pointer(name)
+        if require_owner(work.pack_file, unattended=work.unattended) != work.pack_id:
+            raise SenseError(f"The name '{name}' changed hands during this build. Build it again.")
+        live, before = live_pointer(name), pointer_of(name, work.pack_id)
         if work.unattended and before and (unwanted := before.rolled_back_as(build, origin)):
             raise SenseError(
                 f"The sources of '{name}' still give the build {unwanted}, which was rolled back. "
@@ -34,10 +35,11 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
             )
         pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
         pointer.pack_file, pointer.stamps = str(work.pack_file.path), _stamps(work)
+        pointer.pack_id, pointer.pack_file_identity = work.pack_id, file_identity(work.pack_file.path)
         pointer.origins[build] = origin
         write_pointer(name, pointer)
     work.forget_older_packs()
-    return pointer, before is None or before.build != build
+    return pointer, live is None or live.build != build
 
 
 @contextmanager
@@ -51,8 +53,7 @@ def stamping(work: Workspace, source: str) -> Iterator[None]:
 
 def _origin(work: Workspace) -> str:
     files = {name: work.output(source_step(name)).record.facts["files"] for name in work.pack.sources}
-    written = work.pack.model_dump(exclude=UNBUILT_KEYS, exclude_defaults=True)
-    return hash_value([written, files])[:_ORIGIN_DIGITS]
+    return origin_of(work.pack, files)
 
 
 def _stamps(work: Workspace) -> dict[str, str]:

@@ -16,6 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from sense_pipelines.locks import building
+from sense_pipelines.ownership import require_owner
 from sense_pipelines.progress import Progress
 from sense_pipelines.versions import code_version
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
@@ -23,12 +24,9 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.embedding.base import Embedder, prepare_embedder
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.home import pack_home, temporary_name, write_atomically
+from sense_runtime.home import make_folder, pack_home, temporary_name, write_atomically
 from sense_runtime.pack.loading import PackFile
-from sense_runtime.pack.model import Pack
-
-UNBUILT_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule"}
-"""Of a pack: those that no step reads."""
+from sense_runtime.pack.model import UNBUILT_KEYS, Pack
 
 _RECORD_FILE = "step.json"
 _FINGERPRINT_DIGITS = 16
@@ -74,8 +72,10 @@ class Workspace:
     ) -> None:
         """A `private` run shares step results with the others, but is never taken for the latest.
 
-        An `unattended` one was started by a schedule or a sensor.
+        An `unattended` one was started by a schedule or a sensor. Raises `SenseError`, before anything is written,
+        if the pack's name belongs to another pack.
         """
+        self.pack_id = require_owner(pack_file, unattended=unattended)
         self.accepts_loss = accepts_loss
         self.unattended = unattended
         self.pack_file = pack_file
@@ -94,7 +94,7 @@ class Workspace:
         sources = {step.name: step.fingerprint for step in inputs}
         fingerprint = _fingerprint(name, inputs, settings)
         results = self.root / "steps" / name
-        results.mkdir(parents=True, exist_ok=True)
+        make_folder(results)
         with building(), FileLock(results.with_name(f"{name}.lock")):
             step = self._load(name, fingerprint)
             if step is None or damaged_files(step.folder, step.record.files):
@@ -141,8 +141,8 @@ class Workspace:
 
     @cached_property
     def _pack_version(self) -> str:
-        """Covers all in pack.json that a step may read, so no step mixes one version's inputs with another's."""
-        return hash_value(self.pack.model_dump(exclude=UNBUILT_KEYS))
+        """Covers the pack's place and all that a step may read of it, so no step mixes two versions' inputs."""
+        return hash_value([self.pack.model_dump(exclude=UNBUILT_KEYS), str(self.pack_file.path)])
 
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint

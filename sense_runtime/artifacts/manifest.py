@@ -3,9 +3,9 @@
 import json
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -19,6 +19,8 @@ BUILD_FORMAT = 1
 MANIFEST_FILE = "manifest.json"
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
+PackId = Annotated[str, Field(pattern=r"^[0-9a-z]{0,32}$")]
+"""Tells apart the packs that have had one name. Empty while the name has never changed hands."""
 
 
 class FileEntry(BaseModel):
@@ -70,6 +72,9 @@ class Manifest(BaseModel):
     """The tools that questions are routed to. Each has a lexicon."""
     report: LoadReport
     files: dict[str, FileEntry]
+    pack_id: PackId = ""
+    steps: dict[str, str] = {}
+    """The fingerprint of each step that it was made from."""
 
     @property
     def size(self) -> int:

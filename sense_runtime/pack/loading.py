@@ -28,6 +28,11 @@ class PackFile:
     def folder(self) -> Path:
         return self.path.parent
 
+    def path_of(self, written: str) -> Path:
+        """Where a source's `path` leads. A pack written on Windows works elsewhere too."""
+        path = os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (pathlib raises on an unknown user)
+        return self.folder / path
+
 
 def find_pack_file(target: str | Path) -> Path | None:
     """The pack file that a folder or file name stands for, if there is one."""

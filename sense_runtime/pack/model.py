@@ -17,6 +17,9 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalog"})
 INGESTED = "ingested"
 """The source of the items that agents add."""
+BUILDS_KEPT = 3
+UNBUILT_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule", "keep_builds"}
+"""Of a pack: those that no step reads."""
 
 
 class License(Spec):
@@ -111,6 +114,8 @@ class Pack(Settings):
     benchmark: Benchmark = Benchmark()
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""
+    keep_builds: int = Field(default=BUILDS_KEPT, ge=0, le=100)
+    """How many builds besides the live one stay after `sense gc`, and after a release by a schedule or a sensor."""
 
     @model_validator(mode="before")
     @classmethod

@@ -19,17 +19,23 @@ from sense_runtime.artifacts.manifest import (
     read_manifest,
 )
 from sense_runtime.artifacts.releases import (
+    Claim,
     Pointer,
     build_folder,
     build_folders,
     live_pointer,
+    new_pack_id,
+    owner_of,
     pack_lock,
+    pointer_of,
     write_pointer,
 )
+from sense_runtime.artifacts.resemblance import resembles
 from sense_runtime.embedding import model_store
 from sense_runtime.engine.pack import open_build
 from sense_runtime.errors import SenseError
-from sense_runtime.home import pack_home, temporary_name
+from sense_runtime.home import make_folder, pack_home, temporary_name
+from sense_runtime.pack.loading import load_pack
 from sense_runtime.remote.download import Download
 from sense_runtime.remote.release import Release, damaged, read_release, release_key
 from sense_runtime.remote.storage import Storage, write_durably
@@ -38,15 +44,16 @@ from sense_runtime.remote.transfer import Moved, Progress, unwatched
 _LOCK_LOOK_SECONDS = 0.2
 
 
-def pull(name: str, storage: Storage, progress: Progress = unwatched) -> Moved:
+def pull(name: str, storage: Storage, progress: Progress = unwatched, claim: Claim | None = None) -> Moved:
     """A sound build of the same id is kept, since it came from the same inputs. A damaged one is repaired."""
     offered(storage, name)  # So that a mistake leaves nothing behind.
     with _one_pull_at_a_time(name, progress), ExitStack() as held:
-        release, incoming = offered(storage, name), pack_home(name) / "incoming"
+        release, incoming = offered(storage, name), incoming_folder(name)
         download = Download(storage, name, release.piece_bytes, incoming, progress)
         written = download.read(release.files[MANIFEST_FILE])
         manifest = _checked(written, release, storage, name)
         folder, before = build_folder(name, release.build), live_pointer(name)
+        _pack_id(manifest, claim)  # So that a refusal comes before the download.
         sound = _hold_if_sound(folder, held)
         files = {} if sound else {file: release.files[file] for file in manifest.files}
         digest = model_store.model_of(manifest.embedder)
@@ -59,7 +66,7 @@ def pull(name: str, storage: Storage, progress: Progress = unwatched) -> Moved:
         with pack_lock(name):
             if not sound:
                 _assemble(folder, written, {file: download.path(stored) for file, stored in files.items()})
-            previous = _point_at(name, release.build)
+            previous = _point_at(name, release.build, _pack_id(manifest, claim))
         shutil.rmtree(incoming)
     size = sum(stored.bytes for stored in [*release.files.values(), *release.model.values()])
     return Moved(name, release.build, previous, size, download.received)
@@ -71,11 +78,18 @@ def offered(storage: Storage, name: str) -> Release:
     return release
 
 
+def incoming_folder(name: str) -> Path:
+    return pack_home(name) / "incoming"
+
+
+def incoming_lock(name: str) -> FileLock:
+    return FileLock(make_folder(pack_home(name)) / "incoming.lock")
+
+
 @contextmanager
 def _one_pull_at_a_time(name: str, progress: Progress) -> Iterator[None]:
     """Not the pack's lock, for which builds and `gc` would have to wait through a long download."""
-    pack_home(name).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(pack_home(name) / "incoming.lock")
+    lock = incoming_lock(name)
     while not lock.is_locked:
         progress(0, 0)
         with suppress(Timeout):
@@ -149,12 +163,39 @@ def _link_or_copy(source: Path, target: Path) -> None:
             os.fsync(file.fileno())
 
 
-def _point_at(name: str, build: str) -> str | None:
+def _pack_id(manifest: Manifest, claim: Claim | None) -> str:
+    """Which pack a pulled build is to belong to. A replica follows its builder when the name changes hands there."""
+    name = manifest.pack.name
+    if (live := live_pointer(name)) is None:
+        return manifest.pack_id
+    if claim == "same" or manifest.id in (live.build, *live.earlier):
+        return live.pack_id
+    is_another = manifest.pack_id not in ("", live.pack_id)
+    if claim == "another":
+        return manifest.pack_id if is_another else new_pack_id()
+    if (owner := owner_of(name, live)) and (is_another or not _could_be_from(owner, manifest, live)):
+        raise SenseError(
+            f"The name '{name}' belongs to the pack in {owner.parent}, and the remote's build is not evidently of it. "
+            "Pull with --same-pack if it is, or with --replace to give the name to the remote's pack."
+        )
+    return manifest.pack_id or live.pack_id
+
+
+def _could_be_from(pack_file: Path, manifest: Manifest, live: Pointer) -> bool:
+    with suppress(SenseError):
+        built = read_manifest(build_folder(manifest.pack.name, live.build))
+        return bool(_source_hashes(built) & _source_hashes(manifest)) or resembles(load_pack(pack_file), manifest)
+    return False
+
+
+def _source_hashes(manifest: Manifest) -> set[tuple[str, str]]:
+    return {(name, sha256) for name, source in manifest.sources.items() for sha256 in source.files.values()}
+
+
+def _point_at(name: str, build: str, pack_id: str) -> str | None:
     """Returns the build that was live."""
-    before = live_pointer(name)
-    if before is None:
-        write_pointer(name, Pointer(build=build, earlier=[], pack_file=""))
-        return None
-    if before.build != build:
-        write_pointer(name, before.moved_to(build))
-    return before.build
+    live, before = live_pointer(name), pointer_of(name, pack_id)
+    if live is None or live.build != build:
+        pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
+        write_pointer(name, pointer.model_copy(update={"pack_id": pack_id}))
+    return live.build if live else None

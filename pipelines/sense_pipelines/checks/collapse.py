@@ -10,7 +10,7 @@ from sense_pipelines.sources.tabular.names import find
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.layout import TABLES
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, read_manifest
-from sense_runtime.artifacts.releases import build_folder, read_pointer
+from sense_runtime.artifacts.releases import build_folder, pointer_of
 from sense_runtime.pack.model import Pack
 from sense_runtime.pack.sources import TabularSource
 from sense_runtime.text.budget import counted
@@ -57,7 +57,7 @@ def _amounts(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Amoun
 
 
 def _no_data_collapsed(work: Workspace) -> Verdict:
-    if (live := _live_manifest(work.pack)) is None:
+    if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
     found = losses(work.pack, live, read_manifest(candidate_folder(work)))
     return _verdict(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
@@ -65,7 +65,7 @@ def _no_data_collapsed(work: Workspace) -> Verdict:
 
 def _no_table_emptied(work: Workspace) -> Verdict:
     """An export that failed half way often leaves a header and no rows, or no bytes at all."""
-    if (live := _live_manifest(work.pack)) is None:
+    if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
     report = work.output(TABLES).record.report
     rows = {load.table: load.rows_loaded for load in report.tables}
@@ -95,9 +95,10 @@ def _verdict(work: Workspace, found: list[str], otherwise: str) -> Verdict:
     return Verdict(False, "\n".join([*lines, advice]))
 
 
-def _live_manifest(pack: Pack) -> Manifest | None:
+def _live_manifest(work: Workspace) -> Manifest | None:
+    pointer = pointer_of(work.pack.name, work.pack_id)
     try:
-        return read_manifest(build_folder(pack.name, read_pointer(pack.name).build))
+        return read_manifest(build_folder(work.pack.name, pointer.build)) if pointer else None
     except DamagedError:
         return None
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from sense_pipelines.candidate import CANDIDATE, candidate_folder
 from sense_pipelines.checks.base import Check, Verdict
 from sense_pipelines.workspace import Workspace
-from sense_runtime.artifacts.releases import build_folder, read_pointer
+from sense_runtime.artifacts.releases import build_folder, pointer_of
 from sense_runtime.engine.pack import held_build, open_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import Case, load_cases
@@ -38,9 +38,10 @@ def _judge(gate: Gate, work: Workspace) -> Verdict:
     if round(recall, 9) >= gate.min_evidence_recall:
         return Verdict(True, f"{found}; the gate is {gate.min_evidence_recall:g}.")
     before: dict[int, float] = {}
-    with suppress(SenseError):  # There may be no live build to compare with.
-        live = build_folder(work.pack.name, read_pointer(work.pack.name).build)
-        before = {row.case: row.recall for row in _score(live, cases, gate.budget)}
+    if pointer := pointer_of(work.pack.name, work.pack_id):
+        with suppress(SenseError):  # The live build may be damaged.
+            live = build_folder(work.pack.name, pointer.build)
+            before = {row.case: row.recall for row in _score(live, cases, gate.budget)}
     lost = sorted((row for row in rows if row.recall < 1), key=lambda row: row.recall - before.get(row.case, 0))
     lines = [_line(row, before.get(row.case)) for row in lost[:_QUESTIONS_LISTED]]
     rest = [f"- and {len(lost) - len(lines):,} more"] if len(lost) > len(lines) else []

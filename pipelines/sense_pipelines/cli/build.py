@@ -1,5 +1,6 @@
 """`sense build`."""
 
+import shlex
 import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,10 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from sense_pipelines.bundle import locate_pack
+from sense_pipelines.ownership import claiming, require_owner
 from sense_runtime.artifacts.manifest import Manifest
-from sense_runtime.artifacts.releases import live_pointer
+from sense_runtime.artifacts.releases import Claim, Pointer, live_pointer
 from sense_runtime.cli.output import json_option, print_json, print_text
-from sense_runtime.pack.loading import load_pack
+from sense_runtime.pack.loading import PackFile, load_pack
 
 if TYPE_CHECKING:
     from sense_pipelines.run import Built
@@ -22,18 +24,24 @@ _REMARKS_SHOWN = 20
 @click.argument("pack")
 @click.option("--watch", "watching", is_flag=True, help="Build again whenever the pack or its local files change.")
 @click.option("--accept-loss", is_flag=True, help="Release this once, even if much of the live build's data has gone.")
+@click.option("--same-pack", is_flag=True, help="This is the pack that has its name, moved or cloned again.")
+@click.option("--replace", is_flag=True, help="Take the name from another pack, which is set aside.")
 @json_option
-def build(pack: str, watching: bool, accept_loss: bool, as_json: bool) -> None:
+def build(pack: str, watching: bool, accept_loss: bool, same_pack: bool, replace: bool, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
+    if same_pack and replace:
+        raise click.UsageError("Give --same-pack or --replace, not both.")
+    claim: Claim | None = "same" if same_pack else "another" if replace else None
     path = locate_pack(pack)
     # A script's `&` ignores Ctrl-C, and Dagster would then ignore SIGTERM as well.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def build_once() -> Manifest:
-        nonlocal accept_loss
+        nonlocal accept_loss, claim
         accepting, accept_loss = accept_loss, False
-        _show(built := build_with_progress(path, accept_loss=accepting), as_json)
+        _show(built := build_with_progress(path, accept_loss=accepting, claim=claim), as_json)
+        claim = None
         return built.manifest
 
     if watching:
@@ -53,16 +61,33 @@ def _show(built: "Built", as_json: bool) -> None:
         print_text(summary(built))
 
 
-def build_with_progress(path: Path, *, accept_loss: bool = False) -> "Built":
+def build_with_progress(path: Path, *, accept_loss: bool = False, claim: Claim | None = None) -> "Built":
     pack_file = load_pack(path)
     name = pack_file.pack.name
-    click.echo(f"Building {name}", err=True)
+    before = live_pointer(name)
+    with claiming(pack_file, claim):
+        pack_id = require_owner(pack_file, unattended=False)
+        click.echo(f"Building {name}", err=True)
+        built = _run(pack_file, accept_loss)
+    if before and before.pack_id != pack_id:
+        click.echo(_set_aside(name, before), err=True)
+    elif before and before.pack_file not in ("", str(path)):
+        click.echo(f"It carries on from {Path(before.pack_file).parent}, with its builds and its state.", err=True)
+    return built
+
+
+def _set_aside(name: str, before: Pointer) -> str:
+    kept = f"The pack that had the name '{name}' is set aside, with its builds, bookmarks and ingested items."
+    folder = shlex.quote(str(Path(before.pack_file).parent))
+    back = f" To bring it back: sense build {folder} --replace" if before.pack_file else ""
+    return f"{kept} Servers that have it open stay on it until they are restarted.{back}"
+
+
+def _run(pack_file: PackFile, accept_loss: bool) -> "Built":
     # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
     from sense_pipelines.cli.terminal import terminal_progress
     from sense_pipelines.run import build_pack, open_instance
 
-    if (live := live_pointer(name)) and live.pack_file not in ("", str(path)):
-        click.echo(f"This replaces the pack of the same name that was built from {live.pack_file}.", err=True)
     with open_instance() as instance, terminal_progress() as progress:
         return build_pack(pack_file, progress, instance, accept_loss=accept_loss)
 

@@ -7,15 +7,13 @@ from typing import IO
 
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_file
-from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.home import make_folder, sense_home, temporary_name
 
 _BLOCK_BYTES = 1 << 20
 
 
 def cache_folder() -> Path:
-    folder = sense_home() / "cache" / "files"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    return make_folder(sense_home() / "cache" / "files")
 
 
 def cached_path(sha256: str) -> Path:

@@ -19,9 +19,7 @@ _Ignored = list[tuple[Path, GitIgnoreSpec]]
 
 
 def source_path(name: str, pack_file: PackFile) -> Path:
-    # A pack written on Windows works elsewhere too.
-    written = expand(pack_file.pack.sources[name].path or "").replace("\\", "/")
-    return pack_file.folder / os.path.expanduser(written)  # noqa: PTH111 (pathlib raises on an unknown user)
+    return pack_file.path_of(expand(pack_file.pack.sources[name].path or ""))
 
 
 def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[str, Path]:

@@ -18,7 +18,7 @@ from sense_pipelines.progress import Progress
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, vector_column, write_arrow
 from sense_runtime.embedding.base import Embedder, Vectors
 from sense_runtime.hashing import hash_value
-from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.home import make_folder, sense_home, temporary_name
 
 _FORMAT = 1
 # Each block is saved as soon as it is done, so an interrupted run loses at most this many texts.
@@ -35,8 +35,7 @@ class EmbeddingCache:
         self._embedder = embedder
         # Hashed again, since a plug-in's digest may be any text, and another plug-in's may be the same.
         model = hash_value([embedder.identity.provider, embedder.identity.digest, embedder.identity.dimension])
-        self._folder = sense_home() / "cache" / "embeddings" / f"{_FORMAT}-{model[:32]}"
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self._folder = make_folder(sense_home() / "cache" / "embeddings" / f"{_FORMAT}-{model[:32]}")
         self._lock = FileLock(self._folder / "lock")
 
     def embed(self, texts: Sequence[str], progress: Progress) -> tuple[Vectors, int]:

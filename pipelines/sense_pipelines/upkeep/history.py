@@ -27,7 +27,9 @@ def stored_builds(name: str) -> list[StoredBuild]:
     pointer = read_pointer(name)
     on_disk = [folder.name for folder in build_folders(name)]
     released = [pointer.build, *(build for build in pointer.earlier if build in on_disk)]
-    return [_stored(builds_folder(name) / build, pointer) for build in dict.fromkeys([*released, *on_disk])]
+    stored = [_stored(builds_folder(name) / build, pointer) for build in dict.fromkeys([*released, *on_disk])]
+    # A candidate may be that of another pack, which had the name or failed to take it.
+    return [one for one in stored if one.id in released or not one.manifest or one.manifest.pack_id == pointer.pack_id]
 
 
 def find_build(name: str, start: str) -> StoredBuild:
