@@ -17,7 +17,7 @@ def with_notes(render: Renderer, budget: int) -> Evidence:
     while True:
         evidence = within(render(room), room)
         missing = [note for note in shortened(evidence.notes, budget) if note.rstrip(ELLIPSIS) not in evidence.text]
-        footer = "".join(f"\n{note}" for note in missing)
+        footer = "\n".join(["\n", *missing]) if missing else ""
         text = (evidence.text + footer).lstrip("\n")
         if count_tokens(text) <= budget or room == 1:
             return replace(evidence, text=clip(text, budget))

@@ -3,6 +3,7 @@
 import json
 import logging
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -121,10 +122,8 @@ async def test_calls_are_counted_and_logged_without_their_text_unless_that_is_as
     assert json.loads(json.loads(full[0])["arguments"]) == {"query": f'{secret}"\n'} and "\n" not in "".join(full)
 
     samples = [sample for family in text_string_to_metric_families(metrics) for sample in family.samples]
-    counted = [
-        (s.labels["tool"], s.labels["outcome"]) for s in samples if s.name == "sense_calls_total" and s.value == 1
-    ]
-    assert sorted(counted) == sorted(expected)
+    counted = {(s.labels["tool"], s.labels["outcome"]): s.value for s in samples if s.name == "sense_calls_total"}
+    assert counted == Counter(expected)
     assert [s.labels["build"] for s in samples if s.name == "sense_build_info"] == [build]
 
 

@@ -4,8 +4,9 @@ from contextlib import ExitStack, nullcontext
 
 import jsonschema
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
+from mcp.types import INVALID_PARAMS
 
 from sense_runtime.server.protocol import make_server
 

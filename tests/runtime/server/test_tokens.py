@@ -3,6 +3,7 @@ import json
 import httpx2
 import pytest
 from click.testing import CliRunner
+from mcp import MCPError
 
 from sense_runtime import SenseError
 from sense_runtime.cli import main
@@ -86,13 +87,19 @@ def test_a_request_needs_a_token_and_the_file_is_followed(host, notes, file, cap
 async def test_a_token_learns_nothing_of_other_packs(host, connect, notes, plant, file, transport, mode):
     token, stranger = add_token(file, "ana", (notes.name,)), add_token(file, "bo", ("absent",))
 
+    async def answer(client, tool, arguments):
+        try:
+            return (await client.call_tool(tool, arguments)).content[0].text
+        except MCPError as error:
+            return error.message
+
     async def told(engines, token):
         with host(engines, transport, Tokens(file)) as (_, address):
             async with connect(address, token, mode) as client:
                 calls = [("read", {"id": "kiln.md"}), ("sql", {"query": "SELECT 1"})]
                 calls += [("describe", {"pack": pack}) for pack in (plant.name, plant.name + "x")]
-                results = [await client.call_tool(*call) for call in calls]
-                return client.instructions, (await client.list_tools()).tools, [r.content[0].text for r in results]
+                texts = [await answer(client, *call) for call in calls]
+                return client.instructions, (await client.list_tools()).tools, texts
 
     instructions, tools, texts = await told([plant, notes], token)
     assert (instructions, tools, texts) == await told([notes], token)
