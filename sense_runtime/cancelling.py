@@ -40,6 +40,11 @@ class Cancellation:
 _current: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
 
 
+def is_serving() -> bool:
+    """Whether this thread works on a call that a server's client is waiting for."""
+    return _current.get() is not None
+
+
 def raise_if_cancelled() -> None:
     """Call this between the steps of any long work."""
     if (current := _current.get()) and current.cancelled:
