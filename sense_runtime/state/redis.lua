@@ -81,6 +81,12 @@ function operations.entries_after(number, most)
   return entries
 end
 
+-- Stores nothing, since `own` does not exist, but is refused whenever a write would be: by a replica, or for lack of room.
+function operations.check()
+  redis.call('SET', own, '', 'XX')
+  return 0
+end
+
 local found = tonumber(redis.call('GET', format) or 0)
 if found > tonumber(ARGV[1]) then
   return redis.error_reply('it has format ' .. found .. ', and this Sense reads up to ' .. ARGV[1] .. '. Upgrade Sense')

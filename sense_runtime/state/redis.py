@@ -88,6 +88,9 @@ class RedisState:
             if len(page) < _PAGE:
                 return sorted(latest.values(), key=lambda pair: pair[0].number)
 
+    def check(self) -> None:
+        self._run("check", ["check"])
+
     def close(self) -> None:
         if "_client" in vars(self):
             self._client.close()
@@ -97,11 +100,24 @@ class RedisState:
 
         keys = [self._prefix + key for key in ("format", "sessions", "log", "items", "vectors", json.dumps(own))]
         try:
-            return self._script(keys, [STATE_FORMAT, operation, *arguments])
+            return self._on_primary(keys, [STATE_FORMAT, operation, *arguments])
         except (RedisError, OSError) as error:
             raise SenseError(f"The state store at {URL_SETTING} cannot be used: {str(error).rstrip('.')}.") from None
-        except TypeError:  # Any option in the URL is passed to the connection, which may not know it.
-            raise SenseError(f"{URL_SETTING} has an option that the Redis client does not know.") from None
+
+    def _on_primary(self, keys: list[str], arguments: list[float | str | bytes]) -> Any:
+        """After a failover the address leads to the new primary, while open connections stay with the old one."""
+        from redis import ReadOnlyError, ResponseError
+
+        try:
+            return self._script(keys, arguments)
+        except ResponseError as error:
+            # Redis 6 wraps the error of a script in another.
+            if not isinstance(error, ReadOnlyError) and "-READONLY" not in str(error):
+                raise
+        # The old client closes when the last call that uses it ends. A replica wrote nothing, so a repeat is safe.
+        vars(self).pop("_client", None)
+        vars(self).pop("_script", None)
+        return self._script(keys, arguments)
 
     @cached_property
     def _script(self) -> "Script":
@@ -114,7 +130,7 @@ class RedisState:
         from redis.retry import Retry
 
         try:
-            return Redis.from_url(
+            client = Redis.from_url(
                 self._url,
                 protocol=2,
                 socket_timeout=_WAIT_SECONDS,
@@ -125,6 +141,11 @@ class RedisState:
             )
         except ValueError:
             raise SenseError(_BAD_URL) from None
+        try:
+            client.connection_pool.connection_class(**client.connection_pool.connection_kwargs)
+        except TypeError:  # Any option in the URL is passed to the connection, which may not know it.
+            raise SenseError(f"{URL_SETTING} has an option that the Redis client does not know.") from None
+        return client
 
 
 def _session(body: bytes) -> Session:
