@@ -1,42 +1,31 @@
 """JSON over HTTP to a model server, with time-outs, retries and errors that hold no secret."""
 
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import httpx2
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
 
+from sense_runtime.cancelling import is_serving, stopped_by
 from sense_runtime.errors import SenseError
+from sense_runtime.retrying import asked_wait, is_transient, retrying
 
-_ATTEMPTS = 4
 _CONNECT_SECONDS = 10
+# MCP clients give up on a call after a minute, and the error has to reach them first.
+_SERVED_SECONDS = 40
 _REPLY_SHOWN = 300
 
 
 class RefusedError(SenseError):
     """The server answered with an error status."""
 
-    def __init__(self, message: str, status: int) -> None:
+    def __init__(self, message: str, status: int, reply: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-def is_transient(error: BaseException) -> bool:
-    """Whether the same request may succeed if it is sent again."""
-    if isinstance(error, httpx2.HTTPStatusError):
-        return error.response.status_code in (408, 429) or error.response.status_code >= 500
-    return isinstance(error, httpx2.TransportError) and not isinstance(error, httpx2.UnsupportedProtocol)
-
-
-def retrying(worth_it: Callable[[BaseException], bool] = is_transient) -> Retrying:
-    return Retrying(
-        retry=retry_if_exception(worth_it),
-        stop=stop_after_attempt(_ATTEMPTS),
-        wait=wait_exponential_jitter(multiplier=0.25, max=10, exp_base=3, jitter=0.1),
-        reraise=True,
-    )
+        self.reply = reply
 
 
 @dataclass(frozen=True)
@@ -56,25 +45,53 @@ class Service:
 
     @cached_property
     def _client(self) -> httpx2.Client:
-        headers = {"Authorization": f"Bearer {self._sent_key}"} if self._sent_key else {}
-        return httpx2.Client(headers=headers, timeout=httpx2.Timeout(self.timeout_s, connect=_CONNECT_SECONDS))
+        return httpx2.Client(headers={"Authorization": f"Bearer {self._sent_key}"} if self._sent_key else {})
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
-        url = self.base_url.rstrip("/") + path
+        seconds = min(self.timeout_s, _SERVED_SECONDS) if is_serving() and not self.timeout_setting else self.timeout_s
+        timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS)
+        send = partial(self._client.post, self.base_url.rstrip("/") + path, json=body, timeout=timeout)
         try:
-            return retrying(self._worth_retrying)(lambda: self._client.post(url, json=body).raise_for_status()).json()
+            return retrying(self.label, self._worth_retrying)(lambda: _cancellably(send).raise_for_status()).json()
         except httpx2.HTTPStatusError as error:
-            reply = error.response.text.replace(self._sent_key, "***") if self._sent_key else error.response.text
-            status, said = error.response.status_code, " ".join(reply.split())[:_REPLY_SHOWN]
-            raise RefusedError(f"{self.label} answered {status}: {said}.", status) from None
+            raise self._refusal(error.response) from None
         except httpx2.ReadTimeout:
             advice = f". Raise {self.timeout_setting} to wait longer" if self.timeout_setting else ""
-            cause = f"did not answer within {self.timeout_s:g} s{advice}"
+            cause = f"did not answer within {seconds:g} s{advice}"
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             cause = f"cannot be reached ({type(error).__name__}). Check that it is running, and its address"
         except ValueError:
             cause = "did not answer with JSON. Check its address"
         raise SenseError(f"{self.label} {cause}.")
 
+    def _refusal(self, response: httpx2.Response) -> RefusedError:
+        reply = response.text.replace(self._sent_key, "***") if self._sent_key else response.text
+        status, said = response.status_code, " ".join(reply.split())[:_REPLY_SHOWN]
+        return RefusedError(f"{self.label} answered {status}{asked_wait(response)}: {said}.", status, reply)
+
     def _worth_retrying(self, error: BaseException) -> bool:
-        return is_transient(error) and not (self.timeout_setting and isinstance(error, httpx2.TimeoutException))
+        if isinstance(error, httpx2.TimeoutException):
+            return not (self.timeout_setting or is_serving())
+        # OpenAI reports an empty account with the status of a rate limit, and no wait fills it.
+        is_unpaid = isinstance(error, httpx2.HTTPStatusError) and "insufficient_quota" in error.response.text
+        return is_transient(error) and not is_unpaid
+
+
+def _cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
+    """A request under way cannot be interrupted, so a served call waits for it in a way that can be."""
+    if not is_serving():
+        return send()
+    outcome: Future[httpx2.Response] = Future()
+    over = threading.Event()
+
+    def run() -> None:
+        try:
+            outcome.set_result(send())
+        except Exception as error:  # It is raised again in the caller's thread.
+            outcome.set_exception(error)
+        over.set()
+
+    with stopped_by(over.set):
+        threading.Thread(target=run, name="sense-request", daemon=True).start()
+        over.wait()
+    return outcome.result()

@@ -5,6 +5,7 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest import mock
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -13,19 +14,21 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.server.answer(self)
 
+    do_HEAD = do_PUT = do_GET
+
     def do_POST(self):
         self.json = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.do_GET()
 
     def begin(self, status=200, headers=None):
-        self.send_response(status)
-        for name, value in (headers or {}).items():
+        self.send_response_only(status)
+        for name, value in ({"Date": self.date_time_string()} | (headers or {})).items():
             self.send_header(name, str(value))
         self.end_headers()
 
     def reply(self, body=b"", status=200, headers=None):
         self.begin(status, {"Content-Length": len(body)} | (headers or {}))
-        self.wfile.write(body)
+        self.wfile.write(b"" if self.command == "HEAD" else body)
 
     def log_message(self, *arguments):
         pass
@@ -41,6 +44,14 @@ def serving(answer):
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def recorded_sleeps():
+    """The seconds of each wait between attempts, which takes no time."""
+    sleeps = []
+    with mock.patch("time.sleep", sleeps.append):
+        yield sleeps
 
 
 def vector_of(text, model):

@@ -15,9 +15,11 @@ from sense_runtime.embedding.base import Embedder, Vectors, another_model, ident
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand
-from sense_runtime.service import Service
+from sense_runtime.service import RefusedError, Service
 
 _BATCH_TEXTS = 64
+# How servers refuse a request with too many texts or tokens. Their limits differ, and so do their words.
+_TOO_LARGE = (400, 413, 422)
 _TIMEOUT_S = 120
 # A server can put another model behind the same name, and its weights cannot be hashed from here. The vector of
 # this sentence stands in for them; hardware and batching move it by far less than another model does.
@@ -35,6 +37,7 @@ class RemoteEmbedder(Embedder):
     def __init__(self, identity: EmbedderIdentity) -> None:
         super().__init__(identity)
         self._service = self._connect(identity.details["base_url"], identity.details["key_env"])
+        self._batch_texts = _BATCH_TEXTS
         probe, served = self._request(self._service, identity.model, [_PROBE])
         if not _same_model(probe[0], identity.details["probe"]):
             raise another_model(identity, f"a different model, served as '{served}' at {identity.details['base_url']}")
@@ -60,8 +63,18 @@ class RemoteEmbedder(Embedder):
         return cls(identify(spec, spec.model, weights, len(probe), base_url=url, key_env=key_env, probe=probe))
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        batches = (texts[start : start + _BATCH_TEXTS] for start in range(0, len(texts), _BATCH_TEXTS))
-        return np.concatenate([self._request(self._service, self.identity.model, batch)[0] for batch in batches])
+        """Halves the batch until the server takes it, and keeps that size for later calls."""
+        parts, start, size = [], 0, self._batch_texts
+        while batch := texts[start : start + size]:
+            try:
+                parts.append(self._request(self._service, self.identity.model, batch)[0])
+                start += len(batch)
+            except RefusedError as error:
+                if error.status not in _TOO_LARGE or len(batch) == 1:
+                    raise
+                size = (len(batch) + 1) // 2
+        self._batch_texts = size
+        return np.concatenate(parts)
 
     @staticmethod
     @abstractmethod
@@ -84,7 +97,7 @@ class RemoteEmbedder(Embedder):
             if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
                 raise ValueError
             return normalize(vectors), str(reply.get("model", model))
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             raise SenseError(
                 f"{service.label} did not answer with embeddings. Check the provider and address."
             ) from None
@@ -106,7 +119,8 @@ class OpenAiEmbedder(RemoteEmbedder):
 
     @staticmethod
     def _vectors_in(reply: Any) -> Any:
-        return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item["index"])]
+        # Gemini leaves out an index of 0. Where a server gives none at all, the sort keeps its order.
+        return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item.get("index") or 0)]
 
 
 def _same_model(fresh: Vectors, known: list[float]) -> bool:

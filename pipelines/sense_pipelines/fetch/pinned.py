@@ -16,7 +16,7 @@ from sense_pipelines.progress import Progress
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.loading import expand
-from sense_runtime.service import is_transient, retrying
+from sense_runtime.retrying import asked_wait, is_transient, retrying
 
 _AT_ONCE = 8
 _SILENCE_SECONDS = 60
@@ -80,11 +80,11 @@ def _fetch(pin: Pin, mirror: Mapping[str, Path], client: httpx2.Client, progress
         if address.lower().startswith("file:"):
             cache.store_file(Path(url2pathname(urlsplit(address).path)), pin.shown, pin.sha256)
         else:
-            retrying()(_download, pin, client, progress)
+            retrying(f"The server of {pin.shown}")(_download, pin, client, progress)
     except (FileNotFoundError, IsADirectoryError):
         raise SenseError(f"There is no file at {pin.shown}.") from None
     except httpx2.HTTPStatusError as error:
-        status = f"{error.response.status_code} {error.response.reason_phrase}"
+        status = f"{error.response.status_code} {error.response.reason_phrase}{asked_wait(error.response)}"
         raise SenseError(f"Cannot download {pin.shown}: the server answered {status}. {_advice(error)}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise SenseError(

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from sense_runtime.errors import SenseError
-from tests.loopback import serving
+from tests.loopback import recorded_sleeps, serving
 
 TEXT = b"Valves are checked on Mondays.\n"
 
@@ -67,6 +67,14 @@ def test_a_passing_fault_is_retried(fetch, server, pin, fault):
     server.answer = lambda request: request.reply(**fault) if len(server.requests) == 1 else request.reply(TEXT)
     assert fetch(**pin) == {"a.md": TEXT}
     assert len(server.requests) == 2
+
+
+def test_a_download_waits_as_long_as_the_server_asks(fetch, server, pin):
+    busy = {"status": 429, "headers": {"Retry-After": 60}}
+    server.answer = lambda request: request.reply(**busy) if len(server.requests) == 1 else request.reply(TEXT)
+    with recorded_sleeps() as sleeps:
+        assert fetch(**pin) == {"a.md": TEXT}
+    assert 60 <= max(sleeps) < 61
 
 
 def test_a_missing_file_is_asked_for_once(fetch, server, pin):

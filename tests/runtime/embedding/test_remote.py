@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -35,6 +36,34 @@ def test_the_dimension_is_probed_and_texts_go_in_batches(prepare, server):
     server.requests.clear()
     np.testing.assert_allclose(embedder.embed(texts), unit(texts), atol=1e-6)
     assert [len(request.json["input"]) for request in server.requests] == [64, 64, 2]
+
+
+@pytest.mark.parametrize(("status", "most", "sizes"), [(413, 32, [32, 32, 6]), (400, 10, [8] * 8 + [6])])
+def test_the_size_of_a_batch_is_learnt_from_the_refusal(prepare, server, status, most, sizes):
+    embedder, texts = prepare(), [f"text {number}" for number in range(70)]
+    server.answer = lambda sent: sent.reply(status=status) if sent.json["input"][most:] else embeddings("first")(sent)
+    np.testing.assert_allclose(embedder.embed(texts), unit(texts), atol=1e-6)
+    server.requests.clear()
+    embedder.embed(texts)
+    assert [len(request.json["input"]) for request in server.requests] == sizes
+
+
+def test_a_text_that_is_refused_alone_ends_the_halving(prepare, server):
+    embedder = prepare()
+    server.answer = lambda sent: (
+        sent.reply(b"Too long", 400) if "x" in sent.json["input"] else embeddings("first")(sent)
+    )
+    with pytest.raises(SenseError, match="answered 400: Too long"):
+        embedder.embed(["a", "b", "x", "c"])
+
+
+@pytest.mark.parametrize("indexes", [[{"index": 2}, {}, {"index": 1}], [{}, {}, {}]], ids=["no 0", "none"])
+def test_embeddings_with_no_index_keep_their_place(prepare, server, indexes):
+    embedder, texts = prepare(provider="openai"), ["a", "b", "c"]
+    order = "cab" if any(indexes) else "abc"
+    data = [index | {"embedding": vector_of(text, "first")} for index, text in zip(indexes, order, strict=True)]
+    server.answer = lambda request: request.reply(json.dumps({"data": data}).encode())
+    np.testing.assert_allclose(embedder.embed(texts), unit(texts), atol=1e-6)
 
 
 def test_a_query_gets_its_prefix_after_reopening(prepare):
