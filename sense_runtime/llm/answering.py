@@ -16,6 +16,7 @@ _INSTRUCTIONS = (
     '{"sources": [the numbers of the sources that you used], "answer": "your answer"}.'
 )
 _LOCATION_TOKENS = 60
+_CUT = "… [The answer was cut off here.]"
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,10 @@ def answer_from(llm: Llm, question: str, context: str, citations: Sequence[Mappi
         "required": ["sources", "answer"],
         "additionalProperties": False,
     }
-    reply = llm.complete(_INSTRUCTIONS, f"Evidence:\n{context}\n\nSources:\n{sources}\n\nQuestion: {question}", schema)
-    text, numbers = _parse(reply)
+    reply = llm.reply(_INSTRUCTIONS, f"Evidence:\n{context}\n\nSources:\n{sources}\n\nQuestion: {question}", schema)
+    text, numbers = _parse(reply.text)
+    if reply.is_cut and text.strip():
+        text += _CUT
     return Answer(well_formed(text).strip(), tuple(numbered[n] for n in dict.fromkeys(numbers) if n in numbered))
 
 

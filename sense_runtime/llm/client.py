@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from sense_runtime.errors import SenseError
@@ -13,7 +15,31 @@ from sense_runtime.text.budget import count_tokens
 
 _OLLAMA_URL = "http://127.0.0.1:11434"
 _REPLY_TOKENS = 512
+# A reasoning model's thinking counts against the cap. It is raised only for them, since a small model may never stop.
+_REASONING_TOKENS = 16_384
 _SMALLEST_WINDOW = 4096
+# Some servers leave the thinking in the reply, and some of those leave out its opening tag.
+_THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?!\s*[{`]).*?</think>", re.DOTALL)
+
+
+class Reply(NamedTuple):
+    text: str
+    is_cut: bool
+    """Whether the model was stopped at the cap on its tokens."""
+
+
+@dataclass
+class _Habits:
+    """What requests have shown about one model at one server."""
+
+    reasons: bool = False
+    refused: frozenset[str] = frozenset()
+
+
+@cache
+def _habits_of(url: str, model: str) -> _Habits:
+    """Kept for the process, since a served call makes an `Llm` of its own."""
+    return _Habits()
 
 
 class Llm:
@@ -35,6 +61,7 @@ class Llm:
         # Providers' examples give the whole endpoint as often as its base.
         url = re.sub(r"/(api/chat|chat/completions)/?$", "", url)
         self.model = model
+        self._habits = _habits_of(url, model)
         self._is_ollama = parts.path.strip("/") in ("", "api/chat")
         label = f"The language model '{model}' at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._service = Service(label, url, key, Limit.LLM_SECONDS.get(), Limit.LLM_SECONDS.setting)
@@ -50,22 +77,46 @@ class Llm:
         return cls(url or os.environ.get("SENSE_LLM_URL") or _OLLAMA_URL, model, os.environ.get("SENSE_LLM_KEY"))
 
     def complete(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> str:
-        """The model's reply. It is asked to follow the JSON Schema, but not every server can make it."""
-        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
-        try:
-            if self._is_ollama:
-                return str(self._ask_ollama(messages, schema)["message"]["content"] or "")
-            return str(self._ask_openai(messages, schema)["choices"][0]["message"]["content"] or "")
-        except (KeyError, IndexError, TypeError):
-            raise SenseError(f"{self._service.label} did not answer with a chat reply. Check its address.") from None
+        """The model's whole reply. It is asked to follow the JSON Schema, but not every server can make it."""
+        reply = self.reply(instructions, prompt, schema)
+        if reply.is_cut:
+            raise SenseError(f"{self._service.label} did not finish its reply. Try another model.")
+        return reply.text
 
-    def _ask_ollama(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any]) -> Any:
+    def reply(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> Reply:
+        """As `complete`, for a caller that can use the start of a reply."""
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
+        cap = _REASONING_TOKENS if self._habits.reasons else _REPLY_TOKENS
+        reply = self._ask(messages, schema, cap)
+        # Servers report thinking in different ways or not at all, but it always shows as tokens spent on no text.
+        if reply.is_cut and cap == _REPLY_TOKENS and count_tokens(reply.text) < cap // 2:
+            self._habits.reasons = True
+            reply = self._ask(messages, schema, _REASONING_TOKENS)
+        if reply.is_cut and not reply.text:
+            raise SenseError(
+                f"{self._service.label} ran out of tokens while it was still thinking. "
+                "Lower its reasoning effort on the server, or try another model."
+            )
+        return reply
+
+    def _ask(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Reply:
+        body = self._ask_ollama(messages, schema, cap) if self._is_ollama else self._ask_openai(messages, schema, cap)
+        match body:
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                ending = choice.get("finish_reason")
+            case {"message": dict(message)}:
+                ending = body.get("done_reason")
+            case _:
+                raise SenseError(f"{self._service.label} did not answer with a chat reply. Check its address.")
+        return Reply(_THINKING.sub("", str(message.get("content") or "")).strip(), ending == "length")
+
+    def _ask_ollama(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Any:
         # Ollama silently drops what does not fit its window, and reloads the model when the window changes,
         # so it is asked for one with room to spare, in powers of two.
-        needed = 2 * sum(count_tokens(message["content"]) for message in messages) + _REPLY_TOKENS
+        needed = 2 * sum(count_tokens(message["content"]) for message in messages) + cap
         options = {
             "temperature": 0,
-            "num_predict": _REPLY_TOKENS,
+            "num_predict": cap,
             "num_ctx": max(_SMALLEST_WINDOW, 1 << needed.bit_length()),
         }
         body = {"model": self.model, "messages": messages, "format": schema, "stream": False, "think": False}
@@ -78,17 +129,23 @@ class Llm:
                 f"{error} Pull the model or, if this server is not Ollama, end its URL with /v1."
             ) from None
 
-    def _ask_openai(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any]) -> Any:
-        plain = {"model": self.model, "messages": messages}
-        wanted = {
-            "temperature": 0,
-            "max_tokens": _REPLY_TOKENS,
-            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}},
-        }
-        try:
-            return self._service.post("/chat/completions", plain | wanted)
-        except RefusedError as error:
-            # Servers and models differ in which of these they take, and all take a request with none.
-            if error.status not in (400, 422):
-                raise
-            return self._service.post("/chat/completions", plain)
+    def _ask_openai(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Any:
+        """Servers differ in the options that they take. As few as possible are given up, and those are remembered."""
+        attempts = [self._habits.refused]
+        for refused in attempts:
+            wanted = {
+                "max_completion_tokens" if "max_tokens" in refused else "max_tokens": cap,
+                "temperature": 0,
+                "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}},
+            }
+            options = {name: value for name, value in wanted.items() if name not in refused}
+            try:
+                body = self._service.post("/chat/completions", {"model": self.model, "messages": messages} | options)
+                break
+            except RefusedError as error:
+                suspects = [name for name in options if name in error.reply] or options
+                attempts += [fewer for name in suspects if (fewer := refused | {name}) not in attempts]
+                if error.status not in (400, 422) or refused == attempts[-1]:
+                    raise
+        self._habits.refused = refused
+        return body
