@@ -11,8 +11,6 @@ from sense_runtime.errors import SenseError
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-
 
 class _Model(Protocol):
     window: int
@@ -53,19 +51,28 @@ class LocalEmbedder(Embedder):
 
 def _obtain(spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
     """Put the model into the store. Returns its name, which is never a path, and the hash of its files."""
-    name = expand(spec.model or DEFAULT_MODEL)
+    name = expand(spec.model or model_files.DEFAULT_MODEL)
     runtime = "torch" if spec.runtime == "auto" and spec.device not in (None, "cpu") else spec.runtime
     folder = pack_folder / Path(name).expanduser()
     if folder.is_dir():
+        if spec.revision:
+            raise SenseError(f"embedder.model names the folder {folder}, which has no revisions. Remove the revision.")
         return folder.resolve().name, model_store.store(model_files.from_folder(folder, runtime))
     if name.startswith((".", "~")) or Path(name).is_absolute():
         raise SenseError(f"embedder.model names the folder {folder}, which does not exist.")
     name = name if "/" in name else f"sentence-transformers/{name}"
-    files = model_store.recall(name, runtime)
-    if files is None or model_store.stored_hash(files) != files:
-        files = model_store.store(model_files.from_hub(name, runtime))
-        model_store.remember(files, name, runtime)
+    key = (name, runtime, spec.revision) if spec.revision else (name, runtime)
+    files = model_store.recall(*key)
+    if files is None or not _is_whole(files):
+        files = model_store.store(model_files.from_hub(name, spec.revision, runtime))
+        model_store.remember(files, *key)
     return name, files
+
+
+def _is_whole(files: str) -> bool:
+    folder = model_store.model_folder(files)
+    tensors = model_files.external_data(folder / model_files.ONNX_FILE)
+    return model_store.stored_hash(files) == files and all((folder / name).is_file() for name in tensors)
 
 
 def _reopen(identity: EmbedderIdentity) -> _Model:

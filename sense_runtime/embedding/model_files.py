@@ -1,7 +1,11 @@
 """Chooses a sentence-transformers model's files, from a folder or from Hugging Face, and reads its configuration."""
 
-from collections.abc import Callable, Collection, Iterator
+import mmap
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -13,8 +17,13 @@ ONNX_FILE = "onnx/model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 POOLING_FILE = "1_Pooling/config.json"
 
-# Exports published apart from their model. A test holds each to the vectors of the library.
-_EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_DEFAULT_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+# Its ONNX export, published apart from it. A test holds the export to the vectors of the library.
+_DEFAULT_EXPORT = ("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
+# In ONNX's protobuf encoding: the key "location", and the length of its value as a varint.
+_LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?)([\x00-\x7f])")
+_EXTERNAL_DATA_FIELD = b"\x6a"
 _CONFIGURATION = (".json", ".txt", ".model")
 _POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 
@@ -38,33 +47,49 @@ def parsing(file: Path) -> Iterator[None]:
 
 
 def from_folder(folder: Path, runtime: str) -> dict[str, Path]:
-    files = files_under(folder)
-    return _choose(folder.name, files, files.__getitem__, runtime)
+    return _choose(folder.name, {name: partial(Path, path) for name, path in files_under(folder).items()}, runtime)
 
 
-def from_hub(model: str, runtime: str) -> dict[str, Path]:
-    from httpx2 import HTTPError
-    from huggingface_hub import hf_hub_download, list_repo_files
+def from_hub(model: str, revision: str | None, runtime: str) -> dict[str, Path]:
+    from sense_runtime.embedding import hub
 
-    try:
-        origins = dict.fromkeys(list_repo_files(model), model)
-        if model in _EXPORTS:
-            origins[ONNX_FILE] = _EXPORTS[model]
-        return _choose(model, origins, lambda name: Path(hf_hub_download(origins[name], name)), runtime)
-    except (OSError, ValueError, HTTPError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise SenseError(
-            f"Cannot get the model '{model}' from Hugging Face: {cause.rstrip('.')}. "
-            "Check its name and the connection, or set embedder.model to a folder that holds it."
-        ) from None
+    is_default = model == DEFAULT_MODEL and revision in (None, _DEFAULT_REVISION)
+    offered = hub.repository_files(model, _DEFAULT_REVISION if is_default else revision)
+    if is_default and runtime != "torch":
+        try:
+            offered |= {name: get for name, get in hub.repository_files(*_DEFAULT_EXPORT).items() if name == ONNX_FILE}
+        except hub.NotCachedError:
+            if not offered.keys() & {ONNX_FILE, "model.safetensors"}:  # As another program may have cached them.
+                raise
+    return _choose(model, offered, runtime)
 
 
-def _choose(model: str, names: Collection[str], get: Callable[[str], Path], runtime: str) -> dict[str, Path]:
+def external_data(export: Path) -> set[str]:
+    """The files beside an ONNX export that hold its tensors, by their path in the model. They may have any name."""
+    if not export.is_file() or not export.stat().st_size:
+        return set()
+    names = set()
+    with export.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
+        for found in _LOCATION.finditer(graph):
+            if _EXTERNAL_DATA_FIELD in graph[found.start() - 3 : found.start() - 1]:
+                length = found[1][0] - 0x80 + (found[2][0] << 7) if found[1] else found[2][0]
+                names.add(graph[found.end() : found.end() + length].decode(errors="replace"))
+    return {posixpath.normpath(posixpath.join(posixpath.dirname(ONNX_FILE), name)) for name in names}
+
+
+def _choose(model: str, offered: Mapping[str, Callable[[], Path]], runtime: str) -> dict[str, Path]:
     """The configuration, and the weights in one form: the ONNX export if it will do, else PyTorch's."""
-    own = [name for name in names if not name.startswith(("onnx/", "openvino/", "."))]
-    files = {name: get(name) for name in own if name.endswith(_CONFIGURATION)}
-    if runtime != "torch" and ONNX_FILE in names and _runs_on_onnx(files):
-        return files | {name: get(name) for name in names if name.startswith(ONNX_FILE)}
+    own = [name for name in offered if not name.startswith(("onnx/", "openvino/", "."))]
+    files = {name: offered[name]() for name in own if name.endswith(_CONFIGURATION)}
+    if runtime != "torch" and ONNX_FILE in offered and _runs_on_onnx(files):
+        files[ONNX_FILE] = offered[ONNX_FILE]()
+        tensors = external_data(files[ONNX_FILE])
+        if missing := sorted(tensors - offered.keys()):
+            raise SenseError(
+                f"The model '{model}' lacks {missing[0]}, where its {ONNX_FILE} keeps weights. "
+                "Get the whole model, or set embedder.runtime to torch."
+            )
+        return files | {name: offered[name]() for name in tensors}
     if runtime == "onnx":
         raise SenseError(
             f"The model '{model}' has no {ONNX_FILE} with plain mean or first-token pooling. "
@@ -79,7 +104,7 @@ def _choose(model: str, names: Collection[str], get: Callable[[str], Path], runt
     ]
     if not weights:
         raise SenseError(f"'{model}' holds no model weights. Set embedder.model to a sentence-transformers model.")
-    return files | {name: get(name) for name in weights}
+    return files | {name: offered[name]() for name in weights}
 
 
 def require_library(model: str) -> None:

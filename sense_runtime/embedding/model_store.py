@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sense_runtime.hashing import files_under, hash_file, hash_value
-from sense_runtime.home import sense_home, temporary_name, write_atomically
+from sense_runtime.home import make_folder, sense_home, temporary_name, write_atomically
 from sense_runtime.pack.embedder import EmbedderIdentity
 
 
@@ -40,7 +40,7 @@ def store(files: Mapping[str, Path]) -> str:
     """Keep a copy of a model's files, and return their hash."""
     digest = hash_model(files)
     folder = model_folder(digest)
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(folder.parent)
     with FileLock(folder.parent / ".lock"):
         if stored_hash(digest) != digest:
             for killed in folder.parent.glob(".tmp-*"):

@@ -1,8 +1,8 @@
 """The embedder that a pack asks for, and the identity of the one that a build was made with."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sense_runtime.pack.base import Spec
 
@@ -12,6 +12,8 @@ class EmbedderSpec(Spec):
     """`sentence-transformers`, `ollama`, `openai`, `hash`, or an installed plug-in."""
     model: str | None = None
     """The model's name or, for `sentence-transformers`, its folder."""
+    revision: str | None = Field(default=None, min_length=1)
+    """For a `sentence-transformers` model on Hugging Face: the commit, tag or branch to take."""
     base_url: str | None = None
     """For `ollama` and `openai`: the server's address. May hold `${NAME}`."""
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
@@ -24,6 +26,12 @@ class EmbedderSpec(Spec):
     """Put before each query, for models that were trained with one."""
     passage_prefix: str | None = None
     """Put before each passage, for models that were trained with one."""
+
+    @model_validator(mode="after")
+    def _revision_can_be_pinned(self) -> Self:
+        if self.revision and self.provider in ("ollama", "openai", "hash"):
+            raise ValueError(f"the provider '{self.provider}' takes no revision; name the version in model")
+        return self
 
 
 class EmbedderIdentity(BaseModel):
