@@ -21,13 +21,17 @@ class Bucket:
         key, secret = _setting("AWS_ACCESS_KEY_ID"), _setting("AWS_SECRET_ACCESS_KEY")
         if bool(key) != bool(secret):
             raise SenseError("Set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither.")
+        if endpoint := _setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"):
+            # Otherwise uploads are aws-chunked with a checksum trailer, which Google Cloud Storage and other servers
+            # refuse. Arrow has no option for it. Every piece is still checked against its SHA-256 when it is pulled.
+            os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
         with self._explained():
             self._client = fs.S3FileSystem(
                 access_key=key,
                 secret_key=secret,
                 session_token=_setting("AWS_SESSION_TOKEN") if key else None,
                 region=_setting("AWS_REGION", "AWS_DEFAULT_REGION"),
-                endpoint_override=_setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"),
+                endpoint_override=endpoint,
                 tls_ca_file_path=_setting("AWS_CA_BUNDLE"),
                 connect_timeout=_CONNECT_SECONDS,
                 request_timeout=_SILENCE_SECONDS,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_file
+from sense_runtime.home import make_folder
 from sense_runtime.remote.release import RemoteFile, damaged, pieces_key, release_key
 from sense_runtime.remote.storage import Storage
 from sense_runtime.remote.transfer import Progress, in_threads
@@ -38,7 +39,7 @@ class Download:
         `copies` are local files by the SHA-256 that they should have.
         """
         wanted = {file.sha256: (file, similar) for file, similar in files}
-        self._folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self._folder)
         for left in self._folder.iterdir():
             if left.stem not in wanted:
                 left.unlink()

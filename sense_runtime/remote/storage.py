@@ -1,5 +1,6 @@
 """What Sense needs from a remote, and how an address leads to one."""
 
+import logging
 import os
 import re
 from pathlib import Path
@@ -9,6 +10,8 @@ from sense_runtime.errors import SenseError
 from sense_runtime.home import temporary_name
 
 _BUCKET_ADDRESS = re.compile(r"s3://([\w.-]+(?:/[^/?#]+)*)/?", re.IGNORECASE)
+
+_log = logging.getLogger(__name__)
 
 
 class Stored(NamedTuple):
@@ -60,6 +63,7 @@ class Folder:
             return file.read(most_bytes)
 
     def write(self, key: str, data: bytes) -> None:
+        self._create()
         path = self._root / key
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = temporary_name(path)
@@ -81,6 +85,21 @@ class Folder:
 
     def remove(self, key: str) -> None:
         (self._root / key).unlink(missing_ok=True)
+
+    def _create(self) -> None:
+        """A push to the wrong place would seem to succeed, while the replicas stayed on their old build."""
+        if self._root.is_dir():
+            return
+        try:
+            self._root.mkdir(0o700)
+        except FileExistsError:  # Another thread or push has just made it.
+            return
+        except FileNotFoundError:
+            raise SenseError(
+                f"Cannot make the remote {self._root}, because there is no folder {self._root.parent}. "
+                "Check the path and that its share is mounted, or create that folder."
+            ) from None
+        _log.warning("There was no remote at %s, so a new one is made there.", self._root)
 
 
 def write_durably(path: Path, data: bytes) -> None:
