@@ -23,7 +23,7 @@ def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
 
     name = resolve_built(pack)
     chosen = known_clients()[client]
-    chosen = replace(chosen, file=config.expanduser().absolute()) if config else chosen
+    chosen = replace(chosen, file=config.expanduser().absolute(), inherits=None) if config else chosen
     server = f"sense-{name}"
     entry, backup = register(chosen, server, server_entry(name))
     done = f"'{server}' is in {chosen.file}." + (f" The file as it was is kept as {backup.name}." if backup else "")

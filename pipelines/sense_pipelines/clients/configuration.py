@@ -23,6 +23,10 @@ class Client:
     file: Path
     key: str = "mcpServers"
     names_transport: bool = False
+    shows_json: bool = False
+    """Whether it gives the model a result's structured content in place of its text, which is more compact."""
+    inherits: Path | None = None
+    """The file that it reads for as long as `file` does not exist."""
 
 
 def known_clients() -> dict[str, Client]:
@@ -30,11 +34,19 @@ def known_clients() -> dict[str, Client]:
     settings = user_config_path(roaming=True)
     claude_code = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
     return {
-        "claude-desktop": Client("Claude Desktop", settings / "Claude" / "claude_desktop_config.json"),
-        "claude-code": Client("Claude Code", claude_code, names_transport=True),
+        "claude-desktop": _claude_desktop(settings),
+        "claude-code": Client("Claude Code", claude_code, names_transport=True, shows_json=True),
         "cursor": Client("Cursor", Path.home() / ".cursor" / "mcp.json"),
-        "vscode": Client("VS Code", settings / "Code" / "User" / "mcp.json", "servers", names_transport=True),
+        "vscode": Client("VS Code", settings / "Code/User/mcp.json", "servers", names_transport=True, shows_json=True),
     }
+
+
+def _claude_desktop(settings: Path) -> Client:
+    """On Windows, the MSIX build has a private copy of the settings folder, whose files hide those in the real one."""
+    file, local = "Claude/claude_desktop_config.json", os.environ.get("LOCALAPPDATA")
+    if local and (package := min(Path(local).glob("Packages/Claude_*"), default=None)):
+        return Client("Claude Desktop", package / "LocalCache/Roaming" / file, inherits=settings / file)
+    return Client("Claude Desktop", settings / file)
 
 
 def server_entry(pack: str) -> dict[str, Any]:
@@ -60,21 +72,30 @@ def register(client: Client, name: str, entry: dict[str, Any]) -> tuple[dict[str
     servers = settings.get(client.key) or {}
     earlier = servers[name] if isinstance(servers.get(name), dict) else {}
     variables = earlier["env"] if isinstance(earlier.get("env"), dict) else {}
-    merged = earlier | entry | {"env": variables | entry["env"]}
-    if isinstance(given := earlier.get("args"), list) and given[: len(entry["args"])] == entry["args"]:
-        merged["args"] = given
-    if merged == earlier:
+    arguments = _arguments(client, entry["args"], earlier.get("args"))
+    merged = earlier | entry | {"args": arguments, "env": variables | entry["env"]}
+    if merged == earlier and client.file.exists():
         return merged, None
     # Resolved, so that a link into a folder of dotfiles stays a link.
     return merged, _replace(client.file.resolve(), settings | {client.key: servers | {name: merged}})
 
 
+def _arguments(client: Client, plain: list[str], earlier: Any) -> list[str]:
+    """Keeps the options that the user gave to `serve`, and asks for text where the model would be shown JSON."""
+    *start, pack = plain
+    given = earlier[earlier.index("serve") + 1 :] if isinstance(earlier, list) and "serve" in earlier else []
+    given = given if pack in given else [pack]
+    has_chosen = any(str(argument).partition("=")[0] == "--results" for argument in given)
+    return [*start, *given, *(["--results", "text"] if client.shows_json and not has_chosen else [])]
+
+
 def _read(client: Client) -> dict[str, Any]:
-    if not client.file.exists() or not client.file.read_bytes().strip(b" \t\r\n\xef\xbb\xbf"):
+    file = client.inherits if client.inherits and not client.file.exists() else client.file
+    if not file.exists() or not file.read_bytes().strip(b" \t\r\n\xef\xbb\xbf"):
         return {}
-    settings = read_json(client.file)
+    settings = read_json(file)
     if not isinstance(settings, dict) or not isinstance(settings.get(client.key) or {}, dict):
-        raise SenseError(f"{client.file} is not an object with its servers under '{client.key}'.")
+        raise SenseError(f"{file} is not an object with its servers under '{client.key}'.")
     return settings
 
 

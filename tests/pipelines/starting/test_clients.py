@@ -22,6 +22,7 @@ def sense(*arguments):
 def user(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     monkeypatch.setattr("sense_pipelines.clients.configuration.user_config_path", lambda roaming: tmp_path / "config")
+    monkeypatch.setenv("LOCALAPPDATA", str(tmp_path / "Local"))
     monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
 
 
@@ -68,6 +69,44 @@ def test_connecting_again_changes_nothing_and_keeps_what_the_user_added(name):
     entry |= {"env": entry["env"] | {"KEY": "1"}, "args": [*entry["args"], "--tools", "data"]}
     client.file.write_text(json.dumps({"servers" if name == "vscode" else "mcpServers": {"sense-shop": entry}}))
     assert register(client, "sense-shop", server_entry("shop")) == (entry, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "earlier", "arguments"),
+    [
+        ("cursor", None, "serve shop"),
+        ("claude-desktop", None, "serve shop"),
+        ("claude-code", None, "serve shop --results text"),
+        ("vscode", "serve shop --tools data", "serve shop --tools data --results text"),
+        ("vscode", "serve shop --results both", "serve shop --results both"),
+        ("claude-code", "-m sense_runtime.cli serve --results=both shop", "serve --results=both shop"),
+    ],
+)
+def test_a_client_that_would_show_json_gets_text_unless_the_user_chose(name, earlier, arguments):
+    client = known_clients()[name]
+    if earlier:
+        client.file.parent.mkdir(parents=True, exist_ok=True)
+        client.file.write_text(json.dumps({client.key: {"sense-shop": {"command": "old", "args": earlier.split()}}}))
+    register(client, "sense-shop", server_entry("shop"))
+    assert json.loads(client.file.read_bytes())[client.key]["sense-shop"]["args"] == arguments.split()
+
+
+def test_a_server_of_text_alone_passes_the_handshake(write_pack):
+    pack = write_pack({"a.md": "Prime the pump."}, sources={"docs": {"type": "documents", "path": "a.md"}})
+    pack.build()
+    assert "ask" in json.loads(sense("connect", "claude-code", pack.name, "--json").stdout)["tools"]
+    assert '"--results"' in known_clients()["claude-code"].file.read_text()
+
+
+def test_the_msix_build_of_claude_desktop_gets_its_own_file_and_keeps_the_servers_that_it_saw(tmp_path):
+    shared = known_clients()["claude-desktop"].file
+    shared.parent.mkdir(parents=True)
+    shared.write_text(json.dumps(OTHERS))
+    (package := tmp_path / "Local/Packages/Claude_pzs8sxrjxfjjc").mkdir(parents=True)
+    entry, _ = register(known_clients()["claude-desktop"], "sense-shop", server_entry("shop"))
+    written = json.loads((package / "LocalCache/Roaming/Claude/claude_desktop_config.json").read_bytes())
+    assert written["mcpServers"].pop("sense-shop") == entry
+    assert written == OTHERS == json.loads(shared.read_bytes())
 
 
 @pytest.mark.parametrize("text", ['{"mcpServers": {},}', "// mine\n{}", "[]", '{"mcpServers": [1]}'])
