@@ -1,7 +1,6 @@
 """The HTTP application: MCP and metrics behind the gate, and the probes in front of it."""
 
 import logging
-import sys
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -80,7 +79,7 @@ class App(Handlers):
             return "a build is not yet verified and warmed"
         try:
             for follower in self._followers:
-                await anyio.to_thread.run_sync(follower.live.state.entries_after, sys.maxsize)
+                await anyio.to_thread.run_sync(follower.live.state.check)
         except SenseError as error:
             _log.warning("Not ready. %s", error)
             return "the state store cannot be used"

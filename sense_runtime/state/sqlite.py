@@ -1,6 +1,7 @@
 """The state store in one SQLite file."""
 
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -86,6 +87,10 @@ class SqliteState:
             (Entry(number=number, id=id_, item=body and Item.model_validate_json(body)), vectors or b"")
             for number, id_, body, vectors in rows
         ]
+
+    def check(self) -> None:
+        """Only reads, since a replica may serve from a folder that it cannot write to."""
+        self.entries_after(sys.maxsize)
 
     def close(self) -> None:
         with self._lock:

@@ -30,6 +30,9 @@ class StateStore(Protocol):
     def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
         """The latest entry for each item that has changed since, in order, with its vectors."""
 
+    def check(self) -> None:
+        """Raises `SenseError` if the store cannot do its work now."""
+
     def close(self) -> None: ...
 
 
