@@ -43,7 +43,7 @@ def _own_evidence(run: Run, engine: Engine, tool: str, question: str) -> Context
     if not (result := try_call(run, engine, tool, {_TOOLS[tool]: question, "budget": _TOKENS})):
         return Context("", "")
     hits = [hit for hit in result.data.get("hits", []) if hit["text"]]
-    evidence = evidence_in(result.text.replace(result.data.get("sql") or "", ""), hits)
+    evidence = evidence_in(result.text.replace(result.data.get("sql") or "", ""), hits, result.data["notes"])
     return Context(result.text, evidence, tuple(f"{hit['source']}:{hit['document']}" for hit in hits))
 
 

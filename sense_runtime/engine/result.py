@@ -30,7 +30,10 @@ class Reply:
         return Result(evidence.text, self._data(evidence))
 
     def data_within(self, budget: int) -> dict[str, Any]:
-        return self._data(within(self._render(budget), budget))
+        evidence = self._render(budget)
+        if evidence.compact and budget < self.budget:
+            evidence = evidence.compact
+        return self._data(within(evidence, budget))
 
     def _data(self, evidence: Evidence) -> dict[str, Any]:
         return {**self._tool.data_of(evidence), "notes": list(dict.fromkeys(evidence.notes)), "build": self.build}

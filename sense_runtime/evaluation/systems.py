@@ -1,7 +1,7 @@
 """The systems under test, each turning a question into a context within a budget."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sense_runtime.artifacts.documents import Passage
@@ -16,11 +16,9 @@ BLIND = "blind"
 
 # Enough chunks to fill any budget, since none is likely to be shorter than this.
 _SHORTEST_CHUNK_TOKENS = 10
-# What the tools say about their results: counts of what was found or left out, and why no query was written.
+# The counts in a graph's results that are not among their notes, and the details of why no query was written.
 _REMARKS = re.compile(
-    r"[(\[](?:[^()\[\]\n]*left out[^()\[\]\n]*|\+[\d,]+)[)\]]|^[\d,]+ answers?:"
-    r"|^(?:Left out [\d,]+ |Stopped at [\d,]+ paths|The question got no query: |Not an answer, ).*",
-    re.MULTILINE,
+    r"\(\+[\d,]+\)|^[\d,]+ answers?:|\(\d+ more tables? left out\.\)|^The question got no query: .*", re.M
 )
 
 
@@ -46,25 +44,28 @@ def sense(engine: Engine) -> System:
         with held_build(engine) as build:
             space = build.stores.derived(build_space)
             shown = [space.passage(row) for cited in citations if (row := space.find(cited["id"])) is not None]
-        evidence = evidence_in(result.text, citations) if result.data["route"] else ""
+        evidence = evidence_in(result.text, citations, result.data["notes"]) if result.data["route"] else ""
         route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
         return Context(result.text, evidence, _documents(shown), citations, route, ran)
 
     return retrieve
 
 
-def evidence_in(text: str, citations: Sequence[Mapping[str, str]]) -> str:
+def evidence_in(text: str, citations: Sequence[Mapping[str, str]], notes: Sequence[str]) -> str:
     queries = {line for cited in citations for line in cited["location"].splitlines()}
-
-    def is_query(line: str) -> bool:
-        """A tight budget shows only the start of one."""
-        return line in queries or (line.endswith(ELLIPSIS) and any(query.startswith(line[:-1]) for query in queries))
-
-    text = "\n".join(line for line in text.split("\n") if not is_query(line))
+    text = "\n".join(line for line in text.split("\n") if line not in queries and not _is_start_of(line, queries))
     for cited in citations:
         # With its brackets, so that removing "a.md:1" cannot leave the 2 of "a.md:12".
         text = text.replace(f"[{cited['id']}]", "").replace(f"({cited['location']})", "")
-    return _REMARKS.sub("", text)
+    text = _REMARKS.sub("", text)
+    for note in sorted(notes, key=len, reverse=True):
+        text = text.replace(note, "")
+    return "\n".join(line for line in text.split("\n") if not _is_start_of(line, notes))
+
+
+def _is_start_of(line: str, texts: Iterable[str]) -> bool:
+    """A tight budget shows only the start of a query or a note."""
+    return line.endswith(ELLIPSIS) and any(text.startswith(line[:-1]) for text in texts)
 
 
 class Rivals:

@@ -1,11 +1,11 @@
 """Shares one token budget between what several tools found."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sense_runtime.routing.notes import within
 from sense_runtime.routing.protocol import Evidence
-from sense_runtime.routing.router import Outcome, failed
+from sense_runtime.routing.router import ANSWERED, Outcome, failed
 from sense_runtime.text.budget import count_tokens
 
 # A finding weaker than this is chance, and so is one under this share of the strongest.
@@ -24,17 +24,22 @@ class Curated:
     failures: dict[str, str]
     left_out: list[str]
     """The tools that found something worth showing, for which there was no room."""
+    unsearched: list[str]
+    """What the tools could not search. It is empty beside an answer, which leaves nothing to look for."""
 
     @property
     def text(self) -> str:
         return "\n\n".join(evidence.text for evidence in self.evidence.values())
 
 
-def curate(outcomes: Sequence[Outcome], budget: int) -> Curated:
-    """Give each finding a share by its strength. What one leaves unused passes to the others."""
+def curate(outcomes: Sequence[Outcome], budget: int, too_large: Collection[str] = ()) -> Curated:
+    """Give each finding a share by its strength. What one leaves unused passes to the others.
+
+    `too_large` names the tools that can show nothing within their share.
+    """
     failures = {outcome.tool.name: outcome.failure for outcome in outcomes if outcome.failure}
     worthy = _worth_showing(outcomes)
-    chosen = _with_room(worthy, budget)
+    chosen = _with_room([outcome for outcome in worthy if outcome.tool.name not in too_large], budget)
     evidence: dict[str, Evidence] = {}
     left = budget + _SEPARATOR_TOKENS
 
@@ -58,8 +63,17 @@ def curate(outcomes: Sequence[Outcome], budget: int) -> Curated:
     except Exception as error:  # As in dispatch, a tool that fails passes its share on.
         assert outcome is not None
         return curate([failed(other.tool, error) if other is outcome else other for other in outcomes], budget)
+    if len(chosen) + len(too_large) < len(worthy) and (empty := [name for name in evidence if not evidence[name].text]):
+        return curate(outcomes, budget, [*too_large, *empty])
     evidence = {name: shown for name, shown in evidence.items() if shown.text}
-    return Curated(evidence, failures, [found.tool.name for found in worthy if found.tool.name not in evidence])
+    left_out = [found.tool.name for found in worthy if found.tool.name not in evidence]
+    return Curated(evidence, failures, left_out, _unsearched(outcomes))
+
+
+def _unsearched(outcomes: Sequence[Outcome]) -> list[str]:
+    if any(outcome.strength >= ANSWERED for outcome in outcomes):
+        return []
+    return [note for outcome in outcomes if outcome.finding for note in outcome.finding.unsearched]
 
 
 def _worth_showing(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -40,6 +40,10 @@ class Finding(Generic[FoundT]):
     found: FoundT
     strength: float
     """0 for nothing relevant, below 0.5 for a lead that is not an answer, up to 1 for a sure answer."""
+    whole: bool = True
+    """False where the answer is cut or may lack parts, so that `ask` looks for a whole one too."""
+    unsearched: tuple[str, ...] = ()
+    """A note on each thing that could not be searched. `ask` gives these even if it shows nothing that was found."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Evidence:
     """The same evidence as JSON values."""
     notes: tuple[str, ...] = ()
     """Its caveats, such as a guess, a tie or a cut. Any that `text` does not hold word for word is added below it."""
+    compact: "Evidence | None" = None
+    """The same with less supporting data, for MCP where the whole JSON does not fit the budget."""
 
 
 Renderer = Callable[[int], Evidence]

@@ -95,7 +95,7 @@ class Router:
         """What each tool that ran found, in the order of their points."""
         scores = self.score(question)
         outcomes = self.run_others(question, [], self.candidates(scores))
-        best = max((outcome.strength for outcome in outcomes), default=0)
+        best = max((outcome.strength for outcome in outcomes if outcome.finding and outcome.finding.whole), default=0)
         if best >= ANSWERED:
             return outcomes
         others = [

@@ -12,6 +12,7 @@ from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, count_tokens
 
 _NOTHING = "Nothing relevant was found in this pack. Try other words, or call `describe` to see what it holds."
+_NOT_ALL_SEARCHED = "No match, but not all of the pack was searched."
 _NO_ROOM = "What was found does not fit. Raise `budget`."
 
 
@@ -55,7 +56,7 @@ def _evidence(curated: Curated, ran: list[str], budget: int) -> Evidence:
         raise SenseError(" ".join(failures))
     notes = [note for evidence in curated.evidence.values() for note in evidence.notes]
     if not curated.evidence:
-        notes.append(_NO_ROOM if curated.left_out else _NOTHING)
+        notes.append(_NO_ROOM if curated.left_out else _NOT_ALL_SEARCHED if curated.unsearched else _NOTHING)
     elif curated.left_out:
         notes.append(f"No room for what {' and '.join(curated.left_out)} found.")
     data = {
@@ -68,4 +69,4 @@ def _evidence(curated: Curated, ran: list[str], budget: int) -> Evidence:
         "ran": ran,
         "failures": curated.failures,
     }
-    return Evidence(curated.text or clip(notes[0], budget), data=data, notes=(*notes, *failures))
+    return Evidence(curated.text or clip(notes[0], budget), data=data, notes=(*notes, *curated.unsearched, *failures))

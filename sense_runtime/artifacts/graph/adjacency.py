@@ -45,8 +45,8 @@ class Adjacency:
         codes = (divmod(code, len(self._types)) for code in np.unique(self._keys[runs] % self._codes).tolist())
         return [Leg(self._steps[step], self._types[target]) for step, target in codes]
 
-    def pairs(self, nodes: Ids, leg: Leg, most_each: int | None = None) -> tuple[Ids, Ids]:
-        """For each edge along `leg`: its origin's position in `nodes`, and its target."""
+    def pairs(self, nodes: Ids, leg: Leg | None, most_each: int | None = None) -> tuple[Ids, Ids]:
+        """For each edge along `leg`, or along any: its origin's position in `nodes`, and its target."""
         first, last = self._edges(nodes, leg)
         if most_each is not None:
             last = np.minimum(last, first + most_each)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 import pyarrow as pa
 
 from sense_runtime.artifacts.graph.model import Exit, Step
+from sense_runtime.cancelling import stopped_by
 
 if TYPE_CHECKING:
     import kuzu
@@ -62,11 +63,18 @@ class Database:
 
     def edges(self, nodes: Collection[int], step: Step, limit: int, to: Collection[int] | None) -> list[list[Any]]:
         """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
-        rest = "AND e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $most"
+        starts, ends, backward, origin, target = nodes, to, step.backward, "a", "b"
+        # Every edge is compared with the whole list of ends, so that should be the shorter one.
+        if to is not None and len(to) > max(len(nodes), _FEW_NODES):
+            starts, ends, backward, origin, target = to, nodes, not backward, "b", "a"
+        rest = (
+            f"AND e.relation = $relation RETURN {origin}.id, {target}.id, e.source "
+            f"ORDER BY {target}.id, {origin}.id LIMIT $most"
+        )
         values: dict[str, object] = {"relation": step.relation, "most": limit}
-        if to is not None:
-            rest, values["targets"] = f"AND b.id IN CAST($targets AS INT32[]) {rest}", list(to)
-        return self._from(nodes, step.backward, rest, **values) if to is None or to else []
+        if ends is not None:
+            rest, values["others"] = f"AND b.id IN CAST($others AS INT32[]) {rest}", list(ends)
+        return self._from(starts, backward, rest, **values) if ends is None or ends else []
 
     def close(self) -> None:
         with self._lock:
@@ -83,6 +91,7 @@ class Database:
         query = f"{start.format(edge=_EDGE[backward])} {rest}"
         with (
             kuzu.Connection(self._open()) as connection,
+            stopped_by(connection.interrupt),
             cast("kuzu.QueryResult", connection.execute(query, {"ids": list(nodes), **values})) as result,
         ):
             return cast("list[list[Any]]", result.get_all())

@@ -3,7 +3,6 @@
 import pathlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, count, islice
 
@@ -16,13 +15,6 @@ from sense_runtime.artifacts.graph.database import Database
 from sense_runtime.artifacts.graph.model import Exit, Hop, Node, Path, Step, Summary
 from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.limits import Limit
-
-
-@dataclass(frozen=True)
-class Walk:
-    paths: tuple[Path, ...]
-    cut: bool
-    """Whether a step had more paths than the limit."""
 
 
 class Graph:
@@ -83,8 +75,8 @@ class Graph:
 
     def walk(
         self, starts: Collection[Node], steps: Sequence[Step], within: Mapping[int, Collection[int]] | None = None
-    ) -> Walk:
-        """The paths from `starts` along `steps`. A step expands each node once, however many paths reached it.
+    ) -> tuple[Path, ...]:
+        """The paths from `starts` along `steps`, up to the limit. A step expands each node only once.
 
         `within` gives, for some numbers of steps taken, the only ids that a path may then be at.
         """
@@ -92,16 +84,13 @@ class Graph:
         limit = Limit.GRAPH_PATHS.get()
         arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
         paths: list[Path] = []
-        cut = False
         for taken, step in enumerate(steps, 1):
-            hops = self.hops(arrived, step, limit + 1, (within or {}).get(taken))
-            paths = list(islice(_extended(arrived, hops), limit + 1))
-            cut |= len(paths) > limit
-            del paths[limit:]
+            hops = self.hops(arrived, step, limit, (within or {}).get(taken))
+            paths = list(islice(_extended(arrived, hops), limit))
             arrived = defaultdict(list)
             for path in paths:
                 arrived[path[-1].target].append(path)
-        return Walk(tuple(paths), cut)
+        return tuple(paths)
 
     def close(self) -> None:
         self._database.close()

@@ -7,11 +7,11 @@ import numpy as np
 
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.adjacency import Adjacency, Ids
-from sense_runtime.artifacts.graph.model import Leg, Path
-from sense_runtime.limits import Limit
+from sense_runtime.artifacts.graph.model import Leg
 from sense_runtime.tools.knowledge_graph.confidence import Verdict
+from sense_runtime.tools.knowledge_graph.paths import list_paths
 from sense_runtime.tools.knowledge_graph.reading import Reading
-from sense_runtime.tools.knowledge_graph.traversal import Answers, ranked
+from sense_runtime.tools.knowledge_graph.traversal import Answers
 
 # A ranking over more pairs of nodes than this is left to SQL.
 _MOST_PAIRS = 5_000_000
@@ -44,17 +44,9 @@ def _levels(graph: Graph, reading: Reading) -> list[Ids]:
 
 
 def _listed(graph: Graph, reading: Reading, levels: Sequence[Ids], answer_level: int) -> Answers:
-    """The paths that stay within `levels`, by the node that they reach after `answer_level` steps."""
-    levels, steps, limit = list(levels), reading.steps, Limit.GRAPH_PATHS.get()
-    for level in range(len(steps) - 1, 0, -1):
-        leading_on = graph.adjacency.reach(levels[level + 1], [Leg(steps[level].reversed())])
-        levels[level] = np.intersect1d(levels[level], leading_on)
-    within = {level: nodes[: limit + 1].tolist() for level, nodes in enumerate(levels) if level}
-    walk = graph.walk(reading.mention.nodes, steps, within)
     # Of answers with as many paths, the best connected is the likeliest to be meant.
-    ids = np.array([path[answer_level - 1].target.id for path in walk.paths], np.int64)
-    degrees = dict(zip(ids.tolist(), graph.adjacency.degrees(ids).tolist(), strict=True))
-    return Answers(reading.mention.nodes[0].name, steps, ranked(walk.paths, answer_level, degrees), walk.cut)
+    listing = list_paths(graph, reading.steps, levels, answer_level, by_degree=True)
+    return Answers(reading.mention.nodes[0].name, reading.steps, listing)
 
 
 def _most(graph: Graph, reading: Reading, levels: list[Ids], answer_level: int, counted: int) -> Answers | None:
@@ -72,10 +64,7 @@ def _most(graph: Graph, reading: Reading, levels: list[Ids], answer_level: int, 
         return replace(_listed(graph, reading, levels, answer_level), most=most)
     # With no name to start from, the paths are shown from the winners back to what was counted.
     back = tuple(step.reversed() for step in reversed(reading.steps))
-    limit = Limit.GRAPH_PATHS.get()
-    walk = graph.walk(graph.by_id(levels[-1][: limit + 1].tolist()).values(), back)
-    paths: list[Path] = [path for path in walk.paths if path[-1].target.type == reading.mention.type]
-    return Answers("*", back, ranked(paths, 0), walk.cut, most=most)
+    return Answers("*", back, list_paths(graph, back, levels[::-1], 0), most=most)
 
 
 def _ends(adjacency: Adjacency, starts: Ids, onward: Sequence[tuple[Leg, Ids]]) -> Ids | None:

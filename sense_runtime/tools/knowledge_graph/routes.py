@@ -9,6 +9,7 @@ from sense_runtime.artifacts.graph.adjacency import Adjacency, Ids
 from sense_runtime.artifacts.graph.model import Leg, Path, Step
 from sense_runtime.limits import Limit
 from sense_runtime.tools.knowledge_graph.mentions import Mention
+from sense_runtime.tools.knowledge_graph.paths import paths_to
 
 # Each sequence of relations is one more query.
 _MOST_SEQUENCES = 6
@@ -19,7 +20,8 @@ _NODES_PER_STEP = 200
 class Routes:
     paths: tuple[Path, ...]
     """All of one length. Those of the sequence of relations that passes the fewest edges come first."""
-    cut: bool
+    count: int
+    """Of all the routes of that length."""
 
 
 def routes(graph: Graph, start: Mention, end: Mention) -> Routes | None:
@@ -27,7 +29,6 @@ def routes(graph: Graph, start: Mention, end: Mention) -> Routes | None:
     if len(layers) < 2:
         return None
     sequences: dict[tuple[Step, ...], list[Ids]] = {(): [layers[0]]}
-    cut = False
     for layer in layers[1:]:
         longer = {
             (*steps, step): [*levels, reached]
@@ -36,13 +37,14 @@ def routes(graph: Graph, start: Mention, end: Mention) -> Routes | None:
             if len(reached := np.intersect1d(graph.adjacency.reach(levels[-1], [Leg(step)]), layer))
         }
         order = sorted(longer, key=lambda steps: _breadth(graph.adjacency, steps, longer[steps]))
-        cut |= len(order) > _MOST_SEQUENCES or len(layer) > _NODES_PER_STEP
         sequences = {steps: [nodes[:_NODES_PER_STEP] for nodes in longer[steps]] for steps in order[:_MOST_SEQUENCES]}
     walks = [
         graph.walk(start.nodes, steps, {level: nodes.tolist() for level, nodes in enumerate(levels)})
         for steps, levels in sequences.items()
     ]
-    return Routes(tuple(path for walk in walks for path in walk.paths), cut or any(walk.cut for walk in walks))
+    paths = tuple(path for walk in walks for path in walk)
+    count = paths_to(graph.adjacency, [None] * (len(layers) - 1), layers)[-1].sum()
+    return Routes(paths, int(count)) if paths else None
 
 
 def _layers(adjacency: Adjacency, starts: Ids, ends: Ids) -> list[Ids]:

@@ -1,7 +1,7 @@
 """The tool itself. The modules that need Arrow, NumPy or Kùzu are imported on first use."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
@@ -11,10 +11,7 @@ from sense_runtime.stores import Stores
 
 if TYPE_CHECKING:
     from sense_runtime.artifacts.graph import Graph
-    from sense_runtime.tools.knowledge_graph.routes import Routes
-    from sense_runtime.tools.knowledge_graph.traversal import Answers, Neighbourhood
-
-Found: TypeAlias = "Answers | Routes | Neighbourhood"
+    from sense_runtime.tools.knowledge_graph.answering import Found
 
 
 class GraphParams(Strict):
@@ -32,7 +29,7 @@ class GraphParams(Strict):
         return self
 
 
-class KnowledgeGraph(DataTool[GraphParams, Found]):
+class KnowledgeGraph(DataTool[GraphParams, "Found"]):
     name = "knowledge_graph"
     description = (
         "Follow relations between named things: facts, foreign keys and document links. Give a `question` (up to three "
@@ -63,33 +60,17 @@ class KnowledgeGraph(DataTool[GraphParams, Found]):
     def to_params(self, question: str) -> GraphParams:
         return GraphParams(question=question)
 
-    def run(self, stores: Stores, params: GraphParams) -> Finding[Found]:
-        from sense_runtime.tools.knowledge_graph import planner, queries, routes, traversal
-        from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
+    def run(self, stores: Stores, params: GraphParams) -> Finding["Found"]:
+        from sense_runtime.tools.knowledge_graph.answering import answer_question, follow_relations
 
-        graph = stores.graph
-        if params.start and params.relations:
-            found = traversal.traverse(graph, params.start, params.relations)
-            return Finding(found, float(bool(found.paths)))
         if params.start:
-            around = traversal.neighbourhood(graph, traversal.entities(graph, params.start))
-            return Finding(around, WEIGHTS.neighbourhood)
-        plan = planner.plan(stores, params.question or "")
-        if plan.verdict and (answers := queries.run(graph, plan.verdict)):
-            return Finding(answers, plan.verdict.strength if answers.paths else 0.0)
-        if plan.between and (between := routes.routes(graph, *plan.between)):
-            return Finding(between, WEIGHTS.route)
-        around = traversal.neighbourhood(graph, plan.starts)
-        return Finding(around, plan.strength if around.spokes else 0.0)
+            return follow_relations(stores, params.start, params.relations)
+        return answer_question(stores, params.question or "")
 
-    def curate(self, found: Found, budget: int) -> Evidence:
-        from sense_runtime.tools.knowledge_graph import curation, routes, traversal
+    def curate(self, found: "Found", budget: int) -> Evidence:
+        from sense_runtime.tools.knowledge_graph.curation import curate
 
-        if isinstance(found, traversal.Answers):
-            return curation.curate_answers(found, budget)
-        if isinstance(found, routes.Routes):
-            return curation.curate_routes(found, budget)
-        return curation.curate_neighbourhood(found, budget)
+        return curate(found, budget)
 
 
 def follow(graph: "Graph", start: str, relations: Sequence[str]) -> list[str]:

@@ -1,18 +1,20 @@
 """Follows named relations from a named entity, or gathers what is around it."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+import numpy as np
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts.graph import Graph
-from sense_runtime.artifacts.graph.model import BACKWARD, Hop, Node, Path, Step
+from sense_runtime.artifacts.graph.model import BACKWARD, Hop, Leg, Node, Step
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import words
 from sense_runtime.tools.knowledge_graph.mentions import spelling
+from sense_runtime.tools.knowledge_graph.paths import Listing, list_paths
 from sense_runtime.tools.knowledge_graph.vocabulary import resolve
 
 # A misspelt name is compared only with names that share its first or last letters, and only with this many.
@@ -24,9 +26,7 @@ _NAMES_COMPARED = 20_000
 class Answers:
     start: str
     steps: tuple[Step, ...]
-    paths: dict[str, list[Path]]
-    """By the name of the answer, the one with the most paths first."""
-    cut: bool
+    listing: Listing
     conditions: tuple[tuple[str, tuple[Step, ...]], ...] = ()
     """Other starts, and the steps by which they meet these paths."""
     count: int | None = None
@@ -49,13 +49,16 @@ class Spoke:
 class Neighbourhood:
     starts: tuple[Node, ...]
     spokes: tuple[Spoke, ...]
+    edge_count: int
 
 
 def traverse(graph: Graph, start: str, relations: Sequence[str]) -> Answers:
     starts, steps = _route(graph, start, relations)
-    walk = graph.walk(starts, steps)
-    paths = [path for path in walk.paths if path[-1].target not in starts]
-    return Answers(starts[0].name, tuple(steps), ranked(paths, len(steps)), walk.cut)
+    levels = [np.array(sorted(node.id for node in starts), np.int64)]
+    for step in steps:
+        levels.append(graph.adjacency.reach(levels[-1], [Leg(step)]))
+    levels[-1] = np.setdiff1d(levels[-1], levels[0])
+    return Answers(starts[0].name, tuple(steps), list_paths(graph, steps, levels, len(steps)))
 
 
 def every_answer(graph: Graph, start: str, relations: Sequence[str]) -> list[str]:
@@ -65,17 +68,6 @@ def every_answer(graph: Graph, start: str, relations: Sequence[str]) -> list[str
     for step in steps:
         reached = {hop.target for hop in graph.hops(reached, step)}
     return sorted({node.name for node in reached.difference(starts)})
-
-
-def ranked(paths: Iterable[Path], level: int, weights: Mapping[int, int] | None = None) -> dict[str, list[Path]]:
-    """The paths by the name that they reach after `level` steps. The most paths come first, then the most weight."""
-    by_name: dict[str, list[Path]] = {}
-    weight: dict[str, int] = {}
-    for path in paths:
-        node = path[level - 1].target if level else path[0].origin
-        by_name.setdefault(node.name, []).append(path)
-        weight[node.name] = weights[node.id] if weights else 0
-    return dict(sorted(by_name.items(), key=lambda item: (-len(item[1]), -weight[item[0]], item[0])))
 
 
 def neighbourhood(graph: Graph, starts: Sequence[Node]) -> Neighbourhood:
@@ -90,7 +82,7 @@ def neighbourhood(graph: Graph, starts: Sequence[Node]) -> Neighbourhood:
             found.setdefault((hop.origin.id, step), []).append(hop)
     order = {node.id: rank for rank, node in enumerate(starts)}
     keys = sorted(found, key=lambda key: (order[key[0]], totals[key], key[1]))
-    return Neighbourhood(tuple(starts), tuple(Spoke(found[key], totals[key]) for key in keys))
+    return Neighbourhood(tuple(starts), tuple(Spoke(found[key], totals[key]) for key in keys), totals.total())
 
 
 def entities(graph: Graph, name: str) -> list[Node]:

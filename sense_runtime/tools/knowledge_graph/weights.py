@@ -89,6 +89,8 @@ class Weights:
     """That rise is multiplied by this for each step whose relation had to be inferred."""
     route: float = 0.8
     """The shortest route answers how two things are connected, though a document may put it better."""
+    incomplete: float = 0.48
+    """The most strength for an answer that is cut or may lack parts: below any whole answer, and above any lead."""
     lead: float = 0.45
     """The most strength for a path that rests on a guess or leaves a word out, so that other stores still run."""
     neighbourhood: float = 0.35

@@ -34,7 +34,8 @@ def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     found = _planned(stores, planned, Answer(stores.catalog, about))
     if found.result:
         sure = STRENGTHS.planned - STRENGTHS.doubt * planned.readings[0].doubt
-        return Finding(found, STRENGTHS.empty if _is_empty(found.result.rows) else sure)
+        rows = found.result.rows
+        return Finding(found, STRENGTHS.empty if _is_empty(rows) else sure if rows.cut_rows == 0 else STRENGTHS.cut)
     strength = about.share * (STRENGTHS.schema if about.tabular else STRENGTHS.passing_mention)
     promising = strength > STRENGTHS.passing_mention
     if model.is_configured() and (promising or not routed):
@@ -54,7 +55,7 @@ def _planned(stores: Stores, planned: Plan, found: Answer) -> Answer:
         try:
             result, *others = [_run(stores, query) for query in queries]
         except SenseError as error:
-            return replace(found, reason=f"its query failed: {str(error).rstrip('.')}")
+            return replace(found, cause=f"its query failed: {str(error).rstrip('.')}")
         rivals = [query for query, other in zip(queries[1:], others, strict=True) if not _agree(result, other)]
         tied = _ties(stores, queries[0], result.rows)
         if rivals:
@@ -65,7 +66,7 @@ def _planned(stores: Stores, planned: Plan, found: Answer) -> Answer:
             notes = [*result.rows.notes, *([_TIED] if tied else [])]
             return replace(found, result=replace(result, rows=replace(result.rows, notes=notes)))
     shown = [f"`{render(query, stores.catalog)}`" for query in queries[: 2 if reason == _AMBIGUOUS else 1]]
-    return replace(found, reason=f"{reason}, such as {' or '.join(shown)}" if shown else reason)
+    return replace(found, cause=reason, details=f", such as {' or '.join(shown)}" if shown else "")
 
 
 def _ties(stores: Stores, query: Query, rows: Rows) -> bool:
@@ -89,10 +90,10 @@ def _written(stores: Stores, question: str, found: Answer) -> Answer:
     try:
         written = model.write_query(stores, question, found.relevant)
     except SenseError as error:
-        return replace(found, reason=f"{found.reason}. {str(error).rstrip('.')}")
-    caption = f"The language model '{written.model}' wrote this query:"
+        return replace(found, details=f"{found.details}. {str(error).rstrip('.')}")
+    caption = f"The language model '{written.model}' wrote this query"
     result = Result(written.sql, replace(written.rows, tables=stores.catalog.ids_of(written.rows.tables)), caption)
-    return replace(found, result=result, model=written.model, reason=None)
+    return replace(found, result=result, model=written.model)
 
 
 def _leads(stores: Stores, linking: Linking, planned: Plan, about: Relevant) -> Iterator[Result]:

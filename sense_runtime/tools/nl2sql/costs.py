@@ -136,6 +136,8 @@ class Strengths:
     planned: float = 1.0
     doubt: float = 0.1
     """Times the doubt, taken off a planned query."""
+    cut: float = 0.75
+    """A query whose rows a limit cut off. It is behind a whole answer, but its SQL can still be narrowed."""
     written: float = 0.7
     """A language model's query, which nothing has checked against the question's words."""
     empty: float = 0.6

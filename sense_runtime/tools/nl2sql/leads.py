@@ -28,13 +28,13 @@ def leads(linking: Linking, planned: Plan, relevant: Relevant) -> Iterator[Lead]
     readings = planned.readings or nearest(linking)
     for reading in readings[:_MOST_READINGS]:
         words = ", ".join(f"'{word}'" for word in reading.ignored)
-        yield Lead(reading.query, f"Not an answer, as it ignores {words}:" if words else "Not an answer, only a guess:")
+        yield Lead(reading.query, f"Not an answer, as it ignores {words}" if words else "Not an answer, only a guess")
     links = [link for table in relevant.tables[: relevant.central] for link in linking.tables.get(table.id, ())]
     nouns = [link for link in links if isinstance(link.meaning, Subject | Mention | Stored)]
     best = sorted((link for link in nouns if not any(_beats(other, link) for other in nouns)), key=lambda x: x.start)
     for table in _asked_of(best)[:_MOST_TABLES]:
         own = [link.meaning for link in best if _table(link) == table]
-        yield Lead(_named_rows(linking.vocabulary.tables[table], own), "Not an answer, only related rows:")
+        yield Lead(_named_rows(linking.vocabulary.tables[table], own), "Not an answer, only related rows")
 
 
 def _asked_of(links: list[Link]) -> list[str]:

@@ -46,23 +46,28 @@ def test_a_part_or_a_neighbour_is_not_the_fact(fact, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "locations"),
+    ("text", "locations", "notes"),
     [
         (
-            "[0] A (n.jsonl, line 1)\nkept\n\n[1] B (n.jsonl, line 12)\n\n[2 hits left out]",
+            "[0] A (n.jsonl, line 1)\nkept\n\n[1] B (n.jsonl, line 12)\n\n[2 of 12 hits left out]",
             ["n.jsonl, line 1", "n.jsonl, line 12"],
+            ["2 of 12 hits left out"],
         ),
         (
             "SELECT a FROM t WHERE b = 2\nkept\n(2 of 12 rows left out; raise `budget`.)",
             ["SELECT a FROM t WHERE b = 2"],
+            ["2 of 12 rows left out; raise `budget`."],
         ),
-        ("SELECT a FROM t WHERE b = 2 AND…\nkept", ["SELECT a FROM t WHERE b = 2 AND c = 12"]),
-        ("2 answers: A -USES-> kept (+12)", []),
-        ("The question got no query: '12' is unexplained. Write one for the `sql` tool.\n\nkept", ["schema"]),
+        ("SELECT a FROM t WHERE b = 2 AND…\nkept", ["SELECT a FROM t WHERE b = 2 AND c = 12"], []),
+        ("2 answers: A -USES-> kept (+12)", [], []),
+        ("The question got no query: '12' is unexplained. Write one for the `sql` tool.\n\nkept", ["schema"], []),
+        ("Some rows of t (2 of 12), best match first:\nkept", [], ["Some rows of t (2 of 12)"]),
+        ("A -USES-> kept\n2 of 12 answers…", [], ["2 of 12 answers shown, the rest left out."]),
     ],
 )
-def test_what_a_tool_says_of_its_result_is_not_evidence(text, locations):
-    evidence = evidence_in(text, [{"id": str(number), "location": place} for number, place in enumerate(locations)])
+def test_what_a_tool_says_of_its_result_is_not_evidence(text, locations, notes):
+    citations = [{"id": str(number), "location": place} for number, place in enumerate(locations)]
+    evidence = evidence_in(text, citations, notes)
     assert missing_facts([2, 12, "kept"], evidence) == [2, 12]
 
 

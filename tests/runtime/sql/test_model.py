@@ -44,6 +44,7 @@ def test_the_model_takes_an_unsure_question_and_is_named(nursery, model, reply):
     result = nursery.call("nl2sql", {"question": UNSURE})
     assert (result.data["sql"], result.data["rows"], result.data["model"]) == (OLDEST, [["Alder Farm"]], "scribe")
     assert result.text.startswith("The language model 'scribe' wrote this query")
+    assert result.data["notes"] == ["The language model 'scribe' wrote this query"]
     assert "growers.country = 'Peru'" in prompts(server)[0]
 
 
