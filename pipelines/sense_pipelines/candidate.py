@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from sense_pipelines import stages
 from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.versions import file_version
 from sense_pipelines.workspace import Step, Workspace, discard_partial
 from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
@@ -77,7 +78,9 @@ def current_steps(work: Workspace) -> list[Step]:
 def build_id(work: Workspace, steps: Sequence[Step]) -> str:
     """From the inputs, not the files: the databases do not write the same bytes twice."""
     fingerprints = {step.name: step.fingerprint for step in steps}
-    return hash_value([work.pack.settings().model_dump(), work.pack_id, fingerprints])[:_ID_DIGITS]
+    return hash_value([work.pack.settings().model_dump(), work.pack_id, file_version(__name__), fingerprints])[
+        :_ID_DIGITS
+    ]
 
 
 def _is_intact(folder: Path) -> bool:

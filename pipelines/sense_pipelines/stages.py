@@ -1,7 +1,6 @@
 """The steps of a build: what each is made from, which settings it depends on, and the function that makes it."""
 
-import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,17 @@ from sense_pipelines.steps.embeddings import build_embeddings
 from sense_pipelines.steps.graph import build_graph
 from sense_pipelines.steps.index import build_index
 from sense_pipelines.steps.lexicons import build_lexicons
+from sense_pipelines.steps.memo import saved_memo
+from sense_pipelines.steps.mentions import remembered_mentions
 from sense_pipelines.steps.rows import build_rows
 from sense_pipelines.steps.tables import build_tables
+from sense_pipelines.versions import file_version, version_of
 from sense_pipelines.workspace import Step, Workspace
 from sense_runtime import plugins
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.embedding.base import open_embedder
-from sense_runtime.hashing import hash_file
+from sense_runtime.hashing import hash_value
 from sense_runtime.limits import Limit
 from sense_runtime.pack.embedder import EmbedderIdentity
 from sense_runtime.pack.model import Pack
@@ -51,18 +53,15 @@ def source(work: Workspace, name: str) -> Step:
 
     # Where the files are does not change what is built from them.
     how = spec.model_dump(exclude={"path", "dsn", "url", "sha256", "sums"}) | {"pinned": spec.url is not None}
-    settings = [
-        how,
-        snapshot.model_dump(),
-        skipped.model_dump(),
-        _plugin_version("sources", spec.type, reader_for(spec).read),
-    ]
+    # No code counts, since all that it made is among the settings.
+    settings = [how, snapshot.model_dump(), skipped.model_dump()]
     return work.step(source_step(name), [], settings, make)
 
 
 def tables(work: Workspace) -> Step:
     inputs, sources = fetched(work, "tables")
-    return work.step(TABLES, inputs, None, lambda out, report: build_tables(sources, out, report))
+    code = _code(build_tables, *_readers(work, "tables"))
+    return work.step(TABLES, inputs, code, lambda out, report: build_tables(sources, out, report))
 
 
 def chunks(work: Workspace) -> Step:
@@ -71,36 +70,38 @@ def chunks(work: Workspace) -> Step:
     def make(out: Path, report: LoadReport) -> dict[str, Any]:
         chunking, memos = work.pack.chunking, memos_of(work, CHUNKS)
         with work.progress.task("cutting", None, "documents") as advance:
-            return {"parsed": build_chunks(sources, chunking, work.embedder, out, report, advance, memos)}
+            parsed = build_chunks(sources, chunking, work.embedder, out, report, advance, memos)
+        return {"parsed": parsed, "memo": saved_memo(memos)}
 
     return work.step(CHUNKS, inputs, chunks_settings(work), make)
 
 
 def chunks_settings(work: Workspace) -> Any:
-    return [work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()]
+    return [_chunks_code(work), work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()]
 
 
 def embeddings(work: Workspace) -> Step:
-    passages, identity = work.output(CHUNKS), embeddings_settings(work)
+    passages, identity = work.output(CHUNKS), work.embedder.identity.model_dump()
 
     def make(out: Path, report: LoadReport) -> dict[str, Any]:
         return {"embedded": build_embeddings(passages.folder, work.embedder, out, work.progress), "embedder": identity}
 
-    return work.step(EMBEDDINGS, [passages], identity, make)
+    return work.step(EMBEDDINGS, [passages], embeddings_settings(work), make)
 
 
 def embeddings_settings(work: Workspace) -> Any:
-    return work.embedder.identity.model_dump()
+    return [_code(build_embeddings, _embedder(work)), work.embedder.identity.model_dump()]
 
 
 def index(work: Workspace) -> Step:
     passages, vectors = work.output(CHUNKS), work.output(EMBEDDINGS)
 
-    def make(out: Path, report: LoadReport) -> None:
-        embedder = open_embedder(embedder_of(work))
-        build_index(passages.folder, vectors.folder, embedder, out, work.progress, memos_of(work, INDEX))
+    def make(out: Path, report: LoadReport) -> dict[str, Any]:
+        embedder, memos = open_embedder(embedder_of(work)), memos_of(work, INDEX)
+        build_index(passages.folder, vectors.folder, embedder, out, work.progress, memos)
+        return {"memo": saved_memo(memos)}
 
-    return work.step(INDEX, [passages, vectors], Limit.SCANNED_PASSAGES.get(), make)
+    return work.step(INDEX, [passages, vectors], [_code(build_index), Limit.SCANNED_PASSAGES.get()], make)
 
 
 def graph(work: Workspace) -> Step:
@@ -110,7 +111,8 @@ def graph(work: Workspace) -> Step:
     def make(out: Path, report: LoadReport) -> None:
         build_graph(sources, rows.folder, passages.folder, out, report)
 
-    return work.step(GRAPH, [*inputs, rows, passages], Limit.GRAPH_TABLE_ROWS.get(), make)
+    settings = [_code(build_graph, *_readers(work, "triples")), Limit.GRAPH_TABLE_ROWS.get()]
+    return work.step(GRAPH, [*inputs, rows, passages], settings, make)
 
 
 def rows(work: Workspace) -> Step:
@@ -121,7 +123,7 @@ def rows(work: Workspace) -> Step:
         with work.progress.task("indexing", None, "rows") as advance:
             build_rows(cells.folder, passages.folder, edges.folder, triples, out, report, advance)
 
-    return work.step(ROWS, inputs, Limit.KEYWORD_ROWS.get(), make)
+    return work.step(ROWS, inputs, [_code(build_rows), Limit.KEYWORD_ROWS.get()], make)
 
 
 def lexicons(work: Workspace) -> Step:
@@ -132,8 +134,8 @@ def lexicons(work: Workspace) -> Step:
         with open_stores(work, STORES) as stores:
             return {"tools": build_lexicons(tools, stores, out)}
 
-    versions = [_plugin_version("tools", tool.name, type(tool)) for tool in tools]
-    return work.step(LEXICONS, [work.output(name) for name in STORES], [settings.model_dump(), versions], make)
+    code = _code(build_lexicons, Stores.__module__, *(type(tool).__module__ for tool in tools))
+    return work.step(LEXICONS, [work.output(name) for name in STORES], [code, settings.model_dump()], make)
 
 
 def embedder_of(work: Workspace) -> EmbedderIdentity:
@@ -148,7 +150,9 @@ def open_stores(work: Workspace, artifacts: Sequence[str]) -> Iterator[Stores]:
 
 
 def memos_of(work: Workspace, step: str) -> Path:
-    return work.root / "memos" / step
+    """A folder for each version of the code that works out what the step remembers."""
+    code = _chunks_code(work) if step == CHUNKS else _code(remembered_mentions)
+    return work.memos(step, code)
 
 
 def fetched(work: Workspace, provides: str) -> tuple[list[Step], list[Fetched]]:
@@ -157,8 +161,19 @@ def fetched(work: Workspace, provides: str) -> tuple[list[Step], list[Fetched]]:
     return list(steps.values()), sources
 
 
-def _plugin_version(kind: plugins.Kind, name: str, code: Any) -> list[str]:
-    """Its package's version and its own file, so that editing a plug-in rebuilds what it made."""
-    package = plugins.installed(kind)[name].dist
-    file = getattr(inspect.getmodule(code), "__file__", None)
-    return [name, package.version if package else "", hash_file(Path(file)) if file else ""]
+def _code(build: Callable[..., Any], *modules: str) -> str:
+    """The version of a step's function, and of the `modules` that it reaches through entry points, not imports."""
+    return hash_value([file_version(__name__), version_of(build.__module__, *sorted(set(modules)))])
+
+
+def _chunks_code(work: Workspace) -> str:
+    return _code(build_chunks, _embedder(work), *_readers(work, "documents"))
+
+
+def _readers(work: Workspace, provides: str) -> list[str]:
+    installed = plugins.installed("sources")
+    return [installed[work.pack.sources[name].type].module for name in sources_of(work.pack, provides)]
+
+
+def _embedder(work: Workspace) -> str:
+    return type(work.embedder).__module__

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from sense_pipelines.locks import building
 from sense_pipelines.ownership import require_owner
 from sense_pipelines.progress import Progress
-from sense_pipelines.versions import code_version
+from sense_pipelines.versions import file_version
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.embedding.base import Embedder, prepare_embedder
@@ -114,6 +114,10 @@ class Workspace:
             raise SenseError(f"The result of '{name}' is gone. Materialize it again, or run `sense build`.")
         return step
 
+    def memos(self, step: str, code: str) -> Path:
+        """Where a step remembers its work on single files or passages, for this version of its code."""
+        return self.root / "memos" / step / code[:_FINGERPRINT_DIGITS]
+
     def note(self, name: str, value: str) -> None:
         if not self.run_folder.exists():
             _drop_old(self.run_folder.parent, 0)
@@ -181,7 +185,7 @@ def end_run(pack: str, run: str) -> None:
 
 def _fingerprint(name: str, inputs: Sequence[Step], settings: Any) -> str:
     sources = {step.name: step.fingerprint for step in inputs}
-    return hash_value([code_version(), name, sources, settings])[:_FINGERPRINT_DIGITS]
+    return hash_value([file_version(__name__), name, sources, settings])[:_FINGERPRINT_DIGITS]
 
 
 def _work_folder(pack: str) -> Path:

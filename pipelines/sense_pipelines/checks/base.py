@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from sense_pipelines.versions import version_of
 from sense_pipelines.workspace import Workspace
 from sense_runtime.hashing import hash_value
 from sense_runtime.home import write_atomically
@@ -32,7 +34,10 @@ class Check:
 
     def verdict(self, work: Workspace) -> Verdict:
         """A pass is remembered for this very result, so neither the release nor the next build repeats the work."""
-        key = hash_value([work.noted(self.asset), self.settings])
+        judge = self.judge.func if isinstance(self.judge, partial) else self.judge
+        key = hash_value(
+            [work.noted(self.asset), self.settings, "" if self.every_run else version_of(judge.__module__)]
+        )
         memory = (work.run_folder if self.every_run else work.root / "passed") / f"check-{self.name}"
         remembered, _, message = (
             memory.read_text(encoding="utf-8").partition("\n") if memory.is_file() else ("", "", "")

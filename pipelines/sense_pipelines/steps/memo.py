@@ -9,12 +9,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.versions import text_code_version
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.home import temporary_name
+from sense_runtime.home import make_folder, temporary_name, write_atomically
 
 _FORMAT = 1
 _DIGITS = 16
+_SAVED_FILE = "saved"
 # A sweep alternates between settings, so the memos of others are kept for a while.
 _UNUSED_SECONDS = 2 * 24 * 3600
 
@@ -22,12 +22,13 @@ _UNUSED_SECONDS = 2 * 24 * 3600
 class Memo:
     """One Arrow table, replaced whole. Its file is named after its settings and its own hash, so damage is noticed.
 
-    Shards may `add` tables beside it at any time. `save` only while holding its step's lock.
+    Its folder must be another for each version of the code that fills it. Shards may `add` tables beside
+    it at any time. `save` only while holding its step's lock.
     """
 
     def __init__(self, folder: Path, settings: Any = None) -> None:
         self._folder = folder
-        self._prefix = f"{_FORMAT}-{hash_value([text_code_version(), settings])[:_DIGITS]}"
+        self._prefix = f"{_FORMAT}-{hash_value(settings)[:_DIGITS]}"
 
     def load(self) -> pa.Table | None:
         return next(self.tables(), None)
@@ -51,9 +52,10 @@ class Memo:
             with suppress(FileNotFoundError):  # A shard has just renamed it.
                 if file != saved and (is_replaced or time.time() - file.stat().st_mtime > _UNUSED_SECONDS):
                     file.unlink()
+        write_atomically(self._folder / _SAVED_FILE, saved.name)
 
     def _write(self, partial: Path, table: pa.Table) -> Path:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self._folder)
         options = pa.ipc.IpcWriteOptions(compression="lz4")
         try:
             with pa.OSFile(str(partial), "wb") as sink, pa.ipc.new_file(sink, table.schema, options=options) as writer:
@@ -64,3 +66,8 @@ class Memo:
 
     def _name_of(self, file: Path) -> Path:
         return self._folder / f"{self._prefix}-{hash_file(file)[:_DIGITS]}.arrow"
+
+
+def saved_memo(folder: Path) -> str:
+    """The name of the file that was last saved there. It holds nothing that its step's result does not."""
+    return (folder / _SAVED_FILE).read_text(encoding="utf-8")
