@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from sense_pipelines.run import build_pack
 from sense_runtime import open_pack
+from sense_runtime.cli import main
 from sense_runtime.pack.loading import load_pack
 
 ROOT = Path(__file__).parent.parent
@@ -92,6 +94,28 @@ def demo():
     build_pack(load_pack(ROOT / "packs/demo/pack.json"))
     with open_pack("demo") as engine:
         yield engine
+
+
+@pytest.fixture
+def own_home(tmp_path, monkeypatch):
+    """A home for one test, which does not exist yet."""
+    monkeypatch.setenv("SENSE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a `sense` command in this process. Gives its output or, if it `fails` with those words, its error."""
+
+    def run(*arguments, fails=None):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == (1 if fails else 0), result.output
+        if fails:
+            assert fails in result.stderr
+            return result.stderr
+        return json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -1,30 +1,81 @@
-"""The lock that lets builds and `gc` run side by side. The system drops it when its process ends."""
+"""The locks that let builds and `gc` run side by side. The system drops each when its process ends."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 
-from filelock import ReadWriteLock, Timeout
+from filelock import FileLock, ReadWriteLock, Timeout
 
 from sense_runtime.home import make_folder, sense_home
+
+_deferred: ContextVar[list[Callable[[], None]] | None] = ContextVar("deferred", default=None)
+_held_folders: dict[Path, FileLock] = {}
 
 
 @contextmanager
 def building() -> Iterator[None]:
     """Keeps `gc` away from step results and cached files. Any number of builds can hold it."""
-    with closing(_caches_lock()) as lock, lock.read_lock():
-        yield
+    deferred = _deferred.get()
+    is_outermost, deferred = deferred is None, [] if deferred is None else deferred
+    token = _deferred.set(deferred)
+    try:
+        with closing(_caches_lock()) as lock, lock.read_lock():
+            yield
+    finally:
+        _deferred.reset(token)
+    for action in deferred if is_outermost else ():
+        action()
+
+
+def after_building(action: Callable[[], None]) -> None:
+    """Run `action` once the caller has left `building`, which would keep its own `gc` away too."""
+    if (deferred := _deferred.get()) is None:
+        action()
+    else:
+        deferred.append(action)
 
 
 @contextmanager
 def unless_building() -> Iterator[bool]:
     """False while anything is being built. If True, new builds wait until the block ends."""
-    with closing(_caches_lock()) as lock, ExitStack() as held:
-        try:
-            held.enter_context(lock.write_lock(blocking=False))
-            alone = True
-        except Timeout:
-            alone = False
+    with closing(_caches_lock()) as lock, unless_locked(lambda: lock.write_lock(blocking=False)) as alone:
         yield alone
+
+
+@contextmanager
+def unless_locked(acquire: Callable[[], AbstractContextManager[object]]) -> Iterator[bool]:
+    """Holds a lock for the block, and is False if `acquire` times out."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(acquire())
+            is_free = True
+        except Timeout:
+            is_free = False
+        yield is_free
+
+
+def hold_folder(folder: Path) -> None:
+    """Mark a folder as in use until `let_go`, or until this process ends. Any number of processes can."""
+    if folder not in _held_folders:
+        _held_folders[folder] = FileLock(make_folder(folder) / f".held-{uuid.uuid4().hex}", thread_local=False)
+        _held_folders[folder].acquire()
+
+
+def let_go(folder: Path) -> None:
+    if lock := _held_folders.pop(folder, None):
+        lock.release()
+
+
+def is_held(folder: Path) -> bool:
+    try:
+        for file in folder.glob(".held-*"):
+            with FileLock(file).acquire(blocking=False):
+                pass
+    except Timeout:
+        return True
+    return False
 
 
 def _caches_lock() -> ReadWriteLock:

@@ -6,8 +6,10 @@ from contextlib import contextmanager, suppress
 from sense_pipelines.candidate import CANDIDATE, build_id, current_steps
 from sense_pipelines.checks import checks_for
 from sense_pipelines.fetch.stamps import source_stamp, watched_sources
+from sense_pipelines.locks import after_building
 from sense_pipelines.ownership import require_owner
 from sense_pipelines.stages import source_step
+from sense_pipelines.upkeep.garbage import collect_after_release
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.releases import Pointer, live_pointer, pack_lock, pointer_of, write_pointer
 from sense_runtime.artifacts.resemblance import file_identity, origin_of
@@ -15,7 +17,7 @@ from sense_runtime.errors import SenseError
 
 
 def release(work: Workspace) -> tuple[Pointer, bool]:
-    """The new pointer, and whether it names another build than before."""
+    """The new pointer, and whether it names another build than before. An unattended release is followed by `gc`."""
     name, build = work.pack.name, work.noted(CANDIDATE)
     if build != build_id(work, current_steps(work)):
         raise SenseError(f"The candidate of '{name}' is older than the assets before it. Materialize them all.")
@@ -36,9 +38,12 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
         pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
         pointer.pack_file, pointer.stamps = str(work.pack_file.path), _stamps(work)
         pointer.pack_id, pointer.pack_file_identity = work.pack_id, file_identity(work.pack_file.path)
+        pointer.keep_builds = work.pack.keep_builds
         pointer.origins[build] = origin
         write_pointer(name, pointer)
     work.forget_older_packs()
+    if work.unattended:
+        after_building(lambda: collect_after_release(name, work.pack.keep_builds))
     return pointer, live is None or live.build != build
 
 

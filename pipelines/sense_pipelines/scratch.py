@@ -1,6 +1,5 @@
 """Builds that exist only to be scored. They use the same steps as a release, and never touch the live build."""
 
-import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from sense_pipelines import stages
 from sense_pipelines.candidate import seal_apart
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
-from sense_pipelines.workspace import Workspace
+from sense_pipelines.workspace import Workspace, end_run
 from sense_runtime.engine.pack import Engine, open_build
 from sense_runtime.pack.loading import PackFile
 
@@ -27,4 +26,4 @@ def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
         with open_build(folder) as engine:
             yield engine
     finally:
-        shutil.rmtree(work.run_folder, ignore_errors=True)
+        end_run(work.pack.name, work.run_folder.name)

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from sense_pipelines.locks import building
+from sense_pipelines.locks import building, hold_folder, let_go
 from sense_pipelines.ownership import require_owner
 from sense_pipelines.progress import Progress
 from sense_pipelines.versions import file_version
@@ -28,11 +28,12 @@ from sense_runtime.home import make_folder, pack_home, temporary_name, write_ato
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import UNBUILT_KEYS, Pack
 
+LONGEST_RUN_SECONDS = 2 * 24 * 3600
+
 _RECORD_FILE = "step.json"
 _FINGERPRINT_DIGITS = 16
 # An older result is dropped once no run can still be using it.
 _RESULTS_KEPT = 2
-_LONGEST_RUN_SECONDS = 2 * 24 * 3600
 
 
 class StepRecord(BaseModel):
@@ -83,7 +84,7 @@ class Workspace:
         self.progress = progress
         self.root = _work_folder(self.pack.name)
         self.run_folder = _run_folder(self.pack.name, run)
-        self._note_folders = [self.run_folder] if private else [self.run_folder, self.root / "latest"]
+        self._note_folders = [self.run_folder] if private else [self.run_folder, latest_notes(self.pack.name)]
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -121,6 +122,7 @@ class Workspace:
     def note(self, name: str, value: str) -> None:
         if not self.run_folder.exists():
             _drop_old(self.run_folder.parent, 0)
+        hold_folder(self.run_folder)  # By which `gc` tells this run from one that was killed.
         for folder in self._note_folders:
             write_atomically(folder / name, f"{self._pack_version}\n{value}")
 
@@ -138,7 +140,7 @@ class Workspace:
 
     def forget_older_packs(self) -> None:
         """Let go of the steps that only an earlier pack.json had, such as a source that was taken out."""
-        for note in (self.root / "latest").glob("[!.]*"):
+        for note in latest_notes(self.pack.name).glob("[!.]*"):
             with suppress(FileNotFoundError):
                 if _read_note(note)[0] != self._pack_version:
                     note.unlink()
@@ -166,20 +168,29 @@ def read_record(result: Path) -> StepRecord | None:
         return None
 
 
-def noted_by_runs(pack: str) -> set[str]:
-    """The fingerprints and candidates of the latest run, and of each that may still be under way."""
-    root, noted = _work_folder(pack), set()
-    _drop_old(root / "runs", 0)
-    for folder in [*root.glob("runs/*"), root / "latest"]:
-        with suppress(FileNotFoundError):  # The run has just ended.
-            for note in folder.glob("[!.]*"):
-                if note.is_file():
-                    noted.add(_read_note(note)[1])
-    return noted
+def memo_folders(pack: str) -> list[Path]:
+    """One for each step that has memos."""
+    return sorted(_work_folder(pack).glob("memos/*"))
+
+
+def run_folders(pack: str) -> list[Path]:
+    return sorted(_work_folder(pack).glob("runs/*"))
+
+
+def latest_notes(pack: str) -> Path:
+    return _work_folder(pack) / "latest"
+
+
+def notes_in(folder: Path) -> set[str]:
+    """The fingerprints and the candidate that a run has noted."""
+    with suppress(FileNotFoundError):  # The run has just ended.
+        return {_read_note(note)[1] for note in folder.glob("[!.]*") if note.is_file()}
+    return set()
 
 
 def end_run(pack: str, run: str) -> None:
     """From now on, `gc` may remove what only this run used."""
+    let_go(_run_folder(pack, run))
     shutil.rmtree(_run_folder(pack, run), ignore_errors=True)
 
 
@@ -231,5 +242,5 @@ def _drop_old(folder: Path, kept: int) -> None:
     except FileNotFoundError:  # There are none yet, or another run is dropping them.
         return
     for used, entry in by_age[kept:]:
-        if time.time() - used > _LONGEST_RUN_SECONDS:
+        if time.time() - used > LONGEST_RUN_SECONDS:
             shutil.rmtree(entry, ignore_errors=True)

@@ -17,7 +17,7 @@ from sense_runtime.artifacts.resemblance import file_identity, resembles
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.home import make_folder, pack_home, sense_home, write_atomically
 from sense_runtime.pack.loading import PACK_FILE, PackFile, find_pack_file, load_pack, read_json
-from sense_runtime.pack.model import NAME_PATTERN
+from sense_runtime.pack.model import BUILDS_KEPT, NAME_PATTERN
 
 POINTER_FORMAT = 1
 _POINTER_FILE = "live.json"
@@ -46,6 +46,8 @@ class Pointer(BaseModel):
     pack_id: PackId = ""
     pack_file_identity: str = ""
     """By which the pack.json is known again once its folder has been renamed."""
+    keep_builds: int = BUILDS_KEPT
+    """As the pack last said, for when its pack.json cannot be read."""
 
     @property
     def state_key(self) -> str:
@@ -57,7 +59,7 @@ class Pointer(BaseModel):
         passed = [self.build, *takewhile(lambda other: other != build, self.earlier)] if rolling_back else []
         rolled_back = [other for other in earlier if other in self.rolled_back or other in passed]
         origins = {other: origin for other, origin in self.origins.items() if other in (build, *earlier)}
-        kept = self.model_dump(include={"pack_file", "stamps", "pack_id", "pack_file_identity"})
+        kept = self.model_dump(include={"pack_file", "stamps", "pack_id", "pack_file_identity", "keep_builds"})
         return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, origins=origins, **kept)
 
     def rolled_back_as(self, build: str, origin: str) -> str | None:
@@ -192,6 +194,11 @@ def is_built(name: str) -> bool:
 
 def built_packs() -> list[str]:
     return sorted(pointer.parent.name for pointer in sense_home().glob(f"packs/*/{_POINTER_FILE}"))
+
+
+def stored_packs() -> list[str]:
+    """Also those whose first build has not succeeded."""
+    return sorted(folder.name for folder in sense_home().glob("packs/*") if folder.is_dir())
 
 
 def resolve_name(target: str | Path) -> str:

@@ -11,7 +11,8 @@ from rich import progress as bars
 from rich.console import Console
 from rich.filesize import decimal
 
-from sense_runtime.artifacts.releases import resolve_built, resolve_name
+from sense_runtime.artifacts.releases import Claim, resolve_built, resolve_name
+from sense_runtime.cli.claims import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.remote import pulling, pushing
 from sense_runtime.remote.puller import keep_pulling
@@ -45,21 +46,24 @@ def push(packs: tuple[str, ...], remote: str, prune: bool, as_json: bool) -> Non
 @_packs_argument
 @click.argument("remote")
 @click.option("--follow", is_flag=True, help="Keep pulling new builds, and remove old ones, until stopped.")
+@claim_options
 @json_option
-def pull(packs: tuple[str, ...], remote: str, follow: bool, as_json: bool) -> None:
+def pull(packs: tuple[str, ...], remote: str, follow: bool, claim: Claim | None, as_json: bool) -> None:
     """Fetch builds from a remote, verify them and make them live.
 
     REMOTE is a folder or s3://BUCKET/PREFIX. Only what is not here is fetched.
     """
     if follow and as_json:
         raise click.UsageError("Give --follow or --json, not both.")
+    if follow and claim:
+        raise click.UsageError("Pull once with --same-pack or --replace, and then again with --follow.")
     if follow:
         _follow(packs, remote)
         return
     storage, results = open_storage(remote), []
     for name in [resolve_name(pack) for pack in packs]:
         with _bar(f"Pulling {name}") as progress:
-            results.append(moved := pulling.pull(name, storage, progress))
+            results.append(moved := pulling.pull(name, storage, progress, claim))
         if not as_json:
             print_text(_summary(moved, "", "Fetched"))
     if as_json:

@@ -6,20 +6,17 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from sense_runtime.artifacts.releases import build_folder, read_pointer, resolve_built
+from sense_runtime.artifacts.releases import read_pointer, released_folder, resolve_built, state_file, state_name
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.live import LiveBuild
 from sense_runtime.engine.navigator import Navigator
 from sense_runtime.engine.result import Reply, Result
 from sense_runtime.errors import SenseError
-from sense_runtime.home import pack_home
 from sense_runtime.state.redis import URL_SETTING, RedisState
 from sense_runtime.state.sqlite import SqliteState
 from sense_runtime.state.store import StateStore
 from sense_runtime.tools.navigation.base import Caller, NavigationTool
-
-_STATE_FILE = "state.sqlite"
 
 
 class Engine:
@@ -59,9 +56,9 @@ class Engine:
 def open_pack(pack: str | Path) -> Engine:
     """Open a pack by its folder, its pack.json or its name. Each call goes to the build that is live at the time."""
     name = resolve_built(pack)
-    url = os.environ.get(URL_SETTING, "").strip()
-    state = RedisState(url, name) if url else SqliteState(pack_home(name) / _STATE_FILE)
-    return Engine(lambda: build_folder(name, read_pointer(name).build), state)
+    opened, url = read_pointer(name), os.environ.get(URL_SETTING, "").strip()
+    state = RedisState(url, state_name(name, opened)) if url else SqliteState(state_file(name, opened))
+    return Engine(lambda: released_folder(name, opened), state)
 
 
 def open_build(folder: Path) -> Engine:

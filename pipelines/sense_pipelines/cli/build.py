@@ -11,6 +11,7 @@ from sense_pipelines.bundle import locate_pack
 from sense_pipelines.ownership import claiming, require_owner
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.releases import Claim, Pointer, live_pointer
+from sense_runtime.cli.claims import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.pack.loading import PackFile, load_pack
 
@@ -24,14 +25,10 @@ _REMARKS_SHOWN = 20
 @click.argument("pack")
 @click.option("--watch", "watching", is_flag=True, help="Build again whenever the pack or its local files change.")
 @click.option("--accept-loss", is_flag=True, help="Release this once, even if much of the live build's data has gone.")
-@click.option("--same-pack", is_flag=True, help="This is the pack that has its name, moved or cloned again.")
-@click.option("--replace", is_flag=True, help="Take the name from another pack, which is set aside.")
+@claim_options
 @json_option
-def build(pack: str, watching: bool, accept_loss: bool, same_pack: bool, replace: bool, as_json: bool) -> None:
+def build(pack: str, watching: bool, accept_loss: bool, claim: Claim | None, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
-    if same_pack and replace:
-        raise click.UsageError("Give --same-pack or --replace, not both.")
-    claim: Claim | None = "same" if same_pack else "another" if replace else None
     path = locate_pack(pack)
     # A script's `&` ignores Ctrl-C, and Dagster would then ignore SIGTERM as well.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

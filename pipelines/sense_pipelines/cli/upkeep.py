@@ -6,7 +6,8 @@ from typing import Any
 import click
 from rich.filesize import decimal
 
-from sense_pipelines.upkeep.garbage import BUILDS_KEPT, Collected, collect
+from sense_pipelines.instance.reporting import report_live_build
+from sense_pipelines.upkeep.garbage import Collected, collect
 from sense_pipelines.upkeep.history import StoredBuild, damage, find_build, stored_builds
 from sense_pipelines.upkeep.rollback import roll_back
 from sense_runtime.artifacts.releases import built_packs, read_pointer, resolve_built
@@ -69,6 +70,7 @@ def rollback(pack: str, build: str | None, as_json: bool) -> None:
     """
     name = resolve_built(pack)
     was, now = roll_back(name, build)
+    report_live_build(name)
     if as_json:
         print_json({"pack": name, "build": now, "previous": was})
     elif was == now:
@@ -77,19 +79,21 @@ def rollback(pack: str, build: str | None, as_json: bool) -> None:
         print_text(f"Build {now} of {name} is live in place of {was}. To undo this: sense rollback {name} {was}")
 
 
-@click.command(context_settings={"show_default": True})
+@click.command()
 @click.argument("packs", metavar="[PACK]...", nargs=-1)
 @click.option(
-    "--keep", type=click.IntRange(0), default=BUILDS_KEPT, help="How many builds to keep besides the live one."
+    "--keep", type=click.IntRange(0), help="How many builds to keep besides the live one.  [default: the pack's, or 3]"
 )
+@click.option("--drop-replaced", is_flag=True, help="Also remove the packs that had these names before.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
 @json_option
-def gc(packs: tuple[str, ...], keep: int, dry_run: bool, as_json: bool) -> None:
+def gc(packs: tuple[str, ...], keep: int | None, drop_replaced: bool, dry_run: bool, as_json: bool) -> None:
     """Remove old builds and stale caches, of these packs or of all.
 
+    With --keep 0, no data stays that the live build does not hold: cached source files and benchmark results go too.
     A build that any process has open is never removed.
     """
-    collected = collect([resolve_built(pack) for pack in packs], keep, dry_run=dry_run)
+    collected = collect([resolve_built(pack) for pack in packs], keep, dry_run=dry_run, drop_replaced=drop_replaced)
     if as_json:
         print_json(asdict(collected) | {"dry_run": dry_run})
     else:
@@ -121,9 +125,13 @@ def _verdict(name: str, build: str, damaged: list[str]) -> str:
 
 
 def _summary(collected: Collected, verb: str) -> str:
-    total = (
-        f"{verb} {counted(len(collected.builds), 'build')}, {counted(collected.step_results, 'step result')} "
-        f"and {counted(collected.cached_files, 'cached file')}: {decimal(collected.bytes)}."
-    )
+    *counts, last = [
+        counted(len(collected.builds), "build"),
+        counted(collected.step_results, "step result"),
+        counted(collected.cached_files, "cached file"),
+        *([counted(collected.vectors, "vector")] if collected.vectors else []),
+        *([counted(collected.results, "benchmark result")] if collected.results else []),
+    ]
+    total = f"{verb} {', '.join(counts)} and {last}: {decimal(collected.bytes)}."
     spared = [f"Spared {build}, which a process has open." for build in collected.in_use]
     return "\n".join([total, *(f"- {build}" for build in collected.builds), *spared, *collected.notes])

@@ -11,7 +11,7 @@ import click
 
 from sense_pipelines.fetch.stamps import file_stamp, source_stamp, watched_sources
 from sense_pipelines.run import BuildInterruptedError
-from sense_pipelines.upkeep.garbage import BUILDS_KEPT, collect
+from sense_pipelines.upkeep.garbage import collect_after_release
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
@@ -34,8 +34,9 @@ def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], No
             manifest = build()
             if manifest.created >= started:
                 made.add(manifest.id)
-            if len(made) > BUILDS_KEPT + 1:  # A build for every saved file would soon fill the disk.
-                collect([manifest.pack.name], BUILDS_KEPT, only=made)
+            keep = load_pack(path).pack.keep_builds
+            if len(made) > keep + 1:  # A build for every saved file would soon fill the disk.
+                collect_after_release(manifest.pack.name, keep, only=made)
         except BuildInterruptedError:
             raise
         except (SenseError, OSError) as error:

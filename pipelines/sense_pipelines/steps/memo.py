@@ -10,11 +10,10 @@ from typing import Any
 import pyarrow as pa
 
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.home import make_folder, temporary_name, write_atomically
+from sense_runtime.home import make_folder, temporary_name
 
 _FORMAT = 1
 _DIGITS = 16
-_SAVED_FILE = "saved"
 # A sweep alternates between settings, so the memos of others are kept for a while.
 _UNUSED_SECONDS = 2 * 24 * 3600
 
@@ -52,7 +51,6 @@ class Memo:
             with suppress(FileNotFoundError):  # A shard has just renamed it.
                 if file != saved and (is_replaced or time.time() - file.stat().st_mtime > _UNUSED_SECONDS):
                     file.unlink()
-        write_atomically(self._folder / _SAVED_FILE, saved.name)
 
     def _write(self, partial: Path, table: pa.Table) -> Path:
         make_folder(self._folder)
@@ -69,5 +67,5 @@ class Memo:
 
 
 def saved_memo(folder: Path) -> str:
-    """The name of the file that was last saved there. It holds nothing that its step's result does not."""
-    return (folder / _SAVED_FILE).read_text(encoding="utf-8")
+    """The name of the file that a step has just saved there. It holds nothing that the step's result does not."""
+    return max(folder.glob("*.arrow"), key=lambda file: file.stat().st_mtime_ns).name

@@ -1,23 +1,40 @@
-"""Removes the builds, step results and cached source files that nothing needs any more."""
+"""Removes the builds that a pack no longer keeps, and what is cached for none that it does."""
 
-import shutil
-from collections import Counter
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from sense_pipelines.fetch.cache import cache_folder
-from sense_pipelines.locks import unless_building
-from sense_pipelines.workspace import noted_by_runs, read_record, step_results
+from sense_pipelines.instance.retention import prune_history
+from sense_pipelines.locks import unless_building, unless_locked
+from sense_pipelines.upkeep.caches import remove_cached_files, remove_old_results, remove_step_results
+from sense_pipelines.upkeep.positions import erase_removed_passages
+from sense_pipelines.upkeep.removal import Remover
+from sense_pipelines.upkeep.runs import noted_by, unfinished_runs
+from sense_pipelines.upkeep.vectors import remove_vectors
+from sense_pipelines.workspace import latest_notes
 from sense_runtime.artifacts.holding import unless_held, withdraw
-from sense_runtime.artifacts.releases import build_folders, builds_folder, is_built, pack_lock, read_pointer
+from sense_runtime.artifacts.releases import (
+    Pointer,
+    build_folder,
+    build_folders,
+    builds_folder,
+    is_built,
+    live_pointer,
+    pack_lock,
+    read_pointer,
+    replaced_path,
+    replaced_pointers,
+    state_file,
+    stored_packs,
+)
 from sense_runtime.errors import SenseError
-from sense_runtime.hashing import files_under
-from sense_runtime.home import sense_home
 from sense_runtime.pack.loading import load_pack
+from sense_runtime.remote.pulling import incoming_folder, incoming_lock
 
-BUILDS_KEPT = 3
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -28,110 +45,138 @@ class Collected:
     """Those spared only because a process has them open."""
     step_results: int = 0
     cached_files: int = 0
+    vectors: int = 0
+    results: int = 0
+    """Of benchmarks and sweeps."""
     bytes: int = 0
     notes: list[str] = field(default_factory=list)
 
 
 def collect(
-    names: Sequence[str], keep: int, *, dry_run: bool = False, only: Collection[str] | None = None
+    names: Sequence[str], keep: int | None = None, *, dry_run: bool = False, drop_replaced: bool = False
 ) -> Collected:
     """Clean these packs, or with none, every pack. Each keeps its live build and the `keep` before it.
 
-    With `only`, no build is removed but those of these ids.
+    `keep` defaults to each pack's own setting. With 0 this is a purge: no data stays that the live builds do not hold.
     """
-    collector, names = _Collector(dry_run), names or _stored_packs()
+    collector, names = _Collector(dry_run, purge=keep == 0), names or stored_packs()
     for name in names:
-        try:
-            collector.builds(name, keep, only)
-        except SenseError as error:  # Without its pointer, there is no telling which builds matter.
-            collector.result.notes.append(f"The builds of '{name}' were left alone. {error}")
-    with unless_building() as alone:
-        if alone:
-            for name in names:
-                collector.step_results(name)
-            collector.cached_files()
-        else:
-            collector.result.notes.append("A build is running, so step results and cached files were left alone.")
-    return collector.result
+        collector.replaced_packs(name, drop=drop_replaced)
+        collector.builds(name, keep)
+        collector.leftovers(name)
+    collector.caches(names)
+    return collector.finish()
+
+
+def collect_after_release(name: str, keep: int, only: Collection[str] | None = None) -> None:
+    """For runs that nobody watches. It never raises, since the release has succeeded.
+
+    With `only`, no build is removed but those of these ids, and vectors, which take longest to sort out, are left.
+    """
+    collector = _Collector(dry_run=False, purge=False)
+    with collector.noting("Some old files were left."):
+        collector.builds(name, keep, only)
+        collector.leftovers(name)
+        # Of every pack, since one that was released during this build had to leave its own.
+        collector.caches(stored_packs(), vectors=only is None)
+    for note in collector.finish().notes:
+        _log.info("%s", note)
 
 
 class _Collector:
-    def __init__(self, dry_run: bool) -> None:
-        self.result = Collected()
-        self._dry_run = dry_run
-        self._removed: set[Path] = set()
-        self._links_left: Counter[tuple[int, int]] = Counter()
+    def __init__(self, dry_run: bool, purge: bool) -> None:
+        self._result = Collected()
+        self._remover = Remover(dry_run)
+        self._purge = purge
 
-    def builds(self, name: str, keep: int, only: Collection[str] | None) -> None:
-        with pack_lock(name):
+    def finish(self) -> Collected:
+        if not self._remover.dry_run:
+            with self.noting():
+                prune_history()
+        self._result.bytes = self._remover.bytes
+        return self._result
+
+    @contextmanager
+    def noting(self, outcome: str = "") -> Iterator[None]:
+        """What cannot be cleaned must not keep the rest from being cleaned."""
+        try:
+            yield
+        except (SenseError, OSError) as error:
+            self._result.notes.append(f"{outcome} {error}".lstrip())
+
+    def replaced_packs(self, name: str, *, drop: bool) -> None:
+        """Without its pointer, the builds of a replaced pack are garbage like any other."""
+        with self.noting(), pack_lock(name):
+            for pointer in replaced_pointers(name):
+                state = state_file(name, pointer)
+                if drop:
+                    for path in [*state.parent.glob(f"{state.stem}.*"), replaced_path(name, pointer)]:
+                        self._remover.remove(path)
+                else:
+                    origin = f"from {Path(pointer.pack_file).parent}" if pointer.pack_file else "that was pulled"
+                    self._result.notes.append(
+                        f"Spared the builds and the state of the pack {origin}, which had the name '{name}' before. "
+                        f"To remove them: sense gc {name} --drop-replaced"
+                    )
+
+    def builds(self, name: str, keep: int | None, only: Collection[str] | None = None) -> None:
+        # Without its pointer, there is no telling which builds matter.
+        with self.noting(f"The builds of '{name}' were left alone."), pack_lock(name):
             folders = {folder.name: folder for folder in build_folders(name)}
-            spared = noted_by_runs(name)
+            runs = unfinished_runs(name, surely=self._purge)
+            spared = noted_by(runs if self._purge else [*runs, latest_notes(name)])
             if is_built(name):
                 pointer = read_pointer(name)
+                keep = _builds_kept(pointer) if keep is None else keep
                 spared |= {pointer.build, *[build for build in pointer.earlier if build in folders][:keep]}
-            for partial in list(builds_folder(name).glob(".tmp-*")):
-                self._remove(partial)
+            for unfinished in list(builds_folder(name).glob(".tmp-*")):
+                self._remover.remove(unfinished)
             for build, folder in folders.items():
                 if build not in spared and (only is None or build in only):
-                    (self.result.builds if self._remove_build(folder) else self.result.in_use).append(f"{name}/{build}")
+                    is_removed = self._remove_build(folder)
+                    (self._result.builds if is_removed else self._result.in_use).append(f"{name}/{build}")
 
-    def step_results(self, name: str) -> None:
-        spared = noted_by_runs(name)
-        for result in step_results(name):
-            if result.name not in spared:
-                self._remove(result)
-                self.result.step_results += 1
+    def leftovers(self, name: str) -> None:
+        self._result.results += remove_old_results(name, self._remover, purge=self._purge)
+        if not self._purge:
+            return
+        if incoming_folder(name).exists():  # Otherwise it is kept, for the next pull to go on from.
+            with unless_locked(partial(incoming_lock(name).acquire, blocking=False)) as is_free:
+                if is_free and incoming_folder(name).exists():
+                    self._remover.remove(incoming_folder(name))
+        with self.noting(f"The bookmarks of '{name}' may still quote removed text."):
+            if not self._remover.dry_run and (live := live_pointer(name)) and state_file(name, live).is_file():
+                erase_removed_passages(state_file(name, live), build_folder(name, live.build))
 
-    def cached_files(self) -> None:
-        """All packs share these, so all have a say."""
-        needed: set[str] = set()
-        for name in _stored_packs():
-            needed |= _pins(name)
-            for result in step_results(name):
-                if result not in self._removed and (record := read_record(result)):
-                    needed.update(record.facts.get("files", {}).values())
-        for file in [*cache_folder().glob("[!.]?/*"), *cache_folder().glob(".tmp-*")]:
-            if file.name not in needed:
-                self._remove(file)
-                self.result.cached_files += 1
+    def caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
+        result, remover, purge = self._result, self._remover, self._purge
+        with unless_building() as alone:
+            if not alone:
+                result.notes.append(
+                    "A build is running, so step results, cached files and vectors were left alone. "
+                    "Run this again when it has ended."
+                )
+                return
+            for name in names:
+                result.step_results += remove_step_results(name, remover, purge=purge)
+            result.cached_files = remove_cached_files(remover, purged=names if purge else ())
+            if vectors:
+                builds = [folder for name in stored_packs() for folder in builds_folder(name).glob("[!.]*")]
+                kept = [folder for folder in builds if not remover.is_gone(folder)]
+                result.vectors = remove_vectors(kept, remover, purge=purge)
 
     def _remove_build(self, folder: Path) -> bool:
-        if self._dry_run:
+        if self._remover.dry_run:
             with unless_held(folder) as free:
                 withdrawn = folder if free else None
         else:
             withdrawn = withdraw(folder)
         if withdrawn:
-            self._remove(withdrawn)
+            self._remover.remove(withdrawn)
         return withdrawn is not None
 
-    def _remove(self, path: Path) -> None:
-        self._removed.add(path)
-        for file in files_under(path).values() if path.is_dir() else [path]:
-            self._count(file)
-        if self._dry_run:
-            return
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
 
-    def _count(self, file: Path) -> None:
-        """Builds and steps share files as hard links, so space comes free only with the last."""
-        stat = file.stat()
-        inode = stat.st_dev, stat.st_ino
-        self._links_left[inode] = (self._links_left[inode] or stat.st_nlink) - 1
-        if not self._links_left[inode]:
-            self.result.bytes += stat.st_size
-
-
-def _stored_packs() -> list[str]:
-    return sorted(folder.name for folder in sense_home().glob("packs/*") if folder.is_dir())
-
-
-def _pins(name: str) -> set[str]:
-    """A step records the files inside a pinned archive, but the next build starts from the archive itself."""
+def _builds_kept(pointer: Pointer) -> int:
     with suppress(SenseError):
-        sources = load_pack(Path(read_pointer(name).pack_file)).pack.sources
-        return {spec.sha256 for spec in sources.values() if spec.sha256}
-    return set()
+        return load_pack(Path(pointer.pack_file)).pack.keep_builds
+    return pointer.keep_builds

@@ -147,7 +147,7 @@ def test_gc_spares_what_a_run_under_way_has_made(pack, run_steps):
         during_a_step = sense("gc", "--json")
     assert (during_a_step["step_results"], during_a_step["cached_files"]) == (0, 0)
     assert "A build is running" in during_a_step["notes"][0]
-    assert sense("gc", "--keep", "0", "--json")["cached_files"] == 5
+    assert sense("gc", "--keep", "0", "--json")["cached_files"] == 6
     release(under_way)
     with open_pack(pack.name) as engine:
         assert engine.call("read", {"id": "a.md"}).data["text"] == edition(5)

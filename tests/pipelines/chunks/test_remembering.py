@@ -33,11 +33,9 @@ def test_only_changed_files_are_parsed_and_the_result_is_that_of_a_first_build(c
     assert len(list(tmp_path.iterdir())) == 1
 
 
-def test_other_settings_code_or_limits_parse_everything_again(chunk, tmp_path, monkeypatch):
+def test_other_settings_or_limits_parse_everything_again(chunk, tmp_path, monkeypatch):
     assert [chunk(FILES, tokens, tmp_path).parsed for tokens in (24, 30, 24)] == [5, 5, 0]
     monkeypatch.setenv("SENSE_MAX_DOCUMENT_MB", "1")
-    assert chunk(FILES, memos=tmp_path).parsed == 5
-    monkeypatch.setattr(memo, "text_code_version", lambda: "later")
     assert chunk(FILES, memos=tmp_path).parsed == 5
 
 

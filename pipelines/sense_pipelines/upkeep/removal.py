@@ -1,0 +1,38 @@
+"""Removes files and folders for `gc`, or only pretends to, and counts the space that comes free."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+
+from sense_runtime.hashing import files_under
+
+
+class Remover:
+    def __init__(self, dry_run: bool) -> None:
+        self.dry_run = dry_run
+        self.bytes = 0
+        self._removed: set[Path] = set()
+        self._links_left: Counter[tuple[int, int]] = Counter()
+
+    def remove(self, path: Path) -> None:
+        self._removed.add(path)
+        for file in files_under(path).values() if path.is_dir() else [path]:
+            self._count(file)
+        if self.dry_run:
+            return
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+    def is_gone(self, path: Path) -> bool:
+        """Also in a dry run, so that it plans what a real one would do."""
+        return path in self._removed
+
+    def _count(self, file: Path) -> None:
+        """Builds and steps share files as hard links, so space comes free only with the last."""
+        stat = file.stat()
+        inode = stat.st_dev, stat.st_ino
+        self._links_left[inode] = (self._links_left[inode] or stat.st_nlink) - 1
+        if not self._links_left[inode]:
+            self.bytes += stat.st_size

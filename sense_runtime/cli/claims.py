@@ -1,0 +1,21 @@
+"""The options by which a person says whose a name is, for the commands that can give it to another pack."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+
+def claim_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives the command one argument, `claim`: a `Claim`, or None."""
+
+    @click.option("--same-pack", is_flag=True, help="It is the pack that has its name here, moved or cloned again.")
+    @click.option("--replace", is_flag=True, help="It is another pack and takes the name. The old one is set aside.")
+    @wraps(command)
+    def with_claim(same_pack: bool, replace: bool, **arguments: Any) -> None:
+        if same_pack and replace:
+            raise click.UsageError("Give --same-pack or --replace, not both.")
+        command(claim="same" if same_pack else "another" if replace else None, **arguments)
+
+    return with_claim
