@@ -27,7 +27,7 @@ schema: install
 	$(BIN)/python -m sense_runtime.pack > docs/pack.schema.json
 
 $(VENV)/.installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sense needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(firstword $(wildcard $(BIN)/python) $(PYTHON)) scripts/platforms.py
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@echo "Installing Sense into $(VENV); this takes a minute or two."
 	$(INSTALL) --editable '.[test]'
