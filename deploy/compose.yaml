@@ -13,7 +13,7 @@ x-sense: &sense
 
 x-builder: &builder
   <<: *sense
-  environment:
+  environment: &builder-environment
     SENSE_BROKER: redis://broker:6379/0
     SENSE_PACKS: /packs/${PACK:-demo}
   volumes: ["built:/data", "${PACKS_FOLDER:-../packs}:/packs:ro"]
@@ -55,6 +55,9 @@ services:
   dagster:
     <<: *builder
     command: ui --host 0.0.0.0
+    environment:
+      <<: *builder-environment
+      SENSE_UI_PASSWORD: ${UI_PASSWORD:?Set UI_PASSWORD to a random text of at least 16 characters}
     ports: ["127.0.0.1:3000:3000"]
 
   worker:

@@ -20,10 +20,12 @@ from sense_runtime.cli import main
 NAME = "crashes"
 _NOTES = 20
 _LONGEST_BUILD_SECONDS = 300
+# One pack reads each version from a folder of its own, so that two can be built at once.
+_VARIABLE = "CRASHES_VERSION"
 _SOURCES = {
-    "stock": {"type": "tables", "path": "sheds.csv"},
-    "notes": {"type": "documents", "path": "notes"},
-    "facts": {"type": "triples", "path": "facts.tsv"},
+    "stock": {"type": "tables", "path": f"${{{_VARIABLE}}}/sheds.csv"},
+    "notes": {"type": "documents", "path": f"${{{_VARIABLE}}}/notes"},
+    "facts": {"type": "triples", "path": f"${{{_VARIABLE}}}/facts.tsv"},
 }
 
 # Each build is forked with its imports done, so that a random moment falls in the work and not among them.
@@ -67,12 +69,14 @@ class Subject:
     def __init__(self, scratch: Path) -> None:
         self.version = 0
         self._scratch = scratch
+        pack = {"name": NAME, "sources": _SOURCES, "embedder": {"provider": "hash"}}
+        (scratch / "pack.json").write_text(json.dumps(pack))
 
     def use_home(self, home: Path) -> None:
         os.environ["SENSE_HOME"] = str(home)
 
     def change(self) -> int:
-        """Write the next version, into a folder of its own, so that two can be built at once."""
+        """Write the next version."""
         self.version += 1
         folder, mark = self._folder(self.version), f"v{self.version}"
         (folder / "notes").mkdir(parents=True)
@@ -80,8 +84,6 @@ class Subject:
             (folder / "notes" / f"{note}.md").write_text(f"# Valve {note}\n\nGrease valve {note} in shed {mark}\n")
         (folder / "sheds.csv").write_text(f"id,name\n1,{mark}\n2,East\n")
         (folder / "facts.tsv").write_text(f"subject\trelation\tobject\nPump\tSTANDS_IN\t{mark}\n")
-        pack = {"name": NAME, "sources": _SOURCES, "embedder": {"provider": "hash"}}
-        (folder / "pack.json").write_text(json.dumps(pack))
         return self.version
 
     def start(self, version: int, *, cpu_seconds: float = 0, largest_file: int | None = None) -> Build:
@@ -121,7 +123,7 @@ class Subject:
 
 
 def _build(folder: Path, home: str, log: Path, cpu_seconds: float, largest_file: int | None) -> None:
-    os.environ["SENSE_HOME"] = home
+    os.environ.update({"SENSE_HOME": home, _VARIABLE: folder.name})
     os.environ.pop("DAGSTER_HOME", None)
     os.environ.pop("SENSE_BROKER", None)
     with log.open("ab") as output:
@@ -132,7 +134,7 @@ def _build(folder: Path, home: str, log: Path, cpu_seconds: float, largest_file:
     # Unhandled, SIGPROF ends a process as SIGKILL does. It counts CPU time, so the moment does not move with the load.
     signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
     try:
-        main(["build", str(folder)])
+        main(["build", str(folder.parent)])
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         with suppress(OSError):
