@@ -15,7 +15,7 @@ class Limit(Enum):
     SQL_MEMORY_MB = 1_024, "Memory of a SQL statement"
     SQL_ROWS = 10_000, "Rows returned by a SQL statement; more are cut off, and the result says so"
     SQL_CELL_CHARS = 4_000, "Length of one SQL value; a longer one is clipped, and the result says so"
-    SQL_WORKERS = 4, "SQL statements running at once on one build; others wait"
+    SQL_WORKERS = 4, "SQL statements running at once on one build, and one more for a caller that has none; others wait"
     GRAPH_STEPS = 6, "Relations in one graph path"
     GRAPH_PATHS = 10_000, "Paths followed at each step of a graph query; more are cut off, and the result says so"
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
@@ -29,9 +29,10 @@ class Limit(Enum):
     BOOKMARKS = 1_000, "Bookmarks of one caller in one pack"
     NOTE_CHARS = 4_000, "Length of a bookmark's notes"
     REQUEST_BYTES = 4_000_000, "Body of an HTTP request; a chunked one gets a 413 that names no setting"
-    RUNNING_CALLS = 16, "Calls running at once in one server; others wait"
-    QUEUED_CALLS = 256, "Calls running or waiting in one server"
+    RUNNING_CALLS = 16, "Calls running at once in one server, and one more for a caller that has none; others wait"
+    QUEUED_CALLS = 256, "Calls running or waiting in one server, past which a caller that has its share is refused"
     FOLLOW_SECONDS = 10, "Wait between two looks at a remote that is followed"
+    MODEL_WAIT_SECONDS = 8, "Time that a served call waits for a model to load; after it, search is by keyword"
     LLM_SECONDS = 120, "Wait for a language model's answer"
     BASELINE_CHUNKS = 20_000, "Chunks of rows and triples written out for a benchmark's baselines; more are sampled"
     DOWNLOAD_MB = 20_000, "Size of one download"
@@ -41,6 +42,9 @@ class Limit(Enum):
     SHARD_FILES = 500, "Files that one step of a cluster build parses"
     SHARD_TEXTS = 5_120, "Texts that one step of a cluster build embeds"
     DOCUMENT_MB = 50, "Size of one document; a larger one is skipped, and the load report says so"
+    READ_SECONDS = 4, "CPU time to read one file, and as much again for each 400 kB of its content"
+    READ_MEMORY_MB = 600, "Memory to read one file, beyond 200 times its size"
+    TABLE_COLUMNS = 4_096, "Columns of one table, or of all the tables nested in one JSON file"
 
     def __init__(self, default: int, help_text: str) -> None:
         self.default = default

@@ -1,7 +1,7 @@
 """The steps of a build: what each is made from, which settings it depends on, and the function that makes it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,10 @@ from sense_runtime.stores import Stores
 
 STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS)
 ARTIFACTS = (TABLES, CHUNKS, EMBEDDINGS, INDEX, GRAPH, ROWS, LEXICONS)
+
+
+class _FingerprintChanged(Exception):
+    """What a step came upon belongs in its fingerprint, so it must start again under the new one."""
 
 
 def source_step(name: str) -> str:
@@ -65,15 +69,22 @@ def tables(work: Workspace) -> Step:
 
 
 def chunks(work: Workspace) -> Step:
+    """Files whose reading was aborted are in the fingerprint, so the next build tries them again."""
     inputs, sources = fetched(work, "documents")
+    aborted: dict[str, str] = {}
+    parsed: list[int] = []
 
     def make(out: Path, report: LoadReport) -> dict[str, Any]:
-        chunking, memos = work.pack.chunking, memos_of(work, CHUNKS)
+        chunking, memos, known = work.pack.chunking, memos_of(work, CHUNKS), len(aborted)
         with work.progress.task("cutting", None, "documents") as advance:
-            parsed = build_chunks(sources, chunking, work.embedder, out, report, advance, memos)
-        return {"parsed": parsed, "memo": saved_memo(memos)}
+            parsed.append(build_chunks(sources, chunking, work.embedder, out, report, advance, memos, aborted))
+        if len(aborted) > known:
+            raise _FingerprintChanged
+        return {"parsed": sum(parsed), "memo": saved_memo(memos)}
 
-    return work.step(CHUNKS, inputs, chunks_settings(work), make)
+    while True:
+        with suppress(_FingerprintChanged):
+            return work.step(CHUNKS, inputs, [*chunks_settings(work), *sorted(aborted)], make)
 
 
 def chunks_settings(work: Workspace) -> Any:

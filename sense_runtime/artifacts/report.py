@@ -1,7 +1,7 @@
 """The load report: what was read, and what was left out and why. Steps append to it as they go."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
@@ -53,6 +53,14 @@ class SkippedFile(BaseModel):
     reason: str
 
 
+class Withheld(BaseModel):
+    """Credentials, or a platform's own tables, that stay out unless the pack names them."""
+
+    remark: str
+    parts: list[str]
+    """The ids of the tables, and the `source.table.column`s, that are therefore not in the build."""
+
+
 class DroppedEdges(BaseModel):
     relation: str
     count: int
@@ -67,9 +75,18 @@ class LoadReport(BaseModel):
     skipped: list[SkippedFile] = Field(default_factory=list)
     dropped_edges: list[DroppedEdges] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
+    withheld: list[Withheld] = Field(default_factory=list)
 
     def skip(self, source: str, file: str, reason: str) -> None:
         self.skipped.append(SkippedFile(source=source, file=file, reason=reason))
+
+    def withhold(self, remark: str, parts: Iterable[str] = ()) -> None:
+        self.withheld.append(Withheld(remark=remark, parts=list(parts)))
+
+    def why_withheld(self, part: str) -> str | None:
+        """`part` is a table or a `table.column`, with or without its source, in any case."""
+        found = (one for one in self.withheld for name in one.parts if part.lower() in _spellings(name))
+        return next((one.remark for one in found), None)
 
     def leave_out(self, part: str, reasons: Mapping[str, int]) -> None:
         self.left_out += [RowsLeftOut(part=part, reason=why, count=count) for why, count in reasons.items() if count]
@@ -81,6 +98,7 @@ class LoadReport(BaseModel):
         self.skipped += other.skipped
         self.dropped_edges += other.dropped_edges
         self.notes += other.notes
+        self.withheld += other.withheld
 
     def accounts(self) -> dict[str, Account]:
         """By the id of a table, or the name of a source of records or triples."""
@@ -103,6 +121,7 @@ class LoadReport(BaseModel):
         return [
             *([f"In all: {total}."] if len(accounts) > 1 else []),
             *(f"{part}: {account}." for part, account in accounts.items() if account.left_out or len(accounts) == 1),
+            *(one.remark for one in self.withheld),
             *self.notes,
             *(
                 f"Dropped {counted(edges.count, edges.relation + ' edge')}: {edges.reason}. "
@@ -111,3 +130,7 @@ class LoadReport(BaseModel):
             ),
             *(f"Skipped {file.source}:{file.file}: {file.reason}." for file in self.skipped),
         ]
+
+
+def _spellings(part: str) -> tuple[str, str]:
+    return part.lower(), part.lower().partition(".")[2]

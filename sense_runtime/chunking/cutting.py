@@ -18,6 +18,9 @@ _RUNS = [regex.compile(rf"\X{{1,{length}}}") for length in (32, 4)] + [regex.com
 _SMALL_SHARE = 1 / 3
 # A passage's context is clipped, so only headings this short can be left to it.
 _SHORT_HEADING_TOKENS = 16
+_COUNTED_CHARS = 200_000
+_CHARS_PER_TEXT = 20
+_MOST_CHARS_PER_TOKEN = 100
 
 
 @dataclass(frozen=True)
@@ -59,15 +62,37 @@ class Cutter:
     def __init__(self, text: str, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
         self._text = text
         self._limit = chunking.tokens
+        self._longest = max(_COUNTED_CHARS, _MOST_CHARS_PER_TOKEN * chunking.tokens)
         self._overlap = min(chunking.overlap, chunking.tokens // 2)
-        self._count_tokens = count_tokens
+        self._count_batch = count_tokens
+        self._block_tokens: dict[Block, int] = {}
+        self._header_tokens: dict[Block, int] = {}
 
     def cut(self, root: Section) -> list[Cut]:
+        blocks = root.all_blocks()
+        counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
+        self._block_tokens = dict(zip(blocks, counts, strict=True))
         cuts: list[Cut] = []
         for group in reversed(self._groups(root)):
             if (found := self._trimmed(group)) and not (cuts and _only_introduces(group, cuts[-1])):
                 cuts.append(found)
         return cuts[::-1]
+
+    def _count_tokens(self, texts: Sequence[str]) -> list[int]:
+        """A tokenizer takes hundreds of bytes for each token, so it gets a bounded amount of text at a time."""
+        counts: list[int] = []
+        batch: list[str] = []
+        held = 0
+        for text in texts:
+            if batch and (held > _COUNTED_CHARS or len(text) > self._longest):
+                counts += self._count_batch(batch)
+                batch, held = [], 0
+            if len(text) > self._longest:
+                counts.append(len(text))  # Too long, whatever its true count.
+            else:
+                batch.append(text)
+                held += len(text) + _CHARS_PER_TEXT
+        return counts + (self._count_batch(batch) if batch else [])
 
     def _groups(self, section: Section) -> list[_Group]:
         depth = len(section.path)
@@ -91,9 +116,8 @@ class Cutter:
         return first.depth == depth and (not first.has_text or (small and second.depth == depth))
 
     def _pieces(self, section: Section) -> Iterator[_Piece]:
-        blocks = section.blocks
-        counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
-        for block, tokens in zip(blocks, counts, strict=True):
+        for block in section.blocks:
+            tokens = self._block_tokens[block]
             first = [SENTENCE_END] if block.kind == "prose" else []
             whole = _Piece(block.start, block.end, 0 if block.kind == "page" else tokens, block, section.path)
             yield from self._split(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
@@ -133,7 +157,9 @@ class Cutter:
         block = following.block
         if not 0 < block.header_end < following.start:
             return []
-        [tokens] = self._count_tokens([self._text[block.start : block.header_end]])
+        if block not in self._header_tokens:
+            [self._header_tokens[block]] = self._count_tokens([self._text[block.start : block.header_end]])
+        tokens = self._header_tokens[block]
         fits = tokens <= min(self._limit // 2, self._limit - following.tokens)
         return [_Piece(block.start, block.header_end, tokens, block, following.path, True)] if fits else []
 

@@ -2,23 +2,30 @@
 
 import re
 from itertools import accumulate
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from sense_runtime.artifacts.pages import page_starts
-from sense_runtime.chunking.sections import Block, Kind, Nesting, Outline
+from sense_runtime.chunking.sections import NAME_TOKENS, Block, Kind, Nesting, Outline
+from sense_runtime.text.budget import clip
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
+# Inline markup takes most of a parser's time and memory, and matters only in headings and where there may be a link.
+_BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
+_MAY_LINK = re.compile(r"\]\(|<[^\s<>:@]++[:@]")
 _LINE_BLOCKS = ("fence", "code_block", "table_open", "html_block")
 _BLANK_LINES = re.compile(r"(?:[ \t]*\n)*")
 _UNSEEN_HTML = re.compile(r"<!--(?:(?!<!--).)*?-->|<[^<>]*>", re.DOTALL)
 _SUBTITLE_WORDS = 12
+# After the three tokens of a heading, and the one that opens a paragraph.
+_SUBTITLE_TOKEN = 4
 
 
 def markdown_outline(text: str, body_start: int) -> Outline:
     body = text[body_start:]
-    tokens = _MARKDOWN.parse(body)
+    tokens = _parse(body)
     offsets = list(accumulate((len(line) + 1 for line in body.split("\n")), initial=body_start))
     pages = set(page_starts(text))
     sections = Nesting()
@@ -40,6 +47,17 @@ def markdown_outline(text: str, body_start: int) -> Outline:
     return Outline(sections.root, sections.title, _subtitle(tokens), tuple(links))
 
 
+def _parse(text: str) -> list[Token]:
+    found: dict[str, Any] = {}
+    tokens = _BLOCKS.parse(text, found)
+    for number, token in enumerate(tokens):
+        if token.type == "inline":
+            is_name = number <= _SUBTITLE_TOKEN or tokens[number - 1].type == "heading_open"
+            if is_name or _MAY_LINK.search(token.content) or (found.get("references") and "]" in token.content):
+                token.children = _MARKDOWN.parseInline(token.content, found)[0].children
+    return tokens
+
+
 def _kind(token: Token) -> Kind:
     if token.type == "heading_open":
         return "heading"
@@ -51,7 +69,7 @@ def _kind(token: Token) -> Kind:
 def _subtitle(tokens: list[Token]) -> str:
     if len(tokens) < 6 or (tokens[0].type, tokens[3].type) != ("heading_open", "paragraph_open"):
         return ""
-    line = _plain(tokens[4])
+    line = clip(_plain(tokens[_SUBTITLE_TOKEN]), NAME_TOKENS)
     return line if len(line.split()) <= _SUBTITLE_WORDS and not line.endswith((".", ":")) else ""
 
 

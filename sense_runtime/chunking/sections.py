@@ -3,6 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sense_runtime.text.budget import clip
+
+NAME_TOKENS = 250
+"""The most that is kept of a title or a heading, which each passage under it repeats."""
+
 # `filler` is what a reader never sees, such as comments and link definitions. `lines` are code, tables and the like.
 # `page` is the mark that opens a page.
 Kind = Literal["heading", "prose", "lines", "filler", "page"]
@@ -26,6 +31,13 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
     children: list["Section"] = field(default_factory=list)
 
+    def all_blocks(self) -> list[Block]:
+        """Its own, and those of the sections under it."""
+        sections = [self]
+        for section in sections:
+            sections += section.children
+        return [block for section in sections for block in section.blocks]
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -46,7 +58,7 @@ class Nesting:
     def open(self, level: int, name: str) -> None:
         while self._open[-1].level >= level:
             self._open.pop()
-        section = Section((*self._open[-1].path, name), level)
+        section = Section((*self._open[-1].path, clip(name, NAME_TOKENS)), level)
         self._open[-1].children.append(section)
         self._open.append(section)
 

@@ -16,7 +16,7 @@ from sense_runtime.artifacts.pages import page_starts, pages_of
 from sense_runtime.chunking.cutting import Cutter
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.outline import outline
-from sense_runtime.chunking.sections import Outline
+from sense_runtime.chunking.sections import NAME_TOKENS, Outline
 from sense_runtime.pack.model import Chunking
 from sense_runtime.text.budget import clip
 
@@ -38,8 +38,8 @@ class PassageTables:
     def __init__(self, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
         self.document_rows: list[dict[str, Any]] = []
         self.passage_rows: list[dict[str, Any]] = []
-        self._chunking = chunking
-        self._count_tokens = count_tokens
+        self.chunking = chunking
+        self.count_tokens = count_tokens
         self._uses: Counter[str] = Counter()
 
     def add(self, source: str, document: Document) -> None:
@@ -50,6 +50,7 @@ class PassageTables:
         """None if it holds no text."""
         structure = outline(document)
         title = document.title or structure.title or ("" if document.place else PurePosixPath(document.file).stem)
+        title = clip(title, NAME_TOKENS)
         if not (passages := list(self._passages(document, structure, title))):
             return None
         row = {name: getattr(document, name) for name in ("id", "file", "place", "text", "importance")}
@@ -71,7 +72,7 @@ class PassageTables:
     def _passages(self, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
         line, counted_to = 1, 0
         pages = [] if document.place else page_starts(document.text)
-        for cut in Cutter(document.text, self._chunking, self._count_tokens).cut(structure.root):
+        for cut in Cutter(document.text, self.chunking, self.count_tokens).cut(structure.root):
             text = document.text[cut.start : cut.end]
             line += document.text.count("\n", counted_to, cut.start)
             counted_to = cut.start

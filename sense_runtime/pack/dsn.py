@@ -7,7 +7,7 @@ VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 SECRET_KEYS = ("password", "sslpassword")
 
 # SQLAlchemy adds its driver's name to the scheme.
-_SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+_SCHEME = re.compile(r"(?P<jdbc>jdbc:)?postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _QUERY = re.compile(r"(?P<head>[^/@]*[/@].*?|[^/@]*?)\?(?P<query>\w+=.*)", re.DOTALL)
 _HOST = re.compile(r"\[(?P<address>[^\]]*)\](?::(?P<after>.*))?|(?P<name>[^:]*)(?::(?P<port>.*))?", re.DOTALL)
 _KEYWORD = re.compile(r"(\w+)\s*=\s*(?:'((?:\\.|[^\\'])*+)'|((?:\\.|[^\s\\'])(?:\\.|[^\s\\])*+|$))\s*", re.DOTALL)
@@ -27,6 +27,10 @@ def parse_dsn(dsn: str) -> dict[str, str]:
     # After a wrong separator a password is part of another value, where nothing would hide it.
     if any(_STRAY_SECRET.search(value) for key, value in settings.items() if key not in SECRET_KEYS):
         raise ValueError(_FORMS)
+    if scheme and scheme["jdbc"] and settings.get("ssl", "false").lower() in ("true", ""):
+        # To JDBC this means that the server's certificate is checked too, unless the URL says otherwise.
+        is_checked = not settings.get("sslfactory", "").endswith("NonValidatingFactory")
+        settings.setdefault("sslmode", "verify-full" if is_checked else "require")
     return {key: value for key, value in settings.items() if value}
 
 

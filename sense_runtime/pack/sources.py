@@ -29,6 +29,8 @@ class Source(Spec):
     """Patterns of the only files, tables or columns to load."""
     exclude: list[str] = Field(default_factory=list)
     """Patterns of files, tables or columns to leave out."""
+    keep: list[str] = Field(default_factory=list)
+    """Patterns of files, tables, columns or fields to load as they are, though they look secret or git ignores them."""
 
     @field_validator("sha256")
     @classmethod

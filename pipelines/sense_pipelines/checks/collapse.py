@@ -45,7 +45,11 @@ def _amounts(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Amoun
         if (before := live.sources.get(name)) is None or before.selection != now.selection:
             continue
         tables = [load for load in live.report.tables if load.table.startswith(f"{name}.")]
-        steady = [load for load in tables if not _may_be_empty(pack, load.table)]
+        steady = [
+            load
+            for load in tables
+            if not (_may_be_empty(pack, load.table) or candidate.report.why_withheld(load.table))
+        ]
         for load in steady:
             yield _Amount(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))
         source = f"The source '{name}'"

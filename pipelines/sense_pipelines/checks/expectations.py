@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sense_pipelines.checks.base import Check, Verdict
+from sense_pipelines.stages import source_step, sources_of
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.hashing import hash_value
 from sense_runtime.pack.model import Expectation, Pack
@@ -37,9 +39,14 @@ def expectation_checks(pack: Pack) -> list[Check]:
 
 
 def _judge(name: str, suite: Sequence[Expectation], work: Workspace) -> Verdict:
-    folder = work.output(layout.TABLES).folder
+    folder, report = work.output(layout.TABLES).folder, _report_of(work)
+    catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
+    if not catalog.named(name) and (why := report.why_withheld(name)):
+        return Verdict(True, f"The expectations for '{name}' are passed over. {why}")
     try:
-        table = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes()).table(name)
+        table = catalog.table(name)
+        reasons = [_why_withheld(table, expectation, report) for expectation in suite]
+        suite = [expectation for expectation, why in zip(suite, reasons, strict=True) if not why]
         expectations = [_instantiate(expectation) for expectation in suite]
         batch = _batch(_frame(folder / layout.DATABASE_FILE, table, _columns_needed(table, suite)))
     except SenseError as error:
@@ -51,7 +58,27 @@ def _judge(name: str, suite: Sequence[Expectation], work: Workspace) -> Verdict:
         for expectation, result in zip(suite, results, strict=True)
         if not result.success
     ]
-    return Verdict.of(faults, f"{name} meets {counted(len(suite), 'expectation')}.")
+    passed_over = [
+        f"Those on a column that is not loaded are passed over. {why}" for why in dict.fromkeys(reasons) if why
+    ]
+    return Verdict.of(faults, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *passed_over]))
+
+
+def _report_of(work: Workspace) -> LoadReport:
+    report = LoadReport()
+    for step in [*map(source_step, sources_of(work.pack, "tables")), layout.TABLES]:
+        report.extend(work.output(step).record.report)
+    return report
+
+
+def _why_withheld(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
+    """A credential column stays out of a build, and that is no fault of the data."""
+    return next(filter(None, (report.why_withheld(f"{table.id}.{name}") for name in _columns_named(expectation))), None)
+
+
+def _columns_named(expectation: Expectation) -> list[Any]:
+    values = [expectation.kwargs[key] for key in _COLUMN_KEYS if key in expectation.kwargs]
+    return [name for value in values for name in (value if isinstance(value, list) else [value])]
 
 
 def _instantiate(expectation: Expectation) -> Any:
@@ -71,8 +98,7 @@ def _columns_needed(table: Table, suite: Sequence[Expectation]) -> list[str]:
     names = [column.name for column in table.columns]
     needed: dict[str, None] = {}
     for expectation in suite:
-        values = [expectation.kwargs[key] for key in _COLUMN_KEYS if key in expectation.kwargs]
-        named = [name for value in values for name in (value if isinstance(value, list) else [value])]
+        named = _columns_named(expectation)
         if not named or "row_condition" in expectation.kwargs or expectation.type == "expect_column_to_exist":
             needed |= dict.fromkeys(names)
             continue

@@ -1,21 +1,16 @@
 """Lists the files of a live source: a folder, or a glob."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
-from sense_pipelines.fetch.selection import Patterns, Selection, is_clutter
+from sense_pipelines.fetch.gitignore import WILDCARD, GitIgnore
+from sense_pipelines.fetch.selection import Selection, is_clutter
+from sense_pipelines.sources.patterns import Patterns
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 from sense_runtime.pack.loading import PackFile, expand
 from sense_runtime.text.words import well_formed
-
-_WILDCARD = re.compile(r"[*?\[]")
-
-_Ignored = list[tuple[Path, GitIgnoreSpec]]
 
 
 def source_path(name: str, pack_file: PackFile) -> Path:
@@ -26,14 +21,29 @@ def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[st
     """The selected files, by their path from the folder or from the fixed start of the glob."""
     root = path
     pattern: list[str] = []
-    while not root.exists() and _WILDCARD.search(str(root)):
+    while not root.exists() and WILDCARD.search(str(root)):
         root, pattern = root.parent, [root.name, *pattern]
     if not root.is_dir():
         raise SenseError(f"{root} does not exist. A relative path starts from the pack's folder.")
     root = root.resolve()
+    naming = [*selection.naming, "/".join(pattern)] if selection.data_suffixes else []
+    rules = GitIgnore(root, selection.data_suffixes, selection.keep, naming).with_repository()
+    files, passed_over = _listed(root, pattern, selection, left_out, rules if selection.obeys_gitignore else None)
+    if not files and selection.data_suffixes:  # Git ignores all the data that there is, so the pack means just that.
+        files, passed_over = _listed(root, pattern, selection, left_out, None)
+    for name, is_folder in passed_over.items():
+        selection.pass_over(name, is_folder=is_folder)
+    return files
+
+
+def _listed(
+    root: Path, pattern: list[str], selection: Selection, left_out: set[Path], rules: GitIgnore | None
+) -> tuple[dict[str, Path], dict[str, bool]]:
+    """The files, and for each hidden or git-ignored entry, whether it is a folder."""
+    passed_over = {}
     wanted = Patterns(["/" + "/".join(pattern or ["**"])])
     # `*.md` stays in one folder, while `*/docs` names folders to read in full.
-    depth = len(pattern) if pattern and "**" not in pattern and _WILDCARD.search(pattern[-1]) else None
+    depth = len(pattern) if pattern and "**" not in pattern and WILDCARD.search(pattern[-1]) else None
     left_out = left_out | {sense_home().resolve()}
 
     def is_left_out(entry: Path, is_folder: bool, is_ignored: bool) -> bool:
@@ -44,11 +54,11 @@ def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[st
         name = well_formed(entry.relative_to(root).as_posix())
         is_asked_for = depth is None if is_folder else wanted.match(name) and selection.matches(name)
         if is_asked_for:
-            selection.pass_over(name, is_folder=is_folder)
+            passed_over[name] = is_folder
         return True
 
     files = {}
-    for file in _walk(root, depth, _rules_above(root) if selection.obeys_gitignore else None, is_left_out):
+    for file in _walk(root, depth, rules, is_left_out):
         name = well_formed(file.relative_to(root).as_posix())
         if not wanted.match(name) or not selection.matches(name):
             continue
@@ -60,51 +70,18 @@ def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[st
             selection.skip(name, "it is a pipe, a socket or a device")
         elif selection.takes(name):
             files[name] = file
-    return files
+    return files, passed_over
 
 
 def _walk(
-    folder: Path, depth: int | None, ignored: _Ignored | None, is_left_out: Callable[[Path, bool, bool], bool]
+    folder: Path, depth: int | None, rules: GitIgnore | None, is_left_out: Callable[[Path, bool, bool], bool]
 ) -> Iterator[Path]:
-    if ignored is not None:
-        ignored = [*ignored, *_rules_in(folder)]
+    rules = rules and rules.within(folder)
     for entry in sorted(folder.iterdir()):
         is_folder = entry.is_dir() and not entry.is_symlink()
-        if is_left_out(entry, is_folder, _is_ignored(entry, is_folder, ignored or [])):
+        if is_left_out(entry, is_folder, rules is not None and rules.leaves_out(entry, is_folder)):
             continue
         if not is_folder:
             yield entry
         elif depth != 1:
-            yield from _walk(entry, depth and depth - 1, ignored, is_left_out)
-
-
-def _rules_in(folder: Path) -> _Ignored:
-    if not (rules := folder / ".gitignore").is_file():
-        return []
-    lines = rules.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return [(folder, GitIgnoreSpec.from_lines(filter(_is_valid_rule, lines)))]
-
-
-def _rules_above(root: Path) -> _Ignored:
-    """Those of the repository around `root`, unless they ignore all of it: the pack has asked for it by name."""
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    ignored = [rules for folder in reversed(root.parents) if folder.is_relative_to(top) for rules in _rules_in(folder)]
-    return [] if _is_ignored(root / "any-name", False, ignored) else ignored
-
-
-def _is_ignored(entry: Path, is_folder: bool, ignored: _Ignored) -> bool:
-    """As in git, the nearest .gitignore that has a rule for the entry decides."""
-    for folder, rules in reversed(ignored):
-        verdict = rules.check_file(entry.relative_to(folder).as_posix() + ("/" if is_folder else "")).include
-        if verdict is not None:
-            return verdict
-    return False
-
-
-def _is_valid_rule(line: str) -> bool:
-    """Git passes over a rule that it cannot read."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
+            yield from _walk(entry, depth and depth - 1, rules, is_left_out)

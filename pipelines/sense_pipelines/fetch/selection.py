@@ -5,12 +5,10 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
 from sense_pipelines.sources.base import Reader
+from sense_pipelines.sources.patterns import Patterns
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.errors import SenseError
-from sense_runtime.pack.sources import Source
+from sense_runtime.pack.sources import Source, TabularSource
 
 _TOOL_FOLDERS = frozenset({"node_modules", "__pycache__", "__MACOSX"})
 # These come and go by themselves and hold nobody's text. In the report, each would make a new build.
@@ -32,19 +30,6 @@ def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name in _TOOL_FOLDERS
 
 
-class Patterns:
-    """Patterns as in .gitignore, in any letter case."""
-
-    def __init__(self, patterns: Iterable[str]) -> None:
-        try:
-            self._spec = GitIgnoreSpec.from_lines(pattern.lower().removeprefix("./") for pattern in patterns)
-        except ValueError as error:
-            raise SenseError(f"A file pattern is not valid: {error}.") from None
-
-    def match(self, name: str) -> bool:
-        return self._spec.match_file(name.lower())
-
-
 class Names(NamedTuple):
     """As in `Fetched`."""
 
@@ -64,8 +49,14 @@ class Selection:
         self._include = Patterns(include or ["*"])
         self._exclude = Patterns(filter(self._is_for_files, spec.exclude))
         self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
-        # Data files are git-ignored for their size, not to hide them, and a table must never go missing unnoticed.
-        self.obeys_gitignore = spec.type == "documents"
+        self.obeys_gitignore = True
+        self.data_suffixes = frozenset() if spec.type == "documents" else reader.suffixes
+        """The endings of the files that may be git-ignored for their size alone."""
+        self.keep = spec.keep
+        described = spec.tables if isinstance(spec, TabularSource) else {}
+        tables = [*described, *(one.partition(".")[0] for one in spec.include if one not in include)]
+        self.naming = [*include, *(table + suffix for table in tables for suffix in self.data_suffixes)]
+        """The patterns that may name a data file, or its folder."""
         self._spec = spec
         self._has_chosen = False
         patterns = filter(self._is_for_files, [*spec.include, *spec.exclude])
@@ -118,16 +109,21 @@ class Selection:
         return False
 
     def pass_over(self, name: str, *, is_folder: bool) -> None:
-        """Report a hidden or git-ignored entry. Beside tables, only one that could have been a table is of note."""
+        """Report a hidden or git-ignored entry. Beside data, only what could hold some is of note."""
         path = PurePosixPath(name)
-        if self.obeys_gitignore or (not is_folder and path.suffix.lower() in self._reader.suffixes):
+        may_be_data = not is_clutter(path.name) if is_folder else path.suffix.lower() in self._reader.suffixes
+        if may_be_data or not self.data_suffixes:
             hidden = "it is hidden" if path.name.startswith(".") else "it holds installed packages"
-            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else "git ignores it")
+            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else self._ignored_reason)
 
     def skip(self, name: str, reason: str) -> None:
         if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _LITTER):
             self._skipped.add(name)
             self._report.skip(self._source, name, reason)
+
+    @property
+    def _ignored_reason(self) -> str:
+        return "git ignores it" + ". To load it, name it under the source's 'keep'" * bool(self.data_suffixes)
 
     def _see(self, name: str) -> None:
         self._unmatched = {pattern: one for pattern, one in self._unmatched.items() if not one.match(name)}

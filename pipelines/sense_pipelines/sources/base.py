@@ -1,15 +1,18 @@
 """What a source reader takes and gives. `Reader` is the plug-in interface."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import Source
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,10 @@ class SourceFile:
     @property
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,10 @@ class SourceTable:
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     column_comments: Mapping[str, str] = field(default_factory=dict)
+    aliases: tuple[str, ...] = ()
+    """Other names by which a pack's patterns may call it, such as `schema.table`."""
+    referenced: tuple[str, ...] = ()
+    """Its columns that other tables' foreign keys refer to."""
 
 
 @dataclass(frozen=True)
@@ -80,3 +91,9 @@ class Reader:
 
     The same data must give the same bytes, or the pack is built anew each time.
     """
+
+
+def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    stream = iter(items)
+    while batch := list(islice(stream, size)):
+        yield batch

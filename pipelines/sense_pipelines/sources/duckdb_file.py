@@ -12,6 +12,7 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceTable
 from sense_pipelines.sources.database.choice import Choice, Chosen
 from sense_pipelines.sources.database.relations import Address, Attribute, Reference, Relation
 from sense_pipelines.sources.database.streaming import first_line, scratch_database, streamed, unreadable
+from sense_pipelines.sources.isolation import allowance
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -22,9 +23,10 @@ _OWN = "database_name = current_database()"
 
 
 def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    choice = Choice(source, report.notes)
+    choice = Choice(source, report)
     for file in source.files:
         where, path = f"{source.name}:{file.name}", PurePosixPath(file.name)
+        allowance.begin(where, file.size)
         if not _is_duckdb(file.path):
             raise SenseError(f"{where} is not a DuckDB database. Check the source's path and type.")
         # Several databases in one source are kept apart by their files' names.
@@ -32,6 +34,7 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
         try:
             with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
                 for table in choice.tables(_relations(database), "main", prefix):
+                    allowance.begin(f"{where}, table '{table.relation.name}',", file.size)
                     yield from _read(database, table, source, report.notes)
         except duckdb.Error as error:
             cause = first_line(error).replace(str(file.path), file.name)
@@ -96,7 +99,9 @@ def _relations(database: duckdb.DuckDBPyConnection) -> list[Relation]:
     for schema, name, _, sql in (row for row in listed if row[3]):
         # DuckDB keeps no record of what a view reads, so every name in its text counts.
         view = relations[schema, name]
-        view.reads = [(other, None) for other in relations if other != view.address and _mentions(sql, other[1])]
+        read = [one for one in relations.values() if one is not view and _mentions(sql, one.name)]
+        view.reads = [(one.address, None) for one in read]
+        view.reads += [(one.address, col.name) for one in read for col in one.columns if _mentions(sql, col.name)]
         view.calls = next((macro for (macro,) in macros if _mentions(sql, macro)), "")
     return list(relations.values())
 

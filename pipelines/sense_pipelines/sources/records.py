@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
+from sense_pipelines.sources.credentials.documents import FileMasker
 from sense_pipelines.sources.tabular.fields import read_fields
 from sense_pipelines.sources.tabular.files import SUFFIXES
 from sense_pipelines.sources.tabular.names import Selection, find
@@ -35,9 +37,9 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
         return kept
 
     for file in source.files:
-        number, empty = 0, []
+        number, empty, masker = 0, [], FileMasker(source, file.name)
         for number, (place, record) in enumerate(read_fields(source, file, report.notes, parts, keeps, left_out), 1):
-            document = _document(record, fields, source.name, file, place, number)
+            document = _masked(_document(record, fields, source.name, file, place, number), fields, masker)
             if not document.text.strip():
                 empty.append(place)
                 continue
@@ -48,6 +50,7 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
                 )
             places[document.id] = f"{file.name}, {place}"
             yield document
+        masker.report_to(report)
         if not number:
             report.skip(source.name, file.name, "it has no records")
         if empty:
@@ -76,6 +79,15 @@ def _document(record: Record, fields: RecordFields, source: str, file: SourceFil
         metadata=json_safe(
             {name: one for name, one in record.items() if name not in names.values() and one is not None}
         ),
+    )
+
+
+def _masked(document: Document, fields: RecordFields, masker: FileMasker) -> Document:
+    return replace(
+        document,
+        text=masker.value(document.text, document.place, fields.text),
+        title=masker.value(document.title, document.place, fields.title),
+        metadata=masker.value(document.metadata, document.place),
     )
 
 

@@ -1,12 +1,30 @@
-"""Finds the reader for a source."""
+"""Finds the reader for a source, and runs it: in a worker process, if it is one of Sense's own readers of files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
-from sense_pipelines.sources.base import Fetched, Reader
+import pyarrow as pa
+
+from sense_pipelines.sources.base import Fetched, Reader, SourceTable, in_batches
+from sense_pipelines.sources.isolation.process import isolated
 from sense_runtime import plugins
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.pack.sources import Source
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.sources import PluginSource, Source
+
+Read = Callable[[Fetched, LoadReport], Iterable[Any]]
+
+_ITEMS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class _TableStart:
+    """A table without its rows, which follow it batch by batch, and then None."""
+
+    table: SourceTable
+    schema: pa.Schema
 
 
 def reader_for(spec: Source) -> Reader:
@@ -14,5 +32,53 @@ def reader_for(spec: Source) -> Reader:
     return reader
 
 
-def read(source: Fetched, report: LoadReport) -> Iterable[Any]:
-    return reader_for(source.spec).read(source, report)
+def read(source: Fetched, report: LoadReport) -> Iterator[Any]:
+    reader = reader_for(source.spec)
+    if is_isolated(source.spec) and reader.export is None:
+        yield from read_isolated(reader.read, source, report, of_tables=reader.provides == "tables")
+        return
+    try:
+        yield from reader.read(source, report)
+    except Exception as error:
+        if not isinstance(error, SenseError):
+            error.add_note(f"The '{source.spec.type}' reader raised this while it read the source '{source.name}'.")
+        raise
+
+
+def is_isolated(spec: Source) -> bool:
+    """A plug-in's reader runs in the build's own process, where it may keep state or wait for a server."""
+    return not isinstance(spec, PluginSource)
+
+
+def read_isolated(
+    function: Read,
+    source: Fetched,
+    report: LoadReport,
+    *,
+    of_tables: bool = False,
+    answer: Callable[[Any], Any] = lambda value: None,
+) -> Iterator[Any]:
+    """As `function(source, report)`, which must be one that can be pickled."""
+    messages = isolated(_flattened, function, source, of_tables, answer=answer)
+    for message in messages:
+        if isinstance(message, LoadReport):
+            report.extend(message)
+        elif isinstance(message, _TableStart):
+            batches = takewhile(lambda batch: batch is not None, messages)
+            yield replace(message.table, rows=pa.RecordBatchReader.from_batches(message.schema, batches))
+            for _ in batches:  # Those that the caller left unread.
+                pass
+        else:
+            yield from message
+
+
+def _flattened(function: Read, source: Fetched, of_tables: bool) -> Iterator[Any]:
+    items = function(source, report := LoadReport())
+    if of_tables:
+        for table in items:
+            yield _TableStart(replace(table, rows=None), table.rows.schema)
+            yield from table.rows
+            yield None
+    else:
+        yield from in_batches(items, _ITEMS_AT_ONCE)
+    yield report

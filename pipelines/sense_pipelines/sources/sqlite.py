@@ -3,13 +3,18 @@
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
+from sense_pipelines.sources.credentials.keeping import keeps_column, keeps_table
+from sense_pipelines.sources.credentials.names import Credential, credential_named, hides_credential
+from sense_pipelines.sources.credentials.reporting import report_view
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular.columns import typed
 from sense_pipelines.sources.tabular.names import Selection, distinct_names, table_spec
 from sense_pipelines.sources.tabular.sqlite_columns import SqliteColumn, lenient_text, sqlite_rows
@@ -28,6 +33,7 @@ def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
     selection = Selection(source)
     for file in source.files:
         where = f"{source.name}:{file.name}"
+        allowance.begin(where, file.size)
         if not _is_sqlite(file.path):
             raise SenseError(f"{where} is not a SQLite database, or is encrypted. Check the source's path and type.")
         try:
@@ -84,7 +90,9 @@ class _Database:
         self._connection = connection
         self._source = source
         self._selection = selection
+        self._report = report
         self._notes = report.notes
+        self._file = file
         # Several databases in one source are kept apart by their files' names.
         self._prefix = "_".join(PurePosixPath(file.name).with_suffix("").parts) + "_" if len(source.files) > 1 else ""
 
@@ -98,20 +106,32 @@ class _Database:
         for table, page, sql in listed:
             if table in shadows or (table in virtual and _INDEX_ONLY.search(sql)):
                 continue
+            allowance.begin(f"{self._source.name}:{self._file.name}, table '{table}',", self._file.size)
             if not self._selection.skips_table(self._prefix + table) and (page or self._is_safe_to_derive(table)):
                 yield from self._read(table)
+
+    @cached_property
+    def _referenced(self) -> set[tuple[str, str]]:
+        """The tables and columns that foreign keys name, in lower case."""
+        listed = self._connection.execute(
+            'SELECT "table", "to" FROM sqlite_master, pragma_foreign_key_list(name) WHERE rootpage'
+        )
+        return {(table.lower(), column.lower()) for table, column in listed if column}
 
     def _id(self, table: str) -> str:
         return f"{self._source.name}.{self._prefix}{table}"
 
     def _is_safe_to_derive(self, table: str) -> bool:
-        """Whether a view or virtual table can be run here, and shows nothing that is excluded."""
-        excluded = []
+        """Whether a view or virtual table can be run here, and shows nothing that is excluded or a credential."""
+        excluded: list[str] = []
+        own_reads: list[tuple[str, str]] = []
 
-        def watch(action: int, origin: str | None, column: str | None, *_: str | None) -> int:
-            is_read = action == sqlite3.SQLITE_READ and origin != table
-            if is_read and origin and column and self._selection.excludes(self._prefix + origin, column):
-                excluded.append(f"it reads {origin}.{column}, which is excluded")
+        def watch(action: int, origin: str | None, column: str | None, _: str | None, view: str | None) -> int:
+            if action == sqlite3.SQLITE_READ and origin != table and origin and column:
+                if view == table:
+                    own_reads.append((origin, column))
+                if self._selection.excludes(self._prefix + origin, column):
+                    excluded.append(f"it reads {origin}.{column}, which is excluded")
             return sqlite3.SQLITE_OK
 
         self._connection.set_authorizer(watch)
@@ -123,7 +143,16 @@ class _Database:
             self._connection.set_authorizer(None)
         if excluded:
             self._notes.append(f"{self._id(table)} is left out: {excluded[0]}.")
-        return not excluded
+        return not excluded and not self._hides_credential(table, own_reads)
+
+    def _hides_credential(self, view: str, reads: Iterable[tuple[str, str]]) -> bool:
+        for origin, column in () if keeps_table(self._source, [self._prefix + view]) else reads:
+            is_plain = credential_named(column) >= Credential.KEY
+            is_withheld = is_plain and not keeps_column(self._source, [self._prefix + origin], column)
+            if is_withheld and hides_credential((one.name for one in self._columns(view)), column):
+                report_view(self._report, self._id(view), f"{origin}.{column}")
+                return True
+        return False
 
     def _read(self, table: str) -> Iterator[SourceTable]:
         name = self._prefix + table
@@ -147,6 +176,7 @@ class _Database:
                 rows_read=count,
                 primary_key=tuple(loaded_as[one] for one in key) if loaded_as.keys() >= set(key) else (),
                 foreign_keys=tuple(self._foreign_keys(table, loaded_as)),
+                referenced=tuple(as_ for one, as_ in loaded_as.items() if (table.lower(), one) in self._referenced),
             )
 
     def _columns(self, table: str) -> list[SqliteColumn]:

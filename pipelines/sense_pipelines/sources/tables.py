@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular.columns import Untyped, typed
 from sense_pipelines.sources.tabular.delimited import Delimited, read_delimited
 from sense_pipelines.sources.tabular.files import SUFFIXES, reading
@@ -38,6 +39,7 @@ class _Tables:
     def of(self, part: Part) -> Iterator[SourceTable]:
         if part.failure:
             raise part.failure
+        allowance.begin(part.where, part.size)
         notes, quote_lines = self.report.notes, not (self.source.exclude or self.source.include)
         notes += part.notes
         match part.format:

@@ -1,5 +1,6 @@
 """The `triples` source: an edge for each row of subject, relation and object."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import fields, replace
@@ -8,6 +9,8 @@ from typing import Any
 from unicodedata import normalize
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, Triple
+from sense_pipelines.sources.credentials.documents import FileMasker
+from sense_pipelines.sources.credentials.keeping import keeps_field
 from sense_pipelines.sources.tabular.fields import read_fields
 from sense_pipelines.sources.tabular.files import SUFFIXES
 from sense_pipelines.sources.tabular.names import Selection
@@ -19,6 +22,8 @@ from sense_runtime.text.words import spell_out
 _COLUMNS = tuple(field.name for field in fields(Triple))
 _REQUIRED = _COLUMNS[:3]
 _EXAMPLES = 3
+# In a column's name this marks a flag, but `HAS_PASSWORD` leads to the password.
+_HAS = re.compile(r"^has[ _-]?", re.IGNORECASE)
 
 
 def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
@@ -30,10 +35,16 @@ def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
     relations: dict[str, str] = {}
     loaded = 0
     for file in source.files:
+        masker = FileMasker(source, file.name)
         for place, triple in _read_file(source, file, report, left_out):
             if not keeps(triple.relation):
                 left_out["an excluded relation"] += 1
                 continue
+            if not keeps_field(source, triple.relation) and masker.drops(_HAS.sub("", triple.relation), triple.object):
+                left_out["a credential"] += 1
+                continue
+            if (clear := masker.value(triple.object, place, triple.relation)) != triple.object:
+                triple = replace(triple, object=clear)
             if triple.subject and triple.relation and triple.object:
                 loaded += 1
                 first = relations.setdefault(normalize("NFKC", triple.relation).casefold(), triple.relation)
@@ -44,6 +55,7 @@ def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
                 examples[triple.relation].append(
                     f"{triple.subject or '?'} -> {triple.object or '?'} ({file.name}, {place})"
                 )
+        masker.report_to(report)
     selection.check_all_matched()
     left_out["an empty part"] = dropped.total()
     report.records.append(RecordLoad(source=source.name, rows_loaded=loaded))

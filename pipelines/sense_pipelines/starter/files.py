@@ -29,6 +29,8 @@ def add_path(draft: Draft, path: Path) -> None:
     elif not path.is_file():
         raise SenseError(f"There is no file or folder {path}. A database's URL starts with postgresql://.")
     elif kind := kind_of(path):
+        if kind.fault:
+            raise SenseError(kind.fault)
         draft.add_files(path.stem, kind.type, path, fields=kind.fields)
     else:
         raise SenseError(f"{path} is not of a type that can be read. {_READS} Unpack an archive first.")
@@ -45,10 +47,14 @@ def _add_folder(draft: Draft, folder: Path) -> None:
     draft.notes += [
         f"Left out {files[name]}: it looks like settings, not rows. Name it to have it read." for name in settings
     ]
+    faults = [kind.fault for kind in kinds.values() if kind.fault]
+    draft.notes += [f"Left out a file that does not load. {fault}" for fault in faults]
     by_type: dict[str, list[str]] = defaultdict(list)
     for name, kind in kinds.items():
-        if name not in settings:
+        if name not in settings and not kind.fault:
             by_type[kind.type].append(name)
+    if not by_type and faults:
+        raise SenseError(faults[0])
     if not by_type:
         raise SenseError(f"{folder} holds no file that can be read, hidden and git-ignored ones aside. {_READS}")
 
@@ -77,7 +83,8 @@ def _listed(folder: Path, kind: str, left_out: set[Path], *, obeys_gitignore: bo
     """The files that a source of this type would take."""
     spec = Source(type=kind, path=".")
     selection = Selection(kind, spec, reader_for(spec), LoadReport())
-    selection.obeys_gitignore = obeys_gitignore
+    # Nobody has asked for any of this folder's data yet, so every rule of git's counts.
+    selection.obeys_gitignore, selection.data_suffixes = obeys_gitignore, frozenset()
     return list_files(folder, selection, left_out)
 
 

@@ -1,12 +1,16 @@
 """Tells which type of source a file belongs in, from its name and its first bytes or records."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.isolation.messages import ReadAborted
+from sense_pipelines.sources.isolation.process import isolated
 from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.sources.tabular.fields import read_fields
 from sense_pipelines.sources.tabular.objects import Record, lone_record
@@ -27,15 +31,22 @@ class Kind:
     """For records: the fields whose names are not the defaults."""
     lone_object: frozenset[str] | None = None
     """The keys of a JSON file that is one flat object, as settings are."""
+    fault: str = ""
+    """Why it cannot be read, where finding that out again would take as long."""
 
 
+@cache
 def suffixes_of(kind: str) -> frozenset[str]:
     return reader_for(Source(type=kind, path=".")).suffixes
 
 
 def kind_of(path: Path) -> Kind | None:
     if path.suffix.lower() in suffixes_of("tables"):
-        return _kind_of_rows(path)
+        try:
+            [kind] = isolated(_kind_in_worker, path)
+        except ReadAborted as error:
+            return Kind("tables", fault=f"{path} was not read: {error.reason}.")
+        return kind
     if path.suffix.lower() in suffixes_of("documents"):
         return Kind("documents")
     with path.open("rb") as file:
@@ -43,6 +54,10 @@ def kind_of(path: Path) -> Kind | None:
     if start == b"SQLite format 3\0":
         return Kind("sqlite")
     return Kind("duckdb") if start[8:12] == b"DUCK" else None
+
+
+def _kind_in_worker(path: Path) -> Iterator[Kind]:
+    yield _kind_of_rows(path)
 
 
 def _kind_of_rows(path: Path) -> Kind:

@@ -14,6 +14,7 @@ from sense_pipelines.fetch.snapshot import Snapshot
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
+from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import read, reader_for
 from sense_pipelines.starter.draft import Draft, file_pattern
 from sense_pipelines.workspace import Workspace
@@ -36,6 +37,8 @@ class Samples:
     documents: list[tuple[str, Document]] = field(default_factory=list)
     """Each with its source's name."""
     triples: list[Triple] = field(default_factory=list)
+    report: LoadReport = field(default_factory=LoadReport)
+    """Of all the tables, and of the documents and triples that were sampled."""
 
 
 def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
@@ -53,18 +56,32 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
     with _workspace(name, draft, progress) as work:
         sources = [_fetch(work, source) for source in draft.sources]
         with progress.step("tables"):
-            catalog = (stages.tables(work).folder / layout.CATALOG_FILE).read_bytes()
-    samples = Samples(Catalog.model_validate_json(catalog))
+            tables = stages.tables(work)
+        samples = Samples(Catalog.model_validate_json((tables.folder / layout.CATALOG_FILE).read_bytes()))
+        for step in [*(work.output(stages.source_step(source)) for source in draft.sources), tables]:
+            samples.report.extend(step.record.report)
     for source in sources:
-        if source.spec.type in _READ_FROM_ROWS and (fault := _fault(source)):
+        if source.spec.type in _READ_FROM_ROWS and (fault := _fault(source, samples.report)):
             raise SenseError(fault)
         provides = reader_for(source.spec).provides
         some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLED)])
         if provides == "documents":
-            samples.documents += [(source.name, one) for one in islice(read(some, LoadReport()), _SAMPLED)]
+            samples.documents += [(source.name, one) for one in _documents(some, samples.report, draft.notes)]
         elif provides == "triples":
             samples.triples += islice(read(some, LoadReport()), _SAMPLED)
     return samples
+
+
+def _documents(source: Fetched, report: LoadReport, notes: list[str]) -> list[Document]:
+    documents: list[Document] = []
+    for file in source.files:
+        try:
+            documents += islice(read(replace(source, files=(file,)), report), _SAMPLED)
+        except ReadAborted as error:
+            notes.append(f"A build will skip a file. {error}")
+        if len(documents) >= _SAMPLED:
+            break
+    return documents
 
 
 def _recast_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
@@ -104,9 +121,9 @@ def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
     return excluded
 
 
-def _fault(source: Fetched) -> str:
+def _fault(source: Fetched, report: LoadReport | None = None) -> str:
     try:
-        for item in read(source, LoadReport()):
+        for item in read(source, report or LoadReport()):
             for _ in item.rows if isinstance(item, SourceTable) else ():
                 pass
     except SenseError as error:

@@ -52,6 +52,7 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
         if is_new:
             folder.rmdir()
         raise
+    draft.notes += dict.fromkeys(one.remark for one in samples.report.withheld)
     cases = smoke_cases(samples)
     optional = {
         "embedder": _embedder(samples, draft.notes),

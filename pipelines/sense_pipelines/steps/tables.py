@@ -12,8 +12,10 @@ import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.credentials.keeping import declared_targets
 from sense_pipelines.sources.registry import read
 from sense_pipelines.sources.tabular.names import find, table_spec
+from sense_pipelines.steps.table_credentials import without_credentials
 from sense_pipelines.steps.table_keys import with_keys
 from sense_pipelines.steps.table_labels import label
 from sense_pipelines.steps.table_loading import load_table
@@ -47,7 +49,7 @@ def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: 
     values = [layout.VALUES.empty_table()]
     with TemporaryDirectory() as spill, closing(_connect(out / layout.DATABASE_FILE, spill, settings)) as database:
         for source in sources:
-            for loaded in _load_source(database, source, report):
+            for loaded in _load_source(database, source, declared_targets(sources), report):
                 table = profile(database, loaded)
                 table, common = common_values(database, table)
                 tables.append(table)
@@ -72,19 +74,28 @@ def _connect(file: Path, spill: str, settings: Mapping[str, Any]) -> duckdb.Duck
     )
 
 
-def _load_source(database: duckdb.DuckDBPyConnection, source: Fetched, report: LoadReport) -> list[Table]:
+def _load_source(
+    database: duckdb.DuckDBPyConnection, source: Fetched, targets: Sequence[str], report: LoadReport
+) -> list[Table]:
     database.begin()
     database.execute(f"CREATE SCHEMA IF NOT EXISTS {quote(source.name)}")
     tables: dict[str, Table] = {}
-    for rows in read(source, report):
+    for rows in filter(None, (without_credentials(source, one, targets, report) for one in read(source, report))):
         if rows.name.lower() in tables:
             raise SenseError(f"Source '{source.name}' has two tables called '{rows.name}'. Rename one.")
-        table = tables[rows.name.lower()] = load_table(database, source.name, rows, table_spec(source, rows.name))
+        spec = table_spec(source, rows.name)
+        types = {
+            name: kind
+            for name, kind in spec.types.items()
+            if not report.why_withheld(f"{source.name}.{rows.name}.{name}")
+        }
+        table = load_table(database, source.name, rows, spec.model_copy(update={"types": types}))
+        tables[rows.name.lower()] = table
         report.tables.append(TableLoad(table=table.id, rows_read=rows.rows_read, rows_loaded=table.rows))
     database.commit()
     names = [table.name for table in tables.values()]
     for name in source.spec.tables if isinstance(source.spec, TabularSource) else ():
-        if find(name, names) is None:
+        if find(name, names) is None and not report.why_withheld(f"{source.name}.{name}"):
             raise SenseError(
                 f"Source '{source.name}' describes a table '{name}' that it does not load. {suggest(name, names)}"
             )

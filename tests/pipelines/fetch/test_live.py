@@ -64,9 +64,42 @@ def test_a_folder_that_the_pack_names_is_read_though_git_ignores_it(fetch, rule)
     assert len(fetch(TREE | {".git/HEAD": "", ".gitignore": rule}, path="docs")) == 4
 
 
-def test_git_ignored_tables_are_read(fetch):
-    files = {"data/.gitignore": "big.csv", "data/big.csv": "a", "data/small.csv": "a"}
-    assert list(fetch(files, type="tables", path="data")) == ["big.csv", "small.csv"]
+DATA = dict.fromkeys(["data/big.csv", "data/small.csv", "data/credentials.json", "data/private/pay.csv"], "a")
+
+
+@pytest.mark.parametrize("kind", ["tables", "records", "triples"])
+def test_data_that_git_singles_out_is_left_out_and_listed(fetch, report, kind):
+    found = fetch(DATA | {"data/.gitignore": "credentials.json\nprivate/"}, type=kind, path="data")
+    assert list(found) == ["big.csv", "small.csv"]
+    assert [file.file for file in report.skipped] == ["credentials.json", "private/"]
+    assert all("git ignores it" in file.reason and "'keep'" in file.reason for file in report.skipped)
+
+
+@pytest.mark.parametrize("rule", ["*.csv", "data/", "/data/*", "data/**/*.csv", "*"])
+def test_data_that_git_ignores_wholesale_is_read(fetch, rule):
+    found = fetch(DATA | {".git/HEAD": "", ".gitignore": f"{rule}\ncredentials.json"}, type="tables", path="data")
+    assert list(found) == ["big.csv", "private/pay.csv", "small.csv"]
+
+
+@pytest.mark.parametrize(
+    ("source", "read"),
+    [
+        ({"keep": ["big.csv"]}, ["big.csv", "small.csv"]),
+        ({"keep": ["private/"]}, ["private/pay.csv", "small.csv"]),
+        ({"include": ["big.csv", "small.csv"]}, ["big.csv", "small.csv"]),
+        ({"include": ["big", "small"]}, ["big.csv", "small.csv"]),
+        ({"include": ["private/*.csv", "s*.csv"]}, ["private/pay.csv", "small.csv"]),
+        ({"tables": {"big": {"comment": "Sales"}}}, ["big.csv", "small.csv"]),
+        ({"include": ["*.csv"]}, ["small.csv"]),
+    ],
+)
+def test_git_ignored_tables_are_read_where_the_pack_names_them(fetch, source, read):
+    files = DATA | {"data/.gitignore": "big.csv\ncredentials.json\nprivate/"}
+    assert list(fetch(files, type="tables", path="data", **source)) == read
+
+
+def test_a_source_whose_only_data_is_git_ignored_is_read(fetch):
+    assert list(fetch({".gitignore": "exports/", "exports/a.csv": "a"}, type="tables", path=".")) == ["exports/a.csv"]
 
 
 def test_links_are_followed_only_to_files_inside_the_folder(fetch, pack, report):

@@ -32,7 +32,7 @@ def read_files(tmp_path: Path, report: LoadReport) -> Callable[..., Any]:
             cached.append(SourceFile(name, "", path))
         spec = TypeAdapter(AnySource).validate_python({"type": kind, "path": ".", **options})
         found = read(Fetched("shop", spec, tuple(cached), tuple(spec.include), tuple(spec.exclude)), report)
-        if kind in ("records", "triples"):
+        if kind in ("documents", "records", "triples"):
             return list(found)
         return {table.name: table.rows.read_all().to_pylist() for table in found}
 

@@ -8,8 +8,10 @@ from pydantic import BaseModel
 
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.database.relations import Address, Attribute, Relation
+from sense_pipelines.sources.database.withholding import Withholding
 from sense_pipelines.sources.tabular.names import Selection, distinct_names
 from sense_runtime.artifacts.catalog import ForeignKey
+from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import suggest
 
 _NAMED_IN_A_NOTE = 5
@@ -23,6 +25,8 @@ class Description(BaseModel):
     column_comments: dict[str, str]
     primary_key: tuple[str, ...]
     foreign_keys: tuple[ForeignKey, ...]
+    aliases: tuple[str, ...] = ()
+    referenced: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,19 +40,21 @@ class Chosen:
 class Choice:
     """Applies a source's `include` and `exclude` to one database, or to several in turn."""
 
-    def __init__(self, source: Fetched, notes: list[str]) -> None:
+    def __init__(self, source: Fetched, report: LoadReport) -> None:
         self._source = source
-        self._notes = notes
+        self._report = report
+        self._notes = report.notes
         self._unused = dict.fromkeys(source.required)
         self._seen: set[str] = set()
 
     def tables(self, relations: Sequence[Relation], default_schema: str, prefix: str = "") -> list[Chosen]:
         names = _table_names([one for one in relations if one.offered], default_schema, prefix)
         hidden = _Hidden(relations, {one.address: self._named(self._source.exclude, one, names) for one in relations})
+        withholding = Withholding(self._source, relations, names, self._report)
         chosen, denied = [], []
         for relation in (one for one in relations if one.offered):
             table_id = f"{self._source.name}.{names[relation.address]}"
-            wanted = self._wanted(relation, names, hidden.named[relation.address])
+            wanted = withholding.columns(relation, self._wanted(relation, names, hidden.named[relation.address]))
             readable = [column for column in wanted if column.readable]
             if wanted and not any(column.readable for column in relation.columns):
                 denied.append(".".join(relation.address))
@@ -57,7 +63,8 @@ class Choice:
             if readable and (reason := relation.obstacle or hidden.in_view(relation)):
                 self._notes.append(f"{table_id} is left out: {reason}.")
             elif kept := [column.name for column in readable if self._is_clear(table_id, relation, column, hidden)]:
-                chosen.append(self._chosen(relation, kept, names))
+                chosen.append(self._chosen(relation, kept, names, withholding))
+        withholding.report_schemas()
         if denied:
             more = f" and {len(denied) - _NAMED_IN_A_NOTE:,} more" * (len(denied) > _NAMED_IN_A_NOTE)
             listed = ", ".join(denied[:_NAMED_IN_A_NOTE])
@@ -101,7 +108,9 @@ class Choice:
             self._notes.append(f"{table_id}.{column.name} is left out: {reason}.")
         return not reason
 
-    def _chosen(self, relation: Relation, kept: Sequence[str], names: Mapping[Address, str]) -> Chosen:
+    def _chosen(
+        self, relation: Relation, kept: Sequence[str], names: Mapping[Address, str], withholding: Withholding
+    ) -> Chosen:
         distinct = distinct_names([column.name for column in relation.columns])
         columns = {name: one for name, one in zip(distinct, relation.columns, strict=True) if one.name in kept}
         loaded_as = {column.name: name for name, column in columns.items()}
@@ -121,6 +130,10 @@ class Choice:
             column_comments={name: column.comment for name, column in columns.items() if column.comment},
             primary_key=tuple(loaded_as[column] for column in relation.primary_key) if has_key else (),
             foreign_keys=tuple(keys),
+            aliases=withholding.aliases(relation),
+            referenced=tuple(
+                name for name, one in columns.items() if one.name in withholding.referenced[relation.address]
+            ),
         )
         return Chosen(relation, columns, description)
 

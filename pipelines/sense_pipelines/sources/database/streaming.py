@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, SourceTable
 from sense_pipelines.sources.database.choice import Description
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular.columns import BATCH_ROWS, Untyped, typed
 from sense_pipelines.sources.tabular.names import table_spec
 from sense_runtime.artifacts import duck
@@ -46,7 +47,9 @@ def streamed(
 
     def batches() -> Iterator[pa.RecordBatch]:
         try:
-            yield from reader
+            for batch in reader:
+                allowance.credit(batch.nbytes)
+                yield batch
         except (OSError, pa.ArrowException) as error:
             raise unreadable(table_id, error) from None
 

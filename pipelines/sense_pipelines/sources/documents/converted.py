@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from sense_runtime.text.words import well_formed
 
 _DEEPEST_HEADING = 6
+# One very wide row would pad every other to its width. Past these, each row is a paragraph.
+_ALWAYS_PADDED_CELLS = 10_000
+_MOST_PADDING = 10
+_MOST_REPEATED_CHARS = 1_000
 _OPENS_A_BLOCK = re.compile(r"#{1,6}(?:\s|$)|```|~~~|<[!?/a-zA-Z]|[-=*_ ]+$|\[[^\]]*\]:")
 _INLINE_MARKUP = re.compile(r"[\\*`<\[]|(?<![^\W_])_|_(?![^\W_])|(?<= )#(?=#*$)")
 # Control codes, soft hyphens and zero-width spaces, which would split a word for search.
@@ -49,12 +53,19 @@ def code(text: str) -> str:
     return lines and f"{fence}\n{lines}\n{fence}"
 
 
+def carried(text: str) -> str:
+    """What a cell that spans rows shows in those below its first. A long one would swamp them."""
+    return text if len(text) <= _MOST_REPEATED_CHARS else ""
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """The first row is the header. A table of one row or one column only frames text, and becomes paragraphs."""
     filled = [cells for row in rows if any(cells := [one_line(cell) for cell in row])]
     columns = sorted({number for row in filled for number, cell in enumerate(row) if cell})
     if len(filled) < 2 or len(columns) < 2:
         return joined(paragraph(cell) for row in rows for cell in row)
+    if len(filled) * len(columns) > max(_ALWAYS_PADDED_CELLS, _MOST_PADDING * sum(map(len, filled))):
+        return joined(paragraph(" | ".join(filter(None, row))) for row in filled)
     cells_by_row = ([row[n].replace("|", "\\|") if n < len(row) else "" for n in columns] for row in filled)
     header, *body = (f"| {' | '.join(cells)} |" for cells in cells_by_row)
     return "\n".join([header, "|" + "---|" * len(columns), *body])

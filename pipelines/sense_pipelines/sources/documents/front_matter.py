@@ -13,7 +13,11 @@ from sense_runtime.text.words import well_formed
 
 _YAML = re.compile(r"\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _TOML = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)\n\+\+\+[ \t]*(?:\n|\Z)", re.DOTALL)
-_FIRST_KEY = re.compile(r"(?:\s*#.*\n)*\s*[\w\"'][^:\n]{0,40}:(?:\s|$)")
+_FIRST_KEY = re.compile(r"(?:\s*+#.*\n)*\s*+[\w\"'][^:\n]{0,40}:(?:\s|$)")
+_MOST_GROWTH = 20
+_SPARE_CHARS = 10_000
+# Python refuses to print an integer of over 4,300 digits.
+_INTEGER_BITS = 10_000
 
 
 def front_matter(text: str, note: Callable[[str], None]) -> tuple[dict[str, Any], int]:
@@ -32,26 +36,45 @@ def front_matter(text: str, note: Callable[[str], None]) -> tuple[dict[str, Any]
         if isinstance(fields, dict):
             titles = [fields.pop(key) for key in list(fields) if key.lower() == "title"]
             title = {"title": well_formed(titles[0])} if titles and isinstance(titles[0], str) else {}
-            return _plain(fields, set()) | title, match.end()
-    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError):
+            expansion = _Expansion(_SPARE_CHARS + _MOST_GROWTH * len(match[1]))
+            fields = expansion.plain(fields)
+            if expansion.room < 0:
+                note(f"aliases make its front matter over {_MOST_GROWTH} times as long, so only its title is read")
+                return title, match.end()
+            return fields | title, match.end()
+    except (yaml.YAMLError, ValueError, RecursionError):
         pass
     note(f"its front matter is not valid {language}, so it is read as part of the text")
     return {}, 0
 
 
-def _plain(value: Any, nested: set[int]) -> Any:
-    """As JSON can hold it. Aliases of aliases can grow without bound, so what has parts with parts is kept once."""
-    if isinstance(value, dict | list):
-        if any(isinstance(part, dict | list) for part in (value.values() if isinstance(value, dict) else value)):
-            if id(value) in nested:
-                return None
-            nested.add(id(value))
-        if isinstance(value, list):
-            return [_plain(item, nested) for item in value]
-        return {well_formed(key): _plain(item, nested) for key, item in value.items()}
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return _typed(value) if isinstance(value, str) else value
+class _Expansion:
+    """Writes out YAML's aliases, which can make a value of any size from a few lines."""
+
+    def __init__(self, room: int) -> None:
+        self.room = room
+        """For characters, with each value counting as one more. Once it is below zero, values are null."""
+        self._nested: set[int] = set()
+
+    def plain(self, value: Any) -> Any:
+        """As JSON can hold it. What has parts with parts is kept once, since it may hold itself."""
+        self.room -= 1 + (len(value) if isinstance(value, str) else 0)
+        if self.room < 0:
+            return None
+        if isinstance(value, dict | list):
+            if any(isinstance(part, dict | list) for part in (value.values() if isinstance(value, dict) else value)):
+                if id(value) in self._nested:
+                    return None
+                self._nested.add(id(value))
+            if isinstance(value, list):
+                return [self.plain(item) for item in value]
+            self.room -= sum(map(len, value))
+            return {well_formed(key): self.plain(item) for key, item in value.items()}
+        if isinstance(value, date | time):
+            return value.isoformat()
+        if isinstance(value, int) and value.bit_length() > _INTEGER_BITS:
+            raise ValueError("too large an integer")
+        return _typed(value) if isinstance(value, str) else value
 
 
 def _typed(value: str) -> Any:

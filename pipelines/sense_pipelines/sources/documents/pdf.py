@@ -13,6 +13,7 @@ import pypdfium2.raw as raw
 from sense_pipelines.sources.decoding import NotText
 from sense_pipelines.sources.documents.converted import Converted, joined, one_line
 from sense_pipelines.sources.documents.pdf_layout import Span, lay_out
+from sense_pipelines.sources.isolation import allowance
 from sense_runtime.artifacts.pages import page_mark
 
 _PDFIUM = threading.Lock()  # It is not safe in two threads, even on different files.
@@ -32,6 +33,7 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
         for index in range(len(document)):
             spans = _read_page(document, index)
             pages.append(spans or [])
+            allowance.credit(sum(len(span.text) for span in spans or ()))
             unread += [index + 1] if spans is None else []
         stated = one_line(document.get_metadata_value("Title"))
     if not any(pages):

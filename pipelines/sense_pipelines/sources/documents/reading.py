@@ -5,46 +5,58 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.credentials.documents import FileMasker
 from sense_pipelines.sources.decoding import NotText, decode
 from sense_pipelines.sources.documents.converted import Converted
 from sense_pipelines.sources.documents.formats import format_of
 from sense_pipelines.sources.documents.front_matter import front_matter
+from sense_pipelines.sources.isolation import allowance
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.document import Document
 from sense_runtime.limits import Limit
 
 # Nobody writes code with lines this long on average.
 _MINIFIED_LINE_CHARS = 1_000
+# Prose packs to a fifth of its size at best, and a generated report to a fiftieth.
+_MOST_GROWTH = 200
+_ALWAYS_READ_CHARS = 2_000_000
 
 
 def read(source: Fetched, report: LoadReport) -> Iterator[Document]:
     for file in source.files:
         notes: list[str] = []
+        allowance.begin(f"{source.name}:{file.name}", file.size)
+        masker = FileMasker(source, file.name)
         try:
-            document = _document(file, notes.append)
+            document = _document(file, masker, notes.append)
         except NotText as error:
             report.skip(source.name, file.name, str(error).rstrip("."))
             continue
         report.notes += [f"{source.name}:{file.name}: {note}." for note in notes]
+        masker.report_to(report)
         yield document
 
 
-def _document(file: SourceFile, note: Callable[[str], None]) -> Document:
-    if file.path.stat().st_size > Limit.DOCUMENT_MB.get() * 1e6:
+def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None]) -> Document:
+    if file.size > Limit.DOCUMENT_MB.get() * 1e6:
         raise NotText(f"it is larger than {Limit.DOCUMENT_MB.get()} MB ({Limit.DOCUMENT_MB.setting})")
     if not (data := file.path.read_bytes()):
         raise NotText("it holds no text")
     name, syntax = file.name, format_of(file.suffix, data)
     if syntax == "pdf" or syntax == "docx" or syntax == "html":
         converted = _converted(syntax, data, note)
-        return Document(name, converted.text, name, converted.title, syntax="markdown", links=converted.links)
+        if len(converted.text) > max(_ALWAYS_READ_CHARS, _MOST_GROWTH * len(data)):
+            raise NotText(f"it repeats itself until its text is over {_MOST_GROWTH} times the size of the file")
+        text, title = masker.text(converted.text), masker.value(converted.title, "the title")
+        return Document(name, text, name, title, syntax="markdown", links=converted.links)
     text = re.sub(r"\r+\n?", lambda end: "\n" if "\n" in end[0] else "\n" * len(end[0]), decode(data))
+    if syntax == "code" and len(text) > _MINIFIED_LINE_CHARS * (text.count("\n") + 1):
+        raise NotText("it is minified or generated code")
+    text = masker.text(text, is_code=syntax == "code")
     if syntax == "markdown":
         metadata, body_start = front_matter(text, note)
         title = str(metadata.pop("title", ""))
         return Document(name, text, name, title, syntax=syntax, metadata=metadata, body_start=body_start)
-    if syntax == "code" and len(text) > _MINIFIED_LINE_CHARS * (text.count("\n") + 1):
-        raise NotText("it is minified or generated code")
     return Document(name, text, name, PurePosixPath(name).name if syntax == "code" else "", syntax=syntax)
 
 

@@ -1,10 +1,13 @@
 """An HTML page's content as Markdown."""
 
+from typing import NamedTuple
+
 from lxml import etree
 from lxml.html import HtmlElement
 
 from sense_pipelines.sources.documents.converted import (
     Converted,
+    carried,
     code,
     heading,
     joined,
@@ -23,6 +26,14 @@ _BLOCK_TAGS = """
 _BLOCKS = frozenset([*_BLOCK_TAGS.split(), *_HEADINGS])
 _LINE_ENDS = str.maketrans("\r\n", "  ")
 _WIDEST_SPAN = 100
+_ALWAYS_REPEATED_CELLS = 5_000
+_MOST_REPEATS = 10
+
+
+class _Cell(NamedTuple):
+    text: str
+    end_column: int
+    end_row: int
 
 
 def convert_html(data: bytes) -> Converted:
@@ -116,18 +127,31 @@ def _lays_out_the_page(element: HtmlElement) -> bool:
 
 
 def _rows(element: HtmlElement) -> list[list[str]]:
-    """A cell that spans rows is repeated in each, so that every row reads on its own."""
-    rows = list(element.iter("tr"))
-    grid: list[dict[int, str]] = [{} for _ in rows]
-    for number, row in enumerate(rows):
-        column = 0
-        for cell in row.iter("td", "th"):
-            while column in grid[number]:
-                column += 1
-            text, width = _text(cell), _span(cell, "colspan")
-            for spanned in grid[number : number + _span(cell, "rowspan")]:
-                spanned |= dict.fromkeys(range(column, column + width), "") | {column: text}
-    return [[cells.get(column, "") for column in range(max(cells, default=-1) + 1)] for cells in grid]
+    """A cell that spans rows is repeated in each, so that every row reads on its own.
+
+    Only the rows and columns in which a cell starts are laid out, so a huge span costs nothing.
+    """
+    grid: list[dict[int, str]] = []
+    previous: dict[int, _Cell] = {}
+    room = _ALWAYS_REPEATED_CELLS
+    for number, row in enumerate(element.iter("tr")):
+        if not (own := list(row.iter("td", "th"))):
+            continue
+        cells = {at: one._replace(text=carried(one.text)) for at, one in previous.items() if one.end_row > number}
+        room += _MOST_REPEATS * len(own) - len(cells)
+        if room < 0:  # Such spans lay out no real table.
+            return [[_text(cell) for cell in row.iter("td", "th")] for row in element.iter("tr")]
+        above, column = sorted(cells, reverse=True), 0
+        for cell in own:
+            while above and above[-1] <= column:
+                column = max(column, cells[above.pop()].end_column)
+            cells[column] = _Cell(_text(cell), column + _span(cell, "colspan"), number + _span(cell, "rowspan"))
+            column = cells[column].end_column
+        grid.append({column: cell.text for column, cell in cells.items()})
+        previous = cells
+    places = {column: place for place, column in enumerate(sorted({column for cells in grid for column in cells}))}
+    columns = list(places)
+    return [[cells.get(column, "") for column in columns[: places[max(cells)] + 1]] for cells in grid]
 
 
 def _span(cell: HtmlElement, name: str) -> int:

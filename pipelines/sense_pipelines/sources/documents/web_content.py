@@ -52,7 +52,8 @@ def content_of(page: HtmlElement) -> HtmlElement:
     """The element that holds the content, with all else taken out of it."""
     _drop([element for element in page.iterdescendants() if _is_never_read(element)])
     marked = [element for element in page.xpath("//main | //*[@role='main']") if text_size(element)]
-    outermost = [element for element in marked if not any(parent in marked for parent in element.iterancestors())]
+    is_marked = set(marked).__contains__
+    outermost = [element for element in marked if not any(is_marked(parent) for parent in element.iterancestors())]
     content = outermost[0] if len(outermost) == 1 else page
     _drop([element for element in content.iterdescendants() if _is_menu(element, framed=content is page)])
     return content

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import docx
@@ -20,6 +21,7 @@ from lxml.etree import _Element as Element
 from sense_pipelines.sources.decoding import NotText
 from sense_pipelines.sources.documents.converted import (
     Converted,
+    carried,
     heading,
     joined,
     list_item,
@@ -27,6 +29,7 @@ from sense_pipelines.sources.documents.converted import (
     paragraph,
     table,
 )
+from sense_pipelines.sources.isolation import allowance
 from sense_runtime.limits import Limit
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
@@ -43,6 +46,11 @@ _LEVELS = 9
 _MOST_COLUMNS = 64
 # Word's XML packs to about a tenth of its size.
 _PACKING = 10
+# Even a generated report does not pack a hundredfold. Apache POI draws the same line.
+_MOST_PACKING = 100
+_ALWAYS_UNPACKED_BYTES = 20_000_000
+# A paragraph takes as long to read as this many characters.
+_CHARS_PER_PARAGRAPH = 50
 # python-docx checks little, so a missing part or attribute fails in whatever way it happens to.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, AttributeError, TypeError)
 
@@ -50,29 +58,45 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, Runti
 def convert_docx(data: bytes) -> Converted:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > _PACKING * Limit.DOCUMENT_MB.get() * 1e6:
-                raise NotText(f"it unpacks to over {_PACKING} times the limit ({Limit.DOCUMENT_MB.setting})")
-        return _Walker(docx.Document(io.BytesIO(data))).converted()
+            _check_size(archive.infolist(), len(data))
+        walker = _Walker(docx.Document(io.BytesIO(data)))
     except (*_DAMAGE, OpcError, XmlchemyError, etree.LxmlError):
         raise NotText("it is damaged, cut short or not a Word document") from None
+    return walker.converted()
+
+
+def _check_size(parts: list[zipfile.ZipInfo], packed: int) -> None:
+    if sum(part.file_size for part in parts) > _PACKING * Limit.DOCUMENT_MB.get() * 1e6:
+        raise NotText(f"it unpacks to over {_PACKING} times the limit ({Limit.DOCUMENT_MB.setting})")
+    markup = sum(part.file_size for part in parts if part.filename.endswith(".xml"))
+    if markup > max(_ALWAYS_UNPACKED_BYTES, _MOST_PACKING * packed):
+        raise NotText(f"it unpacks to {markup / 1e6:,.0f} MB, which is over {_MOST_PACKING} times its size")
 
 
 class _Walker:
     def __init__(self, document: Document) -> None:
+        """Opens every part that is read, so that an error here is the file's and a later one is not."""
         self._document = document
+        [self._body] = document.element.findall(f"{_W}body")[:1]
         self._styles = {style.get(f"{_W}styleId"): style for style in document.styles.element.iter(f"{_W}style")}
         self._numbering = self._part(RELATIONSHIP_TYPE.NUMBERING)
+        self._note_parts = {kind: self._part(relationship) for kind, relationship in _NOTES.items()}
         self._items: Counter[tuple[str, int]] = Counter()
-        paragraphs = _within(document.element.body, "p")
-        levels = [level for one in paragraphs if (level := self._level(one)) is not None and _text(one).strip()]
-        # Under a title, or as one of several, a top heading does not stand for the whole document.
-        self._shift = int(sum(level <= 1 for level in levels) > 1)
-        self._has_title = bool(levels) and levels[0] + self._shift <= 1
+        self._shift = 0
 
     def converted(self) -> Converted:
-        text = joined([*self._blocks(self._document.element.body), *self._notes()])
-        properties = None if self._has_title else self._part(RELATIONSHIP_TYPE.CORE_PROPERTIES)
-        return Converted(text, "" if properties is None else one_line(properties.findtext("{*}title") or ""))
+        paragraphs = (one for one in _within(self._body, "p") if _credited(_text(one)).strip())
+        levels = [level for one in paragraphs if (level := self._level(one)) is not None]
+        # Under a title, or as one of several, a top heading does not stand for the whole document.
+        self._shift = int(sum(level <= 1 for level in levels) > 1)
+        has_title = bool(levels) and levels[0] + self._shift <= 1
+        return Converted(joined([*self._blocks(self._body), *self._notes()]), "" if has_title else self._title())
+
+    def _title(self) -> str:
+        with suppress(etree.LxmlError):
+            if (properties := self._part(RELATIONSHIP_TYPE.CORE_PROPERTIES)) is not None:
+                return one_line(properties.findtext("{*}title") or "")
+        return ""
 
     def _blocks(self, parent: Element) -> Iterator[str]:
         for is_item, run in groupby(self._parts(parent), lambda part: part[0]):
@@ -83,6 +107,9 @@ class _Walker:
         for element in _within(parent, "p", "tbl"):
             if element.tag == f"{_W}tbl":
                 yield False, table(self._rows(element))
+                continue
+            if not len(element):
+                yield False, ""
                 continue
             text = _text(element)
             if (level := self._level(element)) is not None:
@@ -100,9 +127,9 @@ class _Walker:
         for row in _within(element, "tr"):
             cells = [""] * _number(row, "trPr/gridBefore", 0)
             for cell in _within(row, "tc"):
-                text = "\n".join(_text(one) for one in cell.iter(f"{_W}p") if _is_shown(one))
+                text = _credited("\n".join(_text(one) for one in cell.iter(f"{_W}p") if _is_shown(one)))
                 if _value(cell, "tcPr/vMerge") in ("", "continue") and rows and len(cells) < len(rows[-1]):
-                    text = text.strip() or rows[-1][len(cells)]
+                    text = text.strip() or carried(rows[-1][len(cells)])
                 cells += [text, *[""] * (_number(cell, "tcPr/gridSpan", 1) - 1)]
             rows.append(cells)
         return rows
@@ -144,8 +171,8 @@ class _Walker:
         return chain
 
     def _notes(self) -> Iterator[str]:
-        for kind, relationship in _NOTES.items():
-            for note in [] if (part := self._part(relationship)) is None else part.iter(f"{_W}{kind}"):
+        for kind, part in self._note_parts.items():
+            for note in [] if part is None else part.iter(f"{_W}{kind}"):
                 if text := " ".join(map(_text, note.iter(f"{_W}p"))).strip():
                     yield paragraph(f"[^{_NOTE_MARKS[f'{_W}{kind}Reference']}{note.get(f'{_W}id')}] {text}")
 
@@ -157,11 +184,17 @@ class _Walker:
 
 def _within(parent: Element, *names: str) -> Iterator[Element]:
     """The nearest descendants of these names, through content controls and other wrappers."""
+    tags = [_W + name for name in names]
     for child in parent:
-        if any(child.tag == _W + name for name in names):
+        if child.tag in tags:
             yield child
         elif child.tag not in _NOT_SHOWN:
             yield from _within(child, *names)
+
+
+def _credited(text: str) -> str:
+    allowance.credit(len(text) + _CHARS_PER_PARAGRAPH if text else 0)
+    return text
 
 
 def _is_shown(element: Element) -> bool:
@@ -187,4 +220,4 @@ def _value(element: Element, path: str) -> str | None:
 
 def _number(element: Element, path: str, default: int) -> int:
     value = _value(element, path) or ""
-    return min(int(value), _MOST_COLUMNS) if value.isdecimal() else default
+    return min(int(value[:9]), _MOST_COLUMNS) if value.isdecimal() else default

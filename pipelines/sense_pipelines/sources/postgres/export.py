@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sense_pipelines.sources.database.choice import Choice, Chosen
 from sense_pipelines.sources.postgres.catalog import read_catalog
 from sense_pipelines.sources.postgres.columns import is_native, selected
 from sense_pipelines.sources.postgres.connection import Server, ServerError, connect, resolve
+from sense_pipelines.sources.postgres.parameters import for_libpq, schemas_in
 from sense_pipelines.sources.postgres.snapshot import CONTENTS_FILE, Contents, Exported
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
@@ -20,9 +22,13 @@ from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import PostgresSource
 
 _ATTEMPTS = 3
-# These fix how values are printed. The time zone stays, since views may compute with it.
+# As in pg_dump, time-outs that are meant for an application's queries are cleared; the last is new in PostgreSQL 17.
+# The rest fix how values are printed. The time zone stays, since views may compute with it.
+# All are local to the transaction, since a pooler hands the session on to others.
 _BEGIN = """
 BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
+SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) IS NOT NULL;
 SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex; SET LOCAL lock_timeout = '10min'; SET LOCAL jit = off
 """
@@ -43,10 +49,10 @@ _CLOSED_STATES = ("42501", "55000")
 def export_database(source: Fetched, out: Path, report: LoadReport, advance: Callable[[int], None]) -> None:
     assert isinstance(source.spec, PostgresSource)
     settings = resolve(source.spec.dsn)
-    # Not one of libpq's parameters, but the URLs that Prisma and others hand out have it.
-    in_dsn = list(filter(None, settings.pop("schema", "").split(",")))
-    with connect(settings) as server:
-        tables = _begin(server, source, source.spec.schemas or in_dsn, report)
+    schemas = source.spec.schemas or schemas_in(settings)
+    source = replace(source, spec=source.spec.model_copy(update={"schemas": schemas}))
+    with connect(for_libpq(settings)) as server:
+        tables = _begin(server, source, schemas, report)
         limited = {(row["schema"], row["name"]) for row in server.rows(_ROW_SECURITY)}
         report.notes += [
             f"{source.name}.{table.description.name} has row-level security: it holds the rows that the role may see."
@@ -61,16 +67,16 @@ def _begin(server: Server, source: Fetched, schemas: Sequence[str], report: Load
     """Opens the snapshot. A table that is truncated or rewritten after that would look empty in it, unless locked."""
     for _ in range(_ATTEMPTS):
         server.run(_BEGIN)
-        choice = Choice(source, notes := list[str]())
+        choice = Choice(source, attempt := LoadReport())
         tables = choice.tables(read_catalog(server, schemas), "public")
         if fault := choice.unmatched():
             raise SenseError(fault)
-        tables = [table for table in tables if _lock(server, table, source.name, notes)]
+        tables = [table for table in tables if _lock(server, table, source.name, attempt.notes)]
         if not tables:
             advice = "Check the database's name, include and exclude, and the role's USAGE and SELECT grants."
-            raise SenseError(" ".join(["The database has no table to read.", *notes, advice]))
+            raise SenseError(" ".join(["The database has no table to read.", *attempt.remarks(), advice]))
         if not server.rows(_REPLACED):
-            report.notes += notes
+            report.extend(attempt)
             return tables
         server.run("ROLLBACK")
     raise SenseError("Its tables were being replaced while the snapshot began. Build again when that has ended.")

@@ -5,27 +5,29 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from sense_pipelines.sources.base import SourceTable
+from sense_pipelines.sources.credentials.names import credential_named
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular import spellings
 from sense_pipelines.sources.tabular.names import find
 from sense_pipelines.sources.tabular.spellings import COMMA, POINT, Reading
 from sense_pipelines.sources.tabular.survey import Fit, Survey, present
 from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
 from sense_runtime.pack.sources import TableSpec
 from sense_runtime.text.budget import clip, counted
-
-T = TypeVar("T")
 
 BATCH_ROWS = 32_768
 _IN_MEMORY_BYTES = 1 << 24
 _QUOTED_TOKENS = 12
+# Trying the types on a column of a batch takes as long as reading this many bytes.
+_BYTES_PER_COLUMN = 1_000
 _TEXT = re.compile(r"N?VARCHAR|TEXT|STRING|B?P?CHAR|ENUM", re.IGNORECASE)
 _WHOLE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|\d+)?$", re.IGNORECASE)
 _FRACTIONAL = re.compile(r"DOUBLE|FLOAT|REAL|DECIMAL|NUMERIC", re.IGNORECASE)
@@ -47,12 +49,6 @@ class Untyped:
     """Whether the pack can declare types for these rows."""
 
 
-def in_batches(rows: Iterable[T], size: int = BATCH_ROWS) -> Iterator[list[T]]:
-    stream = iter(rows)
-    while batch := list(islice(stream, size)):
-        yield batch
-
-
 def to_batch(columns: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.RecordBatch:
     return pa.record_batch([pa.array(cells, kind) for cells, kind in zip(columns, schema.types, strict=True)], schema)
 
@@ -60,6 +56,8 @@ def to_batch(columns: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.RecordBa
 @contextmanager
 def typed(name: str, rows: Untyped, spec: TableSpec, where: str, notes: list[str]) -> Iterator[SourceTable]:
     """The table with its text converted. A column with a declared type gets plain spellings, to be cast on loading."""
+    Limit.TABLE_COLUMNS.check(len(rows.schema), f"The number of columns in {where}")
+    allowance.grant(_BYTES_PER_COLUMN * len(rows.schema))
     declared = {column: spec.types[key].strip() for column in rows.readings if (key := find(column, spec.types))}
     dates = _date_reading(spec.date_format, where)
     surveys = {
@@ -70,6 +68,7 @@ def typed(name: str, rows: Untyped, spec: TableSpec, where: str, notes: list[str
         with pa.ipc.new_stream(pa.PythonFile(spill, "w"), rows.schema) as writer:
             for batch in rows.batches:
                 count += batch.num_rows
+                allowance.credit(batch.nbytes + _BYTES_PER_COLUMN * batch.num_columns)
                 writer.write_batch(batch)
                 for column, survey in surveys.items():
                     survey.add(pl.Series(batch[column]))
@@ -133,7 +132,7 @@ def _choose(
                     f"{where}: column '{column}' has {counted(survey.spelled_nulls, 'value')} "
                     "such as 'n/a' or '-', loaded as null."
                 )
-        elif column not in declared and (reason := _why_text(survey, rows.declarable)):
+        elif column not in declared and not credential_named(column) and (reason := _why_text(survey, rows.declarable)):
             notes.append(f"{where}: column '{column}' stays text, because {reason}.")
     return fits
 

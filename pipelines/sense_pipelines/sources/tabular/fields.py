@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular.columns import typed
 from sense_pipelines.sources.tabular.delimited import Delimited, read_delimited
 from sense_pipelines.sources.tabular.files import format_of, reading
@@ -20,6 +21,7 @@ from sense_pipelines.sources.tabular.workbook import open_workbook
 from sense_runtime.pack.sources import TableSpec
 
 _PARQUET_ROWS = 1_024
+_BYTES_PER_FIELD = 16
 
 
 def read_fields(
@@ -38,6 +40,7 @@ def read_fields(
     """
     where = f"{source.name}:{file.name}"
     quote_lines = not (source.include or source.exclude)
+    allowance.begin(where, file.size)
 
     def records(table: Delimited, place: str, unit: str) -> Iterator[tuple[str, Record]]:
         for line, record in _typed(table, parts, keeps, place, notes) if keeps else _as_written(table):
@@ -64,6 +67,7 @@ def _parquet(file: SourceFile) -> Iterator[tuple[str, Record]]:
     with pq.ParquetFile(file.path) as parquet:
         records = (record for batch in parquet.iter_batches(_PARQUET_ROWS) for record in _records(batch))
         for number, record in enumerate(records, 1):
+            allowance.credit(_BYTES_PER_FIELD * len(record))
             yield f"record {number}", record
 
 

@@ -47,6 +47,8 @@ def format_of(file: SourceFile, where: str) -> Format:
 def reading(where: str) -> Iterator[None]:
     try:
         yield
+    except RecursionError:
+        raise SenseError(f"{where} cannot be read: its values are nested too deeply. Flatten them.") from None
     except (NotText, pa.ArrowException, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip().rstrip(".")
         raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON, Parquet or xlsx.") from None

@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular.names import distinct_names
 from sense_pipelines.sources.tabular.objects import Record, is_identifier, lone_record
 from sense_runtime.errors import SenseError
@@ -62,6 +63,7 @@ def _by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Counter[s
     kinds: list[tuple[Counter[str], list[SourceFile]]] = []
     for file in files if len(files) > 1 else ():
         record = None
+        allowance.begin(f"{source}:{file.name}", file.size)
         with suppress(SenseError):  # It is reported when the file is read on its own.
             record = lone_record(file, f"{source}:{file.name}")
         if not record:

@@ -6,9 +6,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, SourceTable
+from sense_pipelines.sources.base import Fetched, SourceTable, in_batches
 from sense_pipelines.sources.tabular import spellings
-from sense_pipelines.sources.tabular.columns import Untyped, in_batches, to_batch, typed
+from sense_pipelines.sources.tabular.columns import Untyped, to_batch, typed
 from sense_pipelines.sources.tabular.names import Selection, distinct_names, find, table_spec
 from sense_pipelines.sources.tabular.nesting import Node, Path, at, echoed, link_name, row_number_name, singular
 from sense_pipelines.sources.tabular.objects import Number, Record, as_text

@@ -17,12 +17,14 @@ def distinct_names(written: Sequence[str]) -> list[str]:
         for position, name in enumerate(written, 1)
     ]
     reserved, taken, names = {name.lower() for name in plain}, set[str](), []
+    repeats: dict[str, int] = {}
     for first in plain:
-        name, repeat = first, 1
+        name, repeat = first, repeats.get(first.lower(), 1)
         while name.lower() in taken or (repeat > 1 and name.lower() in reserved):
             repeat += 1
             name = f"{first}_{repeat}"
         taken.add(name.lower())
+        repeats[first.lower()] = repeat
         names.append(name)
     return names
 
@@ -43,14 +45,14 @@ def _wildcards(pattern: str) -> re.Pattern[str]:
     return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.IGNORECASE | re.DOTALL)
 
 
-def _matches(pattern: str, name: str) -> bool:
+def matches(pattern: str, name: str) -> bool:
     return _wildcards(pattern).fullmatch(name.strip()) is not None
 
 
-def _names_column(pattern: str, table: str, column: str) -> bool:
+def names_column(pattern: str, table: str, column: str) -> bool:
     # Either name may hold a dot of its own, so each dot is tried as the divider.
     dots = (at for at, character in enumerate(pattern) if character == ".")
-    return any(_matches(pattern[:at], table) and _matches(pattern[at + 1 :], column) for at in dots)
+    return any(matches(pattern[:at], table) and matches(pattern[at + 1 :], column) for at in dots)
 
 
 class Selection:
@@ -64,7 +66,7 @@ class Selection:
     def keeps(self, name: str, *, always_included: bool = False) -> bool:
         """Whether a field or relation is loaded."""
         self._seen.add(name)
-        return self._decide([pattern for pattern in self._patterns if _matches(pattern, name)], always_included)
+        return self._decide([pattern for pattern in self._patterns if matches(pattern, name)], always_included)
 
     def skips_table(self, table: str) -> bool:
         """Whether the name alone rules a table out, so that it need not be readable."""
@@ -72,9 +74,9 @@ class Selection:
         about = [
             pattern
             for pattern in self._patterns
-            if any(_matches(pattern[:at], table) for at, character in enumerate(pattern + ".") if character == ".")
+            if any(matches(pattern[:at], table) for at, character in enumerate(pattern + ".") if character == ".")
         ]
-        whole = [pattern for pattern in about if _matches(pattern, table)]
+        whole = [pattern for pattern in about if matches(pattern, table)]
         if about != whole and not any(pattern in self._source.exclude for pattern in whole):
             return False
         return not self._decide(whole)
@@ -110,7 +112,7 @@ class Selection:
         return (*self._source.include, *self._source.exclude)
 
     def _naming(self, table: str, column: str) -> list[str]:
-        return [one for one in self._patterns if _matches(one, table) or _names_column(one, table, column)]
+        return [one for one in self._patterns if matches(one, table) or names_column(one, table, column)]
 
     def _decide(self, matched: Sequence[str], always_included: bool = False) -> bool:
         for pattern in matched:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.isolation import allowance
 from sense_pipelines.sources.tabular.files import Format, format_of, reading
 from sense_pipelines.sources.tabular.folders import record_files
 from sense_pipelines.sources.tabular.names import distinct_names
@@ -15,9 +16,12 @@ from sense_pipelines.sources.tabular.objects import Record, read_objects
 from sense_pipelines.sources.tabular.shapes import survey
 from sense_pipelines.sources.tabular.workbook import open_workbook
 from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
 
 # Such as Sheet1 or Tabelle2, which say nothing without their file's name.
 _DEFAULT_SHEET = re.compile(r"[^\W\d]+ ?\d\d?|Sheet")
+# A table takes as long to load as this many columns.
+_COLUMNS_PER_TABLE = 10
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Part:
     path: PurePosixPath
     file: SourceFile
     where: str
+    size: int
+    """Of all its files."""
     name: str = ""
     format: Format | None = None
     failure: SenseError | None = None
@@ -45,8 +51,10 @@ def list_parts(source: Fetched) -> list[Part]:
     parts = [_part(source, file) for file in source.files if file.name not in grouped]
     for group in groups:
         where = f"{source.name}:{group.files[0].name} and {len(group.files) - 1:,} more"
-        nodes = dict.fromkeys(lay_out(survey(group.records())).walk(), "")
-        parts.append(Part(group.path, group.files[0], where, format="json", nodes=nodes, records=group.records))
+        part = Part(group.path, group.files[0], where, sum(file.size for file in group.files), format="json")
+        allowance.begin(where, part.size)
+        part.nodes, part.records = _nodes(group.records(), where), group.records
+        parts.append(part)
     for part, name in zip(parts, _file_names([part.path for part in parts]), strict=True):
         part.name = name
     _name_inner_tables(parts)
@@ -54,7 +62,8 @@ def list_parts(source: Fetched) -> list[Part]:
 
 
 def _part(source: Fetched, file: SourceFile) -> Part:
-    part = Part(PurePosixPath(file.name), file, f"{source.name}:{file.name}")
+    part = Part(PurePosixPath(file.name), file, f"{source.name}:{file.name}", file.size)
+    allowance.begin(part.where, part.size)
     try:
         with reading(part.where):
             part.format = format_of(file, part.where)
@@ -63,12 +72,18 @@ def _part(source: Fetched, file: SourceFile) -> Part:
                     part.sheets = dict.fromkeys(workbook.sheets, "")
                     workbook.note_hidden(part.notes)
             elif part.format == "json":
-                shape = survey(record for _, record in read_objects(file, part.where, part.notes))
-                part.nodes = dict.fromkeys(lay_out(shape).walk(), "")
+                part.nodes = _nodes((record for _, record in read_objects(file, part.where, part.notes)), part.where)
                 part.records = lambda: (record for _, record in read_objects(file, part.where, []))
     except SenseError as error:
         part.failure = error
     return part
+
+
+def _nodes(records: Iterable[Record], where: str) -> dict[Node, str]:
+    nodes = dict.fromkeys(lay_out(survey(records)).walk(), "")
+    columns = sum(len(node.columns) for node in nodes) + _COLUMNS_PER_TABLE * (len(nodes) - 1)
+    Limit.TABLE_COLUMNS.check(columns, f"The number of columns and nested tables in {where}")
+    return nodes
 
 
 def _file_names(paths: Sequence[PurePosixPath]) -> list[str]:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sense_pipelines.sources.base import in_batches
 from sense_pipelines.sources.tabular import spellings
-from sense_pipelines.sources.tabular.columns import BATCH_ROWS, Untyped, in_batches, to_batch
+from sense_pipelines.sources.tabular.columns import BATCH_ROWS, Untyped, to_batch
 from sense_pipelines.sources.tabular.delimited import Delimited
 from sense_pipelines.sources.tabular.wording import wording
 from sense_runtime.text.budget import counted
@@ -26,7 +27,7 @@ def delimited_rows(table: Delimited, choose: Choose, where: str, notes: list[str
     def batches() -> Iterator[pa.RecordBatch]:
         spelled = wording("exportedNulls")
         missing, found = {"", *spelled}, 0
-        for rows in in_batches(row.cells for row in table.rows):
+        for rows in in_batches((row.cells for row in table.rows), BATCH_ROWS):
             columns = [cells for at, cells in enumerate(zip(*rows, strict=True)) if at in kept]
             found += sum(cells.count(null) for cells in columns for null in spelled)
             yield to_batch(([None if cell in missing else cell for cell in cells] for cells in columns), schema)

@@ -1,7 +1,8 @@
 """Reads the sheets of an xlsx workbook as rows of text, so that the rules for CSV files find and type their tables."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, time, timedelta
@@ -13,6 +14,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.tabular.delimited import Delimited, find_table
+from sense_pipelines.sources.tabular.sparse_sheets import compacted, is_sparse
 from sense_pipelines.sources.tabular.splitting import Row
 from sense_pipelines.sources.tabular.workbook_xml import Marks, WorkbookXml
 from sense_runtime.errors import LimitError, SenseError
@@ -51,22 +53,30 @@ class Workbook:
                     f"{where} reaches to row {rows:,} and column {columns:,}, which is over {limit.get():,} cells. "
                     f"Delete the stray cells, save the sheet as CSV, or raise {limit.setting}."
                 )
-            sheet = self._book.get_sheet_by_name(name)
-        if marks.uncalculated:
-            notes.append(
-                f"{where}: {counted(len(marks.uncalculated), 'formula')} with no saved result, the first in row "
-                f"{marks.uncalculated[0][0] + 1}, loaded as null. Open and save the file in a spreadsheet program."
-            )
+            if marks.uncalculated:
+                notes.append(
+                    f"{where}: {counted(len(marks.uncalculated), 'formula')} with no saved result, the first in row "
+                    f"{marks.uncalculated[0][0] + 1}, loaded as null. Open and save the file in a spreadsheet program."
+                )
+            sheet, placed_marks, lines = self._load(name, marks)
         fractional = {
             column
             for values in sheet.iter_rows()
             for column, value in enumerate(values, _left(sheet))
             if isinstance(value, float) and not value.is_integer()
         }
-        table = find_table(_rows(sheet, marks), where, notes, quote_lines=quote_lines, unit="row")
-        if merged := sum(table.header_line <= top < bottom for (top, _), (bottom, _) in sheet.merged_cell_ranges or ()):
+        found = (Row(line + 1, cells) for line, cells in zip(lines, _rows(sheet, placed_marks), strict=False))
+        table = find_table(found, where, notes, quote_lines=quote_lines, unit="row")
+        if merged := sum(table.header_line <= top < bottom for (top, _), (bottom, _) in marks.merged):
             notes.append(f"{where}: repeated the value of {counted(merged, 'merged cell')} in each row that it spans.")
         return replace(table, fractional=frozenset(fractional))
+
+    def _load(self, name: str, marks: Marks) -> tuple[CalamineSheet, Marks, Sequence[int]]:
+        """With the marks by their places in it, and the real number of each of its rows."""
+        if not is_sparse(marks):
+            return self._book.get_sheet_by_name(name), marks, range(sys.maxsize)
+        dense = compacted(self._xml, name, marks)
+        return CalamineWorkbook.from_filelike(dense.workbook).get_sheet_by_name(name), dense.marks, dense.rows
 
 
 @contextmanager
@@ -87,8 +97,10 @@ def open_workbook(file: SourceFile, where: str) -> Iterator[Workbook]:
 def _parsing(where: str) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, CalamineError, EOFError, KeyError, ParseError, RuntimeError, ValueError, ZlibError):
-        raise SenseError(f"{where} cannot be read: it is damaged, or is not xlsx. Save it again as xlsx.") from None
+    except (BadZipFile, CalamineError, EOFError, ParseError, ZlibError) as error:
+        raise SenseError(
+            f"{where} cannot be read: it is damaged, or is not xlsx ({error}). Save it again as xlsx."
+        ) from None
 
 
 def _left(sheet: CalamineSheet) -> int:
@@ -96,7 +108,7 @@ def _left(sheet: CalamineSheet) -> int:
     return sheet.start[1] if sheet.start else 0
 
 
-def _rows(sheet: CalamineSheet, marks: Marks) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, marks: Marks) -> Iterator[list[str]]:
     """A cell that is merged downwards holds for each of its rows. One merged sideways stays in its first column."""
     spans = defaultdict(list)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
@@ -112,7 +124,7 @@ def _rows(sheet: CalamineSheet, marks: Marks) -> Iterator[Row]:
         for column, _, text in carried if any(cells) else ():
             cells[column] = text
         carried += [(column, bottom, cells[column]) for column, bottom in spans.pop(row, ()) if column < len(cells)]
-        yield Row(row + 1, cells)
+        yield cells
 
 
 def _text(value: Value, width: int) -> str:

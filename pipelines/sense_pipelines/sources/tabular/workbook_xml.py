@@ -4,14 +4,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname, join, normpath
-from xml.etree.ElementTree import Element, iterparse, parse
-from zipfile import ZipFile
+from typing import IO
+from xml.etree.ElementTree import Element, ParseError, iterparse, parse
+from zipfile import BadZipFile, ZipFile
+
+from sense_pipelines.sources.isolation import allowance
 
 Position = tuple[int, int]
 """A row and a column, from 0."""
+Range = tuple[Position, Position]
+"""Its first and last cell."""
 
-_REFERENCE = re.compile(r"([A-Z]+)(\d+)")
+_REFERENCE = re.compile(r"([A-Z]{1,9})(\d{1,9})")
 _ZERO_PADDED = re.compile(r"00+")
+_SHARED_PART = re.compile(r"_rels/\.rels|xl/(?:_rels/)?[^/]+\.(?:xml|rels)")
+# A cell takes as long to read as this many bytes of a CSV file.
+_BYTES_PER_CELL = 20
 
 
 @dataclass
@@ -20,8 +28,19 @@ class Marks:
     widths: dict[Position, int] = field(default_factory=dict)
     """The digits shown of a number whose format is such as `00000`."""
     uncalculated: list[Position] = field(default_factory=list)
-    last_row: int = 0
-    last_column: int = 0
+    merged: list[Range] = field(default_factory=list)
+    rows: set[int] = field(default_factory=set)
+    """Those that hold a value."""
+    columns: set[int] = field(default_factory=set)
+    cells: int = 0
+
+    @property
+    def last_row(self) -> int:
+        return max(self.rows, default=0)
+
+    @property
+    def last_column(self) -> int:
+        return max(self.columns, default=0)
 
 
 class WorkbookXml:
@@ -32,7 +51,7 @@ class WorkbookXml:
         links = {link.get("Id"): link for link in self._root("xl/_rels/workbook.xml.rels")}
         targets = {key: normpath(join("/", dirname(book), link.get("Target", ""))) for key, link in links.items()}
         self._sheets = {
-            sheet.get("name"): targets[value]
+            sheet.get("name"): targets.get(value, "")
             for sheet in self._root(book).iterfind("{*}sheets/{*}sheet")
             for key, value in sheet.items()
             if key.endswith("}id")
@@ -40,14 +59,30 @@ class WorkbookXml:
         self._widths = self._padded_styles() if "xl/styles.xml" in self._names else {}
 
     def has_values(self, sheet: str) -> bool:
-        return any(len(cell) for _, cell in self._cells(sheet))
+        return any(len(cell) for _, cell in self.cells(sheet))
+
+    def part_of(self, sheet: str) -> str:
+        return self._stored(self._sheets.get(sheet, "").lstrip("/").lower())
+
+    def open(self, name: str) -> IO[bytes]:
+        try:
+            return self._archive.open(name)
+        except RuntimeError as error:  # How zipfile refuses encryption and unknown methods.
+            raise BadZipFile(error) from None
+
+    def shared_parts(self) -> list[str]:
+        """What a sheet's values may depend on: the list of sheets, the styles and the shared strings."""
+        return [name for key, name in self._names.items() if _SHARED_PART.fullmatch(key)]
 
     def marks(self, sheet: str) -> Marks:
         marks = Marks()
-        for position, cell in self._cells(sheet):
+        for position, cell in self.cells(sheet, marks.merged):
             if not len(cell):
                 continue
-            marks.last_row, marks.last_column = position[0], max(marks.last_column, position[1])
+            marks.rows.add(position[0])
+            marks.columns.add(position[1])
+            marks.cells += 1
+            allowance.credit(_BYTES_PER_CELL)
             if cell.get("t") == "e":
                 marks.errors[position] = cell.findtext("{*}v") or ""
             elif cell[0].tag.endswith("}f") and cell.get("t") != "str" and not cell.findtext("{*}v"):
@@ -56,8 +91,13 @@ class WorkbookXml:
                 marks.widths[position] = width
         return marks
 
+    def _stored(self, part: str) -> str:
+        if part not in self._names:
+            raise BadZipFile(f"it lacks {part or 'a sheet'}")
+        return self._names[part]
+
     def _root(self, part: str) -> Element:
-        with self._archive.open(self._names[part]) as xml:
+        with self.open(self._stored(part)) as xml:
             return parse(xml).getroot()
 
     def _padded_styles(self) -> dict[str, int]:
@@ -66,18 +106,30 @@ class WorkbookXml:
         used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(number): len(code) for number, code in enumerate(used) if _ZERO_PADDED.fullmatch(code)}
 
-    def _cells(self, sheet: str) -> Iterator[tuple[Position, Element]]:
-        """A row or cell without a reference follows the one before it."""
+    def cells(
+        self, sheet: str, merged: list[tuple[Position, Position]] | None = None
+    ) -> Iterator[tuple[Position, Element]]:
+        """A row or cell without a reference follows the one before it. Merged ranges are added to `merged`."""
         row = -1
-        with self._archive.open(self._names[self._sheets[sheet].lstrip("/").lower()]) as xml:
+        with self.open(self.part_of(sheet)) as xml:
             for _, element in iterparse(xml):
                 if element.tag.endswith("}row"):
-                    row, column = int(element.get("r", row + 2)) - 1, -1
+                    row, column = _row_number(element.get("r", str(row + 2))), -1
                     for cell in element:
                         reference = _REFERENCE.fullmatch(cell.get("r", ""))
                         column = _column_number(reference[1]) if reference else column + 1
                         yield (row, column), cell
                     element.clear()
+                elif merged is not None and element.tag.endswith("}mergeCell"):
+                    ends = _REFERENCE.findall(element.get("ref", ""))
+                    corners = [(int(digits) - 1, _column_number(letters)) for letters, digits in ends]
+                    merged += [(corners[0], corners[-1])] if corners else []
+
+
+def _row_number(written: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", written.strip()):
+        raise ParseError("a row's number is not a number")
+    return int(written) - 1
 
 
 def _column_number(letters: str) -> int:

@@ -1,6 +1,7 @@
 """Reads and cuts the files of a `documents` source, unless an earlier build did so for the same bytes."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,10 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
+from sense_pipelines.sources.credentials.keeping import keeps_file
+from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.steps.chunks.cutting import cut_documents
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.tables import CutDocument, PassageTables
@@ -24,14 +28,6 @@ _SCHEMA = pa.schema([("key", pa.string()), ("result", pa.large_string())])
 class _Result(BaseModel):
     documents: list[CutDocument]
     report: LoadReport
-
-
-def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report: LoadReport) -> Iterator[CutDocument]:
-    for document in reader.read(source, report):
-        if cut := tables.cut(document):
-            yield cut
-        else:
-            report.skip(source.name, document.id, "it holds no text")
 
 
 def is_read_by_file(source: Fetched) -> bool:
@@ -56,14 +52,16 @@ def unread_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[Sourc
 def read_ahead(source: Fetched, tables: PassageTables, memo: Memo) -> None:
     """Add these files to the memo. Many processes can do so at once."""
     reader = reader_for(source.spec)
-    memo.add(
-        _table({_key(source, file): _read(reader, source, file, tables).model_dump_json() for file in source.files})
-    )
+    results = {}
+    for file in source.files:
+        with suppress(ReadAborted):  # The step itself tries it again, and reports it.
+            results[_key(source, file)] = _read(reader, source, file, tables).model_dump_json()
+    memo.add(_table(results))
 
 
 class CutFiles:
-    def __init__(self, tables: PassageTables, memo: Memo) -> None:
-        self._tables, self._memo = tables, memo
+    def __init__(self, tables: PassageTables, memo: Memo, aborted: dict[str, str]) -> None:
+        self._tables, self._memo, self._aborted = tables, memo, aborted
         self._known: dict[str, str] = {}
         for stored in memo.tables():
             self._known.update(zip(*stored.to_pydict().values(), strict=True))
@@ -74,15 +72,27 @@ class CutFiles:
         reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
         for file in source.files:
             key = _key(source, file)
-            if key in self._known:
-                result = _Result.model_validate_json(self._known[key])
-            else:
-                result = _read(reader, source, file, self._tables)
-                self._known[key] = result.model_dump_json()
-                self.parsed += 1
+            if (result := self._result(reader, source, file, key)) is None:
+                report.skip(source.name, file.name, self._aborted[key])
+                continue
             self._used[key] = self._known[key]
             report.extend(result.report)
             yield from result.documents
+
+    def _result(self, reader: Reader, source: Fetched, file: SourceFile, key: str) -> _Result | None:
+        """None for a file whose reading was aborted. That is not remembered, since another try may succeed."""
+        if key in self._aborted:
+            return None
+        if key in self._known:
+            return _Result.model_validate_json(self._known[key])
+        self.parsed += 1
+        try:
+            result = _read(reader, source, file, self._tables)
+        except ReadAborted as error:
+            self._aborted[key] = error.reason
+            return None
+        self._known[key] = result.model_dump_json()
+        return result
 
     def save(self, *, finished: bool) -> None:
         """A finished run forgets the files that it did not meet."""
@@ -91,7 +101,7 @@ class CutFiles:
 
 def _key(source: Fetched, file: SourceFile) -> str:
     """The names count too, since they are in the title, the locations and the report."""
-    return hash_value([source.name, file.name, file.sha256])
+    return hash_value([source.name, file.name, file.sha256, keeps_file(source, file.name)])
 
 
 def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTables) -> _Result:

@@ -8,7 +8,8 @@ import pyarrow as pa
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.registry import reader_for
-from sense_pipelines.steps.chunks.files import CutFiles, cut_documents, is_read_by_file, memo_of_files
+from sense_pipelines.steps.chunks.cutting import cut_documents
+from sense_pipelines.steps.chunks.files import CutFiles, is_read_by_file, memo_of_files
 from sense_pipelines.steps.chunks.links import resolve_links
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
@@ -26,10 +27,17 @@ def build_chunks(
     report: LoadReport,
     advance: Advance,
     memos: Path,
+    aborted: dict[str, str] | None = None,
 ) -> int:
-    """Returns how many files of documents were parsed, as opposed to remembered in the folder `memos`."""
+    """Returns how many files of documents were parsed, as opposed to remembered in the folder `memos`.
+
+    A file whose reading is aborted is skipped, and added to `aborted` with the reason. One that is there is not tried.
+    """
     tables = PassageTables(chunking, embedder.count_tokens)
-    files, finished = CutFiles(tables, memo_of_files(memos, chunking, embedder)), False
+    files, finished = (
+        CutFiles(tables, memo_of_files(memos, chunking, embedder), {} if aborted is None else aborted),
+        False,
+    )
     try:
         pairs = [pair for source in sources for pair in _add_source(tables, files, source, report, advance)]
         finished = True

@@ -1,0 +1,1 @@
+"""What a bad or oversized file adds to the time and memory of a build."""

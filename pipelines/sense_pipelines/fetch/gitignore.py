@@ -1,0 +1,88 @@
+"""Tells which entries of a folder are left out because git ignores them."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Self
+
+from pathspec import GitIgnoreSpec
+
+from sense_pipelines.sources.patterns import Patterns
+
+WILDCARD = re.compile(r"[*?\[]")
+
+_ANY_NAME = "any-name"
+_WHOLE_KIND = re.compile(r"(?:[^!].*/|/)?\*(\.[^*?/]+?)\s*")
+
+
+@dataclass(frozen=True)
+class GitIgnore:
+    root: Path
+    """The folder that the pack names. A rule that ignores all of it does not count, since the pack has asked for it."""
+    data_suffixes: Collection[str]
+    """Nor does a rule such as `*.csv` for one of these endings: such data is kept out of git for its size."""
+    keep: Sequence[str]
+    """Patterns of what is read whatever git says."""
+    naming: Sequence[str]
+    """Patterns that overrule git only for a file or a folder that they spell out."""
+    files: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
+    """The rules of each folder on the way down."""
+
+    def with_repository(self) -> Self:
+        """With the rules of the folders between the top of the repository and the root."""
+        top = next((folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()), self.root)
+        rules = self
+        for folder in reversed(self.root.parents):
+            rules = rules.within(folder) if folder.is_relative_to(top) else rules
+        return self if rules._ignores(self.root / _ANY_NAME, False) else rules
+
+    def within(self, folder: Path) -> Self:
+        if not (file := folder / ".gitignore").is_file():
+            return self
+        lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        rules = GitIgnoreSpec.from_lines(line for line in lines if self._counts(line, folder))
+        return replace(self, files=(*self.files, (folder, rules)))
+
+    def leaves_out(self, entry: Path, is_folder: bool) -> bool:
+        if not self._ignores(entry, is_folder):
+            return False
+        name = entry.relative_to(self.root).as_posix()
+        if Patterns(self.keep).match(name + "/" * is_folder):
+            return False
+        if is_folder:
+            return not any(
+                f"{_fixed_start(one)}/".lower().startswith(f"{name}/".lower()) for one in (*self.keep, *self.naming)
+            )
+        return not any(Patterns([one]).match(name) and self._spells_out(one) for one in self.naming)
+
+    def _spells_out(self, pattern: str) -> bool:
+        """Whether it names a file, or a folder that git ignores whole."""
+        start = _fixed_start(pattern)
+        is_whole = bool(start) and self._ignores(self.root / start / _ANY_NAME, False)
+        last = pattern.rpartition("/")[2]
+        return is_whole or (not WILDCARD.search(last) and Path(last).suffix.lower() in self.data_suffixes)
+
+    def _ignores(self, entry: Path, is_folder: bool) -> bool:
+        """As in git, the nearest .gitignore that has a rule for the entry decides."""
+        for folder, rules in reversed([one for one in self.files if entry.is_relative_to(one[0])]):
+            verdict = rules.check_file(entry.relative_to(folder).as_posix() + ("/" if is_folder else "")).include
+            if verdict is not None:
+                return verdict
+        return False
+
+    def _counts(self, line: str, folder: Path) -> bool:
+        try:
+            rule = GitIgnoreSpec.from_lines([line])
+        except ValueError:  # Git passes over a rule that it cannot read.
+            return False
+        if (kind := _WHOLE_KIND.fullmatch(line)) and kind[1].lower() in self.data_suffixes:
+            return False
+        is_over_data = bool(self.data_suffixes) and self.root.is_relative_to(folder)
+        return not (is_over_data and rule.match_file((self.root / _ANY_NAME).relative_to(folder).as_posix()))
+
+
+def _fixed_start(pattern: str) -> str:
+    parts = pattern.removeprefix("./").strip("/").split("/")
+    return "/".join(takewhile(lambda part: not WILDCARD.search(part), parts))

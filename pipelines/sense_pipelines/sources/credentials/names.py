@@ -1,0 +1,86 @@
+"""Tells from the name of a column, field or variable whether it holds a credential."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from uuid import UUID
+
+from sense_pipelines.sources.tabular.wording import wording
+
+PASSWORD_HASH = re.compile(r"(?:\$(?:2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])|pbkdf2_sha\d+)\$[\w$./+=,-]{30,}")
+"""In the formats of crypt(3), PHC and Django, which are used for nothing else."""
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
+_RANDOM_CHARS = 16
+_MIXED_CHARS = 8
+# A blockchain's token is known by its public address.
+_NOT_SECRET = re.compile(r"0x[0-9a-fA-F]{40}|[/~.].*|\w+://.*|\S+@\S+\.\w+")
+
+
+class Credential(IntEnum):
+    """What a name says of its value. A later member says more."""
+
+    NONE = 0
+    MAYBE = 1
+    """Such as `token` or `pass`, which have other meanings, so that the value decides."""
+    KEY = 2
+    PASSWORD = 3
+
+
+@lru_cache(maxsize=4_096)
+def credential_named(name: str) -> Credential:
+    """The last noun decides: `password_hash` is one, and `password_changed_at`, `token_count` or `secret_santa` not."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if not words or (len(words) > 1 and words[0] in wording("flagsAndCounts")):
+        return Credential.NONE
+    is_hashed = words[-1] in wording("hashes")
+    while len(words) > 1 and words[-1] in wording("hashes") + wording("credentialForms"):
+        words.pop()
+    whole = re.sub(f"(?<=.)(?:{'|'.join(wording('hashes'))})$", "", "".join(words))
+    if whole.endswith(wording("passwords")):
+        return Credential.PASSWORD
+    if whole.endswith(wording("secretKeys")):
+        return Credential.KEY
+    for kind, nouns in ((Credential.PASSWORD, ("pass", "pwd", "pw")), (Credential.KEY, ("token", "secret"))):
+        for noun in (noun for noun in nouns if whole.endswith(noun)):
+            owner = words[-2] if len(words) > 1 and words[-1] == noun else whole.removesuffix(noun)
+            if owner in wording("credentialOwners") or (is_hashed and words[-1] == noun):
+                return kind
+            if words[-1] == noun:
+                return Credential.MAYBE
+    is_owned_key = words[-1] == "key" and len(words) > 1 and words[-2] in wording("services")
+    return Credential.MAYBE if is_owned_key or words[-1] in wording("maybeCredentials") else Credential.NONE
+
+
+def _looks_generated(value: str) -> bool:
+    """Whether a value is more like a key or a password than like a word, a number or an address."""
+    if len(value) < _MIXED_CHARS or not re.fullmatch(r"[!-~]+", value) or _NOT_SECRET.fullmatch(value):
+        return False
+    return bool(re.search("[A-Za-z]", value)) and (len(value) >= _RANDOM_CHARS or bool(re.search(r"\d", value)))
+
+
+def is_credential(name: str, values: Sequence[object]) -> bool:
+    """By its name and some of its values, none of which is null."""
+    named = credential_named(name)
+    texts = [_as_text(value) for value in values if isinstance(value, str | bytes | UUID) and value]
+    if _most(texts, PASSWORD_HASH.fullmatch):
+        return True
+    if not texts:  # A number is a count or a flag, unless it is called nothing but a password.
+        return name.lower() in wording("passwords") and any(type(value) is int and value > 1 for value in values)
+    if named is Credential.MAYBE:
+        return _most(texts, _looks_generated)
+    return bool(named) and any(text.lower() not in wording("switches") + wording("nulls") for text in texts)
+
+
+def hides_credential(columns: Iterable[str], read: str) -> bool:
+    """Whether a view that reads a credential column lacks one of that name, and so may show it under another."""
+    return read.lower() not in map(str.lower, columns)
+
+
+def _as_text(value: str | bytes | UUID) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _most(texts: Sequence[str], test: Callable[[str], object]) -> bool:
+    return 2 * sum(bool(test(text)) for text in texts) > len(texts)

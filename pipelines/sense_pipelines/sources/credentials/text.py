@@ -1,0 +1,205 @@
+"""Finds plain secrets in text, and masks them. No line end is ever added or removed, so line numbers stay right."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from sense_pipelines.sources.credentials.names import PASSWORD_HASH, Credential, credential_named
+from sense_pipelines.sources.tabular.wording import wording
+
+MASK = "REDACTED"
+
+# Each is its issuer's documented prefix and alphabet. These patterns, and `HINT`, are valid in RE2 too.
+_KEY_FORMATS = (
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",  # AWS
+    r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}|glpat-[\w-]{20,}",
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9+/]{24,}",  # Stripe
+    r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}",  # Anthropic, OpenAI and their like
+    r"(?:xox[abeprs]|xapp)-\d[\w-]{15,}|T[A-Z0-9]{6,12}/B[A-Z0-9]{6,12}/[A-Za-z0-9]{20,}",  # Slack
+    r"AIza[\w-]{35}|GOCSPX-[\w-]{24,}|ya29\.[\w.-]{40,}",  # Google
+    r"(?:hf|npm|gsk|dop_v1|shpat|shpss|sbp|lin_api|ntn)_[A-Za-z0-9]{30,}|sb_secret_[\w-]{20,}",
+    r"SG\.[\w-]{16,}\.[\w-]{32,}|pypi-AgE[\w-]{50,}|hvs\.[\w-]{24,}|dapi[0-9a-f]{32}|AGE-SECRET-KEY-1[A-Z0-9]{58}",
+    r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}",  # A signed JSON Web Token
+)
+_KEY = re.compile(rf"(?<![\w-])(?=[AGSTdeghlnprswxy])(?:{'|'.join(_KEY_FORMATS)})", re.ASCII)
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:(?!-----)[\w+/=\s\\\"'`,:#*>.-]){0,20000}+)", re.ASCII
+)
+_KEY_LINE = re.compile(r"(?<![\w+/])(?<!\\)[A-Za-z0-9+/]{4,}={0,2}|(?<=\\[nr])[A-Za-z0-9+/]{4,}={0,2}")
+_FULL_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{24}")
+_BEFORE_A_VALUE = (
+    re.compile(r"://[^\s:/@\"'<>]{0,100}:(?P<value>[^\s/\"'<>]{3,200})@(?=[\w\[${])"),
+    re.compile(r"(?:Bearer|Authorization\W{1,5}(?:Basic|Token)) (?P<value>(?=[^\s\"']*\d)[\w.~+/=-]{16,})"),
+    re.compile(r"(?:IDENTIFIED BY|identified by) '(?P<value>[^'\n]{3,200})'"),
+)
+_NOUN = re.compile(r"pass|pw|secret|token|key|credential")
+_NAME_START = re.compile(r"(?:(?P<before>[A-Za-z]+) )?(?P<start>[\w-]*)\Z", re.ASCII)
+_NAME_CHARS = 48
+_ASSIGNMENT = re.compile(
+    r"""
+    (?P<rest>[\w-]{0,30}+)
+    (?: (?P<listed>["'],[ \t]*+(?:default[ ]?=[ ]?)?)(?=["'])                # getenv("NAME", "default")
+      | ["']?(?:[ ]value=|,?\r?\n[ \t]*+"?value"?:[ ])                      # a setting's name, and then its value
+      | >(?=[^<\s]++</)                                                     # XML
+      | ["'`*\]]{0,3}+[ \t]*+(?:
+          (?::[ ]?[\w&\[\]'| ]{1,30}?[ ])?(?P<equals>:?=>?)(?!=)            # with or without a type
+        | (?P<colon>:|(?<=[ ])\|)\**+
+        | (?P<verb>(?<=[ ])(?:(?:for|of|to|on)[ ][\w .-]{1,40}?[ ])?is:?)(?=[ ])
+        | (?P<space>(?<=[ ]))
+        )[ \t]*+
+    )
+    (?: [bru]?(?P<quote>["'`\u201c])(?P<quoted>(?:(?!(?P=quote))[^\n\u201d]){3,500}+)(?:(?P=quote)|\u201d)
+      | \**+(?P<bare>[^\s"'`;,<>|\\]{4,500}+)
+    )
+    """,
+    re.VERBOSE,
+)
+_SETTING_CALL = re.compile(r"(?i)(?:env\w*|get|define|default|property|put|set|config|fetch)\(\s*[\"'][\w.-]*\Z")
+_TEMPLATE = re.compile(
+    r"^(?:<.*>|\[.*\]|\(.*\)|%\w+%|\$[A-Za-z_]\w*|[:@]\w+|[/~].*|\.\.?/.*|\w+://.*|\$\w{1,9}\$.+\$.+)$"
+    r"|\$[({]|\{[\w.\[\]'\"!: ]*\}|\{\{|%[s(]|\*{3}|\.{3}|…|\\[sdwx]"
+)
+_NAMED_VALUE = re.compile(r"[A-Za-z_][A-Za-z_.:-]*\d{0,3}")
+_KEY_TYPE = re.compile(r"\w*(?:Private|Public)Key\w*")
+_EXPRESSION = re.compile(r"[()\[\]{}]|^[&*!$@-]|^[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+$|^[a-z]+(?:_[a-z]+\d*)+$")
+_LINE_END = re.compile(r"[ \t]*(?:[#|]|\r?\n|\Z)")
+_KEY_CHARS = 8
+_SHORTEST_WITH_A_SECRET = 12
+_RANDOM_CHARS = 16
+
+HINT = "|".join(
+    [
+        *_KEY_FORMATS,
+        PASSWORD_HASH.pattern,
+        r"PRIVATE KEY|://[^\s/]*:[^\s/]*@|Bearer |Authorization|(?i:identified by)",
+        r"(?i:(?:pass|pw|secret|token|key|credential)[\w-]*\W{0,5}(?:[:=>|\"'`]|is\b|for |of |to |on )|--pass)",
+    ]
+)
+"""Text that this does not match has no secret. It is for sifting a column quickly."""
+
+
+@dataclass(frozen=True, order=True)
+class Secret:
+    start: int
+    end: int
+    is_private_key: bool = False
+
+
+def masked(text: str, *, is_code: bool = False) -> tuple[str, list[Secret]]:
+    """The text without its secrets, and where the masks stand in the result. In code, a bare word is a variable."""
+    parts: list[str] = []
+    masks: list[Secret] = []
+    position = length = 0
+    for secret in sorted([*_by_format(text), *_by_name(text, is_code)]):
+        if secret.start >= position:
+            length += secret.start - position
+            masks.append(Secret(length, length := length + len(MASK), secret.is_private_key))
+            parts += [text[position : secret.start], MASK]
+        position = max(position, secret.end)
+    return "".join([*parts, text[position:]]), masks
+
+
+def masked_value(text: str) -> str:
+    """Of a cell or a record, where a password's hash is no example, and is masked too."""
+    return PASSWORD_HASH.sub(MASK, masked(text)[0]) if len(text) >= _SHORTEST_WITH_A_SECRET else text
+
+
+def is_placeholder(value: str) -> bool:
+    """Such as `<password>`, `${TOKEN}`, `sk-xxxx` or `your_api_key`, as documentation and templates have them."""
+    return bool(_TEMPLATE.search(value) or _stand_in().search(value) or len(set(value)) < 3)
+
+
+@cache
+def _stand_in() -> re.Pattern[str]:
+    words = "|".join(sorted(wording("placeholderWords"), key=len, reverse=True))
+    marks = "|".join(wording("placeholderMarks"))
+    return re.compile(rf"^(?:{words}|[\W_])++$|xxxx|example|(?<![a-z0-9])(?:{marks})(?![a-z0-9])", re.IGNORECASE)
+
+
+def _by_format(text: str) -> Iterator[Secret]:
+    for match in _KEY.finditer(text):
+        if not is_placeholder(match[0]):
+            yield Secret(*match.span())
+    for block in _PRIVATE_KEY.finditer(text):
+        is_closed = text.startswith("-----END", block.end())
+        if _FULL_KEY_LINE.search(block[1]):
+            for line in _KEY_LINE.finditer(text, *block.span(1)):
+                if is_closed or _FULL_KEY_LINE.match(line[0]):
+                    yield Secret(*line.span(), is_private_key=True)
+    for pattern in _BEFORE_A_VALUE:
+        for match in pattern.finditer(text):
+            if not (is_placeholder(match["value"]) or _is_a_name(match["value"])):
+                yield Secret(*match.span("value"))
+
+
+def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
+    # Lowering only ASCII keeps every offset, and a search that minds case is several times as quick.
+    lowered = text.encode("ascii", "replace").decode().lower()
+    for noun in _NOUN.finditer(lowered):
+        if not (match := _ASSIGNMENT.match(text, noun.end())):
+            continue
+        ahead = text[max(0, noun.start() - _NAME_CHARS) : noun.start()]
+        start = _NAME_START.search(ahead)
+        assert start is not None
+        name = start["start"] + text[noun.start() : match.end("rest")]
+        named = max(credential_named(name), credential_named(f"{start['before'] or ''} {name}"))
+        if (
+            not named
+            or name.lower().endswith(wording("hashes"))
+            or (match["listed"] and not _SETTING_CALL.search(ahead))
+        ):
+            continue
+        if span := _quoted(match, name, named) if match["quoted"] else _bare(match, name, named, is_code):
+            yield Secret(*span)
+
+
+def _quoted(match: re.Match[str], name: str, named: Credential) -> tuple[int, int] | None:
+    value = match["quoted"]
+    is_prose = match["space"] is not None and name not in ("PASSWORD", "--password")
+    if is_placeholder(value) or _is_a_name(value) or (is_prose and named is Credential.MAYBE):
+        return None
+    if " " in value:
+        is_phrase = named is Credential.PASSWORD and match["equals"] and re.fullmatch(r"\w+(?: \w+)+", value)
+        is_secret = bool(is_phrase) and not set(value.lower().split()) & set(wording("placeholderWords"))
+    elif named is Credential.PASSWORD and not is_prose:
+        is_label = match["colon"] and value.istitle() and value.isalpha()
+        is_secret = not is_label and (match["quote"] != "`" or not _EXPRESSION.search(value))
+    else:
+        is_long = named is Credential.KEY and len(value) >= _RANDOM_CHARS and not is_prose and "_" not in value
+        is_secret = is_long or _is_random(value, named)
+    return match.span("quoted") if is_secret else None
+
+
+def _bare(match: re.Match[str], name: str, named: Credential, is_code: bool) -> tuple[int, int] | None:
+    start = match.start("bare")
+    value = re.split(r"&(?=\w+=)", match["bare"])[0].rstrip(".:)*")
+    is_tight = not match.string[start - 1].isspace()
+    if not value or is_placeholder(match["bare"]) or is_placeholder(value) or _is_a_name(value):
+        return None
+    if _EXPRESSION.search(match["bare"].rstrip(".)")) or (match["space"] is not None and not name.startswith("--")):
+        return None
+    ends_line = _LINE_END.match(match.string, match.end()) is not None
+    is_variable = match["equals"] and is_tight and name.isupper() and ends_line
+    if is_code and value.isidentifier() and not (is_tight or match["verb"] or len(value) >= _RANDOM_CHARS):
+        return None
+    if named is not Credential.PASSWORD:
+        is_secret = _is_random(value, named) or (named is Credential.KEY and is_variable and len(value) >= _KEY_CHARS)
+    elif re.search(r"\d|\w[!#$%^&*@+]|\w-\w+-\w+-", value) and re.search(r"[^\W\d]", value):
+        is_secret = not re.fullmatch(r"[\d-]+[a-z-]+", value)
+    else:
+        is_setting = not is_code and ends_line and not match["verb"] and len(value) >= _KEY_CHARS
+        is_secret = is_variable or is_setting
+    return (start, start + len(value)) if is_secret else None
+
+
+def _is_a_name(value: str) -> bool:
+    """That of a variable, a header or a field, as in `TOKEN_HEADER = "X-Auth-Token"`."""
+    is_joined = bool(_NAMED_VALUE.fullmatch(value)) and (value.isupper() or bool(re.search(r"[_.:]|^[Xx]-", value)))
+    return (is_joined or bool(_KEY_TYPE.fullmatch(value))) and bool(_NOUN.search(value.lower()))
+
+
+def _is_random(value: str, named: Credential) -> bool:
+    is_long = len(value) >= (_RANDOM_CHARS if named is Credential.MAYBE else _KEY_CHARS)
+    is_mixed = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value)) and not value.startswith("0x")
+    return is_long and is_mixed and (named is not Credential.MAYBE or bool(re.fullmatch(r"[\w.:~+/=-]+", value)))

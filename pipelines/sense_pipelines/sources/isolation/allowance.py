@@ -1,0 +1,59 @@
+"""How much CPU time and memory a file may take: a fixed amount, and more in proportion to its content."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sense_pipelines.sources.isolation.messages import Allowance
+from sense_runtime.limits import Limit
+
+# Each of these earns `Limit.READ_SECONDS` again. The densest real files take a third of what that comes to.
+_BYTES_PER_GRANT = 400_000
+# What a file yields counts up to this many times its size, or one that yields without end would never be stopped.
+_MOST_GROWTH = 30
+# Parsed XML takes ten times its size in memory, and Office files pack it to a twentieth.
+_MEMORY_PER_BYTE = 200
+_REPORTED_EVERY_BYTES = 20_000
+
+
+@dataclass
+class Meter:
+    """A worker's account of the file that it is reading. In any other process, nobody listens."""
+
+    listener: Callable[[Allowance], None] = lambda allowance: None
+    where: str = "A source"
+    size: int = 0
+    started: float = 0
+    granted: int = 0
+    yielded: int = 0
+    reported: int = 0
+
+    def report(self, *, is_new_file: bool) -> None:
+        self.reported = self.yielded
+        content = self.size + self.granted + min(self.yielded, _MOST_GROWTH * self.size)
+        seconds = Limit.READ_SECONDS.get() * (1 + content / _BYTES_PER_GRANT)
+        memory = Limit.READ_MEMORY_MB.get() * 10**6 + _MEMORY_PER_BYTE * self.size
+        self.listener(Allowance(self.where, self.started + seconds, memory, is_new_file))
+
+
+METER = Meter()
+
+
+def begin(where: str, size: int) -> None:
+    """From here on, costs and failures belong to the file called `where`, which has `size` bytes."""
+    METER.where, METER.size, METER.started = where, size, time.process_time()
+    METER.granted = METER.yielded = 0
+    METER.report(is_new_file=True)
+
+
+def grant(size: int) -> None:
+    """Time as for this many more bytes, for work that a limit of its own keeps finite."""
+    METER.granted += size
+    METER.report(is_new_file=False)
+
+
+def credit(size: int) -> None:
+    """The file has yielded this many more bytes of text or values. A packed file's own size says little of those."""
+    METER.yielded += size
+    if METER.yielded - METER.reported >= _REPORTED_EVERY_BYTES:
+        METER.report(is_new_file=False)
