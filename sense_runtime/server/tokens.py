@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import secrets
+import time
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -18,6 +19,8 @@ from sense_runtime.server.grants import Grant
 from sense_runtime.tools.navigation.base import Caller, Name
 
 TOKENS_FORMAT = 1
+# An editor may empty or remove the file for a moment as it saves.
+_SAVE_SECONDS = 2
 
 _log = logging.getLogger(__name__)
 
@@ -65,10 +68,22 @@ class Tokens:
                 self._grants, self._stamp = self._read(), stamp
             except SenseError as error:  # It is tried again, since a passing fault must not undo a revocation.
                 if stamp != self._reported:
-                    _log.error("Still using the earlier tokens. %s", error)
+                    _log.error("Only the earlier tokens whose hashes are still in the file will be valid. %s", error)
                 self._reported = stamp
+                if self._is_revoked(_digest(token)):
+                    return None
         # The time that a lookup by hash takes tells nothing of any token.
         return self._grants.get(_digest(token))
+
+    def _is_revoked(self, digest: str) -> bool:
+        """So that a revocation holds even if it leaves a stray comma, while the other tokens go on working."""
+        try:
+            there = self._file.exists()
+            if time.time() - (self._file if there else self._file.parent).stat().st_mtime < _SAVE_SECONDS:
+                return False
+            return not there or digest.encode() not in self._file.read_bytes()
+        except OSError:
+            return True
 
     def _look(self) -> tuple[int, ...]:
         try:

@@ -1,4 +1,5 @@
 import json
+import time
 
 import httpx2
 import pytest
@@ -78,9 +79,23 @@ def test_a_request_needs_a_token_and_the_file_is_followed(host, notes, file, cap
         second = add_token(file, "bo", (notes.name,))
         file.write_text(json.dumps({"tokens": json.loads(file.read_text())["tokens"][1:]}))
         assert [ping(address, f"Bearer {token}").status_code for token in (first, second)] == [401, 200]
-        file.write_text("{")
+        file.write_text(file.read_text() + ",")
         assert [ping(address, f"Bearer {token}").status_code for token in (first, second)] == [401, 200]
-    assert caplog.text.count("Still using the earlier tokens") == 1
+    assert caplog.text.count("Only the earlier tokens") == 1
+
+
+def test_a_revocation_holds_even_if_it_breaks_or_removes_the_file(file, monkeypatch):
+    first, second = (add_token(file, name, ("shop",)) for name in ("ana", "bo"))
+    tokens, saved = Tokens(file), time.time()
+
+    def valid(seconds_later):
+        monkeypatch.setattr(time, "time", lambda: saved + seconds_later)
+        return [tokens.grant(token) is not None for token in (first, second)]
+
+    file.write_text(json.dumps({"tokens": json.loads(file.read_text())["tokens"][1:]}).replace("[", "[,", 1))
+    assert (valid(0), valid(600)) == ([True, True], [False, True])
+    file.unlink()
+    assert (valid(0), valid(600)) == ([True, True], [False, False])
 
 
 @pytest.mark.parametrize(("transport", "mode"), [("http", "auto"), ("http", "legacy"), ("sse", "legacy")])
