@@ -117,7 +117,7 @@ class Handlers:
         engine = _chosen(visible, call.arguments.get("pack"))
         call.pack, call.tool = engine.name, tool
         caller = replace(grant.caller, has_data_tools="data" in self._listing.groups)
-        call.build, result = await self.queue.run(partial(self._call, engine, caller, call))
+        call.build, result = await self.queue.run(caller.name, partial(self._call, engine, caller, call))
         call.outcome = "ok"
         return result
 

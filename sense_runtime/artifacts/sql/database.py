@@ -2,17 +2,14 @@
 
 import threading
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from sense_runtime.artifacts.sql.messages import Bounds, Rows
 from sense_runtime.artifacts.sql.process import WorkerProcess
-from sense_runtime.cancelling import raise_if_cancelled, stopped_by
+from sense_runtime.cancelling import stopped_by
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-
-_WAIT_SECONDS = 0.1
+from sense_runtime.places import Places
 
 
 class Database:
@@ -21,7 +18,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._bounds = Bounds.from_limits()
-        self._slots = threading.Semaphore(Limit.SQL_WORKERS.get())
+        self._slots = Places(Limit.SQL_WORKERS.get())
         self._lock = threading.Lock()
         self._idle: list[WorkerProcess] = []
         self._busy: set[WorkerProcess] = set()
@@ -31,7 +28,7 @@ class Database:
     def query(self, sql: str) -> Rows:
         """The rows of one statement that only reads. Anything else raises `SenseError`."""
         Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
-        with self._slot():
+        with self._slots.handed_over():
             worker = self._take()
             try:
                 with stopped_by(worker.kill):
@@ -50,15 +47,6 @@ class Database:
             _close_all(self._idle)
             for worker in self._busy:
                 worker.kill()
-
-    @contextmanager
-    def _slot(self) -> Iterator[None]:
-        while not self._slots.acquire(timeout=_WAIT_SECONDS):
-            raise_if_cancelled()
-        try:
-            yield
-        finally:
-            self._slots.release()
 
     def _check_open(self) -> None:
         if self._closed:

@@ -18,6 +18,7 @@ _START_SECONDS = 60
 _PACKAGE_HOME = Path(__file__).parents[3]
 # What an interpreter can need in order to start. Any other variable may be a secret.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "BELOW_NORMAL_PRIORITY_CLASS")
 
 
 class WorkerProcess:
@@ -36,7 +37,7 @@ class WorkerProcess:
             cwd=path.anchor,
             # glibc reserves 64 MB for each arena, which would count against the cap on address space.
             env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"MALLOC_ARENA_MAX": "2"},
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=sum(getattr(subprocess, flag, 0) for flag in _WINDOWS_FLAGS),
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)

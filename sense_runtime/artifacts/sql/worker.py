@@ -19,6 +19,8 @@ _THREADS = 4
 # Address space beyond DuckDB's own limit, for thread stacks and what the allocator reserves without using.
 _SLACK_MB = 512
 _ERROR_CHARS = 600
+# Slow statements then leave the processor to searches, and still get a fair part of a machine that is busy.
+_NICENESS = 8
 
 
 def main() -> None:
@@ -27,6 +29,8 @@ def main() -> None:
     os.dup2(2, 1)
     setup = receive(sys.stdin.buffer)
     path, bounds = Path(setup["path"]), Bounds(**setup["bounds"])
+    if sys.platform != "win32":  # Before DuckDB starts its threads, which inherit it.
+        os.nice(max(0, _NICENESS - os.nice(0)))
     try:
         connection = _connect(path, bounds)
     except duckdb.Error as error:

@@ -66,7 +66,7 @@ def test_a_statement_waits_for_a_worker_and_can_be_cancelled_there_too(until, pa
         until(lambda: database._busy)
         second = pool.submit(waiting.run, lambda: database.query("SELECT 2"))
         third = pool.submit(database.query, "SELECT 3")
-        until(lambda: len(database._slots._cond._waiters) == 2)
+        until(lambda: len(database._slots.waiting) == 2)
         waiting.cancel()
         assert isinstance(second.exception(), Cancelled) and not third.done()
         running.cancel()
