@@ -17,6 +17,7 @@ _LEAST_EVIDENCE_SHARE = 0.25
 _POINTERS_SHARE = 0.3
 # The search for the most evidence that fits ends within this share of the budget.
 _PRECISION = 0.04
+_LONGEST_NAME = 40
 _NEVER_CUT = ("notes", "build", "session")
 
 
@@ -78,8 +79,9 @@ def _pruned(content: dict[str, Any], budget: int) -> dict[str, Any]:
 
 
 def _weight(value: Any) -> int:
-    """How much there is to cut."""
-    return _tokens(value) if value and isinstance(value, str | list | dict) else 0
+    """How much there is to cut. A part of an id or a date would be another one."""
+    is_prose = isinstance(value, str) and (" " in value or len(value) > _LONGEST_NAME)
+    return _tokens(value) if is_prose or (value and isinstance(value, list | dict)) else 0
 
 
 def _smaller(value: str | list[Any] | dict[str, Any], excess: int) -> Any:

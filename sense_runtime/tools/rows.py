@@ -6,7 +6,7 @@ from typing import Any
 
 from sense_runtime.artifacts.sql import Rows
 from sense_runtime.routing.protocol import Citation, Evidence
-from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
+from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted, most_that_fit
 
 # The rows are the answer, so a long statement or a wide header may take only a share of the budget.
 _HEADING_SHARE = 3
@@ -19,7 +19,7 @@ _SHORTENED = "Long values are shortened."
 def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     """As much of `result` as fits. The structured rows are exactly those in the text."""
     heading = [sql.strip(), row_line(result.columns)]
-    rows = result.rows
+    rows = result.rows[: _most_rows(result, budget)]
 
     def render(shown: list[list[Any]]) -> str:
         remarks = [*["No rows."] * (not result.rows), *_notes(result, shown)]
@@ -28,7 +28,7 @@ def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     if count_tokens(render(rows)) > budget:
         heading = [clip(line, budget // _HEADING_SHARE) for line in heading]
         if count_tokens(render(rows)) > budget:
-            rows = _shortened(result, budget - count_tokens(render([])), budget)
+            rows = _shortened(rows, len(result.columns), budget - count_tokens(render([])))
             rows = rows[: most_that_fit(len(rows), lambda count: render(rows[:count]), budget)]
     if not rows and count_tokens(render(rows)) > budget:
         heading = []
@@ -40,12 +40,21 @@ def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     )
 
 
-def _shortened(result: Rows, room: int, budget: int) -> list[list[Any]]:
-    """The rows that could fit, with long values cut so that a few of them do not crowd out the rest."""
-    rows = result.rows[: 2 * budget]  # A row takes two bytes at the least.
+def _most_rows(result: Rows, budget: int) -> int:
+    """The first count of rows that cannot fit however they are shortened, so that the rest are never rendered."""
+    least = 0
+    for count, row in enumerate(result.rows, 1):
+        least += sum(min(len(str(value)), _FEWEST_CELL_TOKENS) + 1 for value in row)
+        if least > budget * BYTES_PER_TOKEN:
+            return count
+    return len(result.rows)
+
+
+def _shortened(rows: list[list[Any]], columns: int, room: int) -> list[list[Any]]:
+    """Long values are cut, so that a few of them do not crowd out the other rows."""
     # A few tokens stay free for the remark that values were shortened, and one for each separator.
     room -= count_tokens(f"({_SHORTENED})") + 2
-    first, even = room // len(result.columns) - 1, room // (len(result.columns) * max(len(rows), 1)) - 1
+    first, even = room // columns - 1, room // (columns * max(len(rows), 1)) - 1
     tokens = max(min(_SHORT_CELL_TOKENS, first), even, _FEWEST_CELL_TOKENS)
     return [[_shorten(value, tokens) for value in row] for row in rows]
 
