@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sense_runtime.artifacts.rows import RowIndex
     from sense_runtime.artifacts.sql import Database
     from sense_runtime.embedding.base import Embedder
+    from sense_runtime.embedding.loader import ModelLoader
 
 T = TypeVar("T")
 
@@ -94,9 +95,14 @@ class Stores:
 
     @property
     def embedder(self) -> "Embedder":
-        from sense_runtime.embedding.base import open_embedder
+        """In a served call, this raises `StillLoadingError` rather than wait long for the model."""
+        return self.model_loader.get()
 
-        return self._once("embedder", lambda: open_embedder(self.identity))
+    @property
+    def model_loader(self) -> "ModelLoader":
+        from sense_runtime.embedding.loader import ModelLoader
+
+        return self._once("embedder", lambda: ModelLoader(self.identity))
 
     def close(self) -> None:
         opened, self._opened = self._opened, {}

@@ -109,7 +109,7 @@ def _top(space: Space, case: _Case) -> Rows:
 
 
 def _cone(space: Space, case: _Case) -> Rows:
-    return Cone(Aim(space, *case), space.visible, WIDEST_DEGREES).best(DEPTH)[0]
+    return Cone(Aim(space, *case), space.everything, WIDEST_DEGREES).best(DEPTH)[0]
 
 
 def _by_hnswlib(index: Any, width: int, case: _Case) -> Any:
@@ -135,7 +135,7 @@ def _compared(
     def scored(results: Sequence[Rows]) -> list[Vectors]:
         pairs = zip(cases, (rows.astype(np.int64) for rows in results), strict=True)
         if test in (names.EXACT_CONE, names.INDEXED_CONE):
-            return [Cone(Aim(space, *case), space.visible, WIDEST_DEGREES).scores(rows) for case, rows in pairs]
+            return [Cone(Aim(space, *case), space.everything, WIDEST_DEGREES).scores(rows) for case, rows in pairs]
         return [space.vectors(rows) @ case[0] for case, rows in pairs]
 
     truth = scored([reference(case) for case in cases])

@@ -39,7 +39,7 @@ class Passage:
 
     @property
     def searched_text(self) -> str:
-        return f"{self.context}\n{self.text}" if self.context else self.text
+        return searched_text(self.context, self.text)
 
 
 class Documents:
@@ -79,10 +79,13 @@ def one_document(name: str, found: Sequence[StoredDocument], known: Documents) -
         raise SenseError(f"There is no hit or document '{name}'. {suggest(name, offered)}")
 
 
+def searched_text(context: str, text: str) -> str:
+    """A passage as it is embedded and indexed."""
+    return f"{context}\n{text}" if context else text
+
+
 def searched_texts(passages: pa.Table) -> list[str]:
-    """Each passage as it is embedded and indexed: its context, then its text."""
-    pairs = zip(passages["context"].to_pylist(), passages["text"].to_pylist(), strict=True)
-    return [f"{context}\n{text}" if context else text for context, text in pairs]
+    return list(map(searched_text, passages["context"].to_pylist(), passages["text"].to_pylist()))
 
 
 def locate(file: str, place: str, first_line: int, last_line: int) -> str:

@@ -18,6 +18,7 @@ _ELSEWHERE = (Anchor(label="elsewhere", marks=(Mark(text="elsewhere"),)),)
 def warm(build: Build) -> None:
     """Writes nothing, and runs no plug-in, since nothing is known of what one does."""
     stores = build.stores
+    stores.model_loader.loading().result()
     # Built without validation, so that no lowered limit can refuse them.
     search: dict[str, Any] = {"query": _QUESTION, "k": 1}
     build.tool(VectorSearch.name).execute(stores, SearchParams.model_construct(**search))(DEFAULT_BUDGET)

@@ -44,7 +44,7 @@ def to_passages(space: Space, rows: list[int], allowed: NDArray[np.bool_] | None
     text = " ".join(space.passage(row).searched_text for row in rows)
     mean = normalize(space.vectors(rows).mean(axis=0))
     # They match themselves perfectly, which would dwarf every other match.
-    others = (space.visible if allowed is None else allowed).copy()
+    others = (space.everything if allowed is None else allowed).copy()
     others[rows] = False
     query = Query(space, text, mean, lambda spans: np.tile(mean, (len(spans), 1)), others)
     return _affinity(query, dict.fromkeys(rows, 1.0))

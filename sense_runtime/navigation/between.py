@@ -50,7 +50,7 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
     """The two ends and, between them, documents tied to both. A step leans toward the end that it is nearer to."""
     space = view.space
     first, last = (next(iter(affinity.seeds)) for affinity in ends)
-    open_, joint = space.visible.copy(), _joint(ends)
+    open_, joint = space.everything.copy(), _joint(ends)
     ids = [space.passage(row).id for row in (first, last)]
     visited: Counter[str] = Counter()
 
@@ -88,7 +88,7 @@ def affinity_to(view: View, name: str, allowed: NDArray[np.bool_] | None = None)
     """To the hit or cluster of this id or, if there is none, to the concept that it spells."""
     if name.startswith(CLUSTER) or view.space.find(name.strip("[]")) is not None:
         return to_passages(view.space, rows_named(view.space, name), allowed)
-    if not (view.space.visible if allowed is None else allowed).any():
+    if not (view.space.everything if allowed is None else allowed).any():
         raise SenseError("There is no passage to navigate. Widen the filter, or add some with sense_ingest.")
     return to_concept(view.query(name, allowed))
 

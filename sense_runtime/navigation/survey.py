@@ -23,7 +23,7 @@ def scan(view: View, query: str | None, count: int | None) -> list[Cluster]:
         return find_clusters(space, rows, count or min(_CLUSTERS_AROUND, usual_count(len(rows))))
     if len(space.segments) == 1 and count in (None, usual_count(len(space))):
         return from_table(map_arrow(view.stores.folder(layout.INDEX) / layout.CLUSTERS_FILE))
-    rows = np.flatnonzero(space.visible)
+    rows = np.arange(len(space))
     return find_clusters(space, rows, count or usual_count(len(rows)))
 
 
@@ -35,5 +35,5 @@ def nearest(view: View, count: int) -> list[int]:
     rows = aim.best(NEAREST, _PASSAGES_FOR_A_DOCUMENT * count)[0]
     firsts = np.sort(np.unique(space.document_rows[rows], return_index=True)[1])
     if len(firsts) < count:
-        return list(space.best_of_documents(np.where(space.visible, aim.products[0], -np.inf), count).tolist())
+        return list(space.best_of_documents(aim.products[0], count).tolist())
     return list(rows[firsts[:count]].tolist())

@@ -45,9 +45,9 @@ class Aim:
         """The k best rows and their scores, best first. A row's `bonus` adds to its score."""
         raise_if_cancelled()
         space = self.space
-        allowed = space.visible if allowed is None else allowed
+        allowed = space.everything if allowed is None else allowed
         bonus = _NO_BONUS if bonus is None else bonus
-        found = self._best_in(space.segments[0].index, goal, k, allowed, bonus, allowed is space.visible)
+        found = self._best_in(space.segments[0].index, goal, k, allowed, bonus, allowed is space.everything)
         if len(space.segments) == 1:
             return found
         parts = [found]
@@ -62,7 +62,7 @@ class Aim:
         """Exactly, and -inf outside the goal's cone."""
         vectors = self.space.vectors(rows)
         vectors.flags.writeable = False  # Like the mapped ones, so that one compiled form serves both.
-        return scores_of(dot_products(vectors, self.targets), self.targets, goal, self.space.visible[rows])
+        return scores_of(dot_products(vectors, self.targets), self.targets, goal, self.space.everything[rows])
 
     @lazy
     def products(self) -> Scores:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.search.space import Segment, Space
+from sense_runtime.search.space import Space
 
 _OPERATORS = ("gte", "lte", "prefix")
 # Comparing spellings is slow.
@@ -21,15 +21,11 @@ _MOST_OFFERED = 2_000
 
 def field_names(space: Space) -> list[str]:
     """A field that only replaced or forgotten items had is no longer one."""
-    built, *added = space.segments
-    names = {"source", "document", *built.index.field_names}
-    for segment, start in zip(added, space.starts[1:], strict=False):
-        names.update(_live_fields(space, segment, start)["field"].unique().to_pylist())
-    return sorted(names)
+    return sorted({"source", "document", *(name for segment in space.segments for name in segment.index.field_names)})
 
 
 def allowed_passages(space: Space, conditions: Mapping[str, Any] | None) -> NDArray[np.bool_]:
-    allowed = space.visible
+    allowed = space.everything
     for field, condition in (conditions or {}).items():
         if field not in (known := field_names(space)):
             raise SenseError(f"The filter names '{field}', which no document has. {suggest(field, known)}")
@@ -52,20 +48,13 @@ def filter_advice(space: Space, conditions: Mapping[str, Any]) -> str:
 def _values_of(space: Space, field: str) -> pa.RecordBatch:
     """From every segment, with their documents numbered as the space numbers them."""
     batches, first = [], 0
-    for segment, start in zip(space.segments, space.starts, strict=False):
-        fields = _live_fields(space, segment, start)
+    for segment in space.segments:
+        fields = segment.index.fields
         values = fields.filter(pc.equal(fields["field"], field))
         numbers = pa.array(as_numpy(values["document_row"]) + first)
         batches.append(values.drop_columns(["document_row"]).append_column("document_row", numbers))
         first += len(segment.documents.documents)
     return pa.concat_batches(batches)
-
-
-def _live_fields(space: Space, segment: Segment, start: int) -> pa.RecordBatch:
-    fields, visible = segment.index.fields, space.visible[start : start + len(segment.index)]
-    if visible.all():
-        return fields
-    return fields.filter(np.isin(as_numpy(fields["document_row"]), segment.documents.document_rows[visible]))
 
 
 def _holds(values: pa.RecordBatch, field: str, condition: Any) -> pa.Array:

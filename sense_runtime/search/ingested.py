@@ -1,37 +1,45 @@
-"""Keeps ingested items searchable: catches up on the state store's log, into small segments held in memory."""
+"""Keeps ingested items searchable: catches up on the state store's log, into segments held in memory.
 
+The store keeps each indexed segment too, so that other processes and later ones need not index it again.
+"""
+
+import hashlib
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_runtime.artifacts.documents import searched_texts
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.documents import searched_text
+from sense_runtime.artifacts.manifest import BUILD_FORMAT
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.tables import PassageTables
 from sense_runtime.embedding.base import Vectors
+from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.pack.model import INGESTED
-from sense_runtime.search.space import Segment, Space, build_space
+from sense_runtime.search.segments import Logged, deserialize, is_worth_keeping, partition, serialize
+from sense_runtime.search.space import Segment, Space, build_space, segment_tables
 from sense_runtime.state.model import Entry, Item
 from sense_runtime.stores import Stores
-
-
-@dataclass(frozen=True)
-class _Batch:
-    entries: Sequence[tuple[Entry, bytes]]
-    segment: Segment
 
 
 class _Ingested:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
         self._lock = threading.Lock()
-        self._latest: dict[str, int] = {}
+        self._logged: dict[str, Logged] = {}
+        """By id, the latest last."""
         self._seen = 0
-        self._batches: list[_Batch] = []
+        self._segments: dict[str, Segment] = {}
+        """By a hash of all that they are made from."""
+        self._settings = hash_value([BUILD_FORMAT, stores.identity.digest, stores.settings.chunking.model_dump()])
         self._space = stores.derived(build_space)
 
     def caught_up(self) -> Space:
@@ -43,37 +51,44 @@ class _Ingested:
             return self._space
 
     def _add(self, entries: list[tuple[Entry, bytes]]) -> None:
-        latest, batches = self._latest | {entry.id: entry.number for entry, _ in entries}, list(self._batches)
-        seen = entries[-1][0].number
-        # A batch takes in those before it that are not much larger, so there are few and each item is indexed seldom.
-        while batches and len(batches[-1].entries) <= 2 * len(entries):
-            entries = [*batches.pop().entries, *entries]
-        if live := [(entry, stored) for entry, stored in entries if entry.item and latest[entry.id] == entry.number]:
-            batches.append(self._indexed(live))
-        built = self._stores.derived(build_space)
-        visible = [built.visible]
-        for batch in batches:
-            current = np.array([latest[entry.id] == entry.number for entry, _ in batch.entries])
-            visible.append(current[batch.segment.documents.document_rows])
-        self._space = Space([*built.segments, *(batch.segment for batch in batches)], np.concatenate(visible))
-        self._latest, self._batches, self._seen = latest, batches, seen
+        for entry, stored in entries:
+            self._logged.pop(entry.id, None)
+            if entry.item:
+                digest = hashlib.sha256(entry.item.model_dump_json().encode()).digest()
+                self._logged[entry.id] = Logged(entry.item, stored, digest)
+        runs = {self._name(run): run for run in partition(list(self._logged.values()))}
+        # First, so that forgotten text goes even if the rest fails. A store that is read-only keeps what it has.
+        with suppress(SenseError):
+            self._stores.state.drop_segments_except(list(runs))
+        self._segments = {name: self._segments.get(name) or self._open(name, run) for name, run in runs.items()}
+        self._space = Space([*self._stores.derived(build_space).segments, *self._segments.values()])
+        self._seen = entries[-1][0].number
 
-    def _indexed(self, entries: Sequence[tuple[Entry, bytes]]) -> _Batch:
-        prepared = [prepare(self._stores, entry.item, stored) for entry, stored in entries if entry.item]
-        documents = pa.concat_tables(item.documents for item in prepared)
-        passages = pa.concat_tables(item.passages for item in prepared)
-        rows = np.repeat(np.arange(len(prepared), dtype=np.int32), [len(item.passages) for item in prepared])
-        passages = passages.set_column(passages.schema.get_field_index("document_row"), "document_row", [rows])
-        segment = Segment.in_memory(
-            documents, passages, np.concatenate([item.vectors for item in prepared]), linked=True
-        )
-        return _Batch([(entry, item.stored) for (entry, _), item in zip(entries, prepared, strict=True)], segment)
+    def _name(self, run: Sequence[Logged]) -> str:
+        return hashlib.sha256(b"".join([self._settings.encode(), *(one.digest for one in run)])).hexdigest()
+
+    def _open(self, name: str, run: Sequence[Logged]) -> Segment:
+        if not is_worth_keeping(run):
+            return Segment.of(self._indexed(run))
+        if (tables := deserialize(self._stores.state.segment(name))) is None:
+            tables = self._indexed(run)
+            with suppress(SenseError):  # A store that cannot be written only makes the next start slower.
+                self._stores.state.save_segment(name, serialize(tables))
+        return Segment.of(tables)
+
+    def _indexed(self, run: Sequence[Logged]) -> dict[str, pa.Table]:
+        raise_if_cancelled()
+        prepared = [prepare(self._stores, one.item, one.vectors) for one in run]
+        documents = pa.Table.from_pylist([item.document for item in prepared], layout.DOCUMENTS)
+        rows = [passage | {"document_row": row} for row, item in enumerate(prepared) for passage in item.passages]
+        vectors = np.concatenate([item.vectors for item in prepared])
+        return segment_tables(documents, pa.Table.from_pylist(rows, layout.PASSAGES), vectors, linked=True)
 
 
 @dataclass(frozen=True)
 class Prepared:
-    documents: pa.Table
-    passages: pa.Table
+    document: dict[str, Any]
+    passages: list[dict[str, Any]]
     vectors: Vectors
     stored: bytes
     """The vectors for the state store, after a hash of the model and the texts that they belong to."""
@@ -90,13 +105,13 @@ def prepare(stores: Stores, item: Item, stored: bytes = b"") -> Prepared:
     # So that the id which an agent gave or was given is also the id of the hit.
     for number, passage in enumerate(tables.passage_rows, 1):
         passage["id"] = item.id if number == 1 else f"{item.id}#{number}"
-    passages = tables.passages()
-    texts = [embedder.identity.passage_prefix + text for text in searched_texts(passages)]
+    prefix = embedder.identity.passage_prefix
+    texts = [prefix + searched_text(passage["context"], passage["text"]) for passage in tables.passage_rows]
     tag = hash_value([embedder.identity.digest, texts]).encode()
     if not stored.startswith(tag):
         stored = tag + embedder.embed(texts).astype("<f4").tobytes()
     vectors = np.frombuffer(stored, "<f4", offset=len(tag)).reshape(len(texts), embedder.identity.dimension)
-    return Prepared(tables.documents(), passages, vectors, stored)
+    return Prepared(tables.document_rows[0], tables.passage_rows, vectors, stored)
 
 
 def built_ids(stores: Stores, ids: Sequence[str]) -> list[str]:
@@ -108,12 +123,8 @@ def built_ids(stores: Stores, ids: Sequence[str]) -> list[str]:
 
 def ingested_documents(stores: Stores) -> list[dict[str, str]]:
     """The source, id and title of each item, the latest first."""
-    space = current_space(stores)
-    found: list[dict[str, str]] = []
-    for segment, start in zip(space.segments[1:], space.starts[1:], strict=False):
-        live = np.unique(segment.documents.document_rows[space.visible[start : start + len(segment.index)]])
-        found += segment.documents.documents.select(["source", "id", "title"]).take(live).to_pylist()
-    return found[::-1]
+    tables = (segment.documents.documents for segment in current_space(stores).segments[1:])
+    return [row for table in tables for row in table.select(["source", "id", "title"]).to_pylist()][::-1]
 
 
 def current_space(stores: Stores) -> Space:

@@ -61,7 +61,7 @@ class Query:
         self.text = text
         self.vector = vector
         self._word_vectors = word_vectors
-        self.allowed = space.visible if allowed is None else allowed
+        self.allowed = space.everything if allowed is None else allowed
         self.keywords = Keywords.of(space, text)
         self.aim = Aim(space, vector)
         self.cone: Cone | None = None
@@ -92,7 +92,7 @@ class Query:
 
     def permitted(self, scores: Scores) -> Scores:
         """0 for the rows that the filter leaves out."""
-        return scores if self.allowed is self.space.visible and len(self.space.segments) == 1 else scores * self.allowed
+        return scores if self.allowed is self.space.everything else scores * self.allowed
 
     def held_by(self, rows: Iterable[int]) -> Mask:
         """For each term, whether one of these passages has it."""

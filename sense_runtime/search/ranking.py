@@ -1,13 +1,14 @@
 """Ranks passages by vectors, by keywords, by both fused, or by following chains from those."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.embedding.base import normalize
+from sense_runtime.embedding.loader import StillLoadingError
 from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.kernels.scoring import top_rows
 from sense_runtime.search.chains import LONGEST_CHAIN, Reached, follow_chains
@@ -21,6 +22,7 @@ from sense_runtime.stores import Stores
 
 # Chances fall off steeply. This root of one spreads over a list about as a fused score does.
 _CHANCE_ROOT = 8
+_BY_KEYWORD = "Searched by keyword only, since the embedding model is still loading."
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Ranking:
     """The query's terms, each with its rarity."""
     relevance: float
     """From 0, where the best hits match no better than chance, to 1."""
+    notes: tuple[str, ...] = ()
 
 
 def rank(
@@ -75,7 +78,12 @@ def rank(
         rows = rows[bm25[rows] > 0]
         relevance = _relevance([_by_terms(keywords.coverage()[rows[: RELEVANCE.judged_hits]])])
         return Ranking(_hits(space, rows, bm25[rows]), keywords.weights(), relevance)
-    query = Query.of(space, stores.embedder, text, allowed)
+    try:
+        query = Query.of(space, stores.embedder, text, allowed)
+    except StillLoadingError:
+        if mode == "dense":
+            raise
+        return replace(rank(stores, text, k, "keyword", conditions), notes=(_BY_KEYWORD,))
     if mode == "auto":
         reached = follow_chains(Stepper(query, k), k)
         return Ranking(

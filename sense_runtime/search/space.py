@@ -1,7 +1,7 @@
 """The passages that a search runs over: a build's, and any held in memory beside them, under one row numbering."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise
@@ -32,19 +32,27 @@ class Segment:
     index: Index
 
     @classmethod
-    def in_memory(cls, documents: pa.Table, passages: pa.Table, vectors: Vectors, *, linked: bool = False) -> "Segment":
-        tables = index_tables(documents, passages, vectors)
-        tables |= mention_tables(passages if linked else passages.slice(0, 0), whole_corpus=False)
-        tables |= {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
+    def of(cls, tables: Mapping[str, pa.Table]) -> "Segment":
         return cls(Documents(tables), Index(tables))
+
+    @classmethod
+    def in_memory(cls, documents: pa.Table, passages: pa.Table, vectors: Vectors) -> "Segment":
+        """With no mention links."""
+        return cls.of(segment_tables(documents, passages, vectors, linked=False))
+
+
+def segment_tables(documents: pa.Table, passages: pa.Table, vectors: Vectors, *, linked: bool) -> dict[str, pa.Table]:
+    tables = index_tables(documents, passages, vectors)
+    tables |= mention_tables(passages if linked else passages.slice(0, 0), whole_corpus=False)
+    return tables | {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
 
 
 class Space:
-    def __init__(self, segments: Sequence[Segment], visible: NDArray[np.bool_] | None = None) -> None:
-        """A row that is not `visible` was replaced or forgotten, and is never found."""
+    def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
-        self.visible = np.ones(len(self), np.bool_) if visible is None else visible
+        self.everything = np.ones(len(self), np.bool_)
+        """The mask of no filter."""
 
     def __len__(self) -> int:
         return self.starts[-1]
@@ -72,8 +80,7 @@ class Space:
             start + segment.index.rows_with_ids(keys)
             for segment, start in zip(self.segments, self.starts, strict=False)
         ]
-        rows = np.sort(np.concatenate(parts))
-        return rows[self.visible[rows]]
+        return np.sort(np.concatenate(parts))
 
     def find_document(self, name: str) -> int:
         """The first row of the document with this id, or with this `source:id`."""
@@ -83,7 +90,6 @@ class Space:
             for row in (
                 start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))
             ).tolist()
-            if self.visible[row]
         ]
         one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
         return int(rows[0])
@@ -124,8 +130,7 @@ class Space:
     @property
     def added_documents(self) -> int:
         """How many documents there are beside the first segment's."""
-        first = self.starts[1]
-        return len(np.unique(self.document_rows[first:][self.visible[first:]]))
+        return sum(len(segment.documents.documents) for segment in self.segments[1:])
 
     def best_of_documents(self, scores: Scores, k: int) -> NDArray[np.int64]:
         """The best row of each of the k best documents, best first."""
@@ -160,10 +165,9 @@ class Space:
         return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(places))]
 
     def cosines(self, direction: Vectors) -> Scores:
-        """Each row's dot product with `direction`, from the vectors themselves, or -inf where it is not visible."""
+        """Each row's dot product with `direction`, from the vectors themselves."""
         target = np.array([direction], np.float32)
-        products = _joined([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
-        return np.where(self.visible, products, np.float32(-np.inf))
+        return _joined([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
 
     def terms_of(self, row: int) -> Keys:
         """Ascending."""

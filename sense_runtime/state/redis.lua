@@ -72,6 +72,24 @@ function operations.forget(count)
   return {ids, names}
 end
 
+-- `own` holds the indexed segments, by name.
+function operations.segment(name)
+  return redis.call('HGET', own, name) or ''
+end
+
+function operations.save_segment(name, data)
+  return redis.call('HSET', own, name, data)
+end
+
+function operations.drop_segments_except()
+  local kept = {}
+  for at = 3, #ARGV do kept[ARGV[at]] = true end
+  for _, name in ipairs(redis.call('HKEYS', own)) do
+    if not kept[name] then redis.call('HDEL', own, name) end
+  end
+  return 0
+end
+
 function operations.entries_after(number, most)
   local found, entries = redis.call('ZRANGEBYSCORE', log, '(' .. number, '+inf', 'WITHSCORES', 'LIMIT', 0, most), {}
   for at = 1, #found, 2 do

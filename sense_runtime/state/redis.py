@@ -77,6 +77,16 @@ class RedisState:
         items, names = self._run("forget", ["bookmarks", caller], len(ids), *ids, *bookmarks)
         return [id_.decode() for id_ in items], [name.decode() for name in names]
 
+    def segment(self, name: str) -> bytes:
+        data: bytes = self._run("segment", ["segments"], name)
+        return data
+
+    def save_segment(self, name: str, data: bytes) -> None:
+        self._run("save_segment", ["segments"], name, data)
+
+    def drop_segments_except(self, names: Sequence[str]) -> None:
+        self._run("drop_segments_except", ["segments"], *names)
+
     def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
         latest: dict[str, tuple[Entry, bytes]] = {}
         while True:

@@ -26,6 +26,8 @@ _SCHEMA = (
     "CREATE INDEX live_ingests ON ingests (number) WHERE body IS NOT NULL",
     f"PRAGMA user_version = {STATE_FORMAT}",
 )
+# Only a cache, so a store of this format is whole with it or without.
+_SEGMENTS = "CREATE TABLE IF NOT EXISTS segments (name TEXT PRIMARY KEY, data BLOB)"
 
 
 class SqliteState:
@@ -81,6 +83,20 @@ class SqliteState:
             remove = "DELETE FROM bookmarks WHERE caller = ? AND name = ?"
             return items, [name for name in bookmarks if database.execute(remove, [caller, name]).rowcount]
 
+    def segment(self, name: str) -> bytes:
+        rows = self._read_segments("SELECT data FROM segments WHERE name = ?", name)
+        return rows[0][0] if rows else b""
+
+    def save_segment(self, name: str, data: bytes) -> None:
+        with self._writing() as database:
+            database.execute(_SEGMENTS)
+            database.execute("REPLACE INTO segments VALUES (?, ?)", [name, data])
+
+    def drop_segments_except(self, names: Sequence[str]) -> None:
+        if others := [row for row in self._read_segments("SELECT name FROM segments") if row[0] not in names]:
+            with self._writing() as database:
+                database.executemany("DELETE FROM segments WHERE name = ?", others)
+
     def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
         rows = self._read("SELECT number, id, body, vectors FROM ingests WHERE number > ? ORDER BY number", number)
         return [
@@ -103,6 +119,9 @@ class SqliteState:
             return []
         with self._connected() as database:
             return database.execute(query, values).fetchall() if self._format(database) else []
+
+    def _read_segments(self, query: str, *values: object) -> list[Any]:
+        return self._read(query, *values) if self._read("PRAGMA table_info(segments)") else []
 
     @contextmanager
     def _within(self, limit: Limit, what: str, rows: str, *values: object) -> Iterator[None]:

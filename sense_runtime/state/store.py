@@ -27,6 +27,13 @@ class StateStore(Protocol):
     def forget(self, caller: str, ids: Sequence[str], bookmarks: Sequence[str]) -> tuple[list[str], list[str]]:
         """Remove items and bookmarks, and return those that were there."""
 
+    def segment(self, name: str) -> bytes:
+        """An index of some items, which a process saved to spare the others that work. Empty if there is none."""
+
+    def save_segment(self, name: str, data: bytes) -> None: ...
+
+    def drop_segments_except(self, names: Sequence[str]) -> None: ...
+
     def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
         """The latest entry for each item that has changed since, in order, with its vectors."""
 

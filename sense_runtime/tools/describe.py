@@ -91,7 +91,7 @@ class Describe(Tool[DescribeParams]):
             _Listing("sources", sources),
             _tables(stores, None),
             _Listing("relations", [_relation_item(stores, name) for name in stores.graph.summary.relations]),
-            _Listing("filter_fields", [(name, name) for name in field_names(space)] if space.visible.any() else []),
+            _Listing("filter_fields", [(name, name) for name in field_names(space)] if len(space) else []),
             _Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
         ]
         data = manifest.model_dump(mode="json", include={"created", "counts"})
@@ -198,7 +198,7 @@ def _within(heading: str, listings: Sequence[_Listing], data: dict[str, Any], bu
 
     def notes(shown: Counter[str]) -> list[str]:
         cuts = [
-            f"{left_out:,} of {len(listing.items):,} {listing.title}"
+            f"{left_out:,} of " * bool(shown[listing.name]) + f"{len(listing.items):,} {listing.title}"
             for listing in listings
             if (left_out := len(listing.items) - shown[listing.name])
         ]

@@ -18,7 +18,14 @@ _TITLE_TOKENS = 20
 _TABLE_HEADER = re.compile(r"^\|.*\n\|[-:| ]+\n", re.MULTILINE)
 
 
-def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: int, *, evenly: bool = False) -> Evidence:
+def show_hits(
+    hits: Sequence[Hit],
+    term_weights: Mapping[str, float],
+    budget: int,
+    *,
+    evenly: bool = False,
+    notes: Sequence[str] = (),
+) -> Evidence:
     """The best hits whole, later ones trimmed to their telling part, and a count of the rest.
 
     With `evenly` the hits share alike, for a list whose last matters as much as its first.
@@ -43,12 +50,12 @@ def show_hits(hits: Sequence[Hit], term_weights: Mapping[str, float], budget: in
             break
         left -= count_tokens(f"{heading}\n{texts[-1]}\n\n")
     blocks = [f"{heading}\n{text}" for heading, text in zip(headings, texts, strict=False)]
-    notes = (_left_out(len(hits) - len(texts), len(hits)),) if len(texts) < len(hits) else ()
+    cuts = [_left_out(len(hits) - len(texts), len(hits))] if len(texts) < len(hits) else []
     return Evidence(
-        text=clip("\n\n".join([*blocks, *(f"[{note}]" for note in notes)]), budget),
+        text=clip("\n\n".join([*blocks, *(f"[{note}]" for note in cuts)]), budget),
         citations=tuple(Citation(hit.passage.id, hit.passage.location) for hit in hits[: len(texts)]),
         data={"hits": [_as_json(hit, texts[number] if number < len(texts) else "") for number, hit in enumerate(hits)]},
-        notes=notes,
+        notes=(*notes, *cuts),
     )
 
 

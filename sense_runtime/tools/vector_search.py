@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -91,15 +92,22 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         return SearchParams(query=question, k=capped(self._options.k))
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["Across"]:
-        from sense_runtime.search.across.ranking import rank_across
+        from sense_runtime.embedding.loader import StillLoadingError
+        from sense_runtime.search.across.ranking import Across, rank_across
+        from sense_runtime.search.ranking import rank
 
-        found = rank_across(stores, params.query, params.k)
+        try:
+            found = rank_across(stores, params.query, params.k)
+        except StillLoadingError:
+            ranking = rank(stores, params.query, params.k)
+            return Finding(Across(ranking), _BEST_STRENGTH * ranking.relevance, unsearched=ranking.notes)
         return Finding(found, _BEST_STRENGTH * found.passages.relevance)
 
     def curate(self, found: "Across", budget: int) -> Evidence:
         from sense_runtime.tools.across import show_across
 
-        return show_across(found, budget)
+        shown = show_across(found, budget)
+        return replace(shown, notes=(*found.passages.notes, *shown.notes))
 
     def execute(self, stores: Stores, params: SearchParams) -> Renderer:
         from sense_runtime.search.filters import filter_advice
@@ -109,10 +117,10 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
 
         ranking = rank(stores, params.query, capped(params.k), params.mode, params.filter)
         if ranking.hits:
-            return partial(show_hits, ranking.hits, ranking.term_weights)
-        if not (space := current_space(stores)).visible.any():
+            return partial(show_hits, ranking.hits, ranking.term_weights, notes=ranking.notes)
+        if not len(space := current_space(stores)):
             advice = "This pack has no documents. Call `describe` to see what it holds."
         else:
             remedy = filter_advice(space, params.filter) if params.filter else "Try other words, or mode 'auto'."
             advice = f"No passage matches. {remedy}"
-        return lambda budget: Evidence(clip(advice, budget), data={"hits": []}, notes=(advice,))
+        return lambda budget: Evidence(clip(advice, budget), data={"hits": []}, notes=(*ranking.notes, advice))

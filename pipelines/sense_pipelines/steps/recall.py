@@ -61,7 +61,7 @@ class Trial:
         aims = (Aim(space, *both) for both in zip(self._queries, self._apexes, strict=True))
         return {
             "nearest passages": [Aim(space, query).best(NEAREST, DEPTH)[1] for query in self._queries],
-            "cones": [Cone(aim, space.visible, WIDEST_DEGREES).best(DEPTH)[1] for aim in aims],
+            "cones": [Cone(aim, space.everything, WIDEST_DEGREES).best(DEPTH)[1] for aim in aims],
         }
 
 

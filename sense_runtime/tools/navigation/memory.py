@@ -1,6 +1,7 @@
 """The tools that keep things and tell what is kept: remember, history, status, ingest and forget."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -81,7 +82,7 @@ class Status(NavigationTool[SessionParams]):
 
         space, identity = current_space(visitor.stores), visitor.stores.identity
         counts = {
-            "passages": int(space.visible.sum()),
+            "passages": len(space),
             "documents": len(visitor.stores.documents.documents) + space.added_documents,
             "ingested": space.added_documents,
             "bookmarks": len(visitor.stores.state.bookmarks(visitor.caller.name)),
@@ -166,9 +167,14 @@ class Forget(NavigationTool[ForgetParams]):
     writes = destroys = True
 
     def visit(self, visitor: Visitor, params: ForgetParams) -> Renderer:
+        from sense_runtime.search.ingested import current_space
+
         if params.ids:
             _require_right(visitor.caller)
         ids, bookmarks = visitor.stores.state.forget(visitor.caller.name, params.ids, params.bookmarks)
+        if ids:
+            with suppress(SenseError):  # The items are gone, even if what is left cannot be indexed now.
+                current_space(visitor.stores)
         unknown = [*sorted(set(params.ids) - set(ids)), *sorted(set(params.bookmarks) - set(bookmarks))]
         heading = f"Removed {counted(len(ids), 'item')} and {counted(len(bookmarks), 'bookmark')}."
         lines = [f"Not an ingested item or a bookmark: {name}" for name in unknown]

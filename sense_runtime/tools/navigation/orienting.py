@@ -94,7 +94,7 @@ class Suggest(NavigationTool[SuggestParams]):
 
         view = visitor.view()
         advice = Advice("direct", NO_PASSAGES, [])
-        if view.space.visible.any():
+        if len(view.space):
             advice = advise(view, view.query(params.query), may_search=visitor.caller.has_data_tools)
         calls = [f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}" for call in advice.calls]
         heading = f"{advice.strategy}: {advice.reason}"

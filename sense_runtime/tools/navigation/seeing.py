@@ -131,7 +131,7 @@ class Path(NavigationTool[PathParams]):
         from sense_runtime.navigation.view import Sight
 
         view = visitor.view()
-        if not view.space.visible.any():
+        if not len(view.space):
             return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"steps": []}, notes=(NO_PASSAGES,))
         ends = [affinity_to(view, params.start), affinity_to(view, params.end)]
         stones, weights = path(view, ends, params.steps, capped(params.k))
@@ -165,9 +165,9 @@ def _shown(visitor: Visitor, sought: str, sight: "Sight", *, evenly: bool = Fals
     def render(budget: int) -> Evidence:
         heading = clip(f"From {visitor.whereabouts}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
         room = max(0, budget - count_tokens(heading + "\n\n"))
-        shown = show_hits(sight.hits, sight.term_weights, room, evenly=evenly)
+        shown = show_hits(sight.hits, sight.term_weights, room, evenly=evenly, notes=(*sight.notes, *advice))
         text = clip("\n\n".join(filter(None, [heading, shown.text, *advice])), budget) or ELLIPSIS
-        return Evidence(text, shown.citations, {**shown.data, **sight.data}, (*sight.notes, *shown.notes, *advice))
+        return Evidence(text, shown.citations, {**shown.data, **sight.data}, shown.notes)
 
     visitor.record(sought, [citation.id for citation in render(visitor.budget).citations])
     return render
@@ -176,7 +176,7 @@ def _shown(visitor: Visitor, sought: str, sight: "Sight", *, evenly: bool = Fals
 def _advice(visitor: Visitor) -> str:
     from sense_runtime.search.ingested import current_space
 
-    if not current_space(visitor.stores).visible.any():
+    if not len(current_space(visitor.stores)):
         return NO_PASSAGES
     last = "sense_move to origin" if visitor.session.position else "sense_scan"
     return f"Nothing is in view. Try sense_look with other words and no angle, depth or filter, or {last}."

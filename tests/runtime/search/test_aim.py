@@ -117,7 +117,7 @@ def test_of_equal_scores_the_earlier_row_wins():
 )
 def test_a_cone_widens_twice_at_most_until_it_holds_three(angles, asked, used):
     space = Space([segment(np.float32([np.cos(np.radians(angles)), np.sin(np.radians(angles))]).T.copy())])
-    assert Cone(Aim(space, np.float32([1, 0])), space.visible, asked).widened().degrees == used
+    assert Cone(Aim(space, np.float32([1, 0])), space.everything, asked).widened().degrees == used
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +133,7 @@ def test_several_cones_share_one_pass(many, monkeypatch):
     scan_together(aims)
     for row, aim in enumerate(aims):
         expected = cone_scores(vectors, space.importance, vectors[row + 9] * (row % 2), vectors[row], 80, 2, True)
-        assert_best(Cone(aim, space.visible, 80).best(5), expected, 5)
+        assert_best(Cone(aim, space.everything, 80).best(5), expected, 5)
     assert len(passes) == 1
 
 
@@ -174,7 +174,7 @@ def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, gra
     space = Space([*walked(many[1], graph, 64).segments, segment(vectors[3_000:])])
     if uneven:
         space.importance = random.choice(np.float32([0.5, 1]), 3_200, p=[0.97, 0.03])
-    allowed = space.visible if share == 1 else random.random(3_200) < share
+    allowed = space.everything if share == 1 else random.random(3_200) < share
     found = wanted = 0
     for direction, place in zip(units(30, 5, 12), vectors, strict=False):
         apex = place - (place @ direction) * direction
@@ -209,7 +209,7 @@ def test_rows_of_codes_start_on_cache_lines(tmp_path):
     [(estimates.estimate, "vpmaddubsw"), (exact.upper_bounds, "vsqrtps"), (scoring.dot_products, "vfmadd231ps")],
 )
 def test_the_compiled_loops_use_vector_instructions(many, kernel, instruction):
-    cone = Cone(Aim(many[1], many[0][0]), many[1].visible)
+    cone = Cone(Aim(many[1], many[0][0]), many[1].everything)
     cone.scores(cone.best(1)[0])
     # Code that came from the cache cannot be inspected.
     again = numba.jit(**kernel.targetoptions)(kernel.py_func)

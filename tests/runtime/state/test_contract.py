@@ -181,3 +181,14 @@ def test_a_bad_address_or_password_is_one_error_without_the_password(redis_url, 
     with pytest.raises(SenseError, match="SENSE_STATE_URL") as raised:
         RedisState(url.format(port=redis_url.split(":")[-1]), "shop").bookmarks("ana")
     assert "hunter2" not in str(raised.value)
+
+
+def test_saved_segments_are_shared_until_they_are_dropped(connect):
+    writer, reader = connect(), connect()
+    assert reader.segment("a") == b""
+    reader.drop_segments_except([])
+    for name in "abcdefghij":
+        writer.save_segment(name, b"\0\xff" + name.encode())
+    reader.drop_segments_except(list("bcdefghijz"))
+    assert [writer.segment(name) for name in "abj"] == [b"", b"\0\xffb", b"\0\xffj"]
+    assert connect("other").segment("b") == b""

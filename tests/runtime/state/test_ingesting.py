@@ -34,7 +34,6 @@ def everything_shown(engine):
 def test_every_tool_finds_an_item_until_it_is_forgotten(request, pack):
     engine = request.getfixturevalue(pack)
     walk = engine.navigate()
-    # With enough beside it, the forgotten item stays in its segment and is only hidden.
     walk.ingest([KILN, *({"text": f"Spare note {number}"} for number in range(5))])
     assert [tool for tool, text in everything_shown(engine).items() if "Kiln log" not in text] == []
     read = engine.call("read", {"id": "kiln"}).data
