@@ -7,6 +7,9 @@ from typing import IO, Any
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
 
+# Beyond DuckDB's own limit, for thread stacks and what the allocator reserves without using.
+_SLACK_MB = 512
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -41,6 +44,11 @@ class Bounds:
     @classmethod
     def from_limits(cls) -> "Bounds":
         return cls(Limit.SQL_SECONDS.get(), Limit.SQL_MEMORY_MB.get(), Limit.SQL_ROWS.get(), Limit.SQL_CELL_CHARS.get())
+
+    @property
+    def process_bytes(self) -> int:
+        """What the whole worker may take."""
+        return (self.memory_mb + _SLACK_MB) * 2**20
 
     def out_of_time(self) -> LimitError:
         return LimitError(

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
@@ -14,6 +15,8 @@ from sense_runtime.limits import Limit
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sense_runtime.artifacts.sql.worker import main; main()"
 _START_SECONDS = 60
+_WATCH_SECONDS = 0.05
+_HAS_MEMORY_CAP = sys.platform == "linux"
 # The folder that holds `sense_runtime`, which in a checkout may be the working directory.
 _PACKAGE_HOME = Path(__file__).parents[3]
 # What an interpreter can need in order to start. Any other variable may be a secret.
@@ -28,7 +31,7 @@ class WorkerProcess:
         self._path = path
         self._bounds = bounds
         self._ready = False
-        self._overran = False
+        self._overrun: LimitError | None = None
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-c", _START, *_import_path()],
             stdin=subprocess.PIPE,
@@ -44,7 +47,7 @@ class WorkerProcess:
 
     @property
     def usable(self) -> bool:
-        return self._ready and not self._overran and self._process.poll() is None
+        return self._ready and not self._overrun and self._process.poll() is None
 
     def query(self, sql: str) -> Rows:
         if not self._ready:
@@ -54,8 +57,8 @@ class WorkerProcess:
         # Until its reply is read, the worker would hand this statement's rows to the next caller.
         self._ready = False
         reply = self._exchange(sql, self._bounds.seconds)
-        if reply is None and self._overran:
-            raise self._bounds.out_of_time()
+        if reply is None and self._overrun:
+            raise self._overrun
         if reply is None:
             raise SenseError(
                 "The SQL worker ended while it ran the statement, which usually means that memory ran out. "
@@ -78,22 +81,37 @@ class WorkerProcess:
             self._requests.close()
 
     def _exchange(self, message: Any, seconds: int) -> Any:
-        """The reply, or None if the worker ended first. A timer, since Windows cannot poll a pipe."""
-        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self._overrun)
-        timer.daemon = True
-        timer.start()
+        """The reply, or None if the worker ended first. A thread watches it, since Windows cannot poll a pipe."""
+        answered = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=(answered, seconds), daemon=True)
+        watcher.start()
         try:
             send(self._requests, message)
             return receive(self._replies)
         except (EOFError, OSError):
             return None
         finally:
-            timer.cancel()
-            timer.join()
+            answered.set()
+            watcher.join()
 
-    def _overrun(self) -> None:
-        self._overran = True
-        self.kill()
+    def _watch(self, answered: threading.Event, seconds: int) -> None:
+        started = time.monotonic()
+        while not self._overrun and not answered.wait(_WATCH_SECONDS):
+            if time.monotonic() - started > seconds:
+                self._overrun = self._bounds.out_of_time()
+            elif not _HAS_MEMORY_CAP and self._memory() > self._bounds.process_bytes:
+                self._overrun = self._bounds.out_of_memory()
+        if self._overrun:
+            self.kill()
+
+    def _memory(self) -> int:
+        import psutil
+
+        with suppress(psutil.Error):
+            # On Windows, the worker is the child of a virtual environment's launcher.
+            process = psutil.Process(self._process.pid)
+            return sum(one.memory_info().rss for one in (process, *process.children()))
+        return 0
 
 
 def _import_path() -> list[str]:

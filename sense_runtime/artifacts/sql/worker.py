@@ -16,8 +16,6 @@ from sense_runtime.artifacts.sql.messages import Bounds, receive, send
 from sense_runtime.errors import LimitError, SenseError
 
 _THREADS = 4
-# Address space beyond DuckDB's own limit, for thread stacks and what the allocator reserves without using.
-_SLACK_MB = 512
 _ERROR_CHARS = 600
 # Slow statements then leave the processor to searches, and still get a fair part of a machine that is busy.
 _NICENESS = 8
@@ -38,7 +36,7 @@ def main() -> None:
         return
     statements: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=(statements,), daemon=True).start()
-    _cap_address_space(bounds.memory_mb + _SLACK_MB)
+    _cap_address_space(bounds.process_bytes)
     send(replies, {})
     while True:
         try:
@@ -75,14 +73,14 @@ def _connect(path: Path, bounds: Bounds) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _cap_address_space(megabytes: int) -> None:
-    # macOS accepts this limit without enforcing it, and Windows has none.
+def _cap_address_space(size: int) -> None:
+    # macOS accepts this limit without enforcing it, and Windows has none. There, the parent watches.
     if sys.platform == "linux":
         import resource
 
         statm = Path("/proc/self/statm")
         if statm.exists():
-            cap = int(statm.read_text().split()[0]) * mmap.PAGESIZE + megabytes * 2**20
+            cap = int(statm.read_text().split()[0]) * mmap.PAGESIZE + size
             inherited, hard = resource.getrlimit(resource.RLIMIT_AS)
             if inherited == resource.RLIM_INFINITY or cap < inherited:
                 resource.setrlimit(resource.RLIMIT_AS, (cap, hard))

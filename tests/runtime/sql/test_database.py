@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from sense_runtime.artifacts.sql import Database
+from sense_runtime.artifacts.sql import Database, process
 from sense_runtime.errors import LimitError, SenseError
 
 ENDLESS = "SELECT sum(a.range * b.range) FROM range(100000000) a, range(100000000) b"
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS or /proc")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 
 
 @pytest.mark.parametrize(
@@ -99,8 +99,11 @@ def test_a_slow_statement_is_stopped_and_the_next_one_runs(limited):
     assert database.query("SELECT 1").rows == [[1]]
 
 
-@on_linux
-def test_a_scalar_expression_cannot_take_the_memory(limited):
+@pytest.mark.parametrize("as_on_macos", [False, True])
+def test_a_scalar_expression_cannot_take_the_memory(limited, monkeypatch, as_on_macos):
+    if as_on_macos:
+        monkeypatch.setattr(process, "_HAS_MEMORY_CAP", False)
+        monkeypatch.setattr(process, "_START", process._START.replace("; main()", "; sys.platform = 'darwin'; main()"))
     database = limited(SQL_MEMORY_MB=64)
     with pytest.raises(SenseError, match="SENSE_MAX_SQL_MEMORY_MB"):
         database.query("SELECT len(range(100000000))")
