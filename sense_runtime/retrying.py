@@ -80,7 +80,9 @@ def _wait(state: RetryCallState) -> float:
 
 
 def _stop(state: RetryCallState) -> bool:
-    if state.idle_for + state.upcoming_sleep > (_SERVED_PATIENCE_SECONDS if is_serving() else _PATIENCE_SECONDS):
+    if is_serving() and (state.seconds_since_start or 0) + state.upcoming_sleep > _SERVED_PATIENCE_SECONDS:
+        return True
+    if state.idle_for + state.upcoming_sleep > _PATIENCE_SECONDS:
         return True
     response = _refusal(state)
     if response and retry_after(response):

@@ -5,7 +5,6 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from unittest import mock
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -44,14 +43,6 @@ def serving(answer):
             yield server
         finally:
             server.shutdown()
-
-
-@contextmanager
-def recorded_sleeps():
-    """The seconds of each wait between attempts, which takes no time."""
-    sleeps = []
-    with mock.patch("time.sleep", sleeps.append):
-        yield sleeps
 
 
 def vector_of(text, model):

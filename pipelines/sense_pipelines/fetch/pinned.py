@@ -1,7 +1,8 @@
 """Gets pinned files from the cache, the mirror or their URL, and verifies each."""
 
-from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,16 +63,25 @@ def fetch_pins(label: str, pins: list[Pin], progress: Progress) -> None:
     mirror = mirrored_files()
     # The pin is of the file's own bytes, which a server must not compress on the way.
     client = httpx2.Client(timeout=_SILENCE_SECONDS, headers={"Accept-Encoding": "identity"})
-    pool = ThreadPoolExecutor(_AT_ONCE)
+    pool, over = ThreadPoolExecutor(_AT_ONCE), threading.Event()
+
+    def pause(seconds: float) -> None:
+        """After a failure or Ctrl-C, a thread that went on waiting for a busy server would keep the process alive."""
+        if over.wait(seconds):
+            raise CancelledError
+
     with client, progress.task(label, len(missing), "files") as advance:
         try:
-            for _ in pool.map(lambda pin: _fetch(pin, mirror, client, progress), missing):
+            for _ in pool.map(lambda pin: _fetch(pin, mirror, client, progress, pause), missing):
                 advance(1)
         finally:
+            over.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _fetch(pin: Pin, mirror: Mapping[str, Path], client: httpx2.Client, progress: Progress) -> None:
+def _fetch(
+    pin: Pin, mirror: Mapping[str, Path], client: httpx2.Client, progress: Progress, pause: Callable[[float], None]
+) -> None:
     if pin.sha256 in mirror and mirror[pin.sha256].is_file():
         cache.store_file(mirror[pin.sha256], f"The mirror's {mirror[pin.sha256]}", pin.sha256)
         return
@@ -80,7 +90,7 @@ def _fetch(pin: Pin, mirror: Mapping[str, Path], client: httpx2.Client, progress
         if address.lower().startswith("file:"):
             cache.store_file(Path(url2pathname(urlsplit(address).path)), pin.shown, pin.sha256)
         else:
-            retrying(f"The server of {pin.shown}")(_download, pin, client, progress)
+            retrying(f"The server of {pin.shown}").copy(sleep=pause)(_download, pin, client, progress)
     except (FileNotFoundError, IsADirectoryError):
         raise SenseError(f"There is no file at {pin.shown}.") from None
     except httpx2.HTTPStatusError as error:

@@ -2,11 +2,14 @@ import gzip
 import hashlib
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
+from sense_pipelines.fetch.pinned import Pin, fetch_pins
+from sense_pipelines.progress import LoggedProgress
 from sense_runtime.errors import SenseError
-from tests.loopback import recorded_sleeps, serving
+from tests.loopback import serving
 
 TEXT = b"Valves are checked on Mondays.\n"
 
@@ -69,12 +72,26 @@ def test_a_passing_fault_is_retried(fetch, server, pin, fault):
     assert len(server.requests) == 2
 
 
-def test_a_download_waits_as_long_as_the_server_asks(fetch, server, pin):
-    busy = {"status": 429, "headers": {"Retry-After": 60}}
-    server.answer = lambda request: request.reply(**busy) if len(server.requests) == 1 else request.reply(TEXT)
-    with recorded_sleeps() as sleeps:
-        assert fetch(**pin) == {"a.md": TEXT}
-    assert 60 <= max(sleeps) < 61
+def test_a_download_waits_as_long_as_the_server_asks_but_not_once_the_build_has_failed(server, caplog):
+    waiting, threads = threading.Event(), []
+
+    def answer(request):
+        if request.path == "/busy":
+            request.reply(status=429, headers={"Retry-After": 300})
+        elif waiting.wait(30):
+            request.reply(status=404)
+
+    def note(record):
+        threads.append(threading.current_thread())
+        waiting.set()
+        return True
+
+    server.answer = answer
+    pins = [Pin(f"{server.url}/{name}", sha(name.encode()), {}) for name in ("gone", "busy")]
+    with caplog.filtering(SimpleNamespace(filter=note)), pytest.raises(SenseError, match="answered 404"):
+        fetch_pins("files", pins, LoggedProgress(print))
+    threads[0].join(30)
+    assert "Trying again in 300 s" in caplog.text and not threads[0].is_alive() and len(server.requests) == 2
 
 
 def test_a_missing_file_is_asked_for_once(fetch, server, pin):

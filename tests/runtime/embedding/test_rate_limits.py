@@ -1,5 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
@@ -7,7 +9,7 @@ from sense_runtime.cancelling import Cancellation, Cancelled
 from sense_runtime.embedding.base import prepare_embedder
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.embedder import EmbedderSpec
-from tests.loopback import embeddings, recorded_sleeps, serving
+from tests.loopback import embeddings, serving
 
 
 @pytest.fixture
@@ -21,6 +23,14 @@ def embedder(server, tmp_path):
     embedder = prepare_embedder(EmbedderSpec(provider="openai", model="first", baseUrl=server.url), tmp_path)
     server.requests.clear()
     return embedder
+
+
+@contextmanager
+def recorded_sleeps():
+    """The seconds of each wait between attempts, which takes no time."""
+    sleeps = []
+    with mock.patch("time.sleep", sleeps.append):
+        yield sleeps
 
 
 def refusing(times, status=429, headers=None, body=b""):
