@@ -7,6 +7,10 @@ from pydantic import BaseModel, ConfigDict
 
 from sense_runtime.errors import SenseError, suggest
 
+# The index of stored values holds this many of each text column's commonest values, up to this length.
+VALUES_PER_COLUMN = 50_000
+MAX_VALUE_CHARS = 120
+
 
 class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -24,6 +28,14 @@ class Column(_Frozen):
     maximum: str | None = None
     examples: tuple[str, ...] = ()
     """For short text: the commonest values."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.type.endswith(("INT", "INTEGER"))
+
+    @property
+    def is_text(self) -> bool:
+        return self.type == "VARCHAR" or (self.type.startswith("ENUM") and self.type.endswith(")"))
 
 
 class ForeignKey(_Frozen):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,14 @@ def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
 
 def write_phrases(path: Path, table: pa.Table, column: str) -> None:
     """Store `table` so that its rows can be found by the text in `column`."""
+    write_arrow(path, _keyed(table, column, MAX_PHRASE_WORDS))
+
+
+def _keyed(table: pa.Table, column: str, most_words: float) -> pa.Table:
     keys = [phrase_key(text) for text in table[column].to_pylist()]
     longest = max((key.count(" ") + 1 for key in keys), default=0)
     keyed = table.append_column(_KEY, pa.array(hash_keys(keys), pa.uint64())).sort_by(_KEY)
-    write_arrow(path, keyed.replace_schema_metadata({_LONGEST: str(min(longest, MAX_PHRASE_WORDS))}))
+    return keyed.replace_schema_metadata({_LONGEST: str(min(longest, most_words))})
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,16 @@ class Match:
 
 
 class PhraseIndex:
-    def __init__(self, path: Path) -> None:
-        batch = map_arrow(path)
+    def __init__(self, stored: Path | pa.RecordBatch) -> None:
+        batch = map_arrow(stored) if isinstance(stored, Path) else stored
         self._keys = as_numpy(batch[_KEY])
         self._longest = int(batch.schema.metadata[_LONGEST])
         self.table = batch.drop_columns([_KEY])
+
+    @classmethod
+    def of(cls, table: pa.Table, column: str) -> "PhraseIndex":
+        """An index in memory of a few rows, whose phrases may be of any length."""
+        return cls(_keyed(table, column, inf).combine_chunks().to_batches()[0])
 
     def __len__(self) -> int:
         return len(self._keys)

@@ -1,19 +1,23 @@
 """Table rows and graph nodes as keyword items, with their links to passages, mapped into memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow
+from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.postings import Postings
 
 Numbers = NDArray[np.int64]
 
 # A node is stored with no more than this many of its facts.
 FACTS_OF_A_NODE = 40
+CELL_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,45 @@ class Sheet:
     """The SQL that selects the table's rows. Empty for nodes."""
     start: int
     count: int
+
+    @classmethod
+    def of(cls, table: Table) -> "Sheet":
+        columns = [column for column in table.columns if column.type != "BLOB"] or table.columns
+        query = f"SELECT * FROM {quote(table.source, table.name)}"
+        return cls(table.id, table.comment, [column.name for column in columns], query, 0, table.rows)
+
+    @property
+    def position(self) -> str:
+        """The SQL for a row's position. A table's own column called `rowid` hides DuckDB's."""
+        return "row_number() OVER () - 1" if "rowid" in map(str.lower, self.columns) else "rowid"
+
+    def query_of(self, positions: Iterable[int]) -> str:
+        clause = "WHERE" if self.position == "rowid" else "QUALIFY"
+        return f"{self.query} {clause} {self.position} IN ({', '.join(map(str, positions))})"
+
+    def cells_query(self, positions: Iterable[int] | None = None) -> str:
+        """Selects the cells as text, of all rows or of those at `positions`, in the table's order."""
+        cells = ", ".join(f"left({quote(column)}::VARCHAR, {CELL_CHARS})" for column in self.columns)
+        return f"SELECT {cells} FROM ({self.query if positions is None else self.query_of(positions)})"
+
+
+@dataclass(frozen=True)
+class FoundRow:
+    position: int
+    """In its table, from 0."""
+    cells: list[str | None]
+    chance: float
+
+
+@dataclass(frozen=True)
+class FoundRows:
+    sheet: Sheet
+    rows: tuple[FoundRow, ...]
+    """The likeliest first."""
+
+    @property
+    def chance(self) -> float:
+        return sum(row.chance for row in self.rows)
 
 
 @dataclass(frozen=True)
@@ -59,6 +102,21 @@ class RowIndex:
     @property
     def link_count(self) -> int:
         return len(self._links["row"])
+
+    @property
+    def sheet_ids(self) -> list[str]:
+        return list(self._sheets["id"].to_pylist())
+
+    def clipped_sheets(self) -> set[str]:
+        """The ids of those with a cell or a node that is as long as one may be, and so was probably cut."""
+        cells, ids = self._rows["cells"], self.sheet_ids
+        # Bytes are quick to count, and rule out nearly every cell.
+        long = pc.indices_nonzero(pc.greater_equal(pc.binary_length(cells.values), CELL_CHARS))
+        full = long.filter(pc.equal(pc.utf8_length(cells.values.take(long)), CELL_CHARS))
+        offsets = as_numpy(cells.offsets)
+        clipped = set(self.sheet_of[offsets.searchsorted(as_numpy(full), "right") - 1].tolist())
+        crowded = np.unique(self.sheet_of[np.diff(offsets) > 2 * FACTS_OF_A_NODE]).tolist()
+        return {ids[number] for number in clipped.union(n for n in crowded if not self.sheet(n).columns)}
 
     def sheet(self, number: int) -> Sheet:
         return Sheet(**self._sheets.slice(number, 1).to_pylist()[0])

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from sense_runtime.artifacts.rows import FACTS_OF_A_NODE, Sheet
+from sense_runtime.artifacts.rows import FACTS_OF_A_NODE, FoundRow, FoundRows, Sheet
 from sense_runtime.routing.protocol import Citation, Evidence
-from sense_runtime.search.across.ranking import Across, FoundRow, FoundRows
+from sense_runtime.search.across.ranking import Across
 from sense_runtime.text.budget import clip, count_tokens, most_that_fit
 from sense_runtime.tools.hits import show_hits
 from sense_runtime.tools.rows import row_line
@@ -30,16 +30,16 @@ def show_across(found: Across, budget: int) -> Evidence:
     share = int(budget * _ROWS_SHARE * max(found.reliance, _LEADING))
     # Rows that are only background take nothing from the best passage.
     spare = budget if rows_lead else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
-    rows = _show_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
+    rows = show_found_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
     passages = show_hits(hits, ranking.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
     if rows_lead:
-        rows = _show_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
+        rows = show_found_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
     first, second = (rows, passages) if rows_lead else (passages, rows)
     text = "\n\n".join(filter(None, [first.text, second.text]))
     return Evidence(text, first.citations + second.citations, notes=first.notes + second.notes)
 
 
-def _show_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
+def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
     ranked = sorted(
         ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].chance
     )
@@ -83,7 +83,4 @@ def _node_line(cells: Sequence[str | None]) -> str:
 def _location(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
     if not sheet.columns:
         return "; ".join(str(row.cells[0]) for row in rows)
-    # A table's own column of that name hides the row's position.
-    is_hidden = "rowid" in map(str.lower, sheet.columns)
-    position = "QUALIFY row_number() OVER () - 1" if is_hidden else "WHERE rowid"
-    return f"{sheet.query} {position} IN ({', '.join(str(row.position) for row in rows)})"
+    return sheet.query_of(row.position for row in rows)

@@ -101,7 +101,7 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         except StillLoadingError:
             ranking = rank(stores, params.query, params.k)
             return Finding(Across(ranking), _BEST_STRENGTH * ranking.relevance, unsearched=ranking.notes)
-        return Finding(found, _BEST_STRENGTH * found.passages.relevance)
+        return Finding(found, _BEST_STRENGTH * found.passages.relevance, unsearched=found.unsearched)
 
     def curate(self, found: "Across", budget: int) -> Evidence:
         from sense_runtime.tools.across import show_across

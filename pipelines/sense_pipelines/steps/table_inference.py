@@ -8,7 +8,6 @@ import duckdb
 
 from sense_pipelines.sources.tabular.wording import wording
 from sense_pipelines.steps.table_labels import name_key
-from sense_pipelines.steps.table_profile import is_text, is_whole
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table, quote
 
 # Exports often hold a few rows whose parent was deleted.
@@ -28,11 +27,11 @@ def _own_names(table: Table) -> list[str]:
 
 
 def _can_be_key(column: Column) -> bool:
-    return is_whole(column) or is_text(column) or column.type == "UUID"
+    return column.is_whole or column.is_text or column.type == "UUID"
 
 
 def _is_number(column: Column) -> bool:
-    return is_whole(column) or column.type == "DOUBLE"
+    return column.is_whole or column.type == "DOUBLE"
 
 
 def _is_fractional_key(column: Column) -> bool:
@@ -118,7 +117,7 @@ class KeyFinder:
                 same_key = self._by_key_name.get(name, [])
                 yield [one for one in same_key if one.source == table.source]
             # Small whole numbers fit anywhere, so across sources the name must be beyond doubt.
-            if len(named) == 1 and table.source not in self._self_contained and (has_id_word or is_text(column)):
+            if len(named) == 1 and table.source not in self._self_contained and (has_id_word or column.is_text):
                 yield others
         if len(table.primary_key) == 1 and not is_own_key:
             role = " ".join(words[:-1] if has_id_word else words)
@@ -126,7 +125,7 @@ class KeyFinder:
 
     def _contains(self, parent: Table, table: Table, column: Column) -> bool:
         (key,) = (one for one in parent.columns if one.name == parent.primary_key[0])
-        if is_whole(key) != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
+        if key.is_whole != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
             return False
         missing = unmatched_values(self._database, table, column.name, parent, key.name)
         return column.distinct - missing >= _MIN_CONTAINED_SHARE * column.distinct

@@ -1,7 +1,6 @@
 """Finds the columns by which people call a row."""
 
 from sense_pipelines.sources.tabular.wording import wording
-from sense_pipelines.steps.table_profile import is_text
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.text.words import phrase_key, spell_out
 
@@ -16,7 +15,7 @@ def name_key(identifier: str) -> str:
 
 def label(table: Table) -> tuple[str, ...]:
     linking = {column for key in table.foreign_keys for column in key.columns} - set(table.primary_key)
-    texts = {name_key(one.name): one for one in table.columns if is_text(one) and one.name not in linking}
+    texts = {name_key(one.name): one for one in table.columns if one.is_text and one.name not in linking}
     own = name_key(table.name)
     prefixes = ("", own, own.rpartition(" ")[2])
 

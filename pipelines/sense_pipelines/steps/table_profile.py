@@ -4,22 +4,12 @@ import duckdb
 import pyarrow as pa
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.catalog import Column, Table, quote
+from sense_runtime.artifacts.catalog import MAX_VALUE_CHARS, VALUES_PER_COLUMN, Column, Table, quote
 
-VALUES_PER_COLUMN = 50_000
-MAX_VALUE_CHARS = 120
 _EXAMPLES = 5
 # Each exact count of distinct values holds a hash table, so wide or long tables go in slices.
 _COLUMNS_AT_ONCE = 16
 _CELLS_AT_ONCE = 4_000_000
-
-
-def is_whole(column: Column) -> bool:
-    return column.type.endswith(("INT", "INTEGER"))
-
-
-def is_text(column: Column) -> bool:
-    return column.type == "VARCHAR" or (column.type.startswith("ENUM") and column.type.endswith(")"))
 
 
 def profile(database: duckdb.DuckDBPyConnection, table: Table) -> Table:
@@ -41,7 +31,7 @@ def common_values(database: duckdb.DuckDBPyConnection, table: Table) -> tuple[Ta
     """The table with its columns' examples, and the rows of `layout.VALUES` for it."""
     columns, found = [], []
     for column in table.columns:
-        counts = _value_counts(database, table, column) if is_text(column) and column.distinct else []
+        counts = _value_counts(database, table, column) if column.is_text and column.distinct else []
         found += [{"value": value, "table": table.id, "column": column.name, "count": count} for value, count in counts]
         columns.append(column.model_copy(update={"examples": tuple(value for value, _ in counts[:_EXAMPLES])}))
     return table.model_copy(update={"columns": tuple(columns)}), pa.Table.from_pylist(found, layout.VALUES)
@@ -58,6 +48,6 @@ def _value_counts(database: duckdb.DuckDBPyConnection, table: Table, column: Col
 
 def _measures(column: Column) -> str:
     name = quote(column.name)
-    is_ordered = is_whole(column) or column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME"))
+    is_ordered = column.is_whole or column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME"))
     bounds = f"min({name})::VARCHAR, max({name})::VARCHAR" if is_ordered and "[" not in column.type else "NULL, NULL"
     return f"count({name}), count(DISTINCT {name}), {bounds}"

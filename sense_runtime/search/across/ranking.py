@@ -1,14 +1,17 @@
 """Ranks rows and passages together: a passage is found by multi-hop search, or through a row that names it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.artifacts.rows import Sheet
+from sense_runtime.artifacts.rows import FoundRow, FoundRows
+from sense_runtime.artifacts.scanning import not_searched
 from sense_runtime.search.across.candidates import Candidates
 from sense_runtime.search.across.choices import whether_needed, which_passage, which_row
+from sense_runtime.search.across.unindexed import Scanned, find_unindexed, names_in, scan_tables
 from sense_runtime.search.across.weights import NEED, PASSAGE, ROW
 from sense_runtime.search.chains import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.search.ingested import current_space
@@ -17,6 +20,7 @@ from sense_runtime.search.ranking import RELEVANCE, Ranking, chained_hits, chain
 from sense_runtime.search.steps import Stepper
 from sense_runtime.stores import Stores
 from sense_runtime.text.language import particles
+from sense_runtime.text.words import Word, terms
 
 # Rows are left out below this chance that the question is about one, and so is a table below this share of it.
 _LEAST_CHANCE = 0.1
@@ -37,30 +41,13 @@ _NAMED_AMONG_ENDINGS = 0.2
 
 
 @dataclass(frozen=True)
-class FoundRow:
-    position: int
-    """In its table, from 0."""
-    cells: list[str | None]
-    chance: float
-
-
-@dataclass(frozen=True)
-class FoundRows:
-    sheet: Sheet
-    rows: tuple[FoundRow, ...]
-    """The likeliest first."""
-
-    @property
-    def chance(self) -> float:
-        return sum(row.chance for row in self.rows)
-
-
-@dataclass(frozen=True)
 class Across:
     passages: Ranking
     sheets: tuple[FoundRows, ...] = ()
     reliance: float = 0
     """How far the answer is expected to come through the rows, from 0 to 1."""
+    unsearched: tuple[str, ...] = ()
+    """Notes on the tables and triples that are neither indexed nor were scanned."""
 
 
 def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int, Reached]]:
@@ -74,6 +61,41 @@ def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int,
 
 def rank_across(stores: Stores, text: str, k: int) -> Across:
     query, reached = search_passages(stores, text, k)
+    found = _rank_indexed(stores, query, reached, k)
+    unindexed = stores.derived(find_unindexed)
+    is_answered = found.passages.relevance > _ROWS_ALONE
+    if unindexed.tables and (not is_answered or _unknown(stores, query, names_in(text))):
+        found = _with_scanned(found, scan_tables(stores, unindexed.tables, text))
+    if unindexed.clipped and (unknown := _unknown(stores, query, names_in(text) if is_answered else query.words)):
+        found = _with_scanned(found, scan_tables(stores, unindexed.clipped, unknown))
+    if found.passages.relevance >= _ROWS_ALONE:
+        return found
+    parts = [f"facts of {source}" for source in unindexed.triples]
+    facts = not_searched(parts, "past the keyword index's limits. `knowledge_graph` finds any node by its name.")
+    return replace(found, unsearched=(*found.unsearched, *facts))
+
+
+def _unknown(stores: Stores, query: Query, asked: Sequence[Word]) -> str:
+    """Those of the words that no passage and no indexed row holds, as they are written."""
+    written = dict.fromkeys(query.text[word.start : word.end] for word in asked)
+    sought = list(dict.fromkeys(term for word in written for term in terms(word)))
+    counts = query.space.passages_with(sought) + stores.rows.cells.postings(sought)[1]
+    absent = {term for term, count in zip(sought, counts.tolist(), strict=True) if not count}
+    return "".join(f" {word}" for word in written if not absent.isdisjoint(terms(word)))
+
+
+def _with_scanned(found: Across, scanned: Scanned) -> Across:
+    unsearched = (*found.unsearched, *scanned.unsearched)
+    if not scanned.sheets:
+        return replace(found, unsearched=unsearched)
+    sure = round(scanned.sheets[0].chance, 6)
+    passages = replace(found.passages, relevance=max(found.passages.relevance, _ROWS_ALONE * sure))
+    by_id = {rows.sheet.id: rows for rows in (*found.sheets, *scanned.sheets)}
+    sheets = sorted(by_id.values(), key=lambda rows: -rows.chance)[:_MOST_SHEETS]
+    return Across(passages, tuple(sheets), max(found.reliance, sure), unsearched)
+
+
+def _rank_indexed(stores: Stores, query: Query, reached: dict[int, Reached], k: int) -> Across:
     direct = Ranking(
         chained_hits(query.space, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
     )

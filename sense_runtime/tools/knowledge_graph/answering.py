@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.model import Step
+from sense_runtime.artifacts.rows import FoundRows
 from sense_runtime.routing.protocol import Finding
+from sense_runtime.search.across.unindexed import scan_tables
 from sense_runtime.stores import Stores
 from sense_runtime.tools.knowledge_graph import planner, queries, traversal
 from sense_runtime.tools.knowledge_graph.confidence import Verdict
@@ -22,6 +24,20 @@ _TOO_LARGE = "The ranking is too large for the graph. Use `nl2sql` or `sql`."
 class Found:
     result: Answers | Routes | Neighbourhood
     unsearched: tuple[str, ...]
+    rows: tuple[FoundRows, ...] = ()
+    """For a name that is no node's: its rows in the tables that the graph leaves out."""
+
+
+def answer_call(stores: Stores, question: str | None, start: str | None, relations: Sequence[str]) -> Found:
+    """For a direct call. Through `ask`, it is `vector_search` that looks for rows."""
+    if start and not stores.graph.lookup(start) and (found := _rows_left_out(stores, start)).unsearched:
+        return found
+    if start:
+        return follow_relations(stores, start, relations).found
+    found = answer_question(stores, question or "").found
+    if isinstance(found.result, Neighbourhood) and not found.result.starts and _TOO_LARGE not in found.unsearched:
+        return _rows_left_out(stores, question or "")
+    return found
 
 
 def follow_relations(stores: Stores, start: str, relations: Sequence[str]) -> Finding[Found]:
@@ -47,6 +63,15 @@ def answer_question(stores: Stores, question: str) -> Finding[Found]:
     missed = near(gaps, {node.type for node in around.starts}, question)
     notes = (*[_TOO_LARGE] * bool(verdict), *gap_notes(missed))
     return Finding(Found(around, notes), plan.strength if around.spokes else 0.0, unsearched=notes)
+
+
+def _rows_left_out(stores: Stores, text: str) -> Found:
+    """What stands in for a neighbourhood when `text` names no node."""
+    gaps = stores.derived(find_gaps)
+    scanned = scan_tables(stores, [gap.table for gap in gaps], text)
+    holding = {found.sheet.id for found in scanned.sheets}
+    missed = [gap for gap in gaps if scanned.unsearched or gap.table.id in holding or gap.is_named_in(text)]
+    return Found(Neighbourhood((), (), 0), gap_notes(missed), scanned.sheets)
 
 
 def _finding(

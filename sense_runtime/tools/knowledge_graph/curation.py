@@ -9,7 +9,8 @@ from itertools import islice
 from sense_runtime.artifacts.graph.model import Hop, Node, Path, Step
 from sense_runtime.limits import Limit
 from sense_runtime.routing.protocol import Citation, Evidence
-from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
+from sense_runtime.tools.across import show_found_rows
 from sense_runtime.tools.knowledge_graph.answering import Found
 from sense_runtime.tools.knowledge_graph.routes import Routes
 from sense_runtime.tools.knowledge_graph.traversal import Answers, Neighbourhood
@@ -26,7 +27,17 @@ def curate(found: Found, budget: int) -> Evidence:
         return _curate_answers(found.result, found.unsearched, budget)
     if isinstance(found.result, Routes):
         return _curate_routes(found.result, found.unsearched, budget)
+    if found.rows:
+        return _curate_rows(found, budget)
     return _curate_neighbourhood(found.result, found.unsearched, budget)
+
+
+def _curate_rows(found: Found, budget: int) -> Evidence:
+    heading = f"Not an answer, only rows of {', '.join(rows.sheet.id for rows in found.rows)}, which the graph lacks"
+    shown = show_found_rows(found.rows, budget - count_tokens(heading + ":\n"))
+    notes = [heading, *shown.notes] if shown.text else [heading, "The rows are left out; raise the budget."]
+    evidence = _evidence(clip(f"{heading}:\n{shown.text}", budget), notes, truncated=not shown.text)
+    return replace(evidence, citations=shown.citations, data={**evidence.data, "context": shown.text})
 
 
 def _curate_answers(found: Answers, unsearched: Sequence[str], budget: int) -> Evidence:

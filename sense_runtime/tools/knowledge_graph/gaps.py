@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.artifacts.graph.model import Summary
+from sense_runtime.artifacts.scanning import not_searched
 from sense_runtime.stores import Stores
 from sense_runtime.text.words import phrase_key, spell_out
-
-_TABLES_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -46,9 +45,7 @@ def near(gaps: Sequence[Gap], types: Collection[str], text: str) -> list[Gap]:
 
 
 def gap_notes(gaps: Sequence[Gap]) -> tuple[str, ...]:
-    more = f" and {len(gaps) - _TABLES_NAMED:,} more" if len(gaps) > _TABLES_NAMED else ""
-    names = ", ".join(gap.name for gap in gaps[:_TABLES_NAMED])
-    return (f"Not searched: {names}{more}, which the graph is built without. Use `nl2sql` or `sql`.",) if gaps else ()
+    return not_searched([gap.name for gap in gaps], "which the graph is built without. Use `nl2sql` or `sql`.")
 
 
 def _is_relation(table: Table, summary: Summary) -> bool:

@@ -1,5 +1,6 @@
 """Finds the entities that a question names."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.adjacency import Ids
 from sense_runtime.artifacts.graph.model import Node
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.text.words import Word, words
 from sense_runtime.tools.knowledge_graph.weights import WEIGHTS
 from sense_runtime.tools.knowledge_graph.wording import is_content
@@ -33,8 +35,14 @@ class Mention:
 def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Mention]:
     """The likeliest first. They may overlap: the search decides between them."""
     mentions = []
+    repeats: Counter[tuple[range, str]] = Counter()
     for match in graph.names.find(question):
+        raise_if_cancelled()
         span = question[match.start : match.end]
+        # Further repeats of a name could not be among those that are tried.
+        repeats[name := (match.rows, text[span[0].start : span[-1].end])] += 1
+        if repeats[name] > WEIGHTS.mentions_tried:
+            continue
         as_name = _name_likeness(text, span, opens_question=match.start == 0)
         if not as_name:
             continue

@@ -12,6 +12,7 @@ from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.graph.adjacency import Adjacency, Ids
 from sense_runtime.artifacts.graph.model import Leg, Path, Step
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.limits import Limit
 
 # Floats, since the paths through a few hubs outnumber any integer type.
@@ -62,6 +63,7 @@ def paths_to(adjacency: Adjacency, legs: Sequence[Leg | None], levels: Sequence[
     """For each node of each level, the number of paths that reach it from the first level. Levels are sorted."""
     counts = [np.ones(len(levels[0]))]
     for leg, origins, allowed in zip(legs, levels, levels[1:], strict=False):
+        raise_if_cancelled()
         rows, targets = adjacency.pairs(origins, leg)
         kept = np.isin(targets, allowed)
         arrived = np.bincount(allowed.searchsorted(targets[kept]), counts[-1][rows[kept]], len(allowed))

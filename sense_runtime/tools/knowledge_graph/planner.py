@@ -34,7 +34,7 @@ def plan(stores: Stores, text: str) -> Plan:
     mentions = find_mentions(graph, text, question)
     certain = certain_spans(question, mentions)
     starts, strength = _fallback(question, mentions, certain)
-    if len(read_form(question, certain).content) > WEIGHTS.most_words:
+    if len(question) > WEIGHTS.longest_question or len(read_form(question, certain).content) > WEIGHTS.most_words:
         return Plan(starts, strength)
 
     known, search = stores.derived(vocabulary), Search(graph)

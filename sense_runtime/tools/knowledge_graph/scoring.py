@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import product, takewhile
 
 from sense_runtime.artifacts.graph.model import Leg
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.tools.knowledge_graph.direction import is_owned, leaves_no_doubt, reads_backward
 from sense_runtime.tools.knowledge_graph.form import Form
 from sense_runtime.tools.knowledge_graph.links import Link, Links
@@ -47,6 +48,7 @@ class Scorer:
             lefts = [covered.start, *(at for at in offered if at < covered.start)]
             rights = [covered.stop, *(at + 1 for at in offered if at >= covered.stop)]
             for left, right in product(lefts, rights):
+                raise_if_cancelled()
                 taken = {at: claim for at, claim in offered.items() if left <= at < right}
                 if move := self._move(reading, legs, taken):
                     score = reading.score + _sum(move.claims) - move.cost

@@ -1,12 +1,13 @@
 """The tool itself. The modules that need Arrow, NumPy or Kùzu are imported on first use."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from pydantic import model_validator
 
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Signal
+from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Renderer, Signal
 from sense_runtime.stores import Stores
 
 if TYPE_CHECKING:
@@ -71,6 +72,11 @@ class KnowledgeGraph(DataTool[GraphParams, "Found"]):
         from sense_runtime.tools.knowledge_graph.curation import curate
 
         return curate(found, budget)
+
+    def execute(self, stores: Stores, params: GraphParams) -> Renderer:
+        from sense_runtime.tools.knowledge_graph.answering import answer_call
+
+        return partial(self.curate, answer_call(stores, params.question, params.start, params.relations))
 
 
 def follow(graph: "Graph", start: str, relations: Sequence[str]) -> list[str]:

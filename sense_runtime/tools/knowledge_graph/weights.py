@@ -75,6 +75,8 @@ class Weights:
     """Nodes looked at to learn which relations lead on from a step. The answer itself uses them all."""
     most_words: int = 24
     """Content words in a question. A longer one is prose, not a path."""
+    longest_question: int = 100
+    """Words of any kind, since stop words and names cost time too."""
     most_names: int = 3
     """Entities that one question may intersect."""
 

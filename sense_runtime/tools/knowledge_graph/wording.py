@@ -57,14 +57,11 @@ def spans(question: Sequence[Word], name: str) -> list[range]:
 
 def beyond_paths(question: Sequence[Word]) -> set[int]:
     """Where the question asks for what no path gives: an explanation, a calculation or an absence."""
-    numbers = {word.text for word in question if word.text.isdecimal()}
-    phrases = [
-        *(phrase for form in _COMPUTED_FORMS for phrase in question_form(form)),
-        # Only before a number: otherwise `under` and `over` are prepositions.
-        *(f"{phrase} {number}" for number in numbers for phrase in question_form("compare")),
-        *listed("unanswerable"),
-    ]
-    return {span.start for span in (*spans(question, "explanations"), *_found(question, phrases))}
+    numbers = {at for at, word in enumerate(question) if word.text.isdecimal()}
+    # Only before a number: otherwise `under` and `over` are prepositions.
+    comparisons = [span for span in _found(question, question_form("compare")) if span.stop in numbers]
+    phrases = [*(phrase for form in _COMPUTED_FORMS for phrase in question_form(form)), *listed("unanswerable")]
+    return {span.start for span in (*spans(question, "explanations"), *comparisons, *_found(question, phrases))}
 
 
 def _found(question: Sequence[Word], phrases: Iterable[str]) -> list[range]:

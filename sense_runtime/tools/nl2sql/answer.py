@@ -32,6 +32,8 @@ def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     planned = plan(linking)
     about = relevant(linking, planned.readings[0].query.tables if planned.readings else ())
     found = _planned(stores, planned, Answer(stores.catalog, about))
+    if not found.result or _is_empty(found.result.rows):
+        found = replace(found, unsearched=linking.unsearched)
     if found.result:
         sure = STRENGTHS.planned - STRENGTHS.doubt * planned.readings[0].doubt
         rows = found.result.rows
@@ -44,7 +46,7 @@ def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
             return Finding(found, strength if _is_empty(found.result.rows) else STRENGTHS.written)
     if routed and promising:
         found = replace(found, leads=tuple(_leads(stores, linking, planned, about)))
-    return Finding(found, strength)
+    return Finding(found, strength, unsearched=linking.unsearched)
 
 
 def _planned(stores: Stores, planned: Plan, found: Answer) -> Answer:

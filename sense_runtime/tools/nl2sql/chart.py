@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.sentence import Sentence
@@ -16,6 +17,8 @@ Build = TypeVar("Build", bound=Callable[..., Iterable[Any]])
 _BEAM = 128
 # A question that repeats one word could otherwise fill the chart without end.
 _MOST_LINKS = 4_000
+# A word that fits hundreds of columns makes runs of links by the million, though no rule may accept any.
+_MOST_MATCHES = 200_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Chart:
         self._links: dict[tuple[Slot, int], dict[tuple[object, ...], Link]] = {}
         self._slots: set[Slot] = set()
         self._size = 0
+        self._matches = 0
         for link in links:
             self._add(link)
 
@@ -83,6 +87,7 @@ class Chart:
             if place in skips:
                 beams[place + 1] += [Cover(parts, cost + skips[place], tables) for parts, cost, tables in beam]
             for link in (link for slot in slots for link in self._at(slot, place)):
+                raise_if_cancelled()
                 needed = frozenset(tables_of(link))
                 for parts, cost, tables in beam:
                     cost += link.cost + COSTS.part + sum(entry[table] for table in needed - tables)
@@ -107,6 +112,10 @@ class Chart:
     def _match(self, slots: tuple[Slot, ...], start: int, adjacent: bool) -> Iterator[tuple[list[Link], float]]:
         """Runs of links that fill the slots, each with the cost of the filler between them."""
         for link in self._at(slots[0], start):
+            raise_if_cancelled()
+            self._matches += 1
+            if self._matches > _MOST_MATCHES:
+                raise ChartFullError
             if len(slots) == 1:
                 yield [link], 0.0
                 continue

@@ -1,7 +1,7 @@
 """Finds the numbers and dates in a question."""
 
 from calendar import monthrange
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
@@ -22,9 +22,17 @@ _SHORT_MONTH = 3
 
 def find_constants(sentence: Sentence) -> list[Link]:
     dates = [*_dates(sentence), *_moments(sentence), *find_periods(sentence, date.today())]
-    dates = [link for link in dates if not any(_inside(link, other) for other in dates)]
-    numbers = [link for link in _numbers(sentence) if not any(_inside(link, other) for other in dates)]
-    return [*dates, *numbers]
+    dates = _outside(dates, dates)
+    return [*dates, *_outside(_numbers(sentence), dates)]
+
+
+def _outside(links: Iterable[Link], others: Iterable[Link]) -> list[Link]:
+    """The links that lie within none of `others`."""
+    covering: dict[int, list[Link]] = {}
+    for other in others:
+        for place in range(other.start, other.end):
+            covering.setdefault(place, []).append(other)
+    return [link for link in links if not any(_inside(link, other) for other in covering.get(link.start, ()))]
 
 
 def _inside(link: Link, other: Link) -> bool:

@@ -13,6 +13,7 @@ from sense_runtime.tools.nl2sql.symbols import Link, Mention, Stored, Subject
 
 _MOST_ROWS = 50
 _MOST_COLUMNS = 4
+_MOST_CONDITIONS = 12
 _MOST_READINGS = 2
 _MOST_TABLES = 2
 
@@ -31,10 +32,11 @@ def leads(linking: Linking, planned: Plan, relevant: Relevant) -> Iterator[Lead]
         yield Lead(reading.query, f"Not an answer, as it ignores {words}" if words else "Not an answer, only a guess")
     links = [link for table in relevant.tables[: relevant.central] for link in linking.tables.get(table.id, ())]
     nouns = [link for link in links if isinstance(link.meaning, Subject | Mention | Stored)]
-    best = sorted((link for link in nouns if not any(_beats(other, link) for other in nouns)), key=lambda x: x.start)
+    best = _unbeaten(nouns)
     for table in _asked_of(best)[:_MOST_TABLES]:
         own = [link.meaning for link in best if _table(link) == table]
-        yield Lead(_named_rows(linking.vocabulary.tables[table], own), "Not an answer, only related rows")
+        if query := _named_rows(linking.vocabulary.tables[table], own):
+            yield Lead(query, "Not an answer, only related rows")
 
 
 def _asked_of(links: list[Link]) -> list[str]:
@@ -44,9 +46,11 @@ def _asked_of(links: list[Link]) -> list[str]:
     return list(dict.fromkeys(map(_table, ordered)))
 
 
-def _named_rows(table: NamedTable, meanings: list[Subject | Mention | Stored]) -> Query:
-    """The named columns of the rows that hold the named values."""
+def _named_rows(table: NamedTable, meanings: list[Subject | Mention | Stored]) -> Query | None:
+    """The named columns of the rows that hold the named values. None where too many columns could be meant."""
     values = {meaning.field: meaning.values for meaning in meanings if isinstance(meaning, Stored)}
+    if len(values) > _MOST_CONDITIONS:
+        return None
     named = [meaning.field for meaning in meanings if isinstance(meaning, Mention) and meaning.field not in values]
     select = dict.fromkeys([*(() if isinstance(meanings[0], Mention) and named else table.label), *named])
     conditions = tuple(Condition((Test(field, "in", stored),)) for field, stored in values.items())
@@ -58,7 +62,14 @@ def _table(link: Link) -> str:
     return str(link.meaning.table if isinstance(link.meaning, Subject) else link.meaning.field.table)
 
 
-def _beats(link: Link, other: Link) -> bool:
-    """Whether `link` explains the words of `other` and more, or the same words with less guessing."""
-    covers = link.start <= other.start and other.end <= link.end
-    return covers and (link.start - link.end, link.cost) < (other.start - other.end, other.cost)
+def _unbeaten(links: list[Link]) -> list[Link]:
+    """In order, the links whose words no other explains together with more, or with less guessing."""
+    cheapest: dict[tuple[int, int], float] = {}
+    for link in links:
+        cheapest[link.start, link.end] = min(link.cost, cheapest.get((link.start, link.end), inf))
+    furthest = 0
+    for start, end in sorted(cheapest, key=lambda span: (span[0], -span[1])):
+        if end <= furthest:
+            del cheapest[start, end]
+        furthest = max(furthest, end)
+    return sorted((link for link in links if link.cost == cheapest.get((link.start, link.end))), key=lambda x: x.start)

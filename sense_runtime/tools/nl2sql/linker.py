@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
+from sense_runtime.artifacts.scanning import ID_DIGITS
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.stores import Stores
 from sense_runtime.tools.nl2sql import wording
 from sense_runtime.tools.nl2sql.constants import find_constants
 from sense_runtime.tools.nl2sql.costs import COSTS, RELEVANCE
+from sense_runtime.tools.nl2sql.lookup import look_up
 from sense_runtime.tools.nl2sql.names import find_names
 from sense_runtime.tools.nl2sql.query import Aggregate, Field
 from sense_runtime.tools.nl2sql.ranking import rank_tables
 from sense_runtime.tools.nl2sql.scope import NamedTable
 from sense_runtime.tools.nl2sql.senses import Said, WordVectors, misspelt, said
 from sense_runtime.tools.nl2sql.sentence import Sentence, tokenize
-from sense_runtime.tools.nl2sql.symbols import Cue, Link, Measure, Mention, Quoted, Ranking, places
+from sense_runtime.tools.nl2sql.symbols import Constant, Cue, Link, Measure, Mention, Quoted, Ranking, places
 from sense_runtime.tools.nl2sql.values import find_value_words, find_values
 from sense_runtime.tools.nl2sql.vocabulary import Vocabulary, vocabulary
 
@@ -38,17 +41,19 @@ class Linking:
     """For each of the likeliest tables, the links to its names and values."""
     scores: dict[str, float]
     """Every table that the question touches or that is one key away from one, the likeliest first."""
+    unsearched: tuple[str, ...]
+    """A note on the columns whose values were not all searched."""
 
 
 def link(stores: Stores, question: str) -> Linking:
     sentence, known = Sentence(question), stores.derived(vocabulary)
-    values = list(find_values(sentence, stores.values, known))
     general = [
         *(Link(start, end, cue) for start, end, phrase in _phrases(sentence) for cue in _cues().get(phrase, ())),
         *(Link(span.start, span.stop, Quoted((text,))) for span, text in sentence.quotes.items()),
         *find_constants(sentence),
     ]
     general += _unquoted(sentence, general)
+    values, unsearched = _stored_values(stores, sentence, general)
     words = [said(token) for token in sentence.tokens]
     weights = {
         place: {sense: 1 - 2 * cost for sense, cost in word.senses.items()}
@@ -62,7 +67,7 @@ def link(stores: Stores, question: str) -> Linking:
     def linked() -> Linking:
         scores = rank_tables(known, weights, values)
         tables = {name: _links(sentence, words, known, name, values) for name in islice(scores, _TABLES_TRIED)}
-        return Linking(sentence, known, general, tables, scores)
+        return Linking(sentence, known, general, tables, scores, unsearched)
 
     linking = linked()
     explained = places([*general, *(link for links in linking.tables.values() for link in links)])
@@ -71,6 +76,27 @@ def link(stores: Stores, question: str) -> Linking:
     if 0 < len(unknown) <= _MOST_UNKNOWN and _widen(stores, linking, {at: words[at] for at in unknown}, weights):
         return linked()
     return linking
+
+
+def _stored_values(stores: Stores, sentence: Sentence, general: list[Link]) -> tuple[list[Link], tuple[str, ...]]:
+    """From the index and, if a word could be part of a value that it leaves out, from the tables themselves."""
+    known = stores.derived(vocabulary)
+    values = list(find_values(sentence, [stores.values], known))
+    operators = places(link for link in general if isinstance(link.meaning, Cue))
+    loose = {
+        place
+        for place, token in enumerate(sentence.tokens)
+        if sentence.is_content(place)
+        if sentence.is_marked(place) or not (place in operators or token.stem in known.uses)
+    }
+    if not loose or sentence.is_too_long:
+        return values, ()
+    constants = places(link for link in general if isinstance(link.meaning, Constant))
+    amounts = {place for place in constants if len(sentence.tokens[place].text) < ID_DIGITS}
+    found = look_up(stores, sentence, loose - places(values) - amounts)
+    if found.values:
+        values = list(find_values(sentence, [stores.values, found.values], known))
+    return values, found.unsearched
 
 
 def _widen(stores: Stores, linking: Linking, unknown: dict[int, Said], weights: dict[int, dict[str, float]]) -> bool:
@@ -90,6 +116,7 @@ def _widen(stores: Stores, linking: Linking, unknown: dict[int, Said], weights: 
 
 
 def _links(sentence: Sentence, words: list[Said], known: Vocabulary, name: str, values: Iterable[Link]) -> list[Link]:
+    raise_if_cancelled()
     table = known.tables[name]
     return [
         *find_names(sentence, words, table, known),

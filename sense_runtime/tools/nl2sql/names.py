@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise, product
 
 from sense_runtime.artifacts.catalog import Table
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.scope import Name, NamedColumn, NamedTable
 from sense_runtime.tools.nl2sql.senses import Said
@@ -26,6 +27,7 @@ def find_names(sentence: Sentence, words: list[Said], table: NamedTable, vocabul
         if (places := {place for place, word in enumerate(words) if not column.stems.isdisjoint(word.senses)})
     ]
     for start, end in sentence.spans(_NAME_TOKENS):
+        raise_if_cancelled()
         said = [word for word in words[start:end] if word.text not in word_list("insideNames")]
         if not said or said[0] is not words[start] or sentence.is_request(start):
             continue
@@ -70,6 +72,7 @@ def _shared_heads(
     own = table.stems
     for place, (word, following) in enumerate(pairwise(words)):
         if following.text in word_list("joiners") and sentence.is_content(place):
+            raise_if_cancelled()
             for head, column in product(words[place + 3 : place + _NAME_TOKENS], columns):
                 if _find(word, column.stems - own) and (found := _mention([word, head], column, own, (), vocabulary)):
                     yield Link(place, place + 1, found[0], found[1] + COSTS.implied)

@@ -44,6 +44,8 @@ class Answer:
     details: str = ""
     """What follows the cause in the whole reason: the readings, and what a language model did."""
     leads: tuple[Result, ...] = ()
+    unsearched: tuple[str, ...] = ()
+    """Notes on values that were not searched, where that could be why nothing was found."""
 
     @property
     def reason(self) -> str | None:
@@ -57,7 +59,8 @@ class Answer:
         schema = describe_relevant(self.catalog, self.relevant, room if shown else budget)
         sql = self.result.sql if self.result else None
         data = {"sql": sql, "model": self.model, "reason": self.reason, **head.data, "schema": schema}
-        evidence = replace(head, text=f"{head.text}\n\n{schema}" if shown else head.text, data=data)
+        text = f"{head.text}\n\n{schema}" if shown else head.text
+        evidence = Evidence(text, head.citations, data, (*head.notes, *self.unsearched))
         # The JSON that has to fit a budget holds no more of the schema and the reason than the text does.
         reason = self.reason if self.reason is None or self.reason in head.text else clip(self.cause, _CAUSE_TOKENS)
         return replace(evidence, compact=replace(evidence, data=data | {"reason": reason, "schema": schema * shown}))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from sense_runtime.cancelling import raise_if_cancelled
 from sense_runtime.tools.nl2sql.assembly import Assembly
 from sense_runtime.tools.nl2sql.chart import Chart, ChartFullError, Cover
 from sense_runtime.tools.nl2sql.clauses import BeyondScope, Clauses, Refusal, require
@@ -19,8 +20,6 @@ from sense_runtime.tools.nl2sql.scope import Scope
 from sense_runtime.tools.nl2sql.symbols import Constant, Filter, Link, Mention, Subject, places, tables_of, terms_of
 from sense_runtime.tools.nl2sql.wording import word_list
 
-# A longer text is several questions, or a story.
-_MOST_TOKENS = 60
 _WORDS_NAMED = 6
 _MOST_SCOPES = 6
 
@@ -67,7 +66,7 @@ class _Search:
         self._refusals: list[tuple[float, Refusal]] = []
 
     def plan(self) -> Plan:
-        if len(self._linking.sentence) > _MOST_TOKENS:
+        if self._linking.sentence.is_too_long:
             return Plan(reason="it is too long to read as one query")
         scopes = list(_scopes(self._linking))[: 1 if self._lenient else _MOST_SCOPES]
         try:
@@ -103,6 +102,7 @@ class _Search:
         skips = dict.fromkeys(range(len(sentence)) if self._lenient else (), COSTS.ignored_word) | self._fillers
         covers = chart.covers(PARTS, entry, skips)
         for cover in covers:
+            raise_if_cancelled()
             # Reading a cover only adds to its cost.
             if any(reading.cost + COSTS.margin < cover.cost for reading in self._readings):
                 break
@@ -175,7 +175,8 @@ class _Search:
         elsewhere = places(link for links in self._linking.tables.values() for link in links)
         if unknown := [place for place in left if place not in elsewhere]:
             said = dict.fromkeys(f"'{self._linking.sentence.written(place, place + 1)}'" for place in unknown)
-            return f"no table, column or stored value explains {', '.join(list(said)[:_WORDS_NAMED])}"
+            values = "indexed" if self._linking.unsearched else "stored"
+            return f"no table, column or {values} value explains {', '.join(list(said)[:_WORDS_NAMED])}"
         return "no keys join the tables that it speaks of"
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from datetime import date, datetime
+from functools import lru_cache
 
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
@@ -33,6 +34,7 @@ def render(query: Query, catalog: Catalog) -> str:
     return _Writer(catalog, query.tables).query(query).sql(DuckDB)
 
 
+@lru_cache(maxsize=1 << 14)
 def column_sql(name: str) -> str:
     return _identifier(name).sql(DuckDB)
 

@@ -12,6 +12,8 @@ from sense_runtime.tools.nl2sql.wording import stem_list, word_list
 _SYMBOL = regex.compile(r"[<>!]=|<>|[<>=≤≥≠%+*/~,;:.?!]|(?<=\s)-(?=\s)")
 _QUOTED = regex.compile(r"""(?<!\w)(?:"([^"]+)"|'(.+?)'|“([^”]+)”|\u2018(.+?)\u2019)(?!\w)""")
 _STOPS = frozenset(".?!;:")
+# A longer text is several questions, or a story.
+_MOST_TOKENS = 60
 
 
 def tokenize(text: str) -> list[Word]:
@@ -31,11 +33,16 @@ class Sentence:
             if (span := self.span(found.start(), found.end()))
         }
         self._quoted = {place for span in self.quotes for place in span}
+        self._inside_quotes = {place for span in self.quotes for place in span[1:]}
         # Capitals mark a name only in a question that is otherwise in lower case.
         self._cased = any(text[token.start].islower() for token in self.tokens)
 
     def __len__(self) -> int:
         return len(self.tokens)
+
+    @property
+    def is_too_long(self) -> bool:
+        return len(self) > _MOST_TOKENS
 
     def span(self, start: int, end: int) -> range:
         """The tokens that the characters from `start` up to `end` touch."""
@@ -57,7 +64,7 @@ class Sentence:
                 yield start, end
 
     def splits_quote(self, span: range) -> bool:
-        return any(span.start in quote[1:] or span.stop in quote[1:] for quote in self.quotes)
+        return span.start in self._inside_quotes or span.stop in self._inside_quotes
 
     def is_marked(self, place: int) -> bool:
         """Whether quotation marks or a capital say that the token is a name, as in "grade A"."""

@@ -1,11 +1,15 @@
 """Finds the stored values that a question mentions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 import regex
 
 from sense_runtime.artifacts.phrases import PhraseIndex
+from sense_runtime.cancelling import raise_if_cancelled
+from sense_runtime.text.names import Span
 from sense_runtime.text.words import Word, words
 from sense_runtime.tools.nl2sql.costs import COSTS
 from sense_runtime.tools.nl2sql.query import Field
@@ -16,12 +20,12 @@ from sense_runtime.tools.nl2sql.vocabulary import Vocabulary
 from sense_runtime.tools.nl2sql.wording import codes, word_list
 
 
-def find_values(sentence: Sentence, index: PhraseIndex, known: Vocabulary) -> Iterator[Link]:
+def find_values(sentence: Sentence, indexes: Sequence[PhraseIndex], known: Vocabulary) -> Iterator[Link]:
     said = words(sentence.text)
-    for match in index.find(said):
-        phrase = said[match.start : match.end]
+    for (start, end), rows in _matches(said, indexes):
+        phrase = said[start:end]
         columns: dict[Field, list[str]] = {}
-        for row in index.rows(match.rows):
+        for row in rows:
             table = known.tables[row["table"]]
             field = table.columns[row["column"]].field
             # A category may be inflected. A name may not: "Iron" is not "Ironic".
@@ -34,9 +38,20 @@ def find_values(sentence: Sentence, index: PhraseIndex, known: Vocabulary) -> It
             contested = (
                 not is_key and field.table not in naming and not naming.isdisjoint(_referred_to(known, field.table))
             )
-            found = _best_spellings(sentence, phrase, Stored(field, tuple(sorted(spellings)), contested))
+            found = _best_spellings(sentence, phrase, Stored(field, tuple(sorted(set(spellings))), contested))
             if _may_be_value(sentence, range(found.start, found.end), field in label and len(label) > 1):
                 yield found
+
+
+def _matches(said: list[Word], indexes: Sequence[PhraseIndex]) -> Iterator[tuple[Span, list[dict[str, Any]]]]:
+    """Each span that is a value of some index, with the rows for it from all of them."""
+    spans: dict[Span, list[tuple[PhraseIndex, range]]] = {}
+    for index in indexes:
+        for match in index.find(said):
+            spans.setdefault((match.start, match.end), []).append((index, match.rows))
+    for span, found in spans.items():
+        raise_if_cancelled()
+        yield span, [row for index, rows in found for row in index.rows(rows)]
 
 
 def find_value_words(sentence: Sentence, table: NamedTable, known: Vocabulary) -> Iterator[Link]:
@@ -75,12 +90,17 @@ def _may_be_value(sentence: Sentence, span: range, is_name: bool) -> bool:
     return not all(plain) and (is_name or not sentence.splits_quote(span))
 
 
+@lru_cache(maxsize=1_024)
+def _literal(value: str) -> regex.Pattern[str]:
+    return regex.compile(regex.escape(value.strip()), regex.IGNORECASE)
+
+
 def _best_spellings(sentence: Sentence, phrase: list[Word], stored: Stored) -> Link:
     """Of values with the same stems, such as C and C++, those that the question spells out most fully."""
     start, end = phrase[0].start, phrase[-1].end
     exact: dict[tuple[int, int], list[str]] = {}
     for value in stored.values:
-        for found in regex.finditer(regex.escape(value.strip()), sentence.text, regex.IGNORECASE):
+        for found in _literal(value).finditer(sentence.text, max(end - len(value), 0), start + len(value)):
             if found.start() <= start and end <= found.end():
                 exact.setdefault(found.span(), []).append(value)
     if exact:

@@ -109,13 +109,13 @@ def test_rows_are_not_embedded(club):
         assert (len(build.stores.index), len(build.stores.rows)) == (len(NOTES), 4 + 3 + 2)
 
 
-def test_a_table_past_the_limit_is_left_to_sql_and_reported(write_pack, monkeypatch):
+def test_a_table_past_the_limit_is_reported_and_scanned(write_pack, monkeypatch):
     monkeypatch.setenv("SENSE_MAX_KEYWORD_ROWS", "3")
     pack = write_pack(FILES, sources=SOURCES)
     pack.build()
     with open_pack(pack.folder) as engine:
         assert "club.fell_race has 4 rows, over SENSE_MAX_KEYWORD_ROWS" in engine.call("describe").text
-        assert "rows of club.fell_race" not in engine.ask("Where did the winner of the 2032 fell race grow up?").text
+        assert "rows of club.fell_race (1 of 4)" in engine.ask("Who was the winner of the 2032 fell race?").text
 
 
 @pytest.fixture(scope="module")

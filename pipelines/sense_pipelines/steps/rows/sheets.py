@@ -10,16 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts import duck, layout
-from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.catalog import Catalog, Table
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.artifacts.rows import FACTS_OF_A_NODE
+from sense_runtime.artifacts.rows import CELL_CHARS, FACTS_OF_A_NODE, Sheet
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import spell_out
 
 Cells = list[str | None]
-
-_CELL_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -42,14 +40,11 @@ def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
 
 
 def _table_sheet(database: duckdb.DuckDBPyConnection, table: Table) -> SheetText:
-    columns = [column for column in table.columns if column.type != "BLOB"] or table.columns
-    name = quote(table.source, table.name)
-    cells = ", ".join(f"left({quote(column.name)}::VARCHAR, {_CELL_CHARS})" for column in columns)
-    rows = [list(row) for row in database.execute(f"SELECT {cells} FROM {name}").fetchall()]
-    header = [spell_out(table.name), table.comment, *(f"{spell_out(c.name)} {c.comment}" for c in columns)]
-    return SheetText(
-        table.id, table.comment, [c.name for c in columns], f"SELECT * FROM {name}", "\n".join(header), rows
-    )
+    sheet = Sheet.of(table)
+    rows = [list(row) for row in database.execute(sheet.cells_query()).fetchall()]
+    columns = (f"{spell_out(one.name)} {one.comment}" for one in table.columns if one.name in sheet.columns)
+    header = "\n".join([spell_out(table.name), table.comment, *columns])
+    return SheetText(sheet.id, sheet.comment, sheet.columns, sheet.query, header, rows)
 
 
 def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Iterator[SheetText]:
@@ -63,7 +58,7 @@ def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Ite
         triples = zip(*(edges[name].to_pylist() for name in ("subject", "relation", "object")), strict=True)
         for subject, facts in groupby(triples, lambda triple: triple[0]):
             pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, FACTS_OF_A_NODE))
-            rows.append([names[subject], *(cell[:_CELL_CHARS] for pair in pairs for cell in pair)])
+            rows.append([names[subject], *(cell[:CELL_CHARS] for pair in pairs for cell in pair)])
         yield SheetText(source, "", [], "", "\n".join(map(spell_out, edges["relation"].unique().to_pylist())), rows)
 
 
@@ -71,6 +66,6 @@ def _small_enough(name: str, rows: int, report: LoadReport) -> bool:
     limit = Limit.KEYWORD_ROWS
     if rows > limit.get():
         report.notes.append(
-            f"{name} has {rows:,} rows, over {limit.setting} ({limit.get():,}), so `ask` does not find them by keyword."
+            f"{name} has {rows:,} rows, over {limit.setting} ({limit.get():,}), so they are not indexed by keyword."
         )
     return rows <= limit.get()
