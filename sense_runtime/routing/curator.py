@@ -32,42 +32,60 @@ class Curated:
         return "\n\n".join(evidence.text for evidence in self.evidence.values())
 
 
-def curate(outcomes: Sequence[Outcome], budget: int, too_large: Collection[str] = ()) -> Curated:
-    """Give each finding a share by its strength. What one leaves unused passes to the others.
-
-    `too_large` names the tools that can show nothing within their share.
-    """
-    failures = {outcome.tool.name: outcome.failure for outcome in outcomes if outcome.failure}
+def curate(outcomes: Sequence[Outcome], budget: int, route: Collection[str] | None = None) -> Curated:
+    """Give each finding a share by its strength. `route` names those to show; by default, all that have room."""
     worthy = _worth_showing(outcomes)
-    chosen = _with_room([outcome for outcome in worthy if outcome.tool.name not in too_large], budget)
+    try:
+        if route is None:
+            evidence = _with_any_room(worthy, budget)
+        else:
+            evidence = _shared([outcome for outcome in worthy if outcome.tool.name in route], budget)
+    except _CurationError as error:  # As in dispatch, a tool that fails passes its share on.
+        return curate([error.outcome if one.tool is error.outcome.tool else one for one in outcomes], budget, route)
+    failures = {outcome.tool.name: outcome.failure for outcome in outcomes if outcome.failure}
+    left_out = [outcome.tool.name for outcome in worthy if outcome.tool.name not in evidence]
+    return Curated(evidence, failures, left_out, _unsearched(outcomes))
+
+
+class _CurationError(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+
+
+def _with_any_room(worthy: Sequence[Outcome], budget: int) -> dict[str, Evidence]:
+    """A finding that can show nothing within its share leaves its place to the weaker ones."""
+    chosen = _with_room(worthy, budget)
+    evidence = _shared(chosen, budget)
+    if len(evidence) < len(chosen) < len(worthy):
+        return _with_any_room([*(one for one in chosen if one.tool.name in evidence), *worthy[len(chosen) :]], budget)
+    return evidence
+
+
+def _shared(chosen: Sequence[Outcome], budget: int) -> dict[str, Evidence]:
+    """What each shows within its share, if anything. What one leaves unused passes to the others."""
     evidence: dict[str, Evidence] = {}
     left = budget + _SEPARATOR_TOKENS
 
     def show(outcome: Outcome, share: int) -> int:
         assert outcome.finding is not None
-        shown = outcome.tool.curate(outcome.finding.found, share - _SEPARATOR_TOKENS)
-        evidence[outcome.tool.name] = within(shown, share - _SEPARATOR_TOKENS)
+        room = share - _SEPARATOR_TOKENS
+        try:
+            shown = outcome.tool.curate(outcome.finding.found, room) if room > 0 else Evidence("")
+        except Exception as error:
+            raise _CurationError(failed(outcome.tool, error)) from None
+        evidence[outcome.tool.name] = within(shown, max(room, 0))
         return cost(outcome)
 
     def cost(outcome: Outcome) -> int:
         return count_tokens(evidence[outcome.tool.name].text) + _SEPARATOR_TOKENS
 
-    outcome = None
-    try:
-        for number, outcome in enumerate(chosen):
-            left -= show(outcome, _share(outcome, chosen[number:], left))
-        # The last was offered all that remained; the others may now use what it left.
-        for outcome in chosen[:-1]:
-            left += cost(outcome)
-            left -= show(outcome, left)
-    except Exception as error:  # As in dispatch, a tool that fails passes its share on.
-        assert outcome is not None
-        return curate([failed(other.tool, error) if other is outcome else other for other in outcomes], budget)
-    if len(chosen) + len(too_large) < len(worthy) and (empty := [name for name in evidence if not evidence[name].text]):
-        return curate(outcomes, budget, [*too_large, *empty])
-    evidence = {name: shown for name, shown in evidence.items() if shown.text}
-    left_out = [found.tool.name for found in worthy if found.tool.name not in evidence]
-    return Curated(evidence, failures, left_out, _unsearched(outcomes))
+    for number, outcome in enumerate(chosen):
+        left -= show(outcome, _share(outcome, chosen[number:], left))
+    # The last was offered all that remained; the others may now use what it left.
+    for outcome in chosen[:-1]:
+        left += cost(outcome)
+        left -= show(outcome, left)
+    return {name: shown for name, shown in evidence.items() if shown.text}
 
 
 def _unsearched(outcomes: Sequence[Outcome]) -> list[str]:

@@ -33,14 +33,17 @@ class Ask(Tool[AskParams]):
 
     def execute(self, stores: Stores, params: AskParams) -> Renderer:
         outcomes = self._router.dispatch(params.question)
+        routes: dict[int, list[str]] = {}
 
         def render(budget: int) -> Evidence:
             nonlocal outcomes
-            curated = curate(outcomes, budget)
+            # The call's budget is the largest. Smaller ones keep its findings, so that both forms have their caveats.
+            curated = curate(outcomes, budget, routes[max(routes)] if budget < max(routes, default=0) else None)
             if curated.failures and not curated.evidence:
                 # A leader that ran alone can still fail as it shortens what it found.
                 outcomes = self._router.run_others(params.question, outcomes, self._router.tools)
                 curated = curate(outcomes, budget)
+            routes[budget] = [*curated.evidence, *curated.failures]
             return _evidence(curated, [outcome.tool.name for outcome in outcomes], budget)
 
         return render

@@ -60,6 +60,15 @@ def test_a_finding_that_does_not_fit_leaves_its_room_to_a_weaker_one(port):
     assert "Not accounted for: lately." in data["notes"]
 
 
+def test_both_forms_of_ask_have_the_guess_of_a_weaker_finding(demo):
+    guessed = 0
+    for budget in range(150, 450, 15):
+        result, content = both_forms(demo, "ask", "Who designed the Heron City brochure?", budget)
+        guessed += (in_text := "Not accounted for: brochure" in result.text)
+        assert in_text == ("Not accounted for: brochure." in content["notes"])
+    assert guessed > 10
+
+
 def test_answers_outlast_paths_in_the_json(port):
     result, content = both_forms(port, "knowledge_graph", "What has Ada built?", 200)
     assert len(result.data["paths"]) == len(result.data["answers"]) == 60
