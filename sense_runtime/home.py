@@ -27,7 +27,7 @@ def make_folder(folder: Path) -> Path:
         mode = home.stat().st_mode
         # An empty folder is a new home too. With the set-group-ID bit, it was made for its group to share.
         with suppress(PermissionError):  # It is another user's, who has chosen who may write there.
-            if not any(home.iterdir()):
+            if all(entry.name == "lost+found" for entry in home.iterdir()):
                 home.chmod(stat.S_IMODE(mode) & ~(0o007 if mode & stat.S_ISGID else 0o077))
     folder.mkdir(parents=True, exist_ok=True)
     return folder

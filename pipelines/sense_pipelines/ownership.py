@@ -66,7 +66,7 @@ def _carries_on(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool
         return False
     if pointer.pack_file and is_bundled(pack_file.path):
         # A user's own copy resembles the pack that ships with Sense, but only another installation's is that pack.
-        return was_bundled(Path(pointer.pack_file), guess=not unattended)
+        return was_bundled(Path(pointer.pack_file), guess=not unattended and is_evidently_from(pack_file, pointer))
     return owner is None and is_evidently_from(pack_file, pointer)
 
 

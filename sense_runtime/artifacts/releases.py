@@ -46,6 +46,8 @@ class Pointer(BaseModel):
     pack_id: PackId = ""
     pack_file_identity: str = ""
     """By which the pack.json is known again once its folder has been renamed."""
+    remote: str = ""
+    """The one that the pack was last pulled from."""
     keep_builds: int = BUILDS_KEPT
     """As the pack last said, for when its pack.json cannot be read."""
 
@@ -59,7 +61,7 @@ class Pointer(BaseModel):
         passed = [self.build, *takewhile(lambda other: other != build, self.earlier)] if rolling_back else []
         rolled_back = [other for other in earlier if other in self.rolled_back or other in passed]
         origins = {other: origin for other, origin in self.origins.items() if other in (build, *earlier)}
-        kept = self.model_dump(include={"pack_file", "stamps", "pack_id", "pack_file_identity", "keep_builds"})
+        kept = self.model_dump(exclude={"format", "build", "released", "earlier", "rolled_back", "origins"})
         return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, origins=origins, **kept)
 
     def rolled_back_as(self, build: str, origin: str) -> str | None:

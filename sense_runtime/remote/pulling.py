@@ -53,7 +53,7 @@ def pull(name: str, storage: Storage, progress: Progress = unwatched, claim: Cla
         written = download.read(release.files[MANIFEST_FILE])
         manifest = _checked(written, release, storage, name)
         folder, before = build_folder(name, release.build), live_pointer(name)
-        _pack_id(manifest, claim)  # So that a refusal comes before the download.
+        _pack_id(manifest, storage.address, claim)  # So that a refusal comes before the download.
         sound = _hold_if_sound(folder, held)
         files = {} if sound else {file: release.files[file] for file in manifest.files}
         digest = model_store.model_of(manifest.embedder)
@@ -66,7 +66,7 @@ def pull(name: str, storage: Storage, progress: Progress = unwatched, claim: Cla
         with pack_lock(name):
             if not sound:
                 _assemble(folder, written, {file: download.path(stored) for file, stored in files.items()})
-            previous = _point_at(name, release.build, _pack_id(manifest, claim))
+            previous = _point_at(name, release.build, _pack_id(manifest, storage.address, claim), storage.address)
         shutil.rmtree(incoming)
     size = sum(stored.bytes for stored in [*release.files.values(), *release.model.values()])
     return Moved(name, release.build, previous, size, download.received)
@@ -163,7 +163,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
             os.fsync(file.fileno())
 
 
-def _pack_id(manifest: Manifest, claim: Claim | None) -> str:
+def _pack_id(manifest: Manifest, remote: str, claim: Claim | None) -> str:
     """Which pack a pulled build is to belong to. A replica follows its builder when the name changes hands there."""
     name = manifest.pack.name
     if (live := live_pointer(name)) is None:
@@ -173,18 +173,24 @@ def _pack_id(manifest: Manifest, claim: Claim | None) -> str:
     is_another = manifest.pack_id not in ("", live.pack_id)
     if claim == "another":
         return manifest.pack_id if is_another else new_pack_id()
-    if (owner := owner_of(name, live)) and (is_another or not _could_be_from(owner, manifest, live)):
+    is_known = live.remote == remote or not (live.remote or live.pack_file)
+    if not (is_known or _is_related(manifest, live)) or (is_another and live.pack_file):
+        holder = f"in {Path(live.pack_file).parent}" if live.pack_file else f"that was pulled from {live.remote}"
         raise SenseError(
-            f"The name '{name}' belongs to the pack in {owner.parent}, and the remote's build is not evidently of it. "
-            "Pull with --same-pack if it is, or with --replace to give the name to the remote's pack."
+            f"The name '{name}' belongs to the pack {holder}, and the one at {remote} may be another. "
+            "Pull with --same-pack if it is the same, or with --replace to give it the name."
         )
     return manifest.pack_id or live.pack_id
 
 
-def _could_be_from(pack_file: Path, manifest: Manifest, live: Pointer) -> bool:
+def _is_related(manifest: Manifest, live: Pointer) -> bool:
+    """Whether the build shares a source file with the live one, or resembles the folder that is built here."""
+    name = manifest.pack.name
     with suppress(SenseError):
-        built = read_manifest(build_folder(manifest.pack.name, live.build))
-        return bool(_source_hashes(built) & _source_hashes(manifest)) or resembles(load_pack(pack_file), manifest)
+        if _source_hashes(manifest) & _source_hashes(read_manifest(build_folder(name, live.build))):
+            return True
+    with suppress(SenseError):
+        return (owner := owner_of(name, live)) is not None and resembles(load_pack(owner), manifest)
     return False
 
 
@@ -192,10 +198,10 @@ def _source_hashes(manifest: Manifest) -> set[tuple[str, str]]:
     return {(name, sha256) for name, source in manifest.sources.items() for sha256 in source.files.values()}
 
 
-def _point_at(name: str, build: str, pack_id: str) -> str | None:
+def _point_at(name: str, build: str, pack_id: str, remote: str) -> str | None:
     """Returns the build that was live."""
     live, before = live_pointer(name), pointer_of(name, pack_id)
-    if live is None or live.build != build:
+    if live is None or (live.build, live.remote) != (build, remote):
         pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
-        write_pointer(name, pointer.model_copy(update={"pack_id": pack_id}))
+        write_pointer(name, pointer.model_copy(update={"pack_id": pack_id, "remote": remote}))
     return live.build if live else None

@@ -221,6 +221,11 @@ def test_a_pull_takes_the_name_of_a_pack_built_here_only_on_request(apples, pear
     cli("pull", "docs", tmp_path / "remote", fails=f"belongs to the pack in {apples.folder}")
     cli("pull", "docs", tmp_path / "remote", "--replace")
     assert (note("docs"), remembered()) == ("Pears are soft.", [])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENSE_HOME", str(tmp_path / "other builder"))
+        publish(apples.write({"docs/note.md": "Apples have fallen."}))
+        cli("push", "docs", tmp_path / "other")
+    cli("pull", "docs", tmp_path / "other", fails=f"belongs to the pack that was pulled from {tmp_path / 'remote'}")
 
 
 def test_the_bundled_demo_never_stands_in_for_ones_own(write_docs, publish, cli, tmp_path):
