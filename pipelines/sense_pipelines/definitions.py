@@ -1,28 +1,33 @@
 """The Dagster code location: one asset group for each pack."""
 
-import logging
-
 import dagster as dg
+from dagster._core.definitions.definitions_load_context import StateBackedDefinitionsLoader
+from pydantic import TypeAdapter
 
-from sense_pipelines.assets.factory import dagster_name
-from sense_pipelines.assets.jobs import chosen_executor, pack_definitions
-from sense_pipelines.bundle import every_pack
-from sense_runtime.errors import SenseError
-from sense_runtime.pack.loading import load_pack
+from sense_pipelines.assets.executors import chosen_executor
+from sense_pipelines.assets.jobs import pack_definitions
+from sense_pipelines.assets.listing import Listed, list_packs, load_listed
 
-_log = logging.getLogger(__name__)
+_LISTING = TypeAdapter(list[Listed])
+
+
+class _Packs(StateBackedDefinitionsLoader[str]):
+    """Hands the list of packs on to each run's process, which could otherwise find another pack by the same name."""
+
+    @property
+    def defs_key(self) -> str:
+        return "sense/packs"
+
+    def fetch_state(self) -> str:
+        return _LISTING.dump_json(list_packs()).decode()
+
+    def defs_from_state(self, state: str) -> dg.Definitions:
+        groups = [pack_definitions(load_listed(pack)) for pack in _LISTING.validate_json(state)]
+        # Assets that are materialized by hand run outside the packs' jobs, and should run as those do.
+        return dg.Definitions.merge(*groups, dg.Definitions(executor=chosen_executor()))
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    groups: dict[str, dg.Definitions] = {}
-    for path in every_pack():
-        try:
-            pack_file = load_pack(path)
-            if (group := dagster_name(pack_file.pack.name)) in groups:
-                raise SenseError(f"{path} has the name of another pack, '{pack_file.pack.name}'.")
-            groups[group] = pack_definitions(pack_file)
-        except SenseError as error:  # One pack's mistake must not stop the others' schedules.
-            _log.error("A pack is left out. %s", error)
-    # Assets that are materialized by hand run outside the packs' jobs, and should run as those do.
-    return dg.Definitions.merge(*groups.values(), dg.Definitions(executor=chosen_executor()))
+    packs = _Packs()
+    return packs.defs_from_state(packs.get_or_fetch_state())

@@ -2,24 +2,27 @@
 
 import re
 import uuid
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.job_base import IJob, InMemoryJob
 from dagster._core.execution.api import execute_run_iterator
 from dagster_shared.error import SerializableErrorInfo
 
-from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, RELEASE, PackAssets
+from sense_pipelines.assets.disclosure import WHOLE_MESSAGE
+from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, PACK_FILE_TAG, PackAssets
 from sense_pipelines.assets.jobs import build_job_name, pack_definitions
 from sense_pipelines.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.disk import explaining_lack_of_space, lack_of_space
 from sense_pipelines.instance.claims import claiming
 from sense_pipelines.instance.dead_runs import end_dead_runs
 from sense_pipelines.instance.home import open_instance
-from sense_pipelines.instance.origins import COMMAND_LINE_CONFIG, link_to_ui
+from sense_pipelines.instance.origins import COMMAND_LINE_CONFIG, origin_in_ui
+from sense_pipelines.instance.reporting import RELEASE
 from sense_pipelines.locks import building
 from sense_pipelines.progress import Progress
 from sense_runtime.artifacts.layout import EMBEDDINGS
@@ -33,7 +36,6 @@ __all__ = ["BuildInterruptedError", "Built", "build_pack", "open_instance"]
 
 _INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 _BROKER_LOST = re.compile(r"^(redis|kombu)\.exceptions\.(Connection|Timeout|Operational)Error", re.MULTILINE)
-_CHECKED = dg.DagsterEventType.ASSET_CHECK_EVALUATION
 _INTERRUPTED = "It was interrupted."
 
 
@@ -57,16 +59,14 @@ def build_pack(
 ) -> Built:
     """Without an instance, the run is recorded nowhere, and stays in this process."""
     assets, name = PackAssets(pack_file, progress), pack_file.pack.name
-    tags = {ACCEPT_LOSS_TAG: "true"} if accept_loss else {}
+    tags = {PACK_FILE_TAG: str(pack_file.path)} | ({ACCEPT_LOSS_TAG: "true"} if accept_loss else {})
     with explaining_lack_of_space(), building():
-        if instance:
-            end_dead_runs(instance)
-        if instance and broker_url():
-            run, events = _on_cluster(pack_file, instance, tags, progress)
+        if instance is None:
+            events = _unrecorded(_job(pack_file, assets), tags)
+        elif broker_url():
+            events = _on_cluster(pack_file, instance, tags, progress)
         else:
-            run, events = _in_process(_job(pack_file, assets), instance, tags)
-        if instance:
-            link_to_ui(instance, run)
+            events = list(_recorded(InMemoryJob(_job(pack_file, assets)), instance, tags))
     if not any(event.is_job_success for event in events):
         live = live_pointer(name)
         outcome = f"Build {live.build} is still live." if live else "Nothing was released."
@@ -93,28 +93,33 @@ def _job(pack_file: PackFile, assets: PackAssets) -> dg.JobDefinition:
     return pack_definitions(pack_file, assets).resolve_job_def(build_job_name(assets))
 
 
-def _in_process(
-    job: dg.JobDefinition, instance: dg.DagsterInstance | None, tags: dict[str, str]
-) -> tuple[str, list[dg.DagsterEvent]]:
-    """The run's id and its events. Dagster sets the job's executor aside here, so the claim is taken for it."""
+def _unrecorded(job: dg.JobDefinition, tags: dict[str, str]) -> list[dg.DagsterEvent]:
+    """Dagster sets the job's executor aside here, so the claim is taken for it."""
     with claiming(run := str(uuid.uuid4())):
-        result = job.execute_in_process(COMMAND_LINE_CONFIG, instance, raise_on_error=False, run_id=run, tags=tags)
-    return run, list(result.all_events)
+        return list(job.execute_in_process(COMMAND_LINE_CONFIG, raise_on_error=False, run_id=run, tags=tags).all_events)
+
+
+def _recorded(job: IJob, instance: dg.DagsterInstance, tags: dict[str, str]) -> Iterator[dg.DagsterEvent]:
+    end_dead_runs(instance)
+    definition = job.get_definition()
+    run = instance.create_run_for_job(
+        definition, run_config=COMMAND_LINE_CONFIG, tags=tags, remote_job_origin=origin_in_ui(definition.name)
+    )
+    return execute_run_iterator(job, run, instance)
 
 
 def _on_cluster(
     pack_file: PackFile, instance: dg.DagsterInstance, tags: dict[str, str], progress: Progress | None
-) -> tuple[str, list[dg.DagsterEvent]]:
-    """The run's id and its events. A step is shown from when it is queued."""
+) -> list[dg.DagsterEvent]:
+    """A step is shown from when it is queued."""
     from sense_pipelines.cluster.executor import require_worker
 
     require_worker()
     arguments = {"path": str(pack_file.path), "version": hash_value(pack_file.pack.model_dump())}
     job = dg.build_reconstructable_job(__name__, job_at.__name__, None, arguments, str(pack_file.folder))
-    run = instance.create_run_for_job(job.get_definition(), run_config=COMMAND_LINE_CONFIG, tags=tags)
     events: list[dg.DagsterEvent] = []
     shown: dict[str, ExitStack] = {}
-    for event in execute_run_iterator(job, run, instance):
+    for event in _recorded(job, instance, tags):
         events.append(event)
         if progress and (step := event.step_key):
             if event.is_engine_event and step not in shown:
@@ -122,23 +127,29 @@ def _on_cluster(
                 shown[step].enter_context(progress.step(step.partition("__")[2]))
             elif event.is_step_success:
                 shown[step].close()
-    return run.run_id, events
+    return events
 
 
 def _causes(events: Sequence[dg.DagsterEvent]) -> list[str]:
-    checks = [event.asset_check_evaluation_data for event in events if event.event_type is _CHECKED]
-    causes = [str(check.description) for check in checks if not check.passed]
+    causes = []
     for event in (event for event in events if event.is_step_failure):
         failure = event.step_failure_data
         if failure.user_failure_data:
-            causes.append(str(failure.user_failure_data.description))
-        elif failure.error and failure.error.cls_name != "DagsterAssetCheckFailedError":
+            causes.append(_whole(failure.user_failure_data.description, failure.user_failure_data.metadata))
+        elif failure.error:
             causes.append(_explained(failure.error, f" in {event.step_key}"))
     # A run repeats its steps' errors, so its own counts only if it came between two steps.
     for event in () if causes else events:
         if event.is_job_failure and (error := event.job_failure_data.error):
             causes.append(_explained(error, ""))
     return list(dict.fromkeys(causes))
+
+
+def _whole(message: str | None, metadata: Mapping[str, Any]) -> str:
+    """The terminal is shown what a history that is not Sense's own was spared."""
+    with suppress(KeyError, OSError):
+        return Path(metadata[WHOLE_MESSAGE].value).read_text(encoding="utf-8")
+    return str(message)
 
 
 def _explained(error: SerializableErrorInfo, place: str) -> str:

@@ -1,23 +1,20 @@
 """Admits or refuses each HTTP request: its Host, its Origin, its token and its size."""
 
-import re
 from collections.abc import Sequence
 from http import HTTPStatus
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
-from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from sense_runtime.errors import LimitError, SenseError
+from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
 from sense_runtime.server.grants import Grant
+from sense_runtime.server.hosts import HostCheck
 from sense_runtime.server.tokens import Tokens
 
 METRICS_PATH = "/metrics"
-_LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
-_HOST_NAME = re.compile(r"[\w.-]+|\[[0-9a-fA-F:.]+\]", re.ASCII)
 
 
 class _User(AuthenticatedUser):
@@ -37,14 +34,7 @@ def grant_of(request: Request) -> Grant:
 class Gate:
     def __init__(self, names: Sequence[str], access: Tokens | Grant) -> None:
         """`names` are the server's own, beside loopback. With a grant for `access`, every request gets it."""
-        for name in names:
-            if not _HOST_NAME.fullmatch(name):
-                raise SenseError(f"'{name}' is not a host name. Give one such as sense.example.org, with no port.")
-        hosts = [f"{name}{port}" for name in (*_LOOPBACK_NAMES, *names) for port in ("", ":*")]
-        origins = [f"{scheme}://{host}" for host in hosts for scheme in ("http", "https")]
-        self._security = TransportSecurityMiddleware(
-            TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
-        )
+        self._hosts = HostCheck(names)
         self._access = access
         Limit.REQUEST_BYTES.get()  # A bad setting stops the start.
 
@@ -52,11 +42,8 @@ class Gate:
         """With none, the request has been given its grant."""
         scraping = request.scope["path"] == METRICS_PATH
         # Prometheus names a replica by an address that nobody knew beforehand. Its token is its proof.
-        if not (scraping and isinstance(self._access, Tokens)) and (
-            refused := await self._security.validate_request(request)
-        ):
-            advice = "The server takes only the names that it was given with --allow-host."
-            return PlainTextResponse(f"{bytes(refused.body).decode()}. {advice}", refused.status_code)
+        if not (scraping and isinstance(self._access, Tokens)) and (refused := await self._hosts.refusal(request)):
+            return refused
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         grant = self._access
         if isinstance(grant, Tokens):

@@ -1,6 +1,5 @@
 """Runs a server on a port, over Streamable HTTP or SSE, until it is told to stop."""
 
-import ipaddress
 import logging
 import signal
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from sense_runtime.server.app import PATHS, App
 from sense_runtime.server.following import Followers
 from sense_runtime.server.gate import Gate
 from sense_runtime.server.grants import Grant
+from sense_runtime.server.hosts import Binding
 from sense_runtime.server.protocol import Offer
 from sense_runtime.server.tokens import Tokens
 from sense_runtime.tools.navigation.base import Caller
@@ -43,12 +43,10 @@ class Network:
 def serve_network(
     engines: Sequence[Engine], followers: Followers, offer: Offer, transport: str, network: Network
 ) -> None:
-    shown = f"[{network.host}]" if ":" in network.host else network.host
     with listen(network.host, network.port) as listener:
-        address, port = listener.getsockname()[:2]
-        bound = ipaddress.ip_address(address)
-        names = [*network.allow_host, *([] if bound.is_unspecified else [shown])]
-        app = App(engines, followers, offer, transport, Gate(names, _access(network, bound.is_loopback)))
+        binding = Binding(listener, network.host)
+        gate = Gate([*network.allow_host, *binding.names], _access(network, binding.is_loopback))
+        app = App(engines, followers, offer, transport, gate)
         server = uvicorn.Server(
             uvicorn.Config(
                 app,
@@ -64,7 +62,7 @@ def serve_network(
         # Uvicorn raises either signal again once it has shut down in good order.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            _log.info("Serving MCP at http://%s:%d%s", shown, port, PATHS[transport])
+            _log.info("Serving MCP at %s%s", binding.url, PATHS[transport])
             followers.start()
             server.run([listener])
 

@@ -1,19 +1,23 @@
 """The Dagster assets and checks of one pack."""
 
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
 from sense_pipelines import stages
-from sense_pipelines.assets import metadata
+from sense_pipelines.assets import disclosure, metadata
+from sense_pipelines.assets.outline import BrokenPack, Outline
 from sense_pipelines.assets.sharded import sharded_asset
 from sense_pipelines.candidate import CANDIDATE, candidate_folder, seal
-from sense_pipelines.checks import Check, checks_for
+from sense_pipelines.checks import checks_for
 from sense_pipelines.cluster import broker_url
 from sense_pipelines.cluster.shards import SHARDED
 from sense_pipelines.disk import explaining_lack_of_space
+from sense_pipelines.instance.reporting import RELEASE, build_facts, dagster_name, release_facts
 from sense_pipelines.locks import building
 from sense_pipelines.progress import LoggedProgress, Progress
 from sense_pipelines.publish import release, stamping
@@ -23,9 +27,10 @@ from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile
 
-RELEASE = "release"
 SOURCES = "sources"
 ACCEPT_LOSS_TAG = "sense/accept_loss"
+PACK_FILE_TAG = "sense/pack_file"
+"""On a run of `sense build`, so that re-executing it in the UI cannot build another pack of the same name."""
 _UNATTENDED_TAGS = ("dagster/schedule_name", "dagster/sensor_name", "dagster/auto_materialize")
 
 Dependency = str | Sequence[str] | dg.AssetKey | dg.AssetSpec | dg.AssetsDefinition | dg.AssetDep
@@ -33,34 +38,30 @@ _Context = dg.AssetExecutionContext | dg.AssetCheckExecutionContext | dg.OpExecu
 _Materialize = Callable[[Workspace], dg.MaterializeResult[Any]]
 
 
-def dagster_name(name: str) -> str:
-    """A pack's or source's name where Dagster allows no hyphen."""
-    return name.replace("-", "_")
-
-
 class PackAssets:
     def __init__(
         self,
-        pack_file: PackFile,
+        pack: PackFile | BrokenPack,
         progress: Progress | None = None,
         *,
         prefix: str = "",
         upstream: Mapping[str, Sequence[Dependency]] | None = None,
     ) -> None:
         """`upstream` gives, by a source's name, the assets of another project that it depends on."""
-        self._pack_file = pack_file
-        self._pack = pack_file.pack
+        self._pack = pack
+        self._checks = {check.name: check for check in checks_for(pack.pack)} if isinstance(pack, PackFile) else {}
         self._progress = progress
         self._upstream = {f"{SOURCES}/{source}": deps for source, deps in (upstream or {}).items()}
-        self._key_start = [*filter(None, [prefix]), dagster_name(self._pack.name)]
+        self.outline = Outline.of(pack) if isinstance(pack, PackFile) else pack.outline
+        self._key_start = [*filter(None, [prefix]), dagster_name(self.outline.name)]
         self.group = "_".join(self._key_start)
 
     def assets(self) -> list[dg.AssetsDefinition]:
-        def sources(provides: str) -> list[str]:
-            return [f"{SOURCES}/{name}" for name in stages.sources_of(self._pack, provides)]
+        def sources(wanted: str) -> list[str]:
+            return [f"{SOURCES}/{name}" for name, provides in self.outline.sources.items() if provides == wanted]
 
         return [
-            *(self.asset(f"{SOURCES}/{name}", [], "file", _source(name)) for name in self._pack.sources),
+            *(self.asset(f"{SOURCES}/{name}", [], "file", _source(name)) for name in self.outline.sources),
             self.asset(TABLES, sources("tables"), "duckdb", _tables),
             self.asset(CHUNKS, sources("documents"), "arrow", _chunks),
             self.asset(EMBEDDINGS, [CHUNKS], "lancedb", _embeddings),
@@ -73,55 +74,105 @@ class PackAssets:
         ]
 
     def checks(self) -> list[dg.AssetChecksDefinition]:
-        return [self._check(check) for check in checks_for(self._pack)]
+        return [self._check(name, asset) for name, asset in self.outline.checks.items()]
 
     def key(self, name: str) -> dg.AssetKey:
         return dg.AssetKey([*self._key_start, *map(dagster_name, name.split("/"))])
 
-    def asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
-        keys = [*map(self.key, deps), *self._upstream.get(name, ())]
-        if name in SHARDED and broker_url():
-            inputs = [self.key(dep) for dep in deps]
-            return sharded_asset(self.key(name), inputs, self.group, kind, SHARDED[name], run, self._workspace)
+    def described(self, description: str | None) -> str | None:
+        """Of a broken pack, the cause stands in its place."""
+        return f"Cannot be built. {self._pack.cause}" if isinstance(self._pack, BrokenPack) else description
 
-        @dg.asset(key=self.key(name), deps=keys, group_name=self.group, kinds={kind}, description=run.__doc__)
+    def asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
+        def materialize(context: _Context, work: Workspace) -> dg.MaterializeResult[Any]:
+            result = run(work)
+            if _may_hold_data(context):
+                return result
+            shown = disclosure.without_previews(result.metadata or {}, _previews_file(work, name))
+            return dg.MaterializeResult(metadata=shown, data_version=result.data_version)
+
+        key, inputs, description = self.key(name), [*map(self.key, deps)], self.described(run.__doc__)
+        if name in SHARDED and broker_url():
+            return sharded_asset(key, inputs, self.group, kind, description, SHARDED[name], materialize, self._working)
+
+        upstream = self._upstream.get(name, ())
+
+        @dg.asset(key=key, deps=[*inputs, *upstream], group_name=self.group, kinds={kind}, description=description)
         def _(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
-            with self._workspace(context) as work, work.progress.step(name):
-                return run(work)
+            with self._working(context) as work, work.progress.step(name):
+                return materialize(context, work)
 
         return _
 
-    def _check(self, check: Check) -> dg.AssetChecksDefinition:
-        @dg.asset_check(asset=self.key(check.asset), name=check.name, description=check.description, blocking=True)
-        def _(context: dg.AssetCheckExecutionContext) -> dg.AssetCheckResult:
-            with self._workspace(context) as work, work.progress.step(f"  check {check.name}"):
-                verdict = check.verdict(work)
-            if not verdict.passed:
-                context.log.error(verdict.message)
-            return dg.AssetCheckResult(
-                passed=verdict.passed, description=verdict.message, metadata={"result": verdict.message}
-            )
+    def _check(self, name: str, asset: str) -> dg.AssetChecksDefinition:
+        description = self._checks[name].description if name in self._checks else None
+
+        check = dg.asset_check(asset=self.key(asset), name=name, description=self.described(description), blocking=True)
+
+        @check  # type: ignore[arg-type]  # Like any op, it may yield.
+        def _(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+            with self._working(context) as work, work.progress.step(f"  check {name}"):
+                verdict = self._checks[name].verdict(work)
+            message, more = (verdict.message, {}) if verdict.passed else self._recordable(context, verdict.message)
+            yield dg.AssetCheckResult(passed=verdict.passed, description=message, metadata={"result": message} | more)
+            if not verdict.passed:  # Dagster's own error would name the check, but not what it found.
+                raise dg.Failure(message, more, allow_retries=False)
 
         return _
 
     @contextmanager
-    def _workspace(self, context: _Context) -> Iterator[Workspace]:
+    def _working(self, context: _Context) -> Iterator[Workspace]:
         tags = context.run.tags
         try:
             with explaining_lack_of_space(), building():
                 yield Workspace(
-                    self._pack_file,
+                    self._pack_file(tags),
                     context.run.run_id,
                     self._progress or LoggedProgress(context.log.info),
                     accepts_loss=tags.get(ACCEPT_LOSS_TAG, "").lower() == "true",
                     unattended=any(tag in tags for tag in _UNATTENDED_TAGS),
                 )
         except (SenseError, OSError) as error:
-            raise dg.Failure(str(error), allow_retries=False) from None
+            raise dg.Failure(*self._recordable(context, str(error)), allow_retries=False) from None
+        except Exception as error:
+            if _may_hold_data(context):
+                raise
+            start = f"An internal error, {type(error).__name__}"
+            raise dg.Failure(*self._recordable(context, f"{start}:\n{traceback.format_exc()}", start)) from None
+
+    def _pack_file(self, tags: Mapping[str, str]) -> PackFile:
+        if isinstance(self._pack, BrokenPack):
+            raise SenseError(self._pack.cause)
+        if (first := tags.get(PACK_FILE_TAG, str(self._pack.path))) != str(self._pack.path):
+            raise SenseError(
+                f"The run that this repeats built {first}, but Dagster shows {self._pack.path} under that name. "
+                "Launch a new run, or use `sense build`."
+            )
+        return self._pack
+
+    def _recordable(self, context: _Context, message: str, start: str = "") -> tuple[str, dict[str, Any]]:
+        """A failure's message and metadata, as the run's history may hold them."""
+        if _may_hold_data(context) or isinstance(self._pack, BrokenPack):
+            return message, {}
+        start = start or disclosure.before_any_data(message, self._pack.pack)
+        return disclosure.cut_short(start, message, self._pack.pack, context.op_def.name)
+
+
+def _may_hold_data(context: _Context) -> bool:
+    return disclosure.may_hold_data(context.instance, context.run.run_id)
+
+
+def _previews_file(work: Workspace, asset: str) -> Path | None:
+    """Beside a step's files, so that it goes when they do. Other assets have theirs in a manifest or a report."""
+    kind, _, source = asset.partition("/")
+    if kind != SOURCES and asset not in stages.ARTIFACTS:
+        return None
+    return work.output(stages.source_step(source) if source else asset).folder.with_name("previews.md")
 
 
 def _result(step: Step, shown: metadata.Metadata) -> dg.MaterializeResult[Any]:
-    return dg.MaterializeResult(metadata=shown | metadata.common(step), data_version=dg.DataVersion(step.fingerprint))
+    common = {label: value for label, value in metadata.common(step).items() if label not in shown}
+    return dg.MaterializeResult(metadata=shown | common, data_version=dg.DataVersion(step.fingerprint))
 
 
 def _source(name: str) -> _Materialize:
@@ -129,7 +180,7 @@ def _source(name: str) -> _Materialize:
         """The source's files, hashed and cached. A pinned file must have its SHA-256."""
         with stamping(work, name):
             step = stages.source(work, name)
-        return _result(step, metadata.source(step))
+        return _result(step, metadata.source(step, name, work.pack.sources[name]))
 
     return fetch
 
@@ -172,14 +223,18 @@ def _lexicons(work: Workspace) -> dg.MaterializeResult[Any]:
 def _candidate(work: Workspace) -> dg.MaterializeResult[Any]:
     """The sealed build, with the SHA-256 of every file."""
     manifest = seal(work)
-    shown = metadata.build(manifest) | {"folder": dg.MetadataValue.path(candidate_folder(work))}
+    shown = (
+        build_facts(manifest)
+        | metadata.remarks(manifest.report)
+        | {"folder": dg.MetadataValue.path(candidate_folder(work))}
+    )
     return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(manifest.id))
 
 
 def _release(work: Workspace) -> dg.MaterializeResult[Any]:
     """The live build, swapped in once every check has passed."""
     pointer, changed = release(work)
-    shown = metadata.build(read_manifest(candidate_folder(work)))
-    shown |= {"changed": changed, "serve with": f"sense serve {work.pack.name}"}
+    manifest = read_manifest(candidate_folder(work))
+    shown = release_facts(manifest, changed) | metadata.remarks(manifest.report)
     end_run(work.pack.name, work.run_folder.name)
     return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(pointer.build))

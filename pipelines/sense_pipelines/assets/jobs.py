@@ -1,71 +1,46 @@
 """A pack's assets as Dagster definitions, with their jobs, schedules and sensor."""
 
-from collections.abc import Callable, Sequence
-
 import dagster as dg
-from dagster._core.definitions.unresolved_asset_job_definition import UnresolvedAssetJobDefinition
 
+from sense_pipelines.assets.executors import chosen_executor
 from sense_pipelines.assets.factory import ACCEPT_LOSS_TAG, PackAssets
+from sense_pipelines.assets.outline import BrokenPack
+from sense_pipelines.assets.schedule import pack_schedule
 from sense_pipelines.assets.scores import score_assets
-from sense_pipelines.assets.sensor import source_sensor
-from sense_pipelines.cluster import broker_url
-from sense_pipelines.fetch.stamps import watched_sources
-from sense_runtime.artifacts.releases import is_built
-from sense_runtime.errors import SenseError
-from sense_runtime.evaluation.gold import GOLD_FILE
+from sense_pipelines.assets.sensor import source_sensors
 from sense_runtime.pack.loading import PackFile
+
+_BROKEN_GROUP = "BROKEN_PACKS"
 
 
 def build_job_name(assets: PackAssets) -> str:
     return f"build_{assets.group}"
 
 
-def pack_definitions(pack_file: PackFile, assets: PackAssets | None = None) -> dg.Definitions:
+def pack_definitions(pack: PackFile | BrokenPack, assets: PackAssets | None = None) -> dg.Definitions:
     """They set no executor or resource of the code location, so they merge with any others."""
-    pack, assets = pack_file.pack, assets or PackAssets(pack_file)
-    built, build = assets.assets(), build_job_name(assets)
-    scored = score_assets(assets) if (pack_file.folder / GOLD_FILE).is_file() else []
-    accepting = f"Build {pack.name}, and release it even if much of the live build's data has gone."
-    jobs = [
-        _job(build, built, f"Fetch, build, check and release {pack.name}."),
-        _job(f"accept_loss_{assets.group}", built, accepting, {ACCEPT_LOSS_TAG: "true"}),
+    assets = assets or PackAssets(pack)
+    outline, built, build = assets.outline, assets.assets(), build_job_name(assets)
+    scored, score = score_assets(assets) if outline.is_scored else [], f"score_{assets.group}"
+    accepting = f"Build {outline.name}, and release it even if much of the live build's data has gone."
+    wanted = [
+        (build, built, f"Fetch, build, check and release {outline.name}.", None),
+        (f"accept_loss_{assets.group}", built, accepting, {ACCEPT_LOSS_TAG: "true"}),
+        (score, scored, f"Benchmark and sweep {outline.name}.", None),
     ]
-    schedules = _schedule(pack_file, build, pack.schedule, lambda: True)
-    if scored:
-        jobs.append(score := _job(f"score_{assets.group}", scored, f"Benchmark and sweep {pack.name}."))
-        schedules += _schedule(pack_file, score.name, pack.benchmark.schedule, lambda: is_built(pack.name))
-    sensors = [source_sensor(pack_file, f"{build}_on_change", build)] if watched_sources(pack) else []
-    return dg.Definitions([*built, *scored], schedules, sensors, jobs, asset_checks=assets.checks())
-
-
-def chosen_executor() -> dg.ExecutorDefinition:
-    if broker_url():
-        from sense_pipelines.cluster.executor import cluster_executor
-
-        return cluster_executor
-    # Steps hand over their results on disk, and a process for each would spend longer importing than most steps take.
-    return dg.in_process_executor
-
-
-def _job(
-    name: str, assets: Sequence[dg.AssetsDefinition], description: str, tags: dict[str, str] | None = None
-) -> UnresolvedAssetJobDefinition:
-    return dg.define_asset_job(name, assets, description=description, tags=tags, executor_def=chosen_executor())
-
-
-def _schedule(
-    pack_file: PackFile, job: str, cron: str | None, is_due: Callable[[], bool]
-) -> list[dg.ScheduleDefinition]:
-    if not cron:
-        return []
-    try:
-        schedule = dg.ScheduleDefinition(
-            job_name=job,
-            cron_schedule=cron,
-            execution_timezone="UTC",
-            should_execute=lambda context: is_due(),
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-        )
-    except dg.DagsterInvalidDefinitionError:
-        raise SenseError(f"{pack_file.path}: schedule '{cron}' is not a cron line such as '0 2 * * *'.") from None
-    return [schedule]
+    jobs = [
+        dg.define_asset_job(name, own, description=assets.described(what), tags=tags, executor_def=chosen_executor())
+        for name, own, what, tags in wanted
+        if own
+    ]
+    schedules = [pack_schedule(pack, build, outline.schedule)] if outline.schedule else []
+    if scored and outline.score_schedule:
+        schedules.append(pack_schedule(pack, score, outline.score_schedule, needs_build=True))
+    sensors = source_sensors(pack, f"{build}_on_change", build)
+    # The lineage graph folds each group into a card, so only a group of its own makes the fault seen at a glance.
+    faults = (
+        [dg.AssetSpec(assets.key("pack_json"), description=pack.cause, group_name=_BROKEN_GROUP)]
+        if isinstance(pack, BrokenPack)
+        else []
+    )
+    return dg.Definitions([*built, *scored, *faults], schedules, sensors, jobs, asset_checks=assets.checks())

@@ -12,6 +12,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from sense_pipelines.fetch.snapshot import Snapshot
 from sense_pipelines.workspace import Step
 from sense_runtime.artifacts import duck, layout
 from sense_runtime.artifacts.arrow import map_arrow
@@ -19,10 +20,12 @@ from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.index import Index
-from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.rows import RowIndex
+from sense_runtime.evaluation.bench import Bench
+from sense_runtime.evaluation.scoring import Scored
 from sense_runtime.home import write_atomically
+from sense_runtime.pack.sources import Source
 from sense_runtime.routing.lexicon import Lexicon
 from sense_runtime.search.clusters import Cluster, from_table
 from sense_runtime.text.budget import clip
@@ -44,13 +47,19 @@ def common(step: Step) -> Metadata:
         "seconds to make": round(step.record.seconds, 2),
         "reused": step.reused,
         "bytes": sum(entry.bytes for entry in step.record.files.values()),
-        **_remarks(step.record.report),
+        **remarks(step.record.report),
     }
 
 
-def source(step: Step) -> Metadata:
-    files = step.record.facts["files"]
-    return {"files": len(files), "preview": _markdown(["file", "SHA-256"], list(files.items())[:_LISTED])}
+def source(step: Step, name: str, spec: Source) -> Metadata:
+    """Its files are in the shared cache, not in the step's folder."""
+    files = Snapshot(**step.record.facts).fetched(name, spec).files
+    rows = [(file.name, file.path.stat().st_size, file.sha256) for file in files]
+    return {
+        "files": len(rows),
+        "bytes": sum(size for _, size, _ in rows),
+        "preview": _markdown(["file", "bytes", "SHA-256"], rows[:_LISTED]),
+    }
 
 
 def tables(step: Step) -> Metadata:
@@ -159,14 +168,20 @@ def lexicons(step: Step) -> Metadata:
     return {"phrases": sum(map(len, learned.values())), "preview": _markdown(["tool", "phrases", "such as"], rows)}
 
 
-def build(manifest: Manifest) -> Metadata:
-    return {
-        "build": manifest.id,
-        **manifest.counts.model_dump(),
-        "bytes": manifest.size,
-        "tools": ", ".join(manifest.tools),
-        **_remarks(manifest.report),
-    }
+def misses(bench: Bench) -> Metadata:
+    """The worst first."""
+    missed = sorted(bench.misses, key=lambda row: row.recall)
+    rows = [(row.case, row.question, f"{row.recall:.2f}", _what_went_wrong(row)) for row in missed[:_LISTED]]
+    table = _markdown(["case", "question", "recall", "what went wrong"], rows).value
+    rest = f"\n\nThe report has {len(missed) - _LISTED:,} more." if len(missed) > _LISTED else ""
+    listed = {"misses": dg.MetadataValue.md(f"{table}{rest}"), "missed cases": ", ".join(str(row[0]) for row in rows)}
+    return {"questions missed": len(missed), **(listed if missed else {})}
+
+
+def _what_went_wrong(row: Scored) -> str:
+    missing = f"Missing: {', '.join(row.missing)}." if row.missing else ""
+    misrouted = f"Not routed to {row.tool}." if row.routed is False else ""
+    return row.problem or f"{missing} {misrouted}".strip()
 
 
 def _is_worth_a_map(mapped: Index, clusters: Sequence[Cluster]) -> bool:
@@ -199,10 +214,10 @@ def _titles(stored: Documents, rows: Sequence[int]) -> str:
     return "; ".join(dict.fromkeys(passage.title or passage.document for passage in map(stored.passage, rows)))
 
 
-def _remarks(report: LoadReport) -> Metadata:
-    remarks = report.remarks()
-    rest = [f"and {len(remarks) - _LISTED:,} more, in the build's manifest"] if len(remarks) > _LISTED else []
-    lines = [f"- {escaped(line)}" for line in [*remarks[:_LISTED], *rest]]
+def remarks(report: LoadReport) -> Metadata:
+    said = report.remarks()
+    rest = [f"and {len(said) - _LISTED:,} more, in the build's manifest"] if len(said) > _LISTED else []
+    lines = [f"- {escaped(line)}" for line in [*said[:_LISTED], *rest]]
     return {"load report": dg.MetadataValue.md("\n".join(lines))} if lines else {}
 
 

@@ -4,7 +4,9 @@ from typing import Any
 
 import dagster as dg
 
-from sense_pipelines.assets.factory import RELEASE, PackAssets
+from sense_pipelines.assets import metadata
+from sense_pipelines.assets.factory import PackAssets
+from sense_pipelines.instance.reporting import RELEASE
 from sense_pipelines.scoring import bench_pack, results_folder, sweep_pack
 from sense_pipelines.workspace import Workspace
 from sense_runtime.evaluation.bench import Bench
@@ -32,7 +34,9 @@ def _benchmark(work: Workspace) -> dg.MaterializeResult[Any]:
         "median ms": ours.median_ms,
         **{f"evidence recall: {other.system}": other.recall.mean for other in others},
     }
-    return dg.MaterializeResult(metadata=_saved("bench", bench, scores) | {"build": bench.build})
+    shown = _saved("bench", bench, scores) | {"build": bench.build}
+    shown = {"evidence recall": shown["evidence recall"]} | metadata.misses(bench) | shown  # The misses come second.
+    return dg.MaterializeResult(metadata=shown)
 
 
 def _sweep(work: Workspace) -> dg.MaterializeResult[Any]:

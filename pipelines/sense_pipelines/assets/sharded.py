@@ -18,8 +18,9 @@ def sharded_asset(
     deps: Sequence[dg.AssetKey],
     group: str,
     kind: str,
+    description: str | None,
     sharding: Sharding,
-    run: Callable[[Workspace], dg.MaterializeResult[Any]],
+    run: Callable[[dg.OpExecutionContext, Workspace], dg.MaterializeResult[Any]],
     workspace: Callable[[dg.OpExecutionContext], AbstractContextManager[Workspace]],
 ) -> dg.AssetsDefinition:
     """Its steps hand over everything on disk, as assets do, so they need no I/O manager."""
@@ -38,12 +39,12 @@ def sharded_asset(
             with workspace(context) as work:
                 sharding.run(work, int(context.get_mapping_key() or 0))
         except dg.Failure as failure:  # An embedding server or a mount may be back in a moment.
-            raise dg.Failure(failure.description, allow_retries=True) from None
+            raise dg.Failure(failure.description, failure.metadata, allow_retries=True) from None
 
     @dg.op(name=f"{name}_gather", ins={"shards": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
     def gather(context: dg.OpExecutionContext) -> dg.Output[None]:
         with workspace(context) as work:
-            result = run(work)
+            result = run(context, work)
             shown: dict[str, Any] = dict(result.metadata or {})
             shown[sharding.counted_as] = shown.get(sharding.counted_as, 0) + sharding.done(work)
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
@@ -54,7 +55,7 @@ def sharded_asset(
         ins={name: dg.AssetIn(dep, dagster_type=dg.Nothing) for name, dep in inputs.items()},
         group_name=group,
         kinds={kind},
-        description=run.__doc__,
+        description=description,
     )
     def _(**made: Any) -> Any:
         shards = plan.alias("plan")(**made).map(lambda planned: shard.alias(sharding.verb)(planned=planned))

@@ -15,7 +15,7 @@ def worker(steps: int) -> None:
     if not broker_url():
         raise SenseError(f"Set {BROKER_VARIABLE} to the URL of a Valkey or Redis server, such as redis://HOST:6379/0.")
     from sense_pipelines.cluster.executor import run_worker
-    from sense_pipelines.run import open_instance
+    from sense_pipelines.instance.home import open_instance
 
     # Each step is forked from this process, and is spared what it has imported and the collector's visits to that.
     with open_instance() as instance:

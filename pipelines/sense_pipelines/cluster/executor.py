@@ -16,7 +16,7 @@ from redis import RedisError
 
 from sense_pipelines.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.cluster.tasks import StepTask
-from sense_pipelines.instance.claims import claiming
+from sense_pipelines.instance.supervision import supervised
 from sense_pipelines.versions import code_version
 from sense_runtime.errors import SenseError
 
@@ -48,8 +48,7 @@ class _Executor(CeleryExecutor):
         CeleryExecutor.__init__(self, RetryMode.ENABLED, broker=url, backend=url, config_source=settings)
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        with claiming(plan_context.run_id):
-            yield from CeleryExecutor.execute(self, plan_context, execution_plan)
+        return supervised(plan_context.run_id, CeleryExecutor.execute(self, plan_context, execution_plan))
 
     def app_args(self) -> dict[str, Any]:
         return {**CeleryExecutor.app_args(self), "task_cls": StepTask}

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 from sense_pipelines.bundle import PACKS_VARIABLE
 from sense_pipelines.versions import code_version
 from sense_runtime.errors import SenseError
-from sense_runtime.home import sense_home
+from sense_runtime.home import make_folder, sense_home
 
 _TRIES = 3
 # Far longer than a worker needs between taking a step from the queue and starting it.
@@ -94,7 +94,7 @@ class Sent:
     def _try(self) -> None:
         self._tries += 1
         self._looked, self._was_missing = time.monotonic(), False
-        _claim(task := uuid.uuid4().hex).mkdir(parents=True)
+        make_folder(_claim(task := uuid.uuid4().hex))
         with denied_join_result():  # Results are polled. A subscription would only add errors when the broker is lost.
             self._result = self._send(task)
 

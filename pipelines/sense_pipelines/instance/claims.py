@@ -12,11 +12,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sense_pipelines.workspace import end_run
-from sense_runtime.home import sense_home
+from sense_runtime.home import make_folder, sense_home
 
 
 @contextmanager
 def claiming(run: str) -> Iterator[None]:
+    make_folder(_mark(run).parent)
     try:
         with _lock(run):
             _mark(run).touch()  # Only now, or the lock could be found free before it was ever taken.

@@ -9,8 +9,8 @@ from filelock import FileLock
 
 from sense_pipelines.instance import claims
 from sense_pipelines.instance.home import CODE_LOCATION, event_log, is_in_own_history
-from sense_pipelines.instance.origins import is_from_command_line, link_to_ui
-from sense_runtime.home import sense_home
+from sense_pipelines.instance.origins import lacks_origin
+from sense_runtime.home import make_folder, sense_home
 
 _Status = dg.DagsterRunStatus
 # A queued run has no process yet, and starts when a daemon next runs.
@@ -26,8 +26,7 @@ _MESSAGE = "The run's process is gone: it was killed, its terminal was closed, o
 
 def end_dead_runs(instance: dg.DagsterInstance) -> None:
     """Of Sense's jobs only, and only where this machine can tell."""
-    sense_home().mkdir(parents=True, exist_ok=True)
-    with FileLock(sense_home() / "dead_runs.lock"):
+    with FileLock(make_folder(sense_home()) / "dead_runs.lock"):
         for record in instance.get_run_records(dg.RunsFilter(statuses=_WITH_A_PROCESS)):
             if _is_dead(instance, record):
                 _end(instance, record.dagster_run.run_id)
@@ -41,7 +40,6 @@ def _end(instance: dg.DagsterInstance, run_id: str) -> None:
     if run and not run.is_finished:  # It may have finished, and its process left, since it was listed.
         report = instance.report_run_canceled if run.status is _Status.CANCELING else instance.report_run_failed
         report(run, _MESSAGE)
-        link_to_ui(instance, run_id)
     claims.forget(run_id)
 
 
@@ -61,7 +59,7 @@ def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
 def _is_senses(run: dg.DagsterRun) -> bool:
     return (
         is_in_own_history(run.run_id)
-        or is_from_command_line(run)
+        or lacks_origin(run)
         or (run.remote_job_origin is not None and run.remote_job_origin.location_name == CODE_LOCATION)
         or (run.job_name.startswith(_JOB_PREFIXES) and bool(claims.packs_worked_on(run.run_id)))
     )

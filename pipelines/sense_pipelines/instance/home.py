@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from sense_pipelines.bundle import bundled
 from sense_pipelines.disk import explaining_lack_of_space
-from sense_runtime.home import sense_home, write_atomically
+from sense_runtime.home import make_folder, sense_home, write_atomically
 
 if TYPE_CHECKING:
     from dagster import DagsterInstance
@@ -39,15 +39,13 @@ def is_in_own_history(run: str) -> bool:
 
 
 @explaining_lack_of_space()
-def open_instance(home: Path | None = None, *, capturing: bool = False) -> "DagsterInstance":
-    """By default the configured one. With `capturing`, it keeps what its runs print."""
+def open_instance(home: Path | None = None) -> "DagsterInstance":
+    """By default the configured one."""
     from dagster import DagsterInstance
     from dagster._core.instance import InstanceRef
 
     home = home or configured_home()
-    sense_home().mkdir(parents=True, exist_ok=True)
-    with FileLock(sense_home() / "dagster.lock"):  # Two first runs would both create its databases.
+    with FileLock(make_folder(sense_home()) / "dagster.lock"):  # Two first runs would both create its databases.
         if home == own_home() and not (home / "dagster.yaml").exists():
             write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text(encoding="utf-8"))
-        overrides = {} if capturing else {"compute_logs": _NO_CAPTURE}
-        return DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides=overrides))
+        return DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE}))

@@ -119,7 +119,8 @@ def _prune_index() -> tuple[set[str], set[str]]:
             "DELETE FROM asset_check_executions WHERE NOT is_recorded(run_id)",
             "DELETE FROM asset_event_tags WHERE event_id NOT IN (SELECT id FROM event_logs)",
             "UPDATE event_logs SET event = redacted(event) WHERE NOT is_whole(run_id)",
-            "UPDATE asset_check_executions SET evaluation_event = redacted(evaluation_event) WHERE NOT is_whole(run_id)",
+            """UPDATE asset_check_executions SET evaluation_event = redacted(evaluation_event)
+               WHERE NOT is_whole(run_id)""",
             """UPDATE asset_keys SET last_materialization = redacted(last_materialization)
                WHERE NOT is_whole(json_extract(last_materialization, '$.event_log_entry.run_id'))""",
         ):

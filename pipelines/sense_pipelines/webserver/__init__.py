@@ -1,0 +1,1 @@
+"""What `sense ui` runs: Dagster's web server behind a guard, and its daemons."""
