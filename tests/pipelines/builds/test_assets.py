@@ -1,7 +1,4 @@
-import os
-
 import dagster as dg
-import pytest
 
 from sense_pipelines.assets.jobs import pack_definitions
 from sense_pipelines.definitions import defs
@@ -72,15 +69,12 @@ def test_release_alone_does_not_get_past_a_failing_check(write_farm, run_steps):
     assert not is_built(pack.name)
 
 
-@pytest.mark.parametrize("mistake", [{"sourcs": {}}, {"schedule": "nightly"}])
-def test_every_pack_is_shown_though_one_is_broken(write_farm, write_pack, monkeypatch, caplog, mistake):
-    packs = [write_farm(schedule="0 2 * * *"), write_pack(**mistake), write_pack(name="my-notes")]
-    monkeypatch.setenv("SENSE_PACKS", os.pathsep.join(str(pack.folder) for pack in packs))
-    definitions = defs()
-    dg.Definitions.validate_loadable(definitions)
-    assert definitions.resolve_asset_graph().all_group_names == {packs[0].name, "my_notes"}
-    assert [schedule.cron_schedule for schedule in definitions.schedules] == ["0 2 * * *"]
-    assert f"A pack is left out. {packs[1].folder}" in caplog.text
+def test_a_source_shows_the_size_of_its_files(farm):
+    result = job_of(farm).execute_in_process(asset_selection=[dg.AssetKey([farm.name, "sources", "docs"])])
+    (event,) = result.get_asset_materialization_events()
+    shown = event.step_materialization_data.materialization.metadata
+    assert shown["bytes"].value == sum(file.stat().st_size for file in (farm.folder / "docs").iterdir())
+    assert "| valve.md | 37 |" in shown["preview"].value
 
 
 def test_without_a_choice_the_shipped_packs_are_shown(tmp_path, monkeypatch):

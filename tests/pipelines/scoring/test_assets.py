@@ -41,6 +41,9 @@ def test_scores_are_numbers_that_the_ui_can_plot(smithy, monkeypatch):
     assert shown["benchmark"]["evidence recall"] == dg.MetadataValue.float(0.875)
     assert shown["benchmark"]["evidence recall: naive"] == dg.MetadataValue.float(0.625)
     assert shown["sweep"]["spread: sense"] == dg.MetadataValue.float(0.0)
+    assert (shown["benchmark"]["questions missed"].value, shown["benchmark"]["missed cases"].value) == (1, "4")
+    (miss,) = shown["benchmark"]["misses"].value.splitlines()[2:]
+    assert miss.startswith("| 4 | What is made by O'Neil") and "| 0.50 | Missing:" in miss and "![x](" not in miss
 
 
 @pytest.mark.parametrize(
