@@ -7,12 +7,13 @@ import dagster as dg
 
 from sense_pipelines.instance.dead_runs import end_dead_runs
 from sense_pipelines.instance.origins import add_origin
-from sense_pipelines.instance.reporting import dagster_name, show_live_build
+from sense_pipelines.instance.reporting import show_live_build
 from sense_pipelines.instance.retention import prune_history
 from sense_runtime.artifacts.releases import built_packs, live_pointer
-from sense_runtime.home import sense_home
 
 _PRUNE_EVERY_SECONDS = 24 * 3600
+# A history that is not Sense's own may have millions.
+_LATEST_RUNS = 2000
 
 
 class Housekeeping:
@@ -29,10 +30,8 @@ class Housekeeping:
 
     def add_origins(self) -> None:
         now = datetime.now(UTC)
-        for folder in sense_home().glob("packs/*"):
-            job = f"build_{dagster_name(folder.name)}"
-            for run in self._instance.get_runs(dg.RunsFilter(job_name=job, updated_after=self._origins_added)):
-                add_origin(self._instance, run)
+        for run in self._instance.get_runs(dg.RunsFilter(updated_after=self._origins_added), limit=_LATEST_RUNS):
+            add_origin(self._instance, run)
         self._origins_added = now
 
     def show_live_builds(self) -> None:

@@ -9,12 +9,14 @@ from contextlib import ExitStack, suppress
 import httpx2
 import psutil
 import pytest
+from click.testing import CliRunner
 from tenacity import Retrying, retry_if_exception_type, retry_if_not_result, stop_after_delay, wait_fixed
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from sense_pipelines.run import build_pack, open_instance
 from sense_runtime.artifacts.releases import live_pointer
+from sense_runtime.cli import main
 from sense_runtime.errors import SenseError
 
 LOCATION = 'repositoryLocationName: "sense_pipelines.definitions", repositoryName: "__repository__"'
@@ -40,15 +42,24 @@ class Ui:
         return data
 
     def runs(self, job):
-        runs = self.ask(
-            f'{{ runsOrError(filter: {{pipelineName: "{job}"}}) {{ ... on Runs {{ results {{ id status }} }} }} }}'
-        )
+        fields = "... on Runs { results { id status } }"
+        runs = self.ask(f'{{ runsOrError(filter: {{pipelineName: "{job}"}}) {{ {fields} }} }}')
         return {run["id"]: run["status"] for run in runs["results"]}
 
     def launch(self, job):
-        return self.ask(
-            f'mutation {{ launchRun(executionParams: {{selector: {{{LOCATION}, jobName: "{job}"}}}}) {STARTED} }}'
-        )["run"]["id"]
+        selector = f'{{{LOCATION}, jobName: "{job}"}}'
+        return self.ask(f"mutation {{ launchRun(executionParams: {{selector: {selector}}}) {STARTED} }}")["run"]["id"]
+
+    def execute_again(self, run):
+        parent = f'{{parentRunId: "{run}", strategy: ALL_STEPS}}'
+        return self.ask(f"mutation {{ launchRunReexecution(reexecutionParams: {parent}) {STARTED} }}")
+
+    def live_build(self, pack):
+        latest = "assetMaterializations(limit: 1) { metadataEntries { label ... on TextMetadataEntry { text } } }"
+        key = f'{{path: ["{pack}", "release"]}}'
+        node = self.ask(f"{{ assetNodeOrError(assetKey: {key}) {{ ... on AssetNode {{ {latest} }} }} }}")
+        entries = node["assetMaterializations"][0]["metadataEntries"]
+        return next(entry["text"] for entry in entries if entry["label"] == "build")
 
     def last_event(self, run):
         failure = "... on RunFailureEvent { error { message stack } }"
@@ -157,26 +168,13 @@ def test_live_builds_are_left_alone_and_ended_once_they_are_killed(ui, free_queu
 
 def test_a_run_of_sense_build_can_be_executed_again(ui, free_queue):
     (run,) = ui.runs("build_notes")
-    again = ui.ask(
-        f'mutation {{ launchRunReexecution(reexecutionParams: {{parentRunId: "{run}", strategy: ALL_STEPS}}) {STARTED} }}'
-    )
-    assert ui.last_event(again["run"]["id"])["__typename"] == "RunSuccessEvent"
+    assert ui.last_event(ui.execute_again(run)["run"]["id"])["__typename"] == "RunSuccessEvent"
 
 
 def test_re_executing_a_run_of_a_pack_that_is_not_shown_is_refused_plainly(ui, free_queue):
-    def refusals():
-        ask = 'mutation {{ launchRunReexecution(reexecutionParams: {{parentRunId: "{}", strategy: ALL_STEPS}}) {{ __typename }} }}'
-        return {ui.ask(ask.format(run))["__typename"] for run in ui.runs("build_killed")}
-
-    with open_instance() as instance:
-        until(
-            lambda: all(
-                run.is_finished and run.remote_job_origin
-                for run in instance.get_runs()
-                if run.job_name == "build_killed"
-            )
-        )
-    assert refusals() == {"PipelineNotFoundError"}
+    with open_instance() as instance:  # Half of them were recorded as Sense 0.1 did, with no origin.
+        until(lambda: all(run.remote_job_origin for run in instance.get_runs()))
+    assert {ui.execute_again(run)["__typename"] for run in ui.runs("build_killed")} == {"PipelineNotFoundError"}
 
 
 def test_a_renamed_folder_gives_a_failed_run_that_names_it_and_no_other_packs_build(ui, packs, free_queue):
@@ -196,18 +194,14 @@ def test_a_failed_check_ends_its_run_with_what_it_found(ui, packs):
 
 
 def test_a_build_that_becomes_live_without_a_run_is_shown(ui, packs, free_queue):
-    def shown():
-        entries = "metadataEntries { label ... on TextMetadataEntry { text } }"
-        node = ui.ask(
-            f'{{ assetNodeOrError(assetKey: {{path: ["notes", "release"]}}) {{ ... on AssetNode {{ assetMaterializations(limit: 1) {{ {entries} }} }} }} }}'
-        )
-        return next(
-            entry["text"] for entry in node["assetMaterializations"][0]["metadataEntries"] if entry["label"] == "build"
-        )
-
-    first = shown()
+    first = ui.live_build("notes")
     second = packs["notes"].write({"docs/b.md": "Friday"}).build().manifest.id
-    until(lambda: shown() == second != first)
+    until(lambda: ui.live_build("notes") == second != first)
+
+
+def test_runs_can_still_be_read_after_gc_beside_the_ui(ui):
+    assert CliRunner().invoke(main, ["gc", "--keep", "0"], catch_exceptions=False).exit_code == 0
+    assert ui.last_event([*ui.runs("build_notes")][-1])["__typename"] == "RunSuccessEvent"
 
 
 def test_a_schedule_fires_by_itself_after_ten_killed_builds(ui, free_queue):
