@@ -110,7 +110,7 @@ class _Collector:
             for pointer in replaced_pointers(name):
                 state = state_file(name, pointer)
                 if drop:
-                    for path in [*state.parent.glob(f"{state.stem}.*"), replaced_path(name, pointer)]:
+                    for path in [*state.parent.glob(f"{state.name}*"), replaced_path(name, pointer)]:
                         self._remover.remove(path)
                 else:
                     origin = f"from {Path(pointer.pack_file).parent}" if pointer.pack_file else "that was pulled"
