@@ -21,7 +21,7 @@ DECLARED = sorted({*PROJECT["dependencies"]}.union(*PROJECT["optional-dependenci
 PINS = [Requirement(line) for line in (ROOT / "constraints.txt").read_text("utf-8").splitlines() if line[0] != "#"]
 # The pin is what transformers needs. CI also tests this version, which a plain install brings.
 ALSO_TESTED = {"tokenizers": "1.0"}
-BREAKS_IN_MINOR_RELEASES = {"sqlglot"}
+BREAKS_IN_MINOR_RELEASES = {"dagster", "dagster-webserver", "sqlglot"}
 
 
 def first_untested(name, tested):
