@@ -20,12 +20,15 @@ _REASONING_TOKENS = 16_384
 _SMALLEST_WINDOW = 4096
 # Some servers leave the thinking in the reply, and some of those leave out its opening tag.
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?!\s*[{`]).*?</think>", re.DOTALL)
+_THINKING_FIELDS = ("thinking", "reasoning", "reasoning_content")
 
 
 class Reply(NamedTuple):
     text: str
     is_cut: bool
     """Whether the model was stopped at the cap on its tokens."""
+    has_thought: bool
+    """Whether some of those tokens went on thinking."""
 
 
 @dataclass
@@ -88,11 +91,10 @@ class Llm:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
         cap = _REASONING_TOKENS if self._habits.reasons else _REPLY_TOKENS
         reply = self._ask(messages, schema, cap)
-        # Servers report thinking in different ways or not at all, but it always shows as tokens spent on no text.
-        if reply.is_cut and cap == _REPLY_TOKENS and count_tokens(reply.text) < cap // 2:
+        if reply.is_cut and reply.has_thought and cap == _REPLY_TOKENS:
             self._habits.reasons = True
             reply = self._ask(messages, schema, _REASONING_TOKENS)
-        if reply.is_cut and not reply.text:
+        if reply.is_cut and reply.has_thought and not reply.text:
             raise SenseError(
                 f"{self._service.label} ran out of tokens while it was still thinking. "
                 "Lower its reasoning effort on the server, or try another model."
@@ -108,7 +110,12 @@ class Llm:
                 ending = body.get("done_reason")
             case _:
                 raise SenseError(f"{self._service.label} did not answer with a chat reply. Check its address.")
-        return Reply(_THINKING.sub("", str(message.get("content") or "")).strip(), ending == "length")
+        text, in_text = _THINKING.subn("", str(message.get("content") or ""))
+        is_cut = ending == "length"
+        # Where a server hides the thinking, it shows as a full reply with fewer bytes than tokens.
+        is_hidden = is_cut and len(text.encode(errors="replace")) < cap
+        is_reported = any(message.get(field) for field in _THINKING_FIELDS) or _reasoning_tokens(body)
+        return Reply(text.strip(), is_cut, bool(in_text or is_hidden or is_reported))
 
     def _ask_ollama(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Any:
         # Ollama silently drops what does not fit its window, and reloads the model when the window changes,
@@ -149,3 +156,10 @@ class Llm:
                     raise
         self._habits.refused = refused
         return body
+
+
+def _reasoning_tokens(body: Any) -> int:
+    match body:
+        case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(tokens)}}}:
+            return tokens
+    return 0

@@ -54,8 +54,16 @@ def test_thinking_that_never_ends_is_named(ask):
         ask(f"{server.url}/v1")
 
 
-def test_a_reply_that_runs_on_is_marked_as_cut_and_never_taken_for_whole(ask):
-    with serving(lambda sent: reply(sent, '{"answer": "' + "nine and " * 250, "length")) as server:
+def test_thinking_that_the_server_reports_counts_though_much_of_the_answer_came(ask):
+    choice = {"message": {"content": '{"answer": "' + "At nine. " * 100}, "finish_reason": "length"}
+    cut = json.dumps({"choices": [choice], "usage": {"completion_tokens_details": {"reasoning_tokens": 256}}}).encode()
+    with serving(lambda sent: reply(sent, ANSWER) if cap_of(sent) > 5000 else sent.reply(cut)) as server:
+        assert ask(f"{server.url}/v1") == "At nine."
+
+
+@pytest.mark.parametrize("filler", ["nine and ", "9", " "])
+def test_a_reply_that_runs_on_is_marked_as_cut_and_never_taken_for_whole(ask, filler):
+    with serving(lambda sent: reply(sent, '{"answer": "At' + filler * 510, "length")) as server:
         assert ask(server.url).endswith("[The answer was cut off here.]") and len(server.requests) == 1
         with pytest.raises(SenseError, match="did not finish"):
             Llm(server.url, "m").complete("Write SQL.", "How many?", {})
