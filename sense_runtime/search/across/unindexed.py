@@ -11,7 +11,7 @@ from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.rows import FoundRow, FoundRows, Sheet
 from sense_runtime.artifacts.scanning import ID_DIGITS, QUICK_SCAN, not_searched, scan_each, spellings
 from sense_runtime.stores import Stores
-from sense_runtime.text.words import Word, is_telling, spell_out, words
+from sense_runtime.text.words import Word, is_telling, phrase_key, spell_out, words
 
 # Each word is one more pass over a row's text, and doubles the sets of words that rows can hold.
 _MOST_WORDS = 12
@@ -105,9 +105,13 @@ class _Scan:
         self._in_header = sum(word.stem in header for word in keywords)
         self.sought = others[:_MOST_WORDS]
         self.has_every_word = len(others) <= _MOST_WORDS
+        # A number is a row's own id, unless the question speaks of the table's columns alone, as of a key to another.
+        is_named = not {word.stem for word in keywords}.isdisjoint(phrase_key(spell_out(table.name)).split())
+        by_key = len(table.primary_key) == 1 and (is_named or not self._in_header)
+        self._ids = [word.text for word in self.sought if by_key and word.text.isdecimal()]
 
     def statement(self) -> str:
-        """For each set of words that some row holds: the set, its number of rows, and the first of them."""
+        """For each set of words that some row holds: the set, whether one is its id, the rows' count and the first."""
         has_number = any(word.text.isdecimal() for word in self.sought)
         # Only numbers and dates have a minimum. They are slow to write out, and match nothing but digits.
         columns = [
@@ -117,9 +121,11 @@ class _Scan:
         ]
         row_text = f"lower(strip_accents(concat_ws(' ', {', '.join(columns or ['NULL'])})))"
         held = " + ".join(self._bit(number, word) for number, word in enumerate(self.sought))
+        ids = ", ".join(f"'{number}'" for number in self._ids)
+        has_id = f"coalesce({quote(self.table.primary_key[0])}::VARCHAR IN ({ids}), false)" if ids else "false"
         return (
-            f"SELECT {held} AS held, count(*), min(place, {_MOST_ROWS}) FROM (SELECT {self.sheet.position} AS place, "
-            f"{row_text} AS cells FROM {quote(self.table.source, self.table.name)}) GROUP BY 1"
+            f"SELECT {held}, has_id, count(*), min(place, {_MOST_ROWS}) FROM (SELECT {self.sheet.position} AS place, "
+            f"{has_id} AS has_id, {row_text} AS cells FROM {quote(self.table.source, self.table.name)}) GROUP BY 1, 2"
         )
 
     def _bit(self, number: int, word: Word) -> str:
@@ -132,9 +138,11 @@ class _Scan:
     def best(self, groups: Sequence[Sequence[Any]]) -> tuple[list[int], float] | None:
         """The positions of the rows whose words have the highest IDF, and how surely the question names them."""
         numbers = range(len(self.sought))
-        holders = [sum(count for held, count, _ in groups if held >> number & 1) for number in numbers]
+        holders = [sum(count for held, _, count, _ in groups if held >> number & 1) for number in numbers]
         idf = [log1p(self.table.rows / max(count, 1)) for count in holders]
-        held, count, positions = max(groups, key=lambda group: sum(idf[n] for n in numbers if group[0] >> n & 1))
+        held, _, count, positions = max(
+            groups, key=lambda one: (sum(idf[n] for n in numbers if one[0] >> n & 1), one[1])
+        )
         found = [word.text for number, word in enumerate(self.sought) if held >> number & 1]
         share = (len(found) + self._in_header) / self._keyword_count
         names = self._names.intersection(word.text for word in self.sought)

@@ -60,7 +60,7 @@ def answer_question(stores: Stores, question: str) -> Finding[Found]:
     if plan.between and (between := routes(graph, *plan.between)):
         return _finding(between, WEIGHTS.route, gaps, whole=not gaps)
     around = traversal.neighbourhood(graph, plan.starts)
-    missed = near(gaps, {node.type for node in around.starts}, question)
+    missed = near(gaps, {node.type for node in around.starts}, question) if around.starts else []
     notes = (*[_TOO_LARGE] * bool(verdict), *gap_notes(missed))
     return Finding(Found(around, notes), plan.strength if around.spokes else 0.0, unsearched=notes)
 

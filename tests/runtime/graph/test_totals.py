@@ -6,6 +6,9 @@ from collections import Counter
 import pytest
 
 from sense_runtime import open_pack
+from sense_runtime.engine.pack import held_build
+from sense_runtime.routing.router import ANSWERED
+from sense_runtime.tools.knowledge_graph import KnowledgeGraph
 
 TRIPLES = {"f": {"type": "triples", "path": "f.csv"}}
 SHOP = {
@@ -131,5 +134,9 @@ def test_a_table_left_out_is_not_named_where_it_could_add_nothing(shop):
     assert call(shop, start="Rye").data["notes"] == ["Neighbourhood of Rye, not an answer"]
 
 
-def test_ask_does_not_stop_at_a_graph_answer_that_a_table_left_out_could_add_to(shop):
-    assert "nl2sql" in shop.ask("Which kites does Buyer 1 have?").data["ran"]
+def test_an_answer_that_a_table_left_out_could_add_to_does_not_end_the_search(shop):
+    tool = KnowledgeGraph({})
+    with held_build(shop) as build:
+        finding = tool.run(build.stores, tool.to_params("Which kites does Buyer 1 have?"))
+    assert tool.curate(finding.found, 200).data["answers"] == ["Box"]
+    assert (finding.strength < ANSWERED, finding.whole) == (True, False)

@@ -7,9 +7,9 @@ from sense_runtime.artifacts.sql import Database
 from sense_runtime.errors import LimitError
 
 LONG_TITLE = " ".join(letter * 30 for letter in "uvwxy")
-MEMBERS = "".join(f"{n},Member {n:05},m{n:05}@example.org,K-{n:05},{1 + n % 2}\n" for n in range(50_100))
+MEMBERS = "".join(f"{200_000 - n},Member {n:05},m{n:05}@example.org,K-{n:05},{1 + n % 2}\n" for n in range(50_100))
 FILES = {
-    "t/members.csv": f"id,name,email,code,club_id\n{MEMBERS}700001,Zoë O'Zyx,zoe@example.org,Z-1,2\n",
+    "t/members.csv": f"id,name,email,code,club_id\n{MEMBERS}700001,Zoë O'Zyx,zoe@example.org,Z-1,2\n2,Rex,,,1\n",
     "t/clubs.csv": f"id,name,motto\n1,Otters,{LONG_TITLE}\n2,Herons,{'on and ' * 400}xylophone\n",
     "t/coaches.csv": "id,name,club_id\n1,Ada Brook,1\n",
     "t/fines.csv": "id,member_code\n1,K-50098\n",
@@ -58,6 +58,10 @@ def test_ask_finds_a_row_of_a_table_past_the_keyword_limit(league, question):
     assert "700001 | Zoë O'Zyx | zoe@example.org | Z-1 | 2" in result.text
     cited = next(one["location"] for one in result.data["citations"] if one["tool"] == "vector_search")
     assert league.call("sql", {"query": cited}).data["rows"][0][0] == 700_001
+
+
+def test_the_row_with_an_id_comes_before_those_that_hold_the_number_elsewhere(league):
+    assert "2 | Rex | NULL | NULL | 1" in league.ask("Tell me about member 2").text
 
 
 def test_ask_finds_a_word_past_the_indexed_part_of_a_cell(league):
