@@ -37,6 +37,7 @@ class Limit(Enum):
     BASELINE_CHUNKS = 20_000, "Chunks of rows and triples written out for a benchmark's baselines; more are sampled"
     DOWNLOAD_MB = 20_000, "Size of one download"
     UNPACKED_MB = 50_000, "Size of one archive or xlsx workbook, unpacked"
+    UNPACKED_RATIO = 200, "Unpacked size of one archive over its packed size, once it is past 100 MB"
     UNPACKED_FILES = 200_000, "Files in one archive"
     SHEET_CELLS = 50_000_000, "Cells of one xlsx sheet, from A1 to its last used row and column"
     SHARD_FILES = 500, "Files that one step of a cluster build parses"

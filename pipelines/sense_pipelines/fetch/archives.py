@@ -26,6 +26,7 @@ _ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
 _ZIP_START = b"PK\x03\x04"
 _GZIP_START = b"\x1f\x8b"
 _UTF8_NAME_FLAG = 0x800
+_ANY_RATIO_BYTES = 100 * 10**6
 
 # A name, its announced size, and how to open it; None for anything that is not a plain file.
 _Member = tuple[str, int, Callable[[], IO[bytes]] | None]
@@ -48,7 +49,7 @@ def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
         nonlocal unpacked
         for block in cache.blocks_of(file):
             unpacked += len(block)
-            Limit.UNPACKED_MB.check(unpacked / 1e6, f"The unpacked size of {name} in MB")
+            _check_size(name, path, unpacked)
             yield block
 
     try:
@@ -64,7 +65,7 @@ def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
             if opener is None:
                 selection.skip(inner, "it is a link, not a file")
                 continue
-            Limit.UNPACKED_MB.check((unpacked + size) / 1e6, f"The unpacked size of {name} in MB")
+            _check_size(name, path, unpacked + size)
             with opener() as file:
                 files[inner] = cache.store(measured(file))
     except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
@@ -72,6 +73,12 @@ def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
     except RuntimeError as error:  # How zipfile refuses encryption and unknown methods.
         raise SenseError(f"Cannot unpack {name}: {error}. Pack it again as a plain zip or tar file.") from None
     return files
+
+
+def _check_size(name: str, path: Path, unpacked: int) -> None:
+    Limit.UNPACKED_MB.check(unpacked / 1e6, f"The unpacked size of {name} in MB")
+    if unpacked > _ANY_RATIO_BYTES:
+        Limit.UNPACKED_RATIO.check(unpacked / path.stat().st_size, f"The ratio of {name}'s unpacked size to its own")
 
 
 def _members(name: str, path: Path) -> Iterator[_Member]:

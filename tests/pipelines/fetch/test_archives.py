@@ -87,3 +87,8 @@ def test_a_damaged_archive_is_named(fetch, name, damage):
     whole = {"a.zip": zipped({"a.md": text}), "a.tar.gz": tarred({"a.md": text}), "a.md.gz": gzip.compress(text)}
     with pytest.raises(SenseError, match=f"Cannot unpack {name}: it is damaged"):
         fetch({name: damage(whole[name])}, path=name)
+
+
+def test_a_small_archive_that_unpacks_to_a_thousand_times_its_size_is_refused(fetch):
+    with pytest.raises(SenseError, match=r"a\.txt\.gz's unpacked size .* SENSE_MAX_UNPACKED_RATIO"):
+        fetch({"a.txt.gz": gzip.compress(b"a" * 1_000_000) * 120}, path="a.txt.gz")

@@ -33,6 +33,15 @@ https://api.test/v1?api_key=«{RANDOM}»&page=2
 curl -H "Authorization: Bearer «{RANDOM}»"
 CREATE ROLE app LOGIN PASSWORD '«swordfish»';
 CREATE USER app IDENTIFIED BY '«swordfish»';
+ds.setPassword("«pa55w0rd»");
+var password string = "«swordfish»"
+JWT_SECRET = "«keyboardcat»"
+body = "{{\\"password\\": \\"«pa55w0rd»\\"}}"
+requests.get(url, auth=("ann", "«pa55w0rd»"))
+curl -u ann:«pa55w0rd» https://api.test
+mysql -u root -p«pa55w0rd» shop
+PGPASSWORD=«swordfish» psql -h db
+DB_PASSWORD=${{DB_PASSWORD:-«pa55w0rd»}}
 <password>«hunter2»</password>
 <add key="ApiKey" value="«{RANDOM}»" />
 client = Client("«{AWS}»", '«{GITHUB}»')  # «{STRIPE}»
@@ -40,6 +49,7 @@ client = Client("«{AWS}»", '«{GITHUB}»')  # «{STRIPE}»
 SECRETS_IN_PROSE = f"""
 The database password is «Winter2031!».
 The password for the staging server is `«hunter2»`.
+Use the password «Xk9mQ2pz» to log in.
 **Password:** «Xk9#mQ2p»
 - API key: «{RANDOM}»
 | Wi-Fi password | «gu3st-acc3ss» |
@@ -49,6 +59,8 @@ ORDINARY = f"""
 password = os.environ["DB_PASSWORD"]
 password = request.form.get("password")
 password = password2
+secret_key = s3_connection
+login(password=pw1, api_key=key2031abc)
 connect(password=password, token=self.token, api_key=settings.API_KEY)
 def login(user: str, password: str, private_key: Ed25519PrivateKey) -> None:
 if password == "" or token != "expected-token-1234":
@@ -76,6 +88,8 @@ if line.startswith("-----BEGIN RSA PRIVATE KEY-----"):
 ORDINARY_PROSE = """
 The password is stored in the vault. Your password is case-sensitive.
 Password: required
+The password is AES-256 encrypted, and the API key is 32-character hex.
+| Password | Mandatory |
 To get floats, pass `dtype=torch.float32`.
 | password | The user's password |
 """

@@ -32,6 +32,9 @@ _BEFORE_A_VALUE = (
     re.compile(r"://[^\s:/@\"'<>]{0,100}:(?P<value>[^\s/\"'<>]{3,200})@(?=[\w\[${])"),
     re.compile(r"(?:Bearer|Authorization\W{1,5}(?:Basic|Token)) (?P<value>(?=[^\s\"']*\d)[\w.~+/=-]{16,})"),
     re.compile(r"(?:IDENTIFIED BY|identified by) '(?P<value>[^'\n]{3,200})'"),
+    re.compile(r"curl [^\n]{0,200}?(?:-u|--user) [\"']?[\w.@-]+:(?P<value>[^\s\"']{3,200})"),
+    re.compile(r"mysql\w* [^\n]{0,200}? -p[\"']?(?P<value>(?![\d:]+\s)[^\s\"']{3,200})"),
+    re.compile(r"uth ?=? ?\([\"'][^\"'\n]{1,80}[\"'], ?[\"'](?P<value>[^\s\"']{3,200})[\"']\)"),  # auth=("ann", "…")
 )
 _NOUN = re.compile(r"pass|pw|secret|token|key|credential")
 _NAME_START = re.compile(r"(?:(?P<before>[A-Za-z]+) )?(?P<start>[\w-]*)\Z", re.ASCII)
@@ -39,41 +42,50 @@ _NAME_CHARS = 48
 _ASSIGNMENT = re.compile(
     r"""
     (?P<rest>[\w-]{0,30}+)
-    (?: (?P<listed>["'],[ \t]*+(?:default[ ]?=[ ]?)?)(?=["'])                # getenv("NAME", "default")
+    (?: (?P<listed>["'],[ \t]*+(?:default[ ]?=[ ]?)?)(?=["'])               # getenv("NAME", "default")
+      | (?P<call>\()(?=["'][^"'\n]{3,200}+["']\))                           # setPassword("value")
       | ["']?(?:[ ]value=|,?\r?\n[ \t]*+"?value"?:[ ])                      # a setting's name, and then its value
-      | >(?=[^<\s]++</)                                                     # XML
-      | ["'`*\]]{0,3}+[ \t]*+(?:
-          (?::[ ]?[\w&\[\]'| ]{1,30}?[ ])?(?P<equals>:?=>?)(?!=)            # with or without a type
+      | >(?=[^<\s]{1,200}+</)                                               # XML
+      | (?::-)(?=[^\s}]{1,200}+\})                                          # ${NAME:-default}
+      | [\\"'`*\]]{0,3}+[ \t]{0,80}+(?:
+          (?:string[ ]|:[ ]?[\w&\[\]'| ]{1,30}?[ ])?(?P<equals>:?=>?|<-)(?!=)   # with or without a type
         | (?P<colon>:|(?<=[ ])\|)\**+
         | (?P<verb>(?<=[ ])(?:(?:for|of|to|on)[ ][\w .-]{1,40}?[ ])?is:?)(?=[ ])
-        | (?P<space>(?<=[ ]))
-        )[ \t]*+
+        | (?P<space>(?<=[ ])(?:-[ ])?)
+        )[ \t]{0,80}+
     )
-    (?: [bru]?(?P<quote>["'`\u201c])(?P<quoted>(?:(?!(?P=quote))[^\n\u201d]){3,500}+)(?:(?P=quote)|\u201d)
-      | \**+(?P<bare>[^\s"'`;,<>|\\]{4,500}+)
+    (?: [bru]?(?P<quote>\\"|["']{3}|["'`\u201c])(?P<quoted>(?:(?!(?P=quote))[^\n\u201d]){3,500}+)(?:(?P=quote)|\u201d)
+      | \**+(?P<bare>[^\s"'`;,<>|\\}]{4,200}+)
     )
     """,
     re.VERBOSE,
 )
 _SETTING_CALL = re.compile(r"(?i)(?:env\w*|get|define|default|property|put|set|config|fetch)\(\s*[\"'][\w.-]*\Z")
 _TEMPLATE = re.compile(
-    r"^(?:<.*>|\[.*\]|\(.*\)|%\w+%|\$[A-Za-z_]\w*|[:@]\w+|[/~].*|\.\.?/.*|\w+://.*|\$\w{1,9}\$.+\$.+)$"
+    r"^(?:<.*>|\[.*\]|\(.*\)|%\w+%|\$[A-Za-z_]\w*|[:@][A-Za-z_]+|[/~].*|\.\.?/.*|\w+://.*|\$\w{1,9}\$.+\$.+)$"
     r"|\$[({]|\{[\w.\[\]'\"!: ]*\}|\{\{|%[s(]|\*{3}|\.{3}|…|\\[sdwx]"
 )
-_NAMED_VALUE = re.compile(r"[A-Za-z_][A-Za-z_.:-]*\d{0,3}")
+_JOINED_WORDS = re.compile(
+    r"[A-Z_]+|[Xx]-[A-Za-z-]+|[a-z-]+-(?:key|token)|[A-Za-z_]*_[A-Za-z_]*\d?|[\w-]+(?:[.:][A-Za-z_-]+)+"
+)
 _KEY_TYPE = re.compile(r"\w*(?:Private|Public)Key\w*")
-_EXPRESSION = re.compile(r"[()\[\]{}]|^[&*!$@-]|^[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+$|^[a-z]+(?:_[a-z]+\d*)+$")
-_LINE_END = re.compile(r"[ \t]*(?:[#|]|\r?\n|\Z)")
-_KEY_CHARS = 8
+_EXPRESSION = re.compile(r"^[\w.:>-]*[(\[{]|^[&*!$@-]|^[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+$")
+# What a sentence says about a password: AES-256, base64-encoded, 12-character.
+_TECHNICAL_TERM = re.compile(r"(?i)(?:aes|sha|md|rsa|utf|base|argon|pbkdf|oauth|hs|rs|ed|v)?-?\d+(?:-[a-z]+)*")
+_LINE_END = re.compile(r"[ \t]*(?:#|\r?\n|\Z)")
+_LONGEST_PHRASE_CHARS = 64
 _SHORTEST_WITH_A_SECRET = 12
-_RANDOM_CHARS = 16
+_CONSTANT_CHARS = 6
+_KEY_CHARS = 8
+_RANDOM_CHARS = 12
 
 HINT = "|".join(
     [
         *_KEY_FORMATS,
         PASSWORD_HASH.pattern,
-        r"PRIVATE KEY|://[^\s/]*:[^\s/]*@|Bearer |Authorization|(?i:identified by)",
-        r"(?i:(?:pass|pw|secret|token|key|credential)[\w-]*\W{0,5}(?:[:=>|\"'`]|is\b|for |of |to |on )|--pass)",
+        r"PRIVATE KEY|://[^\s/]*:[^\s/]*@|Bearer |Authorization|(?i:identified by)|curl |mysql|[aA]uth ?=? ?\(",
+        r"(?i:(?:pass|pw|secret|token|key|credential)[\w-]*\W{0,5}(?:[:=<>|\"'`]|string |is\b|for |of |to |on ))",
+        r"(?i:pass(?:word|wd|phrase|code) )",
     ]
 )
 """Text that this does not match has no secret. It is for sifting a column quickly."""
@@ -105,21 +117,9 @@ def masked_value(text: str) -> str:
     return PASSWORD_HASH.sub(MASK, masked(text)[0]) if len(text) >= _SHORTEST_WITH_A_SECRET else text
 
 
-def is_placeholder(value: str) -> bool:
-    """Such as `<password>`, `${TOKEN}`, `sk-xxxx` or `your_api_key`, as documentation and templates have them."""
-    return bool(_TEMPLATE.search(value) or _stand_in().search(value) or len(set(value)) < 3)
-
-
-@cache
-def _stand_in() -> re.Pattern[str]:
-    words = "|".join(sorted(wording("placeholderWords"), key=len, reverse=True))
-    marks = "|".join(wording("placeholderMarks"))
-    return re.compile(rf"^(?:{words}|[\W_])++$|xxxx|example|(?<![a-z0-9])(?:{marks})(?![a-z0-9])", re.IGNORECASE)
-
-
 def _by_format(text: str) -> Iterator[Secret]:
     for match in _KEY.finditer(text):
-        if not is_placeholder(match[0]):
+        if not _is_placeholder(match[0]):
             yield Secret(*match.span())
     for block in _PRIVATE_KEY.finditer(text):
         is_closed = text.startswith("-----END", block.end())
@@ -129,7 +129,7 @@ def _by_format(text: str) -> Iterator[Secret]:
                     yield Secret(*line.span(), is_private_key=True)
     for pattern in _BEFORE_A_VALUE:
         for match in pattern.finditer(text):
-            if not (is_placeholder(match["value"]) or _is_a_name(match["value"])):
+            if not (_is_placeholder(match["value"]) or _is_a_name(match["value"])):
                 yield Secret(*match.span("value"))
 
 
@@ -144,11 +144,10 @@ def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
         assert start is not None
         name = start["start"] + text[noun.start() : match.end("rest")]
         named = max(credential_named(name), credential_named(f"{start['before'] or ''} {name}"))
-        if (
-            not named
-            or name.lower().endswith(wording("hashes"))
-            or (match["listed"] and not _SETTING_CALL.search(ahead))
-        ):
+        is_other_call = (match["listed"] and not _SETTING_CALL.search(ahead)) or (
+            match["call"] and not name.startswith(("set", "with"))
+        )
+        if not named or is_other_call or name.lower().endswith(wording("hashes")):
             continue
         if span := _quoted(match, name, named) if match["quoted"] else _bare(match, name, named, is_code):
             yield Secret(*span)
@@ -156,8 +155,8 @@ def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
 
 def _quoted(match: re.Match[str], name: str, named: Credential) -> tuple[int, int] | None:
     value = match["quoted"]
-    is_prose = match["space"] is not None and name not in ("PASSWORD", "--password")
-    if is_placeholder(value) or _is_a_name(value) or (is_prose and named is Credential.MAYBE):
+    is_prose = match["space"] is not None and not (name.isupper() or name.startswith("--"))
+    if _is_placeholder(value) or _is_a_name(value) or (is_prose and named is Credential.MAYBE):
         return None
     if " " in value:
         is_phrase = named is Credential.PASSWORD and match["equals"] and re.fullmatch(r"\w+(?: \w+)+", value)
@@ -166,40 +165,63 @@ def _quoted(match: re.Match[str], name: str, named: Credential) -> tuple[int, in
         is_label = match["colon"] and value.istitle() and value.isalpha()
         is_secret = not is_label and (match["quote"] != "`" or not _EXPRESSION.search(value))
     else:
-        is_long = named is Credential.KEY and len(value) >= _RANDOM_CHARS and not is_prose and "_" not in value
-        is_secret = is_long or _is_random(value, named)
+        shortest = _CONSTANT_CHARS if name.isupper() else _RANDOM_CHARS
+        is_secret = (named is Credential.KEY and not is_prose and len(value) >= shortest) or _is_random(value, named)
     return match.span("quoted") if is_secret else None
 
 
 def _bare(match: re.Match[str], name: str, named: Credential, is_code: bool) -> tuple[int, int] | None:
-    start = match.start("bare")
-    value = re.split(r"&(?=\w+=)", match["bare"])[0].rstrip(".:)*")
+    start, written = match.start("bare"), match["bare"]
+    value = re.split(r"&(?=\w+=)", written)[0].rstrip(".:*" if "(" in written else ".:*)")
     is_tight = not match.string[start - 1].isspace()
-    if not value or is_placeholder(match["bare"]) or is_placeholder(value) or _is_a_name(value):
+    if _EXPRESSION.search(value) or _is_placeholder(written) or _is_placeholder(value) or _is_a_name(value):
         return None
-    if _EXPRESSION.search(match["bare"].rstrip(".)")) or (match["space"] is not None and not name.startswith("--")):
+    is_argument = written.endswith(")") or match.string.startswith(",", match.end())
+    is_in_statement = match["equals"] and (is_argument or not is_tight)
+    if is_in_statement and value.isidentifier() and (is_code or ("_" in value and value.islower())):
         return None
-    ends_line = _LINE_END.match(match.string, match.end()) is not None
-    is_variable = match["equals"] and is_tight and name.isupper() and ends_line
-    if is_code and value.isidentifier() and not (is_tight or match["verb"] or len(value) >= _RANDOM_CHARS):
+    if is_code and match["colon"] and value.isidentifier() and ("_" in value or not _is_random(value, named)):
         return None
-    if named is not Credential.PASSWORD:
+    is_variable = bool(match["equals"]) and is_tight and name.isupper() and not value.isupper()
+    if _TECHNICAL_TERM.fullmatch(value) and not value.isdecimal():
+        is_secret = False
+    elif match["space"] is not None and not name.startswith("--"):
+        is_secret = named is Credential.PASSWORD and _is_random(value, named) and not value.islower()
+    elif named is not Credential.PASSWORD:
         is_secret = _is_random(value, named) or (named is Credential.KEY and is_variable and len(value) >= _KEY_CHARS)
     elif re.search(r"\d|\w[!#$%^&*@+]|\w-\w+-\w+-", value) and re.search(r"[^\W\d]", value):
-        is_secret = not re.fullmatch(r"[\d-]+[a-z-]+", value)
-    else:
-        is_setting = not is_code and ends_line and not match["verb"] and len(value) >= _KEY_CHARS
-        is_secret = is_variable or is_setting
+        is_secret = True
+    else:  # A plain word or number, which only a settings file gives as a password.
+        is_setting = not (is_code or match["verb"] or value.istitle()) and _LINE_END.match(match.string, match.end())
+        is_secret = is_variable or (bool(is_setting) and len(value) >= _KEY_CHARS)
     return (start, start + len(value)) if is_secret else None
 
 
+def _is_placeholder(value: str) -> bool:
+    """Such as `<password>`, `${TOKEN}`, `sk-xxxx` or `your_api_key`, as documentation and templates have them."""
+    phrase, mark = _stand_ins()
+    is_phrase = len(value) <= _LONGEST_PHRASE_CHARS and phrase.fullmatch(value.lower())
+    return bool(is_phrase or len(set(value)) < 3 or _TEMPLATE.search(value) or mark.search(value.lower()))
+
+
+@cache
+def _stand_ins() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """For a value that is made of nothing but everyday words, and for a word that gives a value away."""
+    words = "|".join(sorted(wording("placeholderWords"), key=len, reverse=True))
+    marks = "|".join(wording("placeholderMarks"))
+    mark = rf"xxxx|example|[\W_]here$|(?<![a-z0-9])(?:{marks})(?![a-z0-9])"
+    return re.compile(rf"(?:{words}|[\W_])++"), re.compile(mark)
+
+
 def _is_a_name(value: str) -> bool:
-    """That of a variable, a header or a field, as in `TOKEN_HEADER = "X-Auth-Token"`."""
-    is_joined = bool(_NAMED_VALUE.fullmatch(value)) and (value.isupper() or bool(re.search(r"[_.:]|^[Xx]-", value)))
-    return (is_joined or bool(_KEY_TYPE.fullmatch(value))) and bool(_NOUN.search(value.lower()))
+    """That of a variable, a header or a type, as in `TOKEN_HEADER = "X-Auth-Token"`."""
+    if len(value) > _LONGEST_PHRASE_CHARS:
+        return False
+    is_about_one = credential_named(value) or value.lower().endswith("key") or (value.isupper() and "_" in value)
+    return bool((is_about_one and _JOINED_WORDS.fullmatch(value)) or _KEY_TYPE.fullmatch(value))
 
 
 def _is_random(value: str, named: Credential) -> bool:
     is_long = len(value) >= (_RANDOM_CHARS if named is Credential.MAYBE else _KEY_CHARS)
     is_mixed = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value)) and not value.startswith("0x")
-    return is_long and is_mixed and (named is not Credential.MAYBE or bool(re.fullmatch(r"[\w.:~+/=-]+", value)))
+    return is_long and is_mixed and (named is not Credential.MAYBE or bool(re.fullmatch(r"[\w.:~+/-]+=*", value)))

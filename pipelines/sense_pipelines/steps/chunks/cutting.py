@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from sense_pipelines.sources.base import Fetched, Reader
-from sense_pipelines.sources.isolation import worker
+from sense_pipelines.sources.isolation import allowance, worker
 from sense_pipelines.sources.registry import Read, is_isolated, read, read_isolated
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.tables import CutDocument, PassageTables
 from sense_runtime.pack.model import Chunking
+
+# However short a record is, cutting it takes as long as reading this many bytes.
+_BYTES_PER_DOCUMENT = 200
 
 
 def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report: LoadReport) -> Iterator[CutDocument]:
@@ -26,9 +29,16 @@ def _cut(
     source: Fetched,
     report: LoadReport,
 ) -> Iterator[CutDocument]:
-    tables = PassageTables(chunking, count_tokens)
+    # Text of fewer bytes than a passage has tokens is one passage, whatever the tokenizer, so nobody need be asked.
+    counting, by_bytes = PassageTables(chunking, count_tokens), PassageTables(chunking, _count_bytes)
     for document in documents(source, report):
-        if cut := tables.cut(document):
+        allowance.credit(_BYTES_PER_DOCUMENT)
+        is_short = document.syntax == "text" and _count_bytes([document.text[: chunking.tokens]])[0] < chunking.tokens
+        if cut := (by_bytes if is_short else counting).cut(document):
             yield cut
         else:
             report.skip(source.name, document.id, "it holds no text")
+
+
+def _count_bytes(texts: Sequence[str]) -> list[int]:
+    return [len(text.encode()) for text in texts]
