@@ -105,7 +105,15 @@ def _leads(stores: Stores, linking: Linking, planned: Plan, about: Relevant) -> 
             result = _run(stores, lead.query)
             if any(value is not None for row in result.rows.rows for value in row) and result.rows.rows not in seen:
                 seen.append(result.rows.rows)
+                if lead.is_sample and len(result.rows.rows) == lead.query.limit:
+                    result = replace(result, rows=_with_total(stores, lead.query, result.rows))
                 yield replace(result, caption=lead.caption)
+
+
+def _with_total(stores: Stores, query: Query, sample: Rows) -> Rows:
+    whole = render(replace(query, limit=None), stores.catalog)
+    [[total]] = stores.database.query(f"SELECT count(*) FROM ({whole})").rows
+    return replace(sample, cut_rows=total - len(sample.rows))
 
 
 def _run(stores: Stores, query: Query) -> Result:

@@ -22,6 +22,8 @@ _MOST_TABLES = 2
 class Lead:
     query: Query
     caption: str
+    is_sample: bool = False
+    """Whether the query's limit is only there to keep it quick, and not something that the question asks for."""
 
 
 def leads(linking: Linking, planned: Plan, relevant: Relevant) -> Iterator[Lead]:
@@ -36,7 +38,7 @@ def leads(linking: Linking, planned: Plan, relevant: Relevant) -> Iterator[Lead]
     for table in _asked_of(best)[:_MOST_TABLES]:
         own = [link.meaning for link in best if _table(link) == table]
         if query := _named_rows(linking.vocabulary.tables[table], own):
-            yield Lead(query, "Not an answer, only related rows")
+            yield Lead(query, "Not an answer, only related rows", is_sample=True)
 
 
 def _asked_of(links: list[Link]) -> list[str]:

@@ -158,6 +158,12 @@ def test_a_statement_that_a_limit_cuts_gives_its_true_total_or_says_that_there_a
     assert content["notes"][0].startswith(f"Only {len(content['rows'])} of more than 10,000 rows")
 
 
+def test_related_rows_are_counted_whole_and_not_as_far_as_they_were_fetched(engine):
+    _, content = call(engine, "ask", {"question": "How many red parts feel lonely?", "budget": 600})
+    assert "LIMIT 50" in content["context"]
+    assert any("of 200 rows left out" in note for note in content["notes"])
+
+
 def test_data_that_ignores_the_budget_is_cut_and_says_so(engine, monkeypatch):
     data = {"lines": [f"line {n}" for n in range(900)], "by_name": {f"key {n}": n for n in range(900)}, "kind": "log"}
     evidence = Evidence("word " * 900, data=data, notes=("A guess.",))
