@@ -40,7 +40,7 @@ SOURCES = {
 CALLS = [
     ("ask", {"question": "How do I turn the priming wheel?"}, []),
     ("ask", {"question": "Which parts are red?"}, []),
-    ("ask", {"question": "Who painted Vesuvius?"}, ["Nothing relevant"]),
+    ("ask", {"question": "Who painted Vesuvius?"}, ["No match", "Not searched"]),
     ("vector_search", {"query": "priming wheel", "k": 60}, []),
     ("vector_search", {"query": "밸브"}, []),
     ("vector_search", {"query": "zebra", "mode": "keyword"}, ["No passage matches"]),
