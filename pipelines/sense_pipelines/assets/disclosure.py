@@ -43,10 +43,10 @@ def before_any_data(message: str, pack: Pack) -> str:
     return message[: min(ends, default=len(message))]
 
 
-def cut_short(start: str, whole: str, pack: Pack, step: str) -> tuple[str, dict[str, Any]]:
+def cut_short(start: str, whole: str, pack: Pack, run: str, step: str) -> tuple[str, dict[str, Any]]:
     """A failure's message and metadata, when only its start may be recorded."""
     if start == whole:
         return whole, {}
-    write_atomically(file := failures_folder(pack.name) / f"{step}.txt", whole)
+    write_atomically(file := failures_folder(pack.name) / run / f"{step}.txt", whole)
     message = f"{start.rstrip()} … The rest may quote the pack's data, so it is only in {file}"
     return message, {WHOLE_MESSAGE: dg.MetadataValue.path(file)}

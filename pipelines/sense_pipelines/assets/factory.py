@@ -1,7 +1,7 @@
 """The Dagster assets and checks of one pack."""
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,19 @@ from typing import Any
 import dagster as dg
 
 from sense_pipelines import stages
-from sense_pipelines.assets import disclosure, metadata
+from sense_pipelines.assets import disclosure, materializations
 from sense_pipelines.assets.outline import BrokenPack, Outline
 from sense_pipelines.assets.sharded import sharded_asset
-from sense_pipelines.candidate import CANDIDATE, candidate_folder, seal
+from sense_pipelines.candidate import CANDIDATE
 from sense_pipelines.checks import checks_for
 from sense_pipelines.cluster import broker_url
 from sense_pipelines.cluster.shards import SHARDED
 from sense_pipelines.disk import explaining_lack_of_space
-from sense_pipelines.instance.reporting import RELEASE, build_facts, dagster_name, release_facts
+from sense_pipelines.instance.reporting import RELEASE, dagster_name
 from sense_pipelines.locks import building
 from sense_pipelines.progress import LoggedProgress, Progress
-from sense_pipelines.publish import release, stamping
-from sense_pipelines.workspace import Step, Workspace, end_run
+from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
-from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile
 
@@ -35,7 +33,6 @@ _UNATTENDED_TAGS = ("dagster/schedule_name", "dagster/sensor_name", "dagster/aut
 
 Dependency = str | Sequence[str] | dg.AssetKey | dg.AssetSpec | dg.AssetsDefinition | dg.AssetDep
 _Context = dg.AssetExecutionContext | dg.AssetCheckExecutionContext | dg.OpExecutionContext
-_Materialize = Callable[[Workspace], dg.MaterializeResult[Any]]
 
 
 class PackAssets:
@@ -61,16 +58,19 @@ class PackAssets:
             return [f"{SOURCES}/{name}" for name, provides in self.outline.sources.items() if provides == wanted]
 
         return [
-            *(self.asset(f"{SOURCES}/{name}", [], "file", _source(name)) for name in self.outline.sources),
-            self.asset(TABLES, sources("tables"), "duckdb", _tables),
-            self.asset(CHUNKS, sources("documents"), "arrow", _chunks),
-            self.asset(EMBEDDINGS, [CHUNKS], "lancedb", _embeddings),
-            self.asset(INDEX, [CHUNKS, EMBEDDINGS], "arrow", _index),
-            self.asset(GRAPH, [*sources("triples"), TABLES, CHUNKS], "kuzu", _graph),
-            self.asset(ROWS, [TABLES, CHUNKS, GRAPH], "arrow", _rows),
-            self.asset(LEXICONS, stages.STORES, "arrow", _lexicons),
-            self.asset(CANDIDATE, stages.ARTIFACTS, "file", _candidate),
-            self.asset(RELEASE, [CANDIDATE], "file", _release),
+            *(
+                self.asset(f"{SOURCES}/{name}", [], "file", materializations.source(name))
+                for name in self.outline.sources
+            ),
+            self.asset(TABLES, sources("tables"), "duckdb", materializations.tables),
+            self.asset(CHUNKS, sources("documents"), "arrow", materializations.chunks),
+            self.asset(EMBEDDINGS, [CHUNKS], "lancedb", materializations.embeddings),
+            self.asset(INDEX, [CHUNKS, EMBEDDINGS], "arrow", materializations.index),
+            self.asset(GRAPH, [*sources("triples"), TABLES, CHUNKS], "kuzu", materializations.graph),
+            self.asset(ROWS, [TABLES, CHUNKS, GRAPH], "arrow", materializations.rows),
+            self.asset(LEXICONS, stages.STORES, "arrow", materializations.lexicons),
+            self.asset(CANDIDATE, stages.ARTIFACTS, "file", materializations.candidate),
+            self.asset(RELEASE, [CANDIDATE], "file", materializations.release),
         ]
 
     def checks(self) -> list[dg.AssetChecksDefinition]:
@@ -83,7 +83,9 @@ class PackAssets:
         """Of a broken pack, the cause stands in its place."""
         return f"Cannot be built. {self._pack.cause}" if isinstance(self._pack, BrokenPack) else description
 
-    def asset(self, name: str, deps: Sequence[str], kind: str, run: _Materialize) -> dg.AssetsDefinition:
+    def asset(
+        self, name: str, deps: Sequence[str], kind: str, run: materializations.Materialize
+    ) -> dg.AssetsDefinition:
         def materialize(context: _Context, work: Workspace) -> dg.MaterializeResult[Any]:
             result = run(work)
             if _may_hold_data(context):
@@ -155,7 +157,7 @@ class PackAssets:
         if _may_hold_data(context) or isinstance(self._pack, BrokenPack):
             return message, {}
         start = start or disclosure.before_any_data(message, self._pack.pack)
-        return disclosure.cut_short(start, message, self._pack.pack, context.op_def.name)
+        return disclosure.cut_short(start, message, self._pack.pack, context.run.run_id, context.op_def.name)
 
 
 def _may_hold_data(context: _Context) -> bool:
@@ -168,73 +170,3 @@ def _previews_file(work: Workspace, asset: str) -> Path | None:
     if kind != SOURCES and asset not in stages.ARTIFACTS:
         return None
     return work.output(stages.source_step(source) if source else asset).folder.with_name("previews.md")
-
-
-def _result(step: Step, shown: metadata.Metadata) -> dg.MaterializeResult[Any]:
-    common = {label: value for label, value in metadata.common(step).items() if label not in shown}
-    return dg.MaterializeResult(metadata=shown | common, data_version=dg.DataVersion(step.fingerprint))
-
-
-def _source(name: str) -> _Materialize:
-    def fetch(work: Workspace) -> dg.MaterializeResult[Any]:
-        """The source's files, hashed and cached. A pinned file must have its SHA-256."""
-        with stamping(work, name):
-            step = stages.source(work, name)
-        return _result(step, metadata.source(step, name, work.pack.sources[name]))
-
-    return fetch
-
-
-def _tables(work: Workspace) -> dg.MaterializeResult[Any]:
-    """Typed tables with their keys, and a profile of each column."""
-    return _result(step := stages.tables(work), metadata.tables(step))
-
-
-def _chunks(work: Workspace) -> dg.MaterializeResult[Any]:
-    """Passages cut along headings and sentences, with their file and lines."""
-    return _result(step := stages.chunks(work), metadata.chunks(step))
-
-
-def _embeddings(work: Workspace) -> dg.MaterializeResult[Any]:
-    """Passages with their vectors. Only new text is embedded."""
-    return _result(step := stages.embeddings(work), metadata.embeddings(step, work.output(CHUNKS)))
-
-
-def _index(work: Workspace) -> dg.MaterializeResult[Any]:
-    """What search maps into memory: vectors, keyword postings, filter values, links by name, and clusters."""
-    return _result(step := stages.index(work), metadata.index(step, work.output(CHUNKS)))
-
-
-def _graph(work: Workspace) -> dg.MaterializeResult[Any]:
-    """Nodes and edges from triples, foreign keys and document links."""
-    return _result(step := stages.graph(work), metadata.graph(step))
-
-
-def _rows(work: Workspace) -> dg.MaterializeResult[Any]:
-    """Table rows and graph nodes as keyword items, linked with the passages that their cells name."""
-    return _result(step := stages.rows(work), metadata.rows(step, work.output(CHUNKS)))
-
-
-def _lexicons(work: Workspace) -> dg.MaterializeResult[Any]:
-    """Each tool's routing vocabulary."""
-    return _result(step := stages.lexicons(work), metadata.lexicons(step))
-
-
-def _candidate(work: Workspace) -> dg.MaterializeResult[Any]:
-    """The sealed build, with the SHA-256 of every file."""
-    manifest = seal(work)
-    shown = (
-        build_facts(manifest)
-        | metadata.remarks(manifest.report)
-        | {"folder": dg.MetadataValue.path(candidate_folder(work))}
-    )
-    return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(manifest.id))
-
-
-def _release(work: Workspace) -> dg.MaterializeResult[Any]:
-    """The live build, swapped in once every check has passed."""
-    pointer, changed = release(work)
-    manifest = read_manifest(candidate_folder(work))
-    shown = release_facts(manifest, changed) | metadata.remarks(manifest.report)
-    end_run(work.pack.name, work.run_folder.name)
-    return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(pointer.build))

@@ -9,7 +9,7 @@ import shutil
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from sense_pipelines.instance.home import event_log, open_instance, own_home
 from sense_pipelines.instance.redaction import redacted
-from sense_runtime.artifacts.releases import live_pointer
+from sense_runtime.artifacts.releases import pointer_path
 from sense_runtime.errors import SenseError
 from sense_runtime.home import pack_home, sense_home
 
@@ -47,14 +47,14 @@ class _Run:
 
 
 def failures_folder(pack: str) -> Path:
-    """Where the whole text of a failure goes when its run is recorded in a history that Sense cannot clean."""
+    """Has the whole messages of each failed run that is recorded in a history which Sense cannot clean."""
     return pack_home(pack) / "work" / "failures"
 
 
 def prune_history() -> int:
     """Call it once builds have been removed. Returns how many runs it removed, or cleared of their data."""
     for folder in sense_home().glob("packs/*"):
-        shutil.rmtree(failures_folder(folder.name), ignore_errors=True)
+        _prune_failures(folder.name)
     if not (_runs_file().is_file() and _events_file(_INDEX).is_file()):
         return 0
     with FileLock(sense_home() / "retention.lock"):
@@ -71,6 +71,14 @@ def prune_history() -> int:
                 shutil.rmtree(folder, ignore_errors=True)
         _prune_ticks()
     return changed
+
+
+def _prune_failures(pack: str) -> None:
+    """Those of its last failed run stay until something is released, as they would in Sense's own history."""
+    by_age = sorted(((run.stat().st_mtime, run) for run in failures_folder(pack).glob("*")), reverse=True)
+    for number, (written, run) in enumerate(by_age):
+        if number or written < _released(pack):
+            shutil.rmtree(run, ignore_errors=True)
 
 
 def _end_dead_runs() -> None:
@@ -149,9 +157,7 @@ def _runs_to_keep_whole(runs: Collection[_Run], index: sqlite3.Connection) -> se
 
 
 def _released(pack: str) -> float:
-    with suppress(SenseError):
-        return pointer.released.timestamp() if (pointer := live_pointer(pack)) else 0
-    return float("inf")
+    return pointer.stat().st_mtime if (pointer := pointer_path(pack)).is_file() else 0
 
 
 def _prune_events(run: str, recorded: Collection[str]) -> bool:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-_FINISH_SECONDS = 10
+_FINISH_SECONDS = 5
 
 
 class Descendants:

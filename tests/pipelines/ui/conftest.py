@@ -10,12 +10,6 @@ import pytest
 DOCS = {"docs": {"type": "documents", "path": "docs"}}
 
 
-@pytest.fixture
-def home(tmp_path, monkeypatch):
-    monkeypatch.setenv("SENSE_HOME", str(tmp_path / "home"))
-    return tmp_path / "home"
-
-
 @pytest.fixture(scope="session")
 def write_notes(write_pack):
     return lambda text="Monday", **pack_json: write_pack({"docs/a.md": text}, sources=dict(DOCS), **pack_json)

@@ -9,7 +9,7 @@ import pytest
 from sense_pipelines.definitions import defs
 from sense_runtime.artifacts.releases import live_pointer
 
-pytestmark = pytest.mark.usefixtures("home")
+pytestmark = pytest.mark.usefixtures("own_home")
 
 
 @pytest.fixture
@@ -27,8 +27,8 @@ def descriptions(definitions, group):
     return {node.key.to_user_string(): node.description for node in nodes if node.group_name == group}
 
 
-def sensor_tick(definitions, name):
-    context = dg.build_sensor_context(dg.DagsterInstance.ephemeral(), definitions=definitions)
+def sensor_tick(definitions, name, cursor=None):
+    context = dg.build_sensor_context(dg.DagsterInstance.ephemeral(), cursor, definitions=definitions)
     return definitions.resolve_sensor_def(f"build_{name}_on_change").evaluate_tick(context)
 
 
@@ -67,6 +67,15 @@ def test_a_pack_that_breaks_keeps_its_place_with_the_cause_and_stops_no_other(wr
     ]
     assert all(cause in text and str(broken.folder) in text for text in said)
     assert len(schedule_tick(after, broken.name).run_requests) == 1
+
+
+def test_the_sensor_of_a_renamed_folder_starts_the_run_that_will_name_it(write_notes, load):
+    notes = write_notes()
+    notes.build()
+    definitions = load(notes)
+    notes.folder.rename(notes.folder.with_suffix(".old"))
+    waiting = sensor_tick(definitions, notes.name)
+    assert len(sensor_tick(definitions, notes.name, waiting.cursor).run_requests) == 1
 
 
 def test_a_pack_that_never_loaded_is_shown_with_the_cause(write_pack, load):

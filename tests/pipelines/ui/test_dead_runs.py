@@ -10,7 +10,7 @@ from sense_pipelines.run import open_instance
 
 
 def test_a_schedule_ends_killed_builds_but_neither_live_ones_nor_the_projects_own_runs(
-    write_notes, held_builds, home, tmp_path, monkeypatch
+    write_notes, held_builds, own_home, tmp_path, monkeypatch
 ):
     (theirs := tmp_path / "theirs").mkdir()
     monkeypatch.setenv("DAGSTER_HOME", str(theirs))
@@ -29,10 +29,10 @@ def test_a_schedule_ends_killed_builds_but_neither_live_ones_nor_the_projects_ow
         with held_builds(notes, 2):
             assert statuses_after_a_tick() == ["STARTED"] * 3
         assert statuses_after_a_tick() == ["FAILURE", "FAILURE", "STARTED"]
-    assert not list(home.glob("running/*"))
+    assert not list(own_home.glob("running/*"))
 
 
-def test_the_sensor_tries_files_again_after_a_killed_run_but_not_for_ever(write_notes, home):
+def test_the_sensor_tries_files_again_after_a_killed_run_but_not_for_ever(write_notes, own_home):
     notes = write_notes()
     notes.build()
     definitions, instance = add_packs(dg.Definitions(), notes.folder), dg.DagsterInstance.ephemeral()

@@ -3,12 +3,10 @@
 import socket
 
 import pytest
-from click.testing import CliRunner
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
 from sense_pipelines.webserver.guard import Guard
-from sense_runtime.cli import main
 from sense_runtime.errors import SenseError
 from sense_runtime.server.hosts import Binding
 
@@ -21,11 +19,10 @@ def guarded():
     return TestClient(guard.around(PlainTextResponse("data")), "https://builds.example.org")
 
 
-def test_a_host_that_other_machines_can_reach_needs_a_password(home):
+def test_a_host_that_other_machines_can_reach_needs_a_password(own_home, cli):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    result = CliRunner().invoke(main, ["ui", "--host", "0.0.0.0", "--port", str(port)])
-    assert result.exit_code == 1 and "Set SENSE_UI_PASSWORD" in result.stderr
+    cli("ui", "--host", "0.0.0.0", "--port", port, fails="Set SENSE_UI_PASSWORD")
 
 
 def test_with_a_password_every_request_must_give_it(monkeypatch):

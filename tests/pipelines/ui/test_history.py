@@ -7,13 +7,11 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
-from click.testing import CliRunner
 
 from sense_pipelines.assets.disclosure import before_any_data
 from sense_pipelines.instance import retention
 from sense_pipelines.instance.redaction import REMOVED
 from sense_pipelines.run import build_pack, open_instance
-from sense_runtime.cli import main
 from sense_runtime.errors import SenseError
 
 FILES = {
@@ -26,7 +24,7 @@ UNIQUE = {"staff": [{"type": "expect_column_values_to_be_unique", "kwargs": {"co
 
 
 @pytest.fixture
-def staff(write_pack, home):
+def staff(write_pack, own_home):
     sources = {"hr": {"type": "tables", "path": "data"}, "docs": {"type": "documents", "path": "docs"}}
     return write_pack(FILES, sources=sources)
 
@@ -53,33 +51,28 @@ def keyed_by_ssn(pack):
     return sources | {"hr": sources["hr"] | {"tables": {"staff": {"primaryKey": ["ssn"]}}}}
 
 
-def sense(*arguments):
-    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-
-
 def shown(instance, *key):
     return instance.get_latest_materialization_event(dg.AssetKey(key)).asset_materialization.metadata
 
 
-def test_gc_leaves_no_byte_of_removed_data_but_keeps_the_record_of_runs(staff, home):
-    with open_instance() as instance, closing(sqlite3.connect(home / "dagster/history/runs/index.db")) as bystander:
+def test_gc_leaves_no_byte_of_removed_data_but_keeps_the_record_of_runs(staff, own_home, cli):
+    with open_instance() as instance, closing(sqlite3.connect(own_home / "dagster/history/runs/index.db")) as bystander:
         bystander.execute("SELECT count(*) FROM event_logs").fetchall()  # An open connection keeps the log's file.
         old = build(staff, instance)
         fail(staff, instance, expectations=UNIQUE)
         instance.delete_run(instance.get_runs()[0].run_id)  # As the UI does, which leaves the check's result.
         fail(staff, instance, sources=keyed_by_ssn(staff))
-        (printed := home / "dagster/storage" / instance.get_runs()[0].run_id / "compute_logs/a.err").parent.mkdir(
+        (printed := own_home / "dagster/storage" / instance.get_runs()[0].run_id / "compute_logs/a.err").parent.mkdir(
             parents=True
         )
         printed.write_text("SSN-4471")
-        assert secrets_under(home / "dagster") == SECRETS
+        assert secrets_under(own_home / "dagster") == SECRETS
 
         (staff.folder / "docs/xylocarp.md").unlink()
         staff.json["sources"]["hr"]["exclude"] = ["staff.ssn"]
         build(staff.write(), instance)
-        sense("gc", "--keep", "0")
-        assert secrets_under(home / "dagster") == []
+        cli("gc", "--keep", "0")
+        assert secrets_under(own_home / "dagster") == []
 
         runs = instance.get_runs()
         assert [run.status.value for run in runs] == ["SUCCESS", "FAILURE", "SUCCESS"]
@@ -93,17 +86,17 @@ def test_gc_leaves_no_byte_of_removed_data_but_keeps_the_record_of_runs(staff, h
         assert (first.metadata["build"].value, first.metadata["documents"].value) == (old, 2)
 
 
-def test_the_last_failure_keeps_its_cause_until_its_pack_is_deleted(staff, home):
+def test_the_last_failure_keeps_its_cause_until_its_pack_is_deleted(staff, own_home):
     with open_instance() as instance:
         fail(staff, instance, sources=keyed_by_ssn(staff))
     retention.prune_history()
-    assert b"ssn-4471" in secrets_under(home / "dagster")
-    shutil.rmtree(home / "packs" / staff.name)
+    assert b"ssn-4471" in secrets_under(own_home / "dagster")
+    shutil.rmtree(own_home / "packs" / staff.name)
     retention.prune_history()
-    assert secrets_under(home / "dagster") == []
+    assert secrets_under(own_home / "dagster") == []
 
 
-def test_only_the_latest_runs_of_each_job_are_kept(home, monkeypatch):
+def test_only_the_latest_runs_of_each_job_are_kept(own_home, monkeypatch):
     @dg.op
     def nothing():
         pass
@@ -118,11 +111,11 @@ def test_only_the_latest_runs_of_each_job_are_kept(home, monkeypatch):
         retention.prune_history()
         kept = {runs[0], *runs[-2:]}
         assert set(instance.get_run_ids()) == kept
-        assert {file.stem for file in home.glob("dagster/history/runs/*-*")} == kept
+        assert {file.stem for file in own_home.glob("dagster/history/runs/*-*")} == kept
         assert all(instance.get_job_snapshot(run.job_snapshot_id) for run in instance.get_runs())
 
 
-def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(staff, home, tmp_path, monkeypatch):
+def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(staff, own_home, tmp_path, monkeypatch):
     (theirs := tmp_path / "theirs").mkdir()
     monkeypatch.setenv("DAGSTER_HOME", str(theirs))
     with open_instance() as instance:
@@ -139,11 +132,16 @@ def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(sta
         def crash(*arguments):
             raise ValueError(FILES["data/staff.csv"])
 
-        monkeypatch.setattr("sense_pipelines.stages.tables", crash)
-        fail(staff, instance)
+        with monkeypatch.context() as patch:
+            patch.setattr("sense_pipelines.stages.tables", crash)
+            fail(staff, instance)
     assert secrets_under(theirs) == []
     retention.prune_history()
-    assert not retention.failures_folder(staff.name).exists()
+    (last,) = retention.failures_folder(staff.name).glob("*/*")
+    assert "ValueError" in last.read_text(encoding="utf-8")
+    staff.build()
+    retention.prune_history()
+    assert not last.exists()
 
 
 @pytest.mark.parametrize(
@@ -160,11 +158,11 @@ def test_a_message_is_cut_where_it_may_first_quote_data(staff, message, start):
     assert before_any_data(message, staff.load().pack) == start
 
 
-def test_after_a_rollback_the_release_asset_shows_the_live_build(write_notes, home):
+def test_after_a_rollback_the_release_asset_shows_the_live_build(write_notes, own_home, cli):
     notes = write_notes()
     with open_instance() as instance:
         first = build(notes, instance)
         build(notes.write({"docs/b.md": "Friday"}), instance)
-        sense("rollback", notes.name)
+        cli("rollback", notes.name)
         release = shown(instance, notes.name, "release")
         assert (release["build"].value, release["documents"].value) == (first, 1)

@@ -9,14 +9,12 @@ from contextlib import ExitStack, suppress
 import httpx2
 import psutil
 import pytest
-from click.testing import CliRunner
 from tenacity import Retrying, retry_if_exception_type, retry_if_not_result, stop_after_delay, wait_fixed
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from sense_pipelines.run import build_pack, open_instance
 from sense_runtime.artifacts.releases import live_pointer
-from sense_runtime.cli import main
 from sense_runtime.errors import SenseError
 
 LOCATION = 'repositoryLocationName: "sense_pipelines.definitions", repositoryName: "__repository__"'
@@ -199,8 +197,8 @@ def test_a_build_that_becomes_live_without_a_run_is_shown(ui, packs, free_queue)
     until(lambda: ui.live_build("notes") == second != first)
 
 
-def test_runs_can_still_be_read_after_gc_beside_the_ui(ui):
-    assert CliRunner().invoke(main, ["gc", "--keep", "0"], catch_exceptions=False).exit_code == 0
+def test_runs_can_still_be_read_after_gc_beside_the_ui(ui, cli):
+    cli("gc", "--keep", "0")
     assert ui.last_event([*ui.runs("build_notes")][-1])["__typename"] == "RunSuccessEvent"
 
 
@@ -211,7 +209,7 @@ def test_a_schedule_fires_by_itself_after_ten_killed_builds(ui, free_queue):
 
 def test_closing_the_terminal_leaves_no_process_and_no_run_behind(ui, free_queue):
     run = ui.launch("build_notes")
-    until(lambda: ui.runs("build_notes")[run] != "QUEUED" and len(ui.processes()) > 3)
+    until(lambda: ui.runs("build_notes")[run] not in ("QUEUED", "STARTING"))
     processes = ui.processes()
     ui.process.send_signal(signal.SIGHUP)
     assert ui.process.wait(timeout=120) == 0
