@@ -134,3 +134,9 @@ def test_the_id_of_an_inner_object_is_not_taken_for_the_parents(tables):
     [orders] = [rows for name, rows in tables({"customers.json": customers}).items() if "orders" in name]
     [link] = orders[0].keys() - {"customer_id", "buyer"}
     assert [row[link] for row in orders] == [row["buyer"] for row in orders]
+
+
+def test_an_excluded_field_is_taken_out_of_a_value_that_stays_json_text(read_files):
+    records = '[{"id": 1, "contact": "none"}, {"id": 2, "contact": {"email": "a@b.c", "city": "Oslo"}}]'
+    [rows] = read_files("tables", {"t.json": records}, exclude=["*.email"]).values()
+    assert [row["contact"] for row in rows] == ["none", '{"city": "Oslo"}']

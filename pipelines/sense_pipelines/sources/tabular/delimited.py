@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count, dropwhile, islice
 
 from sense_pipelines.sources.base import SourceFile
+from sense_pipelines.sources.credentials.text import masked_value
 from sense_pipelines.sources.decoding import read_lines
 from sense_pipelines.sources.tabular.splitting import SAMPLE_ROWS, Row, split
 from sense_pipelines.sources.tabular.wording import wording
@@ -52,7 +53,7 @@ def find_table(
     def left_out(row: Row, kind: str) -> None:
         counts[kind] += 1
         if counts[kind] <= _MAX_CLOSING_LINES:
-            shown = f" ('{clip(row.first, _QUOTED_TOKENS)}')" if quote_lines else ""
+            shown = f" ('{clip(masked_value(row.first), _QUOTED_TOKENS)}')" if quote_lines else ""
             notes.append(f"{where}: left out {unit} {row.line}{shown}, which is {kind}.")
 
     rows = dropwhile(lambda row: not row.filled, rows)

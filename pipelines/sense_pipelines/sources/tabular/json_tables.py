@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -54,7 +55,7 @@ class JsonTables:
         """The table of `node`, then those below it. The `inherited` patterns name what it is nested in."""
         name = self.names[node]
         paths = self._kept(node, inherited)
-        columns = {column: _field(node, path) for column, path in paths.items()}
+        columns = {column: self._field(node, path) for column, path in paths.items()}
         below = {child: [*inherited, *self.selection.naming(name, _aliases(child.path))] for child in node.children}
         key, foreign_keys = None, []
         has_children = any(self._is_wanted(child, patterns) for child, patterns in below.items())
@@ -69,6 +70,17 @@ class JsonTables:
                 yield replace(table, primary_key=(key.column,) if key else (), foreign_keys=tuple(foreign_keys))
         for child, patterns in below.items():
             yield from self.read(child, key, patterns)
+
+    def _field(self, node: Node, path: Path) -> _Column:
+        shape, table = node.columns[path], self.names[node]
+        if not (self.source.exclude and shape.kinds & {dict, list}):
+            return _Column(shape, lambda item: at(item.value, path))
+
+        @cache
+        def is_excluded(inner: Path) -> bool:
+            return self.selection.drops(table, _aliases(inner))
+
+        return _Column(shape, lambda item: _pruned(at(item.value, path), path, is_excluded))
 
     def _kept(self, node: Node, inherited: Sequence[str]) -> dict[str, Path]:
         name, paths = self.names[node], list(node.columns)
@@ -115,8 +127,12 @@ class JsonTables:
         return Untyped(schema, batches, {name: _readings(column.shape) for name, column in columns.items()})
 
 
-def _field(node: Node, path: Path) -> _Column:
-    return _Column(node.columns[path], lambda item: at(item.value, path))
+def _pruned(value: Any, path: Path, is_excluded: Callable[[Path], bool]) -> Any:
+    """A value that stays JSON text, without the excluded fields in it."""
+    if isinstance(value, dict):
+        kept = (key for key in value if not is_excluded((*path, key)))
+        return {key: _pruned(value[key], (*path, key), is_excluded) for key in kept}
+    return [_pruned(item, path, is_excluded) for item in value] if isinstance(value, list) else value
 
 
 def _aliases(path: Path) -> list[str]:

@@ -98,6 +98,11 @@ class Selection:
     def excludes(self, table: str, column: str) -> bool:
         return any(pattern in self._source.exclude for pattern in self._naming(table, column))
 
+    def drops(self, table: str, names: Iterable[str]) -> bool:
+        """Whether a field that answers to these names is excluded, which counts as a match of the pattern."""
+        excluding = [pattern for pattern in self.naming(table, names) if pattern in self._source.exclude]
+        return not self._decide(excluding, always_included=True)
+
     def check_all_matched(self) -> None:
         """A misspelt `exclude` would put in the build what it was meant to keep out."""
         for pattern in self._unused:
