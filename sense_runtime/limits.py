@@ -17,9 +17,12 @@ class Limit(Enum):
     SQL_CELL_CHARS = 4_000, "Length of one SQL value; a longer one is clipped, and the result says so"
     SQL_WORKERS = 4, "SQL statements running at once on one build, and one more for a caller that has none; others wait"
     GRAPH_STEPS = 6, "Relations in one graph path"
-    GRAPH_PATHS = 10_000, "Paths followed at each step of a graph query; more are cut off, and the result says so"
+    GRAPH_PATHS = 10_000, "Answers or paths listed by a graph query; more are counted, and the result says so"
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
-    KEYWORD_ROWS = 50_000, "Rows of a table, or nodes of a source, found by keyword; a larger one is left out"
+    KEYWORD_ROWS = (
+        50_000,
+        "Rows of a table, or nodes of a source, indexed by keyword; a larger table is scanned instead",
+    )
     SCANNED_PASSAGES = 200_000, "Passages searched exactly; a larger pack is built with an HNSW index, and uses it"
     THREADS = 64, "Cores used by one scan or one batch of texts to embed"
     INGEST_BYTES = 1_000_000, "Text and metadata in one call of `sense_ingest`"

@@ -27,7 +27,7 @@ def worker_id():
         ("held = []\nwhile True: held.append(b'x' * 10**7)", "more memory to read .* SENSE_MAX_READ_MEMORY_MB"),
         ("import os; os._exit(7)", "the process that read it ended with the status 7"),
         ("def down(): down()\ndown()", "it is nested too deeply"),
-        ("{}['shed']", r"Sense met an internal error \(KeyError: 'shed', at .*may well be sound"),
+        ("{}['shed']", r"Sense met an internal error \('KeyError: 'shed'', at .*may well be sound"),
     ],
 )
 def test_a_reader_that_goes_astray_is_stopped_by_the_name_of_its_file_and_the_next_runs(monkeypatch, code, reason):

@@ -90,6 +90,6 @@ def _explained(error: BaseException) -> BaseException:
     detail = clip(" ".join(masked_value(f"{type(error).__name__}: {error}").split()), _ERROR_TOKENS)
     return ReadAborted(
         METER.where,
-        f"Sense met an internal error ({detail}, at {Path(frame.filename).name}:{frame.lineno}). "
+        f"Sense met an internal error ('{detail}', at {Path(frame.filename).name}:{frame.lineno}). "
         "The file may well be sound, so please report this",
     )
