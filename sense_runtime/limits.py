@@ -21,7 +21,7 @@ class Limit(Enum):
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
     KEYWORD_ROWS = (
         50_000,
-        "Rows of a table, or nodes of a source, indexed by keyword; a larger table is scanned instead",
+        "Rows of a table, or nodes of a source, indexed by keyword; a larger table is scanned",
     )
     SCANNED_PASSAGES = 200_000, "Passages searched exactly; a larger pack is built with an HNSW index, and uses it"
     THREADS = 64, "Cores used by one scan or one batch of texts to embed"

@@ -74,13 +74,16 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
 
 def _documents(source: Fetched, report: LoadReport, notes: list[str]) -> list[Document]:
     documents: list[Document] = []
+    found = LoadReport()
     for file in source.files:
         try:
-            documents += islice(read(replace(source, files=(file,)), report), _SAMPLED)
+            documents += islice(read(replace(source, files=(file,)), found), _SAMPLED)
         except ReadAborted as error:
-            notes.append(f"A build will skip a file. {error}")
+            found.skip(source.name, file.name, error.reason)
         if len(documents) >= _SAMPLED:
             break
+    notes += [f"A build will skip {one.source}:{one.file}: {one.reason}." for one in found.skipped]
+    report.extend(found)
     return documents
 
 

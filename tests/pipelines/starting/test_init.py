@@ -140,3 +140,15 @@ def test_a_folder_gives_its_data_but_not_its_secrets(tmp_path):
     assert set(pack["expectations"]) == {"clients", "single", "repeats"}
     assert {"/private", "/config/dev.json"} < set(pack["sources"]["tables"]["exclude"])
     assert "git ignores it" in said and "cut.jsonl, line 41" in said and "cut" not in pack["sources"]
+
+
+def test_costly_files_and_masked_secrets_are_named(tmp_path):
+    files = {
+        "deep.json": '[{"a": ' + "[" * 600 + "]" * 600 + "}]",
+        "cut.pdf": "%PDF-",
+        "settings.py": 'DB_PASSWORD = "hunter2"',
+        "stock.csv": FILES["stock.csv"],
+    }
+    said = sense("init", write(tmp_path / "data", files), "--out", tmp_path / "pack").stdout
+    assert "deep.json" in said and "nested too deeply" in said and "A build will skip documents:cut.pdf" in said
+    assert "settings.py: masked what looks like a secret (line 1)" in said and "hunter2" not in said
