@@ -15,6 +15,7 @@ from sense_runtime.artifacts.releases import (
     build_folders,
     is_built_from,
     is_evidently_from,
+    is_renamed,
     live_pointer,
     new_pack_id,
     owner_of,
@@ -28,7 +29,7 @@ from sense_runtime.pack.loading import PackFile
 def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
     """The id of the pack that this folder builds. Raises `SenseError` if its name belongs to another pack.
 
-    An `unattended` caller, such as a schedule or a sensor, never takes the name from a folder that exists.
+    An `unattended` caller, such as a schedule or a sensor, follows a renamed folder but never takes up a copy.
     """
     name = pack_file.pack.name
     if not unattended and (claimed := _claimed_id(pack_file)) is not None:
@@ -67,7 +68,8 @@ def _carries_on(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool
     if pointer.pack_file and is_bundled(pack_file.path):
         # A user's own copy resembles the pack that ships with Sense, but only another installation's is that pack.
         return was_bundled(Path(pointer.pack_file), guess=not unattended and is_evidently_from(pack_file, pointer))
-    return owner is None and is_evidently_from(pack_file, pointer)
+    # A trial copy resembles its original, whose folder may be gone only for the moment.
+    return owner is None and (is_renamed if unattended else is_evidently_from)(pack_file, pointer)
 
 
 def _refusal(pack_file: PackFile, pointer: Pointer) -> SenseError:

@@ -180,9 +180,14 @@ def owner_of(name: str, pointer: Pointer) -> Path | None:
     return pack_file
 
 
+def is_renamed(pack_file: PackFile, pointer: Pointer) -> bool:
+    """Whether it is the very pack.json that the pointer names, in a folder that has been renamed or moved."""
+    return bool(pointer.pack_file_identity) and pointer.pack_file_identity == file_identity(pack_file.path)
+
+
 def is_evidently_from(pack_file: PackFile, pointer: Pointer) -> bool:
     """Whether a pack.json at another path than the pointer's is that pack's: moved, cloned again or mounted there."""
-    if pointer.pack_file_identity and pointer.pack_file_identity == file_identity(pack_file.path):
+    if is_renamed(pack_file, pointer):
         return True
     with suppress(DamagedError):
         manifest = read_manifest(build_folder(pack_file.pack.name, pointer.build))

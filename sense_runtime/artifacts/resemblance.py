@@ -1,14 +1,17 @@
-"""Tells whether a folder holds the pack that a build was made from, where their paths cannot tell."""
+"""Tells whether a folder holds the pack that a build was made from, where their paths cannot tell.
 
-import os
+A wrong yes shows one pack's data as another's, and a wrong no costs a `--same-pack`, so any doubt is a no.
+"""
+
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from itertools import takewhile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from sense_runtime.artifacts.manifest import Manifest
+from sense_runtime.artifacts.manifest import Manifest, SourceEntry
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.pack.loading import PackFile, expand
@@ -16,10 +19,9 @@ from sense_runtime.pack.model import UNBUILT_KEYS, Pack
 
 _DIGITS = 16
 _FILES_SAMPLED = 32
-_LARGEST_COMPARED_BYTES = 64_000_000
+# Unrelated packs that began from one template share a few files, such as a README and a licence.
+_LEAST_UNCHANGED = 0.8
 _WILDCARD = re.compile(r"[*?\[]")
-# SQLite's own copy, which is what a build hashes, never has the bytes of the original.
-_REWRITTEN_TYPES = ("sqlite",)
 
 
 def origin_of(pack: Pack, files: Mapping[str, Mapping[str, str]]) -> str:
@@ -33,41 +35,52 @@ def file_identity(path: Path) -> str:
         stat = path.stat()
     except OSError:
         return ""
-    return f"{stat.st_ino}-{stat.st_mtime_ns}"
+    # A copy can be given the inode of a deleted file and its time of writing, but not its time of change.
+    return f"{stat.st_ino}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
 
 
 def resembles(pack_file: PackFile, manifest: Manifest, origin: str | None = None) -> bool:
-    """Whether most of the build's files are there unchanged, or the definition is the build's and no file denies it.
+    """Whether each of the build's sources has nearly all its files there unchanged. `origin` is the build's, if known.
 
-    Two packs can have the same pack.json, so that alone counts only where the data lies outside the folder or cannot
-    be compared. `origin` is the build's, where it is known.
+    A source with nothing to compare, such as a database server, passes only if the definition is the build's too.
     """
-    found = Counter(_compare_files(pack_file, manifest))
-    if found["same"] > found["changed"] + found["changed outside"]:
-        return True
-    return _is_defined_alike(pack_file.pack, manifest, origin) and bool(found["same"] or not found["changed"])
+    verdicts = [_is_unchanged(pack_file, name, built, origin) for name, built in manifest.sources.items()]
+    return all(verdicts) or (False not in verdicts and _is_defined_alike(pack_file.pack, manifest, origin))
+
+
+def has_same_sources(manifest: Manifest, other: Manifest) -> bool:
+    """Whether nearly all the files of each source of `manifest` are in `other` too."""
+    files = {name: source.files for name, source in other.sources.items()}
+    return all(
+        _nearly_all([files.get(name, {}).get(file) == sha256 for file, sha256 in source.files.items()])
+        for name, source in manifest.sources.items()
+    )
 
 
 def _is_defined_alike(pack: Pack, manifest: Manifest, origin: str | None) -> bool:
     if origin:
         return origin == origin_of(pack, {name: source.files for name, source in manifest.sources.items()})
-    built = {name: source.type for name, source in manifest.sources.items()}
-    written = {name: spec.type for name, spec in pack.sources.items()}
-    return (pack.description, written) == (manifest.pack.description, built)
+    return pack.sources.keys() == manifest.sources.keys() and pack.description == manifest.pack.description
 
 
-def _compare_files(pack_file: PackFile, manifest: Manifest) -> Iterator[str]:
-    for name, spec in pack_file.pack.sources.items():
-        if (built := manifest.sources.get(name)) is None or spec.path is None or spec.type in _REWRITTEN_TYPES:
-            continue
-        with suppress(SenseError, OSError):  # A replica may have neither the sources nor their variables.
-            root = _fixed_start(pack_file.path_of(expand(spec.path)))
-            changed = "changed" if Path(os.path.normpath(root)).is_relative_to(pack_file.folder) else "changed outside"
-            for file, sha256 in _sample(root, built.files):
-                if not file.is_file():
-                    yield changed
-                elif file.stat().st_size <= _LARGEST_COMPARED_BYTES:
-                    yield "same" if hash_file(file) == sha256 else changed
+def _is_unchanged(pack_file: PackFile, name: str, built: SourceEntry, origin: str | None) -> bool | None:
+    """None where only the definition can tell."""
+    if (spec := pack_file.pack.sources.get(name)) is None or spec.type != built.type:
+        return False
+    try:
+        path = None if spec.path is None else pack_file.path_of(expand(spec.path))
+    except SenseError:  # A replica may have neither the sources nor their variables.
+        return None
+    if path is None or not (root := _fixed_start(path)).exists():
+        return None
+    if _nearly_all([_hash_as_built(file, spec.type) == sha256 for file, sha256 in _sample(root, built.files)]):
+        return True
+    # An origin covers the path, and one that does not start from the folder leads to the same data from any folder.
+    return None if origin and not path.is_relative_to(pack_file.folder) else False
+
+
+def _nearly_all(matches: Sequence[bool]) -> bool:
+    return bool(matches) and sum(matches) >= _LEAST_UNCHANGED * len(matches)
 
 
 def _fixed_start(path: Path) -> Path:
@@ -77,6 +90,25 @@ def _fixed_start(path: Path) -> Path:
 def _sample(root: Path, files: Mapping[str, str]) -> list[tuple[Path, str]]:
     """Where some of a source's files would be now. An archive gives none, since the build lists what is inside it."""
     if not root.is_dir():
-        return [(root, files[root.name])] if root.name in files and root.is_file() else []
+        return [(root, files[root.name])] if root.name in files else []
     names = list(files)[:: max(1, len(files) // _FILES_SAMPLED)]
     return [(root / name, files[name]) for name in names]
+
+
+def _hash_as_built(file: Path, source_type: str) -> str | None:
+    """A build hashes SQLite's own copy of a database, which never has the bytes of the original."""
+    try:
+        if not file.is_file():
+            return None
+        if source_type != "sqlite":
+            return hash_file(file)
+        with TemporaryDirectory() as scratch:
+            with (
+                closing(sqlite3.connect(f"{file.resolve().as_uri()}?immutable=1", uri=True)) as original,
+                closing(sqlite3.connect(target := Path(scratch, "copy"))) as copy,
+            ):
+                original.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+            return hash_file(target)
+    except (OSError, sqlite3.Error):
+        return None

@@ -30,7 +30,7 @@ from sense_runtime.artifacts.releases import (
     pointer_of,
     write_pointer,
 )
-from sense_runtime.artifacts.resemblance import resembles
+from sense_runtime.artifacts.resemblance import has_same_sources, resembles
 from sense_runtime.embedding import model_store
 from sense_runtime.engine.pack import open_build
 from sense_runtime.errors import SenseError
@@ -184,18 +184,14 @@ def _pack_id(manifest: Manifest, remote: str, claim: Claim | None) -> str:
 
 
 def _is_related(manifest: Manifest, live: Pointer) -> bool:
-    """Whether the build shares a source file with the live one, or resembles the folder that is built here."""
+    """Whether the build has the live one's source files, or resembles the folder that is built here."""
     name = manifest.pack.name
     with suppress(SenseError):
-        if _source_hashes(manifest) & _source_hashes(read_manifest(build_folder(name, live.build))):
+        if has_same_sources(read_manifest(build_folder(name, live.build)), manifest):
             return True
     with suppress(SenseError):
         return (owner := owner_of(name, live)) is not None and resembles(load_pack(owner), manifest)
     return False
-
-
-def _source_hashes(manifest: Manifest) -> set[tuple[str, str]]:
-    return {(name, sha256) for name, source in manifest.sources.items() for sha256 in source.files.values()}
 
 
 def _point_at(name: str, build: str, pack_id: str, remote: str) -> str | None:

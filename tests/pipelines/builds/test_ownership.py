@@ -1,8 +1,12 @@
 """A name belongs to one pack."""
 
+import json
 import shutil
+import sqlite3
 import subprocess
-from contextlib import nullcontext
+import zipfile
+from contextlib import closing, nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +16,7 @@ from sense_pipelines.ownership import claiming, require_owner
 from sense_pipelines.publish import release
 from sense_pipelines.workspace import end_run
 from sense_runtime import SenseError, open_pack
-from sense_runtime.artifacts.releases import pointer_path, read_pointer, write_pointer
+from sense_runtime.artifacts.releases import pointer_path, read_pointer, resolve_built, write_pointer
 from sense_runtime.hashing import files_under
 from sense_runtime.pack.loading import load_pack
 
@@ -131,10 +135,62 @@ def test_a_pack_that_has_moved_carries_on(apples, publish, cli, tmp_path, how):
         if how == "renamed and edited":
             (apples.folder / "docs/note.md").write_text("Apples are red.")
         assert note(apples.folder) == "Apples are ripe."
-        require_owner(apples.load(), unattended=True)
+        with nullcontext() if how == "renamed and edited" else pytest.raises(SenseError, match="which is gone"):
+            require_owner(apples.load(), unattended=True)  # It could be a trial copy, and the original on a share.
         publish(apples)
     assert read_pointer("docs").pack_file == str(apples.folder / "pack.json")
     assert (history(cli)[-2:], remembered()) == ([apples.second, apples.first], ["cider"])
+
+
+def write_client(folder, word, case):
+    """Two packs of a case have the same pack.json, and all their files but one are the same too."""
+    documents = {"type": "documents", "path": "docs"}
+    sources = {
+        "a shared file": {"docs": documents | {"path": "mixed"}},
+        "a shared source": {"docs": documents, "own": documents | {"path": "mixed/own.md"}},
+        "a path beside the folder": {"docs": documents | {"path": "../pack/mixed/own.md"}},
+        "an archive": {"docs": documents | {"path": "own.zip"}},
+        "sqlite": {"shop": {"type": "sqlite", "path": "shop.sqlite"}},
+        "sqlite with a log": {"shop": {"type": "sqlite", "path": "shop.sqlite"}},
+    }[case]
+    pack = {"name": "docs", "sources": sources, "embedder": {"provider": "hash"}}
+    files = {f"docs/{number}.md": "Wash hands." for number in range(9)}
+    files |= {"mixed/README.md": "Read me.", "mixed/own.md": word, "pack.json": json.dumps(pack)}
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    with zipfile.ZipFile(folder / "own.zip", "w") as archive:
+        archive.writestr("own.md", word)
+    with closing(sqlite3.connect(folder / "shop.sqlite")) as database:
+        database.execute(f"PRAGMA journal_mode = {'WAL' if 'log' in case else 'DELETE'}")
+        database.executescript(f"CREATE TABLE fruit (name TEXT); INSERT INTO fruit VALUES ('{word}')")
+    return SimpleNamespace(folder=folder, load=lambda: load_pack(folder / "pack.json"))
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["a shared file", "a shared source", "a path beside the folder", "an archive", "sqlite", "sqlite with a log"],
+)
+def test_a_pack_from_the_same_template_is_not_taken_for_one_that_is_gone(publish, cli, tmp_path, case):
+    publish(first := write_client(tmp_path / "first/pack", "Apples", case))
+    clone_and_delete(first.folder, clone := tmp_path / "clone/pack")
+    other = write_client(tmp_path / "other/pack", "Pears", case).folder
+    cli("ask", other, "Apples?", fails="which is gone")
+    cli("build", other, fails="which is gone")
+    if case != "an archive":
+        assert resolve_built(clone) == "docs"
+
+
+def test_a_pack_json_that_is_given_the_inode_and_time_of_a_deleted_one_proves_nothing(apples, pears, cli):
+    (apples.folder / "pack.json").replace(pears.folder / "pack.json")
+    cli("ask", pears.folder, "Apples?", fails="which is gone")
+
+
+def test_a_clone_whose_data_lies_elsewhere_carries_on_though_that_has_changed(write_pack, apples, publish, tmp_path):
+    pack = write_pack({}, name="far", sources={"docs": {"type": "documents", "path": str(apples.folder / "docs")}})
+    publish(pack)
+    apples.write({"docs/note.md": "Apples have fallen."})
+    assert resolve_built(elsewhere(pack, tmp_path / "new", clone_and_delete).folder) == "far"
 
 
 @pytest.fixture(params=["sqlite", "redis"])
