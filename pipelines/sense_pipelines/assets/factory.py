@@ -20,6 +20,7 @@ from sense_pipelines.disk import explaining_lack_of_space
 from sense_pipelines.instance.reporting import RELEASE, dagster_name
 from sense_pipelines.locks import building
 from sense_pipelines.progress import LoggedProgress, Progress
+from sense_pipelines.upkeep.garbage import collect_after_failure
 from sense_pipelines.workspace import Workspace
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.errors import SenseError
@@ -118,6 +119,7 @@ class PackAssets:
             message, more = (verdict.message, {}) if verdict.passed else self._recordable(context, verdict.message)
             yield dg.AssetCheckResult(passed=verdict.passed, description=message, metadata={"result": message} | more)
             if not verdict.passed:  # Dagster's own error would name the check, but not what it found.
+                self._clear_up(context)
                 raise dg.Failure(message, more, allow_retries=False)
 
         return _
@@ -132,15 +134,21 @@ class PackAssets:
                     context.run.run_id,
                     self._progress or LoggedProgress(context.log.info),
                     accepts_loss=tags.get(ACCEPT_LOSS_TAG, "").lower() == "true",
-                    unattended=any(tag in tags for tag in _UNATTENDED_TAGS),
+                    unattended=_is_unattended(context),
                 )
         except (SenseError, OSError) as error:
-            raise dg.Failure(*self._recordable(context, str(error)), allow_retries=False) from None
+            self._clear_up(context)
+            raise dg.Failure(*self._recordable(context, str(error), error), allow_retries=False) from None
         except Exception as error:
+            self._clear_up(context)
             if _may_hold_data(context):
                 raise
             start = f"An internal error, {type(error).__name__}"
-            raise dg.Failure(*self._recordable(context, f"{start}:\n{traceback.format_exc()}", start)) from None
+            raise dg.Failure(*self._recordable(context, f"{start}:\n{traceback.format_exc()}", start=start)) from None
+
+    def _clear_up(self, context: _Context) -> None:
+        if _is_unattended(context):
+            collect_after_failure(self.outline.name)
 
     def _pack_file(self, tags: Mapping[str, str]) -> PackFile:
         if isinstance(self._pack, BrokenPack):
@@ -152,12 +160,18 @@ class PackAssets:
             )
         return self._pack
 
-    def _recordable(self, context: _Context, message: str, start: str = "") -> tuple[str, dict[str, Any]]:
+    def _recordable(
+        self, context: _Context, message: str, error: Exception | None = None, *, start: str = ""
+    ) -> tuple[str, dict[str, Any]]:
         """A failure's message and metadata, as the run's history may hold them."""
         if _may_hold_data(context) or isinstance(self._pack, BrokenPack):
             return message, {}
-        start = start or disclosure.before_any_data(message, self._pack.pack)
+        start = start or disclosure.before_any_data(message, self._pack.pack, error)
         return disclosure.cut_short(start, message, self._pack.pack, context.run.run_id, context.op_def.name)
+
+
+def _is_unattended(context: _Context) -> bool:
+    return any(tag in context.run.tags for tag in _UNATTENDED_TAGS)
 
 
 def _may_hold_data(context: _Context) -> bool:

@@ -5,10 +5,11 @@ and the freed pages behind, and cannot keep a run without its previews.
 """
 
 import json
+import math
 import shutil
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,8 @@ from filelock import FileLock
 
 from sense_pipelines.instance.home import event_log, open_instance, own_home
 from sense_pipelines.instance.redaction import redacted
-from sense_runtime.artifacts.releases import pointer_path
+from sense_pipelines.instance.reporting import dagster_name
+from sense_runtime.artifacts.releases import pointer_path, stored_packs
 from sense_runtime.errors import SenseError
 from sense_runtime.home import pack_home, sense_home
 
@@ -51,12 +53,13 @@ def failures_folder(pack: str) -> Path:
     return pack_home(pack) / "work" / "failures"
 
 
-def prune_history() -> int:
-    """Call it once builds have been removed. Returns how many runs it removed, or cleared of their data."""
-    for folder in sense_home().glob("packs/*"):
-        _prune_failures(folder.name)
+def prune_history(purged: Collection[str] = ()) -> None:
+    """Call it once builds have been removed. Of a `purged` pack, not even the last failure keeps its message."""
+    since = {pack: math.inf if pack in purged else _released(pack) for pack in stored_packs()}
+    for pack, time in since.items():
+        _prune_failures(pack, time)
     if not (_runs_file().is_file() and _events_file(_INDEX).is_file()):
-        return 0
+        return
     with FileLock(sense_home() / "retention.lock"):
         if not all(run.is_finished for run in _runs()):
             _end_dead_runs()
@@ -64,20 +67,20 @@ def prune_history() -> int:
         logged = [file.name.removesuffix(".db") for file in _events_file(_INDEX).parent.glob("*.db")]
         outputs = list(own_home().glob("storage/*"))
         _remove_old_runs()
-        recorded, whole = _prune_index()
-        changed = sum(_prune_events(run, recorded) for run in logged if run not in whole and run != _INDEX)
+        recorded, whole = _prune_index(since)
+        for run in {*logged} - {*whole, _INDEX}:
+            _prune_events(run, recorded)
         for folder in outputs:  # What each run printed, and the logs of ticks.
             if folder.name not in whole:
                 shutil.rmtree(folder, ignore_errors=True)
         _prune_ticks()
-    return changed
 
 
-def _prune_failures(pack: str) -> None:
+def _prune_failures(pack: str, since: float) -> None:
     """Those of its last failed run stay until something is released, as they would in Sense's own history."""
     by_age = sorted(((run.stat().st_mtime, run) for run in failures_folder(pack).glob("*")), reverse=True)
     for number, (written, run) in enumerate(by_age):
-        if number or written < _released(pack):
+        if number or written < since:
             shutil.rmtree(run, ignore_errors=True)
 
 
@@ -115,11 +118,11 @@ def _snapshots_in_use(database: sqlite3.Connection) -> set[tuple[str]]:
     return set(database.execute(f"SELECT snapshot_id FROM runs UNION {plans}"))
 
 
-def _prune_index() -> tuple[set[str], set[str]]:
+def _prune_index(since: Mapping[str, float]) -> tuple[set[str], set[str]]:
     """Of the events that Dagster copies across runs. Returns every recorded run, and those that keep their data."""
     with _rewriting(_events_file(_INDEX)) as index:
         runs = _runs()  # While nothing can be added to the index, so that every run in it is known.
-        recorded, whole = {_RUNLESS, *(run.id for run in runs)}, _runs_to_keep_whole(runs, index)
+        recorded, whole = {_RUNLESS, *(run.id for run in runs)}, _runs_to_keep_whole(runs, index, since)
         index.create_function("is_recorded", 1, recorded.__contains__)
         index.create_function("is_whole", 1, whole.__contains__)
         for statement in (
@@ -136,17 +139,17 @@ def _prune_index() -> tuple[set[str], set[str]]:
     return recorded, whole
 
 
-def _runs_to_keep_whole(runs: Collection[_Run], index: sqlite3.Connection) -> set[str]:
-    """Those under way, those whose builds are all kept, and a pack's last attempt if nothing was released since."""
+def _runs_to_keep_whole(runs: Collection[_Run], index: sqlite3.Connection, since: Mapping[str, float]) -> set[str]:
+    """Those under way, those whose builds are all kept, and a pack's last attempt if it is `since` its time."""
     builds: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for run_id, key, build in index.execute(_ASSET_EVENTS):
         builds[run_id][json.loads(key)[0]] |= {build} - {None}
     kept = {folder.name for folder in sense_home().glob("packs/*/builds/*")}
-    released = {folder.name.replace("-", "_"): _released(folder.name) for folder in sense_home().glob("packs/*")}
+    released = {dagster_name(pack): time for pack, time in since.items()}
     whole = set()
     for run in runs:
         is_kept = [
-            made <= kept if made else run.started >= released.get(pack, float("inf"))
+            made <= kept if made else run.started >= released.get(pack, math.inf)
             for pack, made in builds[run.id].items()
         ]
         if not run.is_finished or (is_kept and all(is_kept)):
@@ -160,24 +163,22 @@ def _released(pack: str) -> float:
     return pointer.stat().st_mtime if (pointer := pointer_path(pack)).is_file() else 0
 
 
-def _prune_events(run: str, recorded: Collection[str]) -> bool:
-    """Whether the run had anything left to remove."""
+def _prune_events(run: str, recorded: Collection[str]) -> None:
     file = _events_file(run)
     if run not in recorded:
         for ending in ("-wal", "-shm", ""):
             file.with_name(file.name + ending).unlink(missing_ok=True)
-        return True
+        return
     with _opened(file) as events:
         if not events.execute("SELECT 1 FROM sqlite_master WHERE name = 'event_logs'").fetchone():
-            return False
+            return
         (last,) = events.execute("SELECT coalesce(max(id), 0) FROM event_logs").fetchone()
         if (last,) == events.execute("PRAGMA user_version").fetchone():
-            return False
+            return
     with _rewriting(file) as events:
         events.execute("UPDATE event_logs SET event = redacted(event)")
     with _opened(file) as events:
         events.execute(f"PRAGMA user_version = {last}")  # How far it is clean. Dagster has no use for this field.
-    return run != _RUNLESS
 
 
 def _prune_ticks() -> None:

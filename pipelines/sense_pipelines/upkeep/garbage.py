@@ -1,6 +1,7 @@
 """Removes the builds that a pack no longer keeps, and what is cached for none that it does."""
 
 import logging
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -65,11 +66,17 @@ def collect(
         collector.builds(name, keep)
         collector.leftovers(name)
     collector.caches(names)
-    return collector.finish()
+    return collector.finish(purged=names if keep == 0 else ())
+
+
+def collect_after_failure(name: str) -> None:
+    """Removes what earlier failures left, since a schedule can fail for weeks. Every released build stays."""
+    if name in stored_packs():
+        collect_after_release(name, keep=sys.maxsize)
 
 
 def collect_after_release(name: str, keep: int, only: Collection[str] | None = None) -> None:
-    """For runs that nobody watches. It never raises, since the release has succeeded.
+    """For runs that nobody watches. It never raises, since that would hide how the run went.
 
     With `only`, no build is removed but those of these ids, and vectors, which take longest to sort out, are left.
     """
@@ -89,10 +96,10 @@ class _Collector:
         self._remover = Remover(dry_run)
         self._purge = purge
 
-    def finish(self) -> Collected:
+    def finish(self, purged: Collection[str] = ()) -> Collected:
         if not self._remover.dry_run:
             with self.noting():
-                prune_history()
+                prune_history(purged)
         self._result.bytes = self._remover.bytes
         return self._result
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from sense_runtime.hashing import files_under
@@ -16,14 +17,11 @@ class Remover:
 
     def remove(self, path: Path) -> None:
         self._removed.add(path)
-        for file in files_under(path).values() if path.is_dir() else [path]:
-            self._count(file)
-        if self.dry_run:
-            return
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+        with suppress(FileNotFoundError):  # A run that is ending, or another `gc`, is removing it too.
+            for file in files_under(path).values() if path.is_dir() else [path]:
+                self._count(file)
+            if not self.dry_run:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def is_gone(self, path: Path) -> bool:
         """Also in a dry run, so that it plans what a real one would do."""

@@ -1,10 +1,12 @@
 """Nothing grows without bound while a pack is rebuilt with nobody watching."""
 
 import os
+import uuid
 
 import pytest
 
 from sense_pipelines.assets.jobs import pack_definitions
+from sense_pipelines.instance.claims import claiming
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.publish import release
 from sense_pipelines.steps.embedding_cache import EmbeddingCache
@@ -42,6 +44,21 @@ def test_a_scheduled_release_removes_old_builds_with_their_steps_and_files(
     assert on_disk(pack) == {read_pointer(pack.name).build, *by_hand[-kept:]}
     assert len(step_results(pack.name)) == len({result.parent for result in step_results(pack.name)})
     assert [file.read_text() for file in own_home.glob("cache/files/*/*")] == ["Tonight's edition."]
+
+
+def test_a_schedule_that_keeps_failing_holds_on_to_its_last_attempt_only(write_pack, publish, own_home):
+    pack = write_pack(sources=SOURCES, keepBuilds=0)
+    released = [publish(pack, edition) for edition in range(2)]
+    gold = '{"sets": {"gold": [{"question": "Edition?", "documents": ["gone.md"]}]}}'
+    pack.write({"gold.json": gold}, gate={"set": "gold", "minEvidenceRecall": 1})
+    job = pack_definitions(pack.load()).resolve_job_def(f"build_{pack.name}")
+    for night in ("Monday", "Tuesday"):
+        pack.write({"a.md": night})
+        with claiming(run := str(uuid.uuid4())):  # As the job's executor does, which Dagster sets aside here.
+            tags = {"dagster/schedule_name": "nightly"}
+            assert not job.execute_in_process(tags=tags, run_id=run, raise_on_error=False).success
+    assert len(on_disk(pack) - set(released)) == len(on_disk(pack)) - 2 == 1
+    assert sorted(file.read_text() for file in own_home.glob("cache/files/*/*")) == ["Edition 1.", "Tuesday"]
 
 
 def test_gc_keeps_as_many_as_the_pack_says_even_while_its_file_is_broken(write_pack, publish, cli):

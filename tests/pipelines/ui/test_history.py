@@ -13,6 +13,7 @@ from sense_pipelines.instance import retention
 from sense_pipelines.instance.redaction import REMOVED
 from sense_pipelines.run import build_pack, open_instance
 from sense_runtime.errors import SenseError
+from sense_runtime.service import RefusedError
 
 FILES = {
     "data/staff.csv": "id,name,ssn\n1,Ann,SSN-4471\n2,Bob,SSN-4471\n",
@@ -86,14 +87,18 @@ def test_gc_leaves_no_byte_of_removed_data_but_keeps_the_record_of_runs(staff, o
         assert (first.metadata["build"].value, first.metadata["documents"].value) == (old, 2)
 
 
-def test_the_last_failure_keeps_its_cause_until_its_pack_is_deleted(staff, own_home):
+@pytest.mark.parametrize("is_purged", [True, False])
+def test_the_last_failure_keeps_its_cause_until_its_pack_is_purged_or_deleted(staff, own_home, cli, is_purged):
     with open_instance() as instance:
         fail(staff, instance, sources=keyed_by_ssn(staff))
     retention.prune_history()
     assert b"ssn-4471" in secrets_under(own_home / "dagster")
-    shutil.rmtree(own_home / "packs" / staff.name)
-    retention.prune_history()
-    assert secrets_under(own_home / "dagster") == []
+    if is_purged:
+        cli("gc", "--keep", "0")
+    else:
+        shutil.rmtree(own_home / "packs" / staff.name)
+        retention.prune_history()
+    assert secrets_under(own_home if is_purged else own_home / "dagster") == []
 
 
 def test_only_the_latest_runs_of_each_job_are_kept(own_home, monkeypatch):
@@ -156,6 +161,27 @@ def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(sta
 )
 def test_a_message_is_cut_where_it_may_first_quote_data(staff, message, start):
     assert before_any_data(message, staff.load().pack) == start
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "start"),
+    [
+        (
+            ValueError("Code 7: bad cell SSN-4471\nTrace"),
+            "a.xlsx is damaged (bad cell SSN-4471).",
+            "a.xlsx is damaged (",
+        ),
+        (KeyError(4471), "a.csv has no 4471.", "a.csv has no "),
+        (SenseError("Ann has SSN-4471."), "Source 'hr': Ann has SSN-4471.", "Source 'hr': "),
+        (RefusedError("", 400, "Too long:\nSSN-4471"), "It answered 400: Too long: SSN-4471.", "It answered 400: "),
+        (OSError(28, "No space left"), "Source 'hr': No space left.", "Source 'hr': No space left."),
+    ],
+)
+def test_a_message_is_cut_where_it_repeats_a_library_a_plug_in_or_a_server(staff, error, message, start):
+    with pytest.raises(type(error)):
+        raise error
+    (own := SenseError(message)).__context__ = error
+    assert before_any_data(message, staff.load().pack, own) == start
 
 
 def test_after_a_rollback_the_release_asset_shows_the_live_build(write_notes, own_home, cli):
