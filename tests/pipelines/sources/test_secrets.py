@@ -43,6 +43,17 @@ mysql -u root -p«pa55w0rd» shop
 PGPASSWORD=«swordfish» psql -h db
 DB_PASSWORD=${{DB_PASSWORD:-«pa55w0rd»}}
 <password>«hunter2»</password>
+<password>«swordfish»</password>
+    'PASSWORD': '«Marmalade»',
+dsn = "Server=db;User Id=sa;Password=«swordfish»;Encrypt=true"
+dsn = "Driver=x;Uid=sa;Pwd=«swordfish»;"
+DB_PASSWORD = "«blue_turkey»"
+connect("host=db user=app password=«swordfish» dbname=shop")
+SECRET_KEY = '«django-insecure-k$(8w2)x!q@z#4v^n0p=r7m%st1y»'
+AWS_SECRET_ACCESS_KEY = "«/JalrXUtnFEMI/K7MDENG/bPxRfiCYzq81Lp0vT2»"
+WEATHER_KEY = "«{RANDOM}»"
+API_KEYS = ["«{RANDOM}»"]
+AccountName=shop;AccountKey=«{RANDOM}==»;EndpointSuffix=core.windows.net
 <add key="ApiKey" value="«{RANDOM}»" />
 client = Client("«{AWS}»", '«{GITHUB}»')  # «{STRIPE}»
 """
@@ -54,6 +65,10 @@ Use the password «Xk9mQ2pz» to log in.
 - API key: «{RANDOM}»
 | Wi-Fi password | «gu3st-acc3ss» |
   password: «swordfish»
+  password: «Dragon»
+password=«monkey»
+password: «!Summer2031»
+password: "«correct horse battery staple»"
 """
 ORDINARY = f"""
 password = os.environ["DB_PASSWORD"]
@@ -82,12 +97,19 @@ password_file = "/run/secrets/db1"
 commit = "9fceb02d0ae598e95dc970b74767f19372d61af8"
 password_hash = "5f4dcc3b5aa765d61d8327deb882cf99"
 cache_key = "{RANDOM}"
+CACHE_KEY = "{RANDOM}"
+RESET_PASSWORD = "reset"
+errors = {{"password": "must not be too short"}}
+connect(user=name, password=answer)
+link = "http://shop.test:80?mail=ann@shop.test"
 -----BEGIN PUBLIC KEY----- {LINE} -----END PUBLIC KEY-----
 if line.startswith("-----BEGIN RSA PRIVATE KEY-----"):
 """
 ORDINARY_PROSE = """
 The password is stored in the vault. Your password is case-sensitive.
 Password: required
+Password: protected
+Your boarding pass: BA2490-12345A
 The password is AES-256 encrypted, and the API key is 32-character hex.
 | Password | Mandatory |
 To get floats, pass `dtype=torch.float32`.
@@ -110,6 +132,13 @@ def test_a_secret_is_masked_and_nothing_around_it(marked, is_code):
 @pytest.mark.parametrize(("line", "is_code"), cases(ORDINARY, ORDINARY_PROSE))
 def test_ordinary_code_placeholders_and_hashes_are_untouched(line, is_code):
     assert masked(line, is_code=is_code) == (line, [])
+
+
+def test_a_table_in_a_note_loses_its_column_of_passwords():
+    table = (
+        "| host | password | rotated |\n|---|---|---|\n| db1 | `{}` | March2031 |\n| db2 | {} | |\n| db3 | none | |\n"
+    )
+    assert masked(table.format("Xk29!fjq0", "swordfish"))[0] == table.format("REDACTED", "REDACTED")
 
 
 @pytest.mark.parametrize("end", ["\n", "\\n", '\\n"\n    "'])
@@ -153,6 +182,8 @@ def test_a_credential_is_known_by_its_name(name):
         "api_key_id",
         "public_key",
         "customer_key",
+        "account_key",
+        "subscription_key",
         "passenger",
         "passport",
         "bypass",
@@ -173,6 +204,13 @@ def test_a_name_that_is_only_about_credentials_is_not_one(name):
         ("forgot_password", ["yes", "no"]),
         ("failed_password", [3]),
         ("salt", ["0.4 g"]),
+        ("salt", ["0.5g/100g"]),
+        ("token", ["internationalization"]),
+        ("token", ["TKN-000123"]),
+        ("boarding_pass", ["BA2490-12A"]),
+        ("first_pass", ["2031-01-05T10:00Z"]),
+        ("reset_password", ["requested", "done"]),
+        ("role_key", ["editor"]),
     ],
 )
 def test_values_that_are_no_credentials_outweigh_the_name(name, values):

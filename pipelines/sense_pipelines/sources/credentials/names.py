@@ -14,8 +14,13 @@ PASSWORD_HASH = re.compile(r"(?:\$(?:2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*|[156
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
 _RANDOM_CHARS = 16
 _MIXED_CHARS = 8
+_READABLE_CHARS = 30
 # A blockchain's token is known by its public address.
 _NOT_SECRET = re.compile(r"0x[0-9a-fA-F]{40}|[/~.].*|\w+://.*|\S+@\S+\.\w+")
+# Words, a serial number such as `SP-2031-0017`, or a date or a measure such as `0.5g/100g`.
+_READABLE = re.compile(
+    r"[A-Z]?[a-z]+(?:-[A-Z]?[a-z]+)*|[A-Z]{1,4}-?\d[\d-]*[A-Z]?|\d+[-.:/%](?:[\d.:/%+-]|[TZgml]+\b|T)*"
+)
 
 
 class Credential(IntEnum):
@@ -39,7 +44,8 @@ def credential_named(name: str) -> Credential:
         words.pop()
     whole = re.sub(f"(?<=.)(?:{'|'.join(wording('hashes'))})$", "", "".join(words))
     if whole.endswith(wording("passwords")):
-        return Credential.PASSWORD
+        is_action = not is_hashed and len(words) > 1 and words[-2] in wording("passwordActions")
+        return Credential.MAYBE if is_action else Credential.PASSWORD
     if whole.endswith(wording("secretKeys")):
         return Credential.KEY
     for kind, nouns in ((Credential.PASSWORD, ("pass", "pwd", "pw")), (Credential.KEY, ("token", "secret"))):
@@ -53,11 +59,16 @@ def credential_named(name: str) -> Credential:
     return Credential.MAYBE if is_owned_key or words[-1] in wording("maybeCredentials") else Credential.NONE
 
 
+def is_readable(value: str) -> bool:
+    return len(value) <= _READABLE_CHARS and bool(_READABLE.fullmatch(value))
+
+
 def _looks_generated(value: str) -> bool:
     """Whether a value is more like a key or a password than like a word, a number or an address."""
     if len(value) < _MIXED_CHARS or not re.fullmatch(r"[!-~]+", value) or _NOT_SECRET.fullmatch(value):
         return False
-    return bool(re.search("[A-Za-z]", value)) and (len(value) >= _RANDOM_CHARS or bool(re.search(r"\d", value)))
+    is_long_or_mixed = len(value) >= _RANDOM_CHARS or bool(re.search(r"\d", value))
+    return bool(re.search("[A-Za-z]", value)) and is_long_or_mixed and not is_readable(value)
 
 
 def is_credential(name: str, values: Sequence[object]) -> bool:

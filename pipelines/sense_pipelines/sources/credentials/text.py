@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from sense_pipelines.sources.credentials.names import PASSWORD_HASH, Credential, credential_named
+from sense_pipelines.sources.credentials.names import PASSWORD_HASH, Credential, credential_named, is_readable
 from sense_pipelines.sources.tabular.wording import wording
+from sense_runtime.text.words import words
 
 MASK = "REDACTED"
 
@@ -29,14 +30,14 @@ _PRIVATE_KEY = re.compile(
 _KEY_LINE = re.compile(r"(?<![\w+/])(?<!\\)[A-Za-z0-9+/]{4,}={0,2}|(?<=\\[nr])[A-Za-z0-9+/]{4,}={0,2}")
 _FULL_KEY_LINE = re.compile(r"[A-Za-z0-9+/]{24}")
 _BEFORE_A_VALUE = (
-    re.compile(r"://[^\s:/@\"'<>]{0,100}:(?P<value>[^\s/\"'<>]{3,200})@(?=[\w\[${])"),
+    re.compile(r"://[^\s:/@\"'<>]{0,100}:(?!\d+[?#])(?P<value>[^\s/\"'<>]{3,200})@(?=[\w\[${])"),
     re.compile(r"(?:Bearer|Authorization\W{1,5}(?:Basic|Token)) (?P<value>(?=[^\s\"']*\d)[\w.~+/=-]{16,})"),
     re.compile(r"(?:IDENTIFIED BY|identified by) '(?P<value>[^'\n]{3,200})'"),
     re.compile(r"curl [^\n]{0,200}?(?:-u|--user) [\"']?[\w.@-]+:(?P<value>[^\s\"']{3,200})"),
     re.compile(r"mysql\w* [^\n]{0,200}? -p[\"']?(?P<value>(?![\d:]+\s)[^\s\"']{3,200})"),
     re.compile(r"uth ?=? ?\([\"'][^\"'\n]{1,80}[\"'], ?[\"'](?P<value>[^\s\"']{3,200})[\"']\)"),  # auth=("ann", "…")
 )
-_NOUN = re.compile(r"pass|pw|secret|token|key|credential")
+_NOUN = re.compile(r"pass|pw|secret|token|key|credential|_auth")
 _NAME_START = re.compile(r"(?:(?P<before>[A-Za-z]+) )?(?P<start>[\w-]*)\Z", re.ASCII)
 _NAME_CHARS = 48
 _ASSIGNMENT = re.compile(
@@ -45,7 +46,7 @@ _ASSIGNMENT = re.compile(
     (?: (?P<listed>["'],[ \t]*+(?:default[ ]?=[ ]?)?)(?=["'])               # getenv("NAME", "default")
       | (?P<call>\()(?=["'][^"'\n]{3,200}+["']\))                           # setPassword("value")
       | ["']?(?:[ ]value=|,?\r?\n[ \t]*+"?value"?:[ ])                      # a setting's name, and then its value
-      | >(?=[^<\s]{1,200}+</)                                               # XML
+      | (?P<element>>)(?=[^<\s]{1,200}+</)                                  # XML
       | (?::-)(?=[^\s}]{1,200}+\})                                          # ${NAME:-default}
       | [\\"'`*\]]{0,3}+[ \t]{0,80}+(?:
           (?:string[ ]|:[ ]?[\w&\[\]'| ]{1,30}?[ ])?(?P<equals>:?=>?|<-)(?!=)   # with or without a type
@@ -53,6 +54,7 @@ _ASSIGNMENT = re.compile(
         | (?P<verb>(?<=[ ])(?:(?:for|of|to|on)[ ][\w .-]{1,40}?[ ])?is:?)(?=[ ])
         | (?P<space>(?<=[ ])(?:-[ ])?)
         )[ \t]{0,80}+
+        (?(equals)(?:[(\[]\s{0,80}+(?=["']))?)                              # in brackets, as a formatter leaves it
     )
     (?: [bru]?(?P<quote>\\"|["']{3}|["'`\u201c])(?P<quoted>(?:(?!(?P=quote))[^\n\u201d]){3,500}+)(?:(?P=quote)|\u201d)
       | \**+(?P<bare>[^\s"'`;,<>|\\}]{4,200}+)
@@ -69,11 +71,23 @@ _JOINED_WORDS = re.compile(
     r"[A-Z_]+|[Xx]-[A-Za-z-]+|[a-z-]+-(?:key|token)|[A-Za-z_]*_[A-Za-z_]*\d?|[\w-]+(?:[.:][A-Za-z_-]+)+"
 )
 _KEY_TYPE = re.compile(r"\w*(?:Private|Public)Key\w*")
-_EXPRESSION = re.compile(r"^[\w.:>-]*[(\[{]|^[&*!$@-]|^[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+$")
+_EXPRESSION = re.compile(r"^[\w.:>-]*[(\[{]|^[&*$-]|^[!@]\D*$|^[A-Za-z_]\w*(?:(?:\.|::|->)[A-Za-z_]\w*)+$")
 # What a sentence says about a password: AES-256, base64-encoded, 12-character.
 _TECHNICAL_TERM = re.compile(r"(?i)(?:aes|sha|md|rsa|utf|base|argon|pbkdf|oauth|hs|rs|ed|v)?-?\d+(?:-[a-z]+)*")
 _LINE_END = re.compile(r"[ \t]*(?:#|\r?\n|\Z)")
+_SETTING_START = re.compile(r"(?m)^[ \t]*(?:- )?[a-z_.]*\Z|^[ \t]*[A-Z_]*\Z")
+# The pair before this one in a connection string: `User Id=sa;`, `?user=ann&` or `user=ann `.
+_PAIR_BEFORE = re.compile(r"\w=[^\s,;&()]+(?:[ &]|; ?)\w*\Z")
+# A warehouse's `account_key` only joins tables, but one that is assigned a long random value is Azure's.
+_OTHER_KEY = re.compile(r"(?:\w*_)?(?P<owner>[A-Z]+)_(?:KEY|AUTH)|(?i:[\w-]*(?:account|subscription)[_-]?key)")
+_TABLE = re.compile(r"(?m)^(?P<header>\|.*)\n\|[ :|-]{3,}+\n(?P<rows>(?:\|.*\n?)+)")
+_ROW = re.compile(r".+")
+_CELL = re.compile(r"\|[ `*]*+(?P<value>(?:\\\||[^|\n])*?)[ `*]{0,200}+(?=\||$)", re.MULTILINE)
 _LONGEST_PHRASE_CHARS = 64
+_PHRASE_WORDS = 4
+_OTHER_KEY_CHARS = 20
+# A long random key has a template's signs by chance: one of Django's in twenty has `%s`, `%(` or `$(`.
+_NOISE = re.compile(r"(?=\S{32})(?:[^\s\d{]*\d+(?=[^\d\s])){3}[^\s{]*")
 _SHORTEST_WITH_A_SECRET = 12
 _CONSTANT_CHARS = 6
 _KEY_CHARS = 8
@@ -84,7 +98,7 @@ HINT = "|".join(
         *_KEY_FORMATS,
         PASSWORD_HASH.pattern,
         r"PRIVATE KEY|://[^\s/]*:[^\s/]*@|Bearer |Authorization|(?i:identified by)|curl |mysql|[aA]uth ?=? ?\(",
-        r"(?i:(?:pass|pw|secret|token|key|credential)[\w-]*\W{0,5}(?:[:=<>|\"'`]|string |is\b|for |of |to |on ))",
+        r"(?i:(?:pass|pw|secret|token|key|credential|_auth)[\w-]*\W{0,5}(?:[:=<>|\"'`]|string |is\b|for |of |to |on ))",
         r"(?i:pass(?:word|wd|phrase|code) )",
     ]
 )
@@ -103,7 +117,7 @@ def masked(text: str, *, is_code: bool = False) -> tuple[str, list[Secret]]:
     parts: list[str] = []
     masks: list[Secret] = []
     position = length = 0
-    for secret in sorted([*_by_format(text), *_by_name(text, is_code)]):
+    for secret in sorted([*_by_format(text), *_by_name(text, is_code), *_by_column(text)]):
         if secret.start >= position:
             length += secret.start - position
             masks.append(Secret(length, length := length + len(MASK), secret.is_private_key))
@@ -147,10 +161,33 @@ def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
         is_other_call = (match["listed"] and not _SETTING_CALL.search(ahead)) or (
             match["call"] and not name.startswith(("set", "with"))
         )
+        if not named and _is_other_key(name, match["quoted"] or match["bare"]):
+            named = Credential.MAYBE
         if not named or is_other_call or name.lower().endswith(wording("hashes")):
             continue
-        if span := _quoted(match, name, named) if match["quoted"] else _bare(match, name, named, is_code):
+        if span := _quoted(match, name, named) if match["quoted"] else _bare(match, name, named, is_code, ahead):
             yield Secret(*span)
+
+
+def _is_other_key(name: str, value: str) -> bool:
+    """Such as `WEATHER_KEY`, for a service that is not known by name."""
+    key = _OTHER_KEY.fullmatch(name)
+    return bool(key and len(value) >= _OTHER_KEY_CHARS and (key["owner"] or "").lower() not in wording("publicKeys"))
+
+
+def _by_column(text: str) -> Iterator[Secret]:
+    """The single words in a Markdown table's column of passwords or keys."""
+    for table in _TABLE.finditer(text) if "|" in text else ():
+        kinds = [credential_named(cell["value"]) for cell in _CELL.finditer(table["header"])]
+        if max(kinds, default=Credential.NONE) < Credential.KEY:
+            continue
+        for row in _ROW.finditer(text, *table.span("rows")):
+            for named, cell in zip(kinds, _CELL.finditer(text, *row.span()), strict=False):
+                value = cell["value"]
+                is_word = named is Credential.PASSWORD and value.isalpha() and len(value) >= _CONSTANT_CHARS
+                is_secret = named >= Credential.KEY and " " not in value and (is_word or _is_random(value, named))
+                if is_secret and not (_is_placeholder(value) or _is_a_name(value) or _TECHNICAL_TERM.fullmatch(value)):
+                    yield Secret(*cell.span("value"))
 
 
 def _quoted(match: re.Match[str], name: str, named: Credential) -> tuple[int, int] | None:
@@ -159,10 +196,13 @@ def _quoted(match: re.Match[str], name: str, named: Credential) -> tuple[int, in
     if _is_placeholder(value) or _is_a_name(value) or (is_prose and named is Credential.MAYBE):
         return None
     if " " in value:
-        is_phrase = named is Credential.PASSWORD and match["equals"] and re.fullmatch(r"\w+(?: \w+)+", value)
+        # After a colon, a few words are as likely a label or a message.
+        is_no_sentence = value.islower() and sum(not word.is_stop for word in words(value)) >= _PHRASE_WORDS
+        is_assigned = match["equals"] or (match["colon"] and is_no_sentence)
+        is_phrase = named is Credential.PASSWORD and is_assigned and re.fullmatch(r"\w+(?: \w+)+", value)
         is_secret = bool(is_phrase) and not set(value.lower().split()) & set(wording("placeholderWords"))
     elif named is Credential.PASSWORD and not is_prose:
-        is_label = match["colon"] and value.istitle() and value.isalpha()
+        is_label = value.lower() in wording("passwordLabels")
         is_secret = not is_label and (match["quote"] != "`" or not _EXPRESSION.search(value))
     else:
         shortest = _CONSTANT_CHARS if name.isupper() else _RANDOM_CHARS
@@ -170,7 +210,8 @@ def _quoted(match: re.Match[str], name: str, named: Credential) -> tuple[int, in
     return match.span("quoted") if is_secret else None
 
 
-def _bare(match: re.Match[str], name: str, named: Credential, is_code: bool) -> tuple[int, int] | None:
+def _bare(match: re.Match[str], name: str, named: Credential, is_code: bool, ahead: str) -> tuple[int, int] | None:
+    """`ahead` is the text that leads up to the name's noun."""
     start, written = match.start("bare"), match["bare"]
     value = re.split(r"&(?=\w+=)", written)[0].rstrip(".:*" if "(" in written else ".:*)")
     is_tight = not match.string[start - 1].isspace()
@@ -187,41 +228,54 @@ def _bare(match: re.Match[str], name: str, named: Credential, is_code: bool) -> 
         is_secret = False
     elif match["space"] is not None and not name.startswith("--"):
         is_secret = named is Credential.PASSWORD and _is_random(value, named) and not value.islower()
-    elif named is not Credential.PASSWORD:
+    elif named is not Credential.PASSWORD and not (name.lower() == "pwd" and _PAIR_BEFORE.search(ahead)):
         is_secret = _is_random(value, named) or (named is Credential.KEY and is_variable and len(value) >= _KEY_CHARS)
     elif re.search(r"\d|\w[!#$%^&*@+]|\w-\w+-\w+-", value) and re.search(r"[^\W\d]", value):
         is_secret = True
-    else:  # A plain word or number, which only a settings file gives as a password.
-        is_setting = not (is_code or match["verb"] or value.istitle()) and _LINE_END.match(match.string, match.end())
-        is_secret = is_variable or (bool(is_setting) and len(value) >= _KEY_CHARS)
+    else:
+        is_secret = is_variable or _is_setting(match, name, value, is_code, ahead)
     return (start, start + len(value)) if is_secret else None
+
+
+def _is_setting(match: re.Match[str], name: str, value: str, is_code: bool, ahead: str) -> bool:
+    """Whether a plain word or number stands where settings and connection strings have a password."""
+    is_pair = match["equals"] and match.end("equals") == match.start("bare") and not match["bare"].endswith(")")
+    if match["element"] or (is_pair and _PAIR_BEFORE.search(ahead)) or (match["equals"] and value.isdecimal()):
+        return True
+    if is_code or match["verb"] or not _LINE_END.match(match.string, match.end()):
+        return False
+    is_key = _SETTING_START.search(ahead) and (name.islower() or name.isupper())
+    return bool(is_key) or (len(value) >= _KEY_CHARS and not value.istitle())
 
 
 def _is_placeholder(value: str) -> bool:
     """Such as `<password>`, `${TOKEN}`, `sk-xxxx` or `your_api_key`, as documentation and templates have them."""
     phrase, mark = _stand_ins()
     is_phrase = len(value) <= _LONGEST_PHRASE_CHARS and phrase.fullmatch(value.lower())
-    return bool(is_phrase or len(set(value)) < 3 or _TEMPLATE.search(value) or mark.search(value.lower()))
+    is_noise = _NOISE.fullmatch(value) and "://" not in value and not PASSWORD_HASH.match(value)
+    is_template = not is_noise and _TEMPLATE.search(value)
+    return bool(is_phrase or len(set(value)) < 3 or is_template or mark.search(value.lower()))
 
 
 @cache
 def _stand_ins() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """For a value that is made of nothing but everyday words, and for a word that gives a value away."""
-    words = "|".join(sorted(wording("placeholderWords"), key=len, reverse=True))
+    everyday = "|".join(sorted(wording("placeholderWords"), key=len, reverse=True))
     marks = "|".join(wording("placeholderMarks"))
     mark = rf"xxxx|example|[\W_]here$|(?<![a-z0-9])(?:{marks})(?![a-z0-9])"
-    return re.compile(rf"(?:{words}|[\W_])++"), re.compile(mark)
+    return re.compile(rf"(?:{everyday}|[\W_])++"), re.compile(mark)
 
 
 def _is_a_name(value: str) -> bool:
     """That of a variable, a header or a type, as in `TOKEN_HEADER = "X-Auth-Token"`."""
     if len(value) > _LONGEST_PHRASE_CHARS:
         return False
-    is_about_one = credential_named(value) or value.lower().endswith("key") or (value.isupper() and "_" in value)
+    is_about_one = credential_named(value) or re.search(r"(?i)[\W_]key$", value) or (value.isupper() and "_" in value)
     return bool((is_about_one and _JOINED_WORDS.fullmatch(value)) or _KEY_TYPE.fullmatch(value))
 
 
 def _is_random(value: str, named: Credential) -> bool:
     is_long = len(value) >= (_RANDOM_CHARS if named is Credential.MAYBE else _KEY_CHARS)
     is_mixed = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value)) and not value.startswith("0x")
-    return is_long and is_mixed and (named is not Credential.MAYBE or bool(re.fullmatch(r"[\w.:~+/-]+=*", value)))
+    is_token = bool(re.fullmatch(r"[\w.:~+/-]+=*", value)) and not is_readable(value)
+    return is_long and is_mixed and (named is not Credential.MAYBE or is_token)
