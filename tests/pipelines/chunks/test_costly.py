@@ -5,10 +5,10 @@ import pytest
 from benchmarks.costly.files import COSTLY, word_file
 
 
-def test_a_word_file_that_unpacks_a_hundredfold_is_skipped_beside_good_ones(chunk):
+def test_a_word_file_that_unpacks_to_hundreds_of_times_its_size_is_skipped_beside_good_ones(chunk):
     built = chunk({"a.docx": word_file("<w:p/>" * 4_000_000), "b.md": "Prime the pump."})
     assert [document["id"] for document in built.documents] == ["b.md"]
-    assert built.report.remarks() == ["Skipped s:a.docx: it unpacks to 25 MB, which is over 100 times its size."]
+    assert built.report.remarks() == ["Skipped s:a.docx: it unpacks to 25 MB, which is over 300 times its size."]
 
 
 def test_a_file_that_overruns_is_skipped_and_tried_again_by_the_next_build(write_pack, monkeypatch):

@@ -46,8 +46,8 @@ _LEVELS = 9
 _MOST_COLUMNS = 64
 # Word's XML packs to about a tenth of its size.
 _PACKING = 10
-# Even a generated report does not pack a hundredfold. Apache POI draws the same line.
-_MOST_PACKING = 100
+# A long generated table of like cells packs about 120 times.
+_MOST_PACKING = 300
 _ALWAYS_UNPACKED_BYTES = 20_000_000
 # A paragraph takes as long to read as this many characters.
 _CHARS_PER_PARAGRAPH = 50
