@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import log1p
 from typing import Any
 
@@ -101,8 +101,10 @@ class _Scan:
         self.table, self.sheet = table, Sheet.of(table)
         self._text, self._names, self._keyword_count = text, names, len(keywords)
         header = {word.stem for name in (table.name, *self.sheet.columns) for word in words(spell_out(name))}
-        others = [word for word in keywords if word.stem not in header and spellings(text, word)]
-        self._in_header = sum(word.stem in header for word in keywords)
+        self._in_header = {word.text for word in keywords if word.stem in header}
+        # A column's name is sought in the cells only where it is written as a name, as in "Mark Price".
+        passed_over = self._in_header - names
+        others = [word for word in keywords if word.text not in passed_over and spellings(text, word)]
         self.sought = others[:_MOST_WORDS]
         self.has_every_word = len(others) <= _MOST_WORDS
         # A number is a row's own id, unless the question speaks of the table's columns alone, as of a key to another.
@@ -143,10 +145,19 @@ class _Scan:
         held, _, count, positions = max(
             groups, key=lambda one: (sum(idf[n] for n in numbers if one[0] >> n & 1), one[1])
         )
-        found = [word.text for number, word in enumerate(self.sought) if held >> number & 1]
-        share = (len(found) + self._in_header) / self._keyword_count
+        found = [word for number, word in enumerate(self.sought) if held >> number & 1]
+        score = self._score(found, is_few=count <= _MOST_ROWS) if found else 0
+        return (sorted(positions), score) if score else None
+
+    def _score(self, found: Sequence[Word], *, is_few: bool) -> float:
+        """Of the rows that hold these words. It is 0 if the question is not about them."""
+        held = {word.text for word in found}
+        share = len(held | self._in_header) / self._keyword_count
         names = self._names.intersection(word.text for word in self.sought)
-        if count <= _MOST_ROWS and not names.isdisjoint(found):
-            return sorted(positions), 1.0
-        is_match = share >= _SHARE_OF_FEW if count <= _MOST_ROWS else share >= _SHARE_OF_MANY and names.issubset(found)
-        return (sorted(positions), share) if found and is_match else None
+        if not is_few:
+            return share if share >= _SHARE_OF_MANY and names <= held | self._in_header else 0
+        if names & held:
+            return 1.0
+        # Words side by side may be a name too, typed in lower case or in a script that has no capitals.
+        is_phrase = any(0 <= after.start - before.end <= 1 for before, after in pairwise(found))
+        return max(share, _SHARE_OF_FEW) if is_phrase or share >= _SHARE_OF_FEW else 0

@@ -8,6 +8,7 @@ from sense_runtime.errors import LimitError
 
 LONG_TITLE = " ".join(letter * 30 for letter in "uvwxy")
 MEMBERS = "".join(f"{200_000 - n},Member {n:05},m{n:05}@example.org,K-{n:05},{1 + n % 2}\n" for n in range(50_100))
+MEMBERS += "3,Member Club,,,1\n4,王小明,,,1\n5,Tam Quist,,,1\n"
 FILES = {
     "t/members.csv": f"id,name,email,code,club_id\n{MEMBERS}700001,Zoë O'Zyx,zoe@example.org,Z-1,2\n2,Rex,,,1\n",
     "t/clubs.csv": f"id,name,motto\n1,Otters,{LONG_TITLE}\n2,Herons,{'on and ' * 400}xylophone\n",
@@ -58,6 +59,18 @@ def test_ask_finds_a_row_of_a_table_past_the_keyword_limit(league, question):
     assert "700001 | Zoë O'Zyx | zoe@example.org | Z-1 | 2" in result.text
     cited = next(one["location"] for one in result.data["citations"] if one["tool"] == "vector_search")
     assert league.call("sql", {"query": cited}).data["rows"][0][0] == 700_001
+
+
+@pytest.mark.parametrize(
+    ("question", "row"),
+    [
+        ("Why is Member Club barred?", "3 | Member Club"),
+        ("王小明 住在哪里", "4 | 王小明"),
+        ("why did tam quist cancel last winter's lessons", "5 | Tam Quist"),
+    ],
+)
+def test_ask_finds_a_name_that_is_made_of_column_names_or_has_no_capitals(league, question, row):
+    assert row in league.ask(question).text
 
 
 def test_the_row_with_an_id_comes_before_those_that_hold_the_number_elsewhere(league):

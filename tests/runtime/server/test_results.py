@@ -119,7 +119,8 @@ def test_both_forms_fit_and_carry_each_caveat(engine, tool, arguments, caveats, 
     for note in whole["notes"]:
         assert note[:24] in text
         assert OF_A_CUT.search(notes) if OF_A_CUT.search(note) else note[:24] in notes
-    if size(content) < 0.8 * size(whole) and tool != "nl2sql":  # Its schema gives way without being a cut.
+    # nl2sql's schema gives way without being a cut, and so does the context of an `ask` that only repeats its notes.
+    if size(content) < 0.8 * size(whole) and tool != "nl2sql" and whole.get("route") != []:
         assert OF_A_CUT.search(notes) or "…" in json.dumps(content, ensure_ascii=False)
 
 
