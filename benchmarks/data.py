@@ -4,9 +4,9 @@ import csv
 from functools import cache
 from pathlib import Path
 
-from sense_pipelines.fetch.cache import cached_path
-from sense_pipelines.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.progress import LoggedProgress
+from sense_pipelines.sources.fetch.cache import cached_path
+from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
 
 
 @cache

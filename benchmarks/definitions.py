@@ -12,7 +12,7 @@ from benchmarks.registry import SUITES
 from benchmarks.results import Results
 from benchmarks.scale import measuring, report
 from benchmarks.scale.plots import plots
-from sense_pipelines.instance.reporting import dagster_name
+from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_pipelines.progress import LoggedProgress
 from sense_runtime.evaluation.report import Chart, as_markdown
 from sense_runtime.home import sense_home

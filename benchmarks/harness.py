@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sense_pipelines.build.benchmarking import rivals_of
+from sense_pipelines.build.scratch import scratch_build
 from sense_pipelines.progress import Progress
-from sense_pipelines.scoring import rivals_of
-from sense_pipelines.scratch import scratch_build
 from sense_runtime import Engine
 from sense_runtime.evaluation.systems import Rivals
 from sense_runtime.home import sense_home

@@ -9,7 +9,7 @@ import lancedb
 import pyarrow as pa
 
 from benchmarks.ranking import DEPTH, Ranker, distinct
-from sense_pipelines.steps.embeddings import read_embeddings
+from sense_pipelines.steps.embeddings.build import read_embeddings
 from sense_runtime import Engine
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import searched_texts

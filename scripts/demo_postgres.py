@@ -14,12 +14,12 @@ from urllib.parse import quote, urlencode
 import click
 
 from scripts.postgres_server import throwaway_server
-from sense_pipelines.fetch.cache import cached_path
-from sense_pipelines.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.sources.postgres.connection import ServerError, connect, resolve
-from sense_runtime.artifacts.releases import read_pointer, write_pointer
+from sense_pipelines.sources.databases.postgres.connection import ServerError, connect, resolve
+from sense_pipelines.sources.fetch.cache import cached_path
+from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
 from sense_runtime.errors import SenseError
+from sense_runtime.releases.pointers import read_pointer, write_pointer
 
 NORTHWIND = Pin(
     "https://raw.githubusercontent.com/pthom/northwind_psql/cd0ef28d66369fbe177778e604e4be0f153c9e5c/northwind.sql",

@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sense_runtime.embedding.base import Embedder
+    from sense_runtime.artifacts.stores import Stores
     from sense_runtime.engine import Engine, Navigator, Result, open_pack
     from sense_runtime.errors import SenseError
+    from sense_runtime.models.embedding.base import Embedder
     from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
-    from sense_runtime.routing.protocol import Citation, DataTool, Evidence, Finding, Signal
-    from sense_runtime.stores import Stores
+    from sense_runtime.routing.evidence import Citation, Evidence, Finding, Signal
+    from sense_runtime.tools.protocol import DataTool
 
 __all__ = [
     "Citation",
@@ -29,7 +30,7 @@ __all__ = [
 ]
 
 # Lightest first. They are imported on first use, so that a SQL worker starts without the engine.
-_HOMES = ("errors", "pack.embedder", "routing.protocol", "engine", "embedding.base")
+_HOMES = ("errors", "pack.embedder", "tools.protocol", "routing.evidence", "engine", "models.embedding.base")
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from sense_pipelines.run import build_pack
+from sense_pipelines.defs.run import build_pack
 from sense_runtime import open_pack
 from sense_runtime.cli import main
 from sense_runtime.pack.loading import load_pack

@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.agent.chat import Call, Chat, Outcome, Reply
-from sense_runtime.service import Service
+from sense_runtime.models.http_client import Service
 
 _VERSION = "2023-06-01"
 _REPLY_TOKENS = 8_192

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sense_runtime.errors import SenseError
-from sense_runtime.service import Service
+from sense_runtime.models.http_client import Service
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import warnings
 from importlib import import_module
 
 _STORAGES = [f"dagster._core.storage.{name}.sqlite" for name in ("runs", "event_log", "schedules")]
-_OURS = [f"sense_pipelines.{name}" for name in ("run", "cli.build", "cli.terminal", "assets.map_drawing")]
+_OURS = [f"sense_pipelines.{name}" for name in ("defs.run", "cli.build", "cli.terminal", "defs.map_drawing")]
 
 for module in [*_OURS, *_STORAGES, "kuzu", "lancedb", "pandas", "polars"]:
     import_module(module)

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from sense_runtime import open_pack
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
-from sense_runtime.artifacts.releases import build_folder, is_built, read_pointer
 from sense_runtime.cli import main
+from sense_runtime.releases.pointers import build_folder, is_built, read_pointer
 
 NAME = "crashes"
 _NOTES = 20

@@ -9,14 +9,14 @@ from benchmarks.fitting.likelihood import Decision, WeightsT, maximize
 from benchmarks.harness import Run, is_held_out
 from benchmarks.mixture import TEXT, mixture
 from benchmarks.suites.cross_store import Case, ottqa
-from sense_pipelines.scratch import scratch_build
+from sense_pipelines.build.scratch import scratch_build
 from sense_runtime import Engine
 from sense_runtime.engine.pack import held_build
 from sense_runtime.evaluation.recall import missing_facts
-from sense_runtime.search.across.candidates import Candidates
-from sense_runtime.search.across.choices import whether_needed, which_passage, which_row
-from sense_runtime.search.across.ranking import search_passages
-from sense_runtime.search.across.weights import NEED, PASSAGE, ROW, NeedWeights, PassageWeights, RowWeights
+from sense_runtime.retrieval.table_text.candidates import Candidates
+from sense_runtime.retrieval.table_text.features import whether_needed, which_passage, which_row
+from sense_runtime.retrieval.table_text.ranking import search_passages
+from sense_runtime.retrieval.table_text.weights import NEED, PASSAGE, ROW, NeedWeights, PassageWeights, RowWeights
 
 Fitted = tuple[RowWeights, NeedWeights, PassageWeights]
 

@@ -14,11 +14,11 @@ from benchmarks.fitting.likelihood import Decision, maximize
 from benchmarks.harness import Run, is_held_out
 from benchmarks.suites.text import passage_pack
 from sense_runtime.engine.pack import held_build
-from sense_runtime.search.chains import LONGEST_CHAIN
-from sense_runtime.search.ingested import current_space
-from sense_runtime.search.query import Query
-from sense_runtime.search.steps import Chain, Stepper
-from sense_runtime.search.weights import START, STEP, StartWeights, StepWeights
+from sense_runtime.retrieval.ingested import current_space
+from sense_runtime.retrieval.multihop.beam_search import LONGEST_CHAIN
+from sense_runtime.retrieval.multihop.hops import Chain, Stepper
+from sense_runtime.retrieval.multihop.weights import START, STEP, StartWeights, StepWeights
+from sense_runtime.retrieval.query import Query
 from sense_runtime.text.words import words
 
 # A corpus, whether it keeps its titles, and the weight of each of its questions. The hard and the few count for more.

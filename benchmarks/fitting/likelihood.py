@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.search.across.weights import NeedWeights, PassageWeights, RowWeights
-from sense_runtime.search.choice import Choice
-from sense_runtime.search.weights import StartWeights
+from sense_runtime.retrieval.linear_model import Choice
+from sense_runtime.retrieval.multihop.weights import StartWeights
+from sense_runtime.retrieval.table_text.weights import NeedWeights, PassageWeights, RowWeights
 
 Weights = StartWeights | RowWeights | NeedWeights | PassageWeights
 WeightsT = TypeVar("WeightsT", bound=Weights)

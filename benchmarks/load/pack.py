@@ -6,7 +6,7 @@ import random
 import shutil
 from pathlib import Path
 
-from sense_pipelines.run import build_pack
+from sense_pipelines.defs.run import build_pack
 from sense_runtime.pack.loading import load_pack
 
 NAME, BLANK = "bench-load", "blank"

@@ -13,15 +13,15 @@ import pyarrow as pa
 from benchmarks.environment import settings
 from benchmarks.harness import Run
 from benchmarks.scale.corpus import Corpus
-from sense_pipelines import stages
-from sense_pipelines.candidate import seal
-from sense_pipelines.locks import building
-from sense_pipelines.workspace import Workspace
+from sense_pipelines.build import step_table
+from sense_pipelines.build.candidate import seal
+from sense_pipelines.build.locks import building
+from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow, vector_column
-from sense_runtime.artifacts.releases import Pointer, is_built, write_pointer
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.embedding.base import Vectors
+from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.releases.pointers import Pointer, is_built, write_pointer
 
 _WORDS = 12
 
@@ -40,12 +40,12 @@ def pack_of(run: Run, corpus: Corpus, size: int) -> str:
     pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources)
     work = Workspace(pack_file, uuid.uuid4().hex, run.progress, private=True)
     with building(), settings(SENSE_MAX_SCANNED_PASSAGES=1, SENSE_MAX_DOCUMENT_MB=1_000):
-        stages.source(work, "passages")
-        for artifact in stages.ARTIFACTS:
+        step_table.source(work, "passages")
+        for artifact in step_table.ARTIFACTS:
             if artifact == layout.EMBEDDINGS:
                 _hand_over(work, corpus.vectors(size))
             else:
-                getattr(stages, artifact)(work)
+                getattr(step_table, artifact)(work)
         write_pointer(built, Pointer(build=seal(work).id, earlier=[], pack_file=str(pack_file.path)))
     shutil.rmtree(work.root)
     return built

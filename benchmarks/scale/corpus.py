@@ -12,9 +12,9 @@ from benchmarks.corpora import CORPORA, pooled, records
 from benchmarks.harness import Run
 from benchmarks.suites.text import questions_of
 from sense_runtime import Engine
-from sense_runtime.embedding.base import Vectors, normalize
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.engine.pack import held_build
-from sense_runtime.stores import Stores
+from sense_runtime.models.embedding.base import Vectors, normalize
 
 _NEIGHBOURS = 30
 _BLOCK = 10_000

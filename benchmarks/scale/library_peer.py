@@ -9,10 +9,10 @@ from typing import Any
 import lancedb
 import pyarrow as pa
 
-from sense_pipelines.steps.embeddings import read_embeddings
+from sense_pipelines.steps.embeddings.build import read_embeddings
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import searched_texts
-from sense_runtime.stores import Stores
+from sense_runtime.artifacts.stores import Stores
 
 _ROWS_IN_A_PARTITION = 200
 _PROBES = 20

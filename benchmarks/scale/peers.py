@@ -9,8 +9,8 @@ import hnswlib
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.embedding.base import Vectors
 from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.models.embedding.base import Vectors
 
 # hnswlib's default, and twice that for high recall.
 HNSWLIB_LINKS = (16, 32)

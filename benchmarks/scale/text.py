@@ -9,7 +9,7 @@ from benchmarks.scale import names
 from benchmarks.scale.library_peer import library_model, library_searches
 from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.steps.embedding_cache import EmbeddingCache
+from sense_pipelines.steps.embeddings.cache import EmbeddingCache
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.engine.pack import held_build, open_build
 from sense_runtime.kernels.arrays import Vectors

@@ -13,13 +13,13 @@ from benchmarks.scale import names
 from benchmarks.scale.peers import HNSWLIB_LINKS, hnswlib_index, numpy_cone
 from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.steps.recall import DEPTH, apexes_for, narrowest_walk, recall, trial_queries, walked
+from sense_pipelines.steps.index.recall import DEPTH, apexes_for, narrowest_walk, recall, trial_queries, walked
 from sense_runtime import open_pack
 from sense_runtime.engine.pack import held_build
 from sense_runtime.kernels.arrays import Rows, Vectors
-from sense_runtime.search.aim import NEAREST, Aim
-from sense_runtime.search.cone import WIDEST_DEGREES, Cone
-from sense_runtime.search.space import Space, build_space
+from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
+from sense_runtime.retrieval.corpus import Space, build_space
+from sense_runtime.retrieval.knn import NEAREST, Aim
 
 # Building hnswlib's two graphs over more would take hours on a small machine.
 MOST_FOR_HNSWLIB = 500_000

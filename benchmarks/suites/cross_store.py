@@ -13,8 +13,8 @@ from benchmarks import data
 from benchmarks.corpora import Passage, records
 from benchmarks.evidence import context_from, every_system
 from benchmarks.harness import Run, Score, Suite
-from sense_pipelines.scratch import scratch_build
-from sense_runtime.evaluation.scoring import evidence_recall
+from sense_pipelines.build.scratch import scratch_build
+from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.evaluation.targets import Target
 from sense_runtime.pack.loading import PackFile

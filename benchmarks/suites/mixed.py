@@ -10,10 +10,10 @@ from benchmarks.evidence import RECALL, UNSCORED, context_from, every_system, no
 from benchmarks.harness import Run, Score, Suite, is_held_out
 from benchmarks.mixture import EACH_HALF, EACH_KIND, FEWEST_QUESTIONS, KINDS, ROWS, mixture
 from benchmarks.suites.text import CREDITS
-from sense_pipelines.scoring import rivals_of, with_setting
-from sense_pipelines.scratch import scratch_build
+from sense_pipelines.build.benchmarking import rivals_of, with_setting
+from sense_pipelines.build.scratch import scratch_build
 from sense_runtime import Engine
-from sense_runtime.evaluation.scoring import evidence_recall
+from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.sweep import Setting
 from sense_runtime.evaluation.systems import SENSE, Context, Rivals, evidence_in, sense
 from sense_runtime.evaluation.targets import Target

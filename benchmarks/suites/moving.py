@@ -10,12 +10,12 @@ from benchmarks.harness import Run, Score, Suite
 from benchmarks.ranking import DEPTH, baseline_rankers, distinct
 from benchmarks.suites.text import CREDITS, passage_pack, questions_of
 from sense_runtime import Engine, Result
-from sense_runtime.embedding.base import normalize
 from sense_runtime.engine.pack import held_build
 from sense_runtime.evaluation.baselines import BASELINES
 from sense_runtime.evaluation.systems import SENSE
-from sense_runtime.kernels.scoring import top_rows
-from sense_runtime.search.ingested import current_space
+from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.models.embedding.base import normalize
+from sense_runtime.retrieval.ingested import current_space
 
 _MOVED_IN = ("2wiki", "musique")
 _TOP = 5

@@ -19,7 +19,7 @@ from benchmarks.execution import Reference, same_result, tables_read, tables_sho
 from benchmarks.harness import Run, Score, Suite, is_held_out
 from benchmarks.spider import Database, Question
 from sense_runtime import Engine
-from sense_runtime.evaluation.scoring import evidence_recall
+from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.limits import Limit
 

@@ -9,7 +9,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.document import Document
 
 if TYPE_CHECKING:
-    from sense_pipelines.assets.project import add_packs
+    from sense_pipelines.defs.project import add_packs
 
 __all__ = [
     "Document",
@@ -27,5 +27,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Dagster takes seconds to import, which a reader or a command that does not build is spared.
     if name == "add_packs":
-        return import_module(f"{__name__}.assets.project").add_packs
+        return import_module(f"{__name__}.defs.project").add_packs
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

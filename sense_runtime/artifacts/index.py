@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow, open_columns
-from sense_runtime.artifacts.coding import open_codes
 from sense_runtime.artifacts.mentions import Mentions
 from sense_runtime.artifacts.postings import Postings
+from sense_runtime.artifacts.quantization import open_codes
 from sense_runtime.kernels.arrays import Hnsw, Keys, Rows, runs
 from sense_runtime.limits import Limit
 

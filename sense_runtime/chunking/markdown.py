@@ -7,7 +7,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from sense_runtime.artifacts.pages import page_starts
+from sense_runtime.chunking.pages import page_starts
 from sense_runtime.chunking.sections import NAME_TOKENS, Block, Kind, Nesting, Outline
 from sense_runtime.text.budget import clip
 

@@ -38,8 +38,8 @@ def ask(
 
 
 def _answered(question: str, evidence: Result, url: str | None, model: str | None) -> Result:
-    from sense_runtime.llm.answering import answer_from
-    from sense_runtime.llm.client import Llm
+    from sense_runtime.models.llm.answering import answer_from
+    from sense_runtime.models.llm.client import Llm
 
     llm = Llm.configured(url, model)
     if not evidence.data["route"]:  # With no evidence, an answer could only be made up.

@@ -11,13 +11,13 @@ from rich import progress as bars
 from rich.console import Console
 from rich.filesize import decimal
 
-from sense_runtime.artifacts.releases import Claim, resolve_built, resolve_name
 from sense_runtime.cli.claims import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
-from sense_runtime.remote import pulling, pushing
-from sense_runtime.remote.puller import keep_pulling
-from sense_runtime.remote.storage import open_storage
-from sense_runtime.remote.transfer import Moved, Progress
+from sense_runtime.releases.pointers import Claim, resolve_built, resolve_name
+from sense_runtime.releases.remote import pulling, pushing
+from sense_runtime.releases.remote.puller import keep_pulling
+from sense_runtime.releases.remote.storage import open_storage
+from sense_runtime.releases.remote.transfer import Moved, Progress
 
 _packs_argument = click.argument("packs", metavar="PACK...", nargs=-1, required=True)
 

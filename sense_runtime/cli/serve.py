@@ -69,7 +69,7 @@ def serve(
                 share_free_memory()
                 log_as_json(questions=log_questions)
             if follow:
-                from sense_runtime.remote.puller import keep_pulling
+                from sense_runtime.releases.remote.puller import keep_pulling
 
                 stack.enter_context(keep_pulling(follow, packs))
             by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}

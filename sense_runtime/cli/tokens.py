@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from sense_runtime.artifacts.releases import built_packs, resolve_built
 from sense_runtime.errors import suggest
 from sense_runtime.pack.loading import find_pack_file
+from sense_runtime.releases.pointers import built_packs, resolve_built
 from sense_runtime.server.tokens import add_token
 
 

@@ -4,19 +4,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sense_runtime.artifacts.holding import Hold
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, damaged_files, read_manifest
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.engine.outline import read_outline
 from sense_runtime.errors import SenseError, repair_advice, suggest
-from sense_runtime.routing.protocol import Renderer, Tool
-from sense_runtime.routing.registry import load_tools
+from sense_runtime.releases.leases import Hold
+from sense_runtime.routing.evidence import Renderer
 from sense_runtime.routing.router import Router
+from sense_runtime.sql.sandbox import Sandbox
 from sense_runtime.state.store import StateStore
-from sense_runtime.stores import Stores
 from sense_runtime.tools.ask import Ask
 from sense_runtime.tools.describe import Describe, DescribeParams
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
+from sense_runtime.tools.protocol import Tool
 from sense_runtime.tools.read import Read
+from sense_runtime.tools.registry import load_tools
 from sense_runtime.tools.sql import Sql
 
 
@@ -56,9 +58,10 @@ class Build:
         self.outline = outline = read_outline(folder)
         self.verify(by_hash=False)
         artifacts = {path.name: path for path in folder.iterdir()}
-        self.stores = Stores(artifacts, outline.pack, outline.embedder, state)
-        self.router = Router(self.stores, load_tools(outline.tools, outline.pack))
-        tools: list[Tool[Any]] = [Ask(self.router), *self.router.tools]
+        self.stores = Stores(artifacts, outline.pack, outline.embedder, Sandbox, state)
+        self.data_tools = load_tools(outline.tools, outline.pack)
+        self.router = Router(self.stores, self.data_tools)
+        tools: list[Tool[Any]] = [Ask(self.router), *self.data_tools]
         tools += [Sql()] if outline.counts.tables else []
         tools += [_Describe(self), Read(), *NAVIGATION_TOOLS]
         self.tools = {tool.name: tool for tool in tools}

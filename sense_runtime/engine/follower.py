@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, unreadable
-from sense_runtime.cancelling import Cancellation, Cancelled
+from sense_runtime.concurrency.cancellation import Cancellation, Cancelled
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.live import LiveBuild
 from sense_runtime.engine.warming import warm

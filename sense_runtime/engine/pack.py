@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from sense_runtime.artifacts.releases import read_pointer, released_folder, resolve_built, state_file, state_name
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.live import LiveBuild
 from sense_runtime.engine.navigator import Navigator
 from sense_runtime.engine.result import Reply, Result
 from sense_runtime.errors import SenseError
+from sense_runtime.releases.pointers import read_pointer, released_folder, resolve_built, state_file, state_name
 from sense_runtime.state.redis import URL_SETTING, RedisState
 from sense_runtime.state.sqlite import SqliteState
 from sense_runtime.state.store import StateStore

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.notes import with_notes, within
-from sense_runtime.routing.protocol import Evidence, Renderer, Tool
+from sense_runtime.tools.protocol import Tool
 
 
 @dataclass(frozen=True)

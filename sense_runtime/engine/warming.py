@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sense_runtime.cancelling import raise_if_cancelled
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.engine.arguments import DEFAULT_BUDGET
 from sense_runtime.engine.build import Build
+from sense_runtime.graph import graph_of
 from sense_runtime.plugins import built_in
 from sense_runtime.state.model import Anchor, Mark, Session
 from sense_runtime.tools.navigation.base import Caller, Visitor
@@ -23,7 +24,7 @@ def warm(build: Build) -> None:
     search: dict[str, Any] = {"query": _QUESTION, "k": 1}
     build.tool(VectorSearch.name).execute(stores, SearchParams.model_construct(**search))(DEFAULT_BUDGET)
     build.router.score(_QUESTION)
-    for tool in build.router.tools:
+    for tool in build.data_tools:
         raise_if_cancelled()
         if tool.name in built_in("tools"):
             params = tool.params.model_construct(question=_QUESTION, **search)
@@ -31,7 +32,7 @@ def warm(build: Build) -> None:
     if build.outline.counts.tables:
         stores.database.query("FROM range(1)")
     if build.outline.counts.edges:
-        stores.graph.exits(stores.graph.by_id([0]).values())
+        graph_of(stores).exits(graph_of(stores).by_id([0]).values())
     for position, rerank in (((), "blend"), (_ELSEWHERE, "blend"), ((), "mmr")):
         raise_if_cancelled()
         visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name, DEFAULT_BUDGET)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
-from sense_runtime.embedding.base import Embedder, normalize
 from sense_runtime.kernels.arrays import Scores
-from sense_runtime.kernels.scoring import top_rows
-from sense_runtime.search.keywords import Keywords, fuse
-from sense_runtime.search.space import Space
+from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.models.embedding.base import Embedder, normalize
+from sense_runtime.retrieval.bm25 import Keywords, fuse
+from sense_runtime.retrieval.corpus import Space
 from sense_runtime.text.words import terms
 
 BASELINES = ("naive", "reranked", "iterative", "hybrid")

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from sense_runtime.evaluation.report import Chart, Detail, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.scoring import Scored, as_table
+from sense_runtime.evaluation.runner import Scored, as_table
 from sense_runtime.evaluation.summary import Estimate, Summary, estimate, summarize
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.text.budget import clip, counted

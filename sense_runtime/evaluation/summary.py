@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sense_runtime.evaluation.baselines import BASELINES
-from sense_runtime.evaluation.scoring import Scored
+from sense_runtime.evaluation.runner import Scored
 from sense_runtime.evaluation.systems import SENSE
 
 _RESAMPLES = 2_000

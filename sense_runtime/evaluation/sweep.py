@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from sense_runtime.evaluation.bench import CASES_FILE
 from sense_runtime.evaluation.report import Chart, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.scoring import Scored, as_table
+from sense_runtime.evaluation.runner import Scored, as_table
 from sense_runtime.text.budget import counted
 
 # A chunk size in tokens, and a top-k.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.engine.pack import Engine, held_build
 from sense_runtime.evaluation.baselines import BASELINES, Baselines
-from sense_runtime.evaluation.written_out import Embed, write_out
-from sense_runtime.search.space import Space, build_space
+from sense_runtime.evaluation.verbalization import Embed, write_out
+from sense_runtime.retrieval.corpus import Space, build_space
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 
 SENSE = "sense"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from sense_runtime.artifacts.catalog import quote
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import Case, QuestionReference
 from sense_runtime.evaluation.recall import Fact
-from sense_runtime.stores import Stores
-from sense_runtime.tools.knowledge_graph.tool import follow
+from sense_runtime.graph import graph_of
+from sense_runtime.tools.knowledge_graph import follow
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def _from_sql(stores: Stores, case: Case) -> list[Fact]:
 def _from_traversal(stores: Stores, case: Case) -> list[str]:
     if case.traversal is None:
         return []
-    if not (names := follow(stores.graph, case.traversal.start, case.traversal.relations)):
+    if not (names := follow(graph_of(stores), case.traversal.start, case.traversal.relations)):
         raise SenseError("Its traversal reaches no node.")
     return names
 

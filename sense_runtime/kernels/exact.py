@@ -4,7 +4,8 @@ import numpy as np
 
 from sense_runtime.kernels.arrays import Goal, Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.compile import kernel
-from sense_runtime.kernels.goals import (
+from sense_runtime.kernels.intrinsics import prefetch
+from sense_runtime.kernels.objective import (
     apex_products,
     distance_at,
     exact_score,
@@ -15,7 +16,6 @@ from sense_runtime.kernels.goals import (
     taken,
     value,
 )
-from sense_runtime.kernels.intrinsics import prefetch
 
 _ROWS_AHEAD = 3
 

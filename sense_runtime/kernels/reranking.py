@@ -4,7 +4,7 @@ import numpy as np
 
 from sense_runtime.kernels.arrays import Rows, Scores, Vectors
 from sense_runtime.kernels.compile import kernel
-from sense_runtime.kernels.goals import dot
+from sense_runtime.kernels.objective import dot
 
 _NEGLIGIBLE = 1e-4
 

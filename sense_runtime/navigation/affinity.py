@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.embedding.base import normalize
 from sense_runtime.kernels.arrays import Role, Scores
+from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.weights import WEIGHTS
-from sense_runtime.search.links import bearers, names_of
-from sense_runtime.search.query import Query
-from sense_runtime.search.space import Space
-from sense_runtime.search.steps import Stepper
-from sense_runtime.search.weights import START
+from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.entity_postings import bearers, names_of
+from sense_runtime.retrieval.multihop.hops import Stepper
+from sense_runtime.retrieval.multihop.weights import START
+from sense_runtime.retrieval.query import Query
 
 _SEEDS = 8
 _LEAST_SEED = 0.1

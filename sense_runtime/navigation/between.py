@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.cancelling import raise_if_cancelled
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels import reranking
 from sense_runtime.kernels.arrays import Scores
-from sense_runtime.kernels.scoring import top_rows
+from sense_runtime.kernels.dense_scores import top_rows
 from sense_runtime.navigation.affinity import Affinity, to_concept, to_passages
-from sense_runtime.navigation.places import CLUSTER, rows_named
+from sense_runtime.navigation.positions import CLUSTER, rows_named
 from sense_runtime.navigation.view import Sight, View
 from sense_runtime.navigation.weights import WEIGHTS
-from sense_runtime.search.ranking import Hit
+from sense_runtime.retrieval.ranking import Hit
 
 _POOL_FOR_EACH_HIT = 8
 

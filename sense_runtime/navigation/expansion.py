@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.embedding.base import Vectors, normalize
+from sense_runtime.kernels.dense_scores import top_rows
 from sense_runtime.kernels.reranking import orthogonal_directions, rescaled
-from sense_runtime.kernels.scoring import top_rows
+from sense_runtime.models.embedding.base import Vectors, normalize
 from sense_runtime.navigation.affinity import to_concept
 from sense_runtime.navigation.view import Pool, View
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.navigation.wording import sub_phrases
-from sense_runtime.search.aim import scan_together
-from sense_runtime.search.clusters import centroids_of
-from sense_runtime.search.query import Query
+from sense_runtime.retrieval.clusters import centroids_of
+from sense_runtime.retrieval.knn import scan_together
+from sense_runtime.retrieval.query import Query
 
 _NEARBY = 100
 _CLUSTERS = 4

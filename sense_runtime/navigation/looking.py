@@ -6,15 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from sense_runtime.embedding.base import normalize
+from sense_runtime.kernels.dense_scores import top_rows
 from sense_runtime.kernels.reranking import blend, mmr, with_novelty
-from sense_runtime.kernels.scoring import top_rows
+from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.affinity import to_concept
 from sense_runtime.navigation.expansion import expanded
 from sense_runtime.navigation.view import Pool, Sight, View
 from sense_runtime.navigation.weights import WEIGHTS
-from sense_runtime.search.cone import ANY_DEPTH, WIDEST_DEGREES, Cone
-from sense_runtime.search.query import Query
+from sense_runtime.retrieval.cone import ANY_DEPTH, WIDEST_DEGREES, Cone
+from sense_runtime.retrieval.query import Query
 
 _POOL = 60
 _AIMING_HITS = 5

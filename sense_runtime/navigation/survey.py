@@ -4,10 +4,10 @@ import numpy as np
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow
-from sense_runtime.embedding.base import normalize
+from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.view import View
-from sense_runtime.search.aim import NEAREST, Aim
-from sense_runtime.search.clusters import Cluster, find_clusters, from_table, usual_count
+from sense_runtime.retrieval.clusters import Cluster, find_clusters, from_table, usual_count
+from sense_runtime.retrieval.knn import NEAREST, Aim
 
 # A scan around a query covers the nearest third of the passages, within these bounds.
 _FEWEST_AROUND = 12

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.kernels.arrays import Scores, Vectors
 from sense_runtime.kernels.reranking import blend
-from sense_runtime.navigation.places import locate
+from sense_runtime.navigation.positions import locate
 from sense_runtime.navigation.weights import WEIGHTS
-from sense_runtime.search.aim import Aim
-from sense_runtime.search.cone import Cone
-from sense_runtime.search.ingested import current_space
-from sense_runtime.search.query import Query
-from sense_runtime.search.ranking import Hit
-from sense_runtime.search.steps import Stepper
-from sense_runtime.search.weights import START
+from sense_runtime.retrieval.cone import Cone
+from sense_runtime.retrieval.ingested import current_space
+from sense_runtime.retrieval.knn import Aim
+from sense_runtime.retrieval.multihop.hops import Stepper
+from sense_runtime.retrieval.multihop.weights import START
+from sense_runtime.retrieval.query import Query
+from sense_runtime.retrieval.ranking import Hit
 from sense_runtime.state.model import Session
-from sense_runtime.stores import Stores
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from sense_runtime.routing.evidence import Evidence
 from sense_runtime.routing.notes import within
-from sense_runtime.routing.protocol import Evidence
 from sense_runtime.routing.router import ANSWERED, Outcome, failed
 from sense_runtime.text.budget import count_tokens
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sense_runtime.routing.protocol import Evidence, Renderer
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 
 CUT = "The rest is cut; raise `budget`."

@@ -7,11 +7,10 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sense_runtime.cancelling import raise_if_cancelled
+from sense_runtime.artifacts.stores import Stores
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
-from sense_runtime.routing.protocol import Finding, Signal
-from sense_runtime.routing.registry import AnyDataTool
-from sense_runtime.stores import Stores
+from sense_runtime.routing.evidence import Finding, Routable, Signal
 from sense_runtime.text.forms import first_phrase
 from sense_runtime.text.language import question_form
 from sense_runtime.text.words import is_telling, words
@@ -32,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Score:
-    tool: AnyDataTool
+    tool: Routable
     phrasing: Mapping[str, float]
     """The phrases of the tool's signals that the question holds, with their points."""
     lexicon_hits: tuple[str, ...]
@@ -47,7 +46,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Outcome:
-    tool: AnyDataTool
+    tool: Routable
     finding: Finding[Any] | None = None
     failure: str = ""
 
@@ -57,11 +56,11 @@ class Outcome:
 
 
 class Router:
-    def __init__(self, stores: Stores, tools: Sequence[AnyDataTool]) -> None:
+    def __init__(self, stores: Stores, tools: Sequence[Routable]) -> None:
         self.tools = tools
         self._stores = stores
 
-    def lexicon(self, tool: AnyDataTool) -> "Lexicon":
+    def lexicon(self, tool: Routable) -> "Lexicon":
         return self._stores.derived(_open_lexicons)[tool.name]
 
     def score(self, question: str) -> list[Score]:
@@ -85,7 +84,7 @@ class Router:
             scores.append(Score(tool, phrasing, tuple(found), count, round(points, 2)))
         return sorted(scores, key=lambda score: -score.points)
 
-    def candidates(self, scores: Sequence[Score]) -> list[AnyDataTool]:
+    def candidates(self, scores: Sequence[Score]) -> list[Routable]:
         """The tools that run first: the leader and those close behind it or, under the confidence floor, all."""
         best = max((score.points for score in scores), default=0)
         is_sure = best >= self._stores.settings.routing.confidence_floor
@@ -103,7 +102,7 @@ class Router:
         ]
         return self.run_others(question, outcomes, others)
 
-    def run_others(self, question: str, outcomes: list[Outcome], tools: Sequence[AnyDataTool]) -> list[Outcome]:
+    def run_others(self, question: str, outcomes: list[Outcome], tools: Sequence[Routable]) -> list[Outcome]:
         """`outcomes`, followed by those of the `tools` that have not run yet. These run in parallel."""
         waiting = [tool for tool in tools if all(tool is not outcome.tool for outcome in outcomes)]
         if len(waiting) < 2:
@@ -113,7 +112,7 @@ class Router:
             running = [pool.submit(copy_context().run, self._run, tool, question) for tool in waiting]
             return outcomes + [future.result() for future in running]
 
-    def _run(self, tool: AnyDataTool, question: str) -> Outcome:
+    def _run(self, tool: Routable, question: str) -> Outcome:
         raise_if_cancelled()
         try:
             return Outcome(tool, tool.run(self._stores, tool.to_params(question)))
@@ -121,7 +120,7 @@ class Router:
             return failed(tool, error)
 
 
-def failed(tool: AnyDataTool, error: Exception) -> Outcome:
+def failed(tool: Routable, error: Exception) -> Outcome:
     if isinstance(error, SenseError):
         return Outcome(tool, failure=str(error))
     _log.error("The tool %s failed", tool.name, exc_info=error)

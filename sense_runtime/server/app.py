@@ -21,8 +21,8 @@ from sense_runtime.engine.follower import Follower
 from sense_runtime.engine.pack import Engine
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
+from sense_runtime.server.auth import METRICS_PATH, Gate, grant_of
 from sense_runtime.server.calls import Call
-from sense_runtime.server.gate import METRICS_PATH, Gate, grant_of
 from sense_runtime.server.grants import Grant
 from sense_runtime.server.logs import log_call
 from sense_runtime.server.metrics import Metrics

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from sense_runtime.cancelling import Cancellation
+from sense_runtime.concurrency.cancellation import Cancellation
+from sense_runtime.concurrency.fair_semaphore import Place, Places
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
-from sense_runtime.places import Place, Places
 
 T = TypeVar("T")
 

@@ -8,10 +8,10 @@ from mcp import types
 from sense_runtime.engine.arguments import input_schema
 from sense_runtime.engine.pack import Engine, held_build
 from sense_runtime.plugins import built_in
-from sense_runtime.routing.protocol import DataTool, Tool
 from sense_runtime.text.budget import clip
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.navigation.base import NavigationTool
+from sense_runtime.tools.protocol import DataTool, Tool
 from sense_runtime.tools.read import Read
 
 _INSTRUCTIONS = {

@@ -13,8 +13,8 @@ from sense_runtime.engine.pack import Engine
 from sense_runtime.errors import SenseError
 from sense_runtime.ports import listen
 from sense_runtime.server.app import PATHS, App
+from sense_runtime.server.auth import Gate
 from sense_runtime.server.following import Followers
-from sense_runtime.server.gate import Gate
 from sense_runtime.server.grants import Grant
 from sense_runtime.server.hosts import Binding
 from sense_runtime.server.protocol import Offer

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.curator import Curated, curate
-from sense_runtime.routing.protocol import Evidence, Question, Renderer, Tool
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.router import Router
-from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip, count_tokens
+from sense_runtime.tools.protocol import Question, Tool
 
 _NOTHING = "Nothing relevant was found in this pack. Try other words, or call `describe` to see what it holds."
 _NOT_ALL_SEARCHED = "No match, but not all of the pack was searched."

@@ -12,12 +12,14 @@ from pydantic import model_validator
 
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import Account, LoadReport
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError, suggest
+from sense_runtime.graph import graph_of
 from sense_runtime.pack.base import Strict
 from sense_runtime.pack.model import INGESTED
-from sense_runtime.routing.protocol import Evidence, Renderer, Tool
-from sense_runtime.stores import Stores
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.tools.protocol import Tool
 
 # One wide table must not crowd the others out of a list.
 _COLUMN_TOKENS = 60
@@ -65,8 +67,8 @@ class Describe(Tool[DescribeParams]):
         return self._overview(stores)
 
     def _overview(self, stores: Stores) -> Renderer:
-        from sense_runtime.search.filters import field_names
-        from sense_runtime.search.ingested import current_space
+        from sense_runtime.retrieval.filters import field_names
+        from sense_runtime.retrieval.ingested import current_space
 
         manifest, pack = self._manifest, self._manifest.pack
         space = current_space(stores)
@@ -90,7 +92,7 @@ class Describe(Tool[DescribeParams]):
         listings = [
             _Listing("sources", sources),
             _tables(stores, None),
-            _Listing("relations", [_relation_item(stores, name) for name in stores.graph.summary.relations]),
+            _Listing("relations", [_relation_item(stores, name) for name in graph_of(stores).summary.relations]),
             _Listing("filter_fields", [(name, name) for name in field_names(space)] if len(space) else []),
             _Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
         ]
@@ -123,7 +125,7 @@ class Describe(Tool[DescribeParams]):
 
 
 def _ingested(stores: Stores) -> Renderer:
-    from sense_runtime.search.ingested import ingested_documents
+    from sense_runtime.retrieval.ingested import ingested_documents
 
     rows = ingested_documents(stores)
     documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows]
@@ -136,7 +138,7 @@ def _account(part: str, account: Account) -> dict[str, Any]:
 
 
 def _table(stores: Stores, name: str, report: LoadReport) -> Renderer:
-    from sense_runtime.tools.nl2sql.schema import describe_table
+    from sense_runtime.sql.english.schema import describe_table
 
     table = stores.catalog.table(name)
     heading, *lines = describe_table(stores.catalog, table).split("\n")
@@ -171,19 +173,19 @@ def _first_names(names: Sequence[str], count: int) -> str:
 
 
 def _relation_item(stores: Stores, name: str) -> tuple[str, Any]:
-    relation = stores.graph.summary.relations[name]
+    relation = graph_of(stores).summary.relations[name]
     ends = ["|".join(filter(None, types)) or "any" for types in (relation.subject_types, relation.object_types)]
     data = {"name": name} | relation.model_dump(mode="json", include={"count", "subject_types", "object_types"})
     return f"{name} ({counted(relation.count, 'edge')}): {' -> '.join(ends)}", data
 
 
 def _relation(stores: Stores, asked: str) -> Renderer:
-    known = stores.graph.summary.relations
+    known = graph_of(stores).summary.relations
     name = asked if asked in known else next((name for name in known if name.casefold() == asked.casefold()), None)
     if name is None:
         raise SenseError(f"There is no relation '{asked}'. {suggest(asked, known)}")
     heading, data = _relation_item(stores, name)
-    examples = [(" ".join(edge), list(edge)) for edge in stores.graph.preview(5, name)]
+    examples = [(" ".join(edge), list(edge)) for edge in graph_of(stores).preview(5, name)]
     return partial(_within, heading, [_Listing("examples", examples)], {"relation": data})
 
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Citation, Evidence, Question, Renderer, Tool
-from sense_runtime.stores import Stores
+from sense_runtime.routing.evidence import Citation, Evidence, Renderer
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted
+from sense_runtime.tools.protocol import Question, Tool
 
 if TYPE_CHECKING:
     from sense_runtime.artifacts.documents import Passage, StoredDocument
@@ -51,7 +52,7 @@ def _show(
     params: ReadParams, document: "StoredDocument", passage: "Passage | None", cited: list[int] | None, budget: int
 ) -> Evidence:
     from sense_runtime.artifacts.documents import locate
-    from sense_runtime.artifacts.pages import page_starts, pages_of
+    from sense_runtime.chunking.pages import page_starts, pages_of
 
     text = document.text.rstrip()
     lines, pages = text.count("\n") + 1, [] if document.place else page_starts(text)
@@ -101,7 +102,7 @@ def _show(
 
 def _find(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | None", list[int] | None]:
     """What `name` stands for. Agents also copy an id with its brackets, or a location with its lines."""
-    from sense_runtime.search.ingested import current_space
+    from sense_runtime.retrieval.ingested import current_space
 
     space = current_space(stores)
     # A document's own id reads all of it, also where an ingested item's first passage has the same id.

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Renderer, Tool
-from sense_runtime.stores import Stores
-from sense_runtime.tools.rows import show_rows
+from sense_runtime.routing.evidence import Renderer
+from sense_runtime.routing.rendering.rows import show_rows
+from sense_runtime.tools.protocol import Tool
 
 
 class SqlParams(Strict):

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import DataTool, Evidence, Finding, Question, Renderer, Signal
-from sense_runtime.stores import Stores
+from sense_runtime.routing.evidence import Evidence, Finding, Renderer, Signal
 from sense_runtime.text.budget import clip
 from sense_runtime.text.names import title_forms
 from sense_runtime.text.words import words
+from sense_runtime.tools.protocol import DataTool, Question
 
 if TYPE_CHECKING:
-    from sense_runtime.search.across.ranking import Across
+    from sense_runtime.retrieval.table_text.ranking import Across
 
 # A heading word draws questions here unless it is in so many headings that it says nothing of the subject...
 _COMMONEST_SHARE = 0.5
@@ -92,9 +93,9 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         return SearchParams(query=question, k=capped(self._options.k))
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["Across"]:
-        from sense_runtime.embedding.loader import StillLoadingError
-        from sense_runtime.search.across.ranking import Across, rank_across
-        from sense_runtime.search.ranking import rank
+        from sense_runtime.models.embedding.loader import StillLoadingError
+        from sense_runtime.retrieval.ranking import rank
+        from sense_runtime.retrieval.table_text.ranking import Across, rank_across
 
         try:
             found = rank_across(stores, params.query, params.k)
@@ -104,16 +105,16 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
         return Finding(found, _BEST_STRENGTH * found.passages.relevance, unsearched=found.unsearched)
 
     def curate(self, found: "Across", budget: int) -> Evidence:
-        from sense_runtime.tools.across import show_across
+        from sense_runtime.routing.rendering.table_text import show_across
 
         shown = show_across(found, budget)
         return replace(shown, notes=(*found.passages.notes, *shown.notes))
 
     def execute(self, stores: Stores, params: SearchParams) -> Renderer:
-        from sense_runtime.search.filters import filter_advice
-        from sense_runtime.search.ingested import current_space
-        from sense_runtime.search.ranking import rank
-        from sense_runtime.tools.hits import show_hits
+        from sense_runtime.retrieval.filters import filter_advice
+        from sense_runtime.retrieval.ingested import current_space
+        from sense_runtime.retrieval.ranking import rank
+        from sense_runtime.routing.rendering.hits import show_hits
 
         ranking = rank(stores, params.query, capped(params.k), params.mode, params.filter)
         if ranking.hits:

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 from redis import Redis
 
 from scripts.redis_server import redis_server
-from sense_pipelines.run import build_pack
+from sense_pipelines.defs.run import build_pack
 from sense_runtime import open_pack
-from sense_runtime.artifacts.releases import read_pointer, write_pointer
 from sense_runtime.pack.loading import load_pack
-from sense_runtime.remote.pushing import push
-from sense_runtime.remote.storage import open_storage
+from sense_runtime.releases.pointers import read_pointer, write_pointer
+from sense_runtime.releases.remote.pushing import push
+from sense_runtime.releases.remote.storage import open_storage
 from sense_runtime.server.tokens import add_token
 
 HERE = Path(__file__).parent

@@ -13,9 +13,9 @@ from sense_runtime import open_pack
 from sense_runtime.artifacts.manifest import BUILD_FORMAT, read_manifest
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.cli import main
-from sense_runtime.embedding.model_store import hash_model
 from sense_runtime.engine.pack import held_build
 from sense_runtime.evaluation.gold import load_cases
+from sense_runtime.models.embedding.model_store import hash_model
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.server.tokens import Tokens
 from sense_runtime.text.words import terms

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sense_pipelines.build.ownership import claiming, require_owner
 from sense_pipelines.bundle import locate_pack
-from sense_pipelines.ownership import claiming, require_owner
 from sense_runtime.artifacts.manifest import Manifest
-from sense_runtime.artifacts.releases import Claim, Pointer, live_pointer
 from sense_runtime.cli.claims import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.pack.loading import PackFile, load_pack
+from sense_runtime.releases.pointers import Claim, Pointer, live_pointer
 
 if TYPE_CHECKING:
-    from sense_pipelines.run import Built
+    from sense_pipelines.defs.run import Built
 
 _REMARKS_SHOWN = 20
 
@@ -42,7 +42,7 @@ def build(pack: str, watching: bool, accept_loss: bool, claim: Claim | None, as_
         return built.manifest
 
     if watching:
-        from sense_pipelines.cli.watching import watch
+        from sense_pipelines.cli.watch import watch
 
         watch(path, build_once)
     else:
@@ -83,7 +83,7 @@ def _set_aside(name: str, before: Pointer) -> str:
 def _run(pack_file: PackFile, accept_loss: bool) -> "Built":
     # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
     from sense_pipelines.cli.terminal import terminal_progress
-    from sense_pipelines.run import build_pack, open_instance
+    from sense_pipelines.defs.run import build_pack, open_instance
 
     with open_instance() as instance, terminal_progress() as progress:
         return build_pack(pack_file, progress, instance, accept_loss=accept_loss)

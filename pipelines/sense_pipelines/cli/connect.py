@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from sense_pipelines.clients.configuration import known_clients, register, server_entry
-from sense_runtime.artifacts.releases import resolve_built
+from sense_pipelines.cli.clients.configuration import known_clients, register, server_entry
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.errors import SenseError
+from sense_runtime.releases.pointers import resolve_built
 from sense_runtime.text.budget import counted
 
 
@@ -19,7 +19,7 @@ from sense_runtime.text.budget import counted
 @json_option
 def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
     """Add a built pack to an MCP client's configuration, and test the handshake."""
-    from sense_pipelines.clients.handshake import shake_hands
+    from sense_pipelines.cli.clients.handshake import shake_hands
 
     name = resolve_built(pack)
     chosen = known_clients()[client]

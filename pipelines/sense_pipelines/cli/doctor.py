@@ -12,7 +12,7 @@ from sense_runtime.cli.output import json_option, print_json, print_text
 @json_option
 def doctor(packs: tuple[str, ...], as_json: bool) -> None:
     """Check the installation, the built packs and the clients that they are connected to."""
-    from sense_pipelines.clients.diagnosis import diagnose
+    from sense_pipelines.cli.clients.diagnosis import diagnose
 
     findings = []
     for finding in diagnose(packs):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.routing.lexicon import write_lexicon
-from sense_runtime.routing.registry import AnyDataTool
-from sense_runtime.stores import Stores
+from sense_runtime.tools.registry import AnyDataTool
 
 
 def build_lexicons(tools: Sequence[AnyDataTool], stores: Stores, out: Path) -> list[str]:

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, TypeVar
 
 from pydantic import AfterValidator, Field
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Evidence, Renderer, Tool
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.state.model import Position, Session, Visit, describe
-from sense_runtime.stores import Stores
 from sense_runtime.text.budget import clip
+from sense_runtime.tools.protocol import Tool
 
 if TYPE_CHECKING:
     from sense_runtime.navigation.view import View

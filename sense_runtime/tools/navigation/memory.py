@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sense_runtime.cancelling import raise_if_cancelled
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
-from sense_runtime.routing.protocol import Evidence, Renderer
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.state.model import Bookmark, Item, describe
 from sense_runtime.text.budget import clip, count_tokens, counted
 from sense_runtime.tools.navigation.base import Caller, Name, NavigationTool, SessionParams, Visitor
@@ -78,7 +78,7 @@ class Status(NavigationTool[SessionParams]):
     params = SessionParams
 
     def visit(self, visitor: Visitor, params: SessionParams) -> Renderer:
-        from sense_runtime.search.ingested import current_space
+        from sense_runtime.retrieval.ingested import current_space
 
         space, identity = current_space(visitor.stores), visitor.stores.identity
         counts = {
@@ -126,7 +126,7 @@ class Ingest(NavigationTool[IngestParams]):
     writes = destroys = True
 
     def visit(self, visitor: Visitor, params: IngestParams) -> Renderer:
-        from sense_runtime.search.ingested import built_ids, current_space, prepare
+        from sense_runtime.retrieval.ingested import built_ids, current_space, prepare
 
         _require_right(visitor.caller)
         Limit.INGEST_BYTES.check(len(params.model_dump_json().encode()), "The size of these items in bytes")
@@ -167,7 +167,7 @@ class Forget(NavigationTool[ForgetParams]):
     writes = destroys = True
 
     def visit(self, visitor: Visitor, params: ForgetParams) -> Renderer:
-        from sense_runtime.search.ingested import current_space
+        from sense_runtime.retrieval.ingested import current_space
 
         if params.ids:
             _require_right(visitor.caller)

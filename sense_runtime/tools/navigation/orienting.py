@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.routing.protocol import Evidence, Question, Renderer
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.state.model import Position
 from sense_runtime.text.budget import clip, counted, most_that_fit
 from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationTool, SessionParams, Visitor
+from sense_runtime.tools.protocol import Question
 
 if TYPE_CHECKING:
-    from sense_runtime.search.space import Space
+    from sense_runtime.retrieval.corpus import Space
 
 _NEAR = 5
 _TITLE_TOKENS = 15
@@ -33,7 +34,7 @@ class Scan(NavigationTool[ScanParams]):
     params = ScanParams
 
     def visit(self, visitor: Visitor, params: ScanParams) -> Renderer:
-        from sense_runtime.navigation.places import cluster_id
+        from sense_runtime.navigation.positions import cluster_id
         from sense_runtime.navigation.survey import scan
 
         view = visitor.view()
@@ -68,7 +69,7 @@ class Move(NavigationTool[MoveParams]):
     writes = True
 
     def visit(self, visitor: Visitor, params: MoveParams) -> Renderer:
-        from sense_runtime.navigation.places import moved
+        from sense_runtime.navigation.positions import moved
         from sense_runtime.navigation.survey import nearest
 
         target, usual_step = _target(visitor, params.target)
@@ -117,8 +118,8 @@ def listed(heading: str, noun: str, lines: list[str], items: dict[str, list[Any]
 
 def _target(visitor: Visitor, target: str) -> tuple[Position, float]:
     """Where it is, and the share of the way that is moved by default."""
-    from sense_runtime.navigation.places import CLUSTER, concept, point
-    from sense_runtime.search.ingested import current_space
+    from sense_runtime.navigation.positions import CLUSTER, concept, point
+    from sense_runtime.retrieval.ingested import current_space
 
     kind, _, name = (part.strip() for part in target.partition(":"))
     match kind.lower(), bool(name):

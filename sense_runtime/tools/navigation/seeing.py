@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from sense_runtime.routing.protocol import Evidence, Question, Renderer
+from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationTool, SessionParams, Visitor
+from sense_runtime.tools.protocol import Question
 from sense_runtime.tools.vector_search import Filter, HitCount, capped
 
 if TYPE_CHECKING:
     from sense_runtime.navigation.view import Sight, View
-    from sense_runtime.search.query import Query
+    from sense_runtime.retrieval.query import Query
 
 
 class AimedParams(SessionParams):
@@ -102,7 +103,7 @@ class Intersect(NavigationTool[IntersectParams]):
     def visit(self, visitor: Visitor, params: IntersectParams) -> Renderer:
         from sense_runtime.navigation.between import affinity_to, intersect
         from sense_runtime.navigation.view import Sight
-        from sense_runtime.search.filters import allowed_passages
+        from sense_runtime.retrieval.filters import allowed_passages
 
         view, sight = visitor.view(), Sight()
         if (allowed := allowed_passages(view.space, params.filter)).any():
@@ -149,7 +150,7 @@ class Path(NavigationTool[PathParams]):
 
 def _aimed(visitor: Visitor, params: AimedParams, see: "Callable[[View, Query], Sight]") -> Renderer:
     from sense_runtime.navigation.view import Sight
-    from sense_runtime.search.filters import allowed_passages
+    from sense_runtime.retrieval.filters import allowed_passages
 
     view = visitor.view()
     allowed = allowed_passages(view.space, params.filter)
@@ -157,7 +158,7 @@ def _aimed(visitor: Visitor, params: AimedParams, see: "Callable[[View, Query], 
 
 
 def _shown(visitor: Visitor, sought: str, sight: "Sight", *, evenly: bool = False) -> Renderer:
-    from sense_runtime.tools.hits import show_hits
+    from sense_runtime.routing.rendering.hits import show_hits
 
     advice = () if sight.hits else (_advice(visitor),)
 
@@ -174,7 +175,7 @@ def _shown(visitor: Visitor, sought: str, sight: "Sight", *, evenly: bool = Fals
 
 
 def _advice(visitor: Visitor) -> str:
-    from sense_runtime.search.ingested import current_space
+    from sense_runtime.retrieval.ingested import current_space
 
     if not len(current_space(visitor.stores)):
         return NO_PASSAGES

@@ -1,11 +1,11 @@
 import pytest
 
 from sense_runtime.evaluation.recall import missing_facts
-from sense_runtime.evaluation.scoring import score
+from sense_runtime.evaluation.runner import score
 from sense_runtime.evaluation.summary import estimate
 from sense_runtime.evaluation.systems import Context, evidence_in
 from sense_runtime.evaluation.targets import Target
-from sense_runtime.tools.rows import row_line
+from sense_runtime.routing.rendering.rows import row_line
 
 
 @pytest.mark.parametrize(

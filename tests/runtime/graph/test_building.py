@@ -9,12 +9,12 @@ import pytest
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.steps.graph import build_graph
 from sense_pipelines.steps.graph.relations import key_relations
-from sense_pipelines.steps.tables import build_tables
+from sense_pipelines.steps.tables.build import build_tables
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.catalog import Column, ForeignKey, Table
-from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.graph.store import Graph
 from sense_runtime.pack.sources import SqliteSource, TablesSource, TriplesSource
 from sense_runtime.tools.knowledge_graph import follow
 

@@ -54,7 +54,7 @@ def router(tmp_path):
     def make(*tools, **routing):
         for tool in tools:
             write_lexicon(tmp_path, tool.name, tool.bootstrap(None))
-        return Router(Stores({LEXICONS: tmp_path}, Settings(name="fake", routing=routing), None), tools)
+        return Router(Stores({LEXICONS: tmp_path}, Settings(name="fake", routing=routing), None, None), tools)
 
     return make
 

@@ -14,7 +14,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from sense_runtime.server.app import PATHS, App
-from sense_runtime.server.gate import Gate
+from sense_runtime.server.auth import Gate
 from sense_runtime.server.grants import Grant
 from sense_runtime.server.protocol import Offer
 from sense_runtime.tools.navigation.base import Caller

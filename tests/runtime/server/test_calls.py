@@ -14,10 +14,10 @@ from anyio.to_thread import run_sync
 from mcp import Client, MCPError
 from prometheus_client.parser import text_string_to_metric_families
 
-from sense_runtime.cancelling import Cancellation, Cancelled, raise_if_cancelled
+from sense_runtime.concurrency.cancellation import Cancellation, Cancelled, raise_if_cancelled
 from sense_runtime.engine.follower import Follower
 from sense_runtime.engine.pack import held_build, live_build, open_build
-from sense_runtime.search import query
+from sense_runtime.retrieval import query
 from sense_runtime.server.logs import JsonLines
 from sense_runtime.server.protocol import Handlers, Offer
 from sense_runtime.tools.describe import Describe

@@ -10,9 +10,9 @@ import pytest
 from anyio.to_thread import run_sync
 from mcp import Client
 
-from sense_runtime.embedding.hashing import HashEmbedder
+from sense_runtime.concurrency.fair_semaphore import Places
 from sense_runtime.engine.pack import held_build, open_build
-from sense_runtime.places import Places
+from sense_runtime.models.embedding.hashing import HashEmbedder
 from sense_runtime.server.protocol import make_server
 from sense_runtime.server.tokens import Tokens, add_token
 

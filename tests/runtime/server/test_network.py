@@ -15,7 +15,7 @@ from sense_runtime import Engine, SenseError
 from sense_runtime.engine.follower import Follower
 from sense_runtime.engine.pack import held_build, live_build
 from sense_runtime.home import pack_home
-from sense_runtime.server.gate import Gate
+from sense_runtime.server.auth import Gate
 from sense_runtime.server.grants import Grant
 from sense_runtime.server.network import Network, _access
 from sense_runtime.server.tokens import add_token

@@ -8,12 +8,12 @@ import pytest
 from anyio.to_thread import run_sync
 from mcp import Client
 
-from sense_pipelines.upkeep.garbage import collect
-from sense_pipelines.upkeep.rollback import roll_back
+from sense_pipelines.maintenance.gc import collect
+from sense_pipelines.maintenance.rollback import roll_back
 from sense_runtime import Engine, SenseError, open_pack
-from sense_runtime.artifacts.releases import build_folder, pointer_path
 from sense_runtime.engine.follower import Follower
 from sense_runtime.engine.pack import held_build, live_build, open_build
+from sense_runtime.releases.pointers import build_folder, pointer_path
 from sense_runtime.server.listing import Listing
 from sense_runtime.state.sqlite import SqliteState
 

@@ -1,7 +1,7 @@
 import duckdb
 import pytest
 
-from sense_runtime.artifacts.sql import Database
+from sense_runtime.sql.sandbox import Sandbox
 
 FILES = {
     "tables/growers.csv": """id,name,country,founded,email
@@ -53,7 +53,7 @@ def database_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def database(database_file):
-    opened = Database(database_file)
+    opened = Sandbox(database_file)
     yield opened
     opened.close()
 
@@ -66,7 +66,7 @@ def limited(database_file, monkeypatch):
     def open_database(**limits):
         for name, value in limits.items():
             monkeypatch.setenv(f"SENSE_MAX_{name}", str(value))
-        opened.append(Database(database_file))
+        opened.append(Sandbox(database_file))
         return opened[-1]
 
     yield open_database

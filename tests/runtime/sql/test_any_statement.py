@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sense_runtime import SenseError
-from sense_runtime.artifacts.sql import Database
+from sense_runtime.sql.sandbox import Sandbox
 from tests.properties import ODD_TEXTS, seeded, unless_refused
 
 WRAPPERS = st.sampled_from(
@@ -80,7 +80,7 @@ def functions():
 def answer(database_file):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENSE_MAX_SQL_SECONDS", "2")
-        database = Database(database_file)
+        database = Sandbox(database_file)
 
     def answer(sql):
         with unless_refused():

@@ -5,10 +5,11 @@ import threading
 
 import pytest
 
-from sense_runtime.artifacts.graph import database
-from sense_runtime.artifacts.graph.model import Step
-from sense_runtime.cancelling import Cancellation, Cancelled
+from sense_runtime.concurrency.cancellation import Cancellation, Cancelled
 from sense_runtime.engine.pack import held_build
+from sense_runtime.graph import graph_of
+from sense_runtime.graph.store import kuzu_database
+from sense_runtime.graph.store.model import Step
 
 OWNED = {"primaryKey": ["id"], "foreignKeys": {"owner_id": "owners.id"}}
 REPEATED = {
@@ -110,7 +111,7 @@ def test_cancelling_stops_a_planner_wherever_it_is(narrow, tool, question):
 
 def test_cancelling_interrupts_a_graph_query(narrow, monkeypatch):
     endless = "UNWIND range(1, 100000) AS x UNWIND range(1, 100000) AS y WITH max(x * y) AS most "
-    monkeypatch.setattr(database, "_FROM_FEW", endless + database._FROM_FEW)
+    monkeypatch.setattr(kuzu_database, "_FROM_FEW", endless + kuzu_database._FROM_FEW)
     cancellation, ended = Cancellation(), threading.Event()
 
     def keep_cancelling():
@@ -120,7 +121,7 @@ def test_cancelling_interrupts_a_graph_query(narrow, monkeypatch):
 
     threading.Thread(target=keep_cancelling, daemon=True).start()
     with held_build(narrow) as build, pytest.raises(Cancelled) as raised:
-        graph = build.stores.graph
+        graph = graph_of(build.stores)
         cancellation.run(lambda: graph.hops(graph.lookup("Bo"), Step("OWNER", backward=True)))
     ended.set()
     assert "Interrupted" in str(raised.value.__context__)

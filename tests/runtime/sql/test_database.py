@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from sense_runtime.artifacts.sql import Database, process
 from sense_runtime.errors import LimitError, SenseError
+from sense_runtime.sql.sandbox import Sandbox, process
 
 ENDLESS = "SELECT sum(a.range * b.range) FROM range(100000000) a, range(100000000) b"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
@@ -132,7 +132,7 @@ def test_a_closed_database_refuses(limited):
 
 def test_a_missing_file_is_reported_without_its_folder(tmp_path):
     with pytest.raises(SenseError, match="Build the pack again") as failure:
-        Database(tmp_path / "_sense.duckdb").query("SELECT 1")
+        Sandbox(tmp_path / "_sense.duckdb").query("SELECT 1")
     assert str(tmp_path) not in str(failure.value)
 
 
@@ -149,8 +149,8 @@ def test_a_worker_gets_no_secrets_and_dies_with_its_parent(database_file):
     import select
 
     script = (
-        "import sys, pathlib; from sense_runtime.artifacts.sql import Database;"
-        "database = Database(pathlib.Path(sys.argv[1])); database.query('SELECT 1');"
+        "import sys, pathlib; from sense_runtime.sql.sandbox import Sandbox;"
+        "database = Sandbox(pathlib.Path(sys.argv[1])); database.query('SELECT 1');"
         f"print(database._idle[0]._process.pid, flush=True); database.query('{ENDLESS}')"
     )
     environment = {"API_TOKEN": "hush", "SENSE_MAX_SQL_SECONDS": "600"}

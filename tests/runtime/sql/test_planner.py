@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sense_runtime.sql.english.periods import find_periods
+from sense_runtime.sql.english.render import column_sql
+from sense_runtime.sql.english.sentence import Sentence
 from sense_runtime.text.budget import count_tokens
-from sense_runtime.tools.nl2sql.periods import find_periods
-from sense_runtime.tools.nl2sql.render import column_sql
-from sense_runtime.tools.nl2sql.sentence import Sentence
 
 FERNS = ["Lady Fern", "Moon Fern", "Tree Fern"]
 

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sense_runtime.artifacts.sql import Rows
+from sense_runtime.artifacts.database import Rows
+from sense_runtime.routing.rendering.rows import show_rows
 from sense_runtime.text.budget import count_tokens
-from sense_runtime.tools.rows import show_rows
 
 
 def test_rows_stand_under_their_sql_and_unclear_text_is_quoted():

@@ -5,9 +5,9 @@ import pytest
 
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.errors import SenseError
-from sense_runtime.tools.nl2sql.ranking import rank_tables
-from sense_runtime.tools.nl2sql.schema import describe_table
-from sense_runtime.tools.nl2sql.vocabulary import Vocabulary
+from sense_runtime.sql.english.ranking import rank_tables
+from sense_runtime.sql.english.schema import describe_table
+from sense_runtime.sql.english.vocabulary import Vocabulary
 
 
 def test_sql_returns_rows_under_the_query(nursery):

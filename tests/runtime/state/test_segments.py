@@ -7,7 +7,7 @@ import pytest
 
 from sense_runtime import Engine
 from sense_runtime.engine.pack import held_build
-from sense_runtime.search import ingested, segments
+from sense_runtime.retrieval import ingested, segments
 from sense_runtime.state.sqlite import SqliteState
 
 NOTES = [{"id": f"n{n}", "text": f"Kiln batch{n}x was fired with cobalt glaze. " * 4} for n in range(400)]

@@ -1,7 +1,7 @@
 from sense_runtime.artifacts.documents import Passage
-from sense_runtime.search.ranking import Hit
+from sense_runtime.retrieval.ranking import Hit
+from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.text.budget import count_tokens
-from sense_runtime.tools.hits import show_hits
 
 
 def test_rows_from_the_middle_of_a_table_are_shown_under_its_header():

@@ -8,8 +8,8 @@ from sense_pipelines.sources.credentials.keeping import keeps_field, keeps_file
 from sense_pipelines.sources.credentials.names import is_credential
 from sense_pipelines.sources.credentials.reporting import ADVICE
 from sense_pipelines.sources.credentials.text import Secret, masked, masked_value
-from sense_runtime.artifacts.pages import page_starts, pages_of
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.chunking.pages import page_starts, pages_of
 
 _PLACES_SHOWN = 20
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.files.names import matches, names_column, table_spec
 from sense_pipelines.sources.patterns import Patterns
-from sense_pipelines.sources.tabular.names import matches, names_column, table_spec
 from sense_runtime.pack.sources import TabularSource
 
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from uuid import UUID
 
-from sense_pipelines.sources.tabular.wording import wording
+from sense_pipelines.sources.files.wording import wording
 
 PASSWORD_HASH = re.compile(r"(?:\$(?:2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])|pbkdf2_sha\d+)\$[\w$./+=,-]{30,}")
 """In the formats of crypt(3), PHC and Django, which are used for nothing else."""

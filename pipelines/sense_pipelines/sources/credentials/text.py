@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from sense_pipelines.sources.credentials.names import PASSWORD_HASH, Credential, credential_named, is_readable
-from sense_pipelines.sources.tabular.wording import wording
+from sense_pipelines.sources.files.wording import wording
 from sense_runtime.text.words import words
 
 MASK = "REDACTED"

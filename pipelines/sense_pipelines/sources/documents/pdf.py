@@ -14,7 +14,7 @@ from sense_pipelines.sources.decoding import NotText
 from sense_pipelines.sources.documents.converted import Converted, joined, one_line
 from sense_pipelines.sources.documents.pdf_layout import Span, lay_out
 from sense_pipelines.sources.isolation import allowance
-from sense_runtime.artifacts.pages import page_mark
+from sense_runtime.chunking.pages import page_mark
 
 _PDFIUM = threading.Lock()  # It is not safe in two threads, even on different files.
 # PDFium gives U+0002 for a hyphen that ends a line, and no line break after it.

@@ -12,13 +12,13 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.credentials.keeping import keeps_file
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import reader_for
-from sense_pipelines.steps.chunks.cutting import cut_documents
+from sense_pipelines.steps.chunks.splitting import cut_documents
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.chunking.tables import CutDocument, PassageTables
-from sense_runtime.embedding.base import Embedder
 from sense_runtime.hashing import hash_value
+from sense_runtime.indexing.passages import CutDocument, PassageTables
 from sense_runtime.limits import Limit
+from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.pack.model import Chunking
 from sense_runtime.pack.sources import DocumentsSource
 

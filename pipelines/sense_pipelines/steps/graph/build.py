@@ -8,8 +8,8 @@ from sense_pipelines.steps.graph.draft import open_draft
 from sense_pipelines.steps.graph.keys import add_keys
 from sense_pipelines.steps.graph.links import add_links
 from sense_pipelines.steps.graph.triples import add_triples
-from sense_runtime.artifacts.graph import write_graph
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.graph.store import write_graph
 
 
 def build_graph(sources: Sequence[Fetched], tables: Path, chunks: Path, out: Path, report: LoadReport) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from sense_runtime.artifacts import duck
-from sense_runtime.artifacts.graph.model import Relation, Summary
+from sense_runtime.artifacts import duckdb_connection
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
+from sense_runtime.graph.store.model import Relation, Summary
 
 _EXAMPLES = 3
 # Without types, a relation is between peers when this share of its rarer end also appears at the other end. A few
@@ -75,5 +75,5 @@ class Draft:
 @contextmanager
 def open_draft(report: LoadReport) -> Iterator[Draft]:
     # DuckDB would otherwise spill into the working directory.
-    with TemporaryDirectory(prefix="sense-graph-") as spill, duck.connect(temp_directory=spill) as db:
+    with TemporaryDirectory(prefix="sense-graph-") as spill, duckdb_connection.connect(temp_directory=spill) as db:
         yield Draft(db, report)

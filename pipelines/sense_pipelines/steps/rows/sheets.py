@@ -9,11 +9,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_runtime.artifacts import duck, layout
+from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.catalog import Catalog, Table
-from sense_runtime.artifacts.graph import Graph
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.rows import CELL_CHARS, FACTS_OF_A_NODE, Sheet
+from sense_runtime.graph.store import Graph
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import spell_out
 
@@ -33,7 +33,7 @@ class SheetText:
 
 def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
     catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
-    with duck.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
+    with duckdb_connection.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
         for table in catalog.tables:
             if table.rows and _small_enough(table.id, table.rows, report):
                 yield _table_sheet(database, table)

@@ -1,0 +1,168 @@
+"""Seals the results of a run's steps into one build, which is not yet live."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sense_pipelines.build import step_table
+from sense_pipelines.build.code_versions import file_version
+from sense_pipelines.build.workspace import Step, Workspace, discard_partial
+from sense_pipelines.sources.registry import reader_for
+from sense_runtime.artifacts.layout import LEXICONS
+from sense_runtime.artifacts.manifest import (
+    MANIFEST_FILE,
+    Counts,
+    DamagedError,
+    Manifest,
+    SourceEntry,
+    damaged_files,
+    read_manifest,
+)
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+from sense_runtime.graph import graph_of
+from sense_runtime.hashing import hash_value
+from sense_runtime.home import temporary_name, write_atomically
+from sense_runtime.plugins import DISTRIBUTION
+from sense_runtime.releases.pointers import build_folder, pack_lock
+
+CANDIDATE = "candidate"
+_ID_DIGITS = 12
+_SELECTING = {"type", "include", "exclude", "schemas"}
+
+
+def seal(work: Workspace) -> Manifest:
+    steps = current_steps(work)
+    build = build_id(work, steps)
+    folder = build_folder(work.pack.name, build)
+    with pack_lock(work.pack.name):
+        if not _is_intact(folder):
+            _assemble(_manifest(work, build, steps), steps, folder)
+        work.note(CANDIDATE, build)  # Under the lock, since this note is what keeps `gc` from it.
+    return read_manifest(folder)
+
+
+def seal_apart(work: Workspace) -> Path:
+    """Seal the build inside the run's own folder, where it is not one of the pack's builds."""
+    steps, folder = current_steps(work), work.run_folder / "build"
+    _assemble(_manifest(work, build_id(work, steps), steps), steps, folder)
+    return folder
+
+
+def candidate_folder(work: Workspace) -> Path:
+    return build_folder(work.pack.name, work.noted(CANDIDATE))
+
+
+def current_steps(work: Workspace) -> list[Step]:
+    """Every step's result, refused if they do not fit together, as when some assets were materialized on their own."""
+    steps = {
+        name: work.output(name) for name in [*map(step_table.source_step, work.pack.sources), *step_table.ARTIFACTS]
+    }
+    unused = set(steps).difference(step_table.ARTIFACTS, *(step.record.inputs for step in steps.values()))
+    stale = [
+        step.name
+        for step in steps.values()
+        if any(
+            name not in steps or steps[name].fingerprint != made_from for name, made_from in step.record.inputs.items()
+        )
+    ]
+    if stale or unused:
+        cause = f"'{stale[0]}' was made from older inputs" if stale else f"nothing was made from '{min(unused)}' yet"
+        raise SenseError(f"The assets of '{work.pack.name}' do not fit together: {cause}. Materialize them all.")
+    return list(steps.values())
+
+
+def build_id(work: Workspace, steps: Sequence[Step]) -> str:
+    """From the inputs, not the files: the databases do not write the same bytes twice."""
+    fingerprints = {step.name: step.fingerprint for step in steps}
+    return hash_value([work.pack.settings().model_dump(), work.pack_id, file_version(__name__), fingerprints])[
+        :_ID_DIGITS
+    ]
+
+
+def _is_intact(folder: Path) -> bool:
+    try:
+        return not damaged_files(folder, read_manifest(folder).files)
+    except DamagedError:
+        return False
+
+
+def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
+    records = {step.name: step.record for step in steps}
+    report = LoadReport()
+    for record in records.values():
+        report.extend(record.report)
+    with step_table.open_stores(work, step_table.STORES) as stores:
+        counts = Counts(
+            tables=len(stores.catalog.tables),
+            rows=sum(table.rows for table in stores.catalog.tables),
+            documents=len(stores.documents.documents),
+            passages=len(stores.documents.passages),
+            nodes=graph_of(stores).summary.nodes,
+            edges=graph_of(stores).summary.edges,
+        )
+        documents, passages = _by_source(stores.documents.documents), _by_source(stores.documents.passages)
+        edges = _by_source(graph_of(stores).edges)
+    return Manifest(
+        id=build,
+        created=datetime.now(UTC).replace(microsecond=0),
+        sense_version=version(DISTRIBUTION),
+        pack=work.pack.settings(),
+        embedder=step_table.embedder_of(work),
+        sources={
+            name: SourceEntry(
+                type=spec.type,
+                provides=reader_for(spec).provides,
+                pinned=bool(spec.url),
+                files=records[step_table.source_step(name)].facts["files"],
+                selection=hash_value(spec.model_dump(include=_SELECTING)),
+                documents=documents.get(name, 0),
+                passages=passages.get(name, 0),
+                edges=edges.get(name, 0),
+            )
+            for name, spec in work.pack.sources.items()
+        },
+        counts=counts,
+        tools=records[LEXICONS].facts["tools"],
+        report=report,
+        files={f"{name}/{file}": entry for name in step_table.ARTIFACTS for file, entry in records[name].files.items()},
+        pack_id=work.pack_id,
+        steps={step.name: step.fingerprint for step in steps},
+    )
+
+
+def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
+    return {entry["values"]: entry["counts"] for entry in pc.value_counts(rows["source"]).to_pylist()}
+
+
+def _assemble(manifest: Manifest, steps: Sequence[Step], folder: Path) -> None:
+    discard_partial(folder.parent)
+    partial = temporary_name(folder)
+    try:
+        for step in (step for step in steps if step.name in step_table.ARTIFACTS):
+            shutil.copytree(step.folder, partial / step.name, copy_function=_link_or_copy)
+        write_atomically(partial / MANIFEST_FILE, manifest.model_dump_json(indent=1))
+        if folder.exists():  # A damaged build of the same id.
+            folder.rename(temporary_name(folder))
+        partial.rename(folder)
+    finally:
+        discard_partial(folder.parent)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """Builds share the files that did not change. Each is flushed, so that a power cut cannot leave a hollow build."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+    try:
+        with Path(target).open("rb+") as file:
+            os.fsync(file.fileno())
+    except PermissionError:  # On Windows: a server has it open, so it is part of an earlier build and was flushed then.
+        pass

@@ -1,0 +1,90 @@
+"""Checks on every pack: nothing was lost between the sources and what will be served."""
+
+from contextlib import closing
+
+import numpy as np
+
+from sense_pipelines.build import step_table
+from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
+from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.workspace import Workspace
+from sense_runtime.artifacts.documents import Documents, searched_texts
+from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES
+from sense_runtime.artifacts.manifest import damaged_files, read_manifest
+from sense_runtime.graph.store import Graph
+from sense_runtime.graph.store.model import Node, Step
+from sense_runtime.text.budget import counted
+
+_SAMPLE = 8
+# A cosine of 0.98. As a distance it also accepts the zero vector that some models give for unknown words.
+_SAME_VECTOR_DISTANCE = 0.2
+_FAULTS_SHOWN = 5
+
+
+def _every_row_loaded(work: Workspace) -> Verdict:
+    loads = work.output(TABLES).record.report.tables
+    faults = [
+        f"{load.table} has {counted(load.rows_read, 'row')} in its source, but {load.rows_loaded:,} were loaded."
+        for load in loads
+        if load.rows_read != load.rows_loaded
+    ]
+    return Verdict.of(faults, f"All {counted(sum(load.rows_read for load in loads), 'row')} were loaded.")
+
+
+def _every_source_has_text(work: Workspace) -> Verdict:
+    step = work.output(CHUNKS)
+    with_text = set(Documents(step.folder).documents["source"].to_pylist())
+    faults = []
+    for name in step_table.sources_of(work.pack, "documents"):
+        if name not in with_text:
+            skipped = [f" {file.file}: {file.reason}." for file in step.record.report.skipped if file.source == name]
+            faults.append(f"The source '{name}' gave no text at all.{''.join(skipped[:_FAULTS_SHOWN])}")
+    return Verdict.of(faults, f"Text came from {counted(len(with_text), 'source')}.")
+
+
+def _vectors_match_passages(work: Workspace) -> Verdict:
+    """Embeds a few passages again, which shows up a stale cache and rows that have slipped against their vectors."""
+    with step_table.open_stores(work, [CHUNKS, INDEX]) as stores:
+        passages, vectors = stores.documents.passages, stores.index.vectors
+        if len(passages) != len(vectors):
+            return Verdict(False, f"There are {len(passages):,} passages but {len(vectors):,} vectors.")
+        rows = np.linspace(0, len(passages) - 1, min(_SAMPLE, len(passages))).astype(int)
+        prefix = stores.embedder.identity.passage_prefix
+        fresh = stores.embedder.embed([prefix + text for text in searched_texts(passages.take(rows))])
+        faults = [
+            f"The stored vector of {passages['location'][row]} is not the one that the embedder gives now. "
+            "Delete cache/embeddings and this pack's work folder under SENSE_HOME, and build again."
+            for row, distance in zip(rows, np.linalg.norm(fresh - vectors[rows], axis=1), strict=True)
+            if not distance <= _SAME_VECTOR_DISTANCE
+        ]
+    return Verdict.of(faults[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
+
+
+def _engine_holds_edges(work: Workspace) -> Verdict:
+    with closing(Graph(work.output(GRAPH).folder)) as graph:
+        rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE, len(graph.edges))).astype(int)
+        faults = [
+            f"Kùzu lacks a {edge['relation']} edge of the Arrow table, from node {edge['subject']} to {edge['object']}."
+            for edge in graph.edges.take(rows).to_pylist()
+            if all(
+                hop.target.id != edge["object"]
+                for hop in graph.hops([Node(edge["subject"], "", "")], Step(edge["relation"]))
+            )
+        ]
+    return Verdict.of(faults, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")
+
+
+def _files_match_manifest(work: Workspace) -> Verdict:
+    folder = candidate_folder(work)
+    files = read_manifest(folder).files
+    faults = [f"{name} is missing or does not have its hash." for name in damaged_files(folder, files)]
+    return Verdict.of(faults[:_FAULTS_SHOWN], f"All {counted(len(files), 'file')} have their hashes.")
+
+
+INTEGRITY_CHECKS = (
+    Check("every_row_loaded", TABLES, "Each table has as many rows as its source.", _every_row_loaded),
+    Check("every_source_has_text", CHUNKS, "Each source of documents gave some text.", _every_source_has_text),
+    Check("vectors_match_passages", INDEX, "Sampled passages have their own vectors.", _vectors_match_passages),
+    Check("engine_holds_edges", GRAPH, "Sampled edges can be followed in Kùzu.", _engine_holds_edges),
+    Check("files_match_manifest", CANDIDATE, "Each file has its SHA-256.", _files_match_manifest, every_run=True),
+)

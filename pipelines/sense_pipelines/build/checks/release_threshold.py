@@ -1,0 +1,62 @@
+"""The pack's gate: a candidate that finds too little of its gold evidence is not released."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
+from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.workspace import Workspace
+from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import Case, load_cases
+from sense_runtime.evaluation.runner import Scored, score
+from sense_runtime.evaluation.systems import SENSE, sense
+from sense_runtime.evaluation.targets import derive_targets
+from sense_runtime.pack.model import Gate, Pack
+from sense_runtime.releases.pointers import build_folder, pointer_of
+from sense_runtime.text.budget import clip, counted
+
+_QUESTIONS_LISTED = 30
+_MISSING_TOKENS = 30
+
+
+def gate_checks(pack: Pack) -> list[Check]:
+    if pack.gate is None:
+        return []
+    description = f"Evidence recall on the set '{pack.gate.set}' is at least {pack.gate.min_evidence_recall:g}."
+    return [Check("gate", CANDIDATE, description, partial(_judge, pack.gate), every_run=True)]
+
+
+def _judge(gate: Gate, work: Workspace) -> Verdict:
+    cases = load_cases(work.pack_file.folder, gate.set)
+    rows = _score(candidate_folder(work), cases, gate.budget)
+    recall = fmean(row.recall for row in rows)
+    found = f"Evidence recall on the set '{gate.set}' is {recall:.3f}"
+    if round(recall, 9) >= gate.min_evidence_recall:
+        return Verdict(True, f"{found}; the gate is {gate.min_evidence_recall:g}.")
+    before: dict[int, float] = {}
+    if pointer := pointer_of(work.pack.name, work.pack_id):
+        with suppress(SenseError):  # The live build may be damaged.
+            live = build_folder(work.pack.name, pointer.build)
+            before = {row.case: row.recall for row in _score(live, cases, gate.budget)}
+    lost = sorted((row for row in rows if row.recall < 1), key=lambda row: row.recall - before.get(row.case, 0))
+    lines = [_line(row, before.get(row.case)) for row in lost[:_QUESTIONS_LISTED]]
+    rest = [f"- and {len(lost) - len(lines):,} more"] if len(lost) > len(lines) else []
+    heading = (
+        f"{found}, under the gate of {gate.min_evidence_recall:g}. {counted(len(lost), 'question')} lost evidence:"
+    )
+    return Verdict(False, "\n".join([heading, *lines, *rest]))
+
+
+def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[Scored]:
+    with open_build(folder) as engine, held_build(engine) as build:
+        return score(derive_targets(build.stores, cases), {SENSE: sense(engine)}, budget).rows
+
+
+def _line(row: Scored, before: float | None) -> str:
+    was = f", down from {before:.2f} in the live build" if before is not None and before > row.recall else ""
+    cause = row.problem or f"Missing: {clip(', '.join(row.missing), _MISSING_TOKENS)}"
+    return f"- {row.question} (recall {row.recall:.2f}{was}) {cause}"

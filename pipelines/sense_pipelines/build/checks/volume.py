@@ -1,0 +1,126 @@
+"""Compares a build with the live one, and stops it if much of the data has gone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
+from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.sources.files.names import find
+from sense_runtime.artifacts.layout import TABLES
+from sense_runtime.artifacts.manifest import DamagedError, Manifest, read_manifest
+from sense_runtime.pack.model import Pack
+from sense_runtime.pack.sources import TabularSource
+from sense_runtime.releases.pointers import build_folder, pointer_of
+from sense_runtime.text.budget import counted
+
+# Of a handful, half can go in the ordinary course of things.
+_SMALLEST_LOSS = 10
+_LOSSES_SHOWN = 20
+_NOTHING_LIVE = Verdict(True, "There is no live build to compare with.")
+
+
+@dataclass(frozen=True)
+class _Amount:
+    part: str
+    unit: str
+    live: int
+    now: int
+
+
+def losses(pack: Pack, live: Manifest, candidate: Manifest) -> list[str]:
+    return [
+        f"{amount.part} has {counted(amount.now, amount.unit)}, down from {amount.live:,}."
+        for amount in _amounts(pack, live, candidate)
+        if (lost := amount.live - amount.now) >= _SMALLEST_LOSS and lost > pack.max_loss * amount.live
+    ]
+
+
+def _amounts(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Amount]:
+    rows = {load.table: load.rows_loaded for load in candidate.report.tables}
+    cut_alike = live.pack.chunking == candidate.pack.chunking and live.embedder == candidate.embedder
+    for name, now in candidate.sources.items():
+        # Whoever takes a source out of the pack, or narrows it, means to have less.
+        if (before := live.sources.get(name)) is None or before.selection != now.selection:
+            continue
+        tables = [load for load in live.report.tables if load.table.startswith(f"{name}.")]
+        steady = [
+            load
+            for load in tables
+            if not (_may_be_empty(pack, load.table) or candidate.report.why_withheld(load.table))
+        ]
+        for load in steady:
+            yield _Amount(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))
+        source = f"The source '{name}'"
+        yield _Amount(source, "document", before.documents, now.documents)
+        if cut_alike:
+            yield _Amount(source, "passage", before.passages, now.passages)
+        if len(steady) == len(tables):
+            yield _Amount(source, "edge", before.edges, now.edges)
+
+
+def _no_data_collapsed(work: Workspace) -> Verdict:
+    if (live := _live_manifest(work)) is None:
+        return _NOTHING_LIVE
+    found = losses(work.pack, live, read_manifest(candidate_folder(work)))
+    return _verdict(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
+
+
+def _no_table_emptied(work: Workspace) -> Verdict:
+    """An export that failed half way often leaves a header and no rows, or no bytes at all."""
+    if (live := _live_manifest(work)) is None:
+        return _NOTHING_LIVE
+    report = work.output(TABLES).record.report
+    rows = {load.table: load.rows_loaded for load in report.tables}
+    blank = [file for file in report.skipped if file.reason == "it is empty"]
+    rows = {f"{file.source}.{PurePosixPath(file.file).stem}": 0 for file in blank} | rows
+    found = [
+        f"{load.table} is empty, but has {counted(load.rows_loaded, 'row')} in the live build. "
+        "To allow that always, set mayBeEmpty for it under its source's 'tables', or exclude it."
+        for load in live.report.tables
+        if load.rows_loaded and rows.get(load.table) == 0 and not _may_be_empty(work.pack, load.table)
+    ]
+    return _verdict(work, found, "No table has lost all its rows.")
+
+
+def _verdict(work: Workspace, found: list[str], otherwise: str) -> Verdict:
+    if not found:
+        return Verdict(True, otherwise)
+    lines = found[:_LOSSES_SHOWN]
+    if len(found) > len(lines):
+        lines.append(f"There are {len(found) - len(lines):,} more.")
+    if work.accepts_loss:
+        return Verdict(True, "\n".join(["This run accepts the loss.", *lines]))
+    advice = (
+        f"If the loss is meant, run `sense build {work.pack.name} --accept-loss`, "
+        "or the pack's accept_loss job in Dagster."
+    )
+    return Verdict(False, "\n".join([*lines, advice]))
+
+
+def _live_manifest(work: Workspace) -> Manifest | None:
+    pointer = pointer_of(work.pack.name, work.pack_id)
+    try:
+        return read_manifest(build_folder(work.pack.name, pointer.build)) if pointer else None
+    except DamagedError:
+        return None
+
+
+def _may_be_empty(pack: Pack, table: str) -> bool:
+    source, _, name = table.partition(".")
+    spec = pack.sources[source]
+    described = spec.tables if isinstance(spec, TabularSource) else {}
+    return any(options.may_be_empty for key, options in described.items() if find(key, [name]))
+
+
+COLLAPSE_CHECKS = (
+    Check("no_table_emptied", TABLES, "No table of the live build lost all rows.", _no_table_emptied, every_run=True),
+    Check(
+        "no_data_collapsed",
+        CANDIDATE,
+        "No table or source lost much of what it has in the live build.",
+        _no_data_collapsed,
+        every_run=True,
+    ),
+)

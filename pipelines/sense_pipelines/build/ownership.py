@@ -1,0 +1,126 @@
+"""A name belongs to one pack. This decides whether a folder may build under it, and as which pack."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sense_pipelines.bundle import is_bundled, was_bundled
+from sense_runtime.artifacts.manifest import DamagedError, read_manifest
+from sense_runtime.errors import SenseError
+from sense_runtime.home import make_folder, pack_home, write_atomically
+from sense_runtime.pack.loading import PackFile
+from sense_runtime.releases.pointers import (
+    Claim,
+    Pointer,
+    build_folders,
+    is_built_from,
+    is_evidently_from,
+    is_renamed,
+    live_pointer,
+    new_pack_id,
+    owner_of,
+    replaced_pointers,
+)
+
+
+def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
+    """The id of the pack that this folder builds. Raises `SenseError` if its name belongs to another pack.
+
+    An `unattended` caller, such as a schedule or a sensor, follows a renamed folder but never takes up a copy.
+    """
+    name = pack_file.pack.name
+    if not unattended and (claimed := _claimed_id(pack_file)) is not None:
+        return claimed
+    if (pointer := live_pointer(name)) is None:
+        return _last_id(name)
+    if is_built_from(pointer, pack_file.path) or _carries_on(pack_file, pointer, unattended):
+        return pointer.pack_id
+    raise _refusal(pack_file, pointer)
+
+
+@contextmanager
+def claiming(pack_file: PackFile, claim: Claim | None) -> Iterator[None]:
+    """Lets this folder's builds take the name until the block ends. The name changes hands only with a release.
+
+    The claim is a file, so that a cluster's workers see it, and it counts only while this process holds its lock.
+    """
+    name = pack_file.pack.name
+    if claim is None or (pointer := live_pointer(name)) is None or is_built_from(pointer, pack_file.path):
+        yield
+        return
+    pack_id = pointer.pack_id if claim == "same" else _id_of_another(pack_file)
+    with _claim_lock(name):
+        write_atomically(_claim_file(name), f"{pack_id}\n{pack_file.path}")
+        try:
+            yield
+        finally:
+            _claim_file(name).unlink()
+
+
+def _carries_on(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool:
+    name = pack_file.pack.name
+    owner = owner_of(name, pointer)
+    if unattended and (owner or not pointer.pack_file):
+        return False
+    if pointer.pack_file and is_bundled(pack_file.path):
+        # A user's own copy resembles the pack that ships with Sense, but only another installation's is that pack.
+        return was_bundled(Path(pointer.pack_file), guess=not unattended and is_evidently_from(pack_file, pointer))
+    # A trial copy resembles its original, whose folder may be gone only for the moment.
+    return owner is None and (is_renamed if unattended else is_evidently_from)(pack_file, pointer)
+
+
+def _refusal(pack_file: PackFile, pointer: Pointer) -> SenseError:
+    name, folder = pack_file.pack.name, shlex.quote(str(pack_file.folder))
+    if not pointer.pack_file:
+        holder = "a pack that was pulled from a remote"
+    else:
+        holder = f"the pack in {Path(pointer.pack_file).parent}{'' if owner_of(name, pointer) else ', which is gone'}"
+    rename = "use another SENSE_HOME" if is_bundled(pack_file.path) else f'change "name" in {pack_file.path}'
+    return SenseError(
+        f"The name '{name}' belongs to {holder}, so {pack_file.folder} cannot be built under it.\n"
+        f"  To have both, {rename}.\n"
+        f"  If it is the same pack, moved or cloned again: sense build {folder} --same-pack\n"
+        f"  If it is another pack that is to take the name: sense build {folder} --replace"
+    )
+
+
+def _id_of_another(pack_file: PackFile) -> str:
+    """A pack that had the name before gets its id back, and with it its builds and what agents wrote."""
+    name = pack_file.pack.name
+    replaced = replaced_pointers(name)
+    known = [pointer for pointer in replaced if is_built_from(pointer, pack_file.path)] or [
+        pointer for pointer in replaced if owner_of(name, pointer) is None and is_evidently_from(pack_file, pointer)
+    ]
+    return known[0].pack_id if known else new_pack_id()
+
+
+def _last_id(name: str) -> str:
+    """With the pointer lost, the newest build tells which pack had the name."""
+    manifests = []
+    for folder in build_folders(name) if replaced_pointers(name) else ():
+        with suppress(DamagedError):
+            manifests.append(read_manifest(folder))
+    return max(manifests, key=lambda manifest: manifest.created).pack_id if manifests else ""
+
+
+def _claimed_id(pack_file: PackFile) -> str | None:
+    name = pack_file.pack.name
+    try:
+        pack_id, _, path = _claim_file(name).read_text(encoding="utf-8").partition("\n")
+        with _claim_lock(name).acquire(blocking=False):
+            return None  # Its process was killed.
+    except FileNotFoundError:
+        return None
+    except Timeout:
+        return pack_id if path == str(pack_file.path) else None
+
+
+def _claim_file(name: str) -> Path:
+    return pack_home(name) / "claim"
+
+
+def _claim_lock(name: str) -> FileLock:
+    return FileLock(make_folder(pack_home(name)) / "claim.lock")

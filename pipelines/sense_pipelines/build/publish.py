@@ -1,0 +1,69 @@
+"""Makes a candidate live, with one atomic swap of the pointer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sense_pipelines.build.candidate import CANDIDATE, build_id, current_steps
+from sense_pipelines.build.checks import checks_for
+from sense_pipelines.build.locks import after_building
+from sense_pipelines.build.ownership import require_owner
+from sense_pipelines.build.step_table import source_step
+from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.maintenance.gc import collect_after_release
+from sense_pipelines.sources.fetch.stamps import source_stamp, watched_sources
+from sense_runtime.errors import SenseError
+from sense_runtime.releases.pack_identity import file_identity, origin_of
+from sense_runtime.releases.pointers import Pointer, live_pointer, pack_lock, pointer_of, write_pointer
+
+
+def release(work: Workspace) -> tuple[Pointer, bool]:
+    """The new pointer, and whether it names another build than before. An unattended release is followed by `gc`."""
+    name, build = work.pack.name, work.noted(CANDIDATE)
+    if build != build_id(work, current_steps(work)):
+        raise SenseError(f"The candidate of '{name}' is older than the assets before it. Materialize them all.")
+    # Dagster's checks block only their own run, and a release can be materialized alone.
+    faults = [verdict.message for check in checks_for(work.pack) if not (verdict := check.verdict(work)).passed]
+    if faults:
+        raise SenseError("\n".join(faults))
+    origin = _origin(work)
+    with pack_lock(name):
+        if require_owner(work.pack_file, unattended=work.unattended) != work.pack_id:
+            raise SenseError(f"The name '{name}' changed hands during this build. Build it again.")
+        live, before = live_pointer(name), pointer_of(name, work.pack_id)
+        if work.unattended and before and (unwanted := before.rolled_back_as(build, origin)):
+            raise SenseError(
+                f"The sources of '{name}' still give the build {unwanted}, which was rolled back. "
+                f"To release it again: sense build {name}"
+            )
+        pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
+        pointer.pack_file, pointer.stamps = str(work.pack_file.path), _stamps(work)
+        pointer.pack_id, pointer.pack_file_identity = work.pack_id, file_identity(work.pack_file.path)
+        pointer.keep_builds = work.pack.keep_builds
+        pointer.origins[build] = origin
+        write_pointer(name, pointer)
+    work.forget_older_packs()
+    if work.unattended:
+        after_building(lambda: collect_after_release(name, work.pack.keep_builds))
+    return pointer, live is None or live.build != build
+
+
+@contextmanager
+def stamping(work: Workspace, source: str) -> Iterator[None]:
+    """Notes for the release how a source's files looked before they were read, so a change meanwhile is not missed."""
+    stamp = source_stamp(source, work.pack_file) if source in watched_sources(work.pack) else None
+    yield
+    if stamp:
+        work.note(f"stamp-{source}", stamp)
+
+
+def _origin(work: Workspace) -> str:
+    files = {name: work.output(source_step(name)).record.facts["files"] for name in work.pack.sources}
+    return origin_of(work.pack, files)
+
+
+def _stamps(work: Workspace) -> dict[str, str]:
+    stamps = {}
+    for source in watched_sources(work.pack):
+        with suppress(SenseError):
+            stamps[source] = work.noted(f"stamp-{source}")
+    return stamps

@@ -1,0 +1,81 @@
+"""`sense build --watch`: builds again whenever the pack or the files of its live sources change."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from sense_pipelines.defs.run import BuildInterruptedError
+from sense_pipelines.maintenance.gc import collect_after_release
+from sense_pipelines.sources.fetch.stamps import file_stamp, source_stamp, watched_sources
+from sense_runtime.artifacts.manifest import Manifest
+from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import GOLD_FILE
+from sense_runtime.pack.loading import load_pack
+
+_SHORTEST_PAUSE_SECONDS = 1
+# Looking takes at most a tenth of a core, however many files there are.
+_PAUSE_PER_LOOK = 9
+# Files that never come to rest, such as a busy database, are built all the same after this many looks.
+_LONGEST_WAIT = 30
+
+
+def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], None] = time.sleep) -> NoReturn:
+    """Looks at the files itself, since network drives and containers' mounts send no events."""
+    looker = _Looker(path, sleep)
+    stamps, started = looker.look(), datetime.now(UTC).replace(microsecond=0)
+    made: set[str] = set()
+    while True:
+        try:
+            manifest = build()
+            if manifest.created >= started:
+                made.add(manifest.id)
+            keep = load_pack(path).pack.keep_builds
+            if len(made) > keep + 1:  # A build for every saved file would soon fill the disk.
+                collect_after_release(manifest.pack.name, keep, only=made)
+        except BuildInterruptedError:
+            raise
+        except (SenseError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+        click.echo(_announcement(path), err=True)
+        built = stamps  # From before the build, so a change during it is not missed.
+        while stamps == built:
+            stamps = looker.look_later()
+        for _ in range(_LONGEST_WAIT):
+            before, stamps = stamps, looker.look_later()
+            if stamps == before:
+                break
+
+
+class _Looker:
+    def __init__(self, path: Path, sleep: Callable[[float], None]) -> None:
+        self._path = path
+        self._sleep = sleep
+        self._seconds = 0.0
+
+    def look(self) -> list[str]:
+        started = time.process_time()
+        stamps = [file_stamp([self._path, self._path.with_name(GOLD_FILE)])]
+        with suppress(SenseError):  # The build says what is wrong with pack.json.
+            pack_file = load_pack(self._path)
+            stamps += [source_stamp(name, pack_file) for name in watched_sources(pack_file.pack)]
+        self._seconds = time.process_time() - started
+        return stamps
+
+    def look_later(self) -> list[str]:
+        self._sleep(max(_SHORTEST_PAUSE_SECONDS, _PAUSE_PER_LOOK * self._seconds))
+        return self.look()
+
+
+def _announcement(path: Path) -> str:
+    watched, blind = [path.name], ""
+    with suppress(SenseError):
+        pack = load_pack(path).pack
+        watched += watched_sources(pack)
+        if remote := [name for name, spec in pack.sources.items() if spec.path is None and spec.url is None]:
+            blind = f" Changes in {', '.join(remote)} are not seen, but each build reads them; a schedule suits that."
+    return f"Watching {', '.join(watched)}.{blind} Stop with Ctrl+C."

@@ -1,0 +1,95 @@
+"""The packs that Sense's code location shows. One that cannot be loaded is listed too, and stops no other."""
+
+import logging
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from sense_pipelines.bundle import every_pack, missing_packs
+from sense_pipelines.defs.outline import BrokenPack, Outline, recall, remember
+from sense_pipelines.defs.schedule import require_cron
+from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.loading import PackFile, load_pack
+from sense_runtime.releases.pointers import built_packs, name_in, read_pointer
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listed:
+    outline: Outline
+    path: Path | None
+    """None where no change to a pack.json could let it run."""
+    cause: str = ""
+    """Why it could not be loaded when it was listed."""
+
+
+def list_packs() -> list[Listed]:
+    built = _names_by_path()
+    found = [_listed(path, built.get(path)) for path in every_pack()]
+    found += [_unloaded(pack.path, pack.name, pack.cause) for pack in missing_packs()]
+    groups: dict[str, Listed] = {}
+    for pack in sorted(found, key=lambda pack: (pack.path not in built, bool(pack.cause))):
+        if (group := dagster_name(name := pack.outline.name)) in groups:
+            cause = pack.cause or f"{pack.path} has the name of another pack, '{name}'. Change its \"name\"."
+            group = next(other for number in count(2) if (other := f"{group}_{number}") not in groups)
+            pack = Listed(Outline(name=group), None, cause)
+        if pack.cause:
+            _log.error("A pack cannot be built. %s", pack.cause)
+        groups[group] = pack
+    return list(groups.values())
+
+
+def load_listed(listed: Listed) -> PackFile | BrokenPack:
+    """Its pack.json as it is now, which may have been moved, broken or mended since it was listed."""
+    cause = listed.cause
+    if listed.path:
+        try:
+            if Outline.of(pack_file := _load(listed.path)).can_run(listed.outline):
+                return pack_file
+            cause = f"{listed.path} has changed since Dagster loaded it. Reload the definitions."
+        except SenseError as error:
+            cause = str(error)
+    return BrokenPack(listed.outline, cause)
+
+
+def _listed(path: Path, built_as: str | None) -> Listed:
+    try:
+        outline = Outline.of(_load(path))
+    except SenseError as error:
+        return _unloaded(path, built_as or _name_in(path), str(error))
+    remember(path, outline)
+    return Listed(outline, path)
+
+
+def _load(path: Path) -> PackFile:
+    if not path.exists():
+        raise SenseError(
+            f"There is no longer a {path.name} in {path.parent}. Put the folder back or, if the pack has moved, "
+            "run `sense build` on its new folder and start Dagster again."
+        )
+    pack_file = load_pack(path)
+    for cron in filter(None, (pack_file.pack.schedule, pack_file.pack.benchmark.schedule)):
+        require_cron(path, cron)
+    return pack_file
+
+
+def _unloaded(path: Path | None, name: str, cause: str) -> Listed:
+    return Listed((path and recall(path)) or Outline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack"), path, cause)
+
+
+def _names_by_path() -> dict[Path, str]:
+    names = {}
+    for name in built_packs():
+        with suppress(SenseError):
+            names[Path(read_pointer(name).pack_file)] = name
+    return names
+
+
+def _name_in(path: Path) -> str:
+    with suppress(SenseError):
+        return name_in(path)
+    return path.parent.name

@@ -1,0 +1,99 @@
+"""Removes the step results, memos, source files and benchmark results that nothing needs any more.
+
+A purge spares only what made the live build, and what a run that has a process is using.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sense_pipelines.build.workspace import (
+    StepRecord,
+    latest_notes,
+    memo_folders,
+    read_record,
+    run_folders,
+    step_results,
+)
+from sense_pipelines.maintenance.removal import Remover
+from sense_pipelines.maintenance.runs import noted_by, unfinished_runs
+from sense_pipelines.sources.fetch.cache import cache_folder
+from sense_runtime.artifacts.manifest import read_manifest
+from sense_runtime.errors import SenseError
+from sense_runtime.home import pack_home
+from sense_runtime.pack.loading import load_pack
+from sense_runtime.releases.pointers import build_folder, read_pointer, stored_packs
+
+RESULTS_KEPT = 20
+"""Of a pack's benchmarks, and as many of its sweeps."""
+
+
+def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
+    """With the folders of the runs that have ended, and the memos that are of no use. Returns how many results went."""
+    runs = unfinished_runs(name, surely=purge)
+    spared = _live_steps(name) | noted_by(runs if purge else [*runs, latest_notes(name)])
+    stale = [result for result in step_results(name) if result.name not in spared]
+    for folder in [*stale, *(run for run in run_folders(name) if run not in runs)]:
+        remover.remove(folder)
+    for memo in list(_unneeded_memos(name, remover) if purge else _outdated_memos(name)):
+        remover.remove(memo)
+    return len(stale)
+
+
+def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
+    """All packs share these, so all have a say, except the `purged`: a whole file holds what its pack leaves out."""
+    needed: set[str] = set()
+    for name in stored_packs():
+        if name in purged:
+            records = _records(name, remover, only=noted_by(unfinished_runs(name, surely=True)))
+        else:
+            records = _records(name, remover)
+            needed |= _pins(name)
+        needed.update(sha256 for record in records for sha256 in record.facts.get("files", {}).values())
+    files = [*cache_folder().glob("[!.]?/*"), *cache_folder().glob(".tmp-*")]
+    stale = [file for file in files if file.name not in needed]
+    for file in stale:
+        remover.remove(file)
+    return len(stale)
+
+
+def remove_old_results(name: str, remover: Remover, *, purge: bool) -> int:
+    """They quote passages and rows, as they were then."""
+    stale = []
+    for kind in ("bench", "sweep"):
+        latest_first = sorted(pack_home(name).glob(f"results/{kind}-*"), reverse=True)
+        stale += latest_first[0 if purge else RESULTS_KEPT :]
+    for folder in stale:
+        remover.remove(folder)
+    return len(stale)
+
+
+def _live_steps(name: str) -> set[str]:
+    with suppress(SenseError):
+        return set(read_manifest(build_folder(name, read_pointer(name).build)).steps.values())
+    return set()
+
+
+def _records(name: str, remover: Remover, only: Collection[str] | None = None) -> list[StepRecord]:
+    results = [result for result in step_results(name) if only is None or result.name in only]
+    return [record for result in results if not remover.is_gone(result) and (record := read_record(result))]
+
+
+def _unneeded_memos(name: str, remover: Remover) -> Iterator[Path]:
+    saved = {record.facts.get("memo") for record in _records(name, remover)}
+    for step in memo_folders(name):
+        yield from (file for file in step.rglob("*") if file.is_file() and file.name not in saved)
+
+
+def _outdated_memos(name: str) -> Iterator[Path]:
+    """Those of any code but the last that ran."""
+    for step in memo_folders(name):
+        yield from sorted(step.iterdir(), key=lambda entry: entry.stat().st_mtime)[:-1]
+
+
+def _pins(name: str) -> set[str]:
+    """A step records the files inside a pinned archive, but the next build starts from the archive itself."""
+    with suppress(SenseError):
+        sources = load_pack(Path(read_pointer(name).pack_file)).pack.sources
+        return {spec.sha256 for spec in sources.values() if spec.sha256}
+    return set()

@@ -1,0 +1,189 @@
+"""Removes the builds that a pack no longer keeps, and what is cached for none that it does."""
+
+import logging
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from sense_pipelines.build.locks import unless_building, unless_locked
+from sense_pipelines.build.workspace import latest_notes
+from sense_pipelines.maintenance.caches import remove_cached_files, remove_old_results, remove_step_results
+from sense_pipelines.maintenance.dagster_instance.retention import prune_history
+from sense_pipelines.maintenance.positions import erase_removed_passages
+from sense_pipelines.maintenance.removal import Remover
+from sense_pipelines.maintenance.runs import noted_by, unfinished_runs
+from sense_pipelines.maintenance.vectors import remove_vectors
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.loading import load_pack
+from sense_runtime.releases.leases import unless_held, withdraw
+from sense_runtime.releases.pointers import (
+    Pointer,
+    build_folder,
+    build_folders,
+    builds_folder,
+    is_built,
+    live_pointer,
+    pack_lock,
+    read_pointer,
+    replaced_path,
+    replaced_pointers,
+    state_file,
+    stored_packs,
+)
+from sense_runtime.releases.remote.pulling import incoming_folder, incoming_lock
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Collected:
+    builds: list[str] = field(default_factory=list)
+    """Those removed, each as `pack/id`."""
+    in_use: list[str] = field(default_factory=list)
+    """Those spared only because a process has them open."""
+    step_results: int = 0
+    cached_files: int = 0
+    vectors: int = 0
+    results: int = 0
+    """Of benchmarks and sweeps."""
+    bytes: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def collect(
+    names: Sequence[str], keep: int | None = None, *, dry_run: bool = False, drop_replaced: bool = False
+) -> Collected:
+    """Clean these packs, or with none, every pack. Each keeps its live build and the `keep` before it.
+
+    `keep` defaults to each pack's own setting. With 0 this is a purge: no data stays that the live builds do not hold.
+    """
+    collector, names = _Collector(dry_run, purge=keep == 0), names or stored_packs()
+    for name in names:
+        collector.replaced_packs(name, drop=drop_replaced)
+        collector.builds(name, keep)
+        collector.leftovers(name)
+    collector.caches(names)
+    return collector.finish(purged=names if keep == 0 else ())
+
+
+def collect_after_failure(name: str) -> None:
+    """Removes what earlier failures left, since a schedule can fail for weeks. Every released build stays."""
+    if name in stored_packs():
+        collect_after_release(name, keep=sys.maxsize)
+
+
+def collect_after_release(name: str, keep: int, only: Collection[str] | None = None) -> None:
+    """For runs that nobody watches. It never raises, since that would hide how the run went.
+
+    With `only`, no build is removed but those of these ids, and vectors, which take longest to sort out, are left.
+    """
+    collector = _Collector(dry_run=False, purge=False)
+    with collector.noting("Some old files were left."):
+        collector.builds(name, keep, only)
+        collector.leftovers(name)
+        # Of every pack, since one that was released during this build had to leave its own.
+        collector.caches(stored_packs(), vectors=only is None)
+    for note in collector.finish().notes:
+        _log.info("%s", note)
+
+
+class _Collector:
+    def __init__(self, dry_run: bool, purge: bool) -> None:
+        self._result = Collected()
+        self._remover = Remover(dry_run)
+        self._purge = purge
+
+    def finish(self, purged: Collection[str] = ()) -> Collected:
+        if not self._remover.dry_run:
+            with self.noting():
+                prune_history(purged)
+        self._result.bytes = self._remover.bytes
+        return self._result
+
+    @contextmanager
+    def noting(self, outcome: str = "") -> Iterator[None]:
+        """What cannot be cleaned must not keep the rest from being cleaned."""
+        try:
+            yield
+        except (SenseError, OSError) as error:
+            self._result.notes.append(f"{outcome} {error}".lstrip())
+
+    def replaced_packs(self, name: str, *, drop: bool) -> None:
+        """Without its pointer, the builds of a replaced pack are garbage like any other."""
+        with self.noting(), pack_lock(name):
+            for pointer in replaced_pointers(name):
+                state = state_file(name, pointer)
+                if drop:
+                    for path in [*state.parent.glob(f"{state.name}*"), replaced_path(name, pointer)]:
+                        self._remover.remove(path)
+                else:
+                    origin = f"from {Path(pointer.pack_file).parent}" if pointer.pack_file else "that was pulled"
+                    self._result.notes.append(
+                        f"Spared the builds and the state of the pack {origin}, which had the name '{name}' before. "
+                        f"To remove them: sense gc {name} --drop-replaced"
+                    )
+
+    def builds(self, name: str, keep: int | None, only: Collection[str] | None = None) -> None:
+        # Without its pointer, there is no telling which builds matter.
+        with self.noting(f"The builds of '{name}' were left alone."), pack_lock(name):
+            folders = {folder.name: folder for folder in build_folders(name)}
+            runs = unfinished_runs(name, surely=self._purge)
+            spared = noted_by(runs if self._purge else [*runs, latest_notes(name)])
+            if is_built(name):
+                pointer = read_pointer(name)
+                keep = _builds_kept(pointer) if keep is None else keep
+                spared |= {pointer.build, *[build for build in pointer.earlier if build in folders][:keep]}
+            for unfinished in list(builds_folder(name).glob(".tmp-*")):
+                self._remover.remove(unfinished)
+            for build, folder in folders.items():
+                if build not in spared and (only is None or build in only):
+                    is_removed = self._remove_build(folder)
+                    (self._result.builds if is_removed else self._result.in_use).append(f"{name}/{build}")
+
+    def leftovers(self, name: str) -> None:
+        self._result.results += remove_old_results(name, self._remover, purge=self._purge)
+        if not self._purge:
+            return
+        if incoming_folder(name).exists():  # Otherwise it is kept, for the next pull to go on from.
+            with unless_locked(partial(incoming_lock(name).acquire, blocking=False)) as is_free:
+                if is_free and incoming_folder(name).exists():
+                    self._remover.remove(incoming_folder(name))
+        with self.noting(f"The bookmarks of '{name}' may still quote removed text."):
+            if not self._remover.dry_run and (live := live_pointer(name)) and state_file(name, live).is_file():
+                erase_removed_passages(state_file(name, live), build_folder(name, live.build))
+
+    def caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
+        result, remover, purge = self._result, self._remover, self._purge
+        with unless_building() as alone:
+            if not alone:
+                result.notes.append(
+                    "A build is running, so step results, cached files and vectors were left alone. "
+                    "Run this again when it has ended."
+                )
+                return
+            for name in names:
+                result.step_results += remove_step_results(name, remover, purge=purge)
+            result.cached_files = remove_cached_files(remover, purged=names if purge else ())
+            if vectors:
+                builds = [folder for name in stored_packs() for folder in builds_folder(name).glob("[!.]*")]
+                kept = [folder for folder in builds if not remover.is_gone(folder)]
+                result.vectors = remove_vectors(kept, remover, purge=purge)
+
+    def _remove_build(self, folder: Path) -> bool:
+        if self._remover.dry_run:
+            with unless_held(folder) as free:
+                withdrawn = folder if free else None
+        else:
+            withdrawn = withdraw(folder)
+        if withdrawn:
+            self._remover.remove(withdrawn)
+        return withdrawn is not None
+
+
+def _builds_kept(pointer: Pointer) -> int:
+    with suppress(SenseError):
+        return load_pack(Path(pointer.pack_file)).pack.keep_builds
+    return pointer.keep_builds

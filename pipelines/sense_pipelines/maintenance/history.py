@@ -1,0 +1,69 @@
+"""The builds that a pack has on disk, and whether they are sound."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, Manifest, damaged_files, read_manifest
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.releases.leases import Hold, unless_held
+from sense_runtime.releases.pointers import Pointer, build_folders, builds_folder, read_pointer
+
+State = Literal["live", "earlier", "rolled back", "never released"]
+
+
+@dataclass(frozen=True)
+class StoredBuild:
+    id: str
+    state: State
+    in_use: bool
+    manifest: Manifest | None
+    """None if it cannot be read."""
+
+
+def stored_builds(name: str) -> list[StoredBuild]:
+    """The live build, then those that were live before it, the latest first, then the rest."""
+    pointer = read_pointer(name)
+    on_disk = [folder.name for folder in build_folders(name)]
+    released = [pointer.build, *(build for build in pointer.earlier if build in on_disk)]
+    stored = [_stored(builds_folder(name) / build, pointer) for build in dict.fromkeys([*released, *on_disk])]
+    # A candidate may be that of another pack, which had the name or failed to take it.
+    return [one for one in stored if one.id in released or not one.manifest or one.manifest.pack_id == pointer.pack_id]
+
+
+def find_build(name: str, start: str) -> StoredBuild:
+    """The one build whose id begins with `start`."""
+    builds = stored_builds(name)
+    found = [build for build in builds if build.id.startswith(start.strip().lower())]
+    if len(found) != 1:
+        fault = "several builds that start with" if found else "no build"
+        raise SenseError(f"The pack '{name}' has {fault} '{start}'. {suggest(start, (build.id for build in builds))}")
+    return found[0]
+
+
+def damage(name: str, build: str) -> list[str]:
+    """The files of a build that are missing, or do not have their SHA-256."""
+    folder = builds_folder(name) / build
+    try:
+        with closing(Hold(folder)):
+            return damaged_files(folder, read_manifest(folder).files)
+    except DamagedError:
+        return [MANIFEST_FILE]
+
+
+def _stored(folder: Path, pointer: Pointer) -> StoredBuild:
+    try:
+        manifest = read_manifest(folder)
+    except SenseError:
+        manifest = None
+    with unless_held(folder) as free:
+        return StoredBuild(folder.name, _state(folder.name, pointer), not free, manifest)
+
+
+def _state(build: str, pointer: Pointer) -> State:
+    if build == pointer.build:
+        return "live"
+    if build in pointer.rolled_back:
+        return "rolled back"
+    return "earlier" if build in pointer.earlier else "never released"

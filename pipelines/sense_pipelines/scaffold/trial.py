@@ -1,0 +1,162 @@
+"""Reads a drafted pack's sources as a build would, to find what does not load and to take samples."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+from sense_pipelines.build import step_table
+from sense_pipelines.build.locks import building
+from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.progress import Progress
+from sense_pipelines.scaffold.draft import Draft, file_pattern
+from sense_pipelines.sources.base import Fetched, SourceTable, Triple
+from sense_pipelines.sources.fetch.snapshot import Snapshot
+from sense_pipelines.sources.isolation.messages import ReadAborted
+from sense_pipelines.sources.registry import read, reader_for
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.catalog import Catalog
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.chunking.document import Document
+from sense_runtime.errors import SenseError
+from sense_runtime.pack.loading import PACK_FILE, PackFile
+from sense_runtime.pack.model import Pack
+from sense_runtime.pack.sources import TablesSource
+
+_SAMPLED = 30
+_READ_FROM_ROWS = ("records", "triples")
+
+
+@dataclass
+class Samples:
+    catalog: Catalog
+    documents: list[tuple[str, Document]] = field(default_factory=list)
+    """Each with its source's name."""
+    triples: list[Triple] = field(default_factory=list)
+    report: LoadReport = field(default_factory=LoadReport)
+    """Of all the tables, and of the documents and triples that were sampled."""
+
+
+def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
+    """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
+    with building(), _environment(draft.secrets):
+        try:
+            return _samples(name, draft, progress)
+        except SenseError:
+            if not _recast_unreadable(name, draft, progress) | _exclude_unreadable(name, draft, progress):
+                raise
+        return _samples(name, draft, progress)
+
+
+def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
+    with _workspace(name, draft, progress) as work:
+        sources = [_fetch(work, source) for source in draft.sources]
+        with progress.step("tables"):
+            tables = step_table.tables(work)
+        samples = Samples(Catalog.model_validate_json((tables.folder / layout.CATALOG_FILE).read_bytes()))
+        for step in [*(work.output(step_table.source_step(source)) for source in draft.sources), tables]:
+            samples.report.extend(step.record.report)
+    for source in sources:
+        if source.spec.type in _READ_FROM_ROWS and (fault := _fault(source, samples.report)):
+            raise SenseError(fault)
+        provides = reader_for(source.spec).provides
+        some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLED)])
+        if provides == "documents":
+            samples.documents += [(source.name, one) for one in _documents(some, samples.report, draft.notes)]
+        elif provides == "triples":
+            samples.triples += islice(read(some, LoadReport()), _SAMPLED)
+    return samples
+
+
+def _documents(source: Fetched, report: LoadReport, notes: list[str]) -> list[Document]:
+    documents: list[Document] = []
+    found = LoadReport()
+    for file in source.files:
+        try:
+            documents += islice(read(replace(source, files=(file,)), found), _SAMPLED)
+        except ReadAborted as error:
+            found.skip(source.name, file.name, error.reason)
+        if len(documents) >= _SAMPLED:
+            break
+    notes += [f"A build will skip {one.source}:{one.file}: {one.reason}." for one in found.skipped]
+    report.extend(found)
+    return documents
+
+
+def _recast_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
+    """Rows that are no sound records or triples may still be a table."""
+    changed = False
+    with _workspace(name, draft, progress) as work:
+        for key, written in list(draft.sources.items()):
+            if written["type"] not in _READ_FROM_ROWS or not _fault(source := _fetch(work, key)):
+                continue
+            as_table = {"type": "tables", "path": written["path"]}
+            if not (fault := _fault(replace(source, spec=TablesSource(**as_table)))):
+                draft.sources[key] = as_table
+            elif len(draft.sources) > 1:
+                draft.notes.append(f"Left out a file that does not load. {fault}")
+                del draft.sources[key]
+            else:
+                continue
+            changed = True
+    return changed
+
+
+def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
+    folders = {key: source for key, source in draft.sources.items() if "include" in source}
+    excluded = False
+    with _workspace(name, draft, progress) as work:
+        for key, written in folders.items():
+            source = _fetch(work, key)
+            faults = {file.name: fault for file in source.files if (fault := _fault(replace(source, files=(file,))))}
+            if len(faults) == len(source.files) and len(draft.sources) == 1:
+                return False
+            draft.notes += [f"Left out a file that does not load. {fault}" for fault in faults.values()]
+            excluded |= bool(faults)
+            if len(faults) == len(source.files):
+                del draft.sources[key]
+            elif faults:
+                written["exclude"] = [*written.get("exclude", []), *map(file_pattern, faults)]
+    return excluded
+
+
+def _fault(source: Fetched, report: LoadReport | None = None) -> str:
+    try:
+        for item in read(source, report or LoadReport()):
+            for _ in item.rows if isinstance(item, SourceTable) else ():
+                pass
+    except SenseError as error:
+        return str(error)
+    return ""
+
+
+def _fetch(work: Workspace, name: str) -> Fetched:
+    with work.progress.step(f"sources/{name}"):
+        facts: Any = step_table.source(work, name).record.facts
+    return Snapshot(**facts).fetched(name, work.pack.sources[name])
+
+
+@contextmanager
+def _workspace(name: str, draft: Draft, progress: Progress) -> Iterator[Workspace]:
+    pack = Pack.model_validate({"name": name, "sources": draft.sources})
+    work = Workspace(PackFile(draft.folder / PACK_FILE, pack), uuid.uuid4().hex, progress, private=True)
+    try:
+        yield work
+    finally:
+        shutil.rmtree(work.run_folder, ignore_errors=True)
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)

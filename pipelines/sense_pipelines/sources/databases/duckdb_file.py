@@ -1,0 +1,151 @@
+"""The `duckdb` source: every table and view of a database file, with its keys and comments."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+import duckdb
+
+from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.databases.choice import Choice, Chosen
+from sense_pipelines.sources.databases.relations import Address, Attribute, Reference, Relation
+from sense_pipelines.sources.databases.streaming import first_line, scratch_database, streamed, unreadable
+from sense_pipelines.sources.isolation import allowance
+from sense_runtime.artifacts.catalog import quote
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+
+_MAGIC, _MAGIC_AT = b"DUCK", 8
+_RESERVED = ("main", "memory", "system", "temp")
+_OWN = "database_name = current_database()"
+
+
+def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+    choice = Choice(source, report)
+    for file in source.files:
+        where, path = f"{source.name}:{file.name}", PurePosixPath(file.name)
+        allowance.begin(where, file.size)
+        if not _is_duckdb(file.path):
+            raise SenseError(f"{where} is not a DuckDB database. Check the source's path and type.")
+        # Several databases in one source are kept apart by their files' names.
+        prefix = "_".join(path.with_suffix("").parts) + "_" if len(source.files) > 1 else ""
+        try:
+            with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
+                for table in choice.tables(_relations(database), "main", prefix):
+                    allowance.begin(f"{where}, table '{table.relation.name}',", file.size)
+                    yield from _read(database, table, source, report.notes)
+        except duckdb.Error as error:
+            cause = first_line(error).replace(str(file.path), file.name)
+            raise SenseError(f"{where} cannot be read: {cause}. Check that DuckDB itself opens it.") from None
+    if fault := choice.unmatched():
+        raise SenseError(f"Source '{source.name}': {fault}")
+
+
+def copy_database(origin: Path, target: Path) -> None:
+    """Copies under a reader's lock, so that nothing is half written, and takes in what a write-ahead log holds."""
+    if not _is_duckdb(origin):
+        shutil.copyfile(origin, target)  # Reading it gives the error, with the source's name.
+        return
+    log = Path(f"{origin.resolve()}.wal")
+    try:
+        with _attached(origin.resolve(), "live"):
+            if has_log := log.exists():
+                shutil.copyfile(log, f"{target}.wal")
+            shutil.copyfile(origin, target)
+        if has_log:
+            with _attached(target, "copy", read_only=False) as copy:
+                copy.execute("CHECKPOINT")
+    except duckdb.Error as error:
+        raise SenseError(
+            f"{origin} cannot be copied: {first_line(error)}. "
+            "Check the file, and build again when no program has it open for writing."
+        ) from None
+
+
+def _is_duckdb(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(_MAGIC_AT + len(_MAGIC))[_MAGIC_AT:] == _MAGIC
+
+
+@contextmanager
+def _attached(path: Path, name: str, *, read_only: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Views may spell out the database's name, which is that of its file. They may not read other files."""
+    name = f"{name}_db" if name.lower() in _RESERVED else name
+    literal = str(path).replace("'", "''")  # ATTACH takes no parameters.
+    with scratch_database() as database:
+        database.execute(f"ATTACH '{literal}' AS {quote(name)} (TYPE duckdb, READ_ONLY {read_only})")
+        database.execute(f"USE {quote(name, 'main')}")
+        database.execute("SET enable_external_access = false")
+        yield database
+
+
+def _relations(database: duckdb.DuckDBPyConnection) -> list[Relation]:
+    listed = database.execute(
+        f"SELECT schema_name, table_name, comment, NULL FROM duckdb_tables() WHERE {_OWN} UNION ALL "
+        f"SELECT schema_name, view_name, comment, sql FROM duckdb_views() WHERE {_OWN} AND NOT internal ORDER BY 1, 2"
+    ).fetchall()
+    relations = {(schema, name): Relation(schema, name, comment or "") for schema, name, comment, _ in listed}
+    for schema, table, name, kind, comment, generated in database.execute(
+        "SELECT schema_name, table_name, column_name, data_type, comment, is_generated FROM duckdb_columns() "
+        f"WHERE {_OWN} AND NOT internal ORDER BY column_index"
+    ).fetchall():
+        relations[schema, table].columns.append(Attribute(name, kind, comment or "", generated))
+    _add_keys(database, relations)
+    macros = database.execute(
+        f"SELECT DISTINCT function_name FROM duckdb_functions() WHERE {_OWN} ORDER BY 1"
+    ).fetchall()
+    for schema, name, _, sql in (row for row in listed if row[3]):
+        # DuckDB keeps no record of what a view reads, so every name in its text counts.
+        view = relations[schema, name]
+        read = [one for one in relations.values() if one is not view and _mentions(sql, one.name)]
+        view.reads = [(one.address, None) for one in read]
+        view.reads += [(one.address, col.name) for one in read for col in one.columns if _mentions(sql, col.name)]
+        view.calls = next((macro for (macro,) in macros if _mentions(sql, macro)), "")
+    return list(relations.values())
+
+
+def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[Address, Relation]) -> None:
+    # A foreign key stays within its schema, and names its target in whatever case it was written.
+    targets = {(schema, name.lower()): (schema, name) for schema, name in relations}
+    for schema, table, columns, target, references in database.execute(
+        "SELECT schema_name, table_name, constraint_column_names, referenced_table, referenced_column_names "
+        f"FROM duckdb_constraints() WHERE {_OWN} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY') "
+        "ORDER BY constraint_index"
+    ).fetchall():
+        relation = relations[schema, table]
+        spelled = {column.name.lower(): column.name for column in relation.columns}
+        key = tuple(spelled[column.lower()] for column in columns)
+        if target is None:
+            relation.primary_key = key
+        else:
+            address = targets.get((schema, target.lower()), (schema, target))
+            relation.foreign_keys.append(Reference(key, address, tuple(references)))
+
+
+def _mentions(sql: str, name: str) -> bool:
+    spelled = re.escape(name.replace('"', '""'))
+    return re.search(rf"(?<!\w){spelled}(?!\w)", sql, re.IGNORECASE) is not None
+
+
+def _read(
+    database: duckdb.DuckDBPyConnection, table: Chosen, source: Fetched, notes: list[str]
+) -> Iterator[SourceTable]:
+    table_id = f"{source.name}.{table.description.name}"
+    columns = ", ".join(f"{quote(column.name)} AS {quote(name)}" for name, column in table.columns.items())
+    try:
+        rows = database.sql(f"SELECT {columns} FROM {quote(*table.relation.address)}")
+    except (duckdb.CatalogException, duckdb.BinderException, duckdb.PermissionException) as error:
+        # The message may name a path, which a build must not hold.
+        cause = "it reads other files" if isinstance(error, duckdb.PermissionException) else first_line(error)
+        notes.append(f"{table_id} is left out: DuckDB cannot run it here ({cause}).")
+        return
+    try:
+        (count,) = rows.aggregate("count(*)").fetchall()[0]
+        yield from streamed(rows, count, table.description, source, notes)
+    except duckdb.Error as error:
+        raise unreadable(table_id, error) from None
+
+
+READER = Reader("tables", frozenset({".duckdb", ".ddb", ".db"}), read_duckdb, selects_names=True, copy=copy_database)

@@ -1,0 +1,151 @@
+"""Reads relations from `pg_catalog`. `information_schema` would hide the keys from a role that may only SELECT."""
+
+from collections.abc import Mapping, Sequence
+
+from sense_pipelines.sources.databases.postgres.connection import Server
+from sense_pipelines.sources.databases.relations import Attribute, Reference, Relation
+from sense_runtime.errors import SenseError, suggest
+
+_SCHEMAS = "SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
+
+_RELATIONS = f"""
+SELECT c.oid::int8 AS id, nspname::text AS schema, relname::text AS name, relkind::text AS kind,
+    relispopulated AS populated, coalesce(obj_description(c.oid, 'pg_class'), '') AS comment,
+    EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') AS extension
+FROM pg_class c JOIN ({_SCHEMAS}) n ON n.oid = relnamespace
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY nspname, relname
+"""
+
+# A domain counts as the type that it is made from. A type that is not built in has no name here.
+_COLUMNS = f"""
+WITH RECURSIVE based (type, base, modifier) AS (
+    SELECT oid, oid, -1 FROM pg_type WHERE typtype <> 'd'
+    UNION ALL
+    SELECT t.oid, base, greatest(modifier, typtypmod) FROM pg_type t JOIN based ON typbasetype = type
+)
+SELECT attrelid::int8 AS id, attname::text AS name, attgenerated <> '' AS generated, attinhcount > 0 AS inherited,
+    CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace
+        THEN format_type(base, CASE WHEN t.typname = 'numeric' THEN greatest(atttypmod, modifier) END)
+        WHEN t.typcategory = 'A' AND (SELECT typtype FROM pg_type WHERE oid = t.typelem) = 'e' THEN 'text[]'
+        ELSE '' END AS type,
+    coalesce(col_description(attrelid, attnum), '') AS comment,
+    has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(attrelid, attnum, 'SELECT') AS readable
+FROM pg_attribute JOIN pg_class c ON c.oid = attrelid JOIN ({_SCHEMAS}) n ON n.oid = relnamespace
+    JOIN based ON type = atttypid JOIN pg_type t ON t.oid = base
+WHERE attnum > 0 AND NOT attisdropped AND relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY attrelid, attnum
+"""
+
+_KEY_COLUMNS = """
+ARRAY(SELECT attname::text FROM unnest({key}) WITH ORDINALITY u (number, place)
+    JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)
+"""
+
+# A key that refers to a partitioned table is repeated for each partition.
+_KEYS = f"""
+SELECT conrelid::int8 AS id, confrelid::int8 AS target,
+    {_KEY_COLUMNS.format(key="conkey", table="conrelid")} AS columns,
+    {_KEY_COLUMNS.format(key="confkey", table="confrelid")} AS "references"
+FROM pg_constraint k
+WHERE contype IN ('p', 'f')
+    AND NOT EXISTS (SELECT FROM pg_constraint WHERE oid = k.conparentid AND conrelid = k.conrelid)
+ORDER BY conkey, conname
+"""
+
+_ANCESTORS = """
+WITH RECURSIVE line (id, ancestor) AS (
+    SELECT inhrelid, inhparent FROM pg_inherits
+    UNION SELECT id, inhparent FROM line JOIN pg_inherits ON inhrelid = ancestor
+)
+SELECT id::int8, ancestor::int8, relispartition AS partition FROM line JOIN pg_class ON oid = id ORDER BY relname
+"""
+
+# pg_depend does not record that a view takes a whole row, as `to_json(t)` does. Its stored query shows that.
+_READS = """
+SELECT ev_class::int8 AS id, refobjid::int8 AS origin, attname::text AS column,
+    ev_action::text LIKE '%:varattno 0 %' AS whole
+FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
+    JOIN pg_class c ON refclassid = 'pg_class'::regclass AND c.oid = refobjid
+    LEFT JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+WHERE ev_type = '1' AND refobjid <> ev_class ORDER BY relname, refobjsubid
+"""
+
+# An immutable function promises to read no table.
+_CALLS = """
+SELECT ev_class::int8 AS id, min(proname::text) AS name
+FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
+    JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND p.oid = refobjid
+WHERE ev_type = '1' AND provolatile <> 'i' GROUP BY ev_class
+"""
+
+
+def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
+    """Every relation outside the system's schemas. With `schemas`, only theirs are offered."""
+    wanted = _find_schemas(server, schemas)
+    relations = {
+        row["id"]: Relation(
+            row["schema"],
+            row["name"],
+            row["comment"],
+            offered=row["schema"] in wanted and not row["extension"],
+            obstacle=_obstacle(row["kind"], row["populated"]),
+        )
+        for row in server.rows(_RELATIONS)
+    }
+    with_own_columns = set()
+    for row in server.rows(_COLUMNS):
+        column = Attribute(row["name"], row["type"], row["comment"], row["generated"], bool(row["readable"]))
+        relations[row["id"]].columns.append(column)
+        if not row["inherited"]:
+            with_own_columns.add(row["id"])
+    _add_keys(server, relations)
+    _add_kin(server, relations, with_own_columns)
+    _add_reads(server, relations)
+    return list(relations.values())
+
+
+def _find_schemas(server: Server, schemas: Sequence[str]) -> set[str]:
+    known = [row["name"] for row in server.rows(f"SELECT nspname::text AS name FROM ({_SCHEMAS}) n")]
+    found: set[str] = set()
+    for schema in schemas:
+        if not (alike := [name for name in known if name.lower() == schema.lower()]):
+            raise SenseError(f"The database has no schema '{schema}'. {suggest(schema, known)}")
+        found.update([schema] if schema in alike else alike)
+    return found or set(known)
+
+
+def _obstacle(kind: str, populated: bool) -> str:
+    if kind == "f":
+        return "it is a foreign table, whose rows lie outside the database. A view of it would be read"
+    return "" if populated else "it is a materialized view that has not been refreshed"
+
+
+def _add_keys(server: Server, relations: Mapping[int, Relation]) -> None:
+    for row in (row for row in server.rows(_KEYS) if row["id"] in relations):
+        relation, columns = relations[row["id"]], tuple(row["columns"])
+        if not row["target"]:
+            relation.primary_key = columns
+        elif target := relations.get(row["target"]):
+            relation.foreign_keys.append(Reference(columns, target.address, tuple(row["references"])))
+
+
+def _add_kin(server: Server, relations: Mapping[int, Relation], with_own_columns: set[int]) -> None:
+    """A parent shows its children's rows, so a child that adds no column is not loaded again."""
+    for row in server.rows(_ANCESTORS):
+        if (child := relations.get(row["id"])) and (ancestor := relations.get(row["ancestor"])):
+            child.kin.append(ancestor.address)
+            ancestor.kin.append(child.address)
+            if not row["partition"]:  # Under plain inheritance, a key binds only the parent's own rows.
+                ancestor.primary_key = ()
+            if row["id"] not in with_own_columns and ancestor.offered and any(one.readable for one in ancestor.columns):
+                child.offered = False
+
+
+def _add_reads(server: Server, relations: Mapping[int, Relation]) -> None:
+    for row in server.rows(_READS):
+        if row["id"] in relations and row["origin"] in relations:
+            relations[row["id"]].reads.append(
+                (relations[row["origin"]].address, None if row["whole"] else row["column"])
+            )
+    for row in server.rows(_CALLS):
+        if row["id"] in relations:
+            relations[row["id"]].calls = row["name"]

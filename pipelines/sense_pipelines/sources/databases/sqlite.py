@@ -1,0 +1,205 @@
+"""The `sqlite` source: every table and view of a database file, with its keys."""
+
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path, PurePosixPath
+
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
+from sense_pipelines.sources.credentials.keeping import keeps_column, keeps_table
+from sense_pipelines.sources.credentials.names import Credential, credential_named, hides_credential
+from sense_pipelines.sources.credentials.reporting import report_view
+from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, lenient_text, sqlite_rows
+from sense_pipelines.sources.files.columns import typed
+from sense_pipelines.sources.files.names import Selection, distinct_names, table_spec
+from sense_pipelines.sources.isolation import allowance
+from sense_runtime.artifacts.catalog import ForeignKey, quote
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+
+_MAGIC = b"SQLite format 3\0"
+# The tables in which the full-text and R-tree modules keep their indexes.
+_SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
+# A full-text index over another table's rows, or a view of such an index.
+_INDEX_ONLY = re.compile(r"USING\s+(fts\d\s*\(.*\bcontent\s*=|fts5vocab|fts4aux)", re.IGNORECASE | re.DOTALL)
+
+
+def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+    selection = Selection(source)
+    for file in source.files:
+        where = f"{source.name}:{file.name}"
+        allowance.begin(where, file.size)
+        if not _is_sqlite(file.path):
+            raise SenseError(f"{where} is not a SQLite database, or is encrypted. Check the source's path and type.")
+        try:
+            with closing(sqlite3.connect(f"{file.path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
+                database.text_factory = lenient_text
+                yield from _Database(database, source, file, selection, report).tables()
+        except sqlite3.Error as error:
+            raise SenseError(f"{where} cannot be read: {error}. Check it with PRAGMA integrity_check.") from None
+    selection.check_all_matched()
+
+
+def copy_database(origin: Path, target: Path) -> None:
+    """Copies through SQLite, so that rows still in a write-ahead log come along and none is half written."""
+    if not _is_sqlite(origin):
+        shutil.copyfile(origin, target)  # Reading it gives the error, with the source's name.
+        return
+    target.unlink(missing_ok=True)
+    # With no log or journal nothing is being written, and a folder that is read-only could not take their files.
+    is_quiet = not any(Path(f"{origin.resolve()}-{ending}").exists() for ending in ("wal", "journal"))
+    for options in ("mode=ro", "immutable=1") if is_quiet else ("mode=ro",):
+        try:
+            with (
+                closing(sqlite3.connect(f"{origin.resolve().as_uri()}?{options}", uri=True)) as live,
+                closing(sqlite3.connect(target)) as copy,
+            ):
+                # Takes the read lock within the time-out; `backup` alone would wait for ever.
+                live.execute("BEGIN")
+                live.execute("SELECT count(*) FROM sqlite_master").fetchone()
+                live.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.Error as error:
+            cause = error
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+                break
+        else:
+            return
+    raise SenseError(f"{origin} cannot be copied: {cause}. Check the file, and build again when no program locks it.")
+
+
+def _is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+class _Database:
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        source: Fetched,
+        file: SourceFile,
+        selection: Selection,
+        report: LoadReport,
+    ) -> None:
+        self._connection = connection
+        self._source = source
+        self._selection = selection
+        self._report = report
+        self._notes = report.notes
+        self._file = file
+        # Several databases in one source are kept apart by their files' names.
+        self._prefix = "_".join(PurePosixPath(file.name).with_suffix("").parts) + "_" if len(source.files) > 1 else ""
+
+    def tables(self) -> Iterator[SourceTable]:
+        listed = self._connection.execute(
+            "SELECT name, rootpage, sql FROM sqlite_master WHERE type IN ('table', 'view') "
+            r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
+        ).fetchall()
+        virtual = [name for name, _, sql in listed if sql.upper().startswith("CREATE VIRTUAL")]
+        shadows = {f"{name}_{ending}" for name in virtual for ending in _SHADOWS}
+        for table, page, sql in listed:
+            if table in shadows or (table in virtual and _INDEX_ONLY.search(sql)):
+                continue
+            allowance.begin(f"{self._source.name}:{self._file.name}, table '{table}',", self._file.size)
+            if not self._selection.skips_table(self._prefix + table) and (page or self._is_safe_to_derive(table)):
+                yield from self._read(table)
+
+    @cached_property
+    def _referenced(self) -> set[tuple[str, str]]:
+        """The tables and columns that foreign keys name, in lower case."""
+        listed = self._connection.execute(
+            'SELECT "table", "to" FROM sqlite_master, pragma_foreign_key_list(name) WHERE rootpage'
+        )
+        return {(table.lower(), column.lower()) for table, column in listed if column}
+
+    def _id(self, table: str) -> str:
+        return f"{self._source.name}.{self._prefix}{table}"
+
+    def _is_safe_to_derive(self, table: str) -> bool:
+        """Whether a view or virtual table can be run here, and shows nothing that is excluded or a credential."""
+        excluded: list[str] = []
+        own_reads: list[tuple[str, str]] = []
+
+        def watch(action: int, origin: str | None, column: str | None, _: str | None, view: str | None) -> int:
+            if action == sqlite3.SQLITE_READ and origin != table and origin and column:
+                if view == table:
+                    own_reads.append((origin, column))
+                if self._selection.excludes(self._prefix + origin, column):
+                    excluded.append(f"it reads {origin}.{column}, which is excluded")
+            return sqlite3.SQLITE_OK
+
+        self._connection.set_authorizer(watch)
+        try:
+            self._connection.execute(f"SELECT * FROM {quote(table)} LIMIT 1").fetchall()
+        except sqlite3.OperationalError as error:
+            excluded.append(f"SQLite cannot run it here ({error})")
+        finally:
+            self._connection.set_authorizer(None)
+        if excluded:
+            self._notes.append(f"{self._id(table)} is left out: {excluded[0]}.")
+        return not excluded and not self._hides_credential(table, own_reads)
+
+    def _hides_credential(self, view: str, reads: Iterable[tuple[str, str]]) -> bool:
+        for origin, column in () if keeps_table(self._source, [self._prefix + view]) else reads:
+            is_plain = credential_named(column) >= Credential.KEY
+            is_withheld = is_plain and not keeps_column(self._source, [self._prefix + origin], column)
+            if is_withheld and hides_credential((one.name for one in self._columns(view)), column):
+                report_view(self._report, self._id(view), f"{origin}.{column}")
+                return True
+        return False
+
+    def _read(self, table: str) -> Iterator[SourceTable]:
+        name = self._prefix + table
+        stored = self._columns(table)
+        kept = {as_: stored[at] for at, as_ in self._selection.columns(name, [one.name for one in stored]).items()}
+        if any(self._selection.excludes(name, one.name) for one in stored):
+            for column in [column for column, one in kept.items() if one.generated]:
+                self._notes.append(
+                    f"{self._id(table)}.{column} is left out: it may be computed from an excluded column."
+                )
+                del kept[column]
+        if not kept:
+            return
+        rows = sqlite_rows(self._connection, table, kept)
+        (count,) = self._connection.execute(f"SELECT count(*) FROM {quote(table)}").fetchone()
+        loaded_as = {one.name.lower(): column for column, one in kept.items()}
+        key = [one.name.lower() for one in sorted(stored, key=lambda one: one.key_position) if one.key_position]
+        with typed(name, rows, table_spec(self._source, name), self._id(table), self._notes) as result:
+            yield replace(
+                result,
+                rows_read=count,
+                primary_key=tuple(loaded_as[one] for one in key) if loaded_as.keys() >= set(key) else (),
+                foreign_keys=tuple(self._foreign_keys(table, loaded_as)),
+                referenced=tuple(as_ for one, as_ in loaded_as.items() if (table.lower(), one) in self._referenced),
+            )
+
+    def _columns(self, table: str) -> list[SqliteColumn]:
+        described = self._connection.execute("SELECT name, type, pk, hidden FROM pragma_table_xinfo(?)", (table,))
+        return [
+            SqliteColumn(name, kind.upper(), key, hidden > 1) for name, kind, key, hidden in described if hidden != 1
+        ]
+
+    def _foreign_keys(self, table: str, loaded_as: Mapping[str, str]) -> Iterator[ForeignKey]:
+        """As written: the targets may be in another case, or missing. No `references` means the primary key."""
+        listed = self._connection.execute(
+            'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq', (table,)
+        ).fetchall()
+        for (_, target), group in groupby(listed, key=lambda row: row[:2]):
+            pairs = [(column.lower(), reference) for _, _, column, reference in group]
+            if all(column in loaded_as for column, _ in pairs):
+                yield ForeignKey(
+                    columns=tuple(loaded_as[column] for column, _ in pairs),
+                    table=self._id(target),
+                    references=tuple(distinct_names([reference for _, reference in pairs if reference])),
+                )
+
+
+READER = Reader(
+    "tables", frozenset({".sqlite", ".sqlite3", ".db", ".db3"}), read_sqlite, selects_names=True, copy=copy_database
+)

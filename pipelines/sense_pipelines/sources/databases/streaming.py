@@ -1,0 +1,82 @@
+"""Streams a table out of a DuckDB query."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from sense_pipelines.sources.base import Fetched, SourceTable
+from sense_pipelines.sources.databases.choice import Description
+from sense_pipelines.sources.files.columns import BATCH_ROWS, Untyped, typed
+from sense_pipelines.sources.files.names import table_spec
+from sense_pipelines.sources.isolation import allowance
+from sense_runtime.artifacts import duckdb_connection
+from sense_runtime.artifacts.catalog import quote
+from sense_runtime.errors import SenseError
+
+# The database that is being written has a share of its own.
+_MEMORY = "512MB"
+
+
+@contextmanager
+def scratch_database() -> Iterator[duckdb.DuckDBPyConnection]:
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "arrow_large_buffer_size": True,
+        # Otherwise a HUGEINT loses digits, and a TIMETZ its zone.
+        "arrow_lossless_conversion": True,
+        "memory_limit": _MEMORY,
+    }
+    with TemporaryDirectory() as spill, closing(duckdb_connection.connect(**config, temp_directory=spill)) as database:
+        yield database
+
+
+def streamed(
+    rows: duckdb.DuckDBPyRelation, count: int, description: Description, source: Fetched, notes: list[str]
+) -> Iterator[SourceTable]:
+    """Yields once, and holds what the table needs until the next is asked for."""
+    table_id, spec = f"{source.name}.{description.name}", table_spec(source, description.name)
+    is_declared = bool(spec.types or spec.date_format)
+    reader = (_without_nested_extensions(rows) if is_declared or not count else rows).to_arrow_reader(BATCH_ROWS)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in reader:
+                allowance.credit(batch.nbytes)
+                yield batch
+        except (OSError, pa.ArrowException) as error:
+            raise unreadable(table_id, error) from None
+
+    table = SourceTable(
+        rows=pa.RecordBatchReader.from_batches(reader.schema, batches()), rows_read=count, **dict(description)
+    )
+    if not is_declared:
+        yield table
+        return
+    texts = {field.name: () for field in reader.schema if field.type == pa.large_string()}
+    with typed(table.name, Untyped(reader.schema, table.rows, texts), spec, table_id, notes) as declared:
+        yield replace(table, rows=declared.rows)
+
+
+def _without_nested_extensions(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Arrow cannot make an empty batch that has a list of UUIDs or the like, so such a column becomes JSON text."""
+    selected = []
+    for field in rows.limit(0).to_arrow_table().schema:
+        name = quote(field.name)
+        is_awkward = pa.types.is_nested(field.type) and "extension<" in str(field.type)
+        selected.append(f"to_json({name})::VARCHAR AS {name}" if is_awkward else name)
+    return rows.project(", ".join(selected))
+
+
+def unreadable(table_id: str, error: Exception) -> SenseError:
+    return SenseError(f"{table_id} cannot be read: {first_line(error)}. Repair it, or put it under 'exclude'.")
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".!")

@@ -1,0 +1,119 @@
+"""Unpacks zip, tar and gzip files into the cache. Nothing is ever written under a name that an archive chose."""
+
+import gzip
+import lzma
+import re
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from sense_pipelines.sources.fetch import cache
+from sense_pipelines.sources.fetch.selection import Selection
+from sense_pipelines.sources.fetch.sums import relative_name
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.text.words import well_formed
+
+_ENDINGS = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
+# Office files are zip files too, but are not archives to their users.
+_ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
+_ZIP_START = b"PK\x03\x04"
+_GZIP_START = b"\x1f\x8b"
+_UTF8_NAME_FLAG = 0x800
+_ANY_RATIO_BYTES = 100 * 10**6
+
+# A name, its announced size, and how to open it; None for anything that is not a plain file.
+_Member = tuple[str, int, Callable[[], IO[bytes]] | None]
+
+
+def is_archive(name: str, path: Path) -> bool:
+    """By its ending or, since URLs often have none, by its first bytes."""
+    packed = _start(path).startswith((_ZIP_START, _GZIP_START))
+    if name.lower().endswith(_ENDINGS):
+        return True
+    return packed and not name.lower().endswith(_ZIPPED_DOCUMENTS) and not _is_office_file(path)
+
+
+def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
+    """The hash of each selected file in the archive, by its path."""
+    files = {}
+    unpacked = 0
+
+    def measured(file: IO[bytes]) -> Iterator[bytes]:
+        nonlocal unpacked
+        for block in cache.blocks_of(file):
+            unpacked += len(block)
+            _check_size(name, path, unpacked)
+            yield block
+
+    try:
+        if _start(path).startswith(_GZIP_START) and not _is_tar(name, path):
+            # Like any file that is named on its own, it may have any ending.
+            with gzip.open(path) as only:
+                return {re.sub(r"(?i)\.gz$", "", name): cache.store(measured(cast(IO[bytes], only)))}
+        for count, (member, size, opener) in enumerate(_members(name, path), 1):
+            Limit.UNPACKED_FILES.check(count, f"The number of files in {name}")
+            inner = relative_name(well_formed(member), f"The archive {name}")
+            if not selection.takes(inner):
+                continue
+            if opener is None:
+                selection.skip(inner, "it is a link, not a file")
+                continue
+            _check_size(name, path, unpacked + size)
+            with opener() as file:
+                files[inner] = cache.store(measured(file))
+    except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+        raise SenseError(f"Cannot unpack {name}: it is damaged or is not an archive ({error}).") from None
+    except RuntimeError as error:  # How zipfile refuses encryption and unknown methods.
+        raise SenseError(f"Cannot unpack {name}: {error}. Pack it again as a plain zip or tar file.") from None
+    return files
+
+
+def _check_size(name: str, path: Path, unpacked: int) -> None:
+    Limit.UNPACKED_MB.check(unpacked / 1e6, f"The unpacked size of {name} in MB")
+    if unpacked > _ANY_RATIO_BYTES:
+        Limit.UNPACKED_RATIO.check(unpacked / path.stat().st_size, f"The ratio of {name}'s unpacked size to its own")
+
+
+def _members(name: str, path: Path) -> Iterator[_Member]:
+    if _is_tar(name, path):
+        with tarfile.open(path) as tar:
+            for entry in tar:
+                if not entry.isdir():
+                    opener = cast(Callable[[], IO[bytes]], partial(tar.extractfile, entry))
+                    yield entry.name, entry.size, opener if entry.isfile() else None
+    else:
+        with zipfile.ZipFile(path) as archive:
+            for info in archive.infolist():
+                if not info.is_dir():
+                    is_link = stat.S_ISLNK(info.external_attr >> 16)
+                    yield _zip_name(info), info.file_size, None if is_link else partial(archive.open, info)
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_ZIP_START))
+
+
+def _is_office_file(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "[Content_Types].xml" in archive.namelist()
+    return False
+
+
+def _is_tar(name: str, path: Path) -> bool:
+    return tarfile.is_tarfile(path) or name.lower().endswith((".tar", ".tgz", ".tar.gz"))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS and many Linux tools write UTF-8 names without the flag that says so."""
+    if not info.flag_bits & _UTF8_NAME_FLAG:
+        with suppress(UnicodeError):
+            return info.filename.encode("cp437").decode("utf-8")
+    return info.filename

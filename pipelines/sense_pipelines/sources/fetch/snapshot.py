@@ -1,0 +1,107 @@
+"""Takes a snapshot of one source: its selected files in the cache, by name and hash."""
+
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel
+
+from sense_pipelines.progress import Progress
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile
+from sense_pipelines.sources.fetch import archives, cache, live
+from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
+from sense_pipelines.sources.fetch.selection import Selection
+from sense_pipelines.sources.fetch.sums import read_sums
+from sense_pipelines.sources.registry import reader_for
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import GOLD_FILE
+from sense_runtime.pack.loading import PackFile
+from sense_runtime.pack.sources import Source
+from sense_runtime.text.words import well_formed
+
+
+class Snapshot(BaseModel):
+    files: dict[str, str]
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    def fetched(self, name: str, spec: Source) -> Fetched:
+        files = tuple(SourceFile(file, sha256, cache.cached_path(sha256)) for file, sha256 in self.files.items())
+        if not all(file.path.is_file() for file in files):
+            raise SenseError(f"The files of the source '{name}' have left the cache. Materialize it again.")
+        return Fetched(name, spec, files, self.include, self.exclude, self.optional)
+
+
+def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: Progress) -> Snapshot:
+    spec = pack_file.pack.sources[name]
+    reader = reader_for(spec)
+    selection = Selection(name, spec, reader, report)
+    try:
+        if reader.export is not None:
+            files = _exported(Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude)), report, progress)
+        elif spec.path is not None:
+            files = _live(name, pack_file, reader, selection, progress)
+        else:
+            files = _pinned(name, spec, pack_file.folder, selection, progress)
+    except OSError as error:
+        raise SenseError(f"Source '{name}': {error}.") from None
+    except SenseError as error:
+        raise SenseError(f"Source '{name}': {error}") from None
+    if not files:
+        raise SenseError(
+            f"Source '{name}' has no file to read. A {spec.type} source reads {', '.join(sorted(reader.suffixes))}, "
+            f"unless they are hidden{' or git-ignored' * selection.obeys_gitignore}. "
+            "Check its path, include and exclude."
+        )
+    return Snapshot(files=dict(sorted(files.items())), **selection.names(files)._asdict())
+
+
+def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[str, str]:
+    export = reader_for(source.spec).export
+    assert export is not None
+    with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
+        with progress.task(source.name, None, "rows") as advance:
+            export(source, Path(scratch), report, advance)
+        return {file.name: cache.store_file(file) for file in Path(scratch).iterdir()}
+
+
+def _live(name: str, pack_file: PackFile, reader: Reader, selection: Selection, progress: Progress) -> dict[str, str]:
+    path = live.source_path(name, pack_file)
+    if path.is_file():
+        file = well_formed(path.name)
+        return (
+            archives.unpack(file, path, selection) if archives.is_archive(file, path) else {file: _copy(path, reader)}
+        )
+    found = live.list_files(path, selection, left_out={pack_file.path, pack_file.folder / GOLD_FILE})
+    files = {}
+    with progress.task(name, len(found), "files") as advance:
+        for file, origin in found.items():
+            files[file] = _copy(origin, reader)
+            advance(1)
+    return files
+
+
+def _copy(path: Path, reader: Reader) -> str:
+    if reader.copy is None:
+        return cache.store_file(path)
+    with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
+        reader.copy(path, Path(scratch) / "copy")
+        return cache.store_file(Path(scratch) / "copy")
+
+
+def _pinned(name: str, spec: Source, folder: Path, selection: Selection, progress: Progress) -> dict[str, str]:
+    assert spec.url is not None
+    if spec.sums is not None:
+        listed = read_sums(folder / spec.sums.replace("\\", "/"))
+        files = {file: sha256 for file, sha256 in listed.items() if selection.takes(file)}
+        fetch_pins(name, [Pin(spec.url, sha256, spec.headers, file) for file, sha256 in files.items()], progress)
+        return files
+    assert spec.sha256 is not None
+    fetch_pins(name, [Pin(spec.url, spec.sha256, spec.headers)], progress)
+    file = PurePosixPath(unquote(urlsplit(spec.url).path)).name
+    # A URL that is all one variable may hold a secret, so the source's name stands in for the file's.
+    file = name if not file or "${" in file else file
+    path = cache.cached_path(spec.sha256)
+    return archives.unpack(file, path, selection) if archives.is_archive(file, path) else {file: spec.sha256}

@@ -1,0 +1,54 @@
+"""Tells the formats of rows apart, and turns a file that cannot be read into a plain error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import pyarrow as pa
+
+from sense_pipelines.sources.base import SourceFile
+from sense_pipelines.sources.decoding import NotText, read_lines
+from sense_pipelines.sources.files.objects import LINE_SUFFIXES
+from sense_runtime.errors import SenseError
+
+Format = Literal["delimited", "json", "parquet", "workbook"]
+
+_DELIMITED = frozenset({".csv", ".tsv", ".tab", ".psv"})
+_JSON = LINE_SUFFIXES | {".json"}
+SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx"}
+
+_ZIP_START = b"PK\x03\x04"
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password. Save it as xlsx, without a password",
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"SQLite format 3\0": "a SQLite database. Give it a source of type 'sqlite'",
+}
+
+
+def format_of(file: SourceFile, where: str) -> Format:
+    with file.path.open("rb") as stream:
+        start = stream.read(16)
+    if start.startswith(_ZIP_START):
+        return "workbook"
+    for mark, advice in _OTHER_FORMATS.items():
+        if start.startswith(mark):
+            raise SenseError(f"{where} cannot be read as rows: it is {advice}.")
+    if file.suffix == ".parquet" or (start.startswith(b"PAR1") and file.suffix not in SUFFIXES):
+        return "parquet"
+    if file.suffix in _JSON:
+        return "json"
+    first = next((line.strip() for line in read_lines(file.path) if line.strip()), "")
+    if first.lower().startswith(("<!doctype", "<html", "<?xml")):
+        raise SenseError(f"{where} cannot be read as rows: it is a web page or XML. Export the data as CSV or JSON.")
+    return "json" if file.suffix not in _DELIMITED and first.startswith(("{", "[")) else "delimited"
+
+
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise SenseError(f"{where} cannot be read: its values are nested too deeply. Flatten them.") from None
+    except (NotText, pa.ArrowException, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip().rstrip(".")
+        raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON, Parquet or xlsx.") from None

@@ -1,0 +1,124 @@
+"""The `records` source: a document for each record of a JSON, JSON Lines, CSV, Parquet or xlsx file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile
+from sense_pipelines.sources.credentials.documents import FileMasker
+from sense_pipelines.sources.files.fields import read_fields
+from sense_pipelines.sources.files.formats import SUFFIXES
+from sense_pipelines.sources.files.names import Selection, find
+from sense_pipelines.sources.files.objects import Record, as_text, json_safe
+from sense_pipelines.sources.files.wording import wording
+from sense_runtime.artifacts.report import LoadReport, RecordLoad
+from sense_runtime.chunking.document import Document
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.pack.sources import RecordFields, RecordsSource
+from sense_runtime.text.budget import counted
+
+_PLACES_SHOWN = 3
+
+
+def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
+    fields = source.spec.fields if isinstance(source.spec, RecordsSource) else RecordFields()
+    parts = [name for name in fields.model_dump().values() if name]
+    selection = Selection(source)
+    seen_fields: set[str] = set()
+    places: dict[str, str] = {}
+    left_out: Counter[str] = Counter()
+
+    @cache
+    def keeps(name: str) -> bool:
+        if kept := selection.keeps(name, always_included=find(name, parts) is not None):
+            seen_fields.add(name)
+        return kept
+
+    for file in source.files:
+        number, empty, masker = 0, [], FileMasker(source, file.name)
+        for number, (place, record) in enumerate(read_fields(source, file, report.notes, parts, keeps, left_out), 1):
+            document = _masked(_document(record, fields, source.name, file, place, number), fields, masker)
+            if not document.text.strip():
+                empty.append(place)
+                continue
+            if document.id in places:
+                raise SenseError(
+                    f"Source '{source.name}': {places[document.id]} and {file.name}, {place} both have the id "
+                    f"'{document.id}'. Make the ids unique, or name another field under 'fields'."
+                )
+            places[document.id] = f"{file.name}, {place}"
+            yield document
+        masker.report_to(report)
+        if not number:
+            report.skip(source.name, file.name, "it has no records")
+        if empty:
+            left_out["without text"] += len(empty)
+            report.notes.append(
+                f"{source.name}:{file.name}: left out {counted(len(empty), 'record')} with no text "
+                f"({', '.join(empty[:_PLACES_SHOWN])}{', …' if len(empty) > _PLACES_SHOWN else ''})."
+            )
+    report.records.append(RecordLoad(source=source.name, rows_loaded=len(places)))
+    report.leave_out(source.name, left_out)
+    selection.check_all_matched()
+    _check_fields_exist(source.name, fields, seen_fields)
+
+
+def _document(record: Record, fields: RecordFields, source: str, file: SourceFile, place: str, number: int) -> Document:
+    names = {part: find(name, record) if name else None for part, name in fields}
+    values = {part: record[name] for part, name in names.items() if name is not None}
+    title, text = _text(values.get("title")).strip(), _text(values.get("text"))
+    return Document(
+        id=_text(values.get("id")).strip() or f"{file.name}#{number}",
+        text=text if text.strip() else title,
+        file=file.name,
+        title=title,
+        place=place,
+        importance=_importance(values.get("importance"), f"{source}:{file.name}, {place}"),
+        metadata=json_safe(
+            {name: one for name, one in record.items() if name not in names.values() and one is not None}
+        ),
+    )
+
+
+def _masked(document: Document, fields: RecordFields, masker: FileMasker) -> Document:
+    return replace(
+        document,
+        text=masker.value(document.text, document.place, fields.text),
+        title=masker.value(document.title, document.place, fields.title),
+        metadata=masker.value(document.metadata, document.place),
+    )
+
+
+def _text(value: Any) -> str:
+    is_paragraphs = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return (as_text("\n".join(value) if is_paragraphs else value) or "").replace("\0", "")
+
+
+def _importance(value: Any, where: str) -> float:
+    if (written := _text(value).strip()).lower() in wording("nulls"):
+        return Document.importance
+    try:
+        if 0 <= (importance := float(written.replace(",", "."))) <= 1:
+            return importance
+    except ValueError:
+        pass
+    raise SenseError(
+        f"{where}: the importance '{written}' is not a number from 0 to 1. "
+        """Correct it, or keep the field as metadata with "fields": {"importance": ""}."""
+    )
+
+
+def _check_fields_exist(source: str, fields: RecordFields, seen: set[str]) -> None:
+    """The text must be there, and so must any field that the pack names itself."""
+    for part, name in fields:
+        is_needed = part == "text" or (name and name != RecordFields.model_fields[part].default)
+        if seen and is_needed and find(name, seen) is None:
+            raise SenseError(
+                f"Source '{source}': no record has the {part} field '{name}'. "
+                f"Name the right one under 'fields'. {suggest(name, seen)}"
+            )
+
+
+READER = Reader("documents", SUFFIXES, read_records, selects_names=True)

@@ -1,0 +1,70 @@
+"""Writes the `chunks` artifact."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from sense_pipelines.progress import Advance
+from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.steps.chunks.files import CutFiles, is_read_by_file, memo_of_files
+from sense_pipelines.steps.chunks.links import resolve_links
+from sense_pipelines.steps.chunks.splitting import cut_documents
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import write_arrow
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.models.embedding.base import Embedder
+from sense_runtime.pack.model import Chunking
+
+
+def build_chunks(
+    sources: Sequence[Fetched],
+    chunking: Chunking,
+    embedder: Embedder,
+    out: Path,
+    report: LoadReport,
+    advance: Advance,
+    memos: Path,
+    aborted: dict[str, str] | None = None,
+) -> int:
+    """Returns how many files of documents were parsed, as opposed to remembered in the folder `memos`.
+
+    A file whose reading is aborted is skipped, and added to `aborted` with the reason. One that is there is not tried.
+    """
+    tables = PassageTables(chunking, embedder.count_tokens)
+    files, finished = (
+        CutFiles(tables, memo_of_files(memos, chunking, embedder), {} if aborted is None else aborted),
+        False,
+    )
+    try:
+        pairs = [pair for source in sources for pair in _add_source(tables, files, source, report, advance)]
+        finished = True
+    finally:
+        files.save(finished=finished)
+    links = [{"origin": origin, "target": target} for origin, target in pairs]
+    write_arrow(out / layout.DOCUMENTS_FILE, tables.documents())
+    write_arrow(out / layout.PASSAGES_FILE, tables.passages())
+    write_arrow(out / layout.LINKS_FILE, pa.Table.from_pylist(links, layout.LINKS))
+    window = embedder.identity.window
+    if tables.passage_rows and window and chunking.tokens > window:
+        report.notes.append(
+            f"chunking.tokens is {chunking.tokens}, but the model reads {window} tokens: "
+            "the rest of a longer passage is found by keyword only."
+        )
+    return files.parsed
+
+
+def _add_source(
+    tables: PassageTables, files: CutFiles, source: Fetched, report: LoadReport, advance: Advance
+) -> list[tuple[int, int]]:
+    """Returns the links between its documents."""
+    rows: dict[str, int] = {}
+    links: dict[str, Sequence[str]] = {}
+    by_file = is_read_by_file(source)
+    for cut in files.of(source, report) if by_file else cut_documents(reader_for(source.spec), source, tables, report):
+        rows[cut.row["id"]], links[cut.row["id"]] = len(tables.document_rows), cut.links
+        tables.add_cut(source.name, cut)
+        advance(1)
+    return resolve_links(source.name, rows, links, report)

@@ -1,0 +1,44 @@
+"""Reads a source's documents and cuts them into passages, both in the worker process that guards a reader."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from sense_pipelines.sources.base import Fetched, Reader
+from sense_pipelines.sources.isolation import allowance, worker
+from sense_pipelines.sources.registry import Read, is_isolated, read, read_isolated
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.indexing.passages import CutDocument, PassageTables
+from sense_runtime.pack.model import Chunking
+
+# However short a record is, cutting it takes as long as reading this many bytes.
+_BYTES_PER_DOCUMENT = 200
+
+
+def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report: LoadReport) -> Iterator[CutDocument]:
+    if not is_isolated(source.spec):
+        return _cut(read, tables.chunking, tables.count_tokens, source, report)
+    # The embedder stays in this process, and the worker asks it for counts of tokens.
+    in_worker = partial(_cut, reader.read, tables.chunking, worker.ask)
+    return read_isolated(in_worker, source, report, answer=tables.count_tokens)
+
+
+def _cut(
+    documents: Read,
+    chunking: Chunking,
+    count_tokens: Callable[[Sequence[str]], list[int]],
+    source: Fetched,
+    report: LoadReport,
+) -> Iterator[CutDocument]:
+    # Text of fewer bytes than a passage has tokens is one passage, whatever the tokenizer, so nobody need be asked.
+    counting, by_bytes = PassageTables(chunking, count_tokens), PassageTables(chunking, _count_bytes)
+    for document in documents(source, report):
+        allowance.credit(_BYTES_PER_DOCUMENT)
+        is_short = document.syntax == "text" and _count_bytes([document.text[: chunking.tokens]])[0] < chunking.tokens
+        if cut := (by_bytes if is_short else counting).cut(document):
+            yield cut
+        else:
+            report.skip(source.name, document.id, "it holds no text")
+
+
+def _count_bytes(texts: Sequence[str]) -> list[int]:
+    return [len(text.encode()) for text in texts]

@@ -1,0 +1,1 @@
+"""The `embeddings` artifact: a vector for each passage."""

@@ -1,0 +1,1 @@
+"""The `index` artifact: quantized vectors, BM25 postings, entity mentions and, for a large pack, an HNSW graph."""

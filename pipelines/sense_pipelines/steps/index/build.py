@@ -1,0 +1,63 @@
+"""Writes the `index` artifact from the LanceDB table."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from sense_pipelines.progress import Progress
+from sense_pipelines.steps.embeddings.build import read_embeddings
+from sense_pipelines.steps.embeddings.cache import EmbeddingCache
+from sense_pipelines.steps.index.hnsw import hnsw_tables
+from sense_pipelines.steps.index.mentions import remembered_mentions
+from sense_pipelines.steps.index.recall import narrowest_walk, trial_queries
+from sense_pipelines.steps.memo import Memo
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
+from sense_runtime.artifacts.documents import Documents
+from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
+from sense_runtime.indexing.tables import index_tables
+from sense_runtime.limits import Limit
+from sense_runtime.models.embedding.base import Embedder, Vectors
+from sense_runtime.retrieval.clusters import as_table, find_clusters, usual_count
+from sense_runtime.retrieval.corpus import Segment, Space
+from sense_runtime.text.language import unrelated_questions
+
+
+def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path) -> None:
+    passages = read_embeddings(embeddings)
+    documents, links = (pa.table(map_arrow(chunks / name)) for name in (layout.DOCUMENTS_FILE, layout.LINKS_FILE))
+    vectors = as_numpy(passages["vector"].combine_chunks())
+    passages = passages.drop_columns(["vector"])
+    with progress.task("indexing", len(passages), "texts") as advance:
+        _write(out, index_tables(documents, passages, vectors, advance))
+    vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
+    with progress.task("linking", len(passages), "texts") as advance:
+        _write(out, remembered_mentions(passages, links, Memo(memos), advance))
+    calibration = _calibrate(vectors, embedder, progress)
+    (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+    space = Space([Segment(Documents(chunks), Index(out))])
+    clusters = find_clusters(space, np.arange(len(space)), usual_count(len(space)))
+    write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
+    if len(space) > Limit.SCANNED_PASSAGES.get():
+        with progress.task("building the HNSW graph", None, "texts"):
+            tables = hnsw_tables(vectors)
+        if width := narrowest_walk(space, open_hnsw(tables), trial_queries(space, embedder, progress, seed=0)):
+            _write(out, tables)
+            calibration.walk_width = width
+            (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+
+
+def _write(out: Path, tables: Mapping[str, pa.Table]) -> None:
+    for name, table in tables.items():
+        write_arrow(out / name, table)
+
+
+def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:
+    questions = [embedder.identity.query_prefix + question for question in unrelated_questions()]
+    asked = EmbeddingCache(embedder).embed(questions, progress)[0]
+    # An empty pack waits for ingested items. Until then the questions stand in for each other's passages.
+    cosines = vectors @ asked.T if len(vectors) else asked @ asked.T - 2 * np.eye(len(asked))
+    # The median, since a corpus may really be about one or two of these subjects.
+    return Calibration(unrelated_cosine=float(np.median(cosines.max(axis=0))))

@@ -1,0 +1,131 @@
+"""Infers keys that nobody declared. Names propose a key, and the values must agree."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from functools import cache
+
+import duckdb
+
+from sense_pipelines.sources.files.wording import wording
+from sense_pipelines.steps.tables.labels import name_key
+from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table, quote
+
+# Exports often hold a few rows whose parent was deleted.
+_MIN_CONTAINED_SHARE = 0.9
+
+
+@cache
+def _keys_of(kind: str) -> tuple[str, ...]:
+    return tuple(map(name_key, wording(kind)))
+
+
+def _own_names(table: Table) -> list[str]:
+    """What a column that identifies this table's rows would be called elsewhere, such as `order id` or `orderid`."""
+    own = name_key(table.name)
+    joined = [name_key(f"{own.replace(' ', '')}{word}") for word in wording("identifiers")]
+    return [*(f"{own} {word}" for word in _keys_of("identifiers")), *joined]
+
+
+def _can_be_key(column: Column) -> bool:
+    return column.is_whole or column.is_text or column.type == "UUID"
+
+
+def _is_number(column: Column) -> bool:
+    return column.is_whole or column.type == "DOUBLE"
+
+
+def _is_fractional_key(column: Column) -> bool:
+    """A data frame exports a key that has nulls as 1.0, 2.0 and so on."""
+    return column.type == "DOUBLE" and name_key(column.name).rpartition(" ")[2] in _keys_of("identifiers")
+
+
+def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
+    unique = {
+        name_key(column.name): column
+        for column in table.columns
+        if _can_be_key(column) and table.rows and column.distinct == table.rows
+    }
+    generic = _keys_of("identifiers")
+    for key in (generic[0], *_own_names(table), *generic):
+        if key in unique:
+            return (unique[key].name,)
+    # A leading `sku_code` identifies the row, unless it names another table: then it points there.
+    subject, _, last = (first := name_key(table.columns[0].name)).rpartition(" ")
+    if first in unique and last in generic and all(name_key(other.name) != subject for other in catalog.tables):
+        return (unique[first].name,)
+    return ()
+
+
+def unmatched_values(
+    database: duckdb.DuckDBPyConnection, table: Table, column: str, parent: Table, reference: str
+) -> int:
+    """How many distinct values of a column the parent lacks. Unlike types, other than numbers, compare as text."""
+    ends = [one for owner, name in ((table, column), (parent, reference)) for one in owner.columns if one.name == name]
+    cast = "" if len({one.type for one in ends}) == 1 or all(map(_is_number, ends)) else "::VARCHAR"
+    query = (
+        f"SELECT count(value) FROM (SELECT {quote(column)}{cast} AS value FROM {quote(table.source, table.name)} "
+        f"EXCEPT SELECT {quote(reference)}{cast} FROM {quote(parent.source, parent.name)})"
+    )
+    return int(database.execute(query).fetchall()[0][0])
+
+
+class KeyFinder:
+    def __init__(self, database: duckdb.DuckDBPyConnection, catalog: Catalog) -> None:
+        self._database = database
+        self._self_contained = {t.source for t in catalog.tables if any(not key.inferred for key in t.foreign_keys)}
+        self._by_table_name: dict[str, list[Table]] = defaultdict(list)
+        self._by_key_name: dict[str, list[Table]] = defaultdict(list)
+        for table in catalog.tables:
+            if len(table.primary_key) == 1:
+                own, key = name_key(table.name), name_key(table.primary_key[0])
+                for name in {own, f"{own} {key}", *_own_names(table)}:
+                    self._by_table_name[name].append(table)
+                if key not in _keys_of("identifiers") and key not in _keys_of("names"):
+                    self._by_key_name[key].append(table)
+
+    def foreign_keys(self, table: Table, taken: Set[str]) -> list[ForeignKey]:
+        keys = []
+        for column in table.columns:
+            if column.name in taken or not column.distinct or not (_can_be_key(column) or _is_fractional_key(column)):
+                continue
+            for parents in self._proposals(table, column):
+                if fitting := [parent for parent in parents if self._contains(parent, table, column)]:
+                    if len(fitting) == 1:
+                        parent = fitting[0]
+                        keys.append(
+                            ForeignKey(
+                                columns=(column.name,), table=parent.id, references=parent.primary_key, inferred=True
+                            )
+                        )
+                    break
+        return keys
+
+    def _proposals(self, table: Table, column: Column) -> Iterator[list[Table]]:
+        """Groups of tables that the column's name points to, the best evidence first."""
+        words = name_key(column.name).split()
+        is_own_key = table.primary_key == (column.name,)
+        if is_own_key and " ".join(words) in _own_names(table):
+            return
+        # `billing_customer_id` ends in the name of what it points to. A table's bare name counts only on its own.
+        has_id_word = bool(words) and words[-1] in _keys_of("identifiers")
+        for start in range(len(words) - 1 if has_id_word else min(1, len(words))):
+            name = " ".join(words[start:])
+            named = self._by_table_name.get(name, [])
+            others = [one for one in named if one is not table or (start and not is_own_key)]
+            yield [one for one in others if one.source == table.source]
+            if not is_own_key:
+                same_key = self._by_key_name.get(name, [])
+                yield [one for one in same_key if one.source == table.source]
+            # Small whole numbers fit anywhere, so across sources the name must be beyond doubt.
+            if len(named) == 1 and table.source not in self._self_contained and (has_id_word or column.is_text):
+                yield others
+        if len(table.primary_key) == 1 and not is_own_key:
+            role = " ".join(words[:-1] if has_id_word else words)
+            yield [table] if role in _keys_of("parents") else []
+
+    def _contains(self, parent: Table, table: Table, column: Column) -> bool:
+        (key,) = (one for one in parent.columns if one.name == parent.primary_key[0])
+        if key.is_whole != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
+            return False
+        missing = unmatched_values(self._database, table, column.name, parent, key.name)
+        return column.distinct - missing >= _MIN_CONTAINED_SHARE * column.distinct

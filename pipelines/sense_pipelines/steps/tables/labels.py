@@ -1,0 +1,34 @@
+"""Finds the columns by which people call a row."""
+
+from sense_pipelines.sources.files.wording import wording
+from sense_runtime.artifacts.catalog import Table
+from sense_runtime.text.words import phrase_key, spell_out
+
+# A name is mostly a row's own. Values that repeat more than this are a category, such as a job title.
+_MIN_DISTINCT_SHARE = 0.5
+
+
+def name_key(identifier: str) -> str:
+    """The same for `OrderItems`, `order_item` and `order item`."""
+    return phrase_key(spell_out(identifier))
+
+
+def label(table: Table) -> tuple[str, ...]:
+    linking = {column for key in table.foreign_keys for column in key.columns} - set(table.primary_key)
+    texts = {name_key(one.name): one for one in table.columns if one.is_text and one.name not in linking}
+    own = name_key(table.name)
+    prefixes = ("", own, own.rpartition(" ")[2])
+
+    def called(kind: str) -> list[str]:
+        keys = (f"{prefix} {name_key(word)}".strip() for word in wording(kind) for prefix in prefixes)
+        return [key for key in keys if key in texts]
+
+    if (first := called("firstNames")) and (last := called("lastNames")):
+        return texts[first[0]].name, texts[last[0]].name
+    # A column such as `company_name` names the row when it comes early; later ones describe something else.
+    qualified = [key for key in texts if key.endswith(" " + name_key(wording("names")[0]))]
+    leading = [key for key in qualified if texts[key] in table.columns[:3]]
+    for key in (*called("names"), *([own] if own in texts else []), *leading):
+        if texts[key].distinct >= _MIN_DISTINCT_SHARE * (table.rows - texts[key].nulls):
+            return (texts[key].name,)
+    return ()

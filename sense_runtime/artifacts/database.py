@@ -1,0 +1,30 @@
+"""How the rest of Sense sees a build's DuckDB file. `sql.sandbox` implements it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: list[str]
+    """Names may repeat."""
+    rows: list[list[Any]]
+    """JSON values. What JSON cannot hold exactly, such as NaN, a date or a long decimal, is text."""
+    truncated: bool = False
+    """Whether a limit cut off rows or clipped a value."""
+    notes: list[str] = field(default_factory=list)
+    """A sentence for each limit that did."""
+    tables: list[str] = field(default_factory=list)
+    """The tables that the statement reads, as it names them."""
+    cut_rows: int | None = 0
+    """How many rows a limit cut off. None where they could not be counted in time."""
+
+    @property
+    def total(self) -> int | None:
+        """How many rows the statement gives, where that is known."""
+        return None if self.cut_rows is None else len(self.rows) + self.cut_rows
+
+
+class Database(Protocol):
+    def query(self, sql: str) -> Rows:
+        """The rows of one statement that only reads. Anything else raises `SenseError`."""

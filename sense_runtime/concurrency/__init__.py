@@ -1,0 +1,1 @@
+"""Cancellation, fair queueing and parallel loops for calls that share one process."""

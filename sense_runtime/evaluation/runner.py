@@ -1,0 +1,141 @@
+"""Puts each case to each system, and keeps one row for each."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+
+import pyarrow as pa
+
+from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.recall import missing_facts
+from sense_runtime.evaluation.systems import SENSE, Context, System
+from sense_runtime.evaluation.targets import Target
+from sense_runtime.models.llm.answering import answer_from
+from sense_runtime.models.llm.client import Llm
+from sense_runtime.text.budget import count_tokens
+
+RESULTS_FORMAT = 1
+RESULTS = pa.schema(
+    [
+        ("case", pa.int32()),
+        ("question", pa.string()),
+        ("system", pa.string()),
+        ("recall", pa.float64()),
+        ("expected", pa.list_(pa.string())),
+        ("missing", pa.list_(pa.string())),
+        ("tool", pa.string()),
+        ("route", pa.list_(pa.string())),
+        ("routed", pa.bool_()),
+        ("tokens", pa.int32()),
+        ("milliseconds", pa.float64()),
+        ("context", pa.large_string()),
+        ("problem", pa.string()),
+        ("answer", pa.string()),
+        ("answer_recall", pa.float64()),
+    ],
+    metadata={"format": str(RESULTS_FORMAT)},
+)
+
+
+@dataclass(frozen=True)
+class Scored:
+    case: int
+    """Its place in the set, from 1."""
+    question: str
+    system: str
+    recall: float
+    expected: Sequence[str]
+    missing: Sequence[str]
+    tool: str | None
+    route: Sequence[str]
+    routed: bool | None
+    """Whether the expected tool's evidence came first. None for baselines, and for cases that expect no tool."""
+    tokens: int
+    milliseconds: float
+    context: str
+    problem: str
+    answer: str | None = None
+    answer_recall: float | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    rows: list[Scored]
+    llm_error: str = ""
+
+
+def score(
+    targets: Sequence[Target],
+    systems: Mapping[str, System],
+    budget: int,
+    llm: Llm | None = None,
+    advance: Callable[[int], None] = lambda done: None,
+) -> Scores:
+    """The systems take turns on each case, so that a busy machine slows them alike."""
+    for system in systems.values():
+        # Loading a model and starting a worker are paid once for each process, so they are not timed.
+        for target in {target.tool: target for target in targets}.values():
+            _retrieve(system, target, budget)
+    rows, llm_error = [], ""
+    for number, target in enumerate(targets, 1):
+        for name, system in systems.items():
+            started = time.perf_counter()
+            context, problem = _retrieve(system, target, budget)
+            row = _row(number, target, name, context, problem, (time.perf_counter() - started) * 1000)
+            if llm and not llm_error and not target.problem:
+                try:
+                    row = _with_answer(row, llm, target, context)
+                except SenseError as error:
+                    llm_error = str(error)
+            rows.append(row)
+        advance(1)
+    # Answers to only the first cases would not be a fair score.
+    return Scores([replace(row, answer_recall=None) for row in rows] if llm_error else rows, llm_error)
+
+
+def evidence_recall(target: Target, context: Context) -> tuple[float, list[str]]:
+    """The share of the case's facts and documents that the context holds, and those that it lacks."""
+    missing = [str(fact) for fact in missing_facts(target.facts, context.evidence)]
+    missing += [document for document in target.documents if document not in context.documents]
+    expected = len(target.facts) + len(target.documents)
+    return (1 - len(missing) / expected if expected else 0.0), missing
+
+
+def as_table(rows: Sequence[Scored]) -> pa.Table:
+    return pa.Table.from_pylist([asdict(row) for row in rows], RESULTS)
+
+
+def _retrieve(system: System, target: Target, budget: int) -> tuple[Context, str]:
+    try:
+        return system(target.question, budget), target.problem
+    except SenseError as error:
+        return Context("", ""), target.problem or str(error)
+
+
+def _row(number: int, target: Target, system: str, context: Context, problem: str, milliseconds: float) -> Scored:
+    recall, missing = evidence_recall(target, context)
+    return Scored(
+        case=number,
+        question=target.question,
+        system=system,
+        recall=recall,
+        expected=[*map(str, target.facts), *target.documents],
+        missing=missing,
+        tool=target.tool,
+        route=context.route,
+        routed=context.route[:1] == (target.tool,) if system == SENSE and target.tool else None,
+        tokens=count_tokens(context.text),
+        milliseconds=milliseconds,
+        context=context.text,
+        problem=problem,
+    )
+
+
+def _with_answer(row: Scored, llm: Llm, target: Target, context: Context) -> Scored:
+    """A case that names only documents has no facts for an answer to hold, so its answer is kept but not scored.
+
+    A system that failed or found nothing gives no answer, and scores 0.
+    """
+    text = answer_from(llm, target.question, context.text, context.citations).text if context.citations else ""
+    recall = 1 - len(missing_facts(target.facts, text)) / len(target.facts) if target.facts else None
+    return replace(row, answer=text, answer_recall=recall)

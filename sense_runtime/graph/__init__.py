@@ -1,0 +1,20 @@
+"""The knowledge graph: its store, and the planner that turns a question into a path."""
+
+from typing import TYPE_CHECKING
+
+from sense_runtime.artifacts.stores import Stores
+
+if TYPE_CHECKING:
+    from sense_runtime.graph.store import Graph
+
+
+def graph_of(stores: Stores) -> "Graph":
+    """The build's graph, opened on first use."""
+    return stores.derived(_open)
+
+
+def _open(stores: Stores) -> "Graph":
+    from sense_runtime.artifacts.layout import GRAPH
+    from sense_runtime.graph.store import Graph
+
+    return Graph(stores.folder(GRAPH))

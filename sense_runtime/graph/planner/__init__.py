@@ -1,0 +1,1 @@
+"""Turns an English question into a path through the graph, and runs it."""

@@ -1,0 +1,33 @@
+"""The words and names that draw a question to the graph."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sense_runtime.artifacts.arrow import as_numpy
+from sense_runtime.artifacts.stores import Stores
+from sense_runtime.graph import graph_of
+from sense_runtime.graph.planner.vocabulary import vocabulary
+from sense_runtime.graph.planner.wording import is_content
+from sense_runtime.graph.store import Graph
+from sense_runtime.text.words import words
+
+# The planner finds any entity; the lexicon only steers routing, so the best-connected names are enough.
+_MOST_NAMES = 200_000
+
+
+def lexicon(stores: Stores) -> Iterator[str]:
+    for phrase in stores.derived(vocabulary).phrases():
+        if any(map(is_content, phrase.words)):
+            yield phrase.text
+            yield " ".join(word.text for word in phrase.telling)
+    for name in _best_connected(graph_of(stores)):
+        if any(is_content(word) and not word.text.isdecimal() for word in words(name)):
+            yield name
+
+
+def _best_connected(graph: Graph) -> list[str]:
+    degree = sum(np.bincount(as_numpy(graph.edges[end]), minlength=len(graph.nodes)) for end in ("subject", "object"))
+    degree = degree * graph.nodes["named"].to_numpy(zero_copy_only=False)
+    best = np.argsort(-degree, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(degree))]
+    return list(graph.nodes["name"].take(best).to_pylist())

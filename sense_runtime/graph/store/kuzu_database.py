@@ -1,0 +1,116 @@
+"""The only module that knows Kùzu.
+
+Cypher can read and write files even on a read-only database, so every query is written here and every value is bound.
+One node table and one edge table, with the type and the relation as properties, keep users' names out of the Cypher.
+"""
+
+import threading
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import pyarrow as pa
+
+from sense_runtime.concurrency.cancellation import stopped_by
+from sense_runtime.graph.store.model import Exit, Step
+
+if TYPE_CHECKING:
+    import kuzu
+
+# Kùzu's defaults reserve 8 TiB of address space and most of the machine's memory, for each open database.
+_BASE_BYTES = 256 << 20
+_LOAD_BYTES_PER_ROW = 512
+
+_EDGE = {False: "-[e:Edge]->", True: "<-[e:Edge]-"}
+# `IN` reads only the edges of the nodes in its list, but compares every node with the whole list. `UNWIND` is a hash
+# join over all edges, whose cost does not grow with the list.
+_FROM_FEW = "MATCH (a:Node){edge}(b:Node) WHERE a.id IN CAST($ids AS INT32[])"
+_FROM_MANY = "UNWIND CAST($ids AS INT32[]) AS id MATCH (a:Node){edge}(b:Node) WHERE a.id = id"
+_FEW_NODES = 2_000
+
+
+def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
+    import kuzu
+
+    room = _BASE_BYTES + _LOAD_BYTES_PER_ROW * (nodes.num_rows + edges.num_rows)
+    # Each loading thread holds buffers of its own, so the pool only suffices for a fixed number of them.
+    with (
+        kuzu.Database(file, buffer_pool_size=room, max_db_size=_power_of_two(room), max_num_threads=2) as database,
+        kuzu.Connection(database) as connection,
+    ):
+        connection.execute("CREATE NODE TABLE Node(id INT32 PRIMARY KEY, type STRING)")
+        connection.execute("CREATE REL TABLE Edge(FROM Node TO Node, relation STRING, source STRING)")
+        connection.execute("COPY Node FROM $rows", {"rows": nodes})
+        connection.execute("COPY Edge FROM $rows", {"rows": edges})
+
+
+class Database:
+    """Read-only, opened on first use, and safe to share between threads and processes."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._database: kuzu.Database | None = None
+        self._lock = threading.Lock()
+
+    def exits(self, nodes: Collection[int]) -> list[Exit]:
+        return [
+            Exit(origin, Step(relation, backward), target_type or "", count)
+            for backward in _EDGE
+            for origin, relation, target_type, count in self._from(
+                nodes, backward, "RETURN a.id, e.relation, b.type, count(*)"
+            )
+        ]
+
+    def edges(self, nodes: Collection[int], step: Step, limit: int, to: Collection[int] | None) -> list[list[Any]]:
+        """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
+        starts, ends, backward, origin, target = nodes, to, step.backward, "a", "b"
+        # Every edge is compared with the whole list of ends, so that should be the shorter one.
+        if to is not None and len(to) > max(len(nodes), _FEW_NODES):
+            starts, ends, backward, origin, target = to, nodes, not backward, "b", "a"
+        rest = (
+            f"AND e.relation = $relation RETURN {origin}.id, {target}.id, e.source "
+            f"ORDER BY {target}.id, {origin}.id LIMIT $most"
+        )
+        values: dict[str, object] = {"relation": step.relation, "most": limit}
+        if ends is not None:
+            rest, values["others"] = f"AND b.id IN CAST($others AS INT32[]) {rest}", list(ends)
+        return self._from(starts, backward, rest, **values) if ends is None or ends else []
+
+    def close(self) -> None:
+        with self._lock:
+            if self._database is not None:
+                self._database.close()
+                self._database = None
+
+    def _from(self, nodes: Collection[int], backward: bool, rest: str, **values: object) -> list[list[Any]]:
+        if not nodes:
+            return []
+        import kuzu
+
+        start = _FROM_FEW if len(nodes) <= _FEW_NODES else _FROM_MANY
+        query = f"{start.format(edge=_EDGE[backward])} {rest}"
+        with (
+            kuzu.Connection(self._open()) as connection,
+            stopped_by(connection.interrupt),
+            cast("kuzu.QueryResult", connection.execute(query, {"ids": list(nodes), **values})) as result,
+        ):
+            return cast("list[list[Any]]", result.get_all())
+
+    def _open(self) -> "kuzu.Database":
+        import kuzu
+
+        with self._lock:
+            if self._database is None:
+                room = _BASE_BYTES + 2 * self._file.stat().st_size
+                self._database = kuzu.Database(
+                    self._file,
+                    read_only=True,
+                    buffer_pool_size=room,
+                    max_db_size=_power_of_two(room),
+                    max_num_threads=2,
+                )
+            return self._database
+
+
+def _power_of_two(size: int) -> int:
+    return 1 << size.bit_length()

@@ -1,0 +1,109 @@
+"""Read-only access to a built graph."""
+
+import pathlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate, count, islice
+
+import pyarrow as pa
+
+from sense_runtime.artifacts.arrow import map_arrow
+from sense_runtime.artifacts.graph import DATABASE_FILE, EDGES_FILE, NAMES_FILE, NODES_FILE, SUMMARY_FILE
+from sense_runtime.artifacts.phrases import PhraseIndex
+from sense_runtime.graph.store.adjacency import Adjacency
+from sense_runtime.graph.store.kuzu_database import Database
+from sense_runtime.graph.store.model import Exit, Hop, Node, Path, Step, Summary
+from sense_runtime.limits import Limit
+
+
+class Graph:
+    """Safe to share between threads. Each file opens on first use."""
+
+    def __init__(self, folder: pathlib.Path) -> None:
+        self._folder = folder
+        self._database = Database(folder / DATABASE_FILE)
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary.model_validate_json((self._folder / SUMMARY_FILE).read_bytes())
+
+    @cached_property
+    def names(self) -> PhraseIndex:
+        """Finds nodes by name. Its rows hold the fields of `Node`."""
+        return PhraseIndex(self._folder / NAMES_FILE)
+
+    @cached_property
+    def nodes(self) -> pa.RecordBatch:
+        return map_arrow(self._folder / NODES_FILE)
+
+    @cached_property
+    def edges(self) -> pa.RecordBatch:
+        return map_arrow(self._folder / EDGES_FILE)
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        return Adjacency(self.nodes, self.edges)
+
+    def preview(self, n: int, relation: str | None = None) -> list[tuple[str, str, str]]:
+        """Up to `n` edges by name, of one relation or spread over all."""
+        counts = {name: found.count for name, found in sorted(self.summary.relations.items())}
+        starts = zip(counts, accumulate(counts.values(), initial=0), strict=False)
+        runs = [(first, counts[name]) for name, first in starts if relation in (None, name)]
+        rows = islice((first + rank for rank in range(n) for first, length in runs if rank < length), n)
+        edges = self.edges.take(pa.array(rows, pa.int64())).to_pylist()
+        nodes = self.by_id(edge[end] for edge in edges for end in ("subject", "object"))
+        return [(nodes[edge["subject"]].name, edge["relation"], nodes[edge["object"]].name) for edge in edges]
+
+    def lookup(self, name: str) -> list[Node]:
+        """The nodes that `name` could mean, forgiving case, accents, punctuation and inflection."""
+        return [Node(**row) for row in self.names.lookup(name)]
+
+    def exits(self, nodes: Iterable[Node]) -> list[Exit]:
+        """Every way out of these nodes, in either direction."""
+        exits = self._database.exits({node.id for node in nodes})
+        return sorted(exits, key=lambda way: (way.step, way.target_type, way.origin))
+
+    def hops(
+        self, nodes: Iterable[Node], step: Step, limit: int | None = None, to: Collection[int] | None = None
+    ) -> list[Hop]:
+        """The edges along `step` from these nodes, and with `to`, only those that end at one of these ids."""
+        origins = {node.id: node for node in nodes}
+        edges = self._database.edges(origins, step, self.summary.edges if limit is None else limit, to)
+        targets = self.by_id(target for _, target, _ in edges)
+        return [Hop(origins[origin], step, targets[target], source) for origin, target, source in edges]
+
+    def walk(
+        self, starts: Collection[Node], steps: Sequence[Step], within: Mapping[int, Collection[int]] | None = None
+    ) -> tuple[Path, ...]:
+        """The paths from `starts` along `steps`, up to the limit. A step expands each node only once.
+
+        `within` gives, for some numbers of steps taken, the only ids that a path may then be at.
+        """
+        Limit.GRAPH_STEPS.check(len(steps), f"A path of {len(steps)} relations")
+        limit = Limit.GRAPH_PATHS.get()
+        arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
+        paths: list[Path] = []
+        for taken, step in enumerate(steps, 1):
+            hops = self.hops(arrived, step, limit, (within or {}).get(taken))
+            paths = list(islice(_extended(arrived, hops), limit))
+            arrived = defaultdict(list)
+            for path in paths:
+                arrived[path[-1].target].append(path)
+        return tuple(paths)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def by_id(self, ids: Iterable[int]) -> dict[int, Node]:
+        rows = self.nodes.take(pa.array(set(ids), pa.int32())).to_pydict()
+        return {node.id: node for node in map(Node, rows["id"], rows["name"], rows["type"])}
+
+
+def _extended(arrived: dict[Node, list[Path]], hops: list[Hop]) -> Iterable[Path]:
+    """Every hop gets one path before any gets a second, so that a cut costs paths before it costs nodes."""
+    for rank in count():
+        hops = [hop for hop in hops if rank < len(arrived[hop.origin])]
+        if not hops:
+            return
+        yield from ((*arrived[hop.origin][rank], hop) for hop in hops)

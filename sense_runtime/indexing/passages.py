@@ -1,0 +1,95 @@
+"""Collects documents and their passages as the rows of a build's Arrow tables."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.documents import locate
+from sense_runtime.chunking.document import Document
+from sense_runtime.chunking.outline import outline
+from sense_runtime.chunking.pages import page_starts, pages_of
+from sense_runtime.chunking.sections import NAME_TOKENS, Outline
+from sense_runtime.chunking.splitting import Cutter
+from sense_runtime.pack.model import Chunking
+from sense_runtime.text.budget import clip
+
+_ID_DIGITS = 12
+# With the default of 200 tokens of text, this much context still fits a window of 256.
+_CONTEXT_TOKENS = 48
+
+
+@dataclass(frozen=True)
+class CutDocument:
+    """All that one document adds, as plain values. It depends on no other document, so it can be cached."""
+
+    row: dict[str, Any]
+    passages: list[dict[str, Any]]
+    links: list[str]
+
+
+class PassageTables:
+    def __init__(self, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
+        self.document_rows: list[dict[str, Any]] = []
+        self.passage_rows: list[dict[str, Any]] = []
+        self.chunking = chunking
+        self.count_tokens = count_tokens
+        self._uses: Counter[str] = Counter()
+
+    def add(self, source: str, document: Document) -> None:
+        if cut := self.cut(document):
+            self.add_cut(source, cut)
+
+    def cut(self, document: Document) -> CutDocument | None:
+        """None if it holds no text."""
+        structure = outline(document)
+        title = document.title or structure.title or ("" if document.place else PurePosixPath(document.file).stem)
+        title = clip(title, NAME_TOKENS)
+        if not (passages := list(self._passages(document, structure, title))):
+            return None
+        row = {name: getattr(document, name) for name in ("id", "file", "place", "text", "importance")}
+        row |= {"title": title, "metadata": json.dumps(dict(document.metadata), ensure_ascii=False)}
+        return CutDocument(row, passages, [*structure.links, *document.links])
+
+    def add_cut(self, source: str, cut: CutDocument) -> None:
+        name, title, row = cut.row["id"], cut.row["title"], len(self.document_rows)
+        shared = {"source": source, "document": name, "document_row": row, "title": title}
+        self.passage_rows += [one | shared | {"id": self._new_id(source, name, one["text"])} for one in cut.passages]
+        self.document_rows.append(cut.row | {"source": source})
+
+    def documents(self) -> pa.Table:
+        return pa.Table.from_pylist(self.document_rows, layout.DOCUMENTS)
+
+    def passages(self) -> pa.Table:
+        return pa.Table.from_pylist(self.passage_rows, layout.PASSAGES)
+
+    def _passages(self, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
+        line, counted_to = 1, 0
+        pages = [] if document.place else page_starts(document.text)
+        for cut in Cutter(document.text, self.chunking, self.count_tokens).cut(structure.root):
+            text = document.text[cut.start : cut.end]
+            line += document.text.count("\n", counted_to, cut.start)
+            counted_to = cut.start
+            place = pages_of(pages, cut.start, cut.end) if pages else document.place
+            section = " > ".join(filter(None, cut.path[1:] if cut.path[:1] == (title,) else cut.path))
+            subtitle = "" if structure.subtitle in text else structure.subtitle
+            yield {
+                "section": section,
+                "context": clip(" > ".join(filter(None, [title, subtitle, section])), _CONTEXT_TOKENS),
+                "text": cut.header + text,
+                "location": locate(document.file, place, line, line + text.count("\n")),
+                "start": cut.start,
+                "end": cut.end,
+            }
+
+    def _new_id(self, *identity: str) -> str:
+        """The same for the same text in the same document, so that it survives rebuilds."""
+        digest = hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]
+        self._uses[digest] += 1
+        return digest if self._uses[digest] == 1 else f"{digest}-{self._uses[digest]}"

@@ -1,0 +1,1 @@
+"""The models that Sense calls: embedders, and the optional language model."""

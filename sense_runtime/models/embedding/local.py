@@ -1,0 +1,105 @@
+"""The `sentence-transformers` provider: a model run in this process."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol, Self
+
+from sense_runtime.errors import SenseError
+from sense_runtime.models.embedding import model_files, model_store
+from sense_runtime.models.embedding.base import Embedder, Tokens, Vectors, another_model, identify
+from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
+from sense_runtime.pack.loading import expand
+
+
+class _Model(Protocol):
+    window: int
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
+
+    def encode(self, texts: Sequence[str]) -> Vectors: ...
+
+    def encode_tokens(self, text: str) -> Tokens | None: ...
+
+
+class LocalEmbedder(Embedder):
+    def __init__(self, identity: EmbedderIdentity, model: _Model | None = None) -> None:
+        super().__init__(identity)
+        self._model = model or _reopen(identity)
+
+    @classmethod
+    def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
+        name, files = _obtain(spec, pack_folder)
+        folder = model_store.model_folder(files)
+        model = _load(folder, name, spec.device)
+        query, passage = model_files.prompts_of(folder)
+        declared = {"query_prefix": query, "passage_prefix": passage}
+        spec = spec.model_copy(update={key: text for key, text in declared.items() if getattr(spec, key) is None})
+        dimension = model.encode(["dimension"]).shape[1]
+        return cls(identify(spec, name, files, dimension, model.window, files=files), model)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return self._model.encode(texts)
+
+    def encode_tokens(self, text: str) -> Tokens | None:
+        """None unless the model's vector is the mean of its tokens'."""
+        return self._model.encode_tokens(text)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return self._model.count_tokens(texts) if texts else []
+
+
+def _obtain(spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
+    """Put the model into the store. Returns its name, which is never a path, and the hash of its files."""
+    name = expand(spec.model or model_files.DEFAULT_MODEL)
+    runtime = "torch" if spec.runtime == "auto" and spec.device not in (None, "cpu") else spec.runtime
+    folder = pack_folder / Path(name).expanduser()
+    if folder.is_dir():
+        if spec.revision:
+            raise SenseError(f"embedder.model names the folder {folder}, which has no revisions. Remove the revision.")
+        return folder.resolve().name, model_store.store(model_files.from_folder(folder, runtime))
+    if name.startswith((".", "~")) or Path(name).is_absolute():
+        raise SenseError(f"embedder.model names the folder {folder}, which does not exist.")
+    name = name if "/" in name else f"sentence-transformers/{name}"
+    key = (name, runtime, spec.revision) if spec.revision else (name, runtime)
+    files = model_store.recall(*key)
+    if files is None or not _is_whole(files):
+        files = model_store.store(model_files.from_hub(name, spec.revision, runtime))
+        model_store.remember(files, *key)
+    return name, files
+
+
+def _is_whole(files: str) -> bool:
+    folder = model_store.model_folder(files)
+    tensors = model_files.external_data(folder / model_files.ONNX_FILE)
+    return model_store.stored_hash(files) == files and all((folder / name).is_file() for name in tensors)
+
+
+def _reopen(identity: EmbedderIdentity) -> _Model:
+    files = identity.details["files"]
+    folder = model_store.model_folder(files)
+    found = model_store.stored_hash(files)
+    if found is None:
+        raise SenseError(
+            f"The files of the embedder {identity} are not in {folder}, and serving never downloads. "
+            "Copy that folder from where the pack was built, or run `sense build` here."
+        )
+    if found != files:
+        raise another_model(identity, f"the other model ({found[:12]}) whose files are now in {folder}")
+    return _load(folder, identity.model, None)
+
+
+@lru_cache(maxsize=4)
+def _load(folder: Path, name: str, device: str | None) -> _Model:
+    """Packs and builds that use one model share one copy of it in memory."""
+    if (folder / model_files.ONNX_FILE).is_file():
+        from sense_runtime.models.embedding.onnx import OnnxModel
+
+        try:
+            return OnnxModel(folder)
+        except model_files.UnreadableFileError as error:
+            raise SenseError(f"Cannot load the model '{name}': {error}") from None
+    model_files.require_library(name)
+    from sense_runtime.models.embedding.library import LibraryModel
+
+    return LibraryModel(folder, device)

@@ -1,0 +1,141 @@
+"""Chooses a sentence-transformers model's files, from a folder or from Hugging Face, and reads its configuration."""
+
+import mmap
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sense_runtime.errors import SenseError
+from sense_runtime.hashing import files_under
+from sense_runtime.pack.loading import read_json
+
+ONNX_FILE = "onnx/model.onnx"
+TOKENIZER_FILE = "tokenizer.json"
+POOLING_FILE = "1_Pooling/config.json"
+
+DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_DEFAULT_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+# Its ONNX export, published apart from it. A test holds the export to the vectors of the library.
+_DEFAULT_EXPORT = ("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
+# In ONNX's protobuf encoding: the key "location", and the length of its value as a varint.
+_LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?)([\x00-\x7f])")
+_EXTERNAL_DATA_FIELD = b"\x6a"
+_CONFIGURATION = (".json", ".txt", ".model")
+_POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+
+
+class UnreadableFileError(SenseError):
+    """A library refused one of a model's files."""
+
+
+@contextmanager
+def parsing(file: Path) -> Iterator[None]:
+    """Goes around the one call that parses a file, so that no other failure is blamed on the file."""
+    try:
+        yield
+    except (AttributeError, ImportError, MemoryError, TypeError):  # The call is at fault, or the machine.
+        raise
+    except Exception as error:  # ONNX Runtime's and the tokenizers' errors have no narrower base.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise UnreadableFileError(
+            f"its {file.name} cannot be read ({cause}). Check that the file is whole, and not a Git LFS pointer."
+        ) from None
+
+
+def from_folder(folder: Path, runtime: str) -> dict[str, Path]:
+    return _choose(folder.name, {name: partial(Path, path) for name, path in files_under(folder).items()}, runtime)
+
+
+def from_hub(model: str, revision: str | None, runtime: str) -> dict[str, Path]:
+    from sense_runtime.models.embedding import hub
+
+    is_default = model == DEFAULT_MODEL and revision in (None, _DEFAULT_REVISION)
+    offered = hub.repository_files(model, _DEFAULT_REVISION if is_default else revision)
+    if is_default and runtime != "torch":
+        try:
+            offered |= {name: get for name, get in hub.repository_files(*_DEFAULT_EXPORT).items() if name == ONNX_FILE}
+        except hub.NotCachedError:
+            if not offered.keys() & {ONNX_FILE, "model.safetensors"}:  # As another program may have cached them.
+                raise
+    return _choose(model, offered, runtime)
+
+
+def external_data(export: Path) -> set[str]:
+    """The files beside an ONNX export that hold its tensors, by their path in the model. They may have any name."""
+    if not export.is_file() or not export.stat().st_size:
+        return set()
+    names = set()
+    with export.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
+        for found in _LOCATION.finditer(graph):
+            if _EXTERNAL_DATA_FIELD in graph[found.start() - 3 : found.start() - 1]:
+                length = found[1][0] - 0x80 + (found[2][0] << 7) if found[1] else found[2][0]
+                names.add(graph[found.end() : found.end() + length].decode(errors="replace"))
+    return {posixpath.normpath(posixpath.join(posixpath.dirname(ONNX_FILE), name)) for name in names}
+
+
+def _choose(model: str, offered: Mapping[str, Callable[[], Path]], runtime: str) -> dict[str, Path]:
+    """The configuration, and the weights in one form: the ONNX export if it will do, else PyTorch's."""
+    own = [name for name in offered if not name.startswith(("onnx/", "openvino/", "."))]
+    files = {name: offered[name]() for name in own if name.endswith(_CONFIGURATION)}
+    if runtime != "torch" and ONNX_FILE in offered and _runs_on_onnx(files):
+        files[ONNX_FILE] = offered[ONNX_FILE]()
+        tensors = external_data(files[ONNX_FILE])
+        if missing := sorted(tensors - offered.keys()):
+            raise SenseError(
+                f"The model '{model}' lacks {missing[0]}, where its {ONNX_FILE} keeps weights. "
+                "Get the whole model, or set embedder.runtime to torch."
+            )
+        return files | {name: offered[name]() for name in tensors}
+    if runtime == "onnx":
+        raise SenseError(
+            f"The model '{model}' has no {ONNX_FILE} with plain mean or first-token pooling. "
+            "Remove embedder.runtime to run it through the sentence-transformers library."
+        )
+    require_library(model)
+    safe = {PurePosixPath(name).parent for name in own if name.endswith(".safetensors")}
+    weights = [
+        name
+        for name in own
+        if name.endswith(".safetensors") or (name.endswith(".bin") and PurePosixPath(name).parent not in safe)
+    ]
+    if not weights:
+        raise SenseError(f"'{model}' holds no model weights. Set embedder.model to a sentence-transformers model.")
+    return files | {name: offered[name]() for name in weights}
+
+
+def require_library(model: str) -> None:
+    from importlib.util import find_spec
+
+    if find_spec("sentence_transformers") is None:
+        raise SenseError(
+            f"The model '{model}' runs through PyTorch, which is not installed. "
+            "Install Sense with its 'torch' extra: pip install 'sense-packs[torch]'"
+        )
+
+
+def _runs_on_onnx(files: dict[str, Path]) -> bool:
+    modules = [module["type"].rpartition(".")[2] for module in read_config(files.get("modules.json")) or []]
+    plain = modules in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
+    return plain and TOKENIZER_FILE in files and pooling_of(files.get(POOLING_FILE)) is not None
+
+
+def read_config(path: Path | None) -> Any:
+    return read_json(path) if path and path.is_file() else {}
+
+
+def pooling_of(path: Path | None) -> str | None:
+    """`mean` or `cls`, from either the old or the new form of the file; None for any other pooling."""
+    config = read_config(path)
+    flags = [_POOLINGS.get(key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    mode = config.get("pooling_mode") or (flags[0] if len(flags) == 1 else None)
+    return mode if mode in _POOLINGS.values() and config.get("include_prompt", True) else None
+
+
+def prompts_of(folder: Path) -> tuple[str, str]:
+    """The prefixes for queries and for passages that the model declares."""
+    prompts = read_config(folder / "config_sentence_transformers.json").get("prompts") or {}
+    return prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""

@@ -1,0 +1,110 @@
+"""Runs a sentence-transformers model's ONNX export, with no PyTorch."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.concurrency.parallel import on_every_core, usable_cores
+from sense_runtime.models.embedding.base import Tokens, Vectors
+from sense_runtime.models.embedding.model_files import (
+    ONNX_FILE,
+    POOLING_FILE,
+    TOKENIZER_FILE,
+    parsing,
+    pooling_of,
+    read_config,
+)
+from sense_runtime.models.embedding.tokenizer import Tokenizer
+
+# Small batches of like length waste little on padding and stay in the processor's cache.
+_BATCH_TOKENS = 1024
+_MOST_THREADS_FOR_A_BATCH = 4
+_BATCHES_FOR_A_CORE = 3
+
+
+class OnnxModel:
+    def __init__(self, folder: Path) -> None:
+        sentence_config = read_config(folder / "sentence_bert_config.json")
+        self.window: int = sentence_config.get("max_seq_length") or min(
+            read_config(folder / "tokenizer_config.json").get("model_max_length", 512),
+            read_config(folder / "config.json").get("max_position_embeddings", 512),
+        )
+        self._lower_case = bool(sentence_config.get("do_lower_case"))
+        self._pooling = pooling_of(folder / POOLING_FILE)
+        self._tokenizer = Tokenizer(folder / TOKENIZER_FILE, self.window)
+
+        self._file = folder / ONNX_FILE
+        self._threads = min(usable_cores(), _MOST_THREADS_FOR_A_BATCH)
+        self._session = _open(self._file, self._threads)
+        self._inputs = [declared.name for declared in self._session.get_inputs()]
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return self._tokenizer.count(texts)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        tokens = self._tokenizer.encode(list(map(self._cleaned, texts)))
+        longest_first = np.argsort([-len(ids) for ids in tokens], kind="stable")
+        batches = list(_batches([tokens[row] for row in longest_first]))
+        if len(batches) >= _BATCHES_FOR_A_CORE * self._threads:
+            parts = on_every_core(partial(self._run, self._lone_session), batches)
+        else:
+            parts = [self._run(self._session, batch) for batch in batches]
+        return np.concatenate(parts)[np.argsort(longest_first)]
+
+    def encode_tokens(self, text: str) -> Tokens | None:
+        if self._pooling != "mean":
+            return None
+        ids = np.array(self._tokenizer.encode([self._cleaned(text)]), np.int64)
+        return self._states(self._session, ids, np.ones_like(ids))[0], self._tokenizer.offsets(text, ids[0].tolist())
+
+    def _cleaned(self, text: str) -> str:
+        return text.strip().lower() if self._lower_case else text.strip()
+
+    def _states(self, session: Any, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states: Vectors = session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return states
+
+    @cached_property
+    def _lone_session(self) -> Any:
+        """For a batch on each core, where no thread waits for another. It is a second copy of the weights."""
+        return self._session if self._threads == 1 else _open(self._file, 1)
+
+    def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
+        ids = np.zeros((len(batch), len(batch[0])), np.int64)
+        mask = np.zeros_like(ids)
+        for row, tokens in enumerate(batch):
+            ids[row, : len(tokens)] = tokens
+            mask[row, : len(tokens)] = 1
+        hidden = self._states(session, ids, mask)
+        # The sum points the same way as the mean, and the vector is normalised afterwards.
+        pooled: Vectors = hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
+        return pooled
+
+
+def _open(file: Path, threads: int) -> Any:
+    # Otherwise ONNX Runtime starts an uploader and stores a device id as it loads, before its API can turn them off.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = threads
+    # Spinning threads would take the cores from the search that follows each query.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    with parsing(file):
+        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+
+def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:
+    start = 0
+    while start < len(longest_first):
+        size = max(1, _BATCH_TOKENS // len(longest_first[start]))
+        yield longest_first[start : start + size]
+        start += size

@@ -1,0 +1,97 @@
+"""JSON over HTTP to a model server, with time-outs, retries and errors that hold no secret."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import httpx2
+
+from sense_runtime.concurrency.cancellation import is_serving, stopped_by
+from sense_runtime.errors import SenseError
+from sense_runtime.retries import asked_wait, is_transient, retrying
+
+_CONNECT_SECONDS = 10
+# MCP clients give up on a call after a minute, and the error has to reach them first.
+_SERVED_SECONDS = 40
+_REPLY_SHOWN = 300
+
+
+class RefusedError(SenseError):
+    """The server answered with an error status."""
+
+    def __init__(self, message: str, status: int, reply: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reply = reply
+
+
+@dataclass(frozen=True)
+class Service:
+    label: str
+    """What to call the server in a message."""
+    base_url: str = field(repr=False)
+    key: str | None = field(repr=False)
+    timeout_s: float
+    timeout_setting: str = ""
+    """Where the user chose the time-out, that setting. It is then the whole wait, and is not tried again."""
+
+    @property
+    def _sent_key(self) -> str:
+        """A key read from a file often ends in a newline."""
+        return (self.key or "").strip()
+
+    @cached_property
+    def _client(self) -> httpx2.Client:
+        return httpx2.Client(headers={"Authorization": f"Bearer {self._sent_key}"} if self._sent_key else {})
+
+    def post(self, path: str, body: dict[str, Any]) -> Any:
+        seconds = min(self.timeout_s, _SERVED_SECONDS) if is_serving() and not self.timeout_setting else self.timeout_s
+        timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS)
+        send = partial(self._client.post, self.base_url.rstrip("/") + path, json=body, timeout=timeout)
+        try:
+            return retrying(self.label, self._worth_retrying)(lambda: _cancellably(send).raise_for_status()).json()
+        except httpx2.HTTPStatusError as error:
+            raise self._refusal(error.response) from None
+        except httpx2.ReadTimeout:
+            advice = f". Raise {self.timeout_setting} to wait longer" if self.timeout_setting else ""
+            cause = f"did not answer within {seconds:g} s{advice}"
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            cause = f"cannot be reached ({type(error).__name__}). Check that it is running, and its address"
+        except ValueError:
+            cause = "did not answer with JSON. Check its address"
+        raise SenseError(f"{self.label} {cause}.")
+
+    def _refusal(self, response: httpx2.Response) -> RefusedError:
+        reply = response.text.replace(self._sent_key, "***") if self._sent_key else response.text
+        status, said = response.status_code, " ".join(reply.split())[:_REPLY_SHOWN]
+        return RefusedError(f"{self.label} answered {status}{asked_wait(response)}: {said}.", status, reply)
+
+    def _worth_retrying(self, error: BaseException) -> bool:
+        if isinstance(error, httpx2.TimeoutException):
+            return not (self.timeout_setting or is_serving())
+        # OpenAI reports an empty account with the status of a rate limit, and no wait fills it.
+        is_unpaid = isinstance(error, httpx2.HTTPStatusError) and "insufficient_quota" in error.response.text
+        return is_transient(error) and not is_unpaid
+
+
+def _cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
+    """A request under way cannot be interrupted, so a served call waits for it in a way that can be."""
+    if not is_serving():
+        return send()
+    outcome: Future[httpx2.Response] = Future()
+    over = threading.Event()
+
+    def run() -> None:
+        try:
+            outcome.set_result(send())
+        except Exception as error:  # It is raised again in the caller's thread.
+            outcome.set_exception(error)
+        over.set()
+
+    with stopped_by(over.set):
+        threading.Thread(target=run, name="sense-request", daemon=True).start()
+        over.wait()
+    return outcome.result()

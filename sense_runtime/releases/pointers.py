@@ -1,0 +1,257 @@
+"""The pointer to a pack's live build, and how a command's PACK argument leads to it."""
+
+import re
+import shlex
+import uuid
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import BaseModel, Field
+
+from sense_runtime.artifacts.manifest import DamagedError, PackId, read_manifest, read_versioned
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.home import make_folder, pack_home, sense_home, write_atomically
+from sense_runtime.pack.loading import PACK_FILE, PackFile, find_pack_file, load_pack, read_json
+from sense_runtime.pack.model import BUILDS_KEPT, NAME_PATTERN
+from sense_runtime.releases.pack_identity import file_identity, resembles
+
+POINTER_FORMAT = 1
+_POINTER_FILE = "live.json"
+_EARLIER_KEPT = 100
+# The id of a name's first pack once it has been replaced. Its state stays where it was, under the bare name.
+_FIRST_PACK = "first"
+
+Claim = Literal["same", "another"]
+"""What a person says of a pack that comes under a name in use: it is the same pack, or another that takes the name."""
+
+
+class Pointer(BaseModel):
+    format: int = POINTER_FORMAT
+    build: str
+    released: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
+    earlier: list[str]
+    """The builds that were live before, the latest first."""
+    rolled_back: list[str] = Field(default_factory=list)
+    """Those of them that a rollback took out of service, or went back past."""
+    pack_file: str
+    """Where the pack was built from, so that its name is enough to build it again. Empty if it was only pulled."""
+    stamps: dict[str, str] = Field(default_factory=dict)
+    """How the files of each live source looked for the last release, so that a sensor can tell a change."""
+    origins: dict[str, str] = Field(default_factory=dict)
+    """For each build, a hash of its pack and data. Unlike the id, it stays the same when Sense is upgraded."""
+    pack_id: PackId = ""
+    pack_file_identity: str = ""
+    """By which the pack.json is known again once its folder has been renamed."""
+    remote: str = ""
+    """The one that the pack was last pulled from."""
+    keep_builds: int = BUILDS_KEPT
+    """As the pack last said, for when its pack.json cannot be read."""
+
+    @property
+    def state_key(self) -> str:
+        """What keeps this pack's sessions, bookmarks and items apart from those of others that have had its name."""
+        return "" if self.pack_id == _FIRST_PACK else self.pack_id
+
+    def moved_to(self, build: str, *, rolling_back: bool = False) -> "Pointer":
+        earlier = [other for other in [self.build, *self.earlier] if other != build][:_EARLIER_KEPT]
+        passed = [self.build, *takewhile(lambda other: other != build, self.earlier)] if rolling_back else []
+        rolled_back = [other for other in earlier if other in self.rolled_back or other in passed]
+        origins = {other: origin for other, origin in self.origins.items() if other in (build, *earlier)}
+        kept = self.model_dump(exclude={"format", "build", "released", "earlier", "rolled_back", "origins"})
+        return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, origins=origins, **kept)
+
+    def rolled_back_as(self, build: str, origin: str) -> str | None:
+        """The build that was rolled back and that this one would bring again."""
+        if build in self.rolled_back:
+            return build
+        if origin == self.origins.get(self.build):
+            return None
+        return next((other for other in self.rolled_back if self.origins.get(other) == origin), None)
+
+
+def pointer_path(name: str) -> Path:
+    return pack_home(name) / _POINTER_FILE
+
+
+def builds_folder(name: str) -> Path:
+    return pack_home(name) / "builds"
+
+
+def build_folder(name: str, build: str) -> Path:
+    return builds_folder(name) / build
+
+
+def build_folders(name: str) -> list[Path]:
+    """Without the releases of the packs that had the name before."""
+    others = {build for pointer in replaced_pointers(name) for build in (pointer.build, *pointer.earlier)}
+    if others and (live := live_pointer(name)):
+        others -= {live.build, *live.earlier}
+    folders = builds_folder(name).glob("[!.]*")
+    return sorted(folder for folder in folders if folder.is_dir() and folder.name not in others)
+
+
+def released_folder(name: str, opened: Pointer) -> Path:
+    """The live build of the pack that was opened, which is never that of another that has since taken its name."""
+    if (pointer := read_pointer(name)).state_key != opened.state_key:
+        raise SenseError(f"Another pack has taken the name '{name}'. To serve that one, start again.")
+    return build_folder(name, pointer.build)
+
+
+def state_name(name: str, pointer: Pointer) -> str:
+    """What a pack is called in a state store that holds many."""
+    return f"{name}@{pointer.state_key}" if pointer.state_key else name
+
+
+def state_file(name: str, pointer: Pointer) -> Path:
+    return pack_home(name) / (f"state-{pointer.state_key}.sqlite" if pointer.state_key else "state.sqlite")
+
+
+def pack_lock(name: str) -> FileLock:
+    """Held while a pack's builds or its pointer change. The system drops it when its process ends."""
+    return FileLock(make_folder(pack_home(name)) / "lock")
+
+
+def read_pointer(name: str) -> Pointer:
+    return read_versioned(pointer_path(name), Pointer, POINTER_FORMAT)
+
+
+def live_pointer(name: str) -> Pointer | None:
+    """None if there is no live build, or the pointer is damaged and the next release is to replace it."""
+    with suppress(DamagedError):
+        return read_pointer(name) if is_built(name) else None
+    return None
+
+
+def write_pointer(name: str, pointer: Pointer) -> None:
+    """If it is another pack's than the present pointer, that one is set aside with its builds and its state."""
+    if (before := live_pointer(name)) and before.state_key != pointer.state_key:
+        before.pack_id = before.pack_id or _FIRST_PACK
+        write_atomically(replaced_path(name, before), before.model_dump_json(indent=1))
+    write_atomically(pointer_path(name), pointer.model_dump_json(indent=1))
+    replaced_path(name, pointer).unlink(missing_ok=True)
+
+
+def replaced_path(name: str, pointer: Pointer) -> Path:
+    return pack_home(name) / "replaced" / f"{pointer.pack_id or _FIRST_PACK}.json"
+
+
+def replaced_pointers(name: str) -> list[Pointer]:
+    """The last pointers of the packs that had this name before, the latest first."""
+    pointers = []
+    for file in pack_home(name).glob("replaced/[!.]*.json"):
+        with suppress(DamagedError):
+            pointers.append(read_versioned(file, Pointer, POINTER_FORMAT))
+    if pointers and (live := live_pointer(name)):  # A takeover that was killed leaves a copy of the live pointer.
+        pointers = [pointer for pointer in pointers if pointer.state_key != live.state_key]
+    return sorted(pointers, key=lambda pointer: pointer.released, reverse=True)
+
+
+def pointer_of(name: str, pack_id: str) -> Pointer | None:
+    """The last pointer of one of the packs that have had this name, or None if that pack was never released."""
+    if (live := live_pointer(name)) and live.pack_id == pack_id:
+        return live
+    known = [*filter(None, [live]), *replaced_pointers(name)]
+    return next((pointer for pointer in known if (pointer.pack_id or _FIRST_PACK) == pack_id), None)
+
+
+def new_pack_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
+def is_built_from(pointer: Pointer, pack_file: Path) -> bool:
+    """By any path to its folder, such as a second mount or another letter case."""
+    recorded = Path(pointer.pack_file)
+    with suppress(OSError):
+        return recorded == pack_file or (recorded.parent.samefile(pack_file.parent) and recorded.samefile(pack_file))
+    return False
+
+
+def owner_of(name: str, pointer: Pointer) -> Path | None:
+    """The pack.json that the pack was built from, unless it is gone or now has another name."""
+    if (pack_file := find_pack_file(pointer.pack_file)) is None:
+        return None
+    with suppress(SenseError):  # One that is being edited still has its name.
+        if name_in(pack_file).casefold() != name.casefold():
+            return None
+    return pack_file
+
+
+def is_renamed(pack_file: PackFile, pointer: Pointer) -> bool:
+    """Whether it is the very pack.json that the pointer names, in a folder that has been renamed or moved."""
+    return bool(pointer.pack_file_identity) and pointer.pack_file_identity == file_identity(pack_file.path)
+
+
+def is_evidently_from(pack_file: PackFile, pointer: Pointer) -> bool:
+    """Whether a pack.json at another path than the pointer's is that pack's: moved, cloned again or mounted there."""
+    if is_renamed(pack_file, pointer):
+        return True
+    with suppress(DamagedError):
+        manifest = read_manifest(build_folder(pack_file.pack.name, pointer.build))
+        return resembles(pack_file, manifest, pointer.origins.get(pointer.build))
+    return False
+
+
+def is_built(name: str) -> bool:
+    return re.fullmatch(NAME_PATTERN, name) is not None and pointer_path(name).is_file()
+
+
+def built_packs() -> list[str]:
+    return sorted(pointer.parent.name for pointer in sense_home().glob(f"packs/*/{_POINTER_FILE}"))
+
+
+def stored_packs() -> list[str]:
+    """Also those whose first build has not succeeded."""
+    return sorted(folder.name for folder in sense_home().glob("packs/*") if folder.is_dir())
+
+
+def resolve_name(target: str | Path) -> str:
+    """The name of the pack, built or not, that a folder, a pack.json or a name stands for."""
+    pack_file = find_pack_file(target)
+    name = name_in(pack_file) if pack_file else str(target)
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise SenseError(f"'{name}' is not the name of a pack, nor a folder with a {PACK_FILE}.")
+    return name
+
+
+def resolve_built(target: str | Path) -> str:
+    """The name of the built pack that a folder, a pack.json or a name stands for.
+
+    A folder never stands for another folder's pack of the same name.
+    """
+    pack_file = find_pack_file(target)
+    name = name_in(pack_file) if pack_file else str(target)
+    if is_built(name):
+        if pack_file and (pointer := live_pointer(name)):
+            _require_same_pack(name, pack_file, pointer)
+        return name
+    if pack_file:
+        raise SenseError(f"The pack '{name}' is not built yet. Build it with: sense build {shlex.quote(str(target))}")
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
+    others = f" {suggest(name, built)}" if (built := built_packs()) else ""
+    folder = f"packs/{name}" if find_pack_file(f"packs/{name}") else "<its folder>"
+    raise SenseError(f"No pack called '{name}' is built in {sense_home()}.{others} Build it with: sense build {folder}")
+
+
+def _require_same_pack(name: str, pack_file: Path, pointer: Pointer) -> None:
+    if is_built_from(pointer, pack_file):
+        return
+    if (owner := owner_of(name, pointer)) is None and is_evidently_from(load_pack(pack_file), pointer):
+        return
+    origin = f"was built from {Path(pointer.pack_file).parent}{'' if owner else ', which is gone'}"
+    raise SenseError(
+        f"The pack in {pack_file.parent} is not built. The one called '{name}' "
+        f"{origin if pointer.pack_file else 'was pulled, and has other sources'}. "
+        f"To use that one, give its name. To build this one: sense build {shlex.quote(str(pack_file.parent))}"
+    )
+
+
+def name_in(pack_file: Path) -> str:
+    # A mistake elsewhere in a pack.json that is being edited must not stop its last build from serving.
+    data = read_json(pack_file)
+    name = data.get("name") if isinstance(data, dict) else None
+    return name if isinstance(name, str) else load_pack(pack_file).pack.name

@@ -1,0 +1,213 @@
+"""The passages that a search runs over: a build's, and any held in memory beside them, under one row numbering."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts import layout
+from sense_runtime.artifacts.arrow import as_numpy
+from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument, one_document
+from sense_runtime.artifacts.index import Index
+from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.artifacts.stores import Stores
+from sense_runtime.indexing.mentions import mention_tables
+from sense_runtime.indexing.tables import index_tables
+from sense_runtime.kernels.arrays import Keys, Rows, Scores, Vectors
+from sense_runtime.kernels.dense_scores import best_in_groups, dot_products, sum_postings, sum_presence, top_rows
+from sense_runtime.text.words import well_formed
+
+_CENTRE_SAMPLE = 2_000
+
+
+@dataclass(frozen=True)
+class Segment:
+    documents: Documents
+    index: Index
+
+    @classmethod
+    def of(cls, tables: Mapping[str, pa.Table]) -> "Segment":
+        return cls(Documents(tables), Index(tables))
+
+    @classmethod
+    def in_memory(cls, documents: pa.Table, passages: pa.Table, vectors: Vectors) -> "Segment":
+        """With no mention links."""
+        return cls.of(segment_tables(documents, passages, vectors, linked=False))
+
+
+def segment_tables(documents: pa.Table, passages: pa.Table, vectors: Vectors, *, linked: bool) -> dict[str, pa.Table]:
+    tables = index_tables(documents, passages, vectors)
+    tables |= mention_tables(passages if linked else passages.slice(0, 0), whole_corpus=False)
+    return tables | {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
+
+
+class Space:
+    def __init__(self, segments: Sequence[Segment]) -> None:
+        self.segments = segments
+        self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
+        self.everything = np.ones(len(self), np.bool_)
+        """The mask of no filter."""
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    def passage(self, row: int) -> Passage:
+        segment, within = self.locate(row)
+        return segment.documents.passage(within)
+
+    def titles(self, rows: Sequence[int]) -> list[str]:
+        return [self.passage(row).title for row in rows]
+
+    def locate(self, row: int) -> tuple[Segment, int]:
+        number = bisect_right(self.starts, row) - 1
+        return self.segments[number], row - self.starts[number]
+
+    def find(self, passage_id: str) -> int | None:
+        """The row of a hit. A later segment comes first, as it does for everything that is looked up by name."""
+        rows = self.find_all([passage_id])
+        return int(rows[-1]) if len(rows) else None
+
+    def find_all(self, passage_ids: Sequence[str]) -> NDArray[np.int64]:
+        """The rows of those that are still there, in ascending order."""
+        keys = np.unique(hash_keys(map(well_formed, passage_ids)))
+        parts = [
+            start + segment.index.rows_with_ids(keys)
+            for segment, start in zip(self.segments, self.starts, strict=False)
+        ]
+        return np.sort(np.concatenate(parts))
+
+    def find_document(self, name: str) -> int:
+        """The first row of the document with this id, or with this `source:id`."""
+        rows = [
+            row
+            for segment, start in zip(self.segments, self.starts, strict=False)
+            for row in (
+                start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))
+            ).tolist()
+        ]
+        one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
+        return int(rows[0])
+
+    def document(self, row: int) -> StoredDocument:
+        segment, within = self.locate(row)
+        return segment.documents.document(int(segment.documents.document_rows[within]))
+
+    @cached_property
+    def document_rows(self) -> NDArray[np.int32]:
+        """For each row, a number that the rows of one document share. It never falls."""
+        first, *others = (segment.documents.document_rows for segment in self.segments)
+        starts = list(accumulate(len(segment.documents.documents) for segment in self.segments))
+        return (
+            np.concatenate([first, *(rows + start for rows, start in zip(others, starts, strict=False))])
+            if others
+            else first
+        )
+
+    @cached_property
+    def importance(self) -> NDArray[np.float32]:
+        by_document = np.concatenate([as_numpy(segment.documents.documents["importance"]) for segment in self.segments])
+        by_row: NDArray[np.float32] = by_document[self.document_rows]
+        return by_row
+
+    @cached_property
+    def even_importance(self) -> float | None:
+        """The importance of every row, where they do not differ."""
+        return None if not len(self) or np.ptp(self.importance) else float(self.importance[0])
+
+    @cached_property
+    def centre(self) -> Vectors:
+        """The mean of an even sample of the vectors."""
+        sample = self.vectors(np.arange(0, len(self), len(self) // _CENTRE_SAMPLE + 1))
+        centre: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
+        return centre
+
+    @property
+    def added_documents(self) -> int:
+        """How many documents there are beside the first segment's."""
+        return sum(len(segment.documents.documents) for segment in self.segments[1:])
+
+    def best_of_documents(self, scores: Scores, k: int) -> NDArray[np.int64]:
+        """The best row of each of the k best documents, best first."""
+        return top_rows(best_in_groups(scores, self.document_rows), k)
+
+    def rows_of_document(self, row: int) -> range:
+        return range(*self.document_rows.searchsorted([self.document_rows[row], self.document_rows[row] + 1]))
+
+    def opens_document(self, rows: Rows) -> NDArray[np.bool_]:
+        opens: NDArray[np.bool_] = (rows == 0) | (self.document_rows[rows - 1] != self.document_rows[rows])
+        return opens
+
+    def vectors(self, rows: Sequence[int] | Rows) -> Vectors:
+        rows = np.asarray(rows, np.int64)
+        built = self.segments[0].index.vectors
+        if len(self.segments) == 1:
+            return built[rows]
+        found = np.empty((len(rows), built.shape[1]), np.float32)
+        for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
+            here = (rows >= start) & (rows < stop)
+            found[here] = segment.index.vectors[rows[here] - start]
+        return found
+
+    def measure(self, of: Callable[..., NDArray[Any]], rows: Rows, *beside: NDArray[Any]) -> NDArray[Any]:
+        """`of(segment, its own rows, *their part of beside)` for each segment, put in order along the last axis."""
+        if len(self.segments) == 1:
+            return of(self.segments[0], rows, *beside)
+        parts, places = [], []
+        for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
+            places.append(here := np.flatnonzero((rows >= start) & (rows < stop)))
+            parts.append(of(segment, rows[here] - start, *(column[here] for column in beside)))
+        return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(places))]
+
+    def cosines(self, direction: Vectors) -> Scores:
+        """Each row's dot product with `direction`, from the vectors themselves."""
+        target = np.array([direction], np.float32)
+        return _joined([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
+
+    def terms_of(self, row: int) -> Keys:
+        """Ascending."""
+        segment, within = self.locate(row)
+        return segment.index.terms_of(within)
+
+    def passages_with(self, terms: Sequence[str]) -> NDArray[np.int64]:
+        return self.terms(hash_keys(terms)).counts
+
+    def terms(self, keys: Keys) -> "Terms":
+        return Terms([(segment.index, *segment.index.postings_of(keys)) for segment in self.segments])
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The postings of some terms, in every segment."""
+
+    parts: Sequence[tuple[Index, Rows, Rows]]
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """How many passages hold each."""
+        return reduce(np.add, [counts for _, _, counts in self.parts])
+
+    def bm25(self, weights: Scores, some: slice = slice(None)) -> Scores:
+        return _joined(
+            [
+                sum_postings(i.posting_rows, i.posting_weights, offsets[some], counts[some], weights[some], len(i))
+                for i, offsets, counts in self.parts
+            ]
+        )
+
+    def presence(self, weights: Scores) -> Scores:
+        """For each row, the sum of the weights of the terms that it holds."""
+        return _joined([sum_presence(i.posting_rows, at, counts, weights, len(i)) for i, at, counts in self.parts])
+
+
+def _joined(parts: Sequence[Scores]) -> Scores:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def build_space(stores: Stores) -> Space:
+    return Space([Segment(stores.documents, stores.index)])

@@ -1,0 +1,189 @@
+"""The choices in a chain of passages: where it starts, and where it goes next."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.artifacts.mentions import cues_of
+from sense_runtime.kernels.arrays import Keys, Mask, Role, Rows, Scores, find_sorted
+from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.kernels.hop_features import LINK_MEASURES, cues_before, likeliest_choices, link_measures
+from sense_runtime.kernels.lookups import are_among
+from sense_runtime.lazy import lazy
+from sense_runtime.retrieval.bm25 import rarity_of
+from sense_runtime.retrieval.corpus import Segment
+from sense_runtime.retrieval.entity_postings import Bearers, bearers, names_of
+from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, weigh
+from sense_runtime.retrieval.multihop.candidates import Candidates, pair
+from sense_runtime.retrieval.multihop.weights import STEP
+from sense_runtime.retrieval.query import Query
+from sense_runtime.text.forms import has_form
+
+# Rows, in the order in which they were reached.
+Chain = tuple[int, ...]
+
+T = TypeVar("T", bound=np.integer[Any])
+
+_POOL = 60
+_POOL_OF_UNCOVERED = 20
+# Those are sought among so many of the best, where a cone may rule most of them out.
+_TRIED_IN_A_CONE = 400
+# A term in more than this share of the passages, or than a handful in a small pack, links nothing.
+_RARE_SHARE = 1 / 30
+_RARE_COUNT = 4
+_CUE_WORDS = 4
+
+
+@dataclass(frozen=True)
+class Step:
+    """The choices of several chains, one after another."""
+
+    choice: Choice
+    starts: Rows
+    link_origins: Rows
+    """For each link, the place in its chain of the passage that it leaves."""
+
+    def scored(self) -> tuple[Scores, Rows]:
+        """Each candidate's score, and the place in its chain that its link leaves, or -1 if it earned none."""
+        scores, (_, links) = self.choice.scored(STEP)
+        return scores, np.append(self.link_origins, -1)[links]
+
+    def likeliest(self, count: int) -> Iterator[tuple[int, int, float, int]]:
+        """Each chain's likeliest candidates: the chain's number, the row, its chance, and its origin."""
+        scores, origins = self.scored()
+        chains, best, chances = likeliest_choices(scores, self.starts, weigh(self.choice.stop, STEP), count)
+        return zip(
+            chains.tolist(), self.choice.rows[best].tolist(), chances.tolist(), origins[best].tolist(), strict=True
+        )
+
+
+class Stepper:
+    def __init__(self, query: Query, pool: int = 0) -> None:
+        self.query = query
+        self._space = query.space
+        named = query.namings.rows
+        self._pool = _distinct([query.best(max(pool, _POOL))[0], named[query.admits(named)]])
+        self._terms_of = cache(query.space.terms_of)
+        self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
+
+    def start(self) -> Choice:
+        left = np.ones((1, len(self.query.keywords.terms)), np.bool_)
+        found = Candidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], left, self._pool)
+        return Choice(found.rows, found.own_features(), [found.namings()])
+
+    def step(self, beam: Sequence[Chain]) -> Step:
+        """For chains of one length."""
+        query, chains = self.query, np.array(beam, np.int64)
+        covered = [np.sort(np.concatenate([self._terms_of(row) for row in chain])) for chain in beam]
+        left = np.array([~are_among(terms, query.keywords.keys) for terms in covered])
+        holder, linked, measures = self._links(chains.ravel())
+        link_chain, link_origins = np.divmod(holder, chains.shape[1])
+        link_pairs = pair(query, link_chain, linked.row)
+        offered = [
+            pair(query, np.arange(len(chains))[:, None], self._pool).ravel(),
+            link_pairs,
+            *(pair(query, number, self._by_terms_left(terms)[1]) for number, terms in enumerate(left)),
+        ]
+        chain_of, rows = np.divmod(pairs := _distinct(offered), len(self._space))
+        kept = query.admits(rows) & (chains[chain_of] != rows[:, None]).all(axis=1)
+        found = Candidates(query, chains, covered, left, pairs[kept])
+        features = {**found.own_features(), **found.vector_features(), **self._keyword_features(found)}
+
+        candidate, is_kept = find_sorted(found.pairs, link_pairs)
+        candidate, link_origins = candidate[is_kept], link_origins[is_kept]
+        link_features = dict(zip(LINK_MEASURES, measures.compress(is_kept, axis=1), strict=True)) | {
+            "link_from_earlier": link_origins < chains.shape[1] - 1,
+            "link_deep": np.full(len(candidate), chains.shape[1] > 1),
+            "link_likeness": features["likeness"][candidate],
+        }
+        links = Bonuses(candidate, link_features)
+        choice = Choice(found.rows, features, [found.namings(), links], self._stop_features(beam, left))
+        return Step(choice, found.starts, link_origins)
+
+    def _keyword_features(self, found: Candidates) -> Features:
+        query, documents, left = self.query, self._space.document_rows, found.left
+        (uncovered, shared), tops = np.empty((2, len(found.rows)), np.float32), np.ones(len(left), np.float32)
+        by_rare_terms = self._by_rare_terms(found.chains[:, -1])
+        for number, (start, end) in enumerate(pairwise(found.starts.tolist())):
+            rows, (scores, best) = found.rows[start:end], self._by_terms_left(left[number])
+            uncovered[start:end], shared[start:end] = scores[rows], next(by_rare_terms)[rows]
+            tops[number] = scores[best[0]] if len(best) else 1
+        return {
+            "keywords": query.bm25[found.rows],
+            "uncovered": uncovered / query.top_bm25,
+            "uncovered_rank": uncovered / tops[found.chain_of],
+            "shared_terms": np.log1p(shared / math.log1p(len(documents))),
+            "same_document": (documents[found.chains][found.chain_of] == documents[found.rows, None]).any(axis=1),
+        }
+
+    def _by_terms_left(self, left: Mask) -> tuple[Scores, Rows]:
+        """Each row's BM25 of the query's terms that are left, and the best rows by it."""
+        if (key := left.tobytes()) not in self._uncovered:
+            query = self.query
+            scores = query.permitted(query.keywords.postings.bm25(query.keywords.rarity * left))
+            rows = top_rows(scores, _TRIED_IN_A_CONE if query.cone else _POOL_OF_UNCOVERED)
+            self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.admits(rows)][:_POOL_OF_UNCOVERED]
+        return self._uncovered[key]
+
+    def _by_rare_terms(self, origins: Rows) -> Iterator[Scores]:
+        """For each origin, every row's BM25 of the rare terms that the origin has and the query does not."""
+        space = self._space
+        own = [self._terms_of(row) for row in origins.tolist()]
+        terms = space.terms(keys := np.concatenate(own))
+        counts = terms.counts
+        telling = (counts <= max(_RARE_COUNT, _RARE_SHARE * len(space))) & ~are_among(self.query.sorted_keys, keys)
+        rarity = rarity_of(counts, len(space)) * telling
+        for start, end in pairwise(accumulate(map(len, own), initial=0)):
+            yield terms.bm25(rarity, slice(start, end))
+
+    def _stop_features(self, beam: Sequence[Chain], left: Mask) -> Features:
+        query, each = self.query, np.ones(len(beam))
+        return {
+            "stop": each,
+            "stop_uncovered": np.log1p(left.sum(axis=1)),
+            "stop_length": each * math.log1p(len(query.words)),
+            "stop_question": each * self._is_question,
+            "stop_named": np.array([chain[0] in query.named and query.named[chain[0]].whole for chain in beam]),
+            "stop_deep": each * (len(beam[0]) > 1),
+        }
+
+    def _links(self, origins: Rows) -> tuple[Rows, Bearers, Scores]:
+        """For each link: which of the origins it leaves, where it leads, and its measures."""
+        holder, keys, roles, places = names_of(self._space, origins)
+
+        def count_cues(segment: Segment, rows: Rows, places: NDArray[np.int32]) -> Scores:
+            mentions = segment.index.mentions
+            return cues_before(mentions.cue_starts, mentions.cues, rows, places, self._cues, _CUE_WORDS)
+
+        # Plain words lead only to the passages about them. Others that share them are found by their rare terms.
+        found = bearers(self._space, keys, subjects_only=roles == Role.PLAIN_WORDS.value)
+        in_query, cues = are_among(self._phrases, keys), self._space.measure(count_cues, origins[holder], places)
+        measures = link_measures(found.name, found.role, found.holders, found.subjects, roles, in_query, cues, places)
+        return holder[found.name], found, measures
+
+    @lazy
+    def _phrases(self) -> Keys:
+        return np.sort(self.query.phrase_keys)
+
+    @lazy
+    def _is_question(self) -> bool:
+        return "?" in self.query.text or has_form(self.query.text, "question")
+
+    @lazy
+    def _cues(self) -> NDArray[np.uint16]:
+        """Of the query's words that are not part of a name in it."""
+        in_names = {place for naming in self.query.named.values() if naming.whole for place in range(*naming.span)}
+        free = (word.stem for place, word in enumerate(self.query.words) if not word.is_stop and place not in in_names)
+        return _distinct([cues_of(free)])
+
+
+def _distinct(parts: Sequence[NDArray[T]]) -> NDArray[T]:
+    """Ascending. For so few values, several times quicker than `np.unique`."""
+    values = np.sort(np.concatenate(parts))
+    return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])

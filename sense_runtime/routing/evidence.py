@@ -1,0 +1,67 @@
+"""What the router needs from a tool, and what a tool gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from sense_runtime.artifacts.stores import Stores
+
+FoundT = TypeVar("FoundT")
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Wording that suits a tool: a question form from the language files, the tool's own `phrases`, or both."""
+
+    form: str
+    points: float
+    phrases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding(Generic[FoundT]):
+    found: FoundT
+    strength: float
+    """0 for nothing relevant, below 0.5 for a lead that is not an answer, up to 1 for a sure answer."""
+    whole: bool = True
+    """False where the answer is cut or may lack parts, so that `ask` looks for a whole one too."""
+    unsearched: tuple[str, ...] = ()
+    """A note on each thing that could not be searched. `ask` gives these even if it shows nothing that was found."""
+
+
+@dataclass(frozen=True)
+class Citation:
+    id: str
+    location: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    text: str
+    """For the model. It stays within the budget and says what was left out."""
+    citations: tuple[Citation, ...] = ()
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """The same evidence as JSON values."""
+    notes: tuple[str, ...] = ()
+    """Its caveats, such as a guess, a tie or a cut. Any that `text` does not hold word for word is added below it."""
+    compact: "Evidence | None" = None
+    """The same with less supporting data, for MCP where the whole JSON does not fit the budget."""
+
+
+Renderer = Callable[[int], Evidence]
+"""Shows what a call found within a budget. It changes nothing, and is called for several budgets."""
+
+
+class Routable(Protocol):
+    """The part of `DataTool` that the router and the curator use."""
+
+    name: ClassVar[str]
+    signals: ClassVar[tuple[Signal, ...]]
+    lexicon_weight: ClassVar[float]
+    needs_own_words: ClassVar[bool]
+
+    def to_params(self, question: str) -> Any: ...
+
+    def run(self, stores: Stores, params: Any) -> Finding[Any]: ...
+
+    def curate(self, found: Any, budget: int) -> Evidence: ...

@@ -1,0 +1,1 @@
+"""Writes rows and passages as text within a token budget."""

@@ -1,0 +1,86 @@
+"""Shows rows found by keyword, and then passages, within one budget."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from sense_runtime.artifacts.rows import FACTS_OF_A_NODE, FoundRow, FoundRows, Sheet
+from sense_runtime.retrieval.table_text.ranking import Across
+from sense_runtime.routing.evidence import Citation, Evidence
+from sense_runtime.routing.rendering.hits import show_hits
+from sense_runtime.routing.rendering.rows import row_line
+from sense_runtime.text.budget import clip, count_tokens, most_that_fit
+
+# Rows take up to this share of the budget. From this reliance on them they come first, and take what is left over too.
+_ROWS_SHARE = 0.27
+_LEADING = 0.5
+# A hit that scores under this share of the best would only pad the context, and so would a row this much less likely.
+_WEAKEST_HIT = 0.5
+_WEAKEST_ROW = 0.002
+_ONE_ROW_TOKENS = 80
+_NOTE_TOKENS = 8
+_CELL_TOKENS = 60
+_COMMENT_TOKENS = 30
+_MORE_FACTS = f" (its first {FACTS_OF_A_NODE} facts; `knowledge_graph` has all)"
+
+
+def show_across(found: Across, budget: int) -> Evidence:
+    ranking = found.passages
+    hits = [hit for hit in ranking.hits if hit.score >= _WEAKEST_HIT * ranking.hits[0].score]
+    rows_lead = found.reliance >= _LEADING
+    share = int(budget * _ROWS_SHARE * max(found.reliance, _LEADING))
+    # Rows that are only background take nothing from the best passage.
+    spare = budget if rows_lead else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
+    rows = show_found_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
+    passages = show_hits(hits, ranking.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
+    if rows_lead:
+        rows = show_found_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
+    first, second = (rows, passages) if rows_lead else (passages, rows)
+    text = "\n\n".join(filter(None, [first.text, second.text]))
+    return Evidence(text, first.citations + second.citations, notes=first.notes + second.notes)
+
+
+def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
+    ranked = sorted(
+        ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].chance
+    )
+    ranked = [(number, row) for number, row in ranked if row.chance >= _WEAKEST_ROW * ranked[0][1].chance]
+
+    def chosen(count: int) -> list[tuple[Sheet, list[FoundRow]]]:
+        by_sheet = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])
+        return [(sheets[number].sheet, [row for _, row in pairs]) for number, pairs in by_sheet]
+
+    def render(count: int) -> str:
+        return "\n\n".join(_as_text(sheet, rows) for sheet, rows in chosen(count))
+
+    count = most_that_fit(len(ranked), render, budget)
+    citations = tuple(Citation(sheet.id, _location(sheet, rows)) for sheet, rows in chosen(count))
+    notes = tuple(_selection(sheet, rows) for sheet, rows in chosen(count) if sheet.columns and len(rows) < sheet.count)
+    return Evidence(render(count), citations, notes=notes)
+
+
+def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+    cells = [[cell and clip(cell, _CELL_TOKENS) for cell in row.cells] for row in rows]
+    if not sheet.columns:
+        return "\n".join([f"Matching nodes of {sheet.id}:", *map(_node_line, cells)])
+    comment = f" ({clip(' '.join(sheet.comment.split()), _COMMENT_TOKENS)})" if sheet.comment else ""
+    heading = f"{_selection(sheet, rows)}{comment}, best match first:"
+    return "\n".join([heading, row_line(sheet.columns), *map(row_line, cells)])
+
+
+def _selection(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+    """Says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
+    if len(rows) == sheet.count:
+        return f"All rows of {sheet.id}"
+    return f"Some rows of {sheet.id} ({len(rows):,} of {sheet.count:,})"
+
+
+def _node_line(cells: Sequence[str | None]) -> str:
+    facts = groupby(zip(cells[1::2], cells[2::2], strict=True), lambda fact: fact[0])
+    parts = [f"{relation} {', '.join(str(name) for _, name in group)}" for relation, group in facts]
+    return row_line([cells[0], *parts]) + _MORE_FACTS * (len(cells) // 2 >= FACTS_OF_A_NODE)
+
+
+def _location(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+    if not sheet.columns:
+        return "; ".join(str(row.cells[0]) for row in rows)
+    return sheet.query_of(row.position for row in rows)

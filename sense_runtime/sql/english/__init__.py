@@ -1,0 +1,1 @@
+"""Parses an English question into a query."""

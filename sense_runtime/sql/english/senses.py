@@ -1,0 +1,73 @@
+"""What each word of a question may stand for among the words of the tables' names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+
+from sense_runtime.artifacts.stores import Stores
+from sense_runtime.errors import SenseError
+from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.sql.english.costs import COSTS, RELEVANCE
+from sense_runtime.sql.english.wording import mapping, stem_list, synonyms
+from sense_runtime.text.words import Word, stem
+
+_SHORTEST_PREFIX = 3
+# In a shorter word, one changed letter makes another word.
+_SHORTEST_MISSPELT = 6
+_SPELLING_LIKENESS = 0.88
+_NEAREST = 3
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    stem: str
+    senses: dict[str, float]
+    """The stems that it may stand for, each with the cost of taking it so."""
+
+
+def said(token: Word) -> Said:
+    # Names are often clipped: `lat` for latitude. A whole word, such as `count` in country, is not a clipping.
+    clipped = {token.text[:end] for end in range(_SHORTEST_PREFIX, len(token.text) - 1)} - stem_list("nameParts")
+    senses = dict.fromkeys([*sorted(clipped), *sorted(synonyms().get(token.stem, ()))], COSTS.loose_word)
+    if expanded := mapping("abbreviations").get(token.text):
+        senses[stem(expanded)] = 0.0
+    return Said(token.text, token.stem, senses | {token.stem: 0.0})
+
+
+def misspelt(word: str, known: Iterable[str]) -> dict[str, float]:
+    alike = [other for other in known if other[0] == word[0]] if len(word) >= _SHORTEST_MISSPELT else []
+    return {stem(other): COSTS.loose_word for other in get_close_matches(word, alike, 1, _SPELLING_LIKENESS)}
+
+
+class WordVectors:
+    """The vectors of a build's name words. Each is embedded when a question first needs it."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._vectors: dict[str, Vectors] = {}
+
+    def nearest(self, unknown: Sequence[str], known: Sequence[str]) -> list[dict[str, float]]:
+        """For each unknown word, the stems of the closest known ones with their cosines."""
+        try:
+            embedder = self._stores.embedder
+            # Hashed words are close only where they collide.
+            if embedder.identity.provider == "hash" or not known:
+                return [{} for _ in unknown]
+            new = [word for word in known if word not in self._vectors]
+            vectors = embedder.embed_queries([*new, *unknown])
+        except SenseError:
+            # Names and values are still linked by their spelling.
+            return [{} for _ in unknown]
+        self._vectors.update(zip(new, vectors, strict=False))
+        cosines = vectors[len(new) :] @ np.stack([self._vectors[word] for word in known]).T
+        return [
+            {
+                stem(known[at]): float(row[at])
+                for at in row.argsort()[-_NEAREST:]
+                if row[at] >= RELEVANCE.hint_similarity
+            }
+            for row in cosines
+        ]

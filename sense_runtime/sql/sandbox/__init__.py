@@ -1,0 +1,5 @@
+"""Runs untrusted SQL on a build's tables. docs/sql.md describes how it is confined."""
+
+from sense_runtime.sql.sandbox.pool import Sandbox
+
+__all__ = ["Sandbox"]

@@ -1,0 +1,76 @@
+"""A pool of warm worker processes over one read-only DuckDB file."""
+
+import threading
+import weakref
+from pathlib import Path
+
+from sense_runtime.artifacts.database import Rows
+from sense_runtime.concurrency.cancellation import stopped_by
+from sense_runtime.concurrency.fair_semaphore import Places
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.sql.sandbox.messages import Bounds
+from sense_runtime.sql.sandbox.process import WorkerProcess
+
+
+class Sandbox:
+    """Safe to share between threads. A worker starts when a statement finds none idle."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._bounds = Bounds.from_limits()
+        self._slots = Places(Limit.SQL_WORKERS.get())
+        self._lock = threading.Lock()
+        self._idle: list[WorkerProcess] = []
+        self._busy: set[WorkerProcess] = set()
+        self._closed = False
+        weakref.finalize(self, _close_all, self._idle)
+
+    def query(self, sql: str) -> Rows:
+        """The rows of one statement that only reads. Anything else raises `SenseError`."""
+        Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
+        with self._slots.handed_over():
+            worker = self._take()
+            try:
+                with stopped_by(worker.kill):
+                    # DuckDB refuses a lone surrogate, which JSON can carry.
+                    return worker.query(sql.encode(errors="replace").decode())
+            except SenseError:
+                self._check_open()
+                raise
+            finally:
+                self._give_back(worker)
+
+    def close(self) -> None:
+        """End every worker. A statement that is still running fails."""
+        with self._lock:
+            self._closed = True
+            _close_all(self._idle)
+            for worker in self._busy:
+                worker.kill()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise SenseError("This build has been closed. Make the call again to reach the live one.")
+
+    def _take(self) -> WorkerProcess:
+        with self._lock:
+            self._check_open()
+            while self._idle and not self._idle[-1].usable:
+                self._idle.pop().close()
+            worker = self._idle.pop() if self._idle else WorkerProcess(self._path, self._bounds)
+            self._busy.add(worker)
+            return worker
+
+    def _give_back(self, worker: WorkerProcess) -> None:
+        with self._lock:
+            self._busy.remove(worker)
+            if worker.usable:
+                self._idle.append(worker)
+            else:
+                worker.close()
+
+
+def _close_all(workers: list[WorkerProcess]) -> None:
+    while workers:
+        workers.pop().close()

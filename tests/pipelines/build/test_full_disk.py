@@ -1,0 +1,26 @@
+import sqlite3
+
+import duckdb
+import pytest
+
+from sense_pipelines.build import step_table
+from sense_pipelines.disk import explaining_lack_of_space
+from sense_runtime.errors import SenseError
+
+
+def test_a_step_that_runs_out_of_space_says_so_without_a_traceback(write_pack, monkeypatch):
+    def fail(sources, out, report):
+        raise duckdb.IOException('IO Error: Could not write file "_sense.duckdb": No space left on device')
+
+    monkeypatch.setattr(step_table, "build_tables", fail)
+    with pytest.raises(SenseError, match=r"Nothing was released\.\nCannot write under .*Free some space.*again\.$"):
+        write_pack().build()
+
+
+def test_a_full_run_history_is_explained_and_other_faults_are_not():
+    database = sqlite3.connect(":memory:")
+    database.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(SenseError, match="disk is full"), explaining_lack_of_space():
+        database.execute("CREATE TABLE runs (id)")
+    with pytest.raises(sqlite3.OperationalError), explaining_lack_of_space():
+        database.execute("SELECT * FROM runs")

@@ -1,0 +1,235 @@
+"""The quantised scan and the walk, against scores worked out for every row in NumPy."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
+
+import numba
+import numpy as np
+import pytest
+from llvmlite.binding import get_host_cpu_features
+from numpy.testing import assert_allclose
+
+from sense_pipelines.steps.index.hnsw import hnsw_tables
+from sense_pipelines.steps.index.recall import walked
+from sense_runtime import SenseError
+from sense_runtime.artifacts.arrow import write_arrow
+from sense_runtime.artifacts.index import open_hnsw
+from sense_runtime.artifacts.quantization import code_tables, open_codes
+from sense_runtime.chunking.document import Document
+from sense_runtime.concurrency.parallel import on_every_core
+from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.kernels import dense_scores, exact, quantized_dot
+from sense_runtime.models.embedding.base import normalize
+from sense_runtime.pack.model import Chunking
+from sense_runtime.retrieval import knn as aiming
+from sense_runtime.retrieval.cone import Cone
+from sense_runtime.retrieval.corpus import Segment, Space
+from sense_runtime.retrieval.knn import NEAREST, Aim, scan_together
+
+KINDS = {
+    "normal": lambda random, shape: random.normal(size=shape),
+    "all alike, with a wild dimension": lambda random, shape: (
+        3 + random.normal(size=shape) * [40, *[1] * (shape[1] - 1)]
+    ),
+    "sparse": lambda random, shape: np.eye(shape[1])[random.integers(shape[1], size=(shape[0], 3))].sum(axis=1),
+    "copies": lambda random, shape: random.normal(size=(7, shape[1]))[random.integers(7, size=shape[0])],
+}
+
+
+def units(count, seed=0, dimension=24, kind="normal"):
+    return normalize(KINDS[kind](np.random.default_rng(seed), (count, dimension)).astype(np.float32))
+
+
+def segment(vectors, importance=None):
+    tables = PassageTables(Chunking(), lambda texts: [1] * len(texts))
+    for row in range(len(vectors)):
+        tables.add("s", Document(str(row), "x", "f", importance=0.5 if importance is None else importance[row]))
+    return Segment.in_memory(tables.documents(), tables.passages(), vectors)
+
+
+def cone_scores(vectors, importance, apex, direction, degrees, depth, allowed):
+    distance = np.linalg.norm(vectors - apex, axis=1)
+    alignment = (vectors - apex) @ direction / np.maximum(distance, 1e-9)
+    weights = (0.5, 0.3, 0.2) if np.linalg.norm(apex) >= 0.05 else (0.7, 0.1, 0.2)
+    inside = allowed & (alignment >= np.cos(np.radians(degrees))) & (distance <= depth) & (distance > 0.01)
+    return np.where(inside, np.dot(weights, [alignment, 1 - distance / min(depth, 2), importance]), -np.inf)
+
+
+def assert_best(found, scores, k):
+    rows, found_scores = found
+    assert len(set(rows)) == len(rows)
+    assert_allclose(found_scores, np.sort(scores[scores > -np.inf])[::-1][:k], atol=2e-5)
+    assert_allclose(scores[rows], found_scores, atol=2e-5)
+
+
+@pytest.mark.parametrize("dimension", [3, 64, 130])
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_estimate_is_further_off_than_its_bound(kind, dimension):
+    vectors, targets = (
+        units(500, 0, dimension, kind),
+        units(5, 1, dimension, kind) * np.float32([[1], [1], [1], [0.4], [0]]),
+    )
+    codes, out = open_codes(code_tables(vectors)), np.empty((5, 500), np.float32)
+    weights, terms = quantized_dot.quantised(codes, targets)
+    quantized_dot.estimate(codes.packed, weights, terms, np.empty(0, np.int64), 0, 500, out)
+    bounds = np.outer(np.linalg.norm(targets, axis=1), codes.errors) + terms[:, [quantized_dot.SLACK]]
+    assert (np.abs(out - targets @ vectors.T) <= bounds).all()
+    assert bounds.mean() < 0.15
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_exact_search_finds_the_best_under_any_cone_filter_and_bonus(kind):
+    random, vectors = np.random.default_rng(2), units(400, kind=kind)
+    importance = random.random(400).astype(np.float32)
+    space = Space([segment(vectors[part], importance[part]) for part in (slice(390), slice(390, 399), slice(399, 400))])
+    for direction in units(40, 1, kind=kind):
+        k, allowed = random.choice([1, 10, 500]), random.random(400) < random.choice([0, 0.05, 0.6, 1])
+        apex = vectors[random.integers(400)] * np.float32(random.choice([0, 0.02, 0.5, 1]))
+        degrees, depth = random.choice([25, 70, 89, 180]), random.choice([0.9, 1.4, 2.01])
+        bonus = (random.random(400) * (random.random(400) < 0.1)).astype(np.float32)
+        with_bonus = np.where(allowed, vectors @ direction + bonus, -np.inf)
+        assert_best(Aim(space, direction).best(NEAREST, k, allowed, bonus), with_bonus, k)
+        cone = Cone(Aim(space, direction, apex), allowed, degrees, depth)
+        expected = cone_scores(vectors, importance, apex, direction, degrees, depth, allowed)
+        assert_best(cone.best(k), expected, k)
+        assert_allclose(cone.all_scores(), expected, atol=2e-5)
+        assert_allclose(cone.scores(np.arange(400)), expected, atol=2e-5)
+
+
+def test_of_equal_scores_the_earlier_row_wins():
+    vectors = np.tile(units(2), (50, 1))
+    assert Aim(Space([segment(vectors)]), vectors[1]).best(NEAREST, 4)[0].tolist() == [1, 3, 5, 7]
+
+
+@pytest.mark.parametrize(
+    ("angles", "asked", "used"),
+    [
+        ([5, 10, 29], 30, 30),
+        ([5, 10, 39], 30, 40),
+        ([5, 10, 49], 30, 50),
+        ([5, 70], 30, 50),
+        ([5], 75, 89),
+        ([5], 120, 120),
+    ],
+)
+def test_a_cone_widens_twice_at_most_until_it_holds_three(angles, asked, used):
+    space = Space([segment(np.float32([np.cos(np.radians(angles)), np.sin(np.radians(angles))]).T.copy())])
+    assert Cone(Aim(space, np.float32([1, 0])), space.everything, asked).widened().degrees == used
+
+
+@pytest.fixture(scope="module")
+def many():
+    vectors = units(3_000, dimension=12)
+    return vectors, Space([segment(vectors)])
+
+
+def test_several_cones_share_one_pass(many, monkeypatch):
+    (vectors, space), passes = many, []
+    monkeypatch.setattr(aiming, "estimate", lambda *given: passes.append(quantized_dot.estimate(*given)))
+    aims = [Aim(space, vectors[row], vectors[row + 9] * np.float32(row % 2)) for row in range(4)]
+    scan_together(aims)
+    for row, aim in enumerate(aims):
+        expected = cone_scores(vectors, space.importance, vectors[row + 9] * (row % 2), vectors[row], 80, 2, True)
+        assert_best(Cone(aim, space.everything, 80).best(5), expected, 5)
+    assert len(passes) == 1
+
+
+def test_scans_in_parts_from_many_threads_each_get_their_own_result(many, monkeypatch):
+    vectors, space = many
+    monkeypatch.setattr(aiming, "_ROWS_IN_A_PART", 128)
+    monkeypatch.setattr("sense_runtime.concurrency.parallel.usable_cores", lambda: 4)
+    with ThreadPoolExecutor(8) as callers:
+        results = list(callers.map(lambda direction: Aim(space, direction).best(NEAREST, 5), vectors[:64]))
+    for direction, found in zip(vectors, results, strict=False):
+        assert_best(found, vectors @ direction, 5)
+
+
+@pytest.mark.parametrize(("limit", "threads"), [(1, 1), (3, 3), (64, 8)])
+def test_work_takes_the_cores_there_are_up_to_the_limit_on_threads(monkeypatch, limit, threads):
+    monkeypatch.setenv("SENSE_MAX_THREADS", str(limit))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(8)), raising=False)
+    with ThreadPoolExecutor(8) as pool:
+        monkeypatch.setattr("sense_runtime.concurrency.parallel._helpers", others := Mock(wraps=pool))
+        assert on_every_core(str, range(40)) == list(map(str, range(40)))
+    assert others.submit.call_count == threads - 1  # The caller is one of them.
+
+
+def test_a_failure_in_any_part_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        on_every_core(lambda part: 1 / (part - 40), range(50))
+
+
+@pytest.fixture(scope="module")
+def graph(many):
+    return open_hnsw(hnsw_tables(many[0]))
+
+
+@pytest.mark.parametrize(("share", "uneven"), [(1, False), (1, True), (0.5, False), (0.004, False)])
+def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, graph, monkeypatch, share, uneven):
+    monkeypatch.setattr(aiming, "_ROWS_FOR_A_PLACE", 1)
+    random, vectors = np.random.default_rng(3), np.concatenate([many[0], units(200, 4, 12)])
+    space = Space([*walked(many[1], graph, 64).segments, segment(vectors[3_000:])])
+    if uneven:
+        space.importance = random.choice(np.float32([0.5, 1]), 3_200, p=[0.97, 0.03])
+    allowed = space.everything if share == 1 else random.random(3_200) < share
+    found = wanted = 0
+    for direction, place in zip(units(30, 5, 12), vectors, strict=False):
+        apex = place - (place @ direction) * direction
+        for degrees in (30, 89):
+            expected = cone_scores(vectors, space.importance, apex, direction, degrees, 2, allowed)
+            rows, scores = Cone(Aim(space, direction, apex), allowed, degrees).best(10)
+            assert_allclose(scores, expected[rows], atol=1e-3)
+            best = [row for row in np.argsort(-expected)[:10] if expected[row] > -np.inf]
+            found, wanted = found + len(set(best) & set(rows)), wanted + len(best)
+    assert found >= 0.98 * wanted > 200
+
+
+def test_a_walk_reads_no_more_than_its_own_path(many, graph, monkeypatch):
+    monkeypatch.setattr(aiming, "estimate", None)
+    assert Aim(walked(many[1], graph, 64), many[0][17]).best(NEAREST, 3)[0][0] == 17
+
+
+def test_a_build_without_codes_says_to_build_again(tmp_path):
+    with pytest.raises(SenseError, match="sense build"):
+        open_codes(tmp_path)
+
+
+def test_rows_of_codes_start_on_cache_lines(tmp_path):
+    for name, table in code_tables(units(1_001, dimension=384)).items():
+        write_arrow(tmp_path / name, table)
+    assert open_codes(tmp_path).packed.ctypes.data % 64 == 0
+
+
+@pytest.mark.skipif(not get_host_cpu_features().get("avx2"), reason="The instructions are those of AVX2")
+@pytest.mark.parametrize(
+    ("kernel", "instruction"),
+    [
+        (quantized_dot.estimate, "vpmaddubsw"),
+        (exact.upper_bounds, "vsqrtps"),
+        (dense_scores.dot_products, "vfmadd231ps"),
+    ],
+)
+def test_the_compiled_loops_use_vector_instructions(many, kernel, instruction):
+    cone = Cone(Aim(many[1], many[0][0]), many[1].everything)
+    cone.scores(cone.best(1)[0])
+    # Code that came from the cache cannot be inspected.
+    again = numba.jit(**kernel.targetoptions)(kernel.py_func)
+    again.compile(signature := kernel.signatures[0])
+    lines = again.inspect_asm(signature).splitlines()
+    assert any(instruction in line and ("ymm" in line or "zmm" in line) for line in lines)
+
+
+def test_the_portable_form_gives_the_same_sums(tmp_path):
+    script = """
+import numba, numpy as np
+from sense_runtime.kernels.intrinsics import packed_dot
+dot = numba.njit(lambda packed, weights: packed_dot(packed, 1, weights, 0))
+random = np.random.default_rng(0)
+packed, weights = random.integers(256, size=(2, 96), dtype="u1"), random.integers(-127, 128, (1, 192), dtype="i1")
+assert dot(packed, weights) == np.append(packed[1] & 15, packed[1] >> 4) @ weights[0].astype(int)
+assert "ymm" not in dot.inspect_asm(dot.signatures[0])
+"""
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
