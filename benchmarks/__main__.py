@@ -66,11 +66,11 @@ def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
 @main.command()
 @click.option("--check", is_flag=True, help="Fail if a page is out of date, instead of writing it.")
 def page(check: bool) -> None:
-    """Write docs/results.md and docs/speed.md from the raw results."""
+    """Write docs/results.md and docs/results/speed.md from the raw results."""
     samples, machine = measuring.load(RESULTS)
     pages = {
         "results.md": render_page([Results.load(suite, RESULTS) for suite in SUITES.values()]),
-        "speed.md": report.page(samples, machine),
+        "results/speed.md": report.page(samples, machine),
     }
     for name, text in pages.items():
         if not check:

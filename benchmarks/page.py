@@ -14,7 +14,7 @@ _INTRODUCTION = """\
 # Results on public data
 
 Generated from the raw results in `benchmarks/results/` by `python -m benchmarks page`. One suite is measured again with
-`python -m benchmarks run NAME`; [benchmarks.md](benchmarks.md) defines the systems and metrics.
+`python -m benchmarks run NAME`; [benchmarks.md](reference/scoring.md) defines the systems and metrics.
 
 Each cell reads **held-out half** ± half of its 95% bootstrap interval / all cases. Sense's defaults were fitted on the
 other half, so only the first figure is independent of them. One set of defaults serves every suite, with no language

@@ -1,4 +1,4 @@
-# A cluster that builds one pack, a store for its builds, and two replicas that serve it. See docs/deploying.md.
+# A cluster that builds one pack, a store for its builds, and two replicas that serve it. See docs/reference/deployment.md.
 name: sense
 
 x-sense: &sense

@@ -25,7 +25,7 @@ def free_port() -> int:
 
 @contextmanager
 def redis_server(folder: Path, port: int | None = None) -> Iterator[str]:
-    """Gives its URL. It writes to `folder` as docs/team.md advises, and ends by being killed."""
+    """Gives its URL. It writes to `folder` as docs/reference/replicas.md advises, and ends by being killed."""
     if not (program := redis_program()):
         raise FileNotFoundError(MISSING)
     port = port or free_port()

@@ -1,1 +1,1 @@
-"""Servers under load and under kills, on loopback. docs/team.md describes each run."""
+"""Servers under load and under kills, on loopback. docs/results/operations.md has the results."""

@@ -14,12 +14,12 @@ _INTRODUCTION = """\
 # Speed and memory
 
 Generated from `benchmarks/results/scale.parquet` by `python -m benchmarks page`, and measured again with
-`python -m benchmarks scale`. [benchmarks.md](benchmarks.md#scale) gives the method. Times are medians in milliseconds,
+`python -m benchmarks scale`. [Method](../reference/scoring.md#scale). Times are medians in milliseconds,
 with the quartiles in brackets, on one thread unless all cores are named. Measured on {machine}.
 
-![Queries a second against recall](images/scale-recall.svg)
+![Queries a second against recall](../images/scale-recall.svg)
 
-![Time and memory against size](images/scale-size.svg)"""
+![Time and memory against size](../images/scale-size.svg)"""
 
 
 def page(samples: Sequence[Sample], machine: str) -> str:

@@ -1,4 +1,4 @@
-"""The folders and files of a build, and the schema of each Arrow file. docs/builds.md describes them."""
+"""The folders and files of a build, and the schema of each Arrow file. docs/reference/storage.md describes them."""
 
 import pyarrow as pa
 

@@ -16,7 +16,7 @@ from sense_runtime.limits import Limit
 from sense_runtime.pack.model import Pack
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def page(name):
@@ -24,7 +24,7 @@ def page(name):
 
 
 def test_the_table_of_limits_is_the_one_in_the_code():
-    rows = [line for line in page("limits.md").splitlines() if line.startswith("| `SENSE_MAX_")]
+    rows = [line for line in page("reference/limits.md").splitlines() if line.startswith("| `SENSE_MAX_")]
     assert rows == [f"| `{limit.setting}` | {limit.default:,} | {limit.help} |" for limit in Limit]
 
 
@@ -65,12 +65,12 @@ def test_links_between_pages_lead_somewhere(path):
 
 @pytest.mark.parametrize(("number", "printed"), [(0, "Nordkapp Energy"), (1, "Pennock Forge")])
 def test_the_python_examples_run(demo, capsys, number, printed):
-    exec(re.findall(r"```python\n(.*?)```", page("python.md"), re.DOTALL)[number], {})
+    exec(re.findall(r"```python\n(.*?)```", page("reference/python.md"), re.DOTALL)[number], {})
     assert printed in capsys.readouterr().out
 
 
 def test_the_navigation_examples_run_and_find_what_they_show(demo):
-    examples = "".join(re.findall(r"```console\n(.*?)```", page("navigation.md"), re.DOTALL))
+    examples = "".join(re.findall(r"```console\n(.*?)```", page("reference/navigation.md"), re.DOTALL))
     calls = re.findall(r"^\$ sense call demo (\w+) '(.*)'\n((?:(?!\$).*\n)*)", examples, re.MULTILINE)
     assert len(calls) == examples.count("$ ")
     with held_build(demo) as build, open_build(build.folder) as engine:

@@ -1,1 +1,1 @@
-"""Moves builds, with their model, through a folder or S3-compatible storage. docs/remotes.md gives the layout."""
+"""Moves builds and their model through a folder or S3-compatible storage; see docs/reference/remotes.md."""
