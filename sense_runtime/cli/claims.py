@@ -10,8 +10,12 @@ import click
 def claim_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives the command one argument, `claim`: a `Claim`, or None."""
 
-    @click.option("--same-pack", is_flag=True, help="It is the pack that has its name here, moved or cloned again.")
-    @click.option("--replace", is_flag=True, help="It is another pack and takes the name. The old one is set aside.")
+    @click.option(
+        "--same-pack", is_flag=True, help="This is the pack that already has the name, moved or cloned again."
+    )
+    @click.option(
+        "--replace", is_flag=True, help="This is another pack, which takes the name. The old one is set aside."
+    )
     @wraps(command)
     def with_claim(same_pack: bool, replace: bool, **arguments: Any) -> None:
         if same_pack and replace:

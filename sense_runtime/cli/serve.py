@@ -14,8 +14,8 @@ from sense_runtime.cli.output import reserve_stdout
 
 @click.command(context_settings={"show_default": True})
 @click.argument("packs", metavar="PACK...", nargs=-1, required=True)
-@click.option("--transport", type=click.Choice(["stdio", "http", "sse"]), default="stdio")
-@click.option("--tools", type=click.Choice(["data", "navigation", "all"]), default="all", help="Which to list.")
+@click.option("--transport", type=click.Choice(["stdio", "http", "sse"]), default="stdio", help="How clients connect.")
+@click.option("--tools", type=click.Choice(["data", "navigation", "all"]), default="all", help="Which tools to list.")
 @click.option(
     "--results",
     type=click.Choice(["both", "text"]),
@@ -23,8 +23,10 @@ from sense_runtime.cli.output import reserve_stdout
     help="`text` leaves out the structured content, for clients that would show the model JSON in place of the text.",
 )
 @click.option("--follow", metavar="REMOTE", help="Pull the packs from this remote first, and then each new release.")
-@click.option("--host", default="127.0.0.1", help="This and the rest are for http and sse.")
-@click.option("--port", type=click.IntRange(0, 65535), default=3510, help="0 takes a free one.")
+@click.option(
+    "--host", default="127.0.0.1", help="The address to listen on. This option and those below are for http and sse."
+)
+@click.option("--port", type=click.IntRange(0, 65535), default=3510, help="The port to listen on; 0 takes a free one.")
 @click.option(
     "--tokens",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

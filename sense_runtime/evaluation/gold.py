@@ -19,13 +19,16 @@ class QuestionReference(Spec):
     """For questions that may not be redistributed: a record or row of one of the pack's sources."""
 
     source: str
+    """The source that holds the questions."""
     index: int = Field(ge=0)
+    """The row or record, counting from 0. Its `question` is used, or else a record's text."""
 
 
 class Traversal(Spec):
     start: str
+    """The name of the entity to start from."""
     relations: list[str] = Field(min_length=1)
-    """`~` before a relation follows it backwards."""
+    """The relations to follow, in order. `~` before one follows it backwards."""
 
 
 def _question_tag(question: Any) -> str:
@@ -37,15 +40,17 @@ class Case(Spec):
         Annotated[str, Field(min_length=1), Tag("<text>")] | Annotated[QuestionReference, Tag("<reference>")],
         Discriminator(_question_tag),
     ]
+    """The question's text, or a reference to it."""
     tool: str | None = None
     """The tool whose evidence should come first."""
     sql: str | None = None
-    """A reference query. Each value of its result is a fact."""
+    """A reference query. Each distinct value of its result is a fact."""
     traversal: Traversal | None = None
-    """Each node that it reaches is a fact."""
+    """A path through the graph. Each node that it reaches is a fact."""
     documents: list[str] = Field(default_factory=list)
-    """Ids of documents. Showing a passage of each is a fact."""
+    """Ids of documents, as `source:id` where two sources share one. Showing a passage of each is a fact."""
     facts: list[str | int | float] = Field(default_factory=list)
+    """Text and numbers that the evidence must hold, spelt as the data spells them."""
 
     @field_validator("tool")
     @classmethod
@@ -74,7 +79,9 @@ class Case(Spec):
 
 class Gold(Spec):
     format: int = Field(default=GOLD_FORMAT, ge=1)
+    """The version of this file's format."""
     sets: dict[str, list[Case]]
+    """Lists of cases by name, such as `gold` to tune on and `holdout` to check the result."""
 
     @model_validator(mode="before")
     @classmethod

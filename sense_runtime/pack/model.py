@@ -24,8 +24,11 @@ UNBUILT_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule", "ke
 
 class License(Spec):
     name: str
+    """The data's licence, such as `MIT`."""
     credit: str = ""
+    """Who made the data."""
     redistributable: bool = True
+    """If false, `sense push` gives a warning before it sends a build."""
 
 
 class GraphSettings(Spec):
@@ -60,6 +63,7 @@ class Expectation(Spec):
     type: str
     """A Great Expectations name, such as `expect_column_values_to_not_be_null`."""
     kwargs: dict[str, Any] = Field(default_factory=dict)
+    """The expectation's arguments, such as `column`."""
 
 
 class Gate(Spec):
@@ -84,11 +88,17 @@ class Settings(Spec):
     """The part of a pack that serving needs, which is copied into each build."""
 
     name: Annotated[str, Field(json_schema_extra={"pattern": NAME_PATTERN})]
+    """Up to 64 letters, digits, `-` and `_`. Builds are kept under it, so it belongs to one pack."""
     description: str = ""
+    """What the pack holds, in a sentence that agents are shown."""
     license: License | None = None
+    """The terms on which the data may be used."""
     chunking: Chunking = Chunking()
+    """How documents are split into passages."""
     graph: GraphSettings = GraphSettings()
+    """Your own words for the graph's relations and node types."""
     routing: RoutingSettings = RoutingSettings()
+    """How `ask` chooses among the tools."""
     tools: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Plug-in tools to enable, each with its own options."""
 
@@ -103,15 +113,21 @@ class Pack(Settings):
     """A pack: the databases, documents and graphs that Sense builds and serves together."""
 
     schema_: str | None = Field(default=None, alias="$schema")
+    """The path or URL of pack.schema.json, for completion in an editor."""
     format: int = Field(default=PACK_FORMAT, ge=1)
+    """The version of this file's format."""
     sources: dict[str, AnySource]
+    """The data, by a name of your choice other than `ingested`. In SQL, a source is a schema."""
     embedder: EmbedderSpec = EmbedderSpec()
+    """The embedding model. The default is `sentence-transformers/all-MiniLM-L6-v2`."""
     expectations: dict[str, list[Expectation]] = Field(default_factory=dict)
     """Great Expectations by table. A build that fails one is not released."""
     gate: Gate | None = None
+    """The score on gold.json that a build must reach to be released."""
     max_loss: float = Field(default=0.5, ge=0, le=1)
     """The share of a table's rows, or of a source's documents, passages or edges, that may go in one release."""
     benchmark: Benchmark = Benchmark()
+    """What `sense bench` and `sense sweep` score by default, and when Dagster runs them."""
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""
     keep_builds: int = Field(default=BUILDS_KEPT, ge=0, le=100)

@@ -15,6 +15,7 @@ from sense_runtime.pack.dsn import SECRET_KEYS, VARIABLE, parse_dsn
 
 class Source(Spec):
     type: str
+    """The kind of source, which chooses its reader."""
     path: str | None = Field(default=None, min_length=1)
     """A live source: a file, folder, archive or glob, relative to the pack or absolute."""
     url: str | None = None
@@ -83,6 +84,7 @@ class TableSpec(Spec):
     date_format: str | None = None
     """How dates are written, such as `%d/%m/%Y`."""
     comment: str | None = None
+    """What the table holds. Agents are shown it, and one of up to three words is another name for the table."""
     may_be_empty: bool = False
     """Release the table without rows even if the live build has some."""
 
@@ -93,14 +95,20 @@ class TabularSource(Source):
 
 
 class SqliteSource(TabularSource):
+    """SQLite databases."""
+
     type: Literal["sqlite"]
 
 
 class DuckdbSource(TabularSource):
+    """DuckDB databases."""
+
     type: Literal["duckdb"]
 
 
 class PostgresSource(TabularSource):
+    """A PostgreSQL database, read in one snapshot."""
+
     type: Literal["postgres"]
     dsn: str
     """`${NAME}`, or a URL such as `postgresql://user:${NAME}@host/database`. It may not hold a password itself."""
@@ -130,27 +138,39 @@ class PostgresSource(TabularSource):
 
 
 class TablesSource(TabularSource):
+    """Files of rows: CSV, TSV, xlsx, Parquet, JSON and JSON Lines."""
+
     type: Literal["tables"]
 
 
 class DocumentsSource(Source):
+    """Markdown, PDF, DOCX, HTML, reStructuredText, text and source code, with a document for each file."""
+
     type: Literal["documents"]
 
 
 class RecordFields(Spec):
     id: str = "id"
+    """The field that identifies a record."""
     title: str = "title"
+    """The field that holds its title."""
     text: str = "text"
+    """The field that holds its text."""
     importance: str = "importance"
+    """The field that holds its importance, from 0 to 1. A record without one gets 0.5."""
 
 
 class RecordsSource(Source):
+    """Files of rows, with a document for each row."""
+
     type: Literal["records"]
     fields: RecordFields = RecordFields()
     """Which field of a record plays each part. The others become metadata."""
 
 
 class TriplesSource(Source):
+    """Files of rows, with a graph edge for each row."""
+
     type: Literal["triples"]
 
 

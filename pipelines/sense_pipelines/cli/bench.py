@@ -75,9 +75,19 @@ def bench(
 
 @_scoring_command
 @click.option(
-    "--chunk-tokens", "sizes", type=click.IntRange(16), multiple=True, help="Repeat it.  [default: 50 100 200]"
+    "--chunk-tokens",
+    "sizes",
+    type=click.IntRange(16),
+    multiple=True,
+    help="A passage length to try; repeatable.  [default: 50 100 200]",
 )
-@click.option("--top-k", "ks", type=click.IntRange(1), multiple=True, help="Repeat it.  [default: 1 3 5 10]")
+@click.option(
+    "--top-k",
+    "ks",
+    type=click.IntRange(1),
+    multiple=True,
+    help="A number of passages to try; repeatable.  [default: 1 3 5 10]",
+)
 def sweep(
     pack: str,
     set_name: str | None,

@@ -15,7 +15,11 @@ from sense_runtime.text.budget import counted
 @click.command()
 @click.argument("client", type=click.Choice(list(known_clients()), case_sensitive=False))
 @click.argument("pack")
-@click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="Another file, such as a project's.")
+@click.option(
+    "--config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Edit this configuration file instead, such as a project's.",
+)
 @json_option
 def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
     """Add a built pack to an MCP client's configuration, and test the handshake."""

@@ -9,7 +9,12 @@ from sense_runtime.errors import SenseError
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--steps", type=click.IntRange(1), default=1, help="Steps to run at once. One embeds on every core.")
+@click.option(
+    "--steps",
+    type=click.IntRange(1),
+    default=1,
+    help="Steps to run at once. A single step already embeds on every core.",
+)
 def worker(steps: int) -> None:
     """Run the steps of builds that are sent to SENSE_BROKER."""
     if not broker_url():
