@@ -12,7 +12,7 @@ from benchmarks.agent.model import Model
 from benchmarks.agent.toolbox import served, top_k_alone
 from benchmarks.harness import Run, Score, Suite
 from benchmarks.navigation import synthetic, wikispeedia
-from benchmarks.navigation.corpus import Corpus
+from benchmarks.navigation.corpus import LinkedCorpus
 from benchmarks.navigation.metrics import HEADLINES, OVERALL, measure
 from benchmarks.navigation.tasks import Task
 from benchmarks.registry import SUITES
@@ -25,7 +25,7 @@ TOP_K = "top-k"
 EPISODES_FILE = "episodes.jsonl"
 
 # Each corpus, with the keys that its suite adds to pack.json.
-CORPORA: dict[str, tuple[Callable[[], tuple[Corpus, list[Task]]], dict[str, Any]]] = {
+CORPORA: dict[str, tuple[Callable[[], tuple[LinkedCorpus, list[Task]]], dict[str, Any]]] = {
     "synthetic": (synthetic.load, {"embedder": {"provider": "hash"}}),
     "wikispeedia": (wikispeedia.load, {}),
 }
@@ -49,7 +49,7 @@ class Contest:
             f"agent-{name}", method, SUITES[name].credit, lambda run: self.scores(run, name, *load(), **pack_json), {}
         )
 
-    def scores(self, run: Run, name: str, corpus: Corpus, tasks: Sequence[Task], **pack_json: Any) -> list[Score]:
+    def scores(self, run: Run, name: str, corpus: LinkedCorpus, tasks: Sequence[Task], **pack_json: Any) -> list[Score]:
         sources = {"items": {"type": "records", "path": "items.jsonl"}}
         # The types take turns, so that a run that ends early has some of each.
         by_type = ([task for task in tasks if task.type == type_][: self.tasks_per_type] for type_ in HEADLINES)
@@ -87,7 +87,7 @@ class Contest:
         return episode
 
 
-def _measured(corpus: Corpus, task: Task, episode: Episode) -> dict[str, float]:
+def _measured(corpus: LinkedCorpus, task: Task, episode: Episode) -> dict[str, float]:
     found = measure(corpus, task, episode.documents)
     return {
         **{f"{task.type} {metric}": value for metric, value in found.items()},

@@ -28,7 +28,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class LinkedCorpus:
     items: Mapping[str, Item]
     """By title."""
     links: Sequence[tuple[str, str]]

@@ -9,7 +9,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from benchmarks.navigation.corpus import Corpus, Item, Subject, wording
+from benchmarks.navigation.corpus import Item, LinkedCorpus, Subject, wording
 
 SEED = 7
 
@@ -68,7 +68,7 @@ class Generator:
         """By item, then by the relation's place in wording.json: the item referred to."""
         self.connections = [self._connect() for _ in range(_CONNECTIONS)]
         """Pairs of items from different domains, with bridges between them."""
-        self.corpus = Corpus({draft.title: self._item(draft) for draft in self._drafts}, self._links)
+        self.corpus = LinkedCorpus({draft.title: self._item(draft) for draft in self._drafts}, self._links)
 
     def _word(self) -> str:
         """Ends in a letter that stemming leaves alone, so that two words never become one term."""

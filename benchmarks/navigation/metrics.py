@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from benchmarks.navigation.corpus import Corpus
+from benchmarks.navigation.corpus import LinkedCorpus
 from benchmarks.navigation.tasks import CONNECTION, EXPLORATION, INTERSECTION, MULTI_HOP, SINGLE_HOP, Task, plain_words
 from benchmarks.ranking import distinct, precision_at
 
@@ -18,7 +18,7 @@ HEADLINES = {
 OVERALL = ("P@5", "bridges", "subjects")
 
 
-def measure(corpus: Corpus, task: Task, ranked: Sequence[str]) -> dict[str, float]:
+def measure(corpus: LinkedCorpus, task: Task, ranked: Sequence[str]) -> dict[str, float]:
     """The metrics that apply to the task. Bridges and subjects are counts, and keywords a share."""
     top = distinct(ranked)[:TOP]
     scores = {"P@5": precision_at(5, top, task.relevant), "P@10": precision_at(TOP, top, task.relevant)}

@@ -1,6 +1,6 @@
 """The tasks on the generated corpus."""
 
-from benchmarks.navigation.corpus import Corpus, Subject, wording
+from benchmarks.navigation.corpus import LinkedCorpus, Subject, wording
 from benchmarks.navigation.generator import SEED, Generator
 from benchmarks.navigation.tasks import (
     EXPLORATION,
@@ -17,7 +17,7 @@ _KNOWN_TERMS = 3
 _TOPICS = ("{name}", "{0} in {name}", "{0} {1} in {name}", "{0} {1}", "{0} {1} with {2}")
 
 
-def load() -> tuple[Corpus, list[Task]]:
+def load() -> tuple[LinkedCorpus, list[Task]]:
     made = Generator()
     corpus, writer = made.corpus, TaskWriter(made.corpus, SEED)
 

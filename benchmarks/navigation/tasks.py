@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from benchmarks.navigation.corpus import Corpus, wording
+from benchmarks.navigation.corpus import LinkedCorpus, wording
 
 SINGLE_HOP = "single-hop"
 MULTI_HOP = "multi-hop"
@@ -38,7 +38,7 @@ def plain_words(text: str) -> list[str]:
 class TaskWriter:
     """Collects tasks, giving each type's wordings in turn."""
 
-    def __init__(self, corpus: Corpus, seed: int) -> None:
+    def __init__(self, corpus: LinkedCorpus, seed: int) -> None:
         self.chance = random.Random(seed)
         self.tasks: list[Task] = []
         self._corpus = corpus

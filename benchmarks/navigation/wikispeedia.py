@@ -11,7 +11,7 @@ from itertools import combinations, islice
 from urllib.parse import unquote
 
 from benchmarks import data
-from benchmarks.navigation.corpus import Corpus, Item, Subject
+from benchmarks.navigation.corpus import Item, LinkedCorpus, Subject
 from benchmarks.navigation.tasks import (
     CONNECTION,
     EXPLORATION,
@@ -45,7 +45,7 @@ _SEED = 7
 _MOST_USES = 4
 
 
-def load(words: int = WORDS) -> tuple[Corpus, list[Task]]:
+def load(words: int = WORDS) -> tuple[LinkedCorpus, list[Task]]:
     corpus = _corpus(words)
     writer = TaskWriter(corpus, _SEED)
     titles = writer.chance.sample(sorted(corpus.items), len(corpus.items))
@@ -81,7 +81,7 @@ def _rows(name: str) -> Iterator[list[str]]:
     return (line.split("\t") for line in lines if line and not line.startswith("#"))
 
 
-def _corpus(words: int) -> Corpus:
+def _corpus(words: int) -> LinkedCorpus:
     subjects: dict[str, dict[Subject, None]] = {}
     for name, category in _rows("categories.tsv"):
         domain, *below = category.split(".")[1:3]
@@ -92,10 +92,12 @@ def _corpus(words: int) -> Corpus:
         title = _title(name.removesuffix(".txt"))
         items[title] = Item(title, opening(path.read_text(encoding="utf-8"), words), tuple(subjects[title]))
     links = [(_title(start), _title(end)) for start, end in _rows("links.tsv")]
-    return Corpus(items, [(start, end) for start, end in links if start in items and end in items and start != end])
+    return LinkedCorpus(
+        items, [(start, end) for start, end in links if start in items and end in items and start != end]
+    )
 
 
-def _single_hops(corpus: Corpus, writer: TaskWriter, titles: list[str]) -> None:
+def _single_hops(corpus: LinkedCorpus, writer: TaskWriter, titles: list[str]) -> None:
     """An article, and those that share a subject and a link with it."""
     close = {
         title: {other for other in corpus.neighbours[title] if _share_a_subject(corpus, title, other)}
@@ -105,7 +107,7 @@ def _single_hops(corpus: Corpus, writer: TaskWriter, titles: list[str]) -> None:
         writer.add(SINGLE_HOP, [title], close[title] | {title})
 
 
-def _multi_hops(corpus: Corpus, writer: TaskWriter, titles: list[str]) -> None:
+def _multi_hops(corpus: LinkedCorpus, writer: TaskWriter, titles: list[str]) -> None:
     """An article, and those of another subject that it links to."""
     subjects = [Subject(category.split(".")[0], name) for category, name in _SUBJECTS.items()]
     uses: Counter[str] = Counter()
@@ -118,7 +120,7 @@ def _multi_hops(corpus: Corpus, writer: TaskWriter, titles: list[str]) -> None:
                 break
 
 
-def _explorations(corpus: Corpus, writer: TaskWriter, titles: list[str]) -> None:
+def _explorations(corpus: LinkedCorpus, writer: TaskWriter, titles: list[str]) -> None:
     """An article whose links span many subjects, but are too few to be met by chance."""
     for title in titles:
         around = corpus.neighbours[title] | {title}
@@ -127,7 +129,7 @@ def _explorations(corpus: Corpus, writer: TaskWriter, titles: list[str]) -> None
             writer.add(EXPLORATION, [title], around)
 
 
-def _connections(corpus: Corpus, writer: TaskWriter, pairs: list[tuple[str, str]]) -> None:
+def _connections(corpus: LinkedCorpus, writer: TaskWriter, pairs: list[tuple[str, str]]) -> None:
     """Articles of different domains with no link between them, and a few that are linked with both."""
     uses: Counter[str] = Counter()
     for first, second in pairs:
@@ -141,7 +143,7 @@ def _connections(corpus: Corpus, writer: TaskWriter, pairs: list[tuple[str, str]
                 return
 
 
-def _intersections(corpus: Corpus, writer: TaskWriter, pairs: list[tuple[str, str]]) -> None:
+def _intersections(corpus: LinkedCorpus, writer: TaskWriter, pairs: list[tuple[str, str]]) -> None:
     """Articles of different subjects, and those that link to both. One that links to the other is about both too."""
     about = {title: {start for start, end in corpus.links if end == title} | {title} for title in corpus.items}
     uses: Counter[str] = Counter()
@@ -154,7 +156,7 @@ def _intersections(corpus: Corpus, writer: TaskWriter, pairs: list[tuple[str, st
                 return
 
 
-def _share_a_subject(corpus: Corpus, first: str, second: str) -> bool:
+def _share_a_subject(corpus: LinkedCorpus, first: str, second: str) -> bool:
     return not set(corpus.items[first].subjects).isdisjoint(corpus.items[second].subjects)
 
 

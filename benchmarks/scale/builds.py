@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from benchmarks.environment import settings
 from benchmarks.harness import Run
-from benchmarks.scale.corpus import Corpus
+from benchmarks.scale.corpus import SeedCorpus
 from sense_pipelines.build import step_table
 from sense_pipelines.build.candidate import seal
 from sense_pipelines.build.locks import building
@@ -26,7 +26,7 @@ from sense_runtime.releases.pointers import Pointer, is_built, write_pointer
 _WORDS = 12
 
 
-def pack_of(run: Run, corpus: Corpus, size: int) -> str:
+def pack_of(run: Run, corpus: SeedCorpus, size: int) -> str:
     """The name of a live pack of this size with an HNSW graph. It is kept, as the large ones take long to make."""
     # By the real vectors, since the last bits of the made ones differ with the number of threads.
     name = f"scale-{size}-{hashlib.sha256(corpus.real.data).hexdigest()[:8]}"

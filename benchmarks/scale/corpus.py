@@ -21,7 +21,7 @@ _BLOCK = 10_000
 
 
 @dataclass(frozen=True)
-class Corpus:
+class SeedCorpus:
     engine: Engine
     stores: Stores
     questions: list[str]
@@ -76,7 +76,7 @@ class Corpus:
 
 
 @contextmanager
-def real_corpus(run: Run) -> Iterator[Corpus]:
+def real_corpus(run: Run) -> Iterator[SeedCorpus]:
     """One pack of the four text suites' passages, and their questions in a shuffled order."""
     questions = [question for corpus in CORPORA for question in questions_of(run, corpus)]
     sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
@@ -85,4 +85,4 @@ def real_corpus(run: Run) -> Iterator[Corpus]:
         held_build(engine) as build,
     ):
         shuffled = np.random.default_rng(0).permutation(len(questions))
-        yield Corpus(engine, build.stores, [questions[number].text for number in shuffled])
+        yield SeedCorpus(engine, build.stores, [questions[number].text for number in shuffled])

@@ -18,8 +18,8 @@ from sense_runtime import open_pack
 from sense_runtime.engine.pack import held_build
 from sense_runtime.kernels.arrays import Rows, Vectors
 from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
-from sense_runtime.retrieval.corpus import Space, build_space
-from sense_runtime.retrieval.knn import NEAREST, Aim
+from sense_runtime.retrieval.corpus import Corpus, base_corpus
+from sense_runtime.retrieval.knn import NEAREST, KnnSearch
 
 # Building hnswlib's two graphs over more would take hours on a small machine.
 MOST_FOR_HNSWLIB = 500_000
@@ -38,78 +38,78 @@ _Systems = dict[tuple[str, int], _Search]
 
 
 def prepare_peers(pack: str) -> None:
-    with _opened(pack) as space:
-        for links in HNSWLIB_LINKS if len(space) <= MOST_FOR_HNSWLIB else ():
-            hnswlib_index(space.segments[0].index.vectors, links)
+    with _opened(pack) as corpus:
+        for links in HNSWLIB_LINKS if len(corpus) <= MOST_FOR_HNSWLIB else ():
+            hnswlib_index(corpus.segments[0].index.vectors, links)
 
 
 def exact(pack: str, asked: Vectors) -> list[Sample]:
     with _opened(pack) as built:
-        space = walked(built, None)
-        cases, flat = _cases(space, asked[:_EXACT_QUERIES]), faiss.IndexFlatIP(asked.shape[1])
-        flat.add(space.segments[0].index.vectors)
+        corpus = walked(built, None)
+        cases, flat = _cases(corpus, asked[:_EXACT_QUERIES]), faiss.IndexFlatIP(asked.shape[1])
+        flat.add(corpus.segments[0].index.vectors)
 
         def by_faiss(case: _Case) -> Any:
             return flat.search(case[0][None], DEPTH)[1][0]
 
-        tops: _Systems = {(names.SENSE, 0): partial(_top, space), (names.FAISS, 0): by_faiss}
-        cones: _Systems = {(names.SENSE, 0): partial(_cone, space), (names.NUMPY, 0): _numpy_cone(space)}
+        tops: _Systems = {(names.SENSE, 0): partial(_top, corpus), (names.FAISS, 0): by_faiss}
+        cones: _Systems = {(names.SENSE, 0): partial(_cone, corpus), (names.NUMPY, 0): _numpy_cone(corpus)}
         return [
-            *_compared(names.EXACT_TOP, space, tops, cases, _EXACT_TURN, by_faiss),
-            *_compared(names.EXACT_CONE, space, cones, cases, _EXACT_TURN, cones[names.NUMPY, 0]),
+            *_compared(names.EXACT_TOP, corpus, tops, cases, _EXACT_TURN, by_faiss),
+            *_compared(names.EXACT_CONE, corpus, cones, cases, _EXACT_TURN, cones[names.NUMPY, 0]),
         ]
 
 
 def on_all_cores(pack: str, asked: Vectors) -> list[Sample]:
     with _opened(pack) as built:
-        space = walked(built, None)
+        corpus = walked(built, None)
 
         def on_one(case: _Case) -> Rows:
             with settings(SENSE_MAX_THREADS=1):
-                return _top(space, case)
+                return _top(corpus, case)
 
-        systems: _Systems = {(names.SENSE, 0): partial(_top, space), (names.ONE_THREAD, 0): on_one}
-        return _compared(names.ALL_CORES, space, systems, _cases(space, asked[:_EXACT_QUERIES]), _EXACT_TURN, on_one)
+        systems: _Systems = {(names.SENSE, 0): partial(_top, corpus), (names.ONE_THREAD, 0): on_one}
+        return _compared(names.ALL_CORES, corpus, systems, _cases(corpus, asked[:_EXACT_QUERIES]), _EXACT_TURN, on_one)
 
 
 def indexed(pack: str, asked: Vectors) -> list[Sample]:
     with _opened(pack) as built, open_pack(pack) as engine, held_build(engine) as build:
         trials = trial_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
-        space, index = walked(built, None), built.segments[0].index
-        cases = _cases(space, asked[:_WALKED_QUERIES])
+        corpus, index = walked(built, None), built.segments[0].index
+        cases = _cases(corpus, asked[:_WALKED_QUERIES])
         spaces = {(names.SENSE, width): walked(built, index.hnsw, width) for width in _WIDTHS[2:]}
         # Chosen again, since a kept pack may be older than the code that chooses.
         chosen = narrowest_walk(built, index.hnsw, trials) if index.hnsw else 0
         spaces[names.AS_BUILT, chosen] = walked(built, index.hnsw if chosen else None, chosen)
         tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
-        for links in HNSWLIB_LINKS if len(space) <= MOST_FOR_HNSWLIB else ():
+        for links in HNSWLIB_LINKS if len(corpus) <= MOST_FOR_HNSWLIB else ():
             peer = hnswlib_index(index.vectors, links)
             tops |= {(f"{names.HNSWLIB} M={links}", width): partial(_by_hnswlib, peer, width) for width in _WIDTHS}
         cones: _Systems = {key: partial(_cone, each) for key, each in spaces.items()}
-        cones[names.NUMPY, 0] = _numpy_cone(space)
+        cones[names.NUMPY, 0] = _numpy_cone(corpus)
         return [
-            *_compared(names.INDEXED_TOP, space, tops, cases, _WALKED_TURN, partial(_top, space)),
-            *_compared(names.INDEXED_CONE, space, cones, cases[:_WALKED_CONES], _WALKED_TURN, partial(_cone, space)),
+            *_compared(names.INDEXED_TOP, corpus, tops, cases, _WALKED_TURN, partial(_top, corpus)),
+            *_compared(names.INDEXED_CONE, corpus, cones, cases[:_WALKED_CONES], _WALKED_TURN, partial(_cone, corpus)),
         ]
 
 
 @contextmanager
-def _opened(pack: str) -> Iterator[Space]:
+def _opened(pack: str) -> Iterator[Corpus]:
     """With its graph in use, however small it is."""
     with settings(SENSE_MAX_SCANNED_PASSAGES=1), open_pack(pack) as engine, held_build(engine) as build:
-        yield build_space(build.stores)
+        yield base_corpus(build.stores)
 
 
-def _cases(space: Space, asked: Vectors) -> list[_Case]:
-    return list(zip(asked, apexes_for(space, asked), strict=True))
+def _cases(corpus: Corpus, asked: Vectors) -> list[_Case]:
+    return list(zip(asked, apexes_for(corpus, asked), strict=True))
 
 
-def _top(space: Space, case: _Case) -> Rows:
-    return Aim(space, case[0]).best(NEAREST, DEPTH)[0]
+def _top(corpus: Corpus, case: _Case) -> Rows:
+    return KnnSearch(corpus, case[0]).top_k(NEAREST, DEPTH)[0]
 
 
-def _cone(space: Space, case: _Case) -> Rows:
-    return Cone(Aim(space, *case), space.everything, WIDEST_DEGREES).best(DEPTH)[0]
+def _cone(corpus: Corpus, case: _Case) -> Rows:
+    return Cone(KnnSearch(corpus, *case), corpus.everything, WIDEST_DEGREES).top_k(DEPTH)[0]
 
 
 def _by_hnswlib(index: Any, width: int, case: _Case) -> Any:
@@ -117,14 +117,14 @@ def _by_hnswlib(index: Any, width: int, case: _Case) -> Any:
     return index.knn_query(case[0], DEPTH)[0][0]
 
 
-def _numpy_cone(space: Space) -> _Search:
-    vectors = np.array(space.segments[0].index.vectors)
-    return lambda case: numpy_cone(vectors, space.importance, case[1], case[0], WIDEST_DEGREES, DEPTH)
+def _numpy_cone(corpus: Corpus) -> _Search:
+    vectors = np.array(corpus.segments[0].index.vectors)
+    return lambda case: numpy_cone(vectors, corpus.importance, case[1], case[0], WIDEST_DEGREES, DEPTH)
 
 
 def _compared(
     test: str,
-    space: Space,
+    corpus: Corpus,
     systems: _Systems,
     cases: Sequence[_Case],
     turn: int,
@@ -135,10 +135,12 @@ def _compared(
     def scored(results: Sequence[Rows]) -> list[Vectors]:
         pairs = zip(cases, (rows.astype(np.int64) for rows in results), strict=True)
         if test in (names.EXACT_CONE, names.INDEXED_CONE):
-            return [Cone(Aim(space, *case), space.everything, WIDEST_DEGREES).scores(rows) for case, rows in pairs]
-        return [space.vectors(rows) @ case[0] for case, rows in pairs]
+            return [
+                Cone(KnnSearch(corpus, *case), corpus.everything, WIDEST_DEGREES).scores(rows) for case, rows in pairs
+            ]
+        return [corpus.vectors(rows) @ case[0] for case, rows in pairs]
 
     truth = scored([reference(case) for case in cases])
     return [
-        Sample(test, len(space), key[0], seconds[key], recall(scored(found[key]), truth), key[1]) for key in systems
+        Sample(test, len(corpus), key[0], seconds[key], recall(scored(found[key]), truth), key[1]) for key in systems
     ]

@@ -13,9 +13,9 @@ from sense_runtime import Engine, Result
 from sense_runtime.engine.pack import held_build
 from sense_runtime.evaluation.baselines import BASELINES
 from sense_runtime.evaluation.systems import SENSE
-from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import normalize
-from sense_runtime.retrieval.ingested import current_space
+from sense_runtime.retrieval.ingested import current_corpus
 
 _MOVED_IN = ("2wiki", "musique")
 _TOP = 5
@@ -76,7 +76,7 @@ def _holds_middle(question: Question, documents: Sequence[str]) -> bool:
 
 def _first_hit(engine: Engine, passage: Passage) -> str:
     with held_build(engine) as build:
-        space = current_space(build.stores)
+        space = current_corpus(build.stores)
         return space.passage(space.find_document(passage.id)).id
 
 
@@ -87,7 +87,7 @@ def _in_turns(rankings: Sequence[Sequence[str]]) -> list[str]:
 def _along_the_line(engine: Engine, texts: Sequence[str]) -> list[str]:
     """The nearest documents to evenly spaced points between the ends' vectors."""
     with held_build(engine) as build:
-        space, (start, end) = current_space(build.stores), build.stores.embedder.embed_queries(texts)
+        space, (start, end) = current_corpus(build.stores), build.stores.embedder.embed_queries(texts)
         shares = np.linspace(0, 1, _STEPS + 2, dtype=np.float32)[1:-1]
         rows = [top_rows(space.cosines(normalize(start + share * (end - start))), DEPTH) for share in shares]
         return _in_turns([[space.passage(row).document for row in found.tolist()] for found in rows])

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.harness import Run, Score, Suite
 from benchmarks.navigation import synthetic, wikispeedia
-from benchmarks.navigation.corpus import Corpus
+from benchmarks.navigation.corpus import LinkedCorpus
 from benchmarks.navigation.metrics import HEADLINES, OVERALL, measure
 from benchmarks.navigation.navigator import navigate
 from benchmarks.navigation.tasks import Task
@@ -30,7 +30,7 @@ def rankers(run: Run, engine: Engine) -> dict[str, Ranker]:
     return {**ours, **baseline_rankers(run.rivals(engine).baselines, depth=_DEPTH)}
 
 
-def _scores(run: Run, name: str, corpus: Corpus, tasks: Sequence[Task], **pack_json: Any) -> Iterator[Score]:
+def _scores(run: Run, name: str, corpus: LinkedCorpus, tasks: Sequence[Task], **pack_json: Any) -> Iterator[Score]:
     asked = [task for type_ in HEADLINES for task in run.sliced([t for t in tasks if t.type == type_], _SLICE_TASKS)]
     sources = {"items": {"type": "records", "path": "items.jsonl"}}
     overall = []

@@ -13,7 +13,7 @@ from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, ope
 from sense_runtime.artifacts.mentions import Mentions
 from sense_runtime.artifacts.postings import Postings
 from sense_runtime.artifacts.quantization import open_codes
-from sense_runtime.kernels.arrays import Hnsw, Keys, Rows, runs
+from sense_runtime.kernels.arrays import Hnsw, Keys, Rows, expand_ranges
 from sense_runtime.limits import Limit
 
 _EXACT_AS_FLOAT = 2**53
@@ -56,7 +56,9 @@ class Index(Postings):
 
     def rows_with_ids(self, keys: Keys) -> Rows:
         first = self._id_keys.searchsorted(keys)
-        return self._id_rows[runs(first, self._id_keys.searchsorted(keys, "right") - first)[1]].astype(np.int64)
+        return self._id_rows[expand_ranges(first, self._id_keys.searchsorted(keys, "right") - first)[1]].astype(
+            np.int64
+        )
 
     @cached_property
     def field_names(self) -> list[str]:

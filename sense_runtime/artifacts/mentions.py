@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Keys, Rows, runs
-from sense_runtime.kernels.lookups import find_runs
+from sense_runtime.kernels.arrays import Keys, Rows, expand_ranges
+from sense_runtime.kernels.lookups import find_postings
 
 # Stems differ where a query has the noun and the text the verb, as with `director` and `directed`.
 _CUE_LETTERS = 5
@@ -29,12 +29,12 @@ class Mentions:
     def of_passages(self, rows: Rows) -> list[NDArray[Any]]:
         """For each of their names: which of the rows has it, its key, its role, and the word at which it stands."""
         starts = self._starts[rows]
-        holder, entries = runs(starts, self._starts[rows + 1] - starts)
+        holder, entries = expand_ranges(starts, self._starts[rows + 1] - starts)
         return [holder, *(column[entries] for column in self._of_passages)]
 
     def find(self, keys: Keys) -> Rows:
         """Three rows: where each name's bearers start, how many there are, and how many of the first are about it."""
-        return find_runs(self._keys, self._offsets, self._counts, self._subjects, keys)
+        return find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
 
 
 def cues_of(stems: Iterable[str]) -> NDArray[np.uint16]:

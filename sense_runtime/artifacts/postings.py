@@ -9,7 +9,7 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Keys, Rows
-from sense_runtime.kernels.lookups import find_runs
+from sense_runtime.kernels.lookups import find_postings
 
 
 class Postings:
@@ -25,5 +25,5 @@ class Postings:
 
     def postings_of(self, keys: Keys) -> tuple[Rows, Rows]:
         """Where each term's postings start, and how many there are: 0 for a term that nothing has."""
-        found = find_runs(self._keys, self._offsets, self._counts, self._counts, keys)
+        found = find_postings(self._keys, self._offsets, self._counts, self._counts, keys)
         return found[0], found[1]

@@ -59,7 +59,7 @@ class FoundRow:
     position: int
     """In its table, from 0."""
     cells: list[str | None]
-    chance: float
+    probability: float
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ class FoundRows:
     """The likeliest first."""
 
     @property
-    def chance(self) -> float:
-        return sum(row.chance for row in self.rows)
+    def probability(self) -> float:
+        return sum(row.probability for row in self.rows)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.pack import held_build, open_pack
-from sense_runtime.routing.router import phrases_of
+from sense_runtime.routing.router import signal_phrases
 from sense_runtime.text.budget import counted
 
 _PHRASES_SHOWN = 15
@@ -33,7 +33,7 @@ def _learned(build: Build) -> dict[str, Any]:
         "tools": [
             {
                 "tool": tool.name,
-                "signals": [{"form": s.form, "points": s.points, "phrases": phrases_of(s)} for s in tool.signals],
+                "signals": [{"form": s.form, "points": s.points, "phrases": signal_phrases(s)} for s in tool.signals],
                 "lexicon_weight": tool.lexicon_weight,
                 "lexicon_size": len(build.router.lexicon(tool)),
                 "lexicon_sample": build.router.lexicon(tool).sample(_PHRASES_SHOWN),

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from sense_runtime.routing.evidence import Evidence, Renderer
-from sense_runtime.routing.notes import with_notes, within
+from sense_runtime.routing.notes import truncate, with_notes
 from sense_runtime.tools.protocol import Tool
 
 
@@ -34,7 +34,7 @@ class Reply:
         evidence = self._render(budget)
         if evidence.compact and budget < self.budget:
             evidence = evidence.compact
-        return self._data(within(evidence, budget))
+        return self._data(truncate(evidence, budget))
 
     def _data(self, evidence: Evidence) -> dict[str, Any]:
         return {**self._tool.data_of(evidence), "notes": list(dict.fromkeys(evidence.notes)), "build": self.build}

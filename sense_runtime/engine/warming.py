@@ -8,8 +8,8 @@ from sense_runtime.engine.build import Build
 from sense_runtime.graph import graph_of
 from sense_runtime.plugins import built_in
 from sense_runtime.state.model import Anchor, Mark, Session
-from sense_runtime.tools.navigation.base import Caller, Visitor
-from sense_runtime.tools.navigation.seeing import Intersect, IntersectParams, Look, LookParams, Path, PathParams
+from sense_runtime.tools.navigation.base import Caller, NavigationCall
+from sense_runtime.tools.navigation.search import Intersect, IntersectParams, Look, LookParams, Path, PathParams
 from sense_runtime.tools.vector_search import SearchParams, VectorSearch
 
 _QUESTION = "What is there?"
@@ -35,8 +35,8 @@ def warm(build: Build) -> None:
         graph_of(stores).exits(graph_of(stores).by_id([0]).values())
     for position, rerank in (((), "blend"), (_ELSEWHERE, "blend"), ((), "mmr")):
         raise_if_cancelled()
-        visitor = Visitor(stores, Caller(), None, Session(position=position), Look.name, DEFAULT_BUDGET)
-        Look().visit(visitor, LookParams.model_construct(rerank=rerank, **search))
+        call = NavigationCall(stores, Caller(), None, Session(position=position), Look.name, DEFAULT_BUDGET)
+        Look().navigate(call, LookParams.model_construct(rerank=rerank, **search))
     concepts = IntersectParams.model_construct(concepts=[_QUESTION, _ELSEWHERE[0].label], k=1)
-    Intersect().visit(visitor, concepts)
-    Path().visit(visitor, PathParams.model_construct(start=_QUESTION, end=_ELSEWHERE[0].label, k=1))
+    Intersect().navigate(call, concepts)
+    Path().navigate(call, PathParams.model_construct(start=_QUESTION, end=_ELSEWHERE[0].label, k=1))

@@ -7,10 +7,10 @@ import numpy as np
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.kernels.arrays import Scores
-from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import Embedder, normalize
 from sense_runtime.retrieval.bm25 import Keywords, fuse
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.text.words import terms
 
 BASELINES = ("naive", "reranked", "iterative", "hybrid")
@@ -24,7 +24,7 @@ _FEEDBACK_WEIGHT = 0.75
 
 
 class Baselines:
-    def __init__(self, space: Space, embedder: Embedder) -> None:
+    def __init__(self, space: Corpus, embedder: Embedder) -> None:
         self._space = space
         self._embedder = embedder
         self._rankers: dict[str, Callable[[str, int], list[int]]] = {

@@ -8,7 +8,7 @@ from sense_runtime.artifacts.documents import Passage
 from sense_runtime.engine.pack import Engine, held_build
 from sense_runtime.evaluation.baselines import BASELINES, Baselines
 from sense_runtime.evaluation.verbalization import Embed, write_out
-from sense_runtime.retrieval.corpus import Space, build_space
+from sense_runtime.retrieval.corpus import Corpus, base_corpus
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 
 SENSE = "sense"
@@ -42,7 +42,7 @@ def sense(engine: Engine) -> System:
         result = engine.ask(question, budget=budget)
         citations = tuple(result.data["citations"])
         with held_build(engine) as build:
-            space = build.stores.derived(build_space)
+            space = build.stores.derived(base_corpus)
             shown = [space.passage(row) for cited in citations if (row := space.find(cited["id"])) is not None]
         evidence = evidence_in(result.text, citations, result.data["notes"]) if result.data["route"] else ""
         route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
@@ -76,7 +76,9 @@ class Rivals:
             stores = build.stores
             triples = [name for name, source in build.manifest.sources.items() if source.provides == "triples"]
             written = write_out(stores, triples, chunk_tokens, embed)
-            self.baselines = Baselines(Space([*stores.derived(build_space).segments, written.segment]), stores.embedder)
+            self.baselines = Baselines(
+                Corpus([*stores.derived(base_corpus).segments, written.segment]), stores.embedder
+            )
         self.notes = [written.note] if written.note else []
 
     def systems(self, k: int | None = None, *, blind: bool = False) -> dict[str, System]:

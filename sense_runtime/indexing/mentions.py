@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.mentions import cues_of
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Role
+from sense_runtime.kernels.arrays import MentionRole
 from sense_runtime.text.names import MAX_NAME_WORDS, Span, name_spans, span_key, title_keys
 from sense_runtime.text.words import Word, phrase_key, words
 
 # A passage's names, each with its role and the word at which it stands.
-_Found = dict[str, tuple[Role, int]]
+_Found = dict[str, tuple[MentionRole, int]]
 
 # A text that opens with a name within this many words is taken to be about it.
 _LEAD_WORDS = 2
@@ -77,8 +77,10 @@ class Names:
                 if all(word.is_stop or (word.text.isdigit() and len(word.text) < 3) for word in parts[start:end]):
                     continue
                 is_name = (start, end) in written or (end - start > 1 and text[parts[start].start].isupper())
-                role = Role.PLAIN_WORDS if text[parts[start].start].islower() and not is_name else Role.PART
-                role = Role.MENTION if is_name and end > reach else role
+                role = (
+                    MentionRole.PLAIN_WORDS if text[parts[start].start].islower() and not is_name else MentionRole.PART
+                )
+                role = MentionRole.MENTION if is_name and end > reach else role
                 reach = max(reach, end) if is_name else reach
                 if key not in found or role < found[key][0]:
                     found[key] = role, start
@@ -103,9 +105,11 @@ def subjects_of(passages: pa.Table) -> Iterator[_Found]:
             previous = passage["document_row"]
             full, *short = title_keys(passage["title"]) or [""]
             aliases = [*short, *_opening_name(passage["text"], full)]
-            of_document = dict.fromkeys(aliases, (Role.ALIAS, 0)) | ({full: (Role.TITLE, 0)} if full else {})
+            of_document = dict.fromkeys(aliases, (MentionRole.ALIAS, 0)) | (
+                {full: (MentionRole.TITLE, 0)} if full else {}
+            )
         heading = phrase_key(passage["section"].rpartition(" > ")[2])
-        yield ({heading: (Role.ALIAS, 0)} if " " in heading else {}) | of_document
+        yield ({heading: (MentionRole.ALIAS, 0)} if " " in heading else {}) | of_document
 
 
 def _opening_name(text: str, title: str) -> list[str]:
@@ -131,12 +135,12 @@ def explicit_links(passages: pa.Table, links: pa.Table) -> dict[int, _Found]:
     found: dict[int, _Found] = defaultdict(dict)
     for link in links.to_pylist():
         name, targets = f"#{link['target']}", rows[link["target"]]
-        found[targets[0]][name] = Role.TITLE, 0
+        found[targets[0]][name] = MentionRole.TITLE, 0
         file = PurePosixPath(passages["document"][targets[0]].as_py()).stem
         places = {row: text.find(f"{file}.") for row in rows[link["origin"]] if (text := passages["text"][row].as_py())}
         linking = {row: place for row, place in places.items() if place >= 0} or {rows[link["origin"]][0]: 0}
         for row, place in linking.items():
-            found[row][name] = Role.MENTION, len(words(passages["text"][row].as_py()[:place]))
+            found[row][name] = MentionRole.MENTION, len(words(passages["text"][row].as_py()[:place]))
     return found
 
 
@@ -146,12 +150,12 @@ def link_tables(
     """`stems` has each passage's stems, with spaces between them."""
     name_ids, _, roles, _ = columns
     # A name that stands in one passage, and is not its subject, links nothing, unless another segment has it too.
-    useful = (np.bincount(name_ids)[name_ids] > int(whole_corpus)) | (roles <= Role.ALIAS)
+    useful = (np.bincount(name_ids)[name_ids] > int(whole_corpus)) | (roles <= MentionRole.ALIAS)
     name_ids, rows, roles, places = (column[useful] for column in columns)
     keys = hashes[name_ids]
     order = np.lexsort((rows, roles, keys))
     distinct, offsets, counts = np.unique(keys[order], return_index=True, return_counts=True)
-    subjects = np.bincount(np.searchsorted(distinct, keys), roles <= Role.ALIAS, len(distinct)).astype(np.int32)
+    subjects = np.bincount(np.searchsorted(distinct, keys), roles <= MentionRole.ALIAS, len(distinct)).astype(np.int32)
     starts = pa.array(np.searchsorted(rows, np.arange(len(stems) + 1)))
     by_passage = [pa.LargeListArray.from_arrays(starts, pa.array(column)) for column in (keys, roles, places)]
     return {

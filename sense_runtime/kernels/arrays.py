@@ -1,4 +1,4 @@
-"""The arrays that kernels take, and two ways to look into them. This module imports no compiler."""
+"""The array types that kernels take, and two NumPy helpers. Importing this module does not load Numba."""
 
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -17,8 +17,8 @@ CODE_LEVELS = 16
 CODE_BLOCK_BYTES = 32
 
 
-class Role(IntEnum):
-    """How a name stands in a passage, the strongest first. The passage is about a TITLE or an ALIAS."""
+class MentionRole(IntEnum):
+    """How an entity's name occurs in a passage, strongest first. With TITLE or ALIAS, it is the passage's subject."""
 
     TITLE = 0
     ALIAS = 1
@@ -30,30 +30,30 @@ class Role(IntEnum):
 
 
 class Codes(NamedTuple):
-    """Vectors at four bits a dimension: vector[i] ≈ low[i] + step[i] * code[i]."""
+    """Scalar quantization at four bits a dimension: vector[i] ≈ low[i] + step[i] * code[i]."""
 
     packed: NDArray[np.uint8]
     """With w bytes in a row, byte j holds dimension j in its low half, and dimension w + j in its high half."""
     errors: Scores
-    """For each row, the distance from its vector to what its codes stand for."""
+    """Each row's quantization error: the distance from its vector to the decoded one."""
     low: Vectors
     step: Vectors
 
 
 class Hnsw(NamedTuple):
-    """A list of links ends at its first -1."""
+    """An HNSW graph as flat arrays. A neighbour list ends at its first -1."""
 
     links: NDArray[np.int32]
-    """For each row, its neighbours on the ground layer."""
+    """Each row's neighbours on layer 0."""
     upper_rows: NDArray[np.int32]
-    """A node is a row on one of the layers above. The last node is the entry."""
+    """The row of each node of the upper layers. The last node is the entry point."""
     upper_below: NDArray[np.int32]
-    """The node of the same row one layer down, or -1 over the ground."""
+    """The node of the same row one layer down, or -1 on layer 1."""
     upper_links: NDArray[np.int32]
     """For each node, the nodes that are its neighbours."""
 
 
-class Goal(NamedTuple):
+class Objective(NamedTuple):
     """What a search maximises: a weighted sum of three measures of a row P, among the rows inside a cone.
 
     The cosine is P·D. From the apex O, the distance is |P - O|, the alignment is the cosine of the angle between P - O
@@ -64,18 +64,18 @@ class Goal(NamedTuple):
     alignment: float = 0.0
     proximity: float = 0.0
     constant: float = 0.0
-    least_cosine: float = -np.inf
-    least_alignment: float = -np.inf
+    min_cosine: float = -np.inf
+    min_alignment: float = -np.inf
     depth: float = np.inf
 
 
 def find_sorted(ascending: NDArray[Any], wanted: NDArray[Any]) -> tuple[Rows, Mask]:
-    """Where each of `wanted` is, and whether it is there at all. The place of a missing one is some other's."""
-    places = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
-    return places, ascending[places] == wanted if len(ascending) else np.zeros(wanted.shape, np.bool_)
+    """Return the position of each wanted value, and whether it was found. A missing one's position is arbitrary."""
+    positions = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
+    return positions, ascending[positions] == wanted if len(ascending) else np.zeros(wanted.shape, np.bool_)
 
 
-def runs(starts: NDArray[Any], counts: NDArray[Any]) -> tuple[Rows, Rows]:
-    """For every place in runs of `counts` places from `starts`: which run it is in, and the place."""
-    run = np.arange(len(counts)).repeat(counts)
-    return run, np.arange(len(run)) + (starts + counts - counts.cumsum())[run]
+def expand_ranges(starts: NDArray[Any], counts: NDArray[Any]) -> tuple[Rows, Rows]:
+    """Concatenate the ranges [start, start + count). Returns each element's range number, and the element."""
+    owner = np.arange(len(counts)).repeat(counts)
+    return owner, np.arange(len(owner)) + (starts + counts - counts.cumsum())[owner]

@@ -1,4 +1,4 @@
-"""The one way in which kernels are compiled."""
+"""The Numba decorators that compile and cache every kernel."""
 
 import zlib
 from collections.abc import Callable
@@ -25,7 +25,7 @@ def kernel(function: KernelT) -> KernelT:
         return cast(KernelT, numba.njit(**_OPTIONS)(function))
 
 
-def part(function: KernelT) -> KernelT:
-    """A piece that only kernels call. It is compiled into them, with no way in from Python."""
+def inlined(function: KernelT) -> KernelT:
+    """Compile a helper that only kernels call. It is inlined into them, and cannot be called from Python."""
     compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function)
     return cast(KernelT, compiled)

@@ -1,23 +1,32 @@
-"""Exact search from estimates: bound every row's score from above, and rescore the rows that could still lead."""
+"""Exact k-nearest-neighbour search: bound each score from its quantized estimate, and rescore what could still win."""
 
 import numpy as np
 
-from sense_runtime.kernels.arrays import Goal, Mask, Rows, Scores, Vectors
+from sense_runtime.kernels.arrays import Mask, Objective, Rows, Scores, Vectors
 from sense_runtime.kernels.compile import kernel
 from sense_runtime.kernels.intrinsics import prefetch
 from sense_runtime.kernels.objective import (
+    apex_distance,
     apex_products,
-    distance_at,
+    cone_score,
+    dot,
     exact_score,
-    is_inside,
-    no_leaders,
-    offer,
-    score_of,
-    taken,
-    value,
+    in_cone,
+    weighted_sum,
 )
+from sense_runtime.kernels.top_k import empty_top_k, push_top_k, trim_top_k
 
-_ROWS_AHEAD = 3
+_PREFETCH_AHEAD = 3
+
+
+@kernel
+def dot_products(vectors: Vectors, targets: Vectors) -> Scores:
+    """products[t, i] = vectors[i] · targets[t], in one pass."""
+    products = np.empty((len(targets), len(vectors)), np.float32)
+    for row in range(len(vectors)):
+        for which in range(len(targets)):
+            products[which, row] = dot(vectors, row, targets, which)
+    return products
 
 
 @kernel
@@ -27,7 +36,7 @@ def upper_bounds(
     errors: Scores,
     slack: float,
     targets: Vectors,
-    goal: Goal,
+    objective: Objective,
     allowed: Mask,
     bonus: Scores,
 ) -> Scores:
@@ -36,22 +45,22 @@ def upper_bounds(
     By Cauchy-Schwarz, P·T differs from its estimate by at most error(P) |T| + slack. The direction has unit length.
     """
     apex_squared, apex_along = apex_products(targets)
-    reach, margin = np.sqrt(apex_squared), np.float32(slack)
+    apex_norm, margin = np.sqrt(apex_squared), np.float32(slack)
     bounds = np.empty(len(along), np.float32)
     one, outside = np.float32(1), np.float32(-np.inf)
     if len(targets) == 1:
         for row in range(len(bounds)):
             cosine = along[row] + errors[row] + margin
-            possible = allowed[row] & is_inside(goal, cosine, cosine, one, one)
-            bounds[row] = value(goal, cosine, cosine, one) if possible else outside
+            possible = allowed[row] & in_cone(objective, cosine, cosine, one, one)
+            bounds[row] = weighted_sum(objective, cosine, cosine, one) if possible else outside
     else:
         for row in range(len(bounds)):
-            cosine, doubt = along[row] + errors[row] + margin, errors[row] * reach + margin
-            nearest = distance_at(on_apex[row] + doubt, apex_squared)
-            farthest = distance_at(on_apex[row] - doubt, apex_squared)
+            cosine, error = along[row] + errors[row] + margin, errors[row] * apex_norm + margin
+            nearest = apex_distance(on_apex[row] + error, apex_squared)
+            farthest = apex_distance(on_apex[row] - error, apex_squared)
             alignment = (cosine - apex_along) / (nearest if cosine > apex_along else farthest)
-            possible = allowed[row] & is_inside(goal, cosine, alignment, nearest, farthest)
-            bounds[row] = value(goal, cosine, alignment, nearest) if possible else outside
+            possible = allowed[row] & in_cone(objective, cosine, alignment, nearest, farthest)
+            bounds[row] = weighted_sum(objective, cosine, alignment, nearest) if possible else outside
     for row in range(len(bonus)):
         bounds[row] += bonus[row]
     return bounds
@@ -59,40 +68,47 @@ def upper_bounds(
 
 @kernel
 def rescore(
-    vectors: Vectors, rows: Rows, bounds: Scores, likeliest: Rows, targets: Vectors, goal: Goal, bonus: Scores, k: int
+    vectors: Vectors,
+    rows: Rows,
+    bounds: Scores,
+    first_items: Rows,
+    targets: Vectors,
+    objective: Objective,
+    bonus: Scores,
+    k: int,
 ) -> tuple[Rows, Scores]:
-    """The k best items and their exact scores. Item i is rows[i] or, if no rows are given, row i.
+    """Return the k best items and their exact scores. Item i is rows[i] or, if no rows are given, row i.
 
-    The `likeliest` are scored first, which sets a floor that few of the other bounds reach. `bounds` is spoilt.
+    `first_items` are scored first, which sets a threshold that few other bounds reach. `bounds` is overwritten.
     """
     apex = apex_products(targets)
-    leaders, scores = no_leaders(k)
-    listed, items, count = len(rows) > 0, np.empty(len(bounds), np.int64), len(likeliest)
-    for place in range(count):
-        items[place] = likeliest[place]
+    top, scores = empty_top_k(k)
+    has_rows, items, count = len(rows) > 0, np.empty(len(bounds), np.int64), len(first_items)
+    for i in range(count):
+        items[i] = first_items[i]
     for first_round in (True, False):
-        for place in range(count):
-            ahead, item = items[min(place + _ROWS_AHEAD, count - 1)], items[place]
-            prefetch(vectors, rows[ahead] if listed else ahead)
+        for i in range(count):
+            ahead, item = items[min(i + _PREFETCH_AHEAD, count - 1)], items[i]
+            prefetch(vectors, rows[ahead] if has_rows else ahead)
             if bounds[item] >= scores[k - 1]:
-                score = exact_score(vectors, rows[item] if listed else item, targets, apex, goal)
-                offer(leaders, scores, item, score + bonus[item] if len(bonus) else score)
+                score = exact_score(vectors, rows[item] if has_rows else item, targets, apex, objective)
+                push_top_k(top, scores, item, score + bonus[item] if len(bonus) else score)
             bounds[item] = -np.inf
         if first_round:
-            floor, count = max(scores[k - 1], np.finfo(np.float32).min), 0
+            threshold, count = max(scores[k - 1], np.finfo(np.float32).min), 0
             for item in range(len(bounds)):
-                if bounds[item] >= floor:
+                if bounds[item] >= threshold:
                     items[count] = item
                     count += 1
-    return taken(leaders, scores)
+    return trim_top_k(top, scores)
 
 
 @kernel
-def scores_of(products: Scores, targets: Vectors, goal: Goal, allowed: Mask) -> Scores:
-    """From each item's dot products with the targets: its score, or -inf where it is outside or not allowed."""
+def objective_scores(products: Scores, targets: Vectors, objective: Objective, allowed: Mask) -> Scores:
+    """Score items from their dot products with the targets. One outside the cone or the filter gets -inf."""
     apex = apex_products(targets)
     scores = np.empty(len(allowed), np.float32)
     for item in range(len(scores)):
         on_apex = products[-1, item] if len(targets) > 1 else np.float32(0)
-        scores[item] = score_of(goal, products[0, item], on_apex, apex) if allowed[item] else -np.inf
+        scores[item] = cone_score(objective, products[0, item], on_apex, apex) if allowed[item] else -np.inf
     return scores

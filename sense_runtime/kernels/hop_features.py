@@ -1,16 +1,16 @@
-"""The measures of a step's candidates. Each belongs to one chain of a beam, and `chain_of` says which."""
+"""Feature extraction and softmax for multi-hop search. `chain_of` maps each candidate to its chain in the beam."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.kernels.arrays import Keys, Mask, Role, Rows, Scores, Vectors
-from sense_runtime.kernels.compile import kernel, part
-from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.kernels.arrays import Keys, Mask, MentionRole, Rows, Scores, Vectors
+from sense_runtime.kernels.compile import inlined, kernel
 from sense_runtime.kernels.intrinsics import prefetch
-from sense_runtime.kernels.lookups import place_of
+from sense_runtime.kernels.lookups import interpolation_search
 from sense_runtime.kernels.objective import dot
+from sense_runtime.kernels.top_k import top_rows
 
-LINK_MEASURES = (
+LINK_FEATURES = (
     "forward",
     "backward",
     "shared_name",
@@ -24,12 +24,12 @@ LINK_MEASURES = (
     "link_after_cue",
     "link_late",
 )
-_ROWS_AHEAD = 2
-_SIEVE = np.uint64(4095)
+_PREFETCH_AHEAD = 2
+_LOW_BITS = np.uint64(4095)
 
 
 @kernel
-def vector_measures(
+def vector_features(
     vectors: Vectors, documents: NDArray[np.int32], rows: Rows, chain_of: Rows, query: Vectors, chains: Vectors
 ) -> Scores:
     """Six rows: the cosine to the query; the same with the passages on either side; 1 if it opens its document; the
@@ -37,9 +37,9 @@ def vector_measures(
 
     `chains` has a matrix for each chain, of the two parts and then the passages. At the start it has no rows.
     """
-    measures = np.zeros((6, len(rows)), np.float32)
+    features = np.zeros((6, len(rows)), np.float32)
     for item in range(len(rows)):
-        prefetch(vectors, rows[min(item + _ROWS_AHEAD, len(rows) - 1)])
+        prefetch(vectors, rows[min(item + _PREFETCH_AHEAD, len(rows) - 1)])
         row = rows[item]
         before = row - 1 if row > 0 and documents[row - 1] == documents[row] else row
         after = row + 1 if row + 1 < len(vectors) and documents[row + 1] == documents[row] else row
@@ -51,46 +51,46 @@ def vector_measures(
                 along += total * query[0, column]
                 squared += total * total
             in_context = along / max(np.sqrt(squared), np.float32(1e-12))
-        measures[0, item], measures[1, item], measures[2, item] = cosine, in_context, before == row
+        features[0, item], features[1, item], features[2, item] = cosine, in_context, before == row
         chain = chains[chain_of[item]]
         for member in range(len(chain)):
             cosine = dot(vectors, row, chain, member)
-            measures[min(3 + member, 5), item] = max(cosine, measures[5, item]) if member > 2 else cosine
-    return measures
+            features[min(3 + member, 5), item] = max(cosine, features[5, item]) if member > 2 else cosine
+    return features
 
 
 @kernel
-def title_shares(
-    starts: Rows, titles: Keys, rows: Rows, chain_of: Rows, asked: Keys, ends: Rows, covered: Keys
+def title_overlap(
+    starts: Rows, titles: Keys, rows: Rows, chain_of: Rows, query_terms: Keys, ends: Rows, covered: Keys
 ) -> Scores:
-    """Three rows: the share of a title's terms that are only asked, that are only in the chain, and that are both.
+    """Return three rows: the share of a title's terms that is only in the query, only in the chain, and in both.
 
-    Chain c's terms are covered[ends[c] : ends[c + 1]], ascending like those asked.
+    Chain c's terms are covered[ends[c] : ends[c + 1]]. They and the query's terms are sorted.
     """
     shares = np.zeros((3, len(rows)), np.float32)
     # Most terms are in neither list, which one look at their low bits shows.
-    maybe = np.zeros((len(ends), int(_SIEVE) + 1), np.bool_)
+    may_occur = np.zeros((len(ends), int(_LOW_BITS) + 1), np.bool_)
     for chain in range(len(ends) - 1):
         for key in covered[ends[chain] : ends[chain + 1]]:
-            maybe[chain, key & _SIEVE] = True
-        for key in asked:
-            maybe[chain, key & _SIEVE] = True
+            may_occur[chain, key & _LOW_BITS] = True
+        for key in query_terms:
+            may_occur[chain, key & _LOW_BITS] = True
     for item in range(len(rows)):
         first, last, chain = starts[rows[item]], starts[rows[item] + 1], chain_of[item]
-        for place in range(first, last):
-            if maybe[chain, titles[place] & _SIEVE]:
-                is_asked = place_of(asked, titles[place]) >= 0
-                is_covered = place_of(covered[ends[chain] : ends[chain + 1]], titles[place]) >= 0
-                if is_asked or is_covered:
-                    shares[int(is_covered) + int(is_asked and is_covered), item] += 1 / (last - first)
+        for at in range(first, last):
+            if may_occur[chain, titles[at] & _LOW_BITS]:
+                in_query_terms = interpolation_search(query_terms, titles[at]) >= 0
+                is_covered = interpolation_search(covered[ends[chain] : ends[chain + 1]], titles[at]) >= 0
+                if in_query_terms or is_covered:
+                    shares[int(is_covered) + int(in_query_terms and is_covered), item] += 1 / (last - first)
     return shares
 
 
 @kernel
-def unused_name_shares(pairs: Rows, size: int, chains: Rows, names: Rows, rows: Rows, shares: Scores) -> Scores:
-    """For each candidate, chain * size + row: the greatest share among the names that it bears and its chain does not.
+def unused_entity_shares(pairs: Rows, size: int, chains: Rows, names: Rows, rows: Rows, shares: Scores) -> Scores:
+    """For each candidate, the greatest query share among the entities that it mentions and its chain does not.
 
-    Row rows[i] bears the name names[i], whose share is shares[i].
+    A candidate is chain * size + row. Row rows[i] mentions the entity names[i], whose share is shares[i].
     """
     best, last_name = np.zeros(len(pairs), np.float32), 0
     for name in names:
@@ -102,14 +102,14 @@ def unused_name_shares(pairs: Rows, size: int, chains: Rows, names: Rows, rows: 
                 used[names[entry]] |= rows[entry] == chains[chain, member]
         for entry in range(len(rows)):
             if not used[names[entry]]:
-                item = _find(pairs, chain * size + rows[entry])
+                item = _binary_search(pairs, chain * size + rows[entry])
                 if item >= 0:
                     best[item] = max(best[item], shares[entry])
     return best
 
 
-@part
-def _find(ascending: Rows, wanted: int) -> int:
+@inlined
+def _binary_search(ascending: Rows, wanted: int) -> int:
     start, left = 0, len(ascending)
     while left > 1:
         half = left >> 1
@@ -119,81 +119,89 @@ def _find(ascending: Rows, wanted: int) -> int:
 
 
 @kernel
-def link_measures(
+def link_features(
     name: Rows,
-    far: Rows,
-    holders: Rows,
-    subjects: Rows,
+    target_roles: Rows,
+    passage_counts: Rows,
+    subject_counts: Rows,
     roles: NDArray[np.int8],
     in_query: Mask,
     cues: Scores,
-    places: NDArray[np.int32],
+    positions: NDArray[np.int32],
 ) -> Scores:
-    """A row for each of LINK_MEASURES. The first four arguments are by link, and the rest by its name."""
-    measures = np.empty((len(LINK_MEASURES), len(name)), np.float32)
+    """Return a row for each of LINK_FEATURES. The first four arguments are indexed by link, and the rest by entity."""
+    features = np.empty((len(LINK_FEATURES), len(name)), np.float32)
     for link in range(len(name)):
-        near = roles[name[link]]
-        mentioned, to_subject = near > Role.ALIAS, far[link] <= Role.ALIAS
-        measures[0, link], measures[1, link] = mentioned and to_subject, not mentioned and not to_subject
-        measures[2, link], measures[3, link] = mentioned and not to_subject, not mentioned and to_subject
+        source_role = roles[name[link]]
+        mentioned, to_subject = source_role > MentionRole.ALIAS, target_roles[link] <= MentionRole.ALIAS
+        features[0, link], features[1, link] = mentioned and to_subject, not mentioned and not to_subject
+        features[2, link], features[3, link] = mentioned and not to_subject, not mentioned and to_subject
         if link and name[link] == name[link - 1]:
-            measures[4, link], measures[11, link] = measures[4, link - 1], measures[11, link - 1]
+            features[4, link], features[11, link] = features[4, link - 1], features[11, link - 1]
         else:
-            measures[4, link], measures[11, link] = np.log(holders[link]), np.log1p(places[name[link]])
-        measures[5, link] = np.log(subjects[link]) if to_subject else 0
-        measures[6, link] = mentioned and not to_subject and subjects[link] > 0
-        measures[7, link] = int(near == Role.PART) + int(far[link] == Role.PART)
-        measures[8, link] = int(near == Role.PLAIN_WORDS) + int(far[link] == Role.PLAIN_WORDS)
-        measures[9, link], measures[10, link] = mentioned and in_query[name[link]], min(cues[name[link]], 2)
-    return measures
+            features[4, link], features[11, link] = np.log(passage_counts[link]), np.log1p(positions[name[link]])
+        features[5, link] = np.log(subject_counts[link]) if to_subject else 0
+        features[6, link] = mentioned and not to_subject and subject_counts[link] > 0
+        features[7, link] = int(source_role == MentionRole.PART) + int(target_roles[link] == MentionRole.PART)
+        features[8, link] = int(source_role == MentionRole.PLAIN_WORDS) + int(
+            target_roles[link] == MentionRole.PLAIN_WORDS
+        )
+        features[9, link], features[10, link] = mentioned and in_query[name[link]], min(cues[name[link]], 2)
+    return features
 
 
 @kernel
-def cues_before(
+def count_cues_before(
     starts: Rows,
     cues: NDArray[np.uint16],
     rows: Rows,
-    places: NDArray[np.int32],
-    sought: NDArray[np.uint16],
-    reach: int,
+    positions: NDArray[np.int32],
+    query_cues: NDArray[np.uint16],
+    window: int,
 ) -> Scores:
-    """How many of the `reach` words before word places[i] of passage rows[i] have a cue that is sought."""
+    """Count the query's cues among the `window` words before word positions[i] of passage rows[i]."""
     counts = np.zeros(len(rows), np.float32)
     for item in range(len(rows)):
         first = starts[rows[item]]
-        for word in range(first + max(places[item] - reach, 0), min(first + places[item], starts[rows[item] + 1])):
-            for cue in sought:
+        for word in range(
+            first + max(positions[item] - window, 0), min(first + positions[item], starts[rows[item] + 1])
+        ):
+            for cue in query_cues:
                 counts[item] += cue == cues[word]
     return counts
 
 
 @kernel
-def add_best(scores: Scores, candidate: Rows, worth: Scores) -> Rows:
-    """Adds to each score the most that an entry offers it, if that is above zero. Returns those entries, or -1."""
-    taken, offered = np.empty(len(scores), np.int64), np.zeros(len(scores), np.float32)
+def add_max_bonus(scores: Scores, candidate: Rows, bonuses: Scores) -> Rows:
+    """Add to each score its greatest positive bonus. Returns the entry that each candidate took, or -1."""
+    chosen, best_bonus = np.empty(len(scores), np.int64), np.zeros(len(scores), np.float32)
     for item in range(len(scores)):
-        taken[item] = -1
+        chosen[item] = -1
     for entry in range(len(candidate)):
-        if worth[entry] > offered[candidate[entry]]:
-            taken[candidate[entry]], offered[candidate[entry]] = entry, worth[entry]
+        if bonuses[entry] > best_bonus[candidate[entry]]:
+            chosen[candidate[entry]], best_bonus[candidate[entry]] = entry, bonuses[entry]
     for item in range(len(scores)):
-        scores[item] += offered[item]
-    return taken
+        scores[item] += best_bonus[item]
+    return chosen
 
 
 @kernel
-def likeliest_choices(scores: Scores, starts: Rows, stops: Scores, count: int) -> tuple[Rows, Rows, Scores]:
-    """Each chain's best candidates: the chain, the candidate, and its softmax among that chain's and stopping."""
+def softmax_top_k(scores: Scores, starts: Rows, stops: Scores, count: int) -> tuple[Rows, Rows, Scores]:
+    """Return each chain's best candidates: the chain, the candidate, and p = exp(s) / (exp(stop) + Σ exp(s))."""
     chains, best = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)
-    chances, held = np.empty(len(scores), np.float32), 0
+    probabilities, size = np.empty(len(scores), np.float32), 0
     for chain in range(len(stops)):
-        own = scores[starts[chain] : starts[chain + 1]]
-        leaders = top_rows(own, count)
-        top = max(own[leaders[0]], stops[chain]) if len(own) else stops[chain]
+        chain_scores = scores[starts[chain] : starts[chain + 1]]
+        top_items = top_rows(chain_scores, count)
+        top = max(chain_scores[top_items[0]], stops[chain]) if len(chain_scores) else stops[chain]
         total = np.exp(stops[chain] - top)
-        for score in own:
+        for score in chain_scores:
             total += np.exp(score - top)
-        for leader in leaders:
-            chains[held], best[held], chances[held] = chain, starts[chain] + leader, np.exp(own[leader] - top) / total
-            held += 1
-    return chains[:held], best[:held], chances[:held]
+        for item in top_items:
+            chains[size], best[size], probabilities[size] = (
+                chain,
+                starts[chain] + item,
+                np.exp(chain_scores[item] - top) / total,
+            )
+            size += 1
+    return chains[:size], best[:size], probabilities[:size]

@@ -1,4 +1,4 @@
-"""Processor instructions that the compiler does not choose by itself. Arrays given to these must be contiguous."""
+"""LLVM intrinsics for SIMD, prefetch and memmove, which Numba does not emit by itself. Arrays must be contiguous."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def packed_dot(typing: Any, packed: Any, row: Any, weights: Any, which: Any) -> 
         low_weights = _row_of(context, builder, signature.args[2:], values[2:])[0]
         high_weights = builder.gep(low_weights, [width])
         has_avx2 = "+avx2" in context.codegen().magic_tuple()[2].split(",")
-        multiply, lanes = (_products_avx2, 8) if has_avx2 else (_products_anywhere, CODE_BLOCK_BYTES)
+        multiply, lanes = (_products_avx2, 8) if has_avx2 else (_products_portable, CODE_BLOCK_BYTES)
         sums = ir.VectorType(_I32, lanes)
         total = cgutils.alloca_once(builder, sums)
         builder.store(sums(None), total)
@@ -52,13 +52,13 @@ def prefetch(typing: Any, matrix: Any, row: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def make_room(typing: Any, array: Any, slot: Any, count: Any) -> Any:
-    """Move `count` items from `slot` on one place up, as one block."""
+def shift_right(typing: Any, array: Any, slot: Any, count: Any) -> Any:
+    """Move `count` items from `slot` onwards up by one position, with one memmove."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        made = context.make_array(signature.args[0])(context, builder, values[0])
-        start = builder.gep(made.data, [values[1]])
-        cgutils.raw_memmove(builder, builder.gep(start, [values[1].type(1)]), start, values[2], made.itemsize)
+        struct = context.make_array(signature.args[0])(context, builder, values[0])
+        start = builder.gep(struct.data, [values[1]])
+        cgutils.raw_memmove(builder, builder.gep(start, [values[1].type(1)]), start, values[2], struct.itemsize)
 
     return types.void(array, types.intp, types.intp), generate
 
@@ -72,8 +72,8 @@ def _products_avx2(builder: Any, halves: Any, factors: Any) -> Any:
     return _call(builder, "llvm.x86.avx2.pmadd.wd", ir.VectorType(_I32, 8), builder.add(low, high), pairs(1))
 
 
-def _products_anywhere(builder: Any, halves: Any, factors: Any) -> Any:
-    """In LLVM's own vectors, which it turns into NEON, SSE or whatever the processor has."""
+def _products_portable(builder: Any, halves: Any, factors: Any) -> Any:
+    """Multiply with generic LLVM vectors, which become NEON, SSE or whatever the processor has."""
     wide = ir.VectorType(_I16, CODE_BLOCK_BYTES)
     low, high = (
         builder.mul(builder.zext(half, wide), builder.sext(factor, wide))
@@ -82,11 +82,11 @@ def _products_anywhere(builder: Any, halves: Any, factors: Any) -> Any:
     return builder.sext(builder.add(low, high), ir.VectorType(_I32, CODE_BLOCK_BYTES))
 
 
-def _row_of(context: Any, builder: Any, kinds: Any, values: Any) -> tuple[Any, Any]:
+def _row_of(context: Any, builder: Any, arg_types: Any, values: Any) -> tuple[Any, Any]:
     """For a matrix and a row number: the address of the row's first byte, and its size in bytes."""
-    matrix = context.make_array(kinds[0])(context, builder, values[0])
+    matrix = context.make_array(arg_types[0])(context, builder, values[0])
     size = builder.mul(builder.extract_value(matrix.shape, 1), matrix.itemsize)
-    row = context.cast(builder, values[1], kinds[1], types.intp)
+    row = context.cast(builder, values[1], arg_types[1], types.intp)
     return builder.gep(builder.bitcast(matrix.data, _I8.as_pointer()), [builder.mul(row, size)]), size
 
 

@@ -1,17 +1,17 @@
-"""A row's score under a goal, from its two dot products, and the list of the best rows so far."""
+"""The score of one vector under an `Objective`, from its dot products with the search direction and the apex."""
 
 import numpy as np
 
-from sense_runtime.kernels.arrays import Goal, Rows, Scores, Vectors
-from sense_runtime.kernels.compile import part
+from sense_runtime.kernels.arrays import Objective, Vectors
+from sense_runtime.kernels.compile import inlined
 
 # Nearer than this, an item is the apex itself, give or take rounding, and has no direction from it.
-AT_THE_APEX = np.float32(0.01)
+_MIN_DISTANCE = np.float32(0.01)
 
 Apex = tuple[np.float32, np.float32]
 
 
-@part
+@inlined
 def dot(first: Vectors, row: int, second: Vectors, other: int) -> np.float32:
     total = np.float32(0)
     for column in range(first.shape[1]):
@@ -19,7 +19,7 @@ def dot(first: Vectors, row: int, second: Vectors, other: int) -> np.float32:
     return total
 
 
-@part
+@inlined
 def apex_products(targets: Vectors) -> Apex:
     """O·O and O·D, where the targets are the direction D and, unless it is the zero vector, the apex O."""
     if len(targets) == 1:
@@ -27,67 +27,42 @@ def apex_products(targets: Vectors) -> Apex:
     return dot(targets, 1, targets, 1), dot(targets, 1, targets, 0)
 
 
-@part
-def distance_at(on_apex: np.float32, apex_squared: np.float32) -> np.float32:
+@inlined
+def apex_distance(on_apex: np.float32, apex_squared: np.float32) -> np.float32:
     """For unit P, |P - O| = √(1 - 2 P·O + O·O)."""
     distance: np.float32 = np.sqrt(max(np.float32(1) - (on_apex + on_apex) + apex_squared, np.float32(1e-12)))
     return distance
 
 
-@part
-def value(goal: Goal, cosine: np.float32, alignment: np.float32, distance: np.float32) -> np.float32:
-    falling = np.float32(goal.proximity / min(goal.depth, 2.0))
-    fixed = np.float32(goal.proximity + goal.constant)
-    return np.float32(goal.cosine) * cosine + np.float32(goal.alignment) * alignment - falling * distance + fixed
+@inlined
+def weighted_sum(objective: Objective, cosine: np.float32, alignment: np.float32, distance: np.float32) -> np.float32:
+    slope = np.float32(objective.proximity / min(objective.depth, 2.0))
+    fixed = np.float32(objective.proximity + objective.constant)
+    return (
+        np.float32(objective.cosine) * cosine + np.float32(objective.alignment) * alignment - slope * distance + fixed
+    )
 
 
-@part
-def is_inside(goal: Goal, cosine: np.float32, alignment: np.float32, nearest: np.float32, farthest: np.float32) -> bool:
-    """For a distance that lies between `nearest` and `farthest`."""
-    ahead = (cosine >= np.float32(goal.least_cosine)) & (alignment >= np.float32(goal.least_alignment))
-    return bool(ahead & (nearest <= np.float32(goal.depth)) & (farthest > AT_THE_APEX))
+@inlined
+def in_cone(
+    objective: Objective, cosine: np.float32, alignment: np.float32, nearest: np.float32, farthest: np.float32
+) -> bool:
+    """Whether a row can be inside the cone, given that its distance lies between `nearest` and `farthest`."""
+    ahead = (cosine >= np.float32(objective.min_cosine)) & (alignment >= np.float32(objective.min_alignment))
+    return bool(ahead & (nearest <= np.float32(objective.depth)) & (farthest > _MIN_DISTANCE))
 
 
-@part
-def score_of(goal: Goal, cosine: np.float32, on_apex: np.float32, apex: Apex) -> np.float32:
-    """-inf outside the cone."""
-    distance = distance_at(on_apex, apex[0])
+@inlined
+def cone_score(objective: Objective, cosine: np.float32, on_apex: np.float32, apex: Apex) -> np.float32:
+    """Return the objective's weighted sum, or -inf outside the cone."""
+    distance = apex_distance(on_apex, apex[0])
     alignment = (cosine - apex[1]) / distance
-    if is_inside(goal, cosine, alignment, distance, distance):
-        return value(goal, cosine, alignment, distance)
+    if in_cone(objective, cosine, alignment, distance, distance):
+        return weighted_sum(objective, cosine, alignment, distance)
     return np.float32(-np.inf)
 
 
-@part
-def exact_score(vectors: Vectors, row: int, targets: Vectors, apex: Apex, goal: Goal) -> np.float32:
+@inlined
+def exact_score(vectors: Vectors, row: int, targets: Vectors, apex: Apex, objective: Objective) -> np.float32:
     on_apex = dot(vectors, row, targets, 1) if len(targets) > 1 else np.float32(0)
-    return score_of(goal, dot(vectors, row, targets, 0), on_apex, apex)
-
-
-@part
-def no_leaders(k: int) -> tuple[Rows, Scores]:
-    """Room for the k best rows. A place that is not taken scores -inf."""
-    rows, scores = np.empty(k, np.int64), np.empty(k, np.float32)
-    for slot in range(k):
-        rows[slot], scores[slot] = -1, -np.inf
-    return rows, scores
-
-
-@part
-def offer(rows: Rows, scores: Scores, row: int, score: np.float32) -> None:
-    """Keeps the leaders in order, best first. Of equal scores the earlier row wins."""
-    slot = len(rows)
-    while slot > 0 and (scores[slot - 1] < score or (scores[slot - 1] == score and rows[slot - 1] > row)):
-        slot -= 1
-        if slot + 1 < len(rows):
-            rows[slot + 1], scores[slot + 1] = rows[slot], scores[slot]
-    if slot < len(rows):
-        rows[slot], scores[slot] = row, score
-
-
-@part
-def taken(rows: Rows, scores: Scores) -> tuple[Rows, Scores]:
-    count = len(rows)
-    while count > 0 and rows[count - 1] < 0:
-        count -= 1
-    return rows[:count], scores[:count]
+    return cone_score(objective, dot(vectors, row, targets, 0), on_apex, apex)

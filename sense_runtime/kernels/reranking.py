@@ -1,4 +1,4 @@
-"""Reordering of a pool of candidates. Only MMR needs a loop; compiling the rest would cost seconds and save nothing."""
+"""Rerankers for a pool of candidates: score blending, MMR and novelty. Only MMR has a loop that is worth compiling."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from sense_runtime.kernels.objective import dot
 _NEGLIGIBLE = 1e-4
 
 
-def rescaled(scores: Scores) -> Scores:
+def min_max_scale(scores: Scores) -> Scores:
     """(s - min) / (max - min), or all 1 where they barely differ."""
     if len(scores) == 0 or (spread := np.ptp(scores)) < _NEGLIGIBLE:
         return np.ones(len(scores), np.float32)
@@ -19,21 +19,21 @@ def rescaled(scores: Scores) -> Scores:
 
 def blend(cone: Scores, relevance: Scores, alpha: float) -> Scores:
     """(1 - alpha) cone + alpha relevance, each rescaled first."""
-    return ((1 - alpha) * rescaled(cone) + alpha * rescaled(relevance)).astype(np.float32)
+    return ((1 - alpha) * min_max_scale(cone) + alpha * min_max_scale(relevance)).astype(np.float32)
 
 
 @kernel
 def mmr(vectors: Vectors, relevance: Scores, k: int, balance: float) -> Rows:
-    """Greedily, the k items with the highest λ relevance - (1 - λ) * greatest cosine to one already chosen."""
+    """Maximal marginal relevance: greedily take k items by λ relevance - (1 - λ) * max cosine to those taken."""
     chosen = np.empty(min(k, len(vectors)), np.int64)
     nearest = np.zeros(len(vectors), np.float32)
     is_taken = np.zeros(len(vectors), np.bool_)
     for slot in range(len(chosen)):
-        best, best_worth = -1, -np.inf
+        best, best_marginal = -1, -np.inf
         for item in range(len(vectors)):
-            worth = balance * relevance[item] - (1 - balance) * nearest[item]
-            if not is_taken[item] and (best < 0 or worth > best_worth):
-                best, best_worth = item, worth
+            marginal = balance * relevance[item] - (1 - balance) * nearest[item]
+            if not is_taken[item] and (best < 0 or marginal > best_marginal):
+                best, best_marginal = item, marginal
         chosen[slot], is_taken[best] = best, True
         for item in range(len(vectors)):
             cosine = dot(vectors, item, vectors, best)
@@ -46,8 +46,8 @@ def with_novelty(vectors: Vectors, explored: Vectors, scores: Scores, weight: fl
     if not len(explored):
         return scores
     distance = np.sqrt(np.maximum(2 - 2 * (vectors @ explored.T).max(axis=1), 0))
-    raised: Scores = scores * (1 + weight * distance / distance.max(initial=0.01))
-    return raised
+    boosted: Scores = scores * (1 + weight * distance / distance.max(initial=0.01))
+    return boosted
 
 
 def orthogonal_directions(query: Vectors, towards: Vectors) -> Vectors:
@@ -60,7 +60,7 @@ def orthogonal_directions(query: Vectors, towards: Vectors) -> Vectors:
     return basis[1:]
 
 
-def cohesion(vectors: Vectors) -> float:
+def mean_pairwise_cosine(vectors: Vectors) -> float:
     """The mean cosine over all pairs of unit vectors: (|Σv|² - n) / (n (n - 1)). With fewer than two, 1."""
     count, total = len(vectors), vectors.sum(axis=0)
     return float((total @ total - count) / (count * (count - 1))) if count > 1 else 1.0

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sense_runtime.kernels.reranking import cohesion
+from sense_runtime.kernels.reranking import mean_pairwise_cosine
 from sense_runtime.navigation.view import View
 from sense_runtime.navigation.wording import concepts_in, cue_in
 from sense_runtime.retrieval.bm25 import Keywords
@@ -72,10 +72,10 @@ def _beyond_a_subject(view: View, query: Query, names: dict[Span, int]) -> Advic
     if len(names) != 1:
         return None
     ((start, end), row), parts = next(iter(names.items())), query.words
-    own = view.space.rows_of_document(row)
+    own = view.corpus.rows_of_document(row)
     name = query.text[parts[start].start : parts[end - 1].end]
     rest = " ".join(concepts_in(f"{query.text[: parts[start].start]}, {query.text[parts[end - 1].end :]}", []))
-    if not rest or len(own) < _LONG_DOCUMENT or Keywords.of(view.space, rest).coverage()[own].max() >= _COVERED:
+    if not rest or len(own) < _LONG_DOCUMENT or Keywords.of(view.corpus, rest).coverage()[own].max() >= _COVERED:
         return None
     calls = [_call("sense_focus", query=name, k=1), _call("sense_intersect", concepts=[name, rest])]
     return Advice("intersection", f"The document on '{name}' leaves the rest open, so see where the two meet.", calls)
@@ -97,8 +97,8 @@ def _of_one_subject(view: View, query: Query, concepts: list[str]) -> Advice | N
 
 
 def _is_scattered(query: Query) -> bool:
-    usual = float(query.space.centre @ query.space.centre)
-    together = cohesion(query.space.vectors(query.best(_HITS)[0]))
+    usual = float(query.corpus.centre @ query.corpus.centre)
+    together = mean_pairwise_cosine(query.corpus.vectors(query.top_k(_HITS)[0]))
     return together - usual < _SCATTERED * (1 - usual)
 
 

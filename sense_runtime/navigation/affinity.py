@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.kernels.arrays import Role, Scores
+from sense_runtime.kernels.arrays import MentionRole, Scores
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.weights import WEIGHTS
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.entity_postings import bearers, names_of
 from sense_runtime.retrieval.multihop.hops import Stepper
 from sense_runtime.retrieval.multihop.weights import START
@@ -34,57 +34,57 @@ class Affinity:
 
 def to_concept(query: Query) -> Affinity:
     start = Stepper(query).start()
-    chances = start.chances(START)
-    best = np.argsort(-chances, kind="stable")[:_SEEDS]
-    seeds = {int(start.rows[i]): float(chances[i] / chances[best[0]]) for i in best}
+    probabilities = start.probabilities(START)
+    best = np.argsort(-probabilities, kind="stable")[:_SEEDS]
+    seeds = {int(start.rows[i]): float(probabilities[i] / probabilities[best[0]]) for i in best}
     return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _LEAST_SEED})
 
 
-def to_passages(space: Space, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
-    text = " ".join(space.passage(row).searched_text for row in rows)
-    mean = normalize(space.vectors(rows).mean(axis=0))
+def to_passages(corpus: Corpus, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
+    text = " ".join(corpus.passage(row).searched_text for row in rows)
+    mean = normalize(corpus.vectors(rows).mean(axis=0))
     # They match themselves perfectly, which would dwarf every other match.
-    others = (space.everything if allowed is None else allowed).copy()
+    others = (corpus.everything if allowed is None else allowed).copy()
     others[rows] = False
-    query = Query(space, text, mean, lambda spans: np.tile(mean, (len(spans), 1)), others)
+    query = Query(corpus, text, mean, lambda spans: np.tile(mean, (len(spans), 1)), others)
     return _affinity(query, dict.fromkeys(rows, 1.0))
 
 
 def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
     meaning = np.clip((query.aim.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
     direct = WEIGHTS.meaning * meaning + (1 - WEIGHTS.meaning) * query.bm25
-    links = _links(query.space, seeds)
+    links = _links(query.corpus, seeds)
     scores = np.where(query.allowed, (1 - WEIGHTS.link) * direct + WEIGHTS.link * links, -np.inf)
     return Affinity(query, seeds, links, scores.astype(np.float32))
 
 
-def _links(space: Space, seeds: Mapping[int, float]) -> Scores:
+def _links(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
     """Each row's strongest link with a seed's document, from 0 to 1. The seeds' own documents count in full."""
-    strengths = np.zeros(len(space), np.float32)
-    documents = {space.rows_of_document(row): weight for row, weight in reversed(list(seeds.items()))}
+    strengths = np.zeros(len(corpus), np.float32)
+    documents = {corpus.rows_of_document(row): weight for row, weight in reversed(list(seeds.items()))}
     for rows, weight in documents.items():
         seed = next(row for row in seeds if row in rows)
         nearby = sorted(rows, key=lambda row: abs(row - seed))[:_PASSAGES_OF_A_SEED]
-        targets, strength = _links_leaving(space, nearby)
+        targets, strength = _links_leaving(corpus, nearby)
         outside = (targets < rows.start) | (targets >= rows.stop)
         strength = strength[outside] / strength[outside].max(initial=1e-6)
         np.maximum.at(strengths, targets[outside], weight * strength)
         strengths[rows] = np.maximum(strengths[rows], weight)
-    best = np.zeros(space.document_rows[-1] + 1, np.float32)
-    np.maximum.at(best, space.document_rows, strengths)
-    return np.maximum(strengths, np.float32(WEIGHTS.same_document) * best[space.document_rows])
+    best = np.zeros(corpus.document_rows[-1] + 1, np.float32)
+    np.maximum.at(best, corpus.document_rows, strengths)
+    return np.maximum(strengths, np.float32(WEIGHTS.same_document) * best[corpus.document_rows])
 
 
-def _links_leaving(space: Space, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
-    _, keys, roles, _ = names_of(space, np.array(rows))
+def _links_leaving(corpus: Corpus, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
+    _, keys, roles, _ = names_of(corpus, np.array(rows))
     strongest_first = np.argsort(roles, kind="stable")
     keys, first = np.unique(keys[strongest_first], return_index=True)
-    found = bearers(space, keys, most=_MOST_BEARERS)
+    found = bearers(corpus, keys, most=_MOST_BEARERS)
     role = roles[strongest_first][first][found.name]
-    doubts = (role > Role.MENTION) * 1 + (found.role > Role.MENTION)
-    only_shared = (role > Role.ALIAS) & (found.role > Role.ALIAS)
-    rarity = np.log((len(space) + 1) / found.holders) / np.log(len(space) + 1)
-    strength = np.where(only_shared, WEIGHTS.shared_name * rarity**2, np.sqrt(rarity)) * WEIGHTS.doubtful_name**doubts
+    doubts = (role > MentionRole.MENTION) * 1 + (found.role > MentionRole.MENTION)
+    only_shared = (role > MentionRole.ALIAS) & (found.role > MentionRole.ALIAS)
+    idf = np.log((len(corpus) + 1) / found.holders) / np.log(len(corpus) + 1)
+    strength = np.where(only_shared, WEIGHTS.shared_name * idf**2, np.sqrt(idf)) * WEIGHTS.doubtful_name**doubts
     # Plain words that two passages share are keywords, not a link.
-    strength[only_shared & (np.maximum(role, found.role) == Role.PLAIN_WORDS)] = 0
+    strength[only_shared & (np.maximum(role, found.role) == MentionRole.PLAIN_WORDS)] = 0
     return found.row, strength.astype(np.float32)

@@ -11,7 +11,7 @@ from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels import reranking
 from sense_runtime.kernels.arrays import Scores
-from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.navigation.affinity import Affinity, to_concept, to_passages
 from sense_runtime.navigation.positions import CLUSTER, rows_named
 from sense_runtime.navigation.view import Sight, View
@@ -39,7 +39,9 @@ def intersect(
     scores = np.where(inside, (1 - WEIGHTS.joint) + WEIGHTS.joint * joint, -np.inf).astype(np.float32)
     combined = reranking.intersect(scores, float(softness), strict)
     hits = [
-        Hit(view.space.passage(row), float(combined[row]), reason=f"in {inside[:, row].sum()} of {len(concepts)} cones")
+        Hit(
+            view.corpus.passage(row), float(combined[row]), reason=f"in {inside[:, row].sum()} of {len(concepts)} cones"
+        )
         for row in top_rows(combined, k).tolist()
     ]
     in_all = int(inside.all(axis=0).sum())
@@ -48,22 +50,22 @@ def intersect(
 
 def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list[Stone], dict[str, float]]:
     """The two ends and, between them, documents tied to both. A step leans toward the end that it is nearer to."""
-    space = view.space
+    corpus = view.corpus
     first, last = (next(iter(affinity.seeds)) for affinity in ends)
-    open_, joint = space.everything.copy(), _joint(ends)
-    ids = [space.passage(row).id for row in (first, last)]
+    open_, joint = corpus.everything.copy(), _joint(ends)
+    ids = [corpus.passage(row).id for row in (first, last)]
     visited: Counter[str] = Counter()
 
     def take(row: int) -> None:
-        own = space.rows_of_document(row)
+        own = corpus.rows_of_document(row)
         # A pack of one long document has its stepping stones inside that document.
-        open_[own if len(own) < len(space) / 3 else [row]] = False
+        open_[own if len(own) < len(corpus) / 3 else [row]] = False
 
     def hit(row: int) -> Hit:
         take(row)
-        visited.update(filter(None, space.titles([row])))
+        visited.update(filter(None, corpus.titles([row])))
         via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
-        return Hit(space.passage(row), float(joint[row]), via)
+        return Hit(corpus.passage(row), float(joint[row]), via)
 
     edges = [Stone(label, [replace(hit(row), score=1.0, via=())]) for label, row in (("start", first), ("end", last))]
     ways = 0.5 + WEIGHTS.path_lean * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
@@ -72,8 +74,8 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
     for step in np.argsort(np.abs(ways - 0.5), kind="stable").tolist():
         raise_if_cancelled()
         scores = np.where(open_, _joint(ends, [1 - ways[step], ways[step]]), np.float32(-np.inf))
-        pool = space.best_of_documents(scores, _POOL_FOR_EACH_HIT * k).tolist()
-        titles = dict(zip(pool, space.titles(pool), strict=True))
+        pool = corpus.best_of_documents(scores, _POOL_FOR_EACH_HIT * k).tolist()
+        titles = dict(zip(pool, corpus.titles(pool), strict=True))
         found[step] = []
         while titles and len(found[step]) < k:
             row = max(titles, key=lambda row: scores[row] * WEIGHTS.repeated_title ** visited[titles[row]])
@@ -86,9 +88,9 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
 
 def affinity_to(view: View, name: str, allowed: NDArray[np.bool_] | None = None) -> Affinity:
     """To the hit or cluster of this id or, if there is none, to the concept that it spells."""
-    if name.startswith(CLUSTER) or view.space.find(name.strip("[]")) is not None:
-        return to_passages(view.space, rows_named(view.space, name), allowed)
-    if not (view.space.everything if allowed is None else allowed).any():
+    if name.startswith(CLUSTER) or view.corpus.find(name.strip("[]")) is not None:
+        return to_passages(view.corpus, rows_named(view.corpus, name), allowed)
+    if not (view.corpus.everything if allowed is None else allowed).any():
         raise SenseError("There is no passage to navigate. Widen the filter, or add some with sense_ingest.")
     return to_concept(view.query(name, allowed))
 

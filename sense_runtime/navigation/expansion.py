@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.kernels.dense_scores import top_rows
-from sense_runtime.kernels.reranking import orthogonal_directions, rescaled
+from sense_runtime.kernels.reranking import min_max_scale, orthogonal_directions
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import Vectors, normalize
 from sense_runtime.navigation.affinity import to_concept
 from sense_runtime.navigation.view import Pool, View
@@ -27,15 +27,15 @@ def expanded(view: View, query: Query, in_view: NDArray[np.bool_], size: int) ->
     if not len(nearby):
         return Pool(nearby, scores[nearby])
     sideways = np.zeros(len(scores), np.float32)
-    directions = _directions(view, query, centroids_of(view.space.vectors(nearby), _CLUSTERS))
+    directions = _directions(view, query, centroids_of(view.corpus.vectors(nearby), _CLUSTERS))
     cones = [view.aim(direction, in_view) for direction in directions]
     scan_together([cone.aim for cone in cones])
     for rows, alignments in (cone.best_aligned(_EACH_DIRECTION) for cone in cones):
-        sideways[rows] = np.maximum(sideways[rows], rescaled(alignments))
+        sideways[rows] = np.maximum(sideways[rows], min_max_scale(alignments))
     scores += np.float32(WEIGHTS.side_directions) * sideways
-    rows = view.space.best_of_documents(scores, size)
+    rows = view.corpus.best_of_documents(scores, size)
     seed = next(iter(affinity.seeds))
-    own = view.space.rows_of_document(seed)
+    own = view.corpus.rows_of_document(seed)
     via = {row: seed for row in rows.tolist() if len(affinity.seeds) == 1 and affinity.links[row] and row not in own}
     return Pool(rows, scores[rows], via)
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from sense_runtime.kernels.dense_scores import top_rows
 from sense_runtime.kernels.reranking import blend, mmr, with_novelty
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.affinity import to_concept
 from sense_runtime.navigation.expansion import expanded
@@ -39,12 +39,12 @@ def look(view: View, query: Query, k: int, geometry: Geometry) -> Sight:
     if geometry.expand:
         pool = expanded(view, query, cone.all_scores() > -np.inf, max(_POOL, 3 * k))
     elif geometry.rerank == "none":
-        pool = Pool(*cone.best(max(_POOL, k) if geometry.novelty else k))
+        pool = Pool(*cone.top_k(max(_POOL, k) if geometry.novelty else k))
     else:
         pool = view.blended(query, cone, k)
-    vectors = view.space.vectors(pool.rows)
+    vectors = view.corpus.vectors(pool.rows)
     if novelty := WEIGHTS.expanded_novelty * geometry.expand if geometry.novelty is None else geometry.novelty:
-        explored = view.space.vectors(view.space.find_all(view.session.explored))
+        explored = view.corpus.vectors(view.corpus.find_all(view.session.explored))
         pool = replace(pool, scores=with_novelty(vectors, explored, pool.scores, float(novelty)))
     varied = geometry.expand or geometry.rerank == "mmr"
     order = mmr(vectors, pool.scores, k, WEIGHTS.mmr) if varied else top_rows(pool.scores, k)
@@ -58,8 +58,8 @@ def focus(view: View, query: Query, k: int, angle: float | None, floor: float | 
     """A narrow cone that is never widened, and only passages whose cosine to the query reaches the floor."""
     unrelated = view.stores.index.calibration.unrelated_cosine
     floor = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2) if floor is None else floor
-    cone = _narrowed(view.aim_at(query), angle, max(k, int(WEIGHTS.focus_share * len(view.space))))
-    pool, degrees = view.blended(query, replace(cone, least_cosine=floor), k), cone.degrees
+    cone = _narrowed(view.aim_at(query), angle, max(k, int(WEIGHTS.focus_share * len(view.corpus))))
+    pool, degrees = view.blended(query, replace(cone, min_cosine=floor), k), cone.degrees
     remark = f"{degrees:g}° cone, alignment at least {floor:g}"
     data = {"angle": degrees, "min_alignment": floor}
     return Sight(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), remark, data)
@@ -71,7 +71,7 @@ def zoom(view: View, query: Query, k: int, angles: Sequence[float] | None) -> Si
     cone, pool, stages = view.aim_at(query), Pool(np.empty(0, np.int64), np.empty(0, np.float32)), []
     shares = WEIGHTS.zoom_shares
     for number in range(len(angles or shares)):
-        held = 0 if angles else max(k * 2 ** (len(shares) - number), int(shares[number] * len(view.space)))
+        held = 0 if angles else max(k * 2 ** (len(shares) - number), int(shares[number] * len(view.corpus)))
         cone = _narrowed(cone, angles[number] if angles else None, held)
         scores = cone.all_scores()
         rows = np.flatnonzero(scores > -np.inf)
@@ -79,7 +79,7 @@ def zoom(view: View, query: Query, k: int, angles: Sequence[float] | None) -> Si
         if not len(rows):
             break
         pool = Pool(rows, blend(scores[rows], affinity[rows], WEIGHTS.zoom_blend))
-        best = view.space.vectors(rows[top_rows(pool.scores, _AIMING_HITS)]).mean(axis=0)
+        best = view.corpus.vectors(rows[top_rows(pool.scores, _AIMING_HITS)]).mean(axis=0)
         cone = view.aim(normalize(cone.aim.direction + np.float32(WEIGHTS.zoom_aim) * normalize(best)), query.allowed)
     remark = "stages " + ", ".join(f"{stage['angle']:g}° ({stage['items']:,})" for stage in stages)
     return Sight(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), remark, {"stages": stages})

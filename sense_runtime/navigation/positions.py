@@ -9,7 +9,7 @@ import numpy as np
 from sense_runtime.errors import SenseError
 from sense_runtime.models.embedding.base import Embedder, Vectors, normalize
 from sense_runtime.pack.model import INGESTED
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.state.model import Anchor, Mark, Position
 from sense_runtime.text.budget import clip
 
@@ -35,10 +35,10 @@ def concept(text: str) -> Anchor:
     return Anchor(label=f"'{clip(text, _LABEL_TOKENS)}'", marks=(Mark(text=text),))
 
 
-def point(space: Space, name: str) -> Anchor:
+def point(corpus: Corpus, name: str) -> Anchor:
     """From the id of a hit, a document or a cluster."""
-    rows = rows_named(space, name)
-    passages = [space.passage(row) for row in rows]
+    rows = rows_named(corpus, name)
+    passages = [corpus.passage(row) for row in rows]
     title = clip(passages[0].title or passages[0].document, _LABEL_TOKENS)
     # An ingested item outlives rebuilds by its id, and its text must not outlive `sense_forget`.
     marks = tuple(
@@ -47,20 +47,20 @@ def point(space: Space, name: str) -> Anchor:
     return Anchor(label=f"the cluster of {title}" if len(rows) > 1 else title, marks=marks)
 
 
-def rows_named(space: Space, name: str) -> list[int]:
-    if (row := space.find(name.strip("[]"))) is not None:
+def rows_named(corpus: Corpus, name: str) -> list[int]:
+    if (row := corpus.find(name.strip("[]"))) is not None:
         return [row]
     if not name.startswith(CLUSTER):
-        return [space.find_document(name)]
-    rows = [row for part in name.removeprefix(CLUSTER).split("+") if (row := space.find(unquote(part))) is not None]
+        return [corpus.find_document(name)]
+    rows = [row for part in name.removeprefix(CLUSTER).split("+") if (row := corpus.find(unquote(part))) is not None]
     if not rows:
         raise SenseError(f"The passages of '{name}' are no longer in the pack. Call sense_scan again.")
     return rows
 
 
-def cluster_id(space: Space, samples: Sequence[int]) -> str:
+def cluster_id(corpus: Corpus, samples: Sequence[int]) -> str:
     """It names the passages nearest the centroid, so any server can resolve it, before or after a rebuild."""
-    return CLUSTER + "+".join(quote(space.passage(row).id, safe="") for row in samples)
+    return CLUSTER + "+".join(quote(corpus.passage(row).id, safe="") for row in samples)
 
 
 def moved(position: Position, target: Position, step: float) -> Position:
@@ -74,16 +74,16 @@ def moved(position: Position, target: Position, step: float) -> Position:
     return tuple(anchor.model_copy(update={"weight": weight}) for anchor, weight in kept if weight >= _LEAST_WEIGHT)
 
 
-def locate(space: Space, embedder: Embedder, position: Position) -> Located:
+def locate(corpus: Corpus, embedder: Embedder, position: Position) -> Located:
     vector, drift = np.zeros((2, embedder.identity.dimension), np.float32)
     standing_on = []
     for anchor in position:
-        rows = [space.find(mark.id) if mark.id else None for mark in anchor.marks]
+        rows = [corpus.find(mark.id) if mark.id else None for mark in anchor.marks]
         gone = [mark for mark, row in zip(anchor.marks, rows, strict=True) if row is None and mark.text]
         prefixes = embedder.identity.passage_prefix, embedder.identity.query_prefix
         stand_ins = embedder.embed([prefixes[not mark.id] + mark.text for mark in gone])
         present = [row for row in rows if row is not None]
-        part = np.float32(anchor.weight) * normalize(np.concatenate([space.vectors(present), stand_ins]).sum(axis=0))
+        part = np.float32(anchor.weight) * normalize(np.concatenate([corpus.vectors(present), stand_ins]).sum(axis=0))
         vector += part
         if len(anchor.marks) == len(present) == 1:
             standing_on += present if anchor.weight >= position[0].weight / 2 else []

@@ -13,8 +13,8 @@ from sense_runtime.kernels.reranking import blend
 from sense_runtime.navigation.positions import locate
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.cone import Cone
-from sense_runtime.retrieval.ingested import current_space
-from sense_runtime.retrieval.knn import Aim
+from sense_runtime.retrieval.ingested import current_corpus
+from sense_runtime.retrieval.knn import KnnSearch
 from sense_runtime.retrieval.multihop.hops import Stepper
 from sense_runtime.retrieval.multihop.weights import START
 from sense_runtime.retrieval.query import Query
@@ -44,12 +44,12 @@ class Pool:
 class View:
     def __init__(self, stores: Stores, session: Session) -> None:
         self.stores = stores
-        self.space = current_space(stores)
+        self.corpus = current_corpus(stores)
         self.session = session
-        self.place = locate(self.space, stores.embedder, session.position)
+        self.place = locate(self.corpus, stores.embedder, session.position)
 
     def query(self, text: str, allowed: NDArray[np.bool_] | None = None) -> Query:
-        return Query.of(self.space, self.stores.embedder, text, allowed)
+        return Query.of(self.corpus, self.stores.embedder, text, allowed)
 
     def aim_at(self, query: Query) -> Cone:
         return self.aim(query.vector, query.allowed) if self.place.vector.any() else Cone(query.aim, query.allowed)
@@ -60,7 +60,7 @@ class View:
         Passages lie on a sphere, so even half a step toward a concept would leave most of its matches behind.
         """
         apex = self.place.vector - (self.place.vector @ direction) * direction
-        return Cone(Aim(self.space, direction, apex), allowed)
+        return Cone(KnnSearch(self.corpus, direction, apex), allowed)
 
     def blended(self, query: Query, cone: Cone, k: int) -> Pool:
         """The cone decides what is in view. Inside it, the ranking is that of multi-hop search's next step."""
@@ -74,7 +74,7 @@ class View:
         else:
             start = stepper.start()
             rows, relevance = start.rows, start.scored(START)[0]
-        drift = self.space.vectors(rows) @ self.place.drift
+        drift = self.corpus.vectors(rows) @ self.place.drift
         relevance += WEIGHTS.pull * drift / query.cosine_spread
         return Pool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
 
@@ -82,6 +82,6 @@ class View:
         """`order` indexes the pool."""
         hits = []
         for row, score in zip(pool.rows[order].tolist(), pool.scores[order].tolist(), strict=True):
-            via = (self.space.passage(pool.via[row]).id,) if row in pool.via else ()
-            hits.append(Hit(self.space.passage(row), score, via))
+            via = (self.corpus.passage(pool.via[row]).id,) if row in pool.via else ()
+            hits.append(Hit(self.corpus.passage(row), score, via))
         return hits

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Keys, Scores
-from sense_runtime.retrieval.corpus import Space, Terms
+from sense_runtime.retrieval.corpus import Corpus, Terms
 from sense_runtime.text.words import stem, terms, words
 
 # Cosines spread less than BM25 scaled to a top of 1, so they count for half as much again.
@@ -20,31 +20,31 @@ class Keywords:
     terms: tuple[str, ...]
     keys: Keys
     postings: Terms
-    rarity: NDArray[np.float32]
+    idf: NDArray[np.float32]
 
     @classmethod
-    def of(cls, space: Space, query: str) -> "Keywords":
-        found = tuple(dict.fromkeys([*terms(query), *_closed_compounds(space, query)]))
-        postings = space.terms(keys := hash_keys(found))
-        return cls(found, keys, postings, rarity_of(postings.counts, len(space)))
+    def of(cls, corpus: Corpus, query: str) -> "Keywords":
+        found = tuple(dict.fromkeys([*terms(query), *_closed_compounds(corpus, query)]))
+        postings = corpus.terms(keys := hash_keys(found))
+        return cls(found, keys, postings, bm25_idf(postings.counts, len(corpus)))
 
     def weights(self) -> dict[str, float]:
-        return dict(zip(self.terms, self.rarity.tolist(), strict=True))
+        return dict(zip(self.terms, self.idf.tolist(), strict=True))
 
     def bm25(self) -> Scores:
-        return self.postings.bm25(self.rarity)
+        return self.postings.bm25(self.idf)
 
     def coverage(self) -> Scores:
         """The share of the terms that each passage holds, each weighted by its rarity."""
-        shares = self.postings.presence(self.rarity / (self.rarity.sum() or np.float32(1)))
+        shares = self.postings.presence(self.idf / (self.idf.sum() or np.float32(1)))
         # Rounding can pass 1, and a chance derived from that would be negative.
         return shares.clip(max=np.float32(1))
 
 
-def rarity_of(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:
+def bm25_idf(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:
     """BM25's inverse document frequency."""
-    rarity: NDArray[np.float32] = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
-    return rarity
+    idf: NDArray[np.float32] = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+    return idf
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:
@@ -53,11 +53,11 @@ def fuse(bm25: Scores, cosines: Scores) -> Scores:
     return fused
 
 
-def _closed_compounds(space: Space, query: str) -> list[str]:
+def _closed_compounds(corpus: Corpus, query: str) -> list[str]:
     """Neighbouring words that the corpus also writes as one, as with `log in` and `login`."""
     joined = [
         stem(first.text + second.text)
         for first, second in pairwise(words(query))
         if not first.is_stop and len(second.text) > 1 and first.text.isalpha() and second.text.isalpha()
     ]
-    return [term for term, count in zip(joined, space.passages_with(joined), strict=True) if count]
+    return [term for term, count in zip(joined, corpus.passages_with(joined), strict=True) if count]

@@ -12,7 +12,7 @@ from scipy.cluster.vq import kmeans2
 
 from sense_runtime.artifacts import layout
 from sense_runtime.models.embedding.base import Vectors, normalize
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.text.language import vague_words
 from sense_runtime.text.words import Word, words
 
@@ -34,7 +34,7 @@ class Cluster:
     centroid: Vectors
 
 
-def usual_count(passages: int) -> int:
+def default_cluster_count(passages: int) -> int:
     """Few enough to read at a glance."""
     return min(_MOST_BY_DEFAULT, math.ceil(math.sqrt(passages / 2)))
 
@@ -49,24 +49,26 @@ def centroids_of(vectors: Vectors, count: int) -> Vectors:
     return normalize(centroids[np.unique(members)])
 
 
-def find_clusters(space: Space, rows: NDArray[np.int64], count: int) -> list[Cluster]:
+def find_clusters(corpus: Corpus, rows: NDArray[np.int64], count: int) -> list[Cluster]:
     """The largest first."""
     if not len(rows):
         return []
-    centroids = centroids_of(space.vectors(_spread(rows, _FITTED)), count)
-    nearest, cosines = assign(space, rows, centroids)
+    centroids = centroids_of(corpus.vectors(_spread(rows, _FITTED)), count)
+    nearest, cosines = assign(corpus, rows, centroids)
     clusters = []
     for number in np.unique(nearest):
         members = rows[nearest == number][np.argsort(-cosines[nearest == number], kind="stable")]
-        firsts = np.sort(np.unique(space.document_rows[members], return_index=True)[1])
+        firsts = np.sort(np.unique(corpus.document_rows[members], return_index=True)[1])
         samples = list(dict.fromkeys([*members[firsts[:_SAMPLES]].tolist(), *members[:_SAMPLES].tolist()]))[:_SAMPLES]
-        clusters.append(Cluster(_label(space, members), len(members), samples, centroids[number]))
+        clusters.append(Cluster(_label(corpus, members), len(members), samples, centroids[number]))
     return sorted(clusters, key=lambda cluster: -cluster.size)
 
 
-def assign(space: Space, rows: NDArray[np.int64], centroids: Vectors) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+def assign(
+    corpus: Corpus, rows: NDArray[np.int64], centroids: Vectors
+) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Each row's nearest centroid, and its cosine to it."""
-    parts = (space.vectors(part) @ centroids.T for part in np.array_split(rows, len(rows) // _ASSIGNED_AT_ONCE + 1))
+    parts = (corpus.vectors(part) @ centroids.T for part in np.array_split(rows, len(rows) // _ASSIGNED_AT_ONCE + 1))
     nearest, cosines = map(
         np.concatenate, zip(*((part.argmax(axis=1), part.max(axis=1)) for part in parts), strict=True)
     )
@@ -81,21 +83,21 @@ def from_table(table: pa.RecordBatch) -> list[Cluster]:
     return [Cluster(**row | {"centroid": np.array(row["centroid"], np.float32)}) for row in table.to_pylist()]
 
 
-def _label(space: Space, members: NDArray[np.int64]) -> str:
+def _label(corpus: Corpus, members: NDArray[np.int64]) -> str:
     """The words whose share of the cluster's passages most exceeds their share overall. Headings count twice."""
     read = _spread(members, _READ_FOR_LABEL)
     holders: Counter[str] = Counter()
     headed: Counter[str] = Counter()
     spelling: dict[str, str] = {}
     for row in read.tolist():
-        passage = space.passage(row)
+        passage = corpus.passage(row)
         found = {word.stem: word.text for word in words(passage.searched_text) if _may_label(word)}
         holders.update(found.keys())
         headed.update({word.stem for word in words(passage.context)})
         spelling = found | spelling
     stems = list(holders)
     here = np.array([holders[stem] for stem in stems]) / len(read)
-    everywhere = np.maximum(space.passages_with(stems), 1) / (len(space) + 1)
+    everywhere = np.maximum(corpus.passages_with(stems), 1) / (len(corpus) + 1)
     in_headings = np.array([headed[stem] for stem in stems]) / len(read)
     worth = (here + in_headings) * np.log(here / np.maximum(everywhere, 0.01))
     telling = np.argsort(-worth, kind="stable")[:_LABEL_WORDS]

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sense_runtime.kernels.arrays import Goal, Mask, Rows, Scores
-from sense_runtime.kernels.exact import scores_of
+from sense_runtime.kernels.arrays import Mask, Objective, Rows, Scores
+from sense_runtime.kernels.exact import objective_scores
 from sense_runtime.lazy import lazy
-from sense_runtime.retrieval.knn import Aim, Leaders
+from sense_runtime.retrieval.knn import KnnSearch, Leaders
 
 WIDEST_DEGREES = 89.0
 # No two unit vectors are further apart than this.
 ANY_DEPTH = 2.01
 
-_ALIGNMENT = Goal(alignment=1.0)
+_ALIGNMENT = Objective(alignment=1.0)
 _IMPORTANCE = 0.2
 # From an apex this near the zero vector, distances barely differ, and so say nothing.
 _FLAT_REACH = 0.05
@@ -26,33 +26,33 @@ _WIDENING_DEGREES = 10.0
 class Cone:
     """A passage scores 0.5 alignment + 0.3 proximity + 0.2 importance; from the zero vector, 0.7 / 0.1 / 0.2."""
 
-    aim: Aim
+    aim: KnnSearch
     allowed: Mask
     degrees: float = 180.0
     depth: float = ANY_DEPTH
-    least_cosine: float = -math.inf
+    min_cosine: float = -math.inf
 
-    def bounding(self, goal: Goal) -> Goal:
+    def bounding(self, objective: Objective) -> Objective:
         """The same score, for the passages inside alone."""
         least = math.cos(math.radians(self.degrees)) if self.degrees < 180 else -math.inf
-        return Goal(*goal[:4], float(self.least_cosine), least, float(self.depth))
+        return Objective(*objective[:4], float(self.min_cosine), least, float(self.depth))
 
-    def best(self, k: int) -> Leaders:
-        space = self.aim.space
-        if space.even_importance is None:
-            return self.aim.best(self._goal, k, self.allowed, np.float32(_IMPORTANCE) * space.importance)
-        return self.aim.best(self._goal._replace(constant=_IMPORTANCE * space.even_importance), k, self.allowed)
+    def top_k(self, k: int) -> Leaders:
+        corpus = self.aim.corpus
+        if corpus.even_importance is None:
+            return self.aim.top_k(self._objective, k, self.allowed, np.float32(_IMPORTANCE) * corpus.importance)
+        return self.aim.top_k(self._objective._replace(constant=_IMPORTANCE * corpus.even_importance), k, self.allowed)
 
     def best_aligned(self, k: int) -> Leaders:
-        return self.aim.best(self.bounding(_ALIGNMENT), k, self.allowed)
+        return self.aim.top_k(self.bounding(_ALIGNMENT), k, self.allowed)
 
     def scores(self, rows: Rows) -> Scores:
         """-inf outside."""
-        scores = self.aim.scores(self._goal, rows) + np.float32(_IMPORTANCE) * self.aim.space.importance[rows]
+        scores = self.aim.scores(self._objective, rows) + np.float32(_IMPORTANCE) * self.aim.corpus.importance[rows]
         return np.where(self.allowed[rows], scores, np.float32(-np.inf))
 
     def all_scores(self) -> Scores:
-        scores: Scores = self._everywhere(self._goal) + np.float32(_IMPORTANCE) * self.aim.space.importance
+        scores: Scores = self._everywhere(self._objective) + np.float32(_IMPORTANCE) * self.aim.corpus.importance
         return scores
 
     def widened(self) -> "Cone":
@@ -73,14 +73,14 @@ class Cone:
         """The half-angle of the narrowest cone that holds these rows."""
         return _degrees(self.aim.scores(_ALIGNMENT, rows))
 
-    def _everywhere(self, goal: Goal) -> Scores:
-        return scores_of(self.aim.products, self.aim.targets, goal, self.allowed)
+    def _everywhere(self, objective: Objective) -> Scores:
+        return objective_scores(self.aim.products, self.aim.targets, objective, self.allowed)
 
     @lazy
-    def _goal(self) -> Goal:
+    def _objective(self) -> Objective:
         apex = self.aim.apex
         near = 0.1 if apex is None or apex @ apex < _FLAT_REACH**2 else 0.3
-        return self.bounding(Goal(alignment=1 - _IMPORTANCE - near, proximity=near))
+        return self.bounding(Objective(alignment=1 - _IMPORTANCE - near, proximity=near))
 
 
 def _degrees(alignments: Scores) -> float:

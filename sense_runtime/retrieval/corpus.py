@@ -20,7 +20,9 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.indexing.mentions import mention_tables
 from sense_runtime.indexing.tables import index_tables
 from sense_runtime.kernels.arrays import Keys, Rows, Scores, Vectors
-from sense_runtime.kernels.dense_scores import best_in_groups, dot_products, sum_postings, sum_presence, top_rows
+from sense_runtime.kernels.bm25 import sum_postings, sum_presence
+from sense_runtime.kernels.exact import dot_products
+from sense_runtime.kernels.top_k import best_in_groups, top_rows
 from sense_runtime.text.words import well_formed
 
 _CENTRE_SAMPLE = 2_000
@@ -47,7 +49,7 @@ def segment_tables(documents: pa.Table, passages: pa.Table, vectors: Vectors, *,
     return tables | {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
 
 
-class Space:
+class Corpus:
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
@@ -209,5 +211,5 @@ def _joined(parts: Sequence[Scores]) -> Scores:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def build_space(stores: Stores) -> Space:
-    return Space([Segment(stores.documents, stores.index)])
+def base_corpus(stores: Stores) -> Corpus:
+    return Corpus([Segment(stores.documents, stores.index)])

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.kernels.arrays import Keys, Mask, Rows
-from sense_runtime.kernels.lookups import follow_names
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.kernels.lookups import gather_entity_postings
+from sense_runtime.retrieval.corpus import Corpus
 
 # A name in more passages than this leads only to those about it, and to no more of those. It bounds a step's cost.
 MOST_BEARERS = 64
@@ -27,25 +27,25 @@ class Bearers(NamedTuple):
     """How many are about it."""
 
 
-def bearers(space: Space, keys: Keys, *, subjects_only: Mask | None = None, most: int = MOST_BEARERS) -> Bearers:
+def bearers(corpus: Corpus, keys: Keys, *, subjects_only: Mask | None = None, most: int = MOST_BEARERS) -> Bearers:
     """`subjects_only` marks the names that lead only to the passages about them."""
     only = np.zeros(len(keys), np.bool_) if subjects_only is None else subjects_only
-    mentions = [segment.index.mentions for segment in space.segments]
+    mentions = [segment.index.mentions for segment in corpus.segments]
     found = [part.find(keys) for part in mentions]
     overall = reduce(np.add, found)
     parts = [
-        follow_names(part.bearer_rows, part.bearer_roles, start, here, overall, only, most)
-        for part, start, here in zip(mentions, space.starts, found, strict=False)
+        gather_entity_postings(part.bearer_rows, part.bearer_roles, start, here, overall, only, most)
+        for part, start, here in zip(mentions, corpus.starts, found, strict=False)
     ]
     return Bearers(*(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)))
 
 
-def names_of(space: Space, rows: Rows) -> list[NDArray[Any]]:
+def names_of(corpus: Corpus, rows: Rows) -> list[NDArray[Any]]:
     """For each of their names: which of the rows has it, its key, its role, and the word at which it stands."""
-    if len(space.segments) == 1:
-        return space.segments[0].index.mentions.of_passages(rows)
+    if len(corpus.segments) == 1:
+        return corpus.segments[0].index.mentions.of_passages(rows)
     parts = []
-    for number, (segment, within) in enumerate(map(space.locate, rows.tolist())):
+    for number, (segment, within) in enumerate(map(corpus.locate, rows.tolist())):
         holder, *columns = segment.index.mentions.of_passages(np.array([within]))
         parts.append([holder + number, *columns])
     return list(map(np.concatenate, zip(*parts, strict=True)))

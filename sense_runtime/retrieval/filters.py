@@ -12,43 +12,43 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 
 _OPERATORS = ("gte", "lte", "prefix")
 # Comparing spellings is slow.
 _MOST_OFFERED = 2_000
 
 
-def field_names(space: Space) -> list[str]:
+def field_names(corpus: Corpus) -> list[str]:
     """A field that only replaced or forgotten items had is no longer one."""
-    return sorted({"source", "document", *(name for segment in space.segments for name in segment.index.field_names)})
+    return sorted({"source", "document", *(name for segment in corpus.segments for name in segment.index.field_names)})
 
 
-def allowed_passages(space: Space, conditions: Mapping[str, Any] | None) -> NDArray[np.bool_]:
-    allowed = space.everything
+def allowed_passages(corpus: Corpus, conditions: Mapping[str, Any] | None) -> NDArray[np.bool_]:
+    allowed = corpus.everything
     for field, condition in (conditions or {}).items():
-        if field not in (known := field_names(space)):
+        if field not in (known := field_names(corpus)):
             raise SenseError(f"The filter names '{field}', which no document has. {suggest(field, known)}")
-        values = _values_of(space, field)
+        values = _values_of(corpus, field)
         documents = as_numpy(values["document_row"].filter(_holds(values, field, condition)))
-        allowed = allowed & np.isin(space.document_rows, documents, kind="table")
+        allowed = allowed & np.isin(corpus.document_rows, documents, kind="table")
     return allowed
 
 
-def filter_advice(space: Space, conditions: Mapping[str, Any]) -> str:
+def filter_advice(corpus: Corpus, conditions: Mapping[str, Any]) -> str:
     """For a search that found nothing: the first value that no document has, with those that are spelt like it."""
     for field, wanted in conditions.items():
-        values = _values_of(space, field)
+        values = _values_of(corpus, field)
         if isinstance(wanted, str) and not _holds(values, field, wanted).true_count:
             known = values["text"].unique()[:_MOST_OFFERED].to_pylist()
             return f"No document has the {field} '{wanted}'. {suggest(wanted, known)}"
     return "Try a wider filter."
 
 
-def _values_of(space: Space, field: str) -> pa.RecordBatch:
+def _values_of(corpus: Corpus, field: str) -> pa.RecordBatch:
     """From every segment, with their documents numbered as the space numbers them."""
     batches, first = [], 0
-    for segment in space.segments:
+    for segment in corpus.segments:
         fields = segment.index.fields
         values = fields.filter(pc.equal(fields["field"], field))
         numbers = pa.array(as_numpy(values["document_row"]) + first)

@@ -25,7 +25,7 @@ from sense_runtime.hashing import hash_value
 from sense_runtime.indexing.passages import PassageTables
 from sense_runtime.models.embedding.base import Vectors
 from sense_runtime.pack.model import INGESTED
-from sense_runtime.retrieval.corpus import Segment, Space, build_space, segment_tables
+from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
 from sense_runtime.retrieval.segments import Logged, deserialize, is_worth_keeping, partition, serialize
 from sense_runtime.state.model import Entry, Item
 
@@ -40,9 +40,9 @@ class _Ingested:
         self._segments: dict[str, Segment] = {}
         """By a hash of all that they are made from."""
         self._settings = hash_value([BUILD_FORMAT, stores.identity.digest, stores.settings.chunking.model_dump()])
-        self._space = stores.derived(build_space)
+        self._space = stores.derived(base_corpus)
 
-    def caught_up(self) -> Space:
+    def caught_up(self) -> Corpus:
         # Outside the lock, or calls would wait for a slow store one after another.
         logged = self._stores.state.entries_after(self._seen)
         with self._lock:
@@ -61,7 +61,7 @@ class _Ingested:
         with suppress(SenseError):
             self._stores.state.drop_segments_except(list(runs))
         self._segments = {name: self._segments.get(name) or self._open(name, run) for name, run in runs.items()}
-        self._space = Space([*self._stores.derived(build_space).segments, *self._segments.values()])
+        self._space = Corpus([*self._stores.derived(base_corpus).segments, *self._segments.values()])
         self._seen = entries[-1][0].number
 
     def _name(self, run: Sequence[Logged]) -> str:
@@ -123,10 +123,10 @@ def built_ids(stores: Stores, ids: Sequence[str]) -> list[str]:
 
 def ingested_documents(stores: Stores) -> list[dict[str, str]]:
     """The source, id and title of each item, the latest first."""
-    tables = (segment.documents.documents for segment in current_space(stores).segments[1:])
+    tables = (segment.documents.documents for segment in current_corpus(stores).segments[1:])
     return [row for table in tables for row in table.select(["source", "id", "title"]).to_pylist()][::-1]
 
 
-def current_space(stores: Stores) -> Space:
+def current_corpus(stores: Stores) -> Corpus:
     """The build's passages and all that has been ingested, by any process, up to now."""
     return stores.derived(_Ingested).caught_up()

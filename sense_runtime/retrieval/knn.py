@@ -7,15 +7,15 @@ import numpy as np
 from sense_runtime.artifacts.index import Index
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.concurrency.parallel import on_every_core
-from sense_runtime.kernels.arrays import Goal, Mask, Rows, Scores, Vectors
-from sense_runtime.kernels.dense_scores import dot_products, top_rows
-from sense_runtime.kernels.exact import rescore, scores_of, upper_bounds
-from sense_runtime.kernels.hnsw_search import walk
-from sense_runtime.kernels.quantized_dot import SLACK, estimate, quantised
+from sense_runtime.kernels.arrays import Mask, Objective, Rows, Scores, Vectors
+from sense_runtime.kernels.exact import dot_products, objective_scores, rescore, upper_bounds
+from sense_runtime.kernels.hnsw_search import search_hnsw
+from sense_runtime.kernels.quantized_dot import SLACK, estimate_dots, quantize_targets
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.lazy import lazy
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 
-NEAREST = Goal(cosine=1.0)
+NEAREST = Objective(cosine=1.0)
 
 _EVERY_ROW = np.empty(0, np.int64)
 _NO_BONUS = np.empty(0, np.float32)
@@ -31,48 +31,52 @@ _Estimates = tuple[Scores, float]
 Leaders = tuple[Rows, Scores]
 
 
-class Aim:
+class KnnSearch:
     """A unit direction, from an apex or from the zero vector. Searches along it share one pass over the codes."""
 
-    def __init__(self, space: Space, direction: Vectors, apex: Vectors | None = None) -> None:
-        self.space = space
+    def __init__(self, corpus: Corpus, direction: Vectors, apex: Vectors | None = None) -> None:
+        self.corpus = corpus
         self.direction = direction
         self.apex = apex if apex is not None and apex.any() else None
         self.targets = np.array([direction] if self.apex is None else [direction, self.apex], np.float32)
         self._scans: dict[Index, _Estimates] = {}
 
-    def best(self, goal: Goal, k: int, allowed: Mask | None = None, bonus: Scores | None = None) -> Leaders:
+    def top_k(self, objective: Objective, k: int, allowed: Mask | None = None, bonus: Scores | None = None) -> Leaders:
         """The k best rows and their scores, best first. A row's `bonus` adds to its score."""
         raise_if_cancelled()
-        space = self.space
-        allowed = space.everything if allowed is None else allowed
+        corpus = self.corpus
+        allowed = corpus.everything if allowed is None else allowed
         bonus = _NO_BONUS if bonus is None else bonus
-        found = self._best_in(space.segments[0].index, goal, k, allowed, bonus, allowed is space.everything)
-        if len(space.segments) == 1:
+        found = self._best_in(corpus.segments[0].index, objective, k, allowed, bonus, allowed is corpus.everything)
+        if len(corpus.segments) == 1:
             return found
         parts = [found]
-        for segment, start in zip(space.segments[1:], space.starts[1:], strict=False):
-            rows, scores = self._best_in(segment.index, goal, k, allowed[start:], bonus[start:], False)
+        for segment, start in zip(corpus.segments[1:], corpus.starts[1:], strict=False):
+            rows, scores = self._best_in(segment.index, objective, k, allowed[start:], bonus[start:], False)
             parts.append((rows + start, scores))
         rows, scores = map(np.concatenate, zip(*parts, strict=True))
         order = top_rows(scores, k)
         return rows[order], scores[order]
 
-    def scores(self, goal: Goal, rows: Rows) -> Scores:
+    def scores(self, objective: Objective, rows: Rows) -> Scores:
         """Exactly, and -inf outside the goal's cone."""
-        vectors = self.space.vectors(rows)
+        vectors = self.corpus.vectors(rows)
         vectors.flags.writeable = False  # Like the mapped ones, so that one compiled form serves both.
-        return scores_of(dot_products(vectors, self.targets), self.targets, goal, self.space.everything[rows])
+        return objective_scores(
+            dot_products(vectors, self.targets), self.targets, objective, self.corpus.everything[rows]
+        )
 
     @lazy
     def products(self) -> Scores:
         """Every row's dot product with the direction and then the apex. Where a pack is walked, they are estimates."""
         parts = []
-        for index in (segment.index for segment in self.space.segments):
+        for index in (segment.index for segment in self.corpus.segments):
             parts.append(self._scan(index)[0] if index.hnsw else dot_products(index.vectors, self.targets))
         return np.concatenate(parts, axis=1)
 
-    def _best_in(self, index: Index, goal: Goal, k: int, allowed: Mask, bonus: Scores, unfiltered: bool) -> Leaders:
+    def _best_in(
+        self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, unfiltered: bool
+    ) -> Leaders:
         size = len(index)
         allowed, bonus = allowed[:size], bonus[:size]
         count = size if unfiltered else int(np.count_nonzero(allowed))
@@ -81,8 +85,8 @@ class Aim:
         # The better half of the pool must hold k allowed rows, and a few to spare.
         width = max(index.walk_width, 2 * (k + 2 + k // 4)) * size // count
         if index.hnsw and (unfiltered or width * _ROWS_FOR_A_PLACE < count):
-            rows, scores, frontier = walk(
-                index.vectors, index.codes, index.hnsw, self.targets, goal, allowed, bonus, width, k
+            rows, scores, frontier = search_hnsw(
+                index.vectors, index.codes, index.hnsw, self.targets, objective, allowed, bonus, width, k
             )
             if len(rows) == k:
                 if not len(bonus):
@@ -91,17 +95,21 @@ class Aim:
                 allowed = allowed & (bonus > scores[-1] - frontier)
                 allowed[rows] = True
                 count = int(np.count_nonzero(allowed))
-        return self._exactly(index, goal, k, allowed, bonus, count < _PICKED_SHARE * size and index not in self._scans)
+        return self._exactly(
+            index, objective, k, allowed, bonus, count < _PICKED_SHARE * size and index not in self._scans
+        )
 
-    def _exactly(self, index: Index, goal: Goal, k: int, allowed: Mask, bonus: Scores, picking: bool) -> Leaders:
+    def _exactly(
+        self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, picking: bool
+    ) -> Leaders:
         rows, errors = _EVERY_ROW, index.codes.errors
         if picking:
             rows = np.flatnonzero(allowed)
             errors, allowed, bonus = errors[rows], allowed[rows], bonus[rows] if len(bonus) else bonus
             errors.flags.writeable = False
         estimates, slack = _estimates(index, self.targets, rows) if picking else self._scan(index)
-        bounds = upper_bounds(estimates[0], estimates[-1], errors, slack, self.targets, goal, allowed, bonus)
-        items, scores = rescore(index.vectors, rows, bounds, top_rows(bounds, 2 * k), self.targets, goal, bonus, k)
+        bounds = upper_bounds(estimates[0], estimates[-1], errors, slack, self.targets, objective, allowed, bonus)
+        items, scores = rescore(index.vectors, rows, bounds, top_rows(bounds, 2 * k), self.targets, objective, bonus, k)
         return rows[items] if picking else items, scores
 
     def _scan(self, index: Index) -> _Estimates:
@@ -110,23 +118,23 @@ class Aim:
         return self._scans[index]
 
 
-def scan_together(aims: Sequence[Aim]) -> None:
+def scan_together(aims: Sequence[KnnSearch]) -> None:
     """Makes one pass over the codes serve several aims in one space. A pack that is walked needs none."""
     targets = np.concatenate([aim.targets for aim in aims])
     ends = np.cumsum([len(aim.targets) for aim in aims])
-    for index in (segment.index for segment in aims[0].space.segments if not segment.index.hnsw):
+    for index in (segment.index for segment in aims[0].corpus.segments if not segment.index.hnsw):
         estimates, slack = _estimates(index, targets, _EVERY_ROW)
         for aim, own in zip(aims, np.split(estimates, ends[:-1]), strict=True):
             aim._scans[index] = own, slack
 
 
 def _estimates(index: Index, targets: Vectors, rows: Rows) -> _Estimates:
-    weights, terms = quantised(index.codes, targets)
+    weights, terms = quantize_targets(index.codes, targets)
     count = len(rows) or len(index)
     out = np.empty((len(targets), count), np.float32)
 
     def scan(start: int) -> None:
-        estimate(index.codes.packed, weights, terms, rows, start, min(start + _ROWS_IN_A_PART, count), out)
+        estimate_dots(index.codes.packed, weights, terms, rows, start, min(start + _ROWS_IN_A_PART, count), out)
 
     on_every_core(scan, range(0, count, _ROWS_IN_A_PART))
     return out, float(terms[:, SLACK].max())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.kernels.arrays import Rows, Scores
-from sense_runtime.kernels.hop_features import add_best
+from sense_runtime.kernels.hop_features import add_max_bonus
 
 # By the name of its weight, one value for each row or entry.
 Features = Mapping[str, NDArray[Any]]
@@ -34,14 +34,14 @@ class Choice:
     def scored(self, weights: object) -> tuple[Scores, list[Rows]]:
         """The scores and, for each kind of bonus, the entry that each candidate takes, or -1."""
         scores = weigh(self.features, weights)
-        return scores, [add_best(scores, kind.candidate, weigh(kind.features, weights)) for kind in self.bonuses]
+        return scores, [add_max_bonus(scores, kind.candidate, weigh(kind.features, weights)) for kind in self.bonuses]
 
-    def chances(self, weights: object) -> NDArray[np.float64]:
+    def probabilities(self, weights: object) -> NDArray[np.float64]:
         """The softmax of the scores. What it lacks of 1 is the chance of stopping."""
         scores = self.scored(weights)[0].astype(np.float64)
         stop = weigh(self.stop, weights)[0] if self.stop else -np.inf
-        chances: NDArray[np.float64] = np.exp(scores - np.logaddexp.reduce(scores, initial=stop))
-        return chances
+        probabilities: NDArray[np.float64] = np.exp(scores - np.logaddexp.reduce(scores, initial=stop))
+        return probabilities
 
 
 def weigh(features: Features, weights: object) -> Scores:

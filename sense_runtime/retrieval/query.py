@@ -9,22 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Goal, Keys, Mask, Rows, Scores, Vectors
-from sense_runtime.kernels.lookups import are_among
+from sense_runtime.kernels.arrays import Keys, Mask, Objective, Rows, Scores, Vectors
+from sense_runtime.kernels.lookups import isin_sorted
 from sense_runtime.lazy import lazy
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.models.embedding.queries import WordVectors, embed_query
 from sense_runtime.retrieval.bm25 import COSINE_WEIGHT, Keywords
 from sense_runtime.retrieval.cone import Cone
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.entity_postings import Bearers, bearers
-from sense_runtime.retrieval.knn import NEAREST, Aim, Leaders
+from sense_runtime.retrieval.knn import NEAREST, KnnSearch, Leaders
 from sense_runtime.text.language import question_form
 from sense_runtime.text.names import MAX_NAME_WORDS, Span
 from sense_runtime.text.words import Word, terms, words
 
 _LEAST_SPREAD = 0.25
-_HYBRID = Goal(cosine=COSINE_WEIGHT)
+_HYBRID = Objective(cosine=COSINE_WEIGHT)
 
 
 @dataclass(frozen=True)
@@ -55,23 +55,23 @@ class Namings(NamedTuple):
 
 class Query:
     def __init__(
-        self, space: Space, text: str, vector: Vectors, word_vectors: WordVectors, allowed: Mask | None = None
+        self, corpus: Corpus, text: str, vector: Vectors, word_vectors: WordVectors, allowed: Mask | None = None
     ) -> None:
-        self.space = space
+        self.corpus = corpus
         self.text = text
         self.vector = vector
         self._word_vectors = word_vectors
-        self.allowed = space.everything if allowed is None else allowed
-        self.keywords = Keywords.of(space, text)
-        self.aim = Aim(space, vector)
+        self.allowed = corpus.everything if allowed is None else allowed
+        self.keywords = Keywords.of(corpus, text)
+        self.aim = KnnSearch(corpus, vector)
         self.cone: Cone | None = None
         self.bm25 = self.permitted(self.keywords.bm25())
         self.top_bm25 = float(self.bm25.max(initial=0)) or 1.0
         self.bm25 /= np.float32(self.top_bm25)
 
     @classmethod
-    def of(cls, space: Space, embedder: Embedder, text: str, allowed: Mask | None = None) -> "Query":
-        return cls(space, text, *embed_query(embedder, text), allowed)
+    def of(cls, corpus: Corpus, embedder: Embedder, text: str, allowed: Mask | None = None) -> "Query":
+        return cls(corpus, text, *embed_query(embedder, text), allowed)
 
     def parts(self, left: Mask) -> Vectors:
         """For each line of `left`, which marks terms: the directions of those words, and of the other words."""
@@ -92,23 +92,23 @@ class Query:
 
     def permitted(self, scores: Scores) -> Scores:
         """0 for the rows that the filter leaves out."""
-        return scores if self.allowed is self.space.everything else scores * self.allowed
+        return scores if self.allowed is self.corpus.everything else scores * self.allowed
 
     def held_by(self, rows: Iterable[int]) -> Mask:
         """For each term, whether one of these passages has it."""
         held = np.zeros(len(self.keywords.keys), np.bool_)
         for row in rows:
-            held |= are_among(self.space.terms_of(row), self.keywords.keys)
+            held |= isin_sorted(self.corpus.terms_of(row), self.keywords.keys)
         return held
 
     def nearest(self, k: int) -> Leaders:
-        return self.aim.best(NEAREST, k, self.allowed)
+        return self.aim.top_k(NEAREST, k, self.allowed)
 
-    def best(self, k: int) -> Leaders:
+    def top_k(self, k: int) -> Leaders:
         """By BM25 and cosine, fused."""
         if self.cone:
-            return self.cone.aim.best(self.cone.bounding(_HYBRID), k, self.allowed, self.bm25)
-        return self.aim.best(_HYBRID, k, self.allowed, self.bm25)
+            return self.cone.aim.top_k(self.cone.bounding(_HYBRID), k, self.allowed, self.bm25)
+        return self.aim.top_k(_HYBRID, k, self.allowed, self.bm25)
 
     def cosines(self, rows: Sequence[int] | Rows) -> Scores:
         return self.aim.scores(NEAREST, np.asarray(rows, np.int64))
@@ -128,7 +128,7 @@ class Query:
     @lazy
     def mean_cosine(self) -> float:
         """Over the whole space, since a filter may leave too few passages to tell what is usual."""
-        return float(self.space.centre @ self.vector)
+        return float(self.corpus.centre @ self.vector)
 
     @lazy
     def cosine_spread(self) -> float:
@@ -165,7 +165,7 @@ class Query:
     @lazy
     def named(self) -> dict[int, Naming]:
         """By row, with the longest name where a passage is named in several ways."""
-        found = bearers(self.space, self.phrase_keys, subjects_only=np.ones(len(self.phrase_keys), np.bool_))
+        found = bearers(self.corpus, self.phrase_keys, subjects_only=np.ones(len(self.phrase_keys), np.bool_))
         spans = {span for name in found.name.tolist() if not self._asks_on(span := self._spans[name])}
         shares = {span: self._share_of(span) for span in spans}
         named: dict[int, Naming] = {}
@@ -187,7 +187,7 @@ class Query:
     def mentioned(self) -> tuple[Bearers, Scores]:
         """The passages that hold a name of several words from the query, each with the name's share of the query."""
         several = [number for number, (start, end) in enumerate(self._spans) if end - start > 1]
-        found = bearers(self.space, self.phrase_keys[several])
+        found = bearers(self.corpus, self.phrase_keys[several])
         shares = {name: self._share_of(self._spans[several[name]]) for name in set(found.name.tolist())}
         return found, np.array([shares[name] for name in found.name.tolist()], np.float32)
 

@@ -9,13 +9,13 @@ import numpy as np
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.kernels.arrays import Rows, Scores
-from sense_runtime.kernels.dense_scores import top_rows
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.models.embedding.loader import StillLoadingError
 from sense_runtime.retrieval.bm25 import Keywords
-from sense_runtime.retrieval.corpus import Space
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.filters import allowed_passages
-from sense_runtime.retrieval.ingested import current_space
+from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.retrieval.multihop.beam_search import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.retrieval.multihop.hops import Stepper
 from sense_runtime.retrieval.query import Query
@@ -67,19 +67,19 @@ def rank(
     mode: Literal["auto", "hybrid", "dense", "keyword"] = "auto",
     conditions: Mapping[str, Any] | None = None,
 ) -> Ranking:
-    space = current_space(stores)
-    allowed = allowed_passages(space, conditions)
+    corpus = current_corpus(stores)
+    allowed = allowed_passages(corpus, conditions)
     if not allowed.any():
         return Ranking((), {}, 0.0)
     if mode == "keyword":
-        keywords = Keywords.of(space, text)
+        keywords = Keywords.of(corpus, text)
         bm25 = keywords.bm25() * allowed
         rows = top_rows(bm25, k)
         rows = rows[bm25[rows] > 0]
         relevance = _relevance([_by_terms(keywords.coverage()[rows[: RELEVANCE.judged_hits]])])
-        return Ranking(_hits(space, rows, bm25[rows]), keywords.weights(), relevance)
+        return Ranking(_hits(corpus, rows, bm25[rows]), keywords.weights(), relevance)
     try:
-        query = Query.of(space, stores.embedder, text, allowed)
+        query = Query.of(corpus, stores.embedder, text, allowed)
     except StillLoadingError:
         if mode == "dense":
             raise
@@ -87,16 +87,22 @@ def rank(
     if mode == "auto":
         reached = follow_chains(Stepper(query, k), k)
         return Ranking(
-            chained_hits(space, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
+            chained_hits(corpus, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
         )
-    rows, scores = query.nearest(k) if mode == "dense" else query.best(k)
-    return Ranking(_hits(space, rows, scores), query.keywords.weights(), _relevance_alone(stores, query, rows.tolist()))
+    rows, scores = query.nearest(k) if mode == "dense" else query.top_k(k)
+    return Ranking(
+        _hits(corpus, rows, scores), query.keywords.weights(), _relevance_alone(stores, query, rows.tolist())
+    )
 
 
-def chained_hits(space: Space, reached: Mapping[int, Reached]) -> tuple[Hit, ...]:
-    passages = {row: space.passage(row) for row in {row for own, found in reached.items() for row in (own, *found.via)}}
+def chained_hits(corpus: Corpus, reached: Mapping[int, Reached]) -> tuple[Hit, ...]:
+    passages = {
+        row: corpus.passage(row) for row in {row for own, found in reached.items() for row in (own, *found.via)}
+    }
     return tuple(
-        Hit(passages[row], found.chance ** (1 / _CHANCE_ROOT), tuple(passages[earlier].id for earlier in found.via))
+        Hit(
+            passages[row], found.probability ** (1 / _CHANCE_ROOT), tuple(passages[earlier].id for earlier in found.via)
+        )
         for row, found in reached.items()
     )
 
@@ -107,12 +113,13 @@ def chained_relevance(stores: Stores, query: Query, reached: Mapping[int, Reache
     chain = [
         row
         for row in rows[:LONGEST_CHAIN]
-        if reached[row].chance >= RELEVANCE.sure_chance and (row == rows[0] or reached[row].via or row in query.named)
+        if reached[row].probability >= RELEVANCE.sure_chance
+        and (row == rows[0] or reached[row].via or row in query.named)
     ]
     together = 0.0
     if len(chain) > 1:
-        coverage = np.array([query.keywords.rarity @ query.held_by(chain) / (query.keywords.rarity.sum() or 1)])
-        cosine = normalize(query.space.vectors(chain).sum(axis=0, keepdims=True)) @ query.vector
+        coverage = np.array([query.keywords.idf @ query.held_by(chain) / (query.keywords.idf.sum() or 1)])
+        cosine = normalize(query.corpus.vectors(chain).sum(axis=0, keepdims=True)) @ query.vector
         together = _relevance([_by_terms(coverage), _by_cosine(stores, cosine)])
     return max(together, _relevance_alone(stores, query, rows))
 
@@ -130,8 +137,8 @@ def _by_cosine(stores: Stores, cosines: Scores) -> Scores:
     )
 
 
-def _hits(space: Space, rows: Rows, scores: Scores) -> tuple[Hit, ...]:
-    return tuple(map(Hit, map(space.passage, rows.tolist()), scores.tolist()))
+def _hits(corpus: Corpus, rows: Rows, scores: Scores) -> tuple[Hit, ...]:
+    return tuple(map(Hit, map(corpus.passage, rows.tolist()), scores.tolist()))
 
 
 def _by_terms(coverage: Scores) -> Scores:

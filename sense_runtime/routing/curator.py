@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sense_runtime.routing.evidence import Evidence
-from sense_runtime.routing.notes import within
-from sense_runtime.routing.router import ANSWERED, Outcome, failed
+from sense_runtime.routing.notes import truncate
+from sense_runtime.routing.router import ANSWER_STRENGTH, Outcome, failed
 from sense_runtime.text.budget import count_tokens
 
 # A finding weaker than this is chance, and so is one under this share of the strongest.
@@ -73,7 +73,7 @@ def _shared(chosen: Sequence[Outcome], budget: int) -> dict[str, Evidence]:
             shown = outcome.tool.curate(outcome.finding.found, room) if room > 0 else Evidence("")
         except Exception as error:
             raise _CurationError(failed(outcome.tool, error)) from None
-        evidence[outcome.tool.name] = within(shown, max(room, 0))
+        evidence[outcome.tool.name] = truncate(shown, max(room, 0))
         return cost(outcome)
 
     def cost(outcome: Outcome) -> int:
@@ -89,7 +89,7 @@ def _shared(chosen: Sequence[Outcome], budget: int) -> dict[str, Evidence]:
 
 
 def _unsearched(outcomes: Sequence[Outcome]) -> list[str]:
-    if any(outcome.strength >= ANSWERED for outcome in outcomes):
+    if any(outcome.strength >= ANSWER_STRENGTH for outcome in outcomes):
         return []
     return [note for outcome in outcomes if outcome.finding for note in outcome.finding.unsearched]
 

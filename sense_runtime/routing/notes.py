@@ -6,7 +6,7 @@ from dataclasses import replace
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 
-CUT = "The rest is cut; raise `budget`."
+TRUNCATION_NOTE = "The rest is cut; raise `budget`."
 # Notes are shortened only if together they would take more than this share of the budget.
 _NOTES_SHARE = 0.5
 
@@ -15,8 +15,8 @@ def with_notes(render: Renderer, budget: int) -> Evidence:
     """The evidence within `budget`, followed by each of its notes that its text does not already hold."""
     room = budget
     while True:
-        evidence = within(render(room), room)
-        missing = [note for note in shortened(evidence.notes, budget) if note.rstrip(ELLIPSIS) not in evidence.text]
+        evidence = truncate(render(room), room)
+        missing = [note for note in shorten_notes(evidence.notes, budget) if note.rstrip(ELLIPSIS) not in evidence.text]
         footer = "\n".join(["\n", *missing]) if missing else ""
         text = (evidence.text + footer).lstrip("\n")
         if count_tokens(text) <= budget or room == 1:
@@ -24,14 +24,14 @@ def with_notes(render: Renderer, budget: int) -> Evidence:
         room = max(1, min(room - 1, budget - count_tokens(footer)))
 
 
-def within(evidence: Evidence, budget: int) -> Evidence:
+def truncate(evidence: Evidence, budget: int) -> Evidence:
     """Cuts the text of a tool that overran its budget, as a plug-in may, and notes that."""
     if count_tokens(evidence.text) <= budget:
         return evidence
-    return replace(evidence, text=clip(evidence.text, budget), notes=(*evidence.notes, CUT))
+    return replace(evidence, text=clip(evidence.text, budget), notes=(*evidence.notes, TRUNCATION_NOTE))
 
 
-def shortened(notes: Sequence[str], budget: int) -> list[str]:
+def shorten_notes(notes: Sequence[str], budget: int) -> list[str]:
     """Each note once. The longest are clipped first, so that every one keeps its opening words."""
     unique = list(dict.fromkeys(notes))
     left, clipped = int(budget * _NOTES_SHARE), {}

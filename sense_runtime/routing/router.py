@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # A tool this many points behind the leader waits for its turn.
 CLEAR_LEAD = 0.75
 # Below this strength a finding is a lead, not an answer, and the other tools get their turn...
-ANSWERED = 0.5
+ANSWER_STRENGTH = 0.5
 # ...though after a lead this strong, a tool that needs its own words must have this many points.
 _PROMISING = 0.3
 _WORTH_A_TURN = 1.5
@@ -77,7 +77,7 @@ class Router:
             phrasing = {
                 phrase: signal.points
                 for signal in tool.signals
-                if (phrase := first_phrase(question, phrases_of(signal)))
+                if (phrase := first_phrase(question, signal_phrases(signal)))
             }
             # In a large pack every lexicon reaches the cap, and what tells them apart is which knows the most words.
             points = min(most, tool.lexicon_weight * count) * (count / max(*known, 1)) ** 2
@@ -95,7 +95,7 @@ class Router:
         scores = self.score(question)
         outcomes = self.run_others(question, [], self.candidates(scores))
         best = max((outcome.strength for outcome in outcomes if outcome.finding and outcome.finding.whole), default=0)
-        if best >= ANSWERED:
+        if best >= ANSWER_STRENGTH:
             return outcomes
         others = [
             s.tool for s in scores if best < _PROMISING or s.points >= _WORTH_A_TURN or not s.tool.needs_own_words
@@ -127,7 +127,7 @@ def failed(tool: Routable, error: Exception) -> Outcome:
     return Outcome(tool, failure=f"an internal error ({type(error).__name__}), which is in the log.")
 
 
-def phrases_of(signal: Signal) -> tuple[str, ...]:
+def signal_phrases(signal: Signal) -> tuple[str, ...]:
     return (*question_form(signal.form), *signal.phrases)
 
 

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from sense_runtime.engine.result import Reply
-from sense_runtime.routing.notes import CUT, shortened
+from sense_runtime.routing.notes import TRUNCATION_NOTE, shorten_notes
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens
 
 # JavaScript reads a JSON number as a double, which holds no larger integer exactly.
@@ -42,7 +42,7 @@ def structured_content(reply: Reply) -> dict[str, Any]:
 
 
 def _for_clients(data: dict[str, Any], budget: int) -> dict[str, Any]:
-    content: dict[str, Any] = _with_exact_integers(data) | {"notes": shortened(data["notes"], budget)}
+    content: dict[str, Any] = _with_exact_integers(data) | {"notes": shorten_notes(data["notes"], budget)}
     shown: dict[str, Any] = _without_pointers(content)
     size = _tokens(content)
     return shown if size > budget and size - _tokens(shown) > budget * _POINTERS_SHARE else content
@@ -66,7 +66,7 @@ def _without_pointers(content: dict[str, Any]) -> dict[str, Any]:
 
 def _pruned(content: dict[str, Any], budget: int) -> dict[str, Any]:
     """For what no smaller budget shortens, such as a long statement or a plug-in's data: cuts the largest fields."""
-    content = content | {"notes": shortened([*content["notes"], CUT], budget)}
+    content = content | {"notes": shorten_notes([*content["notes"], TRUNCATION_NOTE], budget)}
     if "truncated" in content:
         content["truncated"] = True
     while (excess := _tokens(content) - budget) > 0 and (keys := [key for key in content if key not in _NEVER_CUT]):

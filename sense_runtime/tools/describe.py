@@ -68,11 +68,11 @@ class Describe(Tool[DescribeParams]):
 
     def _overview(self, stores: Stores) -> Renderer:
         from sense_runtime.retrieval.filters import field_names
-        from sense_runtime.retrieval.ingested import current_space
+        from sense_runtime.retrieval.ingested import current_corpus
 
         manifest, pack = self._manifest, self._manifest.pack
-        space = current_space(stores)
-        ingested = space.added_documents
+        corpus = current_corpus(stores)
+        ingested = corpus.added_documents
         age = datetime.now(UTC) - manifest.created
         ago = counted(age.days, "day") if age.days > 0 else counted(max(0, int(age.total_seconds()) // 60), "minute")
         heading = [
@@ -93,7 +93,7 @@ class Describe(Tool[DescribeParams]):
             _Listing("sources", sources),
             _tables(stores, None),
             _Listing("relations", [_relation_item(stores, name) for name in graph_of(stores).summary.relations]),
-            _Listing("filter_fields", [(name, name) for name in field_names(space)] if len(space) else []),
+            _Listing("filter_fields", [(name, name) for name in field_names(corpus)] if len(corpus) else []),
             _Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
         ]
         data = manifest.model_dump(mode="json", include={"created", "counts"})

@@ -102,9 +102,9 @@ def _show(
 
 def _find(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | None", list[int] | None]:
     """What `name` stands for. Agents also copy an id with its brackets, or a location with its lines."""
-    from sense_runtime.retrieval.ingested import current_space
+    from sense_runtime.retrieval.ingested import current_corpus
 
-    space = current_space(stores)
+    space = current_corpus(stores)
     # A document's own id reads all of it, also where an ingested item's first passage has the same id.
     if (row := space.find(name.strip("[]"))) is not None:
         passage = space.passage(row)

@@ -112,16 +112,16 @@ class VectorSearch(DataTool[SearchParams, "Across"]):
 
     def execute(self, stores: Stores, params: SearchParams) -> Renderer:
         from sense_runtime.retrieval.filters import filter_advice
-        from sense_runtime.retrieval.ingested import current_space
+        from sense_runtime.retrieval.ingested import current_corpus
         from sense_runtime.retrieval.ranking import rank
         from sense_runtime.routing.rendering.hits import show_hits
 
         ranking = rank(stores, params.query, capped(params.k), params.mode, params.filter)
         if ranking.hits:
             return partial(show_hits, ranking.hits, ranking.term_weights, notes=ranking.notes)
-        if not len(space := current_space(stores)):
+        if not len(corpus := current_corpus(stores)):
             advice = "This pack has no documents. Call `describe` to see what it holds."
         else:
-            remedy = filter_advice(space, params.filter) if params.filter else "Try other words, or mode 'auto'."
+            remedy = filter_advice(corpus, params.filter) if params.filter else "Try other words, or mode 'auto'."
             advice = f"No passage matches. {remedy}"
         return lambda budget: Evidence(clip(advice, budget), data={"hits": []}, notes=(*ranking.notes, advice))

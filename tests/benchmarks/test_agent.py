@@ -12,7 +12,7 @@ from benchmarks.agent.episode import play
 from benchmarks.agent.model import Model
 from benchmarks.agent.toolbox import served, top_k_alone
 from benchmarks.harness import Run
-from benchmarks.navigation.corpus import Corpus, Item, Subject
+from benchmarks.navigation.corpus import Item, LinkedCorpus, Subject
 from benchmarks.navigation.tasks import Task
 from sense_pipelines.progress import LoggedProgress
 from sense_runtime.engine.pack import held_build
@@ -25,7 +25,7 @@ TEXTS = {
     "Osric Vane": "Osric Vane grew up in Tarnwick.",
     **{f"Field {letter}": f"Barley grows on plot {letter * 4}." for letter in "abcdefghijkl"},
 }
-CORPUS = Corpus({title: Item(title, text, (Subject("all", title),)) for title, text in TEXTS.items()}, [])
+CORPUS = LinkedCorpus({title: Item(title, text, (Subject("all", title),)) for title, text in TEXTS.items()}, [])
 QUESTION = "Who built the kiln that fires porcelain?"
 TASKS = [Task(name, "multi-hop", QUESTION, ("Amber Kiln", "Osric Vane"), ("Osric Vane",), ()) for name in "xyz"]
 

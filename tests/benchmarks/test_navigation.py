@@ -8,7 +8,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.navigation import synthetic, wikispeedia
-from benchmarks.navigation.corpus import Corpus, Item, Subject
+from benchmarks.navigation.corpus import Item, LinkedCorpus, Subject
 from benchmarks.navigation.metrics import HEADLINES, measure
 from benchmarks.navigation.tasks import Task, plain_words
 
@@ -60,7 +60,7 @@ def test_metrics_count_relevant_items_among_ten_distinct_documents():
     subjects = {"a": "art", "b": "law", "c": "law", "d": "war"}
     items = {t: Item(t, f"{t * 4} text", (Subject("all", subjects.get(t, t)),)) for t in "abcdefghijkl"}
     task = Task("1", "connection", "?", ("a", "b", "c", "d"), ("b", "c", "d"), ("bbbb", "dddd"))
-    scores = measure(Corpus(items, []), task, list("aaebfghcijkd"))
+    scores = measure(LinkedCorpus(items, []), task, list("aaebfghcijkd"))
     assert scores == {"P@5": 0.4, "P@10": 0.3, "bridges": 2, "subjects": 2, "keywords": 0.5}
 
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, find_sorted
-from sense_runtime.kernels.hop_features import title_shares, unused_name_shares, vector_measures
+from sense_runtime.kernels.hop_features import title_overlap, unused_entity_shares, vector_features
 from sense_runtime.lazy import lazy
 from sense_runtime.retrieval.corpus import Segment
 from sense_runtime.retrieval.linear_model import Bonuses, Features
@@ -29,11 +29,11 @@ class Candidates:
 
     @lazy
     def rows(self) -> Rows:
-        return self.pairs % len(self.query.space)
+        return self.pairs % len(self.query.corpus)
 
     @lazy
     def chain_of(self) -> Rows:
-        return self.pairs // len(self.query.space)
+        return self.pairs // len(self.query.corpus)
 
     @lazy
     def starts(self) -> Rows:
@@ -94,20 +94,20 @@ class Candidates:
     @lazy
     def _measures(self) -> Scores:
         query = self.query
-        chains = query.space.vectors(self.chains.ravel()).reshape(*self.chains.shape, len(query.vector))
+        chains = query.corpus.vectors(self.chains.ravel()).reshape(*self.chains.shape, len(query.vector))
         if self.chains.size:
             chains = np.concatenate([query.parts(self.left), chains], axis=1)
 
         def measure(segment: Segment, rows: Rows, chain_of: Rows) -> Scores:
             documents = segment.documents.document_rows
-            return vector_measures(segment.index.vectors, documents, rows, chain_of, query.aim.targets, chains)
+            return vector_features(segment.index.vectors, documents, rows, chain_of, query.aim.targets, chains)
 
-        return query.space.measure(measure, self.rows, self.chain_of)
+        return query.corpus.measure(measure, self.rows, self.chain_of)
 
     def _query_names(self) -> Scores:
         """The largest share of the query in one name that it mentions and its chain does not."""
         found, shares = self.query.mentioned
-        return unused_name_shares(self.pairs, len(self.query.space), self.chains, found.name, found.row, shares)
+        return unused_entity_shares(self.pairs, len(self.query.corpus), self.chains, found.name, found.row, shares)
 
     def _title_features(self) -> Features:
         """A title is often put together from the query's words and the chain's, and is then no name in either."""
@@ -116,13 +116,13 @@ class Candidates:
 
         def measure(segment: Segment, rows: Rows, chain_of: Rows) -> Scores:
             index = segment.index
-            return title_shares(index.title_starts, index.title_terms, rows, chain_of, asked, starts, covered)
+            return title_overlap(index.title_starts, index.title_terms, rows, chain_of, asked, starts, covered)
 
-        open_, bridging, both = self.query.space.measure(measure, self.rows, self.chain_of)
+        open_, bridging, both = self.query.corpus.measure(measure, self.rows, self.chain_of)
         later = {"title_bridging": bridging, "title_joining": np.sqrt(open_ * bridging), "title_used": both}
         return {"title_asked": open_} | (later if self.chains.size else {})
 
 
 def pair(query: Query, chain: Rows | int, rows: Rows) -> Rows:
     """One number for a chain and a row, which sorts by the chain first."""
-    return chain * len(query.space) + rows
+    return chain * len(query.corpus) + rows

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts.mentions import cues_of
-from sense_runtime.kernels.arrays import Keys, Mask, Role, Rows, Scores, find_sorted
-from sense_runtime.kernels.dense_scores import top_rows
-from sense_runtime.kernels.hop_features import LINK_MEASURES, cues_before, likeliest_choices, link_measures
-from sense_runtime.kernels.lookups import are_among
+from sense_runtime.kernels.arrays import Keys, Mask, MentionRole, Rows, Scores, find_sorted
+from sense_runtime.kernels.hop_features import LINK_FEATURES, count_cues_before, link_features, softmax_top_k
+from sense_runtime.kernels.lookups import isin_sorted
+from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.lazy import lazy
-from sense_runtime.retrieval.bm25 import rarity_of
+from sense_runtime.retrieval.bm25 import bm25_idf
 from sense_runtime.retrieval.corpus import Segment
 from sense_runtime.retrieval.entity_postings import Bearers, bearers, names_of
 from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, weigh
@@ -57,19 +57,23 @@ class Step:
     def likeliest(self, count: int) -> Iterator[tuple[int, int, float, int]]:
         """Each chain's likeliest candidates: the chain's number, the row, its chance, and its origin."""
         scores, origins = self.scored()
-        chains, best, chances = likeliest_choices(scores, self.starts, weigh(self.choice.stop, STEP), count)
+        chains, best, probabilities = softmax_top_k(scores, self.starts, weigh(self.choice.stop, STEP), count)
         return zip(
-            chains.tolist(), self.choice.rows[best].tolist(), chances.tolist(), origins[best].tolist(), strict=True
+            chains.tolist(),
+            self.choice.rows[best].tolist(),
+            probabilities.tolist(),
+            origins[best].tolist(),
+            strict=True,
         )
 
 
 class Stepper:
     def __init__(self, query: Query, pool: int = 0) -> None:
         self.query = query
-        self._space = query.space
+        self._space = query.corpus
         named = query.namings.rows
-        self._pool = _distinct([query.best(max(pool, _POOL))[0], named[query.admits(named)]])
-        self._terms_of = cache(query.space.terms_of)
+        self._pool = _distinct([query.top_k(max(pool, _POOL))[0], named[query.admits(named)]])
+        self._terms_of = cache(query.corpus.terms_of)
         self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
 
     def start(self) -> Choice:
@@ -81,7 +85,7 @@ class Stepper:
         """For chains of one length."""
         query, chains = self.query, np.array(beam, np.int64)
         covered = [np.sort(np.concatenate([self._terms_of(row) for row in chain])) for chain in beam]
-        left = np.array([~are_among(terms, query.keywords.keys) for terms in covered])
+        left = np.array([~isin_sorted(terms, query.keywords.keys) for terms in covered])
         holder, linked, measures = self._links(chains.ravel())
         link_chain, link_origins = np.divmod(holder, chains.shape[1])
         link_pairs = pair(query, link_chain, linked.row)
@@ -97,12 +101,12 @@ class Stepper:
 
         candidate, is_kept = find_sorted(found.pairs, link_pairs)
         candidate, link_origins = candidate[is_kept], link_origins[is_kept]
-        link_features = dict(zip(LINK_MEASURES, measures.compress(is_kept, axis=1), strict=True)) | {
+        per_link = dict(zip(LINK_FEATURES, measures.compress(is_kept, axis=1), strict=True)) | {
             "link_from_earlier": link_origins < chains.shape[1] - 1,
             "link_deep": np.full(len(candidate), chains.shape[1] > 1),
             "link_likeness": features["likeness"][candidate],
         }
-        links = Bonuses(candidate, link_features)
+        links = Bonuses(candidate, per_link)
         choice = Choice(found.rows, features, [found.namings(), links], self._stop_features(beam, left))
         return Step(choice, found.starts, link_origins)
 
@@ -126,21 +130,21 @@ class Stepper:
         """Each row's BM25 of the query's terms that are left, and the best rows by it."""
         if (key := left.tobytes()) not in self._uncovered:
             query = self.query
-            scores = query.permitted(query.keywords.postings.bm25(query.keywords.rarity * left))
+            scores = query.permitted(query.keywords.postings.bm25(query.keywords.idf * left))
             rows = top_rows(scores, _TRIED_IN_A_CONE if query.cone else _POOL_OF_UNCOVERED)
             self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.admits(rows)][:_POOL_OF_UNCOVERED]
         return self._uncovered[key]
 
     def _by_rare_terms(self, origins: Rows) -> Iterator[Scores]:
         """For each origin, every row's BM25 of the rare terms that the origin has and the query does not."""
-        space = self._space
+        corpus = self._space
         own = [self._terms_of(row) for row in origins.tolist()]
-        terms = space.terms(keys := np.concatenate(own))
+        terms = corpus.terms(keys := np.concatenate(own))
         counts = terms.counts
-        telling = (counts <= max(_RARE_COUNT, _RARE_SHARE * len(space))) & ~are_among(self.query.sorted_keys, keys)
-        rarity = rarity_of(counts, len(space)) * telling
+        telling = (counts <= max(_RARE_COUNT, _RARE_SHARE * len(corpus))) & ~isin_sorted(self.query.sorted_keys, keys)
+        idf = bm25_idf(counts, len(corpus)) * telling
         for start, end in pairwise(accumulate(map(len, own), initial=0)):
-            yield terms.bm25(rarity, slice(start, end))
+            yield terms.bm25(idf, slice(start, end))
 
     def _stop_features(self, beam: Sequence[Chain], left: Mask) -> Features:
         query, each = self.query, np.ones(len(beam))
@@ -159,12 +163,12 @@ class Stepper:
 
         def count_cues(segment: Segment, rows: Rows, places: NDArray[np.int32]) -> Scores:
             mentions = segment.index.mentions
-            return cues_before(mentions.cue_starts, mentions.cues, rows, places, self._cues, _CUE_WORDS)
+            return count_cues_before(mentions.cue_starts, mentions.cues, rows, places, self._cues, _CUE_WORDS)
 
         # Plain words lead only to the passages about them. Others that share them are found by their rare terms.
-        found = bearers(self._space, keys, subjects_only=roles == Role.PLAIN_WORDS.value)
-        in_query, cues = are_among(self._phrases, keys), self._space.measure(count_cues, origins[holder], places)
-        measures = link_measures(found.name, found.role, found.holders, found.subjects, roles, in_query, cues, places)
+        found = bearers(self._space, keys, subjects_only=roles == MentionRole.PLAIN_WORDS.value)
+        in_query, cues = isin_sorted(self._phrases, keys), self._space.measure(count_cues, origins[holder], places)
+        measures = link_features(found.name, found.role, found.holders, found.subjects, roles, in_query, cues, places)
         return holder[found.name], found, measures
 
     @lazy

@@ -9,8 +9,9 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.postings import Postings
 from sense_runtime.artifacts.rows import Numbers, RowIndex
 from sense_runtime.kernels.arrays import Scores
-from sense_runtime.kernels.dense_scores import sum_postings, top_rows, weights_at
-from sense_runtime.retrieval.bm25 import rarity_of
+from sense_runtime.kernels.bm25 import sum_postings, weights_at
+from sense_runtime.kernels.top_k import top_rows
+from sense_runtime.retrieval.bm25 import bm25_idf
 from sense_runtime.retrieval.multihop.beam_search import Reached
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.language import particles
@@ -36,12 +37,12 @@ class Candidates:
 
     def __init__(self, index: RowIndex, query: Query, reached: Mapping[int, Reached]) -> None:
         self.index, self.query = index, query
-        self.found = {row: way.chance for row, way in reached.items()}
+        self.found = {row: way.probability for row, way in reached.items()}
         """What multi-hop search found among the passages, best first."""
-        sought, space = query.keywords.terms, query.space
+        sought, corpus = query.keywords.terms, query.corpus
         in_rows = index.cells.postings(sought)[1]
-        self.rarity = rarity_of(space.passages_with(sought) + in_rows, len(space) + len(index))
-        self.share: Scores = self.rarity / (self.rarity.sum() or np.float32(1))
+        self.idf = bm25_idf(corpus.passages_with(sought) + in_rows, len(corpus) + len(index))
+        self.share: Scores = self.idf / (self.idf.sum() or np.float32(1))
         self.header_bm25 = self._bm25(index.headers, len(index.sheet_sizes), by_own_rarity=True)
         self.mentions = self._mentioned()
         self.rows = self._gather()
@@ -50,7 +51,7 @@ class Candidates:
         self.links = index.links_of(self.rows, _PASSAGES_OF_A_CELL)
         self.in_header = self._weights(index.headers, self.sheets) > 0
         self.in_cells = self._weights(index.cells, self.rows) > 0
-        self.in_links = self._weights(space.segments[0].index, self.links.passage)
+        self.in_links = self._weights(corpus.segments[0].index, self.links.passage)
         own = self.in_cells | self.in_header
         self.further_in_links = self.best_link(np.minimum(self.in_links, 1) * self.links.strength) * ~own
         self.further_in_mentions = np.zeros(own.shape)
@@ -80,14 +81,14 @@ class Candidates:
         index = self.index
         scores = self._bm25(index.cells, len(index), by_own_rarity=False)
         with_header = np.where(scores > 0, scores + self.header_bm25[index.sheet_of], np.float32(-np.inf))
-        near = np.array([*self.found, *self.query.best(_FROM_PASSAGES)[0].tolist()], np.int64)
-        linked = index.linked_to(near[near < self.query.space.starts[1]], _ROWS_OF_A_NAME)
+        near = np.array([*self.found, *self.query.top_k(_FROM_PASSAGES)[0].tolist()], np.int64)
+        linked = index.linked_to(near[near < self.query.corpus.starts[1]], _ROWS_OF_A_NAME)
         rows = np.unique(
             np.concatenate([top_rows(with_header, _BY_KEYWORD), linked, np.array(list(self.mentions), np.int64)])
         )
         by_sheet = self.header_bm25.copy()
         np.maximum.at(by_sheet, index.sheet_of[rows], with_header[rows])
-        by_sheet += self.rarity.max(initial=0) * np.isin(np.arange(len(by_sheet)), index.sheet_of[linked])
+        by_sheet += self.idf.max(initial=0) * np.isin(np.arange(len(by_sheet)), index.sheet_of[linked])
         sheets = top_rows(np.where(by_sheet > 0, by_sheet, np.float32(-np.inf)), _WHOLE_SHEETS).tolist()
         short = [sheet for sheet in map(index.sheet, sheets) if sheet.count <= _SHORT_SHEET]
         return np.unique(
@@ -98,14 +99,14 @@ class Candidates:
         """The rows that the best passages mention by a whole cell, each with how well the mention holds each term."""
         query = self.query
         mentions: dict[int, Scores] = {}
-        for passage, chance in list(self.found.items())[:_READ_FOR_NAMES]:
-            text, in_passage = query.space.passage(passage).text, query.held_by([passage])
+        for passage, probability in list(self.found.items())[:_READ_FOR_NAMES]:
+            text, in_passage = query.corpus.passage(passage).text, query.held_by([passage])
             for sentence in cut(text, SENTENCE_END):
                 parts = words(sentence)
                 keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})
                 name, rows = self.index.named(keys, _ROWS_OF_A_NAME + 1)
                 in_sentence = np.isin(query.keywords.terms, terms(sentence))
-                held = np.float32(min(chance, 1) ** 0.25) * np.maximum(
+                held = np.float32(min(probability, 1) ** 0.25) * np.maximum(
                     in_sentence, _ELSEWHERE * in_passage, dtype=np.float32
                 )
                 for row in rows[np.bincount(name)[name] <= _ROWS_OF_A_NAME].tolist():
@@ -114,8 +115,8 @@ class Candidates:
 
     def _bm25(self, postings: Postings, size: int, *, by_own_rarity: bool) -> Scores:
         offsets, counts = postings.postings(self.query.keywords.terms)
-        rarity = rarity_of(counts.astype(np.int64), size) if by_own_rarity else self.rarity
-        return sum_postings(postings.posting_rows, postings.posting_weights, offsets, counts, rarity, size)
+        idf = bm25_idf(counts.astype(np.int64), size) if by_own_rarity else self.idf
+        return sum_postings(postings.posting_rows, postings.posting_weights, offsets, counts, idf, size)
 
     def _weights(self, postings: Postings, items: NDArray[np.integer]) -> Scores:
         spans = postings.postings(self.query.keywords.terms)

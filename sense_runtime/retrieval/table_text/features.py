@@ -22,7 +22,7 @@ def which_row(found: Candidates) -> Choice:
     sheets, same_sheet = np.unique(found.sheets, return_inverse=True)
     by_sheet = np.eye(len(sheets))[same_sheet]
     holders = (own @ by_sheet)[:, same_sheet]
-    chances = np.array([found.found.get(passage, 0) for passage in links.passage.tolist()])
+    probabilities = np.array([found.found.get(passage, 0) for passage in links.passage.tolist()])
     ranked = has_form(query.text, "rank") or has_form(query.text, "extreme")
     features = {
         "header": share @ found.in_header,
@@ -33,7 +33,7 @@ def which_row(found: Candidates) -> Choice:
         "linked": share @ linked,
         "best_linked": found.best_link(share @ (found.in_links * open_[:, links.row]) * links.strength),
         "linked_cosine": found.best_link(_cosines(found), -1),
-        "linked_found": found.best_link(np.minimum(chances, 1) * links.strength),
+        "linked_found": found.best_link(np.minimum(probabilities, 1) * links.strength),
         "unlinked": ~np.isin(np.arange(len(found.rows)), links.row),
         "extreme": _extremes(found) if ranked else np.zeros(len(found.rows)),
         "size": np.log(by_sheet.sum(axis=0))[same_sheet],
@@ -81,7 +81,7 @@ def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice
         "column_asked": np.array([of_cell[place][0] for place in places]),
         "cell_in_question": np.array([of_cell[place][1] for place in places]),
         "repeated": np.log(uses[same_passage]),
-        "opening": query.space.opens_document(links.passage),
+        "opening": query.corpus.opens_document(links.passage),
     }
     return Choice(links.passage, features, [])
 

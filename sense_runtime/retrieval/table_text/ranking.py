@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.rows import FoundRow, FoundRows
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.artifacts.table_scans import not_searched
-from sense_runtime.retrieval.ingested import current_space
+from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.retrieval.multihop.beam_search import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.retrieval.multihop.hops import Stepper
 from sense_runtime.retrieval.query import Query
@@ -52,11 +52,11 @@ class Across:
 
 def search_passages(stores: Stores, text: str, k: int) -> tuple[Query, dict[int, Reached]]:
     """The k likeliest passages, and the rest of a likely chain, since half a chain answers nothing."""
-    query = Query.of(current_space(stores), stores.embedder, text)
+    query = Query.of(current_corpus(stores), stores.embedder, text)
     if not query.allowed.any():
         return query, {}
     found = follow_chains(Stepper(query, k), max(k, LONGEST_CHAIN)).items()
-    return query, {row: way for rank, (row, way) in enumerate(found) if rank < k or way.chance >= _LIKELY}
+    return query, {row: way for rank, (row, way) in enumerate(found) if rank < k or way.probability >= _LIKELY}
 
 
 def rank_across(stores: Stores, text: str, k: int) -> Across:
@@ -79,7 +79,7 @@ def _unknown(stores: Stores, query: Query, asked: Sequence[Word]) -> str:
     """Those of the words that no passage and no indexed row holds, as they are written."""
     written = dict.fromkeys(query.text[word.start : word.end] for word in asked)
     sought = list(dict.fromkeys(term for word in written for term in terms(word)))
-    counts = query.space.passages_with(sought) + stores.rows.cells.postings(sought)[1]
+    counts = query.corpus.passages_with(sought) + stores.rows.cells.postings(sought)[1]
     absent = {term for term, count in zip(sought, counts.tolist(), strict=True) if not count}
     return "".join(f" {word}" for word in written if not absent.isdisjoint(terms(word)))
 
@@ -88,16 +88,16 @@ def _with_scanned(found: Across, scanned: Scanned) -> Across:
     unsearched = (*found.unsearched, *scanned.unsearched)
     if not scanned.sheets:
         return replace(found, unsearched=unsearched)
-    sure = round(scanned.sheets[0].chance, 6)
+    sure = round(scanned.sheets[0].probability, 6)
     passages = replace(found.passages, relevance=max(found.passages.relevance, _ROWS_ALONE * sure))
     by_id = {rows.sheet.id: rows for rows in (*found.sheets, *scanned.sheets)}
-    sheets = sorted(by_id.values(), key=lambda rows: -rows.chance)[:_MOST_SHEETS]
+    sheets = sorted(by_id.values(), key=lambda rows: -rows.probability)[:_MOST_SHEETS]
     return Across(passages, tuple(sheets), max(found.reliance, sure), unsearched)
 
 
 def _rank_indexed(stores: Stores, query: Query, reached: dict[int, Reached], k: int) -> Across:
     direct = Ranking(
-        chained_hits(query.space, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
+        chained_hits(query.corpus, reached), query.keywords.weights(), chained_relevance(stores, query, reached)
     )
     if not len(stores.rows):
         return Across(direct)
@@ -105,12 +105,12 @@ def _rank_indexed(stores: Stores, query: Query, reached: dict[int, Reached], k: 
     if not len(found.rows):
         return Across(direct)
     choice = which_row(found)
-    chances = choice.chances(ROW)
-    best = int(chances.argmax())
+    probabilities = choice.probabilities(ROW)
+    best = int(probabilities.argmax())
     # A row that the question names word for word is always worth its line.
     is_named = bool(choice.features["whole_cell"][best] and choice.features["telling_cells"][best] >= 1)
-    need = max(float(whether_needed(found, choice, best).chances(NEED)[0]), _LEAST_CHANCE * is_named)
-    chances *= need
+    need = max(float(whether_needed(found, choice, best).probabilities(NEED)[0]), _LEAST_CHANCE * is_named)
+    probabilities *= need
     held = float(found.share @ found.held[:, best])
     own = float(choice.features["header"][best] + choice.features["cells"][best])
     by_chance = RELEVANCE.unrelated_coverage
@@ -121,34 +121,36 @@ def _rank_indexed(stores: Stores, query: Query, reached: dict[int, Reached], k: 
         return Across(direct)
     # Where one passage holds nearly the whole question, a row is only background, however well it matches.
     unanswered = 1 - float(query.coverage[list(reached)[: RELEVANCE.judged_hits]].max(initial=0)) ** _SUFFICIENCY_POWER
-    hits = chained_hits(query.space, _merged(found, chances * unanswered, reached, k))
+    hits = chained_hits(query.corpus, _merged(found, probabilities * unanswered, reached, k))
     passages = replace(direct, hits=hits, relevance=max(direct.relevance, relevance))
-    return Across(passages, _sheets(found, chances), need * unanswered)
+    return Across(passages, _sheets(found, probabilities), need * unanswered)
 
 
-def _merged(found: Candidates, chances: NDArray[np.float64], reached: dict[int, Reached], k: int) -> dict[int, Reached]:
+def _merged(
+    found: Candidates, probabilities: NDArray[np.float64], reached: dict[int, Reached], k: int
+) -> dict[int, Reached]:
     """Passages that come with a row do not count against `k`, but there are no more of them than that."""
-    through_rows = _MOST_THROUGH_ROWS * float(chances[np.unique(found.links.row)].sum())
-    merged = {row: replace(way, chance=(1 - through_rows) * way.chance) for row, way in reached.items()}
+    through_rows = _MOST_THROUGH_ROWS * float(probabilities[np.unique(found.links.row)].sum())
+    merged = {row: replace(way, probability=(1 - through_rows) * way.probability) for row, way in reached.items()}
     linked: Counter[int] = Counter()
     if through_rows:
-        choice = which_passage(found, chances)
-        for row, chance in zip(choice.rows.tolist(), choice.chances(PASSAGE).tolist(), strict=True):
-            linked[row] += chance
-    for row, chance in linked.items():
-        merged.setdefault(row, Reached()).chance += through_rows * chance
-    return dict(sorted(merged.items(), key=lambda item: -item[1].chance)[: len(reached) + k])
+        choice = which_passage(found, probabilities)
+        for row, probability in zip(choice.rows.tolist(), choice.probabilities(PASSAGE).tolist(), strict=True):
+            linked[row] += probability
+    for row, probability in linked.items():
+        merged.setdefault(row, Reached()).probability += through_rows * probability
+    return dict(sorted(merged.items(), key=lambda item: -item[1].probability)[: len(reached) + k])
 
 
-def _sheets(found: Candidates, chances: NDArray[np.float64]) -> tuple[FoundRows, ...]:
+def _sheets(found: Candidates, probabilities: NDArray[np.float64]) -> tuple[FoundRows, ...]:
     sheets = []
     for number in np.unique(found.sheets).tolist():
         members = np.flatnonzero(found.sheets == number)
-        if chances[members].sum() >= _LEAST_SHEET_SHARE * chances.sum():
-            sheet, likeliest = found.index.sheet(number), members[np.argsort(-chances[members], kind="stable")]
+        if probabilities[members].sum() >= _LEAST_SHEET_SHARE * probabilities.sum():
+            sheet, likeliest = found.index.sheet(number), members[np.argsort(-probabilities[members], kind="stable")]
             rows = (
-                FoundRow(int(found.rows[i]) - sheet.start, found.cells[i], float(chances[i]))
+                FoundRow(int(found.rows[i]) - sheet.start, found.cells[i], float(probabilities[i]))
                 for i in likeliest[:_MOST_ROWS]
             )
             sheets.append(FoundRows(sheet, tuple(rows)))
-    return tuple(sorted(sheets, key=lambda rows: -rows.chance)[:_MOST_SHEETS])
+    return tuple(sorted(sheets, key=lambda rows: -rows.probability)[:_MOST_SHEETS])

@@ -90,7 +90,7 @@ def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> Scanned:
     done = {scan for scan in groups if scan in cells or (scan not in best and scan.has_every_word)}
     missed = [stores.catalog.short_name(scan.table) for scan in scans if scan.sought and scan not in done]
     notes = not_searched(missed, "too large to scan for this question. Use `nl2sql` or `sql`.")
-    return Scanned(tuple(sorted(sheets, key=lambda found: -found.chance)), notes)
+    return Scanned(tuple(sorted(sheets, key=lambda found: -found.probability)), notes)
 
 
 def _found_rows(sheet: Sheet, positions: list[int], score: float, cells: list[list[Any]]) -> FoundRows:

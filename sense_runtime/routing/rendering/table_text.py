@@ -41,9 +41,9 @@ def show_across(found: Across, budget: int) -> Evidence:
 
 def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
     ranked = sorted(
-        ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].chance
+        ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].probability
     )
-    ranked = [(number, row) for number, row in ranked if row.chance >= _WEAKEST_ROW * ranked[0][1].chance]
+    ranked = [(number, row) for number, row in ranked if row.probability >= _WEAKEST_ROW * ranked[0][1].probability]
 
     def chosen(count: int) -> list[tuple[Sheet, list[FoundRow]]]:
         by_sheet = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])

@@ -4,8 +4,8 @@ from typing import Any
 
 from sense_runtime.tools.navigation.base import NavigationTool
 from sense_runtime.tools.navigation.memory import Forget, History, Ingest, Remember, Status
-from sense_runtime.tools.navigation.orienting import Move, Scan, Suggest
-from sense_runtime.tools.navigation.seeing import Focus, Intersect, Look, Path, Zoom
+from sense_runtime.tools.navigation.movement import Move, Scan, Suggest
+from sense_runtime.tools.navigation.search import Focus, Intersect, Look, Path, Zoom
 
 NAVIGATION_TOOLS: tuple[NavigationTool[Any], ...] = tuple(
     tool()

@@ -57,7 +57,7 @@ ParamsT = TypeVar("ParamsT", bound=SessionParams)
 
 
 @dataclass
-class Visitor:
+class NavigationCall:
     """One call's caller and session. With no session name, the call is made from the origin and leaves no trace."""
 
     stores: Stores
@@ -90,7 +90,7 @@ class Visitor:
                 self.stores.state.update_session(self.caller.name, self.name, change)
 
     @property
-    def whereabouts(self) -> str:
+    def position_label(self) -> str:
         return describe(self.session.position)
 
 
@@ -107,14 +107,14 @@ class NavigationTool(Tool[ParamsT]):
         """The session remembers the hits that fit `budget` as seen."""
         name = params.session or caller.default_session
         session = stores.state.session(caller.name, name) if name else Session()
-        visitor = Visitor(stores, caller, name, session, self.name, budget)
-        visited = self.visit(visitor, params)
+        call = NavigationCall(stores, caller, name, session, self.name, budget)
+        visited = self.navigate(call, params)
 
         def render(budget: int) -> Evidence:
             evidence = visited(budget)
-            return replace(evidence, data={**evidence.data, "session": visitor.name, "position": visitor.whereabouts})
+            return replace(evidence, data={**evidence.data, "session": call.name, "position": call.position_label})
 
         return render
 
     @abstractmethod
-    def visit(self, visitor: Visitor, params: ParamsT) -> Renderer: ...
+    def navigate(self, call: NavigationCall, params: ParamsT) -> Renderer: ...

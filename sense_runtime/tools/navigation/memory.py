@@ -16,8 +16,8 @@ from sense_runtime.pack.base import Strict
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.state.model import Bookmark, Item, describe
 from sense_runtime.text.budget import clip, count_tokens, counted
-from sense_runtime.tools.navigation.base import Caller, Name, NavigationTool, SessionParams, Visitor
-from sense_runtime.tools.navigation.orienting import listed
+from sense_runtime.tools.navigation.base import Caller, Name, NavigationCall, NavigationTool, SessionParams
+from sense_runtime.tools.navigation.movement import listed
 
 _NOTE_TOKENS = 100
 # The JSON parser that reads the log back has a limit of its own, and an item past it would stop every search.
@@ -35,15 +35,15 @@ class Remember(NavigationTool[RememberParams]):
     params = RememberParams
     writes = destroys = True
 
-    def visit(self, visitor: Visitor, params: RememberParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: RememberParams) -> Renderer:
         Limit.NOTE_CHARS.check(len(params.notes), f"A note of {len(params.notes):,} characters")
-        if visitor.name is None:
+        if call.name is None:
             raise SenseError("Give the session whose position is to be kept. sense_move returns one.")
-        position, now = visitor.session.position, datetime.now(UTC)
+        position, now = call.session.position, datetime.now(UTC)
         bookmark = Bookmark(name=params.name, notes=params.notes, position=position, created=now)
-        visitor.stores.state.save_bookmark(visitor.caller.name, bookmark)
-        visitor.record(params.name)
-        text = f"Kept {visitor.whereabouts}. Return with sense_move to_bookmark:{params.name}"
+        call.stores.state.save_bookmark(call.caller.name, bookmark)
+        call.record(params.name)
+        text = f"Kept {call.position_label}. Return with sense_move to_bookmark:{params.name}"
         return lambda budget: Evidence(clip(text, budget), data={"bookmark": _as_json(bookmark)})
 
 
@@ -52,13 +52,13 @@ class History(NavigationTool[SessionParams]):
     description = "Your bookmarks, and this session's trail."
     params = SessionParams
 
-    def visit(self, visitor: Visitor, params: SessionParams) -> Renderer:
-        bookmarks = [_as_json(bookmark) for bookmark in visitor.stores.state.bookmarks(visitor.caller.name)]
-        trail = [visit.model_dump(mode="json") for visit in visitor.session.trail]
+    def navigate(self, call: NavigationCall, params: SessionParams) -> Renderer:
+        bookmarks = [_as_json(bookmark) for bookmark in call.stores.state.bookmarks(call.caller.name)]
+        trail = [visit.model_dump(mode="json") for visit in call.session.trail]
         marks = [f"{m['name']}: {m['position']}. {clip(m['notes'], _NOTE_TOKENS)}".strip() for m in bookmarks]
         visits = [f"{visit['tool']} {visit['detail']}".strip() for visit in reversed(trail)]
         heading = "Trail, latest first:" if visits else "The trail is empty."
-        place = f"At {visitor.whereabouts}. {counted(len(marks), 'bookmark')}:"
+        place = f"At {call.position_label}. {counted(len(marks), 'bookmark')}:"
 
         def render(budget: int) -> Evidence:
             # Each list may have half, and what the other does not need.
@@ -77,19 +77,19 @@ class Status(NavigationTool[SessionParams]):
     description = "Your position, and how much there is to navigate."
     params = SessionParams
 
-    def visit(self, visitor: Visitor, params: SessionParams) -> Renderer:
-        from sense_runtime.retrieval.ingested import current_space
+    def navigate(self, call: NavigationCall, params: SessionParams) -> Renderer:
+        from sense_runtime.retrieval.ingested import current_corpus
 
-        space, identity = current_space(visitor.stores), visitor.stores.identity
+        corpus, identity = current_corpus(call.stores), call.stores.identity
         counts = {
-            "passages": len(space),
-            "documents": len(visitor.stores.documents.documents) + space.added_documents,
-            "ingested": space.added_documents,
-            "bookmarks": len(visitor.stores.state.bookmarks(visitor.caller.name)),
-            "explored": len(visitor.session.explored),
+            "passages": len(corpus),
+            "documents": len(call.stores.documents.documents) + corpus.added_documents,
+            "ingested": corpus.added_documents,
+            "bookmarks": len(call.stores.state.bookmarks(call.caller.name)),
+            "explored": len(call.session.explored),
         }
         held = ", ".join(f"{name} {count:,}" for name, count in counts.items())
-        text = f"At {visitor.whereabouts}. Counts: {held}. {identity.dimension} dimensions, from {identity.model}."
+        text = f"At {call.position_label}. Counts: {held}. {identity.dimension} dimensions, from {identity.model}."
         return lambda budget: Evidence(clip(text, budget), data={"counts": counts, "dimension": identity.dimension})
 
 
@@ -125,12 +125,12 @@ class Ingest(NavigationTool[IngestParams]):
     params = IngestParams
     writes = destroys = True
 
-    def visit(self, visitor: Visitor, params: IngestParams) -> Renderer:
-        from sense_runtime.retrieval.ingested import built_ids, current_space, prepare
+    def navigate(self, call: NavigationCall, params: IngestParams) -> Renderer:
+        from sense_runtime.retrieval.ingested import built_ids, current_corpus, prepare
 
-        _require_right(visitor.caller)
+        _require_right(call.caller)
         Limit.INGEST_BYTES.check(len(params.model_dump_json().encode()), "The size of these items in bytes")
-        stores, given = visitor.stores, [_item(number, new) for number, new in enumerate(params.items, 1)]
+        stores, given = call.stores, [_item(number, new) for number, new in enumerate(params.items, 1)]
         items = {item.id: item for item in given}
         if twice := [item.id for item in given if item != items[item.id]]:
             raise SenseError(f"Two different items have the id '{twice[0]}'. Nothing was added.")
@@ -144,7 +144,7 @@ class Ingest(NavigationTool[IngestParams]):
             vectors[id_] = prepare(stores, item).stored
             raise_if_cancelled()
         stores.state.ingest(list(items.values()), vectors)
-        current_space(stores)  # So that the next search does not wait for them to be indexed.
+        current_corpus(stores)  # So that the next search does not wait for them to be indexed.
         heading, data = f"Added {counted(len(items), 'item')}:", {"ids": [item.id for item in given]}
         return lambda budget: replace(listed(heading, "id", list(items), {}, budget), data=data)
 
@@ -166,15 +166,15 @@ class Forget(NavigationTool[ForgetParams]):
     params = ForgetParams
     writes = destroys = True
 
-    def visit(self, visitor: Visitor, params: ForgetParams) -> Renderer:
-        from sense_runtime.retrieval.ingested import current_space
+    def navigate(self, call: NavigationCall, params: ForgetParams) -> Renderer:
+        from sense_runtime.retrieval.ingested import current_corpus
 
         if params.ids:
-            _require_right(visitor.caller)
-        ids, bookmarks = visitor.stores.state.forget(visitor.caller.name, params.ids, params.bookmarks)
+            _require_right(call.caller)
+        ids, bookmarks = call.stores.state.forget(call.caller.name, params.ids, params.bookmarks)
         if ids:
             with suppress(SenseError):  # The items are gone, even if what is left cannot be indexed now.
-                current_space(visitor.stores)
+                current_corpus(call.stores)
         unknown = [*sorted(set(params.ids) - set(ids)), *sorted(set(params.bookmarks) - set(bookmarks))]
         heading = f"Removed {counted(len(ids), 'item')} and {counted(len(bookmarks), 'bookmark')}."
         lines = [f"Not an ingested item or a bookmark: {name}" for name in unknown]

@@ -7,7 +7,7 @@ import pytest
 
 from sense_runtime import open_pack
 from sense_runtime.engine.pack import held_build
-from sense_runtime.routing.router import ANSWERED
+from sense_runtime.routing.router import ANSWER_STRENGTH
 from sense_runtime.tools.knowledge_graph import KnowledgeGraph
 
 TRIPLES = {"f": {"type": "triples", "path": "f.csv"}}
@@ -139,4 +139,4 @@ def test_an_answer_that_a_table_left_out_could_add_to_does_not_end_the_search(sh
     with held_build(shop) as build:
         finding = tool.run(build.stores, tool.to_params("Which kites does Buyer 1 have?"))
     assert tool.curate(finding.found, 200).data["answers"] == ["Box"]
-    assert (finding.strength < ANSWERED, finding.whole) == (True, False)
+    assert (finding.strength < ANSWER_STRENGTH, finding.whole) == (True, False)

@@ -1,15 +1,10 @@
 import numpy as np
 import pytest
 
-from sense_runtime.kernels.dense_scores import (
-    best_in_groups,
-    dot_products,
-    sum_postings,
-    sum_presence,
-    top_rows,
-    weights_at,
-)
-from sense_runtime.kernels.lookups import are_among
+from sense_runtime.kernels.bm25 import sum_postings, sum_presence, weights_at
+from sense_runtime.kernels.exact import dot_products
+from sense_runtime.kernels.lookups import isin_sorted
+from sense_runtime.kernels.top_k import best_in_groups, top_rows
 
 
 def read_only(values, dtype):
@@ -32,7 +27,7 @@ def test_a_hash_is_found_if_it_is_there(count, top):
     keys = np.random.default_rng(5).integers(top, size=2 * count + 3, dtype=np.uint64)
     keys[-2:] = 0, 2**64 - 1
     held = np.sort(keys[::2][:count])
-    assert are_among(held, keys).tolist() == np.isin(keys, held).tolist()
+    assert isin_sorted(held, keys).tolist() == np.isin(keys, held).tolist()
 
 
 def test_summed_postings_equal_a_matrix_product():
@@ -40,30 +35,30 @@ def test_summed_postings_equal_a_matrix_product():
     weights = random.random((6, 50)) * (random.random((6, 50)) < 0.3)
     weights[3] = 0
     counts = np.count_nonzero(weights, axis=1)
-    offsets, asked, rarity = np.cumsum(counts) - counts, [5, 3, 0], [0.5, 9, 2]
+    offsets, asked, idf = np.cumsum(counts) - counts, [5, 3, 0], [0.5, 9, 2]
     scores = sum_postings(
         read_only(weights.nonzero()[1], np.int32),
         read_only(weights[weights.nonzero()], np.float32),
         offsets[asked],
         counts[asked],
-        read_only(rarity, np.float32),
+        read_only(idf, np.float32),
         50,
     )
-    np.testing.assert_allclose(scores, rarity @ weights[asked], rtol=1e-5)
+    np.testing.assert_allclose(scores, idf @ weights[asked], rtol=1e-5)
 
 
 def test_summed_presence_equals_a_matrix_product():
     held = np.random.default_rng(4).random((6, 50)) < 0.3
     counts = held.sum(axis=1)
-    offsets, asked, rarity = np.cumsum(counts) - counts, [4, 1], [0.5, 2]
+    offsets, asked, idf = np.cumsum(counts) - counts, [4, 1], [0.5, 2]
     scores = sum_presence(
         read_only(held.nonzero()[1], np.int32),
         offsets[asked],
         counts[asked],
-        read_only(rarity, np.float32),
+        read_only(idf, np.float32),
         50,
     )
-    np.testing.assert_allclose(scores, np.array(rarity) @ held[asked])
+    np.testing.assert_allclose(scores, np.array(idf) @ held[asked])
 
 
 def test_weights_at_some_rows_equal_a_slice_of_the_matrix():

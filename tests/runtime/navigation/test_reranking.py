@@ -43,7 +43,7 @@ def test_a_blend_mixes_its_parts_after_rescaling_each():
 
 @pytest.mark.parametrize(("given", "expected"), [([], []), ([3], [1]), ([2, 2], [1, 1]), ([-1, 0, 3], [0, 0.25, 1])])
 def test_rescaling_spans_zero_to_one_unless_the_scores_are_equal(given, expected):
-    assert reranking.rescaled(scores(given)).tolist() == expected
+    assert reranking.min_max_scale(scores(given)).tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -78,5 +78,7 @@ def test_orthogonal_directions_are_those_of_a_qr_factorisation_without_the_depen
 
 def test_cohesion_is_the_mean_cosine_of_all_pairs():
     vectors = units(12)
-    assert reranking.cohesion(vectors) == pytest.approx(np.mean([a @ b for a, b in combinations(vectors, 2)]), abs=1e-5)
-    assert reranking.cohesion(vectors[:1]) == 1
+    assert reranking.mean_pairwise_cosine(vectors) == pytest.approx(
+        np.mean([a @ b for a, b in combinations(vectors, 2)]), abs=1e-5
+    )
+    assert reranking.mean_pairwise_cosine(vectors[:1]) == 1

@@ -21,13 +21,13 @@ from sense_runtime.artifacts.quantization import code_tables, open_codes
 from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.parallel import on_every_core
 from sense_runtime.indexing.passages import PassageTables
-from sense_runtime.kernels import dense_scores, exact, quantized_dot
+from sense_runtime.kernels import exact, quantized_dot
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.pack.model import Chunking
-from sense_runtime.retrieval import knn as aiming
+from sense_runtime.retrieval import knn
 from sense_runtime.retrieval.cone import Cone
-from sense_runtime.retrieval.corpus import Segment, Space
-from sense_runtime.retrieval.knn import NEAREST, Aim, scan_together
+from sense_runtime.retrieval.corpus import Corpus, Segment
+from sense_runtime.retrieval.knn import NEAREST, KnnSearch, scan_together
 
 KINDS = {
     "normal": lambda random, shape: random.normal(size=shape),
@@ -73,8 +73,8 @@ def test_no_estimate_is_further_off_than_its_bound(kind, dimension):
         units(5, 1, dimension, kind) * np.float32([[1], [1], [1], [0.4], [0]]),
     )
     codes, out = open_codes(code_tables(vectors)), np.empty((5, 500), np.float32)
-    weights, terms = quantized_dot.quantised(codes, targets)
-    quantized_dot.estimate(codes.packed, weights, terms, np.empty(0, np.int64), 0, 500, out)
+    weights, terms = quantized_dot.quantize_targets(codes, targets)
+    quantized_dot.estimate_dots(codes.packed, weights, terms, np.empty(0, np.int64), 0, 500, out)
     bounds = np.outer(np.linalg.norm(targets, axis=1), codes.errors) + terms[:, [quantized_dot.SLACK]]
     assert (np.abs(out - targets @ vectors.T) <= bounds).all()
     assert bounds.mean() < 0.15
@@ -84,24 +84,26 @@ def test_no_estimate_is_further_off_than_its_bound(kind, dimension):
 def test_exact_search_finds_the_best_under_any_cone_filter_and_bonus(kind):
     random, vectors = np.random.default_rng(2), units(400, kind=kind)
     importance = random.random(400).astype(np.float32)
-    space = Space([segment(vectors[part], importance[part]) for part in (slice(390), slice(390, 399), slice(399, 400))])
+    corpus = Corpus(
+        [segment(vectors[part], importance[part]) for part in (slice(390), slice(390, 399), slice(399, 400))]
+    )
     for direction in units(40, 1, kind=kind):
         k, allowed = random.choice([1, 10, 500]), random.random(400) < random.choice([0, 0.05, 0.6, 1])
         apex = vectors[random.integers(400)] * np.float32(random.choice([0, 0.02, 0.5, 1]))
         degrees, depth = random.choice([25, 70, 89, 180]), random.choice([0.9, 1.4, 2.01])
         bonus = (random.random(400) * (random.random(400) < 0.1)).astype(np.float32)
         with_bonus = np.where(allowed, vectors @ direction + bonus, -np.inf)
-        assert_best(Aim(space, direction).best(NEAREST, k, allowed, bonus), with_bonus, k)
-        cone = Cone(Aim(space, direction, apex), allowed, degrees, depth)
+        assert_best(KnnSearch(corpus, direction).top_k(NEAREST, k, allowed, bonus), with_bonus, k)
+        cone = Cone(KnnSearch(corpus, direction, apex), allowed, degrees, depth)
         expected = cone_scores(vectors, importance, apex, direction, degrees, depth, allowed)
-        assert_best(cone.best(k), expected, k)
+        assert_best(cone.top_k(k), expected, k)
         assert_allclose(cone.all_scores(), expected, atol=2e-5)
         assert_allclose(cone.scores(np.arange(400)), expected, atol=2e-5)
 
 
 def test_of_equal_scores_the_earlier_row_wins():
     vectors = np.tile(units(2), (50, 1))
-    assert Aim(Space([segment(vectors)]), vectors[1]).best(NEAREST, 4)[0].tolist() == [1, 3, 5, 7]
+    assert KnnSearch(Corpus([segment(vectors)]), vectors[1]).top_k(NEAREST, 4)[0].tolist() == [1, 3, 5, 7]
 
 
 @pytest.mark.parametrize(
@@ -116,33 +118,33 @@ def test_of_equal_scores_the_earlier_row_wins():
     ],
 )
 def test_a_cone_widens_twice_at_most_until_it_holds_three(angles, asked, used):
-    space = Space([segment(np.float32([np.cos(np.radians(angles)), np.sin(np.radians(angles))]).T.copy())])
-    assert Cone(Aim(space, np.float32([1, 0])), space.everything, asked).widened().degrees == used
+    corpus = Corpus([segment(np.float32([np.cos(np.radians(angles)), np.sin(np.radians(angles))]).T.copy())])
+    assert Cone(KnnSearch(corpus, np.float32([1, 0])), corpus.everything, asked).widened().degrees == used
 
 
 @pytest.fixture(scope="module")
 def many():
     vectors = units(3_000, dimension=12)
-    return vectors, Space([segment(vectors)])
+    return vectors, Corpus([segment(vectors)])
 
 
 def test_several_cones_share_one_pass(many, monkeypatch):
-    (vectors, space), passes = many, []
-    monkeypatch.setattr(aiming, "estimate", lambda *given: passes.append(quantized_dot.estimate(*given)))
-    aims = [Aim(space, vectors[row], vectors[row + 9] * np.float32(row % 2)) for row in range(4)]
+    (vectors, corpus), passes = many, []
+    monkeypatch.setattr(knn, "estimate_dots", lambda *given: passes.append(quantized_dot.estimate_dots(*given)))
+    aims = [KnnSearch(corpus, vectors[row], vectors[row + 9] * np.float32(row % 2)) for row in range(4)]
     scan_together(aims)
     for row, aim in enumerate(aims):
-        expected = cone_scores(vectors, space.importance, vectors[row + 9] * (row % 2), vectors[row], 80, 2, True)
-        assert_best(Cone(aim, space.everything, 80).best(5), expected, 5)
+        expected = cone_scores(vectors, corpus.importance, vectors[row + 9] * (row % 2), vectors[row], 80, 2, True)
+        assert_best(Cone(aim, corpus.everything, 80).top_k(5), expected, 5)
     assert len(passes) == 1
 
 
 def test_scans_in_parts_from_many_threads_each_get_their_own_result(many, monkeypatch):
-    vectors, space = many
-    monkeypatch.setattr(aiming, "_ROWS_IN_A_PART", 128)
+    vectors, corpus = many
+    monkeypatch.setattr(knn, "_ROWS_IN_A_PART", 128)
     monkeypatch.setattr("sense_runtime.concurrency.parallel.usable_cores", lambda: 4)
     with ThreadPoolExecutor(8) as callers:
-        results = list(callers.map(lambda direction: Aim(space, direction).best(NEAREST, 5), vectors[:64]))
+        results = list(callers.map(lambda direction: KnnSearch(corpus, direction).top_k(NEAREST, 5), vectors[:64]))
     for direction, found in zip(vectors, results, strict=False):
         assert_best(found, vectors @ direction, 5)
 
@@ -169,18 +171,18 @@ def graph(many):
 
 @pytest.mark.parametrize(("share", "uneven"), [(1, False), (1, True), (0.5, False), (0.004, False)])
 def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, graph, monkeypatch, share, uneven):
-    monkeypatch.setattr(aiming, "_ROWS_FOR_A_PLACE", 1)
+    monkeypatch.setattr(knn, "_ROWS_FOR_A_PLACE", 1)
     random, vectors = np.random.default_rng(3), np.concatenate([many[0], units(200, 4, 12)])
-    space = Space([*walked(many[1], graph, 64).segments, segment(vectors[3_000:])])
+    corpus = Corpus([*walked(many[1], graph, 64).segments, segment(vectors[3_000:])])
     if uneven:
-        space.importance = random.choice(np.float32([0.5, 1]), 3_200, p=[0.97, 0.03])
-    allowed = space.everything if share == 1 else random.random(3_200) < share
+        corpus.importance = random.choice(np.float32([0.5, 1]), 3_200, p=[0.97, 0.03])
+    allowed = corpus.everything if share == 1 else random.random(3_200) < share
     found = wanted = 0
     for direction, place in zip(units(30, 5, 12), vectors, strict=False):
         apex = place - (place @ direction) * direction
         for degrees in (30, 89):
-            expected = cone_scores(vectors, space.importance, apex, direction, degrees, 2, allowed)
-            rows, scores = Cone(Aim(space, direction, apex), allowed, degrees).best(10)
+            expected = cone_scores(vectors, corpus.importance, apex, direction, degrees, 2, allowed)
+            rows, scores = Cone(KnnSearch(corpus, direction, apex), allowed, degrees).top_k(10)
             assert_allclose(scores, expected[rows], atol=1e-3)
             best = [row for row in np.argsort(-expected)[:10] if expected[row] > -np.inf]
             found, wanted = found + len(set(best) & set(rows)), wanted + len(best)
@@ -188,8 +190,8 @@ def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, gra
 
 
 def test_a_walk_reads_no_more_than_its_own_path(many, graph, monkeypatch):
-    monkeypatch.setattr(aiming, "estimate", None)
-    assert Aim(walked(many[1], graph, 64), many[0][17]).best(NEAREST, 3)[0][0] == 17
+    monkeypatch.setattr(knn, "estimate_dots", None)
+    assert KnnSearch(walked(many[1], graph, 64), many[0][17]).top_k(NEAREST, 3)[0][0] == 17
 
 
 def test_a_build_without_codes_says_to_build_again(tmp_path):
@@ -207,14 +209,14 @@ def test_rows_of_codes_start_on_cache_lines(tmp_path):
 @pytest.mark.parametrize(
     ("kernel", "instruction"),
     [
-        (quantized_dot.estimate, "vpmaddubsw"),
+        (quantized_dot.estimate_dots, "vpmaddubsw"),
         (exact.upper_bounds, "vsqrtps"),
-        (dense_scores.dot_products, "vfmadd231ps"),
+        (exact.dot_products, "vfmadd231ps"),
     ],
 )
 def test_the_compiled_loops_use_vector_instructions(many, kernel, instruction):
-    cone = Cone(Aim(many[1], many[0][0]), many[1].everything)
-    cone.scores(cone.best(1)[0])
+    cone = Cone(KnnSearch(many[1], many[0][0]), many[1].everything)
+    cone.scores(cone.top_k(1)[0])
     # Code that came from the cache cannot be inspected.
     again = numba.jit(**kernel.targetoptions)(kernel.py_func)
     again.compile(signature := kernel.signatures[0])

@@ -6,7 +6,7 @@ from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.steps.index.recall import DEPTH, Trial, trial_queries
 from sense_runtime.artifacts.layout import CHUNKS, INDEX
 from sense_runtime.limits import Limit
-from sense_runtime.retrieval.corpus import build_space
+from sense_runtime.retrieval.corpus import base_corpus
 
 _LEAST_RECALL = 0.95
 
@@ -18,7 +18,7 @@ def _search_finds_nearest(work: Workspace) -> Verdict:
             is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
             why = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
             return Verdict(True, f"Search is exact, since {why}.")
-        space = build_space(stores)
+        space = base_corpus(stores)
         recalls = Trial(space, trial_queries(space, stores.embedder, work.progress, seed=1)).recalls(space)
         figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
         message = f"With a width of {stores.index.walk_width}, recall@{DEPTH} is {figures}."

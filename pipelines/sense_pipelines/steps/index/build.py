@@ -20,8 +20,8 @@ from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
 from sense_runtime.indexing.tables import index_tables
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder, Vectors
-from sense_runtime.retrieval.clusters import as_table, find_clusters, usual_count
-from sense_runtime.retrieval.corpus import Segment, Space
+from sense_runtime.retrieval.clusters import as_table, default_cluster_count, find_clusters
+from sense_runtime.retrieval.corpus import Corpus, Segment
 from sense_runtime.text.language import unrelated_questions
 
 
@@ -37,8 +37,8 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
         _write(out, remembered_mentions(passages, links, Memo(memos), advance))
     calibration = _calibrate(vectors, embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
-    space = Space([Segment(Documents(chunks), Index(out))])
-    clusters = find_clusters(space, np.arange(len(space)), usual_count(len(space)))
+    space = Corpus([Segment(Documents(chunks), Index(out))])
+    clusters = find_clusters(space, np.arange(len(space)), default_cluster_count(len(space)))
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
     if len(space) > Limit.SCANNED_PASSAGES.get():
         with progress.task("building the HNSW graph", None, "texts"):

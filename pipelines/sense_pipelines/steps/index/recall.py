@@ -10,8 +10,8 @@ from sense_pipelines.steps.embeddings.cache import EmbeddingCache
 from sense_runtime.kernels.arrays import Hnsw, Scores, Vectors
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
-from sense_runtime.retrieval.corpus import Segment, Space
-from sense_runtime.retrieval.knn import NEAREST, Aim
+from sense_runtime.retrieval.corpus import Corpus, Segment
+from sense_runtime.retrieval.knn import NEAREST, KnnSearch
 
 DEPTH = 10
 _QUERIES = 200
@@ -21,7 +21,7 @@ _WIDTHS = (128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
 _TIE = 1e-6
 
 
-def trial_queries(space: Space, embedder: Embedder, progress: Progress, seed: int) -> Vectors:
+def trial_queries(space: Corpus, embedder: Embedder, progress: Progress, seed: int) -> Vectors:
     """A few words from the middle of passages. Like questions, and unlike whole passages, they lie off the graph."""
     rows = np.random.default_rng(seed).integers(len(space), size=_QUERIES).tolist()
     texts = [space.passage(row).text.split() for row in rows]
@@ -29,16 +29,16 @@ def trial_queries(space: Space, embedder: Embedder, progress: Progress, seed: in
     return EmbeddingCache(embedder).embed([embedder.identity.query_prefix + " ".join(p) for p in parts], progress)[0]
 
 
-def walked(space: Space, graph: Hnsw | None, width: int = 0) -> Space:
+def walked(space: Corpus, graph: Hnsw | None, width: int = 0) -> Corpus:
     """A build's space, searched through this graph or, with none, exactly."""
     index = copy(space.segments[0].index)
     index.hnsw, index.walk_width = graph, width
-    return Space([Segment(space.segments[0].documents, index)])
+    return Corpus([Segment(space.segments[0].documents, index)])
 
 
-def apexes_for(space: Space, queries: Vectors) -> Vectors:
+def apexes_for(space: Corpus, queries: Vectors) -> Vectors:
     """As after a move: every other query looks from its own best passage, and the rest from an unrelated one."""
-    best = np.array([Aim(space, query).best(NEAREST, 1)[0][0] for query in queries])
+    best = np.array([KnnSearch(space, query).top_k(NEAREST, 1)[0][0] for query in queries])
     best[1::2] = np.roll(best[1::2], 1)
     places = space.vectors(best)
     apexes: Vectors = places - (places * queries).sum(axis=1, keepdims=True) * queries
@@ -48,20 +48,20 @@ def apexes_for(space: Space, queries: Vectors) -> Vectors:
 class Trial:
     """Each query is asked for its nearest passages, and then as a cone from a passage."""
 
-    def __init__(self, space: Space, queries: Vectors) -> None:
+    def __init__(self, space: Corpus, queries: Vectors) -> None:
         exact = walked(space, None)
         self._queries = queries
         self._apexes = apexes_for(exact, queries)
         self._truth = self._ask(exact)
 
-    def recalls(self, space: Space) -> dict[str, float]:
+    def recalls(self, space: Corpus) -> dict[str, float]:
         return {kind: recall(found, self._truth[kind]) for kind, found in self._ask(space).items()}
 
-    def _ask(self, space: Space) -> dict[str, list[Scores]]:
-        aims = (Aim(space, *both) for both in zip(self._queries, self._apexes, strict=True))
+    def _ask(self, space: Corpus) -> dict[str, list[Scores]]:
+        aims = (KnnSearch(space, *both) for both in zip(self._queries, self._apexes, strict=True))
         return {
-            "nearest passages": [Aim(space, query).best(NEAREST, DEPTH)[1] for query in self._queries],
-            "cones": [Cone(aim, space.everything, WIDEST_DEGREES).best(DEPTH)[1] for aim in aims],
+            "nearest passages": [KnnSearch(space, query).top_k(NEAREST, DEPTH)[1] for query in self._queries],
+            "cones": [Cone(aim, space.everything, WIDEST_DEGREES).top_k(DEPTH)[1] for aim in aims],
         }
 
 
@@ -71,7 +71,7 @@ def recall(found: Sequence[Scores], truth: Sequence[Scores]) -> float:
     return hits / total if (total := sum(map(len, truth))) else 1.0
 
 
-def narrowest_walk(space: Space, graph: Hnsw, queries: Vectors) -> int:
+def narrowest_walk(space: Corpus, graph: Hnsw, queries: Vectors) -> int:
     """The least width that reaches the wanted recall. 0 if none does: these vectors are better scanned."""
     trial = Trial(space, queries)
     return next((w for w in _WIDTHS if min(trial.recalls(walked(space, graph, w)).values()) >= _WANTED_RECALL), 0)

@@ -12,7 +12,7 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.engine.pack import held_build
 from sense_runtime.retrieval.bm25 import Keywords
-from sense_runtime.retrieval.corpus import build_space
+from sense_runtime.retrieval.corpus import base_corpus
 from sense_runtime.text.budget import count_tokens
 
 RACES = """season,winner,club,points
@@ -186,7 +186,7 @@ def test_a_cell_names_the_titles_that_it_and_its_row_account_for(cell, context, 
 
 def test_rounding_never_lets_a_passage_hold_more_than_the_whole_question(club):
     with held_build(club) as build:
-        space = build.stores.derived(build_space)
-        texts = [space.passage(row).text.split() for row in range(len(space))]
+        corpus = build.stores.derived(base_corpus)
+        texts = [corpus.passage(row).text.split() for row in range(len(corpus))]
         questions = [" ".join(text[start:end]) for text in texts for start, end in combinations(range(len(text)), 2)]
-        assert max(Keywords.of(space, question).coverage().max() for question in questions) == 1
+        assert max(Keywords.of(corpus, question).coverage().max() for question in questions) == 1

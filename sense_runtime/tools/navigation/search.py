@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
-from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationTool, SessionParams, Visitor
+from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationCall, NavigationTool, SessionParams
 from sense_runtime.tools.protocol import Question
 from sense_runtime.tools.vector_search import Filter, HitCount, capped
 
@@ -45,11 +45,11 @@ class Look(NavigationTool[LookParams]):
     )
     params = LookParams
 
-    def visit(self, visitor: Visitor, params: LookParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: LookParams) -> Renderer:
         from sense_runtime.navigation.looking import Geometry, look
 
         geometry = Geometry(**params.model_dump(exclude=set(AimedParams.model_fields)))
-        return _aimed(visitor, params, lambda view, query: look(view, query, capped(params.k), geometry))
+        return _aimed(call, params, lambda view, query: look(view, query, capped(params.k), geometry))
 
 
 class FocusParams(AimedParams):
@@ -62,11 +62,11 @@ class Focus(NavigationTool[FocusParams]):
     description = "Only close matches to a query. Returns nothing when the pack has none."
     params = FocusParams
 
-    def visit(self, visitor: Visitor, params: FocusParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: FocusParams) -> Renderer:
         from sense_runtime.navigation.looking import focus
 
         k = capped(params.k)
-        return _aimed(visitor, params, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
+        return _aimed(call, params, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
 
 
 class ZoomParams(AimedParams):
@@ -79,10 +79,10 @@ class Zoom(NavigationTool[ZoomParams]):
     description = "Close in on the heart of one subject, through narrowing cones that each aim at the last one's best."
     params = ZoomParams
 
-    def visit(self, visitor: Visitor, params: ZoomParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: ZoomParams) -> Renderer:
         from sense_runtime.navigation.looking import zoom
 
-        return _aimed(visitor, params, lambda view, query: zoom(view, query, capped(params.k), params.stages))
+        return _aimed(call, params, lambda view, query: zoom(view, query, capped(params.k), params.stages))
 
 
 class IntersectParams(SessionParams):
@@ -100,17 +100,17 @@ class Intersect(NavigationTool[IntersectParams]):
     description = "Passages that concern several concepts at once."
     params = IntersectParams
 
-    def visit(self, visitor: Visitor, params: IntersectParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: IntersectParams) -> Renderer:
         from sense_runtime.navigation.between import affinity_to, intersect
         from sense_runtime.navigation.view import Sight
         from sense_runtime.retrieval.filters import allowed_passages
 
-        view, sight = visitor.view(), Sight()
-        if (allowed := allowed_passages(view.space, params.filter)).any():
+        view, sight = call.view(), Sight()
+        if (allowed := allowed_passages(view.corpus, params.filter)).any():
             concepts = [affinity_to(view, concept, allowed) for concept in params.concepts]
             k, strict = capped(params.k), params.mode == "strict"
             sight = intersect(view, concepts, k, strict=strict, softness=params.softness, angle=params.angle)
-        return _shown(visitor, " & ".join(params.concepts), sight)
+        return _shown(call, " & ".join(params.concepts), sight)
 
 
 class PathParams(SessionParams):
@@ -127,17 +127,17 @@ class Path(NavigationTool[PathParams]):
     description = "Stepping stones from one concept to another: passages tied to both, by meaning or shared names."
     params = PathParams
 
-    def visit(self, visitor: Visitor, params: PathParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: PathParams) -> Renderer:
         from sense_runtime.navigation.between import affinity_to, path
         from sense_runtime.navigation.view import Sight
 
-        view = visitor.view()
-        if not len(view.space):
+        view = call.view()
+        if not len(view.corpus):
             return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"steps": []}, notes=(NO_PASSAGES,))
         ends = [affinity_to(view, params.start), affinity_to(view, params.end)]
         stones, weights = path(view, ends, params.steps, capped(params.k))
         hits = [replace(hit, reason=stone.label) for stone in stones for hit in stone.hits]
-        show = _shown(visitor, f"{params.start} -> {params.end}", Sight(hits, weights), evenly=True)
+        show = _shown(call, f"{params.start} -> {params.end}", Sight(hits, weights), evenly=True)
 
         def render(budget: int) -> Evidence:
             shown = show(budget)
@@ -148,36 +148,36 @@ class Path(NavigationTool[PathParams]):
         return render
 
 
-def _aimed(visitor: Visitor, params: AimedParams, see: "Callable[[View, Query], Sight]") -> Renderer:
+def _aimed(call: NavigationCall, params: AimedParams, see: "Callable[[View, Query], Sight]") -> Renderer:
     from sense_runtime.navigation.view import Sight
     from sense_runtime.retrieval.filters import allowed_passages
 
-    view = visitor.view()
-    allowed = allowed_passages(view.space, params.filter)
-    return _shown(visitor, params.query, see(view, view.query(params.query, allowed)) if allowed.any() else Sight())
+    view = call.view()
+    allowed = allowed_passages(view.corpus, params.filter)
+    return _shown(call, params.query, see(view, view.query(params.query, allowed)) if allowed.any() else Sight())
 
 
-def _shown(visitor: Visitor, sought: str, sight: "Sight", *, evenly: bool = False) -> Renderer:
+def _shown(call: NavigationCall, sought: str, sight: "Sight", *, evenly: bool = False) -> Renderer:
     from sense_runtime.routing.rendering.hits import show_hits
 
-    advice = () if sight.hits else (_advice(visitor),)
+    advice = () if sight.hits else (_advice(call),)
 
     @cache
     def render(budget: int) -> Evidence:
-        heading = clip(f"From {visitor.whereabouts}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
+        heading = clip(f"From {call.position_label}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
         room = max(0, budget - count_tokens(heading + "\n\n"))
         shown = show_hits(sight.hits, sight.term_weights, room, evenly=evenly, notes=(*sight.notes, *advice))
         text = clip("\n\n".join(filter(None, [heading, shown.text, *advice])), budget) or ELLIPSIS
         return Evidence(text, shown.citations, {**shown.data, **sight.data}, shown.notes)
 
-    visitor.record(sought, [citation.id for citation in render(visitor.budget).citations])
+    call.record(sought, [citation.id for citation in render(call.budget).citations])
     return render
 
 
-def _advice(visitor: Visitor) -> str:
-    from sense_runtime.retrieval.ingested import current_space
+def _advice(call: NavigationCall) -> str:
+    from sense_runtime.retrieval.ingested import current_corpus
 
-    if not len(current_space(visitor.stores)):
+    if not len(current_corpus(call.stores)):
         return NO_PASSAGES
-    last = "sense_move to origin" if visitor.session.position else "sense_scan"
+    last = "sense_move to origin" if call.session.position else "sense_scan"
     return f"Nothing is in view. Try sense_look with other words and no angle, depth or filter, or {last}."

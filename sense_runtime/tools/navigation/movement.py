@@ -11,11 +11,11 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.state.model import Position
 from sense_runtime.text.budget import clip, counted, most_that_fit
-from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationTool, SessionParams, Visitor
+from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationCall, NavigationTool, SessionParams
 from sense_runtime.tools.protocol import Question
 
 if TYPE_CHECKING:
-    from sense_runtime.retrieval.corpus import Space
+    from sense_runtime.retrieval.corpus import Corpus
 
 _NEAR = 5
 _TITLE_TOKENS = 15
@@ -33,23 +33,23 @@ class Scan(NavigationTool[ScanParams]):
     description = "An overview of the documents as labelled clusters, each with an id for sense_move."
     params = ScanParams
 
-    def visit(self, visitor: Visitor, params: ScanParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: ScanParams) -> Renderer:
         from sense_runtime.navigation.positions import cluster_id
         from sense_runtime.navigation.survey import scan
 
-        view = visitor.view()
+        view = call.view()
         clusters: list[dict[str, Any]] = [
-            {"id": cluster_id(view.space, found.samples), "label": found.label, "size": found.size}
-            | {"samples": [_brief(view.space, row) for row in found.samples]}
+            {"id": cluster_id(view.corpus, found.samples), "label": found.label, "size": found.size}
+            | {"samples": [_brief(view.corpus, row) for row in found.samples]}
             for found in scan(view, params.query, params.clusters)
         ]
-        visitor.record(params.query or "")
+        call.record(params.query or "")
         lines = [
             f"{found['label']} ({counted(found['size'], 'passage')}) {found['id']}\n  "
             + " | ".join(dict.fromkeys(sample["title"] for sample in found["samples"]))
             for found in clusters
         ]
-        heading = f"From {visitor.whereabouts}; {counted(len(clusters), 'cluster')}"
+        heading = f"From {call.position_label}; {counted(len(clusters), 'cluster')}"
         if not clusters:
             return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"clusters": []}, notes=(NO_PASSAGES,))
         return partial(listed, heading, "cluster", lines, {"clusters": clusters})
@@ -68,15 +68,15 @@ class Move(NavigationTool[MoveParams]):
     params = MoveParams
     writes = True
 
-    def visit(self, visitor: Visitor, params: MoveParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: MoveParams) -> Renderer:
         from sense_runtime.navigation.positions import moved
         from sense_runtime.navigation.survey import nearest
 
-        target, usual_step = _target(visitor, params.target)
-        visitor.record(params.target, move=lambda position: moved(position, target, params.step or usual_step))
-        view = visitor.view()
-        near = [_brief(view.space, row) for row in nearest(view, _NEAR)]
-        heading = f"Session {visitor.name} is at {visitor.whereabouts}." + " Near:" * bool(near)
+        target, usual_step = _target(call, params.target)
+        call.record(params.target, move=lambda position: moved(position, target, params.step or usual_step))
+        view = call.view()
+        near = [_brief(view.corpus, row) for row in nearest(view, _NEAR)]
+        heading = f"Session {call.name} is at {call.position_label}." + " Near:" * bool(near)
         lines = [f"[{hit['id']}] {hit['title']} ({hit['location']})" for hit in near]
         return partial(listed, heading, "passage", lines, {"near": near})
 
@@ -90,14 +90,14 @@ class Suggest(NavigationTool[SuggestParams]):
     description = "Which way of navigating suits a question, and the calls to make."
     params = SuggestParams
 
-    def visit(self, visitor: Visitor, params: SuggestParams) -> Renderer:
+    def navigate(self, call: NavigationCall, params: SuggestParams) -> Renderer:
         from sense_runtime.navigation.advisor import Advice, advise
 
-        view = visitor.view()
+        view = call.view()
         advice = Advice("direct", NO_PASSAGES, [])
-        if len(view.space):
-            advice = advise(view, view.query(params.query), may_search=visitor.caller.has_data_tools)
-        calls = [f"{call['tool']} {json.dumps(call['arguments'], ensure_ascii=False)}" for call in advice.calls]
+        if len(view.corpus):
+            advice = advise(view, view.query(params.query), may_search=call.caller.has_data_tools)
+        calls = [f"{one['tool']} {json.dumps(one['arguments'], ensure_ascii=False)}" for one in advice.calls]
         heading = f"{advice.strategy}: {advice.reason}"
         return lambda budget: replace(listed(heading, "call", calls, {}, budget), data=asdict(advice))
 
@@ -116,10 +116,10 @@ def listed(heading: str, noun: str, lines: list[str], items: dict[str, list[Any]
     return Evidence(clip(render(shown), budget), data=data, notes=notes(shown))
 
 
-def _target(visitor: Visitor, target: str) -> tuple[Position, float]:
+def _target(call: NavigationCall, target: str) -> tuple[Position, float]:
     """Where it is, and the share of the way that is moved by default."""
     from sense_runtime.navigation.positions import CLUSTER, concept, point
-    from sense_runtime.retrieval.ingested import current_space
+    from sense_runtime.retrieval.ingested import current_corpus
 
     kind, _, name = (part.strip() for part in target.partition(":"))
     match kind.lower(), bool(name):
@@ -128,18 +128,18 @@ def _target(visitor: Visitor, target: str) -> tuple[Position, float]:
         case "toward" | "towards", True:
             return (concept(name),), _CONCEPT_STEP
         case "to_point", True:
-            return (point(current_space(visitor.stores), name),), 1
+            return (point(current_corpus(call.stores), name),), 1
         case "to_bookmark", True:
-            saved = {mark.name: mark.position for mark in visitor.stores.state.bookmarks(visitor.caller.name)}
+            saved = {mark.name: mark.position for mark in call.stores.state.bookmarks(call.caller.name)}
             if name not in saved:
                 raise SenseError(f"There is no bookmark '{name}'. {suggest(name, saved)}")
             return saved[name], 1
     if target.startswith(CLUSTER):
-        return (point(current_space(visitor.stores), target),), 1
+        return (point(current_corpus(call.stores), target),), 1
     raise SenseError("target must be toward:<concept>, to_point:<id>, to_bookmark:<name> or origin.")
 
 
-def _brief(space: "Space", row: int) -> dict[str, str]:
-    passage = space.passage(row)
+def _brief(corpus: "Corpus", row: int) -> dict[str, str]:
+    passage = corpus.passage(row)
     title = clip(" ".join((passage.title or passage.text).split()), _TITLE_TOKENS)
     return {"id": passage.id, "document": passage.document, "title": title, "location": passage.location}

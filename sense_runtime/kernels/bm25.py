@@ -1,0 +1,59 @@
+"""BM25 scoring over an inverted index. Term t's postings are rows[offsets[t] : offsets[t] + counts[t]]."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.kernels.arrays import Rows, Scores
+from sense_runtime.kernels.compile import kernel
+
+
+@kernel
+def sum_postings(
+    rows: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    offsets: Rows,
+    counts: Rows,
+    idf: NDArray[np.float32],
+    size: int,
+) -> Scores:
+    """BM25: score[i] = Σ over the query's terms t of rarity[t] * weight(t, i)."""
+    scores = np.zeros(size, np.float32)
+    for term in range(len(offsets)):
+        for posting in range(offsets[term], offsets[term] + (counts[term] if idf[term] else 0)):
+            scores[np.uint32(rows[posting])] += idf[term] * weights[posting]
+    return scores
+
+
+@kernel
+def sum_presence(
+    rows: NDArray[np.int32],
+    offsets: Rows,
+    counts: Rows,
+    idf: NDArray[np.float32],
+    size: int,
+) -> Scores:
+    """score[i] = Σ of rarity[t] over the query's terms t that passage i holds."""
+    scores = np.zeros(size, np.float32)
+    for term in range(len(offsets)):
+        for posting in range(offsets[term], offsets[term] + counts[term]):
+            scores[rows[posting]] += idf[term]
+    return scores
+
+
+@kernel
+def weights_at(
+    rows: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    offsets: Rows,
+    counts: Rows,
+    wanted: NDArray[np.int64],
+) -> Scores:
+    """found[t, i] = weight(t, wanted[i]), or 0 where that row lacks the term, by binary search of the postings."""
+    found = np.zeros((len(offsets), len(wanted)), np.float32)
+    for term in range(len(offsets)):
+        term_rows = rows[offsets[term] : offsets[term] + counts[term]]
+        for item in range(len(wanted)):
+            at = np.searchsorted(term_rows, wanted[item])
+            if at < len(term_rows) and term_rows[at] == wanted[item]:
+                found[term, item] = weights[offsets[term] + at]
+    return found
