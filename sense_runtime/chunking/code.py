@@ -2,7 +2,7 @@
 
 import re
 
-from sense_runtime.chunking.sections import Block, Nesting, Outline
+from sense_runtime.chunking.sections import Block, Outline, SectionBuilder
 
 _PARAGRAPH = re.compile(r".+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)
 _NOT_CODE = re.compile(r"\s*(?:#|//|/\*|\*|--|;|@|\[|$)")
@@ -24,7 +24,7 @@ _LONGEST_LINE = 300
 
 
 def code_outline(text: str, body_start: int) -> Outline:
-    sections = Nesting()
+    sections = SectionBuilder()
     indents: list[int] = []
     for paragraph in _PARAGRAPH.finditer(text, body_start):
         # Comments and decorators belong to the definition under them.

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from sense_runtime.chunking.pages import page_starts
-from sense_runtime.chunking.sections import NAME_TOKENS, Block, Kind, Nesting, Outline
+from sense_runtime.chunking.sections import MAX_HEADING_TOKENS, Block, BlockKind, Outline, SectionBuilder
 from sense_runtime.text.budget import clip
 
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
@@ -28,7 +28,7 @@ def markdown_outline(text: str, body_start: int) -> Outline:
     tokens = _parse(body)
     offsets = list(accumulate((len(line) + 1 for line in body.split("\n")), initial=body_start))
     pages = set(page_starts(text))
-    sections = Nesting()
+    sections = SectionBuilder()
     position = body_start
     for number, token in enumerate(tokens):
         if token.level or token.map is None:
@@ -58,7 +58,7 @@ def _parse(text: str) -> list[Token]:
     return tokens
 
 
-def _kind(token: Token) -> Kind:
+def _kind(token: Token) -> BlockKind:
     if token.type == "heading_open":
         return "heading"
     if token.type == "hr" or (token.type == "html_block" and not _UNSEEN_HTML.sub("", token.content).strip()):
@@ -69,7 +69,7 @@ def _kind(token: Token) -> Kind:
 def _subtitle(tokens: list[Token]) -> str:
     if len(tokens) < 6 or (tokens[0].type, tokens[3].type) != ("heading_open", "paragraph_open"):
         return ""
-    line = clip(_plain(tokens[_SUBTITLE_TOKEN]), NAME_TOKENS)
+    line = clip(_plain(tokens[_SUBTITLE_TOKEN]), MAX_HEADING_TOKENS)
     return line if len(line.split()) <= _SUBTITLE_WORDS and not line.endswith((".", ":")) else ""
 
 

@@ -17,7 +17,7 @@ def page_starts(text: str) -> list[int]:
     return [mark.start() for mark in _MARK.finditer(text)] if text.startswith(page_mark(1)) else []
 
 
-def pages_of(starts: Sequence[int], start: int, end: int) -> str:
+def page_label(starts: Sequence[int], start: int, end: int) -> str:
     """Where the text between two offsets stands: `page 3`, or `pages 3-4`."""
     first, last = bisect_right(starts, start), bisect_right(starts, max(start, end - 1))
     return f"page {first}" if first == last else f"pages {first}-{last}"

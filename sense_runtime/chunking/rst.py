@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sense_runtime.chunking.sections import Block, Kind, Nesting, Outline
+from sense_runtime.chunking.sections import Block, BlockKind, Outline, SectionBuilder
 
 _RULE = r"[!-/:-@\[-`{-~]"
 _HEADING = re.compile(
@@ -22,7 +22,7 @@ _SHORTEST_RULE = 4
 
 
 def rst_outline(text: str, body_start: int) -> Outline:
-    sections = Nesting()
+    sections = SectionBuilder()
     # A heading's level is the order in which its style of rule first appears.
     levels: dict[tuple[str | None, str], int] = {}
     position = body_start
@@ -42,7 +42,7 @@ def rst_outline(text: str, body_start: int) -> Outline:
     return Outline(sections.root, sections.title, links=tuple(_links(text)))
 
 
-def _kind(paragraph: str) -> Kind:
+def _kind(paragraph: str) -> BlockKind:
     return "filler" if _FILLER.fullmatch(paragraph) else "lines" if _LINES.match(paragraph) else "prose"
 
 

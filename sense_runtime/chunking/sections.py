@@ -5,12 +5,12 @@ from typing import Literal
 
 from sense_runtime.text.budget import clip
 
-NAME_TOKENS = 250
+MAX_HEADING_TOKENS = 250
 """The most that is kept of a title or a heading, which each passage under it repeats."""
 
 # `filler` is what a reader never sees, such as comments and link definitions. `lines` are code, tables and the like.
 # `page` is the mark that opens a page.
-Kind = Literal["heading", "prose", "lines", "filler", "page"]
+BlockKind = Literal["heading", "prose", "lines", "filler", "page"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Block:
 
     start: int
     end: int
-    kind: Kind
+    kind: BlockKind
     header_end: int = 0
     """For a table, where its header ends."""
 
@@ -48,7 +48,7 @@ class Outline:
     links: tuple[str, ...] = ()
 
 
-class Nesting:
+class SectionBuilder:
     """Builds sections from headings and blocks in the order of the text."""
 
     def __init__(self) -> None:
@@ -58,7 +58,7 @@ class Nesting:
     def open(self, level: int, name: str) -> None:
         while self._open[-1].level >= level:
             self._open.pop()
-        section = Section((*self._open[-1].path, clip(name, NAME_TOKENS)), level)
+        section = Section((*self._open[-1].path, clip(name, MAX_HEADING_TOKENS)), level)
         self._open[-1].children.append(section)
         self._open.append(section)
 

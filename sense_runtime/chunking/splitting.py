@@ -50,7 +50,7 @@ class _Group:
 
 
 @dataclass(frozen=True)
-class Cut:
+class PassageSpan:
     start: int
     end: int
     path: tuple[str, ...]
@@ -58,7 +58,7 @@ class Cut:
     """Of the table that it starts inside, to be set above its text."""
 
 
-class Cutter:
+class Splitter:
     def __init__(self, text: str, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
         self._text = text
         self._limit = chunking.tokens
@@ -68,11 +68,11 @@ class Cutter:
         self._block_tokens: dict[Block, int] = {}
         self._header_tokens: dict[Block, int] = {}
 
-    def cut(self, root: Section) -> list[Cut]:
+    def split(self, root: Section) -> list[PassageSpan]:
         blocks = root.all_blocks()
         counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
         self._block_tokens = dict(zip(blocks, counts, strict=True))
-        cuts: list[Cut] = []
+        cuts: list[PassageSpan] = []
         for group in reversed(self._groups(root)):
             if (found := self._trimmed(group)) and not (cuts and _only_introduces(group, cuts[-1])):
                 cuts.append(found)
@@ -120,16 +120,18 @@ class Cutter:
             tokens = self._block_tokens[block]
             first = [SENTENCE_END] if block.kind == "prose" else []
             whole = _Piece(block.start, block.end, 0 if block.kind == "page" else tokens, block, section.path)
-            yield from self._split(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
+            yield from self._subdivide(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
 
-    def _split(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]") -> Iterator[_Piece]:
+    def _subdivide(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]") -> Iterator[_Piece]:
         if piece.tokens <= self._limit or not boundaries:
             yield piece
             return
         parts = cut(self._text[piece.start : piece.end], boundaries[0])
         starts = accumulate(map(len, parts), initial=piece.start)
         for start, part, tokens in zip(starts, parts, self._count_tokens(parts), strict=False):
-            yield from self._split(replace(piece, start=start, end=start + len(part), tokens=tokens), boundaries[1:])
+            yield from self._subdivide(
+                replace(piece, start=start, end=start + len(part), tokens=tokens), boundaries[1:]
+            )
 
     def _fill(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
         held: list[_Piece] = []
@@ -170,7 +172,7 @@ class Cutter:
         fitting = sum(total <= room for total in accumulate(piece.tokens for piece in tail))
         return tail[:fitting][::-1]
 
-    def _trimmed(self, group: _Group) -> Cut | None:
+    def _trimmed(self, group: _Group) -> PassageSpan | None:
         seen = [piece for piece in group.pieces if piece.block.kind not in ("filler", "page")]
         header = ""
         if len(seen) > 1 and seen[0].is_repeated_header:
@@ -179,10 +181,10 @@ class Cutter:
         if not text.strip():
             return None
         start = seen[0].start
-        return Cut(start + len(text) - len(text.lstrip()), start + len(text.rstrip()), group.path, header)
+        return PassageSpan(start + len(text) - len(text.lstrip()), start + len(text.rstrip()), group.path, header)
 
 
-def _only_introduces(group: _Group, following: Cut) -> bool:
+def _only_introduces(group: _Group, following: PassageSpan) -> bool:
     """Whether it is nothing but headings above the next passage, which is searchable by them already."""
     headings = [piece for piece in group.pieces if piece.block.kind == "heading"]
     whole = all((piece.start, piece.end) == (piece.block.start, piece.block.end) for piece in headings)

@@ -8,7 +8,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from sense_runtime import plugins
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.pack.base import Spec, of_known_format
+from sense_runtime.pack.base import Spec, check_format_version
 from sense_runtime.pack.loading import read_model
 
 GOLD_FILE = "gold.json"
@@ -86,7 +86,7 @@ class Gold(Spec):
     @model_validator(mode="before")
     @classmethod
     def _readable_format(cls, data: Any) -> Any:
-        return of_known_format(data, GOLD_FORMAT)
+        return check_format_version(data, GOLD_FORMAT)
 
 
 def load_cases(pack_folder: Path, name: str) -> list[Case]:

@@ -14,9 +14,9 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import locate
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.outline import outline
-from sense_runtime.chunking.pages import page_starts, pages_of
-from sense_runtime.chunking.sections import NAME_TOKENS, Outline
-from sense_runtime.chunking.splitting import Cutter
+from sense_runtime.chunking.pages import page_label, page_starts
+from sense_runtime.chunking.sections import MAX_HEADING_TOKENS, Outline
+from sense_runtime.chunking.splitting import Splitter
 from sense_runtime.pack.model import Chunking
 from sense_runtime.text.budget import clip
 
@@ -50,7 +50,7 @@ class PassageTables:
         """None if it holds no text."""
         structure = outline(document)
         title = document.title or structure.title or ("" if document.place else PurePosixPath(document.file).stem)
-        title = clip(title, NAME_TOKENS)
+        title = clip(title, MAX_HEADING_TOKENS)
         if not (passages := list(self._passages(document, structure, title))):
             return None
         row = {name: getattr(document, name) for name in ("id", "file", "place", "text", "importance")}
@@ -72,11 +72,11 @@ class PassageTables:
     def _passages(self, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
         line, counted_to = 1, 0
         pages = [] if document.place else page_starts(document.text)
-        for cut in Cutter(document.text, self.chunking, self.count_tokens).cut(structure.root):
+        for cut in Splitter(document.text, self.chunking, self.count_tokens).split(structure.root):
             text = document.text[cut.start : cut.end]
             line += document.text.count("\n", counted_to, cut.start)
             counted_to = cut.start
-            place = pages_of(pages, cut.start, cut.end) if pages else document.place
+            place = page_label(pages, cut.start, cut.end) if pages else document.place
             section = " > ".join(filter(None, cut.path[1:] if cut.path[:1] == (title,) else cut.path))
             subtitle = "" if structure.subtitle in text else structure.subtitle
             yield {

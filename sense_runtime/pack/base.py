@@ -1,4 +1,4 @@
-"""The base of every model of a file that users write, and plain words for its validation errors."""
+"""Pydantic base classes for the files that users write, and readable messages for their validation errors."""
 
 from typing import Any
 
@@ -30,19 +30,19 @@ class Spec(Strict):
     model_config = ConfigDict(alias_generator=to_camel, serialize_by_alias=True)
 
 
-def of_known_format(data: Any, newest: int) -> Any:
-    """Call it before any key is checked, since a later format may have keys that are unknown here."""
+def check_format_version(data: Any, newest: int) -> Any:
+    """Refuses a file from a later Sense. Call it before keys are validated, since such a file may have new ones."""
     if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > newest:
         raise ValueError(f"it has format {found}, and this Sense reads up to {newest}. Upgrade Sense.")
     return data
 
 
 def explain(error: ValidationError) -> str:
-    """Each fault and its place. Values are left out, since one may be a secret."""
-    faults = []
-    for fault in error.errors():
+    """Lists each validation error with its key path. Values are left out, since one may be a secret."""
+    problems = []
+    for problem in error.errors():
         # Parts in angle brackets are the tags of unions, which the user never wrote.
-        place = ".".join(str(part) for part in fault["loc"] if not str(part).startswith(("<", "[key]")))
-        message = "is required" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
-        faults.append(f"{place}: {message}" if place else message)
-    return "; ".join(dict.fromkeys(faults))
+        path = ".".join(str(part) for part in problem["loc"] if not str(part).startswith(("<", "[key]")))
+        message = "is required" if problem["type"] == "missing" else problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{path}: {message}" if path else message)
+    return "; ".join(dict.fromkeys(problems))

@@ -1,4 +1,4 @@
-"""Finds and reads a pack's files."""
+"""Finds, reads and validates pack.json and the JSON files beside it, and expands `${NAME}` references."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import explain
-from sense_runtime.pack.dsn import VARIABLE
+from sense_runtime.pack.dsn import ENV_REFERENCE
 from sense_runtime.pack.model import Pack
 
 PACK_FILE = "pack.json"
@@ -29,7 +29,7 @@ class PackFile:
         return self.path.parent
 
     def path_of(self, written: str) -> Path:
-        """Where a source's `path` leads. A pack written on Windows works elsewhere too."""
+        """Resolves a source's `path`. Backslashes count as slashes, so a pack written on Windows works elsewhere."""
         path = os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (pathlib raises on an unknown user)
         return self.folder / path
 
@@ -58,7 +58,7 @@ def read_model(path: Path, model: type[ModelT]) -> ModelT:
 
 
 def _check_storable(data: Any, path: Path) -> None:
-    """Python's parser lets through what a build could not hold."""
+    """Refuses lone surrogates and NaN, which Python's JSON parser accepts but a build cannot store."""
     try:
         json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
     except UnicodeEncodeError as error:
@@ -71,7 +71,7 @@ def _check_storable(data: Any, path: Path) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """JSON as editors save it: UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
+    """Reads JSON as editors save it: UTF-8, UTF-16 or Windows-1252, with or without a byte order mark."""
     try:
         data = path.read_bytes()
         try:
@@ -98,7 +98,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def expand(text: str) -> str:
+def expand_env(text: str) -> str:
     """Replace each `${NAME}` from the environment. The result may be a secret: never store or show it."""
 
     def value(match: re.Match[str]) -> str:
@@ -106,4 +106,4 @@ def expand(text: str) -> str:
             raise SenseError(f"The pack uses ${{{match[1]}}}, but the environment variable {match[1]} is not set.")
         return found
 
-    return VARIABLE.sub(value, text)
+    return ENV_REFERENCE.sub(value, text)

@@ -5,21 +5,21 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sense_runtime.pack.base import Spec, of_known_format
+from sense_runtime.pack.base import Spec, check_format_version
 from sense_runtime.pack.embedder import EmbedderSpec
 from sense_runtime.pack.sources import AnySource
 
 PACK_FORMAT = 1
-_OVERLAP = 20
+_DEFAULT_OVERLAP = 20
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 
 # A source becomes a schema in DuckDB, which has its own use for these names.
 RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalog"})
 INGESTED = "ingested"
 """The source of the items that agents add."""
-BUILDS_KEPT = 3
-UNBUILT_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule", "keep_builds"}
-"""Of a pack: those that no step reads."""
+DEFAULT_KEEP_BUILDS = 3
+NON_BUILD_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule", "keep_builds"}
+"""The keys of pack.json that no build step reads."""
 
 
 class License(Spec):
@@ -41,13 +41,13 @@ class GraphSettings(Spec):
 class Chunking(Spec):
     tokens: int = Field(default=200, ge=16)
     """The longest passage, in the embedder's tokens."""
-    overlap: int = Field(default=_OVERLAP, ge=0)
+    overlap: int = Field(default=_DEFAULT_OVERLAP, ge=0)
     """The most tokens repeated where a paragraph has to be cut."""
 
     @model_validator(mode="after")
     def _overlap_fits(self) -> Self:
-        # The default passes even where it is spelt out, as it is in a manifest. Cutting uses at most half a passage.
-        if self.overlap >= self.tokens and self.overlap != _OVERLAP:
+        # The default passes even where it is explicit, as in a manifest. Overlap is capped at half a passage.
+        if self.overlap >= self.tokens and self.overlap != _DEFAULT_OVERLAP:
             raise ValueError("'overlap' must be less than 'tokens'")
         return self
 
@@ -130,13 +130,13 @@ class Pack(Settings):
     """What `sense bench` and `sense sweep` score by default, and when Dagster runs them."""
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""
-    keep_builds: int = Field(default=BUILDS_KEPT, ge=0, le=100)
+    keep_builds: int = Field(default=DEFAULT_KEEP_BUILDS, ge=0, le=100)
     """How many builds besides the live one stay after `sense gc`, and after a release by a schedule or a sensor."""
 
     @model_validator(mode="before")
     @classmethod
     def _readable_format(cls, data: Any) -> Any:
-        return of_known_format(data, PACK_FORMAT)
+        return check_format_version(data, PACK_FORMAT)
 
     @field_validator("sources")
     @classmethod
@@ -148,9 +148,9 @@ class Pack(Settings):
                 raise ValueError(f"'{name}' is reserved in SQL; give the source another name")
             if name.lower() == INGESTED:
                 raise ValueError(f"'{name}' is reserved for the items that agents add; give the source another name")
-            if (twin := seen.setdefault(name.lower().replace("-", "_"), name)) != name:
-                where = "SQL" if twin.lower() == name.lower() else "Dagster"
-                raise ValueError(f"'{twin}' and '{name}' are the same name in {where}; rename one")
+            if (other := seen.setdefault(name.lower().replace("-", "_"), name)) != name:
+                where = "SQL" if other.lower() == name.lower() else "Dagster"
+                raise ValueError(f"'{other}' and '{name}' are the same name in {where}; rename one")
         return sources
 
     def settings(self) -> Settings:

@@ -1,4 +1,4 @@
-"""The `sources` of a pack."""
+"""The models of the `sources` in pack.json, one for each source type."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -10,7 +10,7 @@ from pydantic.json_schema import SkipJsonSchema
 from sense_runtime import plugins
 from sense_runtime.errors import suggest
 from sense_runtime.pack.base import Spec
-from sense_runtime.pack.dsn import SECRET_KEYS, VARIABLE, parse_dsn
+from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, parse_dsn
 
 
 class Source(Spec):
@@ -123,8 +123,8 @@ class PostgresSource(TabularSource):
     @field_validator("dsn")
     @classmethod
     def _without_password(cls, dsn: str) -> str:
-        settings = {} if VARIABLE.fullmatch(dsn.strip()) else parse_dsn(dsn)
-        if any(key in settings and not VARIABLE.fullmatch(settings[key]) for key in SECRET_KEYS):
+        settings = {} if ENV_REFERENCE.fullmatch(dsn.strip()) else parse_dsn(dsn)
+        if any(key in settings and not ENV_REFERENCE.fullmatch(settings[key]) for key in SECRET_KEYS):
             raise ValueError(
                 "holds a password, which does not belong in a pack. Write ${NAME} in its place, as in "
                 "postgresql://user:${DB_PASSWORD}@host/database, and set that environment variable"

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from sense_runtime.artifacts.manifest import Manifest, SourceEntry
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.pack.loading import PackFile, expand
-from sense_runtime.pack.model import UNBUILT_KEYS, Pack
+from sense_runtime.pack.loading import PackFile, expand_env
+from sense_runtime.pack.model import NON_BUILD_KEYS, Pack
 
 _DIGITS = 16
 _FILES_SAMPLED = 32
@@ -26,7 +26,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 def origin_of(pack: Pack, files: Mapping[str, Mapping[str, str]]) -> str:
     """A hash of a pack and its sources' files. Unlike a build's id, it stays the same when Sense is upgraded."""
-    return hash_value([pack.model_dump(exclude=UNBUILT_KEYS, exclude_defaults=True), files])[:_DIGITS]
+    return hash_value([pack.model_dump(exclude=NON_BUILD_KEYS, exclude_defaults=True), files])[:_DIGITS]
 
 
 def file_identity(path: Path) -> str:
@@ -68,7 +68,7 @@ def _is_unchanged(pack_file: PackFile, name: str, built: SourceEntry, origin: st
     if (spec := pack_file.pack.sources.get(name)) is None or spec.type != built.type:
         return False
     try:
-        path = None if spec.path is None else pack_file.path_of(expand(spec.path))
+        path = None if spec.path is None else pack_file.path_of(expand_env(spec.path))
     except SenseError:  # A replica may have neither the sources nor their variables.
         return None
     if path is None or not (root := _fixed_start(path)).exists():

@@ -16,7 +16,7 @@ from sense_runtime.artifacts.manifest import DamagedError, PackId, read_manifest
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.home import make_folder, pack_home, sense_home, write_atomically
 from sense_runtime.pack.loading import PACK_FILE, PackFile, find_pack_file, load_pack, read_json
-from sense_runtime.pack.model import BUILDS_KEPT, NAME_PATTERN
+from sense_runtime.pack.model import DEFAULT_KEEP_BUILDS, NAME_PATTERN
 from sense_runtime.releases.pack_identity import file_identity, resembles
 
 POINTER_FORMAT = 1
@@ -48,7 +48,7 @@ class Pointer(BaseModel):
     """By which the pack.json is known again once its folder has been renamed."""
     remote: str = ""
     """The one that the pack was last pulled from."""
-    keep_builds: int = BUILDS_KEPT
+    keep_builds: int = DEFAULT_KEEP_BUILDS
     """As the pack last said, for when its pack.json cannot be read."""
 
     @property

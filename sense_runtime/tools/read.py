@@ -52,7 +52,7 @@ def _show(
     params: ReadParams, document: "StoredDocument", passage: "Passage | None", cited: list[int] | None, budget: int
 ) -> Evidence:
     from sense_runtime.artifacts.documents import locate
-    from sense_runtime.chunking.pages import page_starts, pages_of
+    from sense_runtime.chunking.pages import page_label, page_starts
 
     text = document.text.rstrip()
     lines, pages = text.count("\n") + 1, [] if document.place else page_starts(text)
@@ -78,7 +78,7 @@ def _show(
     reached = start + len(shown)
     truncated = reached < end
     first = text.count("\n", 0, start) + 1
-    place = pages_of(pages, start, reached) if pages else document.place
+    place = page_label(pages, start, reached) if pages else document.place
     location = locate(document.file, place, first, first + shown.count("\n"))
     shown = shown.replace("\f", "") if pages else shown
     notes = (_continuation(reached),) if truncated else ()

@@ -10,7 +10,7 @@ from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.build.step_table import source_step
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.maintenance.gc import collect_after_release
-from sense_pipelines.sources.fetch.stamps import source_stamp, watched_sources
+from sense_pipelines.sources.fetch.change_detection import source_stamp, watched_sources
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.pack_identity import file_identity, origin_of
 from sense_runtime.releases.pointers import Pointer, live_pointer, pack_lock, pointer_of, write_pointer

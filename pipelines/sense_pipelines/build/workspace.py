@@ -26,7 +26,7 @@ from sense_runtime.hashing import hash_value
 from sense_runtime.home import make_folder, pack_home, temporary_name, write_atomically
 from sense_runtime.models.embedding.base import Embedder, prepare_embedder
 from sense_runtime.pack.loading import PackFile
-from sense_runtime.pack.model import UNBUILT_KEYS, Pack
+from sense_runtime.pack.model import NON_BUILD_KEYS, Pack
 
 LONGEST_RUN_SECONDS = 2 * 24 * 3600
 
@@ -148,7 +148,7 @@ class Workspace:
     @cached_property
     def _pack_version(self) -> str:
         """Covers the pack's place and all that a step may read of it, so no step mixes two versions' inputs."""
-        return hash_value([self.pack.model_dump(exclude=UNBUILT_KEYS), str(self.pack_file.path)])
+        return hash_value([self.pack.model_dump(exclude=NON_BUILD_KEYS), str(self.pack_file.path)])
 
     def _load(self, name: str, fingerprint: str) -> Step | None:
         result = self.root / "steps" / name / fingerprint

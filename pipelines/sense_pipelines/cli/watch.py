@@ -11,7 +11,7 @@ import click
 
 from sense_pipelines.defs.run import BuildInterruptedError
 from sense_pipelines.maintenance.gc import collect_after_release
-from sense_pipelines.sources.fetch.stamps import file_stamp, source_stamp, watched_sources
+from sense_pipelines.sources.fetch.change_detection import file_stamp, source_stamp, watched_sources
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE

@@ -9,7 +9,7 @@ from sense_pipelines.defs.outline import BrokenPack
 from sense_pipelines.defs.schedule import why_not_unattended
 from sense_pipelines.maintenance.dagster_instance.claims import is_claimed
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
-from sense_pipelines.sources.fetch.stamps import source_stamp, watched_sources
+from sense_pipelines.sources.fetch.change_detection import source_stamp, watched_sources
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.releases.pointers import live_pointer
 

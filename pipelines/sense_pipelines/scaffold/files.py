@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from sense_pipelines.scaffold.draft import Draft, file_pattern
-from sense_pipelines.scaffold.kinds import Kind, kind_of
+from sense_pipelines.scaffold.source_types import Kind, kind_of
 from sense_pipelines.sources.fetch.live import list_files
-from sense_pipelines.sources.fetch.selection import Selection
-from sense_pipelines.sources.files.folders import are_alike
+from sense_pipelines.sources.fetch.selection import FileSelection
+from sense_pipelines.sources.files.json.record_files import are_alike
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -82,7 +82,7 @@ def _add_folder(draft: Draft, folder: Path) -> None:
 def _listed(folder: Path, kind: str, left_out: set[Path], *, obeys_gitignore: bool = True) -> dict[str, Path]:
     """The files that a source of this type would take."""
     spec = Source(type=kind, path=".")
-    selection = Selection(kind, spec, reader_for(spec), LoadReport())
+    selection = FileSelection(kind, spec, reader_for(spec), LoadReport())
     # Nobody has asked for any of this folder's data yet, so every rule of git's counts.
     selection.obeys_gitignore, selection.data_suffixes = obeys_gitignore, frozenset()
     return list_files(folder, selection, left_out)

@@ -34,7 +34,7 @@ _ENCODED_SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")
 _NOT_WESTERN = re.compile(r"[^\x00-\x7f\xa0]{4}|[A-Za-z][\xa1-\xac\xaf\xb1\xb3\xb6\xb8\xb9\xbc-\xbf\u0178][a-z]")
 
 
-class NotText(SenseError):
+class UnreadableFile(SenseError):
     """Bytes that are not text in any encoding."""
 
 
@@ -58,7 +58,7 @@ def _encoding(blocks: Iterator[bytes]) -> str:
     marked = next((encoding for mark, encoding in _MARKS if head.startswith(mark)), None)
     encoding = marked or _unmarked_utf16(head)
     if head.startswith(_BINARY_STARTS) or _is_binary(head.decode(encoding or "latin-1", "replace")):
-        raise NotText("it holds binary data, not text")
+        raise UnreadableFile("it holds binary data, not text")
     if encoding:
         return encoding
     sample = head if not head.isascii() else next((block for block in blocks if not block.isascii()), b"")

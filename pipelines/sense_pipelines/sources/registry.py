@@ -14,7 +14,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import PluginSource, Source
 
-Read = Callable[[Fetched, LoadReport], Iterable[Any]]
+ReadFunction = Callable[[Fetched, LoadReport], Iterable[Any]]
 
 _ITEMS_AT_ONCE = 256
 
@@ -51,7 +51,7 @@ def is_isolated(spec: Source) -> bool:
 
 
 def read_isolated(
-    function: Read,
+    function: ReadFunction,
     source: Fetched,
     report: LoadReport,
     *,
@@ -72,7 +72,7 @@ def read_isolated(
             yield from message
 
 
-def _flattened(function: Read, source: Fetched, of_tables: bool) -> Iterator[Any]:
+def _flattened(function: ReadFunction, source: Fetched, of_tables: bool) -> Iterator[Any]:
     items = function(source, report := LoadReport())
     if of_tables:
         for table in items:

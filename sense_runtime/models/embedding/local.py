@@ -9,7 +9,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.models.embedding import model_files, model_store
 from sense_runtime.models.embedding.base import Embedder, Tokens, Vectors, another_model, identify
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
-from sense_runtime.pack.loading import expand
+from sense_runtime.pack.loading import expand_env
 
 
 class _Model(Protocol):
@@ -51,7 +51,7 @@ class LocalEmbedder(Embedder):
 
 def _obtain(spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
     """Put the model into the store. Returns its name, which is never a path, and the hash of its files."""
-    name = expand(spec.model or model_files.DEFAULT_MODEL)
+    name = expand_env(spec.model or model_files.DEFAULT_MODEL)
     runtime = "torch" if spec.runtime == "auto" and spec.device not in (None, "cpu") else spec.runtime
     folder = pack_folder / Path(name).expanduser()
     if folder.is_dir():

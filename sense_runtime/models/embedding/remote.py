@@ -15,7 +15,7 @@ from sense_runtime.models.embedding import model_store
 from sense_runtime.models.embedding.base import Embedder, Vectors, another_model, identify, normalize
 from sense_runtime.models.http_client import RefusedError, Service
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
-from sense_runtime.pack.loading import expand
+from sense_runtime.pack.loading import expand_env
 
 _BATCH_TEXTS = 64
 # How servers refuse a request with too many texts or tokens. Their limits differ, and so do their words.
@@ -85,7 +85,7 @@ class RemoteEmbedder(Embedder):
         if key_env and not os.environ.get(key_env):
             raise SenseError(f"The embedding server at {url} needs a key: set the environment variable {key_env}.")
         return Service(
-            f"The embedding server at {url}", expand(url), os.environ[key_env] if key_env else None, _TIMEOUT_S
+            f"The embedding server at {url}", expand_env(url), os.environ[key_env] if key_env else None, _TIMEOUT_S
         )
 
     @classmethod

@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from sense_pipelines.defs.run import build_pack
 from sense_pipelines.scaffold.draft import Draft
-from sense_pipelines.scaffold.prose import is_english
-from sense_pipelines.scaffold.servers import add_server
+from sense_pipelines.scaffold.language import is_english
+from sense_pipelines.scaffold.postgres import add_server
 from sense_runtime.chunking.document import Document
 from sense_runtime.cli import main
 from sense_runtime.pack.dsn import parse_dsn
@@ -116,7 +116,7 @@ def test_the_language_is_judged_by_running_text(text, english):
 
 @pytest.mark.parametrize("has_library", [True, False])
 def test_a_multilingual_model_is_named_in_the_pack_only_where_it_can_run(tmp_path, monkeypatch, has_library):
-    monkeypatch.setattr("sense_pipelines.scaffold.writing.find_spec", lambda name: has_library)
+    monkeypatch.setattr("sense_pipelines.scaffold.generate.find_spec", lambda name: has_library)
     said = sense("init", write(tmp_path, {"밸브.md": "창고에서 밸브를 교체했다"}), "--out", tmp_path).stdout
     assert "is not English" in said
     assert ("embedder" in json.loads((tmp_path / "pack.json").read_bytes())) is has_library

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sense_pipelines.sources.decoding import NotText, decode, read_lines
+from sense_pipelines.sources.decoding import UnreadableFile, decode, read_lines
 
 WESTERN = "Säge;7,25 €\r\nÖl und Größe\rend\n"
 RUSSIAN = "Клапан на складе заменили вчера вечером, и теперь насос работает без перебоев.\n"
@@ -43,5 +43,5 @@ def test_damaged_text_keeps_what_is_readable(data: bytes, text: str) -> None:
 
 @pytest.mark.parametrize("data", [random.Random(0).randbytes(2_000), b"%PDF-1.7\n", bytes(100), bytes(range(256))])
 def test_binary_data_is_refused(data: bytes) -> None:
-    with pytest.raises(NotText):
+    with pytest.raises(UnreadableFile):
         decode(data)

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from benchmarks.costly.files import COSTLY, ENDLESS_VIEW, database, text_row, workbook
-from sense_pipelines.sources.isolation import allowance
+from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.isolation.process import isolated
 from sense_runtime.errors import SenseError
@@ -12,7 +12,7 @@ from sense_runtime.errors import SenseError
 
 def run(code):
     """Runs statements as the reader of a small file."""
-    return list(isolated(map, exec, [f"import {allowance.__name__} as a; a.begin('s:f.bin', 10)\n{code}"], [{}]))
+    return list(isolated(map, exec, [f"import {quota.__name__} as a; a.begin('s:f.bin', 10)\n{code}"], [{}]))
 
 
 def worker_id():

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 import pytest
 
 from sense_pipelines.sources.credentials.names import is_credential
-from sense_pipelines.sources.credentials.text import HINT, masked
+from sense_pipelines.sources.credentials.scanner import PREFILTER, mask_secrets
 
 # Put together here, so that no scanner takes this file for a leak.
 AWS, GITHUB, STRIPE = "AKIA" + "Q7RZ4TB2MWLX9KD3", "ghp_" + "a1B2c3D4e5" * 4, "sk_live_" + "4eC39HqLyjWDarjtT1zdp7dc"
@@ -124,27 +124,27 @@ def cases(code, prose):
 @pytest.mark.parametrize(("marked", "is_code"), cases(SECRETS, SECRETS_IN_PROSE))
 def test_a_secret_is_masked_and_nothing_around_it(marked, is_code):
     line = re.sub("[«»]", "", marked)
-    assert masked(line, is_code=is_code)[0] == (clear := re.sub("«.*?»", "REDACTED", marked))
-    assert masked(clear, is_code=is_code)[1] == []
-    assert pc.match_substring_regex(pa.array([line]), HINT)[0].as_py()
+    assert mask_secrets(line, is_code=is_code)[0] == (clear := re.sub("«.*?»", "REDACTED", marked))
+    assert mask_secrets(clear, is_code=is_code)[1] == []
+    assert pc.match_substring_regex(pa.array([line]), PREFILTER)[0].as_py()
 
 
 @pytest.mark.parametrize(("line", "is_code"), cases(ORDINARY, ORDINARY_PROSE))
 def test_ordinary_code_placeholders_and_hashes_are_untouched(line, is_code):
-    assert masked(line, is_code=is_code) == (line, [])
+    assert mask_secrets(line, is_code=is_code) == (line, [])
 
 
 def test_a_table_in_a_note_loses_its_column_of_passwords():
     table = (
         "| host | password | rotated |\n|---|---|---|\n| db1 | `{}` | March2031 |\n| db2 | {} | |\n| db3 | none | |\n"
     )
-    assert masked(table.format("Xk29!fjq0", "swordfish"))[0] == table.format("REDACTED", "REDACTED")
+    assert mask_secrets(table.format("Xk29!fjq0", "swordfish"))[0] == table.format("REDACTED", "REDACTED")
 
 
 @pytest.mark.parametrize("end", ["\n", "\\n", '\\n"\n    "'])
 def test_a_private_key_is_masked_line_by_line(end):
     block = end.join(["-----BEGIN " + "PRIVATE KEY-----", "{0}", "{0}", "{1}", "-----END PRIVATE KEY-----"])
-    assert masked(block.format(LINE, "Zm9v=="))[0] == block.format("REDACTED", "REDACTED")
+    assert mask_secrets(block.format(LINE, "Zm9v=="))[0] == block.format("REDACTED", "REDACTED")
 
 
 @pytest.mark.parametrize(

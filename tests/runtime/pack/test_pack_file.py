@@ -3,7 +3,7 @@ import json
 import pytest
 
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.loading import expand, find_pack_file, load_pack
+from sense_runtime.pack.loading import expand_env, find_pack_file, load_pack
 
 SHA = "ab" * 32
 
@@ -86,13 +86,13 @@ def test_a_refusal_does_not_repeat_a_url(load):
 def test_variables_stay_unexpanded_until_they_are_used(load, monkeypatch):
     monkeypatch.setenv("EXPORTS", "/mnt/${NOT_AGAIN}")
     path = load(**source(path="${EXPORTS}/$5.csv")).sources["s"].path
-    assert (path, expand(path)) == ("${EXPORTS}/$5.csv", "/mnt/${NOT_AGAIN}/$5.csv")
+    assert (path, expand_env(path)) == ("${EXPORTS}/$5.csv", "/mnt/${NOT_AGAIN}/$5.csv")
 
 
 def test_an_empty_variable_is_named(monkeypatch):
     monkeypatch.setenv("EXPORTS", "")
     with pytest.raises(SenseError, match="the environment variable EXPORTS is not set"):
-        expand("${EXPORTS}/a.csv")
+        expand_env("${EXPORTS}/a.csv")
 
 
 def test_a_pack_is_found_by_its_folder_or_file(load, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
 from sense_pipelines.build.checks.base import Check, Verdict
 from sense_pipelines.build.workspace import Workspace
-from sense_pipelines.sources.files.names import find
+from sense_pipelines.sources.names import find_name
 from sense_runtime.artifacts.layout import TABLES
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, read_manifest
 from sense_runtime.pack.model import Pack
@@ -111,7 +111,7 @@ def _may_be_empty(pack: Pack, table: str) -> bool:
     source, _, name = table.partition(".")
     spec = pack.sources[source]
     described = spec.tables if isinstance(spec, TabularSource) else {}
-    return any(options.may_be_empty for key, options in described.items() if find(key, [name]))
+    return any(options.may_be_empty for key, options in described.items() if find_name(key, [name]))
 
 
 COLLAPSE_CHECKS = (

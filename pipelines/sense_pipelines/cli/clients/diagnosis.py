@@ -17,8 +17,8 @@ from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import pack_home, sense_home
 from sense_runtime.limits import Limit
-from sense_runtime.pack.dsn import VARIABLE
-from sense_runtime.pack.loading import expand, load_pack
+from sense_runtime.pack.dsn import ENV_REFERENCE
+from sense_runtime.pack.loading import expand_env, load_pack
 from sense_runtime.releases.pointers import build_folder, built_packs, read_pointer, resolve_built
 from sense_runtime.text.budget import counted
 
@@ -94,9 +94,9 @@ def _sources(name: str) -> str:
         raise SenseError(f"{path} is gone. Build it from where it is now or, to drop it, delete {pack_home(name)}.")
     pack_file = load_pack(Path(path))
     for key, source in pack_file.pack.sources.items():
-        for reference in VARIABLE.finditer(source.model_dump_json()):
-            expand(reference[0])
-        written = expand(source.path or ".").replace("\\", "/")
+        for reference in ENV_REFERENCE.finditer(source.model_dump_json()):
+            expand_env(reference[0])
+        written = expand_env(source.path or ".").replace("\\", "/")
         if not set(written) & set("*?[~") and not (pack_file.folder / written).exists():
             raise SenseError(f"The source '{key}' is gone from {source.path}, so the next build will fail.")
     return f"{pack_file.path} is valid, and its paths and variables are there."

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 from uuid import UUID
 
-from sense_pipelines.sources.files.wording import wording
+from sense_pipelines.sources.word_lists import word_list
 
 PASSWORD_HASH = re.compile(r"(?:\$(?:2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])|pbkdf2_sha\d+)\$[\w$./+=,-]{30,}")
 """In the formats of crypt(3), PHC and Django, which are used for nothing else."""
@@ -23,7 +23,7 @@ _READABLE = re.compile(
 )
 
 
-class Credential(IntEnum):
+class CredentialKind(IntEnum):
     """What a name says of its value. A later member says more."""
 
     NONE = 0
@@ -34,29 +34,29 @@ class Credential(IntEnum):
 
 
 @lru_cache(maxsize=4_096)
-def credential_named(name: str) -> Credential:
+def classify_name(name: str) -> CredentialKind:
     """The last noun decides: `password_hash` is one, and `password_changed_at`, `token_count` or `secret_santa` not."""
     words = [word.lower() for word in _WORD.findall(name)]
-    if not words or (len(words) > 1 and words[0] in wording("flagsAndCounts")):
-        return Credential.NONE
-    is_hashed = words[-1] in wording("hashes")
-    while len(words) > 1 and words[-1] in wording("hashes") + wording("credentialForms"):
+    if not words or (len(words) > 1 and words[0] in word_list("flagsAndCounts")):
+        return CredentialKind.NONE
+    is_hashed = words[-1] in word_list("hashes")
+    while len(words) > 1 and words[-1] in word_list("hashes") + word_list("credentialForms"):
         words.pop()
-    whole = re.sub(f"(?<=.)(?:{'|'.join(wording('hashes'))})$", "", "".join(words))
-    if whole.endswith(wording("passwords")):
-        is_action = not is_hashed and len(words) > 1 and words[-2] in wording("passwordActions")
-        return Credential.MAYBE if is_action else Credential.PASSWORD
-    if whole.endswith(wording("secretKeys")):
-        return Credential.KEY
-    for kind, nouns in ((Credential.PASSWORD, ("pass", "pwd", "pw")), (Credential.KEY, ("token", "secret"))):
+    whole = re.sub(f"(?<=.)(?:{'|'.join(word_list('hashes'))})$", "", "".join(words))
+    if whole.endswith(word_list("passwords")):
+        is_action = not is_hashed and len(words) > 1 and words[-2] in word_list("passwordActions")
+        return CredentialKind.MAYBE if is_action else CredentialKind.PASSWORD
+    if whole.endswith(word_list("secretKeys")):
+        return CredentialKind.KEY
+    for kind, nouns in ((CredentialKind.PASSWORD, ("pass", "pwd", "pw")), (CredentialKind.KEY, ("token", "secret"))):
         for noun in (noun for noun in nouns if whole.endswith(noun)):
             owner = words[-2] if len(words) > 1 and words[-1] == noun else whole.removesuffix(noun)
-            if owner in wording("credentialOwners") or (is_hashed and words[-1] == noun):
+            if owner in word_list("credentialOwners") or (is_hashed and words[-1] == noun):
                 return kind
             if words[-1] == noun:
-                return Credential.MAYBE
-    is_owned_key = words[-1] == "key" and len(words) > 1 and words[-2] in wording("services")
-    return Credential.MAYBE if is_owned_key or words[-1] in wording("maybeCredentials") else Credential.NONE
+                return CredentialKind.MAYBE
+    is_owned_key = words[-1] == "key" and len(words) > 1 and words[-2] in word_list("services")
+    return CredentialKind.MAYBE if is_owned_key or words[-1] in word_list("maybeCredentials") else CredentialKind.NONE
 
 
 def is_readable(value: str) -> bool:
@@ -73,15 +73,15 @@ def _looks_generated(value: str) -> bool:
 
 def is_credential(name: str, values: Sequence[object]) -> bool:
     """By its name and some of its values, none of which is null."""
-    named = credential_named(name)
+    named = classify_name(name)
     texts = [_as_text(value) for value in values if isinstance(value, str | bytes | UUID) and value]
     if _most(texts, PASSWORD_HASH.fullmatch):
         return True
     if not texts:  # A number is a count or a flag, unless it is called nothing but a password.
-        return name.lower() in wording("passwords") and any(type(value) is int and value > 1 for value in values)
-    if named is Credential.MAYBE:
+        return name.lower() in word_list("passwords") and any(type(value) is int and value > 1 for value in values)
+    if named is CredentialKind.MAYBE:
         return _most(texts, _looks_generated)
-    return bool(named) and any(text.lower() not in wording("switches") + wording("nulls") for text in texts)
+    return bool(named) and any(text.lower() not in word_list("switches") + word_list("nulls") for text in texts)
 
 
 def hides_credential(columns: Iterable[str], read: str) -> bool:

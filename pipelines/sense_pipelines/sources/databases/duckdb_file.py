@@ -9,10 +9,10 @@ from pathlib import Path, PurePosixPath
 import duckdb
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
-from sense_pipelines.sources.databases.choice import Choice, Chosen
 from sense_pipelines.sources.databases.relations import Address, Attribute, Reference, Relation
+from sense_pipelines.sources.databases.selection import Choice, Chosen
 from sense_pipelines.sources.databases.streaming import first_line, scratch_database, streamed, unreadable
-from sense_pipelines.sources.isolation import allowance
+from sense_pipelines.sources.isolation import quota
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -26,7 +26,7 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
     choice = Choice(source, report)
     for file in source.files:
         where, path = f"{source.name}:{file.name}", PurePosixPath(file.name)
-        allowance.begin(where, file.size)
+        quota.begin(where, file.size)
         if not _is_duckdb(file.path):
             raise SenseError(f"{where} is not a DuckDB database. Check the source's path and type.")
         # Several databases in one source are kept apart by their files' names.
@@ -34,7 +34,7 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
         try:
             with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
                 for table in choice.tables(_relations(database), "main", prefix):
-                    allowance.begin(f"{where}, table '{table.relation.name}',", file.size)
+                    quota.begin(f"{where}, table '{table.relation.name}',", file.size)
                     yield from _read(database, table, source, report.notes)
         except duckdb.Error as error:
             cause = first_line(error).replace(str(file.path), file.name)

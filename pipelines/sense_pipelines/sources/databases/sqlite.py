@@ -11,13 +11,13 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
-from sense_pipelines.sources.credentials.keeping import keeps_column, keeps_table
-from sense_pipelines.sources.credentials.names import Credential, credential_named, hides_credential
+from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
+from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
 from sense_pipelines.sources.credentials.reporting import report_view
 from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, lenient_text, sqlite_rows
-from sense_pipelines.sources.files.columns import typed
-from sense_pipelines.sources.files.names import Selection, distinct_names, table_spec
-from sense_pipelines.sources.isolation import allowance
+from sense_pipelines.sources.isolation import quota
+from sense_pipelines.sources.names import NameSelection, distinct_names, table_spec
+from sense_pipelines.sources.type_inference.inference import typed
 from sense_runtime.artifacts.catalog import ForeignKey, quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -30,10 +30,10 @@ _INDEX_ONLY = re.compile(r"USING\s+(fts\d\s*\(.*\bcontent\s*=|fts5vocab|fts4aux)
 
 
 def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    selection = Selection(source)
+    selection = NameSelection(source)
     for file in source.files:
         where = f"{source.name}:{file.name}"
-        allowance.begin(where, file.size)
+        quota.begin(where, file.size)
         if not _is_sqlite(file.path):
             raise SenseError(f"{where} is not a SQLite database, or is encrypted. Check the source's path and type.")
         try:
@@ -84,7 +84,7 @@ class _Database:
         connection: sqlite3.Connection,
         source: Fetched,
         file: SourceFile,
-        selection: Selection,
+        selection: NameSelection,
         report: LoadReport,
     ) -> None:
         self._connection = connection
@@ -106,7 +106,7 @@ class _Database:
         for table, page, sql in listed:
             if table in shadows or (table in virtual and _INDEX_ONLY.search(sql)):
                 continue
-            allowance.begin(f"{self._source.name}:{self._file.name}, table '{table}',", self._file.size)
+            quota.begin(f"{self._source.name}:{self._file.name}, table '{table}',", self._file.size)
             if not self._selection.skips_table(self._prefix + table) and (page or self._is_safe_to_derive(table)):
                 yield from self._read(table)
 
@@ -147,7 +147,7 @@ class _Database:
 
     def _hides_credential(self, view: str, reads: Iterable[tuple[str, str]]) -> bool:
         for origin, column in () if keeps_table(self._source, [self._prefix + view]) else reads:
-            is_plain = credential_named(column) >= Credential.KEY
+            is_plain = classify_name(column) >= CredentialKind.KEY
             is_withheld = is_plain and not keeps_column(self._source, [self._prefix + origin], column)
             if is_withheld and hides_credential((one.name for one in self._columns(view)), column):
                 report_view(self._report, self._id(view), f"{origin}.{column}")

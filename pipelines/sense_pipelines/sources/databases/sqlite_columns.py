@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.sources.decoding import NotText, decode
-from sense_pipelines.sources.files import spellings
-from sense_pipelines.sources.files.columns import BATCH_ROWS, Untyped, to_batch
+from sense_pipelines.sources.decoding import UnreadableFile, decode
+from sense_pipelines.sources.type_inference import parsers
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped, to_batch
 from sense_runtime.artifacts.catalog import quote
 
 _EXACT_IN_FLOAT = 2**53
@@ -32,7 +32,7 @@ def lenient_text(data: bytes) -> str:
     except UnicodeDecodeError:
         try:
             return decode(data)
-        except NotText:
+        except UnreadableFile:
             return data.decode(errors="replace")
 
 
@@ -100,8 +100,8 @@ def _converter(kind: pa.DataType, classes: set[str]) -> Callable[[Any], Any] | N
     return None
 
 
-def _readings(declared: str, classes: set[str]) -> Sequence[spellings.Reading]:
+def _readings(declared: str, classes: set[str]) -> Sequence[parsers.Reading]:
     """Text that the owner stored as text stays so, apart from dates, for which SQLite has no other place."""
     if classes & {"integer", "huge", "real"}:
-        return (spellings.POINT,)
-    return spellings.DATES if re.search("DATE|TIME", declared) else (spellings.ISO_DATE,)
+        return (parsers.POINT,)
+    return parsers.DATES if re.search("DATE|TIME", declared) else (parsers.ISO_DATE,)

@@ -10,10 +10,10 @@ import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, SourceTable
-from sense_pipelines.sources.databases.choice import Description
-from sense_pipelines.sources.files.columns import BATCH_ROWS, Untyped, typed
-from sense_pipelines.sources.files.names import table_spec
-from sense_pipelines.sources.isolation import allowance
+from sense_pipelines.sources.databases.selection import Description
+from sense_pipelines.sources.isolation import quota
+from sense_pipelines.sources.names import table_spec
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped, typed
 from sense_runtime.artifacts import duckdb_connection
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.errors import SenseError
@@ -48,7 +48,7 @@ def streamed(
     def batches() -> Iterator[pa.RecordBatch]:
         try:
             for batch in reader:
-                allowance.credit(batch.nbytes)
+                quota.credit(batch.nbytes)
                 yield batch
         except (OSError, pa.ArrowException) as error:
             raise unreadable(table_id, error) from None

@@ -2,6 +2,6 @@
 
 from sense_pipelines.sources.base import Reader
 from sense_pipelines.sources.documents.formats import SUFFIXES
-from sense_pipelines.sources.documents.reading import read
+from sense_pipelines.sources.documents.reader import read
 
 READER = Reader("documents", SUFFIXES, read)

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from sense_pipelines.sources.decoding import NotText
+from sense_pipelines.sources.decoding import UnreadableFile
 
 Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "docx"]
 
@@ -34,9 +34,9 @@ def format_of(suffix: str, data: bytes) -> Format:
     if data.startswith(b"%PDF-"):
         return "pdf"
     if data.startswith(_OLD_OFFICE):
-        raise NotText("it has a password or is in an old Office format; save it as .docx without a password")
+        raise UnreadableFile("it has a password or is in an old Office format; save it as .docx without a password")
     if data.startswith(b"{\\rtf"):
-        raise NotText("it is RTF; save it as .docx")
+        raise UnreadableFile("it is RTF; save it as .docx")
     if suffix in _FORMATS:
         return _FORMATS[suffix]
     if data.startswith(b"PK\x03\x04") and b"word/document" in data:

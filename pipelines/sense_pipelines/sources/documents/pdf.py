@@ -10,10 +10,10 @@ from contextlib import closing
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from sense_pipelines.sources.decoding import NotText
-from sense_pipelines.sources.documents.converted import Converted, joined, one_line
+from sense_pipelines.sources.decoding import UnreadableFile
+from sense_pipelines.sources.documents.markdown import Converted, joined, one_line
 from sense_pipelines.sources.documents.pdf_layout import Span, lay_out
-from sense_pipelines.sources.isolation import allowance
+from sense_pipelines.sources.isolation import quota
 from sense_runtime.chunking.pages import page_mark
 
 _PDFIUM = threading.Lock()  # It is not safe in two threads, even on different files.
@@ -33,11 +33,13 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
         for index in range(len(document)):
             spans = _read_page(document, index)
             pages.append(spans or [])
-            allowance.credit(sum(len(span.text) for span in spans or ()))
+            quota.credit(sum(len(span.text) for span in spans or ()))
             unread += [index + 1] if spans is None else []
         stated = one_line(document.get_metadata_value("Title"))
     if not any(pages):
-        raise NotText("it has no text layer, as a scan has none; run it through OCR" if unread else "it holds no text")
+        raise UnreadableFile(
+            "it has no text layer, as a scan has none; run it through OCR" if unread else "it holds no text"
+        )
     if unread:
         listed = ", ".join(map(str, unread[:_PAGES_LISTED])) + ", …" * (len(unread) > _PAGES_LISTED)
         note(f"no text could be read on page{'s' * (len(unread) > 1)} {listed}; a scan needs OCR")
@@ -51,8 +53,8 @@ def _open(data: bytes) -> pdfium.PdfDocument:
         return pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-            raise NotText("it needs a password; save a copy without one") from None
-        raise NotText("it is damaged, cut short or not a PDF") from None
+            raise UnreadableFile("it needs a password; save a copy without one") from None
+        raise UnreadableFile("it is damaged, cut short or not a PDF") from None
 
 
 def _read_page(document: pdfium.PdfDocument, index: int) -> list[Span] | None:

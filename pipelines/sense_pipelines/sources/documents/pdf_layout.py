@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 import regex
 
-from sense_pipelines.sources.documents.converted import heading, paragraph, table
+from sense_pipelines.sources.documents.markdown import heading, paragraph, table
 
 # Distances are in font sizes, from one baseline to the next.
 _TIGHT_SPACING = 1.35

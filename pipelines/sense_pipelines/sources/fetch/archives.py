@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from sense_pipelines.sources.fetch import cache
-from sense_pipelines.sources.fetch.selection import Selection
-from sense_pipelines.sources.fetch.sums import relative_name
+from sense_pipelines.sources.fetch.checksums import relative_name
+from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import well_formed
@@ -40,7 +40,7 @@ def is_archive(name: str, path: Path) -> bool:
     return packed and not name.lower().endswith(_ZIPPED_DOCUMENTS) and not _is_office_file(path)
 
 
-def unpack(name: str, path: Path, selection: Selection) -> dict[str, str]:
+def unpack(name: str, path: Path, selection: FileSelection) -> dict[str, str]:
     """The hash of each selected file in the archive, by its path."""
     files = {}
     unpacked = 0

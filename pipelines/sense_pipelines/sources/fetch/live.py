@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sense_pipelines.sources.fetch.gitignore import WILDCARD, GitIgnore
-from sense_pipelines.sources.fetch.selection import Selection, is_clutter
+from sense_pipelines.sources.fetch.selection import FileSelection, is_clutter
 from sense_pipelines.sources.patterns import Patterns
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
-from sense_runtime.pack.loading import PackFile, expand
+from sense_runtime.pack.loading import PackFile, expand_env
 from sense_runtime.text.words import well_formed
 
 
 def source_path(name: str, pack_file: PackFile) -> Path:
-    return pack_file.path_of(expand(pack_file.pack.sources[name].path or ""))
+    return pack_file.path_of(expand_env(pack_file.pack.sources[name].path or ""))
 
 
-def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[str, Path]:
+def list_files(path: Path, selection: FileSelection, left_out: set[Path]) -> dict[str, Path]:
     """The selected files, by their path from the folder or from the fixed start of the glob."""
     root = path
     pattern: list[str] = []
@@ -37,7 +37,7 @@ def list_files(path: Path, selection: Selection, left_out: set[Path]) -> dict[st
 
 
 def _listed(
-    root: Path, pattern: list[str], selection: Selection, left_out: set[Path], rules: GitIgnore | None
+    root: Path, pattern: list[str], selection: FileSelection, left_out: set[Path], rules: GitIgnore | None
 ) -> tuple[dict[str, Path], dict[str, bool]]:
     """The files, and for each hidden or git-ignored entry, whether it is a folder."""
     passed_over = {}

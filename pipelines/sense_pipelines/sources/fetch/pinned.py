@@ -13,10 +13,10 @@ import httpx2
 
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.fetch import cache
-from sense_pipelines.sources.fetch.sums import mirrored_files
+from sense_pipelines.sources.fetch.checksums import mirrored_files
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.pack.loading import expand
+from sense_runtime.pack.loading import expand_env
 from sense_runtime.retries import asked_wait, is_transient, retrying
 
 _AT_ONCE = 8
@@ -39,10 +39,10 @@ class Pin:
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
 
     def address(self) -> str:
-        return self._joined(expand(self.url))
+        return self._joined(expand_env(self.url))
 
     def sent_headers(self) -> dict[str, str]:
-        headers = {name: expand(value).strip() for name, value in self.headers.items()}
+        headers = {name: expand_env(value).strip() for name, value in self.headers.items()}
         for name, value in headers.items():
             if not (value.isascii() and value.isprintable()):
                 raise SenseError(

@@ -38,7 +38,7 @@ class Names(NamedTuple):
     optional: tuple[str, ...]
 
 
-class Selection:
+class FileSelection:
     def __init__(self, source: str, spec: Source, reader: Reader, report: LoadReport) -> None:
         self._source = source
         self._type = spec.type

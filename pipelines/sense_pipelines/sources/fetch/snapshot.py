@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.fetch import archives, cache, live
+from sense_pipelines.sources.fetch.checksums import read_sums
 from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
-from sense_pipelines.sources.fetch.selection import Selection
-from sense_pipelines.sources.fetch.sums import read_sums
+from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -37,7 +37,7 @@ class Snapshot(BaseModel):
 def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: Progress) -> Snapshot:
     spec = pack_file.pack.sources[name]
     reader = reader_for(spec)
-    selection = Selection(name, spec, reader, report)
+    selection = FileSelection(name, spec, reader, report)
     try:
         if reader.export is not None:
             files = _exported(Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude)), report, progress)
@@ -67,7 +67,9 @@ def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[s
         return {file.name: cache.store_file(file) for file in Path(scratch).iterdir()}
 
 
-def _live(name: str, pack_file: PackFile, reader: Reader, selection: Selection, progress: Progress) -> dict[str, str]:
+def _live(
+    name: str, pack_file: PackFile, reader: Reader, selection: FileSelection, progress: Progress
+) -> dict[str, str]:
     path = live.source_path(name, pack_file)
     if path.is_file():
         file = well_formed(path.name)
@@ -91,7 +93,7 @@ def _copy(path: Path, reader: Reader) -> str:
         return cache.store_file(Path(scratch) / "copy")
 
 
-def _pinned(name: str, spec: Source, folder: Path, selection: Selection, progress: Progress) -> dict[str, str]:
+def _pinned(name: str, spec: Source, folder: Path, selection: FileSelection, progress: Progress) -> dict[str, str]:
     assert spec.url is not None
     if spec.sums is not None:
         listed = read_sums(folder / spec.sums.replace("\\", "/"))

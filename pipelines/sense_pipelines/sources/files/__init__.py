@@ -1,1 +1,4 @@
-"""What the readers of rows share: file formats, the typing of text, and the choice of names."""
+"""The source types that read files of rows: `tables`, `records` and `triples`.
+
+Each has a module of its name. They share the format readers in `delimited`, `spreadsheets` and `json`.
+"""

@@ -7,8 +7,8 @@ from typing import Literal
 import pyarrow as pa
 
 from sense_pipelines.sources.base import SourceFile
-from sense_pipelines.sources.decoding import NotText, read_lines
-from sense_pipelines.sources.files.objects import LINE_SUFFIXES
+from sense_pipelines.sources.decoding import UnreadableFile, read_lines
+from sense_pipelines.sources.files.json.parser import LINE_SUFFIXES
 from sense_runtime.errors import SenseError
 
 Format = Literal["delimited", "json", "parquet", "workbook"]
@@ -49,6 +49,6 @@ def reading(where: str) -> Iterator[None]:
         yield
     except RecursionError:
         raise SenseError(f"{where} cannot be read: its values are nested too deeply. Flatten them.") from None
-    except (NotText, pa.ArrowException, OSError) as error:
+    except (UnreadableFile, pa.ArrowException, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip().rstrip(".")
         raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON, Parquet or xlsx.") from None

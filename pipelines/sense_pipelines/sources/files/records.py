@@ -7,12 +7,12 @@ from functools import cache
 from typing import Any
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
-from sense_pipelines.sources.credentials.documents import FileMasker
-from sense_pipelines.sources.files.fields import read_fields
+from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
-from sense_pipelines.sources.files.names import Selection, find
-from sense_pipelines.sources.files.objects import Record, as_text, json_safe
-from sense_pipelines.sources.files.wording import wording
+from sense_pipelines.sources.files.json.parser import Record, as_text, json_safe
+from sense_pipelines.sources.files.record_stream import read_fields
+from sense_pipelines.sources.names import NameSelection, find_name
+from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.report import LoadReport, RecordLoad
 from sense_runtime.chunking.document import Document
 from sense_runtime.errors import SenseError, suggest
@@ -25,14 +25,14 @@ _PLACES_SHOWN = 3
 def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
     fields = source.spec.fields if isinstance(source.spec, RecordsSource) else RecordFields()
     parts = [name for name in fields.model_dump().values() if name]
-    selection = Selection(source)
+    selection = NameSelection(source)
     seen_fields: set[str] = set()
     places: dict[str, str] = {}
     left_out: Counter[str] = Counter()
 
     @cache
     def keeps(name: str) -> bool:
-        if kept := selection.keeps(name, always_included=find(name, parts) is not None):
+        if kept := selection.keeps(name, always_included=find_name(name, parts) is not None):
             seen_fields.add(name)
         return kept
 
@@ -66,7 +66,7 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
 
 
 def _document(record: Record, fields: RecordFields, source: str, file: SourceFile, place: str, number: int) -> Document:
-    names = {part: find(name, record) if name else None for part, name in fields}
+    names = {part: find_name(name, record) if name else None for part, name in fields}
     values = {part: record[name] for part, name in names.items() if name is not None}
     title, text = _text(values.get("title")).strip(), _text(values.get("text"))
     return Document(
@@ -97,7 +97,7 @@ def _text(value: Any) -> str:
 
 
 def _importance(value: Any, where: str) -> float:
-    if (written := _text(value).strip()).lower() in wording("nulls"):
+    if (written := _text(value).strip()).lower() in word_list("nulls"):
         return Document.importance
     try:
         if 0 <= (importance := float(written.replace(",", "."))) <= 1:
@@ -114,7 +114,7 @@ def _check_fields_exist(source: str, fields: RecordFields, seen: set[str]) -> No
     """The text must be there, and so must any field that the pack names itself."""
     for part, name in fields:
         is_needed = part == "text" or (name and name != RecordFields.model_fields[part].default)
-        if seen and is_needed and find(name, seen) is None:
+        if seen and is_needed and find_name(name, seen) is None:
             raise SenseError(
                 f"Source '{source}': no record has the {part} field '{name}'. "
                 f"Name the right one under 'fields'. {suggest(name, seen)}"

@@ -8,21 +8,21 @@ from functools import partial
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
-from sense_pipelines.sources.files.columns import Untyped, typed
-from sense_pipelines.sources.files.delimited import Delimited, read_delimited
+from sense_pipelines.sources.files.delimited.batches import delimited_rows, parquet_rows
+from sense_pipelines.sources.files.delimited.layout import Delimited, read_delimited
+from sense_pipelines.sources.files.discovery import Part, list_parts
 from sense_pipelines.sources.files.formats import SUFFIXES, reading
-from sense_pipelines.sources.files.json_tables import JsonTables
-from sense_pipelines.sources.files.names import Selection, table_spec
-from sense_pipelines.sources.files.parts import Part, list_parts
-from sense_pipelines.sources.files.rows import delimited_rows, parquet_rows
-from sense_pipelines.sources.files.workbook import open_workbook
-from sense_pipelines.sources.isolation import allowance
+from sense_pipelines.sources.files.json.tables import JsonTables
+from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
+from sense_pipelines.sources.isolation import quota
+from sense_pipelines.sources.names import NameSelection, table_spec
+from sense_pipelines.sources.type_inference.inference import Untyped, typed
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
 
 def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    tables = _Tables(source, Selection(source), report)
+    tables = _Tables(source, NameSelection(source), report)
     for part in list_parts(source):
         is_one_table = len(part.sheets) < 2 and len(part.nodes) < 2
         if not (is_one_table and tables.selection.skips_table(part.name)):
@@ -33,13 +33,13 @@ def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
 @dataclass(frozen=True)
 class _Tables:
     source: Fetched
-    selection: Selection
+    selection: NameSelection
     report: LoadReport
 
     def of(self, part: Part) -> Iterator[SourceTable]:
         if part.failure:
             raise part.failure
-        allowance.begin(part.where, part.size)
+        quota.begin(part.where, part.size)
         notes, quote_lines = self.report.notes, not (self.source.exclude or self.source.include)
         notes += part.notes
         match part.format:

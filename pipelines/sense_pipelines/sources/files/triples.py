@@ -9,12 +9,12 @@ from typing import Any
 from unicodedata import normalize
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, Triple
-from sense_pipelines.sources.credentials.documents import FileMasker
-from sense_pipelines.sources.credentials.keeping import keeps_field
-from sense_pipelines.sources.files.fields import read_fields
+from sense_pipelines.sources.credentials.allowlist import keeps_field
+from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
-from sense_pipelines.sources.files.names import Selection
-from sense_pipelines.sources.files.objects import as_text
+from sense_pipelines.sources.files.json.parser import as_text
+from sense_pipelines.sources.files.record_stream import read_fields
+from sense_pipelines.sources.names import NameSelection
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport, RecordLoad
 from sense_runtime.errors import SenseError
 from sense_runtime.text.words import spell_out
@@ -27,7 +27,7 @@ _HAS = re.compile(r"^has[ _-]?", re.IGNORECASE)
 
 
 def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
-    selection = Selection(source)
+    selection = NameSelection(source)
     keeps = cache(selection.keeps)
     dropped: Counter[str] = Counter()
     examples: dict[str, list[str]] = defaultdict(list)

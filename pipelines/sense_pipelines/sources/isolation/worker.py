@@ -11,9 +11,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
 
-from sense_pipelines.sources.credentials.text import masked_value
-from sense_pipelines.sources.isolation.allowance import METER
+from sense_pipelines.sources.credentials.scanner import mask_value
 from sense_pipelines.sources.isolation.messages import Allowance, Item, Job, Question, ReadAborted, receive, send
+from sense_pipelines.sources.isolation.quota import METER
 from sense_runtime.errors import SenseError
 from sense_runtime.text.budget import clip
 
@@ -87,7 +87,7 @@ def _explained(error: BaseException) -> BaseException:
     if isinstance(error, RecursionError):
         return ReadAborted(METER.where, "it is nested too deeply")
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    detail = clip(" ".join(masked_value(f"{type(error).__name__}: {error}").split()), _ERROR_TOKENS)
+    detail = clip(" ".join(mask_value(f"{type(error).__name__}: {error}").split()), _ERROR_TOKENS)
     return ReadAborted(
         METER.where,
         f"Sense met an internal error ('{detail}', at {Path(frame.filename).name}:{frame.lineno}). "

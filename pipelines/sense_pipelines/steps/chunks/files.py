@@ -9,7 +9,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
-from sense_pipelines.sources.credentials.keeping import keeps_file
+from sense_pipelines.sources.credentials.allowlist import keeps_file
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import reader_for
 from sense_pipelines.steps.chunks.splitting import cut_documents

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from sense_pipelines.sources.base import Fetched, Reader
-from sense_pipelines.sources.isolation import allowance, worker
-from sense_pipelines.sources.registry import Read, is_isolated, read, read_isolated
+from sense_pipelines.sources.isolation import quota, worker
+from sense_pipelines.sources.registry import ReadFunction, is_isolated, read, read_isolated
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.indexing.passages import CutDocument, PassageTables
 from sense_runtime.pack.model import Chunking
@@ -23,7 +23,7 @@ def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report
 
 
 def _cut(
-    documents: Read,
+    documents: ReadFunction,
     chunking: Chunking,
     count_tokens: Callable[[Sequence[str]], list[int]],
     source: Fetched,
@@ -32,7 +32,7 @@ def _cut(
     # Text of fewer bytes than a passage has tokens is one passage, whatever the tokenizer, so nobody need be asked.
     counting, by_bytes = PassageTables(chunking, count_tokens), PassageTables(chunking, _count_bytes)
     for document in documents(source, report):
-        allowance.credit(_BYTES_PER_DOCUMENT)
+        quota.credit(_BYTES_PER_DOCUMENT)
         is_short = document.syntax == "text" and _count_bytes([document.text[: chunking.tokens]])[0] < chunking.tokens
         if cut := (by_bytes if is_short else counting).cut(document):
             yield cut

@@ -12,8 +12,8 @@ import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.credentials.keeping import declared_targets
-from sense_pipelines.sources.files.names import find, table_spec
+from sense_pipelines.sources.credentials.allowlist import declared_targets
+from sense_pipelines.sources.names import find_name, table_spec
 from sense_pipelines.sources.registry import read
 from sense_pipelines.steps.tables.credentials import without_credentials
 from sense_pipelines.steps.tables.keys import with_keys
@@ -95,7 +95,7 @@ def _load_source(
     database.commit()
     names = [table.name for table in tables.values()]
     for name in source.spec.tables if isinstance(source.spec, TabularSource) else ():
-        if find(name, names) is None and not report.why_withheld(f"{source.name}.{name}"):
+        if find_name(name, names) is None and not report.why_withheld(f"{source.name}.{name}"):
             raise SenseError(
                 f"Source '{source.name}' describes a table '{name}' that it does not load. {suggest(name, names)}"
             )

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_pipelines.sources.base import Fetched, SourceTable
-from sense_pipelines.sources.credentials import keeping
-from sense_pipelines.sources.credentials.names import Credential, credential_named, is_credential
+from sense_pipelines.sources.credentials import allowlist
+from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, is_credential
 from sense_pipelines.sources.credentials.reporting import ADVICE, report_columns
-from sense_pipelines.sources.credentials.text import HINT, MASK, masked_value
-from sense_pipelines.sources.files.names import distinct_names, find
-from sense_pipelines.sources.files.wording import wording
+from sense_pipelines.sources.credentials.scanner import MASK, PREFILTER, mask_value
+from sense_pipelines.sources.names import distinct_names, find_name
+from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.text.budget import counted
 
@@ -32,9 +32,9 @@ def without_credentials(
     """
     table_id, names = f"{source.name}.{table.name}", distinct_names(table.rows.schema.names)
     first = next(table.rows, None) or pa.RecordBatch.from_pylist([], table.rows.schema)
-    checked = [name for name in names if not keeping.keeps_column(source, (table.name, *table.aliases), name)]
+    checked = [name for name in names if not allowlist.keeps_column(source, (table.name, *table.aliases), name)]
     keys = {*table.primary_key, *table.referenced, *(name for key in table.foreign_keys for name in key.columns)}
-    keys |= {name for name in names if keeping.is_declared_key(source, table.name, name, targets)}
+    keys |= {name for name in names if allowlist.is_declared_key(source, table.name, name, targets)}
     columns = dict(zip(names, first.columns, strict=True))
     found = [name for name in checked if _is_credential(name, columns[name])]
     dropped, digested = [name for name in found if name not in keys], [name for name in found if name in keys]
@@ -62,17 +62,17 @@ def without_credentials(
 def _is_credential(name: str, values: pa.Array) -> bool:
     if pa.types.is_nested(values.type) and _has_credential_field(values.type):
         return True
-    if pa.types.is_temporal(values.type) or not (credential_named(name) or values.type in _TEXT):
+    if pa.types.is_temporal(values.type) or not (classify_name(name) or values.type in _TEXT):
         return False
     is_empty_text = values.type in _TEXT and values.null_count == len(values)
     sample = values.drop_null()[:_SAMPLED_VALUES].to_pylist()
-    return is_credential(name, sample) if sample else is_empty_text and credential_named(name) >= Credential.KEY
+    return is_credential(name, sample) if sample else is_empty_text and classify_name(name) >= CredentialKind.KEY
 
 
 def _has_credential_field(kind: pa.DataType) -> bool:
     fields = [kind.field(at) for at in range(kind.num_fields)]
     return any(
-        (credential_named(one.name) >= Credential.KEY and one.type in _TEXT) or _has_credential_field(one.type)
+        (classify_name(one.name) >= CredentialKind.KEY and one.type in _TEXT) or _has_credential_field(one.type)
         for one in fields
     )
 
@@ -81,7 +81,7 @@ class _Cleaner:
     def __init__(self, names: list[str], dropped: list[str], digested: list[str], sifted: list[str]) -> None:
         self._names, self._dropped, self._digested, self._sifted = names, set(dropped), digested, sifted
         # A table of settings has a row for each, and names it in another column.
-        self._setting = next(filter(None, (find(word, names) for word in wording("settingNames"))), None)
+        self._setting = next(filter(None, (find_name(word, names) for word in word_list("settingNames"))), None)
         self.masked: dict[str, int] = {}
         """How many values of each column were changed."""
 
@@ -104,10 +104,10 @@ class _Cleaner:
         text = column.storage if is_wrapped else column
         if text.type not in _TEXT:
             return column
-        clear = _replaced(text, pc.match_substring_regex(text, HINT), masked_value)
-        if credential_named(name):  # Its first rows did not show it to be one.
+        clear = _replaced(text, pc.match_substring_regex(text, PREFILTER), mask_value)
+        if classify_name(name):  # Its first rows did not show it to be one.
             clear = _replaced(clear, pc.is_valid(clear), lambda value: MASK if _is_late_secret(name, value) else value)
-        if self._setting and name.lower() in wording("settingValues") and columns[self._setting].type in _TEXT:
+        if self._setting and name.lower() in word_list("settingValues") and columns[self._setting].type in _TEXT:
             clear = _without_secret_settings(columns[self._setting], clear)
         if clear is not text and (count := pc.sum(pc.not_equal(clear, text)).as_py()):
             self.masked[name] = self.masked.get(name, 0) + count
@@ -126,7 +126,7 @@ def _replaced(text: pa.Array, chosen: pa.Array, change: Callable[[str], str]) ->
 
 
 def _without_secret_settings(settings: pa.Array, values: pa.Array) -> pa.Array:
-    secret = [name for name in settings.drop_null().unique().to_pylist() if credential_named(name) >= Credential.KEY]
+    secret = [name for name in settings.drop_null().unique().to_pylist() if classify_name(name) >= CredentialKind.KEY]
     chosen = pc.and_(pc.is_in(settings, pa.array(secret, settings.type)), pc.is_valid(values))
     return _replaced(values, chosen, lambda value: MASK if is_credential("password", [value]) else value)
 

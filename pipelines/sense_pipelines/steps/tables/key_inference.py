@@ -6,7 +6,7 @@ from functools import cache
 
 import duckdb
 
-from sense_pipelines.sources.files.wording import wording
+from sense_pipelines.sources.word_lists import word_list
 from sense_pipelines.steps.tables.labels import name_key
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table, quote
 
@@ -16,13 +16,13 @@ _MIN_CONTAINED_SHARE = 0.9
 
 @cache
 def _keys_of(kind: str) -> tuple[str, ...]:
-    return tuple(map(name_key, wording(kind)))
+    return tuple(map(name_key, word_list(kind)))
 
 
 def _own_names(table: Table) -> list[str]:
     """What a column that identifies this table's rows would be called elsewhere, such as `order id` or `orderid`."""
     own = name_key(table.name)
-    joined = [name_key(f"{own.replace(' ', '')}{word}") for word in wording("identifiers")]
+    joined = [name_key(f"{own.replace(' ', '')}{word}") for word in word_list("identifiers")]
     return [*(f"{own} {word}" for word in _keys_of("identifiers")), *joined]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import duckdb
 
-from sense_pipelines.sources.files.names import find
+from sense_pipelines.sources.names import find_name
 from sense_pipelines.steps.tables.key_inference import KeyFinder, infer_primary_key, unmatched_values
 from sense_pipelines.steps.tables.loading import column_named
 from sense_runtime.artifacts.catalog import Catalog, ForeignKey, Table, quote
@@ -81,7 +81,7 @@ def _target(table: Table, column: str, target: str, catalog: Catalog) -> tuple[T
     # Any name may hold a dot, so each is tried as the one before the column. The table's own source comes first.
     for at in (at for at, character in enumerate(target) if character == "."):
         parents = catalog.named(f"{table.source}.{target[:at]}") or catalog.named(target[:at])
-        found = [(parent, name) for parent in parents if (name := find(target[at + 1 :], _names(parent)))]
+        found = [(parent, name) for parent in parents if (name := find_name(target[at + 1 :], _names(parent)))]
         if len(found) == 1:
             return found[0]
         if found:
@@ -100,7 +100,7 @@ def _target(table: Table, column: str, target: str, catalog: Catalog) -> tuple[T
 def _resolved(table: Table, key: ForeignKey, catalog: Catalog, notes: list[str]) -> ForeignKey | None:
     """A reader's key in the catalog's own spelling, or nothing if its target is not there."""
     for parent in catalog.named(key.table):
-        found = [find(name, _names(parent)) for name in key.references or parent.primary_key]
+        found = [find_name(name, _names(parent)) for name in key.references or parent.primary_key]
         references = tuple(filter(None, found))
         if len(references) == len(found) == len(key.columns):
             return key.model_copy(update={"table": parent.id, "references": references})

@@ -1,6 +1,6 @@
 """Finds the columns by which people call a row."""
 
-from sense_pipelines.sources.files.wording import wording
+from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.text.words import phrase_key, spell_out
 
@@ -20,13 +20,13 @@ def label(table: Table) -> tuple[str, ...]:
     prefixes = ("", own, own.rpartition(" ")[2])
 
     def called(kind: str) -> list[str]:
-        keys = (f"{prefix} {name_key(word)}".strip() for word in wording(kind) for prefix in prefixes)
+        keys = (f"{prefix} {name_key(word)}".strip() for word in word_list(kind) for prefix in prefixes)
         return [key for key in keys if key in texts]
 
     if (first := called("firstNames")) and (last := called("lastNames")):
         return texts[first[0]].name, texts[last[0]].name
     # A column such as `company_name` names the row when it comes early; later ones describe something else.
-    qualified = [key for key in texts if key.endswith(" " + name_key(wording("names")[0]))]
+    qualified = [key for key in texts if key.endswith(" " + name_key(word_list("names")[0]))]
     leading = [key for key in qualified if texts[key] in table.columns[:3]]
     for key in (*called("names"), *([own] if own in texts else []), *leading):
         if texts[key].distinct >= _MIN_DISTINCT_SHARE * (table.rows - texts[key].nulls):

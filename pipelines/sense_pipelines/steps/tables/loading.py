@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import SourceTable
-from sense_pipelines.sources.files.names import distinct_names, find
+from sense_pipelines.sources.names import distinct_names, find_name
 from sense_runtime.artifacts.catalog import Column, Table, quote
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import TableSpec
@@ -55,7 +55,7 @@ def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTa
 
 def column_named(name: str, columns: Iterable[str], table_id: str, setting: str) -> str:
     known = list(columns)
-    if (found := find(name, known)) is None:
+    if (found := find_name(name, known)) is None:
         raise SenseError(f"'{setting}' names a column '{name}' that {table_id} does not have. {suggest(name, known)}")
     return found
 

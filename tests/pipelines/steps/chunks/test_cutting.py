@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.outline import outline
-from sense_runtime.chunking.splitting import Cutter
+from sense_runtime.chunking.splitting import Splitter
 from sense_runtime.pack.model import Chunking
 
 quick = settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -18,7 +18,7 @@ def quarters(texts):
 
 def cuts_of(text, tokens, overlap=4, syntax="markdown"):
     root = outline(Document("a", text, "a", syntax=syntax)).root
-    return Cutter(text, Chunking(tokens=tokens, overlap=overlap), quarters).cut(root)
+    return Splitter(text, Chunking(tokens=tokens, overlap=overlap), quarters).split(root)
 
 
 # Each @ becomes a word that appears nowhere else.

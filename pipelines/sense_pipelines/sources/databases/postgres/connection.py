@@ -11,8 +11,8 @@ from adbc_driver_manager import Error
 from adbc_driver_postgresql import StatementOptions, dbapi  # type: ignore[import-untyped]
 
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.dsn import SECRET_KEYS, VARIABLE, parse_dsn
-from sense_runtime.pack.loading import expand
+from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, parse_dsn
+from sense_runtime.pack.loading import expand_env
 
 _CONNECT_SECONDS = 15
 _BATCH_BYTES = 8 << 20
@@ -29,13 +29,15 @@ class ServerError(SenseError):
 
 def resolve(dsn: str) -> dict[str, str]:
     """The settings of a pack's `dsn`. A variable that stands for the password needs no escaping."""
-    written = {} if VARIABLE.fullmatch(dsn.strip()) else parse_dsn(dsn)
+    written = {} if ENV_REFERENCE.fullmatch(dsn.strip()) else parse_dsn(dsn)
     secrets = {written[key] for key in SECRET_KEYS if key in written}
     try:
-        settings = parse_dsn(VARIABLE.sub(lambda name: name[0] if name[0] in secrets else expand(name[0]), dsn))
+        settings = parse_dsn(
+            ENV_REFERENCE.sub(lambda name: name[0] if name[0] in secrets else expand_env(name[0]), dsn)
+        )
     except ValueError as error:
         raise SenseError(f"With its variables filled in, the dsn {error}.") from None
-    return {key: expand(value).rstrip("\r\n") if value in secrets else value for key, value in settings.items()}
+    return {key: expand_env(value).rstrip("\r\n") if value in secrets else value for key, value in settings.items()}
 
 
 class Server:

@@ -10,12 +10,12 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.databases.choice import Choice, Chosen
 from sense_pipelines.sources.databases.postgres.catalog import read_catalog
 from sense_pipelines.sources.databases.postgres.columns import is_native, selected
 from sense_pipelines.sources.databases.postgres.connection import Server, ServerError, connect, resolve
 from sense_pipelines.sources.databases.postgres.parameters import for_libpq, schemas_in
 from sense_pipelines.sources.databases.postgres.snapshot import CONTENTS_FILE, Contents, Exported
+from sense_pipelines.sources.databases.selection import Choice, Chosen
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError

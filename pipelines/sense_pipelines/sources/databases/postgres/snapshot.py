@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from sense_pipelines.sources.base import Fetched, SourceTable
-from sense_pipelines.sources.databases.choice import Description
 from sense_pipelines.sources.databases.postgres.columns import conversion
+from sense_pipelines.sources.databases.selection import Description
 from sense_pipelines.sources.databases.streaming import scratch_database, streamed
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport

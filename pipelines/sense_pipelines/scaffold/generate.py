@@ -1,0 +1,111 @@
+"""Looks at the data, and writes pack.json and gold.json."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from sense_pipelines.progress import Progress
+from sense_pipelines.scaffold.draft import Draft, plain_name
+from sense_pipelines.scaffold.dry_run import Samples, try_out
+from sense_pipelines.scaffold.files import add_path
+from sense_pipelines.scaffold.language import is_english
+from sense_pipelines.scaffold.postgres import add_server, is_server
+from sense_pipelines.scaffold.starter_checks import expectations, smoke_cases
+from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import GOLD_FILE, GOLD_FORMAT
+from sense_runtime.home import write_atomically
+from sense_runtime.pack.loading import PACK_FILE
+from sense_runtime.pack.model import PACK_FORMAT, check_name
+from sense_runtime.releases.pointers import built_packs
+
+SMOKE_SET = "smoke"
+
+_MULTILINGUAL = {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+_MOST_FOREIGN = 0.25
+
+
+@dataclass(frozen=True)
+class GeneratedPack:
+    pack: dict[str, Any]
+    cases: list[dict[str, Any]]
+    notes: list[str]
+    variables: list[str]
+    """To be set before a build, each to a password."""
+
+
+def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progress: Progress) -> GeneratedPack:
+    for file in (folder / PACK_FILE, folder / GOLD_FILE):
+        if file.exists():
+            raise SenseError(f"{file} exists already, and is left as it is. Choose another folder with --out.")
+    draft, called = _draft(arguments, folder)
+    name = _checked(name) if name is not None else plain_name(called, "pack", built_packs())
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        samples = try_out(name, draft, progress)
+    except BaseException:
+        if is_new:
+            folder.rmdir()
+        raise
+    draft.notes += dict.fromkeys(one.remark for one in samples.report.withheld)
+    cases = smoke_cases(samples)
+    optional = {
+        "embedder": _embedder(samples, draft.notes),
+        "expectations": expectations(samples.catalog),
+        # A weekly sweep would embed everything again for questions that cannot tell settings apart.
+        "benchmark": {"set": SMOKE_SET, "schedule": None} if cases else None,
+    }
+    pack = {"format": PACK_FORMAT, "name": name, "sources": draft.sources}
+    pack |= {key: value for key, value in optional.items() if value}
+    if cases:
+        _write(folder / GOLD_FILE, {"format": GOLD_FORMAT, "sets": {SMOKE_SET: cases}})
+    _write(folder / PACK_FILE, pack)
+    unset = [variable for variable, value in draft.secrets.items() if os.environ.get(variable) != value]
+    return GeneratedPack(pack, cases, draft.notes, unset)
+
+
+def _draft(arguments: Sequence[str], folder: Path) -> tuple[Draft, str]:
+    """Also what the first of the data is called."""
+    draft, names = Draft(folder), []
+    for argument in dict.fromkeys(arguments):
+        path = Path(os.path.expanduser(argument))  # noqa: PTH111 (pathlib raises on an unknown user)
+        if is_server(argument) and not os.path.exists(path):  # noqa: PTH110 (pathlib raises on a long name)
+            add_server(draft, argument)
+            names.append(list(draft.sources)[-1])
+        else:
+            add_path(draft, path.resolve())
+            names.append(path.resolve().stem)
+    return draft, names[0]
+
+
+def _checked(name: str) -> str:
+    try:
+        check_name(name)
+    except ValueError as error:
+        raise SenseError(f"The name {error}.") from None
+    return name
+
+
+def _embedder(samples: Samples, notes: list[str]) -> dict[str, str] | None:
+    lengths: Counter[bool | None] = Counter()
+    for _, document in samples.documents:
+        lengths[is_english(document)] += len(document.text)
+    if lengths[False] <= _MOST_FOREIGN * (lengths[False] + lengths[True]):
+        return None
+    if find_spec("sentence_transformers"):
+        notes.append("Much of the text is not English, so the pack names a multilingual model (a 500 MB download).")
+        return _MULTILINGUAL
+    notes.append(
+        "Much of the text is not English, and the default model will find it mostly by keyword. For a multilingual "
+        f"model, install Sense with its 'torch' extra and add to {PACK_FILE}: \"embedder\": {json.dumps(_MULTILINGUAL)}"
+    )
+    return None
+
+
+def _write(path: Path, data: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")

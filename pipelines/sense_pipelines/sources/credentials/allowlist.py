@@ -1,0 +1,43 @@
+"""What a pack names, and so keeps though it looks like a credential."""
+
+from collections.abc import Iterable, Sequence
+
+from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.names import matches, matches_column, table_spec
+from sense_pipelines.sources.patterns import Patterns
+from sense_runtime.pack.sources import TabularSource
+
+
+def keeps_file(source: Fetched, name: str) -> bool:
+    return bool(source.spec.keep) and Patterns(source.spec.keep).match(name)
+
+
+def keeps_field(source: Fetched, name: str) -> bool:
+    return any(matches(pattern, name) for pattern in [*source.spec.keep, *_spelled_out(source.include)])
+
+
+def keeps_table(source: Fetched, names: Sequence[str]) -> bool:
+    """`names` are all that the table answers to."""
+    return any(matches(pattern, name) for pattern in source.spec.keep for name in names)
+
+
+def keeps_column(source: Fetched, names: Sequence[str], column: str) -> bool:
+    """To name a table is not to ask for its passwords, and nor is `users.*` under `include`."""
+    patterns = [*source.spec.keep, *_spelled_out(source.include)]
+    return "*" in source.spec.keep or any(matches_column(one, name, column) for one in patterns for name in names)
+
+
+def declared_targets(sources: Iterable[Fetched]) -> list[str]:
+    """The `table.column` that each foreign key of the pack refers to, in lower case and after a dot."""
+    specs = (one for source in sources if isinstance(source.spec, TabularSource) for one in source.spec.tables.values())
+    return [f".{target.lower()}" for spec in specs for target in spec.foreign_keys.values()]
+
+
+def is_declared_key(source: Fetched, table: str, column: str, targets: Iterable[str]) -> bool:
+    spec = table_spec(source, table)
+    is_own = column.lower() in [name.lower() for name in [*(spec.primary_key or ()), *spec.foreign_keys]]
+    return is_own or any(target.endswith(f".{table}.{column}".lower()) for target in targets)
+
+
+def _spelled_out(patterns: Iterable[str]) -> list[str]:
+    return [pattern for pattern in patterns if not {"*", "?"} & set(pattern.rpartition(".")[2])]

@@ -1,0 +1,96 @@
+"""Decides from a database's catalog what is never asked for: a platform's own schemas, and credential columns.
+
+A column that its name alone does not give away is judged by its values, when the table is loaded.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.credentials import allowlist
+from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
+from sense_pipelines.sources.credentials.reporting import report_columns, report_view
+from sense_pipelines.sources.databases.platforms import platform_schemas
+from sense_pipelines.sources.databases.relations import Address, Attribute, Relation
+from sense_pipelines.sources.names import find_name, table_spec
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.pack.sources import PostgresSource, TabularSource
+from sense_runtime.text.budget import counted
+
+_TEXT_OR_BYTES = re.compile(r"text|character.*|varchar|bytea|blob|uuid", re.IGNORECASE)
+
+
+class Withholding:
+    def __init__(
+        self, source: Fetched, relations: Sequence[Relation], names: Mapping[Address, str], report: LoadReport
+    ) -> None:
+        self._source, self._names, self._report = source, names, report
+        self._relations = {one.address: one for one in relations}
+        self._targets = allowlist.declared_targets([source])
+        self._platforms = platform_schemas(relations)
+        self._left_out: dict[str, list[str]] = defaultdict(list)
+        self.referenced: dict[Address, set[str]] = defaultdict(set)
+        """The columns that a foreign key refers to."""
+        for key in (key for relation in relations for key in relation.foreign_keys):
+            self.referenced[key.target].update(key.references)
+
+    def aliases(self, relation: Relation) -> tuple[str, ...]:
+        return self._names.get(relation.address, relation.name), relation.name, ".".join(relation.address)
+
+    def columns(self, relation: Relation, wanted: Sequence[Attribute]) -> list[Attribute]:
+        """Those that may be read."""
+        table_id = f"{self._source.name}.{self._names[relation.address]}"
+        if not wanted:
+            return []
+        if relation.schema in self._platforms and not self._is_named(relation):
+            self._left_out[relation.schema].append(table_id)
+            return []
+        if read := self._credential_behind(relation):
+            report_view(self._report, table_id, read)
+            return []
+        withheld = [one for one in wanted if self._is_credential(relation, one) and not self._is_needed(relation, one)]
+        report_columns(self._report, table_id, [one.name for one in withheld], len(withheld) == len(wanted))
+        return [column for column in wanted if column not in withheld]
+
+    def report_schemas(self) -> None:
+        for schema, tables in self._left_out.items():
+            self._report.withhold(
+                f"{self._source.name}: left out the schema '{schema}' ({counted(len(tables), 'table')}), which is "
+                f"{self._platforms[schema]}'s own. To load a table of it, name it under the source's 'keep'.",
+                tables,
+            )
+
+    def _is_named(self, relation: Relation) -> bool:
+        spec, name = self._source.spec, self._names[relation.address]
+        if isinstance(spec, PostgresSource) and find_name(relation.schema, spec.schemas):
+            return True
+        if isinstance(spec, TabularSource) and find_name(name, spec.tables):
+            return True
+        starts = (f"{relation.schema}.".lower(), f"{name}.".lower())
+        is_included = any(f"{pattern.lower()}.".startswith(starts) for pattern in self._source.include)
+        is_target = any(f".{name.lower()}." in target for target in self._targets)
+        return is_included or is_target or allowlist.keeps_table(self._source, self.aliases(relation))
+
+    def _is_credential(self, relation: Relation, column: Attribute) -> bool:
+        is_plain = classify_name(column.name) >= CredentialKind.KEY and _TEXT_OR_BYTES.fullmatch(column.type)
+        return bool(is_plain) and not allowlist.keeps_column(self._source, self.aliases(relation), column.name)
+
+    def _is_needed(self, relation: Relation, column: Attribute) -> bool:
+        """As a key or by the pack's `types`. Such a column is dealt with when the table is loaded."""
+        if find_name(column.name, table_spec(self._source, self._names[relation.address]).types):
+            return True
+        own = [*relation.primary_key, *(name for key in relation.foreign_keys for name in key.columns)]
+        is_declared = allowlist.is_declared_key(self._source, self._names[relation.address], column.name, self._targets)
+        return is_declared or column.name in own or column.name in self.referenced[relation.address]
+
+    def _credential_behind(self, view: Relation) -> str | None:
+        """One that a view reads, and may show under another name."""
+        if allowlist.keeps_table(self._source, self.aliases(view)):
+            return None
+        for address, name in view.reads:
+            origin = self._relations.get(address)
+            is_read = origin and any(one.name == name and self._is_credential(origin, one) for one in origin.columns)
+            if is_read and name and hides_credential((one.name for one in view.columns), name):
+                return f"{address[1]}.{name}"
+        return None

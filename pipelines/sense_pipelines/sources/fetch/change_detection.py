@@ -1,0 +1,57 @@
+"""Tells that a live source may have changed, without reading it. Only a build's hashes tell whether it has."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from sense_pipelines.sources.fetch import live
+from sense_pipelines.sources.fetch.selection import FileSelection
+from sense_pipelines.sources.registry import reader_for
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import GOLD_FILE
+from sense_runtime.hashing import hash_value
+from sense_runtime.pack.loading import PackFile
+from sense_runtime.pack.model import Pack
+
+_DIGITS = 16
+# SQLite and DuckDB commit to a log beside the file, which itself may not change for hours.
+_LOG_ENDINGS = ("-wal", ".wal")
+
+
+def watched_sources(pack: Pack) -> list[str]:
+    """Those with local files. A pinned source cannot change, and a server's data can be seen only by reading it."""
+    return [name for name, spec in pack.sources.items() if spec.path is not None]
+
+
+def source_stamp(name: str, pack_file: PackFile) -> str:
+    """A source that cannot be listed has a stamp too, so that a build is started and says what is wrong."""
+    try:
+        return file_stamp(_files(name, pack_file))
+    except (SenseError, OSError) as error:
+        return hash_value(str(error))[:_DIGITS]
+
+
+def file_stamp(files: Iterable[Path]) -> str:
+    marks: list[tuple[str | int, ...]] = []
+    for file in files:
+        with suppress(OSError):
+            stat = file.stat()
+            if not file.name.endswith(_LOG_ENDINGS):
+                # The change time shows an edit even where the modification time was put back.
+                marks.append((str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+            elif stat.st_size:  # A mere reader makes an empty log, and sets the owner of a full one.
+                marks.append((str(file), stat.st_size, stat.st_mtime_ns))
+    return hash_value(marks)[:_DIGITS]
+
+
+def _files(name: str, pack_file: PackFile) -> list[Path]:
+    spec = pack_file.pack.sources[name]
+    reader = reader_for(spec)
+    path = live.source_path(name, pack_file)
+    files = [path]
+    if not path.is_file():
+        selection = FileSelection(name, spec, reader, LoadReport())
+        files = list(live.list_files(path, selection, {pack_file.path, pack_file.folder / GOLD_FILE}).values())
+    logs = [Path(f"{file.resolve()}{ending}") for file in files for ending in _LOG_ENDINGS] if reader.copy else []
+    return files + logs

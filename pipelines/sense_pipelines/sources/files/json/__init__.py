@@ -1,0 +1,4 @@
+"""Reads JSON and JSON Lines as relational tables.
+
+`parser` yields records, `schema` infers their structure, `normalization` maps it to tables, and `tables` fills them.
+"""

@@ -1,0 +1,163 @@
+"""Reads the tables of nested JSON, each with the key that joins it to its parent."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from sense_pipelines.sources.base import Fetched, SourceTable, in_batches
+from sense_pipelines.sources.files.json.normalization import (
+    Node,
+    Path,
+    at,
+    echoed,
+    link_name,
+    row_number_name,
+    singular,
+)
+from sense_pipelines.sources.files.json.parser import Number, Record, as_text
+from sense_pipelines.sources.files.json.schema import Shape
+from sense_pipelines.sources.names import NameSelection, distinct_names, find_name, table_spec
+from sense_pipelines.sources.type_inference import parsers
+from sense_pipelines.sources.type_inference.inference import Untyped, to_batch, typed
+from sense_runtime.artifacts.catalog import ForeignKey
+
+# Parsed records are many times the size of their text.
+_BATCH_RECORDS = 8_192
+
+
+@dataclass(frozen=True)
+class _Item:
+    number: int
+    parent_number: int
+    parent: Any
+    value: Any
+
+
+@dataclass(frozen=True)
+class _Column:
+    shape: Shape
+    cell: Callable[[_Item], Any]
+
+
+@dataclass(frozen=True)
+class _Key:
+    table: str
+    column: str
+    path: Path | None
+    """None where the rows are numbered."""
+
+
+@dataclass(frozen=True)
+class JsonTables:
+    source: Fetched
+    names: Mapping[Node, str]
+    records: Callable[[], Iterable[Record]]
+    where: str
+    selection: NameSelection
+    notes: list[str]
+
+    def read(self, node: Node, parent: _Key | None = None, inherited: Sequence[str] = ()) -> Iterator[SourceTable]:
+        """The table of `node`, then those below it. The `inherited` patterns name what it is nested in."""
+        name = self.names[node]
+        paths = self._kept(node, inherited)
+        columns = {column: self._field(node, path) for column, path in paths.items()}
+        below = {child: [*inherited, *self.selection.naming(name, _aliases(child.path))] for child in node.children}
+        key, foreign_keys = None, []
+        has_children = any(self._is_wanted(child, patterns) for child, patterns in below.items())
+        # A level with no values of its own is still the way from its children to its parent.
+        if parent and (columns or has_children):
+            foreign_keys.append(self._link(node, parent, paths, columns))
+        if columns and has_children:
+            key = self._key(node, paths, columns)
+        if columns:
+            where = f"{self.where}, table '{name}'" if node.parent else self.where
+            with typed(name, self._rows(node, columns), table_spec(self.source, name), where, self.notes) as table:
+                yield replace(table, primary_key=(key.column,) if key else (), foreign_keys=tuple(foreign_keys))
+        for child, patterns in below.items():
+            yield from self.read(child, key, patterns)
+
+    def _field(self, node: Node, path: Path) -> _Column:
+        shape, table = node.columns[path], self.names[node]
+        if not (self.source.exclude and shape.kinds & {dict, list}):
+            return _Column(shape, lambda item: at(item.value, path))
+
+        @cache
+        def is_excluded(inner: Path) -> bool:
+            return self.selection.drops(table, _aliases(inner))
+
+        return _Column(shape, lambda item: _pruned(at(item.value, path), path, is_excluded))
+
+    def _kept(self, node: Node, inherited: Sequence[str]) -> dict[str, Path]:
+        name, paths = self.names[node], list(node.columns)
+        written = ["_".join(path) if path else singular(node.path[-1]) for path in paths]
+        patterns = [[*inherited, *self.selection.naming(name, _aliases(path))] for path in paths]
+        return {column: paths[at] for at, column in self.selection.columns(name, written, patterns).items()}
+
+    def _is_wanted(self, node: Node, inherited: Sequence[str]) -> bool:
+        return bool(self._kept(node, inherited)) or any(
+            self._is_wanted(child, [*inherited, *self.selection.naming(self.names[node], _aliases(child.path))])
+            for child in node.children
+        )
+
+    def _key(self, node: Node, paths: Mapping[str, Path], columns: dict[str, _Column]) -> _Key:
+        """An excluded identifier must not live on in the children, so the rows are numbered then too."""
+        name = self.names[node]
+        own = node.own_key(name)
+        if column := next((column for column, path in paths.items() if path == own), None):
+            return _Key(name, column, own)
+        column = row_number_name(list(columns))
+        columns[column] = _Column(Shape({int}), lambda item: item.number)
+        return _Key(name, column, None)
+
+    def _link(self, node: Node, parent: _Key, paths: Mapping[str, Path], columns: dict[str, _Column]) -> ForeignKey:
+        wanted = link_name(parent.table, parent.column)
+        own = echoed(node, parent.path, wanted)
+        column = next((column for column, path in paths.items() if path == own), None)
+        if column is None:
+            column = distinct_names([*columns, f"parent_{wanted}" if find_name(wanted, columns) else wanted])[-1]
+            if node.parent and (path := parent.path):
+                columns[column] = _Column(node.parent.columns[path], lambda item: at(item.parent, path))
+            else:
+                columns[column] = _Column(Shape({int}), lambda item: item.parent_number)
+        table = f"{self.source.name}.{parent.table}"
+        return ForeignKey(columns=(column,), table=table, references=(parent.column,), inferred=True)
+
+    def _rows(self, node: Node, columns: Mapping[str, _Column]) -> Untyped:
+        schema = pa.schema([(name, pa.large_string()) for name in columns])
+        found = (_Item(number, *row) for number, row in enumerate(node.rows(self.records()), 1))
+        batches = (
+            to_batch(([_text(column.cell(item)) for item in batch] for column in columns.values()), schema)
+            for batch in in_batches(found, _BATCH_RECORDS)
+        )
+        return Untyped(schema, batches, {name: _readings(column.shape) for name, column in columns.items()})
+
+
+def _pruned(value: Any, path: Path, is_excluded: Callable[[Path], bool]) -> Any:
+    """A value that stays JSON text, without the excluded fields in it."""
+    if isinstance(value, dict):
+        kept = (key for key in value if not is_excluded((*path, key)))
+        return {key: _pruned(value[key], (*path, key), is_excluded) for key in kept}
+    return [_pruned(item, path, is_excluded) for item in value] if isinstance(value, list) else value
+
+
+def _aliases(path: Path) -> list[str]:
+    """A pattern may name a nested field by any of its keys, or by the way to it or to an object that it is in."""
+    return [*path, *(mark.join(path[:end]) for end in range(2, len(path) + 1) for mark in "._")]
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, Number) and "e" in value.written.lower():
+        return repr(float(value))
+    return as_text(value)
+
+
+def _readings(shape: Shape) -> Sequence[parsers.Reading]:
+    """JSON has its own numbers and booleans, so a field that is always quoted is text, or a date."""
+    if shape.is_list:
+        return ()
+    if shape.kinds & {int, Number}:
+        return (parsers.POINT,)
+    return (parsers.BOOLEAN,) if bool in shape.kinds else (*parsers.DATES, parsers.TIME)

@@ -1,0 +1,116 @@
+"""Each file format as a stream of records, for the readers that take one record at a time."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.files.delimited.batches import delimited_rows
+from sense_pipelines.sources.files.delimited.layout import Delimited, read_delimited
+from sense_pipelines.sources.files.delimited.tokenizer import Row
+from sense_pipelines.sources.files.formats import format_of, reading
+from sense_pipelines.sources.files.json.parser import Record, read_objects
+from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
+from sense_pipelines.sources.isolation import quota
+from sense_pipelines.sources.names import distinct_names
+from sense_pipelines.sources.type_inference.inference import typed
+from sense_runtime.pack.sources import TableSpec
+
+_PARQUET_ROWS = 1_024
+_BYTES_PER_FIELD = 16
+
+
+def read_fields(
+    source: Fetched,
+    file: SourceFile,
+    notes: list[str],
+    parts: Collection[str],
+    keeps: Callable[[str], bool] | None = None,
+    left_out: Counter[str] | None = None,
+) -> Iterator[tuple[str, Record]]:
+    """Each record and its place.
+
+    `parts` are the fields that the caller looks for, whose text stays as written. With `keeps`, only the fields that
+    it accepts are read, and the other text of a delimited file or sheet is typed. `left_out` counts the lines
+    that are not records, by kind.
+    """
+    where = f"{source.name}:{file.name}"
+    quote_lines = not (source.include or source.exclude)
+    quota.begin(where, file.size)
+
+    def records(table: Delimited, place: str, unit: str) -> Iterator[tuple[str, Record]]:
+        for line, record in _typed(table, parts, keeps, place, notes) if keeps else _as_written(table):
+            yield f"{unit} {line}", record
+        if left_out is not None:
+            left_out.update(table.left_out)
+
+    with reading(where):
+        match format_of(file, where):
+            case "delimited":
+                yield from records(read_delimited(file, where, notes, quote_lines=quote_lines), where, "line")
+            case "workbook":
+                with open_workbook(file, where) as workbook:
+                    workbook.note_hidden(notes)
+                    for sheet in workbook.sheets:
+                        table = workbook.table(sheet, notes, quote_lines=quote_lines)
+                        yield from records(table, workbook.place(sheet), f"sheet '{sheet}', row")
+            case kind:
+                for place, record in read_objects(file, where, notes, parts) if kind == "json" else _parquet(file):
+                    yield place, {name: value for name, value in record.items() if not keeps or keeps(name)}
+
+
+def _parquet(file: SourceFile) -> Iterator[tuple[str, Record]]:
+    with pq.ParquetFile(file.path) as parquet:
+        records = (record for batch in parquet.iter_batches(_PARQUET_ROWS) for record in _records(batch))
+        for number, record in enumerate(records, 1):
+            quota.credit(_BYTES_PER_FIELD * len(record))
+            yield f"record {number}", record
+
+
+def _records(batch: pa.RecordBatch) -> list[Record]:
+    try:
+        records: list[Record] = batch.to_pylist()
+    except OverflowError:
+        records = [{name: _value(batch[name][row]) for name in batch.schema.names} for row in range(len(batch))]
+    return records
+
+
+def _value(scalar: pa.Scalar) -> object:
+    """Python has no date outside the years 1 to 9999, so such a one becomes text."""
+    try:
+        return scalar.as_py()
+    except OverflowError:
+        return scalar.cast(pa.string()).as_py()
+
+
+def _as_written(table: Delimited) -> Iterator[tuple[int, Record]]:
+    names = distinct_names(table.header)
+    for row in table.rows:
+        yield row.line, dict(zip(names, row.cells, strict=True))
+
+
+def _typed(
+    table: Delimited, parts: Collection[str], keeps: Callable[[str], bool], where: str, notes: list[str]
+) -> Iterator[tuple[int, Record]]:
+    lines = array("q")
+
+    def noting_lines() -> Iterator[Row]:
+        for row in table.rows:
+            lines.append(row.line)
+            yield row
+
+    def choose(written: Sequence[str]) -> dict[int, str]:
+        return {at: name for at, name in enumerate(distinct_names(written)) if keeps(written[at] or name)}
+
+    rows = delimited_rows(replace(table, rows=noting_lines()), choose, where, notes)
+    if not rows.schema.names:
+        return
+    verbatim = {part.lower() for part in parts}
+    readings = {name: () if name.lower() in verbatim else ways for name, ways in rows.readings.items()}
+    with typed("", replace(rows, readings=readings, declarable=False), TableSpec(), where, notes) as result:
+        records = (record for batch in result.rows for record in _records(batch))
+        yield from zip(lines, records, strict=True)

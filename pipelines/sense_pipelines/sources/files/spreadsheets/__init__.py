@@ -1,0 +1,1 @@
+"""Reads xlsx workbooks through calamine. Start at `workbook.open_workbook`."""

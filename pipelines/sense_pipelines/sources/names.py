@@ -1,0 +1,126 @@
+"""Names of tables and columns: making them distinct, finding them, and selecting them by pattern."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from sense_pipelines.sources.base import Fetched
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.pack.sources import TableSpec, TabularSource
+from sense_runtime.text.words import well_formed
+
+
+def distinct_names(written: Sequence[str]) -> list[str]:
+    """Names that differ in SQL, which ignores case: a repeat gets `_2`, and a blank becomes `column_N`."""
+    plain = [
+        " ".join(well_formed(name).replace("\0", "").split()) or f"column_{position}"
+        for position, name in enumerate(written, 1)
+    ]
+    reserved, taken, names = {name.lower() for name in plain}, set[str](), []
+    repeats: dict[str, int] = {}
+    for first in plain:
+        name, repeat = first, repeats.get(first.lower(), 1)
+        while name.lower() in taken or (repeat > 1 and name.lower() in reserved):
+            repeat += 1
+            name = f"{first}_{repeat}"
+        taken.add(name.lower())
+        repeats[first.lower()] = repeat
+        names.append(name)
+    return names
+
+
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is `name`, exactly or else in another letter case."""
+    matches = [other for other in known if other.strip().lower() == name.strip().lower()]
+    return name if name in matches else next(iter(matches), None)
+
+
+def table_spec(source: Fetched, table: str) -> TableSpec:
+    specs = source.spec.tables if isinstance(source.spec, TabularSource) else {}
+    return specs[key] if (key := find_name(table, specs)) else TableSpec()
+
+
+@cache
+def _wildcards(pattern: str) -> re.Pattern[str]:
+    return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.IGNORECASE | re.DOTALL)
+
+
+def matches(pattern: str, name: str) -> bool:
+    return _wildcards(pattern).fullmatch(name.strip()) is not None
+
+
+def matches_column(pattern: str, table: str, column: str) -> bool:
+    # Either name may hold a dot of its own, so each dot is tried as the divider.
+    dots = (at for at, character in enumerate(pattern) if character == ".")
+    return any(matches(pattern[:at], table) and matches(pattern[at + 1 :], column) for at in dots)
+
+
+class NameSelection:
+    """Applies a source's `include` and `exclude`, and remembers which patterns matched."""
+
+    def __init__(self, source: Fetched) -> None:
+        self._source = source
+        self._unused = dict.fromkeys(source.required)
+        self._seen: set[str] = set()
+
+    def keeps(self, name: str, *, always_included: bool = False) -> bool:
+        """Whether a field or relation is loaded."""
+        self._seen.add(name)
+        return self._decide([pattern for pattern in self._patterns if matches(pattern, name)], always_included)
+
+    def skips_table(self, table: str) -> bool:
+        """Whether the name alone rules a table out, so that it need not be readable."""
+        self._seen.add(table)
+        about = [
+            pattern
+            for pattern in self._patterns
+            if any(matches(pattern[:at], table) for at, character in enumerate(pattern + ".") if character == ".")
+        ]
+        whole = [pattern for pattern in about if matches(pattern, table)]
+        if about != whole and not any(pattern in self._source.exclude for pattern in whole):
+            return False
+        return not self._decide(whole)
+
+    def columns(self, table: str, written: Sequence[str], also: Sequence[Sequence[str]] = ()) -> dict[int, str]:
+        """The position and distinct name of each column that is loaded. `also` has more patterns that name each."""
+        kept = {}
+        for position, name in enumerate(distinct_names(written)):
+            self._seen.add(f"{table}.{name}")
+            if self._decide([*self.naming(table, [name, written[position]]), *(also[position] if also else ())]):
+                kept[position] = name
+        return kept
+
+    def naming(self, table: str, columns: Iterable[str]) -> list[str]:
+        """The patterns that name the table, or one of these columns of it."""
+        self._seen.add(table)
+        return [pattern for column in columns for pattern in self._naming(table, column)]
+
+    def excludes(self, table: str, column: str) -> bool:
+        return any(pattern in self._source.exclude for pattern in self._naming(table, column))
+
+    def drops(self, table: str, names: Iterable[str]) -> bool:
+        """Whether a field that answers to these names is excluded, which counts as a match of the pattern."""
+        excluding = [pattern for pattern in self.naming(table, names) if pattern in self._source.exclude]
+        return not self._decide(excluding, always_included=True)
+
+    def check_all_matched(self) -> None:
+        """A misspelt `exclude` would put in the build what it was meant to keep out."""
+        for pattern in self._unused:
+            key = "exclude" if pattern in self._source.exclude else "include"
+            raise SenseError(
+                f"Source '{self._source.name}': the {key} pattern '{pattern}' matches nothing. "
+                f"{suggest(pattern, self._seen)}"
+            )
+
+    @property
+    def _patterns(self) -> tuple[str, ...]:
+        return (*self._source.include, *self._source.exclude)
+
+    def _naming(self, table: str, column: str) -> list[str]:
+        return [one for one in self._patterns if matches(one, table) or matches_column(one, table, column)]
+
+    def _decide(self, matched: Sequence[str], always_included: bool = False) -> bool:
+        for pattern in matched:
+            self._unused.pop(pattern, None)
+        included = always_included or not self._source.include or any(one in self._source.include for one in matched)
+        return included and not any(one in self._source.exclude for one in matched)
