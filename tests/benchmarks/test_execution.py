@@ -1,6 +1,9 @@
+from datetime import date
+from decimal import Decimal
+
 import pytest
 
-from benchmarks.execution import Reference, is_ordered, same_result, tables_read, tables_shown
+from benchmarks.execution import Reference, answers, is_ordered, same_result, tables_read, tables_shown
 
 
 def same(expected, found, *, ordered=False):
@@ -79,3 +82,42 @@ def test_a_table_is_shown_only_with_its_columns_and_from_the_right_source():
     schema = 'Head(id INT)\nshop."Order"(id INT)\nzoo.people(id INT)\nstaff(id INT)\nJoins: Head.id = dept.head'
     assert tables_shown(schema, "shop", {"head", "dept"}) == {"head", "order"}
     assert tables_shown("Tables: head, dept. `describe` gives their columns.", "shop", {"head", "dept"}) == set()
+
+
+@pytest.mark.parametrize(
+    ("expected", "rows", "right"),
+    [
+        ([("a", 1), ("b", 2)], [(2, "x", "b"), (1, "y", "a")], True),
+        ([("a", 1), ("b", 2)], [("a", 2), ("b", 1)], False),
+        ([("a", 1), ("b", 2)], [("a",), ("b",)], False),
+        ([("a",), ("a",), ("b",)], [("a",), ("b",), ("b",)], False),
+        ([(5, 5)], [(5,)], False),
+        ([(Decimal("10.50"),)], [(10.500001,)], True),
+        ([(10.5,)], [(10.51,)], False),
+        ([("a", 0.25), ("b", None)], [("a", 25), ("b", None)], True),
+        ([(12.5,)], [(0.125,)], True),
+        ([(129.99,)], [(12999,)], False),
+        ([(3,)], [(300,)], False),
+        ([(date(2025, 3, 1), 4)], [("2025-03-01T00:00:00", 4)], True),
+        ([(2025, 4)], [(date(2025, 1, 1), 4)], True),
+        ([(date(2025, 1, 1), 4)], [(2025, 4)], True),
+        ([(2025, 4)], [(date(2025, 3, 1), 4)], False),
+        ([("Ann Lee", 4), (None, 1)], [("Lee", 4, "Ann"), (None, 1, None)], True),
+        ([("Ann", "Lee", 4)], [(4, "Ann Lee")], True),
+        ([("Ann Lee",)], [("Ann", "Ray")], False),
+    ],
+)
+def test_an_answer_holds_the_references_columns_in_any_usual_form(expected, rows, right):
+    assert answers(Reference(expected, len(expected[0]), ordered=False), rows) is right
+
+
+def test_an_answer_keeps_the_order_of_an_ordered_reference():
+    reference = Reference([("b", 2), ("a", 1)], 2, ordered=True)
+    assert answers(reference, [(2, "b", 0), (1, "a", 0)])
+    assert not answers(reference, [(1, "a", 0), (2, "b", 0)])
+
+
+def test_an_answer_need_not_round_as_the_reference_does():
+    reference = Reference([(33.3,)], 1, ordered=False, rounded=True)
+    assert answers(reference, [(1 / 3,)])
+    assert not answers(reference, [(33.6,)])
