@@ -1,1 +1,4 @@
-"""Sends a question to the tools that suit it and shares the budget between them. Names no tool."""
+"""What `ask` does with a question: `router` picks and runs the tools, and `curator` shares the token budget out.
+
+`evidence` has the types that tools return, and `rendering` turns results into text. Nothing here names a tool.
+"""

@@ -1,18 +1,18 @@
-"""Shares one token budget between what several tools found."""
+"""Divides one token budget between the findings of several tools, in proportion to their squared strengths."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sense_runtime.routing.evidence import Evidence
 from sense_runtime.routing.notes import truncate
-from sense_runtime.routing.router import ANSWER_STRENGTH, Outcome, failed
+from sense_runtime.routing.router import ANSWER_STRENGTH, ToolRun, failed_run
 from sense_runtime.text.budget import count_tokens
 
-# A finding weaker than this is chance, and so is one under this share of the strongest.
-_WEAKEST = 0.1
-_WEAKEST_SHARE = 0.4
+# A finding is noise if it is weaker than this, or weaker than this share of the strongest.
+_MIN_STRENGTH = 0.1
+_MIN_RELATIVE_STRENGTH = 0.4
 # A smaller share than this holds a heading and little else, so it goes to the stronger findings.
-_LEAST_TOKENS = 40
+_MIN_SHARE_TOKENS = 40
 # Each part is followed by a blank line.
 _SEPARATOR_TOKENS = 1
 
@@ -23,89 +23,91 @@ class Curated:
     """By tool, the strongest first."""
     failures: dict[str, str]
     left_out: list[str]
-    """The tools that found something worth showing, for which there was no room."""
+    """The tools whose findings were strong enough but did not fit."""
     unsearched: list[str]
-    """What the tools could not search. It is empty beside an answer, which leaves nothing to look for."""
+    """Notes on what could not be searched. There are none if a tool answered the question."""
 
     @property
     def text(self) -> str:
         return "\n\n".join(evidence.text for evidence in self.evidence.values())
 
 
-def curate(outcomes: Sequence[Outcome], budget: int, route: Collection[str] | None = None) -> Curated:
-    """Give each finding a share by its strength. `route` names those to show; by default, all that have room."""
-    worthy = _worth_showing(outcomes)
+def curate(runs: Sequence[ToolRun], budget: int, route: Collection[str] | None = None) -> Curated:
+    """Give each finding a share by its strength. `route` names the tools to show; by default, all that fit."""
+    relevant = _strong_enough(runs)
     try:
         if route is None:
-            evidence = _with_any_room(worthy, budget)
+            evidence = _select_and_allocate(relevant, budget)
         else:
-            evidence = _shared([outcome for outcome in worthy if outcome.tool.name in route], budget)
+            evidence = _allocate([run for run in relevant if run.tool.name in route], budget)
     except _CurationError as error:  # As in dispatch, a tool that fails passes its share on.
-        return curate([error.outcome if one.tool is error.outcome.tool else one for one in outcomes], budget, route)
-    failures = {outcome.tool.name: outcome.failure for outcome in outcomes if outcome.failure}
-    left_out = [outcome.tool.name for outcome in worthy if outcome.tool.name not in evidence]
-    return Curated(evidence, failures, left_out, _unsearched(outcomes))
+        return curate([error.run if one.tool is error.run.tool else one for one in runs], budget, route)
+    failures = {run.tool.name: run.failure for run in runs if run.failure}
+    left_out = [run.tool.name for run in relevant if run.tool.name not in evidence]
+    return Curated(evidence, failures, left_out, _unsearched(runs))
 
 
 class _CurationError(Exception):
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
+    def __init__(self, run: ToolRun) -> None:
+        self.run = run
 
 
-def _with_any_room(worthy: Sequence[Outcome], budget: int) -> dict[str, Evidence]:
-    """A finding that can show nothing within its share leaves its place to the weaker ones."""
-    chosen = _with_room(worthy, budget)
-    evidence = _shared(chosen, budget)
-    if len(evidence) < len(chosen) < len(worthy):
-        return _with_any_room([*(one for one in chosen if one.tool.name in evidence), *worthy[len(chosen) :]], budget)
+def _select_and_allocate(relevant: Sequence[ToolRun], budget: int) -> dict[str, Evidence]:
+    """Allocate the budget, and replace any finding that shows nothing in its share with weaker ones."""
+    chosen = _that_fit(relevant, budget)
+    evidence = _allocate(chosen, budget)
+    if len(evidence) < len(chosen) < len(relevant):
+        return _select_and_allocate(
+            [*(one for one in chosen if one.tool.name in evidence), *relevant[len(chosen) :]], budget
+        )
     return evidence
 
 
-def _shared(chosen: Sequence[Outcome], budget: int) -> dict[str, Evidence]:
-    """What each shows within its share, if anything. What one leaves unused passes to the others."""
+def _allocate(chosen: Sequence[ToolRun], budget: int) -> dict[str, Evidence]:
+    """Render each finding within its share. What one leaves unused passes to the others."""
     evidence: dict[str, Evidence] = {}
-    left = budget + _SEPARATOR_TOKENS
+    remaining = budget + _SEPARATOR_TOKENS
 
-    def show(outcome: Outcome, share: int) -> int:
-        assert outcome.finding is not None
+    def show(run: ToolRun, share: int) -> int:
+        assert run.finding is not None
         room = share - _SEPARATOR_TOKENS
         try:
-            shown = outcome.tool.curate(outcome.finding.found, room) if room > 0 else Evidence("")
+            shown = run.tool.curate(run.finding.found, room) if room > 0 else Evidence("")
         except Exception as error:
-            raise _CurationError(failed(outcome.tool, error)) from None
-        evidence[outcome.tool.name] = truncate(shown, max(room, 0))
-        return cost(outcome)
+            raise _CurationError(failed_run(run.tool, error)) from None
+        evidence[run.tool.name] = truncate(shown, max(room, 0))
+        return cost(run)
 
-    def cost(outcome: Outcome) -> int:
-        return count_tokens(evidence[outcome.tool.name].text) + _SEPARATOR_TOKENS
+    def cost(run: ToolRun) -> int:
+        return count_tokens(evidence[run.tool.name].text) + _SEPARATOR_TOKENS
 
-    for number, outcome in enumerate(chosen):
-        left -= show(outcome, _share(outcome, chosen[number:], left))
+    for number, run in enumerate(chosen):
+        remaining -= show(run, _share(run, chosen[number:], remaining))
     # The last was offered all that remained; the others may now use what it left.
-    for outcome in chosen[:-1]:
-        left += cost(outcome)
-        left -= show(outcome, left)
+    for run in chosen[:-1]:
+        remaining += cost(run)
+        remaining -= show(run, remaining)
     return {name: shown for name, shown in evidence.items() if shown.text}
 
 
-def _unsearched(outcomes: Sequence[Outcome]) -> list[str]:
-    if any(outcome.strength >= ANSWER_STRENGTH for outcome in outcomes):
+def _unsearched(runs: Sequence[ToolRun]) -> list[str]:
+    if any(run.strength >= ANSWER_STRENGTH for run in runs):
         return []
-    return [note for outcome in outcomes if outcome.finding for note in outcome.finding.unsearched]
+    return [note for run in runs if run.finding for note in run.finding.unsearched]
 
 
-def _worth_showing(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    floor = max(_WEAKEST, _WEAKEST_SHARE * max((outcome.strength for outcome in outcomes), default=0))
-    return sorted((outcome for outcome in outcomes if outcome.strength >= floor), key=lambda found: -found.strength)
+def _strong_enough(runs: Sequence[ToolRun]) -> list[ToolRun]:
+    floor = max(_MIN_STRENGTH, _MIN_RELATIVE_STRENGTH * max((run.strength for run in runs), default=0))
+    return sorted((run for run in runs if run.strength >= floor), key=lambda found: -found.strength)
 
 
-def _with_room(outcomes: Sequence[Outcome], budget: int) -> list[Outcome]:
-    chosen = list(outcomes)
-    while len(chosen) > 1 and _share(chosen[-1], chosen, budget) < _LEAST_TOKENS:
+def _that_fit(runs: Sequence[ToolRun], budget: int) -> list[ToolRun]:
+    chosen = list(runs)
+    while len(chosen) > 1 and _share(chosen[-1], chosen, budget) < _MIN_SHARE_TOKENS:
         chosen.pop()
     return chosen
 
 
-def _share(outcome: Outcome, among: Sequence[Outcome], budget: int) -> int:
-    """Strengths are squared, so that an answer is not crowded out by two mere leads."""
-    return int(budget * (outcome.strength**2 / sum(other.strength**2 for other in among)))
+def _share(run: ToolRun, among: Sequence[ToolRun], budget: int) -> int:
+    """Strengths are squared, so that an answer is not crowded out by two weak findings."""
+    return int(budget * (run.strength**2 / sum(other.strength**2 for other in among)))

@@ -1,4 +1,4 @@
-"""What the router needs from a tool, and what a tool gives back."""
+"""The types that pass between tools and the router: routing signals, findings, and rendered evidence."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -20,9 +20,11 @@ class Signal:
 
 @dataclass(frozen=True)
 class Finding(Generic[FoundT]):
+    """What a tool's `run` found, before it is fitted to a budget, and how well that answers the question."""
+
     found: FoundT
     strength: float
-    """0 for nothing relevant, below 0.5 for a lead that is not an answer, up to 1 for a sure answer."""
+    """0 for nothing relevant, below 0.5 for related evidence that is not an answer, up to 1 for a sure answer."""
     whole: bool = True
     """False where the answer is cut or may lack parts, so that `ask` looks for a whole one too."""
     unsearched: tuple[str, ...] = ()
@@ -37,6 +39,8 @@ class Citation:
 
 @dataclass(frozen=True)
 class Evidence:
+    """A tool's result, rendered within a token budget."""
+
     text: str
     """For the model. It stays within the budget and says what was left out."""
     citations: tuple[Citation, ...] = ()
@@ -49,7 +53,7 @@ class Evidence:
 
 
 Renderer = Callable[[int], Evidence]
-"""Shows what a call found within a budget. It changes nothing, and is called for several budgets."""
+"""Renders a call's result within a budget. It has no side effects, and may be called for several budgets."""
 
 
 class Routable(Protocol):

@@ -1,4 +1,4 @@
-"""A tool's routing vocabulary, as an Arrow artifact."""
+"""Writes and matches a tool's routing lexicon: the words and names that draw a question to it."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -32,7 +32,7 @@ class Lexicon:
         return sorted(self._index.table["phrase"][:count].to_pylist(), key=str.casefold)
 
     def hits(self, question: Sequence[Word]) -> dict[str, set[int]]:
-        """The phrases that the question holds, each with its words' places. A longer one hides those inside it."""
+        """Return the phrases in the question, each with its word positions. A longer one hides those inside it."""
         found: dict[str, set[int]] = {}
         for match in sorted(without_overlaps(self._index.find(question)), key=lambda match: match.start):
             found.setdefault(self._index.rows(match.rows)[0]["phrase"], set()).update(range(match.start, match.end))

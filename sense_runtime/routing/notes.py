@@ -1,4 +1,4 @@
-"""Keeps a result's caveats in its text, within the budget. Where both do not fit, the evidence gives way."""
+"""Appends a result's caveats to its text. If both do not fit the budget, the evidence is shortened."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,17 +25,17 @@ def with_notes(render: Renderer, budget: int) -> Evidence:
 
 
 def truncate(evidence: Evidence, budget: int) -> Evidence:
-    """Cuts the text of a tool that overran its budget, as a plug-in may, and notes that."""
+    """Cut the text of a tool that overran its budget, as a plug-in may, and add a note that says so."""
     if count_tokens(evidence.text) <= budget:
         return evidence
     return replace(evidence, text=clip(evidence.text, budget), notes=(*evidence.notes, TRUNCATION_NOTE))
 
 
 def shorten_notes(notes: Sequence[str], budget: int) -> list[str]:
-    """Each note once. The longest are clipped first, so that every one keeps its opening words."""
+    """Drop repeated notes and clip the rest, the longest first, so that every one keeps its opening words."""
     unique = list(dict.fromkeys(notes))
-    left, clipped = int(budget * _NOTES_SHARE), {}
+    remaining, clipped = int(budget * _NOTES_SHARE), {}
     for done, note in enumerate(sorted(unique, key=count_tokens)):
-        clipped[note] = clip(note, left // (len(unique) - done))
-        left -= count_tokens(clipped[note])
+        clipped[note] = clip(note, remaining // (len(unique) - done))
+        remaining -= count_tokens(clipped[note])
     return [clipped[note] for note in unique if clipped[note]]

@@ -1,4 +1,4 @@
-"""Scores each tool for a question, and runs the ones that suit it."""
+"""The query router: scores each tool by the question's phrasing and vocabulary, and runs the best in parallel."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -18,19 +18,21 @@ from sense_runtime.text.words import is_telling, words
 if TYPE_CHECKING:
     from sense_runtime.routing.lexicon import Lexicon
 
-# A tool this many points behind the leader waits for its turn.
+# A tool that is this many points behind the leader runs only as a fallback.
 CLEAR_LEAD = 0.75
-# Below this strength a finding is a lead, not an answer, and the other tools get their turn...
+# A finding weaker than this is not an answer, so the fallback tools run too.
 ANSWER_STRENGTH = 0.5
-# ...though after a lead this strong, a tool that needs its own words must have this many points.
-_PROMISING = 0.3
-_WORTH_A_TURN = 1.5
+# After a finding this strong, a fallback that `needs_own_words` runs only if it has this many points.
+_PROMISING_STRENGTH = 0.3
+_MIN_FALLBACK_POINTS = 1.5
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Score:
+class RouteScore:
+    """One tool's points for a question, and where they came from."""
+
     tool: Routable
     phrasing: Mapping[str, float]
     """The phrases of the tool's signals that the question holds, with their points."""
@@ -45,7 +47,9 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ToolRun:
+    """What one tool found, or why it failed."""
+
     tool: Routable
     finding: Finding[Any] | None = None
     failure: str = ""
@@ -63,68 +67,70 @@ class Router:
     def lexicon(self, tool: Routable) -> "Lexicon":
         return self._stores.derived(_open_lexicons)[tool.name]
 
-    def score(self, question: str) -> list[Score]:
+    def score(self, question: str) -> list[RouteScore]:
         """Every tool's points, the highest first."""
         parts = words(question)
         hits = [self.lexicon(tool).hits(parts) for tool in self.tools]
-        known = [
-            len({parts[at].stem for places in found.values() for at in places if is_telling(parts[at])})
+        word_counts = [
+            len({parts[at].stem for positions in found.values() for at in positions if is_telling(parts[at])})
             for found in hits
         ]
-        most = self._stores.settings.routing.lexicon_max_points
+        max_points = self._stores.settings.routing.lexicon_max_points
         scores = []
-        for tool, found, count in zip(self.tools, hits, known, strict=True):
+        for tool, found, count in zip(self.tools, hits, word_counts, strict=True):
             phrasing = {
                 phrase: signal.points
                 for signal in tool.signals
                 if (phrase := first_phrase(question, signal_phrases(signal)))
             }
             # In a large pack every lexicon reaches the cap, and what tells them apart is which knows the most words.
-            points = min(most, tool.lexicon_weight * count) * (count / max(*known, 1)) ** 2
-            scores.append(Score(tool, phrasing, tuple(found), count, round(points, 2)))
+            points = min(max_points, tool.lexicon_weight * count) * (count / max(*word_counts, 1)) ** 2
+            scores.append(RouteScore(tool, phrasing, tuple(found), count, round(points, 2)))
         return sorted(scores, key=lambda score: -score.points)
 
-    def candidates(self, scores: Sequence[Score]) -> list[Routable]:
+    def candidates(self, scores: Sequence[RouteScore]) -> list[Routable]:
         """The tools that run first: the leader and those close behind it or, under the confidence floor, all."""
         best = max((score.points for score in scores), default=0)
-        is_sure = best >= self._stores.settings.routing.confidence_floor
-        return [score.tool for score in scores if not is_sure or score.points > best - CLEAR_LEAD]
+        is_confident = best >= self._stores.settings.routing.confidence_floor
+        return [score.tool for score in scores if not is_confident or score.points > best - CLEAR_LEAD]
 
-    def dispatch(self, question: str) -> list[Outcome]:
-        """What each tool that ran found, in the order of their points."""
+    def dispatch(self, question: str) -> list[ToolRun]:
+        """Run the candidates and then, if none answers, the fallbacks. Returns the runs in order of points."""
         scores = self.score(question)
-        outcomes = self.run_others(question, [], self.candidates(scores))
-        best = max((outcome.strength for outcome in outcomes if outcome.finding and outcome.finding.whole), default=0)
+        runs = self.run_remaining(question, [], self.candidates(scores))
+        best = max((run.strength for run in runs if run.finding and run.finding.whole), default=0)
         if best >= ANSWER_STRENGTH:
-            return outcomes
-        others = [
-            s.tool for s in scores if best < _PROMISING or s.points >= _WORTH_A_TURN or not s.tool.needs_own_words
+            return runs
+        fallbacks = [
+            s.tool
+            for s in scores
+            if best < _PROMISING_STRENGTH or s.points >= _MIN_FALLBACK_POINTS or not s.tool.needs_own_words
         ]
-        return self.run_others(question, outcomes, others)
+        return self.run_remaining(question, runs, fallbacks)
 
-    def run_others(self, question: str, outcomes: list[Outcome], tools: Sequence[Routable]) -> list[Outcome]:
-        """`outcomes`, followed by those of the `tools` that have not run yet. These run in parallel."""
-        waiting = [tool for tool in tools if all(tool is not outcome.tool for outcome in outcomes)]
+    def run_remaining(self, question: str, runs: list[ToolRun], tools: Sequence[Routable]) -> list[ToolRun]:
+        """Run in parallel those of `tools` that are not in `runs` yet, and return all the runs."""
+        waiting = [tool for tool in tools if all(tool is not run.tool for run in runs)]
         if len(waiting) < 2:
-            return outcomes + [self._run(tool, question) for tool in waiting]
+            return runs + [self._run(tool, question) for tool in waiting]
         with ThreadPoolExecutor(len(waiting), thread_name_prefix="sense-route") as pool:
             # Each in a copy of the context, so that cancelling the call reaches it.
             running = [pool.submit(copy_context().run, self._run, tool, question) for tool in waiting]
-            return outcomes + [future.result() for future in running]
+            return runs + [future.result() for future in running]
 
-    def _run(self, tool: Routable, question: str) -> Outcome:
+    def _run(self, tool: Routable, question: str) -> ToolRun:
         raise_if_cancelled()
         try:
-            return Outcome(tool, tool.run(self._stores, tool.to_params(question)))
+            return ToolRun(tool, tool.run(self._stores, tool.to_params(question)))
         except Exception as error:  # One tool's fault must not cost the others' evidence.
-            return failed(tool, error)
+            return failed_run(tool, error)
 
 
-def failed(tool: Routable, error: Exception) -> Outcome:
+def failed_run(tool: Routable, error: Exception) -> ToolRun:
     if isinstance(error, SenseError):
-        return Outcome(tool, failure=str(error))
+        return ToolRun(tool, failure=str(error))
     _log.error("The tool %s failed", tool.name, exc_info=error)
-    return Outcome(tool, failure=f"an internal error ({type(error).__name__}), which is in the log.")
+    return ToolRun(tool, failure=f"an internal error ({type(error).__name__}), which is in the log.")
 
 
 def signal_phrases(signal: Signal) -> tuple[str, ...]:

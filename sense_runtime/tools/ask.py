@@ -1,4 +1,4 @@
-"""The `ask` tool: routes a question, and curates what is found."""
+"""The `ask` tool: routes a question to the data tools, and merges their evidence within one budget."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,19 +33,23 @@ class Ask(Tool[AskParams]):
         self._router = router
 
     def execute(self, stores: Stores, params: AskParams) -> Renderer:
-        outcomes = self._router.dispatch(params.question)
-        routes: dict[int, list[str]] = {}
+        runs = self._router.dispatch(params.question)
+        route_by_budget: dict[int, list[str]] = {}
 
         def render(budget: int) -> Evidence:
-            nonlocal outcomes
+            nonlocal runs
             # The call's budget is the largest. Smaller ones keep its findings, so that both forms have their caveats.
-            curated = curate(outcomes, budget, routes[max(routes)] if budget < max(routes, default=0) else None)
+            curated = curate(
+                runs,
+                budget,
+                route_by_budget[max(route_by_budget)] if budget < max(route_by_budget, default=0) else None,
+            )
             if curated.failures and not curated.evidence:
                 # A leader that ran alone can still fail as it shortens what it found.
-                outcomes = self._router.run_others(params.question, outcomes, self._router.tools)
-                curated = curate(outcomes, budget)
-            routes[budget] = [*curated.evidence, *curated.failures]
-            return _evidence(curated, [outcome.tool.name for outcome in outcomes], budget)
+                runs = self._router.run_remaining(params.question, runs, self._router.tools)
+                curated = curate(runs, budget)
+            route_by_budget[budget] = [*curated.evidence, *curated.failures]
+            return _evidence(curated, [run.tool.name for run in runs], budget)
 
         return render
 

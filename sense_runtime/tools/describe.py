@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import zip_longest
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -18,7 +17,8 @@ from sense_runtime.graph import graph_of
 from sense_runtime.pack.base import Strict
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.routing.evidence import Evidence, Renderer
-from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.routing.rendering.listings import Listing, show_listings
+from sense_runtime.text.budget import counted, most_that_fit
 from sense_runtime.tools.protocol import Tool
 
 # One wide table must not crowd the others out of a list.
@@ -37,18 +37,6 @@ class DescribeParams(Strict):
         return self
 
 
-@dataclass(frozen=True)
-class _Listing:
-    """A list in the result: each item as a line of text and as JSON."""
-
-    name: str
-    items: Sequence[tuple[str, Any]]
-
-    @property
-    def title(self) -> str:
-        return self.name.replace("_", " ")
-
-
 class Describe(Tool[DescribeParams]):
     name = "describe"
     description = "What the pack holds and how old it is; or one table, relation or source in detail."
@@ -59,11 +47,11 @@ class Describe(Tool[DescribeParams]):
 
     def execute(self, stores: Stores, params: DescribeParams) -> Renderer:
         if params.table is not None:
-            return _table(stores, params.table, self._manifest.report)
+            return _describe_table(stores, params.table, self._manifest.report)
         if params.relation is not None:
-            return _relation(stores, params.relation)
+            return _describe_relation(stores, params.relation)
         if params.source is not None:
-            return self._source(stores, params.source)
+            return self._describe_source(stores, params.source)
         return self._overview(stores)
 
     def _overview(self, stores: Stores) -> Renderer:
@@ -90,54 +78,58 @@ class Describe(Tool[DescribeParams]):
             for name, source in manifest.sources.items()
         ]
         listings = [
-            _Listing("sources", sources),
-            _tables(stores, None),
-            _Listing("relations", [_relation_item(stores, name) for name in graph_of(stores).summary.relations]),
-            _Listing("filter_fields", [(name, name) for name in field_names(corpus)] if len(corpus) else []),
-            _Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
+            Listing("sources", sources),
+            _table_listing(stores, None),
+            Listing("relations", [_relation_item(stores, name) for name in graph_of(stores).summary.relations]),
+            Listing("filter_fields", [(name, name) for name in field_names(corpus)] if len(corpus) else []),
+            Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
         ]
         data = manifest.model_dump(mode="json", include={"created", "counts"})
         data |= {"pack": pack.name, "description": pack.description, "age_seconds": int(age.total_seconds())}
-        return partial(_within, "\n".join(heading), listings, data | {"ingested": ingested})
+        return partial(show_listings, "\n".join(heading), listings, data | {"ingested": ingested})
 
-    def _source(self, stores: Stores, name: str) -> Renderer:
+    def _describe_source(self, stores: Stores, name: str) -> Renderer:
         if (source := self._manifest.sources.get(name)) is None:
             if name == INGESTED:
-                return _ingested(stores)
+                return _describe_ingested(stores)
             raise SenseError(f"There is no source '{name}'. {suggest(name, self._manifest.sources)}")
         rows = stores.documents.documents.select(["source", "id", "title"]).to_pylist()
-        documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows if row["source"] == name]
         skipped = [(f"{s.file}: {s.reason}", s.model_dump()) for s in self._manifest.report.skipped if s.source == name]
         kind = "pinned" if source.pinned else "live"
         heading = f"{name}: a {kind} {source.type} source of {counted(len(source.files), 'file')}"
         accounts = [
-            (f"{part}: {account}", _account(part, account))
+            (f"{part}: {account}", _account_json(part, account))
             for part, account in self._manifest.report.accounts().items()
             if part.partition(".")[0] == name
         ]
         listings = [
-            _tables(stores, name),
-            _Listing("documents", documents),
-            _Listing("rows", accounts),
-            _Listing("skipped", skipped),
+            _table_listing(stores, name),
+            _document_listing([row for row in rows if row["source"] == name]),
+            Listing("rows", accounts),
+            Listing("skipped", skipped),
         ]
-        return partial(_within, heading, listings, {"source": name, "type": source.type, "files": len(source.files)})
+        return partial(
+            show_listings, heading, listings, {"source": name, "type": source.type, "files": len(source.files)}
+        )
 
 
-def _ingested(stores: Stores) -> Renderer:
+def _describe_ingested(stores: Stores) -> Renderer:
     from sense_runtime.retrieval.ingested import ingested_documents
 
     rows = ingested_documents(stores)
-    documents = [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows]
     heading = f"{INGESTED}: {counted(len(rows), 'item')} from sense_ingest, the latest first"
-    return partial(_within, heading, [_Listing("documents", documents)], {"source": INGESTED, "type": INGESTED})
+    return partial(show_listings, heading, [_document_listing(rows)], {"source": INGESTED, "type": INGESTED})
 
 
-def _account(part: str, account: Account) -> dict[str, Any]:
+def _document_listing(rows: Sequence[dict[str, str]]) -> Listing:
+    return Listing("documents", [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows])
+
+
+def _account_json(part: str, account: Account) -> dict[str, Any]:
     return {"part": part, "read": account.read, "loaded": account.loaded, "left_out": dict(account.left_out)}
 
 
-def _table(stores: Stores, name: str, report: LoadReport) -> Renderer:
+def _describe_table(stores: Stores, name: str, report: LoadReport) -> Renderer:
     from sense_runtime.sql.english.schema import describe_table
 
     table = stores.catalog.table(name)
@@ -146,8 +138,8 @@ def _table(stores: Stores, name: str, report: LoadReport) -> Renderer:
     notes = [str(account)] if account and account.left_out else []
 
     def render(budget: int) -> Evidence:
-        details = _Listing("details", [(line, line) for line in lines])
-        shown = _within("\n".join([heading, *notes]), [details], {}, budget)
+        details = Listing("details", [(line, line) for line in lines])
+        shown = show_listings("\n".join([heading, *notes]), [details], {}, budget)
         # The columns come first, one to a line.
         part = table.model_copy(update={"columns": table.columns[: len(shown.data["details"])]})
         data = {"table": part.model_dump(mode="json"), "truncated": shown.data["truncated"]}
@@ -156,7 +148,7 @@ def _table(stores: Stores, name: str, report: LoadReport) -> Renderer:
     return render
 
 
-def _tables(stores: Stores, source: str | None) -> _Listing:
+def _table_listing(stores: Stores, source: str | None) -> Listing:
     items = []
     for table in stores.catalog.tables:
         if source in (None, table.source):
@@ -165,7 +157,7 @@ def _tables(stores: Stores, source: str | None) -> _Listing:
             more = [f"{len(table.columns) - len(columns):,} more"] if len(columns) < len(table.columns) else []
             line = f"{name} ({counted(table.rows, 'row')}): {', '.join([*columns, *more])}"
             items.append((line, {"name": name, "source": table.source, "rows": table.rows, "columns": columns}))
-    return _Listing("tables", items)
+    return Listing("tables", items)
 
 
 def _first_names(names: Sequence[str], count: int) -> str:
@@ -179,43 +171,15 @@ def _relation_item(stores: Stores, name: str) -> tuple[str, Any]:
     return f"{name} ({counted(relation.count, 'edge')}): {' -> '.join(ends)}", data
 
 
-def _relation(stores: Stores, asked: str) -> Renderer:
+def _describe_relation(stores: Stores, requested: str) -> Renderer:
     known = graph_of(stores).summary.relations
-    name = asked if asked in known else next((name for name in known if name.casefold() == asked.casefold()), None)
+    name = (
+        requested
+        if requested in known
+        else next((name for name in known if name.casefold() == requested.casefold()), None)
+    )
     if name is None:
-        raise SenseError(f"There is no relation '{asked}'. {suggest(asked, known)}")
+        raise SenseError(f"There is no relation '{requested}'. {suggest(requested, known)}")
     heading, data = _relation_item(stores, name)
     examples = [(" ".join(edge), list(edge)) for edge in graph_of(stores).preview(5, name)]
-    return partial(_within, heading, [_Listing("examples", examples)], {"relation": data})
-
-
-def _within(heading: str, listings: Sequence[_Listing], data: dict[str, Any], budget: int) -> Evidence:
-    """The lists take turns, so that a tight budget shows something of each."""
-    turns = [
-        listing.name
-        for items in zip_longest(*(listing.items for listing in listings))
-        for listing, item in zip(listings, items, strict=True)
-        if item is not None
-    ]
-
-    def notes(shown: Counter[str]) -> list[str]:
-        cuts = [
-            f"{left_out:,} of " * bool(shown[listing.name]) + f"{len(listing.items):,} {listing.title}"
-            for listing in listings
-            if (left_out := len(listing.items) - shown[listing.name])
-        ]
-        return [f"{', '.join(cuts)} left out"] if cuts else []
-
-    def render(count: int) -> str:
-        shown = Counter(turns[:count])
-        lines = [heading]
-        for listing in (listing for listing in listings if shown[listing.name]):
-            lines.append(f"{listing.title.capitalize()}:")
-            lines += [f"  {line}" for line, _ in listing.items[: shown[listing.name]]]
-        return "\n".join([*lines, *(f"[{note}]" for note in notes(shown))])
-
-    count = most_that_fit(len(turns), render, budget)
-    shown = Counter(turns[:count])
-    lists = {listing.name: [value for _, value in listing.items[: shown[listing.name]]] for listing in listings}
-    data = data | lists | {"truncated": count < len(turns)}
-    return Evidence(clip(render(count), budget), data=data, notes=tuple(notes(shown)))
+    return partial(show_listings, heading, [Listing("examples", examples)], {"relation": data})

@@ -1,4 +1,4 @@
-"""What a tool is. `DataTool` is the plug-in interface."""
+"""The interfaces that tools implement: `Tool` for any MCP tool, and `DataTool` for plug-ins that `ask` routes to."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -35,7 +35,7 @@ class Tool(ABC, Generic[ParamsT]):
 
     @abstractmethod
     def execute(self, stores: Stores, params: ParamsT) -> Renderer:
-        """Do the call's work, once."""
+        """Do the call's work once, and return a function that renders the result within any budget."""
 
     def data_of(self, evidence: Evidence) -> Mapping[str, Any]:
         return evidence.data

@@ -1,1 +1,1 @@
-"""Writes rows and passages as text within a token budget."""
+"""Renders passages, rows, documents and lists as `Evidence` within a token budget."""

@@ -1,4 +1,4 @@
-"""Shows ranked passages within a budget."""
+"""Renders ranked passages within a token budget."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,9 @@ from sense_runtime.text.sentences import trim
 from sense_runtime.text.words import terms
 
 # Less text than this says too little to be worth its heading.
-_LEAST_TEXT_TOKENS = 24
+_MIN_TEXT_TOKENS = 24
 # The best hit takes what it needs. While others are waiting, a later one takes at most this share of what is left.
-_MOST_FOR_ONE = 0.6
+_MAX_HIT_SHARE = 0.6
 _TITLE_TOKENS = 20
 _TABLE_HEADER = re.compile(r"^\|.*\n\|[-:| ]+\n", re.MULTILINE)
 
@@ -26,29 +26,29 @@ def show_hits(
     evenly: bool = False,
     notes: Sequence[str] = (),
 ) -> Evidence:
-    """The best hits whole, later ones trimmed to their telling part, and a count of the rest.
+    """Show the best hits whole, trim later ones to a query-focused snippet, and count the rest.
 
-    With `evenly` the hits share alike, for a list whose last matters as much as its first.
+    With `evenly` every hit gets an equal share, for a list whose last matters as much as its first.
     """
     headings = [_heading(hit) for hit in hits]
     costs = [count_tokens(f"{heading}\n{hit.passage.text}\n\n") for heading, hit in zip(headings, hits, strict=True)]
-    left = budget if sum(costs) <= budget else budget - count_tokens(f"[{_left_out(len(hits), len(hits))}]")
+    remaining = budget if sum(costs) <= budget else budget - count_tokens(f"[{_left_out(len(hits), len(hits))}]")
     texts: list[str] = []
     for number, (heading, hit) in enumerate(zip(headings, hits, strict=True)):
         overhead = count_tokens(f"{heading}\n\n\n")
-        share = max(int(left * _MOST_FOR_ONE), left - sum(costs[number + 1 :]))
+        share = max(int(remaining * _MAX_HIT_SHARE), remaining - sum(costs[number + 1 :]))
         if evenly:
-            fair = max(left // (len(hits) - number), left - sum(costs[number + 1 :]))
-            share = min(left, max(fair, overhead + _LEAST_TEXT_TOKENS))
-        elif not texts or left - share < overhead + _LEAST_TEXT_TOKENS:
-            share = left
+            fair = max(remaining // (len(hits) - number), remaining - sum(costs[number + 1 :]))
+            share = min(remaining, max(fair, overhead + _MIN_TEXT_TOKENS))
+        elif not texts or remaining - share < overhead + _MIN_TEXT_TOKENS:
+            share = remaining
         if costs[number] <= share:
             texts.append(hit.passage.text)
-        elif share - overhead >= (_LEAST_TEXT_TOKENS if texts else 1):
-            texts.append(_trimmed(hit, term_weights, share - overhead))
+        elif share - overhead >= (_MIN_TEXT_TOKENS if texts else 1):
+            texts.append(_snippet(hit, term_weights, share - overhead))
         else:
             break
-        left -= count_tokens(f"{heading}\n{texts[-1]}\n\n")
+        remaining -= count_tokens(f"{heading}\n{texts[-1]}\n\n")
     blocks = [f"{heading}\n{text}" for heading, text in zip(headings, texts, strict=False)]
     cuts = [_left_out(len(hits) - len(texts), len(hits))] if len(texts) < len(hits) else []
     return Evidence(
@@ -59,24 +59,24 @@ def show_hits(
     )
 
 
-def _trimmed(hit: Hit, term_weights: Mapping[str, float], budget: int) -> str:
+def _snippet(hit: Hit, term_weights: Mapping[str, float], budget: int) -> str:
     passage = hit.passage
     # Words of the title and section hold for the whole passage, so they point to no one part of it...
     section = set(terms(passage.section))
-    named = section.union(terms(passage.title))
-    sought = {term: weight for term, weight in term_weights.items() if term not in named}
+    heading_terms = section.union(terms(passage.title))
+    body_weights = {term: weight for term, weight in term_weights.items() if term not in heading_terms}
     # ...but a section on the very subject is best read from its start.
     head_start = sum(term_weights[term] for term in term_weights if term in section)
-    shown = trim(passage.text, sought, budget, head_start)
-    header = _lost_header(passage.text, shown)
+    shown = trim(passage.text, body_weights, budget, head_start)
+    header = _missing_table_header(passage.text, shown)
     if not header or 2 * count_tokens(header) > budget:
         return shown
-    rows = trim(passage.text.partition(header)[2], sought, budget - count_tokens(header))
+    rows = trim(passage.text.partition(header)[2], body_weights, budget - count_tokens(header))
     return header + rows
 
 
-def _lost_header(text: str, shown: str) -> str:
-    """The header of the table among whose rows `shown` starts, without which they cannot be read."""
+def _missing_table_header(text: str, shown: str) -> str:
+    """If `shown` starts inside a Markdown table, return the table's header, which its rows need."""
     first_line = shown.removeprefix(f"{ELLIPSIS} ").partition("\n")[0].removesuffix(ELLIPSIS).rstrip()
     start = text.find(first_line) if first_line.startswith("|") else 0
     above = [header for header in _TABLE_HEADER.finditer(text) if header.start() < start]

@@ -1,4 +1,4 @@
-"""Rows as a compact table under their SQL."""
+"""Renders a SQL statement and its rows as a compact table within a token budget."""
 
 import json
 from collections.abc import Sequence
@@ -9,26 +9,26 @@ from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted, most_that_fit
 
 # The rows are the answer, so a long statement or a wide header may take only a share of the budget.
-_HEADING_SHARE = 3
+_HEADING_DIVISOR = 3
 # Before rows are left out, long values are shortened to this.
 _SHORT_CELL_TOKENS = 40
-_FEWEST_CELL_TOKENS = 8
+_MIN_CELL_TOKENS = 8
 _SHORTENED = "Long values are shortened."
 
 
 def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     """As much of `result` as fits. The structured rows are exactly those in the text."""
     heading = [sql.strip(), row_line(result.columns)]
-    rows = result.rows[: _most_rows(result, budget)]
+    rows = result.rows[: _max_rows(result, budget)]
 
     def render(shown: list[list[Any]]) -> str:
         remarks = [*["No rows."] * (not result.rows), *_notes(result, shown)]
         return "\n".join([*heading, *map(row_line, shown), *(f"({remark})" for remark in remarks)])
 
     if count_tokens(render(rows)) > budget:
-        heading = [clip(line, budget // _HEADING_SHARE) for line in heading]
+        heading = [clip(line, budget // _HEADING_DIVISOR) for line in heading]
         if count_tokens(render(rows)) > budget:
-            rows = _shortened(rows, len(result.columns), budget - count_tokens(render([])))
+            rows = _shorten_cells(rows, len(result.columns), budget - count_tokens(render([])))
             rows = rows[: most_that_fit(len(rows), lambda count: render(rows[:count]), budget)]
     if not rows and count_tokens(render(rows)) > budget:
         heading = []
@@ -40,22 +40,22 @@ def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     )
 
 
-def _most_rows(result: Rows, budget: int) -> int:
-    """The first count of rows that cannot fit however they are shortened, so that the rest are never rendered."""
-    least = 0
+def _max_rows(result: Rows, budget: int) -> int:
+    """Bound how many rows could fit however they are shortened, so that the rest are never rendered."""
+    min_bytes = 0
     for count, row in enumerate(result.rows, 1):
-        least += sum(min(len(str(value)), _FEWEST_CELL_TOKENS) + 1 for value in row)
-        if least > budget * BYTES_PER_TOKEN:
+        min_bytes += sum(min(len(str(value)), _MIN_CELL_TOKENS) + 1 for value in row)
+        if min_bytes > budget * BYTES_PER_TOKEN:
             return count
     return len(result.rows)
 
 
-def _shortened(rows: list[list[Any]], columns: int, room: int) -> list[list[Any]]:
+def _shorten_cells(rows: list[list[Any]], columns: int, room: int) -> list[list[Any]]:
     """Long values are cut, so that a few of them do not crowd out the other rows."""
     # A few tokens stay free for the remark that values were shortened, and one for each separator.
     room -= count_tokens(f"({_SHORTENED})") + 2
     first, even = room // columns - 1, room // (columns * max(len(rows), 1)) - 1
-    tokens = max(min(_SHORT_CELL_TOKENS, first), even, _FEWEST_CELL_TOKENS)
+    tokens = max(min(_SHORT_CELL_TOKENS, first), even, _MIN_CELL_TOKENS)
     return [[_shorten(value, tokens) for value in row] for row in rows]
 
 

@@ -1,4 +1,4 @@
-"""Shows rows found by keyword, and then passages, within one budget."""
+"""Renders the table rows and the passages of one search within a shared token budget."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -10,12 +10,13 @@ from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.routing.rendering.rows import row_line
 from sense_runtime.text.budget import clip, count_tokens, most_that_fit
 
-# Rows take up to this share of the budget. From this reliance on them they come first, and take what is left over too.
+# Rows take up to this share of the budget. If the answer relies on them this much, they come first and also take
+# whatever the passages leave.
 _ROWS_SHARE = 0.27
-_LEADING = 0.5
-# A hit that scores under this share of the best would only pad the context, and so would a row this much less likely.
-_WEAKEST_HIT = 0.5
-_WEAKEST_ROW = 0.002
+_ROWS_FIRST_RELIANCE = 0.5
+# A hit or a row that scores under these shares of the best would only pad the context.
+_MIN_RELATIVE_SCORE = 0.5
+_MIN_RELATIVE_PROBABILITY = 0.002
 _ONE_ROW_TOKENS = 80
 _NOTE_TOKENS = 8
 _CELL_TOKENS = 60
@@ -25,16 +26,16 @@ _MORE_FACTS = f" (its first {FACTS_OF_A_NODE} facts; `knowledge_graph` has all)"
 
 def show_across(found: Across, budget: int) -> Evidence:
     ranking = found.passages
-    hits = [hit for hit in ranking.hits if hit.score >= _WEAKEST_HIT * ranking.hits[0].score]
-    rows_lead = found.reliance >= _LEADING
-    share = int(budget * _ROWS_SHARE * max(found.reliance, _LEADING))
+    hits = [hit for hit in ranking.hits if hit.score >= _MIN_RELATIVE_SCORE * ranking.hits[0].score]
+    rows_first = found.reliance >= _ROWS_FIRST_RELIANCE
+    share = int(budget * _ROWS_SHARE * max(found.reliance, _ROWS_FIRST_RELIANCE))
     # Rows that are only background take nothing from the best passage.
-    spare = budget if rows_lead else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
+    spare = budget if rows_first else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
     rows = show_found_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
     passages = show_hits(hits, ranking.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
-    if rows_lead:
+    if rows_first:
         rows = show_found_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
-    first, second = (rows, passages) if rows_lead else (passages, rows)
+    first, second = (rows, passages) if rows_first else (passages, rows)
     text = "\n\n".join(filter(None, [first.text, second.text]))
     return Evidence(text, first.citations + second.citations, notes=first.notes + second.notes)
 
@@ -43,7 +44,11 @@ def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
     ranked = sorted(
         ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].probability
     )
-    ranked = [(number, row) for number, row in ranked if row.probability >= _WEAKEST_ROW * ranked[0][1].probability]
+    ranked = [
+        (number, row)
+        for number, row in ranked
+        if row.probability >= _MIN_RELATIVE_PROBABILITY * ranked[0][1].probability
+    ]
 
     def chosen(count: int) -> list[tuple[Sheet, list[FoundRow]]]:
         by_sheet = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])
@@ -54,7 +59,9 @@ def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
 
     count = most_that_fit(len(ranked), render, budget)
     citations = tuple(Citation(sheet.id, _location(sheet, rows)) for sheet, rows in chosen(count))
-    notes = tuple(_selection(sheet, rows) for sheet, rows in chosen(count) if sheet.columns and len(rows) < sheet.count)
+    notes = tuple(
+        _selection_note(sheet, rows) for sheet, rows in chosen(count) if sheet.columns and len(rows) < sheet.count
+    )
     return Evidence(render(count), citations, notes=notes)
 
 
@@ -63,11 +70,11 @@ def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
     if not sheet.columns:
         return "\n".join([f"Matching nodes of {sheet.id}:", *map(_node_line, cells)])
     comment = f" ({clip(' '.join(sheet.comment.split()), _COMMENT_TOKENS)})" if sheet.comment else ""
-    heading = f"{_selection(sheet, rows)}{comment}, best match first:"
+    heading = f"{_selection_note(sheet, rows)}{comment}, best match first:"
     return "\n".join([heading, row_line(sheet.columns), *map(row_line, cells)])
 
 
-def _selection(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+def _selection_note(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
     """Says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
     if len(rows) == sheet.count:
         return f"All rows of {sheet.id}"

@@ -14,10 +14,10 @@ from sense_runtime.hashing import hash_value
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.evidence import Evidence, Renderer
+from sense_runtime.routing.rendering.listings import show_lines
 from sense_runtime.state.model import Bookmark, Item, describe
 from sense_runtime.text.budget import clip, count_tokens, counted
 from sense_runtime.tools.navigation.base import Caller, Name, NavigationCall, NavigationTool, SessionParams
-from sense_runtime.tools.navigation.movement import listed
 
 _NOTE_TOKENS = 100
 # The JSON parser that reads the log back has a limit of its own, and an item past it would stop every search.
@@ -63,9 +63,9 @@ class History(NavigationTool[SessionParams]):
         def render(budget: int) -> Evidence:
             # Each list may have half, and what the other does not need.
             room = budget - min(budget // 2, count_tokens("\n".join(["", heading, *visits])))
-            kept = listed(place, "bookmark", marks, {"bookmarks": bookmarks}, room)
+            kept = show_lines(place, "bookmark", marks, {"bookmarks": bookmarks}, room)
             room = max(0, budget - count_tokens(kept.text + "\n"))
-            latest = listed(heading, "visit", visits, {"trail": trail[::-1]}, room)
+            latest = show_lines(heading, "visit", visits, {"trail": trail[::-1]}, room)
             data = {**kept.data, "trail": latest.data["trail"][::-1]}
             return Evidence(f"{kept.text}\n{latest.text}".strip(), data=data, notes=kept.notes + latest.notes)
 
@@ -146,7 +146,7 @@ class Ingest(NavigationTool[IngestParams]):
         stores.state.ingest(list(items.values()), vectors)
         current_corpus(stores)  # So that the next search does not wait for them to be indexed.
         heading, data = f"Added {counted(len(items), 'item')}:", {"ids": [item.id for item in given]}
-        return lambda budget: replace(listed(heading, "id", list(items), {}, budget), data=data)
+        return lambda budget: replace(show_lines(heading, "id", list(items), {}, budget), data=data)
 
 
 class ForgetParams(SessionParams):
@@ -179,7 +179,7 @@ class Forget(NavigationTool[ForgetParams]):
         heading = f"Removed {counted(len(ids), 'item')} and {counted(len(bookmarks), 'bookmark')}."
         lines = [f"Not an ingested item or a bookmark: {name}" for name in unknown]
         data = {"ids": ids, "bookmarks": bookmarks, "not_found": unknown}
-        return lambda budget: replace(listed(heading, "unknown name", lines, {}, budget), data=data)
+        return lambda budget: replace(show_lines(heading, "unknown name", lines, {}, budget), data=data)
 
 
 def _require_right(caller: Caller) -> None:

@@ -9,8 +9,9 @@ from pydantic import Field
 
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.routing.evidence import Evidence, Renderer
+from sense_runtime.routing.rendering.listings import show_lines
 from sense_runtime.state.model import Position
-from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.text.budget import clip, counted
 from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationCall, NavigationTool, SessionParams
 from sense_runtime.tools.protocol import Question
 
@@ -52,7 +53,7 @@ class Scan(NavigationTool[ScanParams]):
         heading = f"From {call.position_label}; {counted(len(clusters), 'cluster')}"
         if not clusters:
             return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"clusters": []}, notes=(NO_PASSAGES,))
-        return partial(listed, heading, "cluster", lines, {"clusters": clusters})
+        return partial(show_lines, heading, "cluster", lines, {"clusters": clusters})
 
 
 class MoveParams(SessionParams):
@@ -78,7 +79,7 @@ class Move(NavigationTool[MoveParams]):
         near = [_brief(view.corpus, row) for row in nearest(view, _NEAR)]
         heading = f"Session {call.name} is at {call.position_label}." + " Near:" * bool(near)
         lines = [f"[{hit['id']}] {hit['title']} ({hit['location']})" for hit in near]
-        return partial(listed, heading, "passage", lines, {"near": near})
+        return partial(show_lines, heading, "passage", lines, {"near": near})
 
 
 class SuggestParams(SessionParams):
@@ -99,21 +100,7 @@ class Suggest(NavigationTool[SuggestParams]):
             advice = advise(view, view.query(params.query), may_search=call.caller.has_data_tools)
         calls = [f"{one['tool']} {json.dumps(one['arguments'], ensure_ascii=False)}" for one in advice.calls]
         heading = f"{advice.strategy}: {advice.reason}"
-        return lambda budget: replace(listed(heading, "call", calls, {}, budget), data=asdict(advice))
-
-
-def listed(heading: str, noun: str, lines: list[str], items: dict[str, list[Any]], budget: int) -> Evidence:
-    """The heading and as many lines as fit. Each list in `items` has a value for each line, and is cut alike."""
-
-    def notes(count: int) -> tuple[str, ...]:
-        return (f"{len(lines) - count:,} of {counted(len(lines), noun)} left out",) if count < len(lines) else ()
-
-    def render(count: int) -> str:
-        return "\n".join([heading, *lines[:count], *(f"[{note}]" for note in notes(count))])
-
-    shown = most_that_fit(len(lines), render, budget)
-    data = {key: values[:shown] for key, values in items.items()}
-    return Evidence(clip(render(shown), budget), data=data, notes=notes(shown))
+        return lambda budget: replace(show_lines(heading, "call", calls, {}, budget), data=asdict(advice))
 
 
 def _target(call: NavigationCall, target: str) -> tuple[Position, float]:
