@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,10 @@ import pyarrow as pa
 from benchmarks.environment import settings
 from benchmarks.harness import Run
 from benchmarks.scale.corpus import SeedCorpus
-from sense_pipelines.build import step_table
 from sense_pipelines.build.candidate import seal
 from sense_pipelines.build.locks import building
+from sense_pipelines.build.step import Step, StepContext
+from sense_pipelines.build.step_table import STEPS, run_steps
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow, vector_column
@@ -40,25 +42,18 @@ def pack_of(run: Run, corpus: SeedCorpus, size: int) -> str:
     pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources)
     work = Workspace(pack_file, uuid.uuid4().hex, run.progress, private=True)
     with building(), settings(SENSE_MAX_SCANNED_PASSAGES=1, SENSE_MAX_DOCUMENT_MB=1_000):
-        step_table.source(work, "passages")
-        for artifact in step_table.ARTIFACTS:
-            if artifact == layout.EMBEDDINGS:
-                _hand_over(work, corpus.vectors(size))
-            else:
-                getattr(step_table, artifact)(work)
+        run_steps(work, (STEPS | {layout.EMBEDDINGS: _precomputed_embeddings(corpus.vectors(size))}).values())
         write_pointer(built, Pointer(build=seal(work).id, earlier=[], pack_file=str(pack_file.path)))
     shutil.rmtree(work.root)
     return built
 
 
-def _hand_over(work: Workspace, vectors: Vectors) -> None:
-    chunks = work.output(layout.CHUNKS)
-
-    def make(out: Path, report: LoadReport) -> dict[str, Any]:
-        table = pa.table(map_arrow(chunks.folder / layout.PASSAGES_FILE)).append_column(
+def _precomputed_embeddings(vectors: Vectors) -> Step:
+    def build(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+        table = pa.table(map_arrow(step.inputs[layout.CHUNKS] / layout.PASSAGES_FILE)).append_column(
             "vector", vector_column(vectors)
         )
         lancedb.connect(out).create_table(layout.LANCE_TABLE, table)
-        return {"embedded": 0, "embedder": work.embedder.identity.model_dump()}
+        return {"embedded": 0, "embedder": step.work.embedder.identity.model_dump()}
 
-    work.step(layout.EMBEDDINGS, [chunks], None, make)
+    return replace(STEPS[layout.EMBEDDINGS], build=build, settings=lambda work: "precomputed")

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from sense_pipelines.build import step_table
 from sense_pipelines.build.candidate import seal
+from sense_pipelines.build.step import fetch_source
+from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.progress import LoggedProgress
 
@@ -45,11 +46,11 @@ def run_steps():
 
     def run(pack, *names):
         work = Workspace(pack.load(), f"run-{next(runs)}", LoggedProgress(print))
-        for name in names or [*work.pack.sources, *step_table.ARTIFACTS, "candidate"]:
+        for name in names or [*work.pack.sources, *STEPS, "candidate"]:
             if name in work.pack.sources:
-                step_table.source(work, name)
+                fetch_source(work, name)
             else:
-                (seal if name == "candidate" else getattr(step_table, name))(work)
+                (seal if name == "candidate" else STEPS[name].run)(work)
         return work
 
     return run

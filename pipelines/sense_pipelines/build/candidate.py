@@ -10,9 +10,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_pipelines.build import step_table
-from sense_pipelines.build.code_versions import file_version
-from sense_pipelines.build.workspace import Step, Workspace, discard_partial
+from sense_pipelines.build.cache import StepResult, discard_partial, fingerprints
+from sense_pipelines.build.step_table import STEPS, STORES
+from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
@@ -27,14 +27,14 @@ from sense_runtime.artifacts.manifest import (
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.graph import graph_of
-from sense_runtime.hashing import hash_value
+from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.home import temporary_name, write_atomically
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.releases.pointers import build_folder, pack_lock
 
-CANDIDATE = "candidate"
+_SEALING_VERSION = hash_file(Path(__file__))
 _ID_DIGITS = 12
-_SELECTING = {"type", "include", "exclude", "schemas"}
+_SELECTION_KEYS = {"type", "include", "exclude", "schemas"}
 
 
 def seal(work: Workspace) -> Manifest:
@@ -44,7 +44,7 @@ def seal(work: Workspace) -> Manifest:
     with pack_lock(work.pack.name):
         if not _is_intact(folder):
             _assemble(_manifest(work, build, steps), steps, folder)
-        work.note(CANDIDATE, build)  # Under the lock, since this note is what keeps `gc` from it.
+        work.set_ref(CANDIDATE, build)  # Under the lock, since only this ref keeps `gc` from it.
     return read_manifest(folder)
 
 
@@ -55,16 +55,10 @@ def seal_apart(work: Workspace) -> Path:
     return folder
 
 
-def candidate_folder(work: Workspace) -> Path:
-    return build_folder(work.pack.name, work.noted(CANDIDATE))
-
-
-def current_steps(work: Workspace) -> list[Step]:
+def current_steps(work: Workspace) -> list[StepResult]:
     """Every step's result, refused if they do not fit together, as when some assets were materialized on their own."""
-    steps = {
-        name: work.output(name) for name in [*map(step_table.source_step, work.pack.sources), *step_table.ARTIFACTS]
-    }
-    unused = set(steps).difference(step_table.ARTIFACTS, *(step.record.inputs for step in steps.values()))
+    steps = {name: work.output(name) for name in [*map(source_step, work.pack.sources), *STEPS]}
+    unused = set(steps).difference(STEPS, *(step.record.inputs for step in steps.values()))
     stale = [
         step.name
         for step in steps.values()
@@ -78,12 +72,10 @@ def current_steps(work: Workspace) -> list[Step]:
     return list(steps.values())
 
 
-def build_id(work: Workspace, steps: Sequence[Step]) -> str:
-    """From the inputs, not the files: the databases do not write the same bytes twice."""
-    fingerprints = {step.name: step.fingerprint for step in steps}
-    return hash_value([work.pack.settings().model_dump(), work.pack_id, file_version(__name__), fingerprints])[
-        :_ID_DIGITS
-    ]
+def build_id(work: Workspace, steps: Sequence[StepResult]) -> str:
+    """A hash of the inputs, not of the files, since the databases do not write the same bytes twice."""
+    key = [work.pack.settings().model_dump(), work.pack_id, _SEALING_VERSION, fingerprints(steps)]
+    return hash_value(key)[:_ID_DIGITS]
 
 
 def _is_intact(folder: Path) -> bool:
@@ -93,12 +85,12 @@ def _is_intact(folder: Path) -> bool:
         return False
 
 
-def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
+def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manifest:
     records = {step.name: step.record for step in steps}
     report = LoadReport()
     for record in records.values():
         report.extend(record.report)
-    with step_table.open_stores(work, step_table.STORES) as stores:
+    with work.open_stores(STORES) as stores:
         counts = Counts(
             tables=len(stores.catalog.tables),
             rows=sum(table.rows for table in stores.catalog.tables),
@@ -114,14 +106,14 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
         created=datetime.now(UTC).replace(microsecond=0),
         sense_version=version(DISTRIBUTION),
         pack=work.pack.settings(),
-        embedder=step_table.embedder_of(work),
+        embedder=work.embedder_identity,
         sources={
             name: SourceEntry(
                 type=spec.type,
                 provides=reader_for(spec).provides,
                 pinned=bool(spec.url),
-                files=records[step_table.source_step(name)].facts["files"],
-                selection=hash_value(spec.model_dump(include=_SELECTING)),
+                files=records[source_step(name)].metadata["files"],
+                selection=hash_value(spec.model_dump(include=_SELECTION_KEYS)),
                 documents=documents.get(name, 0),
                 passages=passages.get(name, 0),
                 edges=edges.get(name, 0),
@@ -129,11 +121,11 @@ def _manifest(work: Workspace, build: str, steps: Sequence[Step]) -> Manifest:
             for name, spec in work.pack.sources.items()
         },
         counts=counts,
-        tools=records[LEXICONS].facts["tools"],
+        tools=records[LEXICONS].metadata["tools"],
         report=report,
-        files={f"{name}/{file}": entry for name in step_table.ARTIFACTS for file, entry in records[name].files.items()},
+        files={f"{name}/{file}": entry for name in STEPS for file, entry in records[name].files.items()},
         pack_id=work.pack_id,
-        steps={step.name: step.fingerprint for step in steps},
+        steps=fingerprints(steps),
     )
 
 
@@ -141,11 +133,11 @@ def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
     return {entry["values"]: entry["counts"] for entry in pc.value_counts(rows["source"]).to_pylist()}
 
 
-def _assemble(manifest: Manifest, steps: Sequence[Step], folder: Path) -> None:
+def _assemble(manifest: Manifest, steps: Sequence[StepResult], folder: Path) -> None:
     discard_partial(folder.parent)
     partial = temporary_name(folder)
     try:
-        for step in (step for step in steps if step.name in step_table.ARTIFACTS):
+        for step in (step for step in steps if step.name in STEPS):
             shutil.copytree(step.folder, partial / step.name, copy_function=_link_or_copy)
         write_atomically(partial / MANIFEST_FILE, manifest.model_dump_json(indent=1))
         if folder.exists():  # A damaged build of the same id.

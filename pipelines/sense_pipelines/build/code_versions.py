@@ -15,7 +15,6 @@ from importlib.metadata import Distribution, distributions, version
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from sense_runtime import plugins
 from sense_runtime.hashing import hash_file, hash_value
 
 _OWN = ("sense_runtime", "sense_pipelines")
@@ -28,7 +27,7 @@ _NOT_DATA = ("__pycache__", "bundled")
 
 
 @cache
-def version_of(*modules: str) -> str:
+def code_version(*modules: str) -> str:
     """Of these modules and all that they depend on. A plug-in's package is followed as Sense's own are."""
     packages = {*_OWN, *(module.partition(".")[0] for module in modules)}
     found: dict[str, object] = {"python version": sys.version_info[:2]}
@@ -44,22 +43,6 @@ def version_of(*modules: str) -> str:
             found[module] = [_hash(file), _data_version(file.parent) if module != package else ""]
             waiting += _imports(module, file)
     return hash_value(found)
-
-
-def file_version(module: str) -> str:
-    """Of one module alone: for one that imports every step, and only hands each its inputs."""
-    file = _source_file(module)
-    return _hash(file) if file else ""
-
-
-@cache
-def code_version() -> str:
-    """Of all of Sense, and the libraries that its readers and steps use. A cluster's workers must agree on it."""
-    package = Path(__file__).parents[1]
-    files = sorted(_hash(file) for name in _OWN for folder in _folders(name) for file in folder.rglob("*.py"))
-    steps = [f"{package.name}.steps.{file.stem}" for file in sorted(package.glob("steps/[!_.]*"))]
-    readers = [plugins.installed("sources")[name].module for name in plugins.built_in("sources")]
-    return hash_value([files, version_of(*steps, *readers)])
 
 
 _hash = cache(hash_file)

@@ -3,38 +3,20 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
 from filelock import FileLock, ReadWriteLock, Timeout
 
 from sense_runtime.home import make_folder, sense_home
 
-_deferred: ContextVar[list[Callable[[], None]] | None] = ContextVar("deferred", default=None)
 _held_folders: dict[Path, FileLock] = {}
 
 
 @contextmanager
 def building() -> Iterator[None]:
     """Keeps `gc` away from step results and cached files. Any number of builds can hold it."""
-    deferred = _deferred.get()
-    is_outermost, deferred = deferred is None, [] if deferred is None else deferred
-    token = _deferred.set(deferred)
-    try:
-        with closing(_caches_lock()) as lock, lock.read_lock():
-            yield
-    finally:
-        _deferred.reset(token)
-    for action in deferred if is_outermost else ():
-        action()
-
-
-def after_building(action: Callable[[], None]) -> None:
-    """Run `action` once the caller has left `building`, which would keep its own `gc` away too."""
-    if (deferred := _deferred.get()) is None:
-        action()
-    else:
-        deferred.append(action)
+    with closing(_caches_lock()) as lock, lock.read_lock():
+        yield
 
 
 @contextmanager
@@ -57,13 +39,13 @@ def unless_locked(acquire: Callable[[], AbstractContextManager[object]]) -> Iter
 
 
 def hold_folder(folder: Path) -> None:
-    """Mark a folder as in use until `let_go`, or until this process ends. Any number of processes can."""
+    """Mark a folder as in use until `release_folder`, or until this process ends. Any number of processes can."""
     if folder not in _held_folders:
         _held_folders[folder] = FileLock(make_folder(folder) / f".held-{uuid.uuid4().hex}", thread_local=False)
         _held_folders[folder].acquire()
 
 
-def let_go(folder: Path) -> None:
+def release_folder(folder: Path) -> None:
     if lock := _held_folders.pop(folder, None):
         lock.release()
 

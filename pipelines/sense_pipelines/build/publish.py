@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sense_pipelines.build.candidate import CANDIDATE, build_id, current_steps
-from sense_pipelines.build.checks import checks_for
-from sense_pipelines.build.locks import after_building
+from sense_pipelines.build.candidate import build_id, current_steps
 from sense_pipelines.build.ownership import require_owner
-from sense_pipelines.build.step_table import source_step
-from sense_pipelines.build.workspace import Workspace
-from sense_pipelines.maintenance.gc import collect_after_release
+from sense_pipelines.build.step_table import checks_for
+from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
 from sense_pipelines.sources.fetch.change_detection import source_stamp, watched_sources
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.pack_identity import file_identity, origin_of
@@ -17,14 +14,14 @@ from sense_runtime.releases.pointers import Pointer, live_pointer, pack_lock, po
 
 
 def release(work: Workspace) -> tuple[Pointer, bool]:
-    """The new pointer, and whether it names another build than before. An unattended release is followed by `gc`."""
-    name, build = work.pack.name, work.noted(CANDIDATE)
+    """The new pointer, and whether it names another build than before."""
+    name, build = work.pack.name, work.ref(CANDIDATE)
     if build != build_id(work, current_steps(work)):
         raise SenseError(f"The candidate of '{name}' is older than the assets before it. Materialize them all.")
     # Dagster's checks block only their own run, and a release can be materialized alone.
-    faults = [verdict.message for check in checks_for(work.pack) if not (verdict := check.verdict(work)).passed]
-    if faults:
-        raise SenseError("\n".join(faults))
+    failures = [result.message for check in checks_for(work.pack) if not (result := check.run(work)).passed]
+    if failures:
+        raise SenseError("\n".join(failures))
     origin = _origin(work)
     with pack_lock(name):
         if require_owner(work.pack_file, unattended=work.unattended) != work.pack_id:
@@ -41,23 +38,21 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
         pointer.keep_builds = work.pack.keep_builds
         pointer.origins[build] = origin
         write_pointer(name, pointer)
-    work.forget_older_packs()
-    if work.unattended:
-        after_building(lambda: collect_after_release(name, work.pack.keep_builds))
+    work.drop_stale_refs()
     return pointer, live is None or live.build != build
 
 
 @contextmanager
-def stamping(work: Workspace, source: str) -> Iterator[None]:
-    """Notes for the release how a source's files looked before they were read, so a change meanwhile is not missed."""
+def recording_stamp(work: Workspace, source: str) -> Iterator[None]:
+    """Record for the release how a source's files looked before they were read, so a change meanwhile is not missed."""
     stamp = source_stamp(source, work.pack_file) if source in watched_sources(work.pack) else None
     yield
     if stamp:
-        work.note(f"stamp-{source}", stamp)
+        work.set_ref(f"stamp-{source}", stamp)
 
 
 def _origin(work: Workspace) -> str:
-    files = {name: work.output(source_step(name)).record.facts["files"] for name in work.pack.sources}
+    files = {name: work.output(source_step(name)).record.metadata["files"] for name in work.pack.sources}
     return origin_of(work.pack, files)
 
 
@@ -65,5 +60,5 @@ def _stamps(work: Workspace) -> dict[str, str]:
     stamps = {}
     for source in watched_sources(work.pack):
         with suppress(SenseError):
-            stamps[source] = work.noted(f"stamp-{source}")
+            stamps[source] = work.ref(f"stamp-{source}")
     return stamps

@@ -4,9 +4,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sense_pipelines.build import step_table
 from sense_pipelines.build.candidate import seal_apart
 from sense_pipelines.build.locks import building
+from sense_pipelines.build.step_table import run_steps
 from sense_pipelines.build.workspace import Workspace, end_run
 from sense_pipelines.progress import Progress
 from sense_runtime.engine.pack import Engine, open_build
@@ -18,10 +18,7 @@ def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
     work = Workspace(pack_file, uuid.uuid4().hex, progress, private=True)
     try:
         with building():
-            for name in work.pack.sources:
-                step_table.source(work, name)
-            for artifact in step_table.ARTIFACTS:
-                getattr(step_table, artifact)(work)
+            run_steps(work)
             folder = seal_apart(work)
         with open_build(folder) as engine:
             yield engine

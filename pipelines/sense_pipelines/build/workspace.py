@@ -1,77 +1,51 @@
-"""Runs a step unless its fingerprint says that the result is already there, and hands results to later steps.
+"""One run's view of a pack: its settings, and which cached result stands for each step.
 
-Everything under a pack's `work` folder is a cache: deleting it costs only time.
+A run stores a ref for each step that it ran, as Git does for a branch: a small file that names the result. Later steps
+follow refs to their inputs, in whatever process they run, and `gc` spares whatever a ref names.
 """
 
 import shutil
-import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-from pydantic import BaseModel, ValidationError
-
-from sense_pipelines.build.code_versions import file_version
-from sense_pipelines.build.locks import building, hold_folder, let_go
+from sense_pipelines.build.cache import BuildFunction, StepCache, StepResult, evict_expired, work_folder
+from sense_pipelines.build.locks import building, hold_folder, release_folder
 from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.progress import Progress
-from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
-from sense_runtime.artifacts.report import LoadReport
+from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.fetch.snapshot import Snapshot
+from sense_pipelines.sources.registry import reader_for
+from sense_runtime.artifacts.layout import EMBEDDINGS
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.home import make_folder, pack_home, temporary_name, write_atomically
+from sense_runtime.home import write_atomically
 from sense_runtime.models.embedding.base import Embedder, prepare_embedder
+from sense_runtime.pack.embedder import EmbedderIdentity
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import NON_BUILD_KEYS, Pack
+from sense_runtime.releases.pointers import build_folder
+from sense_runtime.sql.sandbox import Sandbox
 
-LONGEST_RUN_SECONDS = 2 * 24 * 3600
-
-_RECORD_FILE = "step.json"
-_FINGERPRINT_DIGITS = 16
-# An older result is dropped once no run can still be using it.
-_RESULTS_KEPT = 2
-
-
-class StepRecord(BaseModel):
-    inputs: dict[str, str]
-    """The fingerprint of each step that it was made from."""
-    facts: dict[str, Any]
-    """What the step has to tell later steps, beyond its files."""
-    report: LoadReport
-    files: dict[str, FileEntry]
-    seconds: float
-
-
-@dataclass(frozen=True)
-class Step:
-    name: str
-    fingerprint: str
-    folder: Path
-    record: StepRecord
-    reused: bool
-
-
-Make = Callable[[Path, LoadReport], dict[str, Any] | None]
+CANDIDATE = "candidate"
+"""The ref, and the asset, of a build that is sealed but not yet live."""
 
 
 class Workspace:
-    """One run's view of a pack's steps."""
-
     def __init__(
         self,
         pack_file: PackFile,
-        run: str,
+        run_id: str,
         progress: Progress,
         *,
         private: bool = False,
         accepts_loss: bool = False,
         unattended: bool = False,
     ) -> None:
-        """A `private` run shares step results with the others, but is never taken for the latest.
+        """A `private` run shares the step cache with the others, but never moves the `latest` refs.
 
         An `unattended` one was started by a schedule or a sensor. Raises `SenseError`, before anything is written,
         if the pack's name belongs to another pack.
@@ -82,55 +56,61 @@ class Workspace:
         self.pack_file = pack_file
         self.pack: Pack = pack_file.pack
         self.progress = progress
-        self.root = _work_folder(self.pack.name)
-        self.run_folder = _run_folder(self.pack.name, run)
-        self._note_folders = [self.run_folder] if private else [self.run_folder, latest_notes(self.pack.name)]
+        self.root = work_folder(self.pack.name)
+        self.cache = StepCache(self.pack.name)
+        self.run_folder = _run_folder(self.pack.name, run_id)
+        self._ref_folders = [self.run_folder] if private else [self.run_folder, latest_refs(self.pack.name)]
 
     @cached_property
     def embedder(self) -> Embedder:
         return prepare_embedder(self.pack.embedder, self.pack_file.folder)
 
-    def step(self, name: str, inputs: Sequence[Step], settings: Any, make: Make) -> Step:
-        """The result of `make` for these inputs and settings. It appears whole or not at all."""
-        sources = {step.name: step.fingerprint for step in inputs}
-        fingerprint = _fingerprint(name, inputs, settings)
-        results = self.root / "steps" / name
-        make_folder(results)
-        with building(), FileLock(results.with_name(f"{name}.lock")):
-            step = self._load(name, fingerprint)
-            if step is None or damaged_files(step.folder, step.record.files):
-                record = _make(results / fingerprint, sources, make)
-                step = Step(name, fingerprint, results / fingerprint / "files", record, reused=False)
-            (results / fingerprint).touch()
-            _drop_old(results, _RESULTS_KEPT)
-            self.note(name, fingerprint)
-        return step
+    @property
+    def embedder_identity(self) -> EmbedderIdentity:
+        """The model that made this run's vectors. Unlike `embedder`, it loads and contacts nothing."""
+        return EmbedderIdentity.model_validate(self.output(EMBEDDINGS).record.metadata["embedder"])
 
-    def has(self, name: str, inputs: Sequence[Step], settings: Any) -> bool:
-        return self._load(name, _fingerprint(name, inputs, settings)) is not None
+    @property
+    def candidate_folder(self) -> Path:
+        return build_folder(self.pack.name, self.ref(CANDIDATE))
 
-    def output(self, name: str) -> Step:
-        step = self._load(name, self.noted(name))
-        if step is None:
+    def run_cached(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
+        with building():  # Until the ref protects the result from `gc`.
+            result = self.cache.get_or_build(name, inputs, key, build)
+            self.set_ref(name, result.fingerprint)
+        return result
+
+    def output(self, name: str) -> StepResult:
+        if (result := self.cache.get(name, self.ref(name))) is None:
             raise SenseError(f"The result of '{name}' is gone. Materialize it again, or run `sense build`.")
-        return step
+        return result
 
-    def memos(self, step: str, code: str) -> Path:
-        """Where a step remembers its work on single files or passages, for this version of its code."""
-        return self.root / "memos" / step / code[:_FINGERPRINT_DIGITS]
+    def sources_of(self, provides: str | None) -> list[str]:
+        """The names of the pack's sources of tables, of documents or of triples."""
+        return [name for name, spec in self.pack.sources.items() if reader_for(spec).provides == provides]
 
-    def note(self, name: str, value: str) -> None:
+    def fetched(self, source: str) -> Fetched:
+        return Snapshot(**self.output(source_step(source)).record.metadata).fetched(source, self.pack.sources[source])
+
+    @contextmanager
+    def open_stores(self, steps: Sequence[str]) -> Iterator[Stores]:
+        """Open these steps' results as a server would open a build."""
+        folders = {name: self.output(name).folder for name in steps}
+        with closing(Stores(folders, self.pack.settings(), self.embedder_identity, Sandbox)) as stores:
+            yield stores
+
+    def set_ref(self, name: str, value: str) -> None:
         if not self.run_folder.exists():
-            _drop_old(self.run_folder.parent, 0)
-        hold_folder(self.run_folder)  # By which `gc` tells this run from one that was killed.
-        for folder in self._note_folders:
+            evict_expired(self.run_folder.parent, 0)
+        hold_folder(self.run_folder)  # This is how `gc` tells a live run from one that was killed.
+        for folder in self._ref_folders:
             write_atomically(folder / name, f"{self._pack_version}\n{value}")
 
-    def noted(self, name: str) -> str:
-        """What this run noted or, where it covers only some assets, what the latest run did."""
-        for folder in self._note_folders:
+    def ref(self, name: str) -> str:
+        """This run's ref or, if the run covers only some assets, the latest run's."""
+        for folder in self._ref_folders:
             if (folder / name).is_file():
-                pack_version, value = _read_note(folder / name)
+                pack_version, value = _read_ref(folder / name)
                 if pack_version != self._pack_version:
                     raise SenseError(
                         f"The pack '{self.pack.name}' has changed since '{name}' was made. Materialize all its assets."
@@ -138,109 +118,55 @@ class Workspace:
                 return value
         raise SenseError(f"'{name}' of the pack '{self.pack.name}' is not built yet. Materialize it first.")
 
-    def forget_older_packs(self) -> None:
-        """Let go of the steps that only an earlier pack.json had, such as a source that was taken out."""
-        for note in latest_notes(self.pack.name).glob("[!.]*"):
+    def drop_stale_refs(self) -> None:
+        """Remove the `latest` refs that only an earlier pack.json had, such as that of a source that was taken out."""
+        for file in latest_refs(self.pack.name).glob("[!.]*"):
             with suppress(FileNotFoundError):
-                if _read_note(note)[0] != self._pack_version:
-                    note.unlink()
+                if _read_ref(file)[0] != self._pack_version:
+                    file.unlink()
 
     @cached_property
     def _pack_version(self) -> str:
-        """Covers the pack's place and all that a step may read of it, so no step mixes two versions' inputs."""
+        """Covers the pack's path and all that a step may read of it, so no step mixes two versions' inputs."""
         return hash_value([self.pack.model_dump(exclude=NON_BUILD_KEYS), str(self.pack_file.path)])
 
-    def _load(self, name: str, fingerprint: str) -> Step | None:
-        result = self.root / "steps" / name / fingerprint
-        record = read_record(result)
-        return Step(name, fingerprint, result / "files", record, reused=True) if record else None
 
-
-def step_results(pack: str) -> list[Path]:
-    """Each is named for its fingerprint, unless a killed build left it."""
-    return sorted(_work_folder(pack).glob("steps/*/*"))
-
-
-def read_record(result: Path) -> StepRecord | None:
-    try:
-        return StepRecord.model_validate_json((result / _RECORD_FILE).read_bytes())
-    except (OSError, ValidationError):
-        return None
+def source_step(source: str) -> str:
+    """The name under which a source's snapshot is cached."""
+    return f"source-{source}"
 
 
 def memo_folders(pack: str) -> list[Path]:
     """One for each step that has memos."""
-    return sorted(_work_folder(pack).glob("memos/*"))
+    return sorted(work_folder(pack).glob("memos/*"))
 
 
 def run_folders(pack: str) -> list[Path]:
-    return sorted(_work_folder(pack).glob("runs/*"))
+    return sorted(work_folder(pack).glob("runs/*"))
 
 
-def latest_notes(pack: str) -> Path:
-    return _work_folder(pack) / "latest"
+def latest_refs(pack: str) -> Path:
+    return work_folder(pack) / "latest"
 
 
-def notes_in(folder: Path) -> set[str]:
-    """The fingerprints and the candidate that a run has noted."""
+def refs_in(folder: Path) -> set[str]:
+    """The fingerprints and the candidate that a run's refs name."""
     with suppress(FileNotFoundError):  # The run has just ended.
-        return {_read_note(note)[1] for note in folder.glob("[!.]*") if note.is_file()}
+        return {_read_ref(file)[1] for file in folder.glob("[!.]*") if file.is_file()}
     return set()
 
 
-def end_run(pack: str, run: str) -> None:
+def end_run(pack: str, run_id: str) -> None:
     """From now on, `gc` may remove what only this run used."""
-    let_go(_run_folder(pack, run))
-    shutil.rmtree(_run_folder(pack, run), ignore_errors=True)
+    release_folder(_run_folder(pack, run_id))
+    shutil.rmtree(_run_folder(pack, run_id), ignore_errors=True)
 
 
-def _fingerprint(name: str, inputs: Sequence[Step], settings: Any) -> str:
-    sources = {step.name: step.fingerprint for step in inputs}
-    return hash_value([file_version(__name__), name, sources, settings])[:_FINGERPRINT_DIGITS]
+def _run_folder(pack: str, run_id: str) -> Path:
+    return work_folder(pack) / "runs" / run_id
 
 
-def _work_folder(pack: str) -> Path:
-    return pack_home(pack) / "work"
-
-
-def _run_folder(pack: str, run: str) -> Path:
-    return _work_folder(pack) / "runs" / run
-
-
-def _read_note(note: Path) -> tuple[str, str]:
-    """The version of the pack that it was written for, and its value."""
-    pack_version, _, value = note.read_text(encoding="utf-8", errors="replace").partition("\n")
+def _read_ref(file: Path) -> tuple[str, str]:
+    """The version of the pack that the ref was written for, and its value."""
+    pack_version, _, value = file.read_text(encoding="utf-8", errors="replace").partition("\n")
     return pack_version, value
-
-
-def _make(result: Path, inputs: dict[str, str], make: Make) -> StepRecord:
-    discard_partial(result.parent)
-    partial = temporary_name(result)
-    (partial / "files").mkdir(parents=True)
-    try:
-        started, report = time.monotonic(), LoadReport()
-        facts = make(partial / "files", report) or {}
-        files = list_files(partial / "files")
-        record = StepRecord(inputs=inputs, facts=facts, report=report, files=files, seconds=time.monotonic() - started)
-        write_atomically(partial / _RECORD_FILE, record.model_dump_json())
-        shutil.rmtree(result, ignore_errors=True)
-        partial.rename(result)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-    return record
-
-
-def discard_partial(folder: Path) -> None:
-    """Remove what killed builds left. Call it only while holding the lock that writers in `folder` hold."""
-    for partial in folder.glob(".tmp-*"):
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def _drop_old(folder: Path, kept: int) -> None:
-    try:
-        by_age = sorted(((entry.stat().st_mtime, entry) for entry in folder.iterdir()), reverse=True)
-    except FileNotFoundError:  # There are none yet, or another run is dropping them.
-        return
-    for used, entry in by_age[kept:]:
-        if time.time() - used > LONGEST_RUN_SECONDS:
-            shutil.rmtree(entry, ignore_errors=True)

@@ -8,21 +8,17 @@ from typing import Any
 
 import dagster as dg
 
-from sense_pipelines.build import step_table
-from sense_pipelines.build.candidate import CANDIDATE
-from sense_pipelines.build.checks import checks_for
 from sense_pipelines.build.locks import building
-from sense_pipelines.build.shards import SHARDED
-from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.build.step_table import STEPS, checks_for
+from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
 from sense_pipelines.defs import disclosure, materializations
 from sense_pipelines.defs.cluster import broker_url
 from sense_pipelines.defs.outline import BrokenPack, Outline
 from sense_pipelines.defs.sharded import sharded_asset
 from sense_pipelines.disk import explaining_lack_of_space
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE, dagster_name
-from sense_pipelines.maintenance.gc import collect_after_failure
+from sense_pipelines.maintenance.gc import collect_after_failure, collect_after_release
 from sense_pipelines.progress import LoggedProgress, Progress
-from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile
 
@@ -55,7 +51,7 @@ class PackAssets:
         self.group = "_".join(self._key_start)
 
     def assets(self) -> list[dg.AssetsDefinition]:
-        def sources(wanted: str) -> list[str]:
+        def sources(wanted: str | None) -> list[str]:
             return [f"{SOURCES}/{name}" for name, provides in self.outline.sources.items() if provides == wanted]
 
         return [
@@ -63,14 +59,11 @@ class PackAssets:
                 self.asset(f"{SOURCES}/{name}", [], "file", materializations.source(name))
                 for name in self.outline.sources
             ),
-            self.asset(TABLES, sources("tables"), "duckdb", materializations.tables),
-            self.asset(CHUNKS, sources("documents"), "arrow", materializations.chunks),
-            self.asset(EMBEDDINGS, [CHUNKS], "lancedb", materializations.embeddings),
-            self.asset(INDEX, [CHUNKS, EMBEDDINGS], "arrow", materializations.index),
-            self.asset(GRAPH, [*sources("triples"), TABLES, CHUNKS], "kuzu", materializations.graph),
-            self.asset(ROWS, [TABLES, CHUNKS, GRAPH], "arrow", materializations.rows),
-            self.asset(LEXICONS, step_table.STORES, "arrow", materializations.lexicons),
-            self.asset(CANDIDATE, step_table.ARTIFACTS, "file", materializations.candidate),
+            *(
+                self.asset(step.name, [*sources(step.reads), *step.inputs], step.kind, materializations.step(step))
+                for step in STEPS.values()
+            ),
+            self.asset(CANDIDATE, [*STEPS], "file", materializations.candidate),
             self.asset(RELEASE, [CANDIDATE], "file", materializations.release),
         ]
 
@@ -95,15 +88,18 @@ class PackAssets:
             return dg.MaterializeResult(metadata=shown, data_version=result.data_version)
 
         key, inputs, description = self.key(name), [*map(self.key, deps)], self.described(run.__doc__)
-        if name in SHARDED and broker_url():
-            return sharded_asset(key, inputs, self.group, kind, description, SHARDED[name], materialize, self._working)
+        if name in STEPS and STEPS[name].sharding and broker_url():
+            return sharded_asset(key, inputs, self.group, kind, description, STEPS[name], materialize, self._working)
 
         upstream = self._upstream.get(name, ())
 
         @dg.asset(key=key, deps=[*inputs, *upstream], group_name=self.group, kinds={kind}, description=description)
         def _(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
             with self._working(context) as work, work.progress.step(name):
-                return materialize(context, work)
+                result = materialize(context, work)
+            if name == RELEASE and work.unattended:  # Outside the block, whose lock would keep `gc` away.
+                collect_after_release(work.pack.name, work.pack.keep_builds)
+            return result
 
         return _
 
@@ -115,7 +111,7 @@ class PackAssets:
         @check  # type: ignore[arg-type]  # Like any op, it may yield.
         def _(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
             with self._working(context) as work, work.progress.step(f"  check {name}"):
-                verdict = self._checks[name].verdict(work)
+                verdict = self._checks[name].run(work)
             message, more = (verdict.message, {}) if verdict.passed else self._recordable(context, verdict.message)
             yield dg.AssetCheckResult(passed=verdict.passed, description=message, metadata={"result": message} | more)
             if not verdict.passed:  # Dagster's own error would name the check, but not what it found.
@@ -181,6 +177,6 @@ def _may_hold_data(context: _Context) -> bool:
 def _previews_file(work: Workspace, asset: str) -> Path | None:
     """Beside a step's files, so that it goes when they do. Other assets have theirs in a manifest or a report."""
     kind, _, source = asset.partition("/")
-    if kind != SOURCES and asset not in step_table.ARTIFACTS:
+    if kind != SOURCES and asset not in STEPS:
         return None
-    return work.output(step_table.source_step(source) if source else asset).folder.with_name("previews.md")
+    return work.output(source_step(source) if source else asset).folder.with_name("previews.md")

@@ -12,7 +12,8 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from sense_pipelines.build.workspace import Step
+from sense_pipelines.build.cache import StepResult
+from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.arrow import map_arrow
@@ -42,7 +43,7 @@ _CELL_TOKENS = 40
 _FEWEST_MAPPED = 10
 
 
-def common(step: Step) -> Metadata:
+def common(step: StepResult) -> Metadata:
     return {
         "seconds to make": round(step.record.seconds, 2),
         "reused": step.reused,
@@ -51,9 +52,19 @@ def common(step: Step) -> Metadata:
     }
 
 
-def source(step: Step, name: str, spec: Source) -> Metadata:
+def of_step(step: StepResult, work: Workspace) -> Metadata:
+    """A step that has no preview of its own lists its files."""
+    if step.name in _PREVIEWS:
+        return _PREVIEWS[step.name](step)
+    if step.name in _PREVIEWS_WITH_PASSAGES:
+        return _PREVIEWS_WITH_PASSAGES[step.name](step, work.output(layout.CHUNKS))
+    files = [(name, entry.bytes) for name, entry in step.record.files.items()]
+    return {"preview": _markdown(["file", "bytes"], files[:_LISTED])}
+
+
+def source(step: StepResult, name: str, spec: Source) -> Metadata:
     """Its files are in the shared cache, not in the step's folder."""
-    files = Snapshot(**step.record.facts).fetched(name, spec).files
+    files = Snapshot(**step.record.metadata).fetched(name, spec).files
     rows = [(file.name, file.path.stat().st_size, file.sha256) for file in files]
     return {
         "files": len(rows),
@@ -62,7 +73,7 @@ def source(step: Step, name: str, spec: Source) -> Metadata:
     }
 
 
-def tables(step: Step) -> Metadata:
+def tables(step: StepResult) -> Metadata:
     catalog = Catalog.model_validate_json((step.folder / layout.CATALOG_FILE).read_bytes())
     listed = catalog.tables[:_LISTED]
     with duckdb_connection.connect(step.folder / layout.DATABASE_FILE, read_only=True) as database:
@@ -81,7 +92,7 @@ def tables(step: Step) -> Metadata:
     }
 
 
-def chunks(step: Step) -> Metadata:
+def chunks(step: StepResult) -> Metadata:
     stored = Documents(step.folder)
     rows = range(0, len(stored.passages), max(1, len(stored.passages) // _PREVIEW_ROWS))
     sample = [stored.passage(row) for row in rows[:_PREVIEW_ROWS]]
@@ -93,12 +104,12 @@ def chunks(step: Step) -> Metadata:
     }
 
 
-def embeddings(step: Step, passages: Step) -> Metadata:
-    embedder, stored = step.record.facts["embedder"], Documents(passages.folder).passages
+def embeddings(step: StepResult, passages: StepResult) -> Metadata:
+    embedder, stored = step.record.metadata["embedder"], Documents(passages.folder).passages
     vector = pa.field("vector", pa.list_(pa.float32(), embedder["dimension"]))
     by_source = Counter(stored["source"].to_pylist())
     return {
-        "embedded": 0 if step.reused else step.record.facts["embedded"],
+        "embedded": 0 if step.reused else step.record.metadata["embedded"],
         "dagster/row_count": len(stored),
         "dagster/column_schema": _schema(layout.PASSAGES.append(vector)),
         "model": f"{embedder['provider']}: {embedder['model']}",
@@ -108,7 +119,7 @@ def embeddings(step: Step, passages: Step) -> Metadata:
     }
 
 
-def index(step: Step, passages: Step) -> Metadata:
+def index(step: StepResult, passages: StepResult) -> Metadata:
     mapped, stored = Index(step.folder), Documents(passages.folder)
     clusters = from_table(map_arrow(step.folder / layout.CLUSTERS_FILE))
     rows = [
@@ -131,7 +142,7 @@ def index(step: Step, passages: Step) -> Metadata:
     }
 
 
-def graph(step: Step) -> Metadata:
+def graph(step: StepResult) -> Metadata:
     with closing(Graph(step.folder)) as stored:
         relations = [
             (name, relation.count, ", ".join(relation.subject_types), ", ".join(relation.object_types))
@@ -145,7 +156,7 @@ def graph(step: Step) -> Metadata:
         }
 
 
-def rows(step: Step, passages: Step) -> Metadata:
+def rows(step: StepResult, passages: StepResult) -> Metadata:
     stored, documents = RowIndex(step.folder), Documents(passages.folder)
     sample = np.arange(0, len(stored), len(stored) // _ROWS_SAMPLED + 1)
     links, cells = stored.links_of(sample, 1), stored.cells_of(sample)
@@ -162,8 +173,8 @@ def rows(step: Step, passages: Step) -> Metadata:
     }
 
 
-def lexicons(step: Step) -> Metadata:
-    learned = {tool: Lexicon(step.folder, tool) for tool in step.record.facts["tools"]}
+def lexicons(step: StepResult) -> Metadata:
+    learned = {tool: Lexicon(step.folder, tool) for tool in step.record.metadata["tools"]}
     rows = [(tool, len(lexicon), ", ".join(lexicon.sample(10))) for tool, lexicon in learned.items()]
     return {"phrases": sum(map(len, learned.values())), "preview": _markdown(["tool", "phrases", "such as"], rows)}
 
@@ -189,7 +200,7 @@ def _is_worth_a_map(mapped: Index, clusters: Sequence[Cluster]) -> bool:
 
 
 def _kept_map(
-    step: Step, mapped: Index, clusters: Sequence[Cluster], table: dg.MarkdownMetadataValue
+    step: StepResult, mapped: Index, clusters: Sequence[Cluster], table: dg.MarkdownMetadataValue
 ) -> dg.MarkdownMetadataValue:
     """Beside the step's files, not among them, since drawing takes seconds and a build has no use for it."""
     if not (kept := step.folder.with_name("map.md")).is_file():
@@ -239,3 +250,7 @@ def _schema(schema: pa.Schema) -> dg.TableSchema:
 def _markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.MarkdownMetadataValue:
     cells = (["" if cell is None else clip(str(cell), _CELL_TOKENS) for cell in row] for row in rows)
     return dg.MetadataValue.md(markdown_table(header, cells))
+
+
+_PREVIEWS = {layout.TABLES: tables, layout.CHUNKS: chunks, layout.GRAPH: graph, layout.LEXICONS: lexicons}
+_PREVIEWS_WITH_PASSAGES = {layout.EMBEDDINGS: embeddings, layout.INDEX: index, layout.ROWS: rows}

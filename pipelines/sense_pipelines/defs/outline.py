@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from sense_pipelines.build.checks import checks_for
+from sense_pipelines.build.step_table import checks_for
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.hashing import hash_value

@@ -7,14 +7,8 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sense_pipelines.build.workspace import (
-    StepRecord,
-    latest_notes,
-    memo_folders,
-    read_record,
-    run_folders,
-    step_results,
-)
+from sense_pipelines.build.cache import StepCache, StepRecord, read_record
+from sense_pipelines.build.workspace import latest_refs, memo_folders, run_folders
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.runs import noted_by, unfinished_runs
 from sense_pipelines.sources.fetch.cache import cache_folder
@@ -31,8 +25,8 @@ RESULTS_KEPT = 20
 def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
     """With the folders of the runs that have ended, and the memos that are of no use. Returns how many results went."""
     runs = unfinished_runs(name, surely=purge)
-    spared = _live_steps(name) | noted_by(runs if purge else [*runs, latest_notes(name)])
-    stale = [result for result in step_results(name) if result.name not in spared]
+    spared = _live_steps(name) | noted_by(runs if purge else [*runs, latest_refs(name)])
+    stale = [result for result in StepCache(name).entries() if result.name not in spared]
     for folder in [*stale, *(run for run in run_folders(name) if run not in runs)]:
         remover.remove(folder)
     for memo in list(_unneeded_memos(name, remover) if purge else _outdated_memos(name)):
@@ -49,7 +43,7 @@ def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
         else:
             records = _records(name, remover)
             needed |= _pins(name)
-        needed.update(sha256 for record in records for sha256 in record.facts.get("files", {}).values())
+        needed.update(sha256 for record in records for sha256 in record.metadata.get("files", {}).values())
     files = [*cache_folder().glob("[!.]?/*"), *cache_folder().glob(".tmp-*")]
     stale = [file for file in files if file.name not in needed]
     for file in stale:
@@ -75,12 +69,12 @@ def _live_steps(name: str) -> set[str]:
 
 
 def _records(name: str, remover: Remover, only: Collection[str] | None = None) -> list[StepRecord]:
-    results = [result for result in step_results(name) if only is None or result.name in only]
+    results = [result for result in StepCache(name).entries() if only is None or result.name in only]
     return [record for result in results if not remover.is_gone(result) and (record := read_record(result))]
 
 
 def _unneeded_memos(name: str, remover: Remover) -> Iterator[Path]:
-    saved = {record.facts.get("memo") for record in _records(name, remover)}
+    saved = {record.metadata.get("memo") for record in _records(name, remover)}
     for step in memo_folders(name):
         yield from (file for file in step.rglob("*") if file.is_file() and file.name not in saved)
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from sense_pipelines.build.locks import unless_building, unless_locked
-from sense_pipelines.build.workspace import latest_notes
+from sense_pipelines.build.workspace import latest_refs
 from sense_pipelines.maintenance.caches import remove_cached_files, remove_old_results, remove_step_results
 from sense_pipelines.maintenance.dagster_instance.retention import prune_history
 from sense_pipelines.maintenance.positions import erase_removed_passages
@@ -131,7 +131,7 @@ class _Collector:
         with self.noting(f"The builds of '{name}' were left alone."), pack_lock(name):
             folders = {folder.name: folder for folder in build_folders(name)}
             runs = unfinished_runs(name, surely=self._purge)
-            spared = noted_by(runs if self._purge else [*runs, latest_notes(name)])
+            spared = noted_by(runs if self._purge else [*runs, latest_refs(name)])
             if is_built(name):
                 pointer = read_pointer(name)
                 keep = _builds_kept(pointer) if keep is None else keep

@@ -4,8 +4,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from sense_pipelines.build.cache import MAX_RUN_SECONDS
 from sense_pipelines.build.locks import is_held
-from sense_pipelines.build.workspace import LONGEST_RUN_SECONDS, notes_in, run_folders
+from sense_pipelines.build.workspace import refs_in, run_folders
 from sense_pipelines.maintenance.dagster_instance.claims import is_abandoned, is_claimed
 
 
@@ -16,7 +17,7 @@ def unfinished_runs(name: str, *, surely: bool) -> list[Path]:
 
 def noted_by(folders: list[Path]) -> set[str]:
     """The fingerprints and the candidates of these runs."""
-    return {value for folder in folders for value in notes_in(folder)}
+    return {value for folder in folders for value in refs_in(folder)}
 
 
 def _has_process(folder: Path) -> bool:
@@ -25,5 +26,5 @@ def _has_process(folder: Path) -> bool:
 
 def _may_go_on(folder: Path) -> bool:
     with suppress(FileNotFoundError):  # It has just ended.
-        return not is_abandoned(folder.name) and time.time() - folder.stat().st_mtime < LONGEST_RUN_SECONDS
+        return not is_abandoned(folder.name) and time.time() - folder.stat().st_mtime < MAX_RUN_SECONDS
     return False

@@ -7,15 +7,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
 
-from sense_pipelines.build import step_table
 from sense_pipelines.build.locks import building
-from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.build.step import fetch_source
+from sense_pipelines.build.step_table import STEPS
+from sense_pipelines.build.workspace import Workspace, source_step
 from sense_pipelines.progress import Progress
 from sense_pipelines.scaffold.draft import Draft, file_pattern
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
-from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import read, reader_for
 from sense_runtime.artifacts import layout
@@ -56,9 +55,9 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
     with _workspace(name, draft, progress) as work:
         sources = [_fetch(work, source) for source in draft.sources]
         with progress.step("tables"):
-            tables = step_table.tables(work)
+            tables = STEPS[layout.TABLES].run(work)
         samples = Samples(Catalog.model_validate_json((tables.folder / layout.CATALOG_FILE).read_bytes()))
-        for step in [*(work.output(step_table.source_step(source)) for source in draft.sources), tables]:
+        for step in [*(work.output(source_step(source)) for source in draft.sources), tables]:
             samples.report.extend(step.record.report)
     for source in sources:
         if source.spec.type in _READ_FROM_ROWS and (fault := _fault(source, samples.report)):
@@ -136,8 +135,8 @@ def _fault(source: Fetched, report: LoadReport | None = None) -> str:
 
 def _fetch(work: Workspace, name: str) -> Fetched:
     with work.progress.step(f"sources/{name}"):
-        facts: Any = step_table.source(work, name).record.facts
-    return Snapshot(**facts).fetched(name, work.pack.sources[name])
+        fetch_source(work, name)
+    return work.fetched(name)
 
 
 @contextmanager

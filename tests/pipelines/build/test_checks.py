@@ -3,15 +3,14 @@ import json
 import pyarrow as pa
 import pytest
 
-from sense_pipelines.build.candidate import candidate_folder
-from sense_pipelines.build.checks import checks_for
 from sense_pipelines.build.publish import release
+from sense_pipelines.build.step_table import checks_for
 from sense_runtime.artifacts.arrow import map_arrow, write_arrow
 
 
-def faults(work, only=""):
-    verdicts = {check.name: check.verdict(work) for check in checks_for(work.pack) if check.name.startswith(only)}
-    return {name: verdict.message for name, verdict in verdicts.items() if not verdict.passed}
+def failures(work, only=""):
+    results = {check.name: check.run(work) for check in checks_for(work.pack) if check.name.startswith(only)}
+    return {name: result.message for name, result in results.items() if not result.passed}
 
 
 def rewrite(file, change):
@@ -26,20 +25,20 @@ def test_a_lost_row_is_noticed(farm, run_steps):
     record = json.loads(record_file.read_bytes())
     record["report"]["tables"][0]["rows_read"] = 4
     record_file.write_text(json.dumps(record))
-    assert faults(work) == {"every_row_loaded": "stock.sheds has 4 rows in its source, but 3 were loaded."}
+    assert failures(work) == {"every_row_loaded": "stock.sheds has 4 rows in its source, but 3 were loaded."}
 
 
 def test_a_table_whose_file_is_now_blank_is_noticed_but_a_deleted_one_is_not(farm, run_steps):
     release(run_steps(farm.write({"data/tools.csv": "tool,kg\nrake,2\n"})))
     work = run_steps(farm.write({"data/tools.csv": ""}), "stock", "tables")
-    assert "stock.tools is empty, but has 1 row" in faults(work, "no_table")["no_table_emptied"]
+    assert "stock.tools is empty, but has 1 row" in failures(work, "no_table")["no_table_emptied"]
     (farm.folder / "data/tools.csv").unlink()
-    assert faults(run_steps(farm, "stock", "tables"), "no_table") == {}
+    assert failures(run_steps(farm, "stock", "tables"), "no_table") == {}
 
 
 def test_a_source_without_text_is_noticed(farm, run_steps):
     farm.json["sources"]["scans"] = {"type": "documents", "path": "a.txt"}
-    assert faults(run_steps(farm.write({"a.txt": b"\x89PNG"}))) == {
+    assert failures(run_steps(farm.write({"a.txt": b"\x89PNG"}))) == {
         "every_source_has_text": "The source 'scans' gave no text at all. a.txt: it holds binary data, not text."
     }
 
@@ -50,7 +49,7 @@ def test_a_source_without_text_is_noticed(farm, run_steps):
 def test_vectors_that_slipped_against_their_passages_are_noticed(farm, run_steps, rows, message):
     work = run_steps(farm)
     rewrite(work.output("index").folder / "vectors.arrow", lambda table: table.take(rows))
-    assert message in faults(work)["vectors_match_passages"]
+    assert message in failures(work)["vectors_match_passages"]
 
 
 def test_an_edge_that_the_engine_lacks_is_noticed(farm, run_steps):
@@ -59,15 +58,15 @@ def test_an_edge_that_the_engine_lacks_is_noticed(farm, run_steps):
         work.output("graph").folder / "edges.arrow",
         lambda edges: edges.set_column(edges.column_names.index("object"), "object", edges["subject"]),
     )
-    assert "Kùzu lacks a HOLDS edge" in faults(work)["engine_holds_edges"]
+    assert "Kùzu lacks a HOLDS edge" in failures(work)["engine_holds_edges"]
 
 
 def test_a_changed_file_is_noticed_though_it_passed_in_an_earlier_run(farm, run_steps):
-    assert faults(run_steps(farm)) == {}
+    assert failures(run_steps(farm)) == {}
     work = run_steps(farm)
-    file = candidate_folder(work) / "chunks/documents.arrow"
+    file = work.candidate_folder / "chunks/documents.arrow"
     file.write_bytes(file.read_bytes().replace(b"Monday", b"Friday"))
-    assert faults(work) == {"files_match_manifest": "chunks/documents.arrow is missing or does not have its hash."}
+    assert failures(work) == {"files_match_manifest": "chunks/documents.arrow is missing or does not have its hash."}
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +75,7 @@ def expect(write_farm, run_steps):
 
     def expect(table, kind, **kwargs):
         pack.write(expectations={table: [{"type": f"expect_{kind}", "kwargs": kwargs}]})
-        return "".join(faults(run_steps(pack, "stock", "tables"), "expectations").values())
+        return "".join(failures(run_steps(pack, "stock", "tables"), "expectations").values())
 
     return expect
 

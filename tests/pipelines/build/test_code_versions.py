@@ -11,35 +11,37 @@ import pytest
 
 import sense_pipelines
 import sense_runtime
-from sense_pipelines.build import step_table
+from sense_pipelines.build.step_table import STEPS
 
 # In a process of its own, which imports a copy of Sense that the test can edit.
 BUILD = """
 import json, sys
 from pathlib import Path
-from sense_pipelines.build import step_table
+from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.build.workspace import Step, StepRecord, Workspace, _fingerprint
+from sense_pipelines.build.cache import StepResult, fingerprint_of
+from sense_pipelines.build.step import fetch_source
+from sense_pipelines.build.workspace import Workspace
 from sense_runtime.pack.loading import load_pack
 
 class Planning(Workspace):
     "Works out each step's fingerprint, and makes nothing but the sources."
     planned = {}
-    def step(self, name, inputs, settings, make):
+    def run_cached(self, name, inputs, key, build):
         if name.startswith("source-"):
-            return self.planned.setdefault(name, super().step(name, inputs, settings, make))
-        return self.planned.setdefault(name, Step(name, _fingerprint(name, inputs, settings), Path(), None, False))
+            return self.planned.setdefault(name, super().run_cached(name, inputs, key, build))
+        return self.planned.setdefault(name, StepResult(name, fingerprint_of(name, inputs, key), Path(), None, False))
     def output(self, name):
         return self.planned[name]
 
 work = Planning(load_pack(Path(sys.argv[1])), "run", LoggedProgress(print))
 for name in work.pack.sources:
-    step_table.source(work, name)
-found = {name: getattr(step_table, name)(work).fingerprint for name in step_table.ARTIFACTS}
-print(json.dumps(found | {f"{name} memo": str(step_table.memos_of(work, name)) for name in ("chunks", "index")}))
+    fetch_source(work, name)
+found = {name: STEPS[name].run(work).fingerprint for name in STEPS}
+print(json.dumps(found | {f"{name} memo": str(STEPS[name].context(work).memos) for name in ("chunks", "index")}))
 """
 AFTER_TABLES = {"tables", "graph", "rows", "lexicons"}
-AFTER_CHUNKS = set(step_table.ARTIFACTS) - {"tables"} | {"chunks memo"}
+AFTER_CHUNKS = set(STEPS) - {"tables"} | {"chunks memo"}
 
 
 class Installation:

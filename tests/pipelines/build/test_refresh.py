@@ -113,7 +113,7 @@ def test_a_rollback_outlasts_an_upgrade_of_sense(notes, run_steps, monkeypatch):
     nightly()
     bad = nightly({"docs/a.md": "Wrong"})
     roll_back(notes.name)
-    monkeypatch.setattr("sense_pipelines.build.step_table.version_of", lambda *modules: "later")
+    monkeypatch.setattr("sense_pipelines.build.step.code_version", lambda *modules: "later")
     with pytest.raises(SenseError, match=f"{bad}, which was rolled back"):
         nightly()
     wanted = release(run_steps(notes))[0].build

@@ -3,8 +3,9 @@ import threading
 import pytest
 from click.testing import CliRunner
 
-from sense_pipelines.build import step_table
-from sense_pipelines.build.shards import SHARDED
+from sense_pipelines.build.shards import Shards
+from sense_pipelines.build.step import fetch_source
+from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.embeddings.build import read_embeddings
@@ -24,7 +25,7 @@ def start(tmp_path, monkeypatch):
 
     def start(pack, run, home="shared"):
         monkeypatch.setenv("SENSE_HOME", str(tmp_path / home))
-        step_table.source(work := Workspace(pack.load(), run, LoggedProgress(print)), "docs")
+        fetch_source(work := Workspace(pack.load(), run, LoggedProgress(print)), "docs")
         return work
 
     return start
@@ -32,36 +33,38 @@ def start(tmp_path, monkeypatch):
 
 def in_shards(work, name, order=list):
     """How many shards there were, and the step that was made after them."""
-    shards = SHARDED[name].plan(work)
+    shards = Shards(STEPS[name], work).plan()
     for number in order(range(shards)):
-        SHARDED[name].run(work, number)
-    return shards, getattr(step_table, name)(work)
+        Shards(STEPS[name], work).run(number)
+    return shards, STEPS[name].run(work)
 
 
 def test_shards_do_all_the_work_in_any_order_and_change_no_result(write_pack, start):
     work = start(pack := write_pack(NOTES, sources=SOURCES), "first")
     parsing, chunks = in_shards(work, "chunks", lambda numbers: [*reversed(numbers), 0])
     embedding, vectors = in_shards(work, "embeddings", reversed)
-    assert (parsing, chunks.record.facts["parsed"], SHARDED["chunks"].done(work)) == (2, 0, 6)
-    assert (embedding, vectors.record.facts["embedded"], SHARDED["embeddings"].done(work)) == (3, 0, 5)
+    assert (parsing, chunks.record.metadata["parsed"], Shards(STEPS["chunks"], work).item_count()) == (2, 0, 6)
+    assert (embedding, vectors.record.metadata["embedded"], Shards(STEPS["embeddings"], work).item_count()) == (3, 0, 5)
 
     alone = start(pack, "alone", home="another")
-    assert step_table.chunks(alone).record.files == chunks.record.files
-    assert step_table.chunks(alone).record.report == chunks.record.report
-    assert read_embeddings(step_table.embeddings(alone).folder) == read_embeddings(vectors.folder)
+    assert STEPS["chunks"].run(alone).record.files == chunks.record.files
+    assert STEPS["chunks"].run(alone).record.report == chunks.record.report
+    assert read_embeddings(STEPS["embeddings"].run(alone).folder) == read_embeddings(vectors.folder)
 
 
 def test_only_what_is_new_is_shared_out(write_pack, start):
     work = start(pack := write_pack(NOTES, sources=SOURCES), "first")
-    SHARDED["chunks"].plan(work)
-    SHARDED["chunks"].run(work, 0)
+    Shards(STEPS["chunks"], work).plan()
+    Shards(STEPS["chunks"], work).run(0)
     work = start(pack, "after a failed run")
-    assert (in_shards(work, "chunks")[0], SHARDED["chunks"].done(work)) == (1, 2)
+    assert (in_shards(work, "chunks")[0], Shards(STEPS["chunks"], work).item_count()) == (1, 2)
     in_shards(work, "embeddings")
     work = start(pack, "unchanged")
-    assert [in_shards(work, name)[0] for name in SHARDED] == [0, 0]
+    assert [in_shards(work, name)[0] for name in ("chunks", "embeddings")] == [0, 0]
     work = start(pack.write({"docs/0.md": "Oil it."}), "changed")
-    assert [(in_shards(work, name)[0], SHARDED[name].done(work)) for name in SHARDED] == [(1, 1), (1, 1)]
+    assert [
+        (in_shards(work, name)[0], Shards(STEPS[name], work).item_count()) for name in ("chunks", "embeddings")
+    ] == [(1, 1), (1, 1)]
 
 
 def test_a_second_try_at_a_shard_goes_on_from_the_blocks_of_the_first(write_pack, start, monkeypatch):
@@ -75,13 +78,13 @@ def test_a_second_try_at_a_shard_goes_on_from_the_blocks_of_the_first(write_pack
 
     with serving(answer) as server:
         pack = write_pack(NOTES, sources=SOURCES, embedder={"provider": "ollama", "model": "m", "baseUrl": server.url})
-        step_table.chunks(work := start(pack, "run"))
-        SHARDED["embeddings"].plan(work)
+        STEPS["chunks"].run(work := start(pack, "run"))
+        Shards(STEPS["embeddings"], work).plan()
         with pytest.raises(SenseError):
-            SHARDED["embeddings"].run(work, 0)
+            Shards(STEPS["embeddings"], work).run(0)
         mended.set()
         server.requests.clear()
-        SHARDED["embeddings"].run(work, 0)
+        Shards(STEPS["embeddings"], work).run(0)
         assert [request.json["input"] for request in server.requests] == [["1\nGrease valve 1."]]
 
 

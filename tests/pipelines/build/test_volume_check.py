@@ -86,5 +86,5 @@ def test_what_counts_as_a_collapse(full, write_pack, before, after, settings, st
 def test_a_source_that_the_pack_drops_or_narrows_has_not_collapsed(full, write_pack, run_steps):
     signed = {"notes.jsonl": '{"id": "n0", "text": "Note 0.", "author": "Ann"}\n'}
     pack = write_pack(signed, sources={"notes": SOURCES["notes"] | {"exclude": ["author"]}})
-    candidate = read_manifest(build_folder(pack.name, run_steps(pack).noted("candidate")))
+    candidate = read_manifest(build_folder(pack.name, run_steps(pack).ref("candidate")))
     assert losses(pack.load().pack, full[1], candidate) == []

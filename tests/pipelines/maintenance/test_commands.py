@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 import pytest
 from click.testing import CliRunner
 
+from sense_pipelines.build.cache import StepCache
 from sense_pipelines.build.locks import building
 from sense_pipelines.build.publish import release
-from sense_pipelines.build.workspace import end_run, step_results
+from sense_pipelines.build.workspace import end_run
 from sense_pipelines.cli.watch import watch
 from sense_pipelines.sources.fetch.cache import cached_path
 from sense_runtime import open_pack
@@ -74,7 +75,7 @@ def test_rollbacks_go_further_back_and_can_be_undone_and_an_open_pack_follows(pa
 
 
 def test_no_rollback_to_a_build_that_is_damaged_unreleased_or_gone(pack, run_steps):
-    unreleased = run_steps(pack.write({"d/a.md": edition(5)})).noted("candidate")
+    unreleased = run_steps(pack.write({"d/a.md": edition(5)})).ref("candidate")
     sense("rollback", pack.name, unreleased, fails="was never released")
     (build_folder(pack.name, pack.ids[3]) / "index/vectors.arrow").unlink()
     sense("rollback", pack.name, fails="index/vectors.arrow is missing or has changed")
@@ -111,9 +112,9 @@ def test_gc_keeps_the_live_build_the_three_before_it_and_all_that_a_rebuild_need
     assert sorted(folder.name for folder in builds_folder(pack.name).iterdir()) == sorted(pack.ids[1:])
     cached = [cached_path(hashlib.sha256(edition(number).encode()).hexdigest()).exists() for number in range(5)]
     assert cached == [False, False, False, False, True]
-    kept = step_results(pack.name)
+    kept = StepCache(pack.name).entries()
     assert len(kept) == len({result.parent for result in kept})
-    assert (pack.build().changed, step_results(pack.name)) == (False, kept)
+    assert (pack.build().changed, StepCache(pack.name).entries()) == (False, kept)
     sense("verify", pack.name, "--all")
 
 

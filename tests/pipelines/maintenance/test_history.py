@@ -138,7 +138,7 @@ def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(sta
             raise ValueError(FILES["data/staff.csv"])
 
         with monkeypatch.context() as patch:
-            patch.setattr("sense_pipelines.build.step_table.tables", crash)
+            patch.setattr("sense_pipelines.build.step.Step.run", crash)
             fail(staff, instance)
     assert secrets_under(theirs) == []
     retention.prune_history()

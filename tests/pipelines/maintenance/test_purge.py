@@ -24,19 +24,16 @@ from tests.formats.private_pack import HOMES, REMOVED, script_of, use, write_pac
 KILLED = """
 import os, sys
 from pathlib import Path
-from sense_pipelines.build import step_table
+from sense_pipelines.build.step_table import run_steps
 from sense_pipelines.build.candidate import seal, seal_apart
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.pack.loading import load_pack
 
 work = Workspace(load_pack(Path(sys.argv[1])), "killed", LoggedProgress(print))
-for name in work.pack.sources:
-    step_table.source(work, name)
-for name in step_table.ARTIFACTS:
-    getattr(step_table, name)(work)
+run_steps(work)
 seal(work), seal_apart(work)
-work.step("tables", [], "killed", lambda out, report: ((out / "half").write_text("zqkilledx"), os._exit(9)))
+work.run_cached("tables", [], "killed", lambda out, report: ((out / "half").write_text("zqkilledx"), os._exit(9)))
 """
 
 

@@ -5,8 +5,9 @@ import uuid
 
 import pytest
 
+from sense_pipelines.build.cache import StepCache
 from sense_pipelines.build.publish import release
-from sense_pipelines.build.workspace import end_run, step_results
+from sense_pipelines.build.workspace import end_run
 from sense_pipelines.defs.jobs import pack_definitions
 from sense_pipelines.maintenance.dagster_instance.claims import claiming
 from sense_pipelines.progress import LoggedProgress
@@ -42,7 +43,7 @@ def test_a_scheduled_release_removes_old_builds_with_their_steps_and_files(
     job = pack_definitions(pack.write({"a.md": "Tonight's edition."}).load()).resolve_job_def(f"build_{pack.name}")
     assert job.execute_in_process(tags={"dagster/schedule_name": "nightly"}).success
     assert on_disk(pack) == {read_pointer(pack.name).build, *by_hand[-kept:]}
-    assert len(step_results(pack.name)) == len({result.parent for result in step_results(pack.name)})
+    assert len(StepCache(pack.name).entries()) == len({result.parent for result in StepCache(pack.name).entries()})
     assert [file.read_text() for file in own_home.glob("cache/files/*/*")] == ["Tonight's edition."]
 
 

@@ -1,50 +1,53 @@
-"""What a check is, and the memory of those that passed."""
+"""A blocking check on a step's result. Passes are cached."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sense_pipelines.build.code_versions import version_of
+from sense_pipelines.build.code_versions import code_version
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.hashing import hash_value
 from sense_runtime.home import write_atomically
+from sense_runtime.pack.model import Pack
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckResult:
     passed: bool
     message: str
 
     @classmethod
-    def of(cls, faults: list[str], otherwise: str) -> "Verdict":
-        return cls(not faults, "\n".join(faults) or otherwise)
+    def of(cls, failures: list[str], success_message: str) -> "CheckResult":
+        return cls(not failures, "\n".join(failures) or success_message)
 
 
 @dataclass(frozen=True)
 class Check:
     name: str
-    asset: str
     description: str
-    judge: Callable[[Workspace], Verdict]
+    evaluate: Callable[[Workspace], CheckResult]
     settings: Any = None
-    """Whatever decides the verdict besides the asset itself."""
+    """Any JSON value that decides the result besides the asset itself."""
     every_run: bool = False
-    """Whether the verdict can change while the asset does not."""
+    """Whether the result can change while the asset does not."""
+    asset: str = ""
+    """The step table fills this in."""
 
-    def verdict(self, work: Workspace) -> Verdict:
-        """A pass is remembered for this very result, so neither the release nor the next build repeats the work."""
-        judge = self.judge.func if isinstance(self.judge, partial) else self.judge
-        key = hash_value(
-            [work.noted(self.asset), self.settings, "" if self.every_run else version_of(judge.__module__)]
-        )
-        memory = (work.run_folder if self.every_run else work.root / "passed") / f"check-{self.name}"
-        remembered, _, message = (
-            memory.read_text(encoding="utf-8").partition("\n") if memory.is_file() else ("", "", "")
-        )
-        if remembered == key:
-            return Verdict(True, message)
-        verdict = self.judge(work)
-        if verdict.passed:
-            write_atomically(memory, f"{key}\n{verdict.message}")
-        return verdict
+    def run(self, work: Workspace) -> CheckResult:
+        """A pass is cached for this version of the asset, so neither the release nor the next build repeats it."""
+        function = self.evaluate.func if isinstance(self.evaluate, partial) else self.evaluate
+        version = "" if self.every_run else code_version(function.__module__)
+        key = hash_value([work.ref(self.asset), self.settings, version])
+        file = (work.run_folder if self.every_run else work.root / "passed") / f"check-{self.name}"
+        cached_key, _, message = (file.read_text(encoding="utf-8") if file.is_file() else "").partition("\n")
+        if cached_key == key:
+            return CheckResult(True, message)
+        result = self.evaluate(work)
+        if result.passed:
+            write_atomically(file, f"{key}\n{result.message}")
+        return result
+
+
+CheckFactory = Callable[[Pack], list[Check]]
+"""Makes the checks that a pack.json asks for."""

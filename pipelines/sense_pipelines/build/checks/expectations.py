@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sense_pipelines.build.checks.base import Check, Verdict
-from sense_pipelines.build.step_table import source_step, sources_of
-from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.build.checks.base import Check, CheckResult
+from sense_pipelines.build.workspace import Workspace, source_step
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.report import LoadReport
@@ -34,15 +33,15 @@ def expectation_checks(pack: Pack) -> list[Check]:
         name = f"{name}_{hash_value(table)[:6]}" if name in checks else name
         description = f"{table}: " + "; ".join(map(_in_words, suite))
         settings = [table, [expectation.model_dump() for expectation in suite]]
-        checks[name] = Check(name, layout.TABLES, description, partial(_judge, table, suite), settings)
+        checks[name] = Check(name, description, partial(_evaluate, table, suite), settings)
     return list(checks.values())
 
 
-def _judge(name: str, suite: Sequence[Expectation], work: Workspace) -> Verdict:
+def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> CheckResult:
     folder, report = work.output(layout.TABLES).folder, _report_of(work)
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
     if not catalog.named(name) and (why := report.why_withheld(name)):
-        return Verdict(True, f"The expectations for '{name}' are passed over. {why}")
+        return CheckResult(True, f"The expectations for '{name}' are passed over. {why}")
     try:
         table = catalog.table(name)
         reasons = [_why_withheld(table, expectation, report) for expectation in suite]
@@ -50,10 +49,10 @@ def _judge(name: str, suite: Sequence[Expectation], work: Workspace) -> Verdict:
         expectations = [_instantiate(expectation) for expectation in suite]
         batch = _batch(_frame(folder / layout.DATABASE_FILE, table, _columns_needed(table, suite)))
     except SenseError as error:
-        return Verdict(False, f"The expectations for '{name}' cannot run. {error}")
+        return CheckResult(False, f"The expectations for '{name}' cannot run. {error}")
     # One at a time, since a suite's results do not come back in its order.
     results = [batch.validate(expectation, result_format="SUMMARY") for expectation in expectations]
-    faults = [
+    failures = [
         f"{name}: {_in_words(expectation)}, but {_what_was_found(result)}."
         for expectation, result in zip(suite, results, strict=True)
         if not result.success
@@ -61,12 +60,12 @@ def _judge(name: str, suite: Sequence[Expectation], work: Workspace) -> Verdict:
     passed_over = [
         f"Those on a column that is not loaded are passed over. {why}" for why in dict.fromkeys(reasons) if why
     ]
-    return Verdict.of(faults, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *passed_over]))
+    return CheckResult.of(failures, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *passed_over]))
 
 
 def _report_of(work: Workspace) -> LoadReport:
     report = LoadReport()
-    for step in [*map(source_step, sources_of(work.pack, "tables")), layout.TABLES]:
+    for step in [*map(source_step, work.sources_of("tables")), layout.TABLES]:
         report.extend(work.output(step).record.report)
     return report
 

@@ -4,9 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from sense_pipelines.build import step_table
-from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
-from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts.documents import Documents, searched_texts
 from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES
@@ -18,52 +16,52 @@ from sense_runtime.text.budget import counted
 _SAMPLE = 8
 # A cosine of 0.98. As a distance it also accepts the zero vector that some models give for unknown words.
 _SAME_VECTOR_DISTANCE = 0.2
-_FAULTS_SHOWN = 5
+_FAILURES_SHOWN = 5
 
 
-def _every_row_loaded(work: Workspace) -> Verdict:
+def _every_row_loaded(work: Workspace) -> CheckResult:
     loads = work.output(TABLES).record.report.tables
-    faults = [
+    failures = [
         f"{load.table} has {counted(load.rows_read, 'row')} in its source, but {load.rows_loaded:,} were loaded."
         for load in loads
         if load.rows_read != load.rows_loaded
     ]
-    return Verdict.of(faults, f"All {counted(sum(load.rows_read for load in loads), 'row')} were loaded.")
+    return CheckResult.of(failures, f"All {counted(sum(load.rows_read for load in loads), 'row')} were loaded.")
 
 
-def _every_source_has_text(work: Workspace) -> Verdict:
+def _every_source_has_text(work: Workspace) -> CheckResult:
     step = work.output(CHUNKS)
     with_text = set(Documents(step.folder).documents["source"].to_pylist())
-    faults = []
-    for name in step_table.sources_of(work.pack, "documents"):
+    failures = []
+    for name in work.sources_of("documents"):
         if name not in with_text:
             skipped = [f" {file.file}: {file.reason}." for file in step.record.report.skipped if file.source == name]
-            faults.append(f"The source '{name}' gave no text at all.{''.join(skipped[:_FAULTS_SHOWN])}")
-    return Verdict.of(faults, f"Text came from {counted(len(with_text), 'source')}.")
+            failures.append(f"The source '{name}' gave no text at all.{''.join(skipped[:_FAILURES_SHOWN])}")
+    return CheckResult.of(failures, f"Text came from {counted(len(with_text), 'source')}.")
 
 
-def _vectors_match_passages(work: Workspace) -> Verdict:
+def _vectors_match_passages(work: Workspace) -> CheckResult:
     """Embeds a few passages again, which shows up a stale cache and rows that have slipped against their vectors."""
-    with step_table.open_stores(work, [CHUNKS, INDEX]) as stores:
+    with work.open_stores([CHUNKS, INDEX]) as stores:
         passages, vectors = stores.documents.passages, stores.index.vectors
         if len(passages) != len(vectors):
-            return Verdict(False, f"There are {len(passages):,} passages but {len(vectors):,} vectors.")
+            return CheckResult(False, f"There are {len(passages):,} passages but {len(vectors):,} vectors.")
         rows = np.linspace(0, len(passages) - 1, min(_SAMPLE, len(passages))).astype(int)
         prefix = stores.embedder.identity.passage_prefix
         fresh = stores.embedder.embed([prefix + text for text in searched_texts(passages.take(rows))])
-        faults = [
+        failures = [
             f"The stored vector of {passages['location'][row]} is not the one that the embedder gives now. "
             "Delete cache/embeddings and this pack's work folder under SENSE_HOME, and build again."
             for row, distance in zip(rows, np.linalg.norm(fresh - vectors[rows], axis=1), strict=True)
             if not distance <= _SAME_VECTOR_DISTANCE
         ]
-    return Verdict.of(faults[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
+    return CheckResult.of(failures[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
 
 
-def _engine_holds_edges(work: Workspace) -> Verdict:
+def _engine_holds_edges(work: Workspace) -> CheckResult:
     with closing(Graph(work.output(GRAPH).folder)) as graph:
         rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE, len(graph.edges))).astype(int)
-        faults = [
+        failures = [
             f"Kùzu lacks a {edge['relation']} edge of the Arrow table, from node {edge['subject']} to {edge['object']}."
             for edge in graph.edges.take(rows).to_pylist()
             if all(
@@ -71,20 +69,24 @@ def _engine_holds_edges(work: Workspace) -> Verdict:
                 for hop in graph.hops([Node(edge["subject"], "", "")], Step(edge["relation"]))
             )
         ]
-    return Verdict.of(faults, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")
+    return CheckResult.of(failures, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")
 
 
-def _files_match_manifest(work: Workspace) -> Verdict:
-    folder = candidate_folder(work)
+def _files_match_manifest(work: Workspace) -> CheckResult:
+    folder = work.candidate_folder
     files = read_manifest(folder).files
-    faults = [f"{name} is missing or does not have its hash." for name in damaged_files(folder, files)]
-    return Verdict.of(faults[:_FAULTS_SHOWN], f"All {counted(len(files), 'file')} have their hashes.")
+    failures = [f"{name} is missing or does not have its hash." for name in damaged_files(folder, files)]
+    return CheckResult.of(failures[:_FAILURES_SHOWN], f"All {counted(len(files), 'file')} have their hashes.")
 
 
-INTEGRITY_CHECKS = (
-    Check("every_row_loaded", TABLES, "Each table has as many rows as its source.", _every_row_loaded),
-    Check("every_source_has_text", CHUNKS, "Each source of documents gave some text.", _every_source_has_text),
-    Check("vectors_match_passages", INDEX, "Sampled passages have their own vectors.", _vectors_match_passages),
-    Check("engine_holds_edges", GRAPH, "Sampled edges can be followed in Kùzu.", _engine_holds_edges),
-    Check("files_match_manifest", CANDIDATE, "Each file has its SHA-256.", _files_match_manifest, every_run=True),
+EVERY_ROW_LOADED = Check("every_row_loaded", "Each table has as many rows as its source.", _every_row_loaded)
+EVERY_SOURCE_HAS_TEXT = Check(
+    "every_source_has_text", "Each source of documents gave some text.", _every_source_has_text
+)
+VECTORS_MATCH_PASSAGES = Check(
+    "vectors_match_passages", "Sampled passages have their own vectors.", _vectors_match_passages
+)
+ENGINE_HOLDS_EDGES = Check("engine_holds_edges", "Sampled edges can be followed in Kùzu.", _engine_holds_edges)
+FILES_MATCH_MANIFEST = Check(
+    "files_match_manifest", "Each file has its SHA-256.", _files_match_manifest, every_run=True
 )

@@ -1,7 +1,6 @@
 """The check that search finds the passages that are truly nearest, which only an HNSW graph can fail to do."""
 
-from sense_pipelines.build import step_table
-from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.steps.index.recall import DEPTH, Trial, trial_queries
 from sense_runtime.artifacts.layout import CHUNKS, INDEX
@@ -11,23 +10,23 @@ from sense_runtime.retrieval.corpus import base_corpus
 _LEAST_RECALL = 0.95
 
 
-def _search_finds_nearest(work: Workspace) -> Verdict:
+def _search_finds_nearest(work: Workspace) -> CheckResult:
     """On the files as they will be served, with other queries than those that the walk's width was chosen on."""
-    with step_table.open_stores(work, [CHUNKS, INDEX]) as stores:
+    with work.open_stores([CHUNKS, INDEX]) as stores:
         if not stores.index.hnsw:
             is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
             why = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
-            return Verdict(True, f"Search is exact, since {why}.")
+            return CheckResult(True, f"Search is exact, since {why}.")
         space = base_corpus(stores)
         recalls = Trial(space, trial_queries(space, stores.embedder, work.progress, seed=1)).recalls(space)
         figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
         message = f"With a width of {stores.index.walk_width}, recall@{DEPTH} is {figures}."
     if min(recalls.values()) >= _LEAST_RECALL:
-        return Verdict(True, message)
+        return CheckResult(True, message)
     advice = f"It must be {_LEAST_RECALL} or more. To search exactly, raise {Limit.SCANNED_PASSAGES.setting}."
-    return Verdict(False, f"{message} {advice}")
+    return CheckResult(False, f"{message} {advice}")
 
 
-RECALL_CHECK = Check(
-    "search_finds_nearest", INDEX, "The HNSW graph's recall, where one is used.", _search_finds_nearest
+SEARCH_FINDS_NEAREST = Check(
+    "search_finds_nearest", "The HNSW graph's recall, where one is used.", _search_finds_nearest
 )

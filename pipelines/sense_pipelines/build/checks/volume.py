@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
-from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.names import find_name
 from sense_runtime.artifacts.layout import TABLES
@@ -18,7 +17,7 @@ from sense_runtime.text.budget import counted
 # Of a handful, half can go in the ordinary course of things.
 _SMALLEST_LOSS = 10
 _LOSSES_SHOWN = 20
-_NOTHING_LIVE = Verdict(True, "There is no live build to compare with.")
+_NOTHING_LIVE = CheckResult(True, "There is no live build to compare with.")
 
 
 @dataclass(frozen=True)
@@ -60,14 +59,14 @@ def _amounts(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Amoun
             yield _Amount(source, "edge", before.edges, now.edges)
 
 
-def _no_data_collapsed(work: Workspace) -> Verdict:
+def _no_data_collapsed(work: Workspace) -> CheckResult:
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
-    found = losses(work.pack, live, read_manifest(candidate_folder(work)))
-    return _verdict(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
+    found = losses(work.pack, live, read_manifest(work.candidate_folder))
+    return _result(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
 
 
-def _no_table_emptied(work: Workspace) -> Verdict:
+def _no_table_emptied(work: Workspace) -> CheckResult:
     """An export that failed half way often leaves a header and no rows, or no bytes at all."""
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
@@ -81,22 +80,22 @@ def _no_table_emptied(work: Workspace) -> Verdict:
         for load in live.report.tables
         if load.rows_loaded and rows.get(load.table) == 0 and not _may_be_empty(work.pack, load.table)
     ]
-    return _verdict(work, found, "No table has lost all its rows.")
+    return _result(work, found, "No table has lost all its rows.")
 
 
-def _verdict(work: Workspace, found: list[str], otherwise: str) -> Verdict:
+def _result(work: Workspace, found: list[str], otherwise: str) -> CheckResult:
     if not found:
-        return Verdict(True, otherwise)
+        return CheckResult(True, otherwise)
     lines = found[:_LOSSES_SHOWN]
     if len(found) > len(lines):
         lines.append(f"There are {len(found) - len(lines):,} more.")
     if work.accepts_loss:
-        return Verdict(True, "\n".join(["This run accepts the loss.", *lines]))
+        return CheckResult(True, "\n".join(["This run accepts the loss.", *lines]))
     advice = (
         f"If the loss is meant, run `sense build {work.pack.name} --accept-loss`, "
         "or the pack's accept_loss job in Dagster."
     )
-    return Verdict(False, "\n".join([*lines, advice]))
+    return CheckResult(False, "\n".join([*lines, advice]))
 
 
 def _live_manifest(work: Workspace) -> Manifest | None:
@@ -114,13 +113,12 @@ def _may_be_empty(pack: Pack, table: str) -> bool:
     return any(options.may_be_empty for key, options in described.items() if find_name(key, [name]))
 
 
-COLLAPSE_CHECKS = (
-    Check("no_table_emptied", TABLES, "No table of the live build lost all rows.", _no_table_emptied, every_run=True),
-    Check(
-        "no_data_collapsed",
-        CANDIDATE,
-        "No table or source lost much of what it has in the live build.",
-        _no_data_collapsed,
-        every_run=True,
-    ),
+NO_TABLE_EMPTIED = Check(
+    "no_table_emptied", "No table of the live build lost all rows.", _no_table_emptied, every_run=True
+)
+NO_DATA_COLLAPSED = Check(
+    "no_data_collapsed",
+    "No table or source lost much of what it has in the live build.",
+    _no_data_collapsed,
+    every_run=True,
 )

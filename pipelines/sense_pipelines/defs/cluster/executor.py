@@ -14,9 +14,8 @@ from dagster_celery.tasks import create_task
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from sense_pipelines.build.code_versions import code_version
 from sense_pipelines.defs.cluster import BROKER_VARIABLE, broker_url
-from sense_pipelines.defs.cluster.tasks import StepTask
+from sense_pipelines.defs.cluster.tasks import StepTask, worker_version
 from sense_pipelines.maintenance.dagster_instance.supervision import supervised
 from sense_runtime.errors import SenseError
 
@@ -73,7 +72,7 @@ def run_worker(steps: int, on_ready: Callable[[], None]) -> None:
     """Until SIGTERM, after which it finishes the steps that it has begun."""
     create_task(app := _connected())
     app.conf.broker_connection_max_retries = None
-    code_version()  # Of the code as it was loaded, even if it is upgraded on disk.
+    worker_version()  # Of the code as it was loaded, even if it is upgraded on disk.
     signals.worker_ready.connect(lambda **details: on_ready(), weak=False)
     name = f"--hostname=sense-{os.getpid()}@%h"
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

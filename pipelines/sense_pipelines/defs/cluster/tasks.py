@@ -9,6 +9,8 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,10 @@ from celery.exceptions import TaskRevokedError, WorkerLostError
 from celery.result import AsyncResult, denied_join_result
 from filelock import FileLock, Timeout
 
+from sense_pipelines.build import step_table
 from sense_pipelines.build.code_versions import code_version
 from sense_pipelines.bundle import PACKS_VARIABLE
+from sense_runtime import plugins
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, sense_home
 
@@ -27,10 +31,17 @@ _TRIES = 3
 _LOOK_SECONDS = 30
 
 
+@cache
+def worker_version() -> str:
+    """Covers every step, check and built-in reader. A worker must agree on it with the process that sends a step."""
+    readers = [plugins.installed("sources")[name].module for name in plugins.built_in("sources")]
+    return f"{version(plugins.DISTRIBUTION)} {code_version(step_table.__name__, *readers)}"
+
+
 class StepTask(Task):  # type: ignore[misc]
     def apply_async(self, args: Any = None, kwargs: Any = None, **options: Any) -> "Sent":
         # With these, a worker loads the code location as the process that sent the step did.
-        headers = {"sense_code": code_version(), "sense_packs": os.environ.get(PACKS_VARIABLE, "")}
+        headers = {"sense_code": worker_version(), "sense_packs": os.environ.get(PACKS_VARIABLE, "")}
         send = super().apply_async
         return Sent(
             lambda task: send(args, kwargs, **options | {"task_id": task, "headers": headers}),
@@ -39,7 +50,7 @@ class StepTask(Task):  # type: ignore[misc]
 
     def before_start(self, task_id: str, args: Any, kwargs: Any) -> None:
         worker, headers = self.request.hostname, self.request.headers or {}
-        if headers.get("sense_code") != code_version():
+        if headers.get("sense_code") != worker_version():
             raise SenseError(
                 f"The worker {worker} runs another version of Sense or its parsers. Upgrade and restart them all."
             )

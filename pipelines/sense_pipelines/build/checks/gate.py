@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from sense_pipelines.build.candidate import CANDIDATE, candidate_folder
-from sense_pipelines.build.checks.base import Check, Verdict
+from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.engine.pack import held_build, open_build
 from sense_runtime.errors import SenseError
@@ -27,16 +26,16 @@ def gate_checks(pack: Pack) -> list[Check]:
     if pack.gate is None:
         return []
     description = f"Evidence recall on the set '{pack.gate.set}' is at least {pack.gate.min_evidence_recall:g}."
-    return [Check("gate", CANDIDATE, description, partial(_judge, pack.gate), every_run=True)]
+    return [Check("gate", description, partial(_evaluate, pack.gate), every_run=True)]
 
 
-def _judge(gate: Gate, work: Workspace) -> Verdict:
+def _evaluate(gate: Gate, work: Workspace) -> CheckResult:
     cases = load_cases(work.pack_file.folder, gate.set)
-    rows = _score(candidate_folder(work), cases, gate.budget)
+    rows = _score(work.candidate_folder, cases, gate.budget)
     recall = fmean(row.recall for row in rows)
     found = f"Evidence recall on the set '{gate.set}' is {recall:.3f}"
     if round(recall, 9) >= gate.min_evidence_recall:
-        return Verdict(True, f"{found}; the gate is {gate.min_evidence_recall:g}.")
+        return CheckResult(True, f"{found}; the gate is {gate.min_evidence_recall:g}.")
     before: dict[int, float] = {}
     if pointer := pointer_of(work.pack.name, work.pack_id):
         with suppress(SenseError):  # The live build may be damaged.
@@ -48,7 +47,7 @@ def _judge(gate: Gate, work: Workspace) -> Verdict:
     heading = (
         f"{found}, under the gate of {gate.min_evidence_recall:g}. {counted(len(lost), 'question')} lost evidence:"
     )
-    return Verdict(False, "\n".join([heading, *lines, *rest]))
+    return CheckResult(False, "\n".join([heading, *lines, *rest]))
 
 
 def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[Scored]:

@@ -1,0 +1,112 @@
+"""What a build step declares, and how one is run through the step cache."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from sense_pipelines.build.cache import StepResult, fingerprint_of
+from sense_pipelines.build.checks.base import Check, CheckFactory
+from sense_pipelines.build.code_versions import code_version
+from sense_pipelines.build.workspace import Workspace, source_step
+from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.fetch.snapshot import take_snapshot
+from sense_runtime import plugins
+from sense_runtime.artifacts.report import LoadReport
+
+
+@dataclass(frozen=True)
+class StepContext:
+    """What a step is given to work from."""
+
+    work: Workspace
+    inputs: dict[str, Path]
+    """The folder of each step that it declares as an input."""
+    sources: list[Fetched]
+    """The sources of the kind that it reads."""
+    memos: Path
+    """Where it may remember its work on single files or passages. Each version of its code has its own folder."""
+
+
+@dataclass(frozen=True)
+class Sharding:
+    """How a cluster shares out a step's work. A shard only fills a cache, from which the step then builds as usual.
+
+    So a shard can run twice, or not at all, without changing the build.
+    """
+
+    verb: str
+    """The name of the shards' Dagster op."""
+    count_label: str
+    """The label, in the asset's metadata, of how many items were worked on."""
+    split: Callable[[StepContext], list[list[Any]]]
+    """Lists what the cache lacks, as JSON values, in shards."""
+    fill: Callable[[StepContext, list[Any]], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    name: str
+    """Also the name of its Dagster asset, and of its folder in a build."""
+    description: str
+    kind: str
+    """The storage format, which Dagster shows as an icon."""
+    reads: Literal["tables", "documents", "triples"] | None = None
+    """The kind of source that it reads."""
+    inputs: Sequence[str] = ()
+    """The earlier steps whose results it reads."""
+    build: Callable[[StepContext, Path, LoadReport], dict[str, Any] | None]
+    """Writes the step's files into the folder, and may return JSON metadata for later steps and the UI."""
+    code: Callable[..., Any]
+    """The function under `steps/` that `build` calls. A change to its module, or to any that it imports, rebuilds."""
+    plugins: Callable[[Workspace], Sequence[str]] = lambda work: ()
+    """Modules that it runs without importing them. Its sources' readers need not be listed."""
+    memo_code: Callable[..., Any] | None = None
+    """The function that computes its memos, if they should outlast changes to the rest of `code`."""
+    settings: Callable[[Workspace], Any] = lambda work: None
+    """Any JSON value that decides the result besides the inputs and the code."""
+    checks: Sequence[Check | CheckFactory] = ()
+    """Any of these that fails stops the release."""
+    sharding: Sharding | None = None
+
+    def run(self, work: Workspace) -> StepResult:
+        return work.run_cached(self.name, self._inputs(work), self._key(work), partial(self._build, work))
+
+    def is_cached(self, work: Workspace) -> bool:
+        return work.cache.get(self.name, fingerprint_of(self.name, self._inputs(work), self._key(work))) is not None
+
+    def context(self, work: Workspace) -> StepContext:
+        version = code_version(self.memo_code.__module__) if self.memo_code else self._code_version(work)
+        inputs = {name: work.output(name).folder for name in self.inputs}
+        sources = [work.fetched(name) for name in work.sources_of(self.reads)]
+        return StepContext(work, inputs, sources, work.root / "memos" / self.name / version[:16])
+
+    def _build(self, work: Workspace, out: Path, report: LoadReport) -> dict[str, Any] | None:
+        return self.build(self.context(work), out, report)
+
+    def _inputs(self, work: Workspace) -> list[StepResult]:
+        return [work.output(name) for name in [*map(source_step, work.sources_of(self.reads)), *self.inputs]]
+
+    def _key(self, work: Workspace) -> list[Any]:
+        return [self._code_version(work), self.settings(work)]
+
+    def _code_version(self, work: Workspace) -> str:
+        installed = plugins.installed("sources") if self.reads else {}
+        readers = [installed[work.pack.sources[name].type].module for name in work.sources_of(self.reads)]
+        return code_version(self.code.__module__, *sorted({*readers, *self.plugins(work)}))
+
+
+def fetch_source(work: Workspace, name: str) -> StepResult:
+    """Snapshot a source. It is read on every run, since only its files can tell whether it has changed."""
+    spec, skipped = work.pack.sources[name], LoadReport()
+    snapshot = take_snapshot(name, work.pack_file, skipped, work.progress).model_dump()
+
+    def build(out: Path, report: LoadReport) -> dict[str, Any]:
+        report.extend(skipped)
+        return snapshot
+
+    # Where the files are does not change what is built from them.
+    options = spec.model_dump(exclude={"path", "dsn", "url", "sha256", "sums"}) | {"pinned": spec.url is not None}
+    # The key has the whole result in it, so it needs no code version.
+    return work.run_cached(source_step(name), [], [options, snapshot, skipped.model_dump()], build)
