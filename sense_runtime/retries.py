@@ -56,7 +56,7 @@ def retry_after(response: httpx2.Response) -> float | None:
     return max(0, until - (_timestamp(response.headers.get("date", "")) or time.time()))
 
 
-def asked_wait(response: httpx2.Response) -> str:
+def retry_after_clause(response: httpx2.Response) -> str:
     """A clause for the message of a refusal, if the server named a time."""
     seconds = retry_after(response)
     return f", and asks for a wait of {seconds:,.0f} s" if seconds and seconds >= 1 else ""

@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.agent.chat import Call, Chat, Outcome, Reply
-from sense_runtime.models.http_client import Service
+from sense_runtime.models.http_client import ModelServer
 
 _VERSION = "2023-06-01"
 _REPLY_TOKENS = 8_192
@@ -15,7 +15,7 @@ _REPLY_TOKENS = 8_192
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-class AnthropicService(Service):
+class AnthropicService(ModelServer):
     """Sends the key in the API's own header, not as a bearer token."""
 
     @cached_property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sense_runtime.errors import SenseError
-from sense_runtime.models.http_client import Service
+from sense_runtime.models.http_client import ModelServer
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Reply:
 
 
 class Chat(ABC):
-    def __init__(self, service: Service, model: str, instructions: str, tools: Sequence[ToolSpec]) -> None:
+    def __init__(self, service: ModelServer, model: str, instructions: str, tools: Sequence[ToolSpec]) -> None:
         self._service = service
         self._model = model
         self._instructions = instructions

@@ -8,12 +8,12 @@ from benchmarks.agent.anthropic import AnthropicChat, AnthropicService
 from benchmarks.agent.chat import Chat, ToolSpec
 from benchmarks.agent.openai import OpenAiChat
 from sense_runtime.limits import Limit
-from sense_runtime.models.http_client import Service
+from sense_runtime.models.http_client import ModelServer
 from sense_runtime.models.llm.client import Llm
 
-APIS: dict[str, tuple[type[Service], type[Chat]]] = {
+APIS: dict[str, tuple[type[ModelServer], type[Chat]]] = {
     "anthropic": (AnthropicService, AnthropicChat),
-    "openai": (Service, OpenAiChat),
+    "openai": (ModelServer, OpenAiChat),
 }
 
 

@@ -66,7 +66,7 @@ def _candidates(engine: Engine, questions: Sequence[str]) -> Iterator[Candidates
 
 def _right_rows(found: Candidates, case: Case) -> NDArray[np.bool_]:
     """The data set traces each answer to the rows that hold it or link to it."""
-    sheets = [found.index.sheet(number) for number in found.sheets.tolist()]
+    sheets = [found.index.table(number) for number in found.sheets.tolist()]
     pairs = zip(sheets, found.rows.tolist(), strict=True)
     return np.array([sheet.id == case.sheet and row - sheet.start in case.rows for sheet, row in pairs], np.bool_)
 

@@ -19,7 +19,7 @@ def write_arrow(path: Path, table: pa.Table) -> None:
         _write(sink, table)
 
 
-def aligned(table: pa.Table) -> pa.Table:
+def cache_aligned(table: pa.Table) -> pa.Table:
     """Padded so that, once written, its first column starts a cache line, and a row is read in the fewest of them."""
     for size in range(0, _CACHE_LINE, 8):
         padded = table.replace_schema_metadata({"padding": " " * size})
@@ -65,7 +65,7 @@ def list_arrays(column: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
     return as_numpy(column.offsets), as_numpy(column.values)
 
 
-def reader_of(column: pa.Array) -> Callable[[int], Any]:
+def value_reader(column: pa.Array) -> Callable[[int], Any]:
     """Reads one value of a column of text or numbers that has no nulls, several times quicker than Arrow does."""
     if pa.types.is_integer(column.type):
         return as_numpy(column).item

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 
 @dataclass(frozen=True)
-class Rows:
+class QueryResult:
     columns: list[str]
     """Names may repeat."""
     rows: list[list[Any]]
@@ -26,5 +26,5 @@ class Rows:
 
 
 class Database(Protocol):
-    def query(self, sql: str) -> Rows:
+    def query(self, sql: str) -> QueryResult:
         """The rows of one statement that only reads. Anything else raises `SenseError`."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow, reader_of
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow, value_reader
 from sense_runtime.errors import SenseError, suggest
 
 
@@ -47,7 +47,7 @@ class Documents:
         self.documents = open_arrow(files, layout.DOCUMENTS_FILE)
         self.passages = open_arrow(files, layout.PASSAGES_FILE)
         self.document_rows = as_numpy(self.passages["document_row"])
-        self._passage_readers = [reader_of(column) for column in self.passages.columns]
+        self._passage_readers = [value_reader(column) for column in self.passages.columns]
 
     def document(self, row: int) -> StoredDocument:
         return StoredDocument(**self.documents.slice(row, 1).to_pylist()[0])
@@ -57,7 +57,7 @@ class Documents:
 
     def find_document(self, name: str) -> StoredDocument:
         found = [self.document(row) for row in self.rows_named(name)]
-        one_document(name, found, self)
+        require_one_document(name, found, self)
         return found[0]
 
     def rows_named(self, name: str) -> list[int]:
@@ -68,7 +68,7 @@ class Documents:
         return list(pc.indices_nonzero(matches).to_pylist())
 
 
-def one_document(name: str, found: Sequence[StoredDocument], known: Documents) -> None:
+def require_one_document(name: str, found: Sequence[StoredDocument], known: Documents) -> None:
     """Refuse a name that led to no document or to several."""
     if len(found) > 1:
         choices = ", ".join(f"{document.source}:{document.id}" for document in found)
@@ -88,7 +88,7 @@ def searched_texts(passages: pa.Table) -> list[str]:
     return list(map(searched_text, passages["context"].to_pylist(), passages["text"].to_pylist()))
 
 
-def locate(file: str, place: str, first_line: int, last_line: int) -> str:
+def format_location(file: str, place: str, first_line: int, last_line: int) -> str:
     """Where text stands, for a citation: `guide.md:12-30`, `guide.pdf, page 3`, or `notes.jsonl, line 3`."""
     if place:
         return f"{file}, {place}"

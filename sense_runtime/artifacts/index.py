@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow, open_columns
 from sense_runtime.artifacts.mentions import Mentions
 from sense_runtime.artifacts.postings import Postings
-from sense_runtime.artifacts.quantization import open_codes
-from sense_runtime.kernels.arrays import Hnsw, Keys, Rows, expand_ranges
+from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges
 from sense_runtime.limits import Limit
 
 _EXACT_AS_FLOAT = 2**53
@@ -22,9 +21,11 @@ _EXACT_AS_FLOAT = 2**53
 class Calibration(BaseModel):
     """Measured at build time, because what a cosine means differs with the model and the corpus."""
 
+    model_config = ConfigDict(serialize_by_alias=True)
+
     unrelated_cosine: float = 0
     """The best cosine that a question on another subject typically reaches."""
-    walk_width: int = 0
+    ef_search: int = Field(0, alias="walk_width")
     """The pool that a walk over the HNSW graph needs for its recall. 0 where there is no graph."""
 
 
@@ -39,8 +40,8 @@ class Index(Postings):
         measured = (files / layout.CALIBRATION_FILE).read_bytes() if isinstance(files, Path) else "{}"
         self.calibration = Calibration.model_validate_json(measured)
         self.codes = open_codes(files)
-        self.walk_width = self.calibration.walk_width
-        self.hnsw = open_hnsw(files) if self.walk_width and len(self) > Limit.SCANNED_PASSAGES.get() else None
+        self.ef_search = self.calibration.ef_search
+        self.hnsw = open_hnsw(files) if self.ef_search and len(self) > Limit.SCANNED_PASSAGES.get() else None
         by_passage = open_arrow(files, layout.PASSAGE_TERMS_FILE)
         self._term_starts, self._terms = list_arrays(by_passage["terms"])
         self.title_starts, self.title_terms = list_arrays(by_passage["title"])
@@ -63,6 +64,10 @@ class Index(Postings):
     @cached_property
     def field_names(self) -> list[str]:
         return list(self.fields["field"].unique().to_pylist())
+
+
+def open_codes(files: ArrowFiles) -> Codes:
+    return Codes(*open_columns(files, layout.CODES_FILE, layout.LEVELS_FILE))
 
 
 def open_hnsw(files: ArrowFiles) -> Hnsw:

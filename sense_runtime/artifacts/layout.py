@@ -80,8 +80,8 @@ FIELDS = pa.schema(
 NAMES_FILE = "names.arrow"
 # Sorted by key. A name's passages are the `count` rows of BEARERS from `offset`; the first `subjects` are about it.
 NAMES = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32()), ("subjects", pa.int32())])
-BEARERS_FILE = "bearers.arrow"
-BEARERS = pa.schema([("passage", pa.int32()), ("role", pa.int8())])
+ENTITY_POSTINGS_FILE = "bearers.arrow"
+ENTITY_POSTINGS = pa.schema([("passage", pa.int32()), ("role", pa.int8())])
 MENTIONS_FILE = "mentions.arrow"
 # One row for each passage: its names, their roles, and the word at which each stands.
 MENTIONS = pa.schema(
@@ -105,9 +105,9 @@ CALIBRATION_FILE = "calibration.json"
 GRAPH = "graph"
 
 ROWS = "rows"
-SHEETS_FILE = "sheets.arrow"
+INDEXED_TABLES_FILE = "sheets.arrow"
 # A table, or the nodes of a triples source. Its items are the `count` rows of ROW_ITEMS from `start`, in its own order.
-SHEETS = pa.schema(
+INDEXED_TABLES = pa.schema(
     [
         ("id", pa.string()),
         ("comment", pa.string()),

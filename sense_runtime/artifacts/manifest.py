@@ -86,9 +86,9 @@ def read_versioned(path: Path, model: type[ModelT], newest: int) -> ModelT:
     try:
         return parse_versioned(path.read_bytes(), str(path), model, newest)
     except OSError as error:
-        raise unreadable(path, str(error.strerror)) from None
+        raise unreadable_error(path, str(error.strerror)) from None
     except ValueError as error:
-        raise unreadable(path, str(error)) from None
+        raise unreadable_error(path, str(error)) from None
 
 
 def parse_versioned(written: bytes, origin: str, model: type[ModelT], newest: int) -> ModelT:
@@ -108,7 +108,7 @@ class DamagedError(SenseError):
     """A stored file is missing or is not as it was written."""
 
 
-def unreadable(path: Path, cause: str) -> DamagedError:
+def unreadable_error(path: Path, cause: str) -> DamagedError:
     return DamagedError(f"Cannot read {path}: {cause}. Run `sense build` on the pack to repair it.")
 
 

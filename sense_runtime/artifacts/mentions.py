@@ -20,7 +20,7 @@ class Mentions:
     def __init__(self, files: ArrowFiles) -> None:
         names = open_arrow(files, layout.NAMES_FILE)
         self._keys, self._offsets, self._counts, self._subjects = map(as_numpy, names.columns)
-        self.bearer_rows, self.bearer_roles = map(as_numpy, open_arrow(files, layout.BEARERS_FILE).columns)
+        self.posting_rows, self.posting_roles = map(as_numpy, open_arrow(files, layout.ENTITY_POSTINGS_FILE).columns)
         by_passage = open_arrow(files, layout.MENTIONS_FILE)
         self._starts = as_numpy(by_passage["key"].offsets)
         self._of_passages = [as_numpy(column.values) for column in by_passage.columns]
@@ -37,5 +37,5 @@ class Mentions:
         return find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
 
 
-def cues_of(stems: Iterable[str]) -> NDArray[np.uint16]:
+def hash_cues(stems: Iterable[str]) -> NDArray[np.uint16]:
     return hash_keys(stem[:_CUE_LETTERS] for stem in stems).astype(np.uint16)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow
 from sense_runtime.text.language import particles
 from sense_runtime.text.words import Word, phrase_key, stem
 
-_KEY = "key"
-_LONGEST = b"longest_phrase"
-MAX_PHRASE_WORDS = 24
+KEY_COLUMN = "key"
+LONGEST_PHRASE = b"longest_phrase"
 
 
 def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
@@ -25,20 +23,8 @@ def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
     return np.frombuffer(bytearray().join([blake2b(key.encode(), digest_size=8).digest() for key in keys]), "<u8")
 
 
-def write_phrases(path: Path, table: pa.Table, column: str) -> None:
-    """Store `table` so that its rows can be found by the text in `column`."""
-    write_arrow(path, _keyed(table, column, MAX_PHRASE_WORDS))
-
-
-def _keyed(table: pa.Table, column: str, most_words: float) -> pa.Table:
-    keys = [phrase_key(text) for text in table[column].to_pylist()]
-    longest = max((key.count(" ") + 1 for key in keys), default=0)
-    keyed = table.append_column(_KEY, pa.array(hash_keys(keys), pa.uint64())).sort_by(_KEY)
-    return keyed.replace_schema_metadata({_LONGEST: str(min(longest, most_words))})
-
-
 @dataclass(frozen=True)
-class Match:
+class PhraseMatch:
     """The words from `start` up to `end` of a question name the phrases in `rows`."""
 
     start: int
@@ -49,14 +35,9 @@ class Match:
 class PhraseIndex:
     def __init__(self, stored: Path | pa.RecordBatch) -> None:
         batch = map_arrow(stored) if isinstance(stored, Path) else stored
-        self._keys = as_numpy(batch[_KEY])
-        self._longest = int(batch.schema.metadata[_LONGEST])
-        self.table = batch.drop_columns([_KEY])
-
-    @classmethod
-    def of(cls, table: pa.Table, column: str) -> "PhraseIndex":
-        """An index in memory of a few rows, whose phrases may be of any length."""
-        return cls(_keyed(table, column, inf).combine_chunks().to_batches()[0])
+        self._keys = as_numpy(batch[KEY_COLUMN])
+        self._longest = int(batch.schema.metadata[LONGEST_PHRASE])
+        self.table = batch.drop_columns([KEY_COLUMN])
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -67,7 +48,7 @@ class PhraseIndex:
     def lookup(self, phrase: str) -> list[dict[str, Any]]:
         return self.rows(self._ranges([phrase_key(phrase)])[0])
 
-    def find(self, question: Sequence[Word]) -> list[Match]:
+    def find(self, question: Sequence[Word]) -> list[PhraseMatch]:
         """Every span of the question that is a stored phrase, overlapping ones too, the longest first."""
         spans = [
             (start, start + length)
@@ -76,7 +57,7 @@ class PhraseIndex:
         ]
         found = self._ranges(" ".join(word.stem for word in question[start:end]) for start, end in spans)
         matches = (
-            Match(*span, rows or self._before_particles(question, *span))
+            PhraseMatch(*span, rows or self._before_particles(question, *span))
             for span, rows in zip(spans, found, strict=True)
         )
         return [match for match in matches if match.rows]
@@ -93,7 +74,7 @@ class PhraseIndex:
         return list(map(range, self._keys.searchsorted(hashes, "left"), self._keys.searchsorted(hashes, "right")))
 
 
-def without_overlaps(matches: Iterable[Match]) -> list[Match]:
+def without_overlaps(matches: Iterable[PhraseMatch]) -> list[PhraseMatch]:
     """The matches that share no word with an earlier one."""
     taken: set[int] = set()
     kept = []

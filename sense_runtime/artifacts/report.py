@@ -31,7 +31,7 @@ class RowsLeftOut(BaseModel):
 
 
 @dataclass
-class Account:
+class RowCounts:
     """Where each row went. Headers and blank lines are not rows."""
 
     loaded: int = 0
@@ -83,7 +83,7 @@ class LoadReport(BaseModel):
     def withhold(self, remark: str, parts: Iterable[str] = ()) -> None:
         self.withheld.append(Withheld(remark=remark, parts=list(parts)))
 
-    def why_withheld(self, part: str) -> str | None:
+    def withheld_reason(self, part: str) -> str | None:
         """`part` is a table or a `table.column`, with or without its source, in any case."""
         found = (one for one in self.withheld for name in one.parts if part.lower() in _spellings(name))
         return next((one.remark for one in found), None)
@@ -100,21 +100,21 @@ class LoadReport(BaseModel):
         self.notes += other.notes
         self.withheld += other.withheld
 
-    def accounts(self) -> dict[str, Account]:
+    def row_counts(self) -> dict[str, RowCounts]:
         """By the id of a table, or the name of a source of records or triples."""
-        accounts = {load.table: Account(load.rows_loaded) for load in self.tables}
+        accounts = {load.table: RowCounts(load.rows_loaded) for load in self.tables}
         for load in self.tables:
             if load.rows_read != load.rows_loaded:
                 accounts[load.table].left_out["lost in loading"] = load.rows_read - load.rows_loaded
         for records in self.records:
-            accounts.setdefault(records.source, Account()).loaded += records.rows_loaded
+            accounts.setdefault(records.source, RowCounts()).loaded += records.rows_loaded
         for rows in self.left_out:
-            accounts.setdefault(rows.part, Account()).left_out[rows.reason] += rows.count
+            accounts.setdefault(rows.part, RowCounts()).left_out[rows.reason] += rows.count
         return accounts
 
     def remarks(self) -> list[str]:
         """The count of all rows, then one line for everything that did not load exactly as it was written."""
-        accounts, total = self.accounts(), Account()
+        accounts, total = self.row_counts(), RowCounts()
         for account in accounts.values():
             total.loaded += account.loaded
             total.left_out.update(account.left_out)

@@ -16,12 +16,12 @@ from sense_runtime.artifacts.postings import Postings
 Numbers = NDArray[np.int64]
 
 # A node is stored with no more than this many of its facts.
-FACTS_OF_A_NODE = 40
-CELL_CHARS = 2_000
+MAX_NODE_FACTS = 40
+MAX_CELL_CHARS = 2_000
 
 
 @dataclass(frozen=True)
-class Sheet:
+class IndexedTable:
     """A table, or the nodes of a triples source."""
 
     id: str
@@ -34,7 +34,7 @@ class Sheet:
     count: int
 
     @classmethod
-    def of(cls, table: Table) -> "Sheet":
+    def of(cls, table: Table) -> "IndexedTable":
         columns = [column for column in table.columns if column.type != "BLOB"] or table.columns
         query = f"SELECT * FROM {quote(table.source, table.name)}"
         return cls(table.id, table.comment, [column.name for column in columns], query, 0, table.rows)
@@ -50,12 +50,12 @@ class Sheet:
 
     def cells_query(self, positions: Iterable[int] | None = None) -> str:
         """Selects the cells as text, of all rows or of those at `positions`, in the table's order."""
-        cells = ", ".join(f"left({quote(column)}::VARCHAR, {CELL_CHARS})" for column in self.columns)
+        cells = ", ".join(f"left({quote(column)}::VARCHAR, {MAX_CELL_CHARS})" for column in self.columns)
         return f"SELECT {cells} FROM ({self.query if positions is None else self.query_of(positions)})"
 
 
 @dataclass(frozen=True)
-class FoundRow:
+class RowHit:
     position: int
     """In its table, from 0."""
     cells: list[str | None]
@@ -63,9 +63,9 @@ class FoundRow:
 
 
 @dataclass(frozen=True)
-class FoundRows:
-    sheet: Sheet
-    rows: tuple[FoundRow, ...]
+class TableHit:
+    table: IndexedTable
+    rows: tuple[RowHit, ...]
     """The likeliest first."""
 
     @property
@@ -85,10 +85,10 @@ class RowLinks:
 
 class RowIndex:
     def __init__(self, folder: Path) -> None:
-        self._sheets = map_arrow(folder / layout.SHEETS_FILE)
+        self._sheets = map_arrow(folder / layout.INDEXED_TABLES_FILE)
         self._rows = map_arrow(folder / layout.ROWS_FILE)
-        self.sheet_of: NDArray[np.int32] = as_numpy(self._rows["sheet"])
-        self.sheet_sizes: Numbers = as_numpy(self._sheets["count"])
+        self.table_of: NDArray[np.int32] = as_numpy(self._rows["sheet"])
+        self.table_sizes: Numbers = as_numpy(self._sheets["count"])
         self.cells = Postings(folder / layout.CELL_TERMS)
         self.headers = Postings(folder / layout.HEADER_TERMS)
         links = map_arrow(folder / layout.ROW_LINKS_FILE)
@@ -97,29 +97,29 @@ class RowIndex:
         self._names = [as_numpy(column) for column in map_arrow(folder / layout.ROW_NAMES_FILE).columns]
 
     def __len__(self) -> int:
-        return len(self.sheet_of)
+        return len(self.table_of)
 
     @property
     def link_count(self) -> int:
         return len(self._links["row"])
 
     @property
-    def sheet_ids(self) -> list[str]:
+    def table_ids(self) -> list[str]:
         return list(self._sheets["id"].to_pylist())
 
-    def clipped_sheets(self) -> set[str]:
+    def truncated_tables(self) -> set[str]:
         """The ids of those with a cell or a node that is as long as one may be, and so was probably cut."""
-        cells, ids = self._rows["cells"], self.sheet_ids
+        cells, ids = self._rows["cells"], self.table_ids
         # Bytes are quick to count, and rule out nearly every cell.
-        long = pc.indices_nonzero(pc.greater_equal(pc.binary_length(cells.values), CELL_CHARS))
-        full = long.filter(pc.equal(pc.utf8_length(cells.values.take(long)), CELL_CHARS))
+        long = pc.indices_nonzero(pc.greater_equal(pc.binary_length(cells.values), MAX_CELL_CHARS))
+        full = long.filter(pc.equal(pc.utf8_length(cells.values.take(long)), MAX_CELL_CHARS))
         offsets = as_numpy(cells.offsets)
-        clipped = set(self.sheet_of[offsets.searchsorted(as_numpy(full), "right") - 1].tolist())
-        crowded = np.unique(self.sheet_of[np.diff(offsets) > 2 * FACTS_OF_A_NODE]).tolist()
-        return {ids[number] for number in clipped.union(n for n in crowded if not self.sheet(n).columns)}
+        clipped = set(self.table_of[offsets.searchsorted(as_numpy(full), "right") - 1].tolist())
+        crowded = np.unique(self.table_of[np.diff(offsets) > 2 * MAX_NODE_FACTS]).tolist()
+        return {ids[number] for number in clipped.union(n for n in crowded if not self.table(n).columns)}
 
-    def sheet(self, number: int) -> Sheet:
-        return Sheet(**self._sheets.slice(number, 1).to_pylist()[0])
+    def table(self, number: int) -> IndexedTable:
+        return IndexedTable(**self._sheets.slice(number, 1).to_pylist()[0])
 
     def cells_of(self, rows: Numbers) -> list[list[str | None]]:
         return list(self._rows["cells"].take(rows).to_pylist())

@@ -14,13 +14,13 @@ from sense_runtime.text.words import Word
 Key = TypeVar("Key")
 
 # A scan of this many values takes a fraction of a second, so any question may start one.
-QUICK_SCAN = 2_000_000
+MAX_QUICK_SCAN_VALUES = 2_000_000
 # A shorter number is as likely a year or an amount as an id.
-ID_DIGITS = 5
+MIN_ID_DIGITS = 5
 _NAMED = 3
 
 
-def scan_each(database: Database, statements: Mapping[Key, str]) -> dict[Key, list[list[Any]]]:
+def run_scans(database: Database, statements: Mapping[Key, str]) -> dict[Key, list[list[Any]]]:
     """The rows of those that end in time and are not cut. None is started once one statement's time limit is over."""
     deadline, found = time.monotonic() + Limit.SQL_SECONDS.get(), {}
     for key, sql in statements.items():
@@ -30,13 +30,13 @@ def scan_each(database: Database, statements: Mapping[Key, str]) -> dict[Key, li
     return found
 
 
-def spellings(text: str, word: Word) -> list[str]:
+def surface_forms(text: str, word: Word) -> list[str]:
     """The word of `text` as written, folded and without a particle. Each is safe in a pattern and in SQL's quotes."""
     forms = [text[word.start : word.end].lower(), word.text, *particles().taken_off(word.text)]
     return [form for form in dict.fromkeys(forms) if form and all(c.isalnum() or not c.isascii() for c in form)]
 
 
-def not_searched(names: Sequence[str], why: str) -> tuple[str, ...]:
+def not_searched_note(names: Sequence[str], why: str) -> tuple[str, ...]:
     """A note that names the first few, or none."""
     more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return (f"Not searched: {', '.join(names[:_NAMED])}{more}, {why}",) if names else ()

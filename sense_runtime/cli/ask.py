@@ -38,13 +38,13 @@ def ask(
 
 
 def _answered(question: str, evidence: Result, url: str | None, model: str | None) -> Result:
-    from sense_runtime.models.llm.answering import answer_from
     from sense_runtime.models.llm.client import Llm
+    from sense_runtime.models.llm.generation import generate_answer
 
     llm = Llm.configured(url, model)
     if not evidence.data["route"]:  # With no evidence, an answer could only be made up.
         return Result(evidence.text, evidence.data | {"answer": None, "answer_citations": []})
-    answer = answer_from(llm, question, evidence.text, evidence.data["citations"])
+    answer = generate_answer(llm, question, evidence.text, evidence.data["citations"])
     if not answer.text:
         raise SenseError(f"The language model '{llm.model}' gave an empty answer. Try another model.")
     sources = "\n".join(f"- {cited['location']}" for cited in answer.citations) or "The model cited none."

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, unreadable
+from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, unreadable_error
 from sense_runtime.concurrency.cancellation import Cancellation, Cancelled
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.live import LiveBuild
@@ -106,7 +106,7 @@ class Follower:
         try:
             manifest = (folder / MANIFEST_FILE).stat()
         except OSError as error:
-            raise unreadable(folder / MANIFEST_FILE, str(error.strerror)) from None
+            raise unreadable_error(folder / MANIFEST_FILE, str(error.strerror)) from None
         release = folder, manifest.st_ino, manifest.st_mtime_ns
         failed_at, wait = self._failures.get(release, (0, 0))
         if time.monotonic() < failed_at + wait:

@@ -10,8 +10,8 @@ from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.recall import missing_facts
 from sense_runtime.evaluation.systems import SENSE, Context, System
 from sense_runtime.evaluation.targets import Target
-from sense_runtime.models.llm.answering import answer_from
 from sense_runtime.models.llm.client import Llm
+from sense_runtime.models.llm.generation import generate_answer
 from sense_runtime.text.budget import count_tokens
 
 RESULTS_FORMAT = 1
@@ -136,6 +136,6 @@ def _with_answer(row: Scored, llm: Llm, target: Target, context: Context) -> Sco
 
     A system that failed or found nothing gives no answer, and scores 0.
     """
-    text = answer_from(llm, target.question, context.text, context.citations).text if context.citations else ""
+    text = generate_answer(llm, target.question, context.text, context.citations).text if context.citations else ""
     recall = 1 - len(missing_facts(target.facts, text)) / len(target.facts) if target.facts else None
     return replace(row, answer=text, answer_recall=recall)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.mentions import cues_of
+from sense_runtime.artifacts.mentions import hash_cues
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import MentionRole
 from sense_runtime.text.names import MAX_NAME_WORDS, Span, name_spans, span_key, title_keys
@@ -160,7 +160,7 @@ def link_tables(
     by_passage = [pa.LargeListArray.from_arrays(starts, pa.array(column)) for column in (keys, roles, places)]
     return {
         layout.NAMES_FILE: pa.table([distinct, offsets, counts, subjects], schema=layout.NAMES),
-        layout.BEARERS_FILE: pa.table([rows[order], roles[order]], schema=layout.BEARERS),
+        layout.ENTITY_POSTINGS_FILE: pa.table([rows[order], roles[order]], schema=layout.ENTITY_POSTINGS),
         layout.MENTIONS_FILE: pa.table(by_passage, schema=layout.MENTIONS),
         layout.CUES_FILE: pa.table([_cues(stems)], schema=layout.CUES),
     }
@@ -173,6 +173,6 @@ def _cues(stems: pa.ChunkedArray) -> pa.ChunkedArray:
             pc.ascii_trim_whitespace(stems[start : start + _SPLIT_AT_ONCE].combine_chunks())
         )
         coded = split.values.dictionary_encode()
-        cues = cues_of(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
+        cues = hash_cues(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
         parts.append(pa.LargeListArray.from_arrays(split.offsets, cues))
     return pa.chunked_array(parts, layout.CUES.field("cues").type)

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.documents import locate
+from sense_runtime.artifacts.documents import format_location
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.outline import outline
 from sense_runtime.chunking.pages import page_label, page_starts
@@ -26,7 +26,7 @@ _CONTEXT_TOKENS = 48
 
 
 @dataclass(frozen=True)
-class CutDocument:
+class ChunkedDocument:
     """All that one document adds, as plain values. It depends on no other document, so it can be cached."""
 
     row: dict[str, Any]
@@ -34,7 +34,7 @@ class CutDocument:
     links: list[str]
 
 
-class PassageTables:
+class PassageTableBuilder:
     def __init__(self, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
         self.document_rows: list[dict[str, Any]] = []
         self.passage_rows: list[dict[str, Any]] = []
@@ -44,9 +44,9 @@ class PassageTables:
 
     def add(self, source: str, document: Document) -> None:
         if cut := self.cut(document):
-            self.add_cut(source, cut)
+            self.add_chunked(source, cut)
 
-    def cut(self, document: Document) -> CutDocument | None:
+    def cut(self, document: Document) -> ChunkedDocument | None:
         """None if it holds no text."""
         structure = outline(document)
         title = document.title or structure.title or ("" if document.place else PurePosixPath(document.file).stem)
@@ -55,9 +55,9 @@ class PassageTables:
             return None
         row = {name: getattr(document, name) for name in ("id", "file", "place", "text", "importance")}
         row |= {"title": title, "metadata": json.dumps(dict(document.metadata), ensure_ascii=False)}
-        return CutDocument(row, passages, [*structure.links, *document.links])
+        return ChunkedDocument(row, passages, [*structure.links, *document.links])
 
-    def add_cut(self, source: str, cut: CutDocument) -> None:
+    def add_chunked(self, source: str, cut: ChunkedDocument) -> None:
         name, title, row = cut.row["id"], cut.row["title"], len(self.document_rows)
         shared = {"source": source, "document": name, "document_row": row, "title": title}
         self.passage_rows += [one | shared | {"id": self._new_id(source, name, one["text"])} for one in cut.passages]
@@ -83,7 +83,7 @@ class PassageTables:
                 "section": section,
                 "context": clip(" > ".join(filter(None, [title, subtitle, section])), _CONTEXT_TOKENS),
                 "text": cut.header + text,
-                "location": locate(document.file, place, line, line + text.count("\n")),
+                "location": format_location(document.file, place, line, line + text.count("\n")),
                 "start": cut.start,
                 "end": cut.end,
             }

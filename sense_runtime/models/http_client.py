@@ -11,7 +11,7 @@ import httpx2
 
 from sense_runtime.concurrency.cancellation import is_serving, stopped_by
 from sense_runtime.errors import SenseError
-from sense_runtime.retries import asked_wait, is_transient, retrying
+from sense_runtime.retries import is_transient, retry_after_clause, retrying
 
 _CONNECT_SECONDS = 10
 # MCP clients give up on a call after a minute, and the error has to reach them first.
@@ -19,7 +19,7 @@ _SERVED_SECONDS = 40
 _REPLY_SHOWN = 300
 
 
-class RefusedError(SenseError):
+class HttpStatusError(SenseError):
     """The server answered with an error status."""
 
     def __init__(self, message: str, status: int, reply: str) -> None:
@@ -29,7 +29,7 @@ class RefusedError(SenseError):
 
 
 @dataclass(frozen=True)
-class Service:
+class ModelServer:
     label: str
     """What to call the server in a message."""
     base_url: str = field(repr=False)
@@ -64,10 +64,10 @@ class Service:
             cause = "did not answer with JSON. Check its address"
         raise SenseError(f"{self.label} {cause}.")
 
-    def _refusal(self, response: httpx2.Response) -> RefusedError:
+    def _refusal(self, response: httpx2.Response) -> HttpStatusError:
         reply = response.text.replace(self._sent_key, "***") if self._sent_key else response.text
         status, said = response.status_code, " ".join(reply.split())[:_REPLY_SHOWN]
-        return RefusedError(f"{self.label} answered {status}{asked_wait(response)}: {said}.", status, reply)
+        return HttpStatusError(f"{self.label} answered {status}{retry_after_clause(response)}: {said}.", status, reply)
 
     def _worth_retrying(self, error: BaseException) -> bool:
         if isinstance(error, httpx2.TimeoutException):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sense_runtime.artifacts.manifest import MANIFEST_FILE, unreadable
+from sense_runtime.artifacts.manifest import MANIFEST_FILE, unreadable_error
 from sense_runtime.home import temporary_name
 
 if sys.platform == "win32":
@@ -29,7 +29,7 @@ class Hold:
         try:
             self._file = self._path.open("rb")
         except OSError as error:
-            raise unreadable(self._path, str(error.strerror)) from None
+            raise unreadable_error(self._path, str(error.strerror)) from None
         with suppress(OSError):  # Where the file system has no locks, `unless_held` gets none either.
             _lock(self._file.fileno(), alone=False)
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy
-from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument, one_document
+from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument, require_one_document
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.stores import Stores
+from sense_runtime.indexing.index import index_tables
 from sense_runtime.indexing.mentions import mention_tables
-from sense_runtime.indexing.tables import index_tables
 from sense_runtime.kernels.arrays import Keys, Rows, Scores, Vectors
 from sense_runtime.kernels.bm25 import sum_postings, sum_presence
 from sense_runtime.kernels.exact import dot_products
@@ -93,7 +93,7 @@ class Corpus:
                 start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))
             ).tolist()
         ]
-        one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
+        require_one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
         return int(rows[0])
 
     def document(self, row: int) -> StoredDocument:

@@ -34,7 +34,7 @@ def bearers(corpus: Corpus, keys: Keys, *, subjects_only: Mask | None = None, mo
     found = [part.find(keys) for part in mentions]
     overall = reduce(np.add, found)
     parts = [
-        gather_entity_postings(part.bearer_rows, part.bearer_roles, start, here, overall, only, most)
+        gather_entity_postings(part.posting_rows, part.posting_roles, start, here, overall, only, most)
         for part, start, here in zip(mentions, corpus.starts, found, strict=False)
     ]
     return Bearers(*(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)))

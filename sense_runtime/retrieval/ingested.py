@@ -22,7 +22,7 @@ from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.models.embedding.base import Vectors
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
@@ -97,7 +97,7 @@ class Prepared:
 def prepare(stores: Stores, item: Item, stored: bytes = b"") -> Prepared:
     """Cut an item into passages, and embed them unless `stored` holds their vectors from this very model."""
     embedder = stores.embedder
-    tables = PassageTables(stores.settings.chunking, embedder.count_tokens)
+    tables = PassageTableBuilder(stores.settings.chunking, embedder.count_tokens)
     document = Document(
         item.id, item.text, INGESTED, item.title, item.id, importance=item.importance, metadata=item.metadata
     )

@@ -83,7 +83,7 @@ class KnnSearch:
         if not count or not k:
             return _EVERY_ROW, _NO_BONUS
         # The better half of the pool must hold k allowed rows, and a few to spare.
-        width = max(index.walk_width, 2 * (k + 2 + k // 4)) * size // count
+        width = max(index.ef_search, 2 * (k + 2 + k // 4)) * size // count
         if index.hnsw and (unfiltered or width * _ROWS_FOR_A_PLACE < count):
             rows, scores, frontier = search_hnsw(
                 index.vectors, index.codes, index.hnsw, self.targets, objective, allowed, bonus, width, k

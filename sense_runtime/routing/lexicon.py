@@ -6,7 +6,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.phrases import MAX_PHRASE_WORDS, PhraseIndex, without_overlaps, write_phrases
+from sense_runtime.artifacts.phrases import PhraseIndex, without_overlaps
+from sense_runtime.indexing.phrases import MAX_PHRASE_WORDS, write_phrases
 from sense_runtime.text.words import Word, is_telling, well_formed, words
 
 

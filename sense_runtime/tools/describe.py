@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from sense_runtime.artifacts.manifest import Manifest
-from sense_runtime.artifacts.report import Account, LoadReport
+from sense_runtime.artifacts.report import LoadReport, RowCounts
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.graph import graph_of
@@ -99,7 +99,7 @@ class Describe(Tool[DescribeParams]):
         heading = f"{name}: a {kind} {source.type} source of {counted(len(source.files), 'file')}"
         accounts = [
             (f"{part}: {account}", _account_json(part, account))
-            for part, account in self._manifest.report.accounts().items()
+            for part, account in self._manifest.report.row_counts().items()
             if part.partition(".")[0] == name
         ]
         listings = [
@@ -125,7 +125,7 @@ def _document_listing(rows: Sequence[dict[str, str]]) -> Listing:
     return Listing("documents", [(f"{row['id']}: {row['title']}".rstrip(": "), row) for row in rows])
 
 
-def _account_json(part: str, account: Account) -> dict[str, Any]:
+def _account_json(part: str, account: RowCounts) -> dict[str, Any]:
     return {"part": part, "read": account.read, "loaded": account.loaded, "left_out": dict(account.left_out)}
 
 
@@ -134,7 +134,7 @@ def _describe_table(stores: Stores, name: str, report: LoadReport) -> Renderer:
 
     table = stores.catalog.table(name)
     heading, *lines = describe_table(stores.catalog, table).split("\n")
-    account = report.accounts().get(table.id)
+    account = report.row_counts().get(table.id)
     notes = [str(account)] if account and account.left_out else []
 
     def render(budget: int) -> Evidence:

@@ -14,7 +14,7 @@ from sense_pipelines.steps.embeddings.build import embed_ahead, unembedded_rows
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.layout import CHUNKS
 from sense_runtime.home import write_atomically
-from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.limits import Limit
 
 _Item = TypeVar("_Item")
@@ -60,7 +60,7 @@ def _split_files(step: StepContext) -> list[list[Any]]:
 def _parse(step: StepContext, files: list[Any]) -> None:
     source, pack = files[0][0], step.work.pack
     snapshot = Snapshot(files={name: sha256 for _, name, sha256 in files}, include=(), exclude=())
-    tables = PassageTables(pack.chunking, step.work.embedder.count_tokens)
+    tables = PassageTableBuilder(pack.chunking, step.work.embedder.count_tokens)
     read_ahead(snapshot.fetched(source, pack.sources[source]), tables, _memo(step))
 
 

@@ -14,7 +14,7 @@ from sense_pipelines.maintenance.dagster_instance.home import is_in_own_history
 from sense_pipelines.maintenance.dagster_instance.retention import failures_folder
 from sense_runtime.errors import SenseError
 from sense_runtime.home import write_atomically
-from sense_runtime.models.http_client import RefusedError
+from sense_runtime.models.http_client import HttpStatusError
 from sense_runtime.pack.model import Pack
 
 WHOLE_MESSAGE = "whole message"
@@ -58,7 +58,7 @@ def _said_by_others(error: BaseException | None) -> Iterator[str]:
     while error:
         modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
         is_own = isinstance(error, SenseError) and all(module.startswith(_OWN_CODE) for module in modules[-1:])
-        if isinstance(error, RefusedError):
+        if isinstance(error, HttpStatusError):
             yield error.reply
         elif not (is_own or (isinstance(error, OSError) and error.errno)):
             yield str(error)

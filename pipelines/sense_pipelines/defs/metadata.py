@@ -134,7 +134,7 @@ def index(step: StepResult, passages: StepResult) -> Metadata:
         "vectors": len(mapped),
         "keyword postings": len(mapped.posting_rows),
         "names": len(map_arrow(step.folder / layout.NAMES_FILE)),
-        "links from passages to names": len(mapped.mentions.bearer_rows),
+        "links from passages to names": len(mapped.mentions.posting_rows),
         "clusters": len(clusters),
         "cosine of an unrelated question": round(mapped.calibration.unrelated_cosine, 3),
         "preview": table,
@@ -161,7 +161,7 @@ def rows(step: StepResult, passages: StepResult) -> Metadata:
     sample = np.arange(0, len(stored), len(stored) // _ROWS_SAMPLED + 1)
     links, cells = stored.links_of(sample, 1), stored.cells_of(sample)
     examples = [
-        (stored.sheet(stored.sheet_of[sample[row]]).id, cells[row][cell], documents.passage(passage).location)
+        (stored.table(stored.table_of[sample[row]]).id, cells[row][cell], documents.passage(passage).location)
         for row, cell, passage in islice(
             zip(links.row, links.cell, links.passage.tolist(), strict=True), 2 * _PREVIEW_ROWS
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sense_runtime.artifacts.rows import FoundRows
+from sense_runtime.artifacts.rows import TableHit
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.planner import planner, queries, traversal
@@ -25,7 +25,7 @@ _TOO_LARGE = "The ranking is too large for the graph. Use `nl2sql` or `sql`."
 class Found:
     result: Answers | Routes | Neighbourhood
     unsearched: tuple[str, ...]
-    rows: tuple[FoundRows, ...] = ()
+    rows: tuple[TableHit, ...] = ()
     """For a name that is no node's: its rows in the tables that the graph leaves out."""
 
 
@@ -70,7 +70,7 @@ def _rows_left_out(stores: Stores, text: str) -> Found:
     """What stands in for a neighbourhood when `text` names no node."""
     gaps = stores.derived(find_gaps)
     scanned = scan_tables(stores, [gap.table for gap in gaps], text)
-    holding = {found.sheet.id for found in scanned.sheets}
+    holding = {found.table.id for found in scanned.sheets}
     missed = [gap for gap in gaps if scanned.unsearched or gap.table.id in holding or gap.is_named_in(text)]
     return Found(Neighbourhood((), (), 0), gap_notes(missed), scanned.sheets)
 

@@ -33,7 +33,7 @@ def curate(found: Found, budget: int) -> Evidence:
 
 
 def _curate_rows(found: Found, budget: int) -> Evidence:
-    heading = f"Not an answer, only rows of {', '.join(rows.sheet.id for rows in found.rows)}, which the graph lacks"
+    heading = f"Not an answer, only rows of {', '.join(rows.table.id for rows in found.rows)}, which the graph lacks"
     shown = show_found_rows(found.rows, budget - count_tokens(heading + ":\n"))
     notes = [heading, *shown.notes] if shown.text else [heading, "The rows are left out; raise the budget."]
     evidence = _evidence(clip(f"{heading}:\n{shown.text}", budget), notes, truncated=not shown.text)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.artifacts.table_scans import not_searched
+from sense_runtime.artifacts.table_scans import not_searched_note
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.store.model import Summary
 from sense_runtime.text.words import phrase_key, spell_out
@@ -46,7 +46,7 @@ def near(gaps: Sequence[Gap], types: Collection[str], text: str) -> list[Gap]:
 
 
 def gap_notes(gaps: Sequence[Gap]) -> tuple[str, ...]:
-    return not_searched([gap.name for gap in gaps], "which the graph is built without. Use `nl2sql` or `sql`.")
+    return not_searched_note([gap.name for gap in gaps], "which the graph is built without. Use `nl2sql` or `sql`.")
 
 
 def _is_relation(table: Table, summary: Summary) -> bool:

@@ -100,6 +100,6 @@ def _load(folder: Path, name: str, device: str | None) -> _Model:
         except model_files.UnreadableFileError as error:
             raise SenseError(f"Cannot load the model '{name}': {error}") from None
     model_files.require_library(name)
-    from sense_runtime.models.embedding.library import LibraryModel
+    from sense_runtime.models.embedding.pytorch import LibraryModel
 
     return LibraryModel(folder, device)

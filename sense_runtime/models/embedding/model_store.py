@@ -16,14 +16,14 @@ def model_folder(digest: str) -> Path:
     return sense_home() / "models" / digest
 
 
-def model_of(identity: EmbedderIdentity) -> str | None:
+def stored_model_id(identity: EmbedderIdentity) -> str | None:
     """The hash under which an embedder's files are kept, or None if it runs without any."""
     return str(identity.details.get("files")) if identity.provider == "sentence-transformers" else None
 
 
-def is_model_of(identity: EmbedderIdentity, hashes: Mapping[str, str]) -> bool:
+def files_match_model(identity: EmbedderIdentity, hashes: Mapping[str, str]) -> bool:
     """Whether files with these names and SHA-256 are all that an embedder runs from."""
-    return model_of(identity) == (hash_value(hashes) if hashes else None)
+    return stored_model_id(identity) == (hash_value(hashes) if hashes else None)
 
 
 def hash_model(files: Mapping[str, Path]) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from sense_runtime.errors import SenseError
 from sense_runtime.models.embedding import model_store
 from sense_runtime.models.embedding.base import Embedder, Vectors, another_model, identify, normalize
-from sense_runtime.models.http_client import RefusedError, Service
+from sense_runtime.models.http_client import HttpStatusError, ModelServer
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand_env
 
@@ -69,7 +69,7 @@ class RemoteEmbedder(Embedder):
             try:
                 parts.append(self._request(self._service, self.identity.model, batch)[0])
                 start += len(batch)
-            except RefusedError as error:
+            except HttpStatusError as error:
                 if error.status not in _TOO_LARGE or len(batch) == 1:
                     raise
                 size = (len(batch) + 1) // 2
@@ -81,15 +81,15 @@ class RemoteEmbedder(Embedder):
     def _vectors_in(reply: Any) -> Any: ...
 
     @classmethod
-    def _connect(cls, url: str, key_env: str | None) -> Service:
+    def _connect(cls, url: str, key_env: str | None) -> ModelServer:
         if key_env and not os.environ.get(key_env):
             raise SenseError(f"The embedding server at {url} needs a key: set the environment variable {key_env}.")
-        return Service(
+        return ModelServer(
             f"The embedding server at {url}", expand_env(url), os.environ[key_env] if key_env else None, _TIMEOUT_S
         )
 
     @classmethod
-    def _request(cls, service: Service, model: str, texts: Sequence[str]) -> tuple[Vectors, str]:
+    def _request(cls, service: ModelServer, model: str, texts: Sequence[str]) -> tuple[Vectors, str]:
         """The vectors, and the name that the server gives its model."""
         reply = service.post(cls.path, {"model": model, "input": list(texts)})
         try:

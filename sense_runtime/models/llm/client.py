@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.models.http_client import RefusedError, Service
+from sense_runtime.models.http_client import HttpStatusError, ModelServer
 from sense_runtime.text.budget import count_tokens
 
 _OLLAMA_URL = "http://127.0.0.1:11434"
@@ -67,7 +67,7 @@ class Llm:
         self._habits = _habits_of(url, model)
         self._is_ollama = parts.path.strip("/") in ("", "api/chat")
         label = f"The language model '{model}' at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-        self._service = Service(label, url, key, Limit.LLM_SECONDS.get(), Limit.LLM_SECONDS.setting)
+        self._service = ModelServer(label, url, key, Limit.LLM_SECONDS.get(), Limit.LLM_SECONDS.setting)
 
     @classmethod
     def configured(cls, url: str | None = None, model: str | None = None) -> "Llm":
@@ -129,7 +129,7 @@ class Llm:
         body = {"model": self.model, "messages": messages, "format": schema, "stream": False, "think": False}
         try:
             return self._service.post("/api/chat", body | {"options": options})
-        except RefusedError as error:
+        except HttpStatusError as error:
             if error.status != 404:
                 raise
             raise SenseError(
@@ -149,7 +149,7 @@ class Llm:
             try:
                 body = self._service.post("/chat/completions", {"model": self.model, "messages": messages} | options)
                 break
-            except RefusedError as error:
+            except HttpStatusError as error:
                 suspects = [name for name in options if name in error.reply] or options
                 attempts += [fewer for name in suspects if (fewer := refused | {name}) not in attempts]
                 if error.status not in (400, 422) or refused == attempts[-1]:

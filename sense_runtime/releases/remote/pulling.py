@@ -56,7 +56,7 @@ def pull(name: str, storage: Storage, progress: Progress = unwatched, claim: Cla
         _pack_id(manifest, storage.address, claim)  # So that a refusal comes before the download.
         sound = _hold_if_sound(folder, held)
         files = {} if sound else {file: release.files[file] for file in manifest.files}
-        digest = model_store.model_of(manifest.embedder)
+        digest = model_store.stored_model_id(manifest.embedder)
         model = release.model if digest and model_store.stored_hash(digest) != digest else {}
         older = [folder, *([build_folder(name, before.build)] if before else [])]
         wanted = [(stored, [build / file for build in older]) for file, stored in files.items()]
@@ -109,7 +109,9 @@ def _checked(written: bytes, release: Release, storage: Storage, name: str) -> M
         raise damaged(storage, release_key(name), f"leads to another build: {manifest.id!a} of '{manifest.pack.name}'")
     if manifest.files != {file: stored.entry for file, stored in release.files.items() if file != MANIFEST_FILE}:
         raise damaged(storage, release_key(name), "lists other files than the build's manifest")
-    if not model_store.is_model_of(manifest.embedder, {file: stored.sha256 for file, stored in release.model.items()}):
+    if not model_store.files_match_model(
+        manifest.embedder, {file: stored.sha256 for file, stored in release.model.items()}
+    ):
         raise damaged(storage, release_key(name), "lists another model than the build's")
     return manifest
 

@@ -44,7 +44,7 @@ def push(name: str, storage: Storage, progress: Progress = unwatched, *, prune: 
         with suppress(DamagedError):  # This push repairs it. One of a later format is refused.
             before = read_release(storage, name)
         files = {file: folder / file for file in [*manifest.files, MANIFEST_FILE]}
-        digest = model_store.model_of(manifest.embedder)
+        digest = model_store.stored_model_id(manifest.embedder)
         model = files_under(model_store.model_folder(digest)) if digest else {}
         upload = _Upload(storage, name, [*files.values(), *model.values()], progress)
         release = _checked(manifest, upload.send(files), upload.send(model))
@@ -70,7 +70,7 @@ def _warn_of_licence(manifest: Manifest, storage: Storage) -> None:
 def _checked(manifest: Manifest, files: dict[str, RemoteFile], model: dict[str, RemoteFile]) -> Release:
     name = manifest.pack.name
     changed = [file for file, entry in manifest.files.items() if file not in files or files[file].entry != entry]
-    if not model_store.is_model_of(manifest.embedder, {file: stored.sha256 for file, stored in model.items()}):
+    if not model_store.files_match_model(manifest.embedder, {file: stored.sha256 for file, stored in model.items()}):
         changed.append("its model")
     if changed:
         raise DamagedError(

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.artifacts.mentions import cues_of
+from sense_runtime.artifacts.mentions import hash_cues
 from sense_runtime.kernels.arrays import Keys, Mask, MentionRole, Rows, Scores, find_sorted
 from sense_runtime.kernels.hop_features import LINK_FEATURES, count_cues_before, link_features, softmax_top_k
 from sense_runtime.kernels.lookups import isin_sorted
@@ -184,7 +184,7 @@ class Stepper:
         """Of the query's words that are not part of a name in it."""
         in_names = {place for naming in self.query.named.values() if naming.whole for place in range(*naming.span)}
         free = (word.stem for place, word in enumerate(self.query.words) if not word.is_stop and place not in in_names)
-        return _distinct([cues_of(free)])
+        return _distinct([hash_cues(free)])
 
 
 def _distinct(parts: Sequence[NDArray[T]]) -> NDArray[T]:

@@ -43,10 +43,10 @@ class Candidates:
         in_rows = index.cells.postings(sought)[1]
         self.idf = bm25_idf(corpus.passages_with(sought) + in_rows, len(corpus) + len(index))
         self.share: Scores = self.idf / (self.idf.sum() or np.float32(1))
-        self.header_bm25 = self._bm25(index.headers, len(index.sheet_sizes), by_own_rarity=True)
+        self.header_bm25 = self._bm25(index.headers, len(index.table_sizes), by_own_rarity=True)
         self.mentions = self._mentioned()
         self.rows = self._gather()
-        self.sheets = index.sheet_of[self.rows]
+        self.sheets = index.table_of[self.rows]
         self.cells = index.cells_of(self.rows)
         self.links = index.links_of(self.rows, _PASSAGES_OF_A_CELL)
         self.in_header = self._weights(index.headers, self.sheets) > 0
@@ -80,17 +80,17 @@ class Candidates:
     def _gather(self) -> Numbers:
         index = self.index
         scores = self._bm25(index.cells, len(index), by_own_rarity=False)
-        with_header = np.where(scores > 0, scores + self.header_bm25[index.sheet_of], np.float32(-np.inf))
+        with_header = np.where(scores > 0, scores + self.header_bm25[index.table_of], np.float32(-np.inf))
         near = np.array([*self.found, *self.query.top_k(_FROM_PASSAGES)[0].tolist()], np.int64)
         linked = index.linked_to(near[near < self.query.corpus.starts[1]], _ROWS_OF_A_NAME)
         rows = np.unique(
             np.concatenate([top_rows(with_header, _BY_KEYWORD), linked, np.array(list(self.mentions), np.int64)])
         )
         by_sheet = self.header_bm25.copy()
-        np.maximum.at(by_sheet, index.sheet_of[rows], with_header[rows])
-        by_sheet += self.idf.max(initial=0) * np.isin(np.arange(len(by_sheet)), index.sheet_of[linked])
+        np.maximum.at(by_sheet, index.table_of[rows], with_header[rows])
+        by_sheet += self.idf.max(initial=0) * np.isin(np.arange(len(by_sheet)), index.table_of[linked])
         sheets = top_rows(np.where(by_sheet > 0, by_sheet, np.float32(-np.inf)), _WHOLE_SHEETS).tolist()
-        short = [sheet for sheet in map(index.sheet, sheets) if sheet.count <= _SHORT_SHEET]
+        short = [sheet for sheet in map(index.table, sheets) if sheet.count <= _SHORT_SHEET]
         return np.unique(
             np.concatenate([rows, *(np.arange(sheet.start, sheet.start + sheet.count) for sheet in short)])
         )

@@ -57,7 +57,7 @@ def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice
     open_ = ~(found.in_cells | found.in_header)[:, links.row]
     uncovered = found.share @ (found.in_links * open_)
     asked = set(query.keywords.terms)
-    columns = {sheet: found.index.sheet(sheet).columns for sheet in np.unique(found.sheets).tolist()}
+    columns = {sheet: found.index.table(sheet).columns for sheet in np.unique(found.sheets).tolist()}
     places = list(zip(links.row.tolist(), links.cell.tolist(), strict=True))
 
     def label(row: int, cell: int) -> str:
@@ -95,7 +95,7 @@ def _extremes(found: Candidates) -> NDArray[np.float64]:
     """1 for the least and the greatest number of a column that the question names, and a third for any other column."""
     extreme, asked = np.zeros(len(found.rows)), set(found.query.keywords.terms)
     for number in np.unique(found.sheets).tolist():
-        sheet, members = found.index.sheet(number), np.flatnonzero(found.sheets == number)
+        sheet, members = found.index.table(number), np.flatnonzero(found.sheets == number)
         for place, column in enumerate(sheet.columns if len(members) == sheet.count > 2 else []):
             values = np.array([_number_in(found.cells[member][place]) for member in members])
             if np.isfinite(values).mean() > 0.7 and np.nanmin(values) < np.nanmax(values):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.artifacts.rows import FoundRow, FoundRows
+from sense_runtime.artifacts.rows import RowHit, TableHit
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.artifacts.table_scans import not_searched
+from sense_runtime.artifacts.table_scans import not_searched_note
 from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.retrieval.multihop.beam_search import LONGEST_CHAIN, Reached, follow_chains
 from sense_runtime.retrieval.multihop.hops import Stepper
@@ -43,7 +43,7 @@ _NAMED_AMONG_ENDINGS = 0.2
 @dataclass(frozen=True)
 class Across:
     passages: Ranking
-    sheets: tuple[FoundRows, ...] = ()
+    sheets: tuple[TableHit, ...] = ()
     reliance: float = 0
     """How far the answer is expected to come through the rows, from 0 to 1."""
     unsearched: tuple[str, ...] = ()
@@ -71,7 +71,7 @@ def rank_across(stores: Stores, text: str, k: int) -> Across:
     if found.passages.relevance >= _ROWS_ALONE:
         return found
     parts = [f"facts of {source}" for source in unindexed.triples]
-    facts = not_searched(parts, "past the keyword index's limits. `knowledge_graph` finds any node by its name.")
+    facts = not_searched_note(parts, "past the keyword index's limits. `knowledge_graph` finds any node by its name.")
     return replace(found, unsearched=(*found.unsearched, *facts))
 
 
@@ -90,7 +90,7 @@ def _with_scanned(found: Across, scanned: Scanned) -> Across:
         return replace(found, unsearched=unsearched)
     sure = round(scanned.sheets[0].probability, 6)
     passages = replace(found.passages, relevance=max(found.passages.relevance, _ROWS_ALONE * sure))
-    by_id = {rows.sheet.id: rows for rows in (*found.sheets, *scanned.sheets)}
+    by_id = {rows.table.id: rows for rows in (*found.sheets, *scanned.sheets)}
     sheets = sorted(by_id.values(), key=lambda rows: -rows.probability)[:_MOST_SHEETS]
     return Across(passages, tuple(sheets), max(found.reliance, sure), unsearched)
 
@@ -142,15 +142,15 @@ def _merged(
     return dict(sorted(merged.items(), key=lambda item: -item[1].probability)[: len(reached) + k])
 
 
-def _sheets(found: Candidates, probabilities: NDArray[np.float64]) -> tuple[FoundRows, ...]:
+def _sheets(found: Candidates, probabilities: NDArray[np.float64]) -> tuple[TableHit, ...]:
     sheets = []
     for number in np.unique(found.sheets).tolist():
         members = np.flatnonzero(found.sheets == number)
         if probabilities[members].sum() >= _LEAST_SHEET_SHARE * probabilities.sum():
-            sheet, likeliest = found.index.sheet(number), members[np.argsort(-probabilities[members], kind="stable")]
+            sheet, likeliest = found.index.table(number), members[np.argsort(-probabilities[members], kind="stable")]
             rows = (
-                FoundRow(int(found.rows[i]) - sheet.start, found.cells[i], float(probabilities[i]))
+                RowHit(int(found.rows[i]) - sheet.start, found.cells[i], float(probabilities[i]))
                 for i in likeliest[:_MOST_ROWS]
             )
-            sheets.append(FoundRows(sheet, tuple(rows)))
+            sheets.append(TableHit(sheet, tuple(rows)))
     return tuple(sorted(sheets, key=lambda rows: -rows.probability)[:_MOST_SHEETS])

@@ -11,9 +11,15 @@ from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.graph import EDGES_FILE
 from sense_runtime.artifacts.layout import GRAPH
-from sense_runtime.artifacts.rows import FoundRow, FoundRows, Sheet
+from sense_runtime.artifacts.rows import IndexedTable, RowHit, TableHit
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.artifacts.table_scans import ID_DIGITS, QUICK_SCAN, not_searched, scan_each, spellings
+from sense_runtime.artifacts.table_scans import (
+    MAX_QUICK_SCAN_VALUES,
+    MIN_ID_DIGITS,
+    not_searched_note,
+    run_scans,
+    surface_forms,
+)
 from sense_runtime.text.words import Word, is_telling, phrase_key, spell_out, words
 
 # Each word is one more pass over a row's text, and doubles the sets of words that rows can hold.
@@ -27,7 +33,7 @@ _SHARE_OF_FEW = 0.5
 
 @dataclass(frozen=True)
 class Scanned:
-    sheets: tuple[FoundRows, ...] = ()
+    sheets: tuple[TableHit, ...] = ()
     """The best first. The chances of a table's rows add up to how surely the question names them."""
     unsearched: tuple[str, ...] = ()
 
@@ -44,7 +50,7 @@ class Unindexed:
 
 
 def find_unindexed(stores: Stores) -> Unindexed:
-    tables, indexed, clipped = stores.catalog.tables, set(stores.rows.sheet_ids), stores.rows.clipped_sheets()
+    tables, indexed, clipped = stores.catalog.tables, set(stores.rows.table_ids), stores.rows.truncated_tables()
     edges = map_arrow(stores.folder(GRAPH) / EDGES_FILE)
     sources = set(edges["source"].unique().to_pylist()) - {table.source for table in tables}
     sources -= set(stores.documents.documents["source"].unique().to_pylist())
@@ -67,7 +73,7 @@ def names_in(text: str) -> list[Word]:
         word
         for word in words(text)
         if word.start in codes
-        or (word.text.isdecimal() and len(word.text) >= ID_DIGITS)
+        or (word.text.isdecimal() and len(word.text) >= MIN_ID_DIGITS)
         or (not word.is_stop and any(map(str.isupper, text[max(word.start, 1) : word.end])))
     ]
 
@@ -82,33 +88,37 @@ def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> Scanned:
     tables = sorted(tables, key=lambda table: table.rows)
     scans = [_Scan(table, text, keywords, {word.text for word in names}) for table in tables]
     sizes = accumulate(table.rows for table in tables)
-    chosen = [scan for scan, size in zip(scans, sizes, strict=True) if scan.sought and (names or size <= QUICK_SCAN)]
-    groups = scan_each(stores.database, {scan: scan.statement() for scan in chosen})
+    chosen = [
+        scan
+        for scan, size in zip(scans, sizes, strict=True)
+        if scan.sought and (names or size <= MAX_QUICK_SCAN_VALUES)
+    ]
+    groups = run_scans(stores.database, {scan: scan.statement() for scan in chosen})
     best = {scan: found for scan, rows in groups.items() if (found := scan.best(rows))}
-    cells = scan_each(stores.database, {scan: scan.sheet.cells_query(at) for scan, (at, _) in best.items()})
+    cells = run_scans(stores.database, {scan: scan.sheet.cells_query(at) for scan, (at, _) in best.items()})
     sheets = [_found_rows(scan.sheet, *best[scan], rows) for scan, rows in cells.items()]
     done = {scan for scan in groups if scan in cells or (scan not in best and scan.has_every_word)}
     missed = [stores.catalog.short_name(scan.table) for scan in scans if scan.sought and scan not in done]
-    notes = not_searched(missed, "too large to scan for this question. Use `nl2sql` or `sql`.")
+    notes = not_searched_note(missed, "too large to scan for this question. Use `nl2sql` or `sql`.")
     return Scanned(tuple(sorted(sheets, key=lambda found: -found.probability)), notes)
 
 
-def _found_rows(sheet: Sheet, positions: list[int], score: float, cells: list[list[Any]]) -> FoundRows:
-    rows = (FoundRow(at, row, score / len(cells)) for at, row in zip(positions, cells, strict=True))
-    return FoundRows(sheet, tuple(rows))
+def _found_rows(sheet: IndexedTable, positions: list[int], score: float, cells: list[list[Any]]) -> TableHit:
+    rows = (RowHit(at, row, score / len(cells)) for at, row in zip(positions, cells, strict=True))
+    return TableHit(sheet, tuple(rows))
 
 
 class _Scan:
     """Of one table for one question. A set of the sought words is an integer with a bit for each."""
 
     def __init__(self, table: Table, text: str, keywords: Sequence[Word], names: set[str]) -> None:
-        self.table, self.sheet = table, Sheet.of(table)
+        self.table, self.sheet = table, IndexedTable.of(table)
         self._text, self._names, self._keyword_count = text, names, len(keywords)
         header = {word.stem for name in (table.name, *self.sheet.columns) for word in words(spell_out(name))}
         self._in_header = {word.text for word in keywords if word.stem in header}
         # A column's name is sought in the cells only where it is written as a name, as in "Mark Price".
         passed_over = self._in_header - names
-        others = [word for word in keywords if word.text not in passed_over and spellings(text, word)]
+        others = [word for word in keywords if word.text not in passed_over and surface_forms(text, word)]
         self.sought = others[:_MOST_WORDS]
         self.has_every_word = len(others) <= _MOST_WORDS
         # A number is a row's own id, unless the question speaks of the table's columns alone, as of a key to another.
@@ -135,7 +145,7 @@ class _Scan:
         )
 
     def _bit(self, number: int, word: Word) -> str:
-        forms = spellings(self._text, word)
+        forms = surface_forms(self._text, word)
         # `contains` is several times as quick as the pattern, and rules out nearly every row.
         inside = " OR ".join(f"contains(cells, strip_accents('{form}'))" for form in forms)
         whole = f"regexp_matches(cells, strip_accents('(?:^|[^a-z0-9])(?:{'|'.join(forms)})(?:$|[^a-z0-9])'))"

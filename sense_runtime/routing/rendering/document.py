@@ -2,7 +2,7 @@
 
 import json
 
-from sense_runtime.artifacts.documents import Passage, StoredDocument, locate
+from sense_runtime.artifacts.documents import Passage, StoredDocument, format_location
 from sense_runtime.chunking.pages import page_label, page_starts
 from sense_runtime.errors import SenseError
 from sense_runtime.routing.evidence import Citation, Evidence
@@ -29,7 +29,9 @@ def show_document(
         size = counted(len(pages), "page") if pages else counted(lines, "line")
         return f"{document.title or document.id} ({where}, of {size})\n"
 
-    longest = locate(document.file, f"pages {len(pages)}-{len(pages)}" if pages else document.place, lines - 1, lines)
+    longest = format_location(
+        document.file, f"pages {len(pages)}-{len(pages)}" if pages else document.place, lines - 1, lines
+    )
     room = budget - count_tokens(heading(longest) + f"\n[{_continuation(len(text))}]")
     if wanted:
         start, end = _span_of_pages(text, pages, *wanted) if pages else _span_of_lines(text, *wanted)
@@ -47,7 +49,7 @@ def show_document(
     truncated = shown_end < end
     first = text.count("\n", 0, start) + 1
     place = page_label(pages, start, shown_end) if pages else document.place
-    location = locate(document.file, place, first, first + shown.count("\n"))
+    location = format_location(document.file, place, first, first + shown.count("\n"))
     shown = shown.replace("\f", "") if pages else shown
     notes = (_continuation(shown_end),) if truncated else ()
     rendered = heading(location) + shown + "".join(f"\n[{note}]" for note in notes)

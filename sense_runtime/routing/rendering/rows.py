@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted, most_that_fit
 
@@ -16,7 +16,7 @@ _MIN_CELL_TOKENS = 8
 _SHORTENED = "Long values are shortened."
 
 
-def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
+def show_rows(sql: str, result: QueryResult, budget: int) -> Evidence:
     """As much of `result` as fits. The structured rows are exactly those in the text."""
     heading = [sql.strip(), row_line(result.columns)]
     rows = result.rows[: _max_rows(result, budget)]
@@ -40,7 +40,7 @@ def show_rows(sql: str, result: Rows, budget: int) -> Evidence:
     )
 
 
-def _max_rows(result: Rows, budget: int) -> int:
+def _max_rows(result: QueryResult, budget: int) -> int:
     """Bound how many rows could fit however they are shortened, so that the rest are never rendered."""
     min_bytes = 0
     for count, row in enumerate(result.rows, 1):
@@ -67,7 +67,7 @@ def _shorten(value: Any, tokens: int) -> Any:
     return clip(text, tokens * len(text.encode()) // len(_cell(text).encode()))
 
 
-def _notes(result: Rows, shown: list[list[Any]]) -> list[str]:
+def _notes(result: QueryResult, shown: list[list[Any]]) -> list[str]:
     notes = []
     advice = "; raise `budget`." if len(shown) < len(result.rows) else "."
     if result.total is None:

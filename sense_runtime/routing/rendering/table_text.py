@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from sense_runtime.artifacts.rows import FACTS_OF_A_NODE, FoundRow, FoundRows, Sheet
+from sense_runtime.artifacts.rows import MAX_NODE_FACTS, IndexedTable, RowHit, TableHit
 from sense_runtime.retrieval.table_text.ranking import Across
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.hits import show_hits
@@ -21,7 +21,7 @@ _ONE_ROW_TOKENS = 80
 _NOTE_TOKENS = 8
 _CELL_TOKENS = 60
 _COMMENT_TOKENS = 30
-_MORE_FACTS = f" (its first {FACTS_OF_A_NODE} facts; `knowledge_graph` has all)"
+_MORE_FACTS = f" (its first {MAX_NODE_FACTS} facts; `knowledge_graph` has all)"
 
 
 def show_across(found: Across, budget: int) -> Evidence:
@@ -40,7 +40,7 @@ def show_across(found: Across, budget: int) -> Evidence:
     return Evidence(text, first.citations + second.citations, notes=first.notes + second.notes)
 
 
-def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
+def show_found_rows(sheets: Sequence[TableHit], budget: int) -> Evidence:
     ranked = sorted(
         ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].probability
     )
@@ -50,9 +50,9 @@ def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
         if row.probability >= _MIN_RELATIVE_PROBABILITY * ranked[0][1].probability
     ]
 
-    def chosen(count: int) -> list[tuple[Sheet, list[FoundRow]]]:
+    def chosen(count: int) -> list[tuple[IndexedTable, list[RowHit]]]:
         by_sheet = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])
-        return [(sheets[number].sheet, [row for _, row in pairs]) for number, pairs in by_sheet]
+        return [(sheets[number].table, [row for _, row in pairs]) for number, pairs in by_sheet]
 
     def render(count: int) -> str:
         return "\n\n".join(_as_text(sheet, rows) for sheet, rows in chosen(count))
@@ -65,7 +65,7 @@ def show_found_rows(sheets: Sequence[FoundRows], budget: int) -> Evidence:
     return Evidence(render(count), citations, notes=notes)
 
 
-def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+def _as_text(sheet: IndexedTable, rows: Sequence[RowHit]) -> str:
     cells = [[cell and clip(cell, _CELL_TOKENS) for cell in row.cells] for row in rows]
     if not sheet.columns:
         return "\n".join([f"Matching nodes of {sheet.id}:", *map(_node_line, cells)])
@@ -74,7 +74,7 @@ def _as_text(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
     return "\n".join([heading, row_line(sheet.columns), *map(row_line, cells)])
 
 
-def _selection_note(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+def _selection_note(sheet: IndexedTable, rows: Sequence[RowHit]) -> str:
     """Says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
     if len(rows) == sheet.count:
         return f"All rows of {sheet.id}"
@@ -84,10 +84,10 @@ def _selection_note(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
 def _node_line(cells: Sequence[str | None]) -> str:
     facts = groupby(zip(cells[1::2], cells[2::2], strict=True), lambda fact: fact[0])
     parts = [f"{relation} {', '.join(str(name) for _, name in group)}" for relation, group in facts]
-    return row_line([cells[0], *parts]) + _MORE_FACTS * (len(cells) // 2 >= FACTS_OF_A_NODE)
+    return row_line([cells[0], *parts]) + _MORE_FACTS * (len(cells) // 2 >= MAX_NODE_FACTS)
 
 
-def _location(sheet: Sheet, rows: Sequence[FoundRow]) -> str:
+def _location(sheet: IndexedTable, rows: Sequence[RowHit]) -> str:
     if not sheet.columns:
         return "; ".join(str(row.cells[0]) for row in rows)
     return sheet.query_of(row.position for row in rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.routing.evidence import Finding
@@ -71,7 +71,7 @@ def _planned(stores: Stores, planned: Plan, found: Answer) -> Answer:
     return replace(found, cause=reason, details=f", such as {' or '.join(shown)}" if shown else "")
 
 
-def _ties(stores: Stores, query: Query, rows: Rows) -> bool:
+def _ties(stores: Stores, query: Query, rows: QueryResult) -> bool:
     """Whether the first row left out ranks as high as the last one shown."""
     if query.limit is None or query.within or len(rows.rows) < query.limit:
         return False
@@ -110,7 +110,7 @@ def _leads(stores: Stores, linking: Linking, planned: Plan, about: Relevant) -> 
                 yield replace(result, caption=lead.caption)
 
 
-def _with_total(stores: Stores, query: Query, sample: Rows) -> Rows:
+def _with_total(stores: Stores, query: Query, sample: QueryResult) -> QueryResult:
     whole = render(replace(query, limit=None), stores.catalog)
     [[total]] = stores.database.query(f"SELECT count(*) FROM ({whole})").rows
     return replace(sample, cut_rows=total - len(sample.rows))
@@ -121,5 +121,5 @@ def _run(stores: Stores, query: Query) -> Result:
     return Result(sql, replace(stores.database.query(sql), tables=query.tables))
 
 
-def _is_empty(rows: Rows) -> bool:
+def _is_empty(rows: QueryResult) -> bool:
     return all(value in (None, 0) for row in rows.rows for value in row)

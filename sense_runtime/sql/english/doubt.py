@@ -1,6 +1,6 @@
 """How likely the cheapest reading is to be a misreading. Costs choose among readings, and doubt decides to abstain."""
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.sql.english.costs import DOUBTS
 from sense_runtime.sql.english.layout import Layout
 from sense_runtime.sql.english.query import Query
@@ -43,6 +43,6 @@ def shape_doubt(query: Query, joining: float) -> float:
     )
 
 
-def result_doubt(rows: Rows, tied: bool) -> float:
+def result_doubt(rows: QueryResult, tied: bool) -> float:
     repeats = len(set(map(repr, rows.rows))) < len(rows.rows)
     return DOUBTS.no_rows * (not rows.rows) + DOUBTS.repeated_rows * repeats + DOUBTS.tie * tied

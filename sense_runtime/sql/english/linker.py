@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.artifacts.table_scans import ID_DIGITS
+from sense_runtime.artifacts.table_scans import MIN_ID_DIGITS
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.sql.english import wording
 from sense_runtime.sql.english.constants import find_constants
@@ -92,7 +92,7 @@ def _stored_values(stores: Stores, sentence: Sentence, general: list[Link]) -> t
     if not loose or sentence.is_too_long:
         return values, ()
     constants = places(link for link in general if isinstance(link.meaning, Constant))
-    amounts = {place for place in constants if len(sentence.tokens[place].text) < ID_DIGITS}
+    amounts = {place for place in constants if len(sentence.tokens[place].text) < MIN_ID_DIGITS}
     found = look_up(stores, sentence, loose - places(values) - amounts)
     if found.values:
         values = list(find_values(sentence, [stores.values, found.values], known))

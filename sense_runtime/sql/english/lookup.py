@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from sense_runtime.artifacts.catalog import MAX_VALUE_CHARS, VALUES_PER_COLUMN, Column, Table, quote
 from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.artifacts.table_scans import QUICK_SCAN, not_searched, scan_each, spellings
+from sense_runtime.artifacts.table_scans import MAX_QUICK_SCAN_VALUES, not_searched_note, run_scans, surface_forms
+from sense_runtime.indexing.phrases import index_phrases
 from sense_runtime.sql.english.sentence import Sentence
 from sense_runtime.text.words import words
 
@@ -35,13 +36,15 @@ def look_up(stores: Stores, sentence: Sentence, unexplained: Collection[int]) ->
     if not (columns := stores.derived(_not_all_indexed if has_long else _too_many_values)):
         return Lookup()
     is_sought = unexplained and sum(map(sentence.is_plain_word, unexplained)) <= _MOST_PLAIN_WORDS
-    pattern = "|".join(dict.fromkeys(form for word in words(sentence.text) for form in spellings(sentence.text, word)))
+    pattern = "|".join(
+        dict.fromkeys(form for word in words(sentence.text) for form in surface_forms(sentence.text, word))
+    )
     statements = {
         (table.id, column.name): _statement(table, column, pattern)
         for (table, column), size in zip(columns, accumulate(table.rows for table, _ in columns), strict=True)
-        if is_sought or size <= QUICK_SCAN
+        if is_sought or size <= MAX_QUICK_SCAN_VALUES
     }
-    found = scan_each(stores.database, statements)
+    found = run_scans(stores.database, statements)
     rows = [{"value": row[0], "table": key[0], "column": key[1]} for key in found for row in found[key]]
     missed = [
         f"{stores.catalog.short_name(table)}.{column.name}"
@@ -49,8 +52,8 @@ def look_up(stores: Stores, sentence: Sentence, unexplained: Collection[int]) ->
         if (table.id, column.name) not in found or len(found[table.id, column.name]) == _MOST_VALUES
     ]
     return Lookup(
-        PhraseIndex.of(pa.Table.from_pylist(rows), "value") if rows else None,
-        not_searched(missed, "beyond the commonest values. Use `sql` to look for another."),
+        index_phrases(pa.Table.from_pylist(rows), "value") if rows else None,
+        not_searched_note(missed, "beyond the commonest values. Use `sql` to look for another."),
     )
 
 

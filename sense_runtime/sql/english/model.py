@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.sql.english.relevance import Relevant
@@ -34,7 +34,7 @@ _FENCED = re.compile(r"```\w*\n(.*?)```", re.DOTALL)
 class Written:
     model: str
     sql: str
-    rows: Rows
+    rows: QueryResult
 
 
 def is_configured() -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sense_runtime.artifacts.catalog import Catalog
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.rows import show_rows
 from sense_runtime.sql.english.relevance import Relevant
@@ -21,7 +21,7 @@ _CAUSE_TOKENS = 32
 @dataclass(frozen=True)
 class Result:
     sql: str
-    rows: Rows
+    rows: QueryResult
     caption: str = ""
     """What a reader must know before trusting the rows, so it is the last thing to be cut."""
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import duckdb
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.limits import Limit
 from sense_runtime.sql.sandbox.messages import Bounds
 from sense_runtime.text.budget import ELLIPSIS
@@ -22,7 +22,7 @@ _RESULT_CHARS_PER_MB = 2**20 // 32
 _COUNT_SECONDS = 2
 
 
-def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, tables: list[str]) -> Rows:
+def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, tables: list[str]) -> QueryResult:
     deadline, query = time.monotonic() + bounds.seconds, cursor.sql(sql)
     kinds = [column_type.id for column_type in query.types]
     readers = [_reader(kind) for kind in kinds]
@@ -49,7 +49,7 @@ def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, tables: l
         # A statement that samples or draws random numbers can give fewer rows the second time.
         cut_rows = total - len(rows) if total and total > len(rows) else None
     sentences = [f"{note} ({limit.setting})." for limit, note in notes.items()]
-    return Rows(query.columns, rows, bool(notes), sentences, tables, cut_rows)
+    return QueryResult(query.columns, rows, bool(notes), sentences, tables, cut_rows)
 
 
 def _count(cursor: duckdb.DuckDBPyConnection, query: duckdb.DuckDBPyRelation, seconds: float) -> int | None:

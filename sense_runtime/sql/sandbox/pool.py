@@ -4,7 +4,7 @@ import threading
 import weakref
 from pathlib import Path
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.concurrency.cancellation import stopped_by
 from sense_runtime.concurrency.fair_semaphore import Places
 from sense_runtime.errors import SenseError
@@ -26,7 +26,7 @@ class Sandbox:
         self._closed = False
         weakref.finalize(self, _close_all, self._idle)
 
-    def query(self, sql: str) -> Rows:
+    def query(self, sql: str) -> QueryResult:
         """The rows of one statement that only reads. Anything else raises `SenseError`."""
         Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
         with self._slots.handed_over():

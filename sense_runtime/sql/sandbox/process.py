@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
-from sense_runtime.artifacts.database import Rows
+from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.errors import LimitError, SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.sql.sandbox.messages import Bounds, receive, send
@@ -50,7 +50,7 @@ class WorkerProcess:
     def usable(self) -> bool:
         return self._ready and not self._overrun and self._process.poll() is None
 
-    def query(self, sql: str) -> Rows:
+    def query(self, sql: str) -> QueryResult:
         if not self._ready:
             reply = self._exchange({"path": str(self._path), "bounds": vars(self._bounds)}, _START_SECONDS)
             if reply != {}:
@@ -69,7 +69,7 @@ class WorkerProcess:
         self._ready = not reply.get("limit")
         if "error" in reply:
             raise (LimitError if reply["limit"] else SenseError)(reply["error"])
-        return Rows(**reply)
+        return QueryResult(**reply)
 
     def kill(self) -> None:
         self._process.kill()

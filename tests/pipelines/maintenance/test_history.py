@@ -13,7 +13,7 @@ from sense_pipelines.defs.run import build_pack, open_instance
 from sense_pipelines.maintenance.dagster_instance import retention
 from sense_pipelines.maintenance.dagster_instance.redaction import REMOVED
 from sense_runtime.errors import SenseError
-from sense_runtime.models.http_client import RefusedError
+from sense_runtime.models.http_client import HttpStatusError
 
 FILES = {
     "data/staff.csv": "id,name,ssn\n1,Ann,SSN-4471\n2,Bob,SSN-4471\n",
@@ -173,7 +173,7 @@ def test_a_message_is_cut_where_it_may_first_quote_data(staff, message, start):
         ),
         (KeyError(4471), "a.csv has no 4471.", "a.csv has no "),
         (SenseError("Ann has SSN-4471."), "Source 'hr': Ann has SSN-4471.", "Source 'hr': "),
-        (RefusedError("", 400, "Too long:\nSSN-4471"), "It answered 400: Too long: SSN-4471.", "It answered 400: "),
+        (HttpStatusError("", 400, "Too long:\nSSN-4471"), "It answered 400: Too long: SSN-4471.", "It answered 400: "),
         (OSError(28, "No space left"), "Source 'hr': No space left.", "Source 'hr': No space left."),
     ],
 )

@@ -14,13 +14,12 @@ from numpy.testing import assert_allclose
 
 from sense_pipelines.steps.index.hnsw import hnsw_tables
 from sense_pipelines.steps.index.recall import walked
-from sense_runtime import SenseError
 from sense_runtime.artifacts.arrow import write_arrow
-from sense_runtime.artifacts.index import open_hnsw
-from sense_runtime.artifacts.quantization import code_tables, open_codes
+from sense_runtime.artifacts.index import open_codes, open_hnsw
 from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.parallel import on_every_core
-from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.indexing.passages import PassageTableBuilder
+from sense_runtime.indexing.quantization import quantize
 from sense_runtime.kernels import exact, quantized_dot
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.pack.model import Chunking
@@ -44,7 +43,7 @@ def units(count, seed=0, dimension=24, kind="normal"):
 
 
 def segment(vectors, importance=None):
-    tables = PassageTables(Chunking(), lambda texts: [1] * len(texts))
+    tables = PassageTableBuilder(Chunking(), lambda texts: [1] * len(texts))
     for row in range(len(vectors)):
         tables.add("s", Document(str(row), "x", "f", importance=0.5 if importance is None else importance[row]))
     return Segment.in_memory(tables.documents(), tables.passages(), vectors)
@@ -72,7 +71,7 @@ def test_no_estimate_is_further_off_than_its_bound(kind, dimension):
         units(500, 0, dimension, kind),
         units(5, 1, dimension, kind) * np.float32([[1], [1], [1], [0.4], [0]]),
     )
-    codes, out = open_codes(code_tables(vectors)), np.empty((5, 500), np.float32)
+    codes, out = open_codes(quantize(vectors)), np.empty((5, 500), np.float32)
     weights, terms = quantized_dot.quantize_targets(codes, targets)
     quantized_dot.estimate_dots(codes.packed, weights, terms, np.empty(0, np.int64), 0, 500, out)
     bounds = np.outer(np.linalg.norm(targets, axis=1), codes.errors) + terms[:, [quantized_dot.SLACK]]
@@ -194,13 +193,8 @@ def test_a_walk_reads_no_more_than_its_own_path(many, graph, monkeypatch):
     assert KnnSearch(walked(many[1], graph, 64), many[0][17]).top_k(NEAREST, 3)[0][0] == 17
 
 
-def test_a_build_without_codes_says_to_build_again(tmp_path):
-    with pytest.raises(SenseError, match="sense build"):
-        open_codes(tmp_path)
-
-
 def test_rows_of_codes_start_on_cache_lines(tmp_path):
-    for name, table in code_tables(units(1_001, dimension=384)).items():
+    for name, table in quantize(units(1_001, dimension=384)).items():
         write_arrow(tmp_path / name, table)
     assert open_codes(tmp_path).packed.ctypes.data % 64 == 0
 

@@ -6,7 +6,7 @@ import pytest
 
 from sense_runtime.chunking.document import Document
 from sense_runtime.indexing.mentions import mention_tables
-from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.models.embedding import queries
 from sense_runtime.pack.model import Chunking
 
@@ -55,7 +55,10 @@ def test_a_chain_stays_inside_the_filter(atlas):
 
 def test_mention_tables_grow_linearly_even_where_every_passage_shares_a_name():
     def size(count):
-        chance, tables = random.Random(0), PassageTables(Chunking(), lambda texts: [len(text) // 4 for text in texts])
+        chance, tables = (
+            random.Random(0),
+            PassageTableBuilder(Chunking(), lambda texts: [len(text) // 4 for text in texts]),
+        )
         names = ["".join(chance.choices("bdgklmnprtaeiou", k=9)).title() for _ in range(count)]
         for name in names:
             text = f"{name} met {chance.choice(names)} and {chance.choice(names)} in Grand Harbour."

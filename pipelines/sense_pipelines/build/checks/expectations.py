@@ -40,7 +40,7 @@ def expectation_checks(pack: Pack) -> list[Check]:
 def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> CheckResult:
     folder, report = work.output(layout.TABLES).folder, _report_of(work)
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
-    if not catalog.named(name) and (why := report.why_withheld(name)):
+    if not catalog.named(name) and (why := report.withheld_reason(name)):
         return CheckResult(True, f"The expectations for '{name}' are passed over. {why}")
     try:
         table = catalog.table(name)
@@ -72,7 +72,9 @@ def _report_of(work: Workspace) -> LoadReport:
 
 def _why_withheld(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
     """A credential column stays out of a build, and that is no fault of the data."""
-    return next(filter(None, (report.why_withheld(f"{table.id}.{name}") for name in _columns_named(expectation))), None)
+    return next(
+        filter(None, (report.withheld_reason(f"{table.id}.{name}") for name in _columns_named(expectation))), None
+    )
 
 
 def _columns_named(expectation: Expectation) -> list[Any]:

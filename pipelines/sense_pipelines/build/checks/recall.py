@@ -20,7 +20,7 @@ def _search_finds_nearest(work: Workspace) -> CheckResult:
         space = base_corpus(stores)
         recalls = Trial(space, trial_queries(space, stores.embedder, work.progress, seed=1)).recalls(space)
         figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
-        message = f"With a width of {stores.index.walk_width}, recall@{DEPTH} is {figures}."
+        message = f"With a width of {stores.index.ef_search}, recall@{DEPTH} is {figures}."
     if min(recalls.values()) >= _LEAST_RECALL:
         return CheckResult(True, message)
     advice = f"It must be {_LEAST_RECALL} or more. To search exactly, raise {Limit.SCANNED_PASSAGES.setting}."

@@ -47,7 +47,7 @@ def _amounts(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Amoun
         steady = [
             load
             for load in tables
-            if not (_may_be_empty(pack, load.table) or candidate.report.why_withheld(load.table))
+            if not (_may_be_empty(pack, load.table) or candidate.report.withheld_reason(load.table))
         ]
         for load in steady:
             yield _Amount(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))

@@ -17,7 +17,7 @@ from sense_pipelines.sources.fetch.checksums import mirrored_files
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.loading import expand_env
-from sense_runtime.retries import asked_wait, is_transient, retrying
+from sense_runtime.retries import is_transient, retry_after_clause, retrying
 
 _AT_ONCE = 8
 _SILENCE_SECONDS = 60
@@ -94,7 +94,7 @@ def _fetch(
     except (FileNotFoundError, IsADirectoryError):
         raise SenseError(f"There is no file at {pin.shown}.") from None
     except httpx2.HTTPStatusError as error:
-        status = f"{error.response.status_code} {error.response.reason_phrase}{asked_wait(error.response)}"
+        status = f"{error.response.status_code} {error.response.reason_phrase}{retry_after_clause(error.response)}"
         raise SenseError(f"Cannot download {pin.shown}: the server answered {status}. {_advice(error)}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise SenseError(

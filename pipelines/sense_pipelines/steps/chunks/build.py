@@ -14,7 +14,7 @@ from sense_pipelines.steps.chunks.splitting import cut_documents
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.indexing.passages import PassageTables
+from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.pack.model import Chunking
 
@@ -33,7 +33,7 @@ def build_chunks(
 
     A file whose reading is aborted is skipped, and added to `aborted` with the reason. One that is there is not tried.
     """
-    tables = PassageTables(chunking, embedder.count_tokens)
+    tables = PassageTableBuilder(chunking, embedder.count_tokens)
     files, finished = (
         CutFiles(tables, memo_of_files(memos, chunking, embedder), {} if aborted is None else aborted),
         False,
@@ -57,7 +57,7 @@ def build_chunks(
 
 
 def _add_source(
-    tables: PassageTables, files: CutFiles, source: Fetched, report: LoadReport, advance: Advance
+    tables: PassageTableBuilder, files: CutFiles, source: Fetched, report: LoadReport, advance: Advance
 ) -> list[tuple[int, int]]:
     """Returns the links between its documents."""
     rows: dict[str, int] = {}
@@ -65,6 +65,6 @@ def _add_source(
     by_file = is_read_by_file(source)
     for cut in files.of(source, report) if by_file else cut_documents(reader_for(source.spec), source, tables, report):
         rows[cut.row["id"]], links[cut.row["id"]] = len(tables.document_rows), cut.links
-        tables.add_cut(source.name, cut)
+        tables.add_chunked(source.name, cut)
         advance(1)
     return resolve_links(source.name, rows, links, report)

@@ -16,7 +16,7 @@ from sense_pipelines.steps.chunks.splitting import cut_documents
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_value
-from sense_runtime.indexing.passages import CutDocument, PassageTables
+from sense_runtime.indexing.passages import ChunkedDocument, PassageTableBuilder
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.pack.model import Chunking
@@ -26,7 +26,7 @@ _SCHEMA = pa.schema([("key", pa.string()), ("result", pa.large_string())])
 
 
 class _Result(BaseModel):
-    documents: list[CutDocument]
+    documents: list[ChunkedDocument]
     report: LoadReport
 
 
@@ -49,7 +49,7 @@ def unread_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[Sourc
     }
 
 
-def read_ahead(source: Fetched, tables: PassageTables, memo: Memo) -> None:
+def read_ahead(source: Fetched, tables: PassageTableBuilder, memo: Memo) -> None:
     """Add these files to the memo. Many processes can do so at once."""
     reader = reader_for(source.spec)
     results = {}
@@ -60,7 +60,7 @@ def read_ahead(source: Fetched, tables: PassageTables, memo: Memo) -> None:
 
 
 class CutFiles:
-    def __init__(self, tables: PassageTables, memo: Memo, aborted: dict[str, str]) -> None:
+    def __init__(self, tables: PassageTableBuilder, memo: Memo, aborted: dict[str, str]) -> None:
         self._tables, self._memo, self._aborted = tables, memo, aborted
         self._known: dict[str, str] = {}
         for stored in memo.tables():
@@ -68,7 +68,7 @@ class CutFiles:
         self._used: dict[str, str] = {}
         self.parsed = 0
 
-    def of(self, source: Fetched, report: LoadReport) -> Iterator[CutDocument]:
+    def of(self, source: Fetched, report: LoadReport) -> Iterator[ChunkedDocument]:
         reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
         for file in source.files:
             key = _key(source, file)
@@ -104,7 +104,7 @@ def _key(source: Fetched, file: SourceFile) -> str:
     return hash_value([source.name, file.name, file.sha256, keeps_file(source, file.name)])
 
 
-def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTables) -> _Result:
+def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTableBuilder) -> _Result:
     result = _Result(documents=[], report=LoadReport())
     result.documents += cut_documents(reader, replace(source, files=(file,)), tables, result.report)
     return result

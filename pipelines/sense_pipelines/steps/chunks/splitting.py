@@ -7,14 +7,16 @@ from sense_pipelines.sources.base import Fetched, Reader
 from sense_pipelines.sources.isolation import quota, worker
 from sense_pipelines.sources.registry import ReadFunction, is_isolated, read, read_isolated
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.indexing.passages import CutDocument, PassageTables
+from sense_runtime.indexing.passages import ChunkedDocument, PassageTableBuilder
 from sense_runtime.pack.model import Chunking
 
 # However short a record is, cutting it takes as long as reading this many bytes.
 _BYTES_PER_DOCUMENT = 200
 
 
-def cut_documents(reader: Reader, source: Fetched, tables: PassageTables, report: LoadReport) -> Iterator[CutDocument]:
+def cut_documents(
+    reader: Reader, source: Fetched, tables: PassageTableBuilder, report: LoadReport
+) -> Iterator[ChunkedDocument]:
     if not is_isolated(source.spec):
         return _cut(read, tables.chunking, tables.count_tokens, source, report)
     # The embedder stays in this process, and the worker asks it for counts of tokens.
@@ -28,9 +30,9 @@ def _cut(
     count_tokens: Callable[[Sequence[str]], list[int]],
     source: Fetched,
     report: LoadReport,
-) -> Iterator[CutDocument]:
+) -> Iterator[ChunkedDocument]:
     # Text of fewer bytes than a passage has tokens is one passage, whatever the tokenizer, so nobody need be asked.
-    counting, by_bytes = PassageTables(chunking, count_tokens), PassageTables(chunking, _count_bytes)
+    counting, by_bytes = PassageTableBuilder(chunking, count_tokens), PassageTableBuilder(chunking, _count_bytes)
     for document in documents(source, report):
         quota.credit(_BYTES_PER_DOCUMENT)
         is_short = document.syntax == "text" and _count_bytes([document.text[: chunking.tokens]])[0] < chunking.tokens

@@ -17,7 +17,7 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
-from sense_runtime.indexing.tables import index_tables
+from sense_runtime.indexing.index import index_tables
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder, Vectors
 from sense_runtime.retrieval.clusters import as_table, default_cluster_count, find_clusters
@@ -45,7 +45,7 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
             tables = hnsw_tables(vectors)
         if width := narrowest_walk(space, open_hnsw(tables), trial_queries(space, embedder, progress, seed=0)):
             _write(out, tables)
-            calibration.walk_width = width
+            calibration.ef_search = width
             (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import aligned, matrix_column
+from sense_runtime.artifacts.arrow import cache_aligned, matrix_column
 from sense_runtime.models.embedding.base import Vectors
 
 # Questions lie off the surface that passages lie on, and need more links than the usual 16 to be led well.
@@ -45,7 +45,7 @@ def hnsw_tables(vectors: Vectors) -> dict[str, pa.Table]:
     entry = np.zeros(1, np.int32), np.full(1, -1, np.int32), np.full((1, _LINKS), -1, np.int32)
     upper_rows, upper_below, upper_links = map(np.concatenate, zip(*layers or [entry], strict=True))
     return {
-        layout.HNSW_FILE: aligned(pa.table({"links": matrix_column(links_on(0, np.arange(len(heights))))})),
+        layout.HNSW_FILE: cache_aligned(pa.table({"links": matrix_column(links_on(0, np.arange(len(heights))))})),
         layout.HNSW_LAYERS_FILE: pa.table(
             {"row": upper_rows, "below": upper_below, "links": matrix_column(upper_links)}
         ),

@@ -32,7 +32,7 @@ def trial_queries(space: Corpus, embedder: Embedder, progress: Progress, seed: i
 def walked(space: Corpus, graph: Hnsw | None, width: int = 0) -> Corpus:
     """A build's space, searched through this graph or, with none, exactly."""
     index = copy(space.segments[0].index)
-    index.hnsw, index.walk_width = graph, width
+    index.hnsw, index.ef_search = graph, width
     return Corpus([Segment(space.segments[0].documents, index)])
 
 

@@ -15,7 +15,7 @@ from sense_runtime.artifacts.arrow import map_arrow, write_arrow
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.graph.store import Graph
-from sense_runtime.indexing.tables import keyword_tables
+from sense_runtime.indexing.index import bm25_tables
 from sense_runtime.text.names import MAX_NAME_WORDS
 from sense_runtime.text.words import phrase_key
 
@@ -38,7 +38,7 @@ def build_rows(
     listed = [
         vars(sheet) | {"start": start, "count": len(sheet.rows)} for sheet, start in zip(sheets, starts, strict=False)
     ]
-    write_arrow(out / layout.SHEETS_FILE, pa.Table.from_pylist(listed, layout.SHEETS))
+    write_arrow(out / layout.INDEXED_TABLES_FILE, pa.Table.from_pylist(listed, layout.INDEXED_TABLES))
     write_arrow(out / layout.ROWS_FILE, _table(rows, layout.ROW_ITEMS))
     _write_terms(out / layout.HEADER_TERMS, [sheet.header for sheet in sheets], lambda done: None)
     texts = ["\n".join(text for _, text in _values(sheets[number], cells)) for number, cells in rows]
@@ -86,7 +86,7 @@ def _write_terms(folder: Path, texts: list[str], advance: Callable[[int], None])
     folder.mkdir()
     blank = pa.repeat("", len(texts))
     items = pa.table({"text": pa.array(texts, pa.large_string()), "context": blank, "section": blank})
-    for name, table in keyword_tables(items, advance).items():
+    for name, table in bm25_tables(items, advance).items():
         write_arrow(folder / name, table)
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.catalog import Catalog, Table
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.artifacts.rows import CELL_CHARS, FACTS_OF_A_NODE, Sheet
+from sense_runtime.artifacts.rows import MAX_CELL_CHARS, MAX_NODE_FACTS, IndexedTable
 from sense_runtime.graph.store import Graph
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import spell_out
@@ -40,7 +40,7 @@ def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
 
 
 def _table_sheet(database: duckdb.DuckDBPyConnection, table: Table) -> SheetText:
-    sheet = Sheet.of(table)
+    sheet = IndexedTable.of(table)
     rows = [list(row) for row in database.execute(sheet.cells_query()).fetchall()]
     columns = (f"{spell_out(one.name)} {one.comment}" for one in table.columns if one.name in sheet.columns)
     header = "\n".join([spell_out(table.name), table.comment, *columns])
@@ -57,8 +57,8 @@ def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Ite
         rows: list[Cells] = []
         triples = zip(*(edges[name].to_pylist() for name in ("subject", "relation", "object")), strict=True)
         for subject, facts in groupby(triples, lambda triple: triple[0]):
-            pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, FACTS_OF_A_NODE))
-            rows.append([names[subject], *(cell[:CELL_CHARS] for pair in pairs for cell in pair)])
+            pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, MAX_NODE_FACTS))
+            rows.append([names[subject], *(cell[:MAX_CELL_CHARS] for pair in pairs for cell in pair)])
         yield SheetText(source, "", [], "", "\n".join(map(spell_out, edges["relation"].unique().to_pylist())), rows)
 
 

@@ -22,9 +22,9 @@ from sense_pipelines.steps.tables.loading import load_table
 from sense_pipelines.steps.tables.profile import common_values, profile
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
-from sense_runtime.artifacts.phrases import write_phrases
 from sense_runtime.artifacts.report import LoadReport, TableLoad
 from sense_runtime.errors import SenseError, suggest
+from sense_runtime.indexing.phrases import write_phrases
 from sense_runtime.pack.sources import TableSpec, TabularSource
 
 # Past this, DuckDB spills to disk. Each thread needs its own share of it.
@@ -87,7 +87,7 @@ def _load_source(
         types = {
             name: kind
             for name, kind in spec.types.items()
-            if not report.why_withheld(f"{source.name}.{rows.name}.{name}")
+            if not report.withheld_reason(f"{source.name}.{rows.name}.{name}")
         }
         table = load_table(database, source.name, rows, spec.model_copy(update={"types": types}))
         tables[rows.name.lower()] = table
@@ -95,7 +95,7 @@ def _load_source(
     database.commit()
     names = [table.name for table in tables.values()]
     for name in source.spec.tables if isinstance(source.spec, TabularSource) else ():
-        if find_name(name, names) is None and not report.why_withheld(f"{source.name}.{name}"):
+        if find_name(name, names) is None and not report.withheld_reason(f"{source.name}.{name}"):
             raise SenseError(
                 f"Source '{source.name}' describes a table '{name}' that it does not load. {suggest(name, names)}"
             )

@@ -106,7 +106,9 @@ def test_a_build_that_cannot_stay_frugal_takes_more_memory(build, source, monkey
     rows = "".join(f"{n},shed {n}\n" for n in range(20_000))
     built = build(source("shop", {"t": "Sheds\nn,name\n" + rows}))
     assert built.sql("SELECT count(DISTINCT name) FROM t") == [(20_000,)]
-    assert str(built.report.accounts()["shop.t"]) == "20,001 rows read, 20,000 loaded, 1 left out (above the header: 1)"
+    assert (
+        str(built.report.row_counts()["shop.t"]) == "20,001 rows read, 20,000 loaded, 1 left out (above the header: 1)"
+    )
 
 
 def test_a_bare_name_works_while_it_is_unique(build, source):

@@ -11,8 +11,8 @@ from sense_runtime.evaluation.runner import score
 from sense_runtime.evaluation.systems import Context
 from sense_runtime.evaluation.targets import Target
 from sense_runtime.limits import Limit
-from sense_runtime.models.llm.answering import answer_from
 from sense_runtime.models.llm.client import Llm
+from sense_runtime.models.llm.generation import generate_answer
 from tests.loopback import serving
 
 EVIDENCE = "The shop opens at nine."
@@ -70,7 +70,7 @@ def test_the_answer_comes_with_its_sources_and_the_evidence(ask, ending, path):
 )
 def test_untidy_replies_are_read_and_cannot_invent_a_source(reply, text, cited):
     with serving(saying(reply)) as server:
-        answer = answer_from(Llm(server.url, "m"), "When?", EVIDENCE, CITATIONS)
+        answer = generate_answer(Llm(server.url, "m"), "When?", EVIDENCE, CITATIONS)
     assert (answer.text, [citation["id"] for citation in answer.citations]) == (text, cited)
 
 
@@ -79,7 +79,7 @@ def test_a_server_that_refuses_a_schema_is_asked_without_one():
         return request.reply(b"no", 400) if "response_format" in request.json else saying("Nine")(request)
 
     with serving(answer) as server:
-        assert answer_from(Llm(f"{server.url}/v1", "m"), "When?", EVIDENCE, CITATIONS).text == "Nine"
+        assert generate_answer(Llm(f"{server.url}/v1", "m"), "When?", EVIDENCE, CITATIONS).text == "Nine"
 
 
 def test_an_unreachable_model_still_leaves_the_evidence(ask):

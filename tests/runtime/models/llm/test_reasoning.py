@@ -5,8 +5,8 @@ import json
 import pytest
 
 from sense_runtime.errors import SenseError
-from sense_runtime.models.llm.answering import answer_from
 from sense_runtime.models.llm.client import Llm
+from sense_runtime.models.llm.generation import generate_answer
 from tests.loopback import serving
 
 CITATIONS = ({"id": "a", "location": "a.md:1"},)
@@ -16,7 +16,7 @@ ANSWER = '{"sources": [1], "answer": "At nine."}'
 @pytest.fixture
 def ask(request):
     """What is learnt about a model lasts for the process, so each test has a model of its own."""
-    return lambda url: answer_from(Llm(url, request.node.name), "When?", "It opens at nine.", CITATIONS).text
+    return lambda url: generate_answer(Llm(url, request.node.name), "When?", "It opens at nine.", CITATIONS).text
 
 
 def reply(request, content, ending="stop"):

@@ -27,7 +27,7 @@ class Answer:
     """Those of the evidence's citations that the model named. It cannot add one of its own."""
 
 
-def answer_from(llm: Llm, question: str, context: str, citations: Sequence[Mapping[str, str]]) -> Answer:
+def generate_answer(llm: Llm, question: str, context: str, citations: Sequence[Mapping[str, str]]) -> Answer:
     numbered = dict(enumerate(citations, 1))
     sources = "\n".join(f"{number}. {clip(cited['location'], _LOCATION_TOKENS)}" for number, cited in numbered.items())
     used = {"type": "integer", "enum": list(numbered)} if numbered else {"type": "integer"}

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import aligned, vector_column
+from sense_runtime.artifacts.arrow import cache_aligned, vector_column
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.artifacts.quantization import code_tables
+from sense_runtime.indexing.quantization import quantize
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.text.words import terms
 
@@ -26,7 +26,7 @@ _B = 0.75
 _HEADING_WEIGHT = 1.0
 
 
-def keyword_tables(passages: pa.Table, advance: Callable[[int], None] = lambda done: None) -> dict[str, pa.Table]:
+def bm25_tables(passages: pa.Table, advance: Callable[[int], None] = lambda done: None) -> dict[str, pa.Table]:
     """The terms and their postings, by file name."""
     vocabulary: dict[str, int] = {}
     term_ids, passage_rows, repeats, in_heading = array("i"), array("i"), array("i"), array("b")
@@ -57,10 +57,10 @@ def index_tables(
     documents: pa.Table, passages: pa.Table, vectors: Vectors, advance: Callable[[int], None] = lambda done: None
 ) -> dict[str, pa.Table]:
     """All of an index but its mention links, by file name."""
-    tables = keyword_tables(passages, advance) | code_tables(vectors)
+    tables = bm25_tables(passages, advance) | quantize(vectors)
     ids = pa.table([hash_keys(passages["id"].to_pylist()), np.arange(len(passages))], schema=layout.IDS)
     return tables | {
-        layout.VECTORS_FILE: aligned(pa.table({"vector": vector_column(vectors)})),
+        layout.VECTORS_FILE: cache_aligned(pa.table({"vector": vector_column(vectors)})),
         layout.PASSAGE_TERMS_FILE: _passage_terms(passages, tables[layout.TERMS_FILE], tables[layout.POSTINGS_FILE]),
         layout.IDS_FILE: ids.sort_by("key"),
         layout.FIELDS_FILE: pa.Table.from_pylist(list(_field_values(documents)), layout.FIELDS),

@@ -1,15 +1,12 @@
 """Makes the four-bit codes of an index's vectors, and maps them into memory."""
 
-from pathlib import Path
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, aligned, matrix_column, open_columns
-from sense_runtime.errors import SenseError
-from sense_runtime.kernels.arrays import CODE_BLOCK_BYTES, CODE_LEVELS, Codes, Vectors
+from sense_runtime.artifacts.arrow import cache_aligned, matrix_column
+from sense_runtime.kernels.arrays import CODE_BLOCK_BYTES, CODE_LEVELS, Vectors
 
 _FITTED = 2_000
 _CODED_AT_ONCE = 4_096
@@ -18,7 +15,7 @@ _CODED_AT_ONCE = 4_096
 _REACHES = (2.5, 3.5, 6.0)
 
 
-def code_tables(vectors: Vectors) -> dict[str, pa.Table]:
+def quantize(vectors: Vectors) -> dict[str, pa.Table]:
     """By file name. A poor fit only makes a search slower, since each row's error is measured and stored."""
     low, step = _levels(vectors[:: len(vectors) // _FITTED + 1])
     width = -(-vectors.shape[1] // (2 * CODE_BLOCK_BYTES)) * CODE_BLOCK_BYTES
@@ -29,15 +26,9 @@ def code_tables(vectors: Vectors) -> dict[str, pa.Table]:
         padded = np.pad(codes, [(0, 0), (0, 2 * width - codes.shape[1])])
         packed[rows], errors[rows] = padded[:, :width] | padded[:, width:] << 4, np.linalg.norm(missed, axis=1)
     return {
-        layout.CODES_FILE: aligned(pa.table({"code": matrix_column(packed), "error": errors})),
+        layout.CODES_FILE: cache_aligned(pa.table({"code": matrix_column(packed), "error": errors})),
         layout.LEVELS_FILE: pa.table({"low": low, "step": step}),
     }
-
-
-def open_codes(files: ArrowFiles) -> Codes:
-    if isinstance(files, Path) and not (files / layout.CODES_FILE).exists():
-        raise SenseError("This build was made before Sense's first release, and lacks a part. Run `sense build` again.")
-    return Codes(*open_columns(files, layout.CODES_FILE, layout.LEVELS_FILE))
 
 
 def _levels(sample: Vectors) -> tuple[Vectors, Vectors]:
