@@ -15,7 +15,7 @@ from benchmarks.results import RESULTS, Results
 from benchmarks.scale import measuring, report
 from benchmarks.scale.plots import plots
 from sense_pipelines.build.benchmarking import results_folder
-from sense_pipelines.cli.terminal import terminal_progress
+from sense_pipelines.cli.progress_bars import terminal_progress
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
 

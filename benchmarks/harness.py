@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sense_pipelines.build.benchmarking import rivals_of
+from sense_pipelines.build.benchmarking import baselines_for
 from sense_pipelines.build.scratch import scratch_build
 from sense_pipelines.progress import Progress
 from sense_runtime import Engine
@@ -77,7 +77,7 @@ class Run:
             yield engine
 
     def rivals(self, engine: Engine) -> Rivals:
-        rivals = rivals_of(engine, Chunking().tokens, self.progress)
+        rivals = baselines_for(engine, Chunking().tokens, self.progress)
         self.notes += [note for note in rivals.notes if note not in self.notes]
         return rivals
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks.crashes import trials
-from benchmarks.crashes.subject import Broken, Subject
+from benchmarks.crashes.versioned_pack import Broken, Subject
 from sense_runtime.errors import SenseError
 
 

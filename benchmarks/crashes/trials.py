@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
-from benchmarks.crashes.subject import Broken, Build, Subject
+from benchmarks.crashes.versioned_pack import Broken, Build, Subject
 from sense_runtime.hashing import files_under
 
 # A first build also sets up Dagster's databases and the caches.

@@ -12,8 +12,8 @@ import click
 
 from benchmarks.load.pack import NAME, build_edition, words
 from benchmarks.load.servers import HOST, NEWEST, CallError, Replica, call
-from sense_pipelines.bundle import bundled
 from sense_pipelines.defs.run import build_pack
+from sense_pipelines.discovery import bundled
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.server.tokens import add_token
 

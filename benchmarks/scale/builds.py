@@ -15,7 +15,7 @@ from benchmarks.environment import settings
 from benchmarks.harness import Run
 from benchmarks.scale.corpus import SeedCorpus
 from sense_pipelines.build.candidate import seal
-from sense_pipelines.build.locks import building
+from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.step import Step, StepContext
 from sense_pipelines.build.step_table import STEPS, run_steps
 from sense_pipelines.build.workspace import Workspace
@@ -41,7 +41,7 @@ def pack_of(run: Run, corpus: SeedCorpus, size: int) -> str:
     sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
     pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources)
     work = Workspace(pack_file, uuid.uuid4().hex, run.progress, private=True)
-    with building(), settings(SENSE_MAX_SCANNED_PASSAGES=1, SENSE_MAX_DOCUMENT_MB=1_000):
+    with cache_read_lock(), settings(SENSE_MAX_SCANNED_PASSAGES=1, SENSE_MAX_DOCUMENT_MB=1_000):
         run_steps(work, (STEPS | {layout.EMBEDDINGS: _precomputed_embeddings(corpus.vectors(size))}).values())
         write_pointer(built, Pointer(build=seal(work).id, earlier=[], pack_file=str(pack_file.path)))
     shutil.rmtree(work.root)

@@ -10,7 +10,7 @@ from benchmarks.evidence import RECALL, UNSCORED, context_from, every_system, no
 from benchmarks.harness import Run, Score, Suite, is_held_out
 from benchmarks.mixture import EACH_HALF, EACH_KIND, FEWEST_QUESTIONS, KINDS, ROWS, mixture
 from benchmarks.suites.text import CREDITS
-from sense_pipelines.build.benchmarking import rivals_of, with_setting
+from sense_pipelines.build.benchmarking import baselines_for, with_sweep_setting
 from sense_pipelines.build.scratch import scratch_build
 from sense_runtime import Engine
 from sense_runtime.evaluation.runner import evidence_recall
@@ -77,9 +77,9 @@ def _sweep(run: Run) -> Iterator[Score]:
     recalls: dict[tuple[str, bool], dict[Setting, list[float]]] = {}
     rivals: dict[int, Rivals] = {}
     for size, k in _SLICE_SETTINGS if run.is_slice else product(_CHUNK_SIZES, _TOP_KS):
-        with scratch_build(with_setting(pack_file, size, k), run.progress) as engine:
+        with scratch_build(with_sweep_setting(pack_file, size, k), run.progress) as engine:
             if size not in rivals:
-                rivals = {size: rivals_of(engine, size, run.progress)}
+                rivals = {size: baselines_for(engine, size, run.progress)}
             for note in rivals[size].notes:
                 note_once(run, note)
             systems = {SENSE: sense(engine), _NAIVE: rivals[size].systems(k)[_NAIVE]}

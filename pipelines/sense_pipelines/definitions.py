@@ -4,9 +4,9 @@ import dagster as dg
 from dagster._core.definitions.definitions_load_context import StateBackedDefinitionsLoader
 from pydantic import TypeAdapter
 
-from sense_pipelines.defs.executors import chosen_executor
+from sense_pipelines.defs.execution.executors import chosen_executor
 from sense_pipelines.defs.jobs import pack_definitions
-from sense_pipelines.defs.listing import Listed, list_packs, load_listed
+from sense_pipelines.defs.packs.listing import Listed, list_packs, load_listed
 
 _LISTING = TypeAdapter(list[Listed])
 

@@ -7,7 +7,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 
 # DuckDB, Kùzu, LanceDB and SQLite raise their own errors, with the system's words but not its number.
-_SIGNS = (
+_DISK_FULL_TEXTS = (
     "No space left on device",
     "not enough space on the disk",
     "Disk quota exceeded",
@@ -18,20 +18,20 @@ _SIGNS = (
 )
 
 
-def lack_of_space(error: str) -> str | None:
+def disk_full_message(error: str) -> str | None:
     """What to tell the user, if that is what the text of an error speaks of."""
-    if sign := next((sign for sign in _SIGNS if sign in error), None):
+    if sign := next((sign for sign in _DISK_FULL_TEXTS if sign in error), None):
         return f"Cannot write under {sense_home()} ({sign}). Free some space, as with `sense gc`, and build again."
     return None
 
 
 @contextmanager
-def explaining_lack_of_space() -> Iterator[None]:
+def explain_disk_full() -> Iterator[None]:
     try:
         yield
     except SenseError:
         raise
     except Exception as error:
-        if message := lack_of_space(str(error)):
+        if message := disk_full_message(str(error)):
             raise SenseError(message) from None
         raise

@@ -41,8 +41,8 @@ def bench_pack(
     name = resolve_built(pack_file.path)
     build = read_pointer(name).build
     with open_build(build_folder(name, build)) as engine:
-        targets = targets_of(engine, cases)
-        rivals = rivals_of(engine, pack_file.pack.chunking.tokens, progress)
+        targets = derive_case_targets(engine, cases)
+        rivals = baselines_for(engine, pack_file.pack.chunking.tokens, progress)
         with progress.task("scoring", len(targets), "questions") as advance:
             scores = score(targets, {SENSE: sense(engine), **rivals.systems(blind=True)}, budget, llm, advance)
     rows = [replace(row, case=only or row.case) for row in scores.rows]
@@ -65,30 +65,30 @@ def sweep_pack(
     with progress.task("sweeping", len(sizes) * len(ks) * len(cases), "questions") as advance:
         for size in sizes:
             # The baselines read this build, so it stays open for every k.
-            with scratch_build(with_setting(pack_file, size, ks[0]), progress) as first:
-                targets, rivals = targets_of(first, cases), rivals_of(first, size, progress)
+            with scratch_build(with_sweep_setting(pack_file, size, ks[0]), progress) as first:
+                targets, rivals = derive_case_targets(first, cases), baselines_for(first, size, progress)
                 notes += [*rivals.notes, *_problems(targets)]
                 for k in ks:
-                    build = scratch_build(with_setting(pack_file, size, k), progress)
+                    build = scratch_build(with_sweep_setting(pack_file, size, k), progress)
                     with nullcontext(first) if k == ks[0] else build as engine:
                         systems = {SENSE: sense(engine), **rivals.systems(k)}
                         rows[size, k] = score(targets, systems, budget, advance=advance).rows
     return Sweep(pack_file.pack.name, set_name, budget, rows, list(dict.fromkeys(notes)))
 
 
-def with_setting(pack_file: PackFile, chunk_tokens: int, k: int) -> PackFile:
+def with_sweep_setting(pack_file: PackFile, chunk_tokens: int, k: int) -> PackFile:
     pack = pack_file.pack
     chunking = Chunking(tokens=chunk_tokens, overlap=min(pack.chunking.overlap, chunk_tokens // 2))
     tools = pack.tools | {VectorSearch.name: pack.tools.get(VectorSearch.name, {}) | {"k": k}}
     return replace(pack_file, pack=pack.model_copy(update={"chunking": chunking, "tools": tools}))
 
 
-def targets_of(engine: Engine, cases: Sequence[Case]) -> list[Target]:
+def derive_case_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
     with held_build(engine) as build:
         return derive_targets(build.stores, cases)
 
 
-def rivals_of(engine: Engine, chunk_tokens: int, progress: Progress) -> Rivals:
+def baselines_for(engine: Engine, chunk_tokens: int, progress: Progress) -> Rivals:
     with held_build(engine) as build:
         cache = EmbeddingCache(build.stores.embedder)
     return Rivals(engine, chunk_tokens, lambda texts: cache.embed(texts, progress)[0])

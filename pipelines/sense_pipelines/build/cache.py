@@ -13,7 +13,7 @@ from typing import Any
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
-from sense_pipelines.build.locks import building
+from sense_pipelines.build.locks import cache_read_lock
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_files, hash_value
@@ -65,7 +65,7 @@ class StepCache:
     def get_or_build(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
         """`key` is any JSON value that decides the result besides its inputs. A result appears whole or not at all."""
         folder = make_folder(self._root / name)
-        with building(), FileLock(self._root / f"{name}.lock"):
+        with cache_read_lock(), FileLock(self._root / f"{name}.lock"):
             result = self._get_intact(name, fingerprint_of(name, inputs, key)) or self._build(name, inputs, key, build)
             result.folder.parent.touch()
             evict_expired(folder, _MIN_RESULTS_KEPT)

@@ -38,7 +38,7 @@ _SELECTION_KEYS = {"type", "include", "exclude", "schemas"}
 
 
 def seal(work: Workspace) -> Manifest:
-    steps = current_steps(work)
+    steps = current_results(work)
     build = build_id(work, steps)
     folder = build_folder(work.pack.name, build)
     with pack_lock(work.pack.name):
@@ -48,14 +48,14 @@ def seal(work: Workspace) -> Manifest:
     return read_manifest(folder)
 
 
-def seal_apart(work: Workspace) -> Path:
+def seal_scratch(work: Workspace) -> Path:
     """Seal the build inside the run's own folder, where it is not one of the pack's builds."""
-    steps, folder = current_steps(work), work.run_folder / "build"
+    steps, folder = current_results(work), work.run_folder / "build"
     _assemble(_manifest(work, build_id(work, steps), steps), steps, folder)
     return folder
 
 
-def current_steps(work: Workspace) -> list[StepResult]:
+def current_results(work: Workspace) -> list[StepResult]:
     """Every step's result, refused if they do not fit together, as when some assets were materialized on their own."""
     steps = {name: work.output(name) for name in [*map(source_step, work.pack.sources), *STEPS]}
     unused = set(steps).difference(STEPS, *(step.record.inputs for step in steps.values()))

@@ -13,21 +13,21 @@ _held_folders: dict[Path, FileLock] = {}
 
 
 @contextmanager
-def building() -> Iterator[None]:
+def cache_read_lock() -> Iterator[None]:
     """Keeps `gc` away from step results and cached files. Any number of builds can hold it."""
     with closing(_caches_lock()) as lock, lock.read_lock():
         yield
 
 
 @contextmanager
-def unless_building() -> Iterator[bool]:
+def try_cache_write_lock() -> Iterator[bool]:
     """False while anything is being built. If True, new builds wait until the block ends."""
-    with closing(_caches_lock()) as lock, unless_locked(lambda: lock.write_lock(blocking=False)) as alone:
+    with closing(_caches_lock()) as lock, try_lock(lambda: lock.write_lock(blocking=False)) as alone:
         yield alone
 
 
 @contextmanager
-def unless_locked(acquire: Callable[[], AbstractContextManager[object]]) -> Iterator[bool]:
+def try_lock(acquire: Callable[[], AbstractContextManager[object]]) -> Iterator[bool]:
     """Holds a lock for the block, and is False if `acquire` times out."""
     with ExitStack() as held:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from sense_pipelines.bundle import is_bundled, was_bundled
+from sense_pipelines.discovery import is_bundled, was_bundled
 from sense_runtime.artifacts.manifest import DamagedError, read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, pack_home, write_atomically
@@ -42,7 +42,7 @@ def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
 
 
 @contextmanager
-def claiming(pack_file: PackFile, claim: Claim | None) -> Iterator[None]:
+def claim_name(pack_file: PackFile, claim: Claim | None) -> Iterator[None]:
     """Lets this folder's builds take the name until the block ends. The name changes hands only with a release.
 
     The claim is a file, so that a cluster's workers see it, and it counts only while this process holds its lock.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from sense_pipelines.build.candidate import build_id, current_steps
+from sense_pipelines.build.candidate import build_id, current_results
 from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.build.step_table import checks_for
 from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
@@ -16,7 +16,7 @@ from sense_runtime.releases.pointers import Pointer, live_pointer, pack_lock, po
 def release(work: Workspace) -> tuple[Pointer, bool]:
     """The new pointer, and whether it names another build than before."""
     name, build = work.pack.name, work.ref(CANDIDATE)
-    if build != build_id(work, current_steps(work)):
+    if build != build_id(work, current_results(work)):
         raise SenseError(f"The candidate of '{name}' is older than the assets before it. Materialize them all.")
     # Dagster's checks block only their own run, and a release can be materialized alone.
     failures = [result.message for check in checks_for(work.pack) if not (result := check.run(work)).passed]

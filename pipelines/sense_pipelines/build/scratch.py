@@ -4,8 +4,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sense_pipelines.build.candidate import seal_apart
-from sense_pipelines.build.locks import building
+from sense_pipelines.build.candidate import seal_scratch
+from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.step_table import run_steps
 from sense_pipelines.build.workspace import Workspace, end_run
 from sense_pipelines.progress import Progress
@@ -17,9 +17,9 @@ from sense_runtime.pack.loading import PackFile
 def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
     work = Workspace(pack_file, uuid.uuid4().hex, progress, private=True)
     try:
-        with building():
+        with cache_read_lock():
             run_steps(work)
-            folder = seal_apart(work)
+            folder = seal_scratch(work)
         with open_build(folder) as engine:
             yield engine
     finally:

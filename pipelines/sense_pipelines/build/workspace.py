@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from sense_pipelines.build.cache import BuildFunction, StepCache, StepResult, evict_expired, work_folder
-from sense_pipelines.build.locks import building, hold_folder, release_folder
+from sense_pipelines.build.locks import cache_read_lock, hold_folder, release_folder
 from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched
@@ -75,7 +75,7 @@ class Workspace:
         return build_folder(self.pack.name, self.ref(CANDIDATE))
 
     def run_cached(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
-        with building():  # Until the ref protects the result from `gc`.
+        with cache_read_lock():  # Until the ref protects the result from `gc`.
             result = self.cache.get_or_build(name, inputs, key, build)
             self.set_ref(name, result.fingerprint)
         return result

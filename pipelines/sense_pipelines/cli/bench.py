@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sense_pipelines.bundle import locate_pack
+from sense_pipelines.discovery import locate_pack
 from sense_runtime.cli.llm import llm_options
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.errors import SenseError
@@ -52,7 +52,7 @@ def bench(
 ) -> None:
     """Score a pack's live build on its gold.json, beside plain retrieval."""
     from sense_pipelines.build.benchmarking import bench_pack
-    from sense_pipelines.cli.terminal import terminal_progress
+    from sense_pipelines.cli.progress_bars import terminal_progress
     from sense_runtime.evaluation.report import as_text
     from sense_runtime.models.llm.client import Llm
 
@@ -99,7 +99,7 @@ def sweep(
 ) -> None:
     """Show how much each system's recall depends on chunk size and top-k."""
     from sense_pipelines.build.benchmarking import CHUNK_SIZES, TOP_KS, sweep_pack
-    from sense_pipelines.cli.terminal import terminal_progress
+    from sense_pipelines.cli.progress_bars import terminal_progress
 
     pack_file = load_pack(locate_pack(pack))
     defaults = pack_file.pack.benchmark

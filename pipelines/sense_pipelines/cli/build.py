@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sense_pipelines.build.ownership import claiming, require_owner
-from sense_pipelines.bundle import locate_pack
+from sense_pipelines.build.ownership import claim_name, require_owner
+from sense_pipelines.discovery import locate_pack
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.cli.claims import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
@@ -16,7 +16,7 @@ from sense_runtime.pack.loading import PackFile, load_pack
 from sense_runtime.releases.pointers import Claim, Pointer, live_pointer
 
 if TYPE_CHECKING:
-    from sense_pipelines.defs.run import Built
+    from sense_pipelines.defs.run import BuildResult
 
 _REMARKS_SHOWN = 20
 
@@ -49,7 +49,7 @@ def build(pack: str, watching: bool, accept_loss: bool, claim: Claim | None, as_
         build_once()
 
 
-def _show(built: "Built", as_json: bool) -> None:
+def _show(built: "BuildResult", as_json: bool) -> None:
     if as_json:
         manifest = built.manifest
         facts = {"pack": manifest.pack.name, "build": manifest.id, "changed": built.changed, "embedded": built.embedded}
@@ -58,11 +58,11 @@ def _show(built: "Built", as_json: bool) -> None:
         print_text(summary(built))
 
 
-def build_with_progress(path: Path, *, accept_loss: bool = False, claim: Claim | None = None) -> "Built":
+def build_with_progress(path: Path, *, accept_loss: bool = False, claim: Claim | None = None) -> "BuildResult":
     pack_file = load_pack(path)
     name = pack_file.pack.name
     before = live_pointer(name)
-    with claiming(pack_file, claim):
+    with claim_name(pack_file, claim):
         pack_id = require_owner(pack_file, unattended=False)
         click.echo(f"Building {name}", err=True)
         built = _run(pack_file, accept_loss)
@@ -80,16 +80,16 @@ def _set_aside(name: str, before: Pointer) -> str:
     return f"{kept} Servers that have it open stay on it until they are restarted.{back}"
 
 
-def _run(pack_file: PackFile, accept_loss: bool) -> "Built":
+def _run(pack_file: PackFile, accept_loss: bool) -> "BuildResult":
     # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
-    from sense_pipelines.cli.terminal import terminal_progress
+    from sense_pipelines.cli.progress_bars import terminal_progress
     from sense_pipelines.defs.run import build_pack, open_instance
 
     with open_instance() as instance, terminal_progress() as progress:
         return build_pack(pack_file, progress, instance, accept_loss=accept_loss)
 
 
-def summary(built: "Built") -> str:
+def summary(built: "BuildResult") -> str:
     manifest = built.manifest
     state = "is live" if built.changed else "is still live; nothing changed"
     lines = [

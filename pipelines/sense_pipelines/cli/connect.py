@@ -23,7 +23,7 @@ from sense_runtime.text.budget import counted
 @json_option
 def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
     """Add a built pack to an MCP client's configuration, and test the handshake."""
-    from sense_pipelines.cli.clients.handshake import shake_hands
+    from sense_pipelines.cli.clients.handshake import check_server
 
     name = resolve_built(pack)
     chosen = known_clients()[client]
@@ -32,7 +32,7 @@ def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
     entry, backup = register(chosen, server, server_entry(name))
     done = f"'{server}' is in {chosen.file}." + (f" The file as it was is kept as {backup.name}." if backup else "")
     try:
-        tools = shake_hands(entry)
+        tools = check_server(entry)
     except SenseError as error:
         raise SenseError(f"{done}\n{error}\nA client passes on only the variables under the entry's 'env'.") from None
     if as_json:

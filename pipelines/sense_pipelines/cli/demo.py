@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from sense_pipelines.bundle import bundled
 from sense_pipelines.cli.build import build_with_progress, summary
 from sense_pipelines.cli.clients.configuration import server_entry
+from sense_pipelines.discovery import bundled
 from sense_runtime.cli.output import print_text
 from sense_runtime.engine import open_pack
 from sense_runtime.evaluation.gold import GOLD_FILE

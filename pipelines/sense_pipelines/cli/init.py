@@ -16,7 +16,7 @@ from sense_runtime.text.budget import counted
 @json_option
 def init(sources: tuple[str, ...], name: str | None, out: Path, as_json: bool) -> None:
     """Write a pack for folders, files, a SQLite or DuckDB file, or a PostgreSQL URL."""
-    from sense_pipelines.cli.terminal import terminal_progress
+    from sense_pipelines.cli.progress_bars import terminal_progress
     from sense_pipelines.scaffold.generate import SMOKE_SET, write_pack
 
     with terminal_progress() as progress:

@@ -7,8 +7,8 @@ import click
 from rich.filesize import decimal
 
 from sense_pipelines.maintenance.dagster_instance.reporting import report_live_build
-from sense_pipelines.maintenance.gc import Collected, collect
-from sense_pipelines.maintenance.history import StoredBuild, damage, find_build, stored_builds
+from sense_pipelines.maintenance.gc import GcResult, collect
+from sense_pipelines.maintenance.history import StoredBuild, find_build, stored_builds, verify_build
 from sense_pipelines.maintenance.rollback import roll_back
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.errors import SenseError, repair_advice
@@ -48,7 +48,7 @@ def verify(pack: str, build: str | None, every: bool, as_json: bool) -> None:
     name = resolve_built(pack)
     live = read_pointer(name).build
     chosen = stored_builds(name) if every else [find_build(name, build or live)]
-    found = {stored.id: damage(name, stored.id) for stored in chosen}
+    found = {stored.id: verify_build(name, stored.id) for stored in chosen}
     if as_json:
         print_json({"pack": name, "builds": [{"build": key, "damaged": files} for key, files in found.items()]})
     else:
@@ -124,7 +124,7 @@ def _verdict(name: str, build: str, damaged: list[str]) -> str:
     return "\n".join([heading, *(f"- {file}" for file in damaged[:_FILES_SHOWN]), *rest])
 
 
-def _summary(collected: Collected, verb: str) -> str:
+def _summary(collected: GcResult, verb: str) -> str:
     *counts, last = [
         counted(len(collected.builds), "build"),
         counted(collected.step_results, "step result"),

@@ -4,8 +4,8 @@ import os
 
 import click
 
-from sense_pipelines.bundle import PACKS_VARIABLE, locate_pack
-from sense_pipelines.maintenance.dagster_instance.home import configured_home, open_instance
+from sense_pipelines.discovery import PACKS_VARIABLE, locate_pack
+from sense_pipelines.maintenance.dagster_instance.storage import configured_home, open_instance
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.ports import listen
 
@@ -20,12 +20,12 @@ def ui(packs: tuple[str, ...], host: str, port: int, allow_host: tuple[str, ...]
 
     With no PACK it shows every pack that is built, is under ./packs, or ships with Sense.
     """
-    from sense_pipelines.cli.webserver.guard import Guard
+    from sense_pipelines.cli.webserver.access_control import AccessControl
     from sense_runtime.server.hosts import Binding
 
     chosen = [str(load_pack(locate_pack(pack)).path) for pack in packs]
     with listen(host, port) as listener:
-        guard = Guard(binding := Binding(listener, host), allow_host)
+        guard = AccessControl(binding := Binding(listener, host), allow_host)
         click.echo(f"Starting Dagster at {binding.url}", err=True)
         # Imported late: Dagster takes seconds, which a refusal need not wait for.
         from sense_pipelines.cli.webserver.services import serve_ui

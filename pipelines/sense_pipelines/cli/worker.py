@@ -4,7 +4,7 @@ import gc
 
 import click
 
-from sense_pipelines.defs.cluster import BROKER_VARIABLE, broker_url
+from sense_pipelines.defs.execution.cluster import BROKER_VARIABLE, broker_url
 from sense_runtime.errors import SenseError
 
 
@@ -19,8 +19,8 @@ def worker(steps: int) -> None:
     """Run the steps of builds that are sent to SENSE_BROKER."""
     if not broker_url():
         raise SenseError(f"Set {BROKER_VARIABLE} to the URL of a Valkey or Redis server, such as redis://HOST:6379/0.")
-    from sense_pipelines.defs.cluster.executor import run_worker
-    from sense_pipelines.maintenance.dagster_instance.home import open_instance
+    from sense_pipelines.defs.execution.cluster.executor import run_worker
+    from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 
     # Each step is forked from this process, and is spared what it has imported and the collector's visits to that.
     with open_instance() as instance:

@@ -8,14 +8,15 @@ from typing import Any
 
 import dagster as dg
 
-from sense_pipelines.build.locks import building
+import sense_pipelines.defs.assets.build as materializations
+from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.step_table import STEPS, checks_for
 from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
-from sense_pipelines.defs import disclosure, materializations
-from sense_pipelines.defs.cluster import broker_url
-from sense_pipelines.defs.outline import BrokenPack, Outline
-from sense_pipelines.defs.sharded import sharded_asset
-from sense_pipelines.disk import explaining_lack_of_space
+from sense_pipelines.defs.assets.sharded import sharded_asset
+from sense_pipelines.defs.execution.cluster import broker_url
+from sense_pipelines.defs.packs.outline import BrokenPack, Outline
+from sense_pipelines.defs.resources import privacy
+from sense_pipelines.disk import explain_disk_full
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE, dagster_name
 from sense_pipelines.maintenance.gc import collect_after_failure, collect_after_release
 from sense_pipelines.progress import LoggedProgress, Progress
@@ -84,7 +85,7 @@ class PackAssets:
             result = run(work)
             if _may_hold_data(context):
                 return result
-            shown = disclosure.without_previews(result.metadata or {}, _previews_file(work, name))
+            shown = privacy.without_previews(result.metadata or {}, _previews_file(work, name))
             return dg.MaterializeResult(metadata=shown, data_version=result.data_version)
 
         key, inputs, description = self.key(name), [*map(self.key, deps)], self.described(run.__doc__)
@@ -124,7 +125,7 @@ class PackAssets:
     def _working(self, context: _Context) -> Iterator[Workspace]:
         tags = context.run.tags
         try:
-            with explaining_lack_of_space(), building():
+            with explain_disk_full(), cache_read_lock():
                 yield Workspace(
                     self._pack_file(tags),
                     context.run.run_id,
@@ -162,8 +163,8 @@ class PackAssets:
         """A failure's message and metadata, as the run's history may hold them."""
         if _may_hold_data(context) or isinstance(self._pack, BrokenPack):
             return message, {}
-        start = start or disclosure.before_any_data(message, self._pack.pack, error)
-        return disclosure.cut_short(start, message, self._pack.pack, context.run.run_id, context.op_def.name)
+        start = start or privacy.before_any_data(message, self._pack.pack, error)
+        return privacy.cut_short(start, message, self._pack.pack, context.run.run_id, context.op_def.name)
 
 
 def _is_unattended(context: _Context) -> bool:
@@ -171,7 +172,7 @@ def _is_unattended(context: _Context) -> bool:
 
 
 def _may_hold_data(context: _Context) -> bool:
-    return disclosure.may_hold_data(context.instance, context.run.run_id)
+    return privacy.may_hold_data(context.instance, context.run.run_id)
 
 
 def _previews_file(work: Workspace, asset: str) -> Path | None:

@@ -2,12 +2,12 @@
 
 import dagster as dg
 
-from sense_pipelines.defs.executors import chosen_executor
+from sense_pipelines.defs.assets.scores import score_assets
+from sense_pipelines.defs.execution.executors import chosen_executor
 from sense_pipelines.defs.factory import ACCEPT_LOSS_TAG, PackAssets
-from sense_pipelines.defs.outline import BrokenPack
-from sense_pipelines.defs.schedule import pack_schedule
-from sense_pipelines.defs.scores import score_assets
-from sense_pipelines.defs.sensor import source_sensors
+from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.schedules import pack_schedule
+from sense_pipelines.defs.sensors import source_sensors
 from sense_runtime.pack.loading import PackFile
 
 _BROKEN_GROUP = "BROKEN_PACKS"

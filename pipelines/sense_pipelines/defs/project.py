@@ -7,9 +7,9 @@ from pathlib import Path
 
 import dagster as dg
 
-from sense_pipelines.bundle import locate_pack
 from sense_pipelines.defs.factory import Dependency, PackAssets
 from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.discovery import locate_pack
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.loading import load_pack
 

@@ -13,17 +13,17 @@ from dagster._core.definitions.job_base import IJob, InMemoryJob
 from dagster._core.execution.api import execute_run_iterator
 from dagster_shared.error import SerializableErrorInfo
 
-from sense_pipelines.build.locks import building
-from sense_pipelines.defs.cluster import BROKER_VARIABLE, broker_url
-from sense_pipelines.defs.disclosure import WHOLE_MESSAGE
+from sense_pipelines.build.locks import cache_read_lock
+from sense_pipelines.defs.execution.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.defs.factory import ACCEPT_LOSS_TAG, PACK_FILE_TAG, PackAssets
 from sense_pipelines.defs.jobs import build_job_name, pack_definitions
-from sense_pipelines.disk import explaining_lack_of_space, lack_of_space
-from sense_pipelines.maintenance.dagster_instance.claims import claiming
+from sense_pipelines.defs.resources.privacy import WHOLE_MESSAGE
+from sense_pipelines.disk import disk_full_message, explain_disk_full
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
-from sense_pipelines.maintenance.dagster_instance.home import open_instance
 from sense_pipelines.maintenance.dagster_instance.origins import COMMAND_LINE_CONFIG, origin_in_ui
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE
+from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
+from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 from sense_pipelines.progress import Progress
 from sense_runtime.artifacts.layout import EMBEDDINGS
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
@@ -32,7 +32,7 @@ from sense_runtime.hashing import hash_value
 from sense_runtime.pack.loading import PackFile, load_pack
 from sense_runtime.releases.pointers import build_folder, live_pointer
 
-__all__ = ["BuildInterruptedError", "Built", "build_pack", "open_instance"]
+__all__ = ["BuildInterruptedError", "BuildResult", "build_pack", "open_instance"]
 
 _INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 _BROKER_LOST = re.compile(r"^(redis|kombu)\.exceptions\.(Connection|Timeout|Operational)Error", re.MULTILINE)
@@ -44,7 +44,7 @@ class BuildInterruptedError(SenseError):
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildResult:
     manifest: Manifest
     embedded: int
     changed: bool
@@ -56,11 +56,11 @@ def build_pack(
     instance: dg.DagsterInstance | None = None,
     *,
     accept_loss: bool = False,
-) -> Built:
+) -> BuildResult:
     """Without an instance, the run is recorded nowhere, and stays in this process."""
     assets, name = PackAssets(pack_file, progress), pack_file.pack.name
     tags = {PACK_FILE_TAG: str(pack_file.path)} | ({ACCEPT_LOSS_TAG: "true"} if accept_loss else {})
-    with explaining_lack_of_space(), building():
+    with explain_disk_full(), cache_read_lock():
         if instance is None:
             events = _unrecorded(_job(pack_file, assets), tags)
         elif broker_url():
@@ -80,7 +80,7 @@ def build_pack(
     }
     released, embeddings = shown[assets.key(RELEASE)], shown[assets.key(EMBEDDINGS)]
     manifest = read_manifest(build_folder(name, released["build"].value))
-    return Built(manifest, embeddings["embedded"].value, released["changed"].value)
+    return BuildResult(manifest, embeddings["embedded"].value, released["changed"].value)
 
 
 def job_at(path: str, version: str) -> dg.JobDefinition:
@@ -95,7 +95,7 @@ def _job(pack_file: PackFile, assets: PackAssets) -> dg.JobDefinition:
 
 def _unrecorded(job: dg.JobDefinition, tags: dict[str, str]) -> list[dg.DagsterEvent]:
     """Dagster sets the job's executor aside here, so the claim is taken for it."""
-    with claiming(run := str(uuid.uuid4())):
+    with hold_run_lock(run := str(uuid.uuid4())):
         return list(job.execute_in_process(COMMAND_LINE_CONFIG, raise_on_error=False, run_id=run, tags=tags).all_events)
 
 
@@ -112,7 +112,7 @@ def _on_cluster(
     pack_file: PackFile, instance: dg.DagsterInstance, tags: dict[str, str], progress: Progress | None
 ) -> list[dg.DagsterEvent]:
     """A step is shown from when it is queued."""
-    from sense_pipelines.defs.cluster.executor import require_worker
+    from sense_pipelines.defs.execution.cluster.executor import require_worker
 
     require_worker()
     arguments = {"path": str(pack_file.path), "version": hash_value(pack_file.pack.model_dump())}
@@ -160,4 +160,4 @@ def _explained(error: SerializableErrorInfo, place: str) -> str:
     if _BROKER_LOST.search(error.to_string()):
         return f"The server in {BROKER_VARIABLE} stopped answering. Build again once it is back."
     # Not a user's mistake, so the traceback is what helps.
-    return lack_of_space(error.to_string()) or f"An internal error{place}:\n{(error.cause or error).to_string()}"
+    return disk_full_message(error.to_string()) or f"An internal error{place}:\n{(error.cause or error).to_string()}"

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sense_pipelines.build.cache import StepCache, StepRecord, read_record
 from sense_pipelines.build.workspace import latest_refs, memo_folders, run_folders
+from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.removal import Remover
-from sense_pipelines.maintenance.runs import noted_by, unfinished_runs
 from sense_pipelines.sources.fetch.cache import cache_folder
 from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.errors import SenseError
@@ -24,8 +24,8 @@ RESULTS_KEPT = 20
 
 def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
     """With the folders of the runs that have ended, and the memos that are of no use. Returns how many results went."""
-    runs = unfinished_runs(name, surely=purge)
-    spared = _live_steps(name) | noted_by(runs if purge else [*runs, latest_refs(name)])
+    runs = active_runs(name, surely=purge)
+    spared = _live_steps(name) | referenced_by(runs if purge else [*runs, latest_refs(name)])
     stale = [result for result in StepCache(name).entries() if result.name not in spared]
     for folder in [*stale, *(run for run in run_folders(name) if run not in runs)]:
         remover.remove(folder)
@@ -39,7 +39,7 @@ def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
     needed: set[str] = set()
     for name in stored_packs():
         if name in purged:
-            records = _records(name, remover, only=noted_by(unfinished_runs(name, surely=True)))
+            records = _records(name, remover, only=referenced_by(active_runs(name, surely=True)))
         else:
             records = _records(name, remover)
             needed |= _pins(name)

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from sense_pipelines.build.locks import unless_building, unless_locked
+from sense_pipelines.build.locks import try_cache_write_lock, try_lock
 from sense_pipelines.build.workspace import latest_refs
+from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
+from sense_pipelines.maintenance.agent_state import erase_removed_passages
 from sense_pipelines.maintenance.caches import remove_cached_files, remove_old_results, remove_step_results
 from sense_pipelines.maintenance.dagster_instance.retention import prune_history
-from sense_pipelines.maintenance.positions import erase_removed_passages
 from sense_pipelines.maintenance.removal import Remover
-from sense_pipelines.maintenance.runs import noted_by, unfinished_runs
 from sense_pipelines.maintenance.vectors import remove_vectors
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import load_pack
@@ -39,7 +39,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
-class Collected:
+class GcResult:
     builds: list[str] = field(default_factory=list)
     """Those removed, each as `pack/id`."""
     in_use: list[str] = field(default_factory=list)
@@ -55,12 +55,12 @@ class Collected:
 
 def collect(
     names: Sequence[str], keep: int | None = None, *, dry_run: bool = False, drop_replaced: bool = False
-) -> Collected:
+) -> GcResult:
     """Clean these packs, or with none, every pack. Each keeps its live build and the `keep` before it.
 
     `keep` defaults to each pack's own setting. With 0 this is a purge: no data stays that the live builds do not hold.
     """
-    collector, names = _Collector(dry_run, purge=keep == 0), names or stored_packs()
+    collector, names = _GarbageCollector(dry_run, purge=keep == 0), names or stored_packs()
     for name in names:
         collector.replaced_packs(name, drop=drop_replaced)
         collector.builds(name, keep)
@@ -80,7 +80,7 @@ def collect_after_release(name: str, keep: int, only: Collection[str] | None = N
 
     With `only`, no build is removed but those of these ids, and vectors, which take longest to sort out, are left.
     """
-    collector = _Collector(dry_run=False, purge=False)
+    collector = _GarbageCollector(dry_run=False, purge=False)
     with collector.noting("Some old files were left."):
         collector.builds(name, keep, only)
         collector.leftovers(name)
@@ -90,13 +90,13 @@ def collect_after_release(name: str, keep: int, only: Collection[str] | None = N
         _log.info("%s", note)
 
 
-class _Collector:
+class _GarbageCollector:
     def __init__(self, dry_run: bool, purge: bool) -> None:
-        self._result = Collected()
+        self._result = GcResult()
         self._remover = Remover(dry_run)
         self._purge = purge
 
-    def finish(self, purged: Collection[str] = ()) -> Collected:
+    def finish(self, purged: Collection[str] = ()) -> GcResult:
         if not self._remover.dry_run:
             with self.noting():
                 prune_history(purged)
@@ -130,8 +130,8 @@ class _Collector:
         # Without its pointer, there is no telling which builds matter.
         with self.noting(f"The builds of '{name}' were left alone."), pack_lock(name):
             folders = {folder.name: folder for folder in build_folders(name)}
-            runs = unfinished_runs(name, surely=self._purge)
-            spared = noted_by(runs if self._purge else [*runs, latest_refs(name)])
+            runs = active_runs(name, surely=self._purge)
+            spared = referenced_by(runs if self._purge else [*runs, latest_refs(name)])
             if is_built(name):
                 pointer = read_pointer(name)
                 keep = _builds_kept(pointer) if keep is None else keep
@@ -148,7 +148,7 @@ class _Collector:
         if not self._purge:
             return
         if incoming_folder(name).exists():  # Otherwise it is kept, for the next pull to go on from.
-            with unless_locked(partial(incoming_lock(name).acquire, blocking=False)) as is_free:
+            with try_lock(partial(incoming_lock(name).acquire, blocking=False)) as is_free:
                 if is_free and incoming_folder(name).exists():
                     self._remover.remove(incoming_folder(name))
         with self.noting(f"The bookmarks of '{name}' may still quote removed text."):
@@ -157,7 +157,7 @@ class _Collector:
 
     def caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
         result, remover, purge = self._result, self._remover, self._purge
-        with unless_building() as alone:
+        with try_cache_write_lock() as alone:
             if not alone:
                 result.notes.append(
                     "A build is running, so step results, cached files and vectors were left alone. "

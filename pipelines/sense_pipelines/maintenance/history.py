@@ -10,13 +10,13 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.releases.leases import Hold, unless_held
 from sense_runtime.releases.pointers import Pointer, build_folders, builds_folder, read_pointer
 
-State = Literal["live", "earlier", "rolled back", "never released"]
+BuildState = Literal["live", "earlier", "rolled back", "never released"]
 
 
 @dataclass(frozen=True)
 class StoredBuild:
     id: str
-    state: State
+    state: BuildState
     in_use: bool
     manifest: Manifest | None
     """None if it cannot be read."""
@@ -42,7 +42,7 @@ def find_build(name: str, start: str) -> StoredBuild:
     return found[0]
 
 
-def damage(name: str, build: str) -> list[str]:
+def verify_build(name: str, build: str) -> list[str]:
     """The files of a build that are missing, or do not have their SHA-256."""
     folder = builds_folder(name) / build
     try:
@@ -61,7 +61,7 @@ def _stored(folder: Path, pointer: Pointer) -> StoredBuild:
         return StoredBuild(folder.name, _state(folder.name, pointer), not free, manifest)
 
 
-def _state(build: str, pointer: Pointer) -> State:
+def _state(build: str, pointer: Pointer) -> BuildState:
     if build == pointer.build:
         return "live"
     if build in pointer.rolled_back:

@@ -1,6 +1,6 @@
 """Makes an earlier build live again."""
 
-from sense_pipelines.maintenance.history import StoredBuild, damage, find_build, stored_builds
+from sense_pipelines.maintenance.history import StoredBuild, find_build, stored_builds, verify_build
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.pointers import pack_lock, read_pointer, write_pointer
 
@@ -12,7 +12,7 @@ def roll_back(name: str, wanted: str | None = None) -> tuple[str, str]:
         target = _previous(name) if wanted is None else find_build(name, wanted)
         if target.state == "never released":
             raise SenseError(f"Build {target.id} of '{name}' was never released, so it may have failed its checks.")
-        if damaged := damage(name, target.id):
+        if damaged := verify_build(name, target.id):
             raise SenseError(
                 f"Build {target.id} of '{name}' is damaged: {damaged[0]} is missing or has changed. "
                 f"Find a sound one with: sense verify {name} --all"

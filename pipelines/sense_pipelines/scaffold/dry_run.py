@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from sense_pipelines.build.locks import building
+from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.step import fetch_source
 from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import Workspace, source_step
@@ -42,7 +42,7 @@ class Samples:
 
 def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
     """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
-    with building(), _environment(draft.secrets):
+    with cache_read_lock(), _environment(draft.secrets):
         try:
             return _samples(name, draft, progress)
         except SenseError:

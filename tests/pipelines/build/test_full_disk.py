@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from sense_pipelines.build import step_table
-from sense_pipelines.disk import explaining_lack_of_space
+from sense_pipelines.disk import explain_disk_full
 from sense_runtime.errors import SenseError
 
 
@@ -20,7 +20,7 @@ def test_a_step_that_runs_out_of_space_says_so_without_a_traceback(write_pack, m
 def test_a_full_run_history_is_explained_and_other_faults_are_not():
     database = sqlite3.connect(":memory:")
     database.execute("PRAGMA max_page_count = 1")
-    with pytest.raises(SenseError, match="disk is full"), explaining_lack_of_space():
+    with pytest.raises(SenseError, match="disk is full"), explain_disk_full():
         database.execute("CREATE TABLE runs (id)")
-    with pytest.raises(sqlite3.OperationalError), explaining_lack_of_space():
+    with pytest.raises(sqlite3.OperationalError), explain_disk_full():
         database.execute("SELECT * FROM runs")

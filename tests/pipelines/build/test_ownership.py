@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from scripts.redis_server import MISSING, redis_program, redis_server
-from sense_pipelines import bundle
-from sense_pipelines.build.ownership import claiming, require_owner
+from sense_pipelines import discovery
+from sense_pipelines.build.ownership import claim_name, require_owner
 from sense_pipelines.build.publish import release
 from sense_pipelines.build.workspace import end_run
 from sense_runtime import SenseError, open_pack
@@ -28,7 +28,7 @@ SOURCES = {"docs": {"type": "documents", "path": "docs"}}
 @pytest.fixture
 def publish(run_steps):
     def publish(pack, claim=None):
-        with claiming(pack.load(), claim):
+        with claim_name(pack.load(), claim):
             work = run_steps(pack)
             end_run(work.pack.name, work.run_folder.name)
             return release(work)[0].build
@@ -237,7 +237,7 @@ def test_a_takeover_that_fails_changes_nothing(apples, pears, cli):
 
 
 def test_a_schedule_cannot_use_a_persons_claim(apples, pears):
-    with claiming(pears.load(), "another"), pytest.raises(SenseError, match="belongs to the pack in"):
+    with claim_name(pears.load(), "another"), pytest.raises(SenseError, match="belongs to the pack in"):
         require_owner(pears.load(), unattended=True)
 
 
@@ -289,8 +289,8 @@ def test_the_bundled_demo_never_stands_in_for_ones_own(write_docs, publish, cli,
     publish(own)
     gone = own.folder
     elsewhere(own, tmp_path / "renamed", shutil.move)
-    assert "demo" not in [path.parent.name for path in bundle.every_pack()]
-    assert [(pack.name, pack.path) for pack in bundle.missing_packs()] == [("demo", gone / "pack.json")]
+    assert "demo" not in [path.parent.name for path in discovery.discover_packs()]
+    assert [(pack.name, pack.path) for pack in discovery.missing_packs()] == [("demo", gone / "pack.json")]
     cli("build", "demo", fails=f"was built from {gone / 'pack.json'}, which is gone")
     cli("demo", fails=f"belongs to the pack in {gone}, which is gone")
     assert note("demo") == "Apples are ripe."
@@ -300,8 +300,8 @@ def test_the_demo_of_an_earlier_installation_is_the_same_pack(write_docs, publis
     publish(write_docs("An earlier demo.", name="demo"))
     earlier = tmp_path / "venv/site-packages/sense_pipelines/bundled/packs/demo/pack.json"
     write_pointer("demo", read_pointer("demo").model_copy(update={"pack_file": str(earlier)}))
-    demo = load_pack(bundle.locate_pack("demo"))
-    assert demo.folder == bundle.bundled("packs/demo")
+    demo = load_pack(discovery.locate_pack("demo"))
+    assert demo.folder == discovery.bundled("packs/demo")
     assert require_owner(demo, unattended=True) == ""
     earlier.parent.mkdir(parents=True)
     shutil.copyfile(demo.path, earlier)

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from sense_pipelines.cli.clients.configuration import known_clients, register, server_entry
-from sense_pipelines.cli.clients.handshake import shake_hands
+from sense_pipelines.cli.clients.handshake import check_server
 from sense_runtime.cli import main
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.pointers import build_folder, read_pointer
@@ -130,4 +130,4 @@ def test_a_link_stays_a_link_and_a_private_file_private(cursor, tmp_path):
 
 def test_a_command_that_is_gone_is_named(tmp_path):
     with pytest.raises(SenseError, match=r"did not start.*gone"):
-        shake_hands({"command": str(tmp_path / "gone"), "args": []})
+        check_server({"command": str(tmp_path / "gone"), "args": []})

@@ -6,7 +6,7 @@ import pytest
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
 
-from sense_pipelines.cli.webserver.guard import Guard
+from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_runtime.errors import SenseError
 from sense_runtime.server.hosts import Binding
 
@@ -15,7 +15,7 @@ PASSWORD = "correct horse: battery"
 
 def guarded():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        guard = Guard(Binding(listener, "127.0.0.1"), ["builds.example.org"])
+        guard = AccessControl(Binding(listener, "127.0.0.1"), ["builds.example.org"])
     return TestClient(guard.around(PlainTextResponse("data")), "https://builds.example.org")
 
 

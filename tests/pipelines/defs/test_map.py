@@ -10,9 +10,9 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imread
 
-from sense_pipelines.defs import metadata
-from sense_pipelines.defs.map_drawing import map_figure, map_png
-from sense_pipelines.defs.map_layout import MOST_POINTS, lay_out
+from sense_pipelines.defs.assets import metadata
+from sense_pipelines.defs.assets.embedding_map.drawing import map_figure, map_png
+from sense_pipelines.defs.assets.embedding_map.layout import MAX_POINTS, lay_out
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.retrieval.clusters import Cluster
 
@@ -36,7 +36,7 @@ def captions(figure):
 def test_a_large_index_is_sampled_keeps_its_smallest_cluster_and_makes_a_small_image():
     vectors, clusters = blobs([*[9_000] * 6, 1, *[4_000] * 5])
     clouds = lay_out(vectors, clusters)
-    assert MOST_POINTS <= sum(len(cloud.points) for cloud in clouds) <= MOST_POINTS + 12
+    assert MAX_POINTS <= sum(len(cloud.points) for cloud in clouds) <= MAX_POINTS + 12
     assert len(clouds[6].points) == 1
     image = map_png(clouds, ["borrow, lifetime, region"] * 12)
     assert len(image) < 100_000

@@ -11,7 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 from sense_pipelines.build.cache import StepCache
-from sense_pipelines.build.locks import building
+from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.publish import release
 from sense_pipelines.build.workspace import end_run
 from sense_pipelines.cli.watch import watch
@@ -144,7 +144,7 @@ def test_an_open_pack_holds_the_repaired_copy_of_its_build(pack, run_steps):
 def test_gc_spares_what_a_run_under_way_has_made(pack, run_steps):
     under_way = run_steps(pack.write({"d/a.md": edition(5)}))
     finished(run_steps(pack.write({"d/a.md": edition(6)})))
-    with building():
+    with cache_read_lock():
         during_a_step = sense("gc", "--json")
     assert (during_a_step["step_results"], during_a_step["cached_files"]) == (0, 0)
     assert "A build is running" in during_a_step["notes"][0]

@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from sense_pipelines.defs.disclosure import before_any_data
+from sense_pipelines.defs.resources.privacy import before_any_data
 from sense_pipelines.defs.run import build_pack, open_instance
 from sense_pipelines.maintenance.dagster_instance import retention
 from sense_pipelines.maintenance.dagster_instance.redaction import REMOVED

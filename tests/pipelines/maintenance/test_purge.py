@@ -25,14 +25,14 @@ KILLED = """
 import os, sys
 from pathlib import Path
 from sense_pipelines.build.step_table import run_steps
-from sense_pipelines.build.candidate import seal, seal_apart
+from sense_pipelines.build.candidate import seal, seal_scratch
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.pack.loading import load_pack
 
 work = Workspace(load_pack(Path(sys.argv[1])), "killed", LoggedProgress(print))
 run_steps(work)
-seal(work), seal_apart(work)
+seal(work), seal_scratch(work)
 work.run_cached("tables", [], "killed", lambda out, report: ((out / "half").write_text("zqkilledx"), os._exit(9)))
 """
 

@@ -9,7 +9,7 @@ from sense_pipelines.build.cache import StepCache
 from sense_pipelines.build.publish import release
 from sense_pipelines.build.workspace import end_run
 from sense_pipelines.defs.jobs import pack_definitions
-from sense_pipelines.maintenance.dagster_instance.claims import claiming
+from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.embeddings.cache import EmbeddingCache
 from sense_runtime.releases.pointers import build_folders, read_pointer
@@ -55,7 +55,7 @@ def test_a_schedule_that_keeps_failing_holds_on_to_its_last_attempt_only(write_p
     job = pack_definitions(pack.load()).resolve_job_def(f"build_{pack.name}")
     for night in ("Monday", "Tuesday"):
         pack.write({"a.md": night})
-        with claiming(run := str(uuid.uuid4())):  # As the job's executor does, which Dagster sets aside here.
+        with hold_run_lock(run := str(uuid.uuid4())):  # As the job's executor does, which Dagster sets aside here.
             tags = {"dagster/schedule_name": "nightly"}
             assert not job.execute_in_process(tags=tags, run_id=run, raise_on_error=False).success
     assert len(on_disk(pack) - set(released)) == len(on_disk(pack)) - 2 == 1

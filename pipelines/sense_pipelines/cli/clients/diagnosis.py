@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from sense_pipelines.cli.clients.configuration import Client, known_clients, server_entry, servers_of
-from sense_pipelines.cli.clients.handshake import shake_hands
+from sense_pipelines.cli.clients.handshake import check_server
 from sense_runtime import plugins
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.errors import SenseError, repair_advice
@@ -26,30 +26,30 @@ _LEAST_FREE_BYTES = 500e6
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     subject: str
     ok: bool
     message: str
 
 
-def diagnose(packs: Sequence[str]) -> Iterator[Finding]:
+def diagnose(packs: Sequence[str]) -> Iterator[Diagnosis]:
     names = [resolve_built(pack) for pack in packs] or built_packs()
-    yield _find("installation", _installation)
-    yield _find("settings", _settings)
-    yield _find("storage", _storage)
+    yield _run_check("installation", _installation)
+    yield _run_check("settings", _settings)
+    yield _run_check("storage", _storage)
     for name in names:
-        yield _find(f"{name}: build", partial(_build, name))
-        yield _find(f"{name}: sources", partial(_sources, name))
-        yield _find(f"{name}: server", partial(_server, server_entry(name)))
+        yield _run_check(f"{name}: build", partial(_build, name))
+        yield _run_check(f"{name}: sources", partial(_sources, name))
+        yield _run_check(f"{name}: server", partial(_server, server_entry(name)))
     for client in known_clients().values():
         yield from _registered(client, names if packs else None)
 
 
-def _find(subject: str, check: Callable[[], str]) -> Finding:
+def _run_check(subject: str, check: Callable[[], str]) -> Diagnosis:
     try:
-        return Finding(subject, True, check())
+        return Diagnosis(subject, True, check())
     except (SenseError, OSError) as error:
-        return Finding(subject, False, str(error))
+        return Diagnosis(subject, False, str(error))
 
 
 def _installation() -> str:
@@ -103,19 +103,19 @@ def _sources(name: str) -> str:
 
 
 def _server(entry: dict[str, Any]) -> str:
-    return f"It starts from a bare environment, and answers with {counted(len(shake_hands(entry)), 'tool')}."
+    return f"It starts from a bare environment, and answers with {counted(len(check_server(entry)), 'tool')}."
 
 
-def _registered(client: Client, only: Sequence[str] | None) -> Iterator[Finding]:
+def _registered(client: Client, only: Sequence[str] | None) -> Iterator[Diagnosis]:
     try:
         servers = servers_of(client)
     except (SenseError, OSError) as error:
         # VS Code allows comments, which this reader does not, so a file that it cannot read may be sound.
-        yield Finding(client.title, True, f"Not checked. {error}")
+        yield Diagnosis(client.title, True, f"Not checked. {error}")
         return
     for name, entry in servers.items():
         if (pack := _pack_served(entry)) and (only is None or pack in only):
-            yield _find(f"{client.title}: {name}", partial(_server, entry))
+            yield _run_check(f"{client.title}: {name}", partial(_server, entry))
 
 
 def _pack_served(entry: Any) -> str | None:

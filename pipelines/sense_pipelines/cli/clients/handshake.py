@@ -15,7 +15,7 @@ _SECONDS = 60
 _SEARCHES = ("vector_search", "sense_look")
 
 
-def shake_hands(entry: Mapping[str, Any]) -> list[str]:
+def check_server(entry: Mapping[str, Any]) -> list[str]:
     """The server's tools. One search is made too, since the embedder is only opened then."""
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as log, TemporaryDirectory() as folder:
         try:

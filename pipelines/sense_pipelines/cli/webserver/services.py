@@ -23,10 +23,10 @@ from dagster._daemon.controller import DagsterDaemonController, create_daemons_f
 from dagster._utils.log import configure_loggers
 from dagster_webserver.app import create_app_from_workspace_process_context
 
-from sense_pipelines.cli.webserver.guard import Guard
+from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_pipelines.cli.webserver.housekeeping import Housekeeping
 from sense_pipelines.cli.webserver.processes import Descendants
-from sense_pipelines.maintenance.dagster_instance.home import CODE_LOCATION
+from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 from sense_runtime.errors import SenseError
 
 _CHORE_SECONDS = 5
@@ -36,7 +36,7 @@ _RETRY_SECONDS = 60
 _log = logging.getLogger("dagster.sense")
 
 
-def serve_ui(listener: socket.socket, guard: Guard, on_ready: Callable[[], None]) -> None:
+def serve_ui(listener: socket.socket, guard: AccessControl, on_ready: Callable[[], None]) -> None:
     """Until Ctrl-C, SIGTERM or the terminal's closing. `DAGSTER_HOME` must be set."""
     configure_loggers()
     _stop_on_signals()

@@ -7,9 +7,9 @@ import dagster as dg
 import psutil
 from filelock import FileLock
 
-from sense_pipelines.maintenance.dagster_instance import claims
-from sense_pipelines.maintenance.dagster_instance.home import CODE_LOCATION, event_log, is_in_own_history
+from sense_pipelines.maintenance.dagster_instance import run_locks
 from sense_pipelines.maintenance.dagster_instance.origins import lacks_origin
+from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION, event_log, is_in_managed_history
 from sense_runtime.home import make_folder, sense_home
 
 _Status = dg.DagsterRunStatus
@@ -30,9 +30,9 @@ def end_dead_runs(instance: dg.DagsterInstance) -> None:
         for record in instance.get_run_records(dg.RunsFilter(statuses=_WITH_A_PROCESS)):
             if _is_dead(instance, record):
                 _end(instance, record.dagster_run.run_id)
-        for run in claims.abandoned_runs():
+        for run in run_locks.orphaned_runs():
             if (ended := instance.get_run_by_id(run)) and ended.is_finished:
-                claims.forget(run)
+                run_locks.clean_up_run(run)
 
 
 def _end(instance: dg.DagsterInstance, run_id: str) -> None:
@@ -40,13 +40,13 @@ def _end(instance: dg.DagsterInstance, run_id: str) -> None:
     if run and not run.is_finished:  # It may have finished, and its process left, since it was listed.
         report = instance.report_run_canceled if run.status is _Status.CANCELING else instance.report_run_failed
         report(run, _MESSAGE)
-    claims.forget(run_id)
+    run_locks.clean_up_run(run_id)
 
 
 def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
     run = record.dagster_run
-    if claims.is_claimed(run.run_id):
-        return claims.is_abandoned(run.run_id)
+    if run_locks.has_run_lock(run.run_id):
+        return run_locks.is_orphaned(run.run_id)
     # It was killed as it started, or its Sense took no claims. A SQLite history is of one machine, so its id tells.
     if not (_is_senses(run) and event_log(Path(instance.root_directory), run.run_id).is_file()):
         return False
@@ -58,10 +58,10 @@ def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
 
 def _is_senses(run: dg.DagsterRun) -> bool:
     return (
-        is_in_own_history(run.run_id)
+        is_in_managed_history(run.run_id)
         or lacks_origin(run)
         or (run.remote_job_origin is not None and run.remote_job_origin.location_name == CODE_LOCATION)
-        or (run.job_name.startswith(_JOB_PREFIXES) and bool(claims.packs_worked_on(run.run_id)))
+        or (run.job_name.startswith(_JOB_PREFIXES) and bool(run_locks.packs_of_run(run.run_id)))
     )
 
 

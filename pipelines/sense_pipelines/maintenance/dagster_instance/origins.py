@@ -4,7 +4,7 @@ import dagster as dg
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 from dagster_shared.record import copy
 
-from sense_pipelines.maintenance.dagster_instance.home import CODE_LOCATION
+from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 
 COMMAND_LINE_CONFIG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 """The run config of `sense build`, which shows progress in its own way."""

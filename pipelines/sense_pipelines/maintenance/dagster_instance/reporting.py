@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from sense_pipelines.maintenance.dagster_instance.home import configured_home, open_instance
+from sense_pipelines.maintenance.dagster_instance.storage import configured_home, open_instance
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
 from sense_runtime.releases.pointers import build_folder, live_pointer
 
@@ -17,13 +17,13 @@ def dagster_name(name: str) -> str:
     return name.replace("-", "_")
 
 
-def build_facts(manifest: Manifest) -> dict[str, Any]:
+def build_metadata(manifest: Manifest) -> dict[str, Any]:
     tools = ", ".join(manifest.tools)
     return {"build": manifest.id, **manifest.counts.model_dump(), "bytes": manifest.size, "tools": tools}
 
 
-def release_facts(manifest: Manifest, changed: bool) -> dict[str, Any]:
-    return build_facts(manifest) | {"changed": changed, "serve with": f"sense serve {manifest.pack.name}"}
+def release_metadata(manifest: Manifest, changed: bool) -> dict[str, Any]:
+    return build_metadata(manifest) | {"changed": changed, "serve with": f"sense serve {manifest.pack.name}"}
 
 
 def report_live_build(name: str) -> None:
@@ -43,7 +43,7 @@ def show_live_build(instance: "DagsterInstance", name: str) -> None:
         shown = event.asset_materialization.metadata if event and event.asset_materialization else {}
         # In another project the key has a prefix, and only the metadata tells it from an asset of the project's own.
         if "serve with" in shown and shown["build"].value != live.build:
-            facts = release_facts(read_manifest(build_folder(name, live.build)), changed=True)
+            facts = release_metadata(read_manifest(build_folder(name, live.build)), changed=True)
             how = "Made live by a rollback, a pull, or a build that is not in this history."
             tags = {"dagster/data_version": live.build}
             instance.report_runless_asset_event(dg.AssetMaterialization(key, how, facts, tags=tags))

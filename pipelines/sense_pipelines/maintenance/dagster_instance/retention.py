@@ -16,9 +16,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sense_pipelines.maintenance.dagster_instance.home import event_log, open_instance, own_home
 from sense_pipelines.maintenance.dagster_instance.redaction import redacted
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
+from sense_pipelines.maintenance.dagster_instance.storage import event_log, managed_home, open_instance
 from sense_runtime.errors import SenseError
 from sense_runtime.home import pack_home, sense_home
 from sense_runtime.releases.pointers import pointer_path, stored_packs
@@ -65,7 +65,7 @@ def prune_history(purged: Collection[str] = ()) -> None:
             _end_dead_runs()
         # Listed first, since a run is recorded before it has files: a run that starts now is not taken for deleted.
         logged = [file.name.removesuffix(".db") for file in _events_file(_INDEX).parent.glob("*.db")]
-        outputs = list(own_home().glob("storage/*"))
+        outputs = list(managed_home().glob("storage/*"))
         _remove_old_runs()
         recorded, whole = _prune_index(since)
         for run in {*logged} - {*whole, _INDEX}:
@@ -87,7 +87,7 @@ def _prune_failures(pack: str, since: float) -> None:
 def _end_dead_runs() -> None:
     from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 
-    with open_instance(own_home()) as instance:
+    with open_instance(managed_home()) as instance:
         end_dead_runs(instance)
 
 
@@ -182,7 +182,7 @@ def _prune_events(run: str, recorded: Collection[str]) -> None:
 
 
 def _prune_ticks() -> None:
-    if not (file := own_home() / "schedules" / "schedules.db").is_file():
+    if not (file := managed_home() / "schedules" / "schedules.db").is_file():
         return
     with _rewriting(file) as database:
         database.execute(f"""
@@ -218,13 +218,13 @@ def _opened(file: Path) -> Iterator[sqlite3.Connection]:
     except sqlite3.Error as error:
         raise SenseError(
             f"Old data may remain in Dagster's history, since {file} cannot be cleaned: {error}. "
-            f"Run `sense gc` again, or stop `sense ui` and delete {own_home()}."
+            f"Run `sense gc` again, or stop `sense ui` and delete {managed_home()}."
         ) from None
 
 
 def _runs_file() -> Path:
-    return own_home() / "history" / "runs.db"
+    return managed_home() / "history" / "runs.db"
 
 
 def _events_file(run: str) -> Path:
-    return event_log(own_home(), run)
+    return event_log(managed_home(), run)

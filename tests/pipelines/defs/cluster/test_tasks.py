@@ -7,7 +7,7 @@ from sense_runtime.home import sense_home
 
 celery = pytest.importorskip("celery", reason="needs the extra `cluster`")
 
-from sense_pipelines.defs.cluster.tasks import Sent, _lock  # noqa: E402
+from sense_pipelines.defs.execution.cluster.tasks import Sent, _lock  # noqa: E402
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_stopped_build_does_not_wait_for_a_queued_step(backend):
     ids=["gone", "waiting its turn", "running, though the broker has forgotten that"],
 )
 def test_a_step_is_sent_again_once_it_is_neither_queued_nor_running(backend, monkeypatch, queued, running, sends):
-    monkeypatch.setattr("sense_pipelines.defs.cluster.tasks._LOOK_SECONDS", 0)
+    monkeypatch.setattr("sense_pipelines.defs.execution.cluster.tasks._LOOK_SECONDS", 0)
     tasks = []
 
     def send(task):

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from redis import Redis
 
 from scripts.redis_server import MISSING, redis_program, redis_server
-from sense_pipelines.build.candidate import seal_apart
+from sense_pipelines.build.candidate import seal_scratch
 from sense_pipelines.build.step_table import run_steps
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.progress import LoggedProgress
@@ -93,6 +93,6 @@ def test_a_build_outlives_a_worker_killed_in_a_shard_and_equals_a_local_one(work
         monkeypatch.setenv("SENSE_HOME", str(tmp_path / "alone"))
         work = Workspace(pack.load(), "run", LoggedProgress(print))
         run_steps(work)
-        with open_build(seal_apart(work)) as engine:
+        with open_build(seal_scratch(work)) as engine:
             assert searches(engine) == on_cluster
         assert len(on_cluster[0]["hits"]) == 4

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sense_pipelines.cli.build import summary
-from sense_pipelines.defs import metadata
+from sense_pipelines.defs.assets import metadata
 from sense_runtime import open_pack
 
 FILES = {

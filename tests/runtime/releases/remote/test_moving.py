@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sense_pipelines.bundle import locate_pack
 from sense_pipelines.cli.clients import diagnosis
+from sense_pipelines.discovery import locate_pack
 from sense_runtime import SenseError, open_pack
 from sense_runtime.hashing import files_under
 from sense_runtime.releases.pointers import build_folder, is_built

@@ -5,8 +5,8 @@ from typing import Any
 
 import dagster as dg
 
-from sense_pipelines.defs.cluster import broker_url
-from sense_pipelines.maintenance.dagster_instance.supervision import supervised
+from sense_pipelines.defs.execution.cluster import broker_url
+from sense_pipelines.defs.execution.supervision import supervised
 
 
 class _Supervised(dg.Executor):
@@ -34,7 +34,7 @@ def _in_process(context: dg.InitExecutorContext) -> dg.Executor:
 
 def chosen_executor() -> dg.ExecutorDefinition:
     if broker_url():
-        from sense_pipelines.defs.cluster.executor import cluster_executor
+        from sense_pipelines.defs.execution.cluster.executor import cluster_executor
 
         return cluster_executor
     # Steps hand over their results on disk, and a process for each would spend longer importing than most steps take.

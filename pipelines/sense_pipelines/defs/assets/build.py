@@ -10,8 +10,8 @@ from sense_pipelines.build.cache import StepResult
 from sense_pipelines.build.candidate import seal
 from sense_pipelines.build.step import Step, fetch_source
 from sense_pipelines.build.workspace import Workspace, end_run
-from sense_pipelines.defs import metadata
-from sense_pipelines.maintenance.dagster_instance.reporting import build_facts, release_facts
+from sense_pipelines.defs.assets import metadata
+from sense_pipelines.maintenance.dagster_instance.reporting import build_metadata, release_metadata
 from sense_runtime.artifacts.manifest import read_manifest
 
 Materialize = Callable[[Workspace], dg.MaterializeResult[Any]]
@@ -44,7 +44,7 @@ def candidate(work: Workspace) -> dg.MaterializeResult[Any]:
     """The sealed build, with the SHA-256 of every file."""
     manifest = seal(work)
     shown = (
-        build_facts(manifest)
+        build_metadata(manifest)
         | metadata.remarks(manifest.report)
         | {"folder": dg.MetadataValue.path(work.candidate_folder)}
     )
@@ -55,6 +55,6 @@ def release(work: Workspace) -> dg.MaterializeResult[Any]:
     """The live build, swapped in once every check has passed."""
     pointer, changed = publish.release(work)
     manifest = read_manifest(work.candidate_folder)
-    shown = release_facts(manifest, changed) | metadata.remarks(manifest.report)
+    shown = release_metadata(manifest, changed) | metadata.remarks(manifest.report)
     end_run(work.pack.name, work.run_folder.name)
     return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(pointer.build))

@@ -12,7 +12,7 @@ from sense_runtime.releases.pointers import built_packs, is_built, name_in, owne
 PACKS_VARIABLE = "SENSE_PACKS"
 
 _PACKAGE = Path(__file__).parent
-_IN_A_WHEEL = f"{_PACKAGE.name}/bundled/packs/*/{PACK_FILE}"
+_WHEEL_PATTERN = f"{_PACKAGE.name}/bundled/packs/*/{PACK_FILE}"
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def is_bundled(pack_file: Path) -> bool:
 
 def was_bundled(pack_file: Path, *, guess: bool = False) -> bool:
     """Whether a pack.json came with some installation of Sense. Of a checkout that is gone, one can only `guess`."""
-    if pack_file.match(_IN_A_WHEEL):
+    if pack_file.match(_WHEEL_PATTERN):
         return True
     if not pack_file.match(f"packs/*/{PACK_FILE}"):
         return False
@@ -54,20 +54,20 @@ def locate_pack(target: str) -> Path:
     raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
 
 
-def every_pack() -> list[Path]:
+def discover_packs() -> list[Path]:
     """The packs in `SENSE_PACKS` or, without it, those that are built here, under ./packs, or ship with Sense.
 
     It never raises: `missing_packs` has those that cannot be found.
     """
-    return _look_for_packs()[0]
+    return _search()[0]
 
 
 def missing_packs() -> list[MissingPack]:
-    """Those that `every_pack` leaves out because they cannot be found."""
-    return _look_for_packs()[1]
+    """Those that `discover_packs` leaves out because they cannot be found."""
+    return _search()[1]
 
 
-def _look_for_packs() -> tuple[list[Path], list[MissingPack]]:
+def _search() -> tuple[list[Path], list[MissingPack]]:
     found, missing = [], []
     recorded = {name: _recorded_path(name) for name in built_packs()}
     chosen = [target for target in os.environ.get(PACKS_VARIABLE, "").split(os.pathsep) if target]
@@ -77,9 +77,11 @@ def _look_for_packs() -> tuple[list[Path], list[MissingPack]]:
                 locate_pack(target) if chosen else find_pack_file(recorded[target] or "") or _built_from(target)
             )
         except SenseError as error:
-            missing.append(_missing(target, recorded, str(error)))
+            missing.append(_missing_pack(target, recorded, str(error)))
     if not chosen:
-        found += [file for folder, file in _in_packs_folders().items() if _name_or(file, folder) not in recorded]
+        found += [
+            file for folder, file in _in_packs_folders().items() if _name_or_default(file, folder) not in recorded
+        ]
     return list(dict.fromkeys(found)), missing
 
 
@@ -88,7 +90,7 @@ def _built_from(name: str) -> Path:
     if owner := owner_of(name, pointer):
         return owner
     recorded = Path(pointer.pack_file)
-    if recorded.match(_IN_A_WHEEL) and (installed := find_pack_file(bundled("packs") / recorded.parent.name)):
+    if recorded.match(_WHEEL_PATTERN) and (installed := find_pack_file(bundled("packs") / recorded.parent.name)):
         return installed  # Sense has been installed again, elsewhere.
     cause = f"was built from {recorded}, which {'now has another name' if recorded.is_file() else 'is gone'}"
     raise SenseError(
@@ -103,7 +105,7 @@ def _recorded_path(name: str) -> str | None:
     return None
 
 
-def _missing(target: str, recorded: dict[str, str | None], cause: str) -> MissingPack:
+def _missing_pack(target: str, recorded: dict[str, str | None], cause: str) -> MissingPack:
     if target in recorded:
         return MissingPack(target, Path(path) if (path := recorded[target]) else None, cause)
     given = Path(os.path.realpath(target))
@@ -112,7 +114,7 @@ def _missing(target: str, recorded: dict[str, str | None], cause: str) -> Missin
     return MissingPack(name, file, cause)
 
 
-def _name_or(pack_file: Path, otherwise: str) -> str:
+def _name_or_default(pack_file: Path, otherwise: str) -> str:
     with suppress(SenseError):
         return name_in(pack_file)
     return otherwise

@@ -18,10 +18,10 @@ from sense_runtime.retrieval.clusters import Cluster
 
 Points = NDArray[np.float64]
 
-MOST_POINTS = 2_000
+MAX_POINTS = 2_000
 # Cells to spare let clusters that differ stand further apart than those that are alike.
 _CELLS_PER_CLUSTER = 1.3
-_SMALLEST_RADIUS = 0.45
+_MIN_RADIUS = 0.45
 # In standard deviations: where a cloud's edge is. What lies further out is drawn in towards it.
 _EDGE = 2.5
 
@@ -37,9 +37,9 @@ class Cloud:
 
 
 def lay_out(vectors: Vectors, clusters: Sequence[Cluster]) -> list[Cloud]:
-    """A cloud for each of two or more clusters. The cost does not grow past `MOST_POINTS` vectors."""
+    """A cloud for each of two or more clusters. The cost does not grow past `MAX_POINTS` vectors."""
     centroids = np.array([cluster.centroid for cluster in clusters], np.float64)
-    spread = np.linspace(0, len(vectors) - 1, min(len(vectors), MOST_POINTS)).astype(np.int64)
+    spread = np.linspace(0, len(vectors) - 1, min(len(vectors), MAX_POINTS)).astype(np.int64)
     # With each cluster's own samples, so that a small one is not missed.
     rows = np.union1d(spread, [row for cluster in clusters for row in cluster.samples])
     cosines = vectors[rows] @ centroids.T
@@ -47,7 +47,7 @@ def lay_out(vectors: Vectors, clusters: Sequence[Cluster]) -> list[Cloud]:
     largest = max(cluster.size for cluster in clusters)
     clouds = []
     for number, (cluster, cell) in enumerate(zip(clusters, cells, strict=True)):
-        radius = max(_SMALLEST_RADIUS, math.sqrt(cluster.size / largest))
+        radius = max(_MIN_RADIUS, math.sqrt(cluster.size / largest))
         # A passage leans towards the other clusters that it resembles.
         leanings = cosines[nearest == number] @ (cells - cells.mean(axis=0))
         clouds.append(Cloud((float(cell[0]), float(cell[1])), radius, radius * _in_unit_disc(leanings)))

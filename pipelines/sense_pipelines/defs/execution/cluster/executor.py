@@ -14,9 +14,9 @@ from dagster_celery.tasks import create_task
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from sense_pipelines.defs.cluster import BROKER_VARIABLE, broker_url
-from sense_pipelines.defs.cluster.tasks import StepTask, worker_version
-from sense_pipelines.maintenance.dagster_instance.supervision import supervised
+from sense_pipelines.defs.execution.cluster import BROKER_VARIABLE, broker_url
+from sense_pipelines.defs.execution.cluster.tasks import StepTask, worker_version
+from sense_pipelines.defs.execution.supervision import supervised
 from sense_runtime.errors import SenseError
 
 _ANSWER_SECONDS = 5

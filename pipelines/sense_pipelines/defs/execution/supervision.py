@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import dagster as dg
 from dagster_shared.error import SerializableErrorInfo
 
-from sense_pipelines.maintenance.dagster_instance.claims import claiming
+from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
 
 
 def supervised(run: str, events: Iterator[dg.DagsterEvent]) -> Iterator[dg.DagsterEvent]:
     """Claims the run, so that it can be ended if its process is killed, and has a failed run end with its cause."""
-    with claiming(run):
+    with hold_run_lock(run):
         yield from map(_without_stack, events)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import dagster as dg
 
-from sense_pipelines.maintenance.dagster_instance.home import is_in_own_history
 from sense_pipelines.maintenance.dagster_instance.retention import failures_folder
+from sense_pipelines.maintenance.dagster_instance.storage import is_in_managed_history
 from sense_runtime.errors import SenseError
 from sense_runtime.home import write_atomically
 from sense_runtime.models.http_client import HttpStatusError
@@ -28,7 +28,7 @@ _OWN_CODE = ("sense_runtime.", "sense_pipelines.")
 
 
 def may_hold_data(instance: dg.DagsterInstance, run: str) -> bool:
-    return instance.is_ephemeral or is_in_own_history(run)
+    return instance.is_ephemeral or is_in_managed_history(run)
 
 
 def without_previews(shown: Mapping[str, Any], file: Path | None) -> dict[str, Any]:

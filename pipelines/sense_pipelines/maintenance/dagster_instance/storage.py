@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from sense_pipelines.bundle import bundled
-from sense_pipelines.disk import explaining_lack_of_space
+from sense_pipelines.discovery import bundled
+from sense_pipelines.disk import explain_disk_full
 from sense_runtime.home import make_folder, sense_home, write_atomically
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ CODE_LOCATION = "sense_pipelines.definitions"
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
-def own_home() -> Path:
+def managed_home() -> Path:
     return sense_home() / "dagster"
 
 
 def configured_home() -> Path:
     configured = os.environ.get("DAGSTER_HOME")
-    return Path(configured).expanduser().absolute() if configured else own_home()
+    return Path(configured).expanduser().absolute() if configured else managed_home()
 
 
 def event_log(home: Path, run: str) -> Path:
@@ -34,11 +34,11 @@ def event_log(home: Path, run: str) -> Path:
     return home / "history" / "runs" / f"{run}.db"
 
 
-def is_in_own_history(run: str) -> bool:
-    return event_log(own_home(), run).is_file()
+def is_in_managed_history(run: str) -> bool:
+    return event_log(managed_home(), run).is_file()
 
 
-@explaining_lack_of_space()
+@explain_disk_full()
 def open_instance(home: Path | None = None) -> "DagsterInstance":
     """By default the configured one."""
     from dagster import DagsterInstance
@@ -46,6 +46,6 @@ def open_instance(home: Path | None = None) -> "DagsterInstance":
 
     home = home or configured_home()
     with FileLock(make_folder(sense_home()) / "dagster.lock"):  # Two first runs would both create its databases.
-        if home == own_home() and not (home / "dagster.yaml").exists():
+        if home == managed_home() and not (home / "dagster.yaml").exists():
             write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text(encoding="utf-8"))
         return DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE}))

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sense_pipelines.bundle import every_pack, missing_packs
-from sense_pipelines.defs.outline import BrokenPack, Outline, recall, remember
-from sense_pipelines.defs.schedule import require_cron
+from sense_pipelines.defs.packs.outline import BrokenPack, Outline, recall, remember
+from sense_pipelines.defs.schedules import require_cron
+from sense_pipelines.discovery import discover_packs, missing_packs
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile, load_pack
@@ -29,7 +29,7 @@ class Listed:
 
 def list_packs() -> list[Listed]:
     built = _names_by_path()
-    found = [_listed(path, built.get(path)) for path in every_pack()]
+    found = [_listed(path, built.get(path)) for path in discover_packs()]
     found += [_unloaded(pack.path, pack.name, pack.cause) for pack in missing_packs()]
     groups: dict[str, Listed] = {}
     for pack in sorted(found, key=lambda pack: (pack.path not in built, bool(pack.cause))):

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 from pydantic import BaseModel
 
-from sense_pipelines.defs.outline import BrokenPack
-from sense_pipelines.defs.schedule import why_not_unattended
-from sense_pipelines.maintenance.dagster_instance.claims import is_claimed
+from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.schedules import why_not_unattended
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
+from sense_pipelines.maintenance.dagster_instance.run_locks import has_run_lock
 from sense_pipelines.sources.fetch.change_detection import source_stamp, watched_sources
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.releases.pointers import live_pointer
@@ -83,7 +83,7 @@ def _look(context: dg.SensorEvaluationContext, pack_file: PackFile, sensor: str)
 def _is_under_way(record: dg.RunRecord) -> bool:
     run = record.dagster_run
     is_recent = datetime.now(UTC) - record.create_timestamp < _LONGEST_RUN
-    return not run.is_finished and (is_recent or is_claimed(run.run_id))
+    return not run.is_finished and (is_recent or has_run_lock(run.run_id))
 
 
 def _was_cut_off(record: dg.RunRecord) -> bool:

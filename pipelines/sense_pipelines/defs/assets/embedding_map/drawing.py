@@ -12,7 +12,7 @@ from matplotlib.patches import Ellipse
 from matplotlib.textpath import text_to_path
 from PIL import Image
 
-from sense_pipelines.defs.map_layout import Cloud
+from sense_pipelines.defs.assets.embedding_map.layout import Cloud
 
 # Lengths are in pixels. A cell holds a cloud and, above it, a label.
 _CELL = np.array([220, 185])

@@ -21,7 +21,7 @@ from filelock import FileLock, Timeout
 
 from sense_pipelines.build import step_table
 from sense_pipelines.build.code_versions import code_version
-from sense_pipelines.bundle import PACKS_VARIABLE
+from sense_pipelines.discovery import PACKS_VARIABLE
 from sense_runtime import plugins
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, sense_home

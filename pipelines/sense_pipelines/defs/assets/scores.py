@@ -6,7 +6,7 @@ import dagster as dg
 
 from sense_pipelines.build.benchmarking import bench_pack, results_folder, sweep_pack
 from sense_pipelines.build.workspace import Workspace
-from sense_pipelines.defs import metadata
+from sense_pipelines.defs.assets import metadata
 from sense_pipelines.defs.factory import PackAssets
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE
 from sense_runtime.evaluation.bench import Bench

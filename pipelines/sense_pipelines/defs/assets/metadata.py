@@ -209,8 +209,8 @@ def _kept_map(
 
 
 def _map(mapped: Index, clusters: Sequence[Cluster], table: dg.MarkdownMetadataValue) -> str:
-    from sense_pipelines.defs.map_drawing import map_png
-    from sense_pipelines.defs.map_layout import lay_out
+    from sense_pipelines.defs.assets.embedding_map.drawing import map_png
+    from sense_pipelines.defs.assets.embedding_map.layout import lay_out
 
     clouds = lay_out(mapped.vectors, clusters)
     image = base64.b64encode(map_png(clouds, [cluster.label for cluster in clusters])).decode()

@@ -16,52 +16,52 @@ from sense_runtime.home import make_folder, sense_home
 
 
 @contextmanager
-def claiming(run: str) -> Iterator[None]:
-    make_folder(_mark(run).parent)
+def hold_run_lock(run: str) -> Iterator[None]:
+    make_folder(_marker(run).parent)
     try:
         with _lock(run):
-            _mark(run).touch()  # Only now, or the lock could be found free before it was ever taken.
+            _marker(run).touch()  # Only now, or the lock could be found free before it was ever taken.
             try:
                 yield
             finally:
-                _mark(run).unlink(missing_ok=True)
+                _marker(run).unlink(missing_ok=True)
     finally:
-        forget(run)
+        clean_up_run(run)
 
 
-def is_claimed(run: str) -> bool:
-    return _mark(run).exists()
+def has_run_lock(run: str) -> bool:
+    return _marker(run).exists()
 
 
-def is_abandoned(run: str) -> bool:
+def is_orphaned(run: str) -> bool:
     """Whether the process that claimed this run was killed."""
-    if not is_claimed(run):
+    if not has_run_lock(run):
         return False
     try:
         with _lock(run).acquire(blocking=False):
-            return is_claimed(run)  # It may have finished meanwhile.
+            return has_run_lock(run)  # It may have finished meanwhile.
     except Timeout:
         return False
 
 
-def abandoned_runs() -> list[str]:
-    return [folder.name for folder in sense_home().glob("running/*") if is_abandoned(folder.name)]
+def orphaned_runs() -> list[str]:
+    return [folder.name for folder in sense_home().glob("running/*") if is_orphaned(folder.name)]
 
 
-def packs_worked_on(run: str) -> list[str]:
+def packs_of_run(run: str) -> list[str]:
     return [folder.parents[2].name for folder in sense_home().glob(f"packs/*/work/runs/{run}")]
 
 
-def forget(run: str) -> None:
+def clean_up_run(run: str) -> None:
     """Lets go of an ended run's claim, and of the step results that only it used."""
-    for pack in packs_worked_on(run):
+    for pack in packs_of_run(run):
         end_run(pack, run)
-    shutil.rmtree(_mark(run).parent, ignore_errors=True)
+    shutil.rmtree(_marker(run).parent, ignore_errors=True)
 
 
-def _mark(run: str) -> Path:
+def _marker(run: str) -> Path:
     return sense_home() / "running" / run / "claimed"
 
 
 def _lock(run: str) -> FileLock:
-    return FileLock(_mark(run).with_name("lock"))
+    return FileLock(_marker(run).with_name("lock"))

@@ -18,7 +18,7 @@ PASSWORD_VARIABLE = "SENSE_UI_PASSWORD"
 _SHORTEST_PASSWORD = 16
 
 
-class Guard:
+class AccessControl:
     def __init__(self, binding: Binding, allow_host: Sequence[str]) -> None:
         self._hosts = HostCheck([*allow_host, *binding.names])
         self._password = os.environ.get(PASSWORD_VARIABLE, "")

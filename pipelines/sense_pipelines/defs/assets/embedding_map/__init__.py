@@ -1,0 +1,1 @@
+"""The scatter plot of passage clusters that the `index` asset shows."""
