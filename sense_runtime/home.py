@@ -33,7 +33,7 @@ def make_folder(folder: Path) -> Path:
     return folder
 
 
-def temporary_name(path: Path) -> Path:
+def temporary_path(path: Path) -> Path:
     """A unique sibling of `path`, from which a rename into place is atomic."""
     return path.with_name(f".tmp-{uuid.uuid4().hex[:12]}")
 
@@ -43,7 +43,7 @@ def temporary_name(path: Path) -> Path:
 def write_atomically(path: Path, text: str) -> None:
     """Readers see the old text or the new, even if this process or the machine dies."""
     make_folder(path.parent)
-    partial = temporary_name(path)
+    partial = temporary_path(path)
     try:
         with partial.open("w", encoding="utf-8") as file:
             file.write(text)

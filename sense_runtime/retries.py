@@ -11,7 +11,7 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx2
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from sense_runtime.concurrency.cancellation import is_serving, stopped_by
+from sense_runtime.concurrency.cancellation import is_serving, on_cancel
 
 _ATTEMPTS = 4
 # The longest that one request is put off. Quotas are counted by the minute, and a build can wait out several.
@@ -95,5 +95,5 @@ def _sleep(seconds: float) -> None:
         time.sleep(seconds)
         return
     cancelled = threading.Event()
-    with stopped_by(cancelled.set):
+    with on_cancel(cancelled.set):
         cancelled.wait(seconds)

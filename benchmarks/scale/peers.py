@@ -9,7 +9,7 @@ import hnswlib
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.home import sense_home, temporary_path
 from sense_runtime.models.embedding.base import Vectors
 
 # hnswlib's default, and twice that for high recall.
@@ -32,7 +32,7 @@ def hnswlib_index(vectors: Vectors, links: int) -> Any:
     else:
         index.init_index(len(vectors), links, _CONSTRUCTION_WIDTH)
         index.add_items(vectors)
-        index.save_index(str(partial := temporary_name(file)))
+        index.save_index(str(partial := temporary_path(file)))
         partial.replace(file)
     index.set_num_threads(1)
     return index

@@ -64,7 +64,7 @@ class PhraseIndex:
 
     def _before_particles(self, question: Sequence[Word], start: int, end: int) -> range:
         """Only a question's words lose their particles, since a stored name may really end in such a syllable."""
-        if not (bare := particles().taken_off(question[end - 1].text)):
+        if not (bare := particles().stripped_forms(question[end - 1].text)):
             return range(0)
         leading = [word.stem for word in question[start : end - 1]]
         return next(filter(None, self._ranges(" ".join([*leading, stem(last)]) for last in bare)), range(0))

@@ -32,7 +32,7 @@ def run_scans(database: Database, statements: Mapping[Key, str]) -> dict[Key, li
 
 def surface_forms(text: str, word: Word) -> list[str]:
     """The word of `text` as written, folded and without a particle. Each is safe in a pattern and in SQL's quotes."""
-    forms = [text[word.start : word.end].lower(), word.text, *particles().taken_off(word.text)]
+    forms = [text[word.start : word.end].lower(), word.text, *particles().stripped_forms(word.text)]
     return [form for form in dict.fromkeys(forms) if form and all(c.isalnum() or not c.isascii() for c in form)]
 
 

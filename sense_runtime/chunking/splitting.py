@@ -8,7 +8,7 @@ import regex
 
 from sense_runtime.chunking.sections import Block, Section
 from sense_runtime.pack.model import Chunking
-from sense_runtime.text.sentences import SENTENCE_END, cut
+from sense_runtime.text.sentences import SENTENCE_END, split_after
 
 _LINE_END = regex.compile(r"\n+")
 _WORD_END = regex.compile(r"\s+")
@@ -126,7 +126,7 @@ class Splitter:
         if piece.tokens <= self._limit or not boundaries:
             yield piece
             return
-        parts = cut(self._text[piece.start : piece.end], boundaries[0])
+        parts = split_after(self._text[piece.start : piece.end], boundaries[0])
         starts = accumulate(map(len, parts), initial=piece.start)
         for start, part, tokens in zip(starts, parts, self._count_tokens(parts), strict=False):
             yield from self._subdivide(

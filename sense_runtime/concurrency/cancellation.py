@@ -52,7 +52,7 @@ def raise_if_cancelled() -> None:
 
 
 @contextmanager
-def stopped_by(stop: Callable[[], None]) -> Iterator[None]:
+def on_cancel(stop: Callable[[], None]) -> Iterator[None]:
     """For a wait that cannot look up: cancelling calls `stop` to end it, but never once the block is over."""
     current = _current.get() or Cancellation()
     with current._lock:

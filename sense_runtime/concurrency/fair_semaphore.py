@@ -15,7 +15,7 @@ T = TypeVar("T")
 _WAIT_SECONDS = 0.1
 
 
-class Places:
+class FairSemaphore:
     """A semaphore with fair queueing: a free place goes to the waiting caller that holds the fewest.
 
     One more place is kept for a caller that holds none, since those in use cannot be taken back.
@@ -24,17 +24,17 @@ class Places:
     def __init__(self, count: int) -> None:
         self._count = count
         self._lock = threading.Lock()
-        self._held: list[Place] = []
-        self.waiting: list[Place] = []
+        self._held: list[Permit] = []
+        self.waiting: list[Permit] = []
 
-    def request(self, caller: str) -> "Place":
-        place = Place(self, caller)
+    def request(self, caller: str) -> "Permit":
+        place = Permit(self, caller)
         with self._lock:
             self.waiting.append(place)
             self._grant()
         return place
 
-    def release(self, place: "Place") -> None:
+    def release(self, place: "Permit") -> None:
         """Give up a place, or the wait for it. The second time, this does nothing."""
         with self._lock:
             for places in (self._held, self.waiting):
@@ -43,7 +43,7 @@ class Places:
             self._grant()
 
     @contextmanager
-    def handed_over(self) -> Iterator[None]:
+    def acquire_instead(self) -> Iterator[None]:
         """Hold a place for work in another process. The current call gives up its own, so that others can run."""
         own = _current.get()
         place = self.request(own.caller if own else "")
@@ -68,8 +68,8 @@ class Places:
                 place.granted.set_result(None)
 
 
-class Place:
-    def __init__(self, places: Places, caller: str) -> None:
+class Permit:
+    def __init__(self, places: FairSemaphore, caller: str) -> None:
         self.caller = caller
         self.granted: Future[None] = Future()
         self._places = places
@@ -86,4 +86,4 @@ class Place:
         self._places.release(self)
 
 
-_current: ContextVar[Place | None] = ContextVar("place", default=None)
+_current: ContextVar[Permit | None] = ContextVar("place", default=None)

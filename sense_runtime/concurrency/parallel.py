@@ -11,7 +11,7 @@ from sense_runtime.limits import Limit
 T = TypeVar("T")
 R = TypeVar("R")
 
-_helpers = ThreadPoolExecutor(os.cpu_count(), "sense-core")
+_pool = ThreadPoolExecutor(os.cpu_count(), "sense-core")
 
 
 def usable_cores() -> int:
@@ -19,7 +19,7 @@ def usable_cores() -> int:
     return min(allowed, Limit.THREADS.get())
 
 
-def on_every_core(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+def parallel_map(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """`work` must release the GIL. The caller takes parts too, so it never waits for a thread that another call has."""
     waiting = iter(range(len(parts)))
     done: dict[int, R] = {}
@@ -32,7 +32,7 @@ def on_every_core(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         finally:
             list(waiting)  # After a failure or an interrupt, the others stop too.
 
-    helpers = [_helpers.submit(take_parts) for _ in range(min(len(parts), usable_cores()) - 1)]
+    helpers = [_pool.submit(take_parts) for _ in range(min(len(parts), usable_cores()) - 1)]
     take_parts()
     for helper in helpers:
         if not helper.cancel():

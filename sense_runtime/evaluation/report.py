@@ -7,7 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sense_runtime.text.markdown import escaped, fenced, markdown_table
+from sense_runtime.text.markdown import code_block, escape_markdown, markdown_table
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Report:
             (folder / f"{chart.name}.svg").write_bytes(chart.svg)
 
     def markdown(self) -> str:
-        return "\n\n".join([f"# {escaped(self.title)}", *map(as_markdown, self.parts)]) + "\n"
+        return "\n\n".join([f"# {escape_markdown(self.title)}", *map(as_markdown, self.parts)]) + "\n"
 
     def overview(self) -> Sequence[Part]:
         """The paragraphs and tables before the first heading."""
@@ -76,16 +76,16 @@ class Report:
 def as_markdown(part: Part) -> str:
     match part:
         case Paragraph():
-            return escaped(part.text)
+            return escape_markdown(part.text)
         case Heading():
-            return f"## {escaped(part.text)}"
+            return f"## {escape_markdown(part.text)}"
         case Table():
             return markdown_table(part.header, part.rows)
         case Chart():
-            return f"![{escaped(part.description)}]({part.name}.svg)"
+            return f"![{escape_markdown(part.description)}]({part.name}.svg)"
         case Detail():
-            lines = "\n".join(f"- {escaped(line)}" for line in part.lines)
-            return f"### {escaped(part.summary)}\n\n{lines}\n\n{fenced(part.quoted)}"
+            lines = "\n".join(f"- {escape_markdown(line)}" for line in part.lines)
+            return f"### {escape_markdown(part.summary)}\n\n{lines}\n\n{code_block(part.quoted)}"
 
 
 def as_text(part: Part) -> str:

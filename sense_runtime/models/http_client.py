@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx2
 
-from sense_runtime.concurrency.cancellation import is_serving, stopped_by
+from sense_runtime.concurrency.cancellation import is_serving, on_cancel
 from sense_runtime.errors import SenseError
 from sense_runtime.retries import is_transient, retry_after_clause, retrying
 
@@ -91,7 +91,7 @@ def _cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
             outcome.set_exception(error)
         over.set()
 
-    with stopped_by(over.set):
+    with on_cancel(over.set):
         threading.Thread(target=run, name="sense-request", daemon=True).start()
         over.wait()
     return outcome.result()

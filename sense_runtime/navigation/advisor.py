@@ -8,8 +8,8 @@ from sense_runtime.navigation.view import View
 from sense_runtime.navigation.wording import concepts_in, cue_in
 from sense_runtime.retrieval.bm25 import Keywords
 from sense_runtime.retrieval.query import Query
-from sense_runtime.text.forms import has_form
 from sense_runtime.text.names import Span, is_written_as_name
+from sense_runtime.text.question_forms import has_form
 from sense_runtime.text.words import terms
 
 _HITS = 10

@@ -2,9 +2,9 @@
 
 from itertools import groupby
 
-from sense_runtime.text.forms import first_phrase
 from sense_runtime.text.language import question_form
 from sense_runtime.text.names import Span
+from sense_runtime.text.question_forms import first_phrase
 from sense_runtime.text.words import Word, phrase_key, words
 
 _MOST_PHRASES = 5

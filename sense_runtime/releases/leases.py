@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, unreadable_error
-from sense_runtime.home import temporary_name
+from sense_runtime.home import temporary_path
 
 if sys.platform == "win32":
 
@@ -64,5 +64,5 @@ def unless_held(folder: Path) -> Iterator[bool]:
 def withdraw(folder: Path) -> Path | None:
     """Rename a build that is to be removed, so that no process finds half of it. None while a process has it open."""
     with unless_held(folder) as free, suppress(PermissionError):
-        return folder.rename(temporary_name(folder)) if free else None
+        return folder.rename(temporary_path(folder)) if free else None
     return None

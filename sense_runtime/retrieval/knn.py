@@ -6,7 +6,7 @@ import numpy as np
 
 from sense_runtime.artifacts.index import Index
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
-from sense_runtime.concurrency.parallel import on_every_core
+from sense_runtime.concurrency.parallel import parallel_map
 from sense_runtime.kernels.arrays import Mask, Objective, Rows, Scores, Vectors
 from sense_runtime.kernels.exact import dot_products, objective_scores, rescore, upper_bounds
 from sense_runtime.kernels.hnsw_search import search_hnsw
@@ -136,5 +136,5 @@ def _estimates(index: Index, targets: Vectors, rows: Rows) -> _Estimates:
     def scan(start: int) -> None:
         estimate_dots(index.codes.packed, weights, terms, rows, start, min(start + _ROWS_IN_A_PART, count), out)
 
-    on_every_core(scan, range(0, count, _ROWS_IN_A_PART))
+    parallel_map(scan, range(0, count, _ROWS_IN_A_PART))
     return out, float(terms[:, SLACK].max())

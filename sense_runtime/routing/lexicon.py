@@ -8,7 +8,7 @@ import pyarrow as pa
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.phrases import PhraseIndex, without_overlaps
 from sense_runtime.indexing.phrases import MAX_PHRASE_WORDS, write_phrases
-from sense_runtime.text.words import Word, is_telling, well_formed, words
+from sense_runtime.text.words import Word, is_discriminative, well_formed, words
 
 
 def write_lexicon(folder: Path, tool: str, phrases: Iterable[str]) -> None:
@@ -16,7 +16,7 @@ def write_lexicon(folder: Path, tool: str, phrases: Iterable[str]) -> None:
     kept: dict[tuple[str, ...], str] = {}
     for phrase in map(well_formed, phrases):
         parts = words(phrase)
-        if len(parts) <= MAX_PHRASE_WORDS and any(map(is_telling, parts)):
+        if len(parts) <= MAX_PHRASE_WORDS and any(map(is_discriminative, parts)):
             kept.setdefault(tuple(word.stem for word in parts), phrase)
     write_phrases(folder / f"{tool}.arrow", pa.table([list(kept.values())], schema=layout.LEXICON), "phrase")
 

@@ -11,9 +11,9 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.routing.evidence import Finding, Routable, Signal
-from sense_runtime.text.forms import first_phrase
 from sense_runtime.text.language import question_form
-from sense_runtime.text.words import is_telling, words
+from sense_runtime.text.question_forms import first_phrase
+from sense_runtime.text.words import is_discriminative, words
 
 if TYPE_CHECKING:
     from sense_runtime.routing.lexicon import Lexicon
@@ -72,7 +72,7 @@ class Router:
         parts = words(question)
         hits = [self.lexicon(tool).hits(parts) for tool in self.tools]
         word_counts = [
-            len({parts[at].stem for positions in found.values() for at in positions if is_telling(parts[at])})
+            len({parts[at].stem for positions in found.values() for at in positions if is_discriminative(parts[at])})
             for found in hits
         ]
         max_points = self._stores.settings.routing.lexicon_max_points

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from sense_runtime.concurrency.cancellation import Cancellation
-from sense_runtime.concurrency.fair_semaphore import Place, Places
+from sense_runtime.concurrency.fair_semaphore import FairSemaphore, Permit
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
 
@@ -39,10 +39,10 @@ class CallQueue:
 
     def __init__(self) -> None:
         self._room = Limit.QUEUED_CALLS.get()
-        self._running = Places(Limit.RUNNING_CALLS.get())
+        self._running = FairSemaphore(Limit.RUNNING_CALLS.get())
         # A call that waits for SQL keeps its thread, so the places bound the work and the threads must not.
         self._threads = ThreadPoolExecutor(sys.maxsize, "sense-call")
-        self._under_way: set[Place] = set()
+        self._under_way: set[Permit] = set()
 
     def __len__(self) -> int:
         return len(self._under_way)
@@ -73,6 +73,6 @@ class CallQueue:
         calls = Counter(place.caller for place in self._under_way.copy())
         return calls[caller] * len({caller, *calls}) >= self._room
 
-    def _end(self, place: Place) -> None:
+    def _end(self, place: Permit) -> None:
         place.release()
         self._under_way.discard(place)

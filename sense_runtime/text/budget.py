@@ -23,7 +23,7 @@ def clip(text: str, budget: int) -> str:
     return (kept[:space] if space > len(kept) * 0.7 else kept).rstrip() + ELLIPSIS
 
 
-def most_that_fit(count: int, render: Callable[[int], str], budget: int) -> int:
+def max_that_fit(count: int, render: Callable[[int], str], budget: int) -> int:
     """The largest n up to `count` for which `render(n)` fits the budget, or 0."""
     # Tried first, because showing everything drops the note on what was left out and can be the shorter text.
     if count_tokens(render(count)) <= budget:

@@ -1,4 +1,4 @@
-"""Wording lists, which ship as one data file for each language."""
+"""Loads word lists, which a package ships as one JSON file for each language in its `languages/` folder."""
 
 import json
 import unicodedata
@@ -8,35 +8,50 @@ from importlib.resources import files
 from typing import Any
 
 
-@cache
-def _languages() -> list[dict[str, Any]]:
-    folder = files("sense_runtime.text") / "languages"
-    return [json.loads(file.read_bytes()) for file in sorted(folder.iterdir(), key=lambda file: file.name)]
+class WordLists:
+    """One package's lists, each merged over the languages that define it."""
+
+    def __init__(self, package: str) -> None:
+        self._entries: dict[str, list[Any]] = {}
+        for file in sorted((files(package) / "languages").iterdir(), key=lambda file: file.name):
+            for name, entry in json.loads(file.read_bytes()).items():
+                self._entries.setdefault(name, []).append(entry)
+
+    def by_language(self, name: str) -> list[Any]:
+        return self._entries[name]
+
+    @cache  # noqa: B019 (instances are module constants)
+    def words(self, name: str) -> frozenset[str]:
+        """A list that is written as one string of words."""
+        return frozenset(word for entry in self._entries[name] for word in entry.split())
+
+    @cache  # noqa: B019
+    def items(self, name: str) -> tuple[Any, ...]:
+        """A list that is written as a JSON array."""
+        return tuple(item for entry in self._entries[name] for item in entry)
 
 
-@cache
-def _word_list(name: str) -> frozenset[str]:
-    return frozenset(word for language in _languages() for word in language.get(name, "").split())
+_LISTS = WordLists(__package__)
 
 
 def stop_words() -> frozenset[str]:
-    return _word_list("stopWords")
+    return _LISTS.words("stopWords")
 
 
 def vague_words() -> frozenset[str]:
     """Words that are worth searching for, but say nothing of a subject."""
-    return _word_list("vagueWords")
+    return _LISTS.words("vagueWords")
 
 
 def name_connectors() -> frozenset[str]:
     """Words in lower case that can stand inside a name, as `of` does in `Bank of England`."""
-    return _word_list("nameConnectors")
+    return _LISTS.words("nameConnectors")
 
 
 @cache
 def question_form(name: str) -> tuple[str, ...]:
     """The phrases that mark a form of question, such as `count`, in every language."""
-    return tuple(phrase for language in _languages() for phrase in language["questionForms"].get(name, []))
+    return tuple(phrase for forms in _LISTS.by_language("questionForms") for phrase in forms.get(name, []))
 
 
 @dataclass(frozen=True)
@@ -46,11 +61,11 @@ class Particles:
     endings: frozenset[str]
 
     def are_used_after(self, text: str) -> bool:
-        """Whether the text ends in a script that has them."""
+        """Whether the text ends in a script that uses particles."""
         return not text.isascii() and _script(text[-1]) in self._scripts
 
-    def taken_off(self, word: str) -> list[str]:
-        """What the word may be without its particles, the longest first. Up to two can follow each other."""
+    def stripped_forms(self, word: str) -> list[str]:
+        """The word's possible forms without particles, longest first. Up to two particles can follow each other."""
         once = self._without_one(word)
         return sorted({*once, *(bare for part in once for bare in self._without_one(part))}, key=len, reverse=True)
 
@@ -68,10 +83,9 @@ def _script(letter: str) -> str:
 
 @cache
 def particles() -> Particles:
-    return Particles(_word_list("particles"))
+    return Particles(_LISTS.words("particles"))
 
 
-@cache
 def unrelated_questions() -> tuple[str, ...]:
     """Questions on scattered subjects. A build measures on them how similar an irrelevant question looks."""
-    return tuple(question for language in _languages() for question in language.get("unrelatedQuestions", []))
+    return _LISTS.items("unrelatedQuestions")

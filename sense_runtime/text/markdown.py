@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )")
 
 
-def escaped(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def fenced(text: str) -> str:
+def code_block(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
     return f"{fence}text\n{text}\n{fence}"
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = ["| " + " | ".join(map(escaped, cells)) + " |" for cells in (header, *rows)]
+    lines = ["| " + " | ".join(map(escape_markdown, cells)) + " |" for cells in (header, *rows)]
     return "\n".join([lines[0], "|" + " --- |" * len(header), *lines[1:]])

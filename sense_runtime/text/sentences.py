@@ -22,13 +22,13 @@ SENTENCE_END = regex.compile(
 _HEADING = regex.compile(r"\s*#{1,6} [^\n]*\s*")
 
 
-def cut(text: str, boundary: "regex.Pattern[str]") -> list[str]:
+def split_after(text: str, boundary: "regex.Pattern[str]") -> list[str]:
     """Pieces that end at each match of `boundary` and, joined, are `text` again."""
     ends = [0, *(match.end() for match in boundary.finditer(text)), len(text)]
     return [piece for start, end in pairwise(ends) if (piece := text[start:end])]
 
 
-def trim(text: str, term_weights: Mapping[str, float], budget: int, head_start: float = 0) -> str:
+def best_snippet(text: str, term_weights: Mapping[str, float], budget: int, head_start: float = 0) -> str:
     """`text` within the budget: one unbroken run of sentences around the one that holds most of the query.
 
     Scattered sentences would hold more of the query's words, but a list with a step taken out misleads.
@@ -36,7 +36,7 @@ def trim(text: str, term_weights: Mapping[str, float], budget: int, head_start: 
     """
     if count_tokens(text) <= budget:
         return text
-    sentences = cut(text, SENTENCE_END)
+    sentences = split_after(text, SENTENCE_END)
     worth = [sum(term_weights.get(term, 0) for term in dict.fromkeys(terms(sentence))) for sentence in sentences]
     worth[0] += head_start
 

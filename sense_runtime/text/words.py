@@ -40,7 +40,7 @@ class Word:
         return self.text in stop_words()
 
 
-def is_telling(word: Word) -> bool:
+def is_discriminative(word: Word) -> bool:
     """Not one that any question might hold: a stop word, a vague word, a letter or a number."""
     is_letter = len(word.text) == 1 and word.text.isascii()
     return not (word.is_stop or word.text in vague_words() or word.text.isdigit() or is_letter)

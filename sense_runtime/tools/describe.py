@@ -18,7 +18,7 @@ from sense_runtime.pack.base import Strict
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.rendering.listings import Listing, show_listings
-from sense_runtime.text.budget import counted, most_that_fit
+from sense_runtime.text.budget import counted, max_that_fit
 from sense_runtime.tools.protocol import Tool
 
 # One wide table must not crowd the others out of a list.
@@ -153,7 +153,7 @@ def _table_listing(stores: Stores, source: str | None) -> Listing:
     for table in stores.catalog.tables:
         if source in (None, table.source):
             name, columns = stores.catalog.short_name(table), [column.name for column in table.columns]
-            columns = columns[: most_that_fit(len(columns), partial(_first_names, columns), _COLUMN_TOKENS)]
+            columns = columns[: max_that_fit(len(columns), partial(_first_names, columns), _COLUMN_TOKENS)]
             more = [f"{len(table.columns) - len(columns):,} more"] if len(columns) < len(table.columns) else []
             line = f"{name} ({counted(table.rows, 'row')}): {', '.join([*columns, *more])}"
             items.append((line, {"name": name, "source": table.source, "rows": table.rows, "columns": columns}))

@@ -17,7 +17,7 @@ from sense_pipelines.build.locks import cache_read_lock
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_files, hash_value
-from sense_runtime.home import make_folder, pack_home, temporary_name, write_atomically
+from sense_runtime.home import make_folder, pack_home, temporary_path, write_atomically
 
 MAX_RUN_SECONDS = 2 * 24 * 3600
 INCOMPLETE = "incomplete"
@@ -81,7 +81,7 @@ class StepCache:
 
     def _build(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
         discard_partial(self._root / name)
-        partial = temporary_name(self._root / name / "result")
+        partial = temporary_path(self._root / name / "result")
         try:
             record = _write_result(partial, inputs, build)
             incomplete = record.metadata.get(INCOMPLETE)

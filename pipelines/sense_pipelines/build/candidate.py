@@ -28,7 +28,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.graph import graph_of
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.home import temporary_name, write_atomically
+from sense_runtime.home import temporary_path, write_atomically
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.releases.pointers import build_folder, pack_lock
 
@@ -135,13 +135,13 @@ def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
 
 def _assemble(manifest: Manifest, steps: Sequence[StepResult], folder: Path) -> None:
     discard_partial(folder.parent)
-    partial = temporary_name(folder)
+    partial = temporary_path(folder)
     try:
         for step in (step for step in steps if step.name in STEPS):
             shutil.copytree(step.folder, partial / step.name, copy_function=_link_or_copy)
         write_atomically(partial / MANIFEST_FILE, manifest.model_dump_json(indent=1))
         if folder.exists():  # A damaged build of the same id.
-            folder.rename(temporary_name(folder))
+            folder.rename(temporary_path(folder))
         partial.rename(folder)
     finally:
         discard_partial(folder.parent)

@@ -3,7 +3,7 @@
 import regex
 
 from sense_runtime.chunking.document import Document
-from sense_runtime.text.sentences import SENTENCE_END, cut
+from sense_runtime.text.sentences import SENTENCE_END, split_after
 from sense_runtime.text.words import words
 
 _CHARS_READ = 20_000
@@ -17,7 +17,7 @@ _FEWEST_WORDS = 8
 def sentences_of(document: Document) -> list[str]:
     """Whole sentences of a middling length, with no markup or code in them."""
     text = document.text[document.body_start :][:_CHARS_READ]
-    pieces = (" ".join(piece.split()) for piece in cut(regex.sub(r"(?m)^#.*", "", text), SENTENCE_END))
+    pieces = (" ".join(piece.split()) for piece in split_after(regex.sub(r"(?m)^#.*", "", text), SENTENCE_END))
     return [piece for piece in pieces if _SENTENCE.fullmatch(piece) and len(words(piece)) in _SENTENCE_WORDS]
 
 

@@ -1,10 +1,5 @@
-"""The English wording lists in wording.json."""
+"""The word lists that readers match against, such as the spellings of null and the names of months."""
 
-import json
-from functools import cache
-from importlib.resources import files
+from sense_runtime.text.language import WordLists
 
-
-@cache
-def word_list(name: str) -> tuple[str, ...]:
-    return tuple(json.loads((files("sense_pipelines.sources") / "word_lists.json").read_bytes())[name])
+word_list = WordLists(__package__).items

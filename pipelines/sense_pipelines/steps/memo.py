@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.home import make_folder, temporary_name
+from sense_runtime.home import make_folder, temporary_path
 
 _FORMAT = 1
 _DIGITS = 16
@@ -45,7 +45,7 @@ class Memo:
         self._write(self._folder / f".part-{uuid.uuid4().hex}", table)
 
     def save(self, table: pa.Table) -> None:
-        saved = self._write(temporary_name(self._folder / "memo"), table)
+        saved = self._write(temporary_path(self._folder / "memo"), table)
         for file in self._folder.iterdir():
             is_replaced = file.name.startswith((self._prefix, ".tmp-"))
             with suppress(FileNotFoundError):  # A shard has just renamed it.

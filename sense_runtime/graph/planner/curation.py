@@ -13,7 +13,7 @@ from sense_runtime.graph.store.model import Hop, Node, Path, Step
 from sense_runtime.limits import Limit
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.table_text import show_found_rows
-from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
+from sense_runtime.text.budget import clip, count_tokens, counted, max_that_fit
 
 # Names hold commas and semicolons far more often than bars.
 _BETWEEN = " | "
@@ -62,9 +62,9 @@ def _curate_answers(found: Answers, unsearched: Sequence[str], budget: int) -> E
         lines = [f"{_heading(found)} {_names(names[:shown])}", *_forest(written[:kept])]
         return "\n".join([*lines, *cuts(shown, kept), " ".join(caveats)]).rstrip("\n")
 
-    if not (shown := most_that_fit(len(names), render, budget)):
+    if not (shown := max_that_fit(len(names), render, budget)):
         return _with_counts(_no_room(listing.name_count, "answer", caveats, budget), found)
-    kept = most_that_fit(len(written), partial(render, shown), budget) if shown == listing.name_count else 0
+    kept = max_that_fit(len(written), partial(render, shown), budget) if shown == listing.name_count else 0
     cited = [path for name in names[:shown] for path in listing.answers[name][:1]]
     notes, truncated = [*cuts(shown, kept), *caveats], listing.is_cut or bool(cuts(shown, kept))
     listed = written[:kept] if written else cited
@@ -93,7 +93,7 @@ def _curate_routes(found: Routes, unsearched: Sequence[str], budget: int) -> Evi
             lines.append(" ".join([_names([start]), *(f"{_arrow(h.step)} {_names([h.target.name])}" for h in path)]))
         return "\n".join(lines + notes(shown))
 
-    if not (shown := most_that_fit(len(paths), render, budget)):
+    if not (shown := max_that_fit(len(paths), render, budget)):
         return _no_room(found.count, "route", unsearched, budget)
     between = list(dict.fromkeys(hop.target.name for path in paths[:shown] for hop in path[:-1]))
     return _evidence(render(shown), notes(shown), between, paths[:shown], paths[:shown], shown < found.count)
@@ -122,7 +122,7 @@ def _curate_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budge
             lines.append(f"{_route(origin.name, [step])} {_names(names)}{more}")
         return "\n".join(lines + notes(shown))
 
-    if not (shown := most_that_fit(len(hops), render, budget)):
+    if not (shown := max_that_fit(len(hops), render, budget)):
         return _no_room(found.edge_count, "edge", [heading, *unsearched], budget)
     return _evidence(render(shown), [heading, *notes(shown)], (), hops[:shown], hops[:shown], shown < found.edge_count)
 

@@ -10,6 +10,7 @@ from sense_runtime.graph.planner.weights import WEIGHTS
 from sense_runtime.graph.planner.wording import agent_roots, is_content, root
 from sense_runtime.graph.store.model import BACKWARD, Summary
 from sense_runtime.models.embedding.base import Embedder
+from sense_runtime.models.embedding.synonyms import SynonymMatcher
 from sense_runtime.pack.model import GraphSettings
 from sense_runtime.text.language import unrelated_questions
 from sense_runtime.text.words import Word, phrase_key, spell_out, words
@@ -84,19 +85,18 @@ class Meanings:
     """Finds what a word is clearly nearest to in meaning, of a graph's relations and of its types."""
 
     def __init__(self, embedder: Embedder, known: Vocabulary) -> None:
-        self._embedder = embedder
+        self._matcher = SynonymMatcher(embedder)
         self._groups = (known.relations, known.types)
         self._texts = sorted({phrase.text for phrase in known.phrases()})
-        self._vectors = embedder.embed_queries(self._texts).T
         unrelated = {word.text for question in unrelated_questions() for word in words(question) if is_content(word)}
-        chance = embedder.embed_queries(sorted(unrelated)) @ self._vectors
+        chance = self._matcher.similarities(sorted(unrelated), self._texts)
         self._chance = dict(zip(self._texts, chance.mean(0).tolist(), strict=True))
         self._deviation = float(chance.std(0).mean()) + 1e-6
 
     def credits(self, asked: Sequence[str]) -> Mapping[tuple[str, str], float]:
         """By word and phrase: for each word, at most one phrase of a relation and one of a type."""
         found = {}
-        for word, row in zip(asked, self._embedder.embed_queries(asked) @ self._vectors, strict=True):
+        for word, row in zip(asked, self._matcher.similarities(asked, self._texts), strict=True):
             cosines = dict(zip(self._texts, row.tolist(), strict=True))
             for group in self._groups:
                 nearest = [max((cosines[p.text], p.text) for p in phrases) for phrases in group.values() if phrases]

@@ -1,31 +1,19 @@
 """The function words that the planner reads, which ship as one data file for each language."""
 
-import json
 from collections.abc import Iterable, Sequence
 from functools import cache
-from importlib.resources import files
-from typing import Any
 
-from sense_runtime.text.language import question_form
+from sense_runtime.text.language import WordLists, question_form
 from sense_runtime.text.words import Word, stem, words
 
 _COMPUTED_FORMS = ("aggregate", "rank")
-
-
-@cache
-def _languages() -> list[dict[str, Any]]:
-    return [json.loads(file.read_bytes()) for file in (files(__package__) / "languages").iterdir()]
-
-
-@cache
-def listed(name: str) -> frozenset[str]:
-    return frozenset(word for language in _languages() for word in language[name].split())
+_LISTS = WordLists(__package__)
+listed = _LISTS.words
 
 
 @cache
 def _base_forms() -> dict[str, str]:
-    groups = [group.split() for language in _languages() for group in language["irregular"]]
-    groups += [language["kindNouns"].split() for language in _languages()]
+    groups = [group.split() for group in (*_LISTS.items("irregular"), *_LISTS.by_language("kindNouns"))]
     return {form: stem(group[0]) for group in groups for form in group}
 
 
@@ -46,13 +34,13 @@ def agent_roots(word: Word) -> set[str]:
 
 def asks_for(asker: Word) -> set[str]:
     """The roots of the words that mark what a question word wants: `when` wants a date."""
-    marks = " ".join(language["asksFor"].get(asker.text, "") for language in _languages())
+    marks = " ".join(entry.get(asker.text, "") for entry in _LISTS.by_language("asksFor"))
     return set(map(root, words(marks)))
 
 
 def spans(question: Sequence[Word], name: str) -> list[range]:
     """Where the question has a phrase of this list."""
-    return _found(question, (phrase for language in _languages() for phrase in language[name]))
+    return _found(question, _LISTS.items(name))
 
 
 def beyond_paths(question: Sequence[Word]) -> set[int]:

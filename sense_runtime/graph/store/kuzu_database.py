@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
 
-from sense_runtime.concurrency.cancellation import stopped_by
+from sense_runtime.concurrency.cancellation import on_cancel
 from sense_runtime.graph.store.model import Exit, Step
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Database:
         query = f"{start.format(edge=_EDGE[backward])} {rest}"
         with (
             kuzu.Connection(self._open()) as connection,
-            stopped_by(connection.interrupt),
+            on_cancel(connection.interrupt),
             cast("kuzu.QueryResult", connection.execute(query, {"ids": list(nodes), **values})) as result,
         ):
             return cast("list[list[Any]]", result.get_all())

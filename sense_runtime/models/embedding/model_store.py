@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sense_runtime.hashing import files_under, hash_file, hash_value
-from sense_runtime.home import make_folder, sense_home, temporary_name, write_atomically
+from sense_runtime.home import make_folder, sense_home, temporary_path, write_atomically
 from sense_runtime.pack.embedder import EmbedderIdentity
 
 
@@ -45,7 +45,7 @@ def store(files: Mapping[str, Path]) -> str:
         if stored_hash(digest) != digest:
             for killed in folder.parent.glob(".tmp-*"):
                 shutil.rmtree(killed, ignore_errors=True)
-            partial = temporary_name(folder)
+            partial = temporary_path(folder)
             for name, path in files.items():
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(os.path.realpath(path), partial / name)

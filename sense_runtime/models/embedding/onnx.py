@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.concurrency.parallel import on_every_core, usable_cores
+from sense_runtime.concurrency.parallel import parallel_map, usable_cores
 from sense_runtime.models.embedding.base import Tokens, Vectors
 from sense_runtime.models.embedding.model_files import (
     ONNX_FILE,
@@ -51,7 +51,7 @@ class OnnxModel:
         longest_first = np.argsort([-len(ids) for ids in tokens], kind="stable")
         batches = list(_batches([tokens[row] for row in longest_first]))
         if len(batches) >= _BATCHES_FOR_A_CORE * self._threads:
-            parts = on_every_core(partial(self._run, self._lone_session), batches)
+            parts = parallel_map(partial(self._run, self._lone_session), batches)
         else:
             parts = [self._run(self._session, batch) for batch in batches]
         return np.concatenate(parts)[np.argsort(longest_first)]

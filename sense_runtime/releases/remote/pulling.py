@@ -19,7 +19,7 @@ from sense_runtime.artifacts.manifest import (
 )
 from sense_runtime.engine.pack import open_build
 from sense_runtime.errors import SenseError
-from sense_runtime.home import make_folder, pack_home, temporary_name
+from sense_runtime.home import make_folder, pack_home, temporary_path
 from sense_runtime.models.embedding import model_store
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.releases.leases import Hold
@@ -139,7 +139,7 @@ def _local_files(name: str) -> dict[str, Path]:
 def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path]) -> None:
     for left in folder.parent.glob(".tmp-*"):
         shutil.rmtree(left, ignore_errors=True)
-    partial, replaced = temporary_name(folder), temporary_name(folder)
+    partial, replaced = temporary_path(folder), temporary_path(folder)
     try:
         partial.mkdir(parents=True)
         for file, path in files.items():

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from sense_runtime.errors import SenseError
-from sense_runtime.home import temporary_name
+from sense_runtime.home import temporary_path
 
 _BUCKET_ADDRESS = re.compile(r"s3://([\w.-]+(?:/[^/?#]+)*)/?", re.IGNORECASE)
 
@@ -66,7 +66,7 @@ class Folder:
         self._create()
         path = self._root / key
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = temporary_name(path)
+        partial = temporary_path(path)
         try:
             write_durably(partial, data)
             partial.replace(path)

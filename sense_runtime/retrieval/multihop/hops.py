@@ -23,7 +23,7 @@ from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, weig
 from sense_runtime.retrieval.multihop.candidates import Candidates, pair
 from sense_runtime.retrieval.multihop.weights import STEP
 from sense_runtime.retrieval.query import Query
-from sense_runtime.text.forms import has_form
+from sense_runtime.text.question_forms import has_form
 
 # Rows, in the order in which they were reached.
 Chain = tuple[int, ...]

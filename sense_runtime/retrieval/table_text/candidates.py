@@ -16,7 +16,7 @@ from sense_runtime.retrieval.multihop.beam_search import Reached
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.language import particles
 from sense_runtime.text.names import MAX_NAME_WORDS, name_spans, span_key
-from sense_runtime.text.sentences import SENTENCE_END, cut
+from sense_runtime.text.sentences import SENTENCE_END, split_after
 from sense_runtime.text.words import stem, terms, words
 
 _BY_KEYWORD = 40
@@ -72,7 +72,7 @@ class Candidates:
         bare = hash_keys(
             " ".join([*(word.stem for word in parts[start:last]), stem(without)])
             for last, ending in enumerate(parts)
-            for without in particles().taken_off(ending.text)
+            for without in particles().stripped_forms(ending.text)
             for start in range(max(0, last + 1 - MAX_NAME_WORDS), last + 1)
         )
         return np.isin(self.rows, self.index.named(np.concatenate([self.query.phrase_keys, bare]), most_each)[1])
@@ -101,7 +101,7 @@ class Candidates:
         mentions: dict[int, Scores] = {}
         for passage, probability in list(self.found.items())[:_READ_FOR_NAMES]:
             text, in_passage = query.corpus.passage(passage).text, query.held_by([passage])
-            for sentence in cut(text, SENTENCE_END):
+            for sentence in split_after(text, SENTENCE_END):
                 parts = words(sentence)
                 keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})
                 name, rows = self.index.named(keys, _ROWS_OF_A_NAME + 1)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sense_runtime.retrieval.linear_model import Choice
 from sense_runtime.retrieval.table_text.candidates import Candidates
-from sense_runtime.text.forms import has_form
+from sense_runtime.text.question_forms import has_form
 from sense_runtime.text.words import spell_out, terms
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")

@@ -20,7 +20,7 @@ from sense_runtime.artifacts.table_scans import (
     run_scans,
     surface_forms,
 )
-from sense_runtime.text.words import Word, is_telling, phrase_key, spell_out, words
+from sense_runtime.text.words import Word, is_discriminative, phrase_key, spell_out, words
 
 # Each word is one more pass over a row's text, and doubles the sets of words that rows can hold.
 _MOST_WORDS = 12
@@ -83,7 +83,7 @@ def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> Scanned:
     if not tables:
         return Scanned()
     names = names_in(text)
-    others = [word for word in words(text) if is_telling(word) or word.text.isdecimal()]
+    others = [word for word in words(text) if is_discriminative(word) or word.text.isdecimal()]
     keywords = list({word.text: word for word in [*names, *others]}.values())
     tables = sorted(tables, key=lambda table: table.rows)
     scans = [_Scan(table, text, keywords, {word.text for word in names}) for table in tables]

@@ -7,7 +7,7 @@ from typing import Any
 from sense_runtime.retrieval.ranking import Hit
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens, counted
-from sense_runtime.text.sentences import trim
+from sense_runtime.text.sentences import best_snippet
 from sense_runtime.text.words import terms
 
 # Less text than this says too little to be worth its heading.
@@ -67,11 +67,11 @@ def _snippet(hit: Hit, term_weights: Mapping[str, float], budget: int) -> str:
     body_weights = {term: weight for term, weight in term_weights.items() if term not in heading_terms}
     # ...but a section on the very subject is best read from its start.
     head_start = sum(term_weights[term] for term in term_weights if term in section)
-    shown = trim(passage.text, body_weights, budget, head_start)
+    shown = best_snippet(passage.text, body_weights, budget, head_start)
     header = _missing_table_header(passage.text, shown)
     if not header or 2 * count_tokens(header) > budget:
         return shown
-    rows = trim(passage.text.partition(header)[2], body_weights, budget - count_tokens(header))
+    rows = best_snippet(passage.text.partition(header)[2], body_weights, budget - count_tokens(header))
     return header + rows
 
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from sense_runtime.routing.evidence import Evidence
-from sense_runtime.text.budget import clip, counted, most_that_fit
+from sense_runtime.text.budget import clip, counted, max_that_fit
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def show_listings(heading: str, listings: Sequence[Listing], data: dict[str, Any
             lines += [f"  {line}" for line, _ in listing.items[: shown[listing.name]]]
         return "\n".join([*lines, *(f"[{note}]" for note in notes(shown))])
 
-    count = most_that_fit(len(turns), render, budget)
+    count = max_that_fit(len(turns), render, budget)
     shown = Counter(turns[:count])
     lists = {listing.name: [value for _, value in listing.items[: shown[listing.name]]] for listing in listings}
     data = data | lists | {"truncated": count < len(turns)}
@@ -63,6 +63,6 @@ def show_lines(heading: str, noun: str, lines: list[str], items: dict[str, list[
     def render(count: int) -> str:
         return "\n".join([heading, *lines[:count], *(f"[{note}]" for note in notes(count))])
 
-    shown = most_that_fit(len(lines), render, budget)
+    shown = max_that_fit(len(lines), render, budget)
     data = {key: values[:shown] for key, values in items.items()}
     return Evidence(clip(render(shown), budget), data=data, notes=notes(shown))

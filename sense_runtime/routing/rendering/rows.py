@@ -6,7 +6,7 @@ from typing import Any
 
 from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.routing.evidence import Citation, Evidence
-from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted, most_that_fit
+from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted, max_that_fit
 
 # The rows are the answer, so a long statement or a wide header may take only a share of the budget.
 _HEADING_DIVISOR = 3
@@ -29,7 +29,7 @@ def show_rows(sql: str, result: QueryResult, budget: int) -> Evidence:
         heading = [clip(line, budget // _HEADING_DIVISOR) for line in heading]
         if count_tokens(render(rows)) > budget:
             rows = _shorten_cells(rows, len(result.columns), budget - count_tokens(render([])))
-            rows = rows[: most_that_fit(len(rows), lambda count: render(rows[:count]), budget)]
+            rows = rows[: max_that_fit(len(rows), lambda count: render(rows[:count]), budget)]
     if not rows and count_tokens(render(rows)) > budget:
         heading = []
     return Evidence(

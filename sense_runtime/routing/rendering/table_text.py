@@ -8,7 +8,7 @@ from sense_runtime.retrieval.table_text.ranking import Across
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.routing.rendering.rows import row_line
-from sense_runtime.text.budget import clip, count_tokens, most_that_fit
+from sense_runtime.text.budget import clip, count_tokens, max_that_fit
 
 # Rows take up to this share of the budget. If the answer relies on them this much, they come first and also take
 # whatever the passages leave.
@@ -57,7 +57,7 @@ def show_found_rows(sheets: Sequence[TableHit], budget: int) -> Evidence:
     def render(count: int) -> str:
         return "\n\n".join(_as_text(sheet, rows) for sheet, rows in chosen(count))
 
-    count = most_that_fit(len(ranked), render, budget)
+    count = max_that_fit(len(ranked), render, budget)
     citations = tuple(Citation(sheet.id, _location(sheet, rows)) for sheet, rows in chosen(count))
     notes = tuple(
         _selection_note(sheet, rows) for sheet, rows in chosen(count) if sheet.columns and len(rows) < sheet.count

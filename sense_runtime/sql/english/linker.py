@@ -16,7 +16,7 @@ from sense_runtime.sql.english.names import find_names
 from sense_runtime.sql.english.query import Aggregate, Field
 from sense_runtime.sql.english.ranking import rank_tables
 from sense_runtime.sql.english.scope import NamedTable
-from sense_runtime.sql.english.senses import Said, WordVectors, misspelt, said
+from sense_runtime.sql.english.senses import Said, misspelt, said, similar_stems
 from sense_runtime.sql.english.sentence import Sentence, tokenize
 from sense_runtime.sql.english.symbols import Constant, Cue, Link, Measure, Mention, Quoted, Ranking, places
 from sense_runtime.sql.english.values import find_value_words, find_values
@@ -104,7 +104,7 @@ def _widen(stores: Stores, linking: Linking, unknown: dict[int, Said], weights: 
     known = linking.vocabulary
     nearby = [word for name in linking.tables or known.tables for word in known.tables[name].words]
     candidates = list(dict.fromkeys([*nearby, *known.table_words]))[:_MOST_EMBEDDED]
-    nearest = stores.derived(WordVectors).nearest([word.text for word in unknown.values()], candidates)
+    nearest = similar_stems(stores, [word.text for word in unknown.values()], candidates)
     widened = False
     for (place, word), cosines in zip(unknown.items(), nearest, strict=True):
         senses = {sense: COSTS.similar_word for sense, cosine in cosines.items() if cosine >= RELEVANCE.similarity}

@@ -5,7 +5,7 @@ from functools import partial
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.sql.english.relevance import Relevant, joins
 from sense_runtime.sql.english.render import column_sql, table_sql, value_sql
-from sense_runtime.text.budget import clip, count_tokens, counted, most_that_fit
+from sense_runtime.text.budget import clip, count_tokens, counted, max_that_fit
 
 _COMMENT_TOKENS = 40
 _EXAMPLE_TOKENS = 12
@@ -32,14 +32,14 @@ def describe_relevant(catalog: Catalog, relevant: Relevant, budget: int) -> str:
             rest = [f"{len(names) - count:,} more"] if count < len(names) else []
             return f"Tables: {', '.join([*names[:count], *rest])}. `describe` gives their columns."
 
-        return clip(listing(most_that_fit(len(names), listing, budget)), budget)
+        return clip(listing(max_that_fit(len(names), listing, budget)), budget)
     count, central = len(relevant.tables), max(relevant.central, 1)
     # Tables, then how many of them have every column, then how many have comments and examples.
     for shown, whole, detailed in ((count, count, central), (count, count, 0), (count, central, 0)):
         if count_tokens(text := _schema(catalog, relevant, shown, detailed, whole)) <= budget:
             return text
     for whole, fewest in ((central, central), (1, central), (0, 0)):
-        shown = most_that_fit(count, partial(_schema, catalog, relevant, detailed=0, whole=whole), budget)
+        shown = max_that_fit(count, partial(_schema, catalog, relevant, detailed=0, whole=whole), budget)
         if shown >= fewest:
             break
     return clip(_schema(catalog, relevant, max(shown, 1), 0, whole), budget)

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-import numpy as np
-
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.models.embedding.synonyms import SynonymMatcher
 from sense_runtime.sql.english.costs import COSTS, RELEVANCE
 from sense_runtime.sql.english.wording import mapping, stem_list, synonyms
 from sense_runtime.text.words import Word, stem
@@ -42,32 +40,19 @@ def misspelt(word: str, known: Iterable[str]) -> dict[str, float]:
     return {stem(other): COSTS.loose_word for other in get_close_matches(word, alike, 1, _SPELLING_LIKENESS)}
 
 
-class WordVectors:
-    """The vectors of a build's name words. Each is embedded when a question first needs it."""
+def similar_stems(stores: Stores, unknown: Sequence[str], known: Sequence[str]) -> list[dict[str, float]]:
+    """For each unknown word, the stems of the closest known ones with their cosines."""
+    try:
+        # Hashed words are close only where they collide.
+        names = [] if stores.embedder.identity.provider == "hash" else known
+        nearest = stores.derived(_synonym_matcher).nearest(unknown, names, _NEAREST)
+    except SenseError:
+        # Names and values are still linked by their spelling.
+        return [{} for _ in unknown]
+    return [
+        {stem(name): cosine for name, cosine in row.items() if cosine >= RELEVANCE.hint_similarity} for row in nearest
+    ]
 
-    def __init__(self, stores: Stores) -> None:
-        self._stores = stores
-        self._vectors: dict[str, Vectors] = {}
 
-    def nearest(self, unknown: Sequence[str], known: Sequence[str]) -> list[dict[str, float]]:
-        """For each unknown word, the stems of the closest known ones with their cosines."""
-        try:
-            embedder = self._stores.embedder
-            # Hashed words are close only where they collide.
-            if embedder.identity.provider == "hash" or not known:
-                return [{} for _ in unknown]
-            new = [word for word in known if word not in self._vectors]
-            vectors = embedder.embed_queries([*new, *unknown])
-        except SenseError:
-            # Names and values are still linked by their spelling.
-            return [{} for _ in unknown]
-        self._vectors.update(zip(new, vectors, strict=False))
-        cosines = vectors[len(new) :] @ np.stack([self._vectors[word] for word in known]).T
-        return [
-            {
-                stem(known[at]): float(row[at])
-                for at in row.argsort()[-_NEAREST:]
-                if row[at] >= RELEVANCE.hint_similarity
-            }
-            for row in cosines
-        ]
+def _synonym_matcher(stores: Stores) -> SynonymMatcher:
+    return SynonymMatcher(stores.embedder)

@@ -1,16 +1,17 @@
 """The planner's operator and filler words, from one data file for each language."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
+from sense_runtime.text.language import WordLists
 from sense_runtime.text.words import stem
 
 _SCALE_USES = ("max", "min", ">", "<", "asks", "units")
+_LISTS = WordLists(__package__)
+word_list = _LISTS.words
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,8 @@ class Scale:
 
 
 @cache
-def _languages() -> list[dict[str, Any]]:
-    folder = files("sense_runtime.sql.english") / "languages"
-    return [json.loads(file.read_bytes()) for file in sorted(folder.iterdir(), key=lambda file: file.name)]
-
-
-@cache
-def word_list(name: str) -> frozenset[str]:
-    return frozenset(word for language in _languages() for word in language[name].split())
-
-
-@cache
 def phrase_list(name: str) -> tuple[str, ...]:
-    return tuple(phrase for language in _languages() for phrase in language[name].split(", "))
+    return tuple(phrase for entry in _LISTS.by_language(name) for phrase in entry.split(", "))
 
 
 @cache
@@ -51,17 +41,17 @@ def stem_list(name: str) -> frozenset[str]:
 @cache
 def numbered(name: str) -> dict[str, int]:
     """The words of an ordered list, each with its place from zero."""
-    return {word: place for language in _languages() for place, word in enumerate(language[name].split())}
+    return {word: place for entry in _LISTS.by_language(name) for place, word in enumerate(entry.split())}
 
 
 @cache
 def mapping(name: str) -> dict[str, Any]:
-    return {word: meaning for language in _languages() for word, meaning in language[name].items()}
+    return {word: meaning for entry in _LISTS.by_language(name) for word, meaning in entry.items()}
 
 
 @cache
 def synonyms() -> dict[str, frozenset[str]]:
-    groups = [frozenset(map(stem, group.split())) for language in _languages() for group in language["synonyms"]]
+    groups = [frozenset(map(stem, group.split())) for group in _LISTS.items("synonyms")]
     return {word: frozenset().union(*(one for one in groups if word in one)) for group in groups for word in group}
 
 
@@ -78,8 +68,8 @@ def units() -> dict[str, tuple[str, Decimal]]:
 
 def cues() -> Iterator[tuple[str, str, str]]:
     """Each operator phrase as its role in the grammar, its value and the phrase."""
-    for language in _languages():
-        for role, values in language["cues"].items():
+    for entry in _LISTS.by_language("cues"):
+        for role, values in entry.items():
             yield from ((role, value, phrase) for value, phrases in values.items() for phrase in phrases.split(", "))
 
 
@@ -88,8 +78,7 @@ def codes() -> dict[str, tuple[frozenset[str], str]]:
     """Words that tables store as a letter: for each, the stems that name such a column, and the letter."""
     return {
         word: (frozenset(map(stem, entry["columns"].split())), code)
-        for language in _languages()
-        for entry in language["codes"]
+        for entry in _LISTS.items("codes")
         for code, spellings in entry["values"].items()
         for word in spellings.split(", ")
     }
@@ -105,6 +94,5 @@ def scales() -> tuple[Scale, ...]:
             scale.get("addsUp", False),
             tuple((use, text) for use in _SCALE_USES if use in scale for text in scale[use].split(", ")),
         )
-        for language in _languages()
-        for scale in language["scales"]
+        for scale in _LISTS.items("scales")
     )

@@ -5,8 +5,8 @@ import weakref
 from pathlib import Path
 
 from sense_runtime.artifacts.database import QueryResult
-from sense_runtime.concurrency.cancellation import stopped_by
-from sense_runtime.concurrency.fair_semaphore import Places
+from sense_runtime.concurrency.cancellation import on_cancel
+from sense_runtime.concurrency.fair_semaphore import FairSemaphore
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.sql.sandbox.messages import Bounds
@@ -19,7 +19,7 @@ class Sandbox:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._bounds = Bounds.from_limits()
-        self._slots = Places(Limit.SQL_WORKERS.get())
+        self._slots = FairSemaphore(Limit.SQL_WORKERS.get())
         self._lock = threading.Lock()
         self._idle: list[WorkerProcess] = []
         self._busy: set[WorkerProcess] = set()
@@ -29,10 +29,10 @@ class Sandbox:
     def query(self, sql: str) -> QueryResult:
         """The rows of one statement that only reads. Anything else raises `SenseError`."""
         Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
-        with self._slots.handed_over():
+        with self._slots.acquire_instead():
             worker = self._take()
             try:
-                with stopped_by(worker.kill):
+                with on_cancel(worker.kill):
                     # DuckDB refuses a lone surrogate, which JSON can carry.
                     return worker.query(sql.encode(errors="replace").decode())
             except SenseError:

@@ -17,7 +17,7 @@ from sense_pipelines.steps.index.recall import walked
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.index import open_codes, open_hnsw
 from sense_runtime.chunking.document import Document
-from sense_runtime.concurrency.parallel import on_every_core
+from sense_runtime.concurrency.parallel import parallel_map
 from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.indexing.quantization import quantize
 from sense_runtime.kernels import exact, quantized_dot
@@ -153,14 +153,14 @@ def test_work_takes_the_cores_there_are_up_to_the_limit_on_threads(monkeypatch, 
     monkeypatch.setenv("SENSE_MAX_THREADS", str(limit))
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(8)), raising=False)
     with ThreadPoolExecutor(8) as pool:
-        monkeypatch.setattr("sense_runtime.concurrency.parallel._helpers", others := Mock(wraps=pool))
-        assert on_every_core(str, range(40)) == list(map(str, range(40)))
+        monkeypatch.setattr("sense_runtime.concurrency.parallel._pool", others := Mock(wraps=pool))
+        assert parallel_map(str, range(40)) == list(map(str, range(40)))
     assert others.submit.call_count == threads - 1  # The caller is one of them.
 
 
 def test_a_failure_in_any_part_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        on_every_core(lambda part: 1 / (part - 40), range(50))
+        parallel_map(lambda part: 1 / (part - 40), range(50))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 from anyio.to_thread import run_sync
 from mcp import Client
 
-from sense_runtime.concurrency.fair_semaphore import Places
+from sense_runtime.concurrency.fair_semaphore import FairSemaphore
 from sense_runtime.engine.pack import held_build, open_build
 from sense_runtime.models.embedding.hashing import HashEmbedder
 from sense_runtime.server.protocol import make_server
@@ -68,7 +68,7 @@ async def test_slow_statements_leave_room_for_searches_and_for_other_callers(flo
 
 
 def test_a_free_place_goes_to_the_caller_that_holds_the_fewest():
-    places = Places(2)
+    places = FairSemaphore(2)
     first, second, third = (places.request("ana") for _ in range(3))
     spare, late = places.request("bo"), places.request("cy")
     assert [place.granted.done() for place in (first, second, third, spare, late)] == [True, True, False, True, False]

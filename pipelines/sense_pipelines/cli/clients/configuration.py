@@ -13,7 +13,7 @@ from typing import Any
 from platformdirs import user_config_path
 
 from sense_runtime.errors import SenseError
-from sense_runtime.home import sense_home, temporary_name
+from sense_runtime.home import sense_home, temporary_path
 from sense_runtime.pack.loading import read_json
 
 
@@ -102,7 +102,7 @@ def _read(client: Client) -> dict[str, Any]:
 def _replace(file: Path, settings: dict[str, Any]) -> Path | None:
     """These files hold other servers' keys, so the new one and the backup are no more readable than the old."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial, backup = temporary_name(file), None
+    partial, backup = temporary_path(file), None
     try:
         partial.touch(0o600)
         text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"

@@ -30,7 +30,7 @@ from sense_runtime.pack.sources import Source
 from sense_runtime.retrieval.clusters import Cluster, from_table
 from sense_runtime.routing.lexicon import Lexicon
 from sense_runtime.text.budget import clip
-from sense_runtime.text.markdown import escaped, markdown_table
+from sense_runtime.text.markdown import escape_markdown, markdown_table
 
 Metadata = dict[str, Any]
 
@@ -228,7 +228,7 @@ def _titles(stored: Documents, rows: Sequence[int]) -> str:
 def remarks(report: LoadReport) -> Metadata:
     said = report.remarks()
     rest = [f"and {len(said) - _LISTED:,} more, in the build's manifest"] if len(said) > _LISTED else []
-    lines = [f"- {escaped(line)}" for line in [*said[:_LISTED], *rest]]
+    lines = [f"- {escape_markdown(line)}" for line in [*said[:_LISTED], *rest]]
     return {"load report": dg.MetadataValue.md("\n".join(lines))} if lines else {}
 
 
@@ -240,7 +240,7 @@ def _keys(table: Table) -> tuple[str, int, str, str]:
 def _preview(database: duckdb.DuckDBPyConnection, table: Table) -> str:
     query = f"SELECT COLUMNS(*)::VARCHAR FROM {quote(table.source, table.name)} LIMIT {_PREVIEW_ROWS}"
     rows = _markdown([column.name for column in table.columns], database.execute(query).fetchall())
-    return f"### {escaped(table.id)}\n\n{rows.value}"
+    return f"### {escape_markdown(table.id)}\n\n{rows.value}"
 
 
 def _schema(schema: pa.Schema) -> dg.TableSchema:

@@ -7,7 +7,7 @@ from typing import IO
 
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_file
-from sense_runtime.home import make_folder, sense_home, temporary_name
+from sense_runtime.home import make_folder, sense_home, temporary_path
 
 _BLOCK_BYTES = 1 << 20
 
@@ -28,7 +28,7 @@ def is_cached(sha256: str) -> bool:
 
 def store(blocks: Iterable[bytes], origin: str = "", expected: str | None = None) -> str:
     """Keep a stream of bytes and return its hash. If that is not the one expected, nothing is kept."""
-    partial = temporary_name(cache_folder() / "file")
+    partial = temporary_path(cache_folder() / "file")
     digest = hashlib.sha256()
     try:
         with partial.open("wb") as file:

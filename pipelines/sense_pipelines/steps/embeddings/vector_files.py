@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
 from sense_runtime.hashing import hash_value
-from sense_runtime.home import make_folder, sense_home, temporary_name
+from sense_runtime.home import make_folder, sense_home, temporary_path
 from sense_runtime.models.embedding.base import Vectors
 from sense_runtime.pack.embedder import EmbedderIdentity
 
@@ -84,7 +84,7 @@ class VectorFiles:
 
     def save(self, table: pa.Table, name: str = "") -> None:
         file = self.folder / f"{name or uuid.uuid4().hex}.arrow"
-        partial = temporary_name(file)
+        partial = temporary_path(file)
         try:
             write_arrow(partial, table)
             with partial.open("rb+") as written:
