@@ -1,6 +1,7 @@
 """The models of the `sources` in pack.json, one for each source type."""
 
 import re
+from io import BytesIO, TextIOWrapper
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -74,6 +75,21 @@ class Source(Spec):
             raise ValueError("'url' must start with http://, https:// or file://; for a local file use 'path'")
 
 
+class TextSource(Source):
+    encoding: str | None = None
+    """The encoding of all its text, such as `cp1250`, by any name that Python knows. By default it is detected."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_codec(cls, encoding: str | None) -> str | None:
+        try:
+            if encoding is not None:
+                TextIOWrapper(BytesIO(), encoding)  # Unlike `codecs.lookup`, this refuses codecs such as base64.
+        except (LookupError, ValueError):
+            raise ValueError(f"'{encoding}' is not a text encoding. Use a name such as utf-8 or cp1250") from None
+        return encoding
+
+
 class TableSpec(Spec):
     primary_key: list[str] | None = None
     """Columns that identify a row."""
@@ -94,10 +110,12 @@ class TabularSource(Source):
     """What the files do not say about a table, by its name."""
 
 
-class SqliteSource(TabularSource):
+class SqliteSource(TextSource, TabularSource):
     """SQLite databases."""
 
     type: Literal["sqlite"]
+    encoding: str | None = None
+    """The encoding of any values that are not valid UTF-8. The default is `cp1252`."""
 
 
 class DuckdbSource(TabularSource):
@@ -137,13 +155,13 @@ class PostgresSource(TabularSource):
                 raise ValueError(f"a postgres source is read from its 'dsn', and has no use for '{key}'")
 
 
-class TablesSource(TabularSource):
+class TablesSource(TextSource, TabularSource):
     """Files of rows: CSV, TSV, xlsx, Parquet, JSON and JSON Lines."""
 
     type: Literal["tables"]
 
 
-class DocumentsSource(Source):
+class DocumentsSource(TextSource):
     """Markdown, PDF, DOCX, HTML, reStructuredText, text and source code, with a document for each file."""
 
     type: Literal["documents"]
@@ -160,7 +178,7 @@ class RecordFields(Spec):
     """The field that holds its importance, from 0 to 1. A record without one gets 0.5."""
 
 
-class RecordsSource(Source):
+class RecordsSource(TextSource):
     """Files of rows, with a document for each row."""
 
     type: Literal["records"]
@@ -168,7 +186,7 @@ class RecordsSource(Source):
     """Which field of a record plays each part. The others become metadata."""
 
 
-class TriplesSource(Source):
+class TriplesSource(TextSource):
     """Files of rows, with a graph edge for each row."""
 
     type: Literal["triples"]

@@ -81,6 +81,6 @@ def _kind_of_rows(path: Path) -> Kind:
 
 def _is_flat_object(path: Path) -> bool:
     """One object, with no list of records in it."""
-    record = lone_record(SourceFile(path.name, "", path), path.name)
+    record = lone_record(SourceFile(path.name, "", path), path.name, [])
     lists = [value for value in (record or {}).values() if isinstance(value, list)]
     return record is not None and not any(isinstance(item, dict) for items in lists for item in items)

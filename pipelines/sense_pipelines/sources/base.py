@@ -22,6 +22,8 @@ class SourceFile:
     sha256: str
     path: Path
     """The verified copy in the cache. It is shared, so open it read-only; its own name has no ending."""
+    encoding: str | None = None
+    """The source's `encoding`, or None if it is to be detected."""
 
     @property
     def suffix(self) -> str:

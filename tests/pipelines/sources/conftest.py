@@ -29,7 +29,7 @@ def read_files(tmp_path: Path, report: LoadReport) -> Callable[..., Any]:
         for number, (name, content) in enumerate(files.items()):
             path = tmp_path / f"cached{number}"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-            cached.append(SourceFile(name, "", path))
+            cached.append(SourceFile(name, "", path, options.get("encoding")))
         spec = TypeAdapter(AnySource).validate_python({"type": kind, "path": ".", **options})
         found = read(Fetched("shop", spec, tuple(cached), tuple(spec.include), tuple(spec.exclude)), report)
         if kind in ("documents", "records", "triples"):

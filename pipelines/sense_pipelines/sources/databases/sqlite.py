@@ -3,10 +3,10 @@
 import re
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 
@@ -14,7 +14,8 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTabl
 from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
 from sense_pipelines.sources.credentials.reporting import report_view
-from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, lenient_text, sqlite_rows
+from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, sqlite_rows
+from sense_pipelines.sources.decoding import ENCODING_ADVICE
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import NameSelection, distinct_names, table_spec
 from sense_pipelines.sources.type_inference.inference import typed
@@ -38,7 +39,7 @@ def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
             raise SenseError(f"{where} is not a SQLite database, or is encrypted. Check the source's path and type.")
         try:
             with closing(sqlite3.connect(f"{file.path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
-                database.text_factory = lenient_text
+                database.text_factory = _text_factory(file.encoding, where, report.notes)
                 yield from _Database(database, source, file, selection, report).tables()
         except sqlite3.Error as error:
             raise SenseError(f"{where} cannot be read: {error}. Check it with PRAGMA integrity_check.") from None
@@ -71,6 +72,23 @@ def copy_database(origin: Path, target: Path) -> None:
         else:
             return
     raise SenseError(f"{origin} cannot be copied: {cause}. Check the file, and build again when no program locks it.")
+
+
+def _text_factory(encoding: str | None, where: str, notes: list[str]) -> Callable[[bytes], str]:
+    """SQLite's text is UTF-8, but it stores other bytes unchecked. One value is too short to detect their encoding."""
+
+    @cache
+    def default_encoding() -> str:
+        notes.append(f"{where}: values that are not UTF-8 were read as cp1252. If they look wrong, {ENCODING_ADVICE}.")
+        return "cp1252"
+
+    def decode(data: bytes) -> str:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            return data.decode(encoding or default_encoding(), "replace")
+
+    return decode
 
 
 def _is_sqlite(path: Path) -> bool:

@@ -8,7 +8,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.sources.decoding import UnreadableFile, decode
 from sense_pipelines.sources.type_inference import parsers
 from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped, to_batch
 from sense_runtime.artifacts.catalog import quote
@@ -26,16 +25,6 @@ class SqliteColumn:
     generated: bool
 
 
-def lenient_text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        try:
-            return decode(data)
-        except UnreadableFile:
-            return data.decode(errors="replace")
-
-
 def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, SqliteColumn]) -> Untyped:
     """`columns` are keyed by the names under which they are loaded."""
     stored = list(columns.values())
@@ -47,7 +36,9 @@ def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, 
     schema = pa.schema(
         [(name, _type(columns[name].declared, found)) for name, found in zip(columns, classes, strict=True)]
     )
-    converters = [_converter(kind, found) for kind, found in zip(schema.types, classes, strict=True)]
+    converters = [
+        _converter(kind, found, database.text_factory) for kind, found in zip(schema.types, classes, strict=True)
+    ]
 
     def batches() -> Iterator[pa.RecordBatch]:
         cursor = database.execute(f"SELECT {', '.join(quote(column.name) for column in stored)} FROM {quote(table)}")
@@ -92,9 +83,9 @@ def _type(declared: str, classes: set[str]) -> pa.DataType:
     return pa.large_binary() if "blob" in classes and ("BLOB" in declared or len(classes) == 1) else pa.large_string()
 
 
-def _converter(kind: pa.DataType, classes: set[str]) -> Callable[[Any], Any] | None:
+def _converter(kind: pa.DataType, classes: set[str], decode: Callable[[bytes], str]) -> Callable[[Any], Any] | None:
     if kind == pa.large_string() and classes != {"text"}:
-        return lambda value: lenient_text(value) if isinstance(value, bytes) else str(value)
+        return lambda value: decode(value) if isinstance(value, bytes) else str(value)
     if kind == pa.large_binary() and classes != {"blob"}:
         return lambda value: value if isinstance(value, bytes) else str(value).encode()
     return None

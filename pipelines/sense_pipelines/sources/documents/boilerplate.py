@@ -1,15 +1,12 @@
 """Parses a web page and finds its own content among the menus, banners and scripts around it."""
 
-import codecs
 import re
 
 from lxml import etree, html
 from lxml.html import HtmlElement
 
-from sense_pipelines.sources.decoding import UnreadableFile, decode
+from sense_pipelines.sources.decoding import UnreadableFile
 
-_DECLARED = re.compile(rb"""<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_DECLARED_WITHIN_BYTES = 4_096
 _NEVER_READ = {"script", "style", "template", "noscript", "svg", "iframe", "select", "dialog", "nav", "title"}
 _MENU_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "toolbar", "dialog", "alertdialog"}
 _PAGE_FRAME = {"header", "footer", "aside"}
@@ -23,29 +20,16 @@ _NOTICE_NAME = re.compile(r"cookie[-_]?(?:banner|bar|consent|notice|popup)")
 _MENU_LINK_SHARE = 0.4
 
 
-def parse(data: bytes) -> HtmlElement:
+def parse(text: str) -> HtmlElement:
     # Without huge_tree, the parser silently drops what follows some hundreds of unclosed tags.
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     try:
-        page = html.document_fromstring(_decoded(data).encode(), parser)
+        page = html.document_fromstring(text.encode(errors="replace"), parser)
     except etree.ParserError:
         raise UnreadableFile("it holds no text") from None
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise UnreadableFile("its tags are nested too deeply to be read")
     return page
-
-
-def _decoded(data: bytes) -> str:
-    """A page's declared encoding is often stale, so it counts only for bytes that are not Unicode."""
-    declared = _DECLARED.search(data[:_DECLARED_WITHIN_BYTES])
-    if declared and "\ufffd" in data.decode("utf-8", "replace"):
-        try:
-            name = codecs.lookup(declared[1].decode()).name
-            if not name.startswith("utf"):
-                return data.decode("cp1252" if name == "iso8859-1" else name)  # As browsers do.
-        except (LookupError, UnicodeError):
-            pass
-    return decode(data)
 
 
 def content_of(page: HtmlElement) -> HtmlElement:

@@ -36,8 +36,8 @@ class _Cell(NamedTuple):
     end_row: int
 
 
-def convert_html(data: bytes) -> Converted:
-    page = parse(data)
+def convert_html(markup: str) -> Converted:
+    page = parse(markup)
     stated = one_line(page.findtext("head/title") or "")
     content = content_of(page)
     tops = [text for element in content.iter("h1") if (text := one_line(_text(element)))]

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.credentials.masking import FileMasker
-from sense_pipelines.sources.decoding import UnreadableFile, decode
+from sense_pipelines.sources.decoding import UnreadableFile, read_lines
 from sense_pipelines.sources.documents.formats import format_of
 from sense_pipelines.sources.documents.front_matter import front_matter
 from sense_pipelines.sources.documents.markdown import Converted
@@ -44,12 +44,13 @@ def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None])
         raise UnreadableFile("it holds no text")
     name, syntax = file.name, format_of(file.suffix, data)
     if syntax == "pdf" or syntax == "docx" or syntax == "html":
-        converted = _converted(syntax, data, note)
+        converted = _converted(syntax, file, data, note)
         if len(converted.text) > max(_ALWAYS_READ_CHARS, _MOST_GROWTH * len(data)):
             raise UnreadableFile(f"it repeats itself until its text is over {_MOST_GROWTH} times the size of the file")
         text, title = masker.text(converted.text), masker.value(converted.title, "the title")
         return Document(name, text, name, title, syntax="markdown", links=converted.links)
-    text = re.sub(r"\r+\n?", lambda end: "\n" if "\n" in end[0] else "\n" * len(end[0]), decode(data))
+    text = "".join(read_lines(file.path, file.encoding, note))
+    text = re.sub(r"\r+\n?", lambda end: "\n" if "\n" in end[0] else "\n" * len(end[0]), text)
     if syntax == "code" and len(text) > _MINIFIED_LINE_CHARS * (text.count("\n") + 1):
         raise UnreadableFile("it is minified or generated code")
     text = masker.text(text, is_code=syntax == "code")
@@ -60,7 +61,7 @@ def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None])
     return Document(name, text, name, PurePosixPath(name).name if syntax == "code" else "", syntax=syntax)
 
 
-def _converted(syntax: str, data: bytes, note: Callable[[str], None]) -> Converted:
+def _converted(syntax: str, file: SourceFile, data: bytes, note: Callable[[str], None]) -> Converted:
     # Each parser is imported on first use, since every command that loads a pack imports this reader.
     if syntax == "pdf":
         from sense_pipelines.sources.documents.pdf import convert_pdf
@@ -72,4 +73,5 @@ def _converted(syntax: str, data: bytes, note: Callable[[str], None]) -> Convert
         return convert_docx(data)
     from sense_pipelines.sources.documents.html import convert_html
 
-    return convert_html(data)
+    # A page declares its encoding, and may name any.
+    return convert_html("".join(read_lines(file.path, file.encoding, note, candidates=None)))

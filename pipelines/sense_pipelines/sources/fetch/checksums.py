@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path, PurePosixPath
 
-from sense_pipelines.sources.decoding import decode
+from sense_pipelines.sources.decoding import UnreadableFile, read_lines
 from sense_runtime.errors import SenseError
 
 _LINE = re.compile(r"(?P<hash>[0-9a-fA-F]{64})\s+\*?(?P<name>.+)")
@@ -14,9 +14,11 @@ _BSD_LINE = re.compile(r"SHA2?-?256 ?\((?P<name>.+)\) ?= (?P<hash>[0-9a-fA-F]{64
 def read_sums(path: Path) -> dict[str, str]:
     """The hash of each file, by its path, from the output of `sha256sum` or `shasum`."""
     try:
-        lines = decode(path.read_bytes()).splitlines()
+        lines = list(read_lines(path))
     except OSError as error:
         raise SenseError(f"Cannot read the list of hashes {path}: {error.strerror}.") from None
+    except UnreadableFile:
+        raise SenseError(f"Cannot read the list of hashes {path}: it is not text. Save it as UTF-8.") from None
     sums: dict[str, str] = {}
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("#"):

@@ -17,7 +17,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import PackFile
-from sense_runtime.pack.sources import Source
+from sense_runtime.pack.sources import Source, TextSource
 from sense_runtime.text.words import well_formed
 
 
@@ -28,7 +28,10 @@ class Snapshot(BaseModel):
     optional: tuple[str, ...] = ()
 
     def fetched(self, name: str, spec: Source) -> Fetched:
-        files = tuple(SourceFile(file, sha256, cache.cached_path(sha256)) for file, sha256 in self.files.items())
+        encoding = spec.encoding if isinstance(spec, TextSource) else None
+        files = tuple(
+            SourceFile(file, sha256, cache.cached_path(sha256), encoding) for file, sha256 in self.files.items()
+        )
         if not all(file.path.is_file() for file in files):
             raise SenseError(f"The files of the source '{name}' have left the cache. Materialize it again.")
         return Fetched(name, spec, files, self.include, self.exclude, self.optional)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
@@ -53,7 +54,7 @@ def list_parts(source: Fetched) -> list[Part]:
         where = f"{source.name}:{group.files[0].name} and {len(group.files) - 1:,} more"
         part = Part(group.path, group.files[0], where, sum(file.size for file in group.files), format="json")
         quota.begin(where, part.size)
-        part.nodes, part.records = _nodes(group.records(), where), group.records
+        part.nodes, part.records = _nodes(group.records(part.notes), where), partial(group.records, [])
         parts.append(part)
     for part, name in zip(parts, _file_names([part.path for part in parts]), strict=True):
         part.name = name

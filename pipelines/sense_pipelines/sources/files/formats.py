@@ -37,7 +37,7 @@ def format_of(file: SourceFile, where: str) -> Format:
         return "parquet"
     if file.suffix in _JSON:
         return "json"
-    first = next((line.strip() for line in read_lines(file.path) if line.strip()), "")
+    first = next((line.strip() for line in read_lines(file.path, file.encoding) if line.strip()), "")
     if first.lower().startswith(("<!doctype", "<html", "<?xml")):
         raise SenseError(f"{where} cannot be read as rows: it is a web page or XML. Export the data as CSV or JSON.")
     return "json" if file.suffix not in _DELIMITED and first.startswith(("{", "[")) else "delimited"
@@ -49,6 +49,8 @@ def reading(where: str) -> Iterator[None]:
         yield
     except RecursionError:
         raise SenseError(f"{where} cannot be read: its values are nested too deeply. Flatten them.") from None
-    except (UnreadableFile, pa.ArrowException, OSError) as error:
+    except UnreadableFile as error:
+        raise SenseError(f"{where} cannot be read: {error}.") from None
+    except (pa.ArrowException, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).strip().rstrip(".")
         raise SenseError(f"{where} cannot be read: {cause}. Save it again as CSV, JSON, Parquet or xlsx.") from None

@@ -101,7 +101,7 @@ class CutFiles:
 
 def _key(source: Fetched, file: SourceFile) -> str:
     """The names count too, since they are in the title, the locations and the report."""
-    return hash_value([source.name, file.name, file.sha256, keeps_file(source, file.name)])
+    return hash_value([source.name, file.name, file.sha256, file.encoding, keeps_file(source, file.name)])
 
 
 def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTableBuilder) -> _Result:

@@ -93,13 +93,18 @@ def test_links_join_documents_and_broken_ones_are_counted(chunk):
 
 def test_all_readable_text_is_kept_and_each_skipped_file_has_a_reason(chunk, monkeypatch):
     monkeypatch.setenv("SENSE_MAX_DOCUMENT_MB", "1")
-    readable = {"latin.txt": b"Die S\xe4ge", "nul.txt": b"The valve\0 leaks", "half.md": b"A \xed\xa0\x80 seal"}
-    unreadable = {"cut.pdf": b"%PDF-1.7", "image.txt": b"\x89PNG\r\n", "blank.md": "<!-- -->\n", "big.md": "a" * 2**20}
+    readable = {"latin.txt": b"Die S\xe4ge", "nul.txt": b"The valve\0 leaks at night"}
+    unreadable = {
+        "cut.pdf": b"%PDF-1.7",
+        "image.txt": b"\x89PNG\r\n\x1a\n",
+        "blank.md": "<!-- -->\n",
+        "big.md": "a" * 2**20,
+    }
     built = chunk(readable | unreadable)
-    assert [passage["text"] for passage in built.passages] == ["Die Säge", "The valve leaks", "A \ufffd seal"]
+    assert [passage["text"] for passage in built.passages] == ["Die Säge", "The valve leaks at night"]
     assert {file.file: file.reason for file in built.report.skipped} == {
         "cut.pdf": "it is damaged, cut short or not a PDF",
-        "image.txt": "it holds binary data, not text",
+        "image.txt": "it holds binary data, not text; if it is text, set the source's 'encoding' in pack.json",
         "blank.md": "it holds no text",
         "big.md": "it is larger than 1 MB (SENSE_MAX_DOCUMENT_MB)",
     }

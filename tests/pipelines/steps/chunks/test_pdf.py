@@ -102,8 +102,8 @@ def folder(write_pack):
         "manual.pdf": MANUAL,
         "good.md": "---\nshed: north\n---\nThe boiler hums.",
         "latin.txt": b"Die S\xe4ge",
-        "nul.txt": b"The valve\0 leaks",
-        "half.md": b"A \xed\xa0\x80 gasket",
+        "nul.txt": b"The valve\0 leaks at night",
+        "wide.md": "A gasket".encode("utf-16"),
         "scan.pdf": scan(),
         "cut.pdf": MANUAL[: len(MANUAL) // 2],
         "photo.png": b"\x89PNG",
@@ -126,7 +126,7 @@ def found(engine, query, **arguments):
 
 def test_of_a_mixed_folder_all_readable_text_is_searchable_and_the_rest_is_listed(folder):
     engine, report = folder
-    words = {"boiler": "good.md:4", "Säge": "latin.txt:1", "leaks": "nul.txt:1", "gasket": "half.md:1"}
+    words = {"boiler": "good.md:4", "Säge": "latin.txt:1", "leaks": "nul.txt:1", "gasket": "wide.md:1"}
     for word, location in (words | {"casing": "manual.pdf, page 2"}).items():
         assert [hit["location"] for hit in found(engine, word)] == [location]
     assert found(engine, "hunter2") == []

@@ -41,7 +41,8 @@ class Delimited:
 
 def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_lines: bool = True) -> Delimited:
     """`quote_lines` lets notes show the lines that were left out, which might hold values that are excluded."""
-    separator, rows = split(read_lines(file.path), where)
+    lines = read_lines(file.path, file.encoding, lambda message: notes.append(f"{where}: {message}."))
+    separator, rows = split(lines, where)
     return replace(find_table(rows, where, notes, quote_lines=quote_lines), decimal_point=separator == ",")
 
 

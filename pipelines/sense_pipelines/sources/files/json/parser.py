@@ -40,7 +40,7 @@ def read_objects(
     file: SourceFile, where: str, notes: list[str], fields: Iterable[str] = ()
 ) -> Iterator[tuple[str, Record]]:
     """Each record and its place. An object that has one of `fields` is a record, whatever arrays it holds."""
-    values = _values(read_lines(file.path), where)
+    values = _values(_lines(file, where, notes), where)
     first, second = next(values, None), next(values, None)
     if first is None:
         return
@@ -57,9 +57,9 @@ def read_objects(
             raise SenseError(f'{where}, {place}: a record must be an object, such as {{"name": "value"}}.')
 
 
-def lone_record(file: SourceFile, where: str) -> Record | None:
+def lone_record(file: SourceFile, where: str, notes: list[str]) -> Record | None:
     """The file's only value, if that is an object and no mere wrapper around a list of records."""
-    lines = read_lines(file.path)
+    lines = _lines(file, where, notes)
     first = next((line for line in lines if line.strip()), "")
     if not first.lstrip().startswith("{"):
         return None
@@ -102,6 +102,10 @@ def json_safe(value: Any) -> Any:
     if hasattr(value, "__float__"):
         return float(value) if math.isfinite(value) else None
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def _lines(file: SourceFile, where: str, notes: list[str]) -> Iterator[str]:
+    return read_lines(file.path, file.encoding, lambda message: notes.append(f"{where}: {message}."))
 
 
 def _values(lines: Iterator[str], where: str) -> Iterator[tuple[int, Any]]:

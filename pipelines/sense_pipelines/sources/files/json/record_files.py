@@ -28,9 +28,9 @@ class RecordFiles:
     file_column: str | None
     """Where records have no identifier, only the file's name may say which is which."""
 
-    def records(self) -> Iterator[Record]:
+    def records(self, notes: list[str]) -> Iterator[Record]:
         for file in self.files:
-            record = lone_record(file, f"{self.source}:{file.name}") or {}
+            record = lone_record(file, f"{self.source}:{file.name}", notes) or {}
             yield record | {self.file_column: PurePosixPath(file.name).stem} if self.file_column else record
 
 
@@ -65,7 +65,7 @@ def _by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Counter[s
         record = None
         quota.begin(f"{source}:{file.name}", file.size)
         with suppress(SenseError):  # It is reported when the file is read on its own.
-            record = lone_record(file, f"{source}:{file.name}")
+            record = lone_record(file, f"{source}:{file.name}", [])
         if not record:
             continue
         alike = (one for one in kinds if are_alike(one[0], record))
