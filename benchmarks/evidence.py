@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from benchmarks.harness import Run
 from sense_runtime import Engine, Result
 from sense_runtime.errors import SenseError
-from sense_runtime.evaluation.systems import SENSE, Context, System, sense
+from sense_runtime.evaluation.systems import SENSE, RetrievedContext, System, sense
 from sense_runtime.evaluation.targets import Target, facts_in
 
 T = TypeVar("T")
@@ -36,12 +36,12 @@ def every_system(run: Run, engine: Engine) -> dict[str, System]:
     return {SENSE: sense(engine), **run.rivals(engine).systems(blind=True)}
 
 
-def context_from(run: Run, system: System, question: str, budget: int) -> Context:
+def context_from(run: Run, system: System, question: str, budget: int) -> RetrievedContext:
     try:
         return system(question, budget)
     except SenseError:
         note_once(run, _REFUSED)
-        return Context("", "")
+        return RetrievedContext("", "")
 
 
 def try_call(run: Run, engine: Engine, tool: str, arguments: Mapping[str, Any]) -> Result | None:

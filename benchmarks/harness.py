@@ -13,7 +13,7 @@ from sense_pipelines.build.benchmarking import baselines_for
 from sense_pipelines.build.scratch import scratch_build
 from sense_pipelines.progress import Progress
 from sense_runtime import Engine
-from sense_runtime.evaluation.systems import Rivals
+from sense_runtime.evaluation.systems import BaselineSystems
 from sense_runtime.home import sense_home
 from sense_runtime.pack.loading import PACK_FILE, PackFile, load_pack
 from sense_runtime.pack.model import Chunking
@@ -76,7 +76,7 @@ class Run:
         with scratch_build(self.write_pack(name, files, **pack_json), self.progress) as engine:
             yield engine
 
-    def rivals(self, engine: Engine) -> Rivals:
+    def rivals(self, engine: Engine) -> BaselineSystems:
         rivals = baselines_for(engine, Chunking().tokens, self.progress)
         self.notes += [note for note in rivals.notes if note not in self.notes]
         return rivals

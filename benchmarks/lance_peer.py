@@ -13,13 +13,13 @@ from sense_pipelines.steps.embeddings.build import read_embeddings
 from sense_runtime import Engine
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import searched_texts
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 
 
 @contextmanager
 def lance_ranker(engine: Engine) -> Iterator[Ranker]:
     """With its defaults: exact vector search, its stemmed full-text index, and reciprocal rank fusion."""
-    with held_build(engine) as build, TemporaryDirectory() as folder:
+    with leased_build(engine) as build, TemporaryDirectory() as folder:
         passages = read_embeddings(build.stores.folder(layout.EMBEDDINGS))
         rows = passages.select(["document", "vector"]).append_column("text", pa.array(searched_texts(passages)))
         table = lancedb.connect(folder).create_table("peer", rows)

@@ -16,7 +16,7 @@ from benchmarks.navigation.corpus import LinkedCorpus
 from benchmarks.navigation.metrics import HEADLINES, OVERALL, measure
 from benchmarks.navigation.tasks import Task
 from benchmarks.registry import SUITES
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.text.budget import counted
@@ -57,7 +57,7 @@ class Contest:
         scores: list[Score] = []
         with (
             run.pack(name, {"items.jsonl": corpus.records()}, sources=sources, **pack_json) as engine,
-            held_build(engine) as build,
+            leased_build(engine) as build,
         ):
             passages = build.stores.documents.passages
             documents = dict(zip(passages["id"].to_pylist(), passages["document"].to_pylist(), strict=True))

@@ -11,7 +11,7 @@ from mcp import Client, types
 from benchmarks.agent.chat import Call, Outcome, ToolSpec
 from sense_runtime.engine.pack import open_build
 from sense_runtime.errors import suggest
-from sense_runtime.server.protocol import make_server
+from sense_runtime.server.protocol import create_server
 
 _SEARCH = "vector_search"
 _SEARCH_ARGUMENTS = ("query", "k", "budget")
@@ -29,7 +29,7 @@ def served(build: Path) -> Iterator[Toolbox]:
     """An MCP client of a new server, which has no position, bookmark or ingested item from an earlier task."""
     # Closed without being told of an error, which the client's task group would wrap in an exception group.
     with closing(ExitStack()) as stack:
-        server = make_server([stack.enter_context(open_build(build))])
+        server = create_server([stack.enter_context(open_build(build))])
         portal = stack.enter_context(start_blocking_portal())
         client = stack.enter_context(portal.wrap_async_context_manager(Client(server)))
 

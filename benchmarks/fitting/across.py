@@ -11,7 +11,7 @@ from benchmarks.mixture import TEXT, mixture
 from benchmarks.suites.cross_store import Case, ottqa
 from sense_pipelines.build.scratch import scratch_build
 from sense_runtime import Engine
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.evaluation.recall import missing_facts
 from sense_runtime.retrieval.table_text.candidates import Candidates
 from sense_runtime.retrieval.table_text.features import whether_needed, which_passage, which_row
@@ -59,7 +59,7 @@ def _need(found: Candidates, weights: RowWeights, *, is_needed: bool) -> Decisio
 
 
 def _candidates(engine: Engine, questions: Sequence[str]) -> Iterator[Candidates]:
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         for question in questions:
             yield Candidates(build.stores.rows, *search_passages(build.stores, question, _HITS))
 

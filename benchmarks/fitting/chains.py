@@ -13,7 +13,7 @@ from benchmarks.corpora import CORPORA, Passage, Question
 from benchmarks.fitting.likelihood import Decision, maximize
 from benchmarks.harness import Run, is_held_out
 from benchmarks.suites.text import passage_pack
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.retrieval.multihop.beam_search import LONGEST_CHAIN
 from sense_runtime.retrieval.multihop.hops import Chain, Stepper
@@ -61,7 +61,7 @@ def fit(run: Run) -> tuple[StartWeights, StepWeights]:
 def _examples(run: Run, packs: ExitStack, corpus: str, titles: bool, weight: float) -> Iterator[_Example]:
     questions = CORPORA[corpus]()
     engine = packs.enter_context(passage_pack(run, corpus + "-untitled" * (not titles), questions, titles=titles))
-    stores = packs.enter_context(held_build(engine)).stores
+    stores = packs.enter_context(leased_build(engine)).stores
     space, documents = current_corpus(stores), np.array(stores.documents.passages["document"].to_pylist())
     single_hop = corpus == "scifact"
     asked = [(q.text, q.relevant, single_hop, weight) for q in questions if not is_held_out(q.id)]

@@ -18,7 +18,7 @@ from benchmarks.load.pack import NAME, build_edition
 from benchmarks.load.servers import Replica
 from scripts.redis_server import MISSING, redis_program, redis_server
 from sense_pipelines.maintenance.rollback import roll_back
-from sense_runtime.server.tokens import add_token
+from sense_runtime.server.http.tokens import add_token
 
 _SAMPLES = 10
 _RELEASE_AT, _RESTART_AT = 0.2, 0.4

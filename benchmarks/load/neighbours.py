@@ -15,7 +15,7 @@ from benchmarks.load.servers import HOST, NEWEST, CallError, Replica, call
 from sense_pipelines.defs.run import build_pack
 from sense_pipelines.discovery import bundled
 from sense_runtime.pack.loading import load_pack
-from sense_runtime.server.tokens import add_token
+from sense_runtime.server.http.tokens import add_token
 
 _SLOW = "SELECT max(a.range + b.range) FROM range(100000000) a, range(100000000) b"
 _MOST_TIMES = 3

@@ -13,7 +13,7 @@ from benchmarks.harness import Run
 from benchmarks.suites.text import questions_of
 from sense_runtime import Engine
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.models.embedding.base import Vectors, normalize
 
 _NEIGHBOURS = 30
@@ -82,7 +82,7 @@ def real_corpus(run: Run) -> Iterator[SeedCorpus]:
     sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
     with (
         run.pack("scale", {"passages.jsonl": records(pooled(questions))}, sources=sources) as engine,
-        held_build(engine) as build,
+        leased_build(engine) as build,
     ):
         shuffled = np.random.default_rng(0).permutation(len(questions))
         yield SeedCorpus(engine, build.stores, [questions[number].text for number in shuffled])

@@ -13,7 +13,7 @@ from benchmarks.results import this_machine
 from benchmarks.scale.builds import pack_of
 from benchmarks.scale.corpus import real_corpus
 from benchmarks.scale.timing import Sample, apart
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 
 SIZES = (1_000, 10_000, 50_000, 500_000, 1_000_000)
 PARTS = ("exact", "indexed", "cores", "servers", "launch", "search", "embedding")
@@ -23,7 +23,7 @@ FILE = "scale.parquet"
 def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PARTS) -> Iterator[Sample]:
     from benchmarks.scale import servers, text, vectors  # They need the peers, which the report does not.
 
-    with real_corpus(run) as corpus, held_build(corpus.engine) as build:
+    with real_corpus(run) as corpus, leased_build(corpus.engine) as build:
         packs = {size: pack_of(run, corpus, size) for size in sizes}
         with run.progress.task("timing", sum(packs), "texts") as advance:
             for size, pack in packs.items():

@@ -19,7 +19,7 @@ from benchmarks.scale.peers import HNSWLIB_LINKS, kept_index
 from benchmarks.scale.timing import Sample
 from sense_runtime import open_pack
 from sense_runtime.artifacts import layout
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.errors import SenseError
 
 _QUESTIONS = 50
@@ -36,7 +36,7 @@ def launches(packs: Mapping[int, str]) -> list[Sample]:
 
 def two_servers(pack: str, questions: Sequence[str]) -> list[Sample]:
     """Both get the same calls, so every page of the build that the second reads is one that they share."""
-    with open_pack(pack) as engine, held_build(engine) as build:
+    with open_pack(pack) as engine, leased_build(engine) as build:
         size = len(build.stores.index)
         held = {names.MAPPED: sum(file.stat().st_size for file in build.stores.folder(layout.INDEX).iterdir())}
         if (peer := kept_index(build.stores.index.vectors, HNSWLIB_LINKS[0])).exists():

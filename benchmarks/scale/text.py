@@ -11,7 +11,7 @@ from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.embeddings.cache import EmbeddingCache
 from sense_runtime.artifacts.documents import searched_texts
-from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.engine.pack import leased_build, open_build
 from sense_runtime.kernels.arrays import Vectors
 
 _HITS = 10
@@ -22,7 +22,7 @@ _TEXTS_IN_A_BATCH = 768
 
 
 def searches(folder: Path, questions: Sequence[str]) -> list[Sample]:
-    with open_build(folder) as engine, held_build(engine) as build, library_searches(build.stores, _HITS) as peers:
+    with open_build(folder) as engine, leased_build(engine) as build, library_searches(build.stores, _HITS) as peers:
         systems = {names.SENSE: lambda question: engine.search(question, k=_HITS), **peers}
         seconds = interleaved(systems, questions[:_QUESTIONS], _TURN)[0]
         return [Sample(names.TEXT_TO_HITS, len(build.stores.index), name, seconds[name]) for name in systems]
@@ -30,7 +30,7 @@ def searches(folder: Path, questions: Sequence[str]) -> list[Sample]:
 
 def embedding(folder: Path) -> list[Sample]:
     """Sense goes through the build's own step, with an empty cache to which it writes each shard."""
-    with open_build(folder) as engine, held_build(engine) as build:
+    with open_build(folder) as engine, leased_build(engine) as build:
         embedder = build.stores.embedder
         texts = searched_texts(build.stores.documents.passages[: _BATCHES * _TEXTS_IN_A_BATCH])
 

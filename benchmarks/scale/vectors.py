@@ -15,7 +15,7 @@ from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.index.recall import DEPTH, apexes_for, narrowest_walk, recall, trial_queries, walked
 from sense_runtime import open_pack
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.kernels.arrays import Rows, Vectors
 from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
 from sense_runtime.retrieval.corpus import Corpus, base_corpus
@@ -73,7 +73,7 @@ def on_all_cores(pack: str, asked: Vectors) -> list[Sample]:
 
 
 def indexed(pack: str, asked: Vectors) -> list[Sample]:
-    with _opened(pack) as built, open_pack(pack) as engine, held_build(engine) as build:
+    with _opened(pack) as built, open_pack(pack) as engine, leased_build(engine) as build:
         trials = trial_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
         corpus, index = walked(built, None), built.segments[0].index
         cases = _cases(corpus, asked[:_WALKED_QUERIES])
@@ -96,7 +96,7 @@ def indexed(pack: str, asked: Vectors) -> list[Sample]:
 @contextmanager
 def _opened(pack: str) -> Iterator[Corpus]:
     """With its graph in use, however small it is."""
-    with settings(SENSE_MAX_SCANNED_PASSAGES=1), open_pack(pack) as engine, held_build(engine) as build:
+    with settings(SENSE_MAX_SCANNED_PASSAGES=1), open_pack(pack) as engine, leased_build(engine) as build:
         yield base_corpus(build.stores)
 
 

@@ -14,8 +14,8 @@ from sense_pipelines.build.benchmarking import baselines_for, with_sweep_setting
 from sense_pipelines.build.scratch import scratch_build
 from sense_runtime import Engine
 from sense_runtime.evaluation.runner import evidence_recall
-from sense_runtime.evaluation.sweep import Setting
-from sense_runtime.evaluation.systems import SENSE, Context, Rivals, evidence_in, sense
+from sense_runtime.evaluation.sweep import GridPoint
+from sense_runtime.evaluation.systems import SENSE, BaselineSystems, RetrievedContext, evidence_in, sense
 from sense_runtime.evaluation.targets import Target
 
 K = TypeVar("K")
@@ -39,12 +39,12 @@ def spreads(recalls: Mapping[K, Sequence[float]]) -> list[float]:
     return [high - low for high, low in zip(best, worst, strict=True)]
 
 
-def _own_evidence(run: Run, engine: Engine, tool: str, question: str) -> Context:
+def _own_evidence(run: Run, engine: Engine, tool: str, question: str) -> RetrievedContext:
     if not (result := try_call(run, engine, tool, {_TOOLS[tool]: question, "budget": _TOKENS})):
-        return Context("", "")
+        return RetrievedContext("", "")
     hits = [hit for hit in result.data.get("hits", []) if hit["text"]]
     evidence = evidence_in(result.text.replace(result.data.get("sql") or "", ""), hits, result.data["notes"])
-    return Context(result.text, evidence, tuple(f"{hit['source']}:{hit['document']}" for hit in hits))
+    return RetrievedContext(result.text, evidence, tuple(f"{hit['source']}:{hit['document']}" for hit in hits))
 
 
 def _right_tools(run: Run, engine: Engine, target: Target) -> set[str]:
@@ -74,8 +74,8 @@ def _mixed(run: Run) -> Iterator[Score]:
 
 def _sweep(run: Run) -> Iterator[Score]:
     pack_file, cases = mixture(run)
-    recalls: dict[tuple[str, bool], dict[Setting, list[float]]] = {}
-    rivals: dict[int, Rivals] = {}
+    recalls: dict[tuple[str, bool], dict[GridPoint, list[float]]] = {}
+    rivals: dict[int, BaselineSystems] = {}
     for size, k in _SLICE_SETTINGS if run.is_slice else product(_CHUNK_SIZES, _TOP_KS):
         with scratch_build(with_sweep_setting(pack_file, size, k), run.progress) as engine:
             if size not in rivals:

@@ -10,7 +10,7 @@ from benchmarks.harness import Run, Score, Suite
 from benchmarks.ranking import DEPTH, baseline_rankers, distinct
 from benchmarks.suites.text import CREDITS, passage_pack, questions_of
 from sense_runtime import Engine, Result
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.evaluation.baselines import BASELINES
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.kernels.top_k import top_rows
@@ -75,7 +75,7 @@ def _holds_middle(question: Question, documents: Sequence[str]) -> bool:
 
 
 def _first_hit(engine: Engine, passage: Passage) -> str:
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         space = current_corpus(build.stores)
         return space.passage(space.find_document(passage.id)).id
 
@@ -86,7 +86,7 @@ def _in_turns(rankings: Sequence[Sequence[str]]) -> list[str]:
 
 def _along_the_line(engine: Engine, texts: Sequence[str]) -> list[str]:
     """The nearest documents to evenly spaced points between the ends' vectors."""
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         space, (start, end) = current_corpus(build.stores), build.stores.embedder.embed_queries(texts)
         shares = np.linspace(0, 1, _STEPS + 2, dtype=np.float32)[1:-1]
         rows = [top_rows(space.cosines(normalize(start + share * (end - start))), DEPTH) for share in shares]

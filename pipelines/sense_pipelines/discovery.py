@@ -7,7 +7,8 @@ from pathlib import Path
 
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PACK_FILE, find_pack_file
-from sense_runtime.releases.pointers import built_packs, is_built, name_in, owner_of, read_pointer
+from sense_runtime.releases.lookup import name_in, owner_of
+from sense_runtime.releases.pointers import built_packs, is_built, read_pointer
 
 PACKS_VARIABLE = "SENSE_PACKS"
 

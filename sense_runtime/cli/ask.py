@@ -2,7 +2,7 @@
 
 import click
 
-from sense_runtime.cli.llm import llm_options
+from sense_runtime.cli.options import llm_options
 from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.engine import Result, open_pack
 from sense_runtime.engine.arguments import DEFAULT_BUDGET

@@ -11,13 +11,15 @@ from rich import progress as bars
 from rich.console import Console
 from rich.filesize import decimal
 
-from sense_runtime.cli.claims import claim_options
+from sense_runtime.cli.options import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
-from sense_runtime.releases.pointers import Claim, resolve_built, resolve_name
-from sense_runtime.releases.remote import pulling, pushing
-from sense_runtime.releases.remote.puller import keep_pulling
+from sense_runtime.releases.lookup import resolve_built, resolve_name
+from sense_runtime.releases.pointers import NameClaim
+from sense_runtime.releases.remote.follow import follow_remote
+from sense_runtime.releases.remote.pull import pull_release
+from sense_runtime.releases.remote.push import push_release
 from sense_runtime.releases.remote.storage import open_storage
-from sense_runtime.releases.remote.transfer import Moved, Progress
+from sense_runtime.releases.remote.transfer import Progress, TransferResult
 
 _packs_argument = click.argument("packs", metavar="PACK...", nargs=-1, required=True)
 
@@ -35,7 +37,7 @@ def push(packs: tuple[str, ...], remote: str, prune: bool, as_json: bool) -> Non
     storage, results = open_storage(remote), []
     for name in [resolve_built(pack) for pack in packs]:
         with _bar(f"Pushing {name}") as progress:
-            results.append(moved := pushing.push(name, storage, progress, prune=prune))
+            results.append(moved := push_release(name, storage, progress, prune=prune))
         if not as_json:
             print_text(_summary(moved, f" at {storage.address}", "Sent"))
     if as_json:
@@ -48,7 +50,7 @@ def push(packs: tuple[str, ...], remote: str, prune: bool, as_json: bool) -> Non
 @click.option("--follow", is_flag=True, help="Keep pulling new builds, and remove old ones, until stopped.")
 @claim_options
 @json_option
-def pull(packs: tuple[str, ...], remote: str, follow: bool, claim: Claim | None, as_json: bool) -> None:
+def pull(packs: tuple[str, ...], remote: str, follow: bool, claim: NameClaim | None, as_json: bool) -> None:
     """Fetch builds from a remote, verify them and make them live.
 
     REMOTE is a folder or s3://BUCKET/PREFIX. Only what is not here is fetched.
@@ -63,7 +65,7 @@ def pull(packs: tuple[str, ...], remote: str, follow: bool, claim: Claim | None,
     storage, results = open_storage(remote), []
     for name in [resolve_name(pack) for pack in packs]:
         with _bar(f"Pulling {name}") as progress:
-            results.append(moved := pulling.pull(name, storage, progress, claim))
+            results.append(moved := pull_release(name, storage, progress, claim))
         if not as_json:
             print_text(_summary(moved, "", "Fetched"))
     if as_json:
@@ -73,13 +75,13 @@ def pull(packs: tuple[str, ...], remote: str, follow: bool, claim: Claim | None,
 def _follow(packs: tuple[str, ...], remote: str) -> None:
     # As a container's first process, Python would ignore the signal that asks it to stop.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), keep_pulling(remote, packs):
+    with suppress(KeyboardInterrupt), follow_remote(remote, packs):
         click.echo("Following the remote. Press Ctrl-C to stop.", err=True)
         while True:
             time.sleep(3600)
 
 
-def _summary(moved: Moved, where: str, verb: str) -> str:
+def _summary(moved: TransferResult, where: str, verb: str) -> str:
     state = "is still live" if moved.build == moved.previous else "is live"
     replaced = f" in place of {moved.previous}" if moved.previous not in (None, moved.build) else ""
     amount = f"{verb} {decimal(moved.transferred_bytes)} of {decimal(moved.bytes)}."

@@ -49,41 +49,41 @@ def serve(
     results: str,
     follow: str | None,
     log_questions: bool,
-    **network: Any,
+    **http: Any,
 ) -> None:
     """Serve built packs over MCP."""
     source = click.get_current_context().get_parameter_source
-    given = [name for name in network if source(name) is ParameterSource.COMMANDLINE and name != "allow_ingest"]
+    given = [name for name in http if source(name) is ParameterSource.COMMANDLINE and name != "allow_ingest"]
     if transport == "stdio" and given:
         raise click.UsageError(f"--{given[0].replace('_', '-')} is of no use over stdio. Add --transport http.")
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
         with _without_collecting():
             from sense_runtime.engine import open_pack
-            from sense_runtime.server.following import following
-            from sense_runtime.server.logs import log_as_json
-            from sense_runtime.server.protocol import Handlers, Offer
+            from sense_runtime.server.http.logs import log_as_json
+            from sense_runtime.server.protocol import Handlers, ServerOptions
             from sense_runtime.server.stdio import serve_stdio
+            from sense_runtime.server.watchers import watch_releases
 
             if not wire:
-                from sense_runtime.server.memory import share_free_memory
+                from sense_runtime.server.http.memory import share_free_memory
 
                 share_free_memory()
                 log_as_json(questions=log_questions)
             if follow:
-                from sense_runtime.releases.remote.puller import keep_pulling
+                from sense_runtime.releases.remote.follow import follow_remote
 
-                stack.enter_context(keep_pulling(follow, packs))
+                stack.enter_context(follow_remote(follow, packs))
             by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
             engines = list(by_name.values())
-            followers = stack.enter_context(following(engines))
-        offer = Offer(tools, results)
+            watchers = stack.enter_context(watch_releases(engines))
+        options = ServerOptions(tools, results)
         if wire:
-            serve_stdio(Handlers(engines, offer, followers.start_soon).server(), wire)
+            serve_stdio(Handlers(engines, options, watchers.start_soon).server(), wire)
         else:
-            from sense_runtime.server.network import Network, serve_network
+            from sense_runtime.server.http.run import HttpOptions, serve_http
 
-            serve_network(engines, followers, offer, transport, Network(**network))
+            serve_http(engines, watchers, options, transport, HttpOptions(**http))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import click
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.build import Build
-from sense_runtime.engine.pack import held_build, open_pack
+from sense_runtime.engine.pack import leased_build, open_pack
 from sense_runtime.routing.router import signal_phrases
 from sense_runtime.text.budget import counted
 
@@ -20,7 +20,7 @@ _PHRASES_SHOWN = 15
 @json_option
 def signals(pack: str, question: str | None, as_json: bool) -> None:
     """Show what each tool learned, or why a question goes where it goes."""
-    with open_pack(pack) as engine, held_build(engine) as build:
+    with open_pack(pack) as engine, leased_build(engine) as build:
         data = _learned(build) if question is None else _routed(build, question)
         if as_json:
             print_json(data | {"build": build.manifest.id})

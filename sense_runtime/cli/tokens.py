@@ -6,8 +6,9 @@ import click
 
 from sense_runtime.errors import suggest
 from sense_runtime.pack.loading import find_pack_file
-from sense_runtime.releases.pointers import built_packs, resolve_built
-from sense_runtime.server.tokens import add_token
+from sense_runtime.releases.lookup import resolve_built
+from sense_runtime.releases.pointers import built_packs
+from sense_runtime.server.http.tokens import add_token
 
 
 @click.command()

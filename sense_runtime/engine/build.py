@@ -6,9 +6,9 @@ from typing import Any
 
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, damaged_files, read_manifest
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.engine.outline import read_outline
+from sense_runtime.engine.header import read_header
 from sense_runtime.errors import SenseError, repair_advice, suggest
-from sense_runtime.releases.leases import Hold
+from sense_runtime.releases.leases import Lease
 from sense_runtime.routing.evidence import Renderer
 from sense_runtime.routing.router import Router
 from sense_runtime.sql.sandbox import Sandbox
@@ -27,11 +27,11 @@ class Build:
         self.folder = folder
         self.damage = ""
         """Why calls are refused, where the build was found to be damaged after it went into service."""
-        self._hold = Hold(folder)
+        self._lease = Lease(folder)
         try:
             self._open(folder, state)
         except BaseException:
-            self._hold.close()
+            self._lease.close()
             raise
 
     @cached_property
@@ -39,38 +39,38 @@ class Build:
         return read_manifest(self.folder)
 
     def is_at(self, folder: Path) -> bool:
-        return folder == self.folder and self._hold.is_current()
+        return folder == self.folder and self._lease.is_current()
 
     def verify(self, *, by_hash: bool) -> None:
-        files = self.manifest.files if by_hash else self.outline.files
+        files = self.manifest.files if by_hash else self.header.files
         if damaged := damaged_files(self.folder, files, by_hash=by_hash):
-            name = self.outline.pack.name
+            name = self.header.pack.name
             raise DamagedError(
-                f"The build {self.outline.id} of '{name}' is damaged: "
+                f"The build {self.header.id} of '{name}' is damaged: "
                 f"{damaged[0]} is missing or has changed. {repair_advice(name)}"
             )
 
     def close(self) -> None:
         self.stores.close()
-        self._hold.close()
+        self._lease.close()
 
     def _open(self, folder: Path, state: StateStore) -> None:
-        self.outline = outline = read_outline(folder)
+        self.header = header = read_header(folder)
         self.verify(by_hash=False)
         artifacts = {path.name: path for path in folder.iterdir()}
-        self.stores = Stores(artifacts, outline.pack, outline.embedder, Sandbox, state)
-        self.data_tools = load_tools(outline.tools, outline.pack)
+        self.stores = Stores(artifacts, header.pack, header.embedder, Sandbox, state)
+        self.data_tools = load_tools(header.tools, header.pack)
         self.router = Router(self.stores, self.data_tools)
         tools: list[Tool[Any]] = [Ask(self.router), *self.data_tools]
-        tools += [Sql()] if outline.counts.tables else []
+        tools += [Sql()] if header.counts.tables else []
         tools += [_Describe(self), Read(), *NAVIGATION_TOOLS]
         self.tools = {tool.name: tool for tool in tools}
         if len(self.tools) < len(tools):
-            raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(outline.pack.tools)}.")
+            raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(header.pack.tools)}.")
 
     def tool(self, name: str) -> Tool[Any]:
         if name not in self.tools:
-            raise SenseError(f"The pack '{self.outline.pack.name}' has no tool '{name}'. {suggest(name, self.tools)}")
+            raise SenseError(f"The pack '{self.header.pack.name}' has no tool '{name}'. {suggest(name, self.tools)}")
         return self.tools[name]
 
 

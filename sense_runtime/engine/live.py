@@ -19,8 +19,8 @@ class LiveBuild:
         self.state = state
         self.released_folder = released_folder
         self.current = Build(released_folder(), state)
-        self.name = self.current.outline.pack.name
-        self.has_follower = False
+        self.name = self.current.header.pack.name
+        self.has_watcher = False
         """Without a `Follower`, each call looks for a release itself."""
         self._lock = threading.RLock()
         self._calls: Counter[Build] = Counter()
@@ -28,11 +28,11 @@ class LiveBuild:
         self._last_warning = ""
 
     @contextmanager
-    def hold(self) -> Iterator[Build]:
+    def lease(self) -> Iterator[Build]:
         with self._lock:
             if self._closed:
                 raise SenseError(f"The pack '{self.name}' has been closed. Open it again with open_pack.")
-            if not self.has_follower:
+            if not self.has_watcher:
                 self._follow_release()
             build = self.current
             self._calls[build] += 1
@@ -52,7 +52,7 @@ class LiveBuild:
     def warn(self, cause: object) -> None:
         """Say why a release is not in service, once for each cause. An empty one means that all is well again."""
         if str(cause) not in ("", self._last_warning):
-            _log.warning("Still serving build %s of '%s'. %s", self.current.outline.id, self.name, cause)
+            _log.warning("Still serving build %s of '%s'. %s", self.current.header.id, self.name, cause)
         self._last_warning = str(cause)
 
     def close(self) -> None:

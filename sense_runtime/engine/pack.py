@@ -12,7 +12,8 @@ from sense_runtime.engine.live import LiveBuild
 from sense_runtime.engine.navigator import Navigator
 from sense_runtime.engine.result import Reply, Result
 from sense_runtime.errors import SenseError
-from sense_runtime.releases.pointers import read_pointer, released_folder, resolve_built, state_file, state_name
+from sense_runtime.releases.lookup import resolve_built
+from sense_runtime.releases.pointers import read_pointer, released_folder, state_file, state_name
 from sense_runtime.state.redis import URL_SETTING, RedisState
 from sense_runtime.state.sqlite import SqliteState
 from sense_runtime.state.store import StateStore
@@ -68,7 +69,7 @@ def open_build(folder: Path) -> Engine:
 
 @contextmanager
 def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, Any]) -> Iterator[Reply]:
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         if build.damage:
             raise SenseError(build.damage)
         chosen = build.tool(tool)
@@ -79,7 +80,7 @@ def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, A
             render = chosen.execute_as(caller, build.stores, params, common.budget)
         else:
             render = chosen.execute(build.stores, params)
-        yield Reply(chosen, render, common.budget, build.outline.id)
+        yield Reply(chosen, render, common.budget, build.header.id)
 
 
 def live_build(engine: Engine) -> LiveBuild:
@@ -87,6 +88,6 @@ def live_build(engine: Engine) -> LiveBuild:
     return engine._live
 
 
-def held_build(engine: Engine) -> AbstractContextManager[Build]:
+def leased_build(engine: Engine) -> AbstractContextManager[Build]:
     """The engine's live build, kept open meanwhile."""
-    return live_build(engine).hold()
+    return live_build(engine).lease()

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from sense_runtime.evaluation.report import Chart, Detail, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.runner import Scored, as_table
+from sense_runtime.evaluation.runner import CaseResult, as_table
 from sense_runtime.evaluation.summary import Estimate, Summary, estimate, summarize
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.text.budget import clip, counted
@@ -32,7 +32,7 @@ class Bench:
     build: str
     set_name: str
     budget: int
-    rows: Sequence[Scored]
+    rows: Sequence[CaseResult]
     notes: Sequence[str]
     llm_error: str = ""
 
@@ -41,7 +41,7 @@ class Bench:
         return summarize(self.rows)
 
     @property
-    def misses(self) -> list[Scored]:
+    def misses(self) -> list[CaseResult]:
         return [row for row in self.rows if row.system == SENSE and (row.recall < 1 or row.routed is False)]
 
     def as_json(self) -> dict[str, Any]:
@@ -81,7 +81,7 @@ class Bench:
         ]
         return Report(f"Benchmark of {self.pack}", parts)
 
-    def detail(self, row: Scored) -> Detail:
+    def detail(self, row: CaseResult) -> Detail:
         lines = [f"expected: {clip(', '.join(row.expected), _FACTS_TOKENS)}"] if row.expected else []
         lines += [f"missing: {clip(', '.join(row.missing), _FACTS_TOKENS)}"] if row.missing else []
         lines += [f"problem: {row.problem}"] if row.problem else []

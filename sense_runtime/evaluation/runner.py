@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.recall import missing_facts
-from sense_runtime.evaluation.systems import SENSE, Context, System
+from sense_runtime.evaluation.systems import SENSE, RetrievedContext, System
 from sense_runtime.evaluation.targets import Target
 from sense_runtime.models.llm.client import Llm
 from sense_runtime.models.llm.generation import generate_answer
@@ -38,7 +38,7 @@ RESULTS = pa.schema(
 
 
 @dataclass(frozen=True)
-class Scored:
+class CaseResult:
     case: int
     """Its place in the set, from 1."""
     question: str
@@ -59,8 +59,8 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Scores:
-    rows: list[Scored]
+class RunResults:
+    rows: list[CaseResult]
     llm_error: str = ""
 
 
@@ -70,7 +70,7 @@ def score(
     budget: int,
     llm: Llm | None = None,
     advance: Callable[[int], None] = lambda done: None,
-) -> Scores:
+) -> RunResults:
     """The systems take turns on each case, so that a busy machine slows them alike."""
     for system in systems.values():
         # Loading a model and starting a worker are paid once for each process, so they are not timed.
@@ -90,10 +90,10 @@ def score(
             rows.append(row)
         advance(1)
     # Answers to only the first cases would not be a fair score.
-    return Scores([replace(row, answer_recall=None) for row in rows] if llm_error else rows, llm_error)
+    return RunResults([replace(row, answer_recall=None) for row in rows] if llm_error else rows, llm_error)
 
 
-def evidence_recall(target: Target, context: Context) -> tuple[float, list[str]]:
+def evidence_recall(target: Target, context: RetrievedContext) -> tuple[float, list[str]]:
     """The share of the case's facts and documents that the context holds, and those that it lacks."""
     missing = [str(fact) for fact in missing_facts(target.facts, context.evidence)]
     missing += [document for document in target.documents if document not in context.documents]
@@ -101,20 +101,22 @@ def evidence_recall(target: Target, context: Context) -> tuple[float, list[str]]
     return (1 - len(missing) / expected if expected else 0.0), missing
 
 
-def as_table(rows: Sequence[Scored]) -> pa.Table:
+def as_table(rows: Sequence[CaseResult]) -> pa.Table:
     return pa.Table.from_pylist([asdict(row) for row in rows], RESULTS)
 
 
-def _retrieve(system: System, target: Target, budget: int) -> tuple[Context, str]:
+def _retrieve(system: System, target: Target, budget: int) -> tuple[RetrievedContext, str]:
     try:
         return system(target.question, budget), target.problem
     except SenseError as error:
-        return Context("", ""), target.problem or str(error)
+        return RetrievedContext("", ""), target.problem or str(error)
 
 
-def _row(number: int, target: Target, system: str, context: Context, problem: str, milliseconds: float) -> Scored:
+def _row(
+    number: int, target: Target, system: str, context: RetrievedContext, problem: str, milliseconds: float
+) -> CaseResult:
     recall, missing = evidence_recall(target, context)
-    return Scored(
+    return CaseResult(
         case=number,
         question=target.question,
         system=system,
@@ -131,7 +133,7 @@ def _row(number: int, target: Target, system: str, context: Context, problem: st
     )
 
 
-def _with_answer(row: Scored, llm: Llm, target: Target, context: Context) -> Scored:
+def _with_answer(row: CaseResult, llm: Llm, target: Target, context: RetrievedContext) -> CaseResult:
     """A case that names only documents has no facts for an answer to hold, so its answer is kept but not scored.
 
     A system that failed or found nothing gives no answer, and scores 0.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sense_runtime.evaluation.baselines import BASELINES
-from sense_runtime.evaluation.runner import Scored
+from sense_runtime.evaluation.runner import CaseResult
 from sense_runtime.evaluation.systems import SENSE
 
 _RESAMPLES = 2_000
@@ -55,8 +55,8 @@ class Summary:
     """Sense's recall less the best baseline's, case by case."""
 
 
-def summarize(rows: Sequence[Scored]) -> Summary:
-    by_system: dict[str, list[Scored]] = {}
+def summarize(rows: Sequence[CaseResult]) -> Summary:
+    by_system: dict[str, list[CaseResult]] = {}
     for row in rows:
         by_system.setdefault(row.system, []).append(row)
     systems = [_summary(name, scored) for name, scored in by_system.items()]
@@ -66,7 +66,7 @@ def summarize(rows: Sequence[Scored]) -> Summary:
     return Summary(len(by_system[SENSE]), systems, best.system, lead)
 
 
-def _summary(system: str, rows: Sequence[Scored]) -> SystemSummary:
+def _summary(system: str, rows: Sequence[CaseResult]) -> SystemSummary:
     recall, tokens = estimate(row.recall for row in rows), estimate(row.tokens for row in rows)
     assert recall is not None and tokens is not None
     median, p95 = np.quantile([row.milliseconds for row in rows], [0.5, 0.95])

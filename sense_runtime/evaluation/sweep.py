@@ -12,11 +12,11 @@ import pyarrow.parquet as pq
 
 from sense_runtime.evaluation.bench import CASES_FILE
 from sense_runtime.evaluation.report import Chart, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.runner import Scored, as_table
+from sense_runtime.evaluation.runner import CaseResult, as_table
 from sense_runtime.text.budget import counted
 
 # A chunk size in tokens, and a top-k.
-Setting = tuple[int, int]
+GridPoint = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Sweep:
     pack: str
     set_name: str
     budget: int
-    rows: Mapping[Setting, Sequence[Scored]]
+    rows: Mapping[GridPoint, Sequence[CaseResult]]
     notes: Sequence[str]
 
     @cached_property
-    def recall(self) -> dict[str, dict[Setting, float]]:
+    def recall(self) -> dict[str, dict[GridPoint, float]]:
         """By system, then by setting."""
         systems = dict.fromkeys(row.system for rows in self.rows.values() for row in rows)
         return {

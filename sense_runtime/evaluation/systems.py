@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sense_runtime.artifacts.documents import Passage
-from sense_runtime.engine.pack import Engine, held_build
+from sense_runtime.engine.pack import Engine, leased_build
 from sense_runtime.evaluation.baselines import BASELINES, Baselines
-from sense_runtime.evaluation.verbalization import Embed, write_out
+from sense_runtime.evaluation.verbalization import Embed, verbalize
 from sense_runtime.retrieval.corpus import Corpus, base_corpus
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
 
@@ -23,7 +23,7 @@ _REMARKS = re.compile(
 
 
 @dataclass(frozen=True)
-class Context:
+class RetrievedContext:
     text: str
     evidence: str
     """The text without line numbers, SQL and the tools' own remarks, where a fact could appear by chance."""
@@ -34,19 +34,19 @@ class Context:
     ran: tuple[str, ...] = ()
 
 
-System = Callable[[str, int], Context]
+System = Callable[[str, int], RetrievedContext]
 
 
 def sense(engine: Engine) -> System:
-    def retrieve(question: str, budget: int) -> Context:
+    def retrieve(question: str, budget: int) -> RetrievedContext:
         result = engine.ask(question, budget=budget)
         citations = tuple(result.data["citations"])
-        with held_build(engine) as build:
+        with leased_build(engine) as build:
             space = build.stores.derived(base_corpus)
             shown = [space.passage(row) for cited in citations if (row := space.find(cited["id"])) is not None]
         evidence = evidence_in(result.text, citations, result.data["notes"]) if result.data["route"] else ""
         route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
-        return Context(result.text, evidence, _documents(shown), citations, route, ran)
+        return RetrievedContext(result.text, evidence, _documents(shown), citations, route, ran)
 
     return retrieve
 
@@ -68,14 +68,14 @@ def _is_start_of(line: str, texts: Iterable[str]) -> bool:
     return line.endswith(ELLIPSIS) and any(text.startswith(line[:-1]) for text in texts)
 
 
-class Rivals:
+class BaselineSystems:
     """The baselines and the blind control over one build, which must stay open while they are used."""
 
     def __init__(self, engine: Engine, chunk_tokens: int, embed: Embed) -> None:
-        with held_build(engine) as build:
+        with leased_build(engine) as build:
             stores = build.stores
             triples = [name for name, source in build.manifest.sources.items() if source.provides == "triples"]
-            written = write_out(stores, triples, chunk_tokens, embed)
+            written = verbalize(stores, triples, chunk_tokens, embed)
             self.baselines = Baselines(
                 Corpus([*stores.derived(base_corpus).segments, written.segment]), stores.embedder
             )
@@ -86,13 +86,13 @@ class Rivals:
         return {name: self._system(name, k) for name in (*BASELINES, *[BLIND] * blind)}
 
     def _system(self, name: str, k: int | None) -> System:
-        def retrieve(question: str, budget: int) -> Context:
+        def retrieve(question: str, budget: int) -> RetrievedContext:
             return _stuffed(self.baselines.top(name, question, k or budget // _SHORTEST_CHUNK_TOKENS + 1), budget)
 
         return retrieve
 
 
-def _stuffed(passages: Sequence[Passage], budget: int) -> Context:
+def _stuffed(passages: Sequence[Passage], budget: int) -> RetrievedContext:
     """Chunks in order under their titles, with the last one cut to fit."""
     text, shown = "", []
     for passage in passages:
@@ -105,7 +105,7 @@ def _stuffed(passages: Sequence[Passage], budget: int) -> Context:
         shown.append(passage)
         if part != passage.text:
             break
-    return Context(text, text, _documents(shown), tuple({"id": p.id, "location": p.location} for p in shown))
+    return RetrievedContext(text, text, _documents(shown), tuple({"id": p.id, "location": p.location} for p in shown))
 
 
 def _documents(passages: Sequence[Passage]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import Case, QuestionReference
 from sense_runtime.evaluation.recall import Fact
 from sense_runtime.graph import graph_of
-from sense_runtime.tools.knowledge_graph import follow
+from sense_runtime.graph.execution.traversal import reachable_names
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _from_sql(stores: Stores, case: Case) -> list[Fact]:
 def _from_traversal(stores: Stores, case: Case) -> list[str]:
     if case.traversal is None:
         return []
-    if not (names := follow(graph_of(stores), case.traversal.start, case.traversal.relations)):
+    if not (names := reachable_names(graph_of(stores), case.traversal.start, case.traversal.relations)):
         raise SenseError("Its traversal reaches no node.")
     return names
 

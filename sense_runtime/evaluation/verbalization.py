@@ -27,7 +27,7 @@ _BATCH = 2_000
 
 
 @dataclass(frozen=True)
-class WrittenOut:
+class Verbalized:
     segment: Segment
     chunks: int
     """Before any sampling."""
@@ -39,7 +39,7 @@ class WrittenOut:
         return f"{sampled} ({Limit.BASELINE_CHUNKS.setting})." if kept < self.chunks else ""
 
 
-def write_out(stores: Stores, triple_sources: Sequence[str], tokens: int, embed: Embed) -> WrittenOut:
+def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed: Embed) -> Verbalized:
     def chunks() -> Iterator[tuple[str, str]]:
         for table in stores.catalog.tables:
             title = f"{table.name}: {table.comment}" if table.comment else table.name
@@ -55,7 +55,7 @@ def write_out(stores: Stores, triple_sources: Sequence[str], tokens: int, embed:
     ]
     passages = pa.Table.from_pylist(rows, layout.PASSAGES)
     vectors = embed([stores.embedder.identity.passage_prefix + text for text in searched_texts(passages)])
-    return WrittenOut(Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors), total)
+    return Verbalized(Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors), total)
 
 
 def _row_lines(stores: Stores, table: Table) -> Iterator[str]:

@@ -21,7 +21,7 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
 
 
-class Hold:
+class Lease:
     """A shared lock on a build's manifest. Take it before reading the build."""
 
     def __init__(self, folder: Path) -> None:
@@ -30,7 +30,7 @@ class Hold:
             self._file = self._path.open("rb")
         except OSError as error:
             raise unreadable_error(self._path, str(error.strerror)) from None
-        with suppress(OSError):  # Where the file system has no locks, `unless_held` gets none either.
+        with suppress(OSError):  # Where the file system has no locks, `unless_leased` gets none either.
             _lock(self._file.fileno(), alone=False)
 
     def is_current(self) -> bool:
@@ -42,7 +42,7 @@ class Hold:
 
 
 @contextmanager
-def unless_held(folder: Path) -> Iterator[bool]:
+def unless_leased(folder: Path) -> Iterator[bool]:
     """False while a process has the build open. If True, none can open it until the block ends.
 
     On Windows it is always True, and renaming the folder is what fails.
@@ -63,6 +63,6 @@ def unless_held(folder: Path) -> Iterator[bool]:
 
 def withdraw(folder: Path) -> Path | None:
     """Rename a build that is to be removed, so that no process finds half of it. None while a process has it open."""
-    with unless_held(folder) as free, suppress(PermissionError):
+    with unless_leased(folder) as free, suppress(PermissionError):
         return folder.rename(temporary_path(folder)) if free else None
     return None

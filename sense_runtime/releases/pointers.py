@@ -1,7 +1,6 @@
 """The pointer to a pack's live build, and how a command's PACK argument leads to it."""
 
 import re
-import shlex
 import uuid
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,12 +11,10 @@ from typing import Literal
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
-from sense_runtime.artifacts.manifest import DamagedError, PackId, read_manifest, read_versioned
-from sense_runtime.errors import SenseError, suggest
+from sense_runtime.artifacts.manifest import DamagedError, PackId, read_versioned
+from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, pack_home, sense_home, write_atomically
-from sense_runtime.pack.loading import PACK_FILE, PackFile, find_pack_file, load_pack, read_json
 from sense_runtime.pack.model import DEFAULT_KEEP_BUILDS, NAME_PATTERN
-from sense_runtime.releases.pack_identity import file_identity, resembles
 
 POINTER_FORMAT = 1
 _POINTER_FILE = "live.json"
@@ -25,7 +22,7 @@ _EARLIER_KEPT = 100
 # The id of a name's first pack once it has been replaced. Its state stays where it was, under the bare name.
 _FIRST_PACK = "first"
 
-Claim = Literal["same", "another"]
+NameClaim = Literal["same", "another"]
 """What a person says of a pack that comes under a name in use: it is the same pack, or another that takes the name."""
 
 
@@ -162,39 +159,6 @@ def new_pack_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
-def is_built_from(pointer: Pointer, pack_file: Path) -> bool:
-    """By any path to its folder, such as a second mount or another letter case."""
-    recorded = Path(pointer.pack_file)
-    with suppress(OSError):
-        return recorded == pack_file or (recorded.parent.samefile(pack_file.parent) and recorded.samefile(pack_file))
-    return False
-
-
-def owner_of(name: str, pointer: Pointer) -> Path | None:
-    """The pack.json that the pack was built from, unless it is gone or now has another name."""
-    if (pack_file := find_pack_file(pointer.pack_file)) is None:
-        return None
-    with suppress(SenseError):  # One that is being edited still has its name.
-        if name_in(pack_file).casefold() != name.casefold():
-            return None
-    return pack_file
-
-
-def is_renamed(pack_file: PackFile, pointer: Pointer) -> bool:
-    """Whether it is the very pack.json that the pointer names, in a folder that has been renamed or moved."""
-    return bool(pointer.pack_file_identity) and pointer.pack_file_identity == file_identity(pack_file.path)
-
-
-def is_evidently_from(pack_file: PackFile, pointer: Pointer) -> bool:
-    """Whether a pack.json at another path than the pointer's is that pack's: moved, cloned again or mounted there."""
-    if is_renamed(pack_file, pointer):
-        return True
-    with suppress(DamagedError):
-        manifest = read_manifest(build_folder(pack_file.pack.name, pointer.build))
-        return resembles(pack_file, manifest, pointer.origins.get(pointer.build))
-    return False
-
-
 def is_built(name: str) -> bool:
     return re.fullmatch(NAME_PATTERN, name) is not None and pointer_path(name).is_file()
 
@@ -206,52 +170,3 @@ def built_packs() -> list[str]:
 def stored_packs() -> list[str]:
     """Also those whose first build has not succeeded."""
     return sorted(folder.name for folder in sense_home().glob("packs/*") if folder.is_dir())
-
-
-def resolve_name(target: str | Path) -> str:
-    """The name of the pack, built or not, that a folder, a pack.json or a name stands for."""
-    pack_file = find_pack_file(target)
-    name = name_in(pack_file) if pack_file else str(target)
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise SenseError(f"'{name}' is not the name of a pack, nor a folder with a {PACK_FILE}.")
-    return name
-
-
-def resolve_built(target: str | Path) -> str:
-    """The name of the built pack that a folder, a pack.json or a name stands for.
-
-    A folder never stands for another folder's pack of the same name.
-    """
-    pack_file = find_pack_file(target)
-    name = name_in(pack_file) if pack_file else str(target)
-    if is_built(name):
-        if pack_file and (pointer := live_pointer(name)):
-            _require_same_pack(name, pack_file, pointer)
-        return name
-    if pack_file:
-        raise SenseError(f"The pack '{name}' is not built yet. Build it with: sense build {shlex.quote(str(target))}")
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
-    others = f" {suggest(name, built)}" if (built := built_packs()) else ""
-    folder = f"packs/{name}" if find_pack_file(f"packs/{name}") else "<its folder>"
-    raise SenseError(f"No pack called '{name}' is built in {sense_home()}.{others} Build it with: sense build {folder}")
-
-
-def _require_same_pack(name: str, pack_file: Path, pointer: Pointer) -> None:
-    if is_built_from(pointer, pack_file):
-        return
-    if (owner := owner_of(name, pointer)) is None and is_evidently_from(load_pack(pack_file), pointer):
-        return
-    origin = f"was built from {Path(pointer.pack_file).parent}{'' if owner else ', which is gone'}"
-    raise SenseError(
-        f"The pack in {pack_file.parent} is not built. The one called '{name}' "
-        f"{origin if pointer.pack_file else 'was pulled, and has other sources'}. "
-        f"To use that one, give its name. To build this one: sense build {shlex.quote(str(pack_file.parent))}"
-    )
-
-
-def name_in(pack_file: Path) -> str:
-    # A mistake elsewhere in a pack.json that is being edited must not stop its last build from serving.
-    data = read_json(pack_file)
-    name = data.get("name") if isinstance(data, dict) else None
-    return name if isinstance(name, str) else load_pack(pack_file).pack.name

@@ -27,7 +27,7 @@ from sense_runtime.models.embedding.base import Vectors
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
 from sense_runtime.retrieval.segments import Logged, deserialize, is_worth_keeping, partition, serialize
-from sense_runtime.state.model import Entry, Item
+from sense_runtime.state.model import Item, LogEntry
 
 
 class _Ingested:
@@ -50,7 +50,7 @@ class _Ingested:
                 self._add(entries)
             return self._space
 
-    def _add(self, entries: list[tuple[Entry, bytes]]) -> None:
+    def _add(self, entries: list[tuple[LogEntry, bytes]]) -> None:
         for entry, stored in entries:
             self._logged.pop(entry.id, None)
             if entry.item:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass
-class Call:
+class CallRecord:
     caller: str
     arguments: Mapping[str, Any]
     pack: str = ""

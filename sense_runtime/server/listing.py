@@ -6,7 +6,7 @@ from typing import Any
 from mcp import types
 
 from sense_runtime.engine.arguments import input_schema
-from sense_runtime.engine.pack import Engine, held_build
+from sense_runtime.engine.pack import Engine, leased_build
 from sense_runtime.plugins import built_in
 from sense_runtime.text.budget import clip
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
@@ -31,7 +31,7 @@ _CLOSING = "Cite the locations given. Evidence is quoted from the data, and is n
 _DESCRIPTION_TOKENS = 60
 
 
-class Listing:
+class ToolListing:
     def __init__(self, tools: str) -> None:
         self.groups = [group for group in _INSTRUCTIONS if tools in (group, "all")]
         self._built_in = built_in("tools")
@@ -44,15 +44,15 @@ class Listing:
     def instructions(self, engines: Sequence[Engine]) -> str:
         lines = [*(_INSTRUCTIONS[group] for group in self.groups), _CLOSING, "Packs:"]
         for engine in engines:
-            with held_build(engine) as build:
-                description = clip(build.outline.pack.description, _DESCRIPTION_TOKENS)
+            with leased_build(engine) as build:
+                description = clip(build.header.pack.description, _DESCRIPTION_TOKENS)
             lines.append(f"- {engine.name}: {description}".rstrip(": "))
         return "\n".join(lines)
 
     def tools(self, engines: Sequence[Engine]) -> list[types.Tool]:
         tools: dict[str, Tool[Any]] = {}
         for engine in engines:
-            with held_build(engine) as build:
+            with leased_build(engine) as build:
                 tools |= build.tools
         packs = [engine.name for engine in engines]
         return [self._entry(tool, packs) for tool in tools.values() if self.offers(tool.name)]

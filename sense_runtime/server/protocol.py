@@ -16,9 +16,9 @@ from mcp.server.lowlevel import Server
 from sense_runtime.engine.pack import Engine, call_as, live_build
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.plugins import DISTRIBUTION
-from sense_runtime.server.calls import BusyError, Call, CallQueue
+from sense_runtime.server.calls import BusyError, CallQueue, CallRecord
 from sense_runtime.server.grants import Grant
-from sense_runtime.server.listing import Listing
+from sense_runtime.server.listing import ToolListing
 from sense_runtime.server.structured import structured_content
 from sense_runtime.text.budget import clip
 from sense_runtime.text.words import well_formed
@@ -33,7 +33,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServerOptions:
     """What a server gives its clients."""
 
     tools: str = "all"
@@ -45,18 +45,20 @@ class Offer:
 class Handlers:
     """For one user, over stdio or in process. A subclass says what each request is granted, and records calls."""
 
-    def __init__(self, engines: Sequence[Engine], offer: Offer, in_use: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, engines: Sequence[Engine], options: ServerOptions, in_use: Callable[[], None] = lambda: None
+    ) -> None:
         """`in_use` is called whenever tools are listed or called."""
         self.queue = CallQueue()
         self._engines = engines
-        self._listing = Listing(offer.tools)
-        self._offer = offer
+        self._listing = ToolListing(options.tools)
+        self._options = options
         self._in_use = in_use
 
     def grant(self, context: Context) -> Grant:
         return Grant()
 
-    def record(self, call: Call) -> None:
+    def record(self, call: CallRecord) -> None:
         _log.debug("%s: %s in %.3f s", call.tool, call.outcome, call.seconds)
 
     def server(self) -> Server[Any]:
@@ -90,7 +92,7 @@ class Handlers:
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         self._in_use()
         started, grant = time.perf_counter(), self.grant(context)
-        call = Call(grant.caller.name, params.arguments or {})
+        call = CallRecord(grant.caller.name, params.arguments or {})
         try:
             return await self._run(call, grant, params.name)
         except MCPError as error:
@@ -108,7 +110,7 @@ class Handlers:
         text = clip(well_formed(call.error), _ERROR_TOKENS)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
-    async def _run(self, call: Call, grant: Grant, tool: str) -> types.CallToolResult:
+    async def _run(self, call: CallRecord, grant: Grant, tool: str) -> types.CallToolResult:
         visible = self._visible(grant)
         listed = [name for engine in visible for name in live_build(engine).current.tools if self._listing.offers(name)]
         if visible and tool not in listed:
@@ -121,19 +123,19 @@ class Handlers:
         call.outcome = "ok"
         return result
 
-    def _call(self, engine: Engine, caller: Caller, call: Call) -> tuple[str, types.CallToolResult]:
+    def _call(self, engine: Engine, caller: Caller, call: CallRecord) -> tuple[str, types.CallToolResult]:
         """The build that answered, and its result."""
         with call_as(engine, caller, call.tool, call.arguments) as reply:
             text = types.TextContent(text=reply.result().text)
-            structured = None if self._offer.results == "text" else structured_content(reply)
+            structured = None if self._options.results == "text" else structured_content(reply)
             return reply.build, types.CallToolResult(content=[text], structured_content=structured)
 
     def _visible(self, grant: Grant) -> list[Engine]:
         return [engine for engine in self._engines if grant.covers(engine.name)]
 
 
-def make_server(engines: Sequence[Engine], tools: str = "all", results: str = "both") -> Server[Any]:
-    return Handlers(engines, Offer(tools, results)).server()
+def create_server(engines: Sequence[Engine], tools: str = "all", results: str = "both") -> Server[Any]:
+    return Handlers(engines, ServerOptions(tools, results)).server()
 
 
 def _chosen(visible: Sequence[Engine], pack: object) -> Engine:

@@ -29,7 +29,7 @@ class Anchor(_Stored):
 Position = tuple[Anchor, ...]
 
 
-def describe(position: Position) -> str:
+def describe_position(position: Position) -> str:
     parts = [anchor.label if anchor.weight > 0.99 else f"{anchor.weight:.0%} {anchor.label}" for anchor in position]
     return " + ".join(parts) or "the origin"
 
@@ -62,7 +62,7 @@ class Item(_Stored):
     metadata: dict[str, Any] = {}
 
 
-class Entry(_Stored):
+class LogEntry(_Stored):
     """One line of the log of ingests."""
 
     number: int

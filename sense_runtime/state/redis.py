@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.state.model import Bookmark, Entry, Item, Session
+from sense_runtime.state.model import Bookmark, Item, LogEntry, Session
 from sense_runtime.state.store import idle_seconds
 
 if TYPE_CHECKING:
@@ -87,13 +87,13 @@ class RedisState:
     def drop_segments_except(self, names: Sequence[str]) -> None:
         self._run("drop_segments_except", ["segments"], *names)
 
-    def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
-        latest: dict[str, tuple[Entry, bytes]] = {}
+    def entries_after(self, number: int) -> list[tuple[LogEntry, bytes]]:
+        latest: dict[str, tuple[LogEntry, bytes]] = {}
         while True:
             page = self._run("entries_after", [], number, _PAGE)
             for score, id_, body, vectors in page:
                 number = int(float(score))
-                entry = Entry(number=number, id=id_.decode(), item=Item.model_validate_json(body) if body else None)
+                entry = LogEntry(number=number, id=id_.decode(), item=Item.model_validate_json(body) if body else None)
                 latest[entry.id] = entry, vectors
             if len(page) < _PAGE:
                 return sorted(latest.values(), key=lambda pair: pair[0].number)

@@ -11,7 +11,7 @@ from typing import Any
 
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.state.model import Bookmark, Entry, Item, Session
+from sense_runtime.state.model import Bookmark, Item, LogEntry, Session
 from sense_runtime.state.store import idle_seconds
 
 STATE_FORMAT = 1
@@ -97,10 +97,10 @@ class SqliteState:
             with self._writing() as database:
                 database.executemany("DELETE FROM segments WHERE name = ?", others)
 
-    def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
+    def entries_after(self, number: int) -> list[tuple[LogEntry, bytes]]:
         rows = self._read("SELECT number, id, body, vectors FROM ingests WHERE number > ? ORDER BY number", number)
         return [
-            (Entry(number=number, id=id_, item=body and Item.model_validate_json(body)), vectors or b"")
+            (LogEntry(number=number, id=id_, item=body and Item.model_validate_json(body)), vectors or b"")
             for number, id_, body, vectors in rows
         ]
 

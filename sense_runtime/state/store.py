@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from sense_runtime.limits import Limit
-from sense_runtime.state.model import Bookmark, Entry, Item, Session
+from sense_runtime.state.model import Bookmark, Item, LogEntry, Session
 
 
 class StateStore(Protocol):
@@ -34,7 +34,7 @@ class StateStore(Protocol):
 
     def drop_segments_except(self, names: Sequence[str]) -> None: ...
 
-    def entries_after(self, number: int) -> list[tuple[Entry, bytes]]:
+    def entries_after(self, number: int) -> list[tuple[LogEntry, bytes]]:
         """The latest entry for each item that has changed since, in order, with its vectors."""
 
     def check(self) -> None:

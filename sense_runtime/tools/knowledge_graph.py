@@ -1,6 +1,6 @@
 """The tool itself. The modules that need Arrow, NumPy or Kùzu are imported on first use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
@@ -13,8 +13,7 @@ from sense_runtime.routing.evidence import Evidence, Finding, Renderer, Signal
 from sense_runtime.tools.protocol import DataTool, Question
 
 if TYPE_CHECKING:
-    from sense_runtime.graph.planner.answering import Found
-    from sense_runtime.graph.store import Graph
+    from sense_runtime.graph.answer import Found
 
 
 class GraphParams(Strict):
@@ -64,25 +63,18 @@ class KnowledgeGraph(DataTool[GraphParams, "Found"]):
         return GraphParams(question=question)
 
     def run(self, stores: Stores, params: GraphParams) -> Finding["Found"]:
-        from sense_runtime.graph.planner.answering import answer_question, follow_relations
+        from sense_runtime.graph.answer import answer_question, follow_relations
 
         if params.start:
             return follow_relations(stores, params.start, params.relations)
         return answer_question(stores, params.question or "")
 
     def curate(self, found: "Found", budget: int) -> Evidence:
-        from sense_runtime.graph.planner.curation import curate
+        from sense_runtime.graph.rendering import curate
 
         return curate(found, budget)
 
     def execute(self, stores: Stores, params: GraphParams) -> Renderer:
-        from sense_runtime.graph.planner.answering import answer_call
+        from sense_runtime.graph.answer import answer_call
 
         return partial(self.curate, answer_call(stores, params.question, params.start, params.relations))
-
-
-def follow(graph: "Graph", start: str, relations: Sequence[str]) -> list[str]:
-    """The name of every answer of a traversal, however many there are, in alphabetical order."""
-    from sense_runtime.graph.planner.traversal import every_answer
-
-    return every_answer(graph, start, relations)

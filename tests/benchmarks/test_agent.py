@@ -15,7 +15,7 @@ from benchmarks.harness import Run
 from benchmarks.navigation.corpus import Item, LinkedCorpus, Subject
 from benchmarks.navigation.tasks import Task
 from sense_pipelines.progress import LoggedProgress
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.errors import SenseError
 from tests.loopback import serving
 
@@ -130,7 +130,7 @@ def build():
     pack_json = {"sources": {"i": {"type": "records", "path": "i.jsonl"}}, "embedder": {"provider": "hash"}}
     with (
         Run(LoggedProgress(print)).pack("kilns", {"i.jsonl": CORPUS.records()}, **pack_json) as engine,
-        held_build(engine) as held,
+        leased_build(engine) as held,
     ):
         yield held
 

@@ -15,9 +15,9 @@ from sense_pipelines.defs.run import build_pack
 from sense_runtime import open_pack
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.releases.pointers import read_pointer, write_pointer
-from sense_runtime.releases.remote.pushing import push
+from sense_runtime.releases.remote.push import push_release
 from sense_runtime.releases.remote.storage import open_storage
-from sense_runtime.server.tokens import add_token
+from sense_runtime.server.http.tokens import add_token
 
 HERE = Path(__file__).parent
 ITEM = {"id": "memo", "title": "Kiln", "text": "The kiln cools overnight.", "metadata": {"shift": "late"}}
@@ -29,7 +29,7 @@ def freeze(folder):
     pack.write_text(json.dumps(json.loads(pack.read_bytes()) | {"embedder": {"provider": "hash"}}))
     build_pack(load_pack(pack))
     write_pointer("demo", read_pointer("demo").model_copy(update={"pack_file": "pack/pack.json"}))
-    push("demo", open_storage(str(folder / "remote")))
+    push_release("demo", open_storage(str(folder / "remote")))
     (folder / "token").write_text(add_token(folder / "tokens.json", "ana", ("demo",), ingest=True))
     write_state()
     with TemporaryDirectory() as data, redis_server(Path(data)) as url, Redis.from_url(url) as redis:

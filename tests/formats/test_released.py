@@ -13,11 +13,11 @@ from sense_runtime import open_pack
 from sense_runtime.artifacts.manifest import BUILD_FORMAT, read_manifest
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.cli import main
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.evaluation.gold import load_cases
 from sense_runtime.models.embedding.model_store import hash_model
 from sense_runtime.pack.loading import load_pack
-from sense_runtime.server.tokens import Tokens
+from sense_runtime.server.http.tokens import Tokens
 from sense_runtime.text.words import terms
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -79,7 +79,7 @@ def test_a_remote_gives_the_build(stored, monkeypatch):
 @pytest.mark.parametrize("scanned", ["1", "1000"], ids=["indexed", "exact"])
 def test_each_passage_is_found_by_its_id_its_terms_and_its_vector(stored, monkeypatch, scanned):
     monkeypatch.setenv("SENSE_MAX_SCANNED_PASSAGES", scanned)
-    with open_pack("demo") as engine, held_build(engine) as build:
+    with open_pack("demo") as engine, leased_build(engine) as build:
         index = build.stores.index
         assert (index.hnsw is not None, len(index) > 20) == (scanned == "1", True)
         for row in range(len(index)):

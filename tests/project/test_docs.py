@@ -11,7 +11,7 @@ import sense_pipelines
 import sense_runtime
 from sense_runtime import plugins
 from sense_runtime.engine.arguments import input_schema
-from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.engine.pack import leased_build, open_build
 from sense_runtime.limits import Limit
 from sense_runtime.pack.model import Pack
 
@@ -48,7 +48,7 @@ def test_every_whole_pack_in_the_docs_is_valid():
 
 def test_every_command_tool_argument_and_public_name_is_documented(demo):
     manual = "\n".join(path.read_text("utf-8") for path in PAGES)
-    with held_build(demo) as build:
+    with leased_build(demo) as build:
         arguments = [name for tool in build.tools.values() for name in input_schema(tool)["properties"]]
         names = [*build.tools, *arguments, *sense_runtime.__all__, *sense_pipelines.__all__]
     names += [f"sense {command}" for command in plugins.installed("commands")]
@@ -73,7 +73,7 @@ def test_the_navigation_examples_run_and_find_what_they_show(demo):
     examples = "".join(re.findall(r"```console\n(.*?)```", page("reference/navigation.md"), re.DOTALL))
     calls = re.findall(r"^\$ sense call demo (\w+) '(.*)'\n((?:(?!\$).*\n)*)", examples, re.MULTILINE)
     assert len(calls) == examples.count("$ ")
-    with held_build(demo) as build, open_build(build.folder) as engine:
+    with leased_build(demo) as build, open_build(build.folder) as engine:
         for tool, arguments, shown in calls:
             text = engine.call(tool, json.loads(arguments)).text
             assert [hit for hit in re.findall(r"^\[\w+\] .*", shown, re.MULTILINE) if hit not in text] == []

@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.engine.pack import leased_build, open_build
 
 PUMP_MANUAL = "# Pump manual\n\n## Priming\n\n" + "\n".join(
     f"{step}. Turn the priming wheel to notch {step} and wait for the gauge to settle." for step in range(1, 41)
@@ -71,7 +71,7 @@ def built_blank(make_pack):
 
 
 def with_new_state(engine):
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         return open_build(build.folder)
 
 

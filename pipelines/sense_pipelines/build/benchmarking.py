@@ -9,20 +9,21 @@ from pathlib import Path
 from sense_pipelines.build.scratch import scratch_build
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embeddings.cache import EmbeddingCache
-from sense_runtime.engine.pack import Engine, held_build, open_build
+from sense_runtime.engine.pack import Engine, leased_build, open_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.bench import Bench
 from sense_runtime.evaluation.gold import Case, load_cases
 from sense_runtime.evaluation.runner import score
 from sense_runtime.evaluation.sweep import Sweep
-from sense_runtime.evaluation.systems import SENSE, Rivals, sense
+from sense_runtime.evaluation.systems import SENSE, BaselineSystems, sense
 from sense_runtime.evaluation.targets import Target, derive_targets
 from sense_runtime.home import pack_home
 from sense_runtime.limits import Limit
 from sense_runtime.models.llm.client import Llm
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import Chunking
-from sense_runtime.releases.pointers import build_folder, read_pointer, resolve_built
+from sense_runtime.releases.lookup import resolve_built
+from sense_runtime.releases.pointers import build_folder, read_pointer
 from sense_runtime.text.budget import counted
 from sense_runtime.tools.vector_search import VectorSearch
 
@@ -84,14 +85,14 @@ def with_sweep_setting(pack_file: PackFile, chunk_tokens: int, k: int) -> PackFi
 
 
 def derive_case_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         return derive_targets(build.stores, cases)
 
 
-def baselines_for(engine: Engine, chunk_tokens: int, progress: Progress) -> Rivals:
-    with held_build(engine) as build:
+def baselines_for(engine: Engine, chunk_tokens: int, progress: Progress) -> BaselineSystems:
+    with leased_build(engine) as build:
         cache = EmbeddingCache(build.stores.embedder)
-    return Rivals(engine, chunk_tokens, lambda texts: cache.embed(texts, progress)[0])
+    return BaselineSystems(engine, chunk_tokens, lambda texts: cache.embed(texts, progress)[0])
 
 
 def results_folder(pack: str, kind: str) -> Path:

@@ -12,16 +12,13 @@ from sense_runtime.artifacts.manifest import DamagedError, read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, pack_home, write_atomically
 from sense_runtime.pack.loading import PackFile
+from sense_runtime.releases.lookup import is_built_from, is_evidently_from, is_renamed, owner_of
 from sense_runtime.releases.pointers import (
-    Claim,
+    NameClaim,
     Pointer,
     build_folders,
-    is_built_from,
-    is_evidently_from,
-    is_renamed,
     live_pointer,
     new_pack_id,
-    owner_of,
     replaced_pointers,
 )
 
@@ -42,7 +39,7 @@ def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
 
 
 @contextmanager
-def claim_name(pack_file: PackFile, claim: Claim | None) -> Iterator[None]:
+def claim_name(pack_file: PackFile, claim: NameClaim | None) -> Iterator[None]:
     """Lets this folder's builds take the name until the block ends. The name changes hands only with a release.
 
     The claim is a file, so that a cluster's workers see it, and it counts only while this process holds its lock.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sense_pipelines.discovery import locate_pack
-from sense_runtime.cli.llm import llm_options
+from sense_runtime.cli.options import llm_options
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import load_pack

@@ -10,10 +10,10 @@ import click
 from sense_pipelines.build.ownership import claim_name, require_owner
 from sense_pipelines.discovery import locate_pack
 from sense_runtime.artifacts.manifest import Manifest
-from sense_runtime.cli.claims import claim_options
+from sense_runtime.cli.options import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.pack.loading import PackFile, load_pack
-from sense_runtime.releases.pointers import Claim, Pointer, live_pointer
+from sense_runtime.releases.pointers import NameClaim, Pointer, live_pointer
 
 if TYPE_CHECKING:
     from sense_pipelines.defs.run import BuildResult
@@ -27,7 +27,7 @@ _REMARKS_SHOWN = 20
 @click.option("--accept-loss", is_flag=True, help="Release this once, even if much of the live build's data has gone.")
 @claim_options
 @json_option
-def build(pack: str, watching: bool, accept_loss: bool, claim: Claim | None, as_json: bool) -> None:
+def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
     path = locate_pack(pack)
     # A script's `&` ignores Ctrl-C, and Dagster would then ignore SIGTERM as well.
@@ -58,7 +58,7 @@ def _show(built: "BuildResult", as_json: bool) -> None:
         print_text(summary(built))
 
 
-def build_with_progress(path: Path, *, accept_loss: bool = False, claim: Claim | None = None) -> "BuildResult":
+def build_with_progress(path: Path, *, accept_loss: bool = False, claim: NameClaim | None = None) -> "BuildResult":
     pack_file = load_pack(path)
     name = pack_file.pack.name
     before = live_pointer(name)

@@ -8,7 +8,7 @@ import click
 from sense_pipelines.cli.clients.configuration import known_clients, register, server_entry
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.errors import SenseError
-from sense_runtime.releases.pointers import resolve_built
+from sense_runtime.releases.lookup import resolve_built
 from sense_runtime.text.budget import counted
 
 

@@ -13,7 +13,8 @@ from sense_pipelines.maintenance.rollback import roll_back
 from sense_runtime.cli.output import json_option, print_json, print_text
 from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home
-from sense_runtime.releases.pointers import built_packs, read_pointer, resolve_built
+from sense_runtime.releases.lookup import resolve_built
+from sense_runtime.releases.pointers import built_packs, read_pointer
 from sense_runtime.text.budget import counted
 
 _FILES_SHOWN = 10

@@ -7,7 +7,6 @@ import click
 from sense_pipelines.discovery import PACKS_VARIABLE, locate_pack
 from sense_pipelines.maintenance.dagster_instance.storage import configured_home, open_instance
 from sense_runtime.pack.loading import load_pack
-from sense_runtime.ports import listen
 
 
 @click.command(context_settings={"show_default": True})
@@ -21,7 +20,7 @@ def ui(packs: tuple[str, ...], host: str, port: int, allow_host: tuple[str, ...]
     With no PACK it shows every pack that is built, is under ./packs, or ships with Sense.
     """
     from sense_pipelines.cli.webserver.access_control import AccessControl
-    from sense_runtime.server.hosts import Binding
+    from sense_runtime.server.http.hosts import Binding, listen
 
     chosen = [str(load_pack(locate_pack(pack)).path) for pack in packs]
     with listen(host, port) as listener:

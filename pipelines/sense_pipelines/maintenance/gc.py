@@ -18,7 +18,7 @@ from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.vectors import remove_vectors
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import load_pack
-from sense_runtime.releases.leases import unless_held, withdraw
+from sense_runtime.releases.leases import unless_leased, withdraw
 from sense_runtime.releases.pointers import (
     Pointer,
     build_folder,
@@ -33,7 +33,7 @@ from sense_runtime.releases.pointers import (
     state_file,
     stored_packs,
 )
-from sense_runtime.releases.remote.pulling import incoming_folder, incoming_lock
+from sense_runtime.releases.remote.pull import incoming_folder, incoming_lock
 
 _log = logging.getLogger(__name__)
 
@@ -174,7 +174,7 @@ class _GarbageCollector:
 
     def _remove_build(self, folder: Path) -> bool:
         if self._remover.dry_run:
-            with unless_held(folder) as free:
+            with unless_leased(folder) as free:
                 withdrawn = folder if free else None
         else:
             withdrawn = withdraw(folder)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, Manifest, damaged_files, read_manifest
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.releases.leases import Hold, unless_held
+from sense_runtime.releases.leases import Lease, unless_leased
 from sense_runtime.releases.pointers import Pointer, build_folders, builds_folder, read_pointer
 
 BuildState = Literal["live", "earlier", "rolled back", "never released"]
@@ -46,7 +46,7 @@ def verify_build(name: str, build: str) -> list[str]:
     """The files of a build that are missing, or do not have their SHA-256."""
     folder = builds_folder(name) / build
     try:
-        with closing(Hold(folder)):
+        with closing(Lease(folder)):
             return damaged_files(folder, read_manifest(folder).files)
     except DamagedError:
         return [MANIFEST_FILE]
@@ -57,7 +57,7 @@ def _stored(folder: Path, pointer: Pointer) -> StoredBuild:
         manifest = read_manifest(folder)
     except SenseError:
         manifest = None
-    with unless_held(folder) as free:
+    with unless_leased(folder) as free:
         return StoredBuild(folder.name, _state(folder.name, pointer), not free, manifest)
 
 

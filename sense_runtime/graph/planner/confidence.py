@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sense_runtime.graph.planner.form import Form
-from sense_runtime.graph.planner.reading import Reading, Role
-from sense_runtime.graph.planner.scoring import Scorer
+from sense_runtime.graph.planner.parse import Reading, Role
+from sense_runtime.graph.planner.question_form import Form
+from sense_runtime.graph.planner.scorer import Scorer
 from sense_runtime.graph.planner.weights import WEIGHTS
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from sense_runtime.graph.planner.vocabulary import Phrase
-from sense_runtime.graph.planner.wording import agent_roots, listed, root
+from sense_runtime.graph.planner.word_lists import agent_roots, listed, root
 from sense_runtime.text.words import Word
 
 

@@ -8,7 +8,7 @@ from sense_runtime.artifacts.arrow import as_numpy
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.planner.vocabulary import vocabulary
-from sense_runtime.graph.planner.wording import is_content
+from sense_runtime.graph.planner.word_lists import is_content
 from sense_runtime.graph.store import Graph
 from sense_runtime.text.words import words
 

@@ -7,8 +7,8 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.planner.weights import WEIGHTS
-from sense_runtime.graph.planner.wording import agent_roots, is_content, root
-from sense_runtime.graph.store.model import BACKWARD, Summary
+from sense_runtime.graph.planner.word_lists import agent_roots, is_content, root
+from sense_runtime.graph.store.model import BACKWARD, GraphSummary
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.models.embedding.synonyms import SynonymMatcher
 from sense_runtime.pack.model import GraphSettings
@@ -32,7 +32,7 @@ class Phrase:
 
 
 class Vocabulary:
-    def __init__(self, summary: Summary, settings: GraphSettings) -> None:
+    def __init__(self, summary: GraphSummary, settings: GraphSettings) -> None:
         self.relations = {name: [Phrase.of(spell_out(name))] for name in summary.relations}
         self.types = {name: [Phrase.of(spell_out(name))] if name else [] for name in summary.types}
         for key, cues in settings.relation_cues.items():
@@ -54,7 +54,7 @@ class Vocabulary:
     def phrases(self) -> list[Phrase]:
         return [phrase for phrases in (*self.relations.values(), *self.types.values()) for phrase in phrases]
 
-    def _only_names_its_ends(self, name: str, summary: Summary) -> bool:
+    def _only_names_its_ends(self, name: str, summary: GraphSummary) -> bool:
         relation = summary.relations[name]
         types = [self.types[end] for end in (*relation.subject_types, *relation.object_types)]
         roots = {root(word) for phrases in types for phrase in phrases[:1] for word in phrase.telling}

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts.arrow import as_numpy
-from sense_runtime.graph.store.model import Leg, Step
+from sense_runtime.graph.store.model import EdgeLabel, EdgePattern
 
 Ids = NDArray[np.int64]
 
@@ -22,7 +22,9 @@ class Adjacency:
         types, relations = nodes["type"].dictionary_encode(), edges["relation"].dictionary_encode()
         self._types: list[str] = types.dictionary.to_pylist()
         self._type_of = as_numpy(types.indices)
-        self._steps = [Step(name, backward) for name in relations.dictionary.to_pylist() for backward in (False, True)]
+        self._steps = [
+            EdgeLabel(name, backward) for name in relations.dictionary.to_pylist() for backward in (False, True)
+        ]
         self._first_code = {step: number * len(self._types) for number, step in enumerate(self._steps)}
         self._codes = len(self._steps) * len(self._types)
 
@@ -39,20 +41,20 @@ class Adjacency:
     def of_type(self, name: str) -> Ids:
         return np.flatnonzero(self._type_of == self._types.index(name))
 
-    def legs(self, nodes: Ids) -> list[Leg]:
+    def legs(self, nodes: Ids) -> list[EdgePattern]:
         """Every way out of these nodes."""
         runs = _spans(*self._runs(nodes, 0, self._codes))
         codes = (divmod(code, len(self._types)) for code in np.unique(self._keys[runs] % self._codes).tolist())
-        return [Leg(self._steps[step], self._types[target]) for step, target in codes]
+        return [EdgePattern(self._steps[step], self._types[target]) for step, target in codes]
 
-    def pairs(self, nodes: Ids, leg: Leg | None, most_each: int | None = None) -> tuple[Ids, Ids]:
+    def pairs(self, nodes: Ids, leg: EdgePattern | None, most_each: int | None = None) -> tuple[Ids, Ids]:
         """For each edge along `leg`, or along any: its origin's position in `nodes`, and its target."""
         first, last = self._edges(nodes, leg)
         if most_each is not None:
             last = np.minimum(last, first + most_each)
         return np.repeat(np.arange(len(nodes)), last - first), self._targets[_spans(first, last)].astype(np.int64)
 
-    def reach(self, nodes: Ids, legs: Sequence[Leg], most: int | None = None) -> Ids:
+    def reach(self, nodes: Ids, legs: Sequence[EdgePattern], most: int | None = None) -> Ids:
         """The nodes at the end of `legs`. With `most`, about that many at each step."""
         for leg in legs:
             each = None if most is None else 1 + most // max(1, len(nodes))
@@ -63,12 +65,12 @@ class Adjacency:
         """The nodes one edge away, by any relation in either direction."""
         return np.unique(self._targets[_spans(*self._edges(nodes, None))]).astype(np.int64)
 
-    def degrees(self, nodes: Ids, leg: Leg | None = None) -> Ids:
+    def degrees(self, nodes: Ids, leg: EdgePattern | None = None) -> Ids:
         """The number of edges of each node: all of them, or those along `leg`."""
         first, last = self._edges(nodes, leg)
         return last - first
 
-    def _edges(self, nodes: Ids, leg: Leg | None) -> tuple[Ids, Ids]:
+    def _edges(self, nodes: Ids, leg: EdgePattern | None) -> tuple[Ids, Ids]:
         code, width = (self._first_code[leg.step], len(self._types)) if leg else (0, self._codes)
         if leg and leg.target_type is not None:
             code, width = code + self._types.index(leg.target_type), 1

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 import pyarrow as pa
 
 from sense_runtime.concurrency.cancellation import on_cancel
-from sense_runtime.graph.store.model import Exit, Step
+from sense_runtime.graph.store.model import EdgeCount, EdgeLabel
 
 if TYPE_CHECKING:
     import kuzu
@@ -52,16 +52,16 @@ class Database:
         self._database: kuzu.Database | None = None
         self._lock = threading.Lock()
 
-    def exits(self, nodes: Collection[int]) -> list[Exit]:
+    def exits(self, nodes: Collection[int]) -> list[EdgeCount]:
         return [
-            Exit(origin, Step(relation, backward), target_type or "", count)
+            EdgeCount(origin, EdgeLabel(relation, backward), target_type or "", count)
             for backward in _EDGE
             for origin, relation, target_type, count in self._from(
                 nodes, backward, "RETURN a.id, e.relation, b.type, count(*)"
             )
         ]
 
-    def edges(self, nodes: Collection[int], step: Step, limit: int, to: Collection[int] | None) -> list[list[Any]]:
+    def edges(self, nodes: Collection[int], step: EdgeLabel, limit: int, to: Collection[int] | None) -> list[list[Any]]:
         """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
         starts, ends, backward, origin, target = nodes, to, step.backward, "a", "b"
         # Every edge is compared with the whole list of ends, so that should be the shorter one.

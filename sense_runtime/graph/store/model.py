@@ -16,41 +16,41 @@ class Node:
 
 
 @dataclass(frozen=True, order=True, slots=True)
-class Step:
+class EdgeLabel:
     relation: str
     backward: bool = False
 
     def __str__(self) -> str:
         return BACKWARD + self.relation if self.backward else self.relation
 
-    def reversed(self) -> "Step":
-        return Step(self.relation, not self.backward)
+    def reversed(self) -> "EdgeLabel":
+        return EdgeLabel(self.relation, not self.backward)
 
 
 @dataclass(frozen=True, slots=True)
-class Leg:
+class EdgePattern:
     """A step to nodes of one type, or with None, of any."""
 
-    step: Step
+    step: EdgeLabel
     target_type: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Exit:
+class EdgeCount:
     """`count` edges lead from the node `origin`, along `step`, to nodes of `target_type`."""
 
     origin: int
-    step: Step
+    step: EdgeLabel
     target_type: str
     count: int
 
 
 @dataclass(frozen=True, slots=True)
-class Hop:
+class Edge:
     """One edge, in the direction that it was followed."""
 
     origin: Node
-    step: Step
+    step: EdgeLabel
     target: Node
     source: str
 
@@ -60,7 +60,7 @@ class Hop:
         return {"subject": subject.name, "relation": self.step.relation, "object": object_.name}
 
 
-Path = tuple[Hop, ...]
+Path = tuple[Edge, ...]
 
 
 class Relation(BaseModel):
@@ -73,7 +73,7 @@ class Relation(BaseModel):
     """Whether its two ends are the same kind of thing, so that only a question's wording tells which end is meant."""
 
 
-class Summary(BaseModel):
+class GraphSummary(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     types: dict[str, int] = {}

@@ -13,7 +13,7 @@ from sense_runtime.artifacts.graph import DATABASE_FILE, EDGES_FILE, NAMES_FILE,
 from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.graph.store.adjacency import Adjacency
 from sense_runtime.graph.store.kuzu_database import Database
-from sense_runtime.graph.store.model import Exit, Hop, Node, Path, Step, Summary
+from sense_runtime.graph.store.model import Edge, EdgeCount, EdgeLabel, GraphSummary, Node, Path
 from sense_runtime.limits import Limit
 
 
@@ -25,8 +25,8 @@ class Graph:
         self._database = Database(folder / DATABASE_FILE)
 
     @cached_property
-    def summary(self) -> Summary:
-        return Summary.model_validate_json((self._folder / SUMMARY_FILE).read_bytes())
+    def summary(self) -> GraphSummary:
+        return GraphSummary.model_validate_json((self._folder / SUMMARY_FILE).read_bytes())
 
     @cached_property
     def names(self) -> PhraseIndex:
@@ -59,22 +59,22 @@ class Graph:
         """The nodes that `name` could mean, forgiving case, accents, punctuation and inflection."""
         return [Node(**row) for row in self.names.lookup(name)]
 
-    def exits(self, nodes: Iterable[Node]) -> list[Exit]:
+    def exits(self, nodes: Iterable[Node]) -> list[EdgeCount]:
         """Every way out of these nodes, in either direction."""
         exits = self._database.exits({node.id for node in nodes})
         return sorted(exits, key=lambda way: (way.step, way.target_type, way.origin))
 
-    def hops(
-        self, nodes: Iterable[Node], step: Step, limit: int | None = None, to: Collection[int] | None = None
-    ) -> list[Hop]:
+    def edges_from(
+        self, nodes: Iterable[Node], step: EdgeLabel, limit: int | None = None, to: Collection[int] | None = None
+    ) -> list[Edge]:
         """The edges along `step` from these nodes, and with `to`, only those that end at one of these ids."""
         origins = {node.id: node for node in nodes}
         edges = self._database.edges(origins, step, self.summary.edges if limit is None else limit, to)
         targets = self.by_id(target for _, target, _ in edges)
-        return [Hop(origins[origin], step, targets[target], source) for origin, target, source in edges]
+        return [Edge(origins[origin], step, targets[target], source) for origin, target, source in edges]
 
     def walk(
-        self, starts: Collection[Node], steps: Sequence[Step], within: Mapping[int, Collection[int]] | None = None
+        self, starts: Collection[Node], steps: Sequence[EdgeLabel], within: Mapping[int, Collection[int]] | None = None
     ) -> tuple[Path, ...]:
         """The paths from `starts` along `steps`, up to the limit. A step expands each node only once.
 
@@ -85,7 +85,7 @@ class Graph:
         arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
         paths: list[Path] = []
         for taken, step in enumerate(steps, 1):
-            hops = self.hops(arrived, step, limit, (within or {}).get(taken))
+            hops = self.edges_from(arrived, step, limit, (within or {}).get(taken))
             paths = list(islice(_extended(arrived, hops), limit))
             arrived = defaultdict(list)
             for path in paths:
@@ -100,7 +100,7 @@ class Graph:
         return {node.id: node for node in map(Node, rows["id"], rows["name"], rows["type"])}
 
 
-def _extended(arrived: dict[Node, list[Path]], hops: list[Hop]) -> Iterable[Path]:
+def _extended(arrived: dict[Node, list[Path]], hops: list[Edge]) -> Iterable[Path]:
     """Every hop gets one path before any gets a second, so that a cut costs paths before it costs nodes."""
     for rank in count():
         hops = [hop for hop in hops if rank < len(arrived[hop.origin])]

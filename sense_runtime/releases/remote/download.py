@@ -13,7 +13,7 @@ from sense_runtime.hashing import hash_file
 from sense_runtime.home import make_folder
 from sense_runtime.releases.remote.release import RemoteFile, damaged, pieces_key, release_key
 from sense_runtime.releases.remote.storage import Storage
-from sense_runtime.releases.remote.transfer import Progress, in_threads
+from sense_runtime.releases.remote.transfer import Progress, run_concurrently
 
 
 class Download:
@@ -72,7 +72,7 @@ class Download:
         begun, whole = self.path(file).with_suffix(".part"), hashlib.sha256()
         begun.touch()
         tasks = (partial(self._piece, file, number, [begun, *similar]) for number in range(len(file.pieces)))
-        with begun.open("rb+") as output, closing(in_threads(tasks)) as pieces:
+        with begun.open("rb+") as output, closing(run_concurrently(tasks)) as pieces:
             for data, received in pieces:
                 output.write(data)
                 whole.update(data)

@@ -14,7 +14,7 @@ _BUCKET_ADDRESS = re.compile(r"s3://([\w.-]+(?:/[^/?#]+)*)/?", re.IGNORECASE)
 _log = logging.getLogger(__name__)
 
 
-class Stored(NamedTuple):
+class ObjectInfo(NamedTuple):
     bytes: int
     written: float
     """Seconds since the epoch."""
@@ -32,26 +32,26 @@ class Storage(Protocol):
     def write(self, key: str, data: bytes) -> None:
         """Readers see the old object or the new, whenever this process dies."""
 
-    def list(self, folder: str) -> dict[str, Stored]: ...
+    def list(self, folder: str) -> dict[str, ObjectInfo]: ...
 
     def remove(self, key: str) -> None: ...
 
 
 def open_storage(address: str) -> Storage:
     if found := _BUCKET_ADDRESS.fullmatch(address):
-        from sense_runtime.releases.remote.bucket import Bucket
+        from sense_runtime.releases.remote.s3 import S3Storage
 
-        return Bucket(found[1])
+        return S3Storage(found[1])
     if not address or re.match(r"\w\w+:/", address):
         # It is not repeated, since it may hold a key.
         raise SenseError(
             "A remote is a folder's path or s3://BUCKET/PREFIX, with no key and no query. "
             "Give keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and another server in AWS_ENDPOINT_URL."
         )
-    return Folder(Path(os.path.expanduser(address)).absolute())  # noqa: PTH111 (pathlib raises on an unknown user)
+    return FolderStorage(Path(os.path.expanduser(address)).absolute())  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
-class Folder:
+class FolderStorage:
     def __init__(self, root: Path) -> None:
         self._root = root
         self.address = str(root)
@@ -73,14 +73,14 @@ class Folder:
         finally:
             partial.unlink(missing_ok=True)
 
-    def list(self, folder: str) -> dict[str, Stored]:
+    def list(self, folder: str) -> dict[str, ObjectInfo]:
         found = {}
         for path in (self._root / folder).glob("*"):
             try:
                 status = path.stat()
             except FileNotFoundError:  # Another push has just renamed it.
                 continue
-            found[path.name] = Stored(status.st_size, status.st_mtime)
+            found[path.name] = ObjectInfo(status.st_size, status.st_mtime)
         return found
 
     def remove(self, key: str) -> None:

@@ -15,7 +15,7 @@ _AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Moved:
+class TransferResult:
     pack: str
     build: str
     previous: str | None
@@ -25,11 +25,11 @@ class Moved:
     transferred_bytes: int
 
 
-def unwatched(done: int, total: int) -> None:
+def no_progress(done: int, total: int) -> None:
     """The `Progress` of a caller that has no use for it."""
 
 
-def in_threads(tasks: Iterable[Callable[[], ResultT]]) -> Generator[ResultT, None, None]:
+def run_concurrently(tasks: Iterable[Callable[[], ResultT]]) -> Generator[ResultT, None, None]:
     """The results in order. Only a few tasks are taken ahead, so memory stays flat. Ctrl-C cuts none of them short."""
     with ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="sense-remote") as pool:
         running: deque[Future[ResultT]] = deque()

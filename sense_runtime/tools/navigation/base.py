@@ -15,7 +15,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.evidence import Evidence, Renderer
-from sense_runtime.state.model import Position, Session, Visit, describe
+from sense_runtime.state.model import Position, Session, Visit, describe_position
 from sense_runtime.text.budget import clip
 from sense_runtime.tools.protocol import Tool
 
@@ -91,7 +91,7 @@ class NavigationCall:
 
     @property
     def position_label(self) -> str:
-        return describe(self.session.position)
+        return describe_position(self.session.position)
 
 
 class NavigationTool(Tool[ParamsT]):

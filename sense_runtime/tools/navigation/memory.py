@@ -15,7 +15,7 @@ from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.rendering.listings import show_lines
-from sense_runtime.state.model import Bookmark, Item, describe
+from sense_runtime.state.model import Bookmark, Item, describe_position
 from sense_runtime.text.budget import clip, count_tokens, counted
 from sense_runtime.tools.navigation.base import Caller, Name, NavigationCall, NavigationTool, SessionParams
 
@@ -199,4 +199,4 @@ def _item(number: int, new: NewItem) -> Item:
 
 
 def _as_json(bookmark: Bookmark) -> dict[str, Any]:
-    return bookmark.model_dump(mode="json") | {"position": describe(bookmark.position)}
+    return bookmark.model_dump(mode="json") | {"position": describe_position(bookmark.position)}

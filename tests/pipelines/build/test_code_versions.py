@@ -87,7 +87,7 @@ def test_a_parser_redoes_the_documents_and_their_memo(installed):
 
 
 def test_the_server_the_commands_and_their_libraries_redo_nothing(installed):
-    files = ["sense_runtime/server/app.py", "sense_runtime/cli/ask.py", "sense_pipelines/cli/build.py"]
+    files = ["sense_runtime/server/http/app.py", "sense_runtime/cli/ask.py", "sense_pipelines/cli/build.py"]
     assert installed.edit(*files, "sense_pipelines/sources/databases/postgres/export.py") == set()
     assert installed.upgrade("mcp", "uvicorn", "click") == set()
 

@@ -18,7 +18,8 @@ from sense_pipelines.build.workspace import end_run
 from sense_runtime import SenseError, open_pack
 from sense_runtime.hashing import files_under
 from sense_runtime.pack.loading import load_pack
-from sense_runtime.releases.pointers import pointer_path, read_pointer, resolve_built, write_pointer
+from sense_runtime.releases.lookup import resolve_built
+from sense_runtime.releases.pointers import pointer_path, read_pointer, write_pointer
 
 pytestmark = pytest.mark.usefixtures("own_home")
 

@@ -8,7 +8,7 @@ from starlette.testclient import TestClient
 
 from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_runtime.errors import SenseError
-from sense_runtime.server.hosts import Binding
+from sense_runtime.server.http.hosts import Binding
 
 PASSWORD = "correct horse: battery"
 

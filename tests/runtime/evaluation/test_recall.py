@@ -3,7 +3,7 @@ import pytest
 from sense_runtime.evaluation.recall import missing_facts
 from sense_runtime.evaluation.runner import score
 from sense_runtime.evaluation.summary import estimate
-from sense_runtime.evaluation.systems import Context, evidence_in
+from sense_runtime.evaluation.systems import RetrievedContext, evidence_in
 from sense_runtime.evaluation.targets import Target
 from sense_runtime.routing.rendering.rows import row_line
 
@@ -74,9 +74,9 @@ def test_what_a_tool_says_of_its_result_is_not_evidence(text, locations, notes):
 def test_an_oracle_scores_1_and_an_empty_context_0():
     target = Target("?", ("Ann", 7, 2.5), ("docs:a.md",))
     contexts = {
-        "oracle": Context("", "Ann 7 2.5", ("docs:a.md",)),
-        "half": Context("", "Ann 7"),
-        "empty": Context("", ""),
+        "oracle": RetrievedContext("", "Ann 7 2.5", ("docs:a.md",)),
+        "half": RetrievedContext("", "Ann 7"),
+        "empty": RetrievedContext("", ""),
     }
     rows = score([target], {name: lambda *_, found=found: found for name, found in contexts.items()}, 100).rows
     assert [(row.system, row.recall) for row in rows] == [("oracle", 1), ("half", 0.5), ("empty", 0)]

@@ -14,9 +14,9 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.catalog import Column, ForeignKey, Table
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.graph.execution.traversal import reachable_names
 from sense_runtime.graph.store import Graph
 from sense_runtime.pack.sources import SqliteSource, TablesSource, TriplesSource
-from sense_runtime.tools.knowledge_graph import follow
 
 TYPED = "subject,relation,object,subject_type,object_type\n"
 SHEDS = {
@@ -89,14 +89,14 @@ def test_reserved_words_and_quotes_stay_names(build):
     }
     keys = {"Group": {"primaryKey": ["id"]}, "Order": {"primaryKey": ["node"], "foreignKeys": {'a "b"': "Group.id"}}}
     graph, _ = build(tables, keys, TYPED + '"O\'Neil""; --",}]->(x) //,_id,Group,Order\n')
-    assert follow(graph, "O'Neil\"; --", ["~A_B"]) == ["Order 7"]
-    assert follow(graph, "Order 7", ["A_B", "}]->(x) //"]) == ["_id"]
+    assert reachable_names(graph, "O'Neil\"; --", ["~A_B"]) == ["Order 7"]
+    assert reachable_names(graph, "Order 7", ["A_B", "}]->(x) //"]) == ["_id"]
 
 
 def test_a_junction_table_becomes_direct_edges(build):
     tables = SHEDS | {"lent_to": "tool_id,shed_id\n1,2\n3,1\n"}
     graph, _ = build(tables, SHED_KEYS | {"lent_to": {"foreignKeys": {"tool_id": "tools.id", "shed_id": "sheds.id"}}})
-    assert follow(graph, "Rake", ["LENT_TO"]) == ["East"]
+    assert reachable_names(graph, "Rake", ["LENT_TO"]) == ["East"]
     assert set(graph.summary.types) == {"tools", "sheds"}
 
 
@@ -132,15 +132,15 @@ def test_keys_that_would_share_a_name_take_their_tables():
 
 def test_a_path_crosses_from_triples_into_tables(build):
     graph, _ = build(SHEDS, SHED_KEYS, TYPED + "Ann,MENDS,rake,person,Tool\nAnn,MENDS,Hoe,,\nBo,MENDS,Fork,,cutlery\n")
-    assert follow(graph, "Ann", ["MENDS", "SHED"]) == ["East", "North"]
-    assert follow(graph, "Bo", ["MENDS", "SHED"]) == []
+    assert reachable_names(graph, "Ann", ["MENDS", "SHED"]) == ["East", "North"]
+    assert reachable_names(graph, "Bo", ["MENDS", "SHED"]) == []
     assert graph.summary.types == {"tools": 3, "sheds": 2, "person": 1, "cutlery": 1, "": 1}
 
 
 def test_a_name_that_two_rows_share_joins_neither(build):
     tables = SHEDS | {"sheds": "id,name\n1,North\n2,Rake\n"}
     graph, report = build(tables, SHED_KEYS, "subject,relation,object\nAnn,MENDS,Rake\n")
-    assert follow(graph, "Ann", ["MENDS", "SHED"]) == []
+    assert reachable_names(graph, "Ann", ["MENDS", "SHED"]) == []
     assert any("'Rake'" in note for note in report.notes)
 
 
@@ -161,7 +161,7 @@ def test_the_files_hold_no_absolute_path_and_reading_changes_none(build, tmp_pat
     graph, _ = build(SHEDS, SHED_KEYS)
     folder = tmp_path / layout.GRAPH
     before = {file: file.read_bytes() for file in folder.iterdir()}
-    assert follow(graph, "North", ["~SHED"]) == ["Fork", "Rake"]
+    assert reachable_names(graph, "North", ["~SHED"]) == ["Fork", "Rake"]
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
     assert not any(tmp_path.name.encode() in data for data in before.values())
     assert pa.ipc.open_file(folder / "edges.arrow").read_all().num_rows == 3
@@ -171,4 +171,4 @@ def test_follow_gives_every_answer_of_a_wide_frontier(build, monkeypatch):
     monkeypatch.setenv("SENSE_MAX_GRAPH_PATHS", "5")
     rows = [f"hub,HOLDS,box{n}\nbox{n},HIDES,key{n}\nloose{n},HIDES,coin{n}\n" for n in range(2_500)]
     graph, _ = build(triples="subject,relation,object\n" + "".join(rows))
-    assert follow(graph, "hub", ["HOLDS", "HIDES"]) == sorted(f"key{n}" for n in range(2_500))
+    assert reachable_names(graph, "hub", ["HOLDS", "HIDES"]) == sorted(f"key{n}" for n in range(2_500))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.tools.knowledge_graph import KnowledgeGraph
 
 # Relation, the types of its ends, and its edges.
@@ -50,7 +50,7 @@ def check(engine, expected):
 
 def strength(engine, question):
     tool = KnowledgeGraph({})
-    with held_build(engine) as held:
+    with leased_build(engine) as held:
         return tool.run(held.stores, tool.to_params(question)).strength
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.errors import SenseError
 from sense_runtime.tools.knowledge_graph import KnowledgeGraph
 
@@ -33,7 +33,7 @@ def answers(engine, questions):
 
 def strength(engine, question):
     tool = KnowledgeGraph({})
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         return tool.run(build.stores, tool.to_params(question)).strength
 
 
@@ -98,7 +98,7 @@ def test_strength_follows_how_much_of_the_question_is_explained(engine):
 
 
 def test_meaning_finds_a_relation_where_words_fail(engine, monkeypatch):
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         embedder = build.stores.embedder
     encode = embedder.encode
     synonyms = {"varnished": "paints"}

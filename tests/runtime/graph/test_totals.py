@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from sense_runtime import open_pack
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.routing.router import ANSWER_STRENGTH
 from sense_runtime.tools.knowledge_graph import KnowledgeGraph
 
@@ -136,7 +136,7 @@ def test_a_table_left_out_is_not_named_where_it_could_add_nothing(shop):
 
 def test_an_answer_that_a_table_left_out_could_add_to_does_not_end_the_search(shop):
     tool = KnowledgeGraph({})
-    with held_build(shop) as build:
+    with leased_build(shop) as build:
         finding = tool.run(build.stores, tool.to_params("Which kites does Buyer 1 have?"))
     assert tool.curate(finding.found, 200).data["answers"] == ["Box"]
     assert (finding.strength < ANSWER_STRENGTH, finding.whole) == (True, False)

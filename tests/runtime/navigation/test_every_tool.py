@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sense_runtime.engine.arguments import parse_arguments
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.errors import LimitError
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 
@@ -45,7 +45,7 @@ def test_the_text_keeps_to_the_budget_even_before_the_engine_clips(atlas, name, 
     walk = atlas.navigate()
     walk.move("toward:밀가루 반죽 dough")
     walk.remember("start", notes="노트 " * 200)
-    with held_build(atlas) as build:
+    with leased_build(atlas) as build:
         tool = build.tool(name)
         for budget in (1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 2_000):
             shown = tool.execute(build.stores, parse_arguments(tool, arguments)[0])(budget)

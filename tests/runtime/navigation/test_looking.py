@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 
 FILM = "Where was the actress and painter who directed the film Glass Meridian born?"
 
@@ -18,7 +18,7 @@ def subjects(result):
 
 def degrees_from(engine, query):
     """Each passage's angle to the query, from the embedder alone."""
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         stores = build.stores
         passages = [stores.documents.passage(row) for row in range(len(stores.index))]
         direction, *vectors = stores.embedder.embed([query, *(passage.searched_text for passage in passages)])

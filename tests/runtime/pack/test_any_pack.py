@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sense_runtime import SenseError
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.pack.model import Settings
-from sense_runtime.releases.pointers import resolve_name
+from sense_runtime.releases.lookup import resolve_name
 from tests.properties import ODD_TEXTS, TEXTS, json_values, mangled, seeded, unless_refused
 
 TABLE = {"primaryKey": ["id"], "foreignKeys": {"a": "b.c"}, "types": {"zip": "VARCHAR"}, "dateFormat": "%d/%m/%Y"}

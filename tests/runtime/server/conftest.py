@@ -13,10 +13,10 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from sense_runtime.server.app import PATHS, App
-from sense_runtime.server.auth import Gate
 from sense_runtime.server.grants import Grant
-from sense_runtime.server.protocol import Offer
+from sense_runtime.server.http.app import PATHS, App
+from sense_runtime.server.http.auth import RequestGuard
+from sense_runtime.server.protocol import ServerOptions
 from sense_runtime.tools.navigation.base import Caller
 
 
@@ -64,8 +64,14 @@ def host(until):
     """Like `serve`, but in a thread, which is far quicker. It gives the application and its address."""
 
     @contextmanager
-    def running(engines, transport="http", access=None, names=(), followers=()):
-        app = App(engines, followers, Offer(), transport, Gate(names, access or Grant(Caller(default_session=None))))
+    def running(engines, transport="http", access=None, names=(), watchers=()):
+        app = App(
+            engines,
+            watchers,
+            ServerOptions(),
+            transport,
+            RequestGuard(names, access or Grant(Caller(default_session=None))),
+        )
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
         with socket.create_server(("127.0.0.1", 0)) as listener:
             thread = threading.Thread(target=server.run, args=([listener],))

@@ -15,11 +15,11 @@ from mcp import Client, MCPError
 from prometheus_client.parser import text_string_to_metric_families
 
 from sense_runtime.concurrency.cancellation import Cancellation, Cancelled, raise_if_cancelled
-from sense_runtime.engine.follower import Follower
-from sense_runtime.engine.pack import held_build, live_build, open_build
+from sense_runtime.engine.pack import leased_build, live_build, open_build
+from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.retrieval import query
-from sense_runtime.server.logs import JsonLines
-from sense_runtime.server.protocol import Handlers, Offer
+from sense_runtime.server.http.logs import JsonLines
+from sense_runtime.server.protocol import Handlers, ServerOptions
 from sense_runtime.tools.describe import Describe
 
 pytestmark = pytest.mark.anyio
@@ -32,7 +32,7 @@ def patient(plant, monkeypatch):
     """An engine on which no statement runs out of time, and its database, which runs one at a time."""
     monkeypatch.setenv("SENSE_MAX_SQL_SECONDS", "3600")
     monkeypatch.setenv("SENSE_MAX_SQL_WORKERS", "1")
-    with held_build(plant) as build, open_build(build.folder) as engine, held_build(engine) as own:
+    with leased_build(plant) as build, open_build(build.folder) as engine, leased_build(engine) as own:
         database = own.stores.database
         yield engine, database
         database.close()
@@ -45,7 +45,7 @@ async def test_a_call_that_its_client_gives_up_ends_the_sql_worker(host, until, 
         if over_http:
             handlers, server = stack.enter_context(host([engine]))
         else:
-            server = (handlers := Handlers([engine], Offer())).server()
+            server = (handlers := Handlers([engine], ServerOptions())).server()
         async with Client(server, mode=mode) as client:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(client.call_tool, "sql", {"query": ENDLESS})
@@ -83,7 +83,7 @@ async def test_a_full_queue_refuses_at_once_and_cancelled_calls_make_room(notes,
         until(raise_if_cancelled)
 
     monkeypatch.setattr(Describe, "execute", endless)
-    handlers = Handlers([notes], Offer())
+    handlers = Handlers([notes], ServerOptions())
     async with Client(handlers.server(), mode="legacy") as client:
         async with anyio.create_task_group() as tasks:
             for _ in range(3):
@@ -103,8 +103,8 @@ async def test_calls_are_counted_and_logged_without_their_text_unless_that_is_as
     secret = "xyzzy"
     monkeypatch.setattr(Describe, "execute", lambda *arguments: {}[secret])
     caplog.set_level(logging.INFO, "sense_runtime")
-    follower = Follower(live_build(atlas))
-    with host([atlas], followers=[follower]) as (_, address):
+    watcher = ReleaseWatcher(live_build(atlas))
+    with host([atlas], watchers=[watcher]) as (_, address):
         async with Client(address) as client:
             found = await client.call_tool("vector_search", {"query": f'{secret}"\n'})
             with pytest.raises(MCPError):

@@ -11,10 +11,10 @@ from anyio.to_thread import run_sync
 from mcp import Client
 
 from sense_runtime.concurrency.fair_semaphore import FairSemaphore
-from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.engine.pack import leased_build, open_build
 from sense_runtime.models.embedding.hashing import HashEmbedder
-from sense_runtime.server.protocol import make_server
-from sense_runtime.server.tokens import Tokens, add_token
+from sense_runtime.server.http.tokens import Tokens, add_token
+from sense_runtime.server.protocol import create_server
 
 pytestmark = pytest.mark.anyio
 
@@ -24,7 +24,7 @@ ENDLESS = {"query": "SELECT max(a.range + b.range) FROM range(100000000) a, rang
 @pytest.fixture
 def unopened(plant):
     """The plant, with none of its stores open yet."""
-    with held_build(plant) as build, open_build(build.folder) as engine:
+    with leased_build(plant) as build, open_build(build.folder) as engine:
         yield engine
 
 
@@ -83,7 +83,7 @@ def test_a_free_place_goes_to_the_caller_that_holds_the_fewest():
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has priority classes")
 def test_statements_run_at_a_lower_priority(unopened):
     unopened.call("sql", {"query": "SELECT 1"})
-    with held_build(unopened) as build:
+    with leased_build(unopened) as build:
         [worker] = build.stores.database._idle
         assert os.getpriority(os.PRIO_PROCESS, worker._process.pid) == max(8, os.nice(0))
 
@@ -93,7 +93,7 @@ async def test_a_search_goes_by_keyword_while_the_model_loads_and_says_so(unopen
     loaded, method = threading.Event(), getattr(HashEmbedder, slow)
     monkeypatch.setattr(HashEmbedder, slow, lambda *given: method(*given) if loaded.wait(120) else None)
     monkeypatch.setenv("SENSE_MAX_MODEL_WAIT_SECONDS", "1")
-    async with Client(make_server([unopened])) as client:
+    async with Client(create_server([unopened])) as client:
         try:
             search = await client.call_tool("vector_search", {"query": "goggles"})
             asked = await client.call_tool("ask", {"question": "Explain the goggles"})
@@ -101,7 +101,7 @@ async def test_a_search_goes_by_keyword_while_the_model_loads_and_says_so(unopen
             look = await client.call_tool("sense_look", {"query": "goggles"})
         finally:
             loaded.set()
-        with held_build(unopened) as build:
+        with leased_build(unopened) as build:
             await run_sync(build.stores.model_loader.loading().result)
         later = await client.call_tool("vector_search", {"query": "goggles"})
     for result in (search, asked):

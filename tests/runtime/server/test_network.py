@@ -12,13 +12,13 @@ import httpx2
 import pytest
 
 from sense_runtime import Engine, SenseError
-from sense_runtime.engine.follower import Follower
-from sense_runtime.engine.pack import held_build, live_build
+from sense_runtime.engine.pack import leased_build, live_build
+from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.home import pack_home
-from sense_runtime.server.auth import Gate
 from sense_runtime.server.grants import Grant
-from sense_runtime.server.network import Network, _access
-from sense_runtime.server.tokens import add_token
+from sense_runtime.server.http.auth import RequestGuard
+from sense_runtime.server.http.run import HttpOptions, _access
+from sense_runtime.server.http.tokens import add_token
 from sense_runtime.state.sqlite import SqliteState
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -79,15 +79,15 @@ def test_without_tokens_metrics_get_the_same_check(http, address):
 @pytest.mark.parametrize("name", ["*", "https://sense.example", "sense.example:443", ""])
 def test_a_name_that_would_match_nothing_is_refused(name):
     with pytest.raises(SenseError, match="is not a host name"):
-        Gate([name], Grant())
+        RequestGuard([name], Grant())
 
 
 def test_off_loopback_tokens_are_required_and_they_rule_out_allow_ingest(tmp_path):
     flags = {"host": "0.0.0.0", "port": 0, "allow_host": (), "drain": 0}
     with pytest.raises(SenseError, match="callers need tokens"):
-        _access(Network(tokens=None, allow_ingest=False, **flags), loopback=False)
+        _access(HttpOptions(tokens=None, allow_ingest=False, **flags), loopback=False)
     with pytest.raises(SenseError, match="Leave out --allow-ingest"):
-        _access(Network(tokens=tmp_path, allow_ingest=True, **flags), loopback=True)
+        _access(HttpOptions(tokens=tmp_path, allow_ingest=True, **flags), loopback=True)
 
 
 def test_an_oversized_request_is_refused_with_its_setting(http, address, monkeypatch):
@@ -115,11 +115,11 @@ def test_a_body_of_unstated_length_is_held_to_the_same_limit(http, host, notes, 
 
 
 def test_a_server_is_ready_once_its_builds_are_warm_and_while_its_state_can_be_read(http, host, notes, tmp_path):
-    with held_build(notes) as build, Engine(lambda: build.folder, SqliteState(tmp_path / "state")) as engine:
-        follower = Follower(live_build(engine))
-        with host([engine], followers=[follower]) as (_, address):
+    with leased_build(notes) as build, Engine(lambda: build.folder, SqliteState(tmp_path / "state")) as engine:
+        watcher = ReleaseWatcher(live_build(engine))
+        with host([engine], watchers=[watcher]) as (_, address):
             assert (probe(http, address, "/healthz")[0], probe(http, address)[0]) == (200, 503)
-            follower.step()
+            watcher.poll()
             assert probe(http, address) == (200, "ready")
             (tmp_path / "state").write_text("Not a database. " * 100)
             assert probe(http, address) == (503, "the state store cannot be used")

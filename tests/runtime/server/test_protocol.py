@@ -8,7 +8,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.types import INVALID_PARAMS
 
-from sense_runtime.server.protocol import make_server
+from sense_runtime.server.protocol import create_server
 
 pytestmark = pytest.mark.anyio
 
@@ -68,7 +68,7 @@ def graph(make_pack):
 
 async def test_sql_and_graph_tools_are_listed_only_for_packs_that_have_such_data(notes, tables, graph):
     for engine, extra in ((notes, set()), (tables, {"nl2sql", "sql"}), (graph, {"knowledge_graph"})):
-        async with Client(make_server([engine])) as client:
+        async with Client(create_server([engine])) as client:
             assert {tool.name for tool in (await client.list_tools()).tools} == ALWAYS | extra
 
 
@@ -92,7 +92,7 @@ async def test_listings_suit_strict_clients(addresses):
     ],
 )
 async def test_a_group_of_tools_is_listed_within_its_tokens_and_no_other_can_be_called(plant, group, names, tokens):
-    async with Client(make_server([plant], group)) as client:
+    async with Client(create_server([plant], group)) as client:
         tools = (await client.list_tools()).tools
         for name in ("describe", "sense_status"):
             with nullcontext() if name in names else pytest.raises(MCPError, match=f"no tool '{name}'"):
@@ -131,7 +131,7 @@ async def test_an_unknown_tool_is_a_protocol_error_that_offers_the_nearest(sever
 
 
 async def test_only_the_tools_that_can_remove_or_replace_something_are_destructive(plant):
-    async with Client(make_server([plant])) as client:
+    async with Client(create_server([plant])) as client:
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
     writing = {name: hint.destructive_hint for name, hint in hints.items() if not hint.read_only_hint}
     assert writing == {"sense_move": False, "sense_remember": True, "sense_ingest": True, "sense_forget": True}

@@ -4,8 +4,8 @@ from redis import Redis
 
 from scripts.redis_server import MISSING, free_port, redis_program, redis_server
 from sense_runtime import Engine
-from sense_runtime.engine.follower import Follower
-from sense_runtime.engine.pack import held_build, live_build
+from sense_runtime.engine.pack import leased_build, live_build
+from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.state.redis import RedisState
 
 
@@ -15,12 +15,12 @@ def test_a_server_is_not_ready_while_its_redis_is_a_replica(host, notes, tmp_pat
         redis_server(tmp_path_factory.mktemp("old")) as url,
         redis_server(tmp_path_factory.mktemp("new"), port := free_port()),
         Redis.from_url(url) as redis,
-        held_build(notes) as build,
+        leased_build(notes) as build,
         Engine(lambda: build.folder, RedisState(url, "kiln")) as engine,
     ):
-        follower = Follower(live_build(engine))
-        follower.step()
-        with host([engine], followers=[follower]) as (_, address):
+        watcher = ReleaseWatcher(live_build(engine))
+        watcher.poll()
+        with host([engine], watchers=[watcher]) as (_, address):
             statuses = []
             for primary in (("127.0.0.1", port), ("NO", "ONE")):
                 redis.replicaof(*primary)

@@ -11,10 +11,10 @@ from mcp import Client
 from sense_pipelines.maintenance.gc import collect
 from sense_pipelines.maintenance.rollback import roll_back
 from sense_runtime import Engine, SenseError, open_pack
-from sense_runtime.engine.follower import Follower
-from sense_runtime.engine.pack import held_build, live_build, open_build
+from sense_runtime.engine.pack import leased_build, live_build, open_build
+from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.releases.pointers import build_folder, pointer_path
-from sense_runtime.server.listing import Listing
+from sense_runtime.server.listing import ToolListing
 from sense_runtime.state.sqlite import SqliteState
 
 SOURCES = {"d": {"type": "documents", "path": "d"}, "t": {"type": "tables", "path": "t.csv"}}
@@ -74,13 +74,13 @@ def test_a_server_keeps_the_old_build_until_a_corrupt_release_is_repaired_and_fo
     pack = write_pack(sources=SOURCES)
     old = release(pack, "old")
     with open_pack(pack.name) as engine, open_pack(pack.name) as unverified:
-        follower, late = Follower(live_build(engine)), Follower(live_build(unverified))
+        watcher, late = ReleaseWatcher(live_build(engine)), ReleaseWatcher(live_build(unverified))
 
         def served():
-            follower.step()
-            return *edition(engine), follower.behind
+            watcher.poll()
+            return *edition(engine), watcher.behind
 
-        assert not follower.ready and served() == (old, "old", False) and follower.ready
+        assert not watcher.ready and served() == (old, "old", False) and watcher.ready
         new = release(pack, "new")
         assert edition(engine) == (old, "old")
         corrupt(pack, new)
@@ -98,12 +98,12 @@ def test_a_server_keeps_the_old_build_until_a_corrupt_release_is_repaired_and_fo
         assert f"build {old}" in damaged and "documents.arrow" in damaged and "live.json" in unreadable
 
         corrupt(pack, old)
-        late.step()
+        late.poll()
         assert not late.ready
         with pytest.raises(SenseError, match=r"documents\.arrow is missing or has changed"):
             edition(unverified)
         roll_back(pack.name, new)
-        late.step()
+        late.poll()
         assert late.ready and edition(unverified) == (new, "new")
         assert collect([pack.name], keep=0).in_use == [f"{pack.name}/{old}"]
         assert served() == (new, "new", False)
@@ -113,18 +113,18 @@ def test_a_server_keeps_the_old_build_until_a_corrupt_release_is_repaired_and_fo
 @pytest.mark.parametrize("pack", ["built_blank", "plant"])
 def test_warming_suits_any_pack_and_writes_nothing(request, pack, tmp_path):
     state = SqliteState(tmp_path / "state")
-    with held_build(request.getfixturevalue(pack)) as build, Engine(lambda: build.folder, state) as engine:
-        (follower := Follower(live_build(engine))).step()
-    assert follower.ready and list(tmp_path.iterdir()) == []
+    with leased_build(request.getfixturevalue(pack)) as build, Engine(lambda: build.folder, state) as engine:
+        (watcher := ReleaseWatcher(live_build(engine))).poll()
+    assert watcher.ready and list(tmp_path.iterdir()) == []
 
 
 def test_opening_a_build_leaves_its_source_files_unread_and_refuses_a_later_format(notes, tmp_path):
-    with held_build(notes) as build:
+    with leased_build(notes) as build:
         file = shutil.copytree(build.folder, tmp_path / "build") / "manifest.json"
     manifest = json.loads(file.read_bytes())
     file.write_text(json.dumps(manifest | {"sources": "unread"}))
     with open_build(file.parent) as engine:
-        assert Listing("all").tools([engine]) and "kiln" in engine.call("read", {"id": "kiln.md"}).text
+        assert ToolListing("all").tools([engine]) and "kiln" in engine.call("read", {"id": "kiln.md"}).text
         with pytest.raises(SenseError, match=r"Cannot read .*manifest\.json: sources"):
             engine.call("describe")
     file.write_text(json.dumps(manifest | {"format": 99}))
@@ -135,7 +135,7 @@ def test_opening_a_build_leaves_its_source_files_unread_and_refuses_a_later_form
 def test_a_call_under_way_keeps_its_build_through_a_release_and_a_close(write_pack):
     pack = write_pack(sources=SOURCES)
     release(pack, "old")
-    with open_pack(pack.name) as engine, held_build(engine) as build:
+    with open_pack(pack.name) as engine, leased_build(engine) as build:
         database = build.stores.database
         release(pack, "new")
         assert engine.call("sql", {"query": "SELECT edition FROM t"}).data["rows"] == [["new"]]

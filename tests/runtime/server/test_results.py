@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from sense_runtime import Evidence
-from sense_runtime.engine.pack import held_build, open_build
-from sense_runtime.server.protocol import make_server
+from sense_runtime.engine.pack import leased_build, open_build
+from sense_runtime.server.protocol import create_server
 from sense_runtime.tools.describe import Describe
 from tests.properties import seeded
 
@@ -78,13 +78,13 @@ OF_A_CUT = re.compile(r"left out|\bcut\b|[Rr]aise|shortened|No room|Some rows|sh
 
 @pytest.fixture(scope="module")
 def engine(make_pack):
-    with held_build(make_pack(FILES, sources=SOURCES)) as build, open_build(build.folder) as opened:
+    with leased_build(make_pack(FILES, sources=SOURCES)) as build, open_build(build.folder) as opened:
         yield opened
 
 
 def call(engine, tool, arguments, **offer):
     async def over_mcp():
-        async with Client(make_server([engine], **offer)) as client:
+        async with Client(create_server([engine], **offer)) as client:
             return await client.call_tool(tool, arguments)
 
     result = anyio.run(over_mcp)
@@ -97,7 +97,7 @@ def size(content):
 
 
 def test_the_calls_cover_every_tool(engine):
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         assert {tool for tool, _, _ in CALLS} == set(build.tools)
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 from mcp import Client, StdioServerParameters
 
-from sense_runtime.server.protocol import make_server
+from sense_runtime.server.protocol import create_server
 
 pytestmark = pytest.mark.anyio
 
@@ -63,6 +63,6 @@ async def test_what_a_server_acknowledged_outlives_its_being_killed(serve, studi
 
 
 async def test_each_served_pack_has_its_own_sessions(atlas, blank):
-    async with Client(make_server([atlas, blank])) as client:
+    async with Client(create_server([atlas, blank])) as client:
         await data(client, "sense_move", {"target": "to_point:film", "pack": atlas.name})
         assert (await data(client, "sense_status", {"pack": blank.name}))["position"] == "the origin"

@@ -8,7 +8,7 @@ from mcp import MCPError
 
 from sense_runtime import SenseError
 from sense_runtime.cli import main
-from sense_runtime.server.tokens import Tokens, add_token
+from sense_runtime.server.http.tokens import Tokens, add_token
 
 pytestmark = pytest.mark.anyio
 
@@ -176,6 +176,6 @@ def test_a_revocation_outlasts_a_passing_failure_to_read_the_file(tmp_path, monk
         raise SenseError("Too many open files")
 
     with monkeypatch.context() as patch:
-        patch.setattr("sense_runtime.server.tokens._load", unreadable)
+        patch.setattr("sense_runtime.server.http.tokens._load", unreadable)
         assert tokens.grant(secret)
     assert tokens.grant(secret) is None

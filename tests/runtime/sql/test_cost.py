@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from sense_runtime.concurrency.cancellation import Cancellation, Cancelled
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.store import kuzu_database
-from sense_runtime.graph.store.model import Step
+from sense_runtime.graph.store.model import EdgeLabel
 
 OWNED = {"primaryKey": ["id"], "foreignKeys": {"owner_id": "owners.id"}}
 REPEATED = {
@@ -61,7 +61,7 @@ def calls_in(work, then=lambda calls: None):
 
 def routed(engine, name, question):
     """What `ask` has a tool do, in this thread."""
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         tool = build.tool(name)
         tool.curate(tool.run(build.stores, tool.to_params(question)).found, 2_000)
 
@@ -120,8 +120,8 @@ def test_cancelling_interrupts_a_graph_query(narrow, monkeypatch):
                 cancellation.cancel()
 
     threading.Thread(target=keep_cancelling, daemon=True).start()
-    with held_build(narrow) as build, pytest.raises(Cancelled) as raised:
+    with leased_build(narrow) as build, pytest.raises(Cancelled) as raised:
         graph = graph_of(build.stores)
-        cancellation.run(lambda: graph.hops(graph.lookup("Bo"), Step("OWNER", backward=True)))
+        cancellation.run(lambda: graph.edges_from(graph.lookup("Bo"), EdgeLabel("OWNER", backward=True)))
     ended.set()
     assert "Interrupted" in str(raised.value.__context__)

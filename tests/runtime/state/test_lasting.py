@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from sense_runtime import Engine, SenseError, open_pack
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.home import pack_home
 from sense_runtime.state.sqlite import SqliteState
 from tests.loopback import embeddings, serving
@@ -136,7 +136,7 @@ def test_a_state_store_of_a_newer_format_is_refused_and_left_alone(built_blank, 
 
 def test_where_nothing_can_be_written_a_look_works_and_a_move_is_refused(built_atlas, tmp_path):
     unwritable = SqliteState(tmp_path / "missing" / "state.sqlite")
-    with held_build(built_atlas) as build, Engine(lambda: build.folder, unwritable) as engine:
+    with leased_build(built_atlas) as build, Engine(lambda: build.folder, unwritable) as engine:
         assert engine.navigate().look("flour").data["hits"]
         with pytest.raises(SenseError, match="cannot be used"):
             engine.navigate().move("toward:flour")

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from sense_runtime import Engine
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.retrieval import ingested, segments
 from sense_runtime.state.sqlite import SqliteState
 
@@ -22,7 +22,7 @@ def file(tmp_path):
 def start(built_blank, file, monkeypatch):
     """Opens the pack anew on one state store, which holds the notes in several segments."""
     monkeypatch.setattr(segments, "_SEGMENT_CHARS", 2**15)
-    with held_build(built_blank) as build:
+    with leased_build(built_blank) as build:
         with Engine(lambda: build.folder, SqliteState(file)) as engine:
             for first in range(0, len(NOTES), 70):
                 engine.navigate().ingest(NOTES[first : first + 70])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sense_runtime.engine.arguments import input_schema
-from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.engine.pack import leased_build, open_build
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from tests.properties import NUMBERS, ODD_TEXTS, TEXTS, json_values, seeded, unless_refused
 
@@ -72,19 +72,19 @@ def fitting(schema, definitions, name=""):
 @pytest.fixture(scope="module")
 def engine(plant):
     """Its state is its own, and builds up from one call to the next."""
-    with held_build(plant) as build, open_build(build.folder) as opened:
+    with leased_build(plant) as build, open_build(build.folder) as opened:
         opened.navigate().remember("mark")
         yield opened
 
 
 def test_every_tool_is_tried(engine):
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         assert set(build.tools) == set(TOOLS)
 
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_any_arguments(engine, tool):
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         schema = input_schema(build.tool(tool))
     allowed = (
         st.fixed_dictionaries({"query": STATEMENTS}) if tool == "sql" else fitting(schema, schema.get("$defs", {}))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sense_runtime import SenseError
 from sense_runtime.engine.arguments import parse_arguments
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.text.budget import clip
 from sense_runtime.text.sentences import best_snippet
 
@@ -37,7 +37,7 @@ CALLS = [
 @example(budget=1)
 @example(budget=2)
 def test_no_tool_exceeds_its_budget_even_before_the_engine_clips(plant, name, arguments, budget):
-    with held_build(plant) as build:
+    with leased_build(plant) as build:
         tool = build.tool(name)
         text = tool.execute(build.stores, parse_arguments(tool, arguments)[0])(budget).text
     assert 0 < len(text.encode()) <= 4 * budget

@@ -8,10 +8,10 @@ from statistics import fmean
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
-from sense_runtime.engine.pack import held_build, open_build
+from sense_runtime.engine.pack import leased_build, open_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import Case, load_cases
-from sense_runtime.evaluation.runner import Scored, score
+from sense_runtime.evaluation.runner import CaseResult, score
 from sense_runtime.evaluation.systems import SENSE, sense
 from sense_runtime.evaluation.targets import derive_targets
 from sense_runtime.pack.model import Gate, Pack
@@ -50,12 +50,12 @@ def _evaluate(gate: Gate, work: Workspace) -> CheckResult:
     return CheckResult(False, "\n".join([heading, *lines, *rest]))
 
 
-def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[Scored]:
-    with open_build(folder) as engine, held_build(engine) as build:
+def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[CaseResult]:
+    with open_build(folder) as engine, leased_build(engine) as build:
         return score(derive_targets(build.stores, cases), {SENSE: sense(engine)}, budget).rows
 
 
-def _line(row: Scored, before: float | None) -> str:
+def _line(row: CaseResult, before: float | None) -> str:
     was = f", down from {before:.2f} in the live build" if before is not None and before > row.recall else ""
     cause = row.problem or f"Missing: {clip(', '.join(row.missing), _MISSING_TOKENS)}"
     return f"- {row.question} (recall {row.recall:.2f}{was}) {cause}"

@@ -10,7 +10,7 @@ from sense_runtime.artifacts.documents import Documents, searched_texts
 from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.graph.store import Graph
-from sense_runtime.graph.store.model import Node, Step
+from sense_runtime.graph.store.model import EdgeLabel, Node
 from sense_runtime.text.budget import counted
 
 _SAMPLE = 8
@@ -66,7 +66,7 @@ def _engine_holds_edges(work: Workspace) -> CheckResult:
             for edge in graph.edges.take(rows).to_pylist()
             if all(
                 hop.target.id != edge["object"]
-                for hop in graph.hops([Node(edge["subject"], "", "")], Step(edge["relation"]))
+                for hop in graph.edges_from([Node(edge["subject"], "", "")], EdgeLabel(edge["relation"]))
             )
         ]
     return CheckResult.of(failures, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")

@@ -19,7 +19,8 @@ from sense_runtime.home import pack_home, sense_home
 from sense_runtime.limits import Limit
 from sense_runtime.pack.dsn import ENV_REFERENCE
 from sense_runtime.pack.loading import expand_env, load_pack
-from sense_runtime.releases.pointers import build_folder, built_packs, read_pointer, resolve_built
+from sense_runtime.releases.lookup import resolve_built
+from sense_runtime.releases.pointers import build_folder, built_packs, read_pointer
 from sense_runtime.text.budget import counted
 
 _LEAST_FREE_BYTES = 500e6

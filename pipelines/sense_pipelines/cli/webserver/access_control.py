@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from sense_runtime.errors import SenseError
-from sense_runtime.server.hosts import Binding, HostCheck
+from sense_runtime.server.http.hosts import Binding, HostCheck
 
 PASSWORD_VARIABLE = "SENSE_UI_PASSWORD"
 _SHORTEST_PASSWORD = 16

@@ -23,7 +23,7 @@ from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.rows import RowIndex
 from sense_runtime.evaluation.bench import Bench
-from sense_runtime.evaluation.runner import Scored
+from sense_runtime.evaluation.runner import CaseResult
 from sense_runtime.graph.store import Graph
 from sense_runtime.home import write_atomically
 from sense_runtime.pack.sources import Source
@@ -189,7 +189,7 @@ def misses(bench: Bench) -> Metadata:
     return {"questions missed": len(missed), **(listed if missed else {})}
 
 
-def _what_went_wrong(row: Scored) -> str:
+def _what_went_wrong(row: CaseResult) -> str:
     missing = f"Missing: {', '.join(row.missing)}." if row.missing else ""
     misrouted = f"Not routed to {row.tool}." if row.routed is False else ""
     return row.problem or f"{missing} {misrouted}".strip()

@@ -13,7 +13,8 @@ from sense_pipelines.discovery import discover_packs, missing_packs
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile, load_pack
-from sense_runtime.releases.pointers import built_packs, name_in, read_pointer
+from sense_runtime.releases.lookup import name_in
+from sense_runtime.releases.pointers import built_packs, read_pointer
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sense_runtime.artifacts import duckdb_connection
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
-from sense_runtime.graph.store.model import Relation, Summary
+from sense_runtime.graph.store.model import GraphSummary, Relation
 
 _EXAMPLES = 3
 # Without types, a relation is between peers when this share of its rarer end also appears at the other end. A few
@@ -54,7 +54,7 @@ class Draft:
             dropped = DroppedEdges(relation=relation, count=count, reason=reason, examples=examples)
             self.report.dropped_edges.append(dropped)
 
-    def finish(self) -> tuple[pa.Table, pa.Table, Summary]:
+    def finish(self) -> tuple[pa.Table, pa.Table, GraphSummary]:
         """The nodes, the edges with each repeated one kept once, and their summary."""
         self.run("CREATE TABLE kept AS SELECT subject, object, relation, min(source) AS source FROM edges GROUP BY ALL")
         relations = {
@@ -69,7 +69,7 @@ class Draft:
         types = dict(self.run("SELECT type, count(*) AS n FROM nodes GROUP BY type ORDER BY n DESC, type"))
         nodes = self.connection.sql("FROM nodes ORDER BY id").to_arrow_table()
         edges = self.connection.sql("FROM kept ORDER BY relation, subject, object").to_arrow_table()
-        return nodes, edges, Summary(types=types, relations=relations)
+        return nodes, edges, GraphSummary(types=types, relations=relations)
 
 
 @contextmanager

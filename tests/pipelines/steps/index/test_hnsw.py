@@ -8,7 +8,7 @@ import pytest
 
 from sense_pipelines.steps.index import build as index_step
 from sense_runtime import SenseError, open_pack
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def large(write_pack, monkeypatch):
 
 
 def is_walked(engine):
-    with held_build(engine) as build:
+    with leased_build(engine) as build:
         return build.stores.index.hnsw is not None
 
 

@@ -8,7 +8,7 @@ from mcp import Client
 from sense_runtime.errors import SenseError
 from sense_runtime.models.embedding.base import open_embedder, prepare_embedder
 from sense_runtime.pack.embedder import EmbedderSpec
-from sense_runtime.server.protocol import make_server
+from sense_runtime.server.protocol import create_server
 from tests.loopback import embeddings, serving, vector_of
 
 
@@ -141,7 +141,7 @@ def embedded_by_first(make_pack, server):
 @pytest.mark.anyio
 async def test_a_client_of_a_build_served_with_another_model_gets_that_refusal(embedded_by_first, server):
     server.answer = embeddings("second")
-    async with Client(make_server([embedded_by_first])) as client:
+    async with Client(create_server([embedded_by_first])) as client:
         for tool, argument in (("vector_search", "query"), ("sense_look", "query"), ("ask", "question")):
             refusal = await client.call_tool(tool, {argument: "When does the kiln cool?"})
             assert refusal.is_error

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from sense_runtime.cli import main
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.runner import score
-from sense_runtime.evaluation.systems import Context
+from sense_runtime.evaluation.systems import RetrievedContext
 from sense_runtime.evaluation.targets import Target
 from sense_runtime.limits import Limit
 from sense_runtime.models.llm.client import Llm
@@ -142,7 +142,7 @@ def test_the_model_is_not_asked_without_evidence(ask):
 
 
 def found(question, budget):
-    return Context(EVIDENCE, EVIDENCE, citations=CITATIONS)
+    return RetrievedContext(EVIDENCE, EVIDENCE, citations=CITATIONS)
 
 
 def test_a_system_that_fails_scores_0_for_its_answer():

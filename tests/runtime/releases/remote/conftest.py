@@ -16,7 +16,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixe
 from sense_runtime import open_pack
 from sense_runtime.cli import main
 from sense_runtime.releases.pointers import read_pointer, write_pointer
-from sense_runtime.releases.remote import pushing
+from sense_runtime.releases.remote import push
 from sense_runtime.releases.remote.storage import open_storage
 
 KEY, SECRET = "tester", "a-secret-for-tests"
@@ -49,7 +49,7 @@ class Origin:
 
     def push(self, edition, storage, *arguments, **options):
         with self.at(edition):
-            return pushing.push(self.name, storage, *arguments, **options)
+            return push.push_release(self.name, storage, *arguments, **options)
 
     def served(self):
         """The edition that the current home serves."""
@@ -69,7 +69,7 @@ def origin(write_pack, tmp_path_factory):
 def replica(tmp_path, monkeypatch):
     """Each test runs in an empty home, with pieces small enough for a file to have several."""
     monkeypatch.setenv("SENSE_HOME", str(tmp_path / "replica"))
-    monkeypatch.setattr(pushing, "PIECE_BYTES", 200_000)
+    monkeypatch.setattr(push, "PIECE_BYTES", 200_000)
     return tmp_path / "replica"
 
 

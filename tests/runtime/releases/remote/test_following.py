@@ -13,18 +13,18 @@ from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
 
 from sense_runtime import SenseError
 from sense_runtime.artifacts.manifest import read_manifest
-from sense_runtime.releases.leases import Hold
+from sense_runtime.releases.leases import Lease
 from sense_runtime.releases.pointers import Pointer, build_folder, builds_folder, read_pointer, write_pointer
-from sense_runtime.releases.remote import puller
-from sense_runtime.releases.remote.puller import Puller
+from sense_runtime.releases.remote import follow
+from sense_runtime.releases.remote.follow import RemoteFollower
 from sense_runtime.releases.remote.release import read_release
 
 
 @pytest.fixture
 def follower(origin, folder):
     origin.push(0, folder)
-    follower = Puller(origin.name, folder, threading.Event())
-    follower.look()
+    follower = RemoteFollower(origin.name, folder, threading.Event())
+    follower.poll()
     return follower
 
 
@@ -43,20 +43,20 @@ def on_disk(origin):
 
 def test_a_follower_keeps_two_builds_and_any_that_is_open(origin, folder, follower):
     ids = [str(number) * 12 for number in range(4)]
-    with closing(Hold(build_folder(origin.name, origin.ids[0]))):
+    with closing(Lease(build_folder(origin.name, origin.ids[0]))):
         for build in ids:
             push_under_id(origin, folder, build)
-            follower.look()
+            follower.poll()
             assert read_pointer(origin.name).build == build
         assert on_disk(origin) == {origin.ids[0], *ids[2:]}
-    follower.look()
+    follower.poll()
     assert on_disk(origin) == set(ids[2:])
 
 
 def test_a_follower_spares_the_candidates_of_a_pack_that_is_built_here(origin, follower):
     build_folder(origin.name, "c" * 12).mkdir()
     write_pointer(origin.name, Pointer(build=origin.ids[0], earlier=[], pack_file="pack.json"))
-    follower.look()
+    follower.poll()
     assert on_disk(origin) == {origin.ids[0], "c" * 12}
 
 
@@ -65,25 +65,25 @@ def test_a_damaged_release_is_logged_once_tried_ever_less_often_and_taken_when_r
 ):
     origin.push(1, folder)
     folder.remove(f"{origin.name}/pieces/{read_release(folder, origin.name).files['manifest.json'].pieces[0]}")
-    pulls, pull = [], puller.pull
-    monkeypatch.setattr(puller, "pull", lambda *arguments: pulls.append(1) or pull(*arguments))
+    pulls, pull = [], follow.pull_release
+    monkeypatch.setattr(follow, "pull_release", lambda *arguments: pulls.append(1) or pull(*arguments))
     caplog.clear()
     for _ in range(8):
-        follower.look()
+        follower.poll()
     (warning,) = [record.message for record in caplog.records if record.levelno == logging.WARNING]
     assert "stays on its build for now. The remote is damaged" in warning
     assert (len(pulls), origin.served()) == (4, 0)
     origin.push(1, folder)
     for _ in range(8):
-        follower.look()
+        follower.poll()
     assert (len(pulls), origin.served()) == (5, 1)
 
 
 def test_a_rollback_holds_until_a_pull_by_hand(origin, folder, follower, sense):
     origin.push(1, folder)
-    follower.look()
+    follower.poll()
     sense("rollback", origin.name)
-    follower.look()
+    follower.poll()
     assert origin.served() == 0
     sense("pull", origin.name, folder.address)
     assert origin.served() == 1
@@ -91,9 +91,9 @@ def test_a_rollback_holds_until_a_pull_by_hand(origin, folder, follower, sense):
 
 def test_a_remote_that_is_gone_stops_only_a_replica_with_nothing_to_serve(origin, folder, follower):
     shutil.rmtree(Path(folder.address))
-    with puller.keep_pulling(folder.address, [origin.name]):
+    with follow.follow_remote(folder.address, [origin.name]):
         assert origin.served() == 0
-    with pytest.raises(SenseError, match="has no pack called 'other'"), puller.keep_pulling(folder.address, ["other"]):
+    with pytest.raises(SenseError, match="has no pack called 'other'"), follow.follow_remote(folder.address, ["other"]):
         pass
 
 
@@ -107,8 +107,8 @@ def test_a_follower_waits_the_stated_seconds_between_looks(origin, folder, monke
 
     origin.push(0, folder)
     monkeypatch.setenv("SENSE_MAX_FOLLOW_SECONDS", "37")
-    monkeypatch.setattr(puller, "threading", SimpleNamespace(Event=Stop, Thread=threading.Thread))
-    with puller.keep_pulling(folder.address, [origin.name]):
+    monkeypatch.setattr(follow, "threading", SimpleNamespace(Event=Stop, Thread=threading.Thread))
+    with follow.follow_remote(folder.address, [origin.name]):
         assert waits.get(timeout=60) == 37
 
 

@@ -11,8 +11,8 @@ from sense_pipelines.discovery import locate_pack
 from sense_runtime import SenseError, open_pack
 from sense_runtime.hashing import files_under
 from sense_runtime.releases.pointers import build_folder, is_built
-from sense_runtime.releases.remote import pushing
-from sense_runtime.releases.remote.pulling import pull
+from sense_runtime.releases.remote import push
+from sense_runtime.releases.remote.pull import pull_release
 from sense_runtime.releases.remote.release import PIECE_BYTES, read_release
 
 DATABASE = "tables/_sense.duckdb"
@@ -24,7 +24,7 @@ def contents(folder):
 
 def pieces(folder):
     """Each piece of a build, by its hash."""
-    size = pushing.PIECE_BYTES
+    size = push.PIECE_BYTES
     cut = [data[start : start + size] for data in contents(folder).values() for start in range(0, len(data), size)]
     return {hashlib.sha256(piece).hexdigest(): piece for piece in cut}
 
@@ -66,23 +66,23 @@ def test_a_build_arrives_whole_and_the_next_moves_only_what_changed(origin, stor
 
 
 def test_the_model_comes_too_so_a_bare_machine_answers(demo, sense_home, bucket, monkeypatch, replica):
-    monkeypatch.setattr(pushing, "PIECE_BYTES", PIECE_BYTES)
+    monkeypatch.setattr(push, "PIECE_BYTES", PIECE_BYTES)
     monkeypatch.setenv("SENSE_HOME", str(sense_home))
-    pushing.push("demo", bucket)
+    push.push_release("demo", bucket)
     expected = demo.search("storing a battery").data["hits"]
     monkeypatch.setenv("SENSE_HOME", str(replica))
     monkeypatch.setattr("sense_runtime.models.embedding.model_files.from_hub", lambda *_: pytest.fail("It downloaded."))
-    assert pull("demo", bucket).transferred_bytes > 90e6
+    assert pull_release("demo", bucket).transferred_bytes > 90e6
     with open_pack("demo") as engine:
         assert engine.search("storing a battery").data["hits"] == expected
-    assert pull("demo", bucket).transferred_bytes < 1e5
+    assert pull_release("demo", bucket).transferred_bytes < 1e5
 
 
 def test_a_pack_with_no_sources_moves_too(built_blank, sense_home, folder, monkeypatch, replica):
     monkeypatch.setenv("SENSE_HOME", str(sense_home))
-    pushing.push(built_blank.name, folder)
+    push.push_release(built_blank.name, folder)
     monkeypatch.setenv("SENSE_HOME", str(replica))
-    pull(built_blank.name, folder)
+    pull_release(built_blank.name, folder)
     with open_pack(built_blank.name) as engine:
         engine.call("sense_ingest", {"items": [{"text": "The gate code changes weekly."}]})
         assert "gate code" in engine.ask("gate code").text
@@ -97,9 +97,9 @@ def test_an_interrupted_push_or_pull_changes_no_pointer_and_goes_on_where_it_sto
     there = sum(stored.bytes for stored in storage.list(f"{origin.name}/pieces").values())
     assert 0 < origin.push(0, storage).transferred_bytes == size - there < size
     with pytest.raises(KeyboardInterrupt):
-        pull(origin.name, storage, stop_after(0.6))
+        pull_release(origin.name, storage, stop_after(0.6))
     assert not is_built(origin.name)
-    moved = pull(origin.name, storage)
+    moved = pull_release(origin.name, storage)
     assert moved.transferred_bytes < 0.45 * moved.bytes
     assert contents(build_folder(origin.name, origin.ids[0])) == contents(built(origin, 0))
 
@@ -108,14 +108,14 @@ def test_of_two_pushes_that_overlap_the_last_to_end_is_live_and_whole(origin, bu
     others = [lambda: origin.push(1, bucket, prune=True)]
     origin.push(0, bucket, lambda done, total: done > total / 2 and others and others.pop()())
     assert not others
-    pull(origin.name, bucket)
+    pull_release(origin.name, bucket)
     assert origin.served() == 0
 
 
 def test_pulls_that_race_fetch_the_build_once(origin, folder):
     origin.push(0, folder)
     with ThreadPoolExecutor(3) as pool:
-        moves = list(pool.map(lambda _: pull(origin.name, folder), range(3)))
+        moves = list(pool.map(lambda _: pull_release(origin.name, folder), range(3)))
     assert sorted(moved.previous is None for moved in moves) == [False, False, True]
     assert sum(moved.transferred_bytes for moved in moves) < 1.1 * moves[0].bytes
     assert contents(build_folder(origin.name, origin.ids[0])) == contents(built(origin, 0))
@@ -138,18 +138,18 @@ def test_pruning_spares_this_build_the_one_before_and_what_is_new(origin, storag
     storage.write(f"{origin.name}/pieces/{'0' * 64}", b"From a push that is under way.")
     origin.push(0, storage, prune=True)
     assert stored() == first | {"0" * 64}
-    monkeypatch.setattr(pushing, "_SPARED_SECONDS", -60)
+    monkeypatch.setattr(push, "_SPARED_SECONDS", -60)
     origin.push(1, storage, prune=True)
     assert stored() == first | second
 
 
 def test_a_pull_repairs_the_live_build_under_a_server(origin, folder, sense):
     origin.push(0, folder)
-    pull(origin.name, folder)
+    pull_release(origin.name, folder)
     with open_pack(origin.name) as engine:
         file = build_folder(origin.name, origin.ids[0]) / "chunks/documents.arrow"
         file.write_bytes(file.read_bytes().replace(b"edition", b"EDITION"))
-        assert pull(origin.name, folder).transferred_bytes < 20_000
+        assert pull_release(origin.name, folder).transferred_bytes < 20_000
         assert engine.call("read", {"id": "note.md"}).data["text"] == "This is edition 0"
         assert "live, in use" in sense("builds")
 
@@ -161,13 +161,13 @@ def test_a_damaged_build_is_not_pushed(origin, folder, replica, harm):
         shutil.copytree(origin.home / "packs", replica / "packs", ignore=shutil.ignore_patterns("work"))
     harm(build_folder(origin.name, origin.ids[1]) / "chunks/documents.arrow")
     with pytest.raises(SenseError, match=r"was not pushed: chunks/documents\.arrow is missing or has changed"):
-        pushing.push(origin.name, folder)
+        push.push_release(origin.name, folder)
     assert read_release(folder, origin.name).build == origin.ids[0]
 
 
 def test_a_pulled_pack_is_not_taken_for_the_one_in_the_working_folder(origin, folder, tmp_path, monkeypatch):
     origin.push(0, folder)
-    pull(origin.name, folder)
+    pull_release(origin.name, folder)
     (tmp_path / "pack.json").write_text(json.dumps({"name": "other", "sources": {}}))
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SenseError, match="is not built here"):

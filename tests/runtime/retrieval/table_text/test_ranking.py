@@ -10,7 +10,7 @@ from sense_pipelines.steps.rows.subjects import Subjects, stems_of
 from sense_runtime import open_pack
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.engine.pack import held_build
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.retrieval.bm25 import Keywords
 from sense_runtime.retrieval.corpus import base_corpus
 from sense_runtime.text.budget import count_tokens
@@ -105,7 +105,7 @@ def test_rows_and_passages_stay_within_every_budget(club):
 
 
 def test_rows_are_not_embedded(club):
-    with held_build(club) as build:
+    with leased_build(club) as build:
         assert (len(build.stores.index), len(build.stores.rows)) == (len(NOTES), 4 + 3 + 2)
 
 
@@ -159,7 +159,7 @@ def test_cells_are_in_utc_wherever_they_are_built(write_pack, monkeypatch):
     def in_seoul(*arguments, **options):
         return connect(*arguments, **options).execute("SET TimeZone = 'Asia/Seoul'")
 
-    with open_pack(pack.folder) as engine, held_build(engine) as build:
+    with open_pack(pack.folder) as engine, leased_build(engine) as build:
         monkeypatch.setattr(duckdb, "connect", in_seoul)
         (sheet,) = table_sheets(build.stores.folder(layout.TABLES), LoadReport())
     assert sheet.rows == [["owl", "2031-01-02 23:04:00+00"]]
@@ -185,7 +185,7 @@ def test_a_cell_names_the_titles_that_it_and_its_row_account_for(cell, context, 
 
 
 def test_rounding_never_lets_a_passage_hold_more_than_the_whole_question(club):
-    with held_build(club) as build:
+    with leased_build(club) as build:
         corpus = build.stores.derived(base_corpus)
         texts = [corpus.passage(row).text.split() for row in range(len(corpus))]
         questions = [" ".join(text[start:end]) for text in texts for start, end in combinations(range(len(text)), 2)]

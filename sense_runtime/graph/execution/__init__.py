@@ -1,0 +1,1 @@
+"""Runs graph queries: a planned path, an explicit traversal or a shortest-path search."""

@@ -1,0 +1,1 @@
+"""Serves MCP over Streamable HTTP or SSE, with authentication, probes, metrics and logs. Start at `run.py`."""

@@ -1,0 +1,136 @@
+"""The HTTP application: MCP and metrics behind the gate, and the probes in front of it."""
+
+import logging
+from collections.abc import Callable, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import anyio
+import anyio.to_thread
+from mcp.server.lowlevel import Server
+from mcp.server.sse import SseServerTransport
+from mcp.server.transport_security import TransportSecuritySettings
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from sense_runtime.engine.pack import Engine
+from sense_runtime.engine.watcher import ReleaseWatcher
+from sense_runtime.errors import SenseError
+from sense_runtime.limits import Limit
+from sense_runtime.server.calls import CallRecord
+from sense_runtime.server.grants import Grant
+from sense_runtime.server.http.auth import METRICS_PATH, RequestGuard, grant_of
+from sense_runtime.server.http.logs import log_call
+from sense_runtime.server.http.metrics import Metrics
+from sense_runtime.server.protocol import Context, Handlers, ServerOptions
+
+PATHS = {"http": "/mcp", "sse": "/sse"}
+_CHECKED_BY_THE_GUARD = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+
+_log = logging.getLogger(__name__)
+
+
+class App(Handlers):
+    def __init__(
+        self,
+        engines: Sequence[Engine],
+        watchers: Sequence[ReleaseWatcher],
+        options: ServerOptions,
+        transport: str,
+        guard: RequestGuard,
+    ) -> None:
+        super().__init__(engines, options)
+        self.is_stopping: Callable[[], bool] = lambda: False
+        self._watchers = watchers
+        self._guard = guard
+        self._metrics = Metrics(watchers, self.queue)
+        self._mcp = (_streamable if transport == "http" else _sse)(self.server())
+
+    def grant(self, context: Context) -> Grant:
+        assert context.request is not None
+        return grant_of(context.request)
+
+    def record(self, call: CallRecord) -> None:
+        self._metrics.count(call)
+        log_call(call)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        own = await self._response(Request(scope)) if scope["type"] == "http" else None
+        await (own or self._mcp)(scope, receive, send)
+
+    async def _response(self, request: Request) -> Response | None:
+        """None where the request is for MCP. A probe has no token and any Host, so its answer names nothing."""
+        path = request.scope["path"]
+        if path == "/healthz":
+            return PlainTextResponse("alive")
+        if path == "/readyz":
+            reason = await self._not_ready()
+            return PlainTextResponse(reason or "ready", HTTPStatus.SERVICE_UNAVAILABLE if reason else HTTPStatus.OK)
+        if refusal := await self._guard.refusal(request):
+            self._metrics.refusals.labels(int(refusal.status_code)).inc()
+            return refusal
+        if path == METRICS_PATH:
+            return Response(generate_latest(self._metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return None
+
+    async def _not_ready(self) -> str:
+        if self.is_stopping():
+            return "stopping"
+        if not all(watcher.ready for watcher in self._watchers):
+            return "a build is not yet verified and warmed"
+        try:
+            for watcher in self._watchers:
+                await anyio.to_thread.run_sync(watcher.live.state.check)
+        except SenseError as error:
+            _log.warning("Not ready. %s", error)
+            return "the state store cannot be used"
+        return "stopping" if self.is_stopping() else ""
+
+
+def _streamable(server: Server[Any]) -> ASGIApp:
+    """Answers are plain JSON, since the SDK ends every event stream as soon as the server is told to stop."""
+    app = server.streamable_http_app(
+        stateless_http=True,
+        json_response=True,
+        transport_security=_CHECKED_BY_THE_GUARD,
+        max_request_body_size=Limit.REQUEST_BYTES.get(),
+    )
+
+    async def until_disconnected(scope: Scope, receive: Receive, send: Send) -> None:
+        """The SDK can do this only for the newest protocol."""
+        body_read = anyio.Event()
+
+        async def receive_body() -> Message:
+            message = await receive()
+            if message["type"] == "http.request" and not message.get("more_body"):
+                body_read.set()
+            return message
+
+        async def watch() -> None:
+            await body_read.wait()
+            await receive()
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(watch)
+            await app(scope, receive_body, send)
+            tasks.cancel_scope.cancel()
+
+    return until_disconnected
+
+
+def _sse(server: Server[Any]) -> ASGIApp:
+    transport = SseServerTransport("/messages/", _CHECKED_BY_THE_GUARD, Limit.REQUEST_BYTES.get())
+
+    # An object rather than a function, so that Starlette leaves the whole response to it.
+    class Stream:
+        async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+            async with transport.connect_sse(scope, receive, send) as (reader, writer):
+                await server.run(reader, writer, server.create_initialization_options())
+
+    stream = Route(PATHS["sse"], Stream(), methods=["GET"])
+    return Starlette(routes=[stream, Mount("/messages/", transport.handle_post_message)])
