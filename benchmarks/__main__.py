@@ -7,6 +7,7 @@ import click
 from benchmarks.agent.contest import CORPORA, Contest
 from benchmarks.agent.model import APIS, Model
 from benchmarks.fitting import across, chains
+from benchmarks.fitting.likelihood import save_weights
 from benchmarks.harness import Run
 from benchmarks.page import means
 from benchmarks.page import page as render_page
@@ -18,8 +19,11 @@ from sense_pipelines.build.benchmarking import results_folder
 from sense_pipelines.cli.progress_bars import terminal_progress
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
+from sense_runtime.retrieval.multihop import weights as hop_weights
+from sense_runtime.retrieval.table_text import weights as row_weights
 
 DOCS = Path(__file__).parent.parent / "docs"
+_FITTERS = {"chains": (chains.fit, hop_weights.WEIGHTS_FILE), "across": (across.fit, row_weights.WEIGHTS_FILE)}
 
 
 @click.group()
@@ -82,12 +86,13 @@ def page(check: bool) -> None:
 
 
 @main.command()
-@click.argument("what", type=click.Choice(["chains", "across"]))
+@click.argument("what", type=click.Choice(list(_FITTERS)))
 def fit(what: str) -> None:
-    """Fit the weights of multi-hop search, or of search across stores, on the tuning half, and print them."""
+    """Fit the weights of multi-hop search (chains) or table-text retrieval (across), and write their weights.json."""
+    fit_models, file = _FITTERS[what]
     with terminal_progress() as progress:
-        for weights in (chains.fit if what == "chains" else across.fit)(Run(progress, tuning=True)):
-            click.echo(weights)
+        save_weights(file, fit_models(Run(progress, tuning=True)))
+    click.echo(f"Wrote {file}")
 
 
 @main.command(context_settings={"show_default": True})

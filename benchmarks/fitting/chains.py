@@ -15,9 +15,10 @@ from benchmarks.harness import Run, is_held_out
 from benchmarks.suites.text import passage_pack
 from sense_runtime.engine.pack import leased_build
 from sense_runtime.retrieval.ingested import current_corpus
-from sense_runtime.retrieval.multihop.beam_search import LONGEST_CHAIN
-from sense_runtime.retrieval.multihop.hops import Chain, Stepper
-from sense_runtime.retrieval.multihop.weights import START, STEP, StartWeights, StepWeights
+from sense_runtime.retrieval.linear_model import Weights
+from sense_runtime.retrieval.multihop.beam_search import MAX_CHAIN_LENGTH
+from sense_runtime.retrieval.multihop.hops import Chain, HopScorer
+from sense_runtime.retrieval.multihop.weights import FIRST_HOP, NEXT_HOP
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.words import words
 
@@ -36,7 +37,7 @@ _ROUNDS = 3
 
 @dataclass(frozen=True)
 class _Example:
-    stepper: Stepper
+    scorer: HopScorer
     documents: NDArray[np.str_]
     """By row."""
     relevant: frozenset[str]
@@ -44,34 +45,34 @@ class _Example:
     weight: float
 
 
-def fit(run: Run) -> tuple[StartWeights, StepWeights]:
+def fit(run: Run) -> dict[str, Weights]:
     """Starts from the present weights. Which bonus and which order are best depends on them, so it goes in rounds."""
     with ExitStack() as packs:
         examples = [example for pack in _PACKS for example in _examples(run, packs, *pack)]
         starts = [(example, decision) for example in examples if (decision := _first_decision(example)).right.any()]
-        start, step = START, STEP
+        start, step = FIRST_HOP, NEXT_HOP
         for _ in range(_ROUNDS):
             start = maximize([decision for _, decision in starts], start)
         for _ in range(_ROUNDS):
             chains = [(example, (_best_right(decision, start),)) for example, decision in starts]
             step = maximize([decision for example, chain in chains for decision in _steps(example, chain, step)], step)
-        return start, step
+        return {"first_hop": start, "next_hop": step}
 
 
-def _examples(run: Run, packs: ExitStack, corpus: str, titles: bool, weight: float) -> Iterator[_Example]:
-    questions = CORPORA[corpus]()
-    engine = packs.enter_context(passage_pack(run, corpus + "-untitled" * (not titles), questions, titles=titles))
+def _examples(run: Run, packs: ExitStack, dataset: str, titles: bool, weight: float) -> Iterator[_Example]:
+    questions = CORPORA[dataset]()
+    engine = packs.enter_context(passage_pack(run, dataset + "-untitled" * (not titles), questions, titles=titles))
     stores = packs.enter_context(leased_build(engine)).stores
-    space, documents = current_corpus(stores), np.array(stores.documents.passages["document"].to_pylist())
-    single_hop = corpus == "scifact"
+    corpus, documents = current_corpus(stores), np.array(stores.documents.passages["document"].to_pylist())
+    single_hop = dataset == "scifact"
     asked = [(q.text, q.relevant, single_hop, weight) for q in questions if not is_held_out(q.id)]
     if not single_hop:
         asked += [(_as_keywords(text), relevant, False, weight * _OTHER_FORM) for text, relevant, _, _ in asked[::2]]
-    if corpus == "musique":
+    if dataset == "musique":
         asked += [(text, (passage,), True, weight / 3) for text, passage in _first_hops(questions)]
     for text, relevant, single, worth in asked:
-        stepper = Stepper(Query.of(space, stores.embedder, text))
-        yield _Example(stepper, documents, frozenset(passage.id for passage in relevant), single, worth)
+        scorer = HopScorer(Query(corpus, text).embed(stores.embedder))
+        yield _Example(scorer, documents, frozenset(passage.id for passage in relevant), single, worth)
 
 
 def _as_keywords(text: str) -> str:
@@ -87,15 +88,15 @@ def _first_hops(questions: Sequence[Question]) -> Iterator[tuple[str, Passage]]:
 
 
 def _first_decision(example: _Example) -> Decision:
-    choice = example.stepper.start()
+    choice = example.scorer.first_hop()
     return Decision(choice, np.isin(example.documents[choice.rows], list(example.relevant)), example.weight)
 
 
-def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[Decision]:
+def _steps(example: _Example, chain: Chain, weights: Weights) -> Iterator[Decision]:
     """Along the right passages, in the order that the weights prefer, and then the decision to stop."""
-    while len(chain) < LONGEST_CHAIN:
+    while len(chain) < MAX_CHAIN_LENGTH:
         left = [] if example.single_hop else list(example.relevant.difference(example.documents[list(chain)]))
-        choice = example.stepper.step([chain]).choice
+        choice = example.scorer.next_hop([chain]).choice
         decision = Decision(choice, np.append(np.isin(example.documents[choice.rows], left), not left), example.weight)
         if decision.right.any():
             yield decision
@@ -104,6 +105,6 @@ def _steps(example: _Example, chain: Chain, weights: StepWeights) -> Iterator[De
         chain += (_best_right(decision, weights),)
 
 
-def _best_right(decision: Decision, weights: StartWeights) -> int:
+def _best_right(decision: Decision, weights: Weights) -> int:
     rows = decision.choice.rows
     return int(rows[np.where(decision.right[: len(rows)], decision.choice.scored(weights)[0], -np.inf).argmax()])

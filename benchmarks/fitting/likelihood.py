@@ -1,18 +1,14 @@
 """Finds the weights under which the right options of some choices are likeliest."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import TypeVar
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.retrieval.linear_model import Choice
-from sense_runtime.retrieval.multihop.weights import StartWeights
-from sense_runtime.retrieval.table_text.weights import NeedWeights, PassageWeights, RowWeights
-
-Weights = StartWeights | RowWeights | NeedWeights | PassageWeights
-WeightsT = TypeVar("WeightsT", bound=Weights)
+from sense_runtime.retrieval.linear_model import Choice, Weights
 
 _SHRINKAGE = 0.02
 _NEWTON_STEPS = 12
@@ -28,7 +24,7 @@ class Decision:
 
 def _design(choice: Choice, weights: Weights) -> NDArray[np.float32]:
     """A row for each option and a column for each weight, with the bonuses that these weights would take."""
-    columns = {name: number for number, name in enumerate(asdict(weights))}
+    columns = {name: number for number, name in enumerate(weights)}
     matrix = np.zeros((len(choice.rows) + bool(choice.stop), len(columns)), np.float32)
     for name, values in choice.features.items():
         matrix[: len(choice.rows), columns[name]] = values
@@ -41,7 +37,7 @@ def _design(choice: Choice, weights: Weights) -> NDArray[np.float32]:
     return matrix
 
 
-def maximize(decisions: Sequence[Decision], weights: WeightsT) -> WeightsT:
+def maximize(decisions: Sequence[Decision], weights: Weights) -> Weights:
     """Damped Newton steps on the log of the chance of any right option, with a little shrinkage."""
     design = np.concatenate([_design(decision.choice, weights) for decision in decisions])
     right = np.concatenate([decision.right for decision in decisions])
@@ -52,7 +48,7 @@ def maximize(decisions: Sequence[Decision], weights: WeightsT) -> WeightsT:
         chances: NDArray[np.float32] = np.exp(scores - np.logaddexp.reduceat(scores, starts).repeat(sizes))
         return chances
 
-    values = np.array(list(asdict(weights).values()), np.float32)
+    values = np.array(list(weights.values()), np.float32)
     each = worth.repeat(sizes).astype(np.float32)
     for _ in range(_NEWTON_STEPS):
         scores = design @ values
@@ -62,4 +58,8 @@ def maximize(decisions: Sequence[Decision], weights: WeightsT) -> WeightsT:
         curvature = (design.T * (each * chances)) @ design - (means.T * worth) @ means
         move = np.linalg.solve(curvature + 2 * _SHRINKAGE * np.eye(len(values)), gradient)
         values -= (move / max(1.0, np.abs(move).max() / 2)).astype(np.float32)
-    return type(weights)(*(round(float(value), 2) for value in values))
+    return {name: round(float(value), 2) for name, value in zip(weights, values, strict=True)}
+
+
+def save_weights(file: Path, models: Mapping[str, Weights]) -> None:
+    file.write_text(json.dumps(models, indent=2) + "\n", encoding="utf-8")

@@ -48,9 +48,9 @@ def advise(view: View, query: Query, *, may_search: bool) -> Advice:
 def _names(query: Query) -> dict[Span, int]:
     """The spans that are written as names and that a passage is about, each with the row of one such passage."""
     return {
-        naming.span: row
-        for row, naming in query.named.items()
-        if naming.whole and is_written_as_name(query.text, query.words, naming.span)
+        match.span: row
+        for row, match in query.entity_matches.items()
+        if match.whole and is_written_as_name(query.text, query.words, match.span)
     }
 
 
@@ -97,7 +97,7 @@ def _of_one_subject(view: View, query: Query, concepts: list[str]) -> Advice | N
 
 
 def _is_scattered(query: Query) -> bool:
-    usual = float(query.corpus.centre @ query.corpus.centre)
+    usual = float(query.corpus.mean_vector @ query.corpus.mean_vector)
     together = mean_pairwise_cosine(query.corpus.vectors(query.top_k(_HITS)[0]))
     return together - usual < _SCATTERED * (1 - usual)
 

@@ -10,15 +10,15 @@ from sense_runtime.kernels.arrays import MentionRole, Scores
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.corpus import Corpus
-from sense_runtime.retrieval.entity_postings import bearers, names_of
-from sense_runtime.retrieval.multihop.hops import Stepper
-from sense_runtime.retrieval.multihop.weights import START
+from sense_runtime.retrieval.entity_postings import entities_in, entity_postings
+from sense_runtime.retrieval.multihop.hops import HopScorer
+from sense_runtime.retrieval.multihop.weights import FIRST_HOP
 from sense_runtime.retrieval.query import Query
 
 _SEEDS = 8
 _LEAST_SEED = 0.1
 # Navigation looks at a subject's whole neighbourhood, so it follows commoner names than a chain does.
-_MOST_BEARERS = 1_000
+_MAX_POSTINGS = 1_000
 _PASSAGES_OF_A_SEED = 40
 
 
@@ -33,8 +33,8 @@ class Affinity:
 
 
 def to_concept(query: Query) -> Affinity:
-    start = Stepper(query).start()
-    probabilities = start.probabilities(START)
+    start = HopScorer(query).first_hop()
+    probabilities = start.probabilities(FIRST_HOP)
     best = np.argsort(-probabilities, kind="stable")[:_SEEDS]
     seeds = {int(start.rows[i]): float(probabilities[i] / probabilities[best[0]]) for i in best}
     return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _LEAST_SEED})
@@ -46,12 +46,12 @@ def to_passages(corpus: Corpus, rows: list[int], allowed: NDArray[np.bool_] | No
     # They match themselves perfectly, which would dwarf every other match.
     others = (corpus.everything if allowed is None else allowed).copy()
     others[rows] = False
-    query = Query(corpus, text, mean, lambda spans: np.tile(mean, (len(spans), 1)), others)
+    query = Query(corpus, text, others).set_vectors(mean, lambda spans: np.tile(mean, (len(spans), 1)))
     return _affinity(query, dict.fromkeys(rows, 1.0))
 
 
 def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
-    meaning = np.clip((query.aim.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
+    meaning = np.clip((query.knn.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
     direct = WEIGHTS.meaning * meaning + (1 - WEIGHTS.meaning) * query.bm25
     links = _links(query.corpus, seeds)
     scores = np.where(query.allowed, (1 - WEIGHTS.link) * direct + WEIGHTS.link * links, -np.inf)
@@ -76,14 +76,14 @@ def _links(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
 
 
 def _links_leaving(corpus: Corpus, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
-    _, keys, roles, _ = names_of(corpus, np.array(rows))
+    _, keys, roles, _ = entities_in(corpus, np.array(rows))
     strongest_first = np.argsort(roles, kind="stable")
     keys, first = np.unique(keys[strongest_first], return_index=True)
-    found = bearers(corpus, keys, most=_MOST_BEARERS)
+    found = entity_postings(corpus, keys, most=_MAX_POSTINGS)
     role = roles[strongest_first][first][found.name]
     doubts = (role > MentionRole.MENTION) * 1 + (found.role > MentionRole.MENTION)
     only_shared = (role > MentionRole.ALIAS) & (found.role > MentionRole.ALIAS)
-    idf = np.log((len(corpus) + 1) / found.holders) / np.log(len(corpus) + 1)
+    idf = np.log((len(corpus) + 1) / found.passage_count) / np.log(len(corpus) + 1)
     strength = np.where(only_shared, WEIGHTS.shared_name * idf**2, np.sqrt(idf)) * WEIGHTS.doubtful_name**doubts
     # Plain words that two passages share are keywords, not a link.
     strength[only_shared & (np.maximum(role, found.role) == MentionRole.PLAIN_WORDS)] = 0

@@ -16,7 +16,7 @@ from sense_runtime.navigation.affinity import Affinity, to_concept, to_passages
 from sense_runtime.navigation.positions import CLUSTER, rows_named
 from sense_runtime.navigation.view import Sight, View
 from sense_runtime.navigation.weights import WEIGHTS
-from sense_runtime.retrieval.ranking import Hit
+from sense_runtime.retrieval.pipeline import Hit
 
 _POOL_FOR_EACH_HIT = 8
 
@@ -105,7 +105,7 @@ def _joint(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) 
 def _in_cone(view: View, concept: Affinity, angle: float | None) -> NDArray[np.bool_]:
     if angle is None:
         return concept.scores >= WEIGHTS.in_view
-    return replace(view.aim_at(concept.query), degrees=angle).all_scores() > -np.inf
+    return replace(view.cone_towards(concept.query), degrees=angle).all_scores() > -np.inf
 
 
 def _term_weights(concepts: Sequence[Affinity]) -> dict[str, float]:

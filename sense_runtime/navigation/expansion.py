@@ -11,7 +11,7 @@ from sense_runtime.navigation.view import Pool, View
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.navigation.wording import sub_phrases
 from sense_runtime.retrieval.clusters import centroids_of
-from sense_runtime.retrieval.knn import scan_together
+from sense_runtime.retrieval.knn import share_scan
 from sense_runtime.retrieval.query import Query
 
 _NEARBY = 100
@@ -28,9 +28,9 @@ def expanded(view: View, query: Query, in_view: NDArray[np.bool_], size: int) ->
         return Pool(nearby, scores[nearby])
     sideways = np.zeros(len(scores), np.float32)
     directions = _directions(view, query, centroids_of(view.corpus.vectors(nearby), _CLUSTERS))
-    cones = [view.aim(direction, in_view) for direction in directions]
-    scan_together([cone.aim for cone in cones])
-    for rows, alignments in (cone.best_aligned(_EACH_DIRECTION) for cone in cones):
+    cones = [view.cone_along(direction, in_view) for direction in directions]
+    share_scan([cone.knn for cone in cones])
+    for rows, alignments in (cone.top_k_aligned(_EACH_DIRECTION) for cone in cones):
         sideways[rows] = np.maximum(sideways[rows], min_max_scale(alignments))
     scores += np.float32(WEIGHTS.side_directions) * sideways
     rows = view.corpus.best_of_documents(scores, size)

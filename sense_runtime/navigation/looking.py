@@ -34,7 +34,7 @@ def look(view: View, query: Query, k: int, geometry: Geometry) -> Sight:
     """With no angle, the cone opens as far as its best hits need, and reports how far that was."""
     # A linked passage can lie in any direction, so from a passage nothing is ruled out beforehand.
     degrees = geometry.angle or (180.0 if view.place.rows else WIDEST_DEGREES)
-    cone = replace(view.aim_at(query), degrees=float(degrees), depth=geometry.depth or ANY_DEPTH)
+    cone = replace(view.cone_towards(query), degrees=float(degrees), depth=geometry.depth or ANY_DEPTH)
     cone = cone.widened() if geometry.widen else cone
     if geometry.expand:
         pool = expanded(view, query, cone.all_scores() > -np.inf, max(_POOL, 3 * k))
@@ -58,7 +58,7 @@ def focus(view: View, query: Query, k: int, angle: float | None, floor: float | 
     """A narrow cone that is never widened, and only passages whose cosine to the query reaches the floor."""
     unrelated = view.stores.index.calibration.unrelated_cosine
     floor = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2) if floor is None else floor
-    cone = _narrowed(view.aim_at(query), angle, max(k, int(WEIGHTS.focus_share * len(view.corpus))))
+    cone = _narrowed(view.cone_towards(query), angle, max(k, int(WEIGHTS.focus_share * len(view.corpus))))
     pool, degrees = view.blended(query, replace(cone, min_cosine=floor), k), cone.degrees
     remark = f"{degrees:g}° cone, alignment at least {floor:g}"
     data = {"angle": degrees, "min_alignment": floor}
@@ -68,7 +68,7 @@ def focus(view: View, query: Query, k: int, angle: float | None, floor: float | 
 def zoom(view: View, query: Query, k: int, angles: Sequence[float] | None) -> Sight:
     """Each stage is aimed at the best hits of the one before. It stops at the last stage that holds anything."""
     affinity = to_concept(query).scores
-    cone, pool, stages = view.aim_at(query), Pool(np.empty(0, np.int64), np.empty(0, np.float32)), []
+    cone, pool, stages = view.cone_towards(query), Pool(np.empty(0, np.int64), np.empty(0, np.float32)), []
     shares = WEIGHTS.zoom_shares
     for number in range(len(angles or shares)):
         held = 0 if angles else max(k * 2 ** (len(shares) - number), int(shares[number] * len(view.corpus)))
@@ -80,10 +80,12 @@ def zoom(view: View, query: Query, k: int, angles: Sequence[float] | None) -> Si
             break
         pool = Pool(rows, blend(scores[rows], affinity[rows], WEIGHTS.zoom_blend))
         best = view.corpus.vectors(rows[top_rows(pool.scores, _AIMING_HITS)]).mean(axis=0)
-        cone = view.aim(normalize(cone.aim.direction + np.float32(WEIGHTS.zoom_aim) * normalize(best)), query.allowed)
+        cone = view.cone_along(
+            normalize(cone.knn.direction + np.float32(WEIGHTS.zoom_aim) * normalize(best)), query.allowed
+        )
     remark = "stages " + ", ".join(f"{stage['angle']:g}° ({stage['items']:,})" for stage in stages)
     return Sight(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), remark, {"stages": stages})
 
 
 def _narrowed(cone: Cone, angle: float | None, count: int) -> Cone:
-    return replace(cone, degrees=angle) if angle else cone.holding(count)
+    return replace(cone, degrees=angle) if angle else cone.containing(count)

@@ -31,9 +31,9 @@ def nearest(view: View, count: int) -> list[int]:
     """One passage for each of the nearest documents. Everything is equally far from the origin, so it has none."""
     if not view.place.vector.any():
         return []
-    corpus, aim = view.corpus, KnnSearch(view.corpus, normalize(view.place.vector))
-    rows = aim.top_k(NEAREST, _PASSAGES_FOR_A_DOCUMENT * count)[0]
+    corpus, knn = view.corpus, KnnSearch(view.corpus, normalize(view.place.vector))
+    rows = knn.top_k(NEAREST, _PASSAGES_FOR_A_DOCUMENT * count)[0]
     firsts = np.sort(np.unique(corpus.document_rows[rows], return_index=True)[1])
     if len(firsts) < count:
-        return list(corpus.best_of_documents(aim.products[0], count).tolist())
+        return list(corpus.best_of_documents(knn.products[0], count).tolist())
     return list(rows[firsts[:count]].tolist())

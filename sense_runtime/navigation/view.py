@@ -15,10 +15,10 @@ from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.cone import Cone
 from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.retrieval.knn import KnnSearch
-from sense_runtime.retrieval.multihop.hops import Stepper
-from sense_runtime.retrieval.multihop.weights import START
+from sense_runtime.retrieval.multihop.hops import POOL_SIZE, HopScorer
+from sense_runtime.retrieval.multihop.weights import FIRST_HOP
+from sense_runtime.retrieval.pipeline import Hit
 from sense_runtime.retrieval.query import Query
-from sense_runtime.retrieval.ranking import Hit
 from sense_runtime.state.model import Session
 
 
@@ -49,12 +49,14 @@ class View:
         self.place = locate(self.corpus, stores.embedder, session.position)
 
     def query(self, text: str, allowed: NDArray[np.bool_] | None = None) -> Query:
-        return Query.of(self.corpus, self.stores.embedder, text, allowed)
+        return Query(self.corpus, text, allowed).embed(self.stores.embedder)
 
-    def aim_at(self, query: Query) -> Cone:
-        return self.aim(query.vector, query.allowed) if self.place.vector.any() else Cone(query.aim, query.allowed)
+    def cone_towards(self, query: Query) -> Cone:
+        return (
+            self.cone_along(query.vector, query.allowed) if self.place.vector.any() else Cone(query.knn, query.allowed)
+        )
 
-    def aim(self, direction: Vectors, allowed: NDArray[np.bool_]) -> Cone:
+    def cone_along(self, direction: Vectors, allowed: NDArray[np.bool_]) -> Cone:
         """Wide open, from the position less the way that it has come along the direction.
 
         Passages lie on a sphere, so even half a step toward a concept would leave most of its matches behind.
@@ -64,16 +66,17 @@ class View:
 
     def blended(self, query: Query, cone: Cone, k: int) -> Pool:
         """The cone decides what is in view. Inside it, the ranking is that of multi-hop search's next step."""
-        stepper = Stepper(query.within(cone), 2 * k)
+        inside = query.within(cone)
+        scorer = HopScorer(inside, inside.top_k(max(2 * k, POOL_SIZE))[0])
         via: dict[int, int] = {}
         if self.place.rows:
-            step = stepper.step([self.place.rows])
+            step = scorer.next_hop([self.place.rows])
             rows, (relevance, places) = step.choice.rows, step.scored()
             origins = zip(rows.tolist(), places.tolist(), strict=True)
             via = {row: self.place.rows[origin] for row, origin in origins if origin >= 0}
         else:
-            start = stepper.start()
-            rows, relevance = start.rows, start.scored(START)[0]
+            start = scorer.first_hop()
+            rows, relevance = start.rows, start.scored(FIRST_HOP)[0]
         drift = self.corpus.vectors(rows) @ self.place.drift
         relevance += WEIGHTS.pull * drift / query.cosine_spread
         return Pool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Keys, Scores
-from sense_runtime.retrieval.corpus import Corpus, Terms
+from sense_runtime.retrieval.corpus import Corpus, TermPostings
 from sense_runtime.text.words import stem, terms, words
 
 # Cosines spread less than BM25 scaled to a top of 1, so they count for half as much again.
@@ -19,7 +19,7 @@ COSINE_WEIGHT = 1.5
 class Keywords:
     terms: tuple[str, ...]
     keys: Keys
-    postings: Terms
+    postings: TermPostings
     idf: NDArray[np.float32]
 
     @classmethod
@@ -60,4 +60,4 @@ def _closed_compounds(corpus: Corpus, query: str) -> list[str]:
         for first, second in pairwise(words(query))
         if not first.is_stop and len(second.text) > 1 and first.text.isalpha() and second.text.isalpha()
     ]
-    return [term for term, count in zip(joined, corpus.passages_with(joined), strict=True) if count]
+    return [term for term, count in zip(joined, corpus.document_frequencies(joined), strict=True) if count]

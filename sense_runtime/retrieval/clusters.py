@@ -97,7 +97,7 @@ def _label(corpus: Corpus, members: NDArray[np.int64]) -> str:
         spelling = found | spelling
     stems = list(holders)
     here = np.array([holders[stem] for stem in stems]) / len(read)
-    everywhere = np.maximum(corpus.passages_with(stems), 1) / (len(corpus) + 1)
+    everywhere = np.maximum(corpus.document_frequencies(stems), 1) / (len(corpus) + 1)
     in_headings = np.array([headed[stem] for stem in stems]) / len(read)
     worth = (here + in_headings) * np.log(here / np.maximum(everywhere, 0.01))
     telling = np.argsort(-worth, kind="stable")[:_LABEL_WORDS]

@@ -118,16 +118,16 @@ class Corpus:
         return by_row
 
     @cached_property
-    def even_importance(self) -> float | None:
+    def uniform_importance(self) -> float | None:
         """The importance of every row, where they do not differ."""
         return None if not len(self) or np.ptp(self.importance) else float(self.importance[0])
 
     @cached_property
-    def centre(self) -> Vectors:
+    def mean_vector(self) -> Vectors:
         """The mean of an even sample of the vectors."""
         sample = self.vectors(np.arange(0, len(self), len(self) // _CENTRE_SAMPLE + 1))
-        centre: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
-        return centre
+        mean_vector: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
+        return mean_vector
 
     @property
     def added_documents(self) -> int:
@@ -176,15 +176,15 @@ class Corpus:
         segment, within = self.locate(row)
         return segment.index.terms_of(within)
 
-    def passages_with(self, terms: Sequence[str]) -> NDArray[np.int64]:
+    def document_frequencies(self, terms: Sequence[str]) -> NDArray[np.int64]:
         return self.terms(hash_keys(terms)).counts
 
-    def terms(self, keys: Keys) -> "Terms":
-        return Terms([(segment.index, *segment.index.postings_of(keys)) for segment in self.segments])
+    def terms(self, keys: Keys) -> "TermPostings":
+        return TermPostings([(segment.index, *segment.index.postings_of(keys)) for segment in self.segments])
 
 
 @dataclass(frozen=True)
-class Terms:
+class TermPostings:
     """The postings of some terms, in every segment."""
 
     parts: Sequence[tuple[Index, Rows, Rows]]

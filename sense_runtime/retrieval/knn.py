@@ -28,7 +28,7 @@ _PICKED_SHARE = 0.25
 
 # Each target's estimates, and the slack that they all keep within.
 _Estimates = tuple[Scores, float]
-Leaders = tuple[Rows, Scores]
+TopK = tuple[Rows, Scores]
 
 
 class KnnSearch:
@@ -41,7 +41,7 @@ class KnnSearch:
         self.targets = np.array([direction] if self.apex is None else [direction, self.apex], np.float32)
         self._scans: dict[Index, _Estimates] = {}
 
-    def top_k(self, objective: Objective, k: int, allowed: Mask | None = None, bonus: Scores | None = None) -> Leaders:
+    def top_k(self, objective: Objective, k: int, allowed: Mask | None = None, bonus: Scores | None = None) -> TopK:
         """The k best rows and their scores, best first. A row's `bonus` adds to its score."""
         raise_if_cancelled()
         corpus = self.corpus
@@ -76,7 +76,7 @@ class KnnSearch:
 
     def _best_in(
         self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, unfiltered: bool
-    ) -> Leaders:
+    ) -> TopK:
         size = len(index)
         allowed, bonus = allowed[:size], bonus[:size]
         count = size if unfiltered else int(np.count_nonzero(allowed))
@@ -99,9 +99,7 @@ class KnnSearch:
             index, objective, k, allowed, bonus, count < _PICKED_SHARE * size and index not in self._scans
         )
 
-    def _exactly(
-        self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, picking: bool
-    ) -> Leaders:
+    def _exactly(self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, picking: bool) -> TopK:
         rows, errors = _EVERY_ROW, index.codes.errors
         if picking:
             rows = np.flatnonzero(allowed)
@@ -118,14 +116,14 @@ class KnnSearch:
         return self._scans[index]
 
 
-def scan_together(aims: Sequence[KnnSearch]) -> None:
+def share_scan(searches: Sequence[KnnSearch]) -> None:
     """Makes one pass over the codes serve several aims in one space. A pack that is walked needs none."""
-    targets = np.concatenate([aim.targets for aim in aims])
-    ends = np.cumsum([len(aim.targets) for aim in aims])
-    for index in (segment.index for segment in aims[0].corpus.segments if not segment.index.hnsw):
+    targets = np.concatenate([knn.targets for knn in searches])
+    ends = np.cumsum([len(knn.targets) for knn in searches])
+    for index in (segment.index for segment in searches[0].corpus.segments if not segment.index.hnsw):
         estimates, slack = _estimates(index, targets, _EVERY_ROW)
-        for aim, own in zip(aims, np.split(estimates, ends[:-1]), strict=True):
-            aim._scans[index] = own, slack
+        for knn, own in zip(searches, np.split(estimates, ends[:-1]), strict=True):
+            knn._scans[index] = own, slack
 
 
 def _estimates(index: Index, targets: Vectors, rows: Rows) -> _Estimates:

@@ -1,7 +1,9 @@
 """A choice between passages, scored as a weighted sum of named features. `weights` has a field for each name."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,15 @@ from numpy.typing import NDArray
 from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.kernels.hop_features import add_max_bonus
 
-# By the name of its weight, one value for each row or entry.
+# Both are keyed by the feature's name. A feature has one value for each candidate.
 Features = Mapping[str, NDArray[Any]]
+Weights = Mapping[str, float]
+
+
+def load_weights(file: Path, **models: Iterable[str]) -> list[Weights]:
+    """Read each model's weights for the named features. A new feature weighs 0 until the file is fitted again."""
+    stored = json.loads(file.read_bytes())
+    return [{name: stored[model].get(name, 0.0) for name in features} for model, features in models.items()]
 
 
 @dataclass(frozen=True)
@@ -31,20 +40,22 @@ class Choice:
     stop: Features = field(default_factory=dict)
     """The features of choosing none of them, where that is open."""
 
-    def scored(self, weights: object) -> tuple[Scores, list[Rows]]:
+    def scored(self, weights: Weights) -> tuple[Scores, list[Rows]]:
         """The scores and, for each kind of bonus, the entry that each candidate takes, or -1."""
-        scores = weigh(self.features, weights)
-        return scores, [add_max_bonus(scores, kind.candidate, weigh(kind.features, weights)) for kind in self.bonuses]
+        scores = linear_scores(self.features, weights)
+        return scores, [
+            add_max_bonus(scores, kind.candidate, linear_scores(kind.features, weights)) for kind in self.bonuses
+        ]
 
-    def probabilities(self, weights: object) -> NDArray[np.float64]:
+    def probabilities(self, weights: Weights) -> NDArray[np.float64]:
         """The softmax of the scores. What it lacks of 1 is the chance of stopping."""
         scores = self.scored(weights)[0].astype(np.float64)
-        stop = weigh(self.stop, weights)[0] if self.stop else -np.inf
+        stop = linear_scores(self.stop, weights)[0] if self.stop else -np.inf
         probabilities: NDArray[np.float64] = np.exp(scores - np.logaddexp.reduce(scores, initial=stop))
         return probabilities
 
 
-def weigh(features: Features, weights: object) -> Scores:
-    factors = np.array([getattr(weights, name) for name in features], np.float32)
+def linear_scores(features: Features, weights: Weights) -> Scores:
+    factors = np.array([weights[name] for name in features], np.float32)
     total: Scores = factors @ np.array(list(features.values()), np.float32)
     return total

@@ -3,68 +3,80 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sense_runtime.concurrency.cancellation import raise_if_cancelled
-from sense_runtime.retrieval.multihop.hops import Chain, Stepper
-from sense_runtime.retrieval.multihop.weights import START
+import numpy as np
 
-LONGEST_CHAIN = 4
-_BEAM = 8
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
+from sense_runtime.retrieval.multihop.hops import Chain, HopScorer
+from sense_runtime.retrieval.multihop.weights import FIRST_HOP
+from sense_runtime.retrieval.query import Query
+
+MAX_CHAIN_LENGTH = 4
+_BEAM_WIDTH = 8
+_LIKELY_IN_CHAIN = 0.25
 # A chain less likely than this is not followed, so a query that needs no step pays for few.
-_LEAST_CHANCE = 0.005
+_MIN_PROBABILITY = 0.005
 # One order of a chain is forgotten below this, though with the other orders it might have been followed.
-_LEAST_PART = _LEAST_CHANCE / 20
+_MIN_ORDERING_PROBABILITY = _MIN_PROBABILITY / 20
 
 
 @dataclass
-class Reached:
-    probability: float = 0.0
+class ScoredPassage:
+    score: float = 0.0
+    """Its first-stage score or, after multi-hop search, its probability of being in the right chain."""
     via: Chain = ()
     """The passages whose links led here, in the likeliest chain that holds it. Empty if it was found directly."""
     _best: float = field(default=0.0, repr=False)
 
     def add(self, probability: float, via: Chain) -> None:
-        self.probability += probability
+        self.score += probability
         if probability > self._best:
             self._best, self.via = probability, via
+
+
+# By row, the best first.
+ScoredPassages = dict[int, ScoredPassage]
 
 
 class _Branch(NamedTuple):
     probability: float
     rows: Chain
-    ways: tuple[Chain, ...]
+    vias: tuple[Chain, ...]
     """For each of its rows, the rows that led to it."""
 
 
-def follow_chains(stepper: Stepper, k: int) -> dict[int, Reached]:
+def search_chains(query: Query, first_stage: list[int], k: int, *, whole_chains: bool) -> ScoredPassages:
     """The k likeliest rows, best first."""
-    start = stepper.start()
-    firsts = list(zip(start.rows.tolist(), start.probabilities(START).tolist(), strict=True))
-    reached = {row: Reached(probability, (), probability) for row, probability in firsts}
-    branches = [_Branch(probability, (row,), ((),)) for row, probability in firsts if probability >= _LEAST_CHANCE]
-    for _ in range(LONGEST_CHAIN - 1):
+    scorer = HopScorer(query, np.array(first_stage, np.int64))
+    start = scorer.first_hop()
+    firsts = list(zip(start.rows.tolist(), start.probabilities(FIRST_HOP).tolist(), strict=True))
+    passages = {row: ScoredPassage(probability, (), probability) for row, probability in firsts}
+    branches = [_Branch(probability, (row,), ((),)) for row, probability in firsts if probability >= _MIN_PROBABILITY]
+    for _ in range(MAX_CHAIN_LENGTH - 1):
         raise_if_cancelled()
-        if beam := _likeliest(branches):
-            branches = _extend(stepper, beam, reached, max(k, _BEAM))
-    return dict(sorted(reached.items(), key=lambda item: -item[1].probability)[:k])
+        if beam := _prune(branches):
+            branches = _extend(scorer, beam, passages, max(k, _BEAM_WIDTH))
+    ranked = sorted(passages.items(), key=lambda item: -item[1].score)
+    rest = ranked[k:MAX_CHAIN_LENGTH] if whole_chains else []
+    return dict(ranked[:k] + [(row, passage) for row, passage in rest if passage.score >= _LIKELY_IN_CHAIN])
 
 
-def _extend(stepper: Stepper, beam: list[_Branch], reached: dict[int, Reached], width: int) -> list[_Branch]:
+def _extend(scorer: HopScorer, beam: list[_Branch], passages: ScoredPassages, width: int) -> list[_Branch]:
     longer = []
-    ways = [[*((*way, row) for way, row in zip(branch.ways, branch.rows, strict=True)), ()] for branch in beam]
-    for number, row, share, origin in stepper.step([branch.rows for branch in beam]).likeliest(width):
-        branch, via = beam[number], ways[number][origin]
-        probability = branch.probability * share
-        (reached.get(row) or reached.setdefault(row, Reached())).add(probability, via)
-        if probability >= _LEAST_PART:
-            longer.append(_Branch(probability, (*branch.rows, row), (*branch.ways, via)))
+    vias = [[*((*earlier, row) for earlier, row in zip(branch.vias, branch.rows, strict=True)), ()] for branch in beam]
+    for number, row, conditional, origin in scorer.next_hop([branch.rows for branch in beam]).top_k(width):
+        branch, via = beam[number], vias[number][origin]
+        probability = branch.probability * conditional
+        (passages.get(row) or passages.setdefault(row, ScoredPassage())).add(probability, via)
+        if probability >= _MIN_ORDERING_PROBABILITY:
+            longer.append(_Branch(probability, (*branch.rows, row), (*branch.vias, via)))
     return longer
 
 
-def _likeliest(branches: list[_Branch]) -> list[_Branch]:
+def _prune(branches: list[_Branch]) -> list[_Branch]:
     """Chains of the same passages in another order are one chain, kept in its likeliest order."""
     merged: dict[frozenset[int], _Branch] = {}
     for branch in sorted(branches, key=lambda branch: -branch.probability):
         first = merged.get(rows := frozenset(branch.rows))
-        merged[rows] = _Branch(first.probability + branch.probability, first.rows, first.ways) if first else branch
-    best = sorted(merged.values(), key=lambda branch: -branch.probability)[:_BEAM]
-    return [branch for branch in best if branch.probability >= _LEAST_CHANCE]
+        merged[rows] = _Branch(first.probability + branch.probability, first.rows, first.vias) if first else branch
+    best = sorted(merged.values(), key=lambda branch: -branch.probability)[:_BEAM_WIDTH]
+    return [branch for branch in best if branch.probability >= _MIN_PROBABILITY]

@@ -14,7 +14,7 @@ from sense_runtime.retrieval.query import Query
 
 
 @dataclass(frozen=True)
-class Candidates:
+class HopCandidates:
     """A passage stands once for each chain that it may go on. All are measured at once, so a beam costs few calls."""
 
     query: Query
@@ -45,11 +45,11 @@ class Candidates:
         usual, (_, left, covered) = self.query.mean_cosine, self._below_best
         likeness = (self._measures[5] - usual) / max(1 - usual, 1e-3)
         return {
-            "remainder": left,
-            "answered": covered,
-            "likeness": likeness,
-            "likeness_squared": likeness**2,
-            "likeness_deep": likeness * (self.chains.shape[1] > 1),
+            "uncovered_cosine": left,
+            "covered_cosine": covered,
+            "similarity": likeness,
+            "similarity_squared": likeness**2,
+            "similarity_deep": likeness * (self.chains.shape[1] > 1),
         }
 
     def own_features(self) -> Features:
@@ -57,29 +57,29 @@ class Candidates:
         return {
             "hybrid": query.bm25[self.rows] + self._below_best[0],
             "coverage": query.coverage[self.rows],
-            "surroundings": (in_context - cosines) / query.cosine_spread,
-            "opening": opening,
-            "query_names": self._query_names(),
+            "context_gain": (in_context - cosines) / query.cosine_spread,
+            "opens_document": opening,
+            "query_entity_share": self._query_names(),
             **self._title_features(),
         }
 
-    def namings(self) -> Bonuses:
+    def entity_bonuses(self) -> Bonuses:
         """A name that a passage of the chain is about has been used, and earns nothing more."""
-        named = self.query.namings
-        naming, is_named = find_sorted(named.rows, self.rows)
+        named = self.query.entity_match_columns
+        match, is_named = find_sorted(named.rows, self.rows)
         candidate = np.flatnonzero(is_named)
-        naming = naming[candidate]
+        match = match[candidate]
         if len(candidate) and self.chains.size:
             own, is_used = find_sorted(named.rows, self.chains[self.chain_of[candidate]])
-            overlaps = (named.start[own] < named.end[naming, None]) & (named.start[naming, None] < named.end[own])
+            overlaps = (named.start[own] < named.end[match, None]) & (named.start[match, None] < named.end[own])
             open_ = ~(is_used & named.whole[own] & overlaps).any(axis=1)
-            candidate, naming = candidate[open_], naming[open_]
+            candidate, match = candidate[open_], match[open_]
         features = {
-            "named": np.ones(len(naming)),
-            "named_in_part": ~named.whole[naming],
-            "name_share": named.share[naming],
-            "name_count": np.log(named.holders[naming]),
-            "name_subjects": np.log(named.subjects[naming]),
+            "entity_match": np.ones(len(match)),
+            "entity_partial": ~named.whole[match],
+            "entity_share": named.share[match],
+            "entity_frequency": np.log(named.passage_count[match]),
+            "entity_subjects": np.log(named.subject_count[match]),
         }
         return Bonuses(candidate, features)
 
@@ -96,17 +96,17 @@ class Candidates:
         query = self.query
         chains = query.corpus.vectors(self.chains.ravel()).reshape(*self.chains.shape, len(query.vector))
         if self.chains.size:
-            chains = np.concatenate([query.parts(self.left), chains], axis=1)
+            chains = np.concatenate([query.split_vectors(self.left), chains], axis=1)
 
         def measure(segment: Segment, rows: Rows, chain_of: Rows) -> Scores:
             documents = segment.documents.document_rows
-            return vector_features(segment.index.vectors, documents, rows, chain_of, query.aim.targets, chains)
+            return vector_features(segment.index.vectors, documents, rows, chain_of, query.knn.targets, chains)
 
         return query.corpus.measure(measure, self.rows, self.chain_of)
 
     def _query_names(self) -> Scores:
         """The largest share of the query in one name that it mentions and its chain does not."""
-        found, shares = self.query.mentioned
+        found, shares = self.query.entity_mentions
         return unused_entity_shares(self.pairs, len(self.query.corpus), self.chains, found.name, found.row, shares)
 
     def _title_features(self) -> Features:
@@ -119,8 +119,8 @@ class Candidates:
             return title_overlap(index.title_starts, index.title_terms, rows, chain_of, asked, starts, covered)
 
         open_, bridging, both = self.query.corpus.measure(measure, self.rows, self.chain_of)
-        later = {"title_bridging": bridging, "title_joining": np.sqrt(open_ * bridging), "title_used": both}
-        return {"title_asked": open_} | (later if self.chains.size else {})
+        later = {"title_in_chain": bridging, "title_from_both": np.sqrt(open_ * bridging), "title_covered": both}
+        return {"title_in_query": open_} | (later if self.chains.size else {})
 
 
 def pair(query: Query, chain: Rows | int, rows: Rows) -> Rows:

@@ -18,10 +18,10 @@ from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.lazy import lazy
 from sense_runtime.retrieval.bm25 import bm25_idf
 from sense_runtime.retrieval.corpus import Segment
-from sense_runtime.retrieval.entity_postings import Bearers, bearers, names_of
-from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, weigh
-from sense_runtime.retrieval.multihop.candidates import Candidates, pair
-from sense_runtime.retrieval.multihop.weights import STEP
+from sense_runtime.retrieval.entity_postings import EntityPostings, entities_in, entity_postings
+from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, linear_scores
+from sense_runtime.retrieval.multihop.candidates import HopCandidates, pair
+from sense_runtime.retrieval.multihop.weights import NEXT_HOP
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.question_forms import has_form
 
@@ -30,7 +30,8 @@ Chain = tuple[int, ...]
 
 T = TypeVar("T", bound=np.integer[Any])
 
-_POOL = 60
+# The first-stage results that are candidates at every hop.
+POOL_SIZE = 60
 _POOL_OF_UNCOVERED = 20
 # Those are sought among so many of the best, where a cone may rule most of them out.
 _TRIED_IN_A_CONE = 400
@@ -41,7 +42,7 @@ _CUE_WORDS = 4
 
 
 @dataclass(frozen=True)
-class Step:
+class HopChoices:
     """The choices of several chains, one after another."""
 
     choice: Choice
@@ -51,13 +52,15 @@ class Step:
 
     def scored(self) -> tuple[Scores, Rows]:
         """Each candidate's score, and the place in its chain that its link leaves, or -1 if it earned none."""
-        scores, (_, links) = self.choice.scored(STEP)
+        scores, (_, links) = self.choice.scored(NEXT_HOP)
         return scores, np.append(self.link_origins, -1)[links]
 
-    def likeliest(self, count: int) -> Iterator[tuple[int, int, float, int]]:
+    def top_k(self, count: int) -> Iterator[tuple[int, int, float, int]]:
         """Each chain's likeliest candidates: the chain's number, the row, its chance, and its origin."""
         scores, origins = self.scored()
-        chains, best, probabilities = softmax_top_k(scores, self.starts, weigh(self.choice.stop, STEP), count)
+        chains, best, probabilities = softmax_top_k(
+            scores, self.starts, linear_scores(self.choice.stop, NEXT_HOP), count
+        )
         return zip(
             chains.tolist(),
             self.choice.rows[best].tolist(),
@@ -67,21 +70,22 @@ class Step:
         )
 
 
-class Stepper:
-    def __init__(self, query: Query, pool: int = 0) -> None:
+class HopScorer:
+    def __init__(self, query: Query, first_stage: Rows | None = None) -> None:
         self.query = query
         self._space = query.corpus
-        named = query.namings.rows
-        self._pool = _distinct([query.top_k(max(pool, _POOL))[0], named[query.admits(named)]])
+        named = query.entity_match_columns.rows
+        first_stage = query.top_k(POOL_SIZE)[0] if first_stage is None else first_stage
+        self._pool = _distinct([first_stage, named[query.allows(named)]])
         self._terms_of = cache(query.corpus.terms_of)
         self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
 
-    def start(self) -> Choice:
+    def first_hop(self) -> Choice:
         left = np.ones((1, len(self.query.keywords.terms)), np.bool_)
-        found = Candidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], left, self._pool)
-        return Choice(found.rows, found.own_features(), [found.namings()])
+        found = HopCandidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], left, self._pool)
+        return Choice(found.rows, found.own_features(), [found.entity_bonuses()])
 
-    def step(self, beam: Sequence[Chain]) -> Step:
+    def next_hop(self, beam: Sequence[Chain]) -> HopChoices:
         """For chains of one length."""
         query, chains = self.query, np.array(beam, np.int64)
         covered = [np.sort(np.concatenate([self._terms_of(row) for row in chain])) for chain in beam]
@@ -95,8 +99,8 @@ class Stepper:
             *(pair(query, number, self._by_terms_left(terms)[1]) for number, terms in enumerate(left)),
         ]
         chain_of, rows = np.divmod(pairs := _distinct(offered), len(self._space))
-        kept = query.admits(rows) & (chains[chain_of] != rows[:, None]).all(axis=1)
-        found = Candidates(query, chains, covered, left, pairs[kept])
+        kept = query.allows(rows) & (chains[chain_of] != rows[:, None]).all(axis=1)
+        found = HopCandidates(query, chains, covered, left, pairs[kept])
         features = {**found.own_features(), **found.vector_features(), **self._keyword_features(found)}
 
         candidate, is_kept = find_sorted(found.pairs, link_pairs)
@@ -104,13 +108,13 @@ class Stepper:
         per_link = dict(zip(LINK_FEATURES, measures.compress(is_kept, axis=1), strict=True)) | {
             "link_from_earlier": link_origins < chains.shape[1] - 1,
             "link_deep": np.full(len(candidate), chains.shape[1] > 1),
-            "link_likeness": features["likeness"][candidate],
+            "link_similarity": features["similarity"][candidate],
         }
         links = Bonuses(candidate, per_link)
-        choice = Choice(found.rows, features, [found.namings(), links], self._stop_features(beam, left))
-        return Step(choice, found.starts, link_origins)
+        choice = Choice(found.rows, features, [found.entity_bonuses(), links], self._stop_features(beam, left))
+        return HopChoices(choice, found.starts, link_origins)
 
-    def _keyword_features(self, found: Candidates) -> Features:
+    def _keyword_features(self, found: HopCandidates) -> Features:
         query, documents, left = self.query, self._space.document_rows, found.left
         (uncovered, shared), tops = np.empty((2, len(found.rows)), np.float32), np.ones(len(left), np.float32)
         by_rare_terms = self._by_rare_terms(found.chains[:, -1])
@@ -119,9 +123,9 @@ class Stepper:
             uncovered[start:end], shared[start:end] = scores[rows], next(by_rare_terms)[rows]
             tops[number] = scores[best[0]] if len(best) else 1
         return {
-            "keywords": query.bm25[found.rows],
-            "uncovered": uncovered / query.top_bm25,
-            "uncovered_rank": uncovered / tops[found.chain_of],
+            "bm25": query.bm25[found.rows],
+            "uncovered_bm25": uncovered / query.top_bm25,
+            "uncovered_bm25_ratio": uncovered / tops[found.chain_of],
             "shared_terms": np.log1p(shared / math.log1p(len(documents))),
             "same_document": (documents[found.chains][found.chain_of] == documents[found.rows, None]).any(axis=1),
         }
@@ -130,9 +134,9 @@ class Stepper:
         """Each row's BM25 of the query's terms that are left, and the best rows by it."""
         if (key := left.tobytes()) not in self._uncovered:
             query = self.query
-            scores = query.permitted(query.keywords.postings.bm25(query.keywords.idf * left))
+            scores = query.masked(query.keywords.postings.bm25(query.keywords.idf * left))
             rows = top_rows(scores, _TRIED_IN_A_CONE if query.cone else _POOL_OF_UNCOVERED)
-            self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.admits(rows)][:_POOL_OF_UNCOVERED]
+            self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.allows(rows)][:_POOL_OF_UNCOVERED]
         return self._uncovered[key]
 
     def _by_rare_terms(self, origins: Rows) -> Iterator[Scores]:
@@ -153,22 +157,26 @@ class Stepper:
             "stop_uncovered": np.log1p(left.sum(axis=1)),
             "stop_length": each * math.log1p(len(query.words)),
             "stop_question": each * self._is_question,
-            "stop_named": np.array([chain[0] in query.named and query.named[chain[0]].whole for chain in beam]),
+            "stop_named": np.array(
+                [chain[0] in query.entity_matches and query.entity_matches[chain[0]].whole for chain in beam]
+            ),
             "stop_deep": each * (len(beam[0]) > 1),
         }
 
-    def _links(self, origins: Rows) -> tuple[Rows, Bearers, Scores]:
+    def _links(self, origins: Rows) -> tuple[Rows, EntityPostings, Scores]:
         """For each link: which of the origins it leaves, where it leads, and its measures."""
-        holder, keys, roles, places = names_of(self._space, origins)
+        holder, keys, roles, places = entities_in(self._space, origins)
 
         def count_cues(segment: Segment, rows: Rows, places: NDArray[np.int32]) -> Scores:
             mentions = segment.index.mentions
             return count_cues_before(mentions.cue_starts, mentions.cues, rows, places, self._cues, _CUE_WORDS)
 
         # Plain words lead only to the passages about them. Others that share them are found by their rare terms.
-        found = bearers(self._space, keys, subjects_only=roles == MentionRole.PLAIN_WORDS.value)
+        found = entity_postings(self._space, keys, subjects_only=roles == MentionRole.PLAIN_WORDS.value)
         in_query, cues = isin_sorted(self._phrases, keys), self._space.measure(count_cues, origins[holder], places)
-        measures = link_features(found.name, found.role, found.holders, found.subjects, roles, in_query, cues, places)
+        measures = link_features(
+            found.name, found.role, found.passage_count, found.subject_count, roles, in_query, cues, places
+        )
         return holder[found.name], found, measures
 
     @lazy
@@ -182,7 +190,9 @@ class Stepper:
     @lazy
     def _cues(self) -> NDArray[np.uint16]:
         """Of the query's words that are not part of a name in it."""
-        in_names = {place for naming in self.query.named.values() if naming.whole for place in range(*naming.span)}
+        in_names = {
+            place for match in self.query.entity_matches.values() if match.whole for place in range(*match.span)
+        }
         free = (word.stem for place, word in enumerate(self.query.words) if not word.is_stop and place not in in_names)
         return _distinct([hash_cues(free)])
 

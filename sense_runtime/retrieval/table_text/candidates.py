@@ -1,7 +1,5 @@
 """The rows that a question may be about, and which of its terms each row, header and linked passage holds."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +10,7 @@ from sense_runtime.kernels.arrays import Scores
 from sense_runtime.kernels.bm25 import sum_postings, weights_at
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.retrieval.bm25 import bm25_idf
-from sense_runtime.retrieval.multihop.beam_search import Reached
+from sense_runtime.retrieval.multihop.beam_search import ScoredPassages
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.language import particles
 from sense_runtime.text.names import MAX_NAME_WORDS, name_spans, span_key
@@ -32,16 +30,16 @@ _WHOLE_SHEETS = 4
 _SHORT_SHEET = 60
 
 
-class Candidates:
+class RowCandidates:
     """Matrices have a row for each of the question's terms."""
 
-    def __init__(self, index: RowIndex, query: Query, reached: Mapping[int, Reached]) -> None:
+    def __init__(self, index: RowIndex, query: Query, passages: ScoredPassages) -> None:
         self.index, self.query = index, query
-        self.found = {row: way.probability for row, way in reached.items()}
+        self.found = {row: passage.score for row, passage in passages.items()}
         """What multi-hop search found among the passages, best first."""
         sought, corpus = query.keywords.terms, query.corpus
         in_rows = index.cells.postings(sought)[1]
-        self.idf = bm25_idf(corpus.passages_with(sought) + in_rows, len(corpus) + len(index))
+        self.idf = bm25_idf(corpus.document_frequencies(sought) + in_rows, len(corpus) + len(index))
         self.share: Scores = self.idf / (self.idf.sum() or np.float32(1))
         self.header_bm25 = self._bm25(index.headers, len(index.table_sizes), by_own_rarity=True)
         self.mentions = self._mentioned()
@@ -100,7 +98,7 @@ class Candidates:
         query = self.query
         mentions: dict[int, Scores] = {}
         for passage, probability in list(self.found.items())[:_READ_FOR_NAMES]:
-            text, in_passage = query.corpus.passage(passage).text, query.held_by([passage])
+            text, in_passage = query.corpus.passage(passage).text, query.terms_in([passage])
             for sentence in split_after(text, SENTENCE_END):
                 parts = words(sentence)
                 keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.retrieval.linear_model import Choice
-from sense_runtime.retrieval.table_text.candidates import Candidates
+from sense_runtime.retrieval.table_text.candidates import RowCandidates
 from sense_runtime.text.question_forms import has_form
 from sense_runtime.text.words import spell_out, terms
 
@@ -15,7 +15,7 @@ _WHOLE_CELL_ROWS = 200
 _CHAIN_PASSAGES = 2
 
 
-def which_row(found: Candidates) -> Choice:
+def row_choice(found: RowCandidates) -> Choice:
     query, links, share = found.query, found.links, found.share
     own, linked = found.in_cells & ~found.in_header, np.maximum(found.further_in_links, found.further_in_mentions)
     open_ = ~(found.in_cells | found.in_header)
@@ -26,14 +26,14 @@ def which_row(found: Candidates) -> Choice:
     ranked = has_form(query.text, "rank") or has_form(query.text, "extreme")
     features = {
         "header": share @ found.in_header,
-        "header_rank": found.header_bm25[found.sheets] / (found.header_bm25.max(initial=0) or 1),
+        "header_bm25_ratio": found.header_bm25[found.sheets] / (found.header_bm25.max(initial=0) or 1),
         "cells": share @ own,
-        "telling_cells": (own / np.maximum(holders, 1)).sum(axis=0),
+        "discriminative_cells": (own / np.maximum(holders, 1)).sum(axis=0),
         "whole_cell": found.named(_WHOLE_CELL_ROWS),
         "linked": share @ linked,
-        "best_linked": found.best_link(share @ (found.in_links * open_[:, links.row]) * links.strength),
+        "linked_bm25": found.best_link(share @ (found.in_links * open_[:, links.row]) * links.strength),
         "linked_cosine": found.best_link(_cosines(found), -1),
-        "linked_found": found.best_link(np.minimum(probabilities, 1) * links.strength),
+        "linked_probability": found.best_link(np.minimum(probabilities, 1) * links.strength),
         "unlinked": ~np.isin(np.arange(len(found.rows)), links.row),
         "extreme": _extremes(found) if ranked else np.zeros(len(found.rows)),
         "size": np.log(by_sheet.sum(axis=0))[same_sheet],
@@ -41,17 +41,17 @@ def which_row(found: Candidates) -> Choice:
     return Choice(found.rows, features, [])
 
 
-def whether_needed(found: Candidates, rows: Choice, best: int) -> Choice:
+def need_choice(found: RowCandidates, rows: Choice, best: int) -> Choice:
     """Between one of the rows, and doing without any."""
-    in_passages = found.query.held_by(list(found.found)[:_CHAIN_PASSAGES])
+    in_passages = found.query.terms_in(list(found.found)[:_CHAIN_PASSAGES])
     features = {
-        "own": found.share @ (found.in_cells | found.in_header)[:, [best]],
+        "row_coverage": found.share @ (found.in_cells | found.in_header)[:, [best]],
     }
     stop = {"stop": np.ones(1), "stop_covered": np.array([found.share @ in_passages])}
     return Choice(rows.rows[[best]], features, [], stop)
 
 
-def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice:
+def passage_choice(found: RowCandidates, row_chances: NDArray[np.float64]) -> Choice:
     """Its rows are those of the links, so a passage stands once for each cell that names it."""
     query, links = found.query, found.links
     open_ = ~(found.in_cells | found.in_header)[:, links.row]
@@ -73,25 +73,25 @@ def which_passage(found: Candidates, row_chances: NDArray[np.float64]) -> Choice
     }
     _, same_passage, uses = np.unique(links.passage, return_inverse=True, return_counts=True)
     features = {
-        "row": np.log(row_chances / (row_chances.sum() or 1) + 1e-9)[links.row],
+        "row_probability": np.log(row_chances / (row_chances.sum() or 1) + 1e-9)[links.row],
         "strength": np.log(links.strength),
-        "uncovered": uncovered,
-        "uncovered_rank": uncovered / np.maximum(found.best_link(uncovered)[links.row], 1e-6),
+        "uncovered_bm25": uncovered,
+        "uncovered_bm25_ratio": uncovered / np.maximum(found.best_link(uncovered)[links.row], 1e-6),
         "cosine": _cosines(found),
-        "column_asked": np.array([of_cell[place][0] for place in places]),
+        "column_in_question": np.array([of_cell[place][0] for place in places]),
         "cell_in_question": np.array([of_cell[place][1] for place in places]),
         "repeated": np.log(uses[same_passage]),
-        "opening": query.corpus.opens_document(links.passage),
+        "opens_document": query.corpus.opens_document(links.passage),
     }
     return Choice(links.passage, features, [])
 
 
-def _cosines(found: Candidates) -> NDArray[np.float32]:
+def _cosines(found: RowCandidates) -> NDArray[np.float32]:
     query = found.query
     return (query.cosines(found.links.passage) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread)
 
 
-def _extremes(found: Candidates) -> NDArray[np.float64]:
+def _extremes(found: RowCandidates) -> NDArray[np.float64]:
     """1 for the least and the greatest number of a column that the question names, and a third for any other column."""
     extreme, asked = np.zeros(len(found.rows)), set(found.query.keywords.terms)
     for number in np.unique(found.sheets).tolist():

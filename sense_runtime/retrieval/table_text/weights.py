@@ -1,75 +1,48 @@
-"""The weights of search across stores, in log-odds. `python -m benchmarks fit across` derives them.
+"""The features of table-text retrieval. Their weights, in log-odds, are in weights.json.
 
-A share is of the question's terms, each weighted by its rarity.
+`python -m benchmarks fit across` writes that file. A "share" of the question weights each of its terms by IDF.
 """
 
-from dataclasses import dataclass
+from pathlib import Path
 
+from sense_runtime.retrieval.linear_model import load_weights
 
-@dataclass(frozen=True)
-class RowWeights:
-    """For the row that a question is about, if it is about one."""
+WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 
-    header: float = 6.08
-    """The share in the table's name, comment and column names."""
-    header_rank: float = 13.64
-    """BM25 of that header, against the best of any table."""
-    cells: float = 1.38
-    """The further share in the row's cells."""
-    telling_cells: float = 3.58
-    """The same, less for a term that many of the table's rows have."""
-    whole_cell: float = 4.33
-    """The question holds a whole cell, word for word."""
-    linked: float = 10.46
-    """The further share in the passages that the row's cells name, and in those that mention a cell."""
-    best_linked: float = 5.65
-    """BM25 of those further terms in the best one of these passages."""
-    linked_cosine: float = -0.19
-    """The best cosine of these passages, below the best of all."""
-    linked_found: float = 1.47
-    """The chance that multi-hop search gave one of them."""
-    unlinked: float = 1.81
-    """The row names no passage."""
-    extreme: float = 1.81
-    """The question asks for the most or the least, and the row has an end of a column that it names."""
-    size: float = -0.43
-    """The log of how many of the table's rows are candidates, since they share the credit."""
+# Of the row that a question is about, if it is about one.
+_ROW_FEATURES = {
+    "header": "The share in the table's header: its name, comment and column names.",
+    "header_bm25_ratio": "BM25 of that header, over the best of any table.",
+    "cells": "The further share in the row's cells.",
+    "discriminative_cells": "The same, discounted for a term that many of the table's rows have.",
+    "whole_cell": "The question holds a whole cell, word for word.",
+    "linked": "The further share in the passages that the row's cells name, and in those that mention a cell.",
+    "linked_bm25": "BM25 of those further terms in the best one of these passages.",
+    "linked_cosine": "The best cosine of these passages, less the best of all.",
+    "linked_probability": "The probability that multi-hop search gave one of them.",
+    "unlinked": "The row names no passage.",
+    "extreme": "The question asks for the most or the least, and the row has an extreme of a column that it names.",
+    "size": "The log of how many of the table's rows are candidates, since they share the credit.",
+}
 
+# Of whether the best row is needed at all. None depends on how large the pack or the table is.
+_NEED_FEATURES = {
+    "row_coverage": "The share in the row and its header.",
+    "stop": "The bias towards using no row.",
+    "stop_covered": "The share that the best passages hold without any row.",
+}
 
-@dataclass(frozen=True)
-class NeedWeights:
-    """For the likeliest row being needed at all. None of these depends on how large the pack or the table is."""
+# Of the passage that holds the answer, among those that the likely rows name.
+_PASSAGE_FEATURES = {
+    "row_probability": "The log of the row's probability.",
+    "strength": "The log of how well the cell matches the passage's title.",
+    "uncovered_bm25": "BM25 of the terms that the row and its header do not cover.",
+    "uncovered_bm25_ratio": "The same over the best among the row's passages.",
+    "cosine": "Cosine to the question, less the best of all.",
+    "column_in_question": "The question has a word of the cell's column name.",
+    "cell_in_question": "The question holds the cell itself, which then picks the row rather than leads to the answer.",
+    "repeated": "The log of how many candidate rows name the passage.",
+    "opens_document": "It is the first passage of its document.",
+}
 
-    own: float = 15.79
-    """The share in the row and its header."""
-    stop: float = 2.58
-    stop_covered: float = 1.8
-    """The share that the best passages hold without any row."""
-
-
-@dataclass(frozen=True)
-class PassageWeights:
-    """For the passage that holds the answer, among those that the likely rows name."""
-
-    row: float = 1.05
-    """The log of the row's chance."""
-    strength: float = 2.09
-    """The log of how well the cell matches the passage's title."""
-    uncovered: float = -2.84
-    """BM25 of the terms that the row and its header leave uncovered."""
-    uncovered_rank: float = 1.51
-    """The same against the best among the row's passages."""
-    cosine: float = 1.74
-    column_asked: float = 1.67
-    """The question has a word of the cell's column name."""
-    cell_in_question: float = -2.59
-    """The question holds the cell itself, so it more likely picks the row than leads to the answer."""
-    repeated: float = -0.55
-    """The log of how many candidate rows name the passage."""
-    opening: float = 1.47
-    """It opens its document."""
-
-
-ROW = RowWeights()
-NEED = NeedWeights()
-PASSAGE = PassageWeights()
+ROW, NEED, PASSAGE = load_weights(WEIGHTS_FILE, row=_ROW_FEATURES, need=_NEED_FEATURES, passage=_PASSAGE_FEATURES)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sense_runtime.retrieval.ranking import Hit
+from sense_runtime.retrieval.pipeline import Hit
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens, counted
 from sense_runtime.text.sentences import best_snippet

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from sense_runtime.artifacts.rows import MAX_NODE_FACTS, IndexedTable, RowHit, TableHit
-from sense_runtime.retrieval.table_text.ranking import Across
+from sense_runtime.retrieval.pipeline import SearchResult
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.routing.rendering.rows import row_line
@@ -24,20 +24,20 @@ _COMMENT_TOKENS = 30
 _MORE_FACTS = f" (its first {MAX_NODE_FACTS} facts; `knowledge_graph` has all)"
 
 
-def show_across(found: Across, budget: int) -> Evidence:
-    ranking = found.passages
-    hits = [hit for hit in ranking.hits if hit.score >= _MIN_RELATIVE_SCORE * ranking.hits[0].score]
+def show_search_result(result: SearchResult, budget: int) -> Evidence:
+    found = result.rows
+    hits = [hit for hit in result.hits if hit.score >= _MIN_RELATIVE_SCORE * result.hits[0].score]
     rows_first = found.reliance >= _ROWS_FIRST_RELIANCE
     share = int(budget * _ROWS_SHARE * max(found.reliance, _ROWS_FIRST_RELIANCE))
     # Rows that are only background take nothing from the best passage.
     spare = budget if rows_first else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
     rows = show_found_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
-    passages = show_hits(hits, ranking.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
+    passages = show_hits(hits, result.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
     if rows_first:
         rows = show_found_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
     first, second = (rows, passages) if rows_first else (passages, rows)
     text = "\n\n".join(filter(None, [first.text, second.text]))
-    return Evidence(text, first.citations + second.citations, notes=first.notes + second.notes)
+    return Evidence(text, first.citations + second.citations, notes=result.notes + first.notes + second.notes)
 
 
 def show_found_rows(sheets: Sequence[TableHit], budget: int) -> Evidence:

@@ -26,7 +26,7 @@ from sense_runtime.pack.model import Chunking
 from sense_runtime.retrieval import knn
 from sense_runtime.retrieval.cone import Cone
 from sense_runtime.retrieval.corpus import Corpus, Segment
-from sense_runtime.retrieval.knn import NEAREST, KnnSearch, scan_together
+from sense_runtime.retrieval.knn import NEAREST, KnnSearch, share_scan
 
 KINDS = {
     "normal": lambda random, shape: random.normal(size=shape),
@@ -130,11 +130,11 @@ def many():
 def test_several_cones_share_one_pass(many, monkeypatch):
     (vectors, corpus), passes = many, []
     monkeypatch.setattr(knn, "estimate_dots", lambda *given: passes.append(quantized_dot.estimate_dots(*given)))
-    aims = [KnnSearch(corpus, vectors[row], vectors[row + 9] * np.float32(row % 2)) for row in range(4)]
-    scan_together(aims)
-    for row, aim in enumerate(aims):
+    searches = [KnnSearch(corpus, vectors[row], vectors[row + 9] * np.float32(row % 2)) for row in range(4)]
+    share_scan(searches)
+    for row, search in enumerate(searches):
         expected = cone_scores(vectors, corpus.importance, vectors[row + 9] * (row % 2), vectors[row], 80, 2, True)
-        assert_best(Cone(aim, corpus.everything, 80).top_k(5), expected, 5)
+        assert_best(Cone(search, corpus.everything, 80).top_k(5), expected, 5)
     assert len(passes) == 1
 
 

@@ -1,5 +1,5 @@
 from sense_runtime.artifacts.documents import Passage
-from sense_runtime.retrieval.ranking import Hit
+from sense_runtime.retrieval.pipeline import Hit
 from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.text.budget import count_tokens
 
