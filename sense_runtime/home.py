@@ -1,6 +1,7 @@
 """Where Sense keeps builds, models and caches, and how small files there are written."""
 
 import os
+import shutil
 import stat
 import uuid
 from contextlib import suppress
@@ -40,15 +41,26 @@ def temporary_path(path: Path) -> Path:
 
 # Windows refuses the rename while a reader has the old file open.
 @retry(retry=retry_if_exception_type(PermissionError), stop=stop_after_delay(2), wait=wait_fixed(0.05), reraise=True)
-def write_atomically(path: Path, text: str) -> None:
-    """Readers see the old text or the new, even if this process or the machine dies."""
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Readers see the old content or the new, even if this process or the machine dies."""
     make_folder(path.parent)
     partial = temporary_path(path)
     try:
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        _fsync(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Hard-link a file that is already on disk or, where the file system cannot, copy it durably."""
+    try:
+        os.link(source, target)
+    except OSError:
+        _fsync(shutil.copyfile(source, target))
+
+
+def _fsync(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

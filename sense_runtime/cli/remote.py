@@ -2,9 +2,10 @@
 
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 
 import click
 from rich import progress as bars
@@ -13,6 +14,7 @@ from rich.filesize import decimal
 
 from sense_runtime.cli.options import claim_options
 from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.engine.pack import check_opens
 from sense_runtime.releases.lookup import resolve_built, resolve_name
 from sense_runtime.releases.pointers import NameClaim
 from sense_runtime.releases.remote.follow import follow_remote
@@ -34,14 +36,9 @@ def push(packs: tuple[str, ...], remote: str, prune: bool, as_json: bool) -> Non
 
     REMOTE is a folder or s3://BUCKET/PREFIX. Only what it lacks is sent.
     """
-    storage, results = open_storage(remote), []
-    for name in [resolve_built(pack) for pack in packs]:
-        with _bar(f"Pushing {name}") as progress:
-            results.append(moved := push_release(name, storage, progress, prune=prune))
-        if not as_json:
-            print_text(_summary(moved, f" at {storage.address}", "Sent"))
-    if as_json:
-        print_json({"builds": [asdict(moved) for moved in results]})
+    storage = open_storage(remote)
+    send = partial(push_release, storage=storage, prune=prune)
+    _transfer([resolve_built(pack) for pack in packs], send, "Pushing", "Sent", f" at {storage.address}", as_json)
 
 
 @click.command()
@@ -62,34 +59,41 @@ def pull(packs: tuple[str, ...], remote: str, follow: bool, claim: NameClaim | N
     if follow:
         _follow(packs, remote)
         return
-    storage, results = open_storage(remote), []
-    for name in [resolve_name(pack) for pack in packs]:
-        with _bar(f"Pulling {name}") as progress:
-            results.append(moved := pull_release(name, storage, progress, claim))
+    fetch = partial(pull_release, storage=open_storage(remote), check=check_opens, claim=claim)
+    _transfer([resolve_name(pack) for pack in packs], fetch, "Pulling", "Fetched", "", as_json)
+
+
+def _transfer(
+    names: list[str], run: Callable[..., TransferResult], doing: str, done: str, where: str, as_json: bool
+) -> None:
+    results = []
+    for name in names:
+        with _progress_bar(f"{doing} {name}") as progress:
+            results.append(result := run(name, progress=progress))
         if not as_json:
-            print_text(_summary(moved, "", "Fetched"))
+            print_text(_summary(result, where, done))
     if as_json:
-        print_json({"builds": [asdict(moved) for moved in results]})
+        print_json({"builds": [asdict(result) for result in results]})
 
 
 def _follow(packs: tuple[str, ...], remote: str) -> None:
     # As a container's first process, Python would ignore the signal that asks it to stop.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), follow_remote(remote, packs):
+    with suppress(KeyboardInterrupt), follow_remote(remote, packs, check_opens):
         click.echo("Following the remote. Press Ctrl-C to stop.", err=True)
         while True:
             time.sleep(3600)
 
 
-def _summary(moved: TransferResult, where: str, verb: str) -> str:
-    state = "is still live" if moved.build == moved.previous else "is live"
-    replaced = f" in place of {moved.previous}" if moved.previous not in (None, moved.build) else ""
-    amount = f"{verb} {decimal(moved.transferred_bytes)} of {decimal(moved.bytes)}."
-    return f"Build {moved.build} of {moved.pack} {state}{where}{replaced}. {amount}"
+def _summary(result: TransferResult, where: str, verb: str) -> str:
+    state = "is still live" if result.build == result.previous else "is live"
+    replaced = f" in place of {result.previous}" if result.previous not in (None, result.build) else ""
+    amount = f"{verb} {decimal(result.transferred_bytes)} of {decimal(result.bytes)}."
+    return f"Build {result.build} of {result.pack} {state}{where}{replaced}. {amount}"
 
 
 @contextmanager
-def _bar(label: str) -> Iterator[Progress]:
+def _progress_bar(label: str) -> Iterator[Progress]:
     console = Console(stderr=True)
     columns = (
         bars.TextColumn(label),

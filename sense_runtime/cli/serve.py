@@ -59,7 +59,7 @@ def serve(
     wire = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
         with _without_collecting():
-            from sense_runtime.engine import open_pack
+            from sense_runtime.engine.pack import check_opens, open_pack
             from sense_runtime.server.http.logs import log_as_json
             from sense_runtime.server.protocol import Handlers, ServerOptions
             from sense_runtime.server.stdio import serve_stdio
@@ -73,7 +73,7 @@ def serve(
             if follow:
                 from sense_runtime.releases.remote.follow import follow_remote
 
-                stack.enter_context(follow_remote(follow, packs))
+                stack.enter_context(follow_remote(follow, packs, check_opens))
             by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
             engines = list(by_name.values())
             watchers = stack.enter_context(watch_releases(engines))

@@ -67,6 +67,11 @@ def open_build(folder: Path) -> Engine:
     return Engine(lambda: folder, SqliteState(None))
 
 
+def check_opens(folder: Path) -> None:
+    """Raise if a build cannot be served here, as when it needs a plug-in that is not installed."""
+    open_build(folder).close()
+
+
 @contextmanager
 def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, Any]) -> Iterator[Reply]:
     with leased_build(engine) as build:

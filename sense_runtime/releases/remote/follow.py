@@ -18,7 +18,7 @@ from sense_runtime.releases.pointers import (
     pack_lock,
     read_pointer,
 )
-from sense_runtime.releases.remote.pull import pull_release, require_release
+from sense_runtime.releases.remote.pull import BuildCheck, pull_release, require_release
 from sense_runtime.releases.remote.storage import Storage, open_storage
 
 _EARLIER_KEPT = 1
@@ -30,13 +30,13 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def follow_remote(remote: str, packs: Sequence[str]) -> Iterator[None]:
+def follow_remote(remote: str, packs: Sequence[str], check: BuildCheck) -> Iterator[None]:
     """Pull the packs, and go on pulling their releases in the background until the block ends.
 
     Enter it before opening them. A failure is logged and tried again, unless it leaves a pack with no build at all.
     """
     stop, seconds, storage = threading.Event(), Limit.FOLLOW_SECONDS.get(), open_storage(remote)
-    followers = [RemoteFollower(name, storage, stop) for name in dict.fromkeys(map(resolve_name, packs))]
+    followers = [RemoteFollower(name, storage, check, stop) for name in dict.fromkeys(map(resolve_name, packs))]
     for follower in followers:
         follower.poll()
 
@@ -60,8 +60,8 @@ class _StoppedError(Exception):
 
 
 class RemoteFollower:
-    def __init__(self, name: str, storage: Storage, stop: threading.Event) -> None:
-        self._name, self._storage, self._stop = name, storage, stop
+    def __init__(self, name: str, storage: Storage, check: BuildCheck, stop: threading.Event) -> None:
+        self._name, self._storage, self._check, self._stop = name, storage, check, stop
         self._started = self._verified = False
         self._last_warning = ""
         self._failed_build = ""
@@ -97,7 +97,7 @@ class RemoteFollower:
     def _pull(self, build: str) -> None:
         self._to_skip = min(2 * self._to_skip + 1, _MOST_LOOKS_SKIPPED) if build == self._failed_build else 0
         self._failed_build, self._skipped = build, 0
-        moved = pull_release(self._name, self._storage, self._unless_stopped)
+        moved = pull_release(self._name, self._storage, self._check, self._unless_stopped)
         self._failed_build = self._last_warning = ""
         self._verified = True
         if moved.build != moved.previous:

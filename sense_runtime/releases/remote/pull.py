@@ -1,12 +1,11 @@
 """Makes a remote's build the live one here: verified files first, and the pointer last."""
 
-import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from sense_runtime.artifacts.manifest import (
     BUILD_FORMAT,
@@ -17,9 +16,8 @@ from sense_runtime.artifacts.manifest import (
     parse_versioned,
     read_manifest,
 )
-from sense_runtime.engine.pack import open_build
 from sense_runtime.errors import SenseError
-from sense_runtime.home import make_folder, pack_home, temporary_path
+from sense_runtime.home import link_or_copy, make_folder, pack_home, temporary_path, write_atomically
 from sense_runtime.models.embedding import model_store
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.releases.leases import Lease
@@ -38,18 +36,20 @@ from sense_runtime.releases.pointers import (
 )
 from sense_runtime.releases.remote.download import Download
 from sense_runtime.releases.remote.release import Release, damaged, read_release, release_key
-from sense_runtime.releases.remote.storage import Storage, write_durably
+from sense_runtime.releases.remote.storage import Storage
 from sense_runtime.releases.remote.transfer import Progress, TransferResult, no_progress
 
-_LOCK_LOOK_SECONDS = 0.2
+BuildCheck = Callable[[Path], None]
+"""Takes the folder of a downloaded build, and raises if it must not go live."""
 
 
 def pull_release(
-    name: str, storage: Storage, progress: Progress = no_progress, claim: NameClaim | None = None
+    name: str, storage: Storage, check: BuildCheck, progress: Progress = no_progress, claim: NameClaim | None = None
 ) -> TransferResult:
-    """A sound build of the same id is kept, since it came from the same inputs. A damaged one is repaired."""
+    """An intact local build with the same id is kept, since it came from the same inputs. A damaged one is repaired."""
     require_release(storage, name)  # So that a mistake leaves nothing behind.
-    with _one_pull_at_a_time(name, progress), ExitStack() as held:
+    # While it waits for another pull, `progress` can stop it by raising.
+    with incoming_lock(name).acquire(cancel_check=lambda: bool(progress(0, 0))), ExitStack() as held:
         release, incoming = require_release(storage, name), incoming_folder(name)
         download = Download(storage, name, release.piece_bytes, incoming, progress)
         written = download.read(release.files[MANIFEST_FILE])
@@ -67,7 +67,7 @@ def pull_release(
             model_store.store({file: download.path(stored) for file, stored in model.items()})
         with pack_lock(name):
             if not sound:
-                _assemble(folder, written, {file: download.path(stored) for file, stored in files.items()})
+                _assemble(folder, written, {file: download.path(stored) for file, stored in files.items()}, check)
             previous = _point_at(name, release.build, _pack_id(manifest, storage.address, claim), storage.address)
         shutil.rmtree(incoming)
     size = sum(stored.bytes for stored in [*release.files.values(), *release.model.values()])
@@ -85,21 +85,8 @@ def incoming_folder(name: str) -> Path:
 
 
 def incoming_lock(name: str) -> FileLock:
+    """Separate from the pack's lock, so that builds and `gc` need not wait for a long download."""
     return FileLock(make_folder(pack_home(name)) / "incoming.lock")
-
-
-@contextmanager
-def _one_pull_at_a_time(name: str, progress: Progress) -> Iterator[None]:
-    """Not the pack's lock, for which builds and `gc` would have to wait through a long download."""
-    lock = incoming_lock(name)
-    while not lock.is_locked:
-        progress(0, 0)
-        with suppress(Timeout):
-            lock.acquire(timeout=_LOCK_LOOK_SECONDS)
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _checked(written: bytes, release: Release, storage: Storage, name: str) -> Manifest:
@@ -138,7 +125,7 @@ def _local_files(name: str) -> dict[str, Path]:
     return files
 
 
-def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path]) -> None:
+def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path], check: BuildCheck) -> None:
     for left in folder.parent.glob(".tmp-*"):
         shutil.rmtree(left, ignore_errors=True)
     partial, replaced = temporary_path(folder), temporary_path(folder)
@@ -146,25 +133,16 @@ def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path]) -> None:
         partial.mkdir(parents=True)
         for file, path in files.items():
             (partial / file).parent.mkdir(parents=True, exist_ok=True)
-            _link_or_copy(path, partial / file)
+            link_or_copy(path, partial / file)
         # Always a new file: that is how a server tells a repaired build from the one that it has open.
-        write_durably(partial / MANIFEST_FILE, manifest)
-        open_build(partial).close()  # A build that needs a plug-in that is not installed must not go live.
+        write_atomically(partial / MANIFEST_FILE, manifest)
+        check(partial)
         if folder.exists():
             folder.rename(replaced)
         partial.rename(folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
         shutil.rmtree(replaced, ignore_errors=True)
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copyfile(source, target)
-        with target.open("rb+") as file:
-            os.fsync(file.fileno())
 
 
 def _pack_id(manifest: Manifest, remote: str, claim: NameClaim | None) -> str:

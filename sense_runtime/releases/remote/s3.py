@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyarrow as pa
 from pyarrow import fs
@@ -41,12 +41,13 @@ class S3Storage:
             )
 
     def read(self, key: str, most_bytes: int) -> bytes | None:
-        with self._explained():
-            try:
-                with self._client.open_input_file(f"{self._path}/{key}") as file:
-                    return bytes(file.read(min(most_bytes, file.size())))
-            except FileNotFoundError:
-                return None
+        with (
+            self._explained(),
+            suppress(FileNotFoundError),
+            self._client.open_input_file(f"{self._path}/{key}") as file,
+        ):
+            return bytes(file.read(min(most_bytes, file.size())))
+        return None
 
     def write(self, key: str, data: bytes) -> None:
         with self._explained(), self._client.open_output_stream(f"{self._path}/{key}", compression=None) as stream:
@@ -58,11 +59,8 @@ class S3Storage:
         return {info.base_name: ObjectInfo(info.size, info.mtime_ns / 1e9) for info in found if info.is_file}
 
     def remove(self, key: str) -> None:
-        with self._explained():
-            try:
-                self._client.delete_file(f"{self._path}/{key}")
-            except FileNotFoundError:
-                return
+        with self._explained(), suppress(FileNotFoundError):
+            self._client.delete_file(f"{self._path}/{key}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

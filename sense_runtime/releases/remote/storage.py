@@ -3,11 +3,12 @@
 import logging
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from sense_runtime.errors import SenseError
-from sense_runtime.home import temporary_path
+from sense_runtime.home import write_atomically
 
 _BUCKET_ADDRESS = re.compile(r"s3://([\w.-]+(?:/[^/?#]+)*)/?", re.IGNORECASE)
 
@@ -64,23 +65,14 @@ class FolderStorage:
 
     def write(self, key: str, data: bytes) -> None:
         self._create()
-        path = self._root / key
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = temporary_path(path)
-        try:
-            write_durably(partial, data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(self._root / key, data)
 
     def list(self, folder: str) -> dict[str, ObjectInfo]:
         found = {}
         for path in (self._root / folder).glob("*"):
-            try:
+            with suppress(FileNotFoundError):  # Another push has just renamed it.
                 status = path.stat()
-            except FileNotFoundError:  # Another push has just renamed it.
-                continue
-            found[path.name] = ObjectInfo(status.st_size, status.st_mtime)
+                found[path.name] = ObjectInfo(status.st_size, status.st_mtime)
         return found
 
     def remove(self, key: str) -> None:
@@ -100,10 +92,3 @@ class FolderStorage:
                 "Check the path and that its share is mounted, or create that folder."
             ) from None
         _log.warning("There was no remote at %s, so a new one is made there.", self._root)
-
-
-def write_durably(path: Path, data: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())

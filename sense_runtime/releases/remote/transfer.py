@@ -8,7 +8,7 @@ from typing import TypeVar
 
 ResultT = TypeVar("ResultT")
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], object]
 """Takes the bytes dealt with so far and their total. It may raise, to stop the transfer."""
 
 _AT_ONCE = 4

@@ -13,6 +13,7 @@ from tenacity import retry, retry_if_result, stop_after_delay, wait_fixed
 
 from sense_runtime import SenseError
 from sense_runtime.artifacts.manifest import read_manifest
+from sense_runtime.engine.pack import check_opens
 from sense_runtime.releases.leases import Lease
 from sense_runtime.releases.pointers import Pointer, build_folder, builds_folder, read_pointer, write_pointer
 from sense_runtime.releases.remote import follow
@@ -23,7 +24,7 @@ from sense_runtime.releases.remote.release import read_release
 @pytest.fixture
 def follower(origin, folder):
     origin.push(0, folder)
-    follower = RemoteFollower(origin.name, folder, threading.Event())
+    follower = RemoteFollower(origin.name, folder, check_opens, threading.Event())
     follower.poll()
     return follower
 
@@ -91,9 +92,12 @@ def test_a_rollback_holds_until_a_pull_by_hand(origin, folder, follower, sense):
 
 def test_a_remote_that_is_gone_stops_only_a_replica_with_nothing_to_serve(origin, folder, follower):
     shutil.rmtree(Path(folder.address))
-    with follow.follow_remote(folder.address, [origin.name]):
+    with follow.follow_remote(folder.address, [origin.name], check_opens):
         assert origin.served() == 0
-    with pytest.raises(SenseError, match="has no pack called 'other'"), follow.follow_remote(folder.address, ["other"]):
+    with (
+        pytest.raises(SenseError, match="has no pack called 'other'"),
+        follow.follow_remote(folder.address, ["other"], check_opens),
+    ):
         pass
 
 
@@ -108,7 +112,7 @@ def test_a_follower_waits_the_stated_seconds_between_looks(origin, folder, monke
     origin.push(0, folder)
     monkeypatch.setenv("SENSE_MAX_FOLLOW_SECONDS", "37")
     monkeypatch.setattr(follow, "threading", SimpleNamespace(Event=Stop, Thread=threading.Thread))
-    with follow.follow_remote(folder.address, [origin.name]):
+    with follow.follow_remote(folder.address, [origin.name], check_opens):
         assert waits.get(timeout=60) == 37
 
 

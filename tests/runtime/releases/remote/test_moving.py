@@ -9,6 +9,7 @@ import pytest
 from sense_pipelines.cli.clients import diagnosis
 from sense_pipelines.discovery import locate_pack
 from sense_runtime import SenseError, open_pack
+from sense_runtime.engine.pack import check_opens
 from sense_runtime.hashing import files_under
 from sense_runtime.releases.pointers import build_folder, is_built
 from sense_runtime.releases.remote import push
@@ -72,17 +73,17 @@ def test_the_model_comes_too_so_a_bare_machine_answers(demo, sense_home, bucket,
     expected = demo.search("storing a battery").data["hits"]
     monkeypatch.setenv("SENSE_HOME", str(replica))
     monkeypatch.setattr("sense_runtime.models.embedding.model_files.from_hub", lambda *_: pytest.fail("It downloaded."))
-    assert pull_release("demo", bucket).transferred_bytes > 90e6
+    assert pull_release("demo", bucket, check_opens).transferred_bytes > 90e6
     with open_pack("demo") as engine:
         assert engine.search("storing a battery").data["hits"] == expected
-    assert pull_release("demo", bucket).transferred_bytes < 1e5
+    assert pull_release("demo", bucket, check_opens).transferred_bytes < 1e5
 
 
 def test_a_pack_with_no_sources_moves_too(built_blank, sense_home, folder, monkeypatch, replica):
     monkeypatch.setenv("SENSE_HOME", str(sense_home))
     push.push_release(built_blank.name, folder)
     monkeypatch.setenv("SENSE_HOME", str(replica))
-    pull_release(built_blank.name, folder)
+    pull_release(built_blank.name, folder, check_opens)
     with open_pack(built_blank.name) as engine:
         engine.call("sense_ingest", {"items": [{"text": "The gate code changes weekly."}]})
         assert "gate code" in engine.ask("gate code").text
@@ -97,9 +98,9 @@ def test_an_interrupted_push_or_pull_changes_no_pointer_and_goes_on_where_it_sto
     there = sum(stored.bytes for stored in storage.list(f"{origin.name}/pieces").values())
     assert 0 < origin.push(0, storage).transferred_bytes == size - there < size
     with pytest.raises(KeyboardInterrupt):
-        pull_release(origin.name, storage, stop_after(0.6))
+        pull_release(origin.name, storage, check_opens, stop_after(0.6))
     assert not is_built(origin.name)
-    moved = pull_release(origin.name, storage)
+    moved = pull_release(origin.name, storage, check_opens)
     assert moved.transferred_bytes < 0.45 * moved.bytes
     assert contents(build_folder(origin.name, origin.ids[0])) == contents(built(origin, 0))
 
@@ -108,14 +109,14 @@ def test_of_two_pushes_that_overlap_the_last_to_end_is_live_and_whole(origin, bu
     others = [lambda: origin.push(1, bucket, prune=True)]
     origin.push(0, bucket, lambda done, total: done > total / 2 and others and others.pop()())
     assert not others
-    pull_release(origin.name, bucket)
+    pull_release(origin.name, bucket, check_opens)
     assert origin.served() == 0
 
 
 def test_pulls_that_race_fetch_the_build_once(origin, folder):
     origin.push(0, folder)
     with ThreadPoolExecutor(3) as pool:
-        moves = list(pool.map(lambda _: pull_release(origin.name, folder), range(3)))
+        moves = list(pool.map(lambda _: pull_release(origin.name, folder, check_opens), range(3)))
     assert sorted(moved.previous is None for moved in moves) == [False, False, True]
     assert sum(moved.transferred_bytes for moved in moves) < 1.1 * moves[0].bytes
     assert contents(build_folder(origin.name, origin.ids[0])) == contents(built(origin, 0))
@@ -145,11 +146,11 @@ def test_pruning_spares_this_build_the_one_before_and_what_is_new(origin, storag
 
 def test_a_pull_repairs_the_live_build_under_a_server(origin, folder, sense):
     origin.push(0, folder)
-    pull_release(origin.name, folder)
+    pull_release(origin.name, folder, check_opens)
     with open_pack(origin.name) as engine:
         file = build_folder(origin.name, origin.ids[0]) / "chunks/documents.arrow"
         file.write_bytes(file.read_bytes().replace(b"edition", b"EDITION"))
-        assert pull_release(origin.name, folder).transferred_bytes < 20_000
+        assert pull_release(origin.name, folder, check_opens).transferred_bytes < 20_000
         assert engine.call("read", {"id": "note.md"}).data["text"] == "This is edition 0"
         assert "live, in use" in sense("builds")
 
@@ -167,7 +168,7 @@ def test_a_damaged_build_is_not_pushed(origin, folder, replica, harm):
 
 def test_a_pulled_pack_is_not_taken_for_the_one_in_the_working_folder(origin, folder, tmp_path, monkeypatch):
     origin.push(0, folder)
-    pull_release(origin.name, folder)
+    pull_release(origin.name, folder, check_opens)
     (tmp_path / "pack.json").write_text(json.dumps({"name": "other", "sources": {}}))
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SenseError, match="is not built here"):

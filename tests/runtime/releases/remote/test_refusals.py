@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from sense_runtime import SenseError
+from sense_runtime.engine.pack import check_opens
 from sense_runtime.hashing import files_under
-from sense_runtime.releases.pointers import builds_folder
+from sense_runtime.releases.pointers import builds_folder, read_pointer, write_pointer
 from sense_runtime.releases.remote.pull import pull_release
 
 CHANGED = "chunks/documents.arrow"
@@ -95,9 +96,11 @@ def remote(origin, folder, template, tmp_path):
     """It offers edition 1, and edition 0 is live here."""
     if template.exists():
         shutil.copytree(template, tmp_path, dirs_exist_ok=True)
+        # The copied pointer names the first test's remote, which would make this one a stranger.
+        write_pointer(origin.name, read_pointer(origin.name).model_copy(update={"remote": folder.address}))
     else:
         origin.push(0, folder)
-        pull_release(origin.name, folder)
+        pull_release(origin.name, folder, check_opens)
         origin.push(1, folder)
         shutil.copytree(tmp_path, template)
     return Remote(folder, origin.name)
@@ -108,7 +111,7 @@ def test_a_damaged_remote_is_refused_and_the_live_build_stays(origin, remote, tm
     harm(remote)
     before = set(files_under(tmp_path))
     with pytest.raises(SenseError, match=message):
-        pull_release(origin.name, remote.storage)
+        pull_release(origin.name, remote.storage, check_opens)
     assert origin.served() == 0
     assert [folder.name for folder in builds_folder(origin.name).iterdir()] == origin.ids[:1]
     assert [file for file in set(files_under(tmp_path)) - before if "/incoming" not in file] == []
@@ -121,14 +124,14 @@ def test_pushing_again_repairs_a_remote_but_never_overwrites_a_later_format(orig
     remote.edit_piece(lambda data: data[:10])
     remote.storage.write(remote.key, b"{")
     origin.push(1, remote.storage)
-    pull_release(origin.name, remote.storage)
+    pull_release(origin.name, remote.storage, check_opens)
     assert origin.served() == 1
 
 
 def test_a_build_that_does_not_fit_is_refused_before_it_is_fetched(origin, remote, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=100))
     with pytest.raises(SenseError, match=r"needs \d+ MB more"):
-        pull_release(origin.name, remote.storage)
+        pull_release(origin.name, remote.storage, check_opens)
     assert origin.served() == 0
 
 
