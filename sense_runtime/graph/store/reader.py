@@ -59,7 +59,7 @@ class Graph:
         """The nodes that `name` could mean, forgiving case, accents, punctuation and inflection."""
         return [Node(**row) for row in self.names.lookup(name)]
 
-    def exits(self, nodes: Iterable[Node]) -> list[EdgeCount]:
+    def edge_counts(self, nodes: Iterable[Node]) -> list[EdgeCount]:
         """Every way out of these nodes, in either direction."""
         exits = self._database.exits({node.id for node in nodes})
         return sorted(exits, key=lambda way: (way.step, way.target_type, way.origin))
