@@ -1,17 +1,17 @@
 """The Dagster code location: one asset group for each pack."""
 
 import dagster as dg
-from dagster._core.definitions.definitions_load_context import StateBackedDefinitionsLoader
 from pydantic import TypeAdapter
 
-from sense_pipelines.defs.execution.executors import chosen_executor
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.dagster_internals import StateBackedDefinitionsLoader
+from sense_pipelines.defs.execution.executors import default_executor
+from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.defs.packs.listing import Listed, list_packs, load_listed
 
 _LISTING = TypeAdapter(list[Listed])
 
 
-class _Packs(StateBackedDefinitionsLoader[str]):
+class _PackListing(StateBackedDefinitionsLoader[str]):
     """Hands the list of packs on to each run's process, which could otherwise find another pack by the same name."""
 
     @property
@@ -24,10 +24,10 @@ class _Packs(StateBackedDefinitionsLoader[str]):
     def defs_from_state(self, state: str) -> dg.Definitions:
         groups = [pack_definitions(load_listed(pack)) for pack in _LISTING.validate_json(state)]
         # Assets that are materialized by hand run outside the packs' jobs, and should run as those do.
-        return dg.Definitions.merge(*groups, dg.Definitions(executor=chosen_executor()))
+        return dg.Definitions.merge(*groups, dg.Definitions(executor=default_executor()))
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    packs = _Packs()
+    packs = _PackListing()
     return packs.defs_from_state(packs.get_or_fetch_state())

@@ -9,8 +9,7 @@ import signal
 import sys
 from pathlib import Path
 
-from sense_pipelines.defs.factory import PackAssets
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.defs.run import build_pack, open_instance
 from sense_runtime.pack.loading import load_pack
 
@@ -24,7 +23,7 @@ class Held:
 def build(pack_file, as_released):
     with open_instance() as instance:
         if as_released:
-            definitions = pack_definitions(pack_file, PackAssets(pack_file, Held()))
+            definitions = pack_definitions(pack_file, Held())
             quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
             definitions.resolve_job_def(f"build_{pack_file.pack.name}").execute_in_process(quiet, instance)
         else:

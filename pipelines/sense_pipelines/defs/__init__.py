@@ -1,1 +1,5 @@
-"""Dagster assets: each calls one stage and attaches metadata."""
+"""What Dagster sees: each pack's assets, checks, jobs, schedules and sensor, and the resource that they share.
+
+Start with `factory`, which assembles them for one pack. `run` executes the build job for `sense build`, and `project`
+adds packs to a Dagster project of the user's.
+"""

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from sense_pipelines.defs.factory import Dependency, PackAssets
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.assets.base import Dependency
+from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.discovery import locate_pack
+from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.loading import load_pack
 
@@ -38,8 +39,7 @@ def add_packs(
     groups: dict[str, dg.Definitions] = {}
     for file in pack_files:
         upstream = {source: deps.get(f"{file.pack.name}.{source}", ()) for source in file.pack.sources}
-        assets = PackAssets(file, prefix=prefix, upstream=upstream)
-        if assets.group in groups:
+        if (name := dagster_name(file.pack.name)) in groups:
             raise SenseError(f"{file.path} has the name of another pack, '{file.pack.name}'.")
-        groups[assets.group] = pack_definitions(file, assets)
+        groups[name] = pack_definitions(file, prefix=prefix, upstream=upstream)
     return dg.Definitions.merge(definitions, *groups.values())

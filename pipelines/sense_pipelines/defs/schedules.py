@@ -5,6 +5,7 @@ from pathlib import Path
 import dagster as dg
 
 from sense_pipelines.build.ownership import require_owner
+from sense_pipelines.defs.packs.group import PackGroup
 from sense_pipelines.defs.packs.outline import BrokenPack
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_runtime.errors import SenseError
@@ -12,9 +13,15 @@ from sense_runtime.pack.loading import PackFile
 from sense_runtime.releases.pointers import is_built
 
 
-def pack_schedule(
-    pack: PackFile | BrokenPack, job: str, cron: str, *, needs_build: bool = False
-) -> dg.ScheduleDefinition:
+def pack_schedules(group: PackGroup) -> list[dg.ScheduleDefinition]:
+    outline = group.outline
+    schedules = [_schedule(group.pack, group.build_job, outline.schedule)] if outline.schedule else []
+    if outline.is_scored and outline.score_schedule:
+        schedules.append(_schedule(group.pack, group.score_job, outline.score_schedule, needs_build=True))
+    return schedules
+
+
+def _schedule(pack: PackFile | BrokenPack, job: str, cron: str, *, needs_build: bool = False) -> dg.ScheduleDefinition:
     """A broken pack's runs start all the same, and fail: a night without a build should not pass in silence."""
 
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
@@ -23,8 +30,8 @@ def pack_schedule(
         if isinstance(pack, PackFile):
             if needs_build and not is_built(pack.pack.name):
                 return dg.SkipReason("The pack has no live build to score.")
-            if refusal := why_not_unattended(pack):
-                return dg.SkipReason(refusal)
+            if conflict := ownership_conflict(pack):
+                return dg.SkipReason(conflict)
         return dg.RunRequest()
 
     if isinstance(pack, PackFile):
@@ -35,7 +42,7 @@ def pack_schedule(
         cron_schedule=cron,
         execution_timezone="UTC",
         execution_fn=tick,
-        description=pack.cause if isinstance(pack, BrokenPack) else why_not_unattended(pack),
+        description=pack.cause if isinstance(pack, BrokenPack) else ownership_conflict(pack),
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
 
@@ -47,8 +54,8 @@ def require_cron(path: Path, cron: str) -> None:
         raise SenseError(f"{path}: schedule '{cron}' is not a cron line such as '0 2 * * *'.") from None
 
 
-def why_not_unattended(pack_file: PackFile) -> str | None:
-    """None unless the pack's name belongs to another."""
+def ownership_conflict(pack_file: PackFile) -> str | None:
+    """Why a schedule or sensor may not build this pack: its name belongs to another. Otherwise None."""
     try:
         require_owner(pack_file)
     except SenseError as error:

@@ -10,7 +10,7 @@ from dagster._core.test_utils import create_run_for_test
 
 from sense_pipelines.build.publish import release
 from sense_pipelines.cli.watch import watch
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.defs.run import BuildInterruptedError
 from sense_pipelines.maintenance.rollback import roll_back
 from sense_pipelines.sources.fetch.change_detection import source_stamp

@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from sense_pipelines.build.checks.volume import losses
 from sense_pipelines.build.publish import release
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.factory import pack_definitions
 from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.artifacts.report import LoadReport, TableLoad
 from sense_runtime.cli import main

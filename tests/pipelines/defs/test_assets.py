@@ -1,7 +1,7 @@
 import dagster as dg
 
 from sense_pipelines.definitions import defs
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.factory import pack_definitions
 from sense_runtime.releases.pointers import is_built
 
 UNIQUE_NAMES = {"sheds": [{"type": "expect_column_values_to_be_unique", "kwargs": {"column": "name"}}]}

@@ -75,7 +75,7 @@ def shown_for(write_pack, run_steps):
         lines = "".join(json.dumps({"id": n, "title": t, "text": text}) + "\n" for n, (t, text) in enumerate(records))
         pack = write_pack({"r.jsonl": lines}, sources={"r": {"type": "records", "path": "r.jsonl"}} if records else {})
         work = run_steps(pack, *pack.json["sources"], "chunks", "embeddings", "index")
-        return metadata.index(work.output("index"), work.output("chunks"))
+        return metadata.of_step(work.output("index"), work)
 
     return shown
 

@@ -29,7 +29,7 @@ def project(shop):
     return dg.Definitions(
         [export],
         jobs=[dg.define_asset_job("build_my_shop", [export])],
-        resources={"io_manager": Warehouse()},
+        resources={"io_manager": Warehouse(), "sense_home": "theirs", "cache": "theirs"},
         executor=dg.multiprocess_executor,
     )
 
@@ -37,6 +37,7 @@ def project(shop):
 def test_a_pack_builds_beside_the_projects_own_definitions_and_changes_none(project, shop):
     merged = add_packs(project, shop.folder, deps={"my-shop.notes": [dg.AssetKey(["my_shop", "tables"])]})
     dg.Definitions.validate_loadable(merged)
+    assert merged.resources == project.resources
     graph = merged.resolve_asset_graph()
     assert graph.all_group_names == {"my_shop", "sense_my_shop"}
     source = graph.get(dg.AssetKey(["sense", "my_shop", "sources", "notes"]))
@@ -50,6 +51,12 @@ def test_a_pack_builds_beside_the_projects_own_definitions_and_changes_none(proj
     assert added.execute_in_process().success
     with open_pack("my-shop") as engine:
         assert engine.call("read", {"id": "a.md"}).data["text"] == "Exported tonight."
+
+
+def test_packs_that_are_added_one_by_one_share_their_resource_in_a_job_of_the_projects(project, shop, write_notes):
+    merged = add_packs(add_packs(project, shop.folder), write_notes().folder, prefix="more")
+    everything = dg.Definitions.merge(merged, dg.Definitions(jobs=[dg.define_asset_job("everything")]))
+    assert "sense_storage" in everything.resolve_job_def("everything").required_resource_keys
 
 
 @pytest.mark.parametrize(

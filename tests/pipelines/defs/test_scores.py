@@ -3,7 +3,7 @@ import pytest
 
 from sense_pipelines.build.benchmarking import sweep_pack
 from sense_pipelines.defs.assets import scores
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.factory import pack_definitions
 from sense_runtime import open_pack
 from sense_runtime.errors import SenseError
 

@@ -3,11 +3,13 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import dagster as dg
 import pytest
 
+from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.defs.resources.privacy import before_any_data
 from sense_pipelines.defs.run import build_pack, open_instance
 from sense_pipelines.maintenance.dagster_instance import retention
@@ -138,7 +140,7 @@ def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(sta
             raise ValueError(FILES["data/staff.csv"])
 
         with monkeypatch.context() as patch:
-            patch.setattr("sense_pipelines.build.step.Step.run", crash)
+            patch.setitem(STEPS, "tables", replace(STEPS["tables"], settings=crash))
             fail(staff, instance)
     assert secrets_under(theirs) == []
     retention.prune_history()

@@ -8,7 +8,7 @@ import pytest
 from sense_pipelines.build.cache import StepCache
 from sense_pipelines.build.publish import release
 from sense_pipelines.build.workspace import end_run
-from sense_pipelines.defs.jobs import pack_definitions
+from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.embeddings.cache import EmbeddingCache

@@ -7,31 +7,21 @@ import logging
 import signal
 import socket
 import threading
-import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import dagster as dg
 import uvicorn
-from dagster._cli.utils import get_instance_for_cli
-from dagster._core.errors import DagsterUserCodeUnreachableError
-from dagster._core.remote_representation.code_location import GrpcServerCodeLocation
-from dagster._core.workspace.context import WorkspaceProcessContext
-from dagster._core.workspace.load_target import ModuleTarget
-from dagster._daemon.controller import DagsterDaemonController, create_daemons_from_instance
-from dagster._utils.log import configure_loggers
-from dagster_webserver.app import create_app_from_workspace_process_context
 
 from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_pipelines.cli.webserver.housekeeping import Housekeeping
 from sense_pipelines.cli.webserver.processes import Descendants
+from sense_pipelines.dagster_internals import DagsterServices, configure_loggers
 from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 from sense_runtime.errors import SenseError
 
 _CHORE_SECONDS = 5
 _FINISH_SECONDS = 3
-_RETRY_SECONDS = 60
 
 _log = logging.getLogger("dagster.sense")
 
@@ -41,49 +31,32 @@ def serve_ui(listener: socket.socket, guard: AccessControl, on_ready: Callable[[
     configure_loggers()
     _stop_on_signals()
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        instance = running.enter_context(get_instance_for_cli())
+        instance = running.enter_context(dg.DagsterInstance.get())
         keeping, processes = Housekeeping(instance), Descendants()
         running.callback(keeping.end_dead_runs)
         running.callback(processes.end)
         keeping.end_dead_runs()
         keeping.add_origins()
-        target = ModuleTarget(CODE_LOCATION, None, str(Path.cwd()), None)
-        workspace = running.enter_context(
-            WorkspaceProcessContext(instance, target, dg.__version__, code_server_log_level="warning")
-        )
-        daemons = [running.enter_context(daemon) for daemon in create_daemons_from_instance(instance)]
-        controller = running.enter_context(DagsterDaemonController(workspace, daemons))
-        app = guard.around(create_app_from_workspace_process_context(workspace))
+        services = DagsterServices(instance, CODE_LOCATION, running)
+        app = guard.around(services.app)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_FINISH_SECONDS))
-        server.config.callback_notify, server.config.timeout_notify = _checking(controller), _CHORE_SECONDS
+        server.config.callback_notify, server.config.timeout_notify = _daemon_check(services), _CHORE_SECONDS
         chores = [processes.look, keeping.end_dead_runs, keeping.add_origins, keeping.show_live_builds, keeping.prune]
-        running.enter_context(_repeating([*chores, lambda: _revive_code_server(workspace)]))
+        running.enter_context(_repeating([*chores, services.restart_dead_code_server]))
         running.callback(processes.look)
         running.callback(_ignore_signals)
         on_ready()
         server.run([listener])
 
 
-def _checking(controller: DagsterDaemonController) -> Callable[[], Awaitable[None]]:
+def _daemon_check(services: DagsterServices) -> Callable[[], Awaitable[None]]:
     async def check() -> None:
         try:
-            controller.check_daemon_threads()
+            services.raise_if_a_daemon_died()
         except Exception:  # A page that stayed up would hide that no schedule runs.
             raise SenseError("One of Dagster's daemons has stopped, as logged above. Start `sense ui` again.") from None
 
     return check
-
-
-def _revive_code_server(workspace: WorkspaceProcessContext) -> None:
-    """It may have been killed, have left by itself while the machine slept, or have taken too long to start."""
-    entry = workspace.get_current_workspace().code_location_entries[CODE_LOCATION]
-    if isinstance(entry.code_location, GrpcServerCodeLocation):
-        with suppress(DagsterUserCodeUnreachableError):
-            entry.code_location.client.heartbeat()
-            return
-    elif time.time() - entry.update_timestamp < _RETRY_SECONDS:
-        return
-    workspace.reload_code_location(CODE_LOCATION)
 
 
 @contextmanager

@@ -1,60 +1,79 @@
-"""What each asset does: it runs one stage and attaches metadata. Its docstring is its description in the UI."""
+"""The assets of a build: the sources, one for each entry of the step table, the candidate and the release."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import dagster as dg
 
 from sense_pipelines.build import publish
-from sense_pipelines.build.cache import StepResult
 from sense_pipelines.build.candidate import seal
 from sense_pipelines.build.step import Step, fetch_source
-from sense_pipelines.build.workspace import Workspace, end_run
+from sense_pipelines.build.step_table import STEPS
+from sense_pipelines.build.workspace import CANDIDATE, end_run
 from sense_pipelines.defs.assets import metadata
-from sense_pipelines.maintenance.dagster_instance.reporting import build_metadata, release_metadata
+from sense_pipelines.defs.assets.base import Dependency, Materialized, pack_asset
+from sense_pipelines.defs.assets.sharded import sharded_asset
+from sense_pipelines.defs.execution.cluster import broker_url
+from sense_pipelines.defs.packs.group import PackGroup
+from sense_pipelines.defs.resources.privacy import materialized, materialized_step
+from sense_pipelines.defs.resources.storage import StorageParam
+from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE, release_metadata
 from sense_runtime.artifacts.manifest import read_manifest
 
-Materialize = Callable[[Workspace], dg.MaterializeResult[Any]]
+Upstream = Mapping[str, Sequence[Dependency]]
+"""By a source's name, the assets of another project that write it."""
 
 
-def _result(step: StepResult, shown: metadata.Metadata) -> dg.MaterializeResult[Any]:
-    common = {label: value for label, value in metadata.common(step).items() if label not in shown}
-    return dg.MaterializeResult(metadata=shown | common, data_version=dg.DataVersion(step.fingerprint))
+def build_assets(group: PackGroup, upstream: Upstream) -> list[dg.AssetsDefinition]:
+    sources = [_source(group, name, upstream.get(name, ())) for name in group.outline.sources]
+    return [*sources, *(_step(group, step) for step in STEPS.values()), _candidate(group), _release(group)]
 
 
-def source(name: str) -> Materialize:
-    def fetch(work: Workspace) -> dg.MaterializeResult[Any]:
+def _source(group: PackGroup, name: str, deps: Sequence[Dependency]) -> dg.AssetsDefinition:
+    @pack_asset(group, asset := f"sources/{name}", deps, "file")
+    def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
         """The source's files, hashed and cached. A pinned file must have its SHA-256."""
-        with publish.recording_stamp(work, name):
-            step = fetch_source(work, name)
-        return _result(step, metadata.source(step, name, work.pack.sources[name]))
+        with sense_storage.workspace(context, group, asset) as work, publish.recording_stamp(work, name):
+            result = fetch_source(work, name)
+            return materialized_step(context, result, metadata.of_source(result, work.fetched(name)))
 
-    return fetch
-
-
-def step(step: Step) -> Materialize:
-    def run(work: Workspace) -> dg.MaterializeResult[Any]:
-        return _result(result := step.run(work), metadata.of_step(result, work))
-
-    run.__doc__ = step.description
-    return run
+    return _
 
 
-def candidate(work: Workspace) -> dg.MaterializeResult[Any]:
-    """The sealed build, with the SHA-256 of every file."""
-    manifest = seal(work)
-    shown = (
-        build_metadata(manifest)
-        | metadata.remarks(manifest.report)
-        | {"folder": dg.MetadataValue.path(work.candidate_folder)}
-    )
-    return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(manifest.id))
+def _step(group: PackGroup, step: Step) -> dg.AssetsDefinition:
+    sources = [f"sources/{name}" for name, provides in group.outline.sources.items() if provides == step.reads]
+    deps = [group.key(name) for name in [*sources, *step.inputs]]
+    if step.sharding and broker_url():
+        return sharded_asset(group, step, step.sharding, deps)
+
+    @pack_asset(group, step.name, deps, step.kind, step.description)
+    def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
+        with sense_storage.workspace(context, group, step.name) as work:
+            result = step.run(work)
+            return materialized_step(context, result, metadata.of_step(result, work))
+
+    return _
 
 
-def release(work: Workspace) -> dg.MaterializeResult[Any]:
-    """The live build, swapped in once every check has passed."""
-    pointer, changed = publish.release(work)
-    manifest = read_manifest(work.candidate_folder)
-    shown = release_metadata(manifest, changed) | metadata.remarks(manifest.report)
-    end_run(work.pack.name, work.run_folder.name)
-    return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(pointer.build))
+def _candidate(group: PackGroup) -> dg.AssetsDefinition:
+    @pack_asset(group, CANDIDATE, [*map(group.key, STEPS)], "file")
+    def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
+        """The sealed build, with the SHA-256 of every file."""
+        with sense_storage.workspace(context, group, CANDIDATE) as work:
+            manifest = seal(work)
+            return materialized(context, metadata.build(manifest) | {"folder": work.candidate_folder}, manifest.id)
+
+    return _
+
+
+def _release(group: PackGroup) -> dg.AssetsDefinition:
+    @pack_asset(group, RELEASE, [group.key(CANDIDATE)], "file")
+    def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
+        """The live build, swapped in once every check has passed."""
+        with sense_storage.workspace(context, group, RELEASE) as work:
+            _, changed = publish.release(work)
+            manifest = read_manifest(work.candidate_folder)
+            end_run(work.pack.name, context.run.run_id)
+        sense_storage.collect_after_release(work)
+        return materialized(context, release_metadata(manifest, changed) | metadata.build(manifest), manifest.id)
+
+    return _

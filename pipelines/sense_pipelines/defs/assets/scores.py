@@ -5,26 +5,39 @@ from typing import Any
 import dagster as dg
 
 from sense_pipelines.build.benchmarking import bench_pack, results_folder, sweep_pack
-from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.defs.assets import metadata
-from sense_pipelines.defs.factory import PackAssets
+from sense_pipelines.defs.assets.base import Materialized, pack_asset
+from sense_pipelines.defs.packs.group import PackGroup
+from sense_pipelines.defs.resources.privacy import materialized
+from sense_pipelines.defs.resources.storage import StorageParam
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE
 from sense_runtime.evaluation.bench import Bench
 from sense_runtime.evaluation.report import as_markdown
 from sense_runtime.evaluation.sweep import Sweep
 
 
-def score_assets(assets: PackAssets) -> list[dg.AssetsDefinition]:
-    return [
-        assets.asset("benchmark", [RELEASE], "parquet", _benchmark),
-        assets.asset("sweep", [RELEASE], "parquet", _sweep),
-    ]
+def score_assets(group: PackGroup) -> list[dg.AssetsDefinition]:
+    """None for a pack without a gold.json."""
+
+    @pack_asset(group, "benchmark", [group.key(RELEASE)], "parquet")
+    def benchmark(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
+        """The live build's scores on its gold questions, beside the baselines' at the same budget."""
+        with sense_storage.workspace(context, group) as work:
+            results = bench_pack(work.pack_file, work.pack.benchmark.set, work.pack.benchmark.budget, work.progress)
+            return materialized(context, _benchmark_metadata(results))
+
+    @pack_asset(group, "sweep", [group.key(RELEASE)], "parquet")
+    def sweep(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
+        """How far each system's recall moves with chunk size and top-k, on builds that are never released."""
+        with sense_storage.workspace(context, group) as work:
+            results = sweep_pack(work.pack_file, work.pack.benchmark.set, work.pack.benchmark.budget, work.progress)
+            spreads = {f"spread: {system}": results.spread(system) for system in results.recall}
+            return materialized(context, _save("sweep", results, spreads))
+
+    return [benchmark, sweep] if group.outline.is_scored else []
 
 
-def _benchmark(work: Workspace) -> dg.MaterializeResult[Any]:
-    """The live build's scores on its gold questions, beside the baselines' at the same budget."""
-    settings = work.pack.benchmark
-    bench = bench_pack(work.pack_file, settings.set, settings.budget, work.progress)
+def _benchmark_metadata(bench: Bench) -> dict[str, Any]:
     ours, *others = bench.summary.systems
     scores = {
         "evidence recall": ours.recall.mean,
@@ -34,20 +47,11 @@ def _benchmark(work: Workspace) -> dg.MaterializeResult[Any]:
         "median ms": ours.median_ms,
         **{f"evidence recall: {other.system}": other.recall.mean for other in others},
     }
-    shown = _saved("bench", bench, scores) | {"build": bench.build}
-    shown = {"evidence recall": shown["evidence recall"]} | metadata.misses(bench) | shown  # The misses come second.
-    return dg.MaterializeResult(metadata=shown)
+    shown = _save("bench", bench, scores) | {"build": bench.build}
+    return {"evidence recall": shown["evidence recall"]} | metadata.misses(bench) | shown  # The misses come second.
 
 
-def _sweep(work: Workspace) -> dg.MaterializeResult[Any]:
-    """How far each system's recall moves with chunk size and top-k, on builds that are never released."""
-    settings = work.pack.benchmark
-    sweep = sweep_pack(work.pack_file, settings.set, settings.budget, work.progress)
-    scores = {f"spread: {system}": sweep.spread(system) for system in sweep.recall}
-    return dg.MaterializeResult(metadata=_saved("sweep", sweep, scores))
-
-
-def _saved(kind: str, results: Bench | Sweep, scores: dict[str, float]) -> dict[str, Any]:
+def _save(kind: str, results: Bench | Sweep, scores: dict[str, float]) -> dict[str, Any]:
     results.save(folder := results_folder(results.pack, kind))
     return {name: round(value, 4) for name, value in scores.items()} | {
         "summary": dg.MetadataValue.md("\n\n".join(map(as_markdown, results.report.overview()))),

@@ -1,67 +1,53 @@
-"""An asset whose work is shared out first: a plan, a step for each shard, and then the asset's usual step."""
+"""A step's asset on a cluster: an op plans the shards, workers run one op for each, and a last op runs the step."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
 
 from sense_pipelines.build.shards import Shards
-from sense_pipelines.build.step import Step
-from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.build.step import Sharding, Step
+from sense_pipelines.defs.assets import metadata
+from sense_pipelines.defs.assets.base import asset_options
+from sense_pipelines.defs.packs.group import PackGroup
+from sense_pipelines.defs.resources.privacy import materialized_step
+from sense_pipelines.defs.resources.storage import StorageParam
 
 _RETRY = dg.RetryPolicy(max_retries=3, delay=2, backoff=dg.Backoff.EXPONENTIAL)
 
 
-def sharded_asset(
-    key: dg.AssetKey,
-    deps: Sequence[dg.AssetKey],
-    group: str,
-    kind: str,
-    description: str | None,
-    step: Step,
-    run: Callable[[dg.OpExecutionContext, Workspace], dg.MaterializeResult[Any]],
-    workspace: Callable[[dg.OpExecutionContext], AbstractContextManager[Workspace]],
-) -> dg.AssetsDefinition:
-    """Its steps hand over everything on disk, as assets do, so they need no I/O manager."""
-    sharding = step.sharding
-    assert sharding
-    name = key.to_python_identifier()
-    inputs = {f"input_{number}": dep for number, dep in enumerate(deps)}
+def sharded_asset(group: PackGroup, step: Step, sharding: Sharding, deps: Sequence[dg.AssetKey]) -> dg.AssetsDefinition:
+    """Its ops hand everything over on disk, as the assets do, so they need no I/O manager."""
+    name = group.key(step.name).to_python_identifier()
+    ins = {f"input_{number}": dg.AssetIn(dep, dagster_type=dg.Nothing) for number, dep in enumerate(deps)}
 
-    @dg.op(name=f"{name}_plan", ins=dict.fromkeys(inputs, dg.In(dg.Nothing)), out=dg.DynamicOut(dg.Nothing))
-    def plan(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[None]]:
-        with workspace(context) as work:
-            shards = Shards(step, work).plan()
-        yield from (dg.DynamicOutput(None, str(number)) for number in range(shards))
+    @dg.op(name=f"{name}_plan", ins=dict.fromkeys(ins, dg.In(dg.Nothing)), out=dg.DynamicOut(dg.Nothing))
+    def plan(context: dg.OpExecutionContext, sense_storage: StorageParam) -> Iterator[dg.DynamicOutput[None]]:
+        with sense_storage.workspace(context, group) as work:
+            count = Shards(step, work).plan()
+        yield from (dg.DynamicOutput(None, str(number)) for number in range(count))
 
     @dg.op(name=f"{name}_shard", ins={"planned": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing), retry_policy=_RETRY)
-    def shard(context: dg.OpExecutionContext) -> None:
+    def shard(context: dg.OpExecutionContext, sense_storage: StorageParam) -> None:
         try:
-            with workspace(context) as work:
+            with sense_storage.workspace(context, group) as work:
                 Shards(step, work).run(int(context.get_mapping_key() or 0))
         except dg.Failure as failure:  # An embedding server or a mount may be back in a moment.
             raise dg.Failure(failure.description, failure.metadata, allow_retries=True) from None
 
     @dg.op(name=f"{name}_gather", ins={"shards": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
-    def gather(context: dg.OpExecutionContext) -> dg.Output[None]:
-        with workspace(context) as work:
-            result = run(context, work)
-            shown: dict[str, Any] = dict(result.metadata or {})
+    def gather(context: dg.OpExecutionContext, sense_storage: StorageParam) -> dg.Output[None]:
+        with sense_storage.workspace(context, group) as work:
+            shown = metadata.of_step(result := step.run(work), work)
             shown[sharding.count_label] = shown.get(sharding.count_label, 0) + Shards(step, work).item_count()
+            output = materialized_step(context, result, shown)
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-            return dg.Output(None, metadata=shown, data_version=result.data_version)
+            return dg.Output(None, metadata=output.metadata, data_version=output.data_version)
 
-    @dg.graph_asset(
-        key=key,
-        ins={name: dg.AssetIn(dep, dagster_type=dg.Nothing) for name, dep in inputs.items()},
-        group_name=group,
-        kinds={kind},
-        description=description,
-    )
-    def _(**made: Any) -> Any:
-        shards = plan.alias("plan")(**made).map(lambda planned: shard.alias(sharding.verb)(planned=planned))
+    @dg.graph_asset(ins=ins, **asset_options(group, step.name, step.kind, step.description))
+    def _(**inputs: Any) -> Any:
+        shards = plan.alias("plan")(**inputs).map(lambda planned: shard.alias(sharding.verb)(planned=planned))
         return gather.alias("gather")(shards=shards.collect())
 
     return _

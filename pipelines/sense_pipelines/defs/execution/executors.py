@@ -1,12 +1,20 @@
-"""The executor of a pack's jobs."""
+"""Chooses the executor of a pack's jobs: Dagster's in-process one, or Celery if `SENSE_BROKER` is set."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
+from sense_pipelines.dagster_internals import without_stack_trace
 from sense_pipelines.defs.execution.cluster import broker_url
-from sense_pipelines.defs.execution.supervision import supervised
+from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
+
+
+def supervised(run_id: str, events: Iterator[dg.DagsterEvent]) -> Iterator[dg.DagsterEvent]:
+    """Hold the run's lock while its steps execute, so that the run can be ended if its process is killed."""
+    with hold_run_lock(run_id):
+        # Dagster repeats a step's error in the run's last event, where the UI opens. The full error is already stored.
+        yield from map(without_stack_trace, events)
 
 
 class _Supervised(dg.Executor):
@@ -32,7 +40,7 @@ def _in_process(context: dg.InitExecutorContext) -> dg.Executor:
     return _Supervised(create(context))
 
 
-def chosen_executor() -> dg.ExecutorDefinition:
+def default_executor() -> dg.ExecutorDefinition:
     if broker_url():
         from sense_pipelines.defs.execution.cluster.executor import cluster_executor
 

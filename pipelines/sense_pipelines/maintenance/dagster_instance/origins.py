@@ -1,17 +1,12 @@
 """Ties the runs of `sense build` to the code location of `sense ui`, without which Dagster cannot re-execute them."""
 
 import dagster as dg
-from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
-from dagster_shared.record import copy
 
+from sense_pipelines.dagster_internals import set_job_origin
 from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 
 COMMAND_LINE_CONFIG = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 """The run config of `sense build`, which shows progress in its own way."""
-
-
-def origin_in_ui(job: str) -> RemoteJobOrigin:
-    return RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(CODE_LOCATION), "__repository__"), job)
 
 
 def lacks_origin(run: dg.DagsterRun) -> bool:
@@ -22,5 +17,4 @@ def lacks_origin(run: dg.DagsterRun) -> bool:
 def add_origin(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
     """Leaves an unfinished run alone, since its process writes the same record."""
     if run.is_finished and lacks_origin(run):
-        # It has the whole job as an empty selection, which a re-execution would take at its word.
-        instance.run_storage.replace_job_origin(copy(run, asset_selection=None), origin_in_ui(run.job_name))
+        set_job_origin(instance, run, CODE_LOCATION)

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 CODE_LOCATION = "sense_pipelines.definitions"
 """The module that `sense ui` loads, and its name in the UI."""
 
-# Dagster would copy the terminal through a pipe, which takes the progress bars away.
-_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
-
 
 def managed_home() -> Path:
     return sense_home() / "dagster"
@@ -40,12 +37,11 @@ def is_in_managed_history(run: str) -> bool:
 
 @explain_disk_full()
 def open_instance(home: Path | None = None) -> "DagsterInstance":
-    """By default the configured one."""
-    from dagster import DagsterInstance
-    from dagster._core.instance import InstanceRef
+    """Open the instance in `home`, or by default the configured one."""
+    from sense_pipelines.dagster_internals import instance_without_log_capture
 
     home = home or configured_home()
     with FileLock(make_folder(sense_home()) / "dagster.lock"):  # Two first runs would both create its databases.
         if home == managed_home() and not (home / "dagster.yaml").exists():
             write_atomically(home / "dagster.yaml", bundled("dagster.yaml").read_text(encoding="utf-8"))
-        return DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE}))
+        return instance_without_log_capture(home)

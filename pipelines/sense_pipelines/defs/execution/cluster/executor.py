@@ -7,25 +7,25 @@ from typing import Any
 
 import dagster as dg
 from celery import Celery, signals
-from dagster._core.execution.retries import RetryMode
 from dagster_celery.executor import CeleryExecutor
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from sense_pipelines.dagster_internals import RetryMode
 from sense_pipelines.defs.execution.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.defs.execution.cluster.tasks import StepTask, worker_version
-from sense_pipelines.defs.execution.supervision import supervised
+from sense_pipelines.defs.execution.executors import supervised
 from sense_runtime.errors import SenseError
 
-_ANSWER_SECONDS = 5
-_CALLS = 4
+_REPLY_SECONDS = 5
+_PINGS = 4
 # A step is acknowledged as it starts, so this delays only one whose worker died between taking and starting it.
 _REDELIVERY_SECONDS = 60
 
 
-class _Executor(CeleryExecutor):
+class _CeleryExecutor(CeleryExecutor):
     def __init__(self) -> None:
         url = broker_url()
         assert url
@@ -55,34 +55,34 @@ class _Executor(CeleryExecutor):
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
 def cluster_executor(context: dg.InitExecutorContext) -> dg.Executor:
-    return _Executor()
+    return _CeleryExecutor()
 
 
 def require_worker() -> None:
-    """Without one, a build would wait in silence."""
-    with _connected() as app:
-        # A worker that is still starting does not hear a call that was made before it listened.
-        if not any(app.control.ping(timeout=_ANSWER_SECONDS, limit=1) for _ in range(_CALLS)):
+    """Raise unless a worker answers, since a build would otherwise wait in silence."""
+    with _connect() as app:
+        # A worker that is still starting misses a ping that was sent before it listened.
+        if not any(app.control.ping(timeout=_REPLY_SECONDS, limit=1) for _ in range(_PINGS)):
             raise SenseError(
                 f"No worker answers at {BROKER_VARIABLE}. Start `sense worker`, or unset it to build here."
             )
 
 
 def run_worker(steps: int, on_ready: Callable[[], None]) -> None:
-    """Until SIGTERM, after which it finishes the steps that it has begun."""
-    create_task(app := _connected())
+    """Run until SIGTERM, and then finish the steps that have begun."""
+    create_task(app := _connect())
     app.conf.broker_connection_max_retries = None
-    worker_version()  # Of the code as it was loaded, even if it is upgraded on disk.
+    worker_version()  # Cache it now, in case the code on disk is upgraded while this runs.
     signals.worker_ready.connect(lambda **details: on_ready(), weak=False)
     name = f"--hostname=sense-{os.getpid()}@%h"
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", f"--concurrency={steps}", "--loglevel=WARNING", name, *alone])
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.worker_main(["--quiet", "worker", f"--concurrency={steps}", "--loglevel=WARNING", name, *quiet])
 
 
-def _connected() -> Celery:
+def _connect() -> Celery:
     try:
-        app = make_app(_Executor().app_args())
-        with app.connection_for_write(connect_timeout=_ANSWER_SECONDS) as connection:
+        app = make_app(_CeleryExecutor().app_args())
+        with app.connection_for_write(connect_timeout=_REPLY_SECONDS) as connection:
             connection.ensure_connection(max_retries=0)
     except (OperationalError, RedisError, OSError) as error:
         raise SenseError(f"The server in {BROKER_VARIABLE} cannot be reached: {error}") from None

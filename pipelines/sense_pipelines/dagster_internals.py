@@ -1,0 +1,88 @@
+"""Everything that Sense takes from Dagster's private modules. Review this file when Dagster is upgraded."""
+
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import dagster as dg
+from dagster._core.definitions.definitions_load_context import StateBackedDefinitionsLoader
+from dagster._core.definitions.job_base import IJob, InMemoryJob
+from dagster._core.errors import DagsterUserCodeUnreachableError
+from dagster._core.execution.api import execute_run_iterator
+from dagster._core.execution.retries import RetryMode
+from dagster._core.instance import InstanceRef
+from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
+from dagster._utils.log import configure_loggers
+from dagster_shared.error import SerializableErrorInfo
+from dagster_shared.record import copy
+
+__all__ = [
+    "IJob",
+    "InMemoryJob",
+    "RetryMode",
+    "SerializableErrorInfo",
+    "StateBackedDefinitionsLoader",
+    "configure_loggers",
+    "execute_run_iterator",
+]
+
+_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+_RELOAD_SECONDS = 60
+
+
+def instance_without_log_capture(home: Path) -> dg.DagsterInstance:
+    """Dagster would copy the terminal's output through a pipe, which hides the progress bars."""
+    return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE}))
+
+
+def job_origin(location: str, job: str) -> RemoteJobOrigin:
+    """The UI can re-execute only a run whose origin names one of its code locations."""
+    return RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(location), "__repository__"), job)
+
+
+def set_job_origin(instance: dg.DagsterInstance, run: dg.DagsterRun, location: str) -> None:
+    # An in-process run stores the whole job as an empty selection, which a re-execution would take literally.
+    instance.run_storage.replace_job_origin(copy(run, asset_selection=None), job_origin(location, run.job_name))
+
+
+def without_stack_trace(event: dg.DagsterEvent) -> dg.DagsterEvent:
+    """Reduce a step's `dg.Failure` to its description. Other events are returned as they are."""
+    if not (event.is_step_failure and (failure := event.step_failure_data.user_failure_data)):
+        return event
+    cause = SerializableErrorInfo(message=str(failure.description), stack=[], cls_name=None)
+    return event._replace(event_specific_data=event.step_failure_data._replace(error=cause))
+
+
+class DagsterServices:
+    """What `dagster dev` starts for one module: its code server, the daemons, and the UI as an ASGI `app`."""
+
+    def __init__(self, instance: dg.DagsterInstance, module: str, stack: ExitStack) -> None:
+        """They stop when `stack` closes."""
+        # Imported late, since a build needs none of them.
+        from dagster._core.workspace.context import WorkspaceProcessContext
+        from dagster._core.workspace.load_target import ModuleTarget
+        from dagster._daemon.controller import DagsterDaemonController, create_daemons_from_instance
+        from dagster_webserver.app import create_app_from_workspace_process_context
+
+        self._module, target = module, ModuleTarget(module, None, str(Path.cwd()), None)
+        self._workspace = stack.enter_context(
+            WorkspaceProcessContext(instance, target, dg.__version__, code_server_log_level="warning")
+        )
+        daemons = [stack.enter_context(daemon) for daemon in create_daemons_from_instance(instance)]
+        self.raise_if_a_daemon_died = stack.enter_context(
+            DagsterDaemonController(self._workspace, daemons)
+        ).check_daemon_threads
+        self.app = create_app_from_workspace_process_context(self._workspace)
+
+    def restart_dead_code_server(self) -> None:
+        """It may have been killed, have exited while the machine slept, or have taken too long to start."""
+        from dagster._core.remote_representation.code_location import GrpcServerCodeLocation
+
+        entry = self._workspace.get_current_workspace().code_location_entries[self._module]
+        if isinstance(entry.code_location, GrpcServerCodeLocation):
+            with suppress(DagsterUserCodeUnreachableError):
+                entry.code_location.client.heartbeat()
+                return
+        elif time.time() - entry.update_timestamp < _RELOAD_SECONDS:
+            return
+        self._workspace.reload_code_location(self._module)

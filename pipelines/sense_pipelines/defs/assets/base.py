@@ -1,0 +1,35 @@
+"""What all of a pack's assets have in common: their key, group and resource."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dagster as dg
+
+from sense_pipelines.defs.packs.group import PackGroup
+from sense_pipelines.defs.resources.storage import RESOURCES
+
+Dependency = str | Sequence[str] | dg.AssetKey | dg.AssetSpec | dg.AssetsDefinition | dg.AssetDep
+Materialized = dg.MaterializeResult[Any]
+
+
+def asset_options(group: PackGroup, name: str, kind: str, description: str | None) -> dict[str, Any]:
+    return {
+        "key": group.key(name),
+        "group_name": group.name,
+        "kinds": {kind},
+        "description": group.describe(description),
+        "resource_defs": RESOURCES,
+    }
+
+
+def pack_asset(
+    group: PackGroup, name: str, deps: Sequence[Dependency], kind: str, description: str | None = None
+) -> Callable[[Callable[..., Materialized]], dg.AssetsDefinition]:
+    """`dg.asset` for one of a pack's assets. The description defaults to the function's docstring."""
+
+    def decorate(function: Callable[..., Materialized]) -> dg.AssetsDefinition:
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # For `resource_defs`.
+            return dg.asset(deps=deps, **asset_options(group, name, kind, description or function.__doc__))(function)
+
+    return decorate
