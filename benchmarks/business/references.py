@@ -33,10 +33,12 @@ def run_reference(connection: duckdb.DuckDBPyConnection, sql: str, ordered: bool
 
 
 def _copy_duckdb(path: Path, connection: duckdb.DuckDBPyConnection) -> None:
-    with duckdb.connect(path, read_only=True) as source:
-        for schema, table in source.execute("SELECT schema_name, table_name FROM duckdb_tables()").fetchall():
-            rows = source.execute(f"FROM {quote(schema)}.{quote(table)}").to_arrow_table()
-            connection.from_arrow(rows).to_table(quote(table))
+    location = str(path).replace("'", "''")
+    connection.execute(f"ATTACH '{location}' AS source (READ_ONLY)")
+    listed = connection.execute("SELECT schema_name, table_name FROM duckdb_tables() WHERE database_name = 'source'")
+    for schema, table in listed.fetchall():
+        connection.execute(f"CREATE TABLE {quote(table)} AS FROM source.{quote(schema)}.{quote(table)}")
+    connection.execute("DETACH source")
 
 
 def _copy_sqlite(path: Path, connection: duckdb.DuckDBPyConnection) -> None:
