@@ -70,9 +70,9 @@ def _candidates(engine: Engine, questions: Sequence[str]) -> Iterator[RowCandida
 
 def _right_rows(found: RowCandidates, case: Case) -> NDArray[np.bool_]:
     """The data set traces each answer to the rows that hold it or link to it."""
-    sheets = [found.index.table(number) for number in found.sheets.tolist()]
-    pairs = zip(sheets, found.rows.tolist(), strict=True)
-    return np.array([sheet.id == case.sheet and row - sheet.start in case.rows for sheet, row in pairs], np.bool_)
+    tables = [found.index.table(number) for number in found.tables.tolist()]
+    pairs = zip(tables, found.rows.tolist(), strict=True)
+    return np.array([table.id == case.table_id and row - table.start in case.rows for table, row in pairs], np.bool_)
 
 
 def _right_passages(found: RowCandidates, case: Case) -> NDArray[np.bool_]:

@@ -30,7 +30,7 @@ class Case:
     question: str
     answer: str
     table: str
-    sheet: str
+    table_id: str
     """The table's id in the pack."""
     rows: frozenset[int]
 

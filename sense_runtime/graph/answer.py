@@ -72,9 +72,9 @@ def _rows_left_out(stores: Stores, text: str) -> Found:
     """What stands in for a neighbourhood when `text` names no node."""
     gaps = stores.derived(find_gaps)
     scanned = scan_tables(stores, [gap.table for gap in gaps], text)
-    holding = {found.table.id for found in scanned.sheets}
+    holding = {found.table.id for found in scanned.tables}
     missed = [gap for gap in gaps if scanned.unsearched or gap.table.id in holding or gap.is_named_in(text)]
-    return Found(Neighbourhood((), (), 0), gap_notes(missed), scanned.sheets)
+    return Found(Neighbourhood((), (), 0), gap_notes(missed), scanned.tables)
 
 
 def _finding(

@@ -1,1 +1,4 @@
-"""Cone navigation: a session holds a position in the embedding space, and looks around from there."""
+"""The engine of the `sense_*` tools: a session holds a position in the embedding space, and searches from there.
+
+Start at `viewpoint`. `cone_search` searches for one query, `multi_concept` for several, and `advisor` picks a tool.
+"""

@@ -1,11 +1,11 @@
-"""Chooses a way to navigate, from a query's wording and from how its hits are spread."""
+"""Recommends a navigation strategy for `sense_suggest`, from a query's wording and how its hits are spread."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from sense_runtime.kernels.reranking import mean_pairwise_cosine
-from sense_runtime.navigation.view import View
-from sense_runtime.navigation.wording import concepts_in, cue_in
+from sense_runtime.navigation.query_parsing import find_cue, split_concepts
+from sense_runtime.navigation.viewpoint import Viewpoint
 from sense_runtime.retrieval.bm25 import Keywords
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.names import Span, is_written_as_name
@@ -14,12 +14,11 @@ from sense_runtime.text.words import terms
 
 _HITS = 10
 # A query of this many terms or fewer names a subject; a longer one describes what it seeks.
-_SUBJECT_TERMS = 4
+_MAX_SUBJECT_TERMS = 4
 # Hits are scattered when they are less than this share of the way from unrelated passages to identical ones.
 _SCATTERED = 0.12
-# In passages.
-_LONG_DOCUMENT = 3
-# A passage that holds this share of some words, by rarity, probably deals with them.
+_LONG_DOCUMENT_PASSAGES = 3
+# A passage that holds this IDF-weighted share of some words probably deals with them.
 _COVERED = 0.7
 
 
@@ -30,11 +29,13 @@ class Advice:
     calls: list[dict[str, Any]]
 
 
-def advise(view: View, query: Query, *, may_search: bool) -> Advice:
+def advise(view: Viewpoint, query: Query, *, may_search: bool) -> Advice:
     text, names = query.text, _names(query)
-    concepts = concepts_in(text, list(names))
+    concepts = split_concepts(text, list(names))
     advice = (
-        _by_wording(text, concepts) or _beyond_a_subject(view, query, names) or _of_one_subject(view, query, concepts)
+        _from_cue_words(text, concepts)
+        or _for_long_document(view, query, names)
+        or _for_single_subject(view, query, concepts)
     )
     if advice:
         return advice
@@ -54,39 +55,43 @@ def _names(query: Query) -> dict[Span, int]:
     }
 
 
-def _by_wording(text: str, concepts: list[str]) -> Advice | None:
-    if 2 <= len(concepts) <= 5 and (cue := cue_in(text, "intersection")):
+def _from_cue_words(text: str, concepts: list[str]) -> Advice | None:
+    if 2 <= len(concepts) <= 5 and (cue := find_cue(text, "intersection")):
         call = _call("sense_intersect", concepts=concepts)
         return Advice("intersection", f"'{cue}' asks for what several subjects share.", [call])
-    if len(concepts) == 2 and (cue := cue_in(text, "path")):
+    if len(concepts) == 2 and (cue := find_cue(text, "path")):
         call = _call("sense_path", start=concepts[0], end=concepts[1])
         return Advice("path", f"'{cue}' asks what leads from one subject to another.", [call])
-    if cue := cue_in(text, "exploration"):
+    if cue := find_cue(text, "exploration"):
         call = _call("sense_look", query=" ".join(concepts) or text, expand=True)
         return Advice("exploration", f"'{cue}' asks for breadth.", [call])
     return None
 
 
-def _beyond_a_subject(view: View, query: Query, names: dict[Span, int]) -> Advice | None:
-    """A chain leaves single passages, so it sees few of a long document's links. An intersection sees them all."""
+def _for_long_document(view: Viewpoint, query: Query, names: dict[Span, int]) -> Advice | None:
+    """Multi-hop search sees few of a long document's links, so recommend an intersection, which sees them all."""
     if len(names) != 1:
         return None
     ((start, end), row), parts = next(iter(names.items())), query.words
     own = view.corpus.rows_of_document(row)
     name = query.text[parts[start].start : parts[end - 1].end]
-    rest = " ".join(concepts_in(f"{query.text[: parts[start].start]}, {query.text[parts[end - 1].end :]}", []))
-    if not rest or len(own) < _LONG_DOCUMENT or Keywords.of(view.corpus, rest).coverage()[own].max() >= _COVERED:
+    rest = " ".join(split_concepts(f"{query.text[: parts[start].start]}, {query.text[parts[end - 1].end :]}", []))
+    if (
+        not rest
+        or len(own) < _LONG_DOCUMENT_PASSAGES
+        or Keywords.of(view.corpus, rest).coverage()[own].max() >= _COVERED
+    ):
         return None
     calls = [_call("sense_focus", query=name, k=1), _call("sense_intersect", concepts=[name, rest])]
     return Advice("intersection", f"The document on '{name}' leaves the rest open, so see where the two meet.", calls)
 
 
-def _of_one_subject(view: View, query: Query, concepts: list[str]) -> Advice | None:
+def _for_single_subject(view: Viewpoint, query: Query, concepts: list[str]) -> Advice | None:
     subject = " ".join(concepts)
-    if not 0 < len(set(terms(subject))) <= _SUBJECT_TERMS:
+    if not 0 < len(set(terms(subject))) <= _MAX_SUBJECT_TERMS:
         return None
     zoom = [_call("sense_zoom", query=subject)]
-    if cue := cue_in(query.text, "zoom"):
+    if cue := find_cue(query.text, "zoom"):
         return Advice("zoom", f"'{cue}' asks for the heart of one subject.", zoom)
     if len(concepts) > 1 or has_form(query.text, "question"):
         return None
@@ -97,9 +102,9 @@ def _of_one_subject(view: View, query: Query, concepts: list[str]) -> Advice | N
 
 
 def _is_scattered(query: Query) -> bool:
-    usual = float(query.corpus.mean_vector @ query.corpus.mean_vector)
+    baseline = float(query.corpus.mean_vector @ query.corpus.mean_vector)
     together = mean_pairwise_cosine(query.corpus.vectors(query.top_k(_HITS)[0]))
-    return together - usual < _SCATTERED * (1 - usual)
+    return together - baseline < _SCATTERED * (1 - baseline)
 
 
 def _call(tool: str, **arguments: Any) -> dict[str, Any]:

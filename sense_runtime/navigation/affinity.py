@@ -1,4 +1,4 @@
-"""How closely each passage is tied to a concept or a passage: by meaning, by keywords, and by links either way."""
+"""Scores every passage's affinity to a concept or a passage, from cosine, BM25 and entity links in both directions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ from sense_runtime.retrieval.multihop.weights import FIRST_HOP
 from sense_runtime.retrieval.query import Query
 
 _SEEDS = 8
-_LEAST_SEED = 0.1
+_MIN_SEED_WEIGHT = 0.1
 # Navigation looks at a subject's whole neighbourhood, so it follows commoner names than a chain does.
 _MAX_POSTINGS = 1_000
-_PASSAGES_OF_A_SEED = 40
+_PASSAGES_PER_SEED = 40
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,15 @@ class Affinity:
     """From 0 to 1, or -inf where a row is not allowed."""
 
 
-def to_concept(query: Query) -> Affinity:
+def concept_affinity(query: Query) -> Affinity:
     start = HopScorer(query).first_hop()
     probabilities = start.probabilities(FIRST_HOP)
     best = np.argsort(-probabilities, kind="stable")[:_SEEDS]
     seeds = {int(start.rows[i]): float(probabilities[i] / probabilities[best[0]]) for i in best}
-    return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _LEAST_SEED})
+    return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _MIN_SEED_WEIGHT})
 
 
-def to_passages(corpus: Corpus, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
+def passage_affinity(corpus: Corpus, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
     text = " ".join(corpus.passage(row).searched_text for row in rows)
     mean = normalize(corpus.vectors(rows).mean(axis=0))
     # They match themselves perfectly, which would dwarf every other match.
@@ -53,19 +53,19 @@ def to_passages(corpus: Corpus, rows: list[int], allowed: NDArray[np.bool_] | No
 def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
     meaning = np.clip((query.knn.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
     direct = WEIGHTS.meaning * meaning + (1 - WEIGHTS.meaning) * query.bm25
-    links = _links(query.corpus, seeds)
+    links = _link_strengths(query.corpus, seeds)
     scores = np.where(query.allowed, (1 - WEIGHTS.link) * direct + WEIGHTS.link * links, -np.inf)
     return Affinity(query, seeds, links, scores.astype(np.float32))
 
 
-def _links(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
+def _link_strengths(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
     """Each row's strongest link with a seed's document, from 0 to 1. The seeds' own documents count in full."""
     strengths = np.zeros(len(corpus), np.float32)
     documents = {corpus.rows_of_document(row): weight for row, weight in reversed(list(seeds.items()))}
     for rows, weight in documents.items():
         seed = next(row for row in seeds if row in rows)
-        nearby = sorted(rows, key=lambda row: abs(row - seed))[:_PASSAGES_OF_A_SEED]
-        targets, strength = _links_leaving(corpus, nearby)
+        nearby = sorted(rows, key=lambda row: abs(row - seed))[:_PASSAGES_PER_SEED]
+        targets, strength = _outgoing_links(corpus, nearby)
         outside = (targets < rows.start) | (targets >= rows.stop)
         strength = strength[outside] / strength[outside].max(initial=1e-6)
         np.maximum.at(strengths, targets[outside], weight * strength)
@@ -75,16 +75,16 @@ def _links(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
     return np.maximum(strengths, np.float32(WEIGHTS.same_document) * best[corpus.document_rows])
 
 
-def _links_leaving(corpus: Corpus, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
+def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
     _, keys, roles, _ = entities_in(corpus, np.array(rows))
     strongest_first = np.argsort(roles, kind="stable")
     keys, first = np.unique(keys[strongest_first], return_index=True)
-    found = entity_postings(corpus, keys, most=_MAX_POSTINGS)
+    found = entity_postings(corpus, keys, limit=_MAX_POSTINGS)
     role = roles[strongest_first][first][found.name]
-    doubts = (role > MentionRole.MENTION) * 1 + (found.role > MentionRole.MENTION)
+    weak_ends = (role > MentionRole.MENTION) * 1 + (found.role > MentionRole.MENTION)
     only_shared = (role > MentionRole.ALIAS) & (found.role > MentionRole.ALIAS)
     idf = np.log((len(corpus) + 1) / found.passage_count) / np.log(len(corpus) + 1)
-    strength = np.where(only_shared, WEIGHTS.shared_name * idf**2, np.sqrt(idf)) * WEIGHTS.doubtful_name**doubts
+    strength = np.where(only_shared, WEIGHTS.shared_name * idf**2, np.sqrt(idf)) * WEIGHTS.doubtful_name**weak_ends
     # Plain words that two passages share are keywords, not a link.
     strength[only_shared & (np.maximum(role, found.role) == MentionRole.PLAIN_WORDS)] = 0
     return found.row, strength.astype(np.float32)

@@ -1,18 +1,18 @@
-"""The weights and defaults of navigation. None is an angle or a cosine, so they hold for any embedder."""
+"""The hand-set weights and defaults of navigation. None is an angle or a cosine, so they hold for any embedder."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Weights:
+class NavigationWeights:
     blend: float = 0.85
     """The share of words and links in a blended score. Geometry alone ranks poorly, so it mostly breaks ties."""
     mmr: float = 0.7
-    """The share of relevance, against unlikeness to the hits already chosen."""
+    """MMR's λ: the weight of relevance against diversity."""
     pull: float = 4.0
     """In log-odds, for lying near a concept or cluster that the session has moved all the way to."""
     expanded_novelty: float = 0.3
-    """The novelty of an expanded look that names none."""
+    """The default novelty of an expanded look."""
     side_directions: float = 0.15
     """What lying along another direction adds in an expanded look, against 1 for the query's own subject."""
 
@@ -22,7 +22,7 @@ class Weights:
     """How far from an unrelated question's cosine towards 1 a passage must be for `sense_focus` to show it."""
     zoom_shares: tuple[float, ...] = (0.2, 0.05, 0.01)
     """The share of all passages that each stage of a zoom holds."""
-    zoom_aim: float = 1.0
+    zoom_feedback: float = 1.0
     """The pull of a stage's best hits on the next stage's direction, against 1 for the direction so far."""
     zoom_blend: float = 0.85
     """In a zoom, the share of the affinity to the query against the cone's own score."""
@@ -33,7 +33,7 @@ class Weights:
     path_lean: float = 0.3
     """How much more than half a path's first step leans toward its start, and its last toward its end."""
     repeated_title: float = 0.6
-    """A path's score for a document, each time that its title has been on the path already. It is no new stone."""
+    """The factor on a document's score for each time that its title is already on the path."""
 
     meaning: float = 0.5
     """In an affinity, the share of the cosine against that of the keywords."""
@@ -42,11 +42,11 @@ class Weights:
     shared_name: float = 0.6
     """Two passages that only mention one name are less surely related than where one is about it."""
     doubtful_name: float = 0.7
-    """For each end of a link at which the name is in lower case, or inside a longer one."""
+    """The factor for each end of a link at which the name is in lower case, or inside a longer one."""
     same_document: float = 0.9
     """What a passage inherits of its document's best link."""
     in_view: float = 0.25
     """The affinity from which a passage is in a concept's cone, where no angle is given."""
 
 
-WEIGHTS = Weights()
+WEIGHTS = NavigationWeights()

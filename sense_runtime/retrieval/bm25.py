@@ -1,4 +1,4 @@
-"""A query's keyword terms, and their BM25 scores."""
+"""BM25 keyword scoring of passages, and its fusion with cosine similarity."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -11,12 +11,14 @@ from sense_runtime.kernels.arrays import Keys, Scores
 from sense_runtime.retrieval.corpus import Corpus, TermPostings
 from sense_runtime.text.words import stem, terms, words
 
-# Cosines spread less than BM25 scaled to a top of 1, so they count for half as much again.
+# Cosines vary less than BM25 scaled to a maximum of 1, so fusion weights them more.
 COSINE_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
 class Keywords:
+    """A query's distinct terms, with their postings and IDF."""
+
     terms: tuple[str, ...]
     keys: Keys
     postings: TermPostings
@@ -35,26 +37,26 @@ class Keywords:
         return self.postings.bm25(self.idf)
 
     def coverage(self) -> Scores:
-        """The share of the terms that each passage holds, each weighted by its rarity."""
+        """Return the IDF-weighted share of the query's terms that each passage holds."""
         shares = self.postings.presence(self.idf / (self.idf.sum() or np.float32(1)))
-        # Rounding can pass 1, and a chance derived from that would be negative.
+        # Rounding can exceed 1, and a probability derived from that would be negative.
         return shares.clip(max=np.float32(1))
 
 
 def bm25_idf(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:
-    """BM25's inverse document frequency."""
+    """ln(1 + (N - n + 0.5) / (n + 0.5)), for terms that are in n of N passages."""
     idf: NDArray[np.float32] = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
     return idf
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:
-    """BM25 scaled to a top of 1, plus the cosine."""
+    """Fuse by weighted sum: BM25 scaled to a maximum of 1, plus the weighted cosine."""
     fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(COSINE_WEIGHT) * cosines
     return fused
 
 
 def _closed_compounds(corpus: Corpus, query: str) -> list[str]:
-    """Neighbouring words that the corpus also writes as one, as with `log in` and `login`."""
+    """Return the pairs of adjacent words that the corpus also writes as one, as with `log in` and `login`."""
     joined = [
         stem(first.text + second.text)
         for first, second in pairwise(words(query))

@@ -1,4 +1,4 @@
-"""Groups passages by k-means, and names each group by its telling words."""
+"""Clusters passages with k-means, and labels each cluster with its most discriminative words."""
 
 import math
 import warnings
@@ -16,13 +16,13 @@ from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.text.language import vague_words
 from sense_runtime.text.words import Word, words
 
-# Centroids are fitted on so many passages, and the rest are only assigned, so the cost stays linear.
-_FITTED = 4_000
-_ASSIGNED_AT_ONCE = 20_000
-_READ_FOR_LABEL = 30
+# Centroids are fitted on a sample of this size and the rest are only assigned, so the cost stays linear.
+_FIT_SAMPLE = 4_000
+_ASSIGN_BATCH = 20_000
+_LABEL_SAMPLE = 30
 _LABEL_WORDS = 4
 _SAMPLES = 3
-_MOST_BY_DEFAULT = 12
+_MAX_DEFAULT_CLUSTERS = 12
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ class Cluster:
 
 
 def default_cluster_count(passages: int) -> int:
-    """Few enough to read at a glance."""
-    return min(_MOST_BY_DEFAULT, math.ceil(math.sqrt(passages / 2)))
+    """Use √(n / 2) clusters, but few enough to read at a glance."""
+    return min(_MAX_DEFAULT_CLUSTERS, math.ceil(math.sqrt(passages / 2)))
 
 
-def centroids_of(vectors: Vectors, count: int) -> Vectors:
-    """Seeded, and of unit length. There are fewer than `count` if the vectors do not differ enough."""
+def kmeans_centroids(vectors: Vectors, count: int) -> Vectors:
+    """Run seeded k-means++ and return unit centroids, fewer than `count` if the vectors do not differ enough."""
     distinct = np.unique(vectors, axis=0)
     if len(distinct) <= count:
         return distinct
@@ -50,16 +50,15 @@ def centroids_of(vectors: Vectors, count: int) -> Vectors:
 
 
 def find_clusters(corpus: Corpus, rows: NDArray[np.int64], count: int) -> list[Cluster]:
-    """The largest first."""
+    """Cluster the rows, and return the largest cluster first."""
     if not len(rows):
         return []
-    centroids = centroids_of(corpus.vectors(_spread(rows, _FITTED)), count)
+    centroids = kmeans_centroids(corpus.vectors(_even_sample(rows, _FIT_SAMPLE)), count)
     nearest, cosines = assign(corpus, rows, centroids)
     clusters = []
     for number in np.unique(nearest):
         members = rows[nearest == number][np.argsort(-cosines[nearest == number], kind="stable")]
-        firsts = np.sort(np.unique(corpus.document_rows[members], return_index=True)[1])
-        samples = list(dict.fromkeys([*members[firsts[:_SAMPLES]].tolist(), *members[:_SAMPLES].tolist()]))[:_SAMPLES]
+        samples = list(dict.fromkeys(corpus.first_per_document(members) + members[:_SAMPLES].tolist()))[:_SAMPLES]
         clusters.append(Cluster(_label(corpus, members), len(members), samples, centroids[number]))
     return sorted(clusters, key=lambda cluster: -cluster.size)
 
@@ -68,7 +67,7 @@ def assign(
     corpus: Corpus, rows: NDArray[np.int64], centroids: Vectors
 ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
     """Each row's nearest centroid, and its cosine to it."""
-    parts = (corpus.vectors(part) @ centroids.T for part in np.array_split(rows, len(rows) // _ASSIGNED_AT_ONCE + 1))
+    parts = (corpus.vectors(part) @ centroids.T for part in np.array_split(rows, len(rows) // _ASSIGN_BATCH + 1))
     nearest, cosines = map(
         np.concatenate, zip(*((part.argmax(axis=1), part.max(axis=1)) for part in parts), strict=True)
     )
@@ -85,23 +84,23 @@ def from_table(table: pa.RecordBatch) -> list[Cluster]:
 
 def _label(corpus: Corpus, members: NDArray[np.int64]) -> str:
     """The words whose share of the cluster's passages most exceeds their share overall. Headings count twice."""
-    read = _spread(members, _READ_FOR_LABEL)
-    holders: Counter[str] = Counter()
-    headed: Counter[str] = Counter()
+    sample = _even_sample(members, _LABEL_SAMPLE)
+    passage_counts: Counter[str] = Counter()
+    heading_counts: Counter[str] = Counter()
     spelling: dict[str, str] = {}
-    for row in read.tolist():
+    for row in sample.tolist():
         passage = corpus.passage(row)
         found = {word.stem: word.text for word in words(passage.searched_text) if _may_label(word)}
-        holders.update(found.keys())
-        headed.update({word.stem for word in words(passage.context)})
+        passage_counts.update(found.keys())
+        heading_counts.update({word.stem for word in words(passage.context)})
         spelling = found | spelling
-    stems = list(holders)
-    here = np.array([holders[stem] for stem in stems]) / len(read)
-    everywhere = np.maximum(corpus.document_frequencies(stems), 1) / (len(corpus) + 1)
-    in_headings = np.array([headed[stem] for stem in stems]) / len(read)
-    worth = (here + in_headings) * np.log(here / np.maximum(everywhere, 0.01))
-    telling = np.argsort(-worth, kind="stable")[:_LABEL_WORDS]
-    return ", ".join(spelling[stems[number]] for number in telling)
+    stems = list(passage_counts)
+    in_cluster = np.array([passage_counts[stem] for stem in stems]) / len(sample)
+    in_corpus = np.maximum(corpus.document_frequencies(stems), 1) / (len(corpus) + 1)
+    in_headings = np.array([heading_counts[stem] for stem in stems]) / len(sample)
+    scores = (in_cluster + in_headings) * np.log(in_cluster / np.maximum(in_corpus, 0.01))
+    best = np.argsort(-scores, kind="stable")[:_LABEL_WORDS]
+    return ", ".join(spelling[stems[number]] for number in best)
 
 
 def _may_label(word: Word) -> bool:
@@ -109,5 +108,5 @@ def _may_label(word: Word) -> bool:
     return word.text.isalpha() and not (is_short or word.is_stop or word.text in vague_words())
 
 
-def _spread(rows: NDArray[np.int64], most: int) -> NDArray[np.int64]:
-    return rows[:: -(-len(rows) // most)]
+def _even_sample(rows: NDArray[np.int64], limit: int) -> NDArray[np.int64]:
+    return rows[:: -(-len(rows) // limit)]

@@ -1,4 +1,4 @@
-"""A cone, and the passages inside it. It has an apex O, a unit direction D, a half-angle θ and a depth r."""
+"""Cone search: the passages within a half-angle θ of a direction D, and within a depth r, as seen from an apex O."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ WIDEST_DEGREES = 89.0
 ANY_DEPTH = 2.01
 
 _ALIGNMENT = Objective(alignment=1.0)
-_IMPORTANCE = 0.2
-# From an apex this near the zero vector, distances barely differ, and so say nothing.
-_FLAT_REACH = 0.05
-_FEWEST_ITEMS = 3
+_IMPORTANCE_WEIGHT = 0.2
+# From an apex this near the zero vector, distances barely differ, so proximity gets little weight.
+_MIN_APEX_NORM = 0.05
+_MIN_PASSAGES = 3
 _WIDENING_DEGREES = 10.0
 
 
@@ -33,59 +33,61 @@ class Cone:
     min_cosine: float = -math.inf
 
     def constrain(self, objective: Objective) -> Objective:
-        """The same score, for the passages inside alone."""
-        least = math.cos(math.radians(self.degrees)) if self.degrees < 180 else -math.inf
-        return Objective(*objective[:4], float(self.min_cosine), least, float(self.depth))
+        """Restrict an objective to the passages inside the cone."""
+        min_alignment = math.cos(math.radians(self.degrees)) if self.degrees < 180 else -math.inf
+        return Objective(*objective[:4], float(self.min_cosine), min_alignment, float(self.depth))
 
     def top_k(self, k: int) -> TopK:
         corpus = self.knn.corpus
         if corpus.uniform_importance is None:
-            return self.knn.top_k(self._objective, k, self.allowed, np.float32(_IMPORTANCE) * corpus.importance)
+            return self.knn.top_k(self._objective, k, self.allowed, np.float32(_IMPORTANCE_WEIGHT) * corpus.importance)
         return self.knn.top_k(
-            self._objective._replace(constant=_IMPORTANCE * corpus.uniform_importance), k, self.allowed
+            self._objective._replace(constant=_IMPORTANCE_WEIGHT * corpus.uniform_importance), k, self.allowed
         )
 
     def top_k_aligned(self, k: int) -> TopK:
         return self.knn.top_k(self.constrain(_ALIGNMENT), k, self.allowed)
 
     def scores(self, rows: Rows) -> Scores:
-        """-inf outside."""
-        scores = self.knn.scores(self._objective, rows) + np.float32(_IMPORTANCE) * self.knn.corpus.importance[rows]
+        """Score the rows. One outside the cone or the filter gets -inf."""
+        scores = (
+            self.knn.scores(self._objective, rows) + np.float32(_IMPORTANCE_WEIGHT) * self.knn.corpus.importance[rows]
+        )
         return np.where(self.allowed[rows], scores, np.float32(-np.inf))
 
     def all_scores(self) -> Scores:
-        scores: Scores = self._everywhere(self._objective) + np.float32(_IMPORTANCE) * self.knn.corpus.importance
+        scores: Scores = self._score_all(self._objective) + np.float32(_IMPORTANCE_WEIGHT) * self.knn.corpus.importance
         return scores
 
     def widened(self) -> "Cone":
-        """At θ if that holds three passages, else at θ + 10° if that does, else at θ + 20°; never widened past 89°."""
+        """Widen by 10° up to twice, until the cone holds three passages, but never past 89°."""
         cone = self
         for _ in range(2):
-            if cone.degrees < WIDEST_DEGREES and len(cone.top_k_aligned(_FEWEST_ITEMS)[0]) < _FEWEST_ITEMS:
+            if cone.degrees < WIDEST_DEGREES and len(cone.top_k_aligned(_MIN_PASSAGES)[0]) < _MIN_PASSAGES:
                 cone = replace(cone, degrees=min(cone.degrees + _WIDENING_DEGREES, WIDEST_DEGREES))
         return cone
 
     def containing(self, count: int) -> "Cone":
-        """The narrowest cone along the same aim that holds so many passages, or else all that lie ahead."""
-        alignments = self._everywhere(_ALIGNMENT)
-        place = max(len(alignments) - count, 0)
-        return replace(self, degrees=min(_degrees(np.partition(alignments, place)[place:]), WIDEST_DEGREES))
+        """Return the narrowest cone on the same axis that holds `count` passages, or else all that lie ahead."""
+        alignments = self._score_all(_ALIGNMENT)
+        cutoff = max(len(alignments) - count, 0)
+        return replace(self, degrees=min(_degrees(np.partition(alignments, cutoff)[cutoff:]), WIDEST_DEGREES))
 
     def degrees_of(self, rows: Rows) -> float:
         """The half-angle of the narrowest cone that holds these rows."""
         return _degrees(self.knn.scores(_ALIGNMENT, rows))
 
-    def _everywhere(self, objective: Objective) -> Scores:
+    def _score_all(self, objective: Objective) -> Scores:
         return objective_scores(self.knn.products, self.knn.targets, objective, self.allowed)
 
     @lazy
     def _objective(self) -> Objective:
         apex = self.knn.apex
-        near = 0.1 if apex is None or apex @ apex < _FLAT_REACH**2 else 0.3
-        return self.constrain(Objective(alignment=1 - _IMPORTANCE - near, proximity=near))
+        proximity = 0.1 if apex is None or apex @ apex < _MIN_APEX_NORM**2 else 0.3
+        return self.constrain(Objective(alignment=1 - _IMPORTANCE_WEIGHT - proximity, proximity=proximity))
 
 
 def _degrees(alignments: Scores) -> float:
-    """Of the least, rounded up to a whole degree."""
-    least = float(np.clip(alignments.min(initial=1), -1, 1))
-    return min(math.floor(math.degrees(math.acos(least))) + 1.0, 180.0)
+    """Return the widest of these angles, rounded up to a whole degree."""
+    min_alignment = float(np.clip(alignments.min(initial=1), -1, 1))
+    return min(math.floor(math.degrees(math.acos(min_alignment))) + 1.0, 180.0)

@@ -1,4 +1,4 @@
-"""The passages that a search runs over: a build's, and any held in memory beside them, under one row numbering."""
+"""The searchable passages: the build's index and any in-memory segments, under one row numbering."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
@@ -25,7 +25,7 @@ from sense_runtime.kernels.exact import dot_products
 from sense_runtime.kernels.top_k import best_in_groups, top_rows
 from sense_runtime.text.words import well_formed
 
-_CENTRE_SAMPLE = 2_000
+_MEAN_SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Segment:
 
     @classmethod
     def in_memory(cls, documents: pa.Table, passages: pa.Table, vectors: Vectors) -> "Segment":
-        """With no mention links."""
+        """Index passages in memory, without entity links."""
         return cls.of(segment_tables(documents, passages, vectors, linked=False))
 
 
@@ -50,6 +50,8 @@ def segment_tables(documents: pa.Table, passages: pa.Table, vectors: Vectors, *,
 
 
 class Corpus:
+    """A sequence of segments. The first is the build's, and the rest hold ingested items."""
+
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
@@ -60,8 +62,8 @@ class Corpus:
         return self.starts[-1]
 
     def passage(self, row: int) -> Passage:
-        segment, within = self.locate(row)
-        return segment.documents.passage(within)
+        segment, local_row = self.locate(row)
+        return segment.documents.passage(local_row)
 
     def titles(self, rows: Sequence[int]) -> list[str]:
         return [self.passage(row).title for row in rows]
@@ -71,12 +73,12 @@ class Corpus:
         return self.segments[number], row - self.starts[number]
 
     def find(self, passage_id: str) -> int | None:
-        """The row of a hit. A later segment comes first, as it does for everything that is looked up by name."""
+        """Return a passage's row. If several segments have the id, the latest wins."""
         rows = self.find_all([passage_id])
         return int(rows[-1]) if len(rows) else None
 
     def find_all(self, passage_ids: Sequence[str]) -> NDArray[np.int64]:
-        """The rows of those that are still there, in ascending order."""
+        """Return the rows of the ids that exist, in ascending order."""
         keys = np.unique(hash_keys(map(well_formed, passage_ids)))
         parts = [
             start + segment.index.rows_with_ids(keys)
@@ -97,12 +99,12 @@ class Corpus:
         return int(rows[0])
 
     def document(self, row: int) -> StoredDocument:
-        segment, within = self.locate(row)
-        return segment.documents.document(int(segment.documents.document_rows[within]))
+        segment, local_row = self.locate(row)
+        return segment.documents.document(int(segment.documents.document_rows[local_row]))
 
     @cached_property
     def document_rows(self) -> NDArray[np.int32]:
-        """For each row, a number that the rows of one document share. It never falls."""
+        """Each row's document number. The numbers never decrease."""
         first, *others = (segment.documents.document_rows for segment in self.segments)
         starts = list(accumulate(len(segment.documents.documents) for segment in self.segments))
         return (
@@ -119,24 +121,27 @@ class Corpus:
 
     @cached_property
     def uniform_importance(self) -> float | None:
-        """The importance of every row, where they do not differ."""
+        """The importance that every row has, or None if they differ."""
         return None if not len(self) or np.ptp(self.importance) else float(self.importance[0])
 
     @cached_property
     def mean_vector(self) -> Vectors:
         """The mean of an even sample of the vectors."""
-        sample = self.vectors(np.arange(0, len(self), len(self) // _CENTRE_SAMPLE + 1))
+        sample = self.vectors(np.arange(0, len(self), len(self) // _MEAN_SAMPLE + 1))
         mean_vector: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
         return mean_vector
 
     @property
     def added_documents(self) -> int:
-        """How many documents there are beside the first segment's."""
+        """The number of documents outside the first segment."""
         return sum(len(segment.documents.documents) for segment in self.segments[1:])
 
     def best_of_documents(self, scores: Scores, k: int) -> NDArray[np.int64]:
         """The best row of each of the k best documents, best first."""
         return top_rows(best_in_groups(scores, self.document_rows), k)
+
+    def first_per_document(self, rows: Rows) -> list[int]:
+        return list(rows[np.sort(np.unique(self.document_rows[rows], return_index=True)[1])].tolist())
 
     def rows_of_document(self, row: int) -> range:
         return range(*self.document_rows.searchsorted([self.document_rows[row], self.document_rows[row] + 1]))
@@ -152,29 +157,29 @@ class Corpus:
             return built[rows]
         found = np.empty((len(rows), built.shape[1]), np.float32)
         for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
-            here = (rows >= start) & (rows < stop)
-            found[here] = segment.index.vectors[rows[here] - start]
+            inside = (rows >= start) & (rows < stop)
+            found[inside] = segment.index.vectors[rows[inside] - start]
         return found
 
-    def measure(self, of: Callable[..., NDArray[Any]], rows: Rows, *beside: NDArray[Any]) -> NDArray[Any]:
-        """`of(segment, its own rows, *their part of beside)` for each segment, put in order along the last axis."""
+    def map_segments(self, function: Callable[..., NDArray[Any]], rows: Rows, *columns: NDArray[Any]) -> NDArray[Any]:
+        """Call `function(segment, local rows, *columns)` for each segment, and join the results in `rows` order."""
         if len(self.segments) == 1:
-            return of(self.segments[0], rows, *beside)
-        parts, places = [], []
+            return function(self.segments[0], rows, *columns)
+        parts, positions = [], []
         for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
-            places.append(here := np.flatnonzero((rows >= start) & (rows < stop)))
-            parts.append(of(segment, rows[here] - start, *(column[here] for column in beside)))
-        return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(places))]
+            positions.append(inside := np.flatnonzero((rows >= start) & (rows < stop)))
+            parts.append(function(segment, rows[inside] - start, *(column[inside] for column in columns)))
+        return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(positions))]
 
     def cosines(self, direction: Vectors) -> Scores:
         """Each row's dot product with `direction`, from the vectors themselves."""
         target = np.array([direction], np.float32)
-        return _joined([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
+        return _concatenate([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
 
     def terms_of(self, row: int) -> Keys:
-        """Ascending."""
-        segment, within = self.locate(row)
-        return segment.index.terms_of(within)
+        """Return the sorted hashes of a passage's terms."""
+        segment, local_row = self.locate(row)
+        return segment.index.terms_of(local_row)
 
     def document_frequencies(self, terms: Sequence[str]) -> NDArray[np.int64]:
         return self.terms(hash_keys(terms)).counts
@@ -191,25 +196,26 @@ class TermPostings:
 
     @property
     def counts(self) -> NDArray[np.int64]:
-        """How many passages hold each."""
+        """Each term's document frequency, counted in passages."""
         return reduce(np.add, [counts for _, _, counts in self.parts])
 
-    def bm25(self, weights: Scores, some: slice = slice(None)) -> Scores:
-        return _joined(
+    def bm25(self, weights: Scores, which: slice = slice(None)) -> Scores:
+        return _concatenate(
             [
-                sum_postings(i.posting_rows, i.posting_weights, offsets[some], counts[some], weights[some], len(i))
+                sum_postings(i.posting_rows, i.posting_weights, offsets[which], counts[which], weights[which], len(i))
                 for i, offsets, counts in self.parts
             ]
         )
 
     def presence(self, weights: Scores) -> Scores:
         """For each row, the sum of the weights of the terms that it holds."""
-        return _joined([sum_presence(i.posting_rows, at, counts, weights, len(i)) for i, at, counts in self.parts])
+        return _concatenate([sum_presence(i.posting_rows, at, counts, weights, len(i)) for i, at, counts in self.parts])
 
 
-def _joined(parts: Sequence[Scores]) -> Scores:
+def _concatenate(parts: Sequence[Scores]) -> Scores:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def base_corpus(stores: Stores) -> Corpus:
+    """Return the build's own passages, without anything that was ingested."""
     return Corpus([Segment(stores.documents, stores.index)])

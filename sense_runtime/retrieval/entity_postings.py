@@ -1,4 +1,4 @@
-"""Follows names: from a query to the passages about them, and from one passage to the others that share them."""
+"""The entity index: from a name to the passages that mention it or are about it, and from a passage to its names."""
 
 from functools import reduce
 from typing import Any, NamedTuple
@@ -10,25 +10,25 @@ from sense_runtime.kernels.arrays import Keys, Mask, Rows
 from sense_runtime.kernels.lookups import gather_entity_postings
 from sense_runtime.retrieval.corpus import Corpus
 
-# A name in more passages than this leads only to those about it, and to no more of those. It bounds a step's cost.
+# A name in more passages than this leads only to at most this many that are about it, which bounds a hop's cost.
 MAX_POSTINGS = 64
 
 
 class EntityPostings(NamedTuple):
-    """One entry for each passage that one of some names stands in."""
+    """Columns with one entry for each pair of a name and a passage that holds it."""
 
     name: Rows
-    """Which of the names."""
+    """An index into the names that were looked up."""
     row: Rows
     role: Rows
     passage_count: Rows
-    """How many passages the name stands in."""
+    """How many passages hold the name."""
     subject_count: Rows
-    """How many are about it."""
+    """How many passages are about it."""
 
 
 def entity_postings(
-    corpus: Corpus, keys: Keys, *, subjects_only: Mask | None = None, most: int = MAX_POSTINGS
+    corpus: Corpus, keys: Keys, *, subjects_only: Mask | None = None, limit: int = MAX_POSTINGS
 ) -> EntityPostings:
     """`subjects_only` marks the names that lead only to the passages about them."""
     only = np.zeros(len(keys), np.bool_) if subjects_only is None else subjects_only
@@ -36,18 +36,18 @@ def entity_postings(
     found = [part.find(keys) for part in mentions]
     overall = reduce(np.add, found)
     parts = [
-        gather_entity_postings(part.posting_rows, part.posting_roles, start, here, overall, only, most)
-        for part, start, here in zip(mentions, corpus.starts, found, strict=False)
+        gather_entity_postings(part.posting_rows, part.posting_roles, start, local, overall, only, limit)
+        for part, start, local in zip(mentions, corpus.starts, found, strict=False)
     ]
     return EntityPostings(*(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)))
 
 
 def entities_in(corpus: Corpus, rows: Rows) -> list[NDArray[Any]]:
-    """For each of their names: which of the rows has it, its key, its role, and the word at which it stands."""
+    """Return four columns on the names in these rows: index into `rows`, key, role and word position."""
     if len(corpus.segments) == 1:
         return corpus.segments[0].index.mentions.of_passages(rows)
     parts = []
-    for number, (segment, within) in enumerate(map(corpus.locate, rows.tolist())):
-        holder, *columns = segment.index.mentions.of_passages(np.array([within]))
-        parts.append([holder + number, *columns])
+    for number, (segment, local_row) in enumerate(map(corpus.locate, rows.tolist())):
+        owner, *columns = segment.index.mentions.of_passages(np.array([local_row]))
+        parts.append([owner + number, *columns])
     return list(map(np.concatenate, zip(*parts, strict=True)))

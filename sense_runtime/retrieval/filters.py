@@ -1,4 +1,4 @@
-"""Turns a filter into the set of passages that may be ranked."""
+"""Metadata filters: turns a filter on fields into a mask of the passages that may be ranked."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -15,12 +15,12 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.retrieval.corpus import Corpus
 
 _OPERATORS = ("gte", "lte", "prefix")
-# Comparing spellings is slow.
-_MOST_OFFERED = 2_000
+# Finding similar spellings is slow.
+_MAX_SUGGESTION_CANDIDATES = 2_000
 
 
 def field_names(corpus: Corpus) -> list[str]:
-    """A field that only replaced or forgotten items had is no longer one."""
+    """List the fields that a filter may name: those of the build's documents and of current ingested items."""
     return sorted({"source", "document", *(name for segment in corpus.segments for name in segment.index.field_names)})
 
 
@@ -29,24 +29,24 @@ def allowed_passages(corpus: Corpus, conditions: Mapping[str, Any] | None) -> ND
     for field, condition in (conditions or {}).items():
         if field not in (known := field_names(corpus)):
             raise SenseError(f"The filter names '{field}', which no document has. {suggest(field, known)}")
-        values = _values_of(corpus, field)
-        documents = as_numpy(values["document_row"].filter(_holds(values, field, condition)))
+        values = _field_values(corpus, field)
+        documents = as_numpy(values["document_row"].filter(_matches(values, field, condition)))
         allowed = allowed & np.isin(corpus.document_rows, documents, kind="table")
     return allowed
 
 
 def filter_advice(corpus: Corpus, conditions: Mapping[str, Any]) -> str:
-    """For a search that found nothing: the first value that no document has, with those that are spelt like it."""
+    """Explain an empty result: name the first value that no document has, and suggest similar ones."""
     for field, wanted in conditions.items():
-        values = _values_of(corpus, field)
-        if isinstance(wanted, str) and not _holds(values, field, wanted).true_count:
-            known = values["text"].unique()[:_MOST_OFFERED].to_pylist()
+        values = _field_values(corpus, field)
+        if isinstance(wanted, str) and not _matches(values, field, wanted).true_count:
+            known = values["text"].unique()[:_MAX_SUGGESTION_CANDIDATES].to_pylist()
             return f"No document has the {field} '{wanted}'. {suggest(wanted, known)}"
     return "Try a wider filter."
 
 
-def _values_of(corpus: Corpus, field: str) -> pa.RecordBatch:
-    """From every segment, with their documents numbered as the space numbers them."""
+def _field_values(corpus: Corpus, field: str) -> pa.RecordBatch:
+    """Gather a field's values from every segment, with the corpus's document numbers."""
     batches, first = [], 0
     for segment in corpus.segments:
         fields = segment.index.fields
@@ -57,7 +57,7 @@ def _values_of(corpus: Corpus, field: str) -> pa.RecordBatch:
     return pa.concat_batches(batches)
 
 
-def _holds(values: pa.RecordBatch, field: str, condition: Any) -> pa.Array:
+def _matches(values: pa.RecordBatch, field: str, condition: Any) -> pa.Array:
     if isinstance(condition, dict) and condition:
         return reduce(pc.and_, (_compare(values, field, operator, bound) for operator, bound in condition.items()))
     wanted = condition if isinstance(condition, list) else [condition]
@@ -89,5 +89,5 @@ def _compare(values: pa.RecordBatch, field: str, operator: str, bound: Any) -> p
     if not isinstance(bound, str):
         raise SenseError(f"'{field}' holds text, so give '{operator}' as text, in quotes.")
     # Only as much is compared as the bound gives, so that a bound of 2031-03 takes in all of March.
-    within = compare(pc.utf8_slice_codeunits(values["text"], 0, len(bound)), bound)
-    return pc.and_(within, values["number"].is_null())
+    in_range = compare(pc.utf8_slice_codeunits(values["text"], 0, len(bound)), bound)
+    return pc.and_(in_range, values["number"].is_null())

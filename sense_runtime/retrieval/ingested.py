@@ -1,6 +1,6 @@
-"""Keeps ingested items searchable: catches up on the state store's log, into segments held in memory.
+"""Makes ingested items searchable, by replaying the state store's log into in-memory index segments.
 
-The store keeps each indexed segment too, so that other processes and later ones need not index it again.
+The store keeps each indexed segment too, so that other processes need not index it again.
 """
 
 import hashlib
@@ -26,57 +26,57 @@ from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.models.embedding.base import Vectors
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
-from sense_runtime.retrieval.segments import Logged, deserialize, is_worth_keeping, partition, serialize
+from sense_runtime.retrieval.segments import LoggedItem, deserialize, is_worth_storing, partition, serialize
 from sense_runtime.state.model import Item, LogEntry
 
 
-class _Ingested:
+class _IngestedIndex:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
         self._lock = threading.Lock()
-        self._logged: dict[str, Logged] = {}
+        self._logged: dict[str, LoggedItem] = {}
         """By id, the latest last."""
-        self._seen = 0
+        self._last_entry = 0
         self._segments: dict[str, Segment] = {}
         """By a hash of all that they are made from."""
         self._settings = hash_value([BUILD_FORMAT, stores.identity.digest, stores.settings.chunking.model_dump()])
-        self._space = stores.derived(base_corpus)
+        self._corpus = stores.derived(base_corpus)
 
-    def caught_up(self) -> Corpus:
+    def refresh(self) -> Corpus:
         # Outside the lock, or calls would wait for a slow store one after another.
-        logged = self._stores.state.entries_after(self._seen)
+        logged = self._stores.state.entries_after(self._last_entry)
         with self._lock:
-            if entries := [(entry, stored) for entry, stored in logged if entry.number > self._seen]:
+            if entries := [(entry, stored) for entry, stored in logged if entry.number > self._last_entry]:
                 self._add(entries)
-            return self._space
+            return self._corpus
 
     def _add(self, entries: list[tuple[LogEntry, bytes]]) -> None:
         for entry, stored in entries:
             self._logged.pop(entry.id, None)
             if entry.item:
                 digest = hashlib.sha256(entry.item.model_dump_json().encode()).digest()
-                self._logged[entry.id] = Logged(entry.item, stored, digest)
+                self._logged[entry.id] = LoggedItem(entry.item, stored, digest)
         runs = {self._name(run): run for run in partition(list(self._logged.values()))}
         # First, so that forgotten text goes even if the rest fails. A store that is read-only keeps what it has.
         with suppress(SenseError):
             self._stores.state.drop_segments_except(list(runs))
         self._segments = {name: self._segments.get(name) or self._open(name, run) for name, run in runs.items()}
-        self._space = Corpus([*self._stores.derived(base_corpus).segments, *self._segments.values()])
-        self._seen = entries[-1][0].number
+        self._corpus = Corpus([*self._stores.derived(base_corpus).segments, *self._segments.values()])
+        self._last_entry = entries[-1][0].number
 
-    def _name(self, run: Sequence[Logged]) -> str:
+    def _name(self, run: Sequence[LoggedItem]) -> str:
         return hashlib.sha256(b"".join([self._settings.encode(), *(one.digest for one in run)])).hexdigest()
 
-    def _open(self, name: str, run: Sequence[Logged]) -> Segment:
-        if not is_worth_keeping(run):
-            return Segment.of(self._indexed(run))
+    def _open(self, name: str, run: Sequence[LoggedItem]) -> Segment:
+        if not is_worth_storing(run):
+            return Segment.of(self._index(run))
         if (tables := deserialize(self._stores.state.segment(name))) is None:
-            tables = self._indexed(run)
+            tables = self._index(run)
             with suppress(SenseError):  # A store that cannot be written only makes the next start slower.
                 self._stores.state.save_segment(name, serialize(tables))
         return Segment.of(tables)
 
-    def _indexed(self, run: Sequence[Logged]) -> dict[str, pa.Table]:
+    def _index(self, run: Sequence[LoggedItem]) -> dict[str, pa.Table]:
         raise_if_cancelled()
         prepared = [prepare(self._stores, one.item, one.vectors) for one in run]
         documents = pa.Table.from_pylist([item.document for item in prepared], layout.DOCUMENTS)
@@ -86,16 +86,16 @@ class _Ingested:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedItem:
     document: dict[str, Any]
     passages: list[dict[str, Any]]
     vectors: Vectors
     stored: bytes
-    """The vectors for the state store, after a hash of the model and the texts that they belong to."""
+    """The vectors as the state store keeps them, prefixed by a hash of the model and the texts."""
 
 
-def prepare(stores: Stores, item: Item, stored: bytes = b"") -> Prepared:
-    """Cut an item into passages, and embed them unless `stored` holds their vectors from this very model."""
+def prepare(stores: Stores, item: Item, stored: bytes = b"") -> PreparedItem:
+    """Chunk an item, and embed its passages unless `stored` holds their vectors from the same model."""
     embedder = stores.embedder
     tables = PassageTableBuilder(stores.settings.chunking, embedder.count_tokens)
     document = Document(
@@ -111,11 +111,30 @@ def prepare(stores: Stores, item: Item, stored: bytes = b"") -> Prepared:
     if not stored.startswith(tag):
         stored = tag + embedder.embed(texts).astype("<f4").tobytes()
     vectors = np.frombuffer(stored, "<f4", offset=len(tag)).reshape(len(texts), embedder.identity.dimension)
-    return Prepared(tables.document_rows[0], tables.passage_rows, vectors, stored)
+    return PreparedItem(tables.document_rows[0], tables.passage_rows, vectors, stored)
 
 
-def built_ids(stores: Stores, ids: Sequence[str]) -> list[str]:
-    """Those that the build's own documents or passages have. An item of such an id would hide them from `read`."""
+def ingest(stores: Stores, given: Sequence[Item]) -> list[str]:
+    """Embed and store all of the items or none, and return their distinct ids."""
+    items = {item.id: item for item in given}
+    if twice := [item.id for item in given if item != items[item.id]]:
+        raise SenseError(f"Two different items have the id '{twice[0]}'. Nothing was added.")
+    if taken := _built_ids(stores, list(items)):
+        raise SenseError(
+            f"'{taken[0]}' is the id of one of the pack's own documents or passages, which only a build can "
+            "replace. Choose another id. Nothing was added."
+        )
+    vectors = {}
+    for id_, item in items.items():
+        vectors[id_] = prepare(stores, item).stored
+        raise_if_cancelled()
+    stores.state.ingest(list(items.values()), vectors)
+    current_corpus(stores)  # So that the next search does not wait for them to be indexed.
+    return list(items)
+
+
+def _built_ids(stores: Stores, ids: Sequence[str]) -> list[str]:
+    """Return the ids that the build's documents or passages have too. Such an item would hide them from `read`."""
     wanted = pa.array(ids, pa.string())
     columns = stores.documents.documents["id"], stores.documents.passages["id"]
     return [id_ for column in columns for id_ in column.filter(pc.is_in(column, wanted)).to_pylist()]
@@ -129,4 +148,4 @@ def ingested_documents(stores: Stores) -> list[dict[str, str]]:
 
 def current_corpus(stores: Stores) -> Corpus:
     """The build's passages and all that has been ingested, by any process, up to now."""
-    return stores.derived(_Ingested).caught_up()
+    return stores.derived(_IngestedIndex).refresh()

@@ -1,4 +1,4 @@
-"""Finds the rows that score best along a direction: by an exact scan of the codes, or by a walk in a large pack."""
+"""k-nearest-neighbour search: an exact scan of the quantized vectors, or HNSW search in a large pack."""
 
 from collections.abc import Sequence
 
@@ -19,20 +19,20 @@ NEAREST = Objective(cosine=1.0)
 
 _EVERY_ROW = np.empty(0, np.int64)
 _NO_BONUS = np.empty(0, np.float32)
-# Waking a thread costs about a tenth of scanning so many.
-_ROWS_IN_A_PART = 32_768
-# Rows scanned in the time that one more place in a walk's pool costs.
-_ROWS_FOR_A_PLACE = 100
-# Picking out rows is slower than passing over them, so it pays only for a share under this.
-_PICKED_SHARE = 0.25
+# Waking a thread costs about a tenth of scanning this many rows.
+_ROWS_PER_TASK = 32_768
+# Raising HNSW's ef by one costs as much time as scanning this many rows.
+_SCANNED_ROWS_PER_EF = 100
+# Gathering rows is slower than a sequential scan, so it pays only for a filter that keeps less than this.
+_MAX_GATHER_SHARE = 0.25
 
-# Each target's estimates, and the slack that they all keep within.
+# The estimated dot products with each target, and the slack that bounds their rounding error.
 _Estimates = tuple[Scores, float]
 TopK = tuple[Rows, Scores]
 
 
 class KnnSearch:
-    """A unit direction, from an apex or from the zero vector. Searches along it share one pass over the codes."""
+    """Searches along one unit direction, from an apex or the zero vector. They share one scan of the codes."""
 
     def __init__(self, corpus: Corpus, direction: Vectors, apex: Vectors | None = None) -> None:
         self.corpus = corpus
@@ -47,19 +47,21 @@ class KnnSearch:
         corpus = self.corpus
         allowed = corpus.everything if allowed is None else allowed
         bonus = _NO_BONUS if bonus is None else bonus
-        found = self._best_in(corpus.segments[0].index, objective, k, allowed, bonus, allowed is corpus.everything)
+        found = self._search_segment(
+            corpus.segments[0].index, objective, k, allowed, bonus, allowed is corpus.everything
+        )
         if len(corpus.segments) == 1:
             return found
         parts = [found]
         for segment, start in zip(corpus.segments[1:], corpus.starts[1:], strict=False):
-            rows, scores = self._best_in(segment.index, objective, k, allowed[start:], bonus[start:], False)
+            rows, scores = self._search_segment(segment.index, objective, k, allowed[start:], bonus[start:], False)
             parts.append((rows + start, scores))
         rows, scores = map(np.concatenate, zip(*parts, strict=True))
         order = top_rows(scores, k)
         return rows[order], scores[order]
 
     def scores(self, objective: Objective, rows: Rows) -> Scores:
-        """Exactly, and -inf outside the goal's cone."""
+        """Score the rows exactly. One outside the objective's cone gets -inf."""
         vectors = self.corpus.vectors(rows)
         vectors.flags.writeable = False  # Like the mapped ones, so that one compiled form serves both.
         return objective_scores(
@@ -68,13 +70,13 @@ class KnnSearch:
 
     @lazy
     def products(self) -> Scores:
-        """Every row's dot product with the direction and then the apex. Where a pack is walked, they are estimates."""
+        """Every row's dot product with the direction and the apex. In a pack with HNSW, they are estimates."""
         parts = []
         for index in (segment.index for segment in self.corpus.segments):
             parts.append(self._scan(index)[0] if index.hnsw else dot_products(index.vectors, self.targets))
         return np.concatenate(parts, axis=1)
 
-    def _best_in(
+    def _search_segment(
         self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, unfiltered: bool
     ) -> TopK:
         size = len(index)
@@ -82,11 +84,12 @@ class KnnSearch:
         count = size if unfiltered else int(np.count_nonzero(allowed))
         if not count or not k:
             return _EVERY_ROW, _NO_BONUS
-        # The better half of the pool must hold k allowed rows, and a few to spare.
-        width = max(index.ef_search, 2 * (k + 2 + k // 4)) * size // count
-        if index.hnsw and (unfiltered or width * _ROWS_FOR_A_PLACE < count):
+        # The better half of the pool must hold k allowed rows and a few to spare, so a filter that keeps a tenth of the
+        # rows makes ef ten times as large.
+        ef = max(index.ef_search, 2 * (k + 2 + k // 4)) * size // count
+        if index.hnsw and (unfiltered or ef * _SCANNED_ROWS_PER_EF < count):
             rows, scores, frontier = search_hnsw(
-                index.vectors, index.codes, index.hnsw, self.targets, objective, allowed, bonus, width, k
+                index.vectors, index.codes, index.hnsw, self.targets, objective, allowed, bonus, ef, k
             )
             if len(rows) == k:
                 if not len(bonus):
@@ -95,44 +98,46 @@ class KnnSearch:
                 allowed = allowed & (bonus > scores[-1] - frontier)
                 allowed[rows] = True
                 count = int(np.count_nonzero(allowed))
-        return self._exactly(
-            index, objective, k, allowed, bonus, count < _PICKED_SHARE * size and index not in self._scans
+        return self._exact_search(
+            index, objective, k, allowed, bonus, count < _MAX_GATHER_SHARE * size and index not in self._scans
         )
 
-    def _exactly(self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, picking: bool) -> TopK:
+    def _exact_search(
+        self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, gather: bool
+    ) -> TopK:
         rows, errors = _EVERY_ROW, index.codes.errors
-        if picking:
+        if gather:
             rows = np.flatnonzero(allowed)
             errors, allowed, bonus = errors[rows], allowed[rows], bonus[rows] if len(bonus) else bonus
             errors.flags.writeable = False
-        estimates, slack = _estimates(index, self.targets, rows) if picking else self._scan(index)
+        estimates, slack = _estimate(index, self.targets, rows) if gather else self._scan(index)
         bounds = upper_bounds(estimates[0], estimates[-1], errors, slack, self.targets, objective, allowed, bonus)
         items, scores = rescore(index.vectors, rows, bounds, top_rows(bounds, 2 * k), self.targets, objective, bonus, k)
-        return rows[items] if picking else items, scores
+        return rows[items] if gather else items, scores
 
     def _scan(self, index: Index) -> _Estimates:
         if index not in self._scans:
-            self._scans[index] = _estimates(index, self.targets, _EVERY_ROW)
+            self._scans[index] = _estimate(index, self.targets, _EVERY_ROW)
         return self._scans[index]
 
 
 def share_scan(searches: Sequence[KnnSearch]) -> None:
-    """Makes one pass over the codes serve several aims in one space. A pack that is walked needs none."""
+    """Scan the codes once for several searches of one corpus. A segment with HNSW needs no scan."""
     targets = np.concatenate([knn.targets for knn in searches])
     ends = np.cumsum([len(knn.targets) for knn in searches])
     for index in (segment.index for segment in searches[0].corpus.segments if not segment.index.hnsw):
-        estimates, slack = _estimates(index, targets, _EVERY_ROW)
+        estimates, slack = _estimate(index, targets, _EVERY_ROW)
         for knn, own in zip(searches, np.split(estimates, ends[:-1]), strict=True):
             knn._scans[index] = own, slack
 
 
-def _estimates(index: Index, targets: Vectors, rows: Rows) -> _Estimates:
-    weights, terms = quantize_targets(index.codes, targets)
+def _estimate(index: Index, targets: Vectors, rows: Rows) -> _Estimates:
+    weights, affine = quantize_targets(index.codes, targets)
     count = len(rows) or len(index)
     out = np.empty((len(targets), count), np.float32)
 
     def scan(start: int) -> None:
-        estimate_dots(index.codes.packed, weights, terms, rows, start, min(start + _ROWS_IN_A_PART, count), out)
+        estimate_dots(index.codes.packed, weights, affine, rows, start, min(start + _ROWS_PER_TASK, count), out)
 
-    parallel_map(scan, range(0, count, _ROWS_IN_A_PART))
-    return out, float(terms[:, SLACK].max())
+    parallel_map(scan, range(0, count, _ROWS_PER_TASK))
+    return out, float(affine[:, SLACK].max())

@@ -1,4 +1,4 @@
-"""A choice between passages, scored as a weighted sum of named features. `weights` has a field for each name."""
+"""The multinomial logit model that multi-hop and table-text retrieval use to choose between candidates."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,7 +25,7 @@ def load_weights(file: Path, **models: Iterable[str]) -> list[Weights]:
 
 @dataclass(frozen=True)
 class Bonuses:
-    """Entries that each offer one candidate a bonus. A candidate takes its best, and never a penalty."""
+    """Entries, such as links, that each offer one candidate a bonus. A candidate takes its best positive one."""
 
     candidate: NDArray[np.int64]
     """For each entry, an index into the choice's rows."""
@@ -34,11 +34,13 @@ class Bonuses:
 
 @dataclass(frozen=True)
 class Choice:
+    """Candidate rows and their features. A candidate's score is the weighted sum of those, plus its bonuses."""
+
     rows: Rows
     features: Features
     bonuses: Sequence[Bonuses]
     stop: Features = field(default_factory=dict)
-    """The features of choosing none of them, where that is open."""
+    """The features of choosing no candidate, where that is an option."""
 
     def scored(self, weights: Weights) -> tuple[Scores, list[Rows]]:
         """The scores and, for each kind of bonus, the entry that each candidate takes, or -1."""
@@ -48,7 +50,7 @@ class Choice:
         ]
 
     def probabilities(self, weights: Weights) -> NDArray[np.float64]:
-        """The softmax of the scores. What it lacks of 1 is the chance of stopping."""
+        """Return the softmax of the scores. The remainder up to 1 is the probability of stopping."""
         scores = self.scored(weights)[0].astype(np.float64)
         stop = linear_scores(self.stop, weights)[0] if self.stop else -np.inf
         probabilities: NDArray[np.float64] = np.exp(scores - np.logaddexp.reduce(scores, initial=stop))

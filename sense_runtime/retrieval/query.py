@@ -1,4 +1,4 @@
-"""A query, and what is measured once for it: its keywords, its vector, and the names in it."""
+"""Query analysis: a query's terms, embedding and entity matches, each computed once for all retrieval stages."""
 
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -29,20 +29,20 @@ _HYBRID = Objective(cosine=COSINE_WEIGHT)
 
 @dataclass(frozen=True)
 class EntityMatch:
-    """The query names what a passage is about."""
+    """A span of the query that names a passage's subject."""
 
     span: Span
     share: float
-    """Of the query's terms, by rarity, that the name takes up."""
+    """The IDF-weighted share of the query's terms that the name takes up."""
     passage_count: int
-    """How many passages the name stands in."""
+    """How many passages hold the name."""
     subject_count: int
     whole: bool
     """Whether it is not merely part of a longer name in the query."""
 
 
 class EntityMatchColumns(NamedTuple):
-    """The same in columns, by ascending row."""
+    """The same as arrays, sorted by row."""
 
     rows: Rows
     start: Rows
@@ -74,7 +74,7 @@ class Query:
         return self
 
     def split_vectors(self, uncovered: Mask) -> Vectors:
-        """For each line of `uncovered`, which marks terms: the directions of those words, and of the other words."""
+        """For each mask of terms in `uncovered`, return the unit vectors of those words and of the other words."""
         vectors, terms = self._content_words
         is_uncovered = np.concatenate([uncovered, np.ones((len(uncovered), 1), np.bool_)], axis=1)[:, terms]
         sums = np.stack([is_uncovered, ~is_uncovered], axis=1).astype(np.float32) @ vectors
@@ -82,7 +82,7 @@ class Query:
         return np.where(lengths > 0, sums / np.maximum(lengths, np.float32(1e-12)), self.vector)
 
     def within(self, cone: Cone) -> "Query":
-        """The same measures, on the same scale, with only the rows inside the cone admitted."""
+        """Return a copy that allows only the rows inside the cone, with its scores on the same scale."""
         narrowed = copy(self)
         narrowed.cone, narrowed.top_cosine, narrowed.entity_matches = cone, self.top_cosine, self.entity_matches
         return narrowed
@@ -91,7 +91,7 @@ class Query:
         return self.cone.scores(rows) > -np.inf if self.cone else self.allowed[rows]
 
     def masked(self, scores: Scores) -> Scores:
-        """0 for the rows that the filter leaves out."""
+        """Zero the scores of the rows that the filter leaves out."""
         return scores if self.allowed is self.corpus.everything else scores * self.allowed
 
     def terms_in(self, rows: Iterable[int]) -> Mask:
@@ -105,7 +105,7 @@ class Query:
         return self.knn.top_k(NEAREST, k, self.allowed)
 
     def top_k(self, k: int) -> TopK:
-        """By BM25 and cosine, fused."""
+        """Hybrid search: return the k best rows by BM25 and cosine, fused."""
         if self.cone:
             return self.cone.knn.top_k(self.cone.constrain(_HYBRID), k, self.allowed, self.bm25)
         return self.knn.top_k(_HYBRID, k, self.allowed, self.bm25)
@@ -127,12 +127,12 @@ class Query:
 
     @lazy
     def mean_cosine(self) -> float:
-        """Over the whole space, since a filter may leave too few passages to tell what is usual."""
+        """It is over the whole corpus, since a filter may leave too few passages for a baseline."""
         return float(self.corpus.mean_vector @ self.vector)
 
     @lazy
     def cosine_spread(self) -> float:
-        """From the usual cosine to the best. The floor keeps noise from being magnified where nothing is near."""
+        """The best cosine less the mean. The floor keeps noise from being magnified where nothing is near."""
         return max(self.top_cosine - self.mean_cosine, _MIN_SPREAD * (1 - self.mean_cosine), 1e-3)
 
     @lazy
@@ -158,13 +158,13 @@ class Query:
 
     @lazy
     def phrase_keys(self) -> NDArray[np.uint64]:
-        """Of every run of its words, since any of them may be a name."""
+        """The hash of every n-gram of the query, since any of them may be a name."""
         stems = [word.stem for word in self.words]
         return hash_keys([" ".join(stems[start:end]) for start, end in self._spans])
 
     @lazy
     def entity_matches(self) -> dict[int, EntityMatch]:
-        """By row, with the longest name where a passage is named in several ways."""
+        """The passages whose subject the query names, by row. Of several names, the weightiest is kept."""
         found = entity_postings(self.corpus, self.phrase_keys, subjects_only=np.ones(len(self.phrase_keys), np.bool_))
         spans = {span for name in found.name.tolist() if not self._is_question_prefix(span := self._spans[name])}
         shares = {span: self._share_of(span) for span in spans}
@@ -202,7 +202,7 @@ class Query:
         return found, np.array([shares[name] for name in found.name.tolist()], np.float32)
 
     def _is_question_prefix(self, span: Span) -> bool:
-        """A heading that is a question names nothing in a longer one: `What is a pump` in `What is a pump seal`."""
+        """Whether the span is only the start of a longer question, as `What is a pump` is of `What is a pump seal`."""
         first, last, following = self.words[span[0]], self.words[span[1] - 1], self.words[span[1] : span[1] + 1]
         is_plain = not last.is_stop and self.text[last.start].islower()
         goes_on = any(not word.is_stop and self.text[last.end : word.start] == " " for word in following)

@@ -1,4 +1,4 @@
-"""Divides ingested items into segments, and turns an indexed segment into bytes that the state store can keep."""
+"""Partitions ingested items into index segments, and serializes a segment for the state store."""
 
 import io
 import zipfile
@@ -20,24 +20,24 @@ _LAST_SEGMENT_CHARS = 2**12
 _ITEM_CHARS = 64
 
 
-class Logged(NamedTuple):
+class LoggedItem(NamedTuple):
     item: Item
     vectors: bytes
     digest: bytes
     """The SHA-256 of the item."""
 
 
-def partition(logged: Sequence[Logged]) -> list[Sequence[Logged]]:
+def partition(logged: Sequence[LoggedItem]) -> list[Sequence[LoggedItem]]:
     """Content-defined chunking: a run of items that is too long is split at the one with the highest hash.
 
     So adding or removing an item leaves the other segments as they are, and every process finds the same ones.
     """
     ends = np.cumsum([0, *map(_size, logged)])
     priorities = np.frombuffer(b"".join([one.digest[:8] for one in logged]), "<u8")
-    longest = max(_SEGMENT_CHARS, 1 << int(ends[-1] // _FULL_SEGMENTS).bit_length())
+    max_chars = max(_SEGMENT_CHARS, 1 << int(ends[-1] // _FULL_SEGMENTS).bit_length())
 
-    def split(start: int, stop: int) -> Iterator[Sequence[Logged]]:
-        if stop - start == 1 or ends[stop] - ends[start] <= (_LAST_SEGMENT_CHARS if stop == len(logged) else longest):
+    def split(start: int, stop: int) -> Iterator[Sequence[LoggedItem]]:
+        if stop - start == 1 or ends[stop] - ends[start] <= (_LAST_SEGMENT_CHARS if stop == len(logged) else max_chars):
             yield logged[start:stop]
         else:
             middle = start + 1 + int(priorities[start + 1 : stop].argmax())
@@ -47,17 +47,17 @@ def partition(logged: Sequence[Logged]) -> list[Sequence[Logged]]:
     return list(split(0, len(logged))) if logged else []
 
 
-def is_worth_keeping(run: Sequence[Logged]) -> bool:
+def is_worth_storing(run: Sequence[LoggedItem]) -> bool:
     """A short segment is indexed about as quickly as it is stored."""
     return sum(map(_size, run)) > _LAST_SEGMENT_CHARS
 
 
-def _size(one: Logged) -> int:
+def _size(one: LoggedItem) -> int:
     return len(one.item.text) + _ITEM_CHARS
 
 
 def serialize(tables: Mapping[str, pa.Table]) -> bytes:
-    """A zip of Arrow streams, for its checksums: the kernels trust every offset in an index."""
+    """Zip the tables as Arrow streams. Zip has checksums, and the kernels trust every offset in an index."""
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for name, table in tables.items():
             with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
@@ -67,7 +67,7 @@ def serialize(tables: Mapping[str, pa.Table]) -> bytes:
 
 
 def deserialize(data: bytes) -> dict[str, pa.Table] | None:
-    """None if there is nothing, or it is damaged."""
+    """Return the tables, or None if the data is empty or damaged."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return {name: pa.ipc.open_stream(archive.read(name)).read_all() for name in archive.namelist()}

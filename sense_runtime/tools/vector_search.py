@@ -27,7 +27,7 @@ def _within_limit(k: int) -> int:
 
 
 def capped(k: int) -> int:
-    """Only a k that the caller gave is refused. A default gives way to a lower limit."""
+    """Lower a default k to the limit. A k that the caller gave is refused instead, when it is validated."""
     return min(k, Limit.HITS.get())
 
 

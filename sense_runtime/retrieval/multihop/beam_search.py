@@ -1,4 +1,4 @@
-"""Multi-hop search: a beam over chains of passages. A passage ranks by its chance of being in the right chain."""
+"""Beam search over chains of passages. A passage is ranked by its probability of being in the right chain."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from sense_runtime.retrieval.query import Query
 MAX_CHAIN_LENGTH = 4
 _BEAM_WIDTH = 8
 _LIKELY_IN_CHAIN = 0.25
-# A chain less likely than this is not followed, so a query that needs no step pays for few.
+# A chain less likely than this is not extended, so a single-hop query costs little.
 _MIN_PROBABILITY = 0.005
-# One order of a chain is forgotten below this, though with the other orders it might have been followed.
+# One ordering of a chain is dropped below this, though summed with the others it might have been extended.
 _MIN_ORDERING_PROBABILITY = _MIN_PROBABILITY / 20
 
 
@@ -45,7 +45,7 @@ class _Branch(NamedTuple):
 
 
 def search_chains(query: Query, first_stage: list[int], k: int, *, whole_chains: bool) -> ScoredPassages:
-    """The k likeliest rows, best first."""
+    """Return the k likeliest passages and, with `whole_chains`, the rest of a likely chain."""
     scorer = HopScorer(query, np.array(first_stage, np.int64))
     start = scorer.first_hop()
     firsts = list(zip(start.rows.tolist(), start.probabilities(FIRST_HOP).tolist(), strict=True))
@@ -73,7 +73,7 @@ def _extend(scorer: HopScorer, beam: list[_Branch], passages: ScoredPassages, wi
 
 
 def _prune(branches: list[_Branch]) -> list[_Branch]:
-    """Chains of the same passages in another order are one chain, kept in its likeliest order."""
+    """Merge chains of the same passages, keeping the likeliest order, and return the best as the next beam."""
     merged: dict[frozenset[int], _Branch] = {}
     for branch in sorted(branches, key=lambda branch: -branch.probability):
         first = merged.get(rows := frozenset(branch.rows))

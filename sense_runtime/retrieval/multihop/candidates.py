@@ -1,4 +1,4 @@
-"""The candidates of a beam of chains, and the features that they have whatever led to them."""
+"""The candidates for the next hop of each chain in a beam, and the features that do not depend on a link."""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -15,17 +15,17 @@ from sense_runtime.retrieval.query import Query
 
 @dataclass(frozen=True)
 class HopCandidates:
-    """A passage stands once for each chain that it may go on. All are measured at once, so a beam costs few calls."""
+    """Pairs of a chain and a passage that may extend it. The whole beam is scored at once, to save calls."""
 
     query: Query
     chains: Rows
-    """A line of rows for each chain. At the start there is one chain, of none."""
+    """A matrix with each chain's rows. For the first hop there is one chain, which is empty."""
     covered: list[Keys]
     """For each chain, its passages' terms, ascending."""
-    left: Mask
-    """A line for each chain: which of the query's terms it lacks."""
+    uncovered_terms: Mask
+    """For each chain, a mask of the query terms that it lacks."""
     pairs: Rows
-    """Ascending; see `pair`."""
+    """The candidates as sorted `pair_key` values."""
 
     @lazy
     def rows(self) -> Rows:
@@ -40,89 +40,91 @@ class HopCandidates:
         """Where each chain's candidates start, and where the last one's end."""
         return self.chain_of.searchsorted(np.arange(len(self.chains) + 1))
 
-    def vector_features(self) -> Features:
-        """Those that need a chain. `likeness` is 0 for an average passage, and 1 for one of the chain's own."""
-        usual, (_, left, covered) = self.query.mean_cosine, self._below_best
-        likeness = (self._measures[5] - usual) / max(1 - usual, 1e-3)
+    def chain_features(self) -> Features:
+        """Return the cosine features that need a chain. `similarity` is 0 for an average passage and 1 for a copy."""
+        mean, (_, uncovered, covered) = self.query.mean_cosine, self._relative_cosines
+        similarity = (self._vector_features[5] - mean) / max(1 - mean, 1e-3)
         return {
-            "uncovered_cosine": left,
+            "uncovered_cosine": uncovered,
             "covered_cosine": covered,
-            "similarity": likeness,
-            "similarity_squared": likeness**2,
-            "similarity_deep": likeness * (self.chains.shape[1] > 1),
+            "similarity": similarity,
+            "similarity_squared": similarity**2,
+            "similarity_deep": similarity * (self.chains.shape[1] > 1),
         }
 
-    def own_features(self) -> Features:
-        query, (cosines, in_context, opening) = self.query, self._measures[:3]
+    def base_features(self) -> Features:
+        query, (cosines, in_context, opening) = self.query, self._vector_features[:3]
         return {
-            "hybrid": query.bm25[self.rows] + self._below_best[0],
+            "hybrid": query.bm25[self.rows] + self._relative_cosines[0],
             "coverage": query.coverage[self.rows],
             "context_gain": (in_context - cosines) / query.cosine_spread,
             "opens_document": opening,
-            "query_entity_share": self._query_names(),
+            "query_entity_share": self._query_entity_shares(),
             **self._title_features(),
         }
 
     def entity_bonuses(self) -> Bonuses:
-        """A name that a passage of the chain is about has been used, and earns nothing more."""
-        named = self.query.entity_match_columns
-        match, is_named = find_sorted(named.rows, self.rows)
-        candidate = np.flatnonzero(is_named)
+        """Reward the passages that the query names, unless the chain already has one about the same name."""
+        matches = self.query.entity_match_columns
+        match, is_matched = find_sorted(matches.rows, self.rows)
+        candidate = np.flatnonzero(is_matched)
         match = match[candidate]
         if len(candidate) and self.chains.size:
-            own, is_used = find_sorted(named.rows, self.chains[self.chain_of[candidate]])
-            overlaps = (named.start[own] < named.end[match, None]) & (named.start[match, None] < named.end[own])
-            open_ = ~(is_used & named.whole[own] & overlaps).any(axis=1)
-            candidate, match = candidate[open_], match[open_]
+            chain_match, is_used = find_sorted(matches.rows, self.chains[self.chain_of[candidate]])
+            overlaps = (matches.start[chain_match] < matches.end[match, None]) & (
+                matches.start[match, None] < matches.end[chain_match]
+            )
+            available = ~(is_used & matches.whole[chain_match] & overlaps).any(axis=1)
+            candidate, match = candidate[available], match[available]
         features = {
             "entity_match": np.ones(len(match)),
-            "entity_partial": ~named.whole[match],
-            "entity_share": named.share[match],
-            "entity_frequency": np.log(named.passage_count[match]),
-            "entity_subjects": np.log(named.subject_count[match]),
+            "entity_partial": ~matches.whole[match],
+            "entity_share": matches.share[match],
+            "entity_frequency": np.log(matches.passage_count[match]),
+            "entity_subjects": np.log(matches.subject_count[match]),
         }
         return Bonuses(candidate, features)
 
     @lazy
-    def _below_best(self) -> Scores:
+    def _relative_cosines(self) -> Scores:
         """The cosines to the query and its two parts: 0 for a chain's best, and about -1 for an average passage."""
-        cosines, counts = self._measures[[0, 3, 4]], self.starts[1:] - self.starts[:-1]
+        cosines, counts = self._vector_features[[0, 3, 4]], self.starts[1:] - self.starts[:-1]
         best = np.maximum.reduceat(cosines, self.starts[:-1][counts > 0], axis=1).repeat(counts[counts > 0], axis=1)
         scaled: Scores = (cosines - best) / self.query.cosine_spread
         return scaled
 
     @lazy
-    def _measures(self) -> Scores:
+    def _vector_features(self) -> Scores:
         query = self.query
         chains = query.corpus.vectors(self.chains.ravel()).reshape(*self.chains.shape, len(query.vector))
         if self.chains.size:
-            chains = np.concatenate([query.split_vectors(self.left), chains], axis=1)
+            chains = np.concatenate([query.split_vectors(self.uncovered_terms), chains], axis=1)
 
         def measure(segment: Segment, rows: Rows, chain_of: Rows) -> Scores:
             documents = segment.documents.document_rows
             return vector_features(segment.index.vectors, documents, rows, chain_of, query.knn.targets, chains)
 
-        return query.corpus.measure(measure, self.rows, self.chain_of)
+        return query.corpus.map_segments(measure, self.rows, self.chain_of)
 
-    def _query_names(self) -> Scores:
-        """The largest share of the query in one name that it mentions and its chain does not."""
+    def _query_entity_shares(self) -> Scores:
+        """For each candidate, the largest query share of a name that it mentions and its chain does not."""
         found, shares = self.query.entity_mentions
         return unused_entity_shares(self.pairs, len(self.query.corpus), self.chains, found.name, found.row, shares)
 
     def _title_features(self) -> Features:
         """A title is often put together from the query's words and the chain's, and is then no name in either."""
-        asked, covered = self.query.sorted_keys, np.concatenate(self.covered)
+        query_terms, covered = self.query.sorted_keys, np.concatenate(self.covered)
         starts = np.array([*accumulate(map(len, self.covered), initial=0)])
 
         def measure(segment: Segment, rows: Rows, chain_of: Rows) -> Scores:
             index = segment.index
-            return title_overlap(index.title_starts, index.title_terms, rows, chain_of, asked, starts, covered)
+            return title_overlap(index.title_starts, index.title_terms, rows, chain_of, query_terms, starts, covered)
 
-        open_, bridging, both = self.query.corpus.measure(measure, self.rows, self.chain_of)
-        later = {"title_in_chain": bridging, "title_from_both": np.sqrt(open_ * bridging), "title_covered": both}
-        return {"title_in_query": open_} | (later if self.chains.size else {})
+        in_query, bridging, both = self.query.corpus.map_segments(measure, self.rows, self.chain_of)
+        later = {"title_in_chain": bridging, "title_from_both": np.sqrt(in_query * bridging), "title_covered": both}
+        return {"title_in_query": in_query} | (later if self.chains.size else {})
 
 
-def pair(query: Query, chain: Rows | int, rows: Rows) -> Rows:
+def pair_key(query: Query, chain: Rows | int, rows: Rows) -> Rows:
     """One number for a chain and a row, which sorts by the chain first."""
     return chain * len(query.corpus) + rows

@@ -1,4 +1,4 @@
-"""The choices in a chain of passages: where it starts, and where it goes next."""
+"""Builds the choice at each hop of a chain: gathers the candidate passages and computes their features."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from sense_runtime.retrieval.bm25 import bm25_idf
 from sense_runtime.retrieval.corpus import Segment
 from sense_runtime.retrieval.entity_postings import EntityPostings, entities_in, entity_postings
 from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, linear_scores
-from sense_runtime.retrieval.multihop.candidates import HopCandidates, pair
+from sense_runtime.retrieval.multihop.candidates import HopCandidates, pair_key
 from sense_runtime.retrieval.multihop.weights import NEXT_HOP
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.question_forms import has_form
@@ -32,9 +32,9 @@ T = TypeVar("T", bound=np.integer[Any])
 
 # The first-stage results that are candidates at every hop.
 POOL_SIZE = 60
-_POOL_OF_UNCOVERED = 20
-# Those are sought among so many of the best, where a cone may rule most of them out.
-_TRIED_IN_A_CONE = 400
+_UNCOVERED_POOL_SIZE = 20
+# A cone may rule most of those out, so more are tried.
+_UNCOVERED_POOL_SIZE_IN_CONE = 400
 # A term in more than this share of the passages, or than a handful in a small pack, links nothing.
 _RARE_SHARE = 1 / 30
 _RARE_COUNT = 4
@@ -43,20 +43,20 @@ _CUE_WORDS = 4
 
 @dataclass(frozen=True)
 class HopChoices:
-    """The choices of several chains, one after another."""
+    """The next-hop candidates of every chain in a beam, concatenated. `starts` has each chain's offset."""
 
     choice: Choice
     starts: Rows
     link_origins: Rows
-    """For each link, the place in its chain of the passage that it leaves."""
+    """For each link, the position in its chain of the passage that it leaves."""
 
     def scored(self) -> tuple[Scores, Rows]:
-        """Each candidate's score, and the place in its chain that its link leaves, or -1 if it earned none."""
+        """Return each candidate's score, and the origin of its best link, or -1 if it earned none."""
         scores, (_, links) = self.choice.scored(NEXT_HOP)
         return scores, np.append(self.link_origins, -1)[links]
 
     def top_k(self, count: int) -> Iterator[tuple[int, int, float, int]]:
-        """Each chain's likeliest candidates: the chain's number, the row, its chance, and its origin."""
+        """Yield each chain's best candidates as (chain number, row, probability, link origin)."""
         scores, origins = self.scored()
         chains, best, probabilities = softmax_top_k(
             scores, self.starts, linear_scores(self.choice.stop, NEXT_HOP), count
@@ -73,7 +73,7 @@ class HopChoices:
 class HopScorer:
     def __init__(self, query: Query, first_stage: Rows | None = None) -> None:
         self.query = query
-        self._space = query.corpus
+        self._corpus = query.corpus
         named = query.entity_match_columns.rows
         first_stage = query.top_k(POOL_SIZE)[0] if first_stage is None else first_stage
         self._pool = _distinct([first_stage, named[query.allows(named)]])
@@ -81,46 +81,53 @@ class HopScorer:
         self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
 
     def first_hop(self) -> Choice:
-        left = np.ones((1, len(self.query.keywords.terms)), np.bool_)
-        found = HopCandidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], left, self._pool)
-        return Choice(found.rows, found.own_features(), [found.entity_bonuses()])
+        uncovered_terms = np.ones((1, len(self.query.keywords.terms)), np.bool_)
+        found = HopCandidates(
+            self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], uncovered_terms, self._pool
+        )
+        return Choice(found.rows, found.base_features(), [found.entity_bonuses()])
 
     def next_hop(self, beam: Sequence[Chain]) -> HopChoices:
-        """For chains of one length."""
+        """Build the choices of a beam whose chains all have the same length."""
         query, chains = self.query, np.array(beam, np.int64)
         covered = [np.sort(np.concatenate([self._terms_of(row) for row in chain])) for chain in beam]
-        left = np.array([~isin_sorted(terms, query.keywords.keys) for terms in covered])
-        holder, linked, measures = self._links(chains.ravel())
-        link_chain, link_origins = np.divmod(holder, chains.shape[1])
-        link_pairs = pair(query, link_chain, linked.row)
+        uncovered_terms = np.array([~isin_sorted(terms, query.keywords.keys) for terms in covered])
+        owner, linked, link_values = self._links(chains.ravel())
+        link_chain, link_origins = np.divmod(owner, chains.shape[1])
+        link_pairs = pair_key(query, link_chain, linked.row)
         offered = [
-            pair(query, np.arange(len(chains))[:, None], self._pool).ravel(),
+            pair_key(query, np.arange(len(chains))[:, None], self._pool).ravel(),
             link_pairs,
-            *(pair(query, number, self._by_terms_left(terms)[1]) for number, terms in enumerate(left)),
+            *(pair_key(query, number, self._uncovered_bm25(terms)[1]) for number, terms in enumerate(uncovered_terms)),
         ]
-        chain_of, rows = np.divmod(pairs := _distinct(offered), len(self._space))
+        chain_of, rows = np.divmod(pairs := _distinct(offered), len(self._corpus))
         kept = query.allows(rows) & (chains[chain_of] != rows[:, None]).all(axis=1)
-        found = HopCandidates(query, chains, covered, left, pairs[kept])
-        features = {**found.own_features(), **found.vector_features(), **self._keyword_features(found)}
+        found = HopCandidates(query, chains, covered, uncovered_terms, pairs[kept])
+        features = {**found.base_features(), **found.chain_features(), **self._keyword_features(found)}
 
         candidate, is_kept = find_sorted(found.pairs, link_pairs)
         candidate, link_origins = candidate[is_kept], link_origins[is_kept]
-        per_link = dict(zip(LINK_FEATURES, measures.compress(is_kept, axis=1), strict=True)) | {
+        per_link = dict(zip(LINK_FEATURES, link_values.compress(is_kept, axis=1), strict=True)) | {
             "link_from_earlier": link_origins < chains.shape[1] - 1,
             "link_deep": np.full(len(candidate), chains.shape[1] > 1),
             "link_similarity": features["similarity"][candidate],
         }
         links = Bonuses(candidate, per_link)
-        choice = Choice(found.rows, features, [found.entity_bonuses(), links], self._stop_features(beam, left))
+        choice = Choice(
+            found.rows, features, [found.entity_bonuses(), links], self._stop_features(beam, uncovered_terms)
+        )
         return HopChoices(choice, found.starts, link_origins)
 
     def _keyword_features(self, found: HopCandidates) -> Features:
-        query, documents, left = self.query, self._space.document_rows, found.left
-        (uncovered, shared), tops = np.empty((2, len(found.rows)), np.float32), np.ones(len(left), np.float32)
-        by_rare_terms = self._by_rare_terms(found.chains[:, -1])
+        query, documents, uncovered_terms = self.query, self._corpus.document_rows, found.uncovered_terms
+        (uncovered, shared), tops = (
+            np.empty((2, len(found.rows)), np.float32),
+            np.ones(len(uncovered_terms), np.float32),
+        )
+        rare_term_scores = self._rare_term_bm25(found.chains[:, -1])
         for number, (start, end) in enumerate(pairwise(found.starts.tolist())):
-            rows, (scores, best) = found.rows[start:end], self._by_terms_left(left[number])
-            uncovered[start:end], shared[start:end] = scores[rows], next(by_rare_terms)[rows]
+            rows, (scores, best) = found.rows[start:end], self._uncovered_bm25(uncovered_terms[number])
+            uncovered[start:end], shared[start:end] = scores[rows], next(rare_term_scores)[rows]
             tops[number] = scores[best[0]] if len(best) else 1
         return {
             "bm25": query.bm25[found.rows],
@@ -130,54 +137,57 @@ class HopScorer:
             "same_document": (documents[found.chains][found.chain_of] == documents[found.rows, None]).any(axis=1),
         }
 
-    def _by_terms_left(self, left: Mask) -> tuple[Scores, Rows]:
-        """Each row's BM25 of the query's terms that are left, and the best rows by it."""
-        if (key := left.tobytes()) not in self._uncovered:
+    def _uncovered_bm25(self, uncovered_terms: Mask) -> tuple[Scores, Rows]:
+        """Return every row's BM25 of the uncovered query terms, and the best rows by it."""
+        if (key := uncovered_terms.tobytes()) not in self._uncovered:
             query = self.query
-            scores = query.masked(query.keywords.postings.bm25(query.keywords.idf * left))
-            rows = top_rows(scores, _TRIED_IN_A_CONE if query.cone else _POOL_OF_UNCOVERED)
-            self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.allows(rows)][:_POOL_OF_UNCOVERED]
+            scores = query.masked(query.keywords.postings.bm25(query.keywords.idf * uncovered_terms))
+            rows = top_rows(scores, _UNCOVERED_POOL_SIZE_IN_CONE if query.cone else _UNCOVERED_POOL_SIZE)
+            self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.allows(rows)][:_UNCOVERED_POOL_SIZE]
         return self._uncovered[key]
 
-    def _by_rare_terms(self, origins: Rows) -> Iterator[Scores]:
+    def _rare_term_bm25(self, origins: Rows) -> Iterator[Scores]:
         """For each origin, every row's BM25 of the rare terms that the origin has and the query does not."""
-        corpus = self._space
-        own = [self._terms_of(row) for row in origins.tolist()]
-        terms = corpus.terms(keys := np.concatenate(own))
+        corpus = self._corpus
+        origin_terms = [self._terms_of(row) for row in origins.tolist()]
+        terms = corpus.terms(keys := np.concatenate(origin_terms))
         counts = terms.counts
-        telling = (counts <= max(_RARE_COUNT, _RARE_SHARE * len(corpus))) & ~isin_sorted(self.query.sorted_keys, keys)
-        idf = bm25_idf(counts, len(corpus)) * telling
-        for start, end in pairwise(accumulate(map(len, own), initial=0)):
+        is_rare = (counts <= max(_RARE_COUNT, _RARE_SHARE * len(corpus))) & ~isin_sorted(self.query.sorted_keys, keys)
+        idf = bm25_idf(counts, len(corpus)) * is_rare
+        for start, end in pairwise(accumulate(map(len, origin_terms), initial=0)):
             yield terms.bm25(idf, slice(start, end))
 
-    def _stop_features(self, beam: Sequence[Chain], left: Mask) -> Features:
-        query, each = self.query, np.ones(len(beam))
+    def _stop_features(self, beam: Sequence[Chain], uncovered_terms: Mask) -> Features:
+        query, ones = self.query, np.ones(len(beam))
         return {
-            "stop": each,
-            "stop_uncovered": np.log1p(left.sum(axis=1)),
-            "stop_length": each * math.log1p(len(query.words)),
-            "stop_question": each * self._is_question,
+            "stop": ones,
+            "stop_uncovered": np.log1p(uncovered_terms.sum(axis=1)),
+            "stop_length": ones * math.log1p(len(query.words)),
+            "stop_question": ones * self._is_question,
             "stop_named": np.array(
                 [chain[0] in query.entity_matches and query.entity_matches[chain[0]].whole for chain in beam]
             ),
-            "stop_deep": each * (len(beam[0]) > 1),
+            "stop_deep": ones * (len(beam[0]) > 1),
         }
 
     def _links(self, origins: Rows) -> tuple[Rows, EntityPostings, Scores]:
-        """For each link: which of the origins it leaves, where it leads, and its measures."""
-        holder, keys, roles, places = entities_in(self._space, origins)
+        """Return, for each entity link, which origin it leaves, the posting that it leads to, and its features."""
+        owner, keys, roles, positions = entities_in(self._corpus, origins)
 
-        def count_cues(segment: Segment, rows: Rows, places: NDArray[np.int32]) -> Scores:
+        def count_cues(segment: Segment, rows: Rows, positions: NDArray[np.int32]) -> Scores:
             mentions = segment.index.mentions
-            return count_cues_before(mentions.cue_starts, mentions.cues, rows, places, self._cues, _CUE_WORDS)
+            return count_cues_before(mentions.cue_starts, mentions.cues, rows, positions, self._cues, _CUE_WORDS)
 
         # Plain words lead only to the passages about them. Others that share them are found by their rare terms.
-        found = entity_postings(self._space, keys, subjects_only=roles == MentionRole.PLAIN_WORDS.value)
-        in_query, cues = isin_sorted(self._phrases, keys), self._space.measure(count_cues, origins[holder], places)
-        measures = link_features(
-            found.name, found.role, found.passage_count, found.subject_count, roles, in_query, cues, places
+        found = entity_postings(self._corpus, keys, subjects_only=roles == MentionRole.PLAIN_WORDS.value)
+        in_query, cues = (
+            isin_sorted(self._phrases, keys),
+            self._corpus.map_segments(count_cues, origins[owner], positions),
         )
-        return holder[found.name], found, measures
+        link_values = link_features(
+            found.name, found.role, found.passage_count, found.subject_count, roles, in_query, cues, positions
+        )
+        return owner[found.name], found, link_values
 
     @lazy
     def _phrases(self) -> Keys:
@@ -189,15 +199,17 @@ class HopScorer:
 
     @lazy
     def _cues(self) -> NDArray[np.uint16]:
-        """Of the query's words that are not part of a name in it."""
+        """The stem prefixes of the query's content words that are not part of a name."""
         in_names = {
-            place for match in self.query.entity_matches.values() if match.whole for place in range(*match.span)
+            position for match in self.query.entity_matches.values() if match.whole for position in range(*match.span)
         }
-        free = (word.stem for place, word in enumerate(self.query.words) if not word.is_stop and place not in in_names)
+        free = (
+            word.stem for position, word in enumerate(self.query.words) if not word.is_stop and position not in in_names
+        )
         return _distinct([hash_cues(free)])
 
 
 def _distinct(parts: Sequence[NDArray[T]]) -> NDArray[T]:
-    """Ascending. For so few values, several times quicker than `np.unique`."""
+    """Return the sorted distinct values. For so few, this is several times quicker than `np.unique`."""
     values = np.sort(np.concatenate(parts))
     return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])

@@ -1,4 +1,4 @@
-"""The rows that a question may be about, and which of its terms each row, header and linked passage holds."""
+"""Gathers the rows that a question may be about, and records which of its terms each row and its links hold."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,54 +17,54 @@ from sense_runtime.text.names import MAX_NAME_WORDS, name_spans, span_key
 from sense_runtime.text.sentences import SENTENCE_END, split_after
 from sense_runtime.text.words import stem, terms, words
 
-_BY_KEYWORD = 40
-_FROM_PASSAGES = 12
-_ROWS_OF_A_NAME = 8
-_PASSAGES_OF_A_CELL = 6
-_READ_FOR_NAMES = 3
-# What a term counts for a mentioned row when it is in the passage, but not in the sentence of the mention.
-_ELSEWHERE = 0.4
+_BM25_ROWS = 40
+_HYBRID_PASSAGES = 12
+_MAX_ROWS_PER_NAME = 8
+_MAX_PASSAGES_PER_CELL = 6
+_PASSAGES_READ_FOR_MENTIONS = 3
+# The weight of a term that is in a passage which mentions the row, but not in the sentence of the mention.
+_OUTSIDE_SENTENCE_WEIGHT = 0.4
 # The rows of the likeliest few tables are all candidates where those are this short, since a question may pick its
 # row by rank or by a linked passage, with no word of the row itself.
-_WHOLE_SHEETS = 4
-_SHORT_SHEET = 60
+_WHOLE_TABLES = 4
+_MAX_WHOLE_TABLE_ROWS = 60
 
 
 class RowCandidates:
-    """Matrices have a row for each of the question's terms."""
+    """The candidate rows. Each `in_*` and `only_in_*` matrix has a line for each of the question's terms."""
 
     def __init__(self, index: RowIndex, query: Query, passages: ScoredPassages) -> None:
         self.index, self.query = index, query
-        self.found = {row: passage.score for row, passage in passages.items()}
+        self.passage_scores = {row: passage.score for row, passage in passages.items()}
         """What multi-hop search found among the passages, best first."""
-        sought, corpus = query.keywords.terms, query.corpus
-        in_rows = index.cells.postings(sought)[1]
-        self.idf = bm25_idf(corpus.document_frequencies(sought) + in_rows, len(corpus) + len(index))
+        query_terms, corpus = query.keywords.terms, query.corpus
+        in_rows = index.cells.postings(query_terms)[1]
+        self.idf = bm25_idf(corpus.document_frequencies(query_terms) + in_rows, len(corpus) + len(index))
         self.share: Scores = self.idf / (self.idf.sum() or np.float32(1))
-        self.header_bm25 = self._bm25(index.headers, len(index.table_sizes), by_own_rarity=True)
-        self.mentions = self._mentioned()
-        self.rows = self._gather()
-        self.sheets = index.table_of[self.rows]
+        self.header_bm25 = self._bm25(index.headers, len(index.table_sizes), local_idf=True)
+        self.mentions = self._mentioned_rows()
+        self.rows = self._candidate_rows()
+        self.tables = index.table_of[self.rows]
         self.cells = index.cells_of(self.rows)
-        self.links = index.links_of(self.rows, _PASSAGES_OF_A_CELL)
-        self.in_header = self._weights(index.headers, self.sheets) > 0
+        self.links = index.links_of(self.rows, _MAX_PASSAGES_PER_CELL)
+        self.in_header = self._weights(index.headers, self.tables) > 0
         self.in_cells = self._weights(index.cells, self.rows) > 0
         self.in_links = self._weights(corpus.segments[0].index, self.links.passage)
-        own = self.in_cells | self.in_header
-        self.further_in_links = self.best_link(np.minimum(self.in_links, 1) * self.links.strength) * ~own
-        self.further_in_mentions = np.zeros(own.shape)
-        for row, held in self.mentions.items():
-            self.further_in_mentions[:, self.rows.searchsorted(row)] = held
-        self.further_in_mentions *= ~own
-        self.held = own + np.maximum(self.further_in_links, self.further_in_mentions)
+        self.in_row = self.in_cells | self.in_header
+        self.only_in_links = self.best_link(np.minimum(self.in_links, 1) * self.links.strength) * ~self.in_row
+        self.only_in_mentions = np.zeros(self.in_row.shape)
+        for row, term_weights in self.mentions.items():
+            self.only_in_mentions[:, self.rows.searchsorted(row)] = term_weights
+        self.only_in_mentions *= ~self.in_row
+        self.covered = self.in_row + np.maximum(self.only_in_links, self.only_in_mentions)
 
-    def best_link(self, values: NDArray[np.floating], none: float = 0) -> NDArray[np.float64]:
+    def best_link(self, values: NDArray[np.floating], default: float = 0) -> NDArray[np.float64]:
         """For each row, the greatest of its links' values, which run along the last axis."""
-        best = np.full((len(self.rows), *values.shape[:-1]), none, np.float64)
+        best = np.full((len(self.rows), *values.shape[:-1]), default, np.float64)
         np.maximum.at(best, self.links.row, values.T)
         return best.T
 
-    def named(self, most_each: int) -> NDArray[np.bool_]:
+    def has_cell_in_question(self, limit: int) -> NDArray[np.bool_]:
         """For each row, whether the question holds one of its cells whole, with or without a particle after it."""
         parts = self.query.words
         bare = hash_keys(
@@ -73,47 +73,47 @@ class RowCandidates:
             for without in particles().stripped_forms(ending.text)
             for start in range(max(0, last + 1 - MAX_NAME_WORDS), last + 1)
         )
-        return np.isin(self.rows, self.index.named(np.concatenate([self.query.phrase_keys, bare]), most_each)[1])
+        return np.isin(self.rows, self.index.named(np.concatenate([self.query.phrase_keys, bare]), limit)[1])
 
-    def _gather(self) -> Numbers:
+    def _candidate_rows(self) -> Numbers:
         index = self.index
-        scores = self._bm25(index.cells, len(index), by_own_rarity=False)
+        scores = self._bm25(index.cells, len(index), local_idf=False)
         with_header = np.where(scores > 0, scores + self.header_bm25[index.table_of], np.float32(-np.inf))
-        near = np.array([*self.found, *self.query.top_k(_FROM_PASSAGES)[0].tolist()], np.int64)
-        linked = index.linked_to(near[near < self.query.corpus.starts[1]], _ROWS_OF_A_NAME)
+        near = np.array([*self.passage_scores, *self.query.top_k(_HYBRID_PASSAGES)[0].tolist()], np.int64)
+        linked = index.linked_to(near[near < self.query.corpus.starts[1]], _MAX_ROWS_PER_NAME)
         rows = np.unique(
-            np.concatenate([top_rows(with_header, _BY_KEYWORD), linked, np.array(list(self.mentions), np.int64)])
+            np.concatenate([top_rows(with_header, _BM25_ROWS), linked, np.array(list(self.mentions), np.int64)])
         )
-        by_sheet = self.header_bm25.copy()
-        np.maximum.at(by_sheet, index.table_of[rows], with_header[rows])
-        by_sheet += self.idf.max(initial=0) * np.isin(np.arange(len(by_sheet)), index.table_of[linked])
-        sheets = top_rows(np.where(by_sheet > 0, by_sheet, np.float32(-np.inf)), _WHOLE_SHEETS).tolist()
-        short = [sheet for sheet in map(index.table, sheets) if sheet.count <= _SHORT_SHEET]
+        by_table = self.header_bm25.copy()
+        np.maximum.at(by_table, index.table_of[rows], with_header[rows])
+        by_table += self.idf.max(initial=0) * np.isin(np.arange(len(by_table)), index.table_of[linked])
+        tables = top_rows(np.where(by_table > 0, by_table, np.float32(-np.inf)), _WHOLE_TABLES).tolist()
+        short = [table for table in map(index.table, tables) if table.count <= _MAX_WHOLE_TABLE_ROWS]
         return np.unique(
-            np.concatenate([rows, *(np.arange(sheet.start, sheet.start + sheet.count) for sheet in short)])
+            np.concatenate([rows, *(np.arange(table.start, table.start + table.count) for table in short)])
         )
 
-    def _mentioned(self) -> dict[int, Scores]:
-        """The rows that the best passages mention by a whole cell, each with how well the mention holds each term."""
+    def _mentioned_rows(self) -> dict[int, Scores]:
+        """Find the rows whose cells the best passages mention, each with the weight of each term near the mention."""
         query = self.query
         mentions: dict[int, Scores] = {}
-        for passage, probability in list(self.found.items())[:_READ_FOR_NAMES]:
+        for passage, probability in list(self.passage_scores.items())[:_PASSAGES_READ_FOR_MENTIONS]:
             text, in_passage = query.corpus.passage(passage).text, query.terms_in([passage])
             for sentence in split_after(text, SENTENCE_END):
                 parts = words(sentence)
                 keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})
-                name, rows = self.index.named(keys, _ROWS_OF_A_NAME + 1)
+                name, rows = self.index.named(keys, _MAX_ROWS_PER_NAME + 1)
                 in_sentence = np.isin(query.keywords.terms, terms(sentence))
-                held = np.float32(min(probability, 1) ** 0.25) * np.maximum(
-                    in_sentence, _ELSEWHERE * in_passage, dtype=np.float32
+                term_weights = np.float32(min(probability, 1) ** 0.25) * np.maximum(
+                    in_sentence, _OUTSIDE_SENTENCE_WEIGHT * in_passage, dtype=np.float32
                 )
-                for row in rows[np.bincount(name)[name] <= _ROWS_OF_A_NAME].tolist():
-                    mentions[row] = np.maximum(mentions.get(row, held), held)
+                for row in rows[np.bincount(name)[name] <= _MAX_ROWS_PER_NAME].tolist():
+                    mentions[row] = np.maximum(mentions.get(row, term_weights), term_weights)
         return mentions
 
-    def _bm25(self, postings: Postings, size: int, *, by_own_rarity: bool) -> Scores:
+    def _bm25(self, postings: Postings, size: int, *, local_idf: bool) -> Scores:
         offsets, counts = postings.postings(self.query.keywords.terms)
-        idf = bm25_idf(counts.astype(np.int64), size) if by_own_rarity else self.idf
+        idf = bm25_idf(counts.astype(np.int64), size) if local_idf else self.idf
         return sum_postings(postings.posting_rows, postings.posting_weights, offsets, counts, idf, size)
 
     def _weights(self, postings: Postings, items: NDArray[np.integer]) -> Scores:

@@ -1,4 +1,4 @@
-"""The choices of a search across stores: which row, whether it is needed, and which passage that a row names."""
+"""Features for the three choices of table-text retrieval: which row, whether any is needed, and which passage."""
 
 import re
 
@@ -15,95 +15,98 @@ _WHOLE_CELL_ROWS = 200
 _CHAIN_PASSAGES = 2
 
 
-def row_choice(found: RowCandidates) -> Choice:
-    query, links, share = found.query, found.links, found.share
-    own, linked = found.in_cells & ~found.in_header, np.maximum(found.further_in_links, found.further_in_mentions)
-    open_ = ~(found.in_cells | found.in_header)
-    sheets, same_sheet = np.unique(found.sheets, return_inverse=True)
-    by_sheet = np.eye(len(sheets))[same_sheet]
-    holders = (own @ by_sheet)[:, same_sheet]
-    probabilities = np.array([found.found.get(passage, 0) for passage in links.passage.tolist()])
-    ranked = has_form(query.text, "rank") or has_form(query.text, "extreme")
+def row_choice(candidates: RowCandidates) -> Choice:
+    query, links, share = candidates.query, candidates.links, candidates.share
+    cells_only, linked = (
+        candidates.in_cells & ~candidates.in_header,
+        np.maximum(candidates.only_in_links, candidates.only_in_mentions),
+    )
+    tables, same_table = np.unique(candidates.tables, return_inverse=True)
+    by_table = np.eye(len(tables))[same_table]
+    rows_with_term = (cells_only @ by_table)[:, same_table]
+    probabilities = np.array([candidates.passage_scores.get(passage, 0) for passage in links.passage.tolist()])
+    is_superlative = has_form(query.text, "rank") or has_form(query.text, "extreme")
     features = {
-        "header": share @ found.in_header,
-        "header_bm25_ratio": found.header_bm25[found.sheets] / (found.header_bm25.max(initial=0) or 1),
-        "cells": share @ own,
-        "discriminative_cells": (own / np.maximum(holders, 1)).sum(axis=0),
-        "whole_cell": found.named(_WHOLE_CELL_ROWS),
+        "header": share @ candidates.in_header,
+        "header_bm25_ratio": candidates.header_bm25[candidates.tables] / (candidates.header_bm25.max(initial=0) or 1),
+        "cells": share @ cells_only,
+        "discriminative_cells": (cells_only / np.maximum(rows_with_term, 1)).sum(axis=0),
+        "whole_cell": candidates.has_cell_in_question(_WHOLE_CELL_ROWS),
         "linked": share @ linked,
-        "linked_bm25": found.best_link(share @ (found.in_links * open_[:, links.row]) * links.strength),
-        "linked_cosine": found.best_link(_cosines(found), -1),
-        "linked_probability": found.best_link(np.minimum(probabilities, 1) * links.strength),
-        "unlinked": ~np.isin(np.arange(len(found.rows)), links.row),
-        "extreme": _extremes(found) if ranked else np.zeros(len(found.rows)),
-        "size": np.log(by_sheet.sum(axis=0))[same_sheet],
+        "linked_bm25": candidates.best_link(
+            share @ (candidates.in_links * ~candidates.in_row[:, links.row]) * links.strength
+        ),
+        "linked_cosine": candidates.best_link(_cosines(candidates), -1),
+        "linked_probability": candidates.best_link(np.minimum(probabilities, 1) * links.strength),
+        "unlinked": ~np.isin(np.arange(len(candidates.rows)), links.row),
+        "extreme": _extremes(candidates) if is_superlative else np.zeros(len(candidates.rows)),
+        "size": np.log(by_table.sum(axis=0))[same_table],
     }
-    return Choice(found.rows, features, [])
+    return Choice(candidates.rows, features, [])
 
 
-def need_choice(found: RowCandidates, rows: Choice, best: int) -> Choice:
-    """Between one of the rows, and doing without any."""
-    in_passages = found.query.terms_in(list(found.found)[:_CHAIN_PASSAGES])
-    features = {
-        "row_coverage": found.share @ (found.in_cells | found.in_header)[:, [best]],
-    }
-    stop = {"stop": np.ones(1), "stop_covered": np.array([found.share @ in_passages])}
+def need_choice(candidates: RowCandidates, rows: Choice, best: int) -> Choice:
+    """Build the choice between the best row and no row at all."""
+    in_passages = candidates.query.terms_in(list(candidates.passage_scores)[:_CHAIN_PASSAGES])
+    features = {"row_coverage": candidates.share @ candidates.in_row[:, [best]]}
+    stop = {"stop": np.ones(1), "stop_covered": np.array([candidates.share @ in_passages])}
     return Choice(rows.rows[[best]], features, [], stop)
 
 
-def passage_choice(found: RowCandidates, row_chances: NDArray[np.float64]) -> Choice:
-    """Its rows are those of the links, so a passage stands once for each cell that names it."""
-    query, links = found.query, found.links
-    open_ = ~(found.in_cells | found.in_header)[:, links.row]
-    uncovered = found.share @ (found.in_links * open_)
-    asked = set(query.keywords.terms)
-    columns = {sheet: found.index.table(sheet).columns for sheet in np.unique(found.sheets).tolist()}
-    places = list(zip(links.row.tolist(), links.cell.tolist(), strict=True))
+def passage_choice(candidates: RowCandidates, row_probabilities: NDArray[np.float64]) -> Choice:
+    """Build the choice between linked passages. A passage is a candidate once for each cell that names it."""
+    query, links = candidates.query, candidates.links
+    uncovered = candidates.share @ (candidates.in_links * ~candidates.in_row[:, links.row])
+    query_terms = set(query.keywords.terms)
+    columns = {table: candidates.index.table(table).columns for table in np.unique(candidates.tables).tolist()}
+    linked_cells = list(zip(links.row.tolist(), links.cell.tolist(), strict=True))
 
     def label(row: int, cell: int) -> str:
-        names = columns[found.sheets[row]]
-        return spell_out(names[cell] if names else found.cells[row][cell - 1] or "") if names or cell else ""
+        names = columns[candidates.tables[row]]
+        return spell_out(names[cell] if names else candidates.cells[row][cell - 1] or "") if names or cell else ""
 
-    of_cell = {
+    cell_features = {
         (row, cell): (
-            not asked.isdisjoint(terms(label(row, cell))),
-            asked.issuperset(terms(found.cells[row][cell] or "")),
+            not query_terms.isdisjoint(terms(label(row, cell))),
+            query_terms.issuperset(terms(candidates.cells[row][cell] or "")),
         )
-        for row, cell in set(places)
+        for row, cell in set(linked_cells)
     }
     _, same_passage, uses = np.unique(links.passage, return_inverse=True, return_counts=True)
     features = {
-        "row_probability": np.log(row_chances / (row_chances.sum() or 1) + 1e-9)[links.row],
+        "row_probability": np.log(row_probabilities / (row_probabilities.sum() or 1) + 1e-9)[links.row],
         "strength": np.log(links.strength),
         "uncovered_bm25": uncovered,
-        "uncovered_bm25_ratio": uncovered / np.maximum(found.best_link(uncovered)[links.row], 1e-6),
-        "cosine": _cosines(found),
-        "column_in_question": np.array([of_cell[place][0] for place in places]),
-        "cell_in_question": np.array([of_cell[place][1] for place in places]),
+        "uncovered_bm25_ratio": uncovered / np.maximum(candidates.best_link(uncovered)[links.row], 1e-6),
+        "cosine": _cosines(candidates),
+        "column_in_question": np.array([cell_features[at][0] for at in linked_cells]),
+        "cell_in_question": np.array([cell_features[at][1] for at in linked_cells]),
         "repeated": np.log(uses[same_passage]),
         "opens_document": query.corpus.opens_document(links.passage),
     }
     return Choice(links.passage, features, [])
 
 
-def _cosines(found: RowCandidates) -> NDArray[np.float32]:
-    query = found.query
-    return (query.cosines(found.links.passage) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread)
+def _cosines(candidates: RowCandidates) -> NDArray[np.float32]:
+    query = candidates.query
+    return (query.cosines(candidates.links.passage) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread)
 
 
-def _extremes(found: RowCandidates) -> NDArray[np.float64]:
-    """1 for the least and the greatest number of a column that the question names, and a third for any other column."""
-    extreme, asked = np.zeros(len(found.rows)), set(found.query.keywords.terms)
-    for number in np.unique(found.sheets).tolist():
-        sheet, members = found.index.table(number), np.flatnonzero(found.sheets == number)
-        for place, column in enumerate(sheet.columns if len(members) == sheet.count > 2 else []):
-            values = np.array([_number_in(found.cells[member][place]) for member in members])
+def _extremes(candidates: RowCandidates) -> NDArray[np.float64]:
+    """Score 1 for the extremes of a numeric column that the question names, and a third for those of any other."""
+    extreme, query_terms = np.zeros(len(candidates.rows)), set(candidates.query.keywords.terms)
+    for number in np.unique(candidates.tables).tolist():
+        table, members = candidates.index.table(number), np.flatnonzero(candidates.tables == number)
+        for at, column in enumerate(table.columns if len(members) == table.count > 2 else []):
+            values = np.array([_number_in(candidates.cells[member][at]) for member in members])
             if np.isfinite(values).mean() > 0.7 and np.nanmin(values) < np.nanmax(values):
                 ends = members[[np.nanargmin(values), np.nanargmax(values)]]
-                extreme[ends] = np.maximum(extreme[ends], 1 / 3 if asked.isdisjoint(terms(spell_out(column))) else 1)
+                extreme[ends] = np.maximum(
+                    extreme[ends], 1 / 3 if query_terms.isdisjoint(terms(spell_out(column))) else 1
+                )
     return extreme
 
 
 def _number_in(cell: str | None) -> float:
-    """The longest, which in a date is its year."""
+    """Return the longest number in a cell, which in a date is its year."""
     return float(max(_NUMBER.findall(cell or ""), key=len, default="nan").replace(",", ""))

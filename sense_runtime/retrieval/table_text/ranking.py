@@ -1,4 +1,4 @@
-"""Ranks rows and passages together: a passage is found by multi-hop search, or through a row that names it."""
+"""The pipeline's table stage: ranks rows for a question, and adds the passages that the likely rows name."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,15 +16,15 @@ from sense_runtime.retrieval.query import Query
 from sense_runtime.retrieval.relevance import JUDGED_HITS, UNRELATED_COVERAGE
 from sense_runtime.retrieval.table_text.candidates import RowCandidates
 from sense_runtime.retrieval.table_text.features import need_choice, passage_choice, row_choice
-from sense_runtime.retrieval.table_text.row_scan import Scanned, find_unindexed, names_in, scan_tables
+from sense_runtime.retrieval.table_text.row_scan import ScanResult, find_unindexed, name_like_words, scan_tables
 from sense_runtime.retrieval.table_text.weights import NEED, PASSAGE, ROW
 from sense_runtime.text.language import particles
 from sense_runtime.text.words import Word, terms
 
 # Rows are left out if the question is less likely than this to be about one. So is a table under this share of that.
 _MIN_NEED = 0.1
-_MIN_SHEET_SHARE = 0.08
-_MAX_SHEETS = 3
+_MIN_TABLE_SHARE = 0.08
+_MAX_TABLES = 3
 _MAX_ROWS = 30
 # Even where a row is certain, its cells may have failed to name the passage that holds the answer.
 _MAX_THROUGH_ROWS = 0.9
@@ -40,7 +40,7 @@ _MIN_RELEVANCE_WITH_PARTICLES = 0.2
 
 @dataclass(frozen=True)
 class RowMatches:
-    sheets: tuple[TableHit, ...] = ()
+    tables: tuple[TableHit, ...] = ()
     relevance: float = 0
     reliance: float = 0
     """How far the answer is expected to come through the rows, from 0 to 1."""
@@ -68,7 +68,7 @@ def rank_indexed_rows(
         return RowMatches(), passages
     # Where one passage holds nearly the whole question, a row is only background, however well it matches.
     unanswered = 1 - float(query.coverage[list(passages)[:JUDGED_HITS]].max(initial=0)) ** _SUFFICIENCY_POWER
-    matches = RowMatches(_group_by_sheet(candidates, probabilities), relevance, need * unanswered)
+    matches = RowMatches(_group_by_table(candidates, probabilities), relevance, need * unanswered)
     return matches, _merge_passages(candidates, probabilities * unanswered, passages, k)
 
 
@@ -76,12 +76,12 @@ def scan_unindexed_rows(stores: Stores, query: Query, matches: RowMatches, passa
     """Scan what the row index leaves out, if the question is unanswered or holds a name that no index knows."""
     unindexed, text = stores.derived(find_unindexed), query.text
     is_answered = max(passage_relevance, matches.relevance) > _ROWS_ALONE_RELEVANCE
-    if unindexed.tables and (not is_answered or _unindexed_words(stores, query, names_in(text))):
+    if unindexed.tables and (not is_answered or _unindexed_words(stores, query, name_like_words(text))):
         matches = _with_scanned(matches, scan_tables(stores, unindexed.tables, text))
-    if unindexed.clipped and (
-        unknown := _unindexed_words(stores, query, names_in(text) if is_answered else query.words)
+    if unindexed.truncated and (
+        unknown := _unindexed_words(stores, query, name_like_words(text) if is_answered else query.words)
     ):
-        matches = _with_scanned(matches, scan_tables(stores, unindexed.clipped, unknown))
+        matches = _with_scanned(matches, scan_tables(stores, unindexed.truncated, unknown))
     if max(passage_relevance, matches.relevance) >= _ROWS_ALONE_RELEVANCE:
         return matches
     parts = [f"facts of {source}" for source in unindexed.triples]
@@ -90,14 +90,14 @@ def scan_unindexed_rows(stores: Stores, query: Query, matches: RowMatches, passa
 
 
 def _row_relevance(candidates: RowCandidates, choice: Choice, row: int) -> float:
-    with_links = float(candidates.share @ candidates.held[:, row])
+    with_links = float(candidates.share @ candidates.covered[:, row])
     alone = float(choice.features["header"][row] + choice.features["cells"][row])
     scaled = (with_links - UNRELATED_COVERAGE) / (_SURE_COVERAGE - UNRELATED_COVERAGE)
     return min(1, scaled, _ROWS_ALONE_RELEVANCE + 2 * (with_links - alone))
 
 
 def _unindexed_words(stores: Stores, query: Query, words: Sequence[Word]) -> str:
-    """Those of the words that no passage and no indexed row holds, as they are written."""
+    """Return the words that no passage and no indexed row holds, as the question writes them."""
     written = dict.fromkeys(query.text[word.start : word.end] for word in words)
     query_terms = list(dict.fromkeys(term for word in written for term in terms(word)))
     counts = query.corpus.document_frequencies(query_terms) + stores.rows.cells.postings(query_terms)[1]
@@ -105,15 +105,15 @@ def _unindexed_words(stores: Stores, query: Query, words: Sequence[Word]) -> str
     return "".join(f" {word}" for word in written if not absent.isdisjoint(terms(word)))
 
 
-def _with_scanned(matches: RowMatches, scanned: Scanned) -> RowMatches:
+def _with_scanned(matches: RowMatches, scanned: ScanResult) -> RowMatches:
     unsearched = (*matches.unsearched, *scanned.unsearched)
-    if not scanned.sheets:
+    if not scanned.tables:
         return replace(matches, unsearched=unsearched)
-    confidence = round(scanned.sheets[0].probability, 6)
+    confidence = round(scanned.tables[0].probability, 6)
     relevance = max(matches.relevance, _ROWS_ALONE_RELEVANCE * confidence)
-    by_id = {rows.table.id: rows for rows in (*matches.sheets, *scanned.sheets)}
-    sheets = sorted(by_id.values(), key=lambda rows: -rows.probability)[:_MAX_SHEETS]
-    return RowMatches(tuple(sheets), relevance, max(matches.reliance, confidence), unsearched)
+    by_id = {rows.table.id: rows for rows in (*matches.tables, *scanned.tables)}
+    tables = sorted(by_id.values(), key=lambda rows: -rows.probability)[:_MAX_TABLES]
+    return RowMatches(tuple(tables), relevance, max(matches.reliance, confidence), unsearched)
 
 
 def _merge_passages(
@@ -132,18 +132,18 @@ def _merge_passages(
     return dict(sorted(merged.items(), key=lambda item: -item[1].score)[: len(passages) + k])
 
 
-def _group_by_sheet(candidates: RowCandidates, probabilities: NDArray[np.float64]) -> tuple[TableHit, ...]:
-    sheets = []
-    for number in np.unique(candidates.sheets).tolist():
-        members = np.flatnonzero(candidates.sheets == number)
-        if probabilities[members].sum() >= _MIN_SHEET_SHARE * probabilities.sum():
-            sheet, likeliest = (
+def _group_by_table(candidates: RowCandidates, probabilities: NDArray[np.float64]) -> tuple[TableHit, ...]:
+    tables = []
+    for number in np.unique(candidates.tables).tolist():
+        members = np.flatnonzero(candidates.tables == number)
+        if probabilities[members].sum() >= _MIN_TABLE_SHARE * probabilities.sum():
+            table, likeliest = (
                 candidates.index.table(number),
                 members[np.argsort(-probabilities[members], kind="stable")],
             )
             rows = (
-                RowHit(int(candidates.rows[i]) - sheet.start, candidates.cells[i], float(probabilities[i]))
+                RowHit(int(candidates.rows[i]) - table.start, candidates.cells[i], float(probabilities[i]))
                 for i in likeliest[:_MAX_ROWS]
             )
-            sheets.append(TableHit(sheet, tuple(rows)))
-    return tuple(sorted(sheets, key=lambda rows: -rows.probability)[:_MAX_SHEETS])
+            tables.append(TableHit(table, tuple(rows)))
+    return tuple(sorted(tables, key=lambda rows: -rows.probability)[:_MAX_TABLES])

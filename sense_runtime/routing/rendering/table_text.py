@@ -31,18 +31,18 @@ def show_search_result(result: SearchResult, budget: int) -> Evidence:
     share = int(budget * _ROWS_SHARE * max(found.reliance, _ROWS_FIRST_RELIANCE))
     # Rows that are only background take nothing from the best passage.
     spare = budget if rows_first else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
-    rows = show_found_rows(found.sheets, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
+    rows = show_found_rows(found.tables, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
     passages = show_hits(hits, result.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
     if rows_first:
-        rows = show_found_rows(found.sheets, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
+        rows = show_found_rows(found.tables, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
     first, second = (rows, passages) if rows_first else (passages, rows)
     text = "\n\n".join(filter(None, [first.text, second.text]))
     return Evidence(text, first.citations + second.citations, notes=result.notes + first.notes + second.notes)
 
 
-def show_found_rows(sheets: Sequence[TableHit], budget: int) -> Evidence:
+def show_found_rows(tables: Sequence[TableHit], budget: int) -> Evidence:
     ranked = sorted(
-        ((n, row) for n, found in enumerate(sheets) for row in found.rows), key=lambda pair: -pair[1].probability
+        ((n, row) for n, found in enumerate(tables) for row in found.rows), key=lambda pair: -pair[1].probability
     )
     ranked = [
         (number, row)
@@ -51,34 +51,34 @@ def show_found_rows(sheets: Sequence[TableHit], budget: int) -> Evidence:
     ]
 
     def chosen(count: int) -> list[tuple[IndexedTable, list[RowHit]]]:
-        by_sheet = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])
-        return [(sheets[number].table, [row for _, row in pairs]) for number, pairs in by_sheet]
+        by_table = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])
+        return [(tables[number].table, [row for _, row in pairs]) for number, pairs in by_table]
 
     def render(count: int) -> str:
-        return "\n\n".join(_as_text(sheet, rows) for sheet, rows in chosen(count))
+        return "\n\n".join(_as_text(table, rows) for table, rows in chosen(count))
 
     count = max_that_fit(len(ranked), render, budget)
-    citations = tuple(Citation(sheet.id, _location(sheet, rows)) for sheet, rows in chosen(count))
+    citations = tuple(Citation(table.id, _location(table, rows)) for table, rows in chosen(count))
     notes = tuple(
-        _selection_note(sheet, rows) for sheet, rows in chosen(count) if sheet.columns and len(rows) < sheet.count
+        _selection_note(table, rows) for table, rows in chosen(count) if table.columns and len(rows) < table.count
     )
     return Evidence(render(count), citations, notes=notes)
 
 
-def _as_text(sheet: IndexedTable, rows: Sequence[RowHit]) -> str:
+def _as_text(table: IndexedTable, rows: Sequence[RowHit]) -> str:
     cells = [[cell and clip(cell, _CELL_TOKENS) for cell in row.cells] for row in rows]
-    if not sheet.columns:
-        return "\n".join([f"Matching nodes of {sheet.id}:", *map(_node_line, cells)])
-    comment = f" ({clip(' '.join(sheet.comment.split()), _COMMENT_TOKENS)})" if sheet.comment else ""
-    heading = f"{_selection_note(sheet, rows)}{comment}, best match first:"
-    return "\n".join([heading, row_line(sheet.columns), *map(row_line, cells)])
+    if not table.columns:
+        return "\n".join([f"Matching nodes of {table.id}:", *map(_node_line, cells)])
+    comment = f" ({clip(' '.join(table.comment.split()), _COMMENT_TOKENS)})" if table.comment else ""
+    heading = f"{_selection_note(table, rows)}{comment}, best match first:"
+    return "\n".join([heading, row_line(table.columns), *map(row_line, cells)])
 
 
-def _selection_note(sheet: IndexedTable, rows: Sequence[RowHit]) -> str:
+def _selection_note(table: IndexedTable, rows: Sequence[RowHit]) -> str:
     """Says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
-    if len(rows) == sheet.count:
-        return f"All rows of {sheet.id}"
-    return f"Some rows of {sheet.id} ({len(rows):,} of {sheet.count:,})"
+    if len(rows) == table.count:
+        return f"All rows of {table.id}"
+    return f"Some rows of {table.id} ({len(rows):,} of {table.count:,})"
 
 
 def _node_line(cells: Sequence[str | None]) -> str:
@@ -87,7 +87,7 @@ def _node_line(cells: Sequence[str | None]) -> str:
     return row_line([cells[0], *parts]) + _MORE_FACTS * (len(cells) // 2 >= MAX_NODE_FACTS)
 
 
-def _location(sheet: IndexedTable, rows: Sequence[RowHit]) -> str:
-    if not sheet.columns:
+def _location(table: IndexedTable, rows: Sequence[RowHit]) -> str:
+    if not table.columns:
         return "; ".join(str(row.cells[0]) for row in rows)
-    return sheet.query_of(row.position for row in rows)
+    return table.query_of(row.position for row in rows)

@@ -1,4 +1,4 @@
-"""What the navigation tools share: a session, and results that say where they looked from."""
+"""The base class of the `sense_*` tools, which loads the caller's session and adds its position to each result."""
 
 import uuid
 from abc import abstractmethod
@@ -20,12 +20,12 @@ from sense_runtime.text.budget import clip
 from sense_runtime.tools.protocol import Tool
 
 if TYPE_CHECKING:
-    from sense_runtime.navigation.view import View
+    from sense_runtime.navigation.viewpoint import Viewpoint
 
 NO_PASSAGES = "There are no passages. Add some with sense_ingest."
 
-_TRAIL_KEPT = 50
-_EXPLORED_KEPT = 200
+_MAX_TRAIL = 50
+_MAX_EXPLORED = 200
 _DETAIL_TOKENS = 40
 
 
@@ -41,7 +41,7 @@ Degrees = Annotated[float, Field(gt=0, le=180)]
 
 @dataclass(frozen=True)
 class Caller:
-    """Who is calling, and what their way in allows. Sessions and bookmarks belong to a caller."""
+    """Who is calling, and what they are permitted to do. Sessions and bookmarks belong to a caller."""
 
     name: str = "local"
     default_session: str | None = "default"
@@ -58,7 +58,7 @@ ParamsT = TypeVar("ParamsT", bound=SessionParams)
 
 @dataclass
 class NavigationCall:
-    """One call's caller and session. With no session name, the call is made from the origin and leaves no trace."""
+    """One call's caller and session. With no session name, it is made from the origin and is not recorded."""
 
     stores: Stores
     caller: Caller
@@ -67,18 +67,18 @@ class NavigationCall:
     tool: str
     budget: int
 
-    def view(self) -> "View":
-        from sense_runtime.navigation.view import View
+    def view(self) -> "Viewpoint":
+        from sense_runtime.navigation.viewpoint import Viewpoint
 
-        return View(self.stores, self.session)
+        return Viewpoint(self.stores, self.session)
 
     def record(self, detail: str, seen: Sequence[str] = (), move: Callable[[Position], Position] | None = None) -> None:
         def change(session: Session) -> Session:
             visit = Visit(at=datetime.now(UTC), tool=self.tool, detail=clip(detail, _DETAIL_TOKENS))
             return Session(
                 position=move(session.position) if move else session.position,
-                trail=(*session.trail, visit)[-_TRAIL_KEPT:],
-                explored=tuple(dict.fromkeys([*seen, *session.explored[::-1]]))[:_EXPLORED_KEPT][::-1],
+                trail=(*session.trail, visit)[-_MAX_TRAIL:],
+                explored=tuple(dict.fromkeys([*seen, *session.explored[::-1]]))[:_MAX_EXPLORED][::-1],
             )
 
         if move:
@@ -104,14 +104,14 @@ class NavigationTool(Tool[ParamsT]):
         return self.execute_as(Caller(), stores, params, Limit.BUDGET_TOKENS.get())
 
     def execute_as(self, caller: Caller, stores: Stores, params: ParamsT, budget: int) -> Renderer:
-        """The session remembers the hits that fit `budget` as seen."""
+        """Run the tool for a caller. The hits that fit `budget` are recorded in the session as seen."""
         name = params.session or caller.default_session
         session = stores.state.session(caller.name, name) if name else Session()
         call = NavigationCall(stores, caller, name, session, self.name, budget)
-        visited = self.navigate(call, params)
+        render_result = self.navigate(call, params)
 
         def render(budget: int) -> Evidence:
-            evidence = visited(budget)
+            evidence = render_result(budget)
             return replace(evidence, data={**evidence.data, "session": call.name, "position": call.position_label})
 
         return render

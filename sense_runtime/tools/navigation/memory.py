@@ -1,4 +1,4 @@
-"""The tools that keep things and tell what is kept: remember, history, status, ingest and forget."""
+"""The `sense_*` tools for stored state: remember, history, status, ingest and forget."""
 
 import math
 from contextlib import suppress
@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.limits import Limit
@@ -21,7 +20,7 @@ from sense_runtime.tools.navigation.base import Caller, Name, NavigationCall, Na
 
 _NOTE_TOKENS = 100
 # The JSON parser that reads the log back has a limit of its own, and an item past it would stop every search.
-_METADATA_DEPTH = 32
+_MAX_METADATA_DEPTH = 32
 
 
 class RememberParams(SessionParams):
@@ -58,12 +57,12 @@ class History(NavigationTool[SessionParams]):
         marks = [f"{m['name']}: {m['position']}. {clip(m['notes'], _NOTE_TOKENS)}".strip() for m in bookmarks]
         visits = [f"{visit['tool']} {visit['detail']}".strip() for visit in reversed(trail)]
         heading = "Trail, latest first:" if visits else "The trail is empty."
-        place = f"At {call.position_label}. {counted(len(marks), 'bookmark')}:"
+        location = f"At {call.position_label}. {counted(len(marks), 'bookmark')}:"
 
         def render(budget: int) -> Evidence:
             # Each list may have half, and what the other does not need.
             room = budget - min(budget // 2, count_tokens("\n".join(["", heading, *visits])))
-            kept = show_lines(place, "bookmark", marks, {"bookmarks": bookmarks}, room)
+            kept = show_lines(location, "bookmark", marks, {"bookmarks": bookmarks}, room)
             room = max(0, budget - count_tokens(kept.text + "\n"))
             latest = show_lines(heading, "visit", visits, {"trail": trail[::-1]}, room)
             data = {**kept.data, "trail": latest.data["trail"][::-1]}
@@ -88,8 +87,8 @@ class Status(NavigationTool[SessionParams]):
             "bookmarks": len(call.stores.state.bookmarks(call.caller.name)),
             "explored": len(call.session.explored),
         }
-        held = ", ".join(f"{name} {count:,}" for name, count in counts.items())
-        text = f"At {call.position_label}. Counts: {held}. {identity.dimension} dimensions, from {identity.model}."
+        summary = ", ".join(f"{name} {count:,}" for name, count in counts.items())
+        text = f"At {call.position_label}. Counts: {summary}. {identity.dimension} dimensions, from {identity.model}."
         return lambda budget: Evidence(clip(text, budget), data={"counts": counts, "dimension": identity.dimension})
 
 
@@ -105,13 +104,13 @@ class NewItem(Strict):
     @classmethod
     def _storable(cls, metadata: dict[str, Any]) -> dict[str, Any]:
         level: list[Any] = [metadata]
-        for _ in range(_METADATA_DEPTH):
+        for _ in range(_MAX_METADATA_DEPTH):
             nested = (value for value in level if isinstance(value, dict | list))
             level = [inner for value in nested for inner in (value.values() if isinstance(value, dict) else value)]
             if any(isinstance(value, float) and not math.isfinite(value) for value in level):
                 raise ValueError("must not hold NaN or infinity")
         if any(isinstance(value, dict | list) for value in level):
-            raise ValueError(f"must not be nested more than {_METADATA_DEPTH} deep")
+            raise ValueError(f"must not be nested more than {_MAX_METADATA_DEPTH} deep")
         return metadata
 
 
@@ -126,27 +125,14 @@ class Ingest(NavigationTool[IngestParams]):
     writes = destroys = True
 
     def navigate(self, call: NavigationCall, params: IngestParams) -> Renderer:
-        from sense_runtime.retrieval.ingested import built_ids, current_corpus, prepare
+        from sense_runtime.retrieval.ingested import ingest
 
-        _require_right(call.caller)
+        _require_ingest_permission(call.caller)
         Limit.INGEST_BYTES.check(len(params.model_dump_json().encode()), "The size of these items in bytes")
-        stores, given = call.stores, [_item(number, new) for number, new in enumerate(params.items, 1)]
-        items = {item.id: item for item in given}
-        if twice := [item.id for item in given if item != items[item.id]]:
-            raise SenseError(f"Two different items have the id '{twice[0]}'. Nothing was added.")
-        if taken := built_ids(stores, list(items)):
-            raise SenseError(
-                f"'{taken[0]}' is the id of one of the pack's own documents or passages, which only a build can "
-                "replace. Choose another id. Nothing was added."
-            )
-        vectors = {}
-        for id_, item in items.items():
-            vectors[id_] = prepare(stores, item).stored
-            raise_if_cancelled()
-        stores.state.ingest(list(items.values()), vectors)
-        current_corpus(stores)  # So that the next search does not wait for them to be indexed.
-        heading, data = f"Added {counted(len(items), 'item')}:", {"ids": [item.id for item in given]}
-        return lambda budget: replace(show_lines(heading, "id", list(items), {}, budget), data=data)
+        given = [_item(number, new) for number, new in enumerate(params.items, 1)]
+        added = ingest(call.stores, given)
+        heading, data = f"Added {counted(len(added), 'item')}:", {"ids": [item.id for item in given]}
+        return lambda budget: replace(show_lines(heading, "id", added, {}, budget), data=data)
 
 
 class ForgetParams(SessionParams):
@@ -170,7 +156,7 @@ class Forget(NavigationTool[ForgetParams]):
         from sense_runtime.retrieval.ingested import current_corpus
 
         if params.ids:
-            _require_right(call.caller)
+            _require_ingest_permission(call.caller)
         ids, bookmarks = call.stores.state.forget(call.caller.name, params.ids, params.bookmarks)
         if ids:
             with suppress(SenseError):  # The items are gone, even if what is left cannot be indexed now.
@@ -182,7 +168,7 @@ class Forget(NavigationTool[ForgetParams]):
         return lambda budget: replace(show_lines(heading, "unknown name", lines, {}, budget), data=data)
 
 
-def _require_right(caller: Caller) -> None:
+def _require_ingest_permission(caller: Caller) -> None:
     if not caller.may_ingest:
         raise SenseError(
             "You may not change ingested items. That needs a token with the right, or a server with --allow-ingest."

@@ -1,4 +1,4 @@
-"""The tools for finding one's way: scan, move and suggest."""
+"""The `sense_*` tools for choosing where to search from: scan, move and suggest."""
 
 import json
 from dataclasses import asdict, replace
@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from sense_runtime.errors import SenseError, suggest
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.rendering.listings import show_lines
-from sense_runtime.state.model import Position
 from sense_runtime.text.budget import clip, counted
 from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationCall, NavigationTool, SessionParams
 from sense_runtime.tools.protocol import Question
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 
 _NEAR = 5
 _TITLE_TOKENS = 15
-_CONCEPT_STEP = 0.5
 
 
 class ScanParams(SessionParams):
@@ -35,8 +32,8 @@ class Scan(NavigationTool[ScanParams]):
     params = ScanParams
 
     def navigate(self, call: NavigationCall, params: ScanParams) -> Renderer:
+        from sense_runtime.navigation.overview import scan
         from sense_runtime.navigation.positions import cluster_id
-        from sense_runtime.navigation.survey import scan
 
         view = call.view()
         clusters: list[dict[str, Any]] = [
@@ -70,11 +67,11 @@ class Move(NavigationTool[MoveParams]):
     writes = True
 
     def navigate(self, call: NavigationCall, params: MoveParams) -> Renderer:
-        from sense_runtime.navigation.positions import moved
-        from sense_runtime.navigation.survey import nearest
+        from sense_runtime.navigation.overview import nearest
+        from sense_runtime.navigation.positions import interpolate, parse_target
 
-        target, usual_step = _target(call, params.target)
-        call.record(params.target, move=lambda position: moved(position, target, params.step or usual_step))
+        target, step = parse_target(call.stores, call.caller.name, params.target)
+        call.record(params.target, move=lambda position: interpolate(position, target, params.step or step))
         view = call.view()
         near = [_brief(view.corpus, row) for row in nearest(view, _NEAR)]
         heading = f"Session {call.name} is at {call.position_label}." + " Near:" * bool(near)
@@ -101,29 +98,6 @@ class Suggest(NavigationTool[SuggestParams]):
         calls = [f"{one['tool']} {json.dumps(one['arguments'], ensure_ascii=False)}" for one in advice.calls]
         heading = f"{advice.strategy}: {advice.reason}"
         return lambda budget: replace(show_lines(heading, "call", calls, {}, budget), data=asdict(advice))
-
-
-def _target(call: NavigationCall, target: str) -> tuple[Position, float]:
-    """Where it is, and the share of the way that is moved by default."""
-    from sense_runtime.navigation.positions import CLUSTER, concept, point
-    from sense_runtime.retrieval.ingested import current_corpus
-
-    kind, _, name = (part.strip() for part in target.partition(":"))
-    match kind.lower(), bool(name):
-        case "origin", False:
-            return (), 1
-        case "toward" | "towards", True:
-            return (concept(name),), _CONCEPT_STEP
-        case "to_point", True:
-            return (point(current_corpus(call.stores), name),), 1
-        case "to_bookmark", True:
-            saved = {mark.name: mark.position for mark in call.stores.state.bookmarks(call.caller.name)}
-            if name not in saved:
-                raise SenseError(f"There is no bookmark '{name}'. {suggest(name, saved)}")
-            return saved[name], 1
-    if target.startswith(CLUSTER):
-        return (point(current_corpus(call.stores), target),), 1
-    raise SenseError("target must be toward:<concept>, to_point:<id>, to_bookmark:<name> or origin.")
 
 
 def _brief(corpus: "Corpus", row: int) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The tools that return hits: look, focus, zoom, intersect and path."""
+"""The `sense_*` tools that return ranked passages: look, focus, zoom, intersect and path."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,17 +14,17 @@ from sense_runtime.tools.protocol import Question
 from sense_runtime.tools.vector_search import Filter, HitCount, capped
 
 if TYPE_CHECKING:
-    from sense_runtime.navigation.view import Sight, View
+    from sense_runtime.navigation.viewpoint import LookResult, Viewpoint
     from sense_runtime.retrieval.query import Query
 
 
-class AimedParams(SessionParams):
+class QueryParams(SessionParams):
     query: Question
     k: HitCount = 10
     filter: Filter = None
 
 
-class LookParams(AimedParams):
+class LookParams(QueryParams):
     angle: Degrees | None = None
     """Half-angle in degrees. Best left out."""
     depth: float | None = Field(default=None, gt=0)
@@ -46,13 +46,13 @@ class Look(NavigationTool[LookParams]):
     params = LookParams
 
     def navigate(self, call: NavigationCall, params: LookParams) -> Renderer:
-        from sense_runtime.navigation.looking import Geometry, look
+        from sense_runtime.navigation.cone_search import LookOptions, look
 
-        geometry = Geometry(**params.model_dump(exclude=set(AimedParams.model_fields)))
-        return _aimed(call, params, lambda view, query: look(view, query, capped(params.k), geometry))
+        options = LookOptions(**params.model_dump(exclude=set(QueryParams.model_fields)))
+        return _search(call, params, lambda view, query: look(view, query, capped(params.k), options))
 
 
-class FocusParams(AimedParams):
+class FocusParams(QueryParams):
     angle: Degrees | None = None
     min_alignment: float | None = Field(default=None, ge=-1, le=1)
 
@@ -63,13 +63,13 @@ class Focus(NavigationTool[FocusParams]):
     params = FocusParams
 
     def navigate(self, call: NavigationCall, params: FocusParams) -> Renderer:
-        from sense_runtime.navigation.looking import focus
+        from sense_runtime.navigation.cone_search import focus
 
         k = capped(params.k)
-        return _aimed(call, params, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
+        return _search(call, params, lambda view, q: focus(view, q, k, params.angle, params.min_alignment))
 
 
-class ZoomParams(AimedParams):
+class ZoomParams(QueryParams):
     stages: list[Degrees] | None = Field(default=None, min_length=1, max_length=8)
     """Half-angles in degrees, widest first. Best left out."""
 
@@ -80,9 +80,9 @@ class Zoom(NavigationTool[ZoomParams]):
     params = ZoomParams
 
     def navigate(self, call: NavigationCall, params: ZoomParams) -> Renderer:
-        from sense_runtime.navigation.looking import zoom
+        from sense_runtime.navigation.cone_search import zoom
 
-        return _aimed(call, params, lambda view, query: zoom(view, query, capped(params.k), params.stages))
+        return _search(call, params, lambda view, query: zoom(view, query, capped(params.k), params.stages))
 
 
 class IntersectParams(SessionParams):
@@ -101,16 +101,16 @@ class Intersect(NavigationTool[IntersectParams]):
     params = IntersectParams
 
     def navigate(self, call: NavigationCall, params: IntersectParams) -> Renderer:
-        from sense_runtime.navigation.between import affinity_to, intersect
-        from sense_runtime.navigation.view import Sight
+        from sense_runtime.navigation.multi_concept import intersect, resolve_affinity
+        from sense_runtime.navigation.viewpoint import LookResult
         from sense_runtime.retrieval.filters import allowed_passages
 
-        view, sight = call.view(), Sight()
+        view, result = call.view(), LookResult()
         if (allowed := allowed_passages(view.corpus, params.filter)).any():
-            concepts = [affinity_to(view, concept, allowed) for concept in params.concepts]
+            concepts = [resolve_affinity(view, concept, allowed) for concept in params.concepts]
             k, strict = capped(params.k), params.mode == "strict"
-            sight = intersect(view, concepts, k, strict=strict, softness=params.softness, angle=params.angle)
-        return _shown(call, " & ".join(params.concepts), sight)
+            result = intersect(view, concepts, k, strict=strict, softness=params.softness, angle=params.angle)
+        return _show(call, " & ".join(params.concepts), result)
 
 
 class PathParams(SessionParams):
@@ -128,49 +128,49 @@ class Path(NavigationTool[PathParams]):
     params = PathParams
 
     def navigate(self, call: NavigationCall, params: PathParams) -> Renderer:
-        from sense_runtime.navigation.between import affinity_to, path
-        from sense_runtime.navigation.view import Sight
+        from sense_runtime.navigation.multi_concept import path, resolve_affinity
+        from sense_runtime.navigation.viewpoint import LookResult
 
         view = call.view()
         if not len(view.corpus):
             return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"steps": []}, notes=(NO_PASSAGES,))
-        ends = [affinity_to(view, params.start), affinity_to(view, params.end)]
-        stones, weights = path(view, ends, params.steps, capped(params.k))
-        hits = [replace(hit, reason=stone.label) for stone in stones for hit in stone.hits]
-        show = _shown(call, f"{params.start} -> {params.end}", Sight(hits, weights), evenly=True)
+        ends = [resolve_affinity(view, params.start), resolve_affinity(view, params.end)]
+        waypoints, weights = path(view, ends, params.steps, capped(params.k))
+        hits = [replace(hit, reason=waypoint.label) for waypoint in waypoints for hit in waypoint.hits]
+        show = _show(call, f"{params.start} -> {params.end}", LookResult(hits, weights), evenly=True)
 
         def render(budget: int) -> Evidence:
             shown = show(budget)
             found = iter(shown.data["hits"])
-            steps = [{"step": stone.label, "hits": [next(found) for _ in stone.hits]} for stone in stones]
+            steps = [{"step": waypoint.label, "hits": [next(found) for _ in waypoint.hits]} for waypoint in waypoints]
             return replace(shown, data={"steps": steps})
 
         return render
 
 
-def _aimed(call: NavigationCall, params: AimedParams, see: "Callable[[View, Query], Sight]") -> Renderer:
-    from sense_runtime.navigation.view import Sight
+def _search(call: NavigationCall, params: QueryParams, run: "Callable[[Viewpoint, Query], LookResult]") -> Renderer:
+    from sense_runtime.navigation.viewpoint import LookResult
     from sense_runtime.retrieval.filters import allowed_passages
 
     view = call.view()
     allowed = allowed_passages(view.corpus, params.filter)
-    return _shown(call, params.query, see(view, view.query(params.query, allowed)) if allowed.any() else Sight())
+    return _show(call, params.query, run(view, view.query(params.query, allowed)) if allowed.any() else LookResult())
 
 
-def _shown(call: NavigationCall, sought: str, sight: "Sight", *, evenly: bool = False) -> Renderer:
+def _show(call: NavigationCall, description: str, result: "LookResult", *, evenly: bool = False) -> Renderer:
     from sense_runtime.routing.rendering.hits import show_hits
 
-    advice = () if sight.hits else (_advice(call),)
+    advice = () if result.hits else (_advice(call),)
 
     @cache
     def render(budget: int) -> Evidence:
-        heading = clip(f"From {call.position_label}" + (f"; {sight.remark}" if sight.remark else ""), budget // 4)
+        heading = clip(f"From {call.position_label}" + (f"; {result.summary}" if result.summary else ""), budget // 4)
         room = max(0, budget - count_tokens(heading + "\n\n"))
-        shown = show_hits(sight.hits, sight.term_weights, room, evenly=evenly, notes=(*sight.notes, *advice))
+        shown = show_hits(result.hits, result.term_weights, room, evenly=evenly, notes=(*result.notes, *advice))
         text = clip("\n\n".join(filter(None, [heading, shown.text, *advice])), budget) or ELLIPSIS
-        return Evidence(text, shown.citations, {**shown.data, **sight.data}, shown.notes)
+        return Evidence(text, shown.citations, {**shown.data, **result.data}, shown.notes)
 
-    call.record(sought, [citation.id for citation in render(call.budget).citations])
+    call.record(description, [citation.id for citation in render(call.budget).citations])
     return render
 
 

@@ -1,4 +1,4 @@
-"""The quantised scan and the walk, against scores worked out for every row in NumPy."""
+"""The quantised scan and HNSW search, against scores worked out for every row in NumPy."""
 
 import os
 import subprocess
@@ -140,7 +140,7 @@ def test_several_cones_share_one_pass(many, monkeypatch):
 
 def test_scans_in_parts_from_many_threads_each_get_their_own_result(many, monkeypatch):
     vectors, corpus = many
-    monkeypatch.setattr(knn, "_ROWS_IN_A_PART", 128)
+    monkeypatch.setattr(knn, "_ROWS_PER_TASK", 128)
     monkeypatch.setattr("sense_runtime.concurrency.parallel.usable_cores", lambda: 4)
     with ThreadPoolExecutor(8) as callers:
         results = list(callers.map(lambda direction: KnnSearch(corpus, direction).top_k(NEAREST, 5), vectors[:64]))
@@ -169,8 +169,8 @@ def graph(many):
 
 
 @pytest.mark.parametrize(("share", "uneven"), [(1, False), (1, True), (0.5, False), (0.004, False)])
-def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, graph, monkeypatch, share, uneven):
-    monkeypatch.setattr(knn, "_ROWS_FOR_A_PLACE", 1)
+def test_hnsw_search_finds_the_best_under_filters_bonuses_and_ingested_rows(many, graph, monkeypatch, share, uneven):
+    monkeypatch.setattr(knn, "_SCANNED_ROWS_PER_EF", 1)
     random, vectors = np.random.default_rng(3), np.concatenate([many[0], units(200, 4, 12)])
     corpus = Corpus([*walked(many[1], graph, 64).segments, segment(vectors[3_000:])])
     if uneven:
@@ -188,7 +188,7 @@ def test_a_walk_finds_the_best_under_filters_bonuses_and_ingested_rows(many, gra
     assert found >= 0.98 * wanted > 200
 
 
-def test_a_walk_reads_no_more_than_its_own_path(many, graph, monkeypatch):
+def test_hnsw_search_scans_nothing(many, graph, monkeypatch):
     monkeypatch.setattr(knn, "estimate_dots", None)
     assert KnnSearch(walked(many[1], graph, 64), many[0][17]).top_k(NEAREST, 3)[0][0] == 17
 

@@ -1,4 +1,4 @@
-"""What lies between concepts: their intersection, and a path from one to another."""
+"""Searches on several concepts: their intersection, and a path of passages from one to another."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,27 +12,27 @@ from sense_runtime.errors import SenseError
 from sense_runtime.kernels import reranking
 from sense_runtime.kernels.arrays import Scores
 from sense_runtime.kernels.top_k import top_rows
-from sense_runtime.navigation.affinity import Affinity, to_concept, to_passages
-from sense_runtime.navigation.positions import CLUSTER, rows_named
-from sense_runtime.navigation.view import Sight, View
+from sense_runtime.navigation.affinity import Affinity, concept_affinity, passage_affinity
+from sense_runtime.navigation.positions import CLUSTER_PREFIX, resolve_id
+from sense_runtime.navigation.viewpoint import LookResult, Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.pipeline import Hit
 
-_POOL_FOR_EACH_HIT = 8
+_POOL_PER_HIT = 8
 
 
 @dataclass(frozen=True)
-class Stone:
-    """One step of a path."""
+class Waypoint:
+    """The passages at one point along a path."""
 
     label: str
     hits: Sequence[Hit]
 
 
 def intersect(
-    view: View, concepts: Sequence[Affinity], k: int, *, strict: bool, softness: float, angle: float | None
-) -> Sight:
-    joint = _joint(concepts)
+    view: Viewpoint, concepts: Sequence[Affinity], k: int, *, strict: bool, softness: float, angle: float | None
+) -> LookResult:
+    joint = _geometric_mean(concepts)
     inside = np.array([_in_cone(view, concept, angle) for concept in concepts])
     # Inside any cone, a passage scores by how well it suits all the concepts. The floor keeps one that is in every
     # cone ahead of one that is in fewer, at the default softness.
@@ -45,36 +45,38 @@ def intersect(
         for row in top_rows(combined, k).tolist()
     ]
     in_all = int(inside.all(axis=0).sum())
-    return Sight(hits, _term_weights(concepts), f"{in_all:,} in every cone", {"in_every_cone": in_all})
+    return LookResult(hits, _term_weights(concepts), f"{in_all:,} in every cone", {"in_every_cone": in_all})
 
 
-def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list[Stone], dict[str, float]]:
-    """The two ends and, between them, documents tied to both. A step leans toward the end that it is nearer to."""
+def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list[Waypoint], dict[str, float]]:
+    """Return the two ends and, between them, documents tied to both. A waypoint favours the end that is nearer."""
     corpus = view.corpus
     first, last = (next(iter(affinity.seeds)) for affinity in ends)
-    open_, joint = corpus.everything.copy(), _joint(ends)
+    available, joint = corpus.everything.copy(), _geometric_mean(ends)
     ids = [corpus.passage(row).id for row in (first, last)]
     visited: Counter[str] = Counter()
 
-    def take(row: int) -> None:
+    def exclude(row: int) -> None:
         own = corpus.rows_of_document(row)
-        # A pack of one long document has its stepping stones inside that document.
-        open_[own if len(own) < len(corpus) / 3 else [row]] = False
+        # In a pack of one long document, the waypoints are inside that document.
+        available[own if len(own) < len(corpus) / 3 else [row]] = False
 
     def hit(row: int) -> Hit:
-        take(row)
+        exclude(row)
         visited.update(filter(None, corpus.titles([row])))
         via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
         return Hit(corpus.passage(row), float(joint[row]), via)
 
-    edges = [Stone(label, [replace(hit(row), score=1.0, via=())]) for label, row in (("start", first), ("end", last))]
-    ways = 0.5 + WEIGHTS.path_lean * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
+    edges = [
+        Waypoint(label, [replace(hit(row), score=1.0, via=())]) for label, row in (("start", first), ("end", last))
+    ]
+    fractions = 0.5 + WEIGHTS.path_lean * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
     found: dict[int, list[Hit]] = {}
     # From the middle outwards, so that what suits both ends alike stands in the middle.
-    for step in np.argsort(np.abs(ways - 0.5), kind="stable").tolist():
+    for step in np.argsort(np.abs(fractions - 0.5), kind="stable").tolist():
         raise_if_cancelled()
-        scores = np.where(open_, _joint(ends, [1 - ways[step], ways[step]]), np.float32(-np.inf))
-        pool = corpus.best_of_documents(scores, _POOL_FOR_EACH_HIT * k).tolist()
+        scores = np.where(available, _geometric_mean(ends, [1 - fractions[step], fractions[step]]), np.float32(-np.inf))
+        pool = corpus.best_of_documents(scores, _POOL_PER_HIT * k).tolist()
         titles = dict(zip(pool, corpus.titles(pool), strict=True))
         found[step] = []
         while titles and len(found[step]) < k:
@@ -82,27 +84,27 @@ def path(view: View, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list
             found[step].append(hit(row))
             del titles[row]
     between = filter(None, (found[step] for step in range(steps)))
-    stones = [Stone(f"step {number}", hits) for number, hits in enumerate(between, 1)]
-    return [edges[0], *stones, edges[1]], _term_weights(ends)
+    waypoints = [Waypoint(f"step {number}", hits) for number, hits in enumerate(between, 1)]
+    return [edges[0], *waypoints, edges[1]], _term_weights(ends)
 
 
-def affinity_to(view: View, name: str, allowed: NDArray[np.bool_] | None = None) -> Affinity:
-    """To the hit or cluster of this id or, if there is none, to the concept that it spells."""
-    if name.startswith(CLUSTER) or view.corpus.find(name.strip("[]")) is not None:
-        return to_passages(view.corpus, rows_named(view.corpus, name), allowed)
+def resolve_affinity(view: Viewpoint, name: str, allowed: NDArray[np.bool_] | None = None) -> Affinity:
+    """Return the affinity to the hit or cluster with this id or, if there is none, to `name` as a concept."""
+    if name.startswith(CLUSTER_PREFIX) or view.corpus.find(name.strip("[]")) is not None:
+        return passage_affinity(view.corpus, resolve_id(view.corpus, name), allowed)
     if not (view.corpus.everything if allowed is None else allowed).any():
         raise SenseError("There is no passage to navigate. Widen the filter, or add some with sense_ingest.")
-    return to_concept(view.query(name, allowed))
+    return concept_affinity(view.query(name, allowed))
 
 
-def _joint(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
-    """A geometric mean, so that a passage must suit each concept. The floor lets one tie count for something."""
+def _geometric_mean(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
+    """A passage must suit each concept to score well. The floor lets a tie to only one count for something."""
     logs = [np.log(np.maximum(concept.scores, 0) + WEIGHTS.joint_floor) for concept in concepts]
     joint: Scores = (np.exp(np.average(logs, axis=0, weights=shares)) - WEIGHTS.joint_floor).astype(np.float32)
     return joint
 
 
-def _in_cone(view: View, concept: Affinity, angle: float | None) -> NDArray[np.bool_]:
+def _in_cone(view: Viewpoint, concept: Affinity, angle: float | None) -> NDArray[np.bool_]:
     if angle is None:
         return concept.scores >= WEIGHTS.in_view
     return replace(view.cone_towards(concept.query), degrees=angle).all_scores() > -np.inf

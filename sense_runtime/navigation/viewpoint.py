@@ -1,4 +1,4 @@
-"""What can be seen from a position: cones aimed at a query, and the ranking inside them."""
+"""A session's view of the corpus: builds cones from its position, and ranks the passages inside them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.kernels.arrays import Scores, Vectors
 from sense_runtime.kernels.reranking import blend
-from sense_runtime.navigation.positions import locate
+from sense_runtime.navigation.positions import resolve_position
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.cone import Cone
 from sense_runtime.retrieval.ingested import current_corpus
@@ -23,65 +23,67 @@ from sense_runtime.state.model import Session
 
 
 @dataclass(frozen=True)
-class Sight:
-    """The outcome of a look."""
+class LookResult:
+    """The hits of a navigation search, with a summary of its geometry as text and as data."""
 
     hits: Sequence[Hit] = ()
     term_weights: Mapping[str, float] = field(default_factory=dict)
-    remark: str = ""
+    summary: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Pool:
+class CandidatePool:
     rows: NDArray[np.int64]
     scores: Scores
     via: Mapping[int, int] = field(default_factory=dict)
     """For a row that a link led to, the row that the link leaves."""
 
 
-class View:
+class Viewpoint:
     def __init__(self, stores: Stores, session: Session) -> None:
         self.stores = stores
         self.corpus = current_corpus(stores)
         self.session = session
-        self.place = locate(self.corpus, stores.embedder, session.position)
+        self.position = resolve_position(self.corpus, stores.embedder, session.position)
 
     def query(self, text: str, allowed: NDArray[np.bool_] | None = None) -> Query:
         return Query(self.corpus, text, allowed).embed(self.stores.embedder)
 
     def cone_towards(self, query: Query) -> Cone:
         return (
-            self.cone_along(query.vector, query.allowed) if self.place.vector.any() else Cone(query.knn, query.allowed)
+            self.cone_along(query.vector, query.allowed)
+            if self.position.vector.any()
+            else Cone(query.knn, query.allowed)
         )
 
     def cone_along(self, direction: Vectors, allowed: NDArray[np.bool_]) -> Cone:
-        """Wide open, from the position less the way that it has come along the direction.
+        """Return a fully open cone whose apex is the position, less its component along the direction.
 
-        Passages lie on a sphere, so even half a step toward a concept would leave most of its matches behind.
+        Passages lie on a sphere, so even half a move toward a concept would otherwise leave most matches behind.
         """
-        apex = self.place.vector - (self.place.vector @ direction) * direction
+        apex = self.position.vector - (self.position.vector @ direction) * direction
         return Cone(KnnSearch(self.corpus, direction, apex), allowed)
 
-    def blended(self, query: Query, cone: Cone, k: int) -> Pool:
-        """The cone decides what is in view. Inside it, the ranking is that of multi-hop search's next step."""
+    def rank_in_cone(self, query: Query, cone: Cone, k: int) -> CandidatePool:
+        """Rank the passages inside the cone as multi-hop search would rank its next hop from the position."""
         inside = query.within(cone)
         scorer = HopScorer(inside, inside.top_k(max(2 * k, POOL_SIZE))[0])
         via: dict[int, int] = {}
-        if self.place.rows:
-            step = scorer.next_hop([self.place.rows])
-            rows, (relevance, places) = step.choice.rows, step.scored()
-            origins = zip(rows.tolist(), places.tolist(), strict=True)
-            via = {row: self.place.rows[origin] for row, origin in origins if origin >= 0}
+        if self.position.rows:
+            step = scorer.next_hop([self.position.rows])
+            rows, (relevance, origin_positions) = step.choice.rows, step.scored()
+            origins = zip(rows.tolist(), origin_positions.tolist(), strict=True)
+            via = {row: self.position.rows[origin] for row, origin in origins if origin >= 0}
         else:
             start = scorer.first_hop()
             rows, relevance = start.rows, start.scored(FIRST_HOP)[0]
-        drift = self.corpus.vectors(rows) @ self.place.drift
+        drift = self.corpus.vectors(rows) @ self.position.drift
         relevance += WEIGHTS.pull * drift / query.cosine_spread
-        return Pool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
+        return CandidatePool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
 
-    def hits(self, pool: Pool, order: NDArray[np.int64]) -> list[Hit]:
+    def hits(self, pool: CandidatePool, order: NDArray[np.int64]) -> list[Hit]:
         """`order` indexes the pool."""
         hits = []
         for row, score in zip(pool.rows[order].tolist(), pool.scores[order].tolist(), strict=True):

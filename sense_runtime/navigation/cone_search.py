@@ -1,0 +1,93 @@
+"""The searches of `sense_look`, `sense_focus` and `sense_zoom`: ranking inside a cone from the session's position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from sense_runtime.kernels.reranking import blend, mmr, with_novelty
+from sense_runtime.kernels.top_k import top_rows
+from sense_runtime.models.embedding.base import normalize
+from sense_runtime.navigation.affinity import concept_affinity
+from sense_runtime.navigation.expansion import expanded_pool
+from sense_runtime.navigation.viewpoint import CandidatePool, LookResult, Viewpoint
+from sense_runtime.navigation.weights import WEIGHTS
+from sense_runtime.retrieval.cone import ANY_DEPTH, WIDEST_DEGREES, Cone
+from sense_runtime.retrieval.query import Query
+
+_POOL_SIZE = 60
+_FEEDBACK_HITS = 5
+
+
+@dataclass(frozen=True)
+class LookOptions:
+    angle: float | None = None
+    depth: float | None = None
+    rerank: Literal["blend", "mmr", "none"] = "blend"
+    novelty: float | None = None
+    widen: bool = True
+    expand: bool = False
+
+
+def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookResult:
+    """With no angle, the cone opens as far as its best hits need, and reports how far that was."""
+    # A linked passage can lie in any direction, so from a passage nothing is ruled out beforehand.
+    degrees = options.angle or (180.0 if view.position.rows else WIDEST_DEGREES)
+    cone = replace(view.cone_towards(query), degrees=float(degrees), depth=options.depth or ANY_DEPTH)
+    cone = cone.widened() if options.widen else cone
+    if options.expand:
+        pool = expanded_pool(view, query, cone.all_scores() > -np.inf, max(_POOL_SIZE, 3 * k))
+    elif options.rerank == "none":
+        pool = CandidatePool(*cone.top_k(max(_POOL_SIZE, k) if options.novelty else k))
+    else:
+        pool = view.rank_in_cone(query, cone, k)
+    vectors = view.corpus.vectors(pool.rows)
+    if novelty := WEIGHTS.expanded_novelty * options.expand if options.novelty is None else options.novelty:
+        explored = view.corpus.vectors(view.corpus.find_all(view.session.explored))
+        pool = replace(pool, scores=with_novelty(vectors, explored, pool.scores, float(novelty)))
+    diversify = options.expand or options.rerank == "mmr"
+    order = mmr(vectors, pool.scores, k, WEIGHTS.mmr) if diversify else top_rows(pool.scores, k)
+    degrees = cone.degrees_of(pool.rows[order]) if options.angle is None and len(order) else cone.degrees
+    is_widened = options.angle not in (None, degrees)
+    summary = f"{degrees:g}° cone" + (f", widened from {options.angle:g}°" if is_widened else "")
+    return LookResult(
+        view.hits(pool, order), query.keywords.weights(), summary, {"angle": degrees}, (summary,) * is_widened
+    )
+
+
+def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_cosine: float | None) -> LookResult:
+    """Search a narrow cone that is never widened, keeping only passages whose cosine reaches `min_cosine`."""
+    unrelated = view.stores.index.calibration.unrelated_cosine
+    min_cosine = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2) if min_cosine is None else min_cosine
+    cone = _narrowed(view.cone_towards(query), angle, max(k, int(WEIGHTS.focus_share * len(view.corpus))))
+    pool, degrees = view.rank_in_cone(query, replace(cone, min_cosine=min_cosine), k), cone.degrees
+    summary = f"{degrees:g}° cone, alignment at least {min_cosine:g}"
+    data = {"angle": degrees, "min_alignment": min_cosine}
+    return LookResult(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), summary, data)
+
+
+def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) -> LookResult:
+    """Search narrowing cones, each turned towards the last one's best hits (Rocchio feedback), until one is empty."""
+    affinity = concept_affinity(query).scores
+    cone, pool, stages = view.cone_towards(query), CandidatePool(np.empty(0, np.int64), np.empty(0, np.float32)), []
+    shares = WEIGHTS.zoom_shares
+    for number in range(len(angles or shares)):
+        count = 0 if angles else max(k * 2 ** (len(shares) - number), int(shares[number] * len(view.corpus)))
+        cone = _narrowed(cone, angles[number] if angles else None, count)
+        scores = cone.all_scores()
+        rows = np.flatnonzero(scores > -np.inf)
+        stages.append({"angle": cone.degrees, "items": len(rows)})
+        if not len(rows):
+            break
+        pool = CandidatePool(rows, blend(scores[rows], affinity[rows], WEIGHTS.zoom_blend))
+        best = view.corpus.vectors(rows[top_rows(pool.scores, _FEEDBACK_HITS)]).mean(axis=0)
+        cone = view.cone_along(
+            normalize(cone.knn.direction + np.float32(WEIGHTS.zoom_feedback) * normalize(best)), query.allowed
+        )
+    summary = "stages " + ", ".join(f"{stage['angle']:g}° ({stage['items']:,})" for stage in stages)
+    return LookResult(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), summary, {"stages": stages})
+
+
+def _narrowed(cone: Cone, angle: float | None, count: int) -> Cone:
+    return replace(cone, degrees=angle) if angle else cone.containing(count)
