@@ -1,19 +1,19 @@
-"""`python -m benchmarks`."""
+"""The `python -m benchmarks` commands: run the suites, time search, fit weights, and write the results pages."""
 
 from pathlib import Path
 
 import click
 
-from benchmarks.agent.contest import CORPORA, Contest
+from benchmarks.agent.comparison import CORPORA, Comparison
 from benchmarks.agent.model import APIS, Model
-from benchmarks.fitting import across, chains
+from benchmarks.fitting import multihop, table_text
 from benchmarks.fitting.likelihood import save_weights
 from benchmarks.harness import Run
 from benchmarks.page import means
 from benchmarks.page import page as render_page
 from benchmarks.registry import SUITES
 from benchmarks.results import RESULTS, Results
-from benchmarks.scale import measuring, report
+from benchmarks.scale import report, runner
 from benchmarks.scale.plots import plots
 from sense_pipelines.build.benchmarking import results_folder
 from sense_pipelines.cli.progress_bars import terminal_progress
@@ -23,7 +23,7 @@ from sense_runtime.retrieval.multihop import weights as hop_weights
 from sense_runtime.retrieval.table_text import weights as row_weights
 
 DOCS = Path(__file__).parent.parent / "docs"
-_FITTERS = {"chains": (chains.fit, hop_weights.WEIGHTS_FILE), "across": (across.fit, row_weights.WEIGHTS_FILE)}
+_FITTERS = {"chains": (multihop.fit, hop_weights.WEIGHTS_FILE), "across": (table_text.fit, row_weights.WEIGHTS_FILE)}
 
 
 @click.group()
@@ -55,15 +55,15 @@ def run(names: tuple[str, ...], is_slice: bool, tuning: bool) -> None:
 
 @main.command()
 @click.option("--size", "sizes", type=click.IntRange(100), multiple=True, help="Passages. By default, five sizes.")
-@click.option("--part", "parts", type=click.Choice(measuring.PARTS), multiple=True, help="By default, all.")
+@click.option("--part", "parts", type=click.Choice(runner.PARTS), multiple=True, help="By default, all.")
 def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
     """Time Sense beside faiss, hnswlib, NumPy and LanceDB. What is measured replaces its raw results."""
     try:
         with terminal_progress() as progress:
-            samples = list(measuring.measure(Run(progress), sizes or measuring.SIZES, parts or measuring.PARTS))
+            samples = list(runner.measure(Run(progress), sizes or runner.SIZES, parts or runner.PARTS))
     except SenseError as error:
         raise click.ClickException(str(error)) from None
-    measuring.save(samples, RESULTS)
+    runner.save(samples, RESULTS)
     click.echo("\n\n".join(map(as_text, report.parts(samples))))
 
 
@@ -71,7 +71,7 @@ def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
 @click.option("--check", is_flag=True, help="Fail if a page is out of date, instead of writing it.")
 def page(check: bool) -> None:
     """Write docs/results.md and docs/results/speed.md from the raw results."""
-    samples, machine = measuring.load(RESULTS)
+    samples, machine = runner.load(RESULTS)
     pages = {
         "results.md": render_page([Results.load(suite, RESULTS) for suite in SUITES.values()]),
         "results/speed.md": report.page(samples, machine),
@@ -107,16 +107,16 @@ def agent(corpus: str, api: str, llm_url: str, llm_model: str, tasks: int, turns
     """Have a model do the navigation tasks with Sense's MCP tools, and with top-k search alone."""
     folder = results_folder(f"bench-{corpus}", "agent")
     try:
-        contest = Contest(Model(api, llm_url, llm_model), turns, tasks, search, folder)
+        comparison = Comparison(Model(api, llm_url, llm_model), turns, tasks, search, folder)
         with terminal_progress() as progress:
-            results = Results.measure(contest.suite(corpus), Run(progress))
+            results = Results.measure(comparison.suite(corpus), Run(progress))
     except SenseError as error:
         raise click.ClickException(str(error)) from None
     if results.scores:
         results.save(folder)
         click.echo("\n".join([as_text(means(results)), *results.notes, f"Scores and episodes: {folder}"]))
-    if contest.failure:
-        raise click.ClickException(str(contest.failure))
+    if comparison.failure:
+        raise click.ClickException(str(comparison.failure))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from benchmarks.harness import Run, Suite
 from benchmarks.page import means
 from benchmarks.registry import SUITES
 from benchmarks.results import Results
-from benchmarks.scale import measuring, report
+from benchmarks.scale import report, runner
 from benchmarks.scale.plots import plots
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_pipelines.progress import LoggedProgress
@@ -28,8 +28,8 @@ class SuiteConfig(dg.Config):
 
 
 class ScaleConfig(SuiteConfig):
-    sizes: list[int] = Field(default=list(measuring.SIZES))
-    parts: list[str] = Field(default=list(measuring.PARTS))
+    sizes: list[int] = Field(default=list(runner.SIZES))
+    parts: list[str] = Field(default=list(runner.PARTS))
 
 
 def suite_asset(suite: Suite) -> dg.AssetsDefinition:
@@ -52,8 +52,8 @@ def suite_asset(suite: Suite) -> dg.AssetsDefinition:
 @dg.asset(key=[SCALE, "speed_and_memory"], group_name=SCALE, kinds={"parquet"})
 def speed_and_memory(context: dg.AssetExecutionContext, config: ScaleConfig) -> dg.MaterializeResult[Any]:
     """Sense beside faiss, hnswlib, NumPy and LanceDB, at each size."""
-    samples = list(measuring.measure(Run(LoggedProgress(context.log.info), config.slice), config.sizes, config.parts))
-    measuring.save(samples, folder := _folder_of(context))
+    samples = list(runner.measure(Run(LoggedProgress(context.log.info), config.slice), config.sizes, config.parts))
+    runner.save(samples, folder := _folder_of(context))
     images = []
     for name, svg in plots(samples).items():
         (folder / name).write_bytes(svg)

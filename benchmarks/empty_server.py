@@ -1,4 +1,4 @@
-"""The least that an MCP server on this SDK can do: `python -m benchmarks.empty_server [PORT]`.
+"""A minimal MCP server, as the baseline for launch and call times: `python -m benchmarks.empty_server [PORT]`.
 
 It has one tool, which returns nothing. With a port it serves Streamable HTTP on loopback, and otherwise stdio.
 """

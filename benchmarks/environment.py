@@ -1,4 +1,4 @@
-"""Changes a setting for part of a run."""
+"""Sets environment variables for part of a run."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a suite is, and what it is given to run with."""
+"""The benchmark harness: `Suite` defines a benchmark, `Run` builds its packs, and `Score` is one measurement."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ class Score:
 
 
 def is_held_out(key: str) -> bool:
-    """Splits cases in half for good. Defaults are tuned on one half, and the other is reported."""
+    """Split the cases in half by hash. Defaults are tuned on one half, and the other is reported."""
     return hashlib.sha256(key.encode()).digest()[0] % 2 == 1
 
 

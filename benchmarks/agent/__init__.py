@@ -1,1 +1,1 @@
-"""A model on the navigation tasks: with Sense's MCP tools, and with top-k search alone."""
+"""Compares an LLM agent on the navigation tasks with Sense's MCP tools, and with top-k search alone."""

@@ -1,4 +1,4 @@
-"""One model on one question: it calls tools until it submits its passages or runs out of turns."""
+"""Runs one model on one question: it calls tools until it submits its passages or runs out of turns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from benchmarks.agent.chat import Call, Outcome, ToolSpec
 from benchmarks.agent.model import Model
 from benchmarks.agent.toolbox import Toolbox
+from benchmarks.metrics.ranking import distinct
 from benchmarks.navigation.metrics import TOP
-from benchmarks.ranking import distinct
 from sense_runtime.errors import suggest
 
 # Without it, a turn limit would not limit the calls.
@@ -88,7 +88,7 @@ def _run(call: Call, number: int, toolbox: Toolbox) -> Outcome:
 
 
 def _submit(call: Call, episode: Episode, documents: Mapping[str, str]) -> Outcome:
-    """Of a list with mistakes the valid ids stand, unless the model has a turn left and submits a better one."""
+    """Keep the valid ids of a list with mistakes, unless the model has a turn left and submits a better one."""
     given = (call.arguments or {}).get("ids")
     if not isinstance(given, list):
         return Outcome(call, 'submit takes {"ids": [...]}, a list of passage ids.', is_error=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from benchmarks.execution import Reference
+from benchmarks.metrics.execution import Reference
 from sense_runtime.artifacts.catalog import quote
 
 _ROUND = re.compile(r"\bround\s*\(", re.IGNORECASE)

@@ -1,1 +1,1 @@
-"""What a bad or oversized file adds to the time and memory of a build."""
+"""Measures the time and memory that a malformed or oversized file adds to a build."""

@@ -16,8 +16,8 @@ import psutil
 
 from benchmarks.costly.files import COSTLY, database
 
-_MOST_SECONDS = 10
-_MOST_MB = 1_000
+_MAX_SECONDS = 10
+_MAX_MB = 1_000
 _POLL_SECONDS = 0.02
 # So that measuring a release without guards does not take the machine down.
 _GIVE_UP_SECONDS = 60
@@ -58,7 +58,7 @@ def main(folder: Path | None, init: bool) -> None:
         cost = _measure({name: content}, init)
         seconds, megabytes = cost.cpu_seconds - base.cpu_seconds, cost.peak_mb - base.peak_mb
         click.echo(f"| {name} | {len(content) / 1e3:,.0f} | {cost.outcome(name)} | {seconds:.1f} | {megabytes:,.0f} |")
-        if seconds > _MOST_SECONDS or megabytes > _MOST_MB or cost.outcome(name) == "FAILED":
+        if seconds > _MAX_SECONDS or megabytes > _MAX_MB or cost.outcome(name) == "FAILED":
             failed.append(name)
     if failed:
         raise click.ClickException(f"Too costly, or not named: {', '.join(failed)}.")

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks.crashes import trials
-from benchmarks.crashes.versioned_pack import Broken, Subject
+from benchmarks.crashes.versioned_pack import Broken, VersionedPack
 from sense_runtime.errors import SenseError
 
 
@@ -25,7 +25,7 @@ def main(kills: int, races: int, full_disks: int, seed: int) -> None:
         outcomes: Counter[str] = Counter()
         with TemporaryDirectory(prefix="sense-crashes-") as scratch:
             try:
-                for outcome in trial(Subject(Path(scratch)), Path(scratch), Random(seed), count):
+                for outcome in trial(VersionedPack(Path(scratch)), Path(scratch), Random(seed), count):
                     outcomes[outcome] += 1
                     click.echo(f"{outcomes.total()} of {count}: {outcome}", err=True)
             except (Broken, SenseError) as error:

@@ -1,4 +1,4 @@
-"""Imported by the process that forks each build: what a build would import as it goes."""
+"""Imports a build's dependencies in the fork server, so that each forked build starts with them loaded."""
 
 import gc
 import warnings
@@ -17,6 +17,6 @@ for module in [
     "polars",
 ]:
     import_module(module)
-# LanceDB's doubt is about forking in the middle of its work, and here it has done none.
+# LanceDB warns against forking in the middle of its work, and here it has done none.
 warnings.filterwarnings("ignore", "lancedb fork support")
 gc.freeze()

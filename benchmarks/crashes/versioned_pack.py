@@ -19,7 +19,7 @@ from sense_runtime.releases.pointers import build_folder, is_built, read_pointer
 
 NAME = "crashes"
 _NOTES = 20
-_LONGEST_BUILD_SECONDS = 300
+_MAX_BUILD_SECONDS = 300
 # One pack reads each version from a folder of its own, so that two can be built at once.
 _VARIABLE = "CRASHES_VERSION"
 _SOURCES = {
@@ -54,7 +54,7 @@ class Build:
 
     def status(self) -> int:
         """Waits for its end."""
-        self.process.join(_LONGEST_BUILD_SECONDS)
+        self.process.join(_MAX_BUILD_SECONDS)
         if self.process.exitcode is None:
             self.process.kill()
             raise Broken(f"A build hangs:\n{self.printed}")
@@ -65,7 +65,7 @@ class Build:
             raise Broken(f"A build ended with status {status}:\n{self.printed}")
 
 
-class Subject:
+class VersionedPack:
     def __init__(self, scratch: Path) -> None:
         self.version = 0
         self._scratch = scratch

@@ -24,7 +24,7 @@ _SAMPLES = 10
 _RELEASE_AT, _RESTART_AT = 0.2, 0.4
 _DRAIN_SECONDS = 10
 # Memory is flat if, over the second half of the run, it grows by less than this share.
-_MOST_GROWTH = 0.02
+_MAX_GROWTH = 0.02
 
 
 @click.command(context_settings={"show_default": True})
@@ -69,8 +69,8 @@ def main(seconds: int, clients: int, notes: int, embedder: str | None) -> None:
     faults += [*sense.failed, *sense.wrong, *empty.failed]
     if editions[sense.builds[-1]] != "new":
         faults.append("The release was not in service by the end.")
-    if memory[-1][0] > memory[_SAMPLES // 2 - 1][0] * (1 + _MOST_GROWTH):
-        faults.append(f"Memory grew by more than {_MOST_GROWTH:.0%} in the second half.")
+    if memory[-1][0] > memory[_SAMPLES // 2 - 1][0] * (1 + _MAX_GROWTH):
+        faults.append(f"Memory grew by more than {_MAX_GROWTH:.0%} in the second half.")
     if faults:
         raise click.ClickException(
             "\n".join(f"{count} of: {fault}" for fault, count in Counter(faults).most_common(10))

@@ -33,7 +33,7 @@ class Tally:
 
 
 class Balancer:
-    """What a load balancer does that has health checks, no sticky routing and no retries."""
+    """A stand-in for a load balancer that has health checks, no sticky routing and no retries."""
 
     def __init__(self, replicas: Sequence[Replica]) -> None:
         self._ready = dict.fromkeys(replicas, True)
@@ -55,7 +55,7 @@ class Balancer:
 
 class Client:
     def __init__(self, number: int, token: str, balancer: Balancer, tally: Tally) -> None:
-        self.number, self.chance = number, random.Random(number)
+        self.number, self.rng = number, random.Random(number)
         self.session: str | None = None if number % 4 < 2 else "work"
         """Half are given a name by the server. The rest all use one name, which only their tokens tell apart."""
         self._token, self._balancer, self._tally = token, balancer, tally
@@ -92,15 +92,15 @@ def agent_round(notes: int, editions: Mapping[str, str]) -> Callable[[Client], N
     vocabulary = words()
 
     def work(client: Client) -> None:
-        note, query = client.chance.randrange(notes), " ".join(client.chance.choices(vocabulary, k=6))
+        note, query = client.rng.randrange(notes), " ".join(client.rng.choices(vocabulary, k=6))
         moved = client.call("sense_move", target=f"to_point:note{note}", session=client.session)
         session = client.session = moved["session"]
         client.call("vector_search", query=query)
         client.expect("position", client.call("sense_look", query=query, session=session)["position"], f"Note {note}")
-        client.call("ask", question=client.chance.choice(_QUESTIONS))
+        client.call("ask", question=client.rng.choice(_QUESTIONS))
         answer = client.call("sql", query="SELECT edition FROM edition")
         client.expect("edition", answer["rows"], [[editions[answer["build"]]]])
-        if client.chance.random() < _WRITING_SHARE:
+        if client.rng.random() < _WRITING_SHARE:
             client.call("sense_remember", name=f"mark{client.number}", session=session)
             marks = [(mark["name"], mark["position"]) for mark in client.call("sense_history")["bookmarks"]]
             client.expect("bookmarks", marks, [(f"mark{client.number}", f"Note {note}")])

@@ -20,7 +20,7 @@ from sense_runtime import open_pack
 from sense_runtime.engine.pack import live_build
 
 _WRITERS = 4
-_LONGEST_SECONDS = 1
+_MAX_SECONDS = 1
 
 
 @click.command(context_settings={"show_default": True})
@@ -29,7 +29,7 @@ def main(kills: int) -> None:
     """With Redis, it is killed too, straight after the server."""
     if not redis_program():
         raise click.ClickException(MISSING)
-    chance, port, lost = random.Random(0), free_port(), 0
+    rng, port, lost = random.Random(0), free_port(), 0
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         build_blank(folder)
@@ -42,7 +42,7 @@ def main(kills: int) -> None:
                     if url:
                         stack.enter_context(redis_server(folder, port))
                     if kill < kills:
-                        acknowledged += _write_until_killed(folder / "log", kill, chance.uniform(0, _LONGEST_SECONDS))
+                        acknowledged += _write_until_killed(folder / "log", kill, rng.uniform(0, _MAX_SECONDS))
                     else:
                         missing = set(acknowledged) - _stored()
             click.echo(f"{store}: {kills} kills, {len(acknowledged):,} writes acknowledged, {len(missing)} lost")

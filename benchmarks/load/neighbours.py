@@ -18,7 +18,7 @@ from sense_runtime.pack.loading import load_pack
 from sense_runtime.server.http.tokens import add_token
 
 _SLOW = "SELECT max(a.range + b.range) FROM range(100000000) a, range(100000000) b"
-_MOST_TIMES = 3
+_MAX_SLOWDOWN = 3
 
 
 @click.command(context_settings={"show_default": True})
@@ -41,8 +41,8 @@ def main(statements: int, seconds: int) -> None:
         before, after = measure(alone), measure(beside)
         ratios.append(after / before)
         click.echo(f"{label}: {before * 1e3:.0f} ms alone, {after * 1e3:.0f} ms beside them, {after / before:.1f}x")
-    if max(ratios[:2]) > _MOST_TIMES:
-        raise click.ClickException(f"Searches took over {_MOST_TIMES} times as long.")
+    if max(ratios[:2]) > _MAX_SLOWDOWN:
+        raise click.ClickException(f"Searches took over {_MAX_SLOWDOWN} times as long.")
 
 
 def _searches(server: Replica, token: str, seconds: int) -> list[float]:

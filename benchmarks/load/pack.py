@@ -1,4 +1,4 @@
-"""The packs that are served."""
+"""Builds the packs that the load tests serve."""
 
 import json
 import os
@@ -22,10 +22,10 @@ def words() -> list[str]:
 def build_edition(folder: Path, edition: str, notes: int, embedder: str | None) -> str:
     """Releases the demo with generated notes and a table that names the edition, and gives the build's id."""
     shutil.copytree(_DEMO, folder, dirs_exist_ok=True)
-    chance, vocabulary = random.Random(0), words()
+    rng, vocabulary = random.Random(0), words()
     with (folder / "notes.jsonl").open("w", encoding="utf-8") as file:
         for number in range(notes):
-            text = " ".join(chance.choices(vocabulary, k=_NOTE_WORDS))
+            text = " ".join(rng.choices(vocabulary, k=_NOTE_WORDS))
             print(json.dumps({"id": f"note{number}", "title": f"Note {number}", "text": text}), file=file)
         print(json.dumps({"id": "edition", "text": f"This is the {edition} edition."}), file=file)
     (folder / "edition.csv").write_text(f"id,edition\n1,{edition}\n")

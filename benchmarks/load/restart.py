@@ -21,7 +21,7 @@ _STARTS = 5
 @click.option("--items", default=10_000)
 @click.option("--words", "length", default=30, help="In each item.")
 def main(items: int, length: int) -> None:
-    chance, vocabulary = random.Random(0), words()
+    rng, vocabulary = random.Random(0), words()
     with tempfile.TemporaryDirectory() as folder:
         build_blank(Path(folder))
         with open_pack(BLANK) as engine:
@@ -29,7 +29,7 @@ def main(items: int, length: int) -> None:
             engine.navigate().ingest([{"text": "A first note."}])
             before = _first_search()
             for start in range(0, items, _BATCH):
-                texts = (" ".join(chance.choices(vocabulary, k=length)) for _ in range(min(_BATCH, items - start)))
+                texts = (" ".join(rng.choices(vocabulary, k=length)) for _ in range(min(_BATCH, items - start)))
                 engine.navigate().ingest([{"text": text} for text in texts])
         after = _first_search()
     click.echo(f"{before:.2f} s with one item, {after:.2f} s with {items:,} more: {after - before:+.2f} s")

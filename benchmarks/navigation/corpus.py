@@ -1,4 +1,4 @@
-"""What a navigation corpus is: items, which go into a pack, and labels, which never do."""
+"""The corpus of a navigation suite: items, which go into a pack, and labels, which never do."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

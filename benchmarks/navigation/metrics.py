@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from benchmarks.metrics.ranking import distinct, precision_at
 from benchmarks.navigation.corpus import LinkedCorpus
 from benchmarks.navigation.tasks import CONNECTION, EXPLORATION, INTERSECTION, MULTI_HOP, SINGLE_HOP, Task, plain_words
-from benchmarks.ranking import distinct, precision_at
 
 TOP = 10
 

@@ -3,7 +3,7 @@
 import uuid
 from typing import Any
 
-from benchmarks.ranking import distinct
+from benchmarks.metrics.ranking import distinct
 from sense_runtime import Engine
 
 # With the two ends, at least the ten documents that are scored.

@@ -22,23 +22,23 @@ def load() -> tuple[LinkedCorpus, list[Task]]:
     corpus, writer = made.corpus, TaskWriter(made.corpus, SEED)
 
     def topic(subject: Subject) -> str:
-        known = writer.chance.sample(made.terms[subject][:_KNOWN_TERMS], _KNOWN_TERMS)
-        return writer.chance.choice(_TOPICS).format(*known, name=subject.name)
+        known = writer.rng.sample(made.terms[subject][:_KNOWN_TERMS], _KNOWN_TERMS)
+        return writer.rng.choice(_TOPICS).format(*known, name=subject.name)
 
     def item(title: str) -> str:
-        return writer.chance.choice([f"the {title}", f"the {title} in {corpus.items[title].subjects[0].name}"])
+        return writer.rng.choice([f"the {title}", f"the {title} in {corpus.items[title].subjects[0].name}"])
 
     for subject in made.terms:
         members = corpus.members(subject)
         writer.add(SINGLE_HOP, [topic(subject)], members)
         writer.add(EXPLORATION, [topic(subject)], members.union(*(corpus.neighbours[title] for title in members)))
-    for start in writer.chance.sample(list(corpus.items), len(corpus.items)):
+    for start in writer.rng.sample(list(corpus.items), len(corpus.items)):
         if (number := writer.count(MULTI_HOP)) == TASKS_PER_TYPE:
             break
         chain, phrase = [start], item(start)
         for _ in range(2 if number % 3 == 2 else 1):
-            relation, end = writer.chance.choice(list(made.references[chain[-1]].items()))
-            phrase = writer.chance.choice(wording()["relations"][relation]["asked"]).format(phrase)
+            relation, end = writer.rng.choice(list(made.references[chain[-1]].items()))
+            phrase = writer.rng.choice(wording()["relations"][relation]["asked"]).format(phrase)
             chain.append(end)
         if len(set(chain)) == len(chain):
             writer.add(MULTI_HOP, [phrase], chain, [start])

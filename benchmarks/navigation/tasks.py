@@ -27,7 +27,7 @@ class Task:
     bridges: tuple[str, ...]
     """The relevant items that are reached through those that the question names."""
     keywords: tuple[str, ...]
-    """The most telling word of each relevant item that the question does not name."""
+    """The most discriminative word of each relevant item that the question does not name."""
 
 
 def plain_words(text: str) -> list[str]:
@@ -39,7 +39,7 @@ class TaskWriter:
     """Collects tasks, giving each type's wordings in turn."""
 
     def __init__(self, corpus: LinkedCorpus, seed: int) -> None:
-        self.chance = random.Random(seed)
+        self.rng = random.Random(seed)
         self.tasks: list[Task] = []
         self._corpus = corpus
         self._counts = {title: Counter(plain_words(f"{title} {item.text}")) for title, item in corpus.items.items()}

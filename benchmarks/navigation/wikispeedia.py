@@ -42,15 +42,15 @@ _SUBJECTS = {
 }
 _SEED = 7
 # So that a fixed list of much-linked articles cannot answer a task type.
-_MOST_USES = 4
+_MAX_USES = 4
 
 
 def load(words: int = WORDS) -> tuple[LinkedCorpus, list[Task]]:
     corpus = _corpus(words)
     writer = TaskWriter(corpus, _SEED)
-    titles = writer.chance.sample(sorted(corpus.items), len(corpus.items))
+    titles = writer.rng.sample(sorted(corpus.items), len(corpus.items))
     pairs = list(combinations(titles, 2))
-    writer.chance.shuffle(pairs)
+    writer.rng.shuffle(pairs)
     _single_hops(corpus, writer, titles)
     _multi_hops(corpus, writer, titles)
     _explorations(corpus, writer, titles[::-1])
@@ -112,7 +112,7 @@ def _multi_hops(corpus: LinkedCorpus, writer: TaskWriter, titles: list[str]) -> 
     subjects = [Subject(category.split(".")[0], name) for category, name in _SUBJECTS.items()]
     uses: Counter[str] = Counter()
     for title in titles:
-        for subject in writer.chance.sample(subjects, len(subjects)):
+        for subject in writer.rng.sample(subjects, len(subjects)):
             reached = corpus.targets[title] & corpus.members(subject)
             fits = subject not in corpus.items[title].subjects and 2 <= len(reached) <= 6
             if fits and writer.count(MULTI_HOP) < TASKS_PER_TYPE and _take(uses, reached):
@@ -162,6 +162,6 @@ def _share_a_subject(corpus: LinkedCorpus, first: str, second: str) -> bool:
 
 def _take(uses: Counter[str], titles: Collection[str]) -> bool:
     """Counts a use of each article, unless one of them is used up."""
-    if free := all(uses[title] < _MOST_USES for title in titles):
+    if free := all(uses[title] < _MAX_USES for title in titles):
         uses.update(titles)
     return free

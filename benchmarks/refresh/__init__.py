@@ -1,1 +1,1 @@
-"""What building and refreshing cost as the data grows."""
+"""Measures the time and memory of building and refreshing a pack as its data grows."""

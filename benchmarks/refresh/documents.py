@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks.corpora import CORPORA, Passage, pooled
+from benchmarks.datasets.corpora import CORPORA, Passage, pooled
 from benchmarks.refresh.pdf import Line, pdf
 from benchmarks.refresh.timing import timed_build
 
@@ -55,10 +55,10 @@ def build(folder: Path) -> Cost:
 
 
 def measure(count: int, length: int, embedder: str, passages: Sequence[Passage]) -> dict[str, Cost]:
-    chance = random.Random(0)
+    rng = random.Random(0)
     # Set aside, so that a change brings text and names that the pack has never held.
     unseen, known = passages[:CHANGED], passages[CHANGED:]
-    documents = [chance.sample(known, length) for _ in range(count)]
+    documents = [rng.sample(known, length) for _ in range(count)]
     with TemporaryDirectory(prefix="sense-documents-") as name:
         folder = Path(name)
         (files := folder / "files").mkdir()
@@ -68,7 +68,7 @@ def measure(count: int, length: int, embedder: str, passages: Sequence[Passage])
         for number, sections in enumerate(documents):
             write_document(files, number, sections)
         costs = {"first": build(folder), "no change": build(folder)}
-        for number, new in zip(chance.sample(range(count), CHANGED), unseen, strict=True):
+        for number, new in zip(rng.sample(range(count), CHANGED), unseen, strict=True):
             write_document(files, number, [*documents[number][:-1], new])
         return costs | {f"{CHANGED} changed": build(folder)}
 

@@ -1,1 +1,1 @@
-"""Speed and memory from a thousand passages to a million, beside the fastest peers."""
+"""Measures speed and memory from a thousand passages to a million, beside faiss, hnswlib and LanceDB."""

@@ -1,4 +1,4 @@
-"""A build of each size. The pipeline makes it, but is handed its vectors, since embedding them would take hours."""
+"""Builds a pack of each size from precomputed vectors, since embedding them would take hours."""
 
 import hashlib
 import json
@@ -30,7 +30,7 @@ _WORDS = 12
 
 def pack_of(run: Run, corpus: SeedCorpus, size: int) -> str:
     """The name of a live pack of this size with an HNSW graph. It is kept, as the large ones take long to make."""
-    # By the real vectors, since the last bits of the made ones differ with the number of threads.
+    # Keyed by the real vectors, since the last bits of the synthetic ones differ with the number of threads.
     name = f"scale-{size}-{hashlib.sha256(corpus.real.data).hexdigest()[:8]}"
     if is_built(built := f"bench-{name}{'-slice' * run.is_slice}"):
         return built

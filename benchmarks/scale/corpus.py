@@ -1,4 +1,4 @@
-"""Real passages and questions with their vectors, and larger sets of vectors made from them."""
+"""Real passages and questions with their vectors, and larger synthetic sets interpolated from them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.corpora import CORPORA, pooled, records
+from benchmarks.datasets.corpora import CORPORA, pooled, records
 from benchmarks.harness import Run
 from benchmarks.suites.text import questions_of
 from sense_runtime import Engine
@@ -27,7 +27,7 @@ class SeedCorpus:
     questions: list[str]
 
     @cached_property
-    def asked(self) -> Vectors:
+    def query_vectors(self) -> Vectors:
         return self.stores.embedder.embed_queries(self.questions)
 
     @cached_property
@@ -44,23 +44,23 @@ class SeedCorpus:
         vectors = np.empty((size, self.real.shape[1]), np.float32)
         vectors[: len(self.real)] = self.real[:size]
         for start in range(len(self.real), size, _BLOCK):
-            vectors[start : start + _BLOCK] = self._made(start)[: size - start]
+            vectors[start : start + _BLOCK] = self._synthetic_block(start)[: size - start]
         return vectors
 
-    def _made(self, start: int) -> Vectors:
+    def _synthetic_block(self, start: int) -> Vectors:
         """Part of the way from a real vector to one near it, then aside by half of each of two other such steps.
 
         Noise in random directions would leave the surface on which real vectors lie, and copies would be too easy.
         """
-        chance, real = np.random.default_rng(start), self.real
+        rng, real = np.random.default_rng(start), self.real
 
         def step(rows: NDArray[np.int64]) -> Vectors:
-            way: Vectors = real[self._near[rows, chance.integers(self._near.shape[1], size=_BLOCK)]] - real[rows]
+            way: Vectors = real[self._near[rows, rng.integers(self._near.shape[1], size=_BLOCK)]] - real[rows]
             return way
 
         parents = np.arange(start, start + _BLOCK) % len(real)
-        along = chance.uniform(0, 0.5, (_BLOCK, 1)).astype(np.float32) * step(parents)
-        first, second = (step(chance.integers(len(real), size=_BLOCK)) for _ in range(2))
+        along = rng.uniform(0, 0.5, (_BLOCK, 1)).astype(np.float32) * step(parents)
+        first, second = (step(rng.integers(len(real), size=_BLOCK)) for _ in range(2))
         return normalize(real[parents] + along + (first + second) / 2)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Figures from raw samples: medians, and the speed of a walk at a given recall."""
+"""Summarizes raw timings: medians, and the speed of HNSW search at a given recall."""
 
 import math
 from collections.abc import Iterable, Sequence

@@ -13,7 +13,7 @@ from benchmarks.scale.timing import Sample
 from sense_runtime.evaluation.charts import as_svg
 
 _RECALL = 0.95
-_LEAST_RECALL = 0.85
+_MIN_RECALL = 0.85
 _PANELS = 3
 _COLOURS = {
     names.SENSE: "#1f6feb",
@@ -37,7 +37,7 @@ def _against_recall(samples: Sequence[Sample]) -> Figure:
         for system, curve in systems.items():
             if system != names.AS_BUILT:
                 points = [(s.agreement, 1 / median(s.values)) for s in curve if s.agreement]
-                _line(axes, system, [point for point in points if point[0] >= _LEAST_RECALL])
+                _line(axes, system, [point for point in points if point[0] >= _MIN_RECALL])
         _finish(axes, f"Top-10 of {size:,} passages", "recall@10", "queries a second")
     return figure
 
@@ -78,8 +78,8 @@ def _line(
     axes.plot(*zip(*points, strict=True), "--o" if dashed else "-o", markersize=3, color=colour, label=system + note)
 
 
-def _finish(axes: Axes, title: str, across: str, up: str) -> None:
-    axes.set(xlabel=across, ylabel=up, yscale="log")
+def _finish(axes: Axes, title: str, x_label: str, y_label: str) -> None:
+    axes.set(xlabel=x_label, ylabel=y_label, yscale="log")
     axes.yaxis.set_major_formatter(FuncFormatter(_plain))
     axes.yaxis.set_minor_formatter(NullFormatter())
     axes.set_title(title, loc="left", fontsize=10, fontweight="bold")

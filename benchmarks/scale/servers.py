@@ -1,4 +1,4 @@
-"""Real servers over stdio: how soon they list their tools, what a call costs, and what a second one adds in memory."""
+"""Measures servers over stdio: the time to list tools, the cost of a call, and the memory that a second one adds."""
 
 import os
 import sys
@@ -15,8 +15,8 @@ from mcp.client.stdio import StdioServerParameters
 
 from benchmarks.launch import EMPTY, launch_times
 from benchmarks.scale import names
-from benchmarks.scale.peers import HNSWLIB_LINKS, kept_index
 from benchmarks.scale.timing import Sample
+from benchmarks.scale.vector_baselines import HNSWLIB_LINKS, cached_index_path
 from sense_runtime import open_pack
 from sense_runtime.artifacts import layout
 from sense_runtime.engine.pack import leased_build
@@ -39,7 +39,7 @@ def two_servers(pack: str, questions: Sequence[str]) -> list[Sample]:
     with open_pack(pack) as engine, leased_build(engine) as build:
         size = len(build.stores.index)
         held = {names.MAPPED: sum(file.stat().st_size for file in build.stores.folder(layout.INDEX).iterdir())}
-        if (peer := kept_index(build.stores.index.vectors, HNSWLIB_LINKS[0])).exists():
+        if (peer := cached_index_path(build.stores.index.vectors, HNSWLIB_LINKS[0])).exists():
             held[f"{names.HNSWLIB} M={HNSWLIB_LINKS[0]}, in each process"] = peer.stat().st_size
     private, seconds = anyio.run(_second_server, pack, questions[:_QUESTIONS])
     return [

@@ -1,4 +1,4 @@
-"""What starts from text: a whole search, and embedding in a build."""
+"""Times the work that starts from text: a whole search, and embedding in a build."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.environment import settings
 from benchmarks.scale import names
-from benchmarks.scale.library_peer import library_model, library_searches
+from benchmarks.scale.library_baseline import library_model, library_searches
 from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.embeddings.cache import EmbeddingCache

@@ -20,14 +20,14 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREAD
 class Sample:
     test: str
     size: int
-    """Passages."""
+    """The number of passages."""
     system: str
     values: list[float]
     """Seconds for each call, or bytes."""
     agreement: float | None = None
     """Recall of the exact top ten, or the least cosine between two systems' vectors."""
     setting: int = 0
-    """The width of a walk."""
+    """HNSW's ef."""
 
 
 def interleaved(
@@ -51,8 +51,8 @@ def interleaved(
     return seconds, results
 
 
-def apart(measure: Callable[..., T], *arguments: Any, one_core: bool) -> T:
-    """In a new process, since libraries choose their threads as they load."""
+def in_subprocess(measure: Callable[..., T], *arguments: Any, one_core: bool) -> T:
+    """Measure in a new process, since libraries choose their thread counts as they load."""
     with (
         # Writing a warning for each query would count against LanceDB.
         settings(LANCE_LOG="error", LANCEDB_LOG="error", **dict.fromkeys(_THREAD_SETTINGS if one_core else (), 1)),

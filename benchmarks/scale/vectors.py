@@ -1,4 +1,4 @@
-"""Top-ten searches and cones, exact and indexed. Sense is timed through the calls that its tools make."""
+"""Times top-10 and cone search, exact and with HNSW, through the calls that Sense's tools make."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks.environment import settings
 from benchmarks.scale import names
-from benchmarks.scale.peers import HNSWLIB_LINKS, hnswlib_index, numpy_cone
 from benchmarks.scale.timing import Sample, interleaved
+from benchmarks.scale.vector_baselines import HNSWLIB_LINKS, hnswlib_index, numpy_cone
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.index.recall import DEPTH, apexes_for, narrowest_walk, recall, trial_queries, walked
 from sense_runtime import open_pack
@@ -22,13 +22,13 @@ from sense_runtime.retrieval.corpus import Corpus, base_corpus
 from sense_runtime.retrieval.knn import NEAREST, KnnSearch
 
 # Building hnswlib's two graphs over more would take hours on a small machine.
-MOST_FOR_HNSWLIB = 500_000
+MAX_HNSWLIB_SIZE = 500_000
 _WIDTHS = (10, 16, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
 _EXACT_QUERIES = 100
-_WALKED_QUERIES = 500
-_WALKED_CONES = 250
+_HNSW_QUERIES = 500
+_HNSW_CONES = 250
 _EXACT_TURN = 5
-_WALKED_TURN = 25
+_HNSW_TURN = 25
 
 # A direction, and an apex.
 _Case = tuple[Vectors, Vectors]
@@ -39,14 +39,14 @@ _Systems = dict[tuple[str, int], _Search]
 
 def prepare_peers(pack: str) -> None:
     with _opened(pack) as corpus:
-        for links in HNSWLIB_LINKS if len(corpus) <= MOST_FOR_HNSWLIB else ():
+        for links in HNSWLIB_LINKS if len(corpus) <= MAX_HNSWLIB_SIZE else ():
             hnswlib_index(corpus.segments[0].index.vectors, links)
 
 
-def exact(pack: str, asked: Vectors) -> list[Sample]:
+def exact(pack: str, query_vectors: Vectors) -> list[Sample]:
     with _opened(pack) as built:
         corpus = walked(built, None)
-        cases, flat = _cases(corpus, asked[:_EXACT_QUERIES]), faiss.IndexFlatIP(asked.shape[1])
+        cases, flat = _cases(corpus, query_vectors[:_EXACT_QUERIES]), faiss.IndexFlatIP(query_vectors.shape[1])
         flat.add(corpus.segments[0].index.vectors)
 
         def by_faiss(case: _Case) -> Any:
@@ -60,7 +60,7 @@ def exact(pack: str, asked: Vectors) -> list[Sample]:
         ]
 
 
-def on_all_cores(pack: str, asked: Vectors) -> list[Sample]:
+def on_all_cores(pack: str, query_vectors: Vectors) -> list[Sample]:
     with _opened(pack) as built:
         corpus = walked(built, None)
 
@@ -69,27 +69,29 @@ def on_all_cores(pack: str, asked: Vectors) -> list[Sample]:
                 return _top(corpus, case)
 
         systems: _Systems = {(names.SENSE, 0): partial(_top, corpus), (names.ONE_THREAD, 0): on_one}
-        return _compared(names.ALL_CORES, corpus, systems, _cases(corpus, asked[:_EXACT_QUERIES]), _EXACT_TURN, on_one)
+        return _compared(
+            names.ALL_CORES, corpus, systems, _cases(corpus, query_vectors[:_EXACT_QUERIES]), _EXACT_TURN, on_one
+        )
 
 
-def indexed(pack: str, asked: Vectors) -> list[Sample]:
+def indexed(pack: str, query_vectors: Vectors) -> list[Sample]:
     with _opened(pack) as built, open_pack(pack) as engine, leased_build(engine) as build:
         trials = trial_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
         corpus, index = walked(built, None), built.segments[0].index
-        cases = _cases(corpus, asked[:_WALKED_QUERIES])
+        cases = _cases(corpus, query_vectors[:_HNSW_QUERIES])
         spaces = {(names.SENSE, width): walked(built, index.hnsw, width) for width in _WIDTHS[2:]}
         # Chosen again, since a kept pack may be older than the code that chooses.
         chosen = narrowest_walk(built, index.hnsw, trials) if index.hnsw else 0
         spaces[names.AS_BUILT, chosen] = walked(built, index.hnsw if chosen else None, chosen)
         tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
-        for links in HNSWLIB_LINKS if len(corpus) <= MOST_FOR_HNSWLIB else ():
+        for links in HNSWLIB_LINKS if len(corpus) <= MAX_HNSWLIB_SIZE else ():
             peer = hnswlib_index(index.vectors, links)
             tops |= {(f"{names.HNSWLIB} M={links}", width): partial(_by_hnswlib, peer, width) for width in _WIDTHS}
         cones: _Systems = {key: partial(_cone, each) for key, each in spaces.items()}
         cones[names.NUMPY, 0] = _numpy_cone(corpus)
         return [
-            *_compared(names.INDEXED_TOP, corpus, tops, cases, _WALKED_TURN, partial(_top, corpus)),
-            *_compared(names.INDEXED_CONE, corpus, cones, cases[:_WALKED_CONES], _WALKED_TURN, partial(_cone, corpus)),
+            *_compared(names.INDEXED_TOP, corpus, tops, cases, _HNSW_TURN, partial(_top, corpus)),
+            *_compared(names.INDEXED_CONE, corpus, cones, cases[:_HNSW_CONES], _HNSW_TURN, partial(_cone, corpus)),
         ]
 
 
@@ -100,8 +102,8 @@ def _opened(pack: str) -> Iterator[Corpus]:
         yield base_corpus(build.stores)
 
 
-def _cases(corpus: Corpus, asked: Vectors) -> list[_Case]:
-    return list(zip(asked, apexes_for(corpus, asked), strict=True))
+def _cases(corpus: Corpus, query_vectors: Vectors) -> list[_Case]:
+    return list(zip(query_vectors, apexes_for(corpus, query_vectors), strict=True))
 
 
 def _top(corpus: Corpus, case: _Case) -> Rows:

@@ -1,1 +1,1 @@
-"""One module for each kind of suite."""
+"""The quality suites, one module for each kind. `benchmarks.registry` lists them by name."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from benchmarks import metaqa
-from benchmarks.evidence import spread_evenly, try_call
+from benchmarks.datasets import metaqa
+from benchmarks.datasets.metaqa import Question
 from benchmarks.harness import Run, Score, Suite
-from benchmarks.metaqa import Question
+from benchmarks.metrics.evidence import spread_evenly, try_call
 from sense_runtime import Engine
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.limits import Limit

@@ -5,10 +5,10 @@ from itertools import product
 from statistics import fmean
 from typing import TypeVar
 
-from benchmarks import metaqa, spider
-from benchmarks.evidence import RECALL, UNSCORED, context_from, every_system, note_once, try_call
+from benchmarks.datasets import metaqa, spider
+from benchmarks.datasets.mixed import EACH_HALF, EACH_KIND, KINDS, MIN_QUESTIONS, ROWS, mixture
 from benchmarks.harness import Run, Score, Suite, is_held_out
-from benchmarks.mixture import EACH_HALF, EACH_KIND, FEWEST_QUESTIONS, KINDS, ROWS, mixture
+from benchmarks.metrics.evidence import RECALL, UNSCORED, context_from, every_system, note_once, try_call
 from benchmarks.suites.text import CREDITS
 from sense_pipelines.build.benchmarking import baselines_for, with_sweep_setting
 from sense_pipelines.build.scratch import scratch_build
@@ -98,7 +98,7 @@ SUITES = (
     Suite(
         "mixed",
         f"One pack of the MetaQA graph with its cues, the 2wiki passages and {2 * EACH_HALF} Spider databases: by "
-        f"name, the first {EACH_HALF} of each half with {ROWS[0]} to {ROWS[-1]} rows, {FEWEST_QUESTIONS} questions or "
+        f"name, the first {EACH_HALF} of each half with {ROWS[0]} to {ROWS[-1]} rows, {MIN_QUESTIONS} questions or "
         f"more, and no table name of an earlier choice. {EACH_KIND} evenly spread questions of each kind are shuffled "
         f"and put to ask at {_TOKENS:,} tokens. The facts are the reference result's values, the graph's answers, or "
         f"the supporting passages. {UNSCORED} A tool is right when, called directly at that budget, it shows every "

@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from benchmarks.harness import Run, Score, Suite
+from benchmarks.metrics.ranking import Ranker, baseline_rankers, distinct
 from benchmarks.navigation import synthetic, wikispeedia
 from benchmarks.navigation.corpus import LinkedCorpus
 from benchmarks.navigation.metrics import HEADLINES, OVERALL, measure
 from benchmarks.navigation.navigator import navigate
 from benchmarks.navigation.tasks import Task
-from benchmarks.ranking import Ranker, baseline_rankers, distinct
 from sense_runtime import Engine
 from sense_runtime.evaluation.systems import SENSE
 

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from benchmarks import spider
-from benchmarks.evidence import (
+from benchmarks.datasets import spider
+from benchmarks.datasets.spider import Database, Question
+from benchmarks.harness import Run, Score, Suite, is_held_out
+from benchmarks.metrics.evidence import (
     RECALL,
     UNSCORED,
     context_from,
@@ -15,9 +17,7 @@ from benchmarks.evidence import (
     target_of,
     try_call,
 )
-from benchmarks.execution import Reference, same_result, tables_read, tables_shown
-from benchmarks.harness import Run, Score, Suite, is_held_out
-from benchmarks.spider import Database, Question
+from benchmarks.metrics.execution import Reference, same_result, tables_read, tables_shown
 from sense_runtime import Engine
 from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
-from benchmarks.corpora import CORPORA, Question, pooled, records
+from benchmarks.datasets.corpora import CORPORA, Question, pooled, records
 from benchmarks.harness import Run, Score, Suite
-from benchmarks.lance_peer import lance_ranker
-from benchmarks.ranking import Ranker, baseline_rankers, ndcg_at, recall_at, sense_ranker
+from benchmarks.metrics.ranking import Ranker, baseline_rankers, ndcg_at, recall_at, sense_ranker
+from benchmarks.suites.lance_baseline import lance_ranker
 from sense_runtime import Engine
 from sense_runtime.evaluation.baselines import BASELINES
 

@@ -50,15 +50,15 @@ def _resolve(stores: Stores, name: str) -> tuple["StoredDocument", "Passage | No
     """Find the document, passage and range that `name` refers to. It may be an id in brackets, or a location."""
     from sense_runtime.retrieval.ingested import current_corpus
 
-    space = current_corpus(stores)
+    corpus = current_corpus(stores)
     # A document's own id reads all of it, also where an ingested item's first passage has the same id.
-    if (row := space.find(name.strip("[]"))) is not None:
-        passage = space.passage(row)
-        return space.document(row), None if passage.id == passage.document else passage, None
+    if (row := corpus.find(name.strip("[]"))) is not None:
+        passage = corpus.passage(row)
+        return corpus.document(row), None if passage.id == passage.document else passage, None
     try:
-        return space.document(space.find_document(name)), None, None
+        return corpus.document(corpus.find_document(name)), None, None
     except SenseError:
         sources = stores.documents.documents["source"].unique().to_pylist()
         if not (match := _LOCATION.fullmatch(name)) or match[1] in sources:
             raise
-    return space.document(space.find_document(match[1])), None, [int(match[2]), int(match[3] or match[2])]
+    return corpus.document(corpus.find_document(match[1])), None, [int(match[2]), int(match[3] or match[2])]

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.__main__ import main
-from benchmarks.agent import contest
+from benchmarks.agent import comparison
 from benchmarks.agent.episode import play
 from benchmarks.agent.model import Model
 from benchmarks.agent.toolbox import served, top_k_alone
@@ -155,7 +155,7 @@ def script(api, build, ids):
 
 @pytest.fixture
 def command(api, monkeypatch):
-    monkeypatch.setitem(contest.CORPORA, "synthetic", (lambda: (CORPUS, TASKS), {"embedder": {"provider": "hash"}}))
+    monkeypatch.setitem(comparison.CORPORA, "synthetic", (lambda: (CORPUS, TASKS), {"embedder": {"provider": "hash"}}))
 
     def run(policy, *options):
         with acting(api, policy) as server:

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from benchmarks.execution import Reference, answers, is_ordered, same_result, tables_read, tables_shown
+from benchmarks.metrics.execution import Reference, answers, is_ordered, same_result, tables_read, tables_shown
 
 
 def same(expected, found, *, ordered=False):

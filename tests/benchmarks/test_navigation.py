@@ -50,8 +50,8 @@ def test_no_question_names_its_bridges(generated):
 @pytest.mark.parametrize(("type_", "metric"), HEADLINES.items())
 def test_a_random_list_scores_a_small_part_of_what_is_possible(generated, type_, metric):
     corpus, tasks = generated
-    chance, chosen = random.Random(0), [task for task in tasks if task.type == type_]
-    blind = fmean(measure(corpus, task, chance.sample(list(corpus.items), 10))[metric] for task in chosen)
+    rng, chosen = random.Random(0), [task for task in tasks if task.type == type_]
+    blind = fmean(measure(corpus, task, rng.sample(list(corpus.items), 10))[metric] for task in chosen)
     informed = fmean(measure(corpus, task, task.relevant)[metric] for task in chosen)
     assert blind < informed / 4
 

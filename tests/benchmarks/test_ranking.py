@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.ranking import distinct, ndcg_at, precision_at, recall_at
+from benchmarks.metrics.ranking import distinct, ndcg_at, precision_at, recall_at
 
 
 def test_a_document_stands_at_the_rank_of_its_best_passage():

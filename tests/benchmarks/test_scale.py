@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from benchmarks.scale import measuring, names, report
+from benchmarks.scale import names, report, runner
 from benchmarks.scale.curves import seconds_at
 from benchmarks.scale.timing import Sample, interleaved
 from sense_runtime.evaluation.report import Table
@@ -34,6 +34,6 @@ def test_systems_take_turns_and_each_result_stays_with_its_case():
 
 def test_a_part_measured_again_replaces_every_system_of_its_own_test_and_size(tmp_path):
     other = Sample(names.INDEXED_TOP, 200, "kept", [1.0])
-    measuring.save([*curve("gone", [(1, 1)]), other], tmp_path)
-    measuring.save(renewed := curve("new", [(0.5, 2)]), tmp_path)
-    assert measuring.load(tmp_path)[0] == [other, *renewed]
+    runner.save([*curve("gone", [(1, 1)]), other], tmp_path)
+    runner.save(renewed := curve("new", [(0.5, 2)]), tmp_path)
+    assert runner.load(tmp_path)[0] == [other, *renewed]

@@ -2,9 +2,9 @@ from statistics import fmean
 
 import pytest
 
-from benchmarks import metaqa
-from benchmarks.evidence import MOST_FACTS, spread_evenly, target_of
-from benchmarks.suites import cross_store
+from benchmarks.datasets import metaqa
+from benchmarks.metrics.evidence import MAX_FACTS, spread_evenly, target_of
+from benchmarks.suites import table_text
 from benchmarks.suites.graph import f1, hit_at_1
 from benchmarks.suites.mixed import spreads
 
@@ -31,7 +31,7 @@ def test_a_sample_reaches_the_end_and_never_repeats():
 
 def test_answers_with_no_value_or_too_many_have_no_target():
     assert target_of("q", [(None, "")]) is None
-    assert target_of("q", list(range(MOST_FACTS + 1))) is None
+    assert target_of("q", list(range(MAX_FACTS + 1))) is None
     assert target_of("q", [(0, "a")] * 100).facts == (0, "a")
 
 
@@ -43,4 +43,4 @@ def test_a_subgraph_follows_people_and_stops_at_hubs():
 
 def test_hyperlinks_stay_out_of_a_table():
     table = {"header": [["Site", []]], "data": [[["Bend , IN", ["/wiki/South_Bend"]]]]}
-    assert cross_store.as_csv(table) == 'Site\n"Bend , IN"\n'
+    assert table_text.as_csv(table) == 'Site\n"Bend , IN"\n'

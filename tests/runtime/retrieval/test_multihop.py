@@ -27,7 +27,7 @@ def chains(engine, query, **arguments):
         pytest.param("Which tool do I need when the plotter jams?", "printers.md", "care.md", id="heading"),
     ],
 )
-def test_a_question_of_two_steps_finds_both_passages_and_tells_the_way(atlas, question, first, second):
+def test_a_two_hop_question_finds_both_passages_and_their_link(atlas, question, first, second):
     assert chains(atlas, question, k=2) == {first: [], second: [first]}
 
 
@@ -42,7 +42,7 @@ def test_ask_shows_the_chain(atlas):
 
 
 @pytest.mark.parametrize("query", ["silent film", "flour yeast dough", "crime novel"])
-def test_a_query_that_one_passage_answers_takes_no_step(atlas, query):
+def test_a_query_that_one_passage_answers_takes_no_hop(atlas, query):
     found = chains(atlas, query, k=2)
     assert not any(found.values()) and set(found) <= set(chains(atlas, query, k=4, mode="hybrid"))
 
@@ -55,13 +55,13 @@ def test_a_chain_stays_inside_the_filter(atlas):
 
 def test_mention_tables_grow_linearly_even_where_every_passage_shares_a_name():
     def size(count):
-        chance, tables = (
+        rng, tables = (
             random.Random(0),
             PassageTableBuilder(Chunking(), lambda texts: [len(text) // 4 for text in texts]),
         )
-        names = ["".join(chance.choices("bdgklmnprtaeiou", k=9)).title() for _ in range(count)]
+        names = ["".join(rng.choices("bdgklmnprtaeiou", k=9)).title() for _ in range(count)]
         for name in names:
-            text = f"{name} met {chance.choice(names)} and {chance.choice(names)} in Grand Harbour."
+            text = f"{name} met {rng.choice(names)} and {rng.choice(names)} in Grand Harbour."
             tables.add("s", Document(name, text, "file", name))
         return sum(table.nbytes for table in mention_tables(tables.passages()).values())
 

@@ -1,4 +1,4 @@
-"""What the suites on structured data share: samples, targets, and calls that score nothing when they fail."""
+"""Helpers for scoring evidence recall: sampling, gold targets, and calls that score nothing when they fail."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -12,9 +12,9 @@ from sense_runtime.evaluation.targets import Target, facts_in
 T = TypeVar("T")
 
 RECALL = "evidence recall"
-MOST_FACTS = 50
+MAX_FACTS = 50
 UNSCORED = (
-    f"Questions whose answer has no value, or more than {MOST_FACTS} distinct ones, are left out of evidence recall "
+    f"Questions whose answer has no value, or more than {MAX_FACTS} distinct ones, are left out of evidence recall "
     "for every system."
 )
 
@@ -29,7 +29,7 @@ def spread_evenly(items: Sequence[T], count: int) -> list[T]:
 
 def target_of(question: str, answer: Any) -> Target | None:
     facts = tuple(dict.fromkeys(facts_in(answer)))
-    return Target(question, facts) if 0 < len(facts) <= MOST_FACTS else None
+    return Target(question, facts) if 0 < len(facts) <= MAX_FACTS else None
 
 
 def every_system(run: Run, engine: Engine) -> dict[str, System]:

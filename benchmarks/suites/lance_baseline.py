@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import lancedb
 import pyarrow as pa
 
-from benchmarks.ranking import DEPTH, Ranker, distinct
+from benchmarks.metrics.ranking import DEPTH, Ranker, distinct
 from sense_pipelines.steps.embeddings.build import read_embeddings
 from sense_runtime import Engine
 from sense_runtime.artifacts import layout

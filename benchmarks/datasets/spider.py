@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import data
-from benchmarks.execution import Reference, is_ordered
+from benchmarks.metrics.execution import Reference, is_ordered
 from sense_runtime.artifacts.catalog import quote
 
 CREDIT = "Spider, Yu et al. 2018, from the copy of Gan et al. 2021 (CC BY-SA 4.0)."

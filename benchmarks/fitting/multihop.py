@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import data
-from benchmarks.corpora import CORPORA, Passage, Question
+from benchmarks.datasets.corpora import CORPORA, Passage, Question
 from benchmarks.fitting.likelihood import Decision, maximize
 from benchmarks.harness import Run, is_held_out
 from benchmarks.suites.text import passage_pack
@@ -30,7 +30,7 @@ _PACKS = (
     ("musique", True, 1.5),
     ("scifact", True, 2.0),
 )
-# Each question also counts this much in another form, so that wording alone does not decide whether a step is taken.
+# Each question also counts this much as bare keywords, so that wording alone does not decide whether to hop.
 _OTHER_FORM = 0.1
 _ROUNDS = 3
 
@@ -46,17 +46,20 @@ class _Example:
 
 
 def fit(run: Run) -> dict[str, Weights]:
-    """Starts from the present weights. Which bonus and which order are best depends on them, so it goes in rounds."""
+    """Start from the present weights. The best bonus and order depend on the weights, so fitting goes in rounds."""
     with ExitStack() as packs:
         examples = [example for pack in _PACKS for example in _examples(run, packs, *pack)]
-        starts = [(example, decision) for example in examples if (decision := _first_decision(example)).right.any()]
-        start, step = FIRST_HOP, NEXT_HOP
+        starts = [(example, decision) for example in examples if (decision := _first_decision(example)).correct.any()]
+        first_hop, next_hop = FIRST_HOP, NEXT_HOP
         for _ in range(_ROUNDS):
-            start = maximize([decision for _, decision in starts], start)
+            first_hop = maximize([decision for _, decision in starts], first_hop)
         for _ in range(_ROUNDS):
-            chains = [(example, (_best_right(decision, start),)) for example, decision in starts]
-            step = maximize([decision for example, chain in chains for decision in _steps(example, chain, step)], step)
-        return {"first_hop": start, "next_hop": step}
+            chains = [(example, (_best_correct(decision, first_hop),)) for example, decision in starts]
+            next_hop = maximize(
+                [decision for example, chain in chains for decision in _hop_decisions(example, chain, next_hop)],
+                next_hop,
+            )
+        return {"first_hop": first_hop, "next_hop": next_hop}
 
 
 def _examples(run: Run, packs: ExitStack, dataset: str, titles: bool, weight: float) -> Iterator[_Example]:
@@ -70,9 +73,9 @@ def _examples(run: Run, packs: ExitStack, dataset: str, titles: bool, weight: fl
         asked += [(_as_keywords(text), relevant, False, weight * _OTHER_FORM) for text, relevant, _, _ in asked[::2]]
     if dataset == "musique":
         asked += [(text, (passage,), True, weight / 3) for text, passage in _first_hops(questions)]
-    for text, relevant, single, worth in asked:
+    for text, relevant, single, importance in asked:
         scorer = HopScorer(Query(corpus, text).embed(stores.embedder))
-        yield _Example(scorer, documents, frozenset(passage.id for passage in relevant), single, worth)
+        yield _Example(scorer, documents, frozenset(passage.id for passage in relevant), single, importance)
 
 
 def _as_keywords(text: str) -> str:
@@ -80,7 +83,7 @@ def _as_keywords(text: str) -> str:
 
 
 def _first_hops(questions: Sequence[Question]) -> Iterator[tuple[str, Passage]]:
-    """The first step of each of MuSiQue's decompositions is a question that needs no step."""
+    """The first part of each of MuSiQue's decompositions is a single-hop question."""
     cases = {case["id"]: case for file in data.files("musique/").values() for case in json.loads(file.read_bytes())}
     for question in questions:
         if not is_held_out(question.id):
@@ -92,19 +95,21 @@ def _first_decision(example: _Example) -> Decision:
     return Decision(choice, np.isin(example.documents[choice.rows], list(example.relevant)), example.weight)
 
 
-def _steps(example: _Example, chain: Chain, weights: Weights) -> Iterator[Decision]:
-    """Along the right passages, in the order that the weights prefer, and then the decision to stop."""
+def _hop_decisions(example: _Example, chain: Chain, weights: Weights) -> Iterator[Decision]:
+    """Follow the correct passages in the order that the weights prefer, and end with the decision to stop."""
     while len(chain) < MAX_CHAIN_LENGTH:
-        left = [] if example.single_hop else list(example.relevant.difference(example.documents[list(chain)]))
+        missing = [] if example.single_hop else list(example.relevant.difference(example.documents[list(chain)]))
         choice = example.scorer.next_hop([chain]).choice
-        decision = Decision(choice, np.append(np.isin(example.documents[choice.rows], left), not left), example.weight)
-        if decision.right.any():
+        decision = Decision(
+            choice, np.append(np.isin(example.documents[choice.rows], missing), not missing), example.weight
+        )
+        if decision.correct.any():
             yield decision
-        if not decision.right[:-1].any():
+        if not decision.correct[:-1].any():
             return
-        chain += (_best_right(decision, weights),)
+        chain += (_best_correct(decision, weights),)
 
 
-def _best_right(decision: Decision, weights: Weights) -> int:
+def _best_correct(decision: Decision, weights: Weights) -> int:
     rows = decision.choice.rows
-    return int(rows[np.where(decision.right[: len(rows)], decision.choice.scored(weights)[0], -np.inf).argmax()])
+    return int(rows[np.where(decision.correct[: len(rows)], decision.choice.scored(weights)[0], -np.inf).argmax()])

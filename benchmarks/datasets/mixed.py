@@ -4,10 +4,10 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks import corpora, metaqa, spider
-from benchmarks.evidence import spread_evenly, target_of
+from benchmarks.datasets import corpora, metaqa, spider
+from benchmarks.datasets.spider import Database
 from benchmarks.harness import Run, is_held_out
-from benchmarks.spider import Database
+from benchmarks.metrics.evidence import spread_evenly, target_of
 from sense_runtime.evaluation.targets import Target
 from sense_runtime.pack.loading import PackFile
 
@@ -15,7 +15,7 @@ KINDS = TABLES, GRAPH, TEXT = "tables", "graph", "text"
 EACH_KIND = 150
 EACH_HALF = 5
 ROWS = range(30, 501)
-FEWEST_QUESTIONS = 40
+MIN_QUESTIONS = 40
 
 _SLICE_EACH_KIND = 9
 _PASSAGES = "passages"
@@ -59,7 +59,7 @@ def choose_databases(databases: Sequence[Database], each_half: int) -> list[Data
     for database in databases:
         if (
             database.rows in ROWS
-            and len(database.questions) >= FEWEST_QUESTIONS
+            and len(database.questions) >= MIN_QUESTIONS
             and sum(is_held_out(other.name) == is_held_out(database.name) for other in chosen) < each_half
             and not any(other.tables & database.tables for other in chosen)
         ):

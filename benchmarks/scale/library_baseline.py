@@ -1,4 +1,4 @@
-"""The usual stack: the sentence-transformers library, and LanceDB's hybrid search over both of its indexes."""
+"""The baseline for text search: sentence-transformers, and LanceDB's hybrid search over both of its indexes."""
 
 import re
 from collections.abc import Callable, Iterator

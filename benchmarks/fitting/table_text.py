@@ -1,14 +1,14 @@
-"""Fits the weights of search across stores, on the tuning half of ottqa and of the mixed pack's text questions."""
+"""Fits the weights of table-text retrieval, on the tuning half of ottqa and of the mixed pack's text questions."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.datasets.mixed import TEXT, mixture
 from benchmarks.fitting.likelihood import Decision, maximize
 from benchmarks.harness import Run, is_held_out
-from benchmarks.mixture import TEXT, mixture
-from benchmarks.suites.cross_store import Case, ottqa
+from benchmarks.suites.table_text import Case, ottqa
 from sense_pipelines.build.scratch import scratch_build
 from sense_runtime import Engine
 from sense_runtime.engine.pack import leased_build
@@ -35,19 +35,19 @@ def fit(run: Run) -> dict[str, Weights]:
 
 def fit_on(engine: Engine, cases: Sequence[Case], other: Engine, rowless: Sequence[str]) -> dict[str, Weights]:
     examples = list(zip(_candidates(engine, [case.question for case in cases]), cases, strict=True))
-    rows = [Decision(row_choice(found), _right_rows(found, case), 1) for found, case in examples]
-    row = _settled([decision for decision in rows if decision.right.any()], ROW)
+    rows = [Decision(row_choice(found), _correct_rows(found, case), 1) for found, case in examples]
+    row = _fit_rounds([decision for decision in rows if decision.correct.any()], ROW)
     passages = [
-        Decision(passage_choice(found, decision.choice.probabilities(row)), right, 1)
+        Decision(passage_choice(found, decision.choice.probabilities(row)), correct, 1)
         for (found, case), decision in zip(examples, rows, strict=True)
-        if (right := _right_passages(found, case) & decision.right[found.links.row]).any()
+        if (correct := _correct_passages(found, case) & decision.correct[found.links.row]).any()
     ]
     needs = [_need(found, row, is_needed=True) for found, _ in examples]
     needs += [_need(found, row, is_needed=False) for found in _candidates(other, rowless) if len(found.rows)]
-    return {"row": row, "need": _settled(needs, NEED), "passage": _settled(passages, PASSAGE)}
+    return {"row": row, "need": _fit_rounds(needs, NEED), "passage": _fit_rounds(passages, PASSAGE)}
 
 
-def _settled(decisions: Sequence[Decision], weights: Weights) -> Weights:
+def _fit_rounds(decisions: Sequence[Decision], weights: Weights) -> Weights:
     for _ in range(_ROUNDS):
         weights = maximize(decisions, weights)
     return weights
@@ -68,14 +68,14 @@ def _candidates(engine: Engine, questions: Sequence[str]) -> Iterator[RowCandida
             yield RowCandidates(build.stores.rows, query, passages)
 
 
-def _right_rows(found: RowCandidates, case: Case) -> NDArray[np.bool_]:
+def _correct_rows(found: RowCandidates, case: Case) -> NDArray[np.bool_]:
     """The data set traces each answer to the rows that hold it or link to it."""
     tables = [found.index.table(number) for number in found.tables.tolist()]
     pairs = zip(tables, found.rows.tolist(), strict=True)
     return np.array([table.id == case.table_id and row - table.start in case.rows for table, row in pairs], np.bool_)
 
 
-def _right_passages(found: RowCandidates, case: Case) -> NDArray[np.bool_]:
+def _correct_passages(found: RowCandidates, case: Case) -> NDArray[np.bool_]:
     corpus, passages = found.query.corpus, found.links.passage
     holding = [row for row in set(passages.tolist()) if not missing_facts([case.answer], corpus.passage(row).text)]
     return np.isin(passages, holding)

@@ -1,13 +1,13 @@
-"""What a position is worth: a look after a move, and a path between the ends of a chain."""
+"""The `moving` and `paths` suites: a look after a move, and a path between the ends of a multi-hop chain."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
-from benchmarks.corpora import Passage, Question
+from benchmarks.datasets.corpora import Passage, Question
 from benchmarks.harness import Run, Score, Suite
-from benchmarks.ranking import DEPTH, baseline_rankers, distinct
+from benchmarks.metrics.ranking import DEPTH, baseline_rankers, distinct
 from benchmarks.suites.text import CREDITS, passage_pack, questions_of
 from sense_runtime import Engine, Result
 from sense_runtime.engine.pack import leased_build
@@ -63,8 +63,8 @@ def _paths(run: Run) -> Iterator[Score]:
                 steps = engine.navigate().path(*named, steps=_STEPS, k=_EACH_STEP).data["steps"]
                 ranked = {SENSE: [hit["document"] for step in steps[1:-1] for hit in step["hits"]]}
                 ranked |= {name: rank("\n".join(texts)) for name, rank in rankers.items()}
-                ranked["hybrid from each end"] = _in_turns([rankers["hybrid"](text) for text in texts])
-                ranked["straight line"] = _along_the_line(engine, texts)
+                ranked["hybrid from each end"] = _round_robin([rankers["hybrid"](text) for text in texts])
+                ranked["straight line"] = _interpolation_baseline(engine, texts)
                 for system, documents in ranked.items():
                     yield Score(question.id, held_out, system, metric, _holds_middle(question, documents))
 
@@ -76,21 +76,21 @@ def _holds_middle(question: Question, documents: Sequence[str]) -> bool:
 
 def _first_hit(engine: Engine, passage: Passage) -> str:
     with leased_build(engine) as build:
-        space = current_corpus(build.stores)
-        return space.passage(space.find_document(passage.id)).id
+        corpus = current_corpus(build.stores)
+        return corpus.passage(corpus.find_document(passage.id)).id
 
 
-def _in_turns(rankings: Sequence[Sequence[str]]) -> list[str]:
+def _round_robin(rankings: Sequence[Sequence[str]]) -> list[str]:
     return distinct(chain.from_iterable(zip(*rankings, strict=False)))
 
 
-def _along_the_line(engine: Engine, texts: Sequence[str]) -> list[str]:
+def _interpolation_baseline(engine: Engine, texts: Sequence[str]) -> list[str]:
     """The nearest documents to evenly spaced points between the ends' vectors."""
     with leased_build(engine) as build:
-        space, (start, end) = current_corpus(build.stores), build.stores.embedder.embed_queries(texts)
+        corpus, (start, end) = current_corpus(build.stores), build.stores.embedder.embed_queries(texts)
         shares = np.linspace(0, 1, _STEPS + 2, dtype=np.float32)[1:-1]
-        rows = [top_rows(space.cosines(normalize(start + share * (end - start))), DEPTH) for share in shares]
-        return _in_turns([[space.passage(row).document for row in found.tolist()] for found in rows])
+        rows = [top_rows(corpus.cosines(normalize(start + share * (end - start))), DEPTH) for share in shares]
+        return _round_robin([[corpus.passage(row).document for row in found.tolist()] for found in rows])
 
 
 SUITES = (

@@ -12,7 +12,7 @@ from benchmarks.harness import Run
 from benchmarks.results import this_machine
 from benchmarks.scale.builds import pack_of
 from benchmarks.scale.corpus import real_corpus
-from benchmarks.scale.timing import Sample, apart
+from benchmarks.scale.timing import Sample, in_subprocess
 from sense_runtime.engine.pack import leased_build
 
 SIZES = (1_000, 10_000, 50_000, 500_000, 1_000_000)
@@ -28,25 +28,25 @@ def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PAR
         with run.progress.task("timing", sum(packs), "texts") as advance:
             for size, pack in packs.items():
                 if "exact" in parts:
-                    yield from apart(vectors.exact, pack, corpus.asked, one_core=True)
+                    yield from in_subprocess(vectors.exact, pack, corpus.query_vectors, one_core=True)
                 if "indexed" in parts:
-                    apart(vectors.prepare_peers, pack, one_core=False)
-                    yield from apart(vectors.indexed, pack, corpus.asked, one_core=True)
+                    in_subprocess(vectors.prepare_peers, pack, one_core=False)
+                    yield from in_subprocess(vectors.indexed, pack, corpus.query_vectors, one_core=True)
                 if "cores" in parts:
-                    yield from apart(vectors.on_all_cores, pack, corpus.asked, one_core=False)
+                    yield from in_subprocess(vectors.on_all_cores, pack, corpus.query_vectors, one_core=False)
                 if "servers" in parts:
-                    yield from apart(servers.two_servers, pack, corpus.questions, one_core=True)
+                    yield from in_subprocess(servers.two_servers, pack, corpus.questions, one_core=True)
                 advance(size)
         if "launch" in parts:
             yield from servers.launches(packs)
         if "search" in parts:
-            yield from apart(text.searches, build.folder, corpus.questions, one_core=True)
+            yield from in_subprocess(text.searches, build.folder, corpus.questions, one_core=True)
         if "embedding" in parts:
-            yield from apart(text.embedding, build.folder, one_core=False)
+            yield from in_subprocess(text.embedding, build.folder, one_core=False)
 
 
 def save(samples: Sequence[Sample], folder: Path) -> None:
-    """In place of those of the same test and size, so a ratio is always of times from one run."""
+    """Replace the stored samples of the same test and size, so that a ratio always compares times from one run."""
     renewed = {(sample.test, sample.size) for sample in samples}
     earlier = load(folder)[0] if (folder / FILE).exists() else []
     rows = [asdict(sample) for sample in [*(s for s in earlier if (s.test, s.size) not in renewed), *samples]]

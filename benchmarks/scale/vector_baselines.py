@@ -1,4 +1,4 @@
-"""The peers of the vector searches: faiss's flat index, hnswlib, and a cone in NumPy."""
+"""The baselines for vector search: faiss's flat index, hnswlib, and cone search in NumPy."""
 
 import hashlib
 import math
@@ -18,7 +18,7 @@ _CONSTRUCTION_WIDTH = 200
 _BLOCK = 256
 
 
-def kept_index(vectors: Vectors, links: int) -> Path:
+def cached_index_path(vectors: Vectors, links: int) -> Path:
     """Where an index of these very vectors is kept between runs, since the large ones take most of a run to build."""
     folder = sense_home() / "benchmarks" / "scale" / hashlib.sha256(vectors.data).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
@@ -27,7 +27,7 @@ def kept_index(vectors: Vectors, links: int) -> Path:
 
 def hnswlib_index(vectors: Vectors, links: int) -> Any:
     index = hnswlib.Index("ip", vectors.shape[1])
-    if (file := kept_index(vectors, links)).exists():
+    if (file := cached_index_path(vectors, links)).exists():
         index.load_index(str(file))
     else:
         index.init_index(len(vectors), links, _CONSTRUCTION_WIDTH)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import data
-from benchmarks.corpora import Passage, records
-from benchmarks.evidence import context_from, every_system
+from benchmarks.datasets.corpora import Passage, records
 from benchmarks.harness import Run, Score, Suite
+from benchmarks.metrics.evidence import context_from, every_system
 from sense_pipelines.build.scratch import scratch_build
 from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE

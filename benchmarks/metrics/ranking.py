@@ -1,4 +1,4 @@
-"""Ranked lists of documents from each system, and the metrics on them. "@k" counts distinct documents."""
+"""Recall, precision and nDCG at k, and each system's ranked list of documents. "@k" counts distinct documents."""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence

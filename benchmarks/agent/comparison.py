@@ -32,7 +32,7 @@ CORPORA: dict[str, tuple[Callable[[], tuple[LinkedCorpus, list[Task]]], dict[str
 
 
 @dataclass
-class Contest:
+class Comparison:
     model: Model
     turns: int
     tasks_per_type: int

@@ -1,0 +1,1 @@
+"""Loaders for the public data sets, whose files `benchmarks.data` fetches."""

@@ -1,0 +1,1 @@
+"""The metrics that suites share: on ranked lists, on evidence, and on SQL results."""
