@@ -1,4 +1,4 @@
-"""`python -m benchmarks.crashes`."""
+"""The command that runs the crash trials: `python -m benchmarks.crashes`."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks.crashes import trials
-from benchmarks.crashes.versioned_pack import Broken, VersionedPack
+from benchmarks.crashes.versioned_pack import InvariantError, VersionedPack
 from sense_runtime.errors import SenseError
 
 
@@ -18,7 +18,7 @@ from sense_runtime.errors import SenseError
 @click.option("--full-disks", type=click.IntRange(0), default=12, help="Builds to give too little space.")
 @click.option("--seed", default=0)
 def main(kills: int, races: int, full_disks: int, seed: int) -> None:
-    """Check that after each mishap the live build verifies and answers, and that the next build succeeds."""
+    """Check that after each fault the live build verifies and answers, and that the next build succeeds."""
     for trial, count in ((trials.kills, kills), (trials.races, races), (trials.full_disks, full_disks)):
         if not count:
             continue
@@ -28,7 +28,7 @@ def main(kills: int, races: int, full_disks: int, seed: int) -> None:
                 for outcome in trial(VersionedPack(Path(scratch)), Path(scratch), Random(seed), count):
                     outcomes[outcome] += 1
                     click.echo(f"{outcomes.total()} of {count}: {outcome}", err=True)
-            except (Broken, SenseError) as error:
+            except (InvariantError, SenseError) as error:
                 raise click.ClickException(str(error)) from None
         click.echo(f"{trial.__name__}: {count} passed")
         for outcome, times in outcomes.most_common():

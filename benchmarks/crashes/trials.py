@@ -1,4 +1,4 @@
-"""Fault injection. Each trial yields how it ended, and raises `Broken` if the live build or the next one suffers."""
+"""Fault injection: kills, races and full disks. Each trial yields its outcome, or raises `InvariantError`."""
 
 import shutil
 import subprocess
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from random import Random
 
-from benchmarks.crashes.versioned_pack import Broken, Build, VersionedPack
+from benchmarks.crashes.versioned_pack import BuildProcess, InvariantError, VersionedPack
 from sense_runtime.hashing import files_under
 
 # A first build also sets up Dagster's databases and the caches.
@@ -28,12 +28,13 @@ def kills(pack: VersionedPack, scratch: Path, rng: Random, count: int) -> Iterat
             live = None
         build = pack.start(version := pack.change(), cpu_seconds=rng.random() * seconds[first])
         if (status := build.status()) > 0:
-            build.must_succeed()
-        released = pack.must_serve(live, version) == version
-        pack.must_build(live := version)
+            build.assert_succeeds()
+        released = pack.assert_serves(live, version) == version
+        pack.assert_builds(live := version)
         if status:
             count -= 1
-            yield f"{'first build' if first else 'rebuild'} killed {'after release' if released else _stage(build)}"
+            when = "after release" if released else _last_asset(build)
+            yield f"{'first build' if first else 'rebuild'} killed {when}"
 
 
 def races(pack: VersionedPack, scratch: Path, rng: Random, count: int) -> Iterator[str]:
@@ -44,9 +45,9 @@ def races(pack: VersionedPack, scratch: Path, rng: Random, count: int) -> Iterat
         one = pack.start(versions[0])
         time.sleep(rng.random() if number else 0)
         for build in (pack.start(versions[1]), one):
-            build.must_succeed()
-        pack.must_serve(*versions)
-        pack.must_build(pack.change())
+            build.assert_succeeds()
+        pack.assert_serves(*versions)
+        pack.assert_builds(pack.change())
         yield f"both succeeded, with {'two versions' if number % 2 else 'one version'}"
 
 
@@ -54,9 +55,9 @@ def full_disks(pack: VersionedPack, scratch: Path, rng: Random, count: int) -> I
     """A build that has only a random share of the space that it needs."""
     with _small_disk(disk := scratch / "disk") as mounted:
         pack.use_home(disk / "home")
-        pack.must_build(pack.change())
+        pack.assert_builds(pack.change())
         before = shutil.disk_usage(disk).free
-        pack.must_build(live := pack.change())
+        pack.assert_builds(live := pack.change())
         largest = max(file.stat().st_size for file in files_under(disk).values())
         needed = before - shutil.disk_usage(disk).free if mounted else largest
         for number in range(count):
@@ -68,11 +69,11 @@ def full_disks(pack: VersionedPack, scratch: Path, rng: Random, count: int) -> I
             build = pack.start(version, largest_file=None if mounted else max(room, _LOG_BYTES))
             status, printed = build.status(), build.printed
             if status and (status != 1 or "Traceback" in printed or "internal error" in printed):
-                raise Broken(f"With {room:,} bytes free, a build ended with status {status}:\n{printed}")
-            pack.must_serve(*([live, version] if status else [version]))
+                raise InvariantError(f"With {room:,} bytes free, a build ended with status {status}:\n{printed}")
+            pack.assert_serves(*([live, version] if status else [version]))
             (disk / "filler").unlink(missing_ok=True)
-            outcome = f"refused {_stage(build)}" if status else "succeeded"
-            pack.must_build(live := version)
+            outcome = f"refused {_last_asset(build)}" if status else "succeeded"
+            pack.assert_builds(live := version)
             yield f"{'full tmpfs' if mounted else 'file size limit'}: {outcome}"
 
 
@@ -90,11 +91,11 @@ def _small_disk(folder: Path) -> Iterator[bool]:
 
 
 def _timed(pack: VersionedPack) -> float:
-    (build := pack.start(pack.change())).must_succeed()
+    (build := pack.start(pack.change())).assert_succeeds()
     return build.cpu_seconds
 
 
-def _stage(build: Build) -> str:
+def _last_asset(build: BuildProcess) -> str:
     """The last asset that it had finished."""
     done = [line.split()[0] for line in build.printed.splitlines() if line.startswith("  ") and line.endswith(" s")]
     return next((f"after {name.split('/')[0]}" for name in reversed(done) if name != "check"), "before any asset")

@@ -1,4 +1,4 @@
-"""A tiny pack whose every source changes with each version, and what must hold for it after any mishap."""
+"""A tiny pack whose every source changes with each version, and the invariants that must hold after any fault."""
 
 import json
 import multiprocessing
@@ -19,7 +19,7 @@ from sense_runtime.releases.pointers import build_folder, is_built, read_pointer
 
 NAME = "crashes"
 _NOTES = 20
-_MAX_BUILD_SECONDS = 300
+_BUILD_TIMEOUT_SECONDS = 300
 # One pack reads each version from a folder of its own, so that two can be built at once.
 _VARIABLE = "CRASHES_VERSION"
 _SOURCES = {
@@ -33,12 +33,12 @@ _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload([__name__, "benchmarks.crashes.preload"])
 
 
-class Broken(Exception):
-    """A promise that did not hold."""
+class InvariantError(Exception):
+    """The live build or the next one was harmed."""
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildProcess:
     """`sense build`, under way in a process of its own."""
 
     process: BaseProcess
@@ -54,15 +54,15 @@ class Build:
 
     def status(self) -> int:
         """Waits for its end."""
-        self.process.join(_MAX_BUILD_SECONDS)
+        self.process.join(_BUILD_TIMEOUT_SECONDS)
         if self.process.exitcode is None:
             self.process.kill()
-            raise Broken(f"A build hangs:\n{self.printed}")
+            raise InvariantError(f"A build hangs:\n{self.printed}")
         return self.process.exitcode
 
-    def must_succeed(self) -> None:
+    def assert_succeeds(self) -> None:
         if status := self.status():
-            raise Broken(f"A build ended with status {status}:\n{self.printed}")
+            raise InvariantError(f"A build ended with status {status}:\n{self.printed}")
 
 
 class VersionedPack:
@@ -78,20 +78,20 @@ class VersionedPack:
     def change(self) -> int:
         """Write the next version."""
         self.version += 1
-        folder, mark = self._folder(self.version), f"v{self.version}"
+        folder, marker = self._folder(self.version), f"v{self.version}"
         (folder / "notes").mkdir(parents=True)
         for note in range(_NOTES):
-            (folder / "notes" / f"{note}.md").write_text(f"# Valve {note}\n\nGrease valve {note} in shed {mark}\n")
-        (folder / "sheds.csv").write_text(f"id,name\n1,{mark}\n2,East\n")
-        (folder / "facts.tsv").write_text(f"subject\trelation\tobject\nPump\tSTANDS_IN\t{mark}\n")
+            (folder / "notes" / f"{note}.md").write_text(f"# Valve {note}\n\nGrease valve {note} in shed {marker}\n")
+        (folder / "sheds.csv").write_text(f"id,name\n1,{marker}\n2,East\n")
+        (folder / "facts.tsv").write_text(f"subject\trelation\tobject\nPump\tSTANDS_IN\t{marker}\n")
         return self.version
 
-    def start(self, version: int, *, cpu_seconds: float = 0, largest_file: int | None = None) -> Build:
+    def start(self, version: int, *, cpu_seconds: float = 0, largest_file: int | None = None) -> BuildProcess:
         (log := self._scratch / f"{uuid.uuid4().hex}.log").touch()
         arguments = self._folder(version), os.environ["SENSE_HOME"], log, cpu_seconds, largest_file
         process = _processes.Process(target=_build, args=arguments, daemon=True)
         process.start()
-        return Build(process, log)
+        return BuildProcess(process, log)
 
     def live_version(self) -> int | None:
         """Verifies the live build, and that its passages, table and graph are all of one version."""
@@ -99,24 +99,28 @@ class VersionedPack:
             return None
         folder = build_folder(NAME, read_pointer(NAME).build)
         if damaged := damaged_files(folder, read_manifest(folder).files):
-            raise Broken(f"The live build is damaged: {damaged}")
+            raise InvariantError(f"The live build is damaged: {damaged}")
         with open_pack(NAME) as engine:
             hits = engine.call("vector_search", {"query": "grease valve", "k": _NOTES}).data["hits"]
-            marks = {hit["text"].split()[-1] for hit in hits}
-            marks.add(engine.call("sql", {"query": "SELECT name FROM sheds WHERE id = 1"}).data["rows"][0][0])
-            marks.add(engine.call("knowledge_graph", {"start": "Pump", "relations": ["STANDS_IN"]}).data["answers"][0])
-        if len(hits) != _NOTES or len(marks) != 1:
-            raise Broken(f"The live build gives {len(hits)} of {_NOTES} notes, and the versions {sorted(marks)}.")
-        return int(marks.pop().removeprefix("v"))
+            markers = {hit["text"].split()[-1] for hit in hits}
+            markers.add(engine.call("sql", {"query": "SELECT name FROM sheds WHERE id = 1"}).data["rows"][0][0])
+            markers.add(
+                engine.call("knowledge_graph", {"start": "Pump", "relations": ["STANDS_IN"]}).data["answers"][0]
+            )
+        if len(hits) != _NOTES or len(markers) != 1:
+            raise InvariantError(
+                f"The live build gives {len(hits)} of {_NOTES} notes, and the versions {sorted(markers)}."
+            )
+        return int(markers.pop().removeprefix("v"))
 
-    def must_serve(self, *versions: int | None) -> int | None:
+    def assert_serves(self, *versions: int | None) -> int | None:
         if (live := self.live_version()) not in versions:
-            raise Broken(f"Version {live} is live, and not one of {versions}.")
+            raise InvariantError(f"Version {live} is live, and not one of {versions}.")
         return live
 
-    def must_build(self, version: int) -> None:
-        self.start(version).must_succeed()
-        self.must_serve(version)
+    def assert_builds(self, version: int) -> None:
+        self.start(version).assert_succeeds()
+        self.assert_serves(version)
 
     def _folder(self, version: int) -> Path:
         return self._scratch / f"v{version}"

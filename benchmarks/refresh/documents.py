@@ -39,8 +39,8 @@ def write_document(folder: Path, number: int, sections: Sequence[Passage]) -> No
         (folder / f"{number}.md").write_text(text, encoding="utf-8")
         return
     pages: list[list[Line]] = [[(20, title)], *([] for _ in range((len(sections) - 1) // _SECTIONS_A_PAGE))]
-    for place, section in enumerate(sections):
-        pages[place // _SECTIONS_A_PAGE] += ["", (14, section.title), *textwrap.wrap(section.text, 100)]
+    for position, section in enumerate(sections):
+        pages[position // _SECTIONS_A_PAGE] += ["", (14, section.title), *textwrap.wrap(section.text, 100)]
     (folder / f"{number}.pdf").write_bytes(pdf(*pages))
 
 

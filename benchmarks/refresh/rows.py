@@ -31,21 +31,21 @@ _PACK = {
 }
 
 
-def write_pack(folder: Path, rows: int, ending: str) -> None:
+def write_pack(folder: Path, rows: int, extension: str) -> None:
     (data := folder / "data").mkdir()
     (folder / "pack.json").write_text(json.dumps(_PACK), encoding="utf-8")
     # A child's peak starts at its parent's, so this process must stay small.
     with duckdb.connect(config={"threads": 1, "memory_limit": "200MB"}) as database:
         database.execute("SET enable_progress_bar = false")
-        database.execute(f"COPY ({_SALES}) TO $file", {"rows": rows, "file": str(data / f"sales.{ending}")})
+        database.execute(f"COPY ({_SALES}) TO $file", {"rows": rows, "file": str(data / f"sales.{extension}")})
         customers = database.sql(f"SELECT n AS id, 'Customer ' || n AS name FROM range({_CUSTOMERS}) AS numbers(n)")
         customers.write_csv(str(data / "customers.csv"))
 
 
-def measure(rows: int, ending: str) -> TimedBuild:
+def measure(rows: int, extension: str) -> TimedBuild:
     with TemporaryDirectory(prefix="sense-rows-") as name:
         folder = Path(name)
-        write_pack(folder, rows, ending)
+        write_pack(folder, rows, extension)
         build = timed_build(folder, f"The build of {rows:,} rows failed.")
     if (loaded := build.result["counts"]["rows"] - _CUSTOMERS) != rows:
         raise click.ClickException(f"The build holds {loaded:,} of {rows:,} rows.")
@@ -54,10 +54,10 @@ def measure(rows: int, ending: str) -> TimedBuild:
 
 @click.command()
 @click.argument("sizes", nargs=-1, required=True, type=click.IntRange(1))
-@click.option("--format", "ending", type=click.Choice(["csv", "parquet"]), default="csv", show_default=True)
-def main(sizes: tuple[int, ...], ending: str) -> None:
+@click.option("--format", "extension", type=click.Choice(["csv", "parquet"]), default="csv", show_default=True)
+def main(sizes: tuple[int, ...], extension: str) -> None:
     """Build a table with each number of rows. Fails past 2 GB, or if the CPU time grows faster than the rows."""
-    costs = {rows: measure(rows, ending) for rows in sorted(sizes)}
+    costs = {rows: measure(rows, extension) for rows in sorted(sizes)}
     click.echo(f"{'rows':>12} {'CPU s':>8} {'peak MB':>8}")
     for rows, cost in costs.items():
         click.echo(f"{rows:>12,} {cost.cpu_seconds:>8.1f} {cost.peak_mb:>8,.0f}")

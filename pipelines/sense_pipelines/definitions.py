@@ -6,9 +6,9 @@ from pydantic import TypeAdapter
 from sense_pipelines.dagster_internals import StateBackedDefinitionsLoader
 from sense_pipelines.defs.execution.executors import default_executor
 from sense_pipelines.defs.factory import pack_definitions
-from sense_pipelines.defs.packs.listing import Listed, list_packs, load_listed
+from sense_pipelines.defs.packs.listing import ListedPack, list_packs, load_listed
 
-_LISTING = TypeAdapter(list[Listed])
+_LISTING = TypeAdapter(list[ListedPack])
 
 
 class _PackListing(StateBackedDefinitionsLoader[str]):

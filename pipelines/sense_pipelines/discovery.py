@@ -1,4 +1,4 @@
-"""Finds the files that ship with Sense, and the packs to work on."""
+"""Finds packs, by path or by name, and the files that are bundled with Sense."""
 
 import os
 from contextlib import suppress
@@ -19,7 +19,7 @@ _WHEEL_PATTERN = f"{_PACKAGE.name}/bundled/packs/*/{PACK_FILE}"
 @dataclass(frozen=True)
 class MissingPack:
     name: str
-    """As it was built or, if it never was, its folder's."""
+    """The name that it was built under or, if it never was, its folder's."""
     path: Path | None
     """Where its pack.json should be, if that is known."""
     cause: str
@@ -35,7 +35,7 @@ def is_bundled(pack_file: Path) -> bool:
 
 
 def was_bundled(pack_file: Path, *, guess: bool = False) -> bool:
-    """Whether a pack.json came with some installation of Sense. Of a checkout that is gone, one can only `guess`."""
+    """Whether a pack.json came with some installation of Sense. For a deleted checkout, it can only `guess`."""
     if pack_file.match(_WHEEL_PATTERN):
         return True
     if not pack_file.match(f"packs/*/{PACK_FILE}"):
@@ -64,7 +64,7 @@ def discover_packs() -> list[Path]:
 
 
 def missing_packs() -> list[MissingPack]:
-    """Those that `discover_packs` leaves out because they cannot be found."""
+    """The packs that `discover_packs` leaves out because they cannot be found."""
     return _search()[1]
 
 
@@ -80,9 +80,7 @@ def _search() -> tuple[list[Path], list[MissingPack]]:
         except SenseError as error:
             missing.append(_missing_pack(target, recorded, str(error)))
     if not chosen:
-        found += [
-            file for folder, file in _in_packs_folders().items() if _name_or_default(file, folder) not in recorded
-        ]
+        found += [file for folder, file in _in_packs_folders().items() if pack_name_or(file, folder) not in recorded]
     return list(dict.fromkeys(found)), missing
 
 
@@ -115,10 +113,10 @@ def _missing_pack(target: str, recorded: dict[str, str | None], cause: str) -> M
     return MissingPack(name, file, cause)
 
 
-def _name_or_default(pack_file: Path, otherwise: str) -> str:
+def pack_name_or(pack_file: Path, default: str) -> str:
     with suppress(SenseError):
         return name_in(pack_file)
-    return otherwise
+    return default
 
 
 def _in_packs_folders() -> dict[str, Path]:

@@ -1,4 +1,4 @@
-"""Tells a full disk from a fault, however each library words it."""
+"""Recognizes a full disk in any library's error, and explains it to the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 
-# DuckDB, Kùzu, LanceDB and SQLite raise their own errors, with the system's words but not its number.
+# DuckDB, Kùzu, LanceDB and SQLite raise their own errors, with the system's message but no errno.
 _DISK_FULL_TEXTS = (
     "No space left on device",
     "not enough space on the disk",
@@ -19,7 +19,7 @@ _DISK_FULL_TEXTS = (
 
 
 def disk_full_message(error: str) -> str | None:
-    """What to tell the user, if that is what the text of an error speaks of."""
+    """What to tell the user, if the text of an error says that the disk is full."""
     if sign := next((sign for sign in _DISK_FULL_TEXTS if sign in error), None):
         return f"Cannot write under {sense_home()} ({sign}). Free some space, as with `sense gc`, and build again."
     return None

@@ -1,4 +1,4 @@
-"""How a build reports its progress: to a log, or as bars in a terminal."""
+"""The `Progress` protocol through which steps report, and an implementation that writes to a log."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -1,11 +1,12 @@
 """The Numba decorators that compile and cache every kernel."""
 
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+
+from sense_runtime.hashing import hash_files
 
 KernelT = TypeVar("KernelT", bound=Callable[..., Any])
 
@@ -13,12 +14,12 @@ KernelT = TypeVar("KernelT", bound=Callable[..., Any])
 # Python's check for a division by zero would keep a loop from vectorising.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 # Numba renews a cached kernel when its own file changes, but not when one that it calls does.
-_SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
+_SOURCE_HASH = hash_files(sorted(Path(__file__).parent.glob("*.py")))[:8]
 
 
 def kernel(function: KernelT) -> KernelT:
     """Compile on first call. No signature is given, since one for writable arrays would reject read-only maps."""
-    function.__qualname__ += f"_{_SOURCES:08x}"
+    function.__qualname__ += f"_{_SOURCE_HASH}"
     try:
         return cast(KernelT, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # No folder for the cache can be written to.

@@ -1,7 +1,7 @@
 """Starts builds that stop in their first step and stay there: `python held_builds.py PACK_JSON COUNT`.
 
 They are forked, which spares each the imports, and each prints a line once it is held. Every second one is run as
-Sense 0.1 ran it, with no claim.
+Sense 0.1 ran it, with no run lock.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Runs a pack's benchmark and sweep."""
+"""Scores a pack on its gold questions: `sense bench` on the live build, and `sense sweep` over a grid of settings."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -43,11 +43,11 @@ def bench_pack(
     build = read_pointer(name).build
     with open_build(build_folder(name, build)) as engine:
         targets = derive_case_targets(engine, cases)
-        rivals = baselines_for(engine, pack_file.pack.chunking.tokens, progress)
+        baselines = baselines_for(engine, pack_file.pack.chunking.tokens, progress)
         with progress.task("scoring", len(targets), "questions") as advance:
-            scores = score(targets, {SENSE: sense(engine), **rivals.systems(blind=True)}, budget, llm, advance)
+            scores = score(targets, {SENSE: sense(engine), **baselines.systems(blind=True)}, budget, llm, advance)
     rows = [replace(row, case=only or row.case) for row in scores.rows]
-    return Bench(name, build, set_name, budget, rows, [*rivals.notes, *_problems(targets)], scores.llm_error)
+    return Bench(name, build, set_name, budget, rows, [*baselines.notes, *_problems(targets)], scores.llm_error)
 
 
 def sweep_pack(
@@ -67,12 +67,12 @@ def sweep_pack(
         for size in sizes:
             # The baselines read this build, so it stays open for every k.
             with scratch_build(with_sweep_setting(pack_file, size, ks[0]), progress) as first:
-                targets, rivals = derive_case_targets(first, cases), baselines_for(first, size, progress)
-                notes += [*rivals.notes, *_problems(targets)]
+                targets, baselines = derive_case_targets(first, cases), baselines_for(first, size, progress)
+                notes += [*baselines.notes, *_problems(targets)]
                 for k in ks:
                     build = scratch_build(with_sweep_setting(pack_file, size, k), progress)
                     with nullcontext(first) if k == ks[0] else build as engine:
-                        systems = {SENSE: sense(engine), **rivals.systems(k)}
+                        systems = {SENSE: sense(engine), **baselines.systems(k)}
                         rows[size, k] = score(targets, systems, budget, advance=advance).rows
     return Sweep(pack_file.pack.name, set_name, budget, rows, list(dict.fromkeys(notes)))
 

@@ -1,4 +1,4 @@
-"""Seals the results of a run's steps into one build, which is not yet live."""
+"""Seals a run's step results into a candidate: a complete build with a manifest, which is not yet live."""
 
 import os
 import shutil
@@ -56,7 +56,7 @@ def seal_scratch(work: Workspace) -> Path:
 
 
 def current_results(work: Workspace) -> list[StepResult]:
-    """Every step's result, refused if they do not fit together, as when some assets were materialized on their own."""
+    """Every step's result. Raises if they are inconsistent, as when some assets were materialized on their own."""
     steps = {name: work.output(name) for name in [*map(source_step, work.pack.sources), *STEPS]}
     unused = set(steps).difference(STEPS, *(step.record.inputs for step in steps.values()))
     stale = [
@@ -148,7 +148,7 @@ def _assemble(manifest: Manifest, steps: Sequence[StepResult], folder: Path) -> 
 
 
 def _link_or_copy(source: str, target: str) -> None:
-    """Builds share the files that did not change. Each is flushed, so that a power cut cannot leave a hollow build."""
+    """Builds share unchanged files. Each is flushed, so that a power cut cannot leave a build of empty files."""
     try:
         os.link(source, target)
     except OSError:

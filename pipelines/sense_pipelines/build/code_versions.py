@@ -1,4 +1,4 @@
-"""Hashes of the code that makes a result, so that a result is made again when that code changes, and only then.
+"""Hashes a module with its transitive imports, so that a result is rebuilt when its code changes, and only then.
 
 What a module depends on is read from its source: the modules that it imports, at any depth, the data files beside
 them, and the installed version of each library that any of them imports.
@@ -17,31 +17,31 @@ from pathlib import Path
 
 from sense_runtime.hashing import hash_file, hash_value
 
-_OWN = ("sense_runtime", "sense_pipelines")
+_OWN_PACKAGES = ("sense_runtime", "sense_pipelines")
 # Only the import statements are parsed, which is twenty times as quick as parsing whole files.
 _IMPORT = re.compile(r"^[ \t]*((?:from [\w.]+ )?import (?:\([^)]*\)|(?:.*\\\n)*.*))", re.MULTILINE)
-_FOR_TYPES_ONLY = re.compile(r"^if (?:typing\.)?TYPE_CHECKING:\n(?:[ \t].*\n|\n)*", re.MULTILINE)
+_TYPE_CHECKING_BLOCK = re.compile(r"^if (?:typing\.)?TYPE_CHECKING:\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 # A module that is run in another process is named in a string.
-_NAMED = re.compile(rf"""["']((?:{"|".join(_OWN)})(?:\.\w+)+)["':]""")
+_MODULE_IN_STRING = re.compile(rf"""["']((?:{"|".join(_OWN_PACKAGES)})(?:\.\w+)+)["':]""")
 _NOT_DATA = ("__pycache__", "bundled")
 
 
 @cache
 def code_version(*modules: str) -> str:
-    """Of these modules and all that they depend on. A plug-in's package is followed as Sense's own are."""
-    packages = {*_OWN, *(module.partition(".")[0] for module in modules)}
+    """A hash of these modules and all that they depend on. A plug-in's package is followed as Sense's own are."""
+    packages = {*_OWN_PACKAGES, *(module.partition(".")[0] for module in modules)}
     found: dict[str, object] = {"python version": sys.version_info[:2]}
-    waiting = list(modules)
-    while waiting:
-        package = (module := waiting.pop()).partition(".")[0]
+    pending = list(modules)
+    while pending:
+        package = (module := pending.pop()).partition(".")[0]
         if module in found or package in sys.stdlib_module_names:
             continue
-        library = [] if package in _OWN else _library_versions(package)
+        library = [] if package in _OWN_PACKAGES else _library_versions(package)
         if library:
             found[f"{package} version"] = library
         if (package in packages or not library) and (file := _source_file(module)):
             found[module] = [_hash(file), _data_version(file.parent) if module != package else ""]
-            waiting += _imports(module, file)
+            pending += _imports(module, file)
     return hash_value(found)
 
 
@@ -50,10 +50,10 @@ _hash = cache(hash_file)
 
 @cache
 def _imports(module: str, file: Path) -> list[str]:
-    """What may be modules: `from a import b` gives `a.b` whatever `b` is."""
-    text = _FOR_TYPES_ONLY.sub("", file.read_text(encoding="utf-8", errors="replace"))
+    """The names that may be modules: `from a import b` gives `a.b` whatever `b` is."""
+    text = _TYPE_CHECKING_BLOCK.sub("", file.read_text(encoding="utf-8", errors="replace"))
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    names = _NAMED.findall(text)
+    names = _MODULE_IN_STRING.findall(text)
     for statement in _IMPORT.findall(text):
         with suppress(SyntaxError, ImportError):  # A line of a docstring can begin like an import.
             names += _imported(ast.parse(statement).body[0], package)
@@ -70,7 +70,7 @@ def _imported(statement: ast.stmt, package: str) -> Iterator[str]:
 
 @cache
 def _source_file(module: str) -> Path | None:
-    """Found without importing anything."""
+    """Find a module's file without importing it."""
     package, *parts = module.split(".")
     if not parts:
         spec = find_spec(package)
@@ -78,10 +78,10 @@ def _source_file(module: str) -> Path | None:
     parent = _source_file(module.rpartition(".")[0])
     if parent and parent.stem != "__init__":
         return None
-    places = [folder.joinpath(*parts) for folder in _folders(package)]
-    files = [file for place in places for file in (place / "__init__.py", place.with_suffix(".py"))]
-    # By the folder's own list, since a file system may ignore case and take the class `Graph` for `graph.py`.
-    return next((file for file in files if file.is_file() and parts[-1] in _stems(places[0].parent)), None)
+    paths = [folder.joinpath(*parts) for folder in _package_folders(package)]
+    files = [file for path in paths for file in (path / "__init__.py", path.with_suffix(".py"))]
+    # Check the folder's listing, since a file system may ignore case and take the class `Graph` for `graph.py`.
+    return next((file for file in files if file.is_file() and parts[-1] in _stems(paths[0].parent)), None)
 
 
 @cache
@@ -90,14 +90,14 @@ def _stems(folder: Path) -> set[str]:
 
 
 @cache
-def _folders(package: str) -> list[Path]:
+def _package_folders(package: str) -> list[Path]:
     spec = find_spec(package)
     return [Path(folder) for folder in (spec and spec.submodule_search_locations) or ()]
 
 
 @cache
 def _data_version(folder: Path) -> str:
-    """Of the files in a package's folder that are not code, with those in its folders that are no packages."""
+    """A hash of the files in a package's folder that are not code, and of its data folders."""
     found = {}
     for entry in folder.glob("[!.]*"):
         if entry.is_file() and entry.suffix != ".py":
@@ -109,12 +109,12 @@ def _data_version(folder: Path) -> str:
 
 @cache
 def _library_versions(package: str) -> list[str]:
-    """Of the distributions that install this top-level package."""
-    return sorted({f"{one.name} {version(one.name)}" for one in _installers().get(package, ())})
+    """The versions of the distributions that install this top-level package."""
+    return sorted({f"{one.name} {version(one.name)}" for one in _distributions_by_package().get(package, ())})
 
 
 @cache
-def _installers() -> dict[str, list[Distribution]]:
+def _distributions_by_package() -> dict[str, list[Distribution]]:
     """`importlib.metadata.packages_distributions` takes four times as long, which every build would wait for."""
     found = defaultdict(list)
     for distribution in distributions():

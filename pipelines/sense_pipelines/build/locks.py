@@ -1,4 +1,4 @@
-"""The locks that let builds and `gc` run side by side. The system drops each when its process ends."""
+"""File locks that let builds and `gc` run side by side. The operating system releases each when its process ends."""
 
 import uuid
 from collections.abc import Callable, Iterator
@@ -14,21 +14,21 @@ _held_folders: dict[Path, FileLock] = {}
 
 @contextmanager
 def cache_read_lock() -> Iterator[None]:
-    """Keeps `gc` away from step results and cached files. Any number of builds can hold it."""
+    """Keep `gc` away from step results and cached files. Any number of builds can hold it."""
     with closing(_caches_lock()) as lock, lock.read_lock():
         yield
 
 
 @contextmanager
 def try_cache_write_lock() -> Iterator[bool]:
-    """False while anything is being built. If True, new builds wait until the block ends."""
-    with closing(_caches_lock()) as lock, try_lock(lambda: lock.write_lock(blocking=False)) as alone:
-        yield alone
+    """Yields False while anything is being built. If it yields True, new builds wait until the block ends."""
+    with closing(_caches_lock()) as lock, try_lock(lambda: lock.write_lock(blocking=False)) as acquired:
+        yield acquired
 
 
 @contextmanager
 def try_lock(acquire: Callable[[], AbstractContextManager[object]]) -> Iterator[bool]:
-    """Holds a lock for the block, and is False if `acquire` times out."""
+    """Hold a lock for the block. Yields False if `acquire` times out."""
     with ExitStack() as held:
         try:
             held.enter_context(acquire())
@@ -51,13 +51,13 @@ def release_folder(folder: Path) -> None:
 
 
 def is_held(folder: Path) -> bool:
-    try:
-        for file in folder.glob(".held-*"):
-            with FileLock(file).acquire(blocking=False):
-                pass
-    except Timeout:
-        return True
-    return False
+    return any(map(is_locked, folder.glob(".held-*")))
+
+
+def is_locked(file: Path) -> bool:
+    """Whether a live process holds this file's lock."""
+    with try_lock(lambda: FileLock(file).acquire(blocking=False)) as is_free:
+        return not is_free
 
 
 def _caches_lock() -> ReadWriteLock:

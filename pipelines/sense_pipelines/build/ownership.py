@@ -1,12 +1,13 @@
-"""A name belongs to one pack. This decides whether a folder may build under it, and as which pack."""
+"""Decides whether a folder may build under a pack name, which belongs to one pack at a time."""
 
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
+from sense_pipelines.build.locks import is_locked
 from sense_pipelines.discovery import is_bundled, was_bundled
 from sense_runtime.artifacts.manifest import DamagedError, read_manifest
 from sense_runtime.errors import SenseError
@@ -33,14 +34,14 @@ def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
         return claimed
     if (pointer := live_pointer(name)) is None:
         return _last_id(name)
-    if is_built_from(pointer, pack_file.path) or _carries_on(pack_file, pointer, unattended):
+    if is_built_from(pointer, pack_file.path) or _is_same_pack(pack_file, pointer, unattended):
         return pointer.pack_id
-    raise _refusal(pack_file, pointer)
+    raise _name_conflict(pack_file, pointer)
 
 
 @contextmanager
 def claim_name(pack_file: PackFile, claim: NameClaim | None) -> Iterator[None]:
-    """Lets this folder's builds take the name until the block ends. The name changes hands only with a release.
+    """Let this folder's builds take the name until the block ends. The name changes hands only with a release.
 
     The claim is a file, so that a cluster's workers see it, and it counts only while this process holds its lock.
     """
@@ -48,8 +49,8 @@ def claim_name(pack_file: PackFile, claim: NameClaim | None) -> Iterator[None]:
     if claim is None or (pointer := live_pointer(name)) is None or is_built_from(pointer, pack_file.path):
         yield
         return
-    pack_id = pointer.pack_id if claim == "same" else _id_of_another(pack_file)
-    with _claim_lock(name):
+    pack_id = pointer.pack_id if claim == "same" else _id_for_replacement(pack_file)
+    with FileLock(_claim_lock(name)):
         write_atomically(_claim_file(name), f"{pack_id}\n{pack_file.path}")
         try:
             yield
@@ -57,7 +58,7 @@ def claim_name(pack_file: PackFile, claim: NameClaim | None) -> Iterator[None]:
             _claim_file(name).unlink()
 
 
-def _carries_on(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool:
+def _is_same_pack(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool:
     name = pack_file.pack.name
     owner = owner_of(name, pointer)
     if unattended and (owner or not pointer.pack_file):
@@ -69,7 +70,7 @@ def _carries_on(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool
     return owner is None and (is_renamed if unattended else is_evidently_from)(pack_file, pointer)
 
 
-def _refusal(pack_file: PackFile, pointer: Pointer) -> SenseError:
+def _name_conflict(pack_file: PackFile, pointer: Pointer) -> SenseError:
     name, folder = pack_file.pack.name, shlex.quote(str(pack_file.folder))
     if not pointer.pack_file:
         holder = "a pack that was pulled from a remote"
@@ -84,7 +85,7 @@ def _refusal(pack_file: PackFile, pointer: Pointer) -> SenseError:
     )
 
 
-def _id_of_another(pack_file: PackFile) -> str:
+def _id_for_replacement(pack_file: PackFile) -> str:
     """A pack that had the name before gets its id back, and with it its builds and what agents wrote."""
     name = pack_file.pack.name
     replaced = replaced_pointers(name)
@@ -95,7 +96,7 @@ def _id_of_another(pack_file: PackFile) -> str:
 
 
 def _last_id(name: str) -> str:
-    """With the pointer lost, the newest build tells which pack had the name."""
+    """If the pointer is lost, the newest build tells which pack had the name."""
     manifests = []
     for folder in build_folders(name) if replaced_pointers(name) else ():
         with suppress(DamagedError):
@@ -107,17 +108,15 @@ def _claimed_id(pack_file: PackFile) -> str | None:
     name = pack_file.pack.name
     try:
         pack_id, _, path = _claim_file(name).read_text(encoding="utf-8").partition("\n")
-        with _claim_lock(name).acquire(blocking=False):
-            return None  # Its process was killed.
     except FileNotFoundError:
         return None
-    except Timeout:
-        return pack_id if path == str(pack_file.path) else None
+    # Without its lock, the claim is that of a process that was killed.
+    return pack_id if is_locked(_claim_lock(name)) and path == str(pack_file.path) else None
 
 
 def _claim_file(name: str) -> Path:
     return pack_home(name) / "claim"
 
 
-def _claim_lock(name: str) -> FileLock:
-    return FileLock(make_folder(pack_home(name)) / "claim.lock")
+def _claim_lock(name: str) -> Path:
+    return make_folder(pack_home(name)) / "claim.lock"

@@ -1,4 +1,4 @@
-"""Makes a candidate live, with one atomic swap of the pointer."""
+"""Makes a candidate the live build, with one atomic swap of the pack's pointer."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +14,7 @@ from sense_runtime.releases.pointers import Pointer, live_pointer, pack_lock, po
 
 
 def release(work: Workspace) -> tuple[Pointer, bool]:
-    """The new pointer, and whether it names another build than before."""
+    """Returns the new pointer, and whether it names another build than before."""
     name, build = work.pack.name, work.ref(CANDIDATE)
     if build != build_id(work, current_results(work)):
         raise SenseError(f"The candidate of '{name}' is older than the assets before it. Materialize them all.")

@@ -1,4 +1,4 @@
-"""Builds that exist only to be scored. They use the same steps as a release, and never touch the live build."""
+"""Scratch builds, which exist only to be scored. They run a release's steps, and never touch the live build."""
 
 import uuid
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""The commands that build."""
+"""The `sense` commands that need the build side. Each is listed under `sense.commands` in pyproject.toml."""

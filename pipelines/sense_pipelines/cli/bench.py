@@ -1,4 +1,4 @@
-"""`sense bench` and `sense sweep`."""
+"""`sense bench` and `sense sweep`: score a pack on its gold questions."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -64,7 +64,7 @@ def bench(
     if case is None:
         misses = [results.detail(row).summary for row in results.misses[:_MISSES_SHOWN]]
         heading = f"{len(results.misses):,} missed; look at one with --case N"
-        _finish("bench", results, out, as_json, "\n  ".join([heading, *misses]) if misses else "")
+        _save_and_print("bench", results, out, as_json, "\n  ".join([heading, *misses]) if misses else "")
     elif as_json:
         print_json({"cases": [vars(row) for row in results.rows]})
     else:
@@ -106,10 +106,10 @@ def sweep(
     grid = sorted(set(sizes or CHUNK_SIZES)), sorted(set(ks or TOP_KS))
     with terminal_progress() as progress:
         results = sweep_pack(pack_file, set_name or defaults.set, budget or defaults.budget, progress, *grid)
-    _finish("sweep", results, out, as_json)
+    _save_and_print("sweep", results, out, as_json)
 
 
-def _finish(kind: str, results: "Bench | Sweep", out: Path | None, as_json: bool, more: str = "") -> None:
+def _save_and_print(kind: str, results: "Bench | Sweep", out: Path | None, as_json: bool, more: str = "") -> None:
     from sense_pipelines.build.benchmarking import results_folder
     from sense_runtime.evaluation.report import as_text
 

@@ -1,4 +1,4 @@
-"""`sense build`."""
+"""`sense build`: run a pack's build job, and summarize the result."""
 
 import shlex
 import signal
@@ -37,7 +37,7 @@ def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None,
     def build_once() -> Manifest:
         nonlocal accept_loss, claim
         accepting, accept_loss = accept_loss, False
-        _show(built := build_with_progress(path, accept_loss=accepting, claim=claim), as_json)
+        _print_result(built := build_with_progress(path, accept_loss=accepting, claim=claim), as_json)
         claim = None
         return built.manifest
 
@@ -49,11 +49,16 @@ def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None,
         build_once()
 
 
-def _show(built: "BuildResult", as_json: bool) -> None:
+def _print_result(built: "BuildResult", as_json: bool) -> None:
     if as_json:
         manifest = built.manifest
-        facts = {"pack": manifest.pack.name, "build": manifest.id, "changed": built.changed, "embedded": built.embedded}
-        print_json(facts | manifest.model_dump(include={"counts", "report"}))
+        fields = {
+            "pack": manifest.pack.name,
+            "build": manifest.id,
+            "changed": built.changed,
+            "embedded": built.embedded,
+        }
+        print_json(fields | manifest.model_dump(include={"counts", "report"}))
     else:
         print_text(summary(built))
 
@@ -67,13 +72,13 @@ def build_with_progress(path: Path, *, accept_loss: bool = False, claim: NameCla
         click.echo(f"Building {name}", err=True)
         built = _run(pack_file, accept_loss)
     if before and before.pack_id != pack_id:
-        click.echo(_set_aside(name, before), err=True)
+        click.echo(_replacement_notice(name, before), err=True)
     elif before and before.pack_file not in ("", str(path)):
         click.echo(f"It carries on from {Path(before.pack_file).parent}, with its builds and its state.", err=True)
     return built
 
 
-def _set_aside(name: str, before: Pointer) -> str:
+def _replacement_notice(name: str, before: Pointer) -> str:
     kept = f"The pack that had the name '{name}' is set aside, with its builds, bookmarks and ingested items."
     folder = shlex.quote(str(Path(before.pack_file).parent))
     back = f" To bring it back: sense build {folder} --replace" if before.pack_file else ""

@@ -1,4 +1,4 @@
-"""`sense connect`."""
+"""`sense connect`: register a pack's server with an MCP client."""
 
 from dataclasses import replace
 from pathlib import Path

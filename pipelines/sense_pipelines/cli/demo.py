@@ -1,4 +1,4 @@
-"""`sense demo`."""
+"""`sense demo`: build the bundled pack and query it."""
 
 import json
 import shutil

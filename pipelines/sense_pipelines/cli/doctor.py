@@ -1,4 +1,4 @@
-"""`sense doctor`."""
+"""`sense doctor`: diagnose the installation, packs and clients."""
 
 from dataclasses import asdict
 
@@ -14,13 +14,13 @@ def doctor(packs: tuple[str, ...], as_json: bool) -> None:
     """Check the installation, the built packs and the clients that they are connected to."""
     from sense_pipelines.cli.clients.diagnosis import diagnose
 
-    findings = []
-    for finding in diagnose(packs):
-        findings.append(finding)
+    diagnoses = []
+    for diagnosis in diagnose(packs):
+        diagnoses.append(diagnosis)
         if not as_json:
-            print_text(f"{'ok' if finding.ok else 'FAULT':<6}{finding.subject}: {finding.message}")
-    ok = all(finding.ok for finding in findings)
+            print_text(f"{'ok' if diagnosis.ok else 'FAULT':<6}{diagnosis.subject}: {diagnosis.message}")
+    ok = all(diagnosis.ok for diagnosis in diagnoses)
     if as_json:
-        print_json({"ok": ok, "findings": [asdict(finding) for finding in findings]})
+        print_json({"ok": ok, "findings": [asdict(diagnosis) for diagnosis in diagnoses]})
     if not ok:
         raise SystemExit(1)

@@ -1,4 +1,4 @@
-"""`sense init`."""
+"""`sense init`: scaffold a pack.json from some data."""
 
 import shlex
 from pathlib import Path

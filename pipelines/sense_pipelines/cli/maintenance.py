@@ -1,4 +1,4 @@
-"""`sense builds`, `verify`, `rollback` and `gc`."""
+"""`sense builds`, `verify`, `rollback` and `gc`: manage stored builds."""
 
 from dataclasses import asdict
 from typing import Any
@@ -27,9 +27,9 @@ def builds(packs: tuple[str, ...], as_json: bool) -> None:
     """List the builds of these packs, or of all."""
     found = {name: stored_builds(name) for name in [*map(resolve_built, packs)] or built_packs()}
     if as_json:
-        print_json({"builds": [_facts(name, build) for name, stored in found.items() for build in stored]})
+        print_json({"builds": [_as_json(name, build) for name, stored in found.items() for build in stored]})
     elif found:
-        print_text("\n\n".join("\n".join([name, *map(_line, stored)]) for name, stored in found.items()))
+        print_text("\n\n".join("\n".join([name, *map(_as_line, stored)]) for name, stored in found.items()))
     else:
         print_text(f"No pack is built in {sense_home()}.")
 
@@ -53,7 +53,7 @@ def verify(pack: str, build: str | None, every: bool, as_json: bool) -> None:
     if as_json:
         print_json({"pack": name, "builds": [{"build": key, "damaged": files} for key, files in found.items()]})
     else:
-        print_text("\n".join(_verdict(name, key, files) for key, files in found.items()))
+        print_text("\n".join(_verification_report(name, key, files) for key, files in found.items()))
     if found.get(live):
         raise SenseError(f"The live build is damaged. {repair_advice(name)}")
     if any(found.values()):
@@ -101,23 +101,23 @@ def gc(packs: tuple[str, ...], keep: int | None, drop_replaced: bool, dry_run: b
         print_text(_summary(collected, "Would remove" if dry_run else "Removed"))
 
 
-def _facts(name: str, build: StoredBuild) -> dict[str, Any]:
-    facts = {"pack": name, "build": build.id, "state": build.state, "in_use": build.in_use}
+def _as_json(name: str, build: StoredBuild) -> dict[str, Any]:
+    fields = {"pack": name, "build": build.id, "state": build.state, "in_use": build.in_use}
     if build.manifest is None:
-        return facts | {"created": None, "counts": None, "bytes": None}
+        return fields | {"created": None, "counts": None, "bytes": None}
     return (
-        facts | build.manifest.model_dump(mode="json", include={"created", "counts"}) | {"bytes": build.manifest.size}
+        fields | build.manifest.model_dump(mode="json", include={"created", "counts"}) | {"bytes": build.manifest.size}
     )
 
 
-def _line(build: StoredBuild) -> str:
+def _as_line(build: StoredBuild) -> str:
     start = f"  {build.id}  {build.state + ', in use' * build.in_use:<19}"
     if (manifest := build.manifest) is None:
         return f"{start}  its manifest cannot be read; `sense verify` says why"
     return f"{start}  {manifest.created:%Y-%m-%d %H:%M} UTC  {decimal(manifest.size):>9}  {manifest.counts}"
 
 
-def _verdict(name: str, build: str, damaged: list[str]) -> str:
+def _verification_report(name: str, build: str, damaged: list[str]) -> str:
     if not damaged:
         return f"Build {build} of {name} is sound: every file has its SHA-256."
     heading = f"Build {build} of {name} has {counted(len(damaged), 'file')} missing or changed:"

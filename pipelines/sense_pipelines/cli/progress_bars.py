@@ -20,12 +20,12 @@ class TerminalProgress:
         started = time.monotonic()
         with self._bar(name, None):
             yield
-        self._say(f"  {name:<36} {time.monotonic() - started:5.1f} s")
+        self._print(f"  {name:<36} {time.monotonic() - started:5.1f} s")
 
     @contextmanager
     def task(self, label: str, total: int | None, unit: Unit) -> Iterator[Advance]:
         if not self._display.console.is_terminal:
-            with LoggedProgress(lambda line: self._say(f"    {line}")).task(label, total, unit) as log:
+            with LoggedProgress(lambda line: self._print(f"    {line}")).task(label, total, unit) as log:
                 yield log
             return
         done = 0
@@ -49,7 +49,7 @@ class TerminalProgress:
         finally:
             self._display.remove_task(bar)
 
-    def _say(self, line: str) -> None:
+    def _print(self, line: str) -> None:
         self._display.console.print(line, markup=False, highlight=False)
 
 

@@ -1,4 +1,4 @@
-"""`sense ui`."""
+"""`sense ui`: serve the Dagster UI, with its daemons."""
 
 import os
 
@@ -24,7 +24,7 @@ def ui(packs: tuple[str, ...], host: str, port: int, allow_host: tuple[str, ...]
 
     chosen = [str(load_pack(locate_pack(pack)).path) for pack in packs]
     with listen(host, port) as listener:
-        guard = AccessControl(binding := Binding(listener, host), allow_host)
+        access_control = AccessControl(binding := Binding(listener, host), allow_host)
         click.echo(f"Starting Dagster at {binding.url}", err=True)
         # Imported late: Dagster takes seconds, which a refusal need not wait for.
         from sense_pipelines.cli.webserver.services import serve_ui
@@ -33,4 +33,4 @@ def ui(packs: tuple[str, ...], host: str, port: int, allow_host: tuple[str, ...]
         os.environ["DAGSTER_HOME"] = str(configured_home())
         if chosen:
             os.environ[PACKS_VARIABLE] = os.pathsep.join(chosen)
-        serve_ui(listener, guard, lambda: click.echo(f"The UI is ready at {binding.url}", err=True))
+        serve_ui(listener, access_control, lambda: click.echo(f"The UI is ready at {binding.url}", err=True))

@@ -17,17 +17,17 @@ from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import load_pack
 
-_SHORTEST_PAUSE_SECONDS = 1
-# Looking takes at most a tenth of a core, however many files there are.
-_PAUSE_PER_LOOK = 9
-# Files that never come to rest, such as a busy database, are built all the same after this many looks.
-_LONGEST_WAIT = 30
+_MIN_PAUSE_SECONDS = 1
+# Polling takes at most a tenth of a core, however many files there are.
+_PAUSE_PER_POLL = 9
+# Files that never stop changing, such as a busy database, are built anyway after this many polls.
+_MAX_DEBOUNCE_POLLS = 30
 
 
 def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], None] = time.sleep) -> NoReturn:
-    """Looks at the files itself, since network drives and containers' mounts send no events."""
-    looker = _Looker(path, sleep)
-    stamps, started = looker.look(), datetime.now(UTC).replace(microsecond=0)
+    """It polls the files, since network drives and containers' mounts send no events."""
+    poller = _Poller(path, sleep)
+    stamps, started = poller.poll(), datetime.now(UTC).replace(microsecond=0)
     made: set[str] = set()
     while True:
         try:
@@ -41,23 +41,23 @@ def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], No
             raise
         except (SenseError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
-        click.echo(_announcement(path), err=True)
+        click.echo(_status_line(path), err=True)
         built = stamps  # From before the build, so a change during it is not missed.
         while stamps == built:
-            stamps = looker.look_later()
-        for _ in range(_LONGEST_WAIT):
-            before, stamps = stamps, looker.look_later()
+            stamps = poller.wait_and_poll()
+        for _ in range(_MAX_DEBOUNCE_POLLS):
+            before, stamps = stamps, poller.wait_and_poll()
             if stamps == before:
                 break
 
 
-class _Looker:
+class _Poller:
     def __init__(self, path: Path, sleep: Callable[[float], None]) -> None:
         self._path = path
         self._sleep = sleep
         self._seconds = 0.0
 
-    def look(self) -> list[str]:
+    def poll(self) -> list[str]:
         started = time.process_time()
         stamps = [file_stamp([self._path, self._path.with_name(GOLD_FILE)])]
         with suppress(SenseError):  # The build says what is wrong with pack.json.
@@ -66,16 +66,16 @@ class _Looker:
         self._seconds = time.process_time() - started
         return stamps
 
-    def look_later(self) -> list[str]:
-        self._sleep(max(_SHORTEST_PAUSE_SECONDS, _PAUSE_PER_LOOK * self._seconds))
-        return self.look()
+    def wait_and_poll(self) -> list[str]:
+        self._sleep(max(_MIN_PAUSE_SECONDS, _PAUSE_PER_POLL * self._seconds))
+        return self.poll()
 
 
-def _announcement(path: Path) -> str:
-    watched, blind = [path.name], ""
+def _status_line(path: Path) -> str:
+    watched, caveat = [path.name], ""
     with suppress(SenseError):
         pack = load_pack(path).pack
         watched += watched_sources(pack)
         if remote := [name for name, spec in pack.sources.items() if spec.path is None and spec.url is None]:
-            blind = f" Changes in {', '.join(remote)} are not seen, but each build reads them; a schedule suits that."
-    return f"Watching {', '.join(watched)}.{blind} Stop with Ctrl+C."
+            caveat = f" Changes in {', '.join(remote)} are not seen, but each build reads them; a schedule suits that."
+    return f"Watching {', '.join(watched)}.{caveat} Stop with Ctrl+C."

@@ -1,4 +1,4 @@
-"""`sense worker`."""
+"""`sense worker`: run builds' steps as a Celery worker."""
 
 import gc
 
@@ -22,7 +22,7 @@ def worker(steps: int) -> None:
     from sense_pipelines.defs.execution.cluster.executor import run_worker
     from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 
-    # Each step is forked from this process, and is spared what it has imported and the collector's visits to that.
+    # Each step is forked from this process, so it inherits these imports, and the garbage collector skips them.
     with open_instance() as instance:
         instance.get_runs(limit=1)
     gc.freeze()

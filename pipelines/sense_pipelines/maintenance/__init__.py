@@ -1,1 +1,1 @@
-"""Looks after a pack's builds: lists and verifies them, rolls back, and frees space."""
+"""Manages a pack's stored builds: `history` lists and verifies them, `rollback` restores one, and `gc` frees space."""

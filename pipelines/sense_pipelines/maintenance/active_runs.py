@@ -1,4 +1,4 @@
-"""Tells which runs may still need what they have made, so that `gc` spares it."""
+"""Finds the runs that may still need their results, so that `gc` spares it."""
 
 import time
 from contextlib import suppress
@@ -10,9 +10,9 @@ from sense_pipelines.build.workspace import refs_in, run_folders
 from sense_pipelines.maintenance.dagster_instance.run_locks import has_run_lock, is_orphaned
 
 
-def active_runs(name: str, *, surely: bool) -> list[Path]:
-    """Their folders. Between two steps a run may have no process, so it is given two days unless `surely` is set."""
-    return [folder for folder in run_folders(name) if _has_process(folder) or (not surely and _may_resume(folder))]
+def active_runs(name: str, *, live_only: bool) -> list[Path]:
+    """The runs' folders. A run may have no process between two steps, so it gets two days, unless `live_only`."""
+    return [folder for folder in run_folders(name) if _has_process(folder) or (not live_only and _may_resume(folder))]
 
 
 def referenced_by(folders: list[Path]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Erases what sessions and bookmarks quote of passages that are no longer in the pack.
+"""Erases from agents' sessions and bookmarks the text of passages that are no longer in the pack.
 
 A position keeps the title and text of its passages, to stand in for them once a rebuild has changed them.
 """
@@ -37,19 +37,19 @@ def erase_removed_passages(state: Path, build: Path) -> None:
 
 def _rewrite(database: sqlite3.Connection, documents: Documents) -> None:
     items = database.execute("SELECT id, json_extract(body, '$.title') FROM ingests WHERE body IS NOT NULL").fetchall()
-    pack = _Pack(documents, {name for item in items for name in item})
+    scrubber = _Scrubber(documents, {name for item in items for name in item})
     for row, body in database.execute("SELECT rowid, body FROM bookmarks").fetchall():
         bookmark = Bookmark.model_validate_json(body)
-        bookmark = bookmark.model_copy(update={"position": pack.position(bookmark.position)})
+        bookmark = bookmark.model_copy(update={"position": scrubber.position(bookmark.position)})
         database.execute("UPDATE bookmarks SET body = ? WHERE rowid = ?", [bookmark.model_dump_json(), row])
     for row, body in database.execute("SELECT rowid, body FROM sessions").fetchall():
         session = Session.model_validate_json(body)
-        session = session.model_copy(update={"position": pack.position(session.position), "trail": ()})
+        session = session.model_copy(update={"position": scrubber.position(session.position), "trail": ()})
         database.execute("UPDATE sessions SET body = ? WHERE rowid = ?", [session.model_dump_json(), row])
 
 
-class _Pack:
-    """What the live build and the ingested items still hold."""
+class _Scrubber:
+    """Removes from a position any text that neither the live build nor an ingested item still holds."""
 
     def __init__(self, documents: Documents, item_names: Collection[str]) -> None:
         self._columns = [documents.passages[name] for name in ("title", "document", "context", "text")]
@@ -62,16 +62,16 @@ class _Pack:
     def _anchor(self, anchor: Anchor) -> Anchor:
         if not any(mark.id for mark in anchor.marks):  # A concept is the agent's own words.
             return anchor
-        label = anchor.label if self._has(anchor.label.removeprefix(_CLUSTER)) else _REMOVED
+        label = anchor.label if self._still_exists(anchor.label.removeprefix(_CLUSTER)) else _REMOVED
         return anchor.model_copy(update={"label": label, "marks": tuple(map(self._mark, anchor.marks))})
 
     def _mark(self, mark: Mark) -> Mark:
-        """Of a passage that was only edited, the sentences that are left still stand in for it."""
+        """If a passage was only edited, the sentences that are left still stand in for it."""
         sentences = [sentence for sentence in _SENTENCE_END.split(mark.text) if sentence]
-        left = [sentence for sentence in sentences if self._has(sentence)]
+        left = [sentence for sentence in sentences if self._still_exists(sentence)]
         return mark if left == sentences else mark.model_copy(update={"text": "\n".join(left)})
 
-    def _has(self, text: str) -> bool:
+    def _still_exists(self, text: str) -> bool:
         text = text.removesuffix(ELLIPSIS)
         if text not in self._found:
             in_build = (pc.any(pc.match_substring(column, text)).as_py() for column in self._columns)

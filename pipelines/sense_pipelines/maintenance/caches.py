@@ -19,12 +19,12 @@ from sense_runtime.pack.loading import load_pack
 from sense_runtime.releases.pointers import build_folder, read_pointer, stored_packs
 
 RESULTS_KEPT = 20
-"""Of a pack's benchmarks, and as many of its sweeps."""
+"""How many of a pack's benchmark results are kept, and as many of its sweeps."""
 
 
 def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
-    """With the folders of the runs that have ended, and the memos that are of no use. Returns how many results went."""
-    runs = active_runs(name, surely=purge)
+    """Also removes finished runs' folders and unused memos. Returns how many results were removed."""
+    runs = active_runs(name, live_only=purge)
     spared = _live_steps(name) | referenced_by(runs if purge else [*runs, latest_refs(name)])
     stale = [result for result in StepCache(name).entries() if result.name not in spared]
     for folder in [*stale, *(run for run in run_folders(name) if run not in runs)]:
@@ -35,14 +35,14 @@ def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
 
 
 def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
-    """All packs share these, so all have a say, except the `purged`: a whole file holds what its pack leaves out."""
+    """All packs share the source files. A `purged` pack keeps none, since a file also holds what its pack excludes."""
     needed: set[str] = set()
     for name in stored_packs():
         if name in purged:
-            records = _records(name, remover, only=referenced_by(active_runs(name, surely=True)))
+            records = _records(name, remover, only=referenced_by(active_runs(name, live_only=True)))
         else:
             records = _records(name, remover)
-            needed |= _pins(name)
+            needed |= _pinned_hashes(name)
         needed.update(sha256 for record in records for sha256 in record.metadata.get("files", {}).values())
     files = [*cache_folder().glob("[!.]?/*"), *cache_folder().glob(".tmp-*")]
     stale = [file for file in files if file.name not in needed]
@@ -51,8 +51,8 @@ def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
     return len(stale)
 
 
-def remove_old_results(name: str, remover: Remover, *, purge: bool) -> int:
-    """They quote passages and rows, as they were then."""
+def remove_benchmark_results(name: str, remover: Remover, *, purge: bool) -> int:
+    """Benchmark results quote passages and rows, so a purge removes them all."""
     stale = []
     for kind in ("bench", "sweep"):
         latest_first = sorted(pack_home(name).glob(f"results/{kind}-*"), reverse=True)
@@ -80,12 +80,12 @@ def _unneeded_memos(name: str, remover: Remover) -> Iterator[Path]:
 
 
 def _outdated_memos(name: str) -> Iterator[Path]:
-    """Those of any code but the last that ran."""
+    """The memos of every code version but the latest."""
     for step in memo_folders(name):
         yield from sorted(step.iterdir(), key=lambda entry: entry.stat().st_mtime)[:-1]
 
 
-def _pins(name: str) -> set[str]:
+def _pinned_hashes(name: str) -> set[str]:
     """A step records the files inside a pinned archive, but the next build starts from the archive itself."""
     with suppress(SenseError):
         sources = load_pack(Path(read_pointer(name).pack_file)).pack.sources

@@ -1,4 +1,4 @@
-"""Removes the builds that a pack no longer keeps, and what is cached for none that it does."""
+"""Garbage collection: removes the builds that a pack no longer keeps, and the cached data that no kept build needs."""
 
 import logging
 import sys
@@ -12,7 +12,7 @@ from sense_pipelines.build.locks import try_cache_write_lock, try_lock
 from sense_pipelines.build.workspace import latest_refs
 from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.agent_state import erase_removed_passages
-from sense_pipelines.maintenance.caches import remove_cached_files, remove_old_results, remove_step_results
+from sense_pipelines.maintenance.caches import remove_benchmark_results, remove_cached_files, remove_step_results
 from sense_pipelines.maintenance.dagster_instance.retention import prune_history
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.vectors import remove_vectors
@@ -41,14 +41,14 @@ _log = logging.getLogger(__name__)
 @dataclass
 class GcResult:
     builds: list[str] = field(default_factory=list)
-    """Those removed, each as `pack/id`."""
+    """The builds removed, each as `pack/id`."""
     in_use: list[str] = field(default_factory=list)
-    """Those spared only because a process has them open."""
+    """The builds spared only because a process has them open."""
     step_results: int = 0
     cached_files: int = 0
     vectors: int = 0
     results: int = 0
-    """Of benchmarks and sweeps."""
+    """The results of benchmarks and sweeps."""
     bytes: int = 0
     notes: list[str] = field(default_factory=list)
 
@@ -62,30 +62,30 @@ def collect(
     """
     collector, names = _GarbageCollector(dry_run, purge=keep == 0), names or stored_packs()
     for name in names:
-        collector.replaced_packs(name, drop=drop_replaced)
-        collector.builds(name, keep)
-        collector.leftovers(name)
-    collector.caches(names)
+        collector.collect_replaced_packs(name, drop=drop_replaced)
+        collector.collect_builds(name, keep)
+        collector.collect_leftovers(name)
+    collector.collect_caches(names)
     return collector.finish(purged=names if keep == 0 else ())
 
 
 def collect_after_failure(name: str) -> None:
-    """Removes what earlier failures left, since a schedule can fail for weeks. Every released build stays."""
+    """Remove what earlier failures left, since a schedule can fail for weeks. Every released build stays."""
     if name in stored_packs():
         collect_after_release(name, keep=sys.maxsize)
 
 
 def collect_after_release(name: str, keep: int, only: Collection[str] | None = None) -> None:
-    """For runs that nobody watches. It never raises, since that would hide how the run went.
+    """Clean up after an unattended run. It never raises, since that would hide how the run went.
 
-    With `only`, no build is removed but those of these ids, and vectors, which take longest to sort out, are left.
+    With `only`, no build is removed but those with these ids, and vectors, which are the slowest part, are left.
     """
     collector = _GarbageCollector(dry_run=False, purge=False)
-    with collector.noting("Some old files were left."):
-        collector.builds(name, keep, only)
-        collector.leftovers(name)
-        # Of every pack, since one that was released during this build had to leave its own.
-        collector.caches(stored_packs(), vectors=only is None)
+    with collector.tolerating_errors("Some old files were left."):
+        collector.collect_builds(name, keep, only)
+        collector.collect_leftovers(name)
+        # All packs' caches, since one that was released during this build had to leave its own.
+        collector.collect_caches(stored_packs(), vectors=only is None)
     for note in collector.finish().notes:
         _log.info("%s", note)
 
@@ -98,22 +98,22 @@ class _GarbageCollector:
 
     def finish(self, purged: Collection[str] = ()) -> GcResult:
         if not self._remover.dry_run:
-            with self.noting():
+            with self.tolerating_errors():
                 prune_history(purged)
         self._result.bytes = self._remover.bytes
         return self._result
 
     @contextmanager
-    def noting(self, outcome: str = "") -> Iterator[None]:
-        """What cannot be cleaned must not keep the rest from being cleaned."""
+    def tolerating_errors(self, outcome: str = "") -> Iterator[None]:
+        """Turn an error into a note, so that one failure does not keep the rest from being cleaned."""
         try:
             yield
         except (SenseError, OSError) as error:
             self._result.notes.append(f"{outcome} {error}".lstrip())
 
-    def replaced_packs(self, name: str, *, drop: bool) -> None:
+    def collect_replaced_packs(self, name: str, *, drop: bool) -> None:
         """Without its pointer, the builds of a replaced pack are garbage like any other."""
-        with self.noting(), pack_lock(name):
+        with self.tolerating_errors(), pack_lock(name):
             for pointer in replaced_pointers(name):
                 state = state_file(name, pointer)
                 if drop:
@@ -126,39 +126,39 @@ class _GarbageCollector:
                         f"To remove them: sense gc {name} --drop-replaced"
                     )
 
-    def builds(self, name: str, keep: int | None, only: Collection[str] | None = None) -> None:
+    def collect_builds(self, name: str, keep: int | None, only: Collection[str] | None = None) -> None:
         # Without its pointer, there is no telling which builds matter.
-        with self.noting(f"The builds of '{name}' were left alone."), pack_lock(name):
+        with self.tolerating_errors(f"The builds of '{name}' were left alone."), pack_lock(name):
             folders = {folder.name: folder for folder in build_folders(name)}
-            runs = active_runs(name, surely=self._purge)
-            spared = referenced_by(runs if self._purge else [*runs, latest_refs(name)])
+            runs = active_runs(name, live_only=self._purge)
+            keep_ids = referenced_by(runs if self._purge else [*runs, latest_refs(name)])
             if is_built(name):
                 pointer = read_pointer(name)
                 keep = _builds_kept(pointer) if keep is None else keep
-                spared |= {pointer.build, *[build for build in pointer.earlier if build in folders][:keep]}
+                keep_ids |= {pointer.build, *[build for build in pointer.earlier if build in folders][:keep]}
             for unfinished in list(builds_folder(name).glob(".tmp-*")):
                 self._remover.remove(unfinished)
             for build, folder in folders.items():
-                if build not in spared and (only is None or build in only):
+                if build not in keep_ids and (only is None or build in only):
                     is_removed = self._remove_build(folder)
                     (self._result.builds if is_removed else self._result.in_use).append(f"{name}/{build}")
 
-    def leftovers(self, name: str) -> None:
-        self._result.results += remove_old_results(name, self._remover, purge=self._purge)
+    def collect_leftovers(self, name: str) -> None:
+        self._result.results += remove_benchmark_results(name, self._remover, purge=self._purge)
         if not self._purge:
             return
         if incoming_folder(name).exists():  # Otherwise it is kept, for the next pull to go on from.
             with try_lock(partial(incoming_lock(name).acquire, blocking=False)) as is_free:
                 if is_free and incoming_folder(name).exists():
                     self._remover.remove(incoming_folder(name))
-        with self.noting(f"The bookmarks of '{name}' may still quote removed text."):
+        with self.tolerating_errors(f"The bookmarks of '{name}' may still quote removed text."):
             if not self._remover.dry_run and (live := live_pointer(name)) and state_file(name, live).is_file():
                 erase_removed_passages(state_file(name, live), build_folder(name, live.build))
 
-    def caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
+    def collect_caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
         result, remover, purge = self._result, self._remover, self._purge
-        with try_cache_write_lock() as alone:
-            if not alone:
+        with try_cache_write_lock() as acquired:
+            if not acquired:
                 result.notes.append(
                     "A build is running, so step results, cached files and vectors were left alone. "
                     "Run this again when it has ended."

@@ -1,4 +1,4 @@
-"""The builds that a pack has on disk, and whether they are sound."""
+"""Lists a pack's stored builds, and verifies their files against the manifest."""
 
 from contextlib import closing
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Removes files and folders for `gc`, or only pretends to, and counts the space that comes free."""
+"""Removes files and folders for `gc`, except in a dry run, and counts the bytes freed."""
 
 import shutil
 from collections import Counter
@@ -24,11 +24,11 @@ class Remover:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def is_gone(self, path: Path) -> bool:
-        """Also in a dry run, so that it plans what a real one would do."""
+        """True in a dry run too, so that it plans what a real one would do."""
         return path in self._removed
 
     def _count(self, file: Path) -> None:
-        """Builds and steps share files as hard links, so space comes free only with the last."""
+        """Builds and steps share files as hard links, so space is freed only with the last link."""
         stat = file.stat()
         inode = stat.st_dev, stat.st_ino
         self._links_left[inode] = (self._links_left[inode] or stat.st_nlink) - 1

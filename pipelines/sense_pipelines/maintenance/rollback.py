@@ -6,7 +6,7 @@ from sense_runtime.releases.pointers import pack_lock, read_pointer, write_point
 
 
 def roll_back(name: str, wanted: str | None = None) -> tuple[str, str]:
-    """The build that was live and the one that is now: by default, the latest before it that was not rolled back."""
+    """Returns the ids of the old and the new live build. By default that is the latest one not yet rolled back."""
     with pack_lock(name):
         pointer = read_pointer(name)
         target = _previous(name) if wanted is None else find_build(name, wanted)

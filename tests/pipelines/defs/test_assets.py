@@ -1,8 +1,15 @@
-import dagster as dg
+from dataclasses import replace
 
+import dagster as dg
+import pytest
+
+from sense_pipelines.build.checks.base import Check, CheckResult
+from sense_pipelines.build.step import Step
+from sense_pipelines.build.step_table import STEPS, checks_for
 from sense_pipelines.definitions import defs
 from sense_pipelines.defs.factory import pack_definitions
-from sense_runtime.releases.pointers import is_built
+from sense_runtime.errors import SenseError
+from sense_runtime.releases.pointers import build_folder, is_built
 
 UNIQUE_NAMES = {"sheds": [{"type": "expect_column_values_to_be_unique", "kwargs": {"column": "name"}}]}
 
@@ -56,6 +63,22 @@ def test_assets_show_counts_schema_preview_and_time(farm):
     assert "| North | HOLDS | Pump |" in shown["graph"]["preview"].value
     for name in shown.keys() - {"candidate", "release"}:
         assert {"preview", "seconds to make"} <= shown[name].keys()
+
+
+def test_one_entry_in_the_table_gives_a_step_its_asset_its_check_and_its_folder(farm, monkeypatch):
+    def build(step, out, report):
+        (out / "read.txt").write_text(step.inputs["tables"].parent.parent.name)
+
+    step = Step(name="extra", description="More.", kind="file", inputs=["tables"], build=build, code=checks_for)
+    refusal = Check("refusal", "Fails.", lambda work: CheckResult(False, "Not this one."), every_run=True)
+    monkeypatch.setitem(STEPS, "extra", replace(step, checks=[refusal]))
+    graph = pack_definitions(farm.load()).resolve_asset_graph()
+    node = graph.get(dg.AssetKey([farm.name, "extra"]))
+    assert ({*map(short, node.parent_keys)}, {*map(short, node.child_keys)}) == ({"tables"}, {"candidate"})
+    with pytest.raises(SenseError, match=r"Nothing was released.\nNot this one"):
+        farm.build()
+    STEPS["extra"] = step
+    assert (build_folder(farm.name, farm.build().manifest.id) / "extra/read.txt").read_text() == "tables"
 
 
 def test_release_alone_does_not_get_past_a_failing_check(write_farm, run_steps):

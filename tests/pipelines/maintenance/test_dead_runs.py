@@ -14,7 +14,7 @@ def test_a_schedule_ends_killed_builds_but_neither_live_ones_nor_the_projects_ow
 ):
     (theirs := tmp_path / "theirs").mkdir()
     monkeypatch.setenv("DAGSTER_HOME", str(theirs))
-    monkeypatch.setattr("sense_pipelines.maintenance.dagster_instance.dead_runs._CLAIMING_SECONDS", 0)
+    monkeypatch.setattr("sense_pipelines.maintenance.dagster_instance.dead_runs._LOCKING_SECONDS", 0)
     notes = write_notes(schedule="0 2 * * *")
     (schedule,) = add_packs(dg.Definitions(), notes.folder).schedules
 

@@ -1,4 +1,4 @@
-"""Runs a pack's Great Expectations suites, and words their failures."""
+"""Runs a pack's Great Expectations suites, and explains their failures."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ from sense_runtime.pack.model import Expectation, Pack
 from sense_runtime.text.budget import clip, counted
 
 _COLUMN_KEYS = ("column", "column_A", "column_B", "column_list")
-_EXAMPLES = 5
+_MAX_EXAMPLES = 5
 # How pandas prints a null, which is no help as an example.
 _NULLS = ("None", "nan", "NaT", "<NA>")
 _DETAIL_TOKENS = 60
@@ -31,7 +31,7 @@ def expectation_checks(pack: Pack) -> list[Check]:
     for table, suite in pack.expectations.items():
         name = "expectations_" + re.sub(r"\W", "_", table, flags=re.ASCII)
         name = f"{name}_{hash_value(table)[:6]}" if name in checks else name
-        description = f"{table}: " + "; ".join(map(_in_words, suite))
+        description = f"{table}: " + "; ".join(map(_describe, suite))
         settings = [table, [expectation.model_dump() for expectation in suite]]
         checks[name] = Check(name, description, partial(_evaluate, table, suite), settings)
     return list(checks.values())
@@ -40,12 +40,12 @@ def expectation_checks(pack: Pack) -> list[Check]:
 def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> CheckResult:
     folder, report = work.output(layout.TABLES).folder, _report_of(work)
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
-    if not catalog.named(name) and (why := report.withheld_reason(name)):
-        return CheckResult(True, f"The expectations for '{name}' are passed over. {why}")
+    if not catalog.named(name) and (reason := report.withheld_reason(name)):
+        return CheckResult(True, f"The expectations for '{name}' are passed over. {reason}")
     try:
         table = catalog.table(name)
-        reasons = [_why_withheld(table, expectation, report) for expectation in suite]
-        suite = [expectation for expectation, why in zip(suite, reasons, strict=True) if not why]
+        reasons = [_withheld_reason(table, expectation, report) for expectation in suite]
+        suite = [expectation for expectation, reason in zip(suite, reasons, strict=True) if not reason]
         expectations = [_instantiate(expectation) for expectation in suite]
         batch = _batch(_frame(folder / layout.DATABASE_FILE, table, _columns_needed(table, suite)))
     except SenseError as error:
@@ -53,14 +53,14 @@ def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> Check
     # One at a time, since a suite's results do not come back in its order.
     results = [batch.validate(expectation, result_format="SUMMARY") for expectation in expectations]
     failures = [
-        f"{name}: {_in_words(expectation)}, but {_what_was_found(result)}."
+        f"{name}: {_describe(expectation)}, but {_describe_outcome(result)}."
         for expectation, result in zip(suite, results, strict=True)
         if not result.success
     ]
-    passed_over = [
-        f"Those on a column that is not loaded are passed over. {why}" for why in dict.fromkeys(reasons) if why
+    skipped = [
+        f"Those on a column that is not loaded are passed over. {reason}" for reason in dict.fromkeys(reasons) if reason
     ]
-    return CheckResult.of(failures, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *passed_over]))
+    return CheckResult.of(failures, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *skipped]))
 
 
 def _report_of(work: Workspace) -> LoadReport:
@@ -70,8 +70,8 @@ def _report_of(work: Workspace) -> LoadReport:
     return report
 
 
-def _why_withheld(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
-    """A credential column stays out of a build, and that is no fault of the data."""
+def _withheld_reason(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
+    """A credential column stays out of a build, and that is no fault in the data."""
     return next(
         filter(None, (report.withheld_reason(f"{table.id}.{name}") for name in _columns_named(expectation))), None
     )
@@ -131,7 +131,7 @@ def _batch(frame: Any) -> Any:
     return asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
 
 
-def _in_words(expectation: Expectation) -> str:
+def _describe(expectation: Expectation) -> str:
     """`expect_column_values_to_be_unique` on `id` becomes: expected column 'id' values to be unique."""
     settings = dict(expectation.kwargs)
     sentence = expectation.type.replace("expect_", "expected ", 1).replace("_", " ")
@@ -141,7 +141,7 @@ def _in_words(expectation: Expectation) -> str:
     return f"{sentence} ({details})" if details else sentence
 
 
-def _what_was_found(result: Any) -> str:
+def _describe_outcome(result: Any) -> str:
     raised = result.exception_info or {}
     for info in [raised, *raised.values()]:
         if hasattr(info, "get") and info.get("raised_exception"):
@@ -151,7 +151,7 @@ def _what_was_found(result: Any) -> str:
         values = [str(value) for value in found.get("partial_unexpected_list", [])]
         examples = list(dict.fromkeys(clip(value, 15) for value in values if value not in _NULLS))
         failing = f"{found['unexpected_count']:,} of {counted(found['element_count'], 'row')} failed"
-        return f"{failing}, such as: {', '.join(examples[:_EXAMPLES])}" if examples else failing
+        return f"{failing}, such as: {', '.join(examples[:_MAX_EXAMPLES])}" if examples else failing
     return (
         f"found {clip(str(found['observed_value']), _DETAIL_TOKENS)}" if "observed_value" in found else "it is not so"
     )

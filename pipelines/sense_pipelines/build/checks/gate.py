@@ -1,4 +1,4 @@
-"""The pack's gate: a candidate that finds too little of its gold evidence is not released."""
+"""The release gate: a candidate whose evidence recall on the gold questions is below pack.json's threshold fails."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -42,7 +42,7 @@ def _evaluate(gate: Gate, work: Workspace) -> CheckResult:
             live = build_folder(work.pack.name, pointer.build)
             before = {row.case: row.recall for row in _score(live, cases, gate.budget)}
     lost = sorted((row for row in rows if row.recall < 1), key=lambda row: row.recall - before.get(row.case, 0))
-    lines = [_line(row, before.get(row.case)) for row in lost[:_QUESTIONS_LISTED]]
+    lines = [_describe_loss(row, before.get(row.case)) for row in lost[:_QUESTIONS_LISTED]]
     rest = [f"- and {len(lost) - len(lines):,} more"] if len(lost) > len(lines) else []
     heading = (
         f"{found}, under the gate of {gate.min_evidence_recall:g}. {counted(len(lost), 'question')} lost evidence:"
@@ -55,7 +55,7 @@ def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[CaseResult]
         return score(derive_targets(build.stores, cases), {SENSE: sense(engine)}, budget).rows
 
 
-def _line(row: CaseResult, before: float | None) -> str:
+def _describe_loss(row: CaseResult, before: float | None) -> str:
     was = f", down from {before:.2f} in the live build" if before is not None and before > row.recall else ""
     cause = row.problem or f"Missing: {clip(', '.join(row.missing), _MISSING_TOKENS)}"
     return f"- {row.question} (recall {row.recall:.2f}{was}) {cause}"

@@ -1,4 +1,4 @@
-"""Checks on every pack: nothing was lost between the sources and what will be served."""
+"""Integrity checks, which every pack gets: nothing was lost between the sources and what will be served."""
 
 from contextlib import closing
 
@@ -13,9 +13,9 @@ from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import EdgeLabel, Node
 from sense_runtime.text.budget import counted
 
-_SAMPLE = 8
+_SAMPLE_SIZE = 8
 # A cosine of 0.98. As a distance it also accepts the zero vector that some models give for unknown words.
-_SAME_VECTOR_DISTANCE = 0.2
+_MAX_VECTOR_DISTANCE = 0.2
 _FAILURES_SHOWN = 5
 
 
@@ -41,26 +41,26 @@ def _every_source_has_text(work: Workspace) -> CheckResult:
 
 
 def _vectors_match_passages(work: Workspace) -> CheckResult:
-    """Embeds a few passages again, which shows up a stale cache and rows that have slipped against their vectors."""
+    """Embeds a few passages again, which reveals a stale cache, or rows that are misaligned with their vectors."""
     with work.open_stores([CHUNKS, INDEX]) as stores:
         passages, vectors = stores.documents.passages, stores.index.vectors
         if len(passages) != len(vectors):
             return CheckResult(False, f"There are {len(passages):,} passages but {len(vectors):,} vectors.")
-        rows = np.linspace(0, len(passages) - 1, min(_SAMPLE, len(passages))).astype(int)
+        rows = np.linspace(0, len(passages) - 1, min(_SAMPLE_SIZE, len(passages))).astype(int)
         prefix = stores.embedder.identity.passage_prefix
         fresh = stores.embedder.embed([prefix + text for text in searched_texts(passages.take(rows))])
         failures = [
             f"The stored vector of {passages['location'][row]} is not the one that the embedder gives now. "
             "Delete cache/embeddings and this pack's work folder under SENSE_HOME, and build again."
             for row, distance in zip(rows, np.linalg.norm(fresh - vectors[rows], axis=1), strict=True)
-            if not distance <= _SAME_VECTOR_DISTANCE
+            if not distance <= _MAX_VECTOR_DISTANCE
         ]
     return CheckResult.of(failures[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
 
 
 def _engine_holds_edges(work: Workspace) -> CheckResult:
     with closing(Graph(work.output(GRAPH).folder)) as graph:
-        rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE, len(graph.edges))).astype(int)
+        rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE_SIZE, len(graph.edges))).astype(int)
         failures = [
             f"Kùzu lacks a {edge['relation']} edge of the Arrow table, from node {edge['subject']} to {edge['object']}."
             for edge in graph.edges.take(rows).to_pylist()

@@ -1,4 +1,4 @@
-"""The check that search finds the passages that are truly nearest, which only an HNSW graph can fail to do."""
+"""Checks the recall of approximate nearest-neighbour search (HNSW) against exact search."""
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
@@ -7,23 +7,23 @@ from sense_runtime.artifacts.layout import CHUNKS, INDEX
 from sense_runtime.limits import Limit
 from sense_runtime.retrieval.corpus import base_corpus
 
-_LEAST_RECALL = 0.95
+_MIN_RECALL = 0.95
 
 
 def _search_finds_nearest(work: Workspace) -> CheckResult:
-    """On the files as they will be served, with other queries than those that the walk's width was chosen on."""
+    """It uses the files as they will be served, and other queries than those that efSearch was tuned on."""
     with work.open_stores([CHUNKS, INDEX]) as stores:
         if not stores.index.hnsw:
             is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
-            why = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
-            return CheckResult(True, f"Search is exact, since {why}.")
+            reason = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
+            return CheckResult(True, f"Search is exact, since {reason}.")
         space = base_corpus(stores)
         recalls = Trial(space, trial_queries(space, stores.embedder, work.progress, seed=1)).recalls(space)
         figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
         message = f"With a width of {stores.index.ef_search}, recall@{DEPTH} is {figures}."
-    if min(recalls.values()) >= _LEAST_RECALL:
+    if min(recalls.values()) >= _MIN_RECALL:
         return CheckResult(True, message)
-    advice = f"It must be {_LEAST_RECALL} or more. To search exactly, raise {Limit.SCANNED_PASSAGES.setting}."
+    advice = f"It must be {_MIN_RECALL} or more. To search exactly, raise {Limit.SCANNED_PASSAGES.setting}."
     return CheckResult(False, f"{message} {advice}")
 
 

@@ -1,4 +1,4 @@
-"""Compares a build with the live one, and stops it if much of the data has gone."""
+"""Volume checks: they compare a build with the live one, and stop it if much of the data has gone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from sense_runtime.pack.sources import TabularSource
 from sense_runtime.releases.pointers import build_folder, pointer_of
 from sense_runtime.text.budget import counted
 
-# Of a handful, half can go in the ordinary course of things.
-_SMALLEST_LOSS = 10
+# A tiny table can lose half of its rows in ordinary use.
+_MIN_LOSS = 10
 _LOSSES_SHOWN = 20
 _NOTHING_LIVE = CheckResult(True, "There is no live build to compare with.")
 
 
 @dataclass(frozen=True)
-class _Amount:
+class _Volume:
     part: str
     unit: str
     live: int
@@ -30,33 +30,33 @@ class _Amount:
 
 def losses(pack: Pack, live: Manifest, candidate: Manifest) -> list[str]:
     return [
-        f"{amount.part} has {counted(amount.now, amount.unit)}, down from {amount.live:,}."
-        for amount in _amounts(pack, live, candidate)
-        if (lost := amount.live - amount.now) >= _SMALLEST_LOSS and lost > pack.max_loss * amount.live
+        f"{volume.part} has {counted(volume.now, volume.unit)}, down from {volume.live:,}."
+        for volume in _volumes(pack, live, candidate)
+        if (lost := volume.live - volume.now) >= _MIN_LOSS and lost > pack.max_loss * volume.live
     ]
 
 
-def _amounts(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Amount]:
+def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Volume]:
     rows = {load.table: load.rows_loaded for load in candidate.report.tables}
-    cut_alike = live.pack.chunking == candidate.pack.chunking and live.embedder == candidate.embedder
+    same_chunking = live.pack.chunking == candidate.pack.chunking and live.embedder == candidate.embedder
     for name, now in candidate.sources.items():
         # Whoever takes a source out of the pack, or narrows it, means to have less.
         if (before := live.sources.get(name)) is None or before.selection != now.selection:
             continue
         tables = [load for load in live.report.tables if load.table.startswith(f"{name}.")]
-        steady = [
+        compared = [
             load
             for load in tables
             if not (_may_be_empty(pack, load.table) or candidate.report.withheld_reason(load.table))
         ]
-        for load in steady:
-            yield _Amount(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))
+        for load in compared:
+            yield _Volume(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))
         source = f"The source '{name}'"
-        yield _Amount(source, "document", before.documents, now.documents)
-        if cut_alike:
-            yield _Amount(source, "passage", before.passages, now.passages)
-        if len(steady) == len(tables):
-            yield _Amount(source, "edge", before.edges, now.edges)
+        yield _Volume(source, "document", before.documents, now.documents)
+        if same_chunking:
+            yield _Volume(source, "passage", before.passages, now.passages)
+        if len(compared) == len(tables):
+            yield _Volume(source, "edge", before.edges, now.edges)
 
 
 def _no_data_collapsed(work: Workspace) -> CheckResult:
@@ -83,9 +83,9 @@ def _no_table_emptied(work: Workspace) -> CheckResult:
     return _result(work, found, "No table has lost all its rows.")
 
 
-def _result(work: Workspace, found: list[str], otherwise: str) -> CheckResult:
+def _result(work: Workspace, found: list[str], success_message: str) -> CheckResult:
     if not found:
-        return CheckResult(True, otherwise)
+        return CheckResult(True, success_message)
     lines = found[:_LOSSES_SHOWN]
     if len(found) > len(lines):
         lines.append(f"There are {len(found) - len(lines):,} more.")

@@ -22,7 +22,7 @@ class Client:
     title: str
     file: Path
     key: str = "mcpServers"
-    names_transport: bool = False
+    needs_transport_type: bool = False
     shows_json: bool = False
     """Whether it gives the model a result's structured content in place of its text, which is more compact."""
     inherits: Path | None = None
@@ -30,14 +30,16 @@ class Client:
 
 
 def known_clients() -> dict[str, Client]:
-    """Each with its configuration for the whole user, as opposed to one project."""
+    """Each client, with its user-level configuration file, not a project's."""
     settings = user_config_path(roaming=True)
     claude_code = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()) / ".claude.json"
     return {
         "claude-desktop": _claude_desktop(settings),
-        "claude-code": Client("Claude Code", claude_code, names_transport=True, shows_json=True),
+        "claude-code": Client("Claude Code", claude_code, needs_transport_type=True, shows_json=True),
         "cursor": Client("Cursor", Path.home() / ".cursor" / "mcp.json"),
-        "vscode": Client("VS Code", settings / "Code/User/mcp.json", "servers", names_transport=True, shows_json=True),
+        "vscode": Client(
+            "VS Code", settings / "Code/User/mcp.json", "servers", needs_transport_type=True, shows_json=True
+        ),
     }
 
 
@@ -62,8 +64,8 @@ def servers_of(client: Client) -> dict[str, Any]:
 
 
 def register(client: Client, name: str, entry: dict[str, Any]) -> tuple[dict[str, Any], Path | None]:
-    """The entry as it now stands, and the backup if a file was changed. What the user added to the entry stays."""
-    entry = {"type": "stdio", **entry} if client.names_transport else entry
+    """Returns the merged entry, and the backup if a file was changed. What the user added to the entry stays."""
+    entry = {"type": "stdio", **entry} if client.needs_transport_type else entry
     try:
         settings = _read(client)
     except SenseError as error:

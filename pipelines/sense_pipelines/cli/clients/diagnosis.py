@@ -1,4 +1,4 @@
-"""The checks of `sense doctor`. Each reads, and none repairs."""
+"""The checks of `sense doctor`. They only read, and repair nothing."""
 
 import platform
 import shutil
@@ -23,7 +23,7 @@ from sense_runtime.releases.lookup import resolve_built
 from sense_runtime.releases.pointers import build_folder, built_packs, read_pointer
 from sense_runtime.text.budget import counted
 
-_LEAST_FREE_BYTES = 500e6
+_MIN_FREE_BYTES = 500e6
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _storage() -> str:
         TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise SenseError(f"Cannot write to {nearest}: {error.strerror}. Set SENSE_HOME to another folder.") from None
-    if (free := shutil.disk_usage(nearest).free) < _LEAST_FREE_BYTES:
+    if (free := shutil.disk_usage(nearest).free) < _MIN_FREE_BYTES:
         raise SenseError(f"{home} has only {free / 1e6:,.0f} MB free. Run `sense gc`, or move SENSE_HOME.")
     return f"{home} holds {counted(len(built_packs()), 'built pack')}, and has {free / 1e9:,.0f} GB free."
 
@@ -88,7 +88,7 @@ def _build(name: str) -> str:
 
 
 def _sources(name: str) -> str:
-    """What the next build will need. No server is contacted."""
+    """Check that what the next build needs is there. No server is contacted."""
     if not (path := read_pointer(name).pack_file):
         return "It is not built here, so it needs none."
     if not Path(path).exists():

@@ -1,1 +1,1 @@
-"""What `sense ui` runs: Dagster's web server behind a guard, and its daemons."""
+"""What `sense ui` runs: Dagster's web server behind access control, and its daemons. Start with `services`."""

@@ -1,4 +1,4 @@
-"""Admits or refuses each request to the Dagster UI, which shows data, starts runs, and has no guard of its own."""
+"""ASGI middleware that checks the Host, Origin and password of each request, since the Dagster UI checks none."""
 
 import base64
 import hmac
@@ -15,7 +15,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.server.http.hosts import Binding, HostCheck
 
 PASSWORD_VARIABLE = "SENSE_UI_PASSWORD"
-_SHORTEST_PASSWORD = 16
+_MIN_PASSWORD_LENGTH = 16
 
 
 class AccessControl:
@@ -27,10 +27,12 @@ class AccessControl:
                 f"Other machines can reach {binding.url}, and the UI shows data and starts runs, so it needs a "
                 f"password. Set {PASSWORD_VARIABLE}, or leave out --host."
             )
-        if 0 < len(self._password) < _SHORTEST_PASSWORD:
-            raise SenseError(f"{PASSWORD_VARIABLE} could be guessed. Give it {_SHORTEST_PASSWORD} characters or more.")
+        if 0 < len(self._password) < _MIN_PASSWORD_LENGTH:
+            raise SenseError(
+                f"{PASSWORD_VARIABLE} could be guessed. Give it {_MIN_PASSWORD_LENGTH} characters or more."
+            )
 
-    def around(self, app: ASGIApp) -> ASGIApp:
+    def wrap(self, app: ASGIApp) -> ASGIApp:
         async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
             if scope["type"] == "lifespan" or not (refusal := await self._refusal(HTTPConnection(scope))):
                 await app(scope, receive, send)
@@ -42,7 +44,7 @@ class AccessControl:
     async def _refusal(self, connection: HTTPConnection) -> Response | None:
         if refused := await self._hosts.refusal(connection):
             return refused
-        if _is_from_another_page(connection):
+        if _is_cross_origin(connection):
             return PlainTextResponse("The UI answers only its own pages.", HTTPStatus.FORBIDDEN)
         if self._password and not hmac.compare_digest(_password_of(connection), self._password.encode()):
             advice = f"Give any user name, and the password in {PASSWORD_VARIABLE}."
@@ -53,8 +55,8 @@ class AccessControl:
         return None
 
 
-def _is_from_another_page(connection: HTTPConnection) -> bool:
-    """One on another port of this machine is as foreign as any. It may link to the UI, and nothing more."""
+def _is_cross_origin(connection: HTTPConnection) -> bool:
+    """A page on another port of this machine is a foreign origin too. It may link to the UI, and nothing more."""
     headers = connection.headers
     if "origin" in headers:
         return headers["origin"].partition("://")[2] != headers["host"]

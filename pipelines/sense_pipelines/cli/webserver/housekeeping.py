@@ -1,4 +1,4 @@
-"""Keeps Dagster's records true while the UI runs."""
+"""Periodic tasks that keep Dagster's records accurate while the UI runs."""
 
 import time
 from datetime import UTC, datetime
@@ -17,7 +17,7 @@ _LATEST_RUNS = 2000
 
 
 class Housekeeping:
-    """Each method is one chore, cheap enough to be done every few seconds."""
+    """Each method is one task, cheap enough to run every few seconds."""
 
     def __init__(self, instance: dg.DagsterInstance) -> None:
         self._instance = instance

@@ -5,25 +5,26 @@ from contextlib import suppress
 
 import psutil
 
-_FINISH_SECONDS = 5
+_SHUTDOWN_SECONDS = 5
 
 
-class Descendants:
+class ProcessTree:
     def __init__(self) -> None:
         self._known: set[psutil.Process] = set()
 
-    def look(self) -> None:
-        """Now and then, since a process whose parent has died is no longer found among the children."""
+    def refresh(self) -> None:
+        """Call it periodically, since a process whose parent has died is no longer found among the children."""
         self._known = {*filter(_is_alive, self._known), *psutil.Process().children(recursive=True)}
 
-    def end(self) -> None:
+    def stop(self) -> None:
         """A run is given time to record that it was interrupted."""
-        for stop in (psutil.Process.terminate, psutil.Process.kill):
-            self.look()
+        for send_signal in (psutil.Process.terminate, psutil.Process.kill):
+            self.refresh()
             for process in self._known:
                 with suppress(psutil.NoSuchProcess):
-                    stop(process)
-            deadline = time.monotonic() + _FINISH_SECONDS
+                    send_signal(process)
+            # `psutil.wait_procs` would count a zombie that is not our own child as alive, and wait in full.
+            deadline = time.monotonic() + _SHUTDOWN_SECONDS
             while any(map(_is_alive, self._known)) and time.monotonic() < deadline:
                 time.sleep(0.05)
 

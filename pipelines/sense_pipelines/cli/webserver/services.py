@@ -1,6 +1,6 @@
 """Runs Dagster's web server and daemons in this process, and its code server in a child.
 
-`dagster dev` does the same, but gives its web server a port of its own, which no guard could cover.
+`dagster dev` does the same, but gives its web server a port of its own, which would bypass access control.
 """
 
 import logging
@@ -15,36 +15,42 @@ import uvicorn
 
 from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_pipelines.cli.webserver.housekeeping import Housekeeping
-from sense_pipelines.cli.webserver.processes import Descendants
+from sense_pipelines.cli.webserver.processes import ProcessTree
 from sense_pipelines.dagster_internals import DagsterServices, configure_loggers
 from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 from sense_runtime.errors import SenseError
 
-_CHORE_SECONDS = 5
-_FINISH_SECONDS = 3
+_HOUSEKEEPING_SECONDS = 5
+_SHUTDOWN_SECONDS = 3
 
 _log = logging.getLogger("dagster.sense")
 
 
-def serve_ui(listener: socket.socket, guard: AccessControl, on_ready: Callable[[], None]) -> None:
-    """Until Ctrl-C, SIGTERM or the terminal's closing. `DAGSTER_HOME` must be set."""
+def serve_ui(listener: socket.socket, access_control: AccessControl, on_ready: Callable[[], None]) -> None:
+    """Serve until Ctrl-C, SIGTERM or the terminal's closing. `DAGSTER_HOME` must be set."""
     configure_loggers()
     _stop_on_signals()
-    with suppress(KeyboardInterrupt), ExitStack() as running:
-        instance = running.enter_context(dg.DagsterInstance.get())
-        keeping, processes = Housekeeping(instance), Descendants()
-        running.callback(keeping.end_dead_runs)
-        running.callback(processes.end)
-        keeping.end_dead_runs()
-        keeping.add_origins()
-        services = DagsterServices(instance, CODE_LOCATION, running)
-        app = guard.around(services.app)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_FINISH_SECONDS))
-        server.config.callback_notify, server.config.timeout_notify = _daemon_check(services), _CHORE_SECONDS
-        chores = [processes.look, keeping.end_dead_runs, keeping.add_origins, keeping.show_live_builds, keeping.prune]
-        running.enter_context(_repeating([*chores, services.restart_dead_code_server]))
-        running.callback(processes.look)
-        running.callback(_ignore_signals)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        instance = stack.enter_context(dg.DagsterInstance.get())
+        housekeeping, processes = Housekeeping(instance), ProcessTree()
+        stack.callback(housekeeping.end_dead_runs)
+        stack.callback(processes.stop)
+        housekeeping.end_dead_runs()
+        housekeeping.add_origins()
+        services = DagsterServices(instance, CODE_LOCATION, stack)
+        app = access_control.wrap(services.app)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS))
+        server.config.callback_notify, server.config.timeout_notify = _daemon_check(services), _HOUSEKEEPING_SECONDS
+        tasks = [
+            processes.refresh,
+            housekeeping.end_dead_runs,
+            housekeeping.add_origins,
+            housekeeping.show_live_builds,
+            housekeeping.prune,
+        ]
+        stack.enter_context(_repeating([*tasks, services.restart_dead_code_server]))
+        stack.callback(processes.refresh)
+        stack.callback(_ignore_signals)
         on_ready()
         server.run([listener])
 
@@ -60,19 +66,19 @@ def _daemon_check(services: DagsterServices) -> Callable[[], Awaitable[None]]:
 
 
 @contextmanager
-def _repeating(chores: Sequence[Callable[[], None]]) -> Iterator[None]:
+def _repeating(tasks: Sequence[Callable[[], None]]) -> Iterator[None]:
     stopped = threading.Event()
 
     def repeat() -> None:
         while not stopped.is_set():
-            for chore in chores:
+            for task in tasks:
                 try:
-                    chore()
+                    task()
                 except Exception:  # A busy database or one damaged pack must not end the others.
-                    _log.exception("A chore failed, and will be tried again.")
-            stopped.wait(_CHORE_SECONDS)
+                    _log.exception("A housekeeping task failed, and will be tried again.")
+            stopped.wait(_HOUSEKEEPING_SECONDS)
 
-    (thread := threading.Thread(target=repeat, name="chores", daemon=True)).start()
+    (thread := threading.Thread(target=repeat, name="housekeeping", daemon=True)).start()
     try:
         yield
     finally:

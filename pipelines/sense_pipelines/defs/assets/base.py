@@ -29,7 +29,9 @@ def pack_asset(
     """`dg.asset` for one of a pack's assets. The description defaults to the function's docstring."""
 
     def decorate(function: Callable[..., Materialized]) -> dg.AssetsDefinition:
+        options = asset_options(group, name, kind, description or function.__doc__)
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # For `resource_defs`.
-            return dg.asset(deps=deps, **asset_options(group, name, kind, description or function.__doc__))(function)
+            asset: dg.AssetsDefinition = dg.asset(deps=deps, **options)(function)
+        return asset
 
     return decorate

@@ -1,4 +1,4 @@
-"""The packs that Sense's code location shows. One that cannot be loaded is listed too, and stops no other."""
+"""Lists the packs of Sense's code location. One that cannot be loaded is listed too, and does not affect the others."""
 
 import logging
 import re
@@ -7,45 +7,44 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sense_pipelines.defs.packs.outline import BrokenPack, Outline, recall, remember
+from sense_pipelines.defs.packs.outline import BrokenPack, Outline, load_outline, save_outline
 from sense_pipelines.defs.schedules import require_cron
-from sense_pipelines.discovery import discover_packs, missing_packs
+from sense_pipelines.discovery import discover_packs, missing_packs, pack_name_or
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile, load_pack
-from sense_runtime.releases.lookup import name_in
 from sense_runtime.releases.pointers import built_packs, read_pointer
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedPack:
     outline: Outline
     path: Path | None
-    """None where no change to a pack.json could let it run."""
+    """It is None where no change to a pack.json could let it run."""
     cause: str = ""
     """Why it could not be loaded when it was listed."""
 
 
-def list_packs() -> list[Listed]:
+def list_packs() -> list[ListedPack]:
     built = _names_by_path()
-    found = [_listed(path, built.get(path)) for path in discover_packs()]
-    found += [_unloaded(pack.path, pack.name, pack.cause) for pack in missing_packs()]
-    groups: dict[str, Listed] = {}
+    found = [_list_pack(path, built.get(path)) for path in discover_packs()]
+    found += [_list_broken(pack.path, pack.name, pack.cause) for pack in missing_packs()]
+    groups: dict[str, ListedPack] = {}
     for pack in sorted(found, key=lambda pack: (pack.path not in built, bool(pack.cause))):
         if (group := dagster_name(name := pack.outline.name)) in groups:
             cause = pack.cause or f"{pack.path} has the name of another pack, '{name}'. Change its \"name\"."
             group = next(other for number in count(2) if (other := f"{group}_{number}") not in groups)
-            pack = Listed(Outline(name=group), None, cause)
+            pack = ListedPack(Outline(name=group), None, cause)
         if pack.cause:
             _log.error("A pack cannot be built. %s", pack.cause)
         groups[group] = pack
     return list(groups.values())
 
 
-def load_listed(listed: Listed) -> PackFile | BrokenPack:
-    """Its pack.json as it is now, which may have been moved, broken or mended since it was listed."""
+def load_listed(listed: ListedPack) -> PackFile | BrokenPack:
+    """Load the pack.json as it is now. It may have been moved, broken or fixed since it was listed."""
     cause = listed.cause
     if listed.path:
         try:
@@ -57,13 +56,13 @@ def load_listed(listed: Listed) -> PackFile | BrokenPack:
     return BrokenPack(listed.outline, cause)
 
 
-def _listed(path: Path, built_as: str | None) -> Listed:
+def _list_pack(path: Path, built_as: str | None) -> ListedPack:
     try:
         outline = Outline.of(_load(path))
     except SenseError as error:
-        return _unloaded(path, built_as or _name_in(path), str(error))
-    remember(path, outline)
-    return Listed(outline, path)
+        return _list_broken(path, built_as or pack_name_or(path, path.parent.name), str(error))
+    save_outline(path, outline)
+    return ListedPack(outline, path)
 
 
 def _load(path: Path) -> PackFile:
@@ -78,8 +77,10 @@ def _load(path: Path) -> PackFile:
     return pack_file
 
 
-def _unloaded(path: Path | None, name: str, cause: str) -> Listed:
-    return Listed((path and recall(path)) or Outline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack"), path, cause)
+def _list_broken(path: Path | None, name: str, cause: str) -> ListedPack:
+    return ListedPack(
+        (path and load_outline(path)) or Outline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack"), path, cause
+    )
 
 
 def _names_by_path() -> dict[Path, str]:
@@ -88,9 +89,3 @@ def _names_by_path() -> dict[Path, str]:
         with suppress(SenseError):
             names[Path(read_pointer(name).pack_file)] = name
     return names
-
-
-def _name_in(path: Path) -> str:
-    with suppress(SenseError):
-        return name_in(path)
-    return path.parent.name

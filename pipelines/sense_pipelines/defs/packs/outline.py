@@ -1,4 +1,4 @@
-"""What Dagster must know of a pack to show it, so that one whose pack.json cannot be loaded keeps its place."""
+"""A pack's outline: the names that Dagster needs to show it, cached so that they survive a broken pack.json."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ class Outline(BaseModel):
 
     name: str
     sources: dict[str, str] = {}
-    """What each provides."""
+    """The kind of data that each source provides."""
     checks: dict[str, str] = {}
-    """The asset of each."""
+    """The asset of each check."""
     schedule: str | None = None
     is_scored: bool = False
     score_schedule: str | None = None
@@ -52,14 +52,14 @@ class BrokenPack:
     cause: str
 
 
-def remember(path: Path, outline: Outline) -> None:
+def save_outline(path: Path, outline: Outline) -> None:
     with suppress(OSError):  # A full disk must not take the pack out of the UI.
-        if recall(path) != outline:
+        if load_outline(path) != outline:
             write_atomically(_file(path), outline.model_dump_json())
 
 
-def recall(path: Path) -> Outline | None:
-    """Of the pack.json at this path, when it last loaded."""
+def load_outline(path: Path) -> Outline | None:
+    """The outline of the pack.json at this path, from when it last loaded."""
     try:
         return Outline.model_validate_json(_file(path).read_bytes())
     except (OSError, ValidationError):

@@ -1,4 +1,7 @@
-"""Ends the runs whose process is gone. Dagster would count them as running for ever, and ten fill its queue."""
+"""Marks as failed the runs whose process is gone. Dagster would count them as running for ever, and ten fill its queue.
+
+Dagster's run monitoring cannot do this: its default launcher has no health check, and `sense build` has no daemon.
+"""
 
 import time
 from pathlib import Path
@@ -16,8 +19,8 @@ _Status = dg.DagsterRunStatus
 # A queued run has no process yet, and starts when a daemon next runs.
 _WITH_A_PROCESS = [_Status.NOT_STARTED, _Status.STARTING, _Status.STARTED, _Status.CANCELING]
 _JOB_PREFIXES = ("build_", "accept_loss_", "score_")
-# A process takes its claim just after the run starts. To start, it has as long as Dagster's run monitoring allows.
-_CLAIMING_SECONDS = 5
+# A process takes its run lock just after the run starts. To start, it has as long as Dagster's run monitoring allows.
+_LOCKING_SECONDS = 5
 _STARTING_SECONDS = 180
 # A process's start is counted from the boot, so it moves when the clock is set.
 _CLOCK_SLACK_SECONDS = 60
@@ -25,7 +28,7 @@ _MESSAGE = "The run's process is gone: it was killed, its terminal was closed, o
 
 
 def end_dead_runs(instance: dg.DagsterInstance) -> None:
-    """Of Sense's jobs only, and only where this machine can tell."""
+    """Only runs of Sense's jobs are ended, and only where this machine can tell that they are dead."""
     with FileLock(make_folder(sense_home()) / "dead_runs.lock"):
         for record in instance.get_run_records(dg.RunsFilter(statuses=_WITH_A_PROCESS)):
             if _is_dead(instance, record):
@@ -47,16 +50,16 @@ def _is_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> bool:
     run = record.dagster_run
     if run_locks.has_run_lock(run.run_id):
         return run_locks.is_orphaned(run.run_id)
-    # It was killed as it started, or its Sense took no claims. A SQLite history is of one machine, so its id tells.
-    if not (_is_senses(run) and event_log(Path(instance.root_directory), run.run_id).is_file()):
+    # It was killed as it started, or Sense 0.1 ran it. A SQLite history is local to one machine, so the pid tells.
+    if not (_is_sense_run(run) and event_log(Path(instance.root_directory), run.run_id).is_file()):
         return False
     events = instance.all_logs(run.run_id)
-    last_heard = max([record.update_timestamp.timestamp(), *(event.timestamp for event in events)])
-    patience = _STARTING_SECONDS if run.status in (_Status.NOT_STARTED, _Status.STARTING) else _CLAIMING_SECONDS
-    return time.time() - last_heard > patience and not any(map(_is_from_live_process, events))
+    last_seen = max([record.update_timestamp.timestamp(), *(event.timestamp for event in events)])
+    grace_period = _STARTING_SECONDS if run.status in (_Status.NOT_STARTED, _Status.STARTING) else _LOCKING_SECONDS
+    return time.time() - last_seen > grace_period and not any(map(_is_from_live_process, events))
 
 
-def _is_senses(run: dg.DagsterRun) -> bool:
+def _is_sense_run(run: dg.DagsterRun) -> bool:
     return (
         is_in_managed_history(run.run_id)
         or lacks_origin(run)
@@ -66,7 +69,7 @@ def _is_senses(run: dg.DagsterRun) -> bool:
 
 
 def _is_from_live_process(entry: dg.EventLogEntry) -> bool:
-    """Whether the event announces the run's process, and that still runs: not a later one that was given its id."""
+    """Whether the event names the run's process, and that very process is alive, not a later one with its pid."""
     if (event := entry.dagster_event) is None:
         return False
     if event.event_type is dg.DagsterEventType.RUN_START:

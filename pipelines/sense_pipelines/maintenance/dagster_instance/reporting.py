@@ -1,4 +1,4 @@
-"""Tells Dagster of a build that became live without a run, through a rollback or a pull."""
+"""The release asset's metadata, and how a build that a rollback or a pull made live is reported to Dagster."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,7 @@ def release_metadata(manifest: Manifest, changed: bool) -> dict[str, Any]:
 
 
 def report_live_build(name: str) -> None:
-    """Makes the pack's `release` asset show its live build, if there is a history."""
+    """Make the pack's `release` asset show its live build, if there is a history."""
     if configured_home().is_dir():
         with open_instance() as instance:
             show_live_build(instance, name)

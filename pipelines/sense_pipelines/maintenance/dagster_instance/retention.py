@@ -1,4 +1,4 @@
-"""Keeps Sense's own history small, and free of the data of builds that are no longer kept.
+"""Prunes the Dagster history that Sense manages: old runs are deleted, and those of removed builds are redacted.
 
 It works on Dagster's SQLite files, because Dagster's own deletion leaves each asset's last event, every check's result
 and the freed pages behind, and cannot keep a run without its previews.
@@ -24,7 +24,7 @@ from sense_runtime.home import pack_home, sense_home
 from sense_runtime.releases.pointers import pointer_path, stored_packs
 
 RUNS_KEPT = 100
-"""Of each job. As many ticks of each outcome are kept for each schedule and sensor."""
+"""How many runs of each job are kept. As many ticks of each outcome are kept for each schedule and sensor."""
 
 _BUSY_SECONDS = 30
 _FINISHED = ("SUCCESS", "FAILURE", "CANCELED")
@@ -49,13 +49,13 @@ class _Run:
 
 
 def failures_folder(pack: str) -> Path:
-    """Has the whole messages of each failed run that is recorded in a history which Sense cannot clean."""
+    """Holds the full error messages of runs that are recorded in a history which Sense cannot clean."""
     return pack_home(pack) / "work" / "failures"
 
 
 def prune_history(purged: Collection[str] = ()) -> None:
-    """Call it once builds have been removed. Of a `purged` pack, not even the last failure keeps its message."""
-    since = {pack: math.inf if pack in purged else _released(pack) for pack in stored_packs()}
+    """Call it once builds have been removed. For a `purged` pack, not even the last failure keeps its message."""
+    since = {pack: math.inf if pack in purged else _release_time(pack) for pack in stored_packs()}
     for pack, time in since.items():
         _prune_failures(pack, time)
     if not (_runs_file().is_file() and _events_file(_INDEX).is_file()):
@@ -67,17 +67,17 @@ def prune_history(purged: Collection[str] = ()) -> None:
         logged = [file.name.removesuffix(".db") for file in _events_file(_INDEX).parent.glob("*.db")]
         outputs = list(managed_home().glob("storage/*"))
         _remove_old_runs()
-        recorded, whole = _prune_index(since)
-        for run in {*logged} - {*whole, _INDEX}:
+        recorded, unredacted = _prune_index(since)
+        for run in {*logged} - {*unredacted, _INDEX}:
             _prune_events(run, recorded)
         for folder in outputs:  # What each run printed, and the logs of ticks.
-            if folder.name not in whole:
+            if folder.name not in unredacted:
                 shutil.rmtree(folder, ignore_errors=True)
         _prune_ticks()
 
 
 def _prune_failures(pack: str, since: float) -> None:
-    """Those of its last failed run stay until something is released, as they would in Sense's own history."""
+    """The messages of its last failed run stay until something is released, as they would in Sense's own history."""
     by_age = sorted(((run.stat().st_mtime, run) for run in failures_folder(pack).glob("*")), reverse=True)
     for number, (written, run) in enumerate(by_age):
         if number or written < since:
@@ -93,7 +93,7 @@ def _end_dead_runs() -> None:
 
 def _runs() -> list[_Run]:
     """The latest first."""
-    with _opened(_runs_file()) as database:
+    with _connect(_runs_file()) as database:
         rows = database.execute("SELECT run_id, pipeline_name, status, start_time FROM runs ORDER BY id DESC")
         return [_Run(run, job, status in _FINISHED, started or 0) for run, job, status, started in rows]
 
@@ -119,47 +119,47 @@ def _snapshots_in_use(database: sqlite3.Connection) -> set[tuple[str]]:
 
 
 def _prune_index(since: Mapping[str, float]) -> tuple[set[str], set[str]]:
-    """Of the events that Dagster copies across runs. Returns every recorded run, and those that keep their data."""
+    """Prune Dagster's cross-run event index. Returns all recorded runs, and those that stay unredacted."""
     with _rewriting(_events_file(_INDEX)) as index:
         runs = _runs()  # While nothing can be added to the index, so that every run in it is known.
-        recorded, whole = {_RUNLESS, *(run.id for run in runs)}, _runs_to_keep_whole(runs, index, since)
+        recorded, unredacted = {_RUNLESS, *(run.id for run in runs)}, _unredacted_runs(runs, index, since)
         index.create_function("is_recorded", 1, recorded.__contains__)
-        index.create_function("is_whole", 1, whole.__contains__)
+        index.create_function("is_unredacted", 1, unredacted.__contains__)
         for statement in (
             "DELETE FROM event_logs WHERE NOT is_recorded(run_id)",
             "DELETE FROM asset_check_executions WHERE NOT is_recorded(run_id)",
             "DELETE FROM asset_event_tags WHERE event_id NOT IN (SELECT id FROM event_logs)",
-            "UPDATE event_logs SET event = redacted(event) WHERE NOT is_whole(run_id)",
+            "UPDATE event_logs SET event = redacted(event) WHERE NOT is_unredacted(run_id)",
             """UPDATE asset_check_executions SET evaluation_event = redacted(evaluation_event)
-               WHERE NOT is_whole(run_id)""",
+               WHERE NOT is_unredacted(run_id)""",
             """UPDATE asset_keys SET last_materialization = redacted(last_materialization)
-               WHERE NOT is_whole(json_extract(last_materialization, '$.event_log_entry.run_id'))""",
+               WHERE NOT is_unredacted(json_extract(last_materialization, '$.event_log_entry.run_id'))""",
         ):
             index.execute(statement)
-    return recorded, whole
+    return recorded, unredacted
 
 
-def _runs_to_keep_whole(runs: Collection[_Run], index: sqlite3.Connection, since: Mapping[str, float]) -> set[str]:
-    """Those under way, those whose builds are all kept, and a pack's last attempt if it is `since` its time."""
+def _unredacted_runs(runs: Collection[_Run], index: sqlite3.Connection, since: Mapping[str, float]) -> set[str]:
+    """Unfinished runs, runs whose builds are all kept, and a pack's last attempt if it began after `since`."""
     builds: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for run_id, key, build in index.execute(_ASSET_EVENTS):
         builds[run_id][json.loads(key)[0]] |= {build} - {None}
     kept = {folder.name for folder in sense_home().glob("packs/*/builds/*")}
     released = {dagster_name(pack): time for pack, time in since.items()}
-    whole = set()
+    unredacted = set()
     for run in runs:
         is_kept = [
             made <= kept if made else run.started >= released.get(pack, math.inf)
             for pack, made in builds[run.id].items()
         ]
         if not run.is_finished or (is_kept and all(is_kept)):
-            whole.add(run.id)
+            unredacted.add(run.id)
         for pack in builds[run.id] if run.is_finished else ():
             released.pop(pack, None)  # Any run of it that is still to come is not its last.
-    return whole
+    return unredacted
 
 
-def _released(pack: str) -> float:
+def _release_time(pack: str) -> float:
     return pointer.stat().st_mtime if (pointer := pointer_path(pack)).is_file() else 0
 
 
@@ -169,7 +169,7 @@ def _prune_events(run: str, recorded: Collection[str]) -> None:
         for ending in ("-wal", "-shm", ""):
             file.with_name(file.name + ending).unlink(missing_ok=True)
         return
-    with _opened(file) as events:
+    with _connect(file) as events:
         if not events.execute("SELECT 1 FROM sqlite_master WHERE name = 'event_logs'").fetchone():
             return
         (last,) = events.execute("SELECT coalesce(max(id), 0) FROM event_logs").fetchone()
@@ -177,8 +177,8 @@ def _prune_events(run: str, recorded: Collection[str]) -> None:
             return
     with _rewriting(file) as events:
         events.execute("UPDATE event_logs SET event = redacted(event)")
-    with _opened(file) as events:
-        events.execute(f"PRAGMA user_version = {last}")  # How far it is clean. Dagster has no use for this field.
+    with _connect(file) as events:
+        events.execute(f"PRAGMA user_version = {last}")  # The last redacted event. Dagster has no use for this field.
 
 
 def _prune_ticks() -> None:
@@ -199,7 +199,7 @@ def _prune_ticks() -> None:
 @contextmanager
 def _rewriting(file: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, after which neither a free page nor the write-ahead log holds what it replaced."""
-    with _opened(file) as database:
+    with _connect(file) as database:
         database.create_function("redacted", 1, lambda record: record and redacted(record))
         database.execute("BEGIN IMMEDIATE")
         yield database
@@ -211,7 +211,7 @@ def _rewriting(file: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[sqlite3.Connection]:
+def _connect(file: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(file, timeout=_BUSY_SECONDS, isolation_level=None)) as database:
             yield database

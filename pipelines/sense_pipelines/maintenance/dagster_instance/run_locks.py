@@ -1,7 +1,7 @@
 """The lock that a run's process holds for as long as it runs.
 
-The system drops it with the process, however that ends, and it means the same in every container and on every machine
-that shares `SENSE_HOME`, which a process id does not.
+The operating system releases it however the process ends. Unlike a process id, it means the same in every container and
+on every machine that shares `SENSE_HOME`.
 """
 
 import shutil
@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
+from sense_pipelines.build.locks import is_locked
 from sense_pipelines.build.workspace import end_run
 from sense_runtime.home import make_folder, sense_home
 
@@ -19,7 +20,7 @@ from sense_runtime.home import make_folder, sense_home
 def hold_run_lock(run: str) -> Iterator[None]:
     make_folder(_marker(run).parent)
     try:
-        with _lock(run):
+        with FileLock(_lock_file(run)):
             _marker(run).touch()  # Only now, or the lock could be found free before it was ever taken.
             try:
                 yield
@@ -34,14 +35,9 @@ def has_run_lock(run: str) -> bool:
 
 
 def is_orphaned(run: str) -> bool:
-    """Whether the process that claimed this run was killed."""
-    if not has_run_lock(run):
-        return False
-    try:
-        with _lock(run).acquire(blocking=False):
-            return has_run_lock(run)  # It may have finished meanwhile.
-    except Timeout:
-        return False
+    """Whether the process that took this run's lock was killed."""
+    # The marker is read again, since the run may have finished meanwhile.
+    return has_run_lock(run) and not is_locked(_lock_file(run)) and has_run_lock(run)
 
 
 def orphaned_runs() -> list[str]:
@@ -53,7 +49,7 @@ def packs_of_run(run: str) -> list[str]:
 
 
 def clean_up_run(run: str) -> None:
-    """Lets go of an ended run's claim, and of the step results that only it used."""
+    """Remove an ended run's lock and refs, so that `gc` can free what only it used."""
     for pack in packs_of_run(run):
         end_run(pack, run)
     shutil.rmtree(_marker(run).parent, ignore_errors=True)
@@ -63,5 +59,5 @@ def _marker(run: str) -> Path:
     return sense_home() / "running" / run / "claimed"
 
 
-def _lock(run: str) -> FileLock:
-    return FileLock(_marker(run).with_name("lock"))
+def _lock_file(run: str) -> Path:
+    return _marker(run).with_name("lock")

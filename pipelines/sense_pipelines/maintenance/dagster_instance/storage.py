@@ -1,4 +1,4 @@
-"""Where runs are recorded: in `DAGSTER_HOME` or, without it, in Sense's own history under `SENSE_HOME`."""
+"""Opens the Dagster instance: the one in `DAGSTER_HOME` or, without that, one that Sense manages under `SENSE_HOME`."""
 
 import os
 from pathlib import Path

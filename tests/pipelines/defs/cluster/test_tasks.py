@@ -1,13 +1,14 @@
 from contextlib import nullcontext
 
 import pytest
+from filelock import FileLock
 
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 
 celery = pytest.importorskip("celery", reason="needs the extra `cluster`")
 
-from sense_pipelines.defs.execution.cluster.tasks import Sent, _lock  # noqa: E402
+from sense_pipelines.defs.execution.cluster.tasks import RetryingResult, _lock_file  # noqa: E402
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def test_a_step_that_kills_every_worker_is_given_up(backend, result, state):
         backend.store_result(task, result, state)
         return celery.result.AsyncResult(task, backend)
 
-    sent = Sent(send, lambda: 0)
+    sent = RetryingResult(send, lambda: 0)
     assert [sent.ready() for _ in range(3)] == [False, False, True]
     with pytest.raises(SenseError, match="died 3 times"):
         sent.get()
@@ -37,7 +38,7 @@ def test_a_step_that_kills_every_worker_is_given_up(backend, result, state):
 
 
 def test_a_stopped_build_does_not_wait_for_a_queued_step(backend):
-    sent = Sent(lambda task: celery.result.AsyncResult(task, backend), lambda: 1)
+    sent = RetryingResult(lambda task: celery.result.AsyncResult(task, backend), lambda: 1)
     assert not sent.ready()
     sent.revoke()
     assert sent.ready()
@@ -50,15 +51,15 @@ def test_a_stopped_build_does_not_wait_for_a_queued_step(backend):
     ids=["gone", "waiting its turn", "running, though the broker has forgotten that"],
 )
 def test_a_step_is_sent_again_once_it_is_neither_queued_nor_running(backend, monkeypatch, queued, running, sends):
-    monkeypatch.setattr("sense_pipelines.defs.execution.cluster.tasks._LOOK_SECONDS", 0)
+    monkeypatch.setattr("sense_pipelines.defs.execution.cluster.tasks._POLL_SECONDS", 0)
     tasks = []
 
     def send(task):
         tasks.append(task)
         return celery.result.AsyncResult(task, backend)
 
-    sent = Sent(send, lambda: queued)
-    with _lock(tasks[0]) if running else nullcontext():
+    sent = RetryingResult(send, lambda: queued)
+    with FileLock(_lock_file(tasks[0])) if running else nullcontext():
         assert (sent.ready(), len(tasks)) == (False, 1)
         assert (sent.ready(), len(tasks)) == (False, sends)
     backend.store_result(tasks[-1], "events", "SUCCESS")

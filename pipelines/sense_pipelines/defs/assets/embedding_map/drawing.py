@@ -12,7 +12,7 @@ from matplotlib.patches import Ellipse
 from matplotlib.textpath import text_to_path
 from PIL import Image
 
-from sense_pipelines.defs.assets.embedding_map.layout import Cloud
+from sense_pipelines.defs.assets.embedding_map.layout import PointCloud
 
 # Lengths are in pixels. A cell holds a cloud and, above it, a label.
 _CELL = np.array([220, 185])
@@ -32,7 +32,7 @@ _COLOURS = (
 _RIGHT_TO_LEFT = ("R", "AL")
 
 
-def map_figure(clouds: Sequence[Cloud], labels: Sequence[str]) -> Figure:
+def map_figure(clouds: Sequence[PointCloud], labels: Sequence[str]) -> Figure:
     """Clusters are numbered from 1, in the order given."""
     centres = np.array([cloud.cell for cloud in clouds]) * _CELL
     reach = np.array([_CELL[0] / 2, _CLOUD_RADII[1] + _MARGIN])
@@ -53,7 +53,7 @@ def map_figure(clouds: Sequence[Cloud], labels: Sequence[str]) -> Figure:
     return figure
 
 
-def map_png(clouds: Sequence[Cloud], labels: Sequence[str]) -> bytes:
+def map_png(clouds: Sequence[PointCloud], labels: Sequence[str]) -> bytes:
     drawn, out = io.BytesIO(), io.BytesIO()
     with matplotlib.style.context("default"):  # A user's matplotlibrc could send the labels through TeX.
         map_figure(clouds, labels).savefig(drawn, format="png", pil_kwargs={"compress_level": 0})

@@ -1,7 +1,7 @@
-"""Lays a sample of an index's passages out in two dimensions, each cluster in a cell of its own.
+"""Projects a sample of an index's passages to two dimensions, with each cluster in its own cell of a grid.
 
 A plain projection of hundreds of dimensions piles the clusters on top of each other. Here only their arrangement comes
-from one, and the cells keep them and their labels apart.
+from PCA, and the cells keep them and their labels apart.
 """
 
 import math
@@ -27,7 +27,7 @@ _EDGE = 2.5
 
 
 @dataclass(frozen=True)
-class Cloud:
+class PointCloud:
     cell: tuple[float, float]
     """The column and row. Every other row is shifted by half a column."""
     radius: float
@@ -36,7 +36,7 @@ class Cloud:
     """Around 0, and within the radius."""
 
 
-def lay_out(vectors: Vectors, clusters: Sequence[Cluster]) -> list[Cloud]:
+def lay_out(vectors: Vectors, clusters: Sequence[Cluster]) -> list[PointCloud]:
     """A cloud for each of two or more clusters. The cost does not grow past `MAX_POINTS` vectors."""
     centroids = np.array([cluster.centroid for cluster in clusters], np.float64)
     spread = np.linspace(0, len(vectors) - 1, min(len(vectors), MAX_POINTS)).astype(np.int64)
@@ -48,9 +48,9 @@ def lay_out(vectors: Vectors, clusters: Sequence[Cluster]) -> list[Cloud]:
     clouds = []
     for number, (cluster, cell) in enumerate(zip(clusters, cells, strict=True)):
         radius = max(_MIN_RADIUS, math.sqrt(cluster.size / largest))
-        # A passage leans towards the other clusters that it resembles.
-        leanings = cosines[nearest == number] @ (cells - cells.mean(axis=0))
-        clouds.append(Cloud((float(cell[0]), float(cell[1])), radius, radius * _in_unit_disc(leanings)))
+        # A passage is offset towards the other clusters that it resembles.
+        offsets = cosines[nearest == number] @ (cells - cells.mean(axis=0))
+        clouds.append(PointCloud((float(cell[0]), float(cell[1])), radius, radius * _in_unit_disc(offsets)))
     return clouds
 
 

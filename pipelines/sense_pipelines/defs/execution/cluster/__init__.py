@@ -9,7 +9,7 @@ BROKER_VARIABLE = "SENSE_BROKER"
 
 
 def broker_url() -> str | None:
-    """None where builds run in one process. It may hold a password, so it goes into no message and no run's config."""
+    """None if builds run in one process. The URL may hold a password, so keep it out of messages and run configs."""
     if not (url := os.environ.get(BROKER_VARIABLE, "").strip()):
         return None
     if not url.startswith(("redis://", "rediss://")):

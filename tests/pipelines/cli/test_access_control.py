@@ -15,8 +15,8 @@ PASSWORD = "correct horse: battery"
 
 def guarded():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        guard = AccessControl(Binding(listener, "127.0.0.1"), ["builds.example.org"])
-    return TestClient(guard.around(PlainTextResponse("data")), "https://builds.example.org")
+        access_control = AccessControl(Binding(listener, "127.0.0.1"), ["builds.example.org"])
+    return TestClient(access_control.wrap(PlainTextResponse("data")), "https://builds.example.org")
 
 
 def test_a_host_that_other_machines_can_reach_needs_a_password(own_home, cli):
