@@ -1,5 +1,7 @@
 """Business databases, each with its owner's definitions and with model-written questions."""
 
+import csv
+import hashlib
 import json
 import tomllib
 from dataclasses import dataclass
@@ -27,6 +29,16 @@ class Question:
 def questions(name: str) -> tuple[Question, ...]:
     entries = _toml(f"questions/{name}.toml")["question"]
     return tuple(_question(f"{name}-{number}", entry["text"], entry) for number, entry in enumerate(entries))
+
+
+def external_questions(name: str, path: Path) -> tuple[Question, ...]:
+    """Those questions on the database, in a TSV file of `database` and `question`, that external.toml answers."""
+    entries = _toml("external.toml")
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        texts = [row["question"] for row in rows if row["database"] == name]
+    keys = {hashlib.sha256(f"{name}\t{text}".encode()).hexdigest()[:12]: text for text in texts}
+    return tuple(_question(f"external-{key}", text, entries[key]) for key, text in keys.items() if key in entries)
 
 
 def definitions(name: str) -> dict[str, Any]:

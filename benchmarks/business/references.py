@@ -27,7 +27,13 @@ def connect(folder: Path) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def run_reference(connection: duckdb.DuckDBPyConnection, sql: str, ordered: bool) -> Reference:
+def schema_of(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str, str]]:
+    """The type of each column of each table."""
+    described = connection.execute("SELECT name, column_names, column_types FROM (SHOW ALL TABLES)").fetchall()
+    return {table: dict(zip(columns, types, strict=True)) for table, columns, types in described}
+
+
+def run_reference(connection: duckdb.DuckDBPyConnection | sqlite3.Connection, sql: str, ordered: bool) -> Reference:
     cursor = connection.execute(sql)
     return Reference(cursor.fetchall(), len(cursor.description), ordered, rounded=bool(_ROUND.search(sql)))
 
