@@ -1,4 +1,7 @@
-"""The knowledge graph: its store, and the planner that turns a question into a path."""
+"""The knowledge graph: `store` holds it, `planner` parses a question into a path, and `execution` runs the path.
+
+Start at `answer.py`.
+"""
 
 from typing import TYPE_CHECKING
 

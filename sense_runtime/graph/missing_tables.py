@@ -1,4 +1,4 @@
-"""The tables whose keys the graph lacks, so that no result passes for complete when it may not be."""
+"""Finds the tables that the graph leaves out, so that a result can say when it may be incomplete."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sense_runtime.text.words import phrase_key, spell_out
 
 
 @dataclass(frozen=True)
-class Gap:
+class MissingTable:
     table: Table
     name: str
     types: frozenset[str]
@@ -22,31 +22,31 @@ class Gap:
         return f" {phrase_key(spell_out(self.table.name))} " in f" {phrase_key(text)} "
 
 
-def find_gaps(stores: Stores) -> list[Gap]:
-    """The largest first. One that is too large is left out, and with it those that keys join to nothing else."""
+def find_missing_tables(stores: Stores) -> list[MissingTable]:
+    """Largest first. A table is left out if it is too large, or if its keys join only to such tables."""
     catalog, summary = stores.catalog, graph_of(stores).summary
     joined: dict[str, set[str]] = {}
     for table in catalog.tables:
         for target in (other for key in table.foreign_keys for other in catalog.named(key.table)):
             joined.setdefault(table.id, set()).add(catalog.short_name(target))
             joined.setdefault(target.id, set()).add(catalog.short_name(table))
-    gaps = [
-        Gap(table, catalog.short_name(table), frozenset(joined[table.id]))
+    missing = [
+        MissingTable(table, catalog.short_name(table), frozenset(joined[table.id]))
         for table in catalog.tables
         if table.id in joined
         and summary.types.get(catalog.short_name(table), 0) < table.rows
         and not _is_relation(table, summary)
     ]
-    return sorted(gaps, key=lambda gap: -gap.table.rows)
+    return sorted(missing, key=lambda one: -one.table.rows)
 
 
-def near(gaps: Sequence[Gap], types: Collection[str], text: str) -> list[Gap]:
-    """Those that would have edges with nodes of these types, or that `text` names."""
-    return [gap for gap in gaps if not gap.types.isdisjoint(types) or gap.is_named_in(text)]
+def relevant_tables(missing: Sequence[MissingTable], types: Collection[str], text: str) -> list[MissingTable]:
+    """The tables that would have edges with nodes of these types, or that `text` names."""
+    return [one for one in missing if not one.types.isdisjoint(types) or one.is_named_in(text)]
 
 
-def gap_notes(gaps: Sequence[Gap]) -> tuple[str, ...]:
-    return not_searched_note([gap.name for gap in gaps], "which the graph is built without. Use `nl2sql` or `sql`.")
+def missing_notes(missing: Sequence[MissingTable]) -> tuple[str, ...]:
+    return not_searched_note([one.name for one in missing], "which the graph is built without. Use `nl2sql` or `sql`.")
 
 
 def _is_relation(table: Table, summary: GraphSummary) -> bool:

@@ -1,4 +1,4 @@
-"""Writes answers, paths and neighbourhoods as compact text within a budget."""
+"""Renders answers, paths and neighbourhoods as compact text within a token budget."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from sense_runtime.graph.answer import Found
-from sense_runtime.graph.execution.shortest_paths import Routes
+from sense_runtime.graph.answer import GraphResult
+from sense_runtime.graph.execution.shortest_paths import ShortestPaths
 from sense_runtime.graph.execution.traversal import Answers, Neighbourhood
 from sense_runtime.graph.store.model import Edge, EdgeLabel, Node, Path
 from sense_runtime.limits import Limit
@@ -16,23 +16,23 @@ from sense_runtime.routing.rendering.table_text import show_found_rows
 from sense_runtime.text.budget import clip, count_tokens, counted, max_that_fit
 
 # Names hold commas and semicolons far more often than bars.
-_BETWEEN = " | "
+_SEPARATOR = " | "
 _NO_ENTITY = "The question names no entity of the graph. Name one, or use vector_search."
 _ONE_PATH = "`paths` has one example."
 _SUBJECT_TOKENS = 12
 
 
-def curate(found: Found, budget: int) -> Evidence:
+def render_result(found: GraphResult, budget: int) -> Evidence:
     if isinstance(found.result, Answers):
-        return _curate_answers(found.result, found.unsearched, budget)
-    if isinstance(found.result, Routes):
-        return _curate_routes(found.result, found.unsearched, budget)
+        return _render_answers(found.result, found.unsearched, budget)
+    if isinstance(found.result, ShortestPaths):
+        return _render_shortest_paths(found.result, found.unsearched, budget)
     if found.rows:
-        return _curate_rows(found, budget)
-    return _curate_neighbourhood(found.result, found.unsearched, budget)
+        return _render_rows(found, budget)
+    return _render_neighbourhood(found.result, found.unsearched, budget)
 
 
-def _curate_rows(found: Found, budget: int) -> Evidence:
+def _render_rows(found: GraphResult, budget: int) -> Evidence:
     heading = f"Not an answer, only rows of {', '.join(rows.table.id for rows in found.rows)}, which the graph lacks"
     shown = show_found_rows(found.rows, budget - count_tokens(heading + ":\n"))
     notes = [heading, *shown.notes] if shown.text else [heading, "The rows are left out; raise the budget."]
@@ -40,126 +40,127 @@ def _curate_rows(found: Found, budget: int) -> Evidence:
     return replace(evidence, citations=shown.citations, data={**evidence.data, "context": shown.text})
 
 
-def _curate_answers(found: Answers, unsearched: Sequence[str], budget: int) -> Evidence:
-    """Answers come before paths: a path is written out only once every answer is in."""
-    listing, caveats = found.listing, [*_caveats(found), *unsearched]
-    if not listing.answers:
+def _render_answers(found: Answers, unsearched: Sequence[str], budget: int) -> Evidence:
+    """Answers have priority: paths are shown only once every answer fits."""
+    results, caveats = found.results, [*_caveats(found), *unsearched]
+    if not results.answers:
         return _with_counts(
             _only_notes([f"No answers: {_query(found)} leads to nothing else.", *caveats], budget), found
         )
     # No name or path takes less than a token.
-    names = list(islice(listing.answers, budget))
-    paths = _in_turns([listing.answers[name] for name in names], budget)
-    # After one step, the list of answers is itself the paths, merged.
-    written = paths if len(found.steps) > 1 else []
+    names = list(islice(results.answers, budget))
+    paths = _round_robin([results.answers[name] for name in names], budget)
+    # For paths of one edge, the list of answers already shows the paths.
+    written = paths if len(found.labels) > 1 else []
 
     def cuts(shown: int, kept: int) -> list[str]:
-        if shown < listing.name_count:
-            return [_cut(shown, listing.name_count, "answer")]
-        return [_cut(kept, listing.path_count, "path")] if written and kept < listing.path_count else []
+        if shown < results.name_count:
+            return [_truncation_note(shown, results.name_count, "answer")]
+        return [_truncation_note(kept, results.path_count, "path")] if written and kept < results.path_count else []
 
     def render(shown: int, kept: int = 0) -> str:
         lines = [f"{_heading(found)} {_names(names[:shown])}", *_forest(written[:kept])]
         return "\n".join([*lines, *cuts(shown, kept), " ".join(caveats)]).rstrip("\n")
 
     if not (shown := max_that_fit(len(names), render, budget)):
-        return _with_counts(_no_room(listing.name_count, "answer", caveats, budget), found)
-    kept = max_that_fit(len(written), partial(render, shown), budget) if shown == listing.name_count else 0
-    cited = [path for name in names[:shown] for path in listing.answers[name][:1]]
-    notes, truncated = [*cuts(shown, kept), *caveats], listing.is_cut or bool(cuts(shown, kept))
+        return _with_counts(_over_budget(results.name_count, "answer", caveats, budget), found)
+    kept = max_that_fit(len(written), partial(render, shown), budget) if shown == results.name_count else 0
+    cited = [path for name in names[:shown] for path in results.answers[name][:1]]
+    notes, truncated = [*cuts(shown, kept), *caveats], results.is_cut or bool(cuts(shown, kept))
     listed = written[:kept] if written else cited
     evidence = _with_counts(_evidence(render(shown, kept), notes, names[:shown], listed, cited, truncated), found)
     return evidence if written else replace(evidence, compact=_with_one_path(evidence))
 
 
 def _with_one_path(evidence: Evidence) -> Evidence | None:
-    """After one step, the other paths only repeat the answers, at five times their length."""
+    """A compact form for paths of one edge, which only repeat the answers at five times their length."""
     if len(paths := evidence.data["paths"]) < 2:
         return None
     return replace(evidence, data={**evidence.data, "paths": paths[:1]}, notes=(*evidence.notes, _ONE_PATH))
 
 
-def _curate_routes(found: Routes, unsearched: Sequence[str], budget: int) -> Evidence:
-    """The answers are the things between the two ends."""
+def _render_shortest_paths(found: ShortestPaths, unsearched: Sequence[str], budget: int) -> Evidence:
+    """The answers are the nodes between the two ends."""
     paths = found.paths[:budget]
     start, end = paths[0][0].origin.name, paths[0][-1].target.name
 
     def notes(shown: int) -> list[str]:
-        return [*[_cut(shown, found.count, "route")] * (shown < found.count), *unsearched]
+        return [*[_truncation_note(shown, found.count, "route")] * (shown < found.count), *unsearched]
 
     def render(shown: int) -> str:
         lines = [f"{counted(found.count, 'shortest route')} from {_names([start])} to {_names([end])}:"]
         for path in paths[:shown]:
-            lines.append(" ".join([_names([start]), *(f"{_arrow(h.step)} {_names([h.target.name])}" for h in path)]))
+            lines.append(" ".join([_names([start]), *(f"{_arrow(h.label)} {_names([h.target.name])}" for h in path)]))
         return "\n".join(lines + notes(shown))
 
     if not (shown := max_that_fit(len(paths), render, budget)):
-        return _no_room(found.count, "route", unsearched, budget)
-    between = list(dict.fromkeys(hop.target.name for path in paths[:shown] for hop in path[:-1]))
+        return _over_budget(found.count, "route", unsearched, budget)
+    between = list(dict.fromkeys(edge.target.name for path in paths[:shown] for edge in path[:-1]))
     return _evidence(render(shown), notes(shown), between, paths[:shown], paths[:shown], shown < found.count)
 
 
-def _curate_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budget: int) -> Evidence:
+def _render_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budget: int) -> Evidence:
     if not found.starts:
         return _only_notes([_NO_ENTITY, *unsearched], budget)
     subject = clip(_names(dict.fromkeys(node.name for node in found.starts)), _SUBJECT_TOKENS)
-    if not found.spokes:
+    if not found.groups:
         return _only_notes([f"{subject} is in the graph, but has no edges.", *unsearched], budget)
     heading = f"Neighbourhood of {subject}, not an answer"
-    hops = _in_turns([[(hop,) for hop in spoke.hops[:budget]] for spoke in found.spokes], budget)
-    totals = {(spoke.hops[0].origin, spoke.hops[0].step): spoke.total for spoke in found.spokes}
+    edges = _round_robin([[(edge,) for edge in group.edges[:budget]] for group in found.groups], budget)
+    totals = {(group.edges[0].origin, group.edges[0].label): group.total for group in found.groups}
 
     def notes(shown: int) -> list[str]:
-        return [*[_cut(shown, found.edge_count, "edge")] * (shown < found.edge_count), *unsearched]
+        return [*[_truncation_note(shown, found.edge_count, "edge")] * (shown < found.edge_count), *unsearched]
 
     def render(shown: int) -> str:
         targets: dict[tuple[Node, EdgeLabel], list[str]] = {}
-        for (hop,) in hops[:shown]:
-            targets.setdefault((hop.origin, hop.step), []).append(hop.target.name)
+        for (edge,) in edges[:shown]:
+            targets.setdefault((edge.origin, edge.label), []).append(edge.target.name)
         lines = [f"{heading}:"]
-        for (origin, step), names in targets.items():
-            more = f" (+{rest:,})" if (rest := totals[origin, step] - len(names)) else ""
-            lines.append(f"{_route(origin.name, [step])} {_names(names)}{more}")
+        for (origin, label), names in targets.items():
+            more = f" (+{rest:,})" if (rest := totals[origin, label] - len(names)) else ""
+            lines.append(f"{_path_text(origin.name, [label])} {_names(names)}{more}")
         return "\n".join(lines + notes(shown))
 
-    if not (shown := max_that_fit(len(hops), render, budget)):
-        return _no_room(found.edge_count, "edge", [heading, *unsearched], budget)
-    return _evidence(render(shown), [heading, *notes(shown)], (), hops[:shown], hops[:shown], shown < found.edge_count)
+    if not (shown := max_that_fit(len(edges), render, budget)):
+        return _over_budget(found.edge_count, "edge", [heading, *unsearched], budget)
+    return _evidence(
+        render(shown), [heading, *notes(shown)], (), edges[:shown], edges[:shown], shown < found.edge_count
+    )
 
 
 def _heading(found: Answers) -> str:
-    """What comes before the answers. After a plain path they follow its last arrow."""
-    answers = counted(found.listing.name_count, "answer") if found.count is None else f"The count is {found.count:,}"
-    if found.most is not None:
-        return f"{answers} with the most, {found.most:,}, along {_query(found)} *:"
+    answers = counted(found.results.name_count, "answer") if found.count is None else f"The count is {found.count:,}"
+    if found.max_count is not None:
+        return f"{answers} with the most, {found.max_count:,}, along {_query(found)} *:"
     return f"{answers} along {_query(found)} *:" if found.conditions else f"{answers}: {_query(found)}"
 
 
 def _query(found: Answers) -> str:
-    return " * and ".join(_route(*route) for route in ((found.start, found.steps), *found.conditions))
+    return " * and ".join(_path_text(*route) for route in ((found.start, found.labels), *found.conditions))
 
 
 def _caveats(found: Answers) -> list[str]:
-    """What holds of the answers at any budget."""
-    listing = found.listing
-    doubts = (("Not accounted for", found.ignored), ("Meaning guessed", found.guessed))
-    notes = [f"{what}: {', '.join(words)}." for what, words in doubts if words]
+    """The notes that apply at any budget."""
+    results = found.results
+    uncertain = (("Not accounted for", found.ignored), ("Meaning guessed", found.guessed))
+    notes = [f"{what}: {', '.join(words)}." for what, words in uncertain if words]
     if notes:
         notes.insert(0, "This may not be what was asked.")
-    if found.most is not None and listing.node_count > 1:
-        notes.append(f"{listing.node_count:,} tie for the most.")
-    if listing.node_count > listing.name_count:
-        notes.append(f"{listing.node_count:,} things share {counted(listing.name_count, 'name')}.")
-    if listing.is_cut:
+    if found.max_count is not None and results.node_count > 1:
+        notes.append(f"{results.node_count:,} tie for the most.")
+    if results.node_count > results.name_count:
+        notes.append(f"{results.node_count:,} things share {counted(results.name_count, 'name')}.")
+    if results.is_cut:
         notes.append(f"Stopped at {Limit.GRAPH_PATHS.get():,} paths ({Limit.GRAPH_PATHS.setting}); counts are exact.")
     return notes
 
 
-def _cut(shown: int, total: int, noun: str) -> str:
+def _truncation_note(shown: int, total: int, noun: str) -> str:
     return f"{shown:,} of {counted(total, noun)} shown, the rest left out."
 
 
-def _no_room(total: int, noun: str, notes: Sequence[str], budget: int) -> Evidence:
+def _over_budget(total: int, noun: str, notes: Sequence[str], budget: int) -> Evidence:
     return _only_notes([f"Left out {counted(total, noun)}; raise the budget.", *notes], budget, truncated=True)
 
 
@@ -168,8 +169,8 @@ def _only_notes(notes: Sequence[str], budget: int, truncated: bool = False) -> E
 
 
 def _with_counts(evidence: Evidence, found: Answers) -> Evidence:
-    count = found.most if found.count is None else found.count
-    counts = {"total": found.listing.name_count} | ({} if count is None else {"count": count})
+    count = found.max_count if found.count is None else found.count
+    counts = {"total": found.results.name_count} | ({} if count is None else {"count": count})
     return replace(evidence, data={**evidence.data, **counts})
 
 
@@ -186,14 +187,14 @@ def _evidence(
 
 
 def _citations(paths: Iterable[Path]) -> tuple[Citation, ...]:
-    """One for each start and sequence of relations."""
+    """One citation for each start node and sequence of relations."""
     sources: dict[tuple[str, tuple[EdgeLabel, ...]], set[str]] = {}
     for path in paths:
-        route = path[0].origin.name, tuple(hop.step for hop in path)
-        sources.setdefault(route, set()).update(hop.source for hop in path)
+        route = path[0].origin.name, tuple(edge.label for edge in path)
+        sources.setdefault(route, set()).update(edge.source for edge in path)
     return tuple(
-        Citation("/".join([start, *map(str, steps)]), f"{', '.join(sorted(names))}: {_route(start, steps)}")
-        for (start, steps), names in sources.items()
+        Citation("/".join([start, *map(str, labels)]), f"{', '.join(sorted(names))}: {_path_text(start, labels)}")
+        for (start, labels), names in sources.items()
     )
 
 
@@ -205,9 +206,9 @@ def _forest(paths: Sequence[Path]) -> list[str]:
 
 
 def _tree(paths: Sequence[Path], depth: int = 0) -> list[str]:
-    """Paths of one length, each shared prefix written once."""
+    """Render paths of equal length as a prefix tree."""
     first = paths[0][depth]
-    lead = _route(first.origin.name, [first.step]) if depth == 0 else "  " * depth + _arrow(first.step)
+    lead = _path_text(first.origin.name, [first.label]) if depth == 0 else "  " * depth + _arrow(first.label)
     branches: dict[str, list[Path]] = {}
     for path in paths:
         branches.setdefault(path[depth].target.name, []).append(path)
@@ -221,21 +222,20 @@ def _tree(paths: Sequence[Path], depth: int = 0) -> list[str]:
     return lines
 
 
-def _in_turns(groups: Sequence[Sequence[Path]], most: int) -> list[Path]:
-    """The first of every group, then the second of every group, and so on."""
-    ranked = [(rank, path) for group in groups for rank, path in enumerate(group[:most])]
-    return [path for _, path in sorted(ranked, key=lambda pair: pair[0])[:most]]
+def _round_robin(groups: Sequence[Sequence[Path]], limit: int) -> list[Path]:
+    ranked = [(rank, path) for group in groups for rank, path in enumerate(group[:limit])]
+    return [path for _, path in sorted(ranked, key=lambda pair: pair[0])[:limit]]
 
 
-def _route(start: str, steps: Sequence[EdgeLabel]) -> str:
-    return f"{_names([start])} {' * '.join(map(_arrow, steps))}"
+def _path_text(start: str, labels: Sequence[EdgeLabel]) -> str:
+    return f"{_names([start])} {' * '.join(map(_arrow, labels))}"
 
 
-def _arrow(step: EdgeLabel) -> str:
-    return f"<-{step.relation}-" if step.backward else f"-{step.relation}->"
+def _arrow(label: EdgeLabel) -> str:
+    return f"<-{label.relation}-" if label.backward else f"-{label.relation}->"
 
 
 def _names(names: Iterable[str]) -> str:
     """A name is quoted only where it could be taken for two."""
     lines = (" ".join(name.split()) for name in names)
-    return _BETWEEN.join(json.dumps(line, ensure_ascii=False) if _BETWEEN in line else line for line in lines)
+    return _SEPARATOR.join(json.dumps(line, ensure_ascii=False) if _SEPARATOR in line else line for line in lines)

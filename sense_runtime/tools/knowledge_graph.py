@@ -1,4 +1,4 @@
-"""The tool itself. The modules that need Arrow, NumPy or Kùzu are imported on first use."""
+"""The `knowledge_graph` tool. It imports the planner on first use, since that needs Arrow, NumPy and Kùzu."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -13,7 +13,7 @@ from sense_runtime.routing.evidence import Evidence, Finding, Renderer, Signal
 from sense_runtime.tools.protocol import DataTool, Question
 
 if TYPE_CHECKING:
-    from sense_runtime.graph.answer import Found
+    from sense_runtime.graph.answer import GraphResult
 
 
 class GraphParams(Strict):
@@ -31,7 +31,7 @@ class GraphParams(Strict):
         return self
 
 
-class KnowledgeGraph(DataTool[GraphParams, "Found"]):
+class KnowledgeGraph(DataTool[GraphParams, "GraphResult"]):
     name = "knowledge_graph"
     description = (
         "Follow relations between named things: facts, foreign keys and document links. Give a `question` (up to three "
@@ -62,17 +62,17 @@ class KnowledgeGraph(DataTool[GraphParams, "Found"]):
     def to_params(self, question: str) -> GraphParams:
         return GraphParams(question=question)
 
-    def run(self, stores: Stores, params: GraphParams) -> Finding["Found"]:
+    def run(self, stores: Stores, params: GraphParams) -> Finding["GraphResult"]:
         from sense_runtime.graph.answer import answer_question, follow_relations
 
         if params.start:
             return follow_relations(stores, params.start, params.relations)
         return answer_question(stores, params.question or "")
 
-    def curate(self, found: "Found", budget: int) -> Evidence:
-        from sense_runtime.graph.rendering import curate
+    def curate(self, found: "GraphResult", budget: int) -> Evidence:
+        from sense_runtime.graph.rendering import render_result
 
-        return curate(found, budget)
+        return render_result(found, budget)
 
     def execute(self, stores: Stores, params: GraphParams) -> Renderer:
         from sense_runtime.graph.answer import answer_call

@@ -1,4 +1,4 @@
-"""Counts and ranks the ends of a path query over all of its paths, and lists as many paths as the limit allows."""
+"""Counts and ranks the answers of a path query by dynamic programming, and lists its paths up to the limit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ Counts = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Listing:
+class PathResults:
     """The counts and the order hold for the whole result, however little of it is listed."""
 
     answers: dict[str, list[Path]]
@@ -35,51 +35,51 @@ class Listing:
 
 
 def list_paths(
-    graph: Graph, steps: Sequence[EdgeLabel], levels: Sequence[Ids], answer_level: int, by_degree: bool = False
-) -> Listing:
-    """The paths that are at a node of `levels[n]` after n steps, by their node at `answer_level`.
+    graph: Graph, labels: Sequence[EdgeLabel], levels: Sequence[Ids], answer_level: int, by_degree: bool = False
+) -> PathResults:
+    """List the paths that are at a node of `levels[n]` after n edges, grouped by their node at `answer_level`.
 
-    With `by_degree`, the best connected comes first of the answers that have as many paths.
+    With `by_degree`, answers with equally many paths are ordered by degree.
     """
     adjacency, limit = graph.adjacency, Limit.GRAPH_PATHS.get()
-    legs = [EdgePattern(step) for step in steps]
-    through = _paths_through(adjacency, legs, levels)
+    patterns = [EdgePattern(label) for label in labels]
+    through = _paths_through(adjacency, patterns, levels)
     nodes, counts = levels[answer_level][through[answer_level] > 0], through[answer_level][through[answer_level] > 0]
     if not len(nodes):
-        return Listing({}, 0, 0, 0)
+        return PathResults({}, 0, 0, 0)
     names, ranks = _ranked(graph, nodes, counts, adjacency.degrees(nodes) * by_degree)
     if counts.sum() > limit:
         order = np.argsort(ranks, kind="stable")
         leading = order[: max(1, int(counts[order].cumsum().searchsorted(limit, "right")))]
         levels = [*levels[:answer_level], np.sort(nodes[leading]), *levels[answer_level + 1 :]]
-        through = _paths_through(adjacency, legs, levels)
+        through = _paths_through(adjacency, patterns, levels)
     answers: dict[str, list[Path]] = {name: [] for name in names[:limit].to_pylist()}
-    for path in _walk(graph, steps, [ids[paths > 0] for ids, paths in zip(levels, through, strict=True)]):
+    for path in _walk(graph, labels, [ids[paths > 0] for ids, paths in zip(levels, through, strict=True)]):
         answers[(path[answer_level - 1].target if answer_level else path[0].origin).name].append(path)
-    return Listing(answers, len(names), len(nodes), int(counts.sum()))
+    return PathResults(answers, len(names), len(nodes), int(counts.sum()))
 
 
-def paths_to(adjacency: Adjacency, legs: Sequence[EdgePattern | None], levels: Sequence[Ids]) -> list[Counts]:
+def paths_to(adjacency: Adjacency, patterns: Sequence[EdgePattern | None], levels: Sequence[Ids]) -> list[Counts]:
     """For each node of each level, the number of paths that reach it from the first level. Levels are sorted."""
     counts = [np.ones(len(levels[0]))]
-    for leg, origins, allowed in zip(legs, levels, levels[1:], strict=False):
+    for pattern, origins, allowed in zip(patterns, levels, levels[1:], strict=False):
         raise_if_cancelled()
-        rows, targets = adjacency.pairs(origins, leg)
+        rows, targets = adjacency.pairs(origins, pattern)
         kept = np.isin(targets, allowed)
         arrived = np.bincount(allowed.searchsorted(targets[kept]), counts[-1][rows[kept]], len(allowed))
         counts.append(arrived.astype(np.float64))
     return counts
 
 
-def _paths_through(adjacency: Adjacency, legs: Sequence[EdgePattern], levels: Sequence[Ids]) -> list[Counts]:
+def _paths_through(adjacency: Adjacency, patterns: Sequence[EdgePattern], levels: Sequence[Ids]) -> list[Counts]:
     """For each node of each level, the number of whole paths that pass through it."""
-    before = paths_to(adjacency, legs, levels)
-    after = paths_to(adjacency, [EdgePattern(leg.step.reversed()) for leg in reversed(legs)], levels[::-1])
+    before = paths_to(adjacency, patterns, levels)
+    after = paths_to(adjacency, [EdgePattern(pattern.label.reversed()) for pattern in reversed(patterns)], levels[::-1])
     return [arriving * leaving for arriving, leaving in zip(before, reversed(after), strict=True)]
 
 
 def _ranked(graph: Graph, nodes: Ids, paths: Counts, weights: Ids) -> tuple[pa.Array, Ids]:
-    """The nodes' distinct names by paths, weight and spelling, and each node's place among them."""
+    """The nodes' distinct names, ordered by path count, weight and spelling, and the rank of each node's name."""
     coded = graph.nodes["name"].take(nodes).dictionary_encode()
     codes, heaviest = as_numpy(coded.indices), np.zeros(len(coded.dictionary), np.int64)
     np.maximum.at(heaviest, codes, weights)
@@ -87,15 +87,15 @@ def _ranked(graph: Graph, nodes: Ids, paths: Counts, weights: Ids) -> tuple[pa.A
     return coded.dictionary.take(order), np.argsort(order)[codes]
 
 
-def _walk(graph: Graph, steps: Sequence[EdgeLabel], levels: Sequence[Ids]) -> tuple[Path, ...]:
-    """Every node of `levels` is on a whole path. Where one answer has too many, its first ones are followed."""
+def _walk(graph: Graph, labels: Sequence[EdgeLabel], levels: Sequence[Ids]) -> tuple[Path, ...]:
+    """Every node of `levels` must lie on a whole path. A level that is too large is cut to its first nodes."""
     limit = Limit.GRAPH_PATHS.get()
     at = starts = levels[0][:limit]
     within = {}
-    for level, step in enumerate(steps, 1):
-        reached = graph.adjacency.reach(at, [EdgePattern(step)])
+    for level, label in enumerate(labels, 1):
+        reached = graph.adjacency.reach(at, [EdgePattern(label)])
         at = np.intersect1d(reached, levels[level])[:limit]
         # Kùzu is much quicker with no list to compare the nodes with.
         if len(at) < len(reached):
             within[level] = at.tolist()
-    return graph.walk(graph.by_id(starts.tolist()).values(), steps, within)
+    return graph.walk(graph.by_id(starts.tolist()).values(), labels, within)

@@ -1,4 +1,4 @@
-"""Follows named relations from a named entity, or gathers what is around it."""
+"""Follows given relations from a given entity, or lists the entity's neighbourhood."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.graph.execution.paths import Listing, list_paths
-from sense_runtime.graph.planner.entity_linking import spelling
+from sense_runtime.graph.execution.paths import PathResults, list_paths
+from sense_runtime.graph.planner.entity_linking import spelling_score
 from sense_runtime.graph.planner.vocabulary import resolve
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import BACKWARD, Edge, EdgeLabel, EdgePattern, Node
@@ -25,91 +25,90 @@ _NAMES_COMPARED = 20_000
 @dataclass(frozen=True)
 class Answers:
     start: str
-    steps: tuple[EdgeLabel, ...]
-    listing: Listing
+    labels: tuple[EdgeLabel, ...]
+    results: PathResults
     conditions: tuple[tuple[str, tuple[EdgeLabel, ...]], ...] = ()
-    """Other starts, and the steps by which they meet these paths."""
+    """Other start entities, each with the labels of its path that meets these paths."""
     count: int | None = None
-    """Of all the nodes reached, if the question asks how many."""
-    most: int | None = None
-    """What each answer has, if the question asks for the most."""
+    """The number of nodes reached, if the question asks how many."""
+    max_count: int | None = None
+    """The winning count, if the question asks for the most."""
     ignored: tuple[str, ...] = ()
     """Words of the question that the path does not account for."""
     guessed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Spoke:
-    hops: Sequence[Edge]
-    """From one node along one step."""
+class EdgeGroup:
+    edges: Sequence[Edge]
+    """These share an origin and a label."""
     total: int
 
 
 @dataclass(frozen=True)
 class Neighbourhood:
     starts: tuple[Node, ...]
-    spokes: tuple[Spoke, ...]
+    groups: tuple[EdgeGroup, ...]
     edge_count: int
 
 
 def traverse(graph: Graph, start: str, relations: Sequence[str]) -> Answers:
-    starts, steps = _route(graph, start, relations)
+    starts, labels = _resolve_query(graph, start, relations)
     levels = [np.array(sorted(node.id for node in starts), np.int64)]
-    for step in steps:
-        levels.append(graph.adjacency.reach(levels[-1], [EdgePattern(step)]))
+    for label in labels:
+        levels.append(graph.adjacency.reach(levels[-1], [EdgePattern(label)]))
     levels[-1] = np.setdiff1d(levels[-1], levels[0])
-    return Answers(starts[0].name, tuple(steps), list_paths(graph, steps, levels, len(steps)))
+    return Answers(starts[0].name, tuple(labels), list_paths(graph, labels, levels, len(labels)))
 
 
 def reachable_names(graph: Graph, start: str, relations: Sequence[str]) -> list[str]:
-    """Keeps no paths, only the nodes reached, so it needs no limit."""
-    starts, steps = _route(graph, start, relations)
+    """The name of every answer, in alphabetical order. It keeps no paths, so it needs no limit."""
+    starts, labels = _resolve_query(graph, start, relations)
     reached = set(starts)
-    for step in steps:
-        reached = {hop.target for hop in graph.edges_from(reached, step)}
+    for label in labels:
+        reached = {edge.target for edge in graph.edges_from(reached, label)}
     return sorted({node.name for node in reached.difference(starts)})
 
 
 def neighbourhood(graph: Graph, starts: Sequence[Node]) -> Neighbourhood:
     totals: Counter[tuple[int, EdgeLabel]] = Counter()
-    for way in graph.edge_counts(starts):
-        totals[way.origin, way.step] += way.count
-    steps = sorted({step for _, step in totals})
+    for group in graph.edge_counts(starts):
+        totals[group.origin, group.label] += group.count
+    labels = sorted({label for _, label in totals})
     found: dict[tuple[int, EdgeLabel], list[Edge]] = {}
-    for step in steps:
+    for label in labels:
         # Each relation has its own share of the limit, so that a hub's largest one cannot crowd out the rest.
-        for hop in graph.edges_from(starts, step, max(1, Limit.GRAPH_PATHS.get() // len(steps))):
-            found.setdefault((hop.origin.id, step), []).append(hop)
+        for edge in graph.edges_from(starts, label, max(1, Limit.GRAPH_PATHS.get() // len(labels))):
+            found.setdefault((edge.origin.id, label), []).append(edge)
     order = {node.id: rank for rank, node in enumerate(starts)}
     keys = sorted(found, key=lambda key: (order[key[0]], totals[key], key[1]))
-    return Neighbourhood(tuple(starts), tuple(Spoke(found[key], totals[key]) for key in keys), totals.total())
+    return Neighbourhood(tuple(starts), tuple(EdgeGroup(found[key], totals[key]) for key in keys), totals.total())
 
 
 def entities(graph: Graph, name: str) -> list[Node]:
-    """The nodes that `name` could mean."""
     found = [node for node in graph.lookup(name) if words(name) or node.name == name]
     if not found:
-        raise SenseError(f"The graph has no entity '{name}'. {_nearest(graph, name)}")
+        raise SenseError(f"The graph has no entity '{name}'. {_suggest_entity(graph, name)}")
     return found
 
 
-def _route(graph: Graph, start: str, relations: Sequence[str]) -> tuple[list[Node], list[EdgeLabel]]:
-    """The nodes whose names are closest to `start` among those that the first relation leaves, and the steps."""
+def _resolve_query(graph: Graph, start: str, relations: Sequence[str]) -> tuple[list[Node], list[EdgeLabel]]:
+    """The nodes best matching `start` among those that have the first relation, and the relations as labels."""
     Limit.GRAPH_STEPS.check(len(relations), f"A path of {len(relations)} relations")
     nodes = entities(graph, start)
-    exits = graph.edge_counts(nodes)
-    leaving = ", ".join(dict.fromkeys(str(way.step) for way in exits)) or "none"
+    groups = graph.edge_counts(nodes)
+    leaving = ", ".join(dict.fromkeys(str(group.label) for group in groups)) or "none"
     hint = f"The relations that leave '{nodes[0].name}' ({BACKWARD} is backwards): {leaving}."
-    steps = [_step(graph, relation, hint) for relation in relations]
-    origins = {way.origin for way in exits if way.step == steps[0]}
-    closeness = {node: spelling(node.name, start, words(start)) for node in nodes if node.id in origins}
+    labels = [_resolve_label(graph, relation, hint) for relation in relations]
+    origins = {group.origin for group in groups if group.label == labels[0]}
+    closeness = {node: spelling_score(node.name, start, words(start)) for node in nodes if node.id in origins}
     if not closeness:
-        raise SenseError(f"No {steps[0]} edge leaves '{nodes[0].name}'. {hint}")
+        raise SenseError(f"No {labels[0]} edge leaves '{nodes[0].name}'. {hint}")
     closest = max(closeness.values())
-    return [node for node, close in closeness.items() if close == closest], steps
+    return [node for node, close in closeness.items() if close == closest], labels
 
 
-def _step(graph: Graph, relation: str, hint: str) -> EdgeLabel:
+def _resolve_label(graph: Graph, relation: str, hint: str) -> EdgeLabel:
     known = graph.summary.relations
     if relation in known:
         return EdgeLabel(relation)
@@ -119,7 +118,7 @@ def _step(graph: Graph, relation: str, hint: str) -> EdgeLabel:
     return EdgeLabel(name, relation.strip().startswith(BACKWARD))
 
 
-def _nearest(graph: Graph, name: str) -> str:
+def _suggest_entity(graph: Graph, name: str) -> str:
     names = graph.nodes["name"]
     alike = pc.or_(
         pc.match_substring(names, name[:_SHARED_LETTERS], ignore_case=True),

@@ -1,10 +1,11 @@
-"""The grammar: paths that really leave a named thing, and paths from several named things that meet."""
+"""Beam search over the paths that leave an entity, and over the intersections of paths from several entities."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
-from sense_runtime.graph.planner.entity_linking import Mention
-from sense_runtime.graph.planner.parse import Claim, Reading, Role
+from sense_runtime.graph.planner.entity_linking import EntityMention
+from sense_runtime.graph.planner.parse import Parse, WordMatch, WordRole
 from sense_runtime.graph.planner.scorer import Scorer, distance
 from sense_runtime.graph.planner.weights import WEIGHTS
 from sense_runtime.graph.store import Graph
@@ -12,103 +13,103 @@ from sense_runtime.graph.store.model import EdgePattern
 from sense_runtime.limits import Limit
 
 
-class Search:
-    """For one question."""
+class BeamSearch:
+    """Serves one question, and caches the edge patterns that it looks up."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._exits: dict[tuple[Mention, tuple[EdgePattern, ...]], list[EdgePattern]] = {}
+        self._patterns: dict[tuple[EntityMention, tuple[EdgePattern, ...]], list[EdgePattern]] = {}
 
-    def paths(self, scorer: Scorer, mention: Mention) -> list[Reading]:
-        """A beam search, outward from the name. The readings are not finished, and the best come first."""
-        found: list[Reading] = []
-        beam, longest = [scorer.start(mention)], min(WEIGHTS.longest_path, Limit.GRAPH_STEPS.get())
+    def paths(self, scorer: Scorer, mention: EntityMention) -> list[Parse]:
+        """Parse outward from the name, best first. The caller still has to call `Scorer.finish` on each parse."""
+        found: list[Parse] = []
+        beam, longest = [scorer.start(mention)], min(WEIGHTS.max_path_length, Limit.GRAPH_STEPS.get())
         while beam:
             longer = [
                 new
-                for reading in beam
-                for leg in self._ways_on(mention, reading.legs)
-                for new in scorer.extend(reading, leg)
-                if len(new.legs) <= longest and _is_grounded(new)
+                for parse in beam
+                for pattern in self._next_patterns(mention, parse.patterns)
+                for new in scorer.extend(parse, pattern)
+                if len(new.patterns) <= longest and _is_grounded(new)
             ]
-            longer = _distinct(longer, scorer.form.focus)
-            found += [reading for reading in longer if reading.moves[-1].claims or not scorer.form.focus]
-            unfinished = [reading for reading in longer if len(reading.legs) < longest and _words_left(scorer, reading)]
-            # Words not read yet may still be explained, so a reading is not behind for having taken fewer.
-            beam = sorted(unfinished, key=lambda reading: -reading.score - _words_left(scorer, reading))[: WEIGHTS.beam]
+            longer = _recombine(longer, scorer.form.focus)
+            found += [parse for parse in longer if parse.actions[-1].matches or not scorer.form.focus]
+            unfinished = [parse for parse in longer if len(parse.patterns) < longest and _words_left(scorer, parse)]
+            # Unread words may still be explained, so a parse is not penalized for having read fewer.
+            beam = sorted(unfinished, key=lambda parse: -parse.score - _words_left(scorer, parse))[: WEIGHTS.beam_width]
         return best_first(found)
 
-    def meetings(self, scorer: Scorer, names: Sequence[Sequence[Mention]]) -> list[Reading]:
-        """Finished readings in which a path from one name is met by a path from each other name.
+    def intersections(self, scorer: Scorer, names: Sequence[Sequence[EntityMention]]) -> list[Parse]:
+        """Finished parses in which a path from one name meets a path from each other name.
 
-        Each name comes as its namesakes.
+        Each name is given as the mentions that share its span.
         """
         paths = [
-            best_first(_near(path) for mention in namesakes for path in self.paths(scorer, mention))
-            for namesakes in names
+            best_first(_prefer_near(path) for mention in mentions for path in self.paths(scorer, mention))
+            for mentions in names
         ]
-        found: list[Reading] = []
+        found: list[Parse] = []
         for main in paths:
             pool = best_first(map(scorer.finish, main))
             for others in paths:
                 if others is not main:
-                    pairs = ((one, other) for one in pool[: WEIGHTS.beam] for other in others[: WEIGHTS.beam])
-                    pool = best_first(met for one, other in pairs for met in self._meet(one, other))
+                    pairs = product(pool[: WEIGHTS.beam_width], others[: WEIGHTS.beam_width])
+                    pool = best_first(met for one, other in pairs for met in self._intersect(one, other))
             found += pool
-        return best_first(_with_sharing(scorer, reading) for reading in found)
+        return best_first(_with_sharing(scorer, parse) for parse in found)
 
-    def _meet(self, one: Reading, other: Reading) -> Iterator[Reading]:
+    def _intersect(self, one: Parse, other: Parse) -> Iterator[Parse]:
         """A word that both paths use counts once: `painted by Ann and Bo`."""
-        last = other.legs[-1]
-        for level, leg in enumerate(one.legs, 1):
-            if leg.target_type == last.target_type and any(
-                way.step == last.step.reversed() for way in self._ways_on(one.mention, one.legs[:level])
+        last = other.patterns[-1]
+        for level, pattern in enumerate(one.patterns, 1):
+            if pattern.target_type == last.target_type and any(
+                way.label == last.label.reversed() for way in self._next_patterns(one.mention, one.patterns[:level])
             ):
-                both = one.claims.keys() & other.claims.keys()
-                twice = sum(min(one.claims[at].credit, other.claims[at].credit) for at in both)
-                claims = dict(sorted([*other.claims.items(), *one.claims.items()], key=lambda pair: pair[1].credit))
+                both = one.matches.keys() & other.matches.keys()
+                twice = sum(min(one.matches[at].credit, other.matches[at].credit) for at in both)
+                matches = dict(sorted([*other.matches.items(), *one.matches.items()], key=lambda pair: pair[1].credit))
                 conditions = (*one.conditions, (level, other))
-                yield replace(one, claims=claims, score=one.score + other.score - twice, conditions=conditions)
+                yield replace(one, matches=matches, score=one.score + other.score - twice, conditions=conditions)
                 return
 
-    def _ways_on(self, mention: Mention, legs: tuple[EdgePattern, ...]) -> list[EdgePattern]:
-        if (mention, legs) not in self._exits:
+    def _next_patterns(self, mention: EntityMention, patterns: tuple[EdgePattern, ...]) -> list[EdgePattern]:
+        if (mention, patterns) not in self._patterns:
             adjacency, starts = self._graph.adjacency, mention.ids(self._graph)
-            spread = starts[:: 1 + len(starts) // WEIGHTS.frontier] if legs else starts
-            self._exits[mention, legs] = adjacency.legs(adjacency.reach(spread, legs, WEIGHTS.frontier))
-        return self._exits[mention, legs]
+            spread = starts[:: 1 + len(starts) // WEIGHTS.frontier] if patterns else starts
+            self._patterns[mention, patterns] = adjacency.patterns(adjacency.reach(spread, patterns, WEIGHTS.frontier))
+        return self._patterns[mention, patterns]
 
 
-def best_first(readings: Iterable[Reading]) -> list[Reading]:
-    return sorted(readings, key=lambda reading: -reading.score)
+def best_first(parses: Iterable[Parse]) -> list[Parse]:
+    return sorted(parses, key=lambda parse: -parse.score)
 
 
-def _distinct(readings: Iterable[Reading], focus: frozenset[int]) -> list[Reading]:
-    """The best of each group of readings that would go on, and end, alike."""
-    best: dict[object, Reading] = {}
-    for reading in best_first(readings):
-        best.setdefault((reading.legs, reading.covered, reading.level_of(focus)), reading)
+def _recombine(parses: Iterable[Parse], focus: frozenset[int]) -> list[Parse]:
+    """Hypothesis recombination: keep the best of the parses that would continue and end alike."""
+    best: dict[object, Parse] = {}
+    for parse in best_first(parses):
+        best.setdefault((parse.patterns, parse.covered, parse.level_of(focus)), parse)
     return list(best.values())
 
 
-def _is_grounded(reading: Reading) -> bool:
-    """Whether the question gives reason enough for the path: at most one relation in it is inferred."""
-    return sum(move.inferred for move in reading.moves) <= 1
+def _is_grounded(parse: Parse) -> bool:
+    """Whether at most one relation of the path is inferred rather than named."""
+    return sum(action.inferred for action in parse.actions) <= 1
 
 
-def _words_left(scorer: Scorer, reading: Reading) -> int:
-    return sum(at not in reading.covered for at in scorer.form.content | scorer.form.focus)
+def _words_left(scorer: Scorer, parse: Parse) -> int:
+    return sum(at not in parse.covered for at in scorer.form.content | scorer.form.focus)
 
 
-def _with_sharing(scorer: Scorer, reading: Reading) -> Reading:
-    """That the paths meet accounts for a word such as `common`."""
-    unread = scorer.form.content - reading.claims.keys()
-    claims = {at: Claim(1.0, Role.SHARING) for at in unread if scorer.form.has(at, "sharing")}
-    return replace(reading, claims={**reading.claims, **claims}, score=reading.score + len(claims))
+def _with_sharing(scorer: Scorer, parse: Parse) -> Parse:
+    """The intersection itself accounts for a word such as `common`."""
+    unread = scorer.form.content - parse.matches.keys()
+    matches = {at: WordMatch(1.0, WordRole.SHARING) for at in unread if scorer.form.has(at, "sharing")}
+    return replace(parse, matches={**parse.matches, **matches}, score=parse.score + len(matches))
 
 
-def _near(reading: Reading) -> Reading:
+def _prefer_near(parse: Parse) -> Parse:
     """Favour the relation that is written closest to the name."""
-    named = [at for at, claim in reading.moves[0].claims.items() if claim.role is Role.RELATION]
-    gap = min([WEIGHTS.farthest, *(distance(at, reading.mention.span) for at in named)])
-    return replace(reading, score=reading.score - WEIGHTS.distance * gap)
+    named = [at for at, match in parse.actions[0].matches.items() if match.role is WordRole.RELATION]
+    gap = min([WEIGHTS.max_distance, *(distance(at, parse.mention.span) for at in named)])
+    return replace(parse, score=parse.score - WEIGHTS.distance * gap)

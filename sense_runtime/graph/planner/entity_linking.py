@@ -1,4 +1,4 @@
-"""Finds the entities that a question names."""
+"""Entity linking: finds the graph's nodes that a question names."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,12 +16,12 @@ from sense_runtime.text.words import Word, words
 
 
 @dataclass(frozen=True)
-class Mention:
+class EntityMention:
     span: range
     """Positions among the question's words."""
     type: str
     nodes: tuple[Node, ...]
-    """Namesakes of that type. With none, it stands for every node of the type."""
+    """The nodes of that type with this name. If it is empty, the mention stands for every node of the type."""
     confidence: float
     weight: float
     """How much of the question it explains, in words."""
@@ -32,8 +32,8 @@ class Mention:
         return np.array(sorted(node.id for node in self.nodes), np.int64)
 
 
-def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Mention]:
-    """The likeliest first. They may overlap: the search decides between them."""
+def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[EntityMention]:
+    """Likeliest first. Mentions may overlap, and the beam search decides between them."""
     mentions = []
     repeats: Counter[tuple[range, str]] = Counter()
     for match in graph.names.find(question):
@@ -41,24 +41,24 @@ def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Men
         span = question[match.start : match.end]
         # Further repeats of a name could not be among those that are tried.
         repeats[name := (match.rows, text[span[0].start : span[-1].end])] += 1
-        if repeats[name] > WEIGHTS.mentions_tried:
+        if repeats[name] > WEIGHTS.max_mentions:
             continue
-        as_name = _name_likeness(text, span, opens_question=match.start == 0)
+        as_name = _name_confidence(text, span, opens_question=match.start == 0)
         if not as_name:
             continue
         groups: dict[tuple[float, str], list[Node]] = {}
         for row in graph.names.rows(match.rows):
             node = Node(**row)
-            groups.setdefault((spelling(node.name, text, span), node.type), []).append(node)
+            groups.setdefault((spelling_score(node.name, text, span), node.type), []).append(node)
         size = sum(1 if is_content(word) else WEIGHTS.stop_word for word in span)
         prominent = _prominent(graph, groups)
         for (spelled, kind), nodes in groups.items():
             weight = spelled * as_name * size + WEIGHTS.prominent * ((spelled, kind) == prominent)
-            mentions.append(Mention(range(match.start, match.end), kind, tuple(nodes), spelled * as_name, weight))
-    return sorted(mentions, key=lambda mention: -mention.weight)[: WEIGHTS.mentions_tried]
+            mentions.append(EntityMention(range(match.start, match.end), kind, tuple(nodes), spelled * as_name, weight))
+    return sorted(mentions, key=lambda mention: -mention.weight)[: WEIGHTS.max_mentions]
 
 
-def certain_spans(question: Sequence[Word], mentions: Sequence[Mention]) -> list[range]:
+def certain_spans(question: Sequence[Word], mentions: Sequence[EntityMention]) -> list[range]:
     """Where the question certainly names something, the likeliest first and with no overlaps."""
     found: list[range] = []
     for mention in mentions:
@@ -68,7 +68,7 @@ def certain_spans(question: Sequence[Word], mentions: Sequence[Mention]) -> list
     return found
 
 
-def spelling(name: str, text: str, span: Sequence[Word]) -> float:
+def spelling_score(name: str, text: str, span: Sequence[Word]) -> float:
     """How closely the words `span` of `text` spell `name`."""
     named = words(name)
     if [word.text for word in named] != [word.text for word in span]:
@@ -78,17 +78,17 @@ def spelling(name: str, text: str, span: Sequence[Word]) -> float:
 
 
 def _prominent(graph: Graph, groups: dict[tuple[float, str], list[Node]]) -> tuple[float, str] | None:
-    """Of namesakes of several types that are spelled equally well, the group with a far better connected node."""
+    """Among equally well spelled nodes of several types, the group whose degree is by far the highest."""
     closest = max(spelled for spelled, _ in groups)
     degrees = sorted(
         (int(graph.adjacency.degrees(np.array([node.id for node in nodes], np.int64)).max()), key)
         for key, nodes in groups.items()
         if key[0] == closest
     )
-    return degrees[-1][1] if len(degrees) > 1 and degrees[-1][0] >= WEIGHTS.prominent_by * degrees[-2][0] else None
+    return degrees[-1][1] if len(degrees) > 1 and degrees[-1][0] >= WEIGHTS.prominence_ratio * degrees[-2][0] else None
 
 
-def _name_likeness(text: str, span: Sequence[Word], opens_question: bool) -> float:
+def _name_confidence(text: str, span: Sequence[Word], opens_question: bool) -> float:
     """How sure it is, from the way that they are written, that these words are meant as a name."""
     written = text[span[0].start + opens_question : span[-1].end]
     marked = written != written.lower() and written != "I"

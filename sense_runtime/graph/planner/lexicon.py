@@ -1,4 +1,4 @@
-"""The words and names that draw a question to the graph."""
+"""The phrases and entity names by which the router recognizes a question for the graph."""
 
 from collections.abc import Iterator
 
@@ -13,14 +13,14 @@ from sense_runtime.graph.store import Graph
 from sense_runtime.text.words import words
 
 # The planner finds any entity; the lexicon only steers routing, so the best-connected names are enough.
-_MOST_NAMES = 200_000
+_MAX_NAMES = 200_000
 
 
 def lexicon(stores: Stores) -> Iterator[str]:
     for phrase in stores.derived(vocabulary).phrases():
         if any(map(is_content, phrase.words)):
             yield phrase.text
-            yield " ".join(word.text for word in phrase.telling)
+            yield " ".join(word.text for word in phrase.keywords)
     for name in _best_connected(graph_of(stores)):
         if any(is_content(word) and not word.text.isdecimal() for word in words(name)):
             yield name
@@ -29,5 +29,5 @@ def lexicon(stores: Stores) -> Iterator[str]:
 def _best_connected(graph: Graph) -> list[str]:
     degree = sum(np.bincount(as_numpy(graph.edges[end]), minlength=len(graph.nodes)) for end in ("subject", "object"))
     degree = degree * graph.nodes["named"].to_numpy(zero_copy_only=False)
-    best = np.argsort(-degree, kind="stable")[: min(_MOST_NAMES, np.count_nonzero(degree))]
+    best = np.argsort(-degree, kind="stable")[: min(_MAX_NAMES, np.count_nonzero(degree))]
     return list(graph.nodes["name"].take(best).to_pylist())

@@ -1,25 +1,25 @@
-"""Links the words of a question to the relations and types that they could mean."""
+"""Schema linking: links the words of a question to the relations and node types that they could mean."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from sense_runtime.graph.planner.vocabulary import Meanings, Phrase, Vocabulary
+from sense_runtime.graph.planner.vocabulary import Phrase, SimilarityLinker, Vocabulary
 from sense_runtime.graph.planner.weights import WEIGHTS
-from sense_runtime.graph.planner.word_lists import agent_roots, is_content, listed, root
+from sense_runtime.graph.planner.word_lists import agent_roots, is_content, root, word_list
 from sense_runtime.text.words import Word
 
 Similar = Mapping[tuple[str, str], float]
 
 
 @dataclass(frozen=True)
-class Link:
+class SchemaLink:
     credit: float
     phrase: Phrase
     guessed: bool
     """Whether it rests on similarity or on stop words alone."""
 
 
-class Links:
+class SchemaLinks:
     """For each relation and type, the links to it by position in the question."""
 
     def __init__(self, question: Sequence[Word], vocabulary: Vocabulary, similar: Similar) -> None:
@@ -27,49 +27,51 @@ class Links:
         self._question = question
         self._roots = [(root(word), agent_roots(word)) for word in question]
         self._similar = similar
-        self._found: dict[tuple[bool, str], dict[int, Link]] = {}
+        self._find_phrases: dict[tuple[bool, str], dict[int, SchemaLink]] = {}
 
-    def relation(self, name: str) -> dict[int, Link]:
-        if (True, name) not in self._found:
+    def relation(self, name: str) -> dict[int, SchemaLink]:
+        if (True, name) not in self._find_phrases:
             phrases = self.vocabulary.relations[name][name in self.vocabulary.structural :]
-            self._found[True, name] = self._best(phrases)
-        return self._found[True, name]
+            self._find_phrases[True, name] = self._best(phrases)
+        return self._find_phrases[True, name]
 
-    def type(self, name: str) -> dict[int, Link]:
-        if (False, name) not in self._found:
-            self._found[False, name] = self._best(self.vocabulary.types[name])
-        return self._found[False, name]
+    def type(self, name: str) -> dict[int, SchemaLink]:
+        if (False, name) not in self._find_phrases:
+            self._find_phrases[False, name] = self._best(self.vocabulary.types[name])
+        return self._find_phrases[False, name]
 
-    def _best(self, phrases: Sequence[Phrase]) -> dict[int, Link]:
+    def _best(self, phrases: Sequence[Phrase]) -> dict[int, SchemaLink]:
         found = [pair for phrase in phrases for pair in self._to(phrase).items()]
         return dict(sorted(found, key=lambda pair: pair[1].credit))
 
-    def _to(self, phrase: Phrase) -> dict[int, Link]:
+    def _to(self, phrase: Phrase) -> dict[int, SchemaLink]:
         matches = {word: self._matches(word) for word in phrase.words}
         absent = sum(not found for found in matches.values()) / max(1, len(matches))
         only_stops = all(word.is_stop for word in phrase.words)
-        worth = WEIGHTS.function_word * (not absent) if only_stops else 1 - WEIGHTS.part_of_phrase * absent
+        weight = WEIGHTS.function_word * (not absent) if only_stops else 1 - WEIGHTS.part_of_phrase * absent
         links = {
-            at: Link(credit, phrase, guessed=True)
+            at: SchemaLink(credit, phrase, guessed=True)
             for at, word in enumerate(self._question)
             if (credit := self._similar.get((word.text, phrase.text)))
         }
-        for word in phrase.telling if worth else ():
-            links |= {at: Link(worth * credit, phrase, only_stops) for at, credit in matches[word].items()}
+        for word in phrase.keywords if weight else ():
+            links |= {at: SchemaLink(weight * credit, phrase, only_stops) for at, credit in matches[word].items()}
         return links
 
     def _matches(self, word: Word) -> dict[int, float]:
         own, verbs = root(word), agent_roots(word)
         return {
-            at: 1.0 if other == own else WEIGHTS.doer
+            at: 1.0 if other == own else WEIGHTS.agent_noun
             for at, (other, other_verbs) in enumerate(self._roots)
             if other == own or other in verbs or own in other_verbs
         }
 
 
-def by_meaning(question: Sequence[Word], named: Collection[int], known: Vocabulary, meanings: Meanings) -> Similar:
-    """Credits for the words that are not part of a name and that the graph has no use of its own for."""
+def similarity_credits(
+    question: Sequence[Word], named: Collection[int], known: Vocabulary, similarity_linker: SimilarityLinker
+) -> Similar:
+    """Similarity credits for the words that belong neither to a name nor to the graph's vocabulary."""
     asked = {
         word.text for at, word in enumerate(question) if is_content(word) and at not in named and not known.has(word)
     }
-    return meanings.credits(sorted(asked - listed("sharing")))
+    return similarity_linker.credits(sorted(asked - word_list("sharing")))

@@ -1,4 +1,4 @@
-"""The phrases that stand for a graph's relations and types, and how near in meaning other words are to them."""
+"""The phrases that stand for a graph's relations and node types, and their similarity to other words."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from sense_runtime.text.words import Word, phrase_key, spell_out, words
 class Phrase:
     text: str
     words: tuple[Word, ...]
-    telling: tuple[Word, ...]
+    keywords: tuple[Word, ...]
     """The words that a question is searched for: all but the stop words, unless there is nothing else."""
     backward: bool = False
     """Whether it reads from the relation's object to its subject."""
@@ -57,8 +57,8 @@ class Vocabulary:
     def _only_names_its_ends(self, name: str, summary: GraphSummary) -> bool:
         relation = summary.relations[name]
         types = [self.types[end] for end in (*relation.subject_types, *relation.object_types)]
-        roots = {root(word) for phrases in types for phrase in phrases[:1] for word in phrase.telling}
-        return not relation.between_peers and all(root(word) in roots for word in self.relations[name][0].telling)
+        roots = {root(word) for phrases in types for phrase in phrases[:1] for word in phrase.keywords}
+        return not relation.between_peers and all(root(word) in roots for word in self.relations[name][0].keywords)
 
 
 def vocabulary(stores: Stores) -> Vocabulary:
@@ -81,36 +81,36 @@ def _known(name: str, known: Collection[str], setting: str, kind: str) -> str:
     return found
 
 
-class Meanings:
-    """Finds what a word is clearly nearest to in meaning, of a graph's relations and of its types."""
+class SimilarityLinker:
+    """Links a word to its nearest relation and type, by the z-score of their similarity against unrelated words."""
 
     def __init__(self, embedder: Embedder, known: Vocabulary) -> None:
         self._matcher = SynonymMatcher(embedder)
         self._groups = (known.relations, known.types)
         self._texts = sorted({phrase.text for phrase in known.phrases()})
         unrelated = {word.text for question in unrelated_questions() for word in words(question) if is_content(word)}
-        chance = self._matcher.similarities(sorted(unrelated), self._texts)
-        self._chance = dict(zip(self._texts, chance.mean(0).tolist(), strict=True))
-        self._deviation = float(chance.std(0).mean()) + 1e-6
+        baseline = self._matcher.similarities(sorted(unrelated), self._texts)
+        self._baseline = dict(zip(self._texts, baseline.mean(0).tolist(), strict=True))
+        self._deviation = float(baseline.std(0).mean()) + 1e-6
 
     def credits(self, asked: Sequence[str]) -> Mapping[tuple[str, str], float]:
-        """By word and phrase: for each word, at most one phrase of a relation and one of a type."""
+        """Credits by word and phrase. Each word gets at most one phrase of a relation and one of a type."""
         found = {}
         for word, row in zip(asked, self._matcher.similarities(asked, self._texts), strict=True):
             cosines = dict(zip(self._texts, row.tolist(), strict=True))
             for group in self._groups:
                 nearest = [max((cosines[p.text], p.text) for p in phrases) for phrases in group.values() if phrases]
-                if nearest and (credit := self._credit(sorted(nearest, reverse=True))) >= WEIGHTS.least_similar:
+                if nearest and (credit := self._credit(sorted(nearest, reverse=True))) >= WEIGHTS.min_similar:
                     found[word, max(nearest)[1]] = credit
         return found
 
     def _credit(self, nearest: Sequence[tuple[float, str]]) -> float:
         (cosine, text), *others = nearest
-        if others and cosine - others[0][0] < WEIGHTS.similar_lead * self._deviation:
+        if others and cosine - others[0][0] < WEIGHTS.similar_margin * self._deviation:
             return 0.0
-        deviations = (cosine - self._chance[text]) / self._deviation
+        deviations = (cosine - self._baseline[text]) / self._deviation
         return WEIGHTS.similar * min(1.0, (deviations - WEIGHTS.similar_from) / WEIGHTS.similar_span)
 
 
-def meanings(stores: Stores) -> Meanings:
-    return Meanings(stores.embedder, stores.derived(vocabulary))
+def similarity_linker(stores: Stores) -> SimilarityLinker:
+    return SimilarityLinker(stores.embedder, stores.derived(vocabulary))

@@ -1,4 +1,4 @@
-"""The function words that the planner reads, which ship as one data file for each language."""
+"""The function words that the planner matches, loaded from `languages/`."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -8,7 +8,7 @@ from sense_runtime.text.words import Word, stem, words
 
 _COMPUTED_FORMS = ("aggregate", "rank")
 _LISTS = WordLists(__package__)
-listed = _LISTS.words
+word_list = _LISTS.words
 
 
 @cache
@@ -23,36 +23,36 @@ def root(word: Word) -> str:
 
 
 def is_content(word: Word) -> bool:
-    return not word.is_stop and word.text not in listed("fillers")
+    return not word.is_stop and word.text not in word_list("fillers")
 
 
 def agent_roots(word: Word) -> set[str]:
-    """The stems of the verbs that `word` could be the doer of: `painter` gives `paint`."""
-    bases = [word.text.removesuffix(ending) for ending in listed("agentEndings") if word.text.endswith(ending)]
+    """The stems of the verbs that `word` could be the agent noun of: `painter` gives `paint`."""
+    bases = [word.text.removesuffix(ending) for ending in word_list("agentEndings") if word.text.endswith(ending)]
     return {stem(base + ending) for base in bases if len(base) > 2 for ending in ("", "e", "ed")}
 
 
-def asks_for(asker: Word) -> set[str]:
+def answer_type_roots(wh_word: Word) -> set[str]:
     """The roots of the words that mark what a question word wants: `when` wants a date."""
-    marks = " ".join(entry.get(asker.text, "") for entry in _LISTS.by_language("asksFor"))
+    marks = " ".join(entry.get(wh_word.text, "") for entry in _LISTS.by_language("asksFor"))
     return set(map(root, words(marks)))
 
 
 def spans(question: Sequence[Word], name: str) -> list[range]:
     """Where the question has a phrase of this list."""
-    return _found(question, _LISTS.items(name))
+    return _find_phrases(question, _LISTS.items(name))
 
 
-def beyond_paths(question: Sequence[Word]) -> set[int]:
+def unsupported_positions(question: Sequence[Word]) -> set[int]:
     """Where the question asks for what no path gives: an explanation, a calculation or an absence."""
     numbers = {at for at, word in enumerate(question) if word.text.isdecimal()}
     # Only before a number: otherwise `under` and `over` are prepositions.
-    comparisons = [span for span in _found(question, question_form("compare")) if span.stop in numbers]
-    phrases = [*(phrase for form in _COMPUTED_FORMS for phrase in question_form(form)), *listed("unanswerable")]
-    return {span.start for span in (*spans(question, "explanations"), *comparisons, *_found(question, phrases))}
+    comparisons = [span for span in _find_phrases(question, question_form("compare")) if span.stop in numbers]
+    phrases = [*(phrase for form in _COMPUTED_FORMS for phrase in question_form(form)), *word_list("unanswerable")]
+    return {span.start for span in (*spans(question, "explanations"), *comparisons, *_find_phrases(question, phrases))}
 
 
-def _found(question: Sequence[Word], phrases: Iterable[str]) -> list[range]:
+def _find_phrases(question: Sequence[Word], phrases: Iterable[str]) -> list[range]:
     texts = [word.text for word in question]
     starts: dict[str, list[int]] = {}
     for at, text in enumerate(texts):

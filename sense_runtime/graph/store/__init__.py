@@ -1,4 +1,4 @@
-"""The graph of a build. Its Arrow node and edge tables are the truth; the query engine is loaded from them."""
+"""Stores a build's graph. The Arrow node and edge tables are the source of truth, and Kùzu is loaded from them."""
 
 from sense_runtime.graph.store.reader import Graph
 from sense_runtime.graph.store.writer import write_graph

@@ -32,12 +32,8 @@ _FEW_NODES = 2_000
 def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
     import kuzu
 
-    room = _BASE_BYTES + _LOAD_BYTES_PER_ROW * (nodes.num_rows + edges.num_rows)
-    # Each loading thread holds buffers of its own, so the pool only suffices for a fixed number of them.
-    with (
-        kuzu.Database(file, buffer_pool_size=room, max_db_size=_power_of_two(room), max_num_threads=2) as database,
-        kuzu.Connection(database) as connection,
-    ):
+    data_bytes = _LOAD_BYTES_PER_ROW * (nodes.num_rows + edges.num_rows)
+    with _open_database(file, data_bytes, read_only=False) as database, kuzu.Connection(database) as connection:
         connection.execute("CREATE NODE TABLE Node(id INT32 PRIMARY KEY, type STRING)")
         connection.execute("CREATE REL TABLE Edge(FROM Node TO Node, relation STRING, source STRING)")
         connection.execute("COPY Node FROM $rows", {"rows": nodes})
@@ -52,7 +48,7 @@ class Database:
         self._database: kuzu.Database | None = None
         self._lock = threading.Lock()
 
-    def exits(self, nodes: Collection[int]) -> list[EdgeCount]:
+    def edge_counts(self, nodes: Collection[int]) -> list[EdgeCount]:
         return [
             EdgeCount(origin, EdgeLabel(relation, backward), target_type or "", count)
             for backward in _EDGE
@@ -61,17 +57,19 @@ class Database:
             )
         ]
 
-    def edges(self, nodes: Collection[int], step: EdgeLabel, limit: int, to: Collection[int] | None) -> list[list[Any]]:
-        """Origin, target and source of the first `limit` edges along `step`, in a stable order."""
-        starts, ends, backward, origin, target = nodes, to, step.backward, "a", "b"
+    def edges(
+        self, nodes: Collection[int], label: EdgeLabel, limit: int, to: Collection[int] | None
+    ) -> list[list[Any]]:
+        """The origin, target and source of the first `limit` edges with this label, in a stable order."""
+        starts, ends, backward, origin, target = nodes, to, label.backward, "a", "b"
         # Every edge is compared with the whole list of ends, so that should be the shorter one.
         if to is not None and len(to) > max(len(nodes), _FEW_NODES):
             starts, ends, backward, origin, target = to, nodes, not backward, "b", "a"
         rest = (
             f"AND e.relation = $relation RETURN {origin}.id, {target}.id, e.source "
-            f"ORDER BY {target}.id, {origin}.id LIMIT $most"
+            f"ORDER BY {target}.id, {origin}.id LIMIT $limit"
         )
-        values: dict[str, object] = {"relation": step.relation, "most": limit}
+        values: dict[str, object] = {"relation": label.relation, "limit": limit}
         if ends is not None:
             rest, values["others"] = f"AND b.id IN CAST($others AS INT32[]) {rest}", list(ends)
         return self._from(starts, backward, rest, **values) if ends is None or ends else []
@@ -97,20 +95,17 @@ class Database:
             return cast("list[list[Any]]", result.get_all())
 
     def _open(self) -> "kuzu.Database":
-        import kuzu
-
         with self._lock:
             if self._database is None:
-                room = _BASE_BYTES + 2 * self._file.stat().st_size
-                self._database = kuzu.Database(
-                    self._file,
-                    read_only=True,
-                    buffer_pool_size=room,
-                    max_db_size=_power_of_two(room),
-                    max_num_threads=2,
-                )
+                self._database = _open_database(self._file, 2 * self._file.stat().st_size, read_only=True)
             return self._database
 
 
-def _power_of_two(size: int) -> int:
-    return 1 << size.bit_length()
+def _open_database(file: Path, data_bytes: int, *, read_only: bool) -> "kuzu.Database":
+    import kuzu
+
+    pool = _BASE_BYTES + data_bytes
+    # The maximum size must be a power of two. Each thread holds buffers of its own, so their number is fixed.
+    return kuzu.Database(
+        file, read_only=read_only, buffer_pool_size=pool, max_db_size=1 << pool.bit_length(), max_num_threads=2
+    )

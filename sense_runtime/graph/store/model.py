@@ -1,4 +1,4 @@
-"""The graph's vocabulary: nodes, steps, paths and the summary."""
+"""The graph's data types: nodes, edges, paths and the summary."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ class Node:
 
 @dataclass(frozen=True, order=True, slots=True)
 class EdgeLabel:
+    """A relation, and the direction in which it is followed."""
+
     relation: str
     backward: bool = False
 
@@ -29,18 +31,18 @@ class EdgeLabel:
 
 @dataclass(frozen=True, slots=True)
 class EdgePattern:
-    """A step to nodes of one type, or with None, of any."""
+    """Matches the edges with this label that end at a node of `target_type`, or of any type if that is None."""
 
-    step: EdgeLabel
+    label: EdgeLabel
     target_type: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class EdgeCount:
-    """`count` edges lead from the node `origin`, along `step`, to nodes of `target_type`."""
+    """`count` edges with `label` lead from the node `origin` to nodes of `target_type`."""
 
     origin: int
-    step: EdgeLabel
+    label: EdgeLabel
     target_type: str
     count: int
 
@@ -50,14 +52,14 @@ class Edge:
     """One edge, in the direction that it was followed."""
 
     origin: Node
-    step: EdgeLabel
+    label: EdgeLabel
     target: Node
     source: str
 
     def triple(self) -> dict[str, str]:
         """The edge in its stored direction."""
-        subject, object_ = (self.target, self.origin) if self.step.backward else (self.origin, self.target)
-        return {"subject": subject.name, "relation": self.step.relation, "object": object_.name}
+        subject, object_ = (self.target, self.origin) if self.label.backward else (self.origin, self.target)
+        return {"subject": subject.name, "relation": self.label.relation, "object": object_.name}
 
 
 Path = tuple[Edge, ...]
@@ -79,7 +81,6 @@ class GraphSummary(BaseModel):
     types: dict[str, int] = {}
     """Node counts, the largest first. Nodes without a type are under the empty string."""
     relations: dict[str, Relation] = {}
-    """The commonest first."""
 
     @property
     def nodes(self) -> int:

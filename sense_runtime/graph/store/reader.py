@@ -60,33 +60,32 @@ class Graph:
         return [Node(**row) for row in self.names.lookup(name)]
 
     def edge_counts(self, nodes: Iterable[Node]) -> list[EdgeCount]:
-        """Every way out of these nodes, in either direction."""
-        exits = self._database.exits({node.id for node in nodes})
-        return sorted(exits, key=lambda way: (way.step, way.target_type, way.origin))
+        counts = self._database.edge_counts({node.id for node in nodes})
+        return sorted(counts, key=lambda found: (found.label, found.target_type, found.origin))
 
     def edges_from(
-        self, nodes: Iterable[Node], step: EdgeLabel, limit: int | None = None, to: Collection[int] | None = None
+        self, nodes: Iterable[Node], label: EdgeLabel, limit: int | None = None, to: Collection[int] | None = None
     ) -> list[Edge]:
-        """The edges along `step` from these nodes, and with `to`, only those that end at one of these ids."""
+        """The edges with `label` that leave these nodes. With `to`, only those that end at one of those ids."""
         origins = {node.id: node for node in nodes}
-        edges = self._database.edges(origins, step, self.summary.edges if limit is None else limit, to)
+        edges = self._database.edges(origins, label, self.summary.edges if limit is None else limit, to)
         targets = self.by_id(target for _, target, _ in edges)
-        return [Edge(origins[origin], step, targets[target], source) for origin, target, source in edges]
+        return [Edge(origins[origin], label, targets[target], source) for origin, target, source in edges]
 
     def walk(
-        self, starts: Collection[Node], steps: Sequence[EdgeLabel], within: Mapping[int, Collection[int]] | None = None
+        self, starts: Collection[Node], labels: Sequence[EdgeLabel], within: Mapping[int, Collection[int]] | None = None
     ) -> tuple[Path, ...]:
-        """The paths from `starts` along `steps`, up to the limit. A step expands each node only once.
+        """The paths from `starts` along `labels`, up to the limit. Each node is expanded only once per level.
 
-        `within` gives, for some numbers of steps taken, the only ids that a path may then be at.
+        `within` maps a number of edges followed to the only node ids that a path may have reached by then.
         """
-        Limit.GRAPH_STEPS.check(len(steps), f"A path of {len(steps)} relations")
+        Limit.GRAPH_STEPS.check(len(labels), f"A path of {len(labels)} relations")
         limit = Limit.GRAPH_PATHS.get()
         arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
         paths: list[Path] = []
-        for taken, step in enumerate(steps, 1):
-            hops = self.edges_from(arrived, step, limit, (within or {}).get(taken))
-            paths = list(islice(_extended(arrived, hops), limit))
+        for taken, label in enumerate(labels, 1):
+            edges = self.edges_from(arrived, label, limit, (within or {}).get(taken))
+            paths = list(islice(_extended(arrived, edges), limit))
             arrived = defaultdict(list)
             for path in paths:
                 arrived[path[-1].target].append(path)
@@ -100,10 +99,10 @@ class Graph:
         return {node.id: node for node in map(Node, rows["id"], rows["name"], rows["type"])}
 
 
-def _extended(arrived: dict[Node, list[Path]], hops: list[Edge]) -> Iterable[Path]:
-    """Every hop gets one path before any gets a second, so that a cut costs paths before it costs nodes."""
+def _extended(arrived: dict[Node, list[Path]], edges: list[Edge]) -> Iterable[Path]:
+    """Every edge gets one path before any gets a second, so that the limit drops paths before it drops nodes."""
     for rank in count():
-        hops = [hop for hop in hops if rank < len(arrived[hop.origin])]
-        if not hops:
+        edges = [edge for edge in edges if rank < len(arrived[edge.origin])]
+        if not edges:
             return
-        yield from ((*arrived[hop.origin][rank], hop) for hop in hops)
+        yield from ((*arrived[edge.origin][rank], edge) for edge in edges)
