@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from sense_pipelines.sources.names import unused_name
 from sense_runtime.pack.model import RESERVED_SOURCES
 
 _NAME_CHARS = 60
@@ -36,12 +37,7 @@ class Draft:
 def plain_name(wanted: str, otherwise: str, taken: Collection[str] = ()) -> str:
     """A valid name for a pack or source, as near to `wanted` as can be."""
     latin = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode().lower()
-    name = base = re.sub(r"[^a-z0-9]+", "_", latin).strip("_")[:_NAME_CHARS] or otherwise
-    number = 1
-    while name in taken:
-        number += 1
-        name = f"{base}_{number}"
-    return name
+    return unused_name(re.sub(r"[^a-z0-9]+", "_", latin).strip("_")[:_NAME_CHARS] or otherwise, taken)
 
 
 def file_pattern(name: str) -> str:

@@ -14,6 +14,7 @@ from sense_pipelines.sources.files.record_stream import read_fields
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.isolation.process import isolated
 from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.signatures import is_duckdb, is_sqlite
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source
 
@@ -49,11 +50,9 @@ def kind_of(path: Path) -> Kind | None:
         return kind
     if path.suffix.lower() in suffixes_of("documents"):
         return Kind("documents")
-    with path.open("rb") as file:
-        start = file.read(16)
-    if start == b"SQLite format 3\0":
+    if is_sqlite(path):
         return Kind("sqlite")
-    return Kind("duckdb") if start[8:12] == b"DUCK" else None
+    return Kind("duckdb") if is_duckdb(path) else None
 
 
 def _kind_in_worker(path: Path) -> Iterator[Kind]:

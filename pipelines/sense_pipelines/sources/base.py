@@ -1,6 +1,6 @@
 """What a source reader takes and gives. `Reader` is the plug-in interface."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -93,6 +93,11 @@ class Reader:
 
     The same data must give the same bytes, or the pack is built anew each time.
     """
+
+
+def shortened(items: Sequence[str], shown: int) -> str:
+    """The first few items of a list in a message, and how many more there are."""
+    return ", ".join(items[:shown]) + f" and {len(items) - shown:,} more" * (len(items) > shown)
 
 
 def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

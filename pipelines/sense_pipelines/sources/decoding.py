@@ -12,7 +12,7 @@ from sense_runtime.errors import SenseError
 # Each further candidate makes chardet misread more Windows-1252 files that have only a few accents.
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "iso8859-2", "koi8-r"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1255", "cp1256", "cp874", "iso8859-2", "koi8-r"),
     *("big5", "cp932", "cp949", "euc_jp", "gb18030"),
 )
 _BLOCK_BYTES = 4_096

@@ -1,13 +1,20 @@
 """Names of tables and columns: making them distinct, finding them, and selecting them by pattern."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache
+from itertools import count
+from pathlib import PurePosixPath
 
-from sense_pipelines.sources.base import Fetched
+from pathspec import GitIgnoreSpec
+
+from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import TableSpec, TabularSource
 from sense_runtime.text.words import well_formed
+
+ColumnChooser = Callable[[Sequence[str]], dict[int, str]]
+"""Maps a file's column names to the position and final name of each column to load."""
 
 
 def distinct_names(written: Sequence[str]) -> list[str]:
@@ -29,6 +36,11 @@ def distinct_names(written: Sequence[str]) -> list[str]:
     return names
 
 
+def unused_name(base: str, taken: Container[str]) -> str:
+    """`base`, or else the first of `base_2`, `base_3` and so on that is not among the lower-case names `taken`."""
+    return next(name for n in count(1) if (name := f"{base}_{n}" if n > 1 else base).lower() not in taken)
+
+
 def find_name(name: str, known: Iterable[str]) -> str | None:
     """The known name that is `name`, exactly or else in another letter case."""
     matches = [other for other in known if other.strip().lower() == name.strip().lower()]
@@ -38,6 +50,11 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
 def table_spec(source: Fetched, table: str) -> TableSpec:
     specs = source.spec.tables if isinstance(source.spec, TabularSource) else {}
     return specs[key] if (key := find_name(table, specs)) else TableSpec()
+
+
+def table_prefix(source: Fetched, file: SourceFile) -> str:
+    """Several databases in one source are kept apart by their files' names."""
+    return "_".join(PurePosixPath(file.name).with_suffix("").parts) + "_" if len(source.files) > 1 else ""
 
 
 @cache
@@ -53,6 +70,27 @@ def matches_column(pattern: str, table: str, column: str) -> bool:
     # Either name may hold a dot of its own, so each dot is tried as the divider.
     dots = (at for at, character in enumerate(pattern) if character == ".")
     return any(matches(pattern[:at], table) and matches(pattern[at + 1 :], column) for at in dots)
+
+
+class FilePatterns:
+    """Patterns as in .gitignore, in any letter case."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        try:
+            self._spec = GitIgnoreSpec.from_lines(pattern.lower().removeprefix("./") for pattern in patterns)
+        except ValueError as error:
+            raise SenseError(f"A file pattern is not valid: {error}.") from None
+
+    def match(self, name: str) -> bool:
+        return self._spec.match_file(name.lower())
+
+
+def unmatched_pattern(source: Fetched, unused: Iterable[str], seen: Iterable[str]) -> str | None:
+    """Describes the first pattern that matched nothing. It is an error, since a misspelt `exclude` lets the data in."""
+    for pattern in unused:
+        key = "exclude" if pattern in source.exclude else "include"
+        return f"the {key} pattern '{pattern}' matches nothing. {suggest(pattern, seen)}"
+    return None
 
 
 class NameSelection:
@@ -104,13 +142,8 @@ class NameSelection:
         return not self._decide(excluding, always_included=True)
 
     def check_all_matched(self) -> None:
-        """A misspelt `exclude` would put in the build what it was meant to keep out."""
-        for pattern in self._unused:
-            key = "exclude" if pattern in self._source.exclude else "include"
-            raise SenseError(
-                f"Source '{self._source.name}': the {key} pattern '{pattern}' matches nothing. "
-                f"{suggest(pattern, self._seen)}"
-            )
+        if problem := unmatched_pattern(self._source, self._unused, self._seen):
+            raise SenseError(f"Source '{self._source.name}': {problem}")
 
     @property
     def _patterns(self) -> tuple[str, ...]:

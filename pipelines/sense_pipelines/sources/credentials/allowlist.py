@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.names import matches, matches_column, table_spec
-from sense_pipelines.sources.patterns import Patterns
+from sense_pipelines.sources.names import FilePatterns, matches, matches_column, table_spec
 from sense_runtime.pack.sources import TabularSource
 
 
 def keeps_file(source: Fetched, name: str) -> bool:
-    return bool(source.spec.keep) and Patterns(source.spec.keep).match(name)
+    return bool(source.spec.keep) and FilePatterns(source.spec.keep).match(name)
 
 
 def keeps_field(source: Fetched, name: str) -> bool:

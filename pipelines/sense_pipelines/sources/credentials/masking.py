@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.base import Fetched, shortened
 from sense_pipelines.sources.credentials.allowlist import keeps_field, keeps_file
 from sense_pipelines.sources.credentials.names import is_credential
 from sense_pipelines.sources.credentials.reporting import ADVICE
@@ -45,7 +45,8 @@ class FileMasker:
     def report_to(self, report: LoadReport) -> None:
         where = f"{self._source.name}:{self._file}"
         if self._places:
-            report.withhold(f"{where}: masked what looks like a secret ({_listed(list(self._places))}). {ADVICE}")
+            places = shortened(list(self._places), _PLACES_SHOWN)
+            report.withhold(f"{where}: masked what looks like a secret ({places}). {ADVICE}")
         for field in self._fields:
             report.withhold(f"{where}: left out the field '{field}', which looks like a credential. {ADVICE}")
 
@@ -66,8 +67,3 @@ def _places(text: str, secrets: Sequence[Secret]) -> Iterable[str]:
         if not (secret.is_private_key and line - key_line <= 1):
             yield page_label(pages, secret.start, secret.end) if pages else f"line {line}"
         key_line = line if secret.is_private_key else -1
-
-
-def _listed(places: Sequence[str]) -> str:
-    more = len(places) - _PLACES_SHOWN
-    return ", ".join(places[:_PLACES_SHOWN]) + f" and {more:,} more" * (more > 0)

@@ -13,11 +13,12 @@ from sense_pipelines.sources.databases.relations import Address, Attribute, Refe
 from sense_pipelines.sources.databases.selection import Choice, Chosen
 from sense_pipelines.sources.databases.streaming import first_line, scratch_database, streamed, unreadable
 from sense_pipelines.sources.isolation import quota
+from sense_pipelines.sources.names import table_prefix
+from sense_pipelines.sources.signatures import is_duckdb
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
-_MAGIC, _MAGIC_AT = b"DUCK", 8
 _RESERVED = ("main", "memory", "system", "temp")
 _OWN = "database_name = current_database()"
 
@@ -27,13 +28,11 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
     for file in source.files:
         where, path = f"{source.name}:{file.name}", PurePosixPath(file.name)
         quota.begin(where, file.size)
-        if not _is_duckdb(file.path):
+        if not is_duckdb(file.path):
             raise SenseError(f"{where} is not a DuckDB database. Check the source's path and type.")
-        # Several databases in one source are kept apart by their files' names.
-        prefix = "_".join(path.with_suffix("").parts) + "_" if len(source.files) > 1 else ""
         try:
             with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
-                for table in choice.tables(_relations(database), "main", prefix):
+                for table in choice.tables(_relations(database), "main", table_prefix(source, file)):
                     quota.begin(f"{where}, table '{table.relation.name}',", file.size)
                     yield from _read(database, table, source, report.notes)
         except duckdb.Error as error:
@@ -45,7 +44,7 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
 
 def copy_database(origin: Path, target: Path) -> None:
     """Copies under a reader's lock, so that nothing is half written, and takes in what a write-ahead log holds."""
-    if not _is_duckdb(origin):
+    if not is_duckdb(origin):
         shutil.copyfile(origin, target)  # Reading it gives the error, with the source's name.
         return
     log = Path(f"{origin.resolve()}.wal")
@@ -62,11 +61,6 @@ def copy_database(origin: Path, target: Path) -> None:
             f"{origin} cannot be copied: {first_line(error)}. "
             "Check the file, and build again when no program has it open for writing."
         ) from None
-
-
-def _is_duckdb(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(_MAGIC_AT + len(_MAGIC))[_MAGIC_AT:] == _MAGIC
 
 
 @contextmanager

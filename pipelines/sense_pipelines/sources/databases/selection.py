@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.base import Fetched, shortened
 from sense_pipelines.sources.databases.relations import Address, Attribute, Relation
 from sense_pipelines.sources.databases.sensitive import Withholding
-from sense_pipelines.sources.names import NameSelection, distinct_names
+from sense_pipelines.sources.names import NameSelection, distinct_names, unmatched_pattern
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.errors import suggest
 
 _NAMED_IN_A_NOTE = 5
 
@@ -65,18 +64,12 @@ class Choice:
             elif kept := [column.name for column in readable if self._is_clear(table_id, relation, column, hidden)]:
                 chosen.append(self._chosen(relation, kept, names, withholding))
         withholding.report_schemas()
-        if denied:
-            more = f" and {len(denied) - _NAMED_IN_A_NOTE:,} more" * (len(denied) > _NAMED_IN_A_NOTE)
-            listed = ", ".join(denied[:_NAMED_IN_A_NOTE])
-            self._notes.append(f"{self._source.name}: left out {listed}{more}, which the role may not read.")
+        if listed := shortened(denied, _NAMED_IN_A_NOTE):
+            self._notes.append(f"{self._source.name}: left out {listed}, which the role may not read.")
         return chosen
 
     def unmatched(self) -> str | None:
-        """What is wrong with the first pattern that matched nothing. A misspelt `exclude` would let the data in."""
-        for pattern in self._unused:
-            key = "exclude" if pattern in self._source.exclude else "include"
-            return f"the {key} pattern '{pattern}' matches nothing. {suggest(pattern, self._seen)}"
-        return None
+        return unmatched_pattern(self._source, self._unused, self._seen)
 
     def _wanted(self, relation: Relation, names: Mapping[Address, str], excluded: set[str]) -> list[Attribute]:
         name = names[relation.address]

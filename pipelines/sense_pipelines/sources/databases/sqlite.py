@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import groupby
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
 from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
@@ -17,13 +17,13 @@ from sense_pipelines.sources.credentials.reporting import report_view
 from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, sqlite_rows
 from sense_pipelines.sources.decoding import ENCODING_ADVICE
 from sense_pipelines.sources.isolation import quota
-from sense_pipelines.sources.names import NameSelection, distinct_names, table_spec
+from sense_pipelines.sources.names import NameSelection, distinct_names, table_prefix, table_spec
+from sense_pipelines.sources.signatures import is_sqlite
 from sense_pipelines.sources.type_inference.inference import typed
 from sense_runtime.artifacts.catalog import ForeignKey, quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
-_MAGIC = b"SQLite format 3\0"
 # The tables in which the full-text and R-tree modules keep their indexes.
 _SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
 # A full-text index over another table's rows, or a view of such an index.
@@ -35,7 +35,7 @@ def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
     for file in source.files:
         where = f"{source.name}:{file.name}"
         quota.begin(where, file.size)
-        if not _is_sqlite(file.path):
+        if not is_sqlite(file.path):
             raise SenseError(f"{where} is not a SQLite database, or is encrypted. Check the source's path and type.")
         try:
             with closing(sqlite3.connect(f"{file.path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)) as database:
@@ -48,7 +48,7 @@ def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
 
 def copy_database(origin: Path, target: Path) -> None:
     """Copies through SQLite, so that rows still in a write-ahead log come along and none is half written."""
-    if not _is_sqlite(origin):
+    if not is_sqlite(origin):
         shutil.copyfile(origin, target)  # Reading it gives the error, with the source's name.
         return
     target.unlink(missing_ok=True)
@@ -91,11 +91,6 @@ def _text_factory(encoding: str | None, where: str, notes: list[str]) -> Callabl
     return decode
 
 
-def _is_sqlite(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
-
-
 class _Database:
     def __init__(
         self,
@@ -111,8 +106,7 @@ class _Database:
         self._report = report
         self._notes = report.notes
         self._file = file
-        # Several databases in one source are kept apart by their files' names.
-        self._prefix = "_".join(PurePosixPath(file.name).with_suffix("").parts) + "_" if len(source.files) > 1 else ""
+        self._prefix = table_prefix(source, file)
 
     def tables(self) -> Iterator[SourceTable]:
         listed = self._connection.execute(

@@ -19,16 +19,8 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from sense_pipelines.sources.decoding import UnreadableFile
-from sense_pipelines.sources.documents.markdown import (
-    Converted,
-    carried,
-    heading,
-    joined,
-    list_item,
-    one_line,
-    paragraph,
-    table,
-)
+from sense_pipelines.sources.documents import markdown
+from sense_pipelines.sources.documents.markdown import Converted, joined, one_line, paragraph
 from sense_pipelines.sources.isolation import quota
 from sense_runtime.limits import Limit
 
@@ -106,16 +98,16 @@ class _Walker:
         """Each with whether it is an item of a list."""
         for element in _within(parent, "p", "tbl"):
             if element.tag == f"{_W}tbl":
-                yield False, table(self._rows(element))
+                yield False, markdown.table(self._rows(element))
                 continue
             if not len(element):
                 yield False, ""
                 continue
             text = _text(element)
             if (level := self._level(element)) is not None:
-                yield False, heading(max(1, level + self._shift), text)
+                yield False, markdown.heading(max(1, level + self._shift), text)
             elif text and (item := self._item(element)):
-                yield True, list_item(*item, text)
+                yield True, markdown.list_item(*item, text)
             else:
                 yield False, paragraph(text)
             for box in _within(element, "txbxContent"):
@@ -129,7 +121,7 @@ class _Walker:
             for cell in _within(row, "tc"):
                 text = _credited("\n".join(_text(one) for one in cell.iter(f"{_W}p") if _is_shown(one)))
                 if _value(cell, "tcPr/vMerge") in ("", "continue") and rows and len(cells) < len(rows[-1]):
-                    text = text.strip() or carried(rows[-1][len(cells)])
+                    text = text.strip() or markdown.carried(rows[-1][len(cells)])
                 cells += [text, *[""] * (_number(cell, "tcPr/gridSpan", 1) - 1)]
             rows.append(cells)
         return rows

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from sense_pipelines.sources.decoding import UnreadableFile
+from sense_pipelines.sources.signatures import OLD_OFFICE, ZIP
 
 Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "docx"]
 
@@ -26,19 +27,18 @@ _FORMATS = {suffix: name for name, suffixes in _ENDINGS.items() for suffix in su
 SUFFIXES = frozenset(_FORMATS)
 
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
 def format_of(suffix: str, data: bytes) -> Format:
     """The bytes decide where they can: a file named on its own, such as a download, may have any ending."""
     if data.startswith(b"%PDF-"):
         return "pdf"
-    if data.startswith(_OLD_OFFICE):
+    if data.startswith(OLD_OFFICE):
         raise UnreadableFile("it has a password or is in an old Office format; save it as .docx without a password")
     if data.startswith(b"{\\rtf"):
         raise UnreadableFile("it is RTF; save it as .docx")
     if suffix in _FORMATS:
         return _FORMATS[suffix]
-    if data.startswith(b"PK\x03\x04") and b"word/document" in data:
+    if data.startswith(ZIP) and b"word/document" in data:
         return "docx"
     return "html" if _HTML_START.match(data) else "text"

@@ -5,18 +5,9 @@ from typing import NamedTuple
 from lxml import etree
 from lxml.html import HtmlElement
 
+from sense_pipelines.sources.documents import markdown
 from sense_pipelines.sources.documents.boilerplate import content_of, parse, text_size
-from sense_pipelines.sources.documents.markdown import (
-    Converted,
-    carried,
-    code,
-    heading,
-    joined,
-    list_item,
-    one_line,
-    paragraph,
-    table,
-)
+from sense_pipelines.sources.documents.markdown import Converted, joined, one_line, paragraph
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCK_TAGS = """
@@ -96,7 +87,7 @@ class _Writer:
         text, self._line = "".join(self._line), []
         if not self._marker:
             self._add(paragraph(text))
-        elif item := list_item(self._marker, max(len(self._lists) - 1, 0), text):
+        elif item := markdown.list_item(self._marker, max(len(self._lists) - 1, 0), text):
             self._blocks.append(f"{self._blocks.pop()}\n{item}" if self._after_item else item.lstrip())
             self._marker, self._after_item = "", True
 
@@ -108,13 +99,15 @@ class _Writer:
 
 def _whole_block(element: HtmlElement) -> str | None:
     if element.tag in _HEADINGS:
-        return heading(int(str(element.tag)[1]), _text(element))
+        return markdown.heading(int(str(element.tag)[1]), _text(element))
     if element.tag == "pre":
         for line_break in element.iter("br"):
             line_break.text = "\n"
-        return code(element.text_content())
+        return markdown.code(element.text_content())
     if element.tag == "table" and not _lays_out_the_page(element):
-        return joined([*(paragraph(_text(caption)) for caption in element.iter("caption")), table(_rows(element))])
+        return joined(
+            [*(paragraph(_text(caption)) for caption in element.iter("caption")), markdown.table(_rows(element))]
+        )
     return None
 
 
@@ -137,7 +130,9 @@ def _rows(element: HtmlElement) -> list[list[str]]:
     for number, row in enumerate(element.iter("tr")):
         if not (own := list(row.iter("td", "th"))):
             continue
-        cells = {at: one._replace(text=carried(one.text)) for at, one in previous.items() if one.end_row > number}
+        cells = {
+            at: one._replace(text=markdown.carried(one.text)) for at, one in previous.items() if one.end_row > number
+        }
         room += _MOST_REPEATS * len(own) - len(cells)
         if room < 0:  # Such spans lay out no real table.
             return [[_text(cell) for cell in row.iter("td", "th")] for row in element.iter("tr")]

@@ -16,6 +16,7 @@ from typing import IO, cast
 from sense_pipelines.sources.fetch import cache
 from sense_pipelines.sources.fetch.checksums import relative_name
 from sense_pipelines.sources.fetch.selection import FileSelection
+from sense_pipelines.sources.signatures import GZIP, ZIP, first_bytes
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import well_formed
@@ -23,8 +24,6 @@ from sense_runtime.text.words import well_formed
 _ENDINGS = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
 # Office files are zip files too, but are not archives to their users.
 _ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
-_ZIP_START = b"PK\x03\x04"
-_GZIP_START = b"\x1f\x8b"
 _UTF8_NAME_FLAG = 0x800
 _ANY_RATIO_BYTES = 100 * 10**6
 
@@ -34,9 +33,9 @@ _Member = tuple[str, int, Callable[[], IO[bytes]] | None]
 
 def is_archive(name: str, path: Path) -> bool:
     """By its ending or, since URLs often have none, by its first bytes."""
-    packed = _start(path).startswith((_ZIP_START, _GZIP_START))
     if name.lower().endswith(_ENDINGS):
         return True
+    packed = first_bytes(path).startswith((ZIP, GZIP))
     return packed and not name.lower().endswith(_ZIPPED_DOCUMENTS) and not _is_office_file(path)
 
 
@@ -53,7 +52,7 @@ def unpack(name: str, path: Path, selection: FileSelection) -> dict[str, str]:
             yield block
 
     try:
-        if _start(path).startswith(_GZIP_START) and not _is_tar(name, path):
+        if first_bytes(path).startswith(GZIP) and not _is_tar(name, path):
             # Like any file that is named on its own, it may have any ending.
             with gzip.open(path) as only:
                 return {re.sub(r"(?i)\.gz$", "", name): cache.store(measured(cast(IO[bytes], only)))}
@@ -94,11 +93,6 @@ def _members(name: str, path: Path) -> Iterator[_Member]:
                 if not info.is_dir():
                     is_link = stat.S_ISLNK(info.external_attr >> 16)
                     yield _zip_name(info), info.file_size, None if is_link else partial(archive.open, info)
-
-
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(len(_ZIP_START))
 
 
 def _is_office_file(path: Path) -> bool:

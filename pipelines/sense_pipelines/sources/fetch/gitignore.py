@@ -9,7 +9,7 @@ from typing import Self
 
 from pathspec import GitIgnoreSpec
 
-from sense_pipelines.sources.patterns import Patterns
+from sense_pipelines.sources.names import FilePatterns
 
 WILDCARD = re.compile(r"[*?\[]")
 
@@ -49,13 +49,13 @@ class GitIgnore:
         if not self._ignores(entry, is_folder):
             return False
         name = entry.relative_to(self.root).as_posix()
-        if Patterns(self.keep).match(name + "/" * is_folder):
+        if FilePatterns(self.keep).match(name + "/" * is_folder):
             return False
         if is_folder:
             return not any(
                 f"{_fixed_start(one)}/".lower().startswith(f"{name}/".lower()) for one in (*self.keep, *self.naming)
             )
-        return not any(Patterns([one]).match(name) and self._spells_out(one) for one in self.naming)
+        return not any(FilePatterns([one]).match(name) and self._spells_out(one) for one in self.naming)
 
     def _spells_out(self, pattern: str) -> bool:
         """Whether it names a file, or a folder that git ignores whole."""

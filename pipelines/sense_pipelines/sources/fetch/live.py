@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sense_pipelines.sources.fetch.gitignore import WILDCARD, GitIgnore
 from sense_pipelines.sources.fetch.selection import FileSelection, is_clutter
-from sense_pipelines.sources.patterns import Patterns
+from sense_pipelines.sources.names import FilePatterns
 from sense_runtime.errors import SenseError
 from sense_runtime.home import sense_home
 from sense_runtime.pack.loading import PackFile, expand_env
@@ -41,7 +41,7 @@ def _listed(
 ) -> tuple[dict[str, Path], dict[str, bool]]:
     """The files, and for each hidden or git-ignored entry, whether it is a folder."""
     passed_over = {}
-    wanted = Patterns(["/" + "/".join(pattern or ["**"])])
+    wanted = FilePatterns(["/" + "/".join(pattern or ["**"])])
     # `*.md` stays in one folder, while `*/docs` names folders to read in full.
     depth = len(pattern) if pattern and "**" not in pattern and WILDCARD.search(pattern[-1]) else None
     left_out = left_out | {sense_home().resolve()}

@@ -3,39 +3,23 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from sense_pipelines.sources.base import Reader
-from sense_pipelines.sources.patterns import Patterns
+from sense_pipelines.sources.names import FilePatterns
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import Source, TabularSource
 
 _TOOL_FOLDERS = frozenset({"node_modules", "__pycache__", "__MACOSX"})
 # These come and go by themselves and hold nobody's text. In the report, each would make a new build.
-_LITTER: tuple[str, ...] = (
-    ".git",
-    ".gitignore",
-    ".gitattributes",
-    ".gitkeep",
-    ".ds_store",
-    "._*",
-    "__macosx",
-    "__pycache__",
+_LITTER = (
+    *(".git", ".gitignore", ".gitattributes", ".gitkeep", "__pycache__", ".ds_store", "._*", "__macosx"),
+    *("thumbs.db", "desktop.ini", "~$*", ".~*", ".#*", ".*.sw?"),
 )
-_LITTER += ("thumbs.db", "desktop.ini", "~$*", ".~*", ".#*", ".*.sw?")
 
 
 def is_clutter(name: str) -> bool:
     """Hidden files, which often hold secrets, and what package managers and editors leave."""
     return name.startswith((".", "~$")) or name in _TOOL_FOLDERS
-
-
-class Names(NamedTuple):
-    """As in `Fetched`."""
-
-    include: tuple[str, ...]
-    exclude: tuple[str, ...]
-    optional: tuple[str, ...]
 
 
 class FileSelection:
@@ -46,8 +30,8 @@ class FileSelection:
         self._report = report
         self._skipped: set[str] = set()
         include = [pattern for pattern in spec.include if self._is_for_files(pattern)]
-        self._include = Patterns(include or ["*"])
-        self._exclude = Patterns(filter(self._is_for_files, spec.exclude))
+        self._include = FilePatterns(include or ["*"])
+        self._exclude = FilePatterns(filter(self._is_for_files, spec.exclude))
         self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
         self.obeys_gitignore = True
         self.data_suffixes = frozenset() if spec.type == "documents" else reader.suffixes
@@ -60,7 +44,7 @@ class FileSelection:
         self._spec = spec
         self._has_chosen = False
         patterns = filter(self._is_for_files, [*spec.include, *spec.exclude])
-        self._unmatched = {pattern: Patterns([pattern]) for pattern in patterns if not pattern.startswith("!")}
+        self._unmatched = {pattern: FilePatterns([pattern]) for pattern in patterns if not pattern.startswith("!")}
 
     def matches(self, name: str) -> bool:
         """Whether the pack asks for a file, be it readable or not."""
@@ -72,7 +56,7 @@ class FileSelection:
         self._see(f"{name}/")
         return not self._has_exceptions and self._exclude.match(f"{name}/")
 
-    def names(self, files: Iterable[str]) -> Names:
+    def name_patterns(self, files: Iterable[str]) -> dict[str, tuple[str, ...]]:
         """Once `files` are chosen: the patterns that are left for what is inside them.
 
         A column can be called `pay/year` or `json`, so a pattern that looks like a file's but matched none is among
@@ -91,9 +75,8 @@ class FileSelection:
         idle = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
         self._report.notes += [f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in idle]
         optional = tuple(idle if self._reader.selects_names else ())
-        return Names(
-            tuple(filter(is_name, self._spec.include)), (*filter(is_name, self._spec.exclude), *optional), optional
-        )
+        exclude = (*filter(is_name, self._spec.exclude), *optional)
+        return {"include": tuple(filter(is_name, self._spec.include)), "exclude": exclude, "optional": optional}
 
     def takes(self, name: str) -> bool:
         path = PurePosixPath(name)

@@ -58,7 +58,7 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
             f"unless they are hidden{' or git-ignored' * selection.obeys_gitignore}. "
             "Check its path, include and exclude."
         )
-    return Snapshot(files=dict(sorted(files.items())), **selection.names(files)._asdict())
+    return Snapshot(files=dict(sorted(files.items())), **selection.name_patterns(files))
 
 
 def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[str, str]:
@@ -76,9 +76,9 @@ def _live(
     path = live.source_path(name, pack_file)
     if path.is_file():
         file = well_formed(path.name)
-        return (
-            archives.unpack(file, path, selection) if archives.is_archive(file, path) else {file: _copy(path, reader)}
-        )
+        if archives.is_archive(file, path):
+            return archives.unpack(file, path, selection)
+        return {file: _copy(path, reader)}
     found = live.list_files(path, selection, left_out={pack_file.path, pack_file.folder / GOLD_FILE})
     files = {}
     with progress.task(name, len(found), "files") as advance:

@@ -15,7 +15,7 @@ from sense_pipelines.sources.files.json.record_files import record_files
 from sense_pipelines.sources.files.json.schema import survey
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
-from sense_pipelines.sources.names import distinct_names
+from sense_pipelines.sources.names import distinct_names, unused_name
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 
@@ -111,11 +111,7 @@ def _name_inner_tables(parts: Sequence[Part]) -> None:
 
     def claim(short: str, long: str) -> str:
         first = short if short.strip() and wanted[" ".join(short.lower().split())] == 1 else long
-        name = first = distinct_names([first])[0]
-        repeat = 1
-        while name.lower() in taken:
-            repeat += 1
-            name = f"{first}_{repeat}"
+        name = unused_name(distinct_names([first])[0], taken)
         taken.add(name.lower())
         return name
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.decoding import UnreadableFile, read_lines
 from sense_pipelines.sources.files.json.parser import LINE_SUFFIXES
+from sense_pipelines.sources.signatures import GZIP, OLD_OFFICE, SQLITE, ZIP, first_bytes
 from sense_runtime.errors import SenseError
 
 Format = Literal["delimited", "json", "parquet", "workbook"]
@@ -17,18 +18,16 @@ _DELIMITED = frozenset({".csv", ".tsv", ".tab", ".psv"})
 _JSON = LINE_SUFFIXES | {".json"}
 SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx"}
 
-_ZIP_START = b"PK\x03\x04"
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old xls workbook, or one with a password. Save it as xlsx, without a password",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
-    b"SQLite format 3\0": "a SQLite database. Give it a source of type 'sqlite'",
+    OLD_OFFICE: "an old xls workbook, or one with a password. Save it as xlsx, without a password",
+    GZIP: "compressed with gzip. Unpack it first",
+    SQLITE: "a SQLite database. Give it a source of type 'sqlite'",
 }
 
 
 def format_of(file: SourceFile, where: str) -> Format:
-    with file.path.open("rb") as stream:
-        start = stream.read(16)
-    if start.startswith(_ZIP_START):
+    start = first_bytes(file.path)
+    if start.startswith(ZIP):
         return "workbook"
     for mark, advice in _OTHER_FORMATS.items():
         if start.startswith(mark):

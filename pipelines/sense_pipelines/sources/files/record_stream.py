@@ -5,23 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.files.delimited.batches import delimited_rows
 from sense_pipelines.sources.files.delimited.layout import Delimited, read_delimited
 from sense_pipelines.sources.files.delimited.tokenizer import Row
 from sense_pipelines.sources.files.formats import format_of, reading
 from sense_pipelines.sources.files.json.parser import Record, read_objects
+from sense_pipelines.sources.files.parquet import batch_records, parquet_records
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names
 from sense_pipelines.sources.type_inference.inference import typed
 from sense_runtime.pack.sources import TableSpec
-
-_PARQUET_ROWS = 1_024
-_BYTES_PER_FIELD = 16
 
 
 def read_fields(
@@ -59,32 +54,10 @@ def read_fields(
                         table = workbook.table(sheet, notes, quote_lines=quote_lines)
                         yield from records(table, workbook.place(sheet), f"sheet '{sheet}', row")
             case kind:
-                for place, record in read_objects(file, where, notes, parts) if kind == "json" else _parquet(file):
+                for place, record in (
+                    read_objects(file, where, notes, parts) if kind == "json" else parquet_records(file)
+                ):
                     yield place, {name: value for name, value in record.items() if not keeps or keeps(name)}
-
-
-def _parquet(file: SourceFile) -> Iterator[tuple[str, Record]]:
-    with pq.ParquetFile(file.path) as parquet:
-        records = (record for batch in parquet.iter_batches(_PARQUET_ROWS) for record in _records(batch))
-        for number, record in enumerate(records, 1):
-            quota.credit(_BYTES_PER_FIELD * len(record))
-            yield f"record {number}", record
-
-
-def _records(batch: pa.RecordBatch) -> list[Record]:
-    try:
-        records: list[Record] = batch.to_pylist()
-    except OverflowError:
-        records = [{name: _value(batch[name][row]) for name in batch.schema.names} for row in range(len(batch))]
-    return records
-
-
-def _value(scalar: pa.Scalar) -> object:
-    """Python has no date outside the years 1 to 9999, so such a one becomes text."""
-    try:
-        return scalar.as_py()
-    except OverflowError:
-        return scalar.cast(pa.string()).as_py()
 
 
 def _as_written(table: Delimited) -> Iterator[tuple[int, Record]]:
@@ -112,5 +85,5 @@ def _typed(
     verbatim = {part.lower() for part in parts}
     readings = {name: () if name.lower() in verbatim else ways for name, ways in rows.readings.items()}
     with typed("", replace(rows, readings=readings, declarable=False), TableSpec(), where, notes) as result:
-        records = (record for batch in result.rows for record in _records(batch))
+        records = (record for batch in result.rows for record in batch_records(batch))
         yield from zip(lines, records, strict=True)

@@ -8,11 +8,12 @@ from functools import partial
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
-from sense_pipelines.sources.files.delimited.batches import delimited_rows, parquet_rows
+from sense_pipelines.sources.files.delimited.batches import delimited_rows
 from sense_pipelines.sources.files.delimited.layout import Delimited, read_delimited
 from sense_pipelines.sources.files.discovery import Part, list_parts
 from sense_pipelines.sources.files.formats import SUFFIXES, reading
 from sense_pipelines.sources.files.json.tables import JsonTables
+from sense_pipelines.sources.files.parquet import parquet_rows
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import NameSelection, table_spec

@@ -106,9 +106,7 @@ class WorkbookXml:
         used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(number): len(code) for number, code in enumerate(used) if _ZERO_PADDED.fullmatch(code)}
 
-    def cells(
-        self, sheet: str, merged: list[tuple[Position, Position]] | None = None
-    ) -> Iterator[tuple[Position, Element]]:
+    def cells(self, sheet: str, merged: list[Range] | None = None) -> Iterator[tuple[Position, Element]]:
         """A row or cell without a reference follows the one before it. Merged ranges are added to `merged`."""
         row = -1
         with self.open(self.part_of(sheet)) as xml:

@@ -1,0 +1,59 @@
+"""Reads Parquet as Arrow batches for a table, or as Python records."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sense_pipelines.sources.base import SourceFile
+from sense_pipelines.sources.files.json.parser import Record
+from sense_pipelines.sources.isolation import quota
+from sense_pipelines.sources.names import ColumnChooser
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped
+
+_RECORD_BATCH_ROWS = 1_024
+_BYTES_PER_FIELD = 16
+
+
+def parquet_rows(file: pq.ParquetFile, choose: ColumnChooser) -> Untyped:
+    kept = choose(file.schema_arrow.names)
+    fields = [(name, _loadable(file.schema_arrow.types[at])) for at, name in kept.items()]
+    schema = pa.schema(fields)
+    batches = (
+        pa.record_batch([batch.column(at).cast(kind) for at, kind in zip(kept, schema.types, strict=True)], schema)
+        for batch in file.iter_batches(BATCH_ROWS)
+    )
+    return Untyped(schema, batches, {name: () for name, kind in fields if kind == pa.large_string()})
+
+
+def _loadable(kind: pa.DataType) -> pa.DataType:
+    """DuckDB has no half floats or 76-digit decimals, and would make an integer of a column of nulls."""
+    if pa.types.is_dictionary(kind):
+        return _loadable(kind.value_type)
+    if kind in (pa.string(), pa.string_view(), pa.null()) or pa.types.is_decimal256(kind):
+        return pa.large_string()
+    return pa.float32() if kind == pa.float16() else kind
+
+
+def parquet_records(file: SourceFile) -> Iterator[tuple[str, Record]]:
+    with pq.ParquetFile(file.path) as parquet:
+        records = (record for batch in parquet.iter_batches(_RECORD_BATCH_ROWS) for record in batch_records(batch))
+        for number, record in enumerate(records, 1):
+            quota.credit(_BYTES_PER_FIELD * len(record))
+            yield f"record {number}", record
+
+
+def batch_records(batch: pa.RecordBatch) -> list[Record]:
+    try:
+        records: list[Record] = batch.to_pylist()
+    except OverflowError:
+        records = [{name: _value(batch[name][row]) for name in batch.schema.names} for row in range(len(batch))]
+    return records
+
+
+def _value(scalar: pa.Scalar) -> object:
+    """Python has no date outside the years 1 to 9999, so such a one becomes text."""
+    try:
+        return scalar.as_py()
+    except OverflowError:
+        return scalar.cast(pa.string()).as_py()
