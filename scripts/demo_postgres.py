@@ -37,7 +37,7 @@ _VARIABLE = "SENSE_DEMO_DSN"
 
 
 def pinned_script(pin: Pin) -> str:
-    fetch_pins(pin.shown, [pin], LoggedProgress(print))
+    fetch_pins(pin.safe_url, [pin], LoggedProgress(print))
     return cached_path(pin.sha256).read_text(encoding="utf-8-sig")
 
 

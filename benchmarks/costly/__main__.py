@@ -34,7 +34,7 @@ _SOURCES = {
 class Cost:
     cpu_seconds: float
     peak_mb: float
-    """Of all the command's processes together."""
+    """The sum over all of the command's processes."""
     status: int
     output: str
 
@@ -68,8 +68,8 @@ def _files(folder: Path | None) -> Iterator[tuple[str, bytes]]:
     if folder:
         yield from ((file.name, file.read_bytes()) for file in sorted(folder.iterdir()) if file.is_file())
         return
-    for name, make in COSTLY.items():
-        content = make()
+    for name, generate in COSTLY.items():
+        content = generate()
         yield name, content.encode() if isinstance(content, str) else content
 
 
@@ -100,9 +100,9 @@ def _run(arguments: list[str], scratch: Path) -> Cost:
         root = psutil.Process(child.pid)
         while child.poll() is None:
             with suppress(psutil.Error):
-                family = [root, *root.children(recursive=True)]
-                cpu_seconds |= {one.pid: sum(one.cpu_times()[:2]) for one in family}
-                peak_mb = max(peak_mb, sum(one.memory_info().rss for one in family) / 1e6)
+                processes = [root, *root.children(recursive=True)]
+                cpu_seconds |= {one.pid: sum(one.cpu_times()[:2]) for one in processes}
+                peak_mb = max(peak_mb, sum(one.memory_info().rss for one in processes) / 1e6)
             if peak_mb > _GIVE_UP_MB or sum(cpu_seconds.values()) > _GIVE_UP_SECONDS:
                 child.kill()
             time.sleep(_POLL_SECONDS)

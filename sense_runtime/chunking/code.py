@@ -1,4 +1,4 @@
-"""The outline of source code in any language: a section for each definition, found by its keyword and its indent."""
+"""Outlines source code in any language, with a section for each definition, found by its keyword and indent."""
 
 import re
 
@@ -20,7 +20,7 @@ _DEFINITION = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-_LONGEST_LINE = 300
+_MAX_LINE_CHARS = 300
 
 
 def code_outline(text: str, body_start: int) -> Outline:
@@ -29,7 +29,7 @@ def code_outline(text: str, body_start: int) -> Outline:
     for paragraph in _PARAGRAPH.finditer(text, body_start):
         # Comments and decorators belong to the definition under them.
         lines = paragraph[0].split("\n")
-        line = next((line for line in lines if not _NOT_CODE.match(line)), lines[0])[:_LONGEST_LINE]
+        line = next((line for line in lines if not _NOT_CODE.match(line)), lines[0])[:_MAX_LINE_CHARS]
         indent = len(line) - len(line.lstrip())
         match = _DEFINITION.match(line, indent)
         if match or (indents and indent <= indents[-1]):

@@ -1,4 +1,4 @@
-"""A document, as a reader or an agent hands it over."""
+"""The `Document` that a source reader yields or an agent ingests."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Finds the structure of a document, by its syntax."""
+"""Parses a document into sections with the parser for its syntax."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Pages within a document's text. In a document that has them, each page opens with its mark on a line of its own."""
+"""Marks and finds page breaks in a document's text. Each page opens with a marker on a line of its own."""
 
 import re
 from bisect import bisect_right
@@ -18,6 +18,6 @@ def page_starts(text: str) -> list[int]:
 
 
 def page_label(starts: Sequence[int], start: int, end: int) -> str:
-    """Where the text between two offsets stands: `page 3`, or `pages 3-4`."""
+    """Names the pages that hold the text between two offsets: `page 3`, or `pages 3-4`."""
     first, last = bisect_right(starts, start), bisect_right(starts, max(start, end - 1))
     return f"page {first}" if first == last else f"pages {first}-{last}"

@@ -1,4 +1,4 @@
-"""The outline of reStructuredText, from its lines alone: Sphinx's directives and roles need no knowing."""
+"""Outlines reStructuredText by its line patterns, so that Sphinx's directives and roles need not be known."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _LINES = re.compile(r"[ \t]|\+-|=+ +=|>>> ")
 _DOC_ROLE = re.compile(r":doc:`(?:[^`<]*<)?([^`<>]+)>?`")
 _TOCTREE = re.compile(r"^\.\. toctree::.*\n((?:[ \t].*\n?|\n)*)", re.MULTILINE)
 _TOCTREE_ENTRY = re.compile(r"^[ \t]++(?:[^<\n]*<)?([^\s:<>*]+)>?[ \t]*$", re.MULTILINE)
-_SHORTEST_RULE = 4
+_MIN_RULE_CHARS = 4
 
 
 def rst_outline(text: str, body_start: int) -> Outline:
@@ -29,7 +29,7 @@ def rst_outline(text: str, body_start: int) -> Outline:
     while paragraph := _PARAGRAPH.match(text, position):
         first = paragraph.end() - len(paragraph[0].lstrip("\n"))
         match = _HEADING.match(text, first)
-        if match and len(match["under"]) >= min(len(match["name"].rstrip()), _SHORTEST_RULE):
+        if match and len(match["under"]) >= min(len(match["name"].rstrip()), _MIN_RULE_CHARS):
             level = levels.setdefault((match["above"], match["below"]), len(levels) + 1)
             sections.open(level, match["name"].replace("`", "").rstrip())
             block = Block(position, match.end(), "heading")

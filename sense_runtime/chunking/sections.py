@@ -15,7 +15,7 @@ BlockKind = Literal["heading", "prose", "lines", "filler", "page"]
 
 @dataclass(frozen=True)
 class Block:
-    """It runs over the blank lines after it, so that the sizes of blocks add up to the size of a passage."""
+    """A paragraph, heading or table. It includes the blank lines after it, so that block sizes add up."""
 
     start: int
     end: int
@@ -32,7 +32,7 @@ class Section:
     children: list["Section"] = field(default_factory=list)
 
     def all_blocks(self) -> list[Block]:
-        """Its own, and those of the sections under it."""
+        """Its own blocks, and those of the sections under it."""
         sections = [self]
         for section in sections:
             sections += section.children

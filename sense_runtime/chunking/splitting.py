@@ -1,4 +1,4 @@
-"""Cuts an outlined document into passages: along headings where it can, then blocks, sentences and words."""
+"""Recursively splits an outlined document into passages: at headings, then blocks, sentences and words."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +18,9 @@ _RUNS = [regex.compile(rf"\X{{1,{length}}}") for length in (32, 4)] + [regex.com
 _SMALL_SHARE = 1 / 3
 # A passage's context is clipped, so only headings this short can be left to it.
 _SHORT_HEADING_TOKENS = 16
-_COUNTED_CHARS = 200_000
+_COUNT_BATCH_CHARS = 200_000
 _CHARS_PER_TEXT = 20
-_MOST_CHARS_PER_TOKEN = 100
+_MAX_CHARS_PER_TOKEN = 100
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Group:
     pieces: list[_Piece]
     path: tuple[str, ...]
     depth: int
-    """Of the section that it was cut in. Only a section's own text and its whole subsections are joined."""
+    """The depth of its section. Only a section's own text and its whole subsections are joined."""
 
     @property
     def tokens(self) -> int:
@@ -55,14 +55,14 @@ class PassageSpan:
     end: int
     path: tuple[str, ...]
     header: str = ""
-    """Of the table that it starts inside, to be set above its text."""
+    """The header of the table that it starts inside, to be repeated above its text."""
 
 
 class Splitter:
     def __init__(self, text: str, chunking: Chunking, count_tokens: Callable[[Sequence[str]], list[int]]) -> None:
         self._text = text
         self._limit = chunking.tokens
-        self._longest = max(_COUNTED_CHARS, _MOST_CHARS_PER_TOKEN * chunking.tokens)
+        self._max_chars = max(_COUNT_BATCH_CHARS, _MAX_CHARS_PER_TOKEN * chunking.tokens)
         self._overlap = min(chunking.overlap, chunking.tokens // 2)
         self._count_batch = count_tokens
         self._block_tokens: dict[Block, int] = {}
@@ -72,44 +72,44 @@ class Splitter:
         blocks = root.all_blocks()
         counts = self._count_tokens([self._text[block.start : block.end] for block in blocks])
         self._block_tokens = dict(zip(blocks, counts, strict=True))
-        cuts: list[PassageSpan] = []
+        spans: list[PassageSpan] = []
         for group in reversed(self._groups(root)):
-            if (found := self._trimmed(group)) and not (cuts and _only_introduces(group, cuts[-1])):
-                cuts.append(found)
-        return cuts[::-1]
+            if (found := self._trimmed_span(group)) and not (spans and _is_redundant_heading(group, spans[-1])):
+                spans.append(found)
+        return spans[::-1]
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
         """A tokenizer takes hundreds of bytes for each token, so it gets a bounded amount of text at a time."""
         counts: list[int] = []
         batch: list[str] = []
-        held = 0
+        batch_chars = 0
         for text in texts:
-            if batch and (held > _COUNTED_CHARS or len(text) > self._longest):
+            if batch and (batch_chars > _COUNT_BATCH_CHARS or len(text) > self._max_chars):
                 counts += self._count_batch(batch)
-                batch, held = [], 0
-            if len(text) > self._longest:
+                batch, batch_chars = [], 0
+            if len(text) > self._max_chars:
                 counts.append(len(text))  # Too long, whatever its true count.
             else:
                 batch.append(text)
-                held += len(text) + _CHARS_PER_TEXT
+                batch_chars += len(text) + _CHARS_PER_TEXT
         return counts + (self._count_batch(batch) if batch else [])
 
     def _groups(self, section: Section) -> list[_Group]:
         depth = len(section.path)
-        groups = [_Group(pieces, section.path, depth) for pieces in self._fill(self._pieces(section))]
+        groups = [_Group(pieces, section.path, depth) for pieces in self._pack(self._pieces(section))]
         for child in section.children:
             parts = self._groups(child)
             groups += [_Group(parts[0].pieces, parts[0].path, depth)] if len(parts) == 1 else parts
         whole = sum(group.tokens for group in groups) <= self._limit
-        joined: list[_Group] = []
+        merged: list[_Group] = []
         for group in groups:
             opens_page = group.pieces[0].block.kind == "page"
-            if joined and not opens_page and (whole or self._belong_together(joined[-1], group, depth)):
-                group = _join(joined.pop(), group)
-            joined.append(group)
-        return joined
+            if merged and not opens_page and (whole or self._should_merge(merged[-1], group, depth)):
+                group = _merge(merged.pop(), group)
+            merged.append(group)
+        return merged
 
-    def _belong_together(self, first: _Group, second: _Group, depth: int) -> bool:
+    def _should_merge(self, first: _Group, second: _Group, depth: int) -> bool:
         if first.tokens + second.tokens > self._limit or first.pieces[-1].end > second.pieces[0].start:
             return False
         small = min(first.tokens, second.tokens) < _SMALL_SHARE * self._limit
@@ -133,28 +133,28 @@ class Splitter:
                 replace(piece, start=start, end=start + len(part), tokens=tokens), boundaries[1:]
             )
 
-    def _fill(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
-        held: list[_Piece] = []
+    def _pack(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+        current: list[_Piece] = []
         tokens = 0
         for piece in pieces:
-            if held and (tokens + piece.tokens > self._limit or piece.block.kind == "page"):
-                moved = self._stranded(held, piece)
-                yield held[: len(held) - len(moved)]
-                held = moved or self._header(piece) or self._repeated(held, piece)
-                tokens = sum(repeated.tokens for repeated in held)
-            held.append(piece)
+            if current and (tokens + piece.tokens > self._limit or piece.block.kind == "page"):
+                moved = self._orphaned_header(current, piece)
+                yield current[: len(current) - len(moved)]
+                current = moved or self._repeated_header(piece) or self._overlap_pieces(current, piece)
+                tokens = sum(repeated.tokens for repeated in current)
+            current.append(piece)
             tokens += piece.tokens
-        if held:
-            yield held
+        if current:
+            yield current
 
-    def _stranded(self, held: list[_Piece], following: _Piece) -> list[_Piece]:
-        """A table's header at the end of a passage. It is no use without a row, so it moves on."""
+    def _orphaned_header(self, current: list[_Piece], following: _Piece) -> list[_Piece]:
+        """A table's header that would end a passage. It is useless without a row, so it moves to the next one."""
         if following.start > following.block.header_end:
             return []
-        header = [piece for piece in held if piece.block is following.block]
+        header = [piece for piece in current if piece.block is following.block]
         return header if sum(piece.tokens for piece in [*header, following]) <= self._limit else []
 
-    def _header(self, following: _Piece) -> list[_Piece]:
+    def _repeated_header(self, following: _Piece) -> list[_Piece]:
         """The header of the table that a cut falls in, if it leaves room."""
         block = following.block
         if not 0 < block.header_end < following.start:
@@ -165,34 +165,34 @@ class Splitter:
         fits = tokens <= min(self._limit // 2, self._limit - following.tokens)
         return [_Piece(block.start, block.header_end, tokens, block, following.path, True)] if fits else []
 
-    def _repeated(self, held: list[_Piece], following: _Piece) -> list[_Piece]:
+    def _overlap_pieces(self, current: list[_Piece], following: _Piece) -> list[_Piece]:
         """The end of a passage to start the next with, where the cut falls inside a block."""
         room = min(self._overlap, self._limit - following.tokens)
-        tail = list(takewhile(lambda piece: piece.block is following.block, reversed(held[1:])))
+        tail = list(takewhile(lambda piece: piece.block is following.block, reversed(current[1:])))
         fitting = sum(total <= room for total in accumulate(piece.tokens for piece in tail))
         return tail[:fitting][::-1]
 
-    def _trimmed(self, group: _Group) -> PassageSpan | None:
-        seen = [piece for piece in group.pieces if piece.block.kind not in ("filler", "page")]
+    def _trimmed_span(self, group: _Group) -> PassageSpan | None:
+        visible = [piece for piece in group.pieces if piece.block.kind not in ("filler", "page")]
         header = ""
-        if len(seen) > 1 and seen[0].is_repeated_header:
-            header = self._text[seen[0].start : seen.pop(0).end].lstrip()
-        text = self._text[seen[0].start : seen[-1].end] if seen else ""
+        if len(visible) > 1 and visible[0].is_repeated_header:
+            header = self._text[visible[0].start : visible.pop(0).end].lstrip()
+        text = self._text[visible[0].start : visible[-1].end] if visible else ""
         if not text.strip():
             return None
-        start = seen[0].start
+        start = visible[0].start
         return PassageSpan(start + len(text) - len(text.lstrip()), start + len(text.rstrip()), group.path, header)
 
 
-def _only_introduces(group: _Group, following: PassageSpan) -> bool:
-    """Whether it is nothing but headings above the next passage, which is searchable by them already."""
+def _is_redundant_heading(group: _Group, following: PassageSpan) -> bool:
+    """Whether the group is only headings above the next passage, whose context already holds them."""
     headings = [piece for piece in group.pieces if piece.block.kind == "heading"]
     whole = all((piece.start, piece.end) == (piece.block.start, piece.block.end) for piece in headings)
     short = whole and sum(piece.tokens for piece in headings) <= _SHORT_HEADING_TOKENS
     return not group.has_text and short and all(following.path[: len(piece.path)] == piece.path for piece in headings)
 
 
-def _join(first: _Group, second: _Group) -> _Group:
+def _merge(first: _Group, second: _Group) -> _Group:
     shared = tuple(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(first.path, second.path, strict=False)))
     only_turns_page = all(piece.block.kind == "page" for piece in first.pieces)
     path = second.path if only_turns_page or (not first.has_text and shared == first.path) else shared

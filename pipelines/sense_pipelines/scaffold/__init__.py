@@ -1,1 +1,4 @@
-"""Writes a first pack for a user's data, for `sense init`."""
+"""`sense init`: writes a first pack for a user's data.
+
+Start at `generate.write_pack`. It drafts sources (`files`, `postgres`), tries them (`dry_run`) and adds checks.
+"""

@@ -1,4 +1,4 @@
-"""The sources of a pack that is being written, and what the user should be told of them."""
+"""The sources of a pack that `sense init` is writing, and its notes for the user."""
 
 import os
 import re
@@ -23,8 +23,8 @@ class Draft:
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     """Environment variables that the sources refer to, and that the user has yet to set."""
 
-    def free_name(self, wanted: str, otherwise: str) -> str:
-        return plain_name(wanted, otherwise, {*self.sources, *RESERVED_SOURCES})
+    def free_name(self, wanted: str, default: str) -> str:
+        return valid_name(wanted, default, {*self.sources, *RESERVED_SOURCES})
 
     def add_files(self, wanted: str, kind: str, path: Path, **keys: Any) -> None:
         """Data beside the pack gets a relative path, so that the two can move together."""
@@ -34,10 +34,10 @@ class Draft:
         self.sources[self.free_name(wanted, kind)] = source
 
 
-def plain_name(wanted: str, otherwise: str, taken: Collection[str] = ()) -> str:
+def valid_name(wanted: str, default: str, taken: Collection[str] = ()) -> str:
     """A valid name for a pack or source, as near to `wanted` as can be."""
     latin = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode().lower()
-    return unused_name(re.sub(r"[^a-z0-9]+", "_", latin).strip("_")[:_NAME_CHARS] or otherwise, taken)
+    return unused_name(re.sub(r"[^a-z0-9]+", "_", latin).strip("_")[:_NAME_CHARS] or default, taken)
 
 
 def file_pattern(name: str) -> str:

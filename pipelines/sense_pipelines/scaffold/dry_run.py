@@ -26,7 +26,7 @@ from sense_runtime.pack.loading import PACK_FILE, PackFile
 from sense_runtime.pack.model import Pack
 from sense_runtime.pack.sources import TablesSource
 
-_SAMPLED = 30
+_SAMPLE_SIZE = 30
 _READ_FROM_ROWS = ("records", "triples")
 
 
@@ -34,19 +34,19 @@ _READ_FROM_ROWS = ("records", "triples")
 class Samples:
     catalog: Catalog
     documents: list[tuple[str, Document]] = field(default_factory=list)
-    """Each with its source's name."""
+    """Pairs of a source's name and one of its documents."""
     triples: list[Triple] = field(default_factory=list)
     report: LoadReport = field(default_factory=LoadReport)
-    """Of all the tables, and of the documents and triples that were sampled."""
+    """Covers all the tables, and the documents and triples that were sampled."""
 
 
-def try_out(name: str, draft: Draft, progress: Progress) -> Samples:
+def dry_run(name: str, draft: Draft, progress: Progress) -> Samples:
     """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
     with cache_read_lock(), _environment(draft.secrets):
         try:
             return _samples(name, draft, progress)
         except SenseError:
-            if not _recast_unreadable(name, draft, progress) | _exclude_unreadable(name, draft, progress):
+            if not _retry_as_tables(name, draft, progress) | _exclude_unreadable(name, draft, progress):
                 raise
         return _samples(name, draft, progress)
 
@@ -60,14 +60,14 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
         for step in [*(work.output(source_step(source)) for source in draft.sources), tables]:
             samples.report.extend(step.record.report)
     for source in sources:
-        if source.spec.type in _READ_FROM_ROWS and (fault := _fault(source, samples.report)):
-            raise SenseError(fault)
+        if source.spec.type in _READ_FROM_ROWS and (problem := _load_error(source, samples.report)):
+            raise SenseError(problem)
         provides = reader_for(source.spec).provides
-        some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLED)])
+        some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLE_SIZE)])
         if provides == "documents":
             samples.documents += [(source.name, one) for one in _documents(some, samples.report, draft.notes)]
         elif provides == "triples":
-            samples.triples += islice(read(some, LoadReport()), _SAMPLED)
+            samples.triples += islice(read(some, LoadReport()), _SAMPLE_SIZE)
     return samples
 
 
@@ -76,28 +76,28 @@ def _documents(source: Fetched, report: LoadReport, notes: list[str]) -> list[Do
     found = LoadReport()
     for file in source.files:
         try:
-            documents += islice(read(replace(source, files=(file,)), found), _SAMPLED)
+            documents += islice(read(replace(source, files=(file,)), found), _SAMPLE_SIZE)
         except ReadAborted as error:
             found.skip(source.name, file.name, error.reason)
-        if len(documents) >= _SAMPLED:
+        if len(documents) >= _SAMPLE_SIZE:
             break
     notes += [f"A build will skip {one.source}:{one.file}: {one.reason}." for one in found.skipped]
     report.extend(found)
     return documents
 
 
-def _recast_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
-    """Rows that are no sound records or triples may still be a table."""
+def _retry_as_tables(name: str, draft: Draft, progress: Progress) -> bool:
+    """Makes a `tables` source of each file that does not load as records or triples."""
     changed = False
     with _workspace(name, draft, progress) as work:
         for key, written in list(draft.sources.items()):
-            if written["type"] not in _READ_FROM_ROWS or not _fault(source := _fetch(work, key)):
+            if written["type"] not in _READ_FROM_ROWS or not _load_error(source := _fetch(work, key)):
                 continue
             as_table = {"type": "tables", "path": written["path"]}
-            if not (fault := _fault(replace(source, spec=TablesSource(**as_table)))):
+            if not (problem := _load_error(replace(source, spec=TablesSource(**as_table)))):
                 draft.sources[key] = as_table
             elif len(draft.sources) > 1:
-                draft.notes.append(f"Left out a file that does not load. {fault}")
+                draft.notes.append(f"Left out a file that does not load. {problem}")
                 del draft.sources[key]
             else:
                 continue
@@ -111,19 +111,21 @@ def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
     with _workspace(name, draft, progress) as work:
         for key, written in folders.items():
             source = _fetch(work, key)
-            faults = {file.name: fault for file in source.files if (fault := _fault(replace(source, files=(file,))))}
-            if len(faults) == len(source.files) and len(draft.sources) == 1:
+            problems = {
+                file.name: problem for file in source.files if (problem := _load_error(replace(source, files=(file,))))
+            }
+            if len(problems) == len(source.files) and len(draft.sources) == 1:
                 return False
-            draft.notes += [f"Left out a file that does not load. {fault}" for fault in faults.values()]
-            excluded |= bool(faults)
-            if len(faults) == len(source.files):
+            draft.notes += [f"Left out a file that does not load. {problem}" for problem in problems.values()]
+            excluded |= bool(problems)
+            if len(problems) == len(source.files):
                 del draft.sources[key]
-            elif faults:
-                written["exclude"] = [*written.get("exclude", []), *map(file_pattern, faults)]
+            elif problems:
+                written["exclude"] = [*written.get("exclude", []), *map(file_pattern, problems)]
     return excluded
 
 
-def _fault(source: Fetched, report: LoadReport | None = None) -> str:
+def _load_error(source: Fetched, report: LoadReport | None = None) -> str:
     try:
         for item in read(source, report or LoadReport()):
             for _ in item.rows if isinstance(item, SourceTable) else ():

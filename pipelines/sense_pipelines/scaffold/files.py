@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from sense_pipelines.scaffold.draft import Draft, file_pattern
-from sense_pipelines.scaffold.source_types import Kind, kind_of
+from sense_pipelines.scaffold.source_types import FileKind, detect_kind
 from sense_pipelines.sources.fetch.live import list_files
 from sense_pipelines.sources.fetch.selection import FileSelection
-from sense_pipelines.sources.files.json.record_files import are_alike
+from sense_pipelines.sources.files.json.record_files import are_similar
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -20,7 +20,7 @@ from sense_runtime.pack.sources import Source
 _DATABASES = ("sqlite", "duckdb")
 _DATA = ("tables", *_DATABASES)
 _SECRET = re.compile(r"passw|secret|token|api_?key|private_?key")
-_READS = "Sense reads documents, tables, SQLite and DuckDB files, and PostgreSQL URLs."
+_SUPPORTED = "Sense reads documents, tables, SQLite and DuckDB files, and PostgreSQL URLs."
 
 
 def add_path(draft: Draft, path: Path) -> None:
@@ -28,45 +28,45 @@ def add_path(draft: Draft, path: Path) -> None:
         _add_folder(draft, path)
     elif not path.is_file():
         raise SenseError(f"There is no file or folder {path}. A database's URL starts with postgresql://.")
-    elif kind := kind_of(path):
-        if kind.fault:
-            raise SenseError(kind.fault)
+    elif kind := detect_kind(path):
+        if kind.problem:
+            raise SenseError(kind.problem)
         draft.add_files(path.stem, kind.type, path, fields=kind.fields)
     else:
-        raise SenseError(f"{path} is not of a type that can be read. {_READS} Unpack an archive first.")
+        raise SenseError(f"{path} is not of a type that can be read. {_SUPPORTED} Unpack an archive first.")
 
 
 def _add_folder(draft: Draft, folder: Path) -> None:
     own = {draft.folder / PACK_FILE, draft.folder / GOLD_FILE}
-    files = {name: path for kind in ("documents", *_DATA) for name, path in _listed(folder, kind, own).items()}
-    every = {name for kind in _DATA for name in _listed(folder, kind, own, obeys_gitignore=False)}
+    files = {name: path for kind in ("documents", *_DATA) for name, path in _files_for(folder, kind, own).items()}
+    every = {name for kind in _DATA for name in _files_for(folder, kind, own, obeys_gitignore=False)}
     ignored = _outermost(every - files.keys(), files)
     draft.notes += [f"Left out {folder / name}: git ignores it. Name it to have it read." for name in ignored]
-    kinds = {name: kind for name, path in sorted(files.items()) if (kind := kind_of(path))}
+    kinds = {name: kind for name, path in sorted(files.items()) if (kind := detect_kind(path))}
     settings = _settings_files(kinds)
     draft.notes += [
         f"Left out {files[name]}: it looks like settings, not rows. Name it to have it read." for name in settings
     ]
-    faults = [kind.fault for kind in kinds.values() if kind.fault]
-    draft.notes += [f"Left out a file that does not load. {fault}" for fault in faults]
+    problems = [kind.problem for kind in kinds.values() if kind.problem]
+    draft.notes += [f"Left out a file that does not load. {problem}" for problem in problems]
     by_type: dict[str, list[str]] = defaultdict(list)
     for name, kind in kinds.items():
-        if name not in settings and not kind.fault:
+        if name not in settings and not kind.problem:
             by_type[kind.type].append(name)
-    if not by_type and faults:
-        raise SenseError(faults[0])
+    if not by_type and problems:
+        raise SenseError(problems[0])
     if not by_type:
-        raise SenseError(f"{folder} holds no file that can be read, hidden and git-ignored ones aside. {_READS}")
+        raise SenseError(f"{folder} holds no file that can be read, hidden and git-ignored ones aside. {_SUPPORTED}")
 
     def source_name(kind: str) -> str:
         return folder.name if len(by_type) == 1 else kind
 
     if "documents" in by_type:
-        others = _endings([name for name, kind in kinds.items() if kind.type != "documents"])
+        others = _suffix_patterns([name for name, kind in kinds.items() if kind.type != "documents"])
         draft.add_files(source_name("documents"), "documents", folder, exclude=others)
     if tables := by_type.get("tables"):
-        include = _endings(tables)
-        others = [file_pattern(name) for name in kinds.keys() - set(tables) if _endings([name])[0] in include]
+        include = _suffix_patterns(tables)
+        others = [file_pattern(name) for name in kinds.keys() - set(tables) if _suffix_patterns([name])[0] in include]
         draft.add_files(
             source_name("tables"),
             "tables",
@@ -79,7 +79,7 @@ def _add_folder(draft: Draft, folder: Path) -> None:
             draft.add_files(files[name].stem, kind_name, files[name], fields=kinds[name].fields)
 
 
-def _listed(folder: Path, kind: str, left_out: set[Path], *, obeys_gitignore: bool = True) -> dict[str, Path]:
+def _files_for(folder: Path, kind: str, left_out: set[Path], *, obeys_gitignore: bool = True) -> dict[str, Path]:
     """The files that a source of this type would take."""
     spec = Source(type=kind, path=".")
     selection = FileSelection(kind, spec, reader_for(spec), LoadReport())
@@ -95,18 +95,18 @@ def _outermost(names: Iterable[str], kept: Iterable[str]) -> list[str]:
     return sorted({str(next(step for step in way if step not in used)) for way in ways})
 
 
-def _settings_files(kinds: dict[str, Kind]) -> list[str]:
+def _settings_files(kinds: dict[str, FileKind]) -> list[str]:
     """A file of one flat object is data only if another in its folder is like it, and it holds no secret."""
-    shapes = {name: (PurePosixPath(name).parent, kind.lone_object) for name, kind in kinds.items() if kind.lone_object}
+    shapes = {name: (PurePosixPath(name).parent, kind.flat_keys) for name, kind in kinds.items() if kind.flat_keys}
     uses = Counter(shapes.values())
 
     def is_data(folder: PurePosixPath, keys: frozenset[str]) -> bool:
-        alike = sum(count for (place, other), count in uses.items() if place == folder and are_alike(keys, other))
+        alike = sum(count for (place, other), count in uses.items() if place == folder and are_similar(keys, other))
         return alike > 1 and not any(map(_SECRET.search, keys))
 
     data = {shape for shape in uses if is_data(*shape)}
     return [name for name, shape in shapes.items() if shape not in data]
 
 
-def _endings(names: list[str]) -> list[str]:
+def _suffix_patterns(names: list[str]) -> list[str]:
     return sorted({f"*{PurePosixPath(name).suffix.lower()}" for name in names})

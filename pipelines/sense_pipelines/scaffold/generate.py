@@ -1,4 +1,4 @@
-"""Looks at the data, and writes pack.json and gold.json."""
+"""Inspects the data, and writes pack.json and gold.json."""
 
 import json
 import os
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from sense_pipelines.progress import Progress
-from sense_pipelines.scaffold.draft import Draft, plain_name
-from sense_pipelines.scaffold.dry_run import Samples, try_out
+from sense_pipelines.scaffold.draft import Draft, valid_name
+from sense_pipelines.scaffold.dry_run import Samples, dry_run
 from sense_pipelines.scaffold.files import add_path
 from sense_pipelines.scaffold.language import is_english
 from sense_pipelines.scaffold.postgres import add_server, is_server
@@ -26,7 +26,7 @@ from sense_runtime.releases.pointers import built_packs
 SMOKE_SET = "smoke"
 
 _MULTILINGUAL = {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
-_MOST_FOREIGN = 0.25
+_MAX_NON_ENGLISH_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class GeneratedPack:
     cases: list[dict[str, Any]]
     notes: list[str]
     variables: list[str]
-    """To be set before a build, each to a password."""
+    """The environment variables that must be set to passwords before a build."""
 
 
 def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progress: Progress) -> GeneratedPack:
@@ -43,11 +43,11 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
         if file.exists():
             raise SenseError(f"{file} exists already, and is left as it is. Choose another folder with --out.")
     draft, called = _draft(arguments, folder)
-    name = _checked(name) if name is not None else plain_name(called, "pack", built_packs())
+    name = _checked(name) if name is not None else valid_name(called, "pack", built_packs())
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        samples = try_out(name, draft, progress)
+        samples = dry_run(name, draft, progress)
     except BaseException:
         if is_new:
             folder.rmdir()
@@ -70,7 +70,7 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
 
 
 def _draft(arguments: Sequence[str], folder: Path) -> tuple[Draft, str]:
-    """Also what the first of the data is called."""
+    """Returns the draft, and the name of its first source of data."""
     draft, names = Draft(folder), []
     for argument in dict.fromkeys(arguments):
         path = Path(os.path.expanduser(argument))  # noqa: PTH111 (pathlib raises on an unknown user)
@@ -95,7 +95,7 @@ def _embedder(samples: Samples, notes: list[str]) -> dict[str, str] | None:
     lengths: Counter[bool | None] = Counter()
     for _, document in samples.documents:
         lengths[is_english(document)] += len(document.text)
-    if lengths[False] <= _MOST_FOREIGN * (lengths[False] + lengths[True]):
+    if lengths[False] <= _MAX_NON_ENGLISH_SHARE * (lengths[False] + lengths[True]):
         return None
     if find_spec("sentence_transformers"):
         notes.append("Much of the text is not English, so the pack names a multilingual model (a 500 MB download).")

@@ -1,4 +1,4 @@
-"""Finds the running text of a document, and tells whether it is English."""
+"""Extracts a document's sentences, and detects whether it is English from its share of stop words."""
 
 import regex
 
@@ -10,8 +10,8 @@ _CHARS_READ = 20_000
 _SENTENCE_WORDS = range(6, 60)
 _SENTENCE = regex.compile(r"\p{L}[^{}<>=|`\[\]]*[\p{Sentence_Terminal}]")
 # English runs at about 0.4. Its neighbours share a few short words with it, which gives them up to 0.15.
-_LEAST_STOP_WORDS = 0.2
-_FEWEST_WORDS = 8
+_MIN_STOP_WORD_SHARE = 0.2
+_MIN_WORDS = 8
 
 
 def sentences_of(document: Document) -> list[str]:
@@ -22,11 +22,11 @@ def sentences_of(document: Document) -> list[str]:
 
 
 def is_english(document: Document) -> bool | None:
-    """None where there is too little running text to tell."""
+    """Returns None where there is too little running text to tell."""
     letters = regex.findall(r"\p{L}", document.text[:_CHARS_READ])
     if len(regex.findall(r"\P{Latin}", "".join(letters))) > len(letters) / 4:
         return False
     found = words(" ".join(sentences_of(document)))
-    if len(found) < _FEWEST_WORDS:
+    if len(found) < _MIN_WORDS:
         return None
-    return sum(word.is_stop for word in found) >= _LEAST_STOP_WORDS * len(found)
+    return sum(word.is_stop for word in found) >= _MIN_STOP_WORD_SHARE * len(found)

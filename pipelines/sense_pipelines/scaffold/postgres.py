@@ -13,7 +13,7 @@ _REFERENCE_MARKS = "${}"
 
 
 def is_server(argument: str) -> bool:
-    """Anything that may hold a password, and so must never be repeated in a message."""
+    """Whether an argument may hold a password, and so must never be repeated in a message."""
     return bool(re.search(r"://|:.*@|\b(host|dbname|password)\s*=", argument) or ENV_REFERENCE.fullmatch(argument))
 
 

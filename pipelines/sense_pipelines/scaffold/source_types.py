@@ -1,4 +1,4 @@
-"""Tells which type of source a file belongs in, from its name and its first bytes or records."""
+"""Detects which source type suits a file, from its extension and its first bytes or records."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.files.json.parser import Record, lone_record
-from sense_pipelines.sources.files.record_stream import read_fields
+from sense_pipelines.sources.files.json.parser import Record, single_record
+from sense_pipelines.sources.files.record_stream import stream_records
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.isolation.process import isolated
 from sense_pipelines.sources.registry import reader_for
@@ -18,7 +18,7 @@ from sense_pipelines.sources.signatures import is_duckdb, is_sqlite
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source
 
-_RECORDS_SEEN = 20
+_SAMPLED_RECORDS = 20
 # Longer text than this is better searched by meaning than kept in a cell alone.
 _PROSE_CHARS = 120
 _TEXT_FIELDS = ("text", "body", "content")
@@ -26,13 +26,13 @@ _TITLE_FIELDS = ("title", "subject", "name")
 
 
 @dataclass(frozen=True)
-class Kind:
+class FileKind:
     type: str
     fields: dict[str, str] = field(default_factory=dict)
     """For records: the fields whose names are not the defaults."""
-    lone_object: frozenset[str] | None = None
+    flat_keys: frozenset[str] | None = None
     """The keys of a JSON file that is one flat object, as settings are."""
-    fault: str = ""
+    problem: str = ""
     """Why it cannot be read, where finding that out again would take as long."""
 
 
@@ -41,45 +41,45 @@ def suffixes_of(kind: str) -> frozenset[str]:
     return reader_for(Source(type=kind, path=".")).suffixes
 
 
-def kind_of(path: Path) -> Kind | None:
+def detect_kind(path: Path) -> FileKind | None:
     if path.suffix.lower() in suffixes_of("tables"):
         try:
             [kind] = isolated(_kind_in_worker, path)
         except ReadAborted as error:
-            return Kind("tables", fault=f"{path} was not read: {error.reason}.")
+            return FileKind("tables", problem=f"{path} was not read: {error.reason}.")
         return kind
     if path.suffix.lower() in suffixes_of("documents"):
-        return Kind("documents")
+        return FileKind("documents")
     if is_sqlite(path):
-        return Kind("sqlite")
-    return Kind("duckdb") if is_duckdb(path) else None
+        return FileKind("sqlite")
+    return FileKind("duckdb") if is_duckdb(path) else None
 
 
-def _kind_in_worker(path: Path) -> Iterator[Kind]:
+def _kind_in_worker(path: Path) -> Iterator[FileKind]:
     yield _kind_of_rows(path)
 
 
-def _kind_of_rows(path: Path) -> Kind:
+def _kind_of_rows(path: Path) -> FileKind:
     records: list[Record] = []
     source = Fetched("data", Source(type="records", path="."), ())
     # A file that cannot be read counts as a table, whose loading then names the cause.
     with suppress(SenseError):
-        found = read_fields(source, SourceFile(path.name, "", path), [], ())
-        records = [record for _, record in islice(found, _RECORDS_SEEN)]
+        found = stream_records(source, SourceFile(path.name, "", path), [], ())
+        records = [record for _, record in islice(found, _SAMPLED_RECORDS)]
     names = {name.strip().lower(): name for record in records for name in record}
     if {"subject", "relation", "object"} <= names.keys():
-        return Kind("triples")
+        return FileKind("triples")
     for text in (names[name] for name in _TEXT_FIELDS if name in names):
         if fmean(len(value) if isinstance(value := one.get(text), str) else 0 for one in records) >= _PROSE_CHARS:
             title = next((names[name] for name in _TITLE_FIELDS if name in names), "title")
             parts = {"text": text, "title": title}
-            return Kind("records", {part: name for part, name in parts.items() if name.lower() != part})
+            return FileKind("records", {part: name for part, name in parts.items() if name.lower() != part})
     is_lone = path.suffix.lower() == ".json" and len(records) == 1 and _is_flat_object(path)
-    return Kind("tables", lone_object=frozenset(names) if is_lone else None)
+    return FileKind("tables", flat_keys=frozenset(names) if is_lone else None)
 
 
 def _is_flat_object(path: Path) -> bool:
-    """One object, with no list of records in it."""
-    record = lone_record(SourceFile(path.name, "", path), path.name, [])
+    """Whether the file is one JSON object with no list of records in it."""
+    record = single_record(SourceFile(path.name, "", path), path.name, [])
     lists = [value for value in (record or {}).values() if isinstance(value, list)]
     return record is not None and not any(isinstance(item, dict) for items in lists for item in items)

@@ -1,4 +1,4 @@
-"""What a source reader takes and gives. `Reader` is the plug-in interface."""
+"""The `Reader` interface of a source type, and the dataclasses that go into and come out of one."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,14 +36,16 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Fetched:
+    """A source whose files are in the cache, ready to be read."""
+
     name: str
     spec: Source
     files: tuple[SourceFile, ...]
     include: tuple[str, ...] = ()
-    """The source's patterns that name tables, columns, fields or relations. Those for files are already applied."""
+    """The source's patterns that name tables, columns, fields or relations. File patterns are already applied."""
     exclude: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
-    """Those of `exclude` that need not match anything."""
+    """The `exclude` patterns that need not match anything."""
 
     @property
     def required(self) -> list[str]:
@@ -57,7 +59,7 @@ class SourceTable:
     rows: pa.RecordBatchReader
     """Typed rows, read once."""
     rows_read: int
-    """As counted in the source, apart from what is loaded."""
+    """The source's own count of rows, against which the loaded rows are checked."""
     comment: str = ""
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()

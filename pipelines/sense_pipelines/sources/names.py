@@ -1,4 +1,4 @@
-"""Names of tables and columns: making them distinct, finding them, and selecting them by pattern."""
+"""Makes table and column names unique, and matches names and files against `include` and `exclude` patterns."""
 
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -58,12 +58,12 @@ def table_prefix(source: Fetched, file: SourceFile) -> str:
 
 
 @cache
-def _wildcards(pattern: str) -> re.Pattern[str]:
+def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(re.escape(pattern).replace(r"\*", ".*").replace(r"\?", "."), re.IGNORECASE | re.DOTALL)
 
 
 def matches(pattern: str, name: str) -> bool:
-    return _wildcards(pattern).fullmatch(name.strip()) is not None
+    return _compiled(pattern).fullmatch(name.strip()) is not None
 
 
 def matches_column(pattern: str, table: str, column: str) -> bool:
@@ -73,7 +73,7 @@ def matches_column(pattern: str, table: str, column: str) -> bool:
 
 
 class FilePatterns:
-    """Patterns as in .gitignore, in any letter case."""
+    """Matches paths against patterns in .gitignore syntax, in any letter case."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         try:
@@ -119,26 +119,28 @@ class NameSelection:
             return False
         return not self._decide(whole)
 
-    def columns(self, table: str, written: Sequence[str], also: Sequence[Sequence[str]] = ()) -> dict[int, str]:
-        """The position and distinct name of each column that is loaded. `also` has more patterns that name each."""
+    def columns(self, table: str, written: Sequence[str], extra: Sequence[Sequence[str]] = ()) -> dict[int, str]:
+        """The position and distinct name of each column that is loaded. `extra` has more patterns that name each."""
         kept = {}
         for position, name in enumerate(distinct_names(written)):
             self._seen.add(f"{table}.{name}")
-            if self._decide([*self.naming(table, [name, written[position]]), *(also[position] if also else ())]):
+            if self._decide(
+                [*self.patterns_for(table, [name, written[position]]), *(extra[position] if extra else ())]
+            ):
                 kept[position] = name
         return kept
 
-    def naming(self, table: str, columns: Iterable[str]) -> list[str]:
+    def patterns_for(self, table: str, columns: Iterable[str]) -> list[str]:
         """The patterns that name the table, or one of these columns of it."""
         self._seen.add(table)
-        return [pattern for column in columns for pattern in self._naming(table, column)]
+        return [pattern for column in columns for pattern in self._patterns_for(table, column)]
 
     def excludes(self, table: str, column: str) -> bool:
-        return any(pattern in self._source.exclude for pattern in self._naming(table, column))
+        return any(pattern in self._source.exclude for pattern in self._patterns_for(table, column))
 
     def drops(self, table: str, names: Iterable[str]) -> bool:
-        """Whether a field that answers to these names is excluded, which counts as a match of the pattern."""
-        excluding = [pattern for pattern in self.naming(table, names) if pattern in self._source.exclude]
+        """Whether a field with any of these names is excluded. The pattern then counts as matched."""
+        excluding = [pattern for pattern in self.patterns_for(table, names) if pattern in self._source.exclude]
         return not self._decide(excluding, always_included=True)
 
     def check_all_matched(self) -> None:
@@ -149,7 +151,7 @@ class NameSelection:
     def _patterns(self) -> tuple[str, ...]:
         return (*self._source.include, *self._source.exclude)
 
-    def _naming(self, table: str, column: str) -> list[str]:
+    def _patterns_for(self, table: str, column: str) -> list[str]:
         return [one for one in self._patterns if matches(one, table) or matches_column(one, table, column)]
 
     def _decide(self, matched: Sequence[str], always_included: bool = False) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the reader for a source, and runs it: in a worker process, if it is one of Sense's own readers of files."""
+"""Finds and runs the reader for a source. Built-in file readers run in a worker process."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,12 +16,12 @@ from sense_runtime.pack.sources import PluginSource, Source
 
 ReadFunction = Callable[[Fetched, LoadReport], Iterable[Any]]
 
-_ITEMS_AT_ONCE = 256
+_ITEMS_PER_MESSAGE = 256
 
 
 @dataclass(frozen=True)
 class _TableStart:
-    """A table without its rows, which follow it batch by batch, and then None."""
+    """Announces a table without its rows. They follow as batches, and then None."""
 
     table: SourceTable
     schema: pa.Schema
@@ -58,21 +58,21 @@ def read_isolated(
     of_tables: bool = False,
     answer: Callable[[Any], Any] = lambda value: None,
 ) -> Iterator[Any]:
-    """As `function(source, report)`, which must be one that can be pickled."""
-    messages = isolated(_flattened, function, source, of_tables, answer=answer)
+    """Runs `function(source, report)` in a worker process. The function must be picklable."""
+    messages = isolated(_as_messages, function, source, of_tables, answer=answer)
     for message in messages:
         if isinstance(message, LoadReport):
             report.extend(message)
         elif isinstance(message, _TableStart):
             batches = takewhile(lambda batch: batch is not None, messages)
             yield replace(message.table, rows=pa.RecordBatchReader.from_batches(message.schema, batches))
-            for _ in batches:  # Those that the caller left unread.
+            for _ in batches:  # Drains what the caller left unread.
                 pass
         else:
             yield from message
 
 
-def _flattened(function: ReadFunction, source: Fetched, of_tables: bool) -> Iterator[Any]:
+def _as_messages(function: ReadFunction, source: Fetched, of_tables: bool) -> Iterator[Any]:
     items = function(source, report := LoadReport())
     if of_tables:
         for table in items:
@@ -80,5 +80,5 @@ def _flattened(function: ReadFunction, source: Fetched, of_tables: bool) -> Iter
             yield from table.rows
             yield None
     else:
-        yield from in_batches(items, _ITEMS_AT_ONCE)
+        yield from in_batches(items, _ITEMS_PER_MESSAGE)
     yield report

@@ -1,4 +1,4 @@
-"""The word lists that readers match against, such as the spellings of null and the names of months."""
+"""Loads the English word lists in word_lists.json, such as the spellings of null and the names of secrets."""
 
 from sense_runtime.text.language import WordLists
 

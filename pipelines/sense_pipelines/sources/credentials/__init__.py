@@ -1,1 +1,4 @@
-"""Recognises credentials: by the name of a column or variable, and by how a secret is written in text."""
+"""Keeps credentials out of builds.
+
+`names` judges columns and fields, `scanner` finds secrets in text, and `allowlist` applies a source's `keep`.
+"""

@@ -1,4 +1,4 @@
-"""What a pack names, and so keeps though it looks like a credential."""
+"""Tells what a pack explicitly asks for, which is loaded even if it looks like a credential."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,17 +12,17 @@ def keeps_file(source: Fetched, name: str) -> bool:
 
 
 def keeps_field(source: Fetched, name: str) -> bool:
-    return any(matches(pattern, name) for pattern in [*source.spec.keep, *_spelled_out(source.include)])
+    return any(matches(pattern, name) for pattern in [*source.spec.keep, *_literal_names(source.include)])
 
 
 def keeps_table(source: Fetched, names: Sequence[str]) -> bool:
-    """`names` are all that the table answers to."""
+    """`names` holds the table's name and its aliases."""
     return any(matches(pattern, name) for pattern in source.spec.keep for name in names)
 
 
 def keeps_column(source: Fetched, names: Sequence[str], column: str) -> bool:
-    """To name a table is not to ask for its passwords, and nor is `users.*` under `include`."""
-    patterns = [*source.spec.keep, *_spelled_out(source.include)]
+    """Naming a table, or including `users.*`, does not keep its credential columns."""
+    patterns = [*source.spec.keep, *_literal_names(source.include)]
     return "*" in source.spec.keep or any(matches_column(one, name, column) for one in patterns for name in names)
 
 
@@ -38,5 +38,5 @@ def is_declared_key(source: Fetched, table: str, column: str, targets: Iterable[
     return is_own or any(target.endswith(f".{table}.{column}".lower()) for target in targets)
 
 
-def _spelled_out(patterns: Iterable[str]) -> list[str]:
+def _literal_names(patterns: Iterable[str]) -> list[str]:
     return [pattern for pattern in patterns if not {"*", "?"} & set(pattern.rpartition(".")[2])]

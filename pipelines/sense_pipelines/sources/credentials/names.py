@@ -1,4 +1,4 @@
-"""Tells from the name of a column, field or variable whether it holds a credential."""
+"""Classifies the name of a column, field or variable by whether it holds a credential."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -9,12 +9,12 @@ from uuid import UUID
 from sense_pipelines.sources.word_lists import word_list
 
 PASSWORD_HASH = re.compile(r"(?:\$(?:2[abxy]|argon2i?d?|scrypt|pbkdf2[\w-]*|[156y])|pbkdf2_sha\d+)\$[\w$./+=,-]{30,}")
-"""In the formats of crypt(3), PHC and Django, which are used for nothing else."""
+"""Matches the formats of crypt(3), PHC and Django, which are used for nothing else."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+")
-_RANDOM_CHARS = 16
-_MIXED_CHARS = 8
-_READABLE_CHARS = 30
+_MIN_RANDOM_CHARS = 16
+_MIN_MIXED_CHARS = 8
+_MAX_READABLE_CHARS = 30
 # A blockchain's token is known by its public address.
 _NOT_SECRET = re.compile(r"0x[0-9a-fA-F]{40}|[/~.].*|\w+://.*|\S+@\S+\.\w+")
 # Words, a serial number such as `SP-2031-0017`, or a date or a measure such as `0.5g/100g`.
@@ -24,7 +24,7 @@ _READABLE = re.compile(
 
 
 class CredentialKind(IntEnum):
-    """What a name says of its value. A later member says more."""
+    """What a name implies about its value, in rising order of certainty."""
 
     NONE = 0
     MAYBE = 1
@@ -60,28 +60,28 @@ def classify_name(name: str) -> CredentialKind:
 
 
 def is_readable(value: str) -> bool:
-    return len(value) <= _READABLE_CHARS and bool(_READABLE.fullmatch(value))
+    return len(value) <= _MAX_READABLE_CHARS and bool(_READABLE.fullmatch(value))
 
 
 def _looks_generated(value: str) -> bool:
     """Whether a value is more like a key or a password than like a word, a number or an address."""
-    if len(value) < _MIXED_CHARS or not re.fullmatch(r"[!-~]+", value) or _NOT_SECRET.fullmatch(value):
+    if len(value) < _MIN_MIXED_CHARS or not re.fullmatch(r"[!-~]+", value) or _NOT_SECRET.fullmatch(value):
         return False
-    is_long_or_mixed = len(value) >= _RANDOM_CHARS or bool(re.search(r"\d", value))
+    is_long_or_mixed = len(value) >= _MIN_RANDOM_CHARS or bool(re.search(r"\d", value))
     return bool(re.search("[A-Za-z]", value)) and is_long_or_mixed and not is_readable(value)
 
 
 def is_credential(name: str, values: Sequence[object]) -> bool:
-    """By its name and some of its values, none of which is null."""
-    named = classify_name(name)
+    """Judges a column or field by its name and a sample of its non-null values."""
+    name_kind = classify_name(name)
     texts = [_as_text(value) for value in values if isinstance(value, str | bytes | UUID) and value]
-    if _most(texts, PASSWORD_HASH.fullmatch):
+    if _majority(texts, PASSWORD_HASH.fullmatch):
         return True
     if not texts:  # A number is a count or a flag, unless it is called nothing but a password.
         return name.lower() in word_list("passwords") and any(type(value) is int and value > 1 for value in values)
-    if named is CredentialKind.MAYBE:
-        return _most(texts, _looks_generated)
-    return bool(named) and any(text.lower() not in word_list("switches") + word_list("nulls") for text in texts)
+    if name_kind is CredentialKind.MAYBE:
+        return _majority(texts, _looks_generated)
+    return bool(name_kind) and any(text.lower() not in word_list("switches") + word_list("nulls") for text in texts)
 
 
 def hides_credential(columns: Iterable[str], read: str) -> bool:
@@ -93,5 +93,5 @@ def _as_text(value: str | bytes | UUID) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def _most(texts: Sequence[str], test: Callable[[str], object]) -> bool:
+def _majority(texts: Sequence[str], test: Callable[[str], object]) -> bool:
     return 2 * sum(bool(test(text)) for text in texts) > len(texts)

@@ -1,4 +1,4 @@
-"""Finds plain secrets in text, and masks them. No line end is ever added or removed, so line numbers stay right."""
+"""Finds secrets in text with regular expressions, and masks them. Line numbers never change."""
 
 import re
 from collections.abc import Iterator
@@ -83,12 +83,12 @@ _OTHER_KEY = re.compile(r"(?:\w*_)?(?P<owner>[A-Z]+)_(?:KEY|AUTH)|(?i:[\w-]*(?:a
 _TABLE = re.compile(r"(?m)^(?P<header>\|.*)\n\|[ :|-]{3,}+\n(?P<rows>(?:\|.*\n?)+)")
 _ROW = re.compile(r".+")
 _CELL = re.compile(r"\|[ `*]*+(?P<value>(?:\\\||[^|\n])*?)[ `*]{0,200}+(?=\||$)", re.MULTILINE)
-_LONGEST_PHRASE_CHARS = 64
+_MAX_PHRASE_CHARS = 64
 _PHRASE_WORDS = 4
 _OTHER_KEY_CHARS = 20
 # A long random key has a template's signs by chance: one of Django's in twenty has `%s`, `%(` or `$(`.
-_NOISE = re.compile(r"(?=\S{32})(?:[^\s\d{]*\d+(?=[^\d\s])){3}[^\s{]*")
-_SHORTEST_WITH_A_SECRET = 12
+_RANDOM_KEY = re.compile(r"(?=\S{32})(?:[^\s\d{]*\d+(?=[^\d\s])){3}[^\s{]*")
+_MIN_SECRET_CHARS = 12
 _CONSTANT_CHARS = 6
 _KEY_CHARS = 8
 _RANDOM_CHARS = 12
@@ -102,7 +102,7 @@ PREFILTER = "|".join(
         r"(?i:pass(?:word|wd|phrase|code) )",
     ]
 )
-"""Text that this does not match has no secret. It is for sifting a column quickly."""
+"""Text that this does not match has no secret. It lets SQL filter a column quickly."""
 
 
 @dataclass(frozen=True, order=True)
@@ -127,8 +127,8 @@ def mask_secrets(text: str, *, is_code: bool = False) -> tuple[str, list[Secret]
 
 
 def mask_value(text: str) -> str:
-    """Of a cell or a record, where a password's hash is no example, and is masked too."""
-    return PASSWORD_HASH.sub(MASK, mask_secrets(text)[0]) if len(text) >= _SHORTEST_WITH_A_SECRET else text
+    """Masks a cell or a field. Unlike in a document, a password hash there is real, so it is masked too."""
+    return PASSWORD_HASH.sub(MASK, mask_secrets(text)[0]) if len(text) >= _MIN_SECRET_CHARS else text
 
 
 def _by_format(text: str) -> Iterator[Secret]:
@@ -143,7 +143,7 @@ def _by_format(text: str) -> Iterator[Secret]:
                     yield Secret(*line.span(), is_private_key=True)
     for pattern in _BEFORE_A_VALUE:
         for match in pattern.finditer(text):
-            if not (_is_placeholder(match["value"]) or _is_a_name(match["value"])):
+            if not (_is_placeholder(match["value"]) or _is_name(match["value"])):
                 yield Secret(*match.span("value"))
 
 
@@ -153,24 +153,28 @@ def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
     for noun in _NOUN.finditer(lowered):
         if not (match := _ASSIGNMENT.match(text, noun.end())):
             continue
-        ahead = text[max(0, noun.start() - _NAME_CHARS) : noun.start()]
-        start = _NAME_START.search(ahead)
+        prefix = text[max(0, noun.start() - _NAME_CHARS) : noun.start()]
+        start = _NAME_START.search(prefix)
         assert start is not None
         name = start["start"] + text[noun.start() : match.end("rest")]
-        named = max(classify_name(name), classify_name(f"{start['before'] or ''} {name}"))
-        is_other_call = (match["listed"] and not _SETTING_CALL.search(ahead)) or (
+        kind = max(classify_name(name), classify_name(f"{start['before'] or ''} {name}"))
+        is_other_call = (match["listed"] and not _SETTING_CALL.search(prefix)) or (
             match["call"] and not name.startswith(("set", "with"))
         )
-        if not named and _is_other_key(name, match["quoted"] or match["bare"]):
-            named = CredentialKind.MAYBE
-        if not named or is_other_call or name.lower().endswith(word_list("hashes")):
+        if not kind and _is_other_key(name, match["quoted"] or match["bare"]):
+            kind = CredentialKind.MAYBE
+        if not kind or is_other_call or name.lower().endswith(word_list("hashes")):
             continue
-        if span := _quoted(match, name, named) if match["quoted"] else _bare(match, name, named, is_code, ahead):
+        if (
+            span := _quoted_span(match, name, kind)
+            if match["quoted"]
+            else _unquoted_span(match, name, kind, is_code, prefix)
+        ):
             yield Secret(*span)
 
 
 def _is_other_key(name: str, value: str) -> bool:
-    """Such as `WEATHER_KEY`, for a service that is not known by name."""
+    """Whether it is a key such as `WEATHER_KEY`, for a service that is not known by name."""
     key = _OTHER_KEY.fullmatch(name)
     return bool(key and len(value) >= _OTHER_KEY_CHARS and (key["owner"] or "").lower() not in word_list("publicKeys"))
 
@@ -182,104 +186,102 @@ def _by_column(text: str) -> Iterator[Secret]:
         if max(kinds, default=CredentialKind.NONE) < CredentialKind.KEY:
             continue
         for row in _ROW.finditer(text, *table.span("rows")):
-            for named, cell in zip(kinds, _CELL.finditer(text, *row.span()), strict=False):
+            for kind, cell in zip(kinds, _CELL.finditer(text, *row.span()), strict=False):
                 value = cell["value"]
-                is_word = named is CredentialKind.PASSWORD and value.isalpha() and len(value) >= _CONSTANT_CHARS
-                is_secret = named >= CredentialKind.KEY and " " not in value and (is_word or _is_random(value, named))
-                if is_secret and not (_is_placeholder(value) or _is_a_name(value) or _TECHNICAL_TERM.fullmatch(value)):
+                is_word = kind is CredentialKind.PASSWORD and value.isalpha() and len(value) >= _CONSTANT_CHARS
+                is_secret = kind >= CredentialKind.KEY and " " not in value and (is_word or _is_random(value, kind))
+                if is_secret and not (_is_placeholder(value) or _is_name(value) or _TECHNICAL_TERM.fullmatch(value)):
                     yield Secret(*cell.span("value"))
 
 
-def _quoted(match: re.Match[str], name: str, named: CredentialKind) -> tuple[int, int] | None:
+def _quoted_span(match: re.Match[str], name: str, kind: CredentialKind) -> tuple[int, int] | None:
     value = match["quoted"]
     is_prose = match["space"] is not None and not (name.isupper() or name.startswith("--"))
-    if _is_placeholder(value) or _is_a_name(value) or (is_prose and named is CredentialKind.MAYBE):
+    if _is_placeholder(value) or _is_name(value) or (is_prose and kind is CredentialKind.MAYBE):
         return None
     if " " in value:
         # After a colon, a few words are as likely a label or a message.
         is_no_sentence = value.islower() and sum(not word.is_stop for word in words(value)) >= _PHRASE_WORDS
         is_assigned = match["equals"] or (match["colon"] and is_no_sentence)
-        is_phrase = named is CredentialKind.PASSWORD and is_assigned and re.fullmatch(r"\w+(?: \w+)+", value)
+        is_phrase = kind is CredentialKind.PASSWORD and is_assigned and re.fullmatch(r"\w+(?: \w+)+", value)
         is_secret = bool(is_phrase) and not set(value.lower().split()) & set(word_list("placeholderWords"))
-    elif named is CredentialKind.PASSWORD and not is_prose:
+    elif kind is CredentialKind.PASSWORD and not is_prose:
         is_label = value.lower() in word_list("passwordLabels")
         is_secret = not is_label and (match["quote"] != "`" or not _EXPRESSION.search(value))
     else:
         shortest = _CONSTANT_CHARS if name.isupper() else _RANDOM_CHARS
-        is_secret = (named is CredentialKind.KEY and not is_prose and len(value) >= shortest) or _is_random(
-            value, named
-        )
+        is_secret = (kind is CredentialKind.KEY and not is_prose and len(value) >= shortest) or _is_random(value, kind)
     return match.span("quoted") if is_secret else None
 
 
-def _bare(match: re.Match[str], name: str, named: CredentialKind, is_code: bool, ahead: str) -> tuple[int, int] | None:
-    """`ahead` is the text that leads up to the name's noun."""
+def _unquoted_span(
+    match: re.Match[str], name: str, kind: CredentialKind, is_code: bool, prefix: str
+) -> tuple[int, int] | None:
+    """`prefix` is the text that leads up to the name's noun."""
     start, written = match.start("bare"), match["bare"]
     value = re.split(r"&(?=\w+=)", written)[0].rstrip(".:*" if "(" in written else ".:*)")
     is_tight = not match.string[start - 1].isspace()
-    if _EXPRESSION.search(value) or _is_placeholder(written) or _is_placeholder(value) or _is_a_name(value):
+    if _EXPRESSION.search(value) or _is_placeholder(written) or _is_placeholder(value) or _is_name(value):
         return None
     is_argument = written.endswith(")") or match.string.startswith(",", match.end())
     is_in_statement = match["equals"] and (is_argument or not is_tight)
     if is_in_statement and value.isidentifier() and (is_code or ("_" in value and value.islower())):
         return None
-    if is_code and match["colon"] and value.isidentifier() and ("_" in value or not _is_random(value, named)):
+    if is_code and match["colon"] and value.isidentifier() and ("_" in value or not _is_random(value, kind)):
         return None
     is_variable = bool(match["equals"]) and is_tight and name.isupper() and not value.isupper()
     if _TECHNICAL_TERM.fullmatch(value) and not value.isdecimal():
         is_secret = False
     elif match["space"] is not None and not name.startswith("--"):
-        is_secret = named is CredentialKind.PASSWORD and _is_random(value, named) and not value.islower()
-    elif named is not CredentialKind.PASSWORD and not (name.lower() == "pwd" and _PAIR_BEFORE.search(ahead)):
-        is_secret = _is_random(value, named) or (
-            named is CredentialKind.KEY and is_variable and len(value) >= _KEY_CHARS
-        )
+        is_secret = kind is CredentialKind.PASSWORD and _is_random(value, kind) and not value.islower()
+    elif kind is not CredentialKind.PASSWORD and not (name.lower() == "pwd" and _PAIR_BEFORE.search(prefix)):
+        is_secret = _is_random(value, kind) or (kind is CredentialKind.KEY and is_variable and len(value) >= _KEY_CHARS)
     elif re.search(r"\d|\w[!#$%^&*@+]|\w-\w+-\w+-", value) and re.search(r"[^\W\d]", value):
         is_secret = True
     else:
-        is_secret = is_variable or _is_setting(match, name, value, is_code, ahead)
+        is_secret = is_variable or _is_setting(match, name, value, is_code, prefix)
     return (start, start + len(value)) if is_secret else None
 
 
-def _is_setting(match: re.Match[str], name: str, value: str, is_code: bool, ahead: str) -> bool:
+def _is_setting(match: re.Match[str], name: str, value: str, is_code: bool, prefix: str) -> bool:
     """Whether a plain word or number stands where settings and connection strings have a password."""
     is_pair = match["equals"] and match.end("equals") == match.start("bare") and not match["bare"].endswith(")")
-    if match["element"] or (is_pair and _PAIR_BEFORE.search(ahead)) or (match["equals"] and value.isdecimal()):
+    if match["element"] or (is_pair and _PAIR_BEFORE.search(prefix)) or (match["equals"] and value.isdecimal()):
         return True
     if is_code or match["verb"] or not _LINE_END.match(match.string, match.end()):
         return False
-    is_key = _SETTING_START.search(ahead) and (name.islower() or name.isupper())
+    is_key = _SETTING_START.search(prefix) and (name.islower() or name.isupper())
     return bool(is_key) or (len(value) >= _KEY_CHARS and not value.istitle())
 
 
 def _is_placeholder(value: str) -> bool:
-    """Such as `<password>`, `${TOKEN}`, `sk-xxxx` or `your_api_key`, as documentation and templates have them."""
-    phrase, mark = _stand_ins()
-    is_phrase = len(value) <= _LONGEST_PHRASE_CHARS and phrase.fullmatch(value.lower())
-    is_noise = _NOISE.fullmatch(value) and "://" not in value and not PASSWORD_HASH.match(value)
-    is_template = not is_noise and _TEMPLATE.search(value)
+    """Whether a value is a stand-in such as `<password>`, `${TOKEN}`, `sk-xxxx` or `your_api_key`."""
+    phrase, mark = _placeholder_patterns()
+    is_phrase = len(value) <= _MAX_PHRASE_CHARS and phrase.fullmatch(value.lower())
+    is_random_key = _RANDOM_KEY.fullmatch(value) and "://" not in value and not PASSWORD_HASH.match(value)
+    is_template = not is_random_key and _TEMPLATE.search(value)
     return bool(is_phrase or len(set(value)) < 3 or is_template or mark.search(value.lower()))
 
 
 @cache
-def _stand_ins() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """For a value that is made of nothing but everyday words, and for a word that gives a value away."""
+def _placeholder_patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Two patterns: for a value made only of everyday words, and for a word that marks a placeholder."""
     everyday = "|".join(sorted(word_list("placeholderWords"), key=len, reverse=True))
     marks = "|".join(word_list("placeholderMarks"))
     mark = rf"xxxx|example|[\W_]here$|(?<![a-z0-9])(?:{marks})(?![a-z0-9])"
     return re.compile(rf"(?:{everyday}|[\W_])++"), re.compile(mark)
 
 
-def _is_a_name(value: str) -> bool:
-    """That of a variable, a header or a type, as in `TOKEN_HEADER = "X-Auth-Token"`."""
-    if len(value) > _LONGEST_PHRASE_CHARS:
+def _is_name(value: str) -> bool:
+    """Whether a value names a variable, a header or a type, as in `TOKEN_HEADER = "X-Auth-Token"`."""
+    if len(value) > _MAX_PHRASE_CHARS:
         return False
     is_about_one = classify_name(value) or re.search(r"(?i)[\W_]key$", value) or (value.isupper() and "_" in value)
     return bool((is_about_one and _JOINED_WORDS.fullmatch(value)) or _KEY_TYPE.fullmatch(value))
 
 
-def _is_random(value: str, named: CredentialKind) -> bool:
-    is_long = len(value) >= (_RANDOM_CHARS if named is CredentialKind.MAYBE else _KEY_CHARS)
+def _is_random(value: str, kind: CredentialKind) -> bool:
+    is_long = len(value) >= (_RANDOM_CHARS if kind is CredentialKind.MAYBE else _KEY_CHARS)
     is_mixed = bool(re.search(r"\d", value) and re.search("[A-Za-z]", value)) and not value.startswith("0x")
     is_token = bool(re.fullmatch(r"[\w.:~+/-]+=*", value)) and not is_readable(value)
-    return is_long and is_mixed and (named is not CredentialKind.MAYBE or is_token)
+    return is_long and is_mixed and (kind is not CredentialKind.MAYBE or is_token)

@@ -1,1 +1,4 @@
-"""What the readers of databases with schemas share."""
+"""The `sqlite`, `duckdb` and `postgres` source types.
+
+DuckDB and PostgreSQL both describe their catalog as `relations`, from which `selection` picks what to load.
+"""

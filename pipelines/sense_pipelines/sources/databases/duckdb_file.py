@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 import duckdb
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
-from sense_pipelines.sources.databases.relations import Address, Attribute, Reference, Relation
-from sense_pipelines.sources.databases.selection import Choice, Chosen
-from sense_pipelines.sources.databases.streaming import first_line, scratch_database, streamed, unreadable
+from sense_pipelines.sources.databases.relations import Attribute, FullName, Reference, Relation
+from sense_pipelines.sources.databases.selection import SelectedTable, TableSelector
+from sense_pipelines.sources.databases.streaming import first_line, scratch_database, stream_table, unreadable
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import table_prefix
 from sense_pipelines.sources.signatures import is_duckdb
@@ -24,7 +24,7 @@ _OWN = "database_name = current_database()"
 
 
 def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    choice = Choice(source, report)
+    selector = TableSelector(source, report)
     for file in source.files:
         where, path = f"{source.name}:{file.name}", PurePosixPath(file.name)
         quota.begin(where, file.size)
@@ -32,14 +32,14 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
             raise SenseError(f"{where} is not a DuckDB database. Check the source's path and type.")
         try:
             with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
-                for table in choice.tables(_relations(database), "main", table_prefix(source, file)):
+                for table in selector.tables(_relations(database), "main", table_prefix(source, file)):
                     quota.begin(f"{where}, table '{table.relation.name}',", file.size)
                     yield from _read(database, table, source, report.notes)
         except duckdb.Error as error:
             cause = first_line(error).replace(str(file.path), file.name)
             raise SenseError(f"{where} cannot be read: {cause}. Check that DuckDB itself opens it.") from None
-    if fault := choice.unmatched():
-        raise SenseError(f"Source '{source.name}': {fault}")
+    if problem := selector.unmatched():
+        raise SenseError(f"Source '{source.name}': {problem}")
 
 
 def copy_database(origin: Path, target: Path) -> None:
@@ -94,13 +94,13 @@ def _relations(database: duckdb.DuckDBPyConnection) -> list[Relation]:
         # DuckDB keeps no record of what a view reads, so every name in its text counts.
         view = relations[schema, name]
         read = [one for one in relations.values() if one is not view and _mentions(sql, one.name)]
-        view.reads = [(one.address, None) for one in read]
-        view.reads += [(one.address, col.name) for one in read for col in one.columns if _mentions(sql, col.name)]
+        view.reads = [(one.full_name, None) for one in read]
+        view.reads += [(one.full_name, col.name) for one in read for col in one.columns if _mentions(sql, col.name)]
         view.calls = next((macro for (macro,) in macros if _mentions(sql, macro)), "")
     return list(relations.values())
 
 
-def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[Address, Relation]) -> None:
+def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[FullName, Relation]) -> None:
     # A foreign key stays within its schema, and names its target in whatever case it was written.
     targets = {(schema, name.lower()): (schema, name) for schema, name in relations}
     for schema, table, columns, target, references in database.execute(
@@ -114,8 +114,8 @@ def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[Address, Rela
         if target is None:
             relation.primary_key = key
         else:
-            address = targets.get((schema, target.lower()), (schema, target))
-            relation.foreign_keys.append(Reference(key, address, tuple(references)))
+            full_name = targets.get((schema, target.lower()), (schema, target))
+            relation.foreign_keys.append(Reference(key, full_name, tuple(references)))
 
 
 def _mentions(sql: str, name: str) -> bool:
@@ -124,12 +124,12 @@ def _mentions(sql: str, name: str) -> bool:
 
 
 def _read(
-    database: duckdb.DuckDBPyConnection, table: Chosen, source: Fetched, notes: list[str]
+    database: duckdb.DuckDBPyConnection, table: SelectedTable, source: Fetched, notes: list[str]
 ) -> Iterator[SourceTable]:
     table_id = f"{source.name}.{table.description.name}"
     columns = ", ".join(f"{quote(column.name)} AS {quote(name)}" for name, column in table.columns.items())
     try:
-        rows = database.sql(f"SELECT {columns} FROM {quote(*table.relation.address)}")
+        rows = database.sql(f"SELECT {columns} FROM {quote(*table.relation.full_name)}")
     except (duckdb.CatalogException, duckdb.BinderException, duckdb.PermissionException) as error:
         # The message may name a path, which a build must not hold.
         cause = "it reads other files" if isinstance(error, duckdb.PermissionException) else first_line(error)
@@ -137,7 +137,7 @@ def _read(
         return
     try:
         (count,) = rows.aggregate("count(*)").fetchall()[0]
-        yield from streamed(rows, count, table.description, source, notes)
+        yield from stream_table(rows, count, table.description, source, notes)
     except duckdb.Error as error:
         raise unreadable(table_id, error) from None
 

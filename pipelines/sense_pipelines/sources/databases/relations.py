@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-Address = tuple[str, str]
+FullName = tuple[str, str]
 """A schema, and a name in it."""
 
 
@@ -18,7 +18,7 @@ class Attribute:
 @dataclass(frozen=True)
 class Reference:
     columns: tuple[str, ...]
-    target: Address
+    target: FullName
     references: tuple[str, ...]
 
 
@@ -30,17 +30,17 @@ class Relation:
     columns: list[Attribute] = field(default_factory=list)
     primary_key: tuple[str, ...] = ()
     foreign_keys: list[Reference] = field(default_factory=list)
-    offered: bool = True
+    loadable: bool = True
     """False for what is not loaded in its own right, such as a partition. A view may still read it."""
-    obstacle: str = ""
+    skip_reason: str = ""
     """Why it cannot be loaded."""
-    reads: list[tuple[Address, str | None]] = field(default_factory=list)
+    reads: list[tuple[FullName, str | None]] = field(default_factory=list)
     """For a view, the columns that it reads. `None` stands for all of a relation's."""
     calls: str = ""
     """For a view, a function that it calls and that could read anything."""
-    kin: list[Address] = field(default_factory=list)
+    relatives: list[FullName] = field(default_factory=list)
     """The tables above and below it by partitioning or inheritance, which show the same values."""
 
     @property
-    def address(self) -> Address:
+    def full_name(self) -> FullName:
         return self.schema, self.name

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel
 
 from sense_pipelines.sources.base import Fetched, shortened
-from sense_pipelines.sources.databases.relations import Address, Attribute, Relation
-from sense_pipelines.sources.databases.sensitive import Withholding
+from sense_pipelines.sources.databases.relations import Attribute, FullName, Relation
+from sense_pipelines.sources.databases.sensitive import SensitiveFilter
 from sense_pipelines.sources.names import NameSelection, distinct_names, unmatched_pattern
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
 
-_NAMED_IN_A_NOTE = 5
+_NAMES_PER_NOTE = 5
 
 
-class Description(BaseModel):
+class TableMetadata(BaseModel):
     """A table under the names that it has in the build."""
 
     name: str
@@ -29,14 +29,14 @@ class Description(BaseModel):
 
 
 @dataclass(frozen=True)
-class Chosen:
+class SelectedTable:
     relation: Relation
     columns: Mapping[str, Attribute]
-    """By their names in the build."""
-    description: Description
+    """Keyed by their names in the build."""
+    description: TableMetadata
 
 
-class Choice:
+class TableSelector:
     """Applies a source's `include` and `exclude` to one database, or to several in turn."""
 
     def __init__(self, source: Fetched, report: LoadReport) -> None:
@@ -46,64 +46,66 @@ class Choice:
         self._unused = dict.fromkeys(source.required)
         self._seen: set[str] = set()
 
-    def tables(self, relations: Sequence[Relation], default_schema: str, prefix: str = "") -> list[Chosen]:
-        names = _table_names([one for one in relations if one.offered], default_schema, prefix)
-        hidden = _Hidden(relations, {one.address: self._named(self._source.exclude, one, names) for one in relations})
-        withholding = Withholding(self._source, relations, names, self._report)
+    def tables(self, relations: Sequence[Relation], default_schema: str, prefix: str = "") -> list[SelectedTable]:
+        names = _table_names([one for one in relations if one.loadable], default_schema, prefix)
+        lineage = _ExcludedLineage(
+            relations, {one.full_name: self._matching(self._source.exclude, one, names) for one in relations}
+        )
+        sensitive = SensitiveFilter(self._source, relations, names, self._report)
         chosen, denied = [], []
-        for relation in (one for one in relations if one.offered):
-            table_id = f"{self._source.name}.{names[relation.address]}"
-            wanted = withholding.columns(relation, self._wanted(relation, names, hidden.named[relation.address]))
+        for relation in (one for one in relations if one.loadable):
+            table_id = f"{self._source.name}.{names[relation.full_name]}"
+            wanted = sensitive.columns(relation, self._wanted(relation, names, lineage.named[relation.full_name]))
             readable = [column for column in wanted if column.readable]
             if wanted and not any(column.readable for column in relation.columns):
-                denied.append(".".join(relation.address))
+                denied.append(".".join(relation.full_name))
             else:
-                denied += [".".join((*relation.address, column.name)) for column in wanted if not column.readable]
-            if readable and (reason := relation.obstacle or hidden.in_view(relation)):
+                denied += [".".join((*relation.full_name, column.name)) for column in wanted if not column.readable]
+            if readable and (reason := relation.skip_reason or lineage.in_view(relation)):
                 self._notes.append(f"{table_id} is left out: {reason}.")
-            elif kept := [column.name for column in readable if self._is_clear(table_id, relation, column, hidden)]:
-                chosen.append(self._chosen(relation, kept, names, withholding))
-        withholding.report_schemas()
-        if listed := shortened(denied, _NAMED_IN_A_NOTE):
+            elif kept := [column.name for column in readable if self._is_safe(table_id, relation, column, lineage)]:
+                chosen.append(self._select(relation, kept, names, sensitive))
+        sensitive.report_schemas()
+        if listed := shortened(denied, _NAMES_PER_NOTE):
             self._notes.append(f"{self._source.name}: left out {listed}, which the role may not read.")
         return chosen
 
     def unmatched(self) -> str | None:
         return unmatched_pattern(self._source, self._unused, self._seen)
 
-    def _wanted(self, relation: Relation, names: Mapping[Address, str], excluded: set[str]) -> list[Attribute]:
-        name = names[relation.address]
+    def _wanted(self, relation: Relation, names: Mapping[FullName, str], excluded: set[str]) -> list[Attribute]:
+        name = names[relation.full_name]
         self._seen.update([name, *(f"{name}.{column.name}" for column in relation.columns)])
-        included = self._named(self._source.include, relation, names)
+        included = self._matching(self._source.include, relation, names)
         return [
             column
             for column in relation.columns
             if column.name not in excluded and (column.name in included or not self._source.include)
         ]
 
-    def _named(self, patterns: Sequence[str], relation: Relation, names: Mapping[Address, str]) -> set[str]:
+    def _matching(self, patterns: Sequence[str], relation: Relation, names: Mapping[FullName, str]) -> set[str]:
         """The columns that the patterns name. A schema takes no wildcards, or `p*` would name all of `public`."""
         found = set()
         for pattern in patterns:
-            readings = {(pattern, relation.name), (pattern, names.get(relation.address, relation.name))}
+            candidates = {(pattern, relation.name), (pattern, names.get(relation.full_name, relation.name))}
             if pattern.lower().startswith(f"{relation.schema.lower()}."):
-                readings.add((pattern[len(relation.schema) + 1 :], relation.name))
-            for rest, table in readings:
+                candidates.add((pattern[len(relation.schema) + 1 :], relation.name))
+            for rest, table in candidates:
                 alone = NameSelection(replace(self._source, include=(), exclude=(rest,)))
                 if columns := {one.name for one in relation.columns if alone.excludes(table, one.name)}:
                     found |= columns
-                    if relation.offered or pattern in self._source.exclude:
+                    if relation.loadable or pattern in self._source.exclude:
                         self._unused.pop(pattern, None)
         return found
 
-    def _is_clear(self, table_id: str, relation: Relation, column: Attribute, hidden: "_Hidden") -> bool:
-        if reason := hidden.in_column(relation, column):
+    def _is_safe(self, table_id: str, relation: Relation, column: Attribute, lineage: "_ExcludedLineage") -> bool:
+        if reason := lineage.in_column(relation, column):
             self._notes.append(f"{table_id}.{column.name} is left out: {reason}.")
         return not reason
 
-    def _chosen(
-        self, relation: Relation, kept: Sequence[str], names: Mapping[Address, str], withholding: Withholding
-    ) -> Chosen:
+    def _select(
+        self, relation: Relation, kept: Sequence[str], names: Mapping[FullName, str], sensitive: SensitiveFilter
+    ) -> SelectedTable:
         distinct = distinct_names([column.name for column in relation.columns])
         columns = {name: one for name, one in zip(distinct, relation.columns, strict=True) if one.name in kept}
         loaded_as = {column.name: name for name, column in columns.items()}
@@ -117,23 +119,23 @@ class Choice:
             if loaded_as.keys() >= set(key.columns)
         )
         has_key = loaded_as.keys() >= set(relation.primary_key)
-        description = Description(
-            name=names[relation.address],
+        description = TableMetadata(
+            name=names[relation.full_name],
             comment=relation.comment,
             column_comments={name: column.comment for name, column in columns.items() if column.comment},
             primary_key=tuple(loaded_as[column] for column in relation.primary_key) if has_key else (),
             foreign_keys=tuple(keys),
-            aliases=withholding.aliases(relation),
+            aliases=sensitive.aliases(relation),
             referenced=tuple(
-                name for name, one in columns.items() if one.name in withholding.referenced[relation.address]
+                name for name, one in columns.items() if one.name in sensitive.referenced[relation.full_name]
             ),
         )
-        return Chosen(relation, columns, description)
+        return SelectedTable(relation, columns, description)
 
 
-def _table_names(relations: Sequence[Relation], default_schema: str, prefix: str) -> dict[Address, str]:
+def _table_names(relations: Sequence[Relation], default_schema: str, prefix: str) -> dict[FullName, str]:
     """A table's own name. Where readable tables in two schemas share it, the schema goes in front."""
-    is_readable = {one.address: any(column.readable for column in one.columns) for one in relations}
+    is_readable = {one.full_name: any(column.readable for column in one.columns) for one in relations}
     uses = Counter(name for _, name in {(schema, name.lower()) for (schema, name), ok in is_readable.items() if ok})
     # Of two that still end up with one name, the first keeps it.
     ordered = sorted(is_readable, key=lambda one: (not is_readable[one], one[0] != default_schema, one))
@@ -144,34 +146,36 @@ def _table_names(relations: Sequence[Relation], default_schema: str, prefix: str
     return dict(zip(ordered, distinct_names(written), strict=True))
 
 
-class _Hidden:
-    """Follows the excluded columns to wherever else their values would show."""
+class _ExcludedLineage:
+    """Traces excluded columns to the views, generated columns and partitions that would expose their values."""
 
-    def __init__(self, relations: Sequence[Relation], named: Mapping[Address, set[str]]) -> None:
+    def __init__(self, relations: Sequence[Relation], named: Mapping[FullName, set[str]]) -> None:
         self.named = named
-        self._relations = {one.address: one for one in relations}
+        self._relations = {one.full_name: one for one in relations}
         self._any = any(named.values())
 
     def in_column(self, relation: Relation, column: Attribute) -> str | None:
-        for address in relation.kin:
-            if column.name in self.named.get(address, ()):
-                return f"it holds the values of {address[1]}.{column.name}, which is excluded"
-        if column.generated and any(self.named.get(address) for address in (relation.address, *relation.kin)):
+        for full_name in relation.relatives:
+            if column.name in self.named.get(full_name, ()):
+                return f"it holds the values of {full_name[1]}.{column.name}, which is excluded"
+        if column.generated and any(
+            self.named.get(full_name) for full_name in (relation.full_name, *relation.relatives)
+        ):
             return "it may be computed from an excluded column"
         return None
 
     def in_view(self, view: Relation) -> str | None:
-        return next(self._reasons(view, {view.address}), None) if self._any else None
+        return next(self._reasons(view, {view.full_name}), None) if self._any else None
 
-    def _reasons(self, view: Relation, visited: set[Address]) -> Iterator[str]:
-        for address, name in view.reads:
-            if (origin := self._relations.get(address)) is None:
+    def _reasons(self, view: Relation, visited: set[FullName]) -> Iterator[str]:
+        for full_name, name in view.reads:
+            if (origin := self._relations.get(full_name)) is None:
                 continue
             for column in (one for one in origin.columns if name in (None, one.name)):
-                if column.name in self.named[address] or self.in_column(origin, column):
+                if column.name in self.named[full_name] or self.in_column(origin, column):
                     yield f"it {'reads' if name else 'may read'} {origin.name}.{column.name}, which is excluded"
-            if address not in visited:
-                visited.add(address)
+            if full_name not in visited:
+                visited.add(full_name)
                 yield from self._reasons(origin, visited)
         if view.calls:
             yield f"it calls {view.calls}(), which may read what is excluded"

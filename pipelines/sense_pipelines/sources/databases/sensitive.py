@@ -1,4 +1,4 @@
-"""Decides from a database's catalog what is never asked for: a platform's own schemas, and credential columns.
+"""Withholds a platform's own schemas and credential columns, judged from the catalog before any row is read.
 
 A column that its name alone does not give away is judged by its values, when the table is loaded.
 """
@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.credentials import allowlist
+from sense_pipelines.sources.credentials.masking import report_columns, report_view
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
-from sense_pipelines.sources.credentials.reporting import report_columns, report_view
 from sense_pipelines.sources.databases.platforms import platform_schemas
-from sense_pipelines.sources.databases.relations import Address, Attribute, Relation
+from sense_pipelines.sources.databases.relations import Attribute, FullName, Relation
 from sense_pipelines.sources.names import find_name, table_spec
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import PostgresSource, TabularSource
@@ -21,26 +21,26 @@ from sense_runtime.text.budget import counted
 _TEXT_OR_BYTES = re.compile(r"text|character.*|varchar|bytea|blob|uuid", re.IGNORECASE)
 
 
-class Withholding:
+class SensitiveFilter:
     def __init__(
-        self, source: Fetched, relations: Sequence[Relation], names: Mapping[Address, str], report: LoadReport
+        self, source: Fetched, relations: Sequence[Relation], names: Mapping[FullName, str], report: LoadReport
     ) -> None:
         self._source, self._names, self._report = source, names, report
-        self._relations = {one.address: one for one in relations}
+        self._relations = {one.full_name: one for one in relations}
         self._targets = allowlist.declared_targets([source])
         self._platforms = platform_schemas(relations)
         self._left_out: dict[str, list[str]] = defaultdict(list)
-        self.referenced: dict[Address, set[str]] = defaultdict(set)
+        self.referenced: dict[FullName, set[str]] = defaultdict(set)
         """The columns that a foreign key refers to."""
         for key in (key for relation in relations for key in relation.foreign_keys):
             self.referenced[key.target].update(key.references)
 
     def aliases(self, relation: Relation) -> tuple[str, ...]:
-        return self._names.get(relation.address, relation.name), relation.name, ".".join(relation.address)
+        return self._names.get(relation.full_name, relation.name), relation.name, ".".join(relation.full_name)
 
     def columns(self, relation: Relation, wanted: Sequence[Attribute]) -> list[Attribute]:
-        """Those that may be read."""
-        table_id = f"{self._source.name}.{self._names[relation.address]}"
+        """The wanted columns that may be read."""
+        table_id = f"{self._source.name}.{self._names[relation.full_name]}"
         if not wanted:
             return []
         if relation.schema in self._platforms and not self._is_named(relation):
@@ -62,7 +62,7 @@ class Withholding:
             )
 
     def _is_named(self, relation: Relation) -> bool:
-        spec, name = self._source.spec, self._names[relation.address]
+        spec, name = self._source.spec, self._names[relation.full_name]
         if isinstance(spec, PostgresSource) and find_name(relation.schema, spec.schemas):
             return True
         if isinstance(spec, TabularSource) and find_name(name, spec.tables):
@@ -77,20 +77,22 @@ class Withholding:
         return bool(is_plain) and not allowlist.keeps_column(self._source, self.aliases(relation), column.name)
 
     def _is_needed(self, relation: Relation, column: Attribute) -> bool:
-        """As a key or by the pack's `types`. Such a column is dealt with when the table is loaded."""
-        if find_name(column.name, table_spec(self._source, self._names[relation.address]).types):
+        """Whether a key or the pack's `types` need the column. It is then dealt with when the table is loaded."""
+        if find_name(column.name, table_spec(self._source, self._names[relation.full_name]).types):
             return True
         own = [*relation.primary_key, *(name for key in relation.foreign_keys for name in key.columns)]
-        is_declared = allowlist.is_declared_key(self._source, self._names[relation.address], column.name, self._targets)
-        return is_declared or column.name in own or column.name in self.referenced[relation.address]
+        is_declared = allowlist.is_declared_key(
+            self._source, self._names[relation.full_name], column.name, self._targets
+        )
+        return is_declared or column.name in own or column.name in self.referenced[relation.full_name]
 
     def _credential_behind(self, view: Relation) -> str | None:
-        """One that a view reads, and may show under another name."""
+        """A credential column that the view reads, and may show under another name."""
         if allowlist.keeps_table(self._source, self.aliases(view)):
             return None
-        for address, name in view.reads:
-            origin = self._relations.get(address)
+        for full_name, name in view.reads:
+            origin = self._relations.get(full_name)
             is_read = origin and any(one.name == name and self._is_credential(origin, one) for one in origin.columns)
             if is_read and name and hides_credential((one.name for one in view.columns), name):
-                return f"{address[1]}.{name}"
+                return f"{full_name[1]}.{name}"
         return None

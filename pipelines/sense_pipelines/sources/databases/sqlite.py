@@ -12,14 +12,14 @@ from pathlib import Path
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
 from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
+from sense_pipelines.sources.credentials.masking import report_view
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
-from sense_pipelines.sources.credentials.reporting import report_view
 from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, sqlite_rows
 from sense_pipelines.sources.decoding import ENCODING_ADVICE
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import NameSelection, distinct_names, table_prefix, table_spec
 from sense_pipelines.sources.signatures import is_sqlite
-from sense_pipelines.sources.type_inference.inference import typed
+from sense_pipelines.sources.type_inference.inference import infer_types
 from sense_runtime.artifacts.catalog import ForeignKey, quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -138,7 +138,7 @@ class _Database:
         excluded: list[str] = []
         own_reads: list[tuple[str, str]] = []
 
-        def watch(action: int, origin: str | None, column: str | None, _: str | None, view: str | None) -> int:
+        def authorizer(action: int, origin: str | None, column: str | None, _: str | None, view: str | None) -> int:
             if action == sqlite3.SQLITE_READ and origin != table and origin and column:
                 if view == table:
                     own_reads.append((origin, column))
@@ -146,7 +146,7 @@ class _Database:
                     excluded.append(f"it reads {origin}.{column}, which is excluded")
             return sqlite3.SQLITE_OK
 
-        self._connection.set_authorizer(watch)
+        self._connection.set_authorizer(authorizer)
         try:
             self._connection.execute(f"SELECT * FROM {quote(table)} LIMIT 1").fetchall()
         except sqlite3.OperationalError as error:
@@ -182,7 +182,7 @@ class _Database:
         (count,) = self._connection.execute(f"SELECT count(*) FROM {quote(table)}").fetchone()
         loaded_as = {one.name.lower(): column for column, one in kept.items()}
         key = [one.name.lower() for one in sorted(stored, key=lambda one: one.key_position) if one.key_position]
-        with typed(name, rows, table_spec(self._source, name), self._id(table), self._notes) as result:
+        with infer_types(name, rows, table_spec(self._source, name), self._id(table), self._notes) as result:
             yield replace(
                 result,
                 rows_read=count,

@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from sense_pipelines.sources.type_inference import parsers
-from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped, to_batch
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, UntypedRows, to_batch
 from sense_runtime.artifacts.catalog import quote
 
 _EXACT_IN_FLOAT = 2**53
 # SQLite allows 2,000 results in a query.
-_SURVEYED_AT_ONCE = 500
+_COLUMNS_PER_QUERY = 500
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class SqliteColumn:
     generated: bool
 
 
-def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, SqliteColumn]) -> Untyped:
+def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, SqliteColumn]) -> UntypedRows:
     """`columns` are keyed by the names under which they are loaded."""
     stored = list(columns.values())
     classes = [
         found
-        for start in range(0, len(stored), _SURVEYED_AT_ONCE)
-        for found in _storage_classes(database, table, stored[start : start + _SURVEYED_AT_ONCE])
+        for start in range(0, len(stored), _COLUMNS_PER_QUERY)
+        for found in _storage_classes(database, table, stored[start : start + _COLUMNS_PER_QUERY])
     ]
     schema = pa.schema(
         [(name, _type(columns[name].declared, found)) for name, found in zip(columns, classes, strict=True)]
@@ -48,22 +48,22 @@ def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, 
                 ([v if v is None else to(v) for v in values] if to else values for to, values in cells), schema
             )
 
-    readings = {
-        name: _readings(columns[name].declared, found)
+    allowed = {
+        name: _parsers_for(columns[name].declared, found)
         for name, kind, found in zip(columns, schema.types, classes, strict=True)
         if kind == pa.large_string()
     }
-    return Untyped(schema, batches(), readings)
+    return UntypedRows(schema, batches(), allowed)
 
 
 def _storage_classes(database: sqlite3.Connection, table: str, columns: Sequence[SqliteColumn]) -> list[set[str]]:
     """The classes in each column, with `huge` for an integer that a float would round."""
-    surveys = (
+    aggregates = (
         f"group_concat(DISTINCT CASE WHEN typeof({name}) = 'integer' AND {name} NOT BETWEEN -{_EXACT_IN_FLOAT} "
         f"AND {_EXACT_IN_FLOAT} THEN 'huge' ELSE typeof({name}) END)"
         for name in (quote(column.name) for column in columns)
     )
-    row = database.execute(f"SELECT {', '.join(surveys)} FROM {quote(table)}").fetchone()
+    row = database.execute(f"SELECT {', '.join(aggregates)} FROM {quote(table)}").fetchone()
     return [set((found or "null").split(",")) - {"null"} for found in row]
 
 
@@ -91,8 +91,8 @@ def _converter(kind: pa.DataType, classes: set[str], decode: Callable[[bytes], s
     return None
 
 
-def _readings(declared: str, classes: set[str]) -> Sequence[parsers.Reading]:
-    """Text that the owner stored as text stays so, apart from dates, for which SQLite has no other place."""
+def _parsers_for(declared: str, classes: set[str]) -> Sequence[parsers.Parser]:
+    """Stored text stays text, apart from dates, for which SQLite has no type."""
     if classes & {"integer", "huge", "real"}:
         return (parsers.POINT,)
     return parsers.DATES if re.search("DATE|TIME", declared) else (parsers.ISO_DATE,)

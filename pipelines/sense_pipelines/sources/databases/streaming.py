@@ -1,4 +1,4 @@
-"""Streams a table out of a DuckDB query."""
+"""Streams a DuckDB query as a `SourceTable`, for the `duckdb` and `postgres` sources."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,10 +10,10 @@ import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, SourceTable
-from sense_pipelines.sources.databases.selection import Description
+from sense_pipelines.sources.databases.selection import TableMetadata
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import table_spec
-from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped, typed
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, UntypedRows, infer_types
 from sense_runtime.artifacts import duckdb_connection
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.errors import SenseError
@@ -37,8 +37,8 @@ def scratch_database() -> Iterator[duckdb.DuckDBPyConnection]:
         yield database
 
 
-def streamed(
-    rows: duckdb.DuckDBPyRelation, count: int, description: Description, source: Fetched, notes: list[str]
+def stream_table(
+    rows: duckdb.DuckDBPyRelation, count: int, description: TableMetadata, source: Fetched, notes: list[str]
 ) -> Iterator[SourceTable]:
     """Yields once, and holds what the table needs until the next is asked for."""
     table_id, spec = f"{source.name}.{description.name}", table_spec(source, description.name)
@@ -60,7 +60,7 @@ def streamed(
         yield table
         return
     texts = {field.name: () for field in reader.schema if field.type == pa.large_string()}
-    with typed(table.name, Untyped(reader.schema, table.rows, texts), spec, table_id, notes) as declared:
+    with infer_types(table.name, UntypedRows(reader.schema, table.rows, texts), spec, table_id, notes) as declared:
         yield replace(table, rows=declared.rows)
 
 

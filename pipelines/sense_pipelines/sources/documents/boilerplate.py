@@ -1,4 +1,4 @@
-"""Parses a web page and finds its own content among the menus, banners and scripts around it."""
+"""Parses a web page and removes its boilerplate: menus, banners, scripts and hidden elements."""
 
 import re
 
@@ -32,7 +32,7 @@ def parse(text: str) -> HtmlElement:
     return page
 
 
-def content_of(page: HtmlElement) -> HtmlElement:
+def main_content(page: HtmlElement) -> HtmlElement:
     """The element that holds the content, with all else taken out of it."""
     _drop([element for element in page.iterdescendants() if _is_never_read(element)])
     marked = [element for element in page.xpath("//main | //*[@role='main']") if text_size(element)]

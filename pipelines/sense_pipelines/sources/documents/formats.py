@@ -1,4 +1,4 @@
-"""Tells a file's format from its name and its first bytes."""
+"""Detects a document's format from its extension and its first bytes."""
 
 import re
 from typing import Literal
@@ -14,7 +14,7 @@ _CODE = """
     .kt .kts .lua .m .mjs .ml .php .pl .proto .ps1 .py .pyi .r .rb .rs .scala .scss .sh .sql .svelte .swift .ts .tsx
     .vue .zig .zsh
 """
-_ENDINGS: dict[Format, str] = {
+_SUFFIXES_BY_FORMAT: dict[Format, str] = {
     "markdown": ".md .markdown .mdx",
     "text": ".txt .text",
     "rst": ".rst",
@@ -23,7 +23,7 @@ _ENDINGS: dict[Format, str] = {
     "pdf": ".pdf",
     "docx": ".docx",
 }
-_FORMATS = {suffix: name for name, suffixes in _ENDINGS.items() for suffix in suffixes.split()}
+_FORMATS = {suffix: name for name, suffixes in _SUFFIXES_BY_FORMAT.items() for suffix in suffixes.split()}
 SUFFIXES = frozenset(_FORMATS)
 
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""An HTML page's content as Markdown."""
+"""Converts an HTML page's main content to Markdown."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from sense_pipelines.sources.documents import markdown
-from sense_pipelines.sources.documents.boilerplate import content_of, parse, text_size
-from sense_pipelines.sources.documents.markdown import Converted, joined, one_line, paragraph
+from sense_pipelines.sources.documents.boilerplate import main_content, parse, text_size
+from sense_pipelines.sources.documents.markdown import Converted, join_blocks, one_line, paragraph
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCK_TAGS = """
@@ -16,9 +16,9 @@ _BLOCK_TAGS = """
 """
 _BLOCKS = frozenset([*_BLOCK_TAGS.split(), *_HEADINGS])
 _LINE_ENDS = str.maketrans("\r\n", "  ")
-_WIDEST_SPAN = 100
+_MAX_SPAN = 100
 _ALWAYS_REPEATED_CELLS = 5_000
-_MOST_REPEATS = 10
+_MAX_REPEATS = 10
 
 
 class _Cell(NamedTuple):
@@ -29,17 +29,17 @@ class _Cell(NamedTuple):
 
 def convert_html(markup: str) -> Converted:
     page = parse(markup)
-    stated = one_line(page.findtext("head/title") or "")
-    content = content_of(page)
-    tops = [text for element in content.iter("h1") if (text := one_line(_text(element)))]
-    # The stated title often adds the site's name to the heading.
-    title = next((text for text in tops if text in stated), tops[0] if len(tops) == 1 else stated)
+    head_title = one_line(page.findtext("head/title") or "")
+    content = main_content(page)
+    h1s = [text for element in content.iter("h1") if (text := one_line(_text(element)))]
+    # The <title> often adds the site's name to the heading.
+    title = next((text for text in h1s if text in head_title), h1s[0] if len(h1s) == 1 else head_title)
     links = tuple(target for link in content.iter("a") if (target := link.get("href")))
-    return Converted(_Writer().written(content), title, links)
+    return Converted(_Writer().write(content), title, links)
 
 
 class _Writer:
-    """It keeps its own stack, since pages with unclosed tags nest deeper than Python recurses."""
+    """Walks the tree without recursion, since pages with unclosed tags nest deeper than Python recurses."""
 
     def __init__(self) -> None:
         self._blocks: list[str] = []
@@ -49,7 +49,7 @@ class _Writer:
         self._marker = ""
         self._after_item = False
 
-    def written(self, content: HtmlElement) -> str:
+    def write(self, content: HtmlElement) -> str:
         walk = etree.iterwalk(content, ("start", "end"))
         for event, element in walk:
             if element.tag in _BLOCKS:
@@ -62,7 +62,7 @@ class _Writer:
             else:
                 self._open(element)
         self._end_line()
-        return joined(self._blocks)
+        return join_blocks(self._blocks)
 
     def _open(self, element: HtmlElement) -> None:
         if element.tag in ("ul", "ol"):
@@ -73,7 +73,7 @@ class _Writer:
             self._marker = "-" if number is None else f"{number}."
             if number is not None:
                 self._lists[-1] = number + 1
-        self._line.append(_opening(element))
+        self._line.append(_leading_text(element))
 
     def _close(self, element: HtmlElement, is_last: bool) -> None:
         if element.tag in ("ul", "ol"):
@@ -104,15 +104,15 @@ def _whole_block(element: HtmlElement) -> str | None:
         for line_break in element.iter("br"):
             line_break.text = "\n"
         return markdown.code(element.text_content())
-    if element.tag == "table" and not _lays_out_the_page(element):
-        return joined(
+    if element.tag == "table" and not _is_layout_table(element):
+        return join_blocks(
             [*(paragraph(_text(caption)) for caption in element.iter("caption")), markdown.table(_rows(element))]
         )
     return None
 
 
-def _lays_out_the_page(element: HtmlElement) -> bool:
-    """Or is so loosely written that its text is not all in the cells of rows."""
+def _is_layout_table(element: HtmlElement) -> bool:
+    """Whether a table is for page layout, or is so malformed that some of its text is outside its cells."""
     holds_page_parts = next(element.iterdescendants("table", "h1", "h2", "h3"), None) is not None
     if holds_page_parts or element.get("role") == "presentation":
         return True
@@ -126,15 +126,17 @@ def _rows(element: HtmlElement) -> list[list[str]]:
     """
     grid: list[dict[int, str]] = []
     previous: dict[int, _Cell] = {}
-    room = _ALWAYS_REPEATED_CELLS
+    remaining = _ALWAYS_REPEATED_CELLS
     for number, row in enumerate(element.iter("tr")):
         if not (own := list(row.iter("td", "th"))):
             continue
         cells = {
-            at: one._replace(text=markdown.carried(one.text)) for at, one in previous.items() if one.end_row > number
+            at: one._replace(text=markdown.spanned_text(one.text))
+            for at, one in previous.items()
+            if one.end_row > number
         }
-        room += _MOST_REPEATS * len(own) - len(cells)
-        if room < 0:  # Such spans lay out no real table.
+        remaining += _MAX_REPEATS * len(own) - len(cells)
+        if remaining < 0:  # Such spans lay out no real table.
             return [[_text(cell) for cell in row.iter("td", "th")] for row in element.iter("tr")]
         above, column = sorted(cells, reverse=True), 0
         for cell in own:
@@ -151,7 +153,7 @@ def _rows(element: HtmlElement) -> list[list[str]]:
 
 def _span(cell: HtmlElement, name: str) -> int:
     written = cell.get(name, "").strip()
-    return min(max(int(written[:9]), 1), _WIDEST_SPAN) if written.isdecimal() else 1
+    return min(max(int(written[:9]), 1), _MAX_SPAN) if written.isdecimal() else 1
 
 
 def _text(parent: HtmlElement) -> str:
@@ -159,13 +161,13 @@ def _text(parent: HtmlElement) -> str:
     for event, element in etree.iterwalk(parent, ("start", "end")):
         parts.append("\n" if element.tag in _BLOCKS else "")
         if event == "start":
-            parts.append(_opening(element))
+            parts.append(_leading_text(element))
         elif element is not parent:
             parts.append((element.tail or "").translate(_LINE_ENDS))
     return "".join(parts)
 
 
-def _opening(element: HtmlElement) -> str:
-    """Its text up to its first child. A raised number is marked, or ten cubed would read as 103."""
+def _leading_text(element: HtmlElement) -> str:
+    """An element's text up to its first child. A superscript number is marked, or ten cubed would read as 103."""
     text = (element.text or "").translate(_LINE_ENDS)
     return "\n" if element.tag == "br" else f"^{text}" if element.tag == "sup" and text[:1].isdigit() else text

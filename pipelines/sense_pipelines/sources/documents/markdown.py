@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from sense_runtime.text.words import well_formed
 
-_DEEPEST_HEADING = 6
+_MAX_HEADING_LEVEL = 6
 # One very wide row would pad every other to its width. Past these, each row is a paragraph.
 _ALWAYS_PADDED_CELLS = 10_000
-_MOST_PADDING = 10
-_MOST_REPEATED_CHARS = 1_000
+_MAX_PADDING = 10
+_MAX_REPEATED_CHARS = 1_000
 _OPENS_A_BLOCK = re.compile(r"#{1,6}(?:\s|$)|```|~~~|<[!?/a-zA-Z]|[-=*_ ]+$|\[[^\]]*\]:")
 _INLINE_MARKUP = re.compile(r"[\\*`<\[]|(?<![^\W_])_|_(?![^\W_])|(?<= )#(?=#*$)")
 # Control codes, soft hyphens and zero-width spaces, which would split a word for search.
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff\ufffe\uffff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\ufeff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,17 @@ class Converted:
     links: tuple[str, ...] = ()
 
 
-def joined(blocks: Iterable[str]) -> str:
+def join_blocks(blocks: Iterable[str]) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
 def one_line(text: str) -> str:
-    return " ".join(_UNSEEN.sub("", well_formed(text)).split())
+    return " ".join(_INVISIBLE.sub("", well_formed(text)).split())
 
 
 def heading(level: int, text: str) -> str:
     line = _INLINE_MARKUP.sub(r"\\\g<0>", one_line(text))
-    return line and f"{'#' * min(level, _DEEPEST_HEADING)} {line}"
+    return line and f"{'#' * min(level, _MAX_HEADING_LEVEL)} {line}"
 
 
 def paragraph(text: str) -> str:
@@ -49,13 +49,13 @@ def list_item(marker: str, depth: int, text: str) -> str:
 
 def code(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    lines = _UNSEEN.sub("", "\n".join(text.splitlines())).strip("\n").rstrip()
+    lines = _INVISIBLE.sub("", "\n".join(text.splitlines())).strip("\n").rstrip()
     return lines and f"{fence}\n{lines}\n{fence}"
 
 
-def carried(text: str) -> str:
-    """What a cell that spans rows shows in those below its first. A long one would swamp them."""
-    return text if len(text) <= _MOST_REPEATED_CHARS else ""
+def spanned_text(text: str) -> str:
+    """The text to repeat in the later rows of a cell that spans rows. A long text is not repeated."""
+    return text if len(text) <= _MAX_REPEATED_CHARS else ""
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -63,9 +63,9 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     filled = [cells for row in rows if any(cells := [one_line(cell) for cell in row])]
     columns = sorted({number for row in filled for number, cell in enumerate(row) if cell})
     if len(filled) < 2 or len(columns) < 2:
-        return joined(paragraph(cell) for row in rows for cell in row)
-    if len(filled) * len(columns) > max(_ALWAYS_PADDED_CELLS, _MOST_PADDING * sum(map(len, filled))):
-        return joined(paragraph(" | ".join(filter(None, row))) for row in filled)
+        return join_blocks(paragraph(cell) for row in rows for cell in row)
+    if len(filled) * len(columns) > max(_ALWAYS_PADDED_CELLS, _MAX_PADDING * sum(map(len, filled))):
+        return join_blocks(paragraph(" | ".join(filter(None, row))) for row in filled)
     cells_by_row = ([row[n].replace("|", "\\|") if n < len(row) else "" for n in columns] for row in filled)
     header, *body = (f"| {' | '.join(cells)} |" for cells in cells_by_row)
     return "\n".join([header, "|" + "---|" * len(columns), *body])

@@ -1,4 +1,4 @@
-"""A PDF as Markdown, page by page, through PDFium."""
+"""Extracts the text of a PDF with PDFium, and converts it to Markdown page by page."""
 
 import ctypes
 import math
@@ -11,8 +11,8 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from sense_pipelines.sources.decoding import UnreadableFile
-from sense_pipelines.sources.documents.markdown import Converted, joined, one_line
-from sense_pipelines.sources.documents.pdf_layout import Span, lay_out
+from sense_pipelines.sources.documents.markdown import Converted, join_blocks, one_line
+from sense_pipelines.sources.documents.pdf_layout import Span, analyse_layout
 from sense_pipelines.sources.isolation import quota
 from sense_runtime.chunking.pages import page_mark
 
@@ -23,7 +23,7 @@ _WORD = re.compile(r"\S+")
 # A gap of more than this many font sizes parts two cells.
 _CELL_GAP = 1.0
 _BULLET = re.compile(r"[^\w#%$€£]|\(?\w{1,2}[.)]")
-_NO_REAL_TITLE = re.compile(r"|\(?(?:untitled|anonymous|unspecified).*|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
+_DEFAULT_TITLE = re.compile(r"|\(?(?:untitled|anonymous|unspecified).*|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
 _PAGES_LISTED = 10
 
 
@@ -35,7 +35,7 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
             pages.append(spans or [])
             quota.credit(sum(len(span.text) for span in spans or ()))
             unread += [index + 1] if spans is None else []
-        stated = one_line(document.get_metadata_value("Title"))
+        metadata_title = one_line(document.get_metadata_value("Title"))
     if not any(pages):
         raise UnreadableFile(
             "it has no text layer, as a scan has none; run it through OCR" if unread else "it holds no text"
@@ -43,9 +43,9 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
     if unread:
         listed = ", ".join(map(str, unread[:_PAGES_LISTED])) + ", …" * (len(unread) > _PAGES_LISTED)
         note(f"no text could be read on page{'s' * (len(unread) > 1)} {listed}; a scan needs OCR")
-    laid_out, has_title = lay_out(pages)
-    text = joined(block for number, blocks in enumerate(laid_out, 1) for block in (page_mark(number), *blocks))
-    return Converted(text, "" if has_title or _NO_REAL_TITLE.fullmatch(stated) else stated)
+    laid_out, has_title = analyse_layout(pages)
+    text = join_blocks(block for number, blocks in enumerate(laid_out, 1) for block in (page_mark(number), *blocks))
+    return Converted(text, "" if has_title or _DEFAULT_TITLE.fullmatch(metadata_title) else metadata_title)
 
 
 def _open(data: bytes) -> pdfium.PdfDocument:
@@ -68,28 +68,28 @@ def _read_page(document: pdfium.PdfDocument, index: int) -> list[Span] | None:
 
 
 def _spans(page: object) -> Iterator[Span]:
-    """In the order in which the file holds them, which is the order of reading far more often than their places are."""
+    """Yields spans in the file's own order, which is the reading order far more often than their positions are."""
     codes = (raw.FPDFText_GetUnicode(page, index) for index in range(raw.FPDFText_CountChars(page)))
     text = "".join(chr(code) if code <= 0x10FFFF else "\ufffd" for code in codes)
-    held: Span | None = None
+    current: Span | None = None
     for line in _LINE.finditer(text):
         for word in _words(page, list(_WORD.finditer(text, *line.span()))):
-            if held and _continues(held, word):
-                held = held.joined(word)
+            if current and _continues(current, word):
+                current = current.joined(word)
             else:
-                yield from [held] if held else []
-                held = word
-    yield from [held] if held else []
+                yield from [current] if current else []
+                current = word
+    yield from [current] if current else []
 
 
 def _continues(span: Span, word: Span) -> bool:
     size = max(span.size, word.size)
     is_near = word.left - span.right <= _CELL_GAP * size or bool(_BULLET.fullmatch(span.text))
-    return abs(word.height - span.height) < size / 2 and is_near
+    return abs(word.baseline - span.baseline) < size / 2 and is_near
 
 
 def _words(page: object, words: list[re.Match[str]]) -> Iterator[Span]:
-    """Those of one line, measured along and across its direction, so that a turned page reads like any other."""
+    """Yields one line's words, measured along its direction, so that a rotated page reads like any other."""
     if not words:
         return
     matrix, box, x, y = raw.FS_MATRIX(), raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()

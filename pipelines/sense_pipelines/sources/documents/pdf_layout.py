@@ -1,4 +1,4 @@
-"""Finds paragraphs, headings and tables from where a PDF's text stands. It never reorders the text."""
+"""PDF layout analysis: finds paragraphs, headings and tables from the text's positions, without reordering it."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -12,7 +12,7 @@ from sense_pipelines.sources.documents.markdown import heading, paragraph, table
 
 # Distances are in font sizes, from one baseline to the next.
 _TIGHT_SPACING = 1.35
-_WIDEST_SPACING = 2.5
+_MAX_SPACING = 2.5
 _SPACING_SLACK = 1.12
 _ROW_SPACING = 4
 _HEADING_SIZE = 1.15
@@ -36,8 +36,8 @@ class Span:
     text: str
     left: float
     right: float
-    height: float
-    """Of its baseline, from the foot of the page."""
+    baseline: float
+    """Measured from the foot of the page."""
     size: float
     gaps: tuple[tuple[int, float, float], ...] = ()
     """Each space that is wider than usual: its offset in the text, and its left and right edge."""
@@ -49,7 +49,7 @@ class Span:
         gaps = [(len(self.text), self.right, other.left)] if width > _WIDE_SPACE * self.size else []
         gaps += [(len(text) + offset, left, right) for offset, left, right in other.gaps]
         return Span(
-            text + other.text, self.left, max(self.right, other.right), self.height, self.size, (*self.gaps, *gaps)
+            text + other.text, self.left, max(self.right, other.right), self.baseline, self.size, (*self.gaps, *gaps)
         )
 
 
@@ -58,12 +58,12 @@ class _Box:
 
     def __init__(self, span: Span) -> None:
         self.spans, self.left, self.right = [span], span.left, span.right
-        self.top = self.bottom = span.height
+        self.top = self.bottom = span.baseline
         self.size = span.size
 
     def add(self, span: Span) -> None:
         self.spans.append(span)
-        self.left, self.right, self.bottom = min(self.left, span.left), max(self.right, span.right), span.height
+        self.left, self.right, self.bottom = min(self.left, span.left), max(self.right, span.right), span.baseline
 
     @property
     def text(self) -> str:
@@ -80,9 +80,11 @@ class _Box:
 _Row = list[_Box]
 
 
-def lay_out(pages: Sequence[Sequence[Span]]) -> tuple[list[list[str]], bool]:
+def analyse_layout(pages: Sequence[Sequence[Span]]) -> tuple[list[list[str]], bool]:
     """Each page's blocks of Markdown, and whether the first heading is the title."""
-    blocks = [list(_blocks(_rows(_closed_up(_without_number(spans, number))))) for number, spans in enumerate(pages, 1)]
+    blocks = [
+        list(_blocks(_rows(_merge_spans(_without_page_number(spans, number))))) for number, spans in enumerate(pages, 1)
+    ]
     characters: Counter[int] = Counter()
     for span in (span for spans in pages for span in spans):
         characters[round(span.size)] += len(span.text)
@@ -93,34 +95,40 @@ def lay_out(pages: Sequence[Sequence[Span]]) -> tuple[list[list[str]], bool]:
     has_title = bool(largest) and largest == headings[:1] and largest[0] in blocks[0][:_TITLE_WITHIN_BLOCKS]
     levels = {box: sizes.index(round(box.size)) + 2 - has_title for box in headings}
 
-    def written(block: _Box | str) -> str:
+    def to_markdown(block: _Box | str) -> str:
         if isinstance(block, str):
             return block
         return heading(levels[block], block.text) if block in levels else paragraph(block.text)
 
-    return [list(map(written, page)) for page in blocks], has_title
+    return [list(map(to_markdown, page)) for page in blocks], has_title
 
 
-def _without_number(spans: Sequence[Span], number: int) -> Sequence[Span]:
-    """A page's own number, set apart at its foot."""
-    if len(spans) > 1 and spans[-1].text == str(number) and spans[-2].height - spans[-1].height > 2 * spans[-1].size:
+def _without_page_number(spans: Sequence[Span], number: int) -> Sequence[Span]:
+    """Drops the page number, if it stands alone at the foot of the page."""
+    if (
+        len(spans) > 1
+        and spans[-1].text == str(number)
+        and spans[-2].baseline - spans[-1].baseline > 2 * spans[-1].size
+    ):
         return spans[:-1]
     return spans
 
 
-def _closed_up(spans: Sequence[Span]) -> list[Span]:
+def _merge_spans(spans: Sequence[Span]) -> list[Span]:
     """Joins spans across a narrow gap, unless a line nearby has a gap at the same place, as the rows of a table do."""
-    gaps = {n: (a, b) for n, (a, b) in enumerate(pairwise(spans), 1) if abs(a.height - b.height) < a.size / 2}
-    closed: list[Span] = []
+    gaps = {n: (a, b) for n, (a, b) in enumerate(pairwise(spans), 1) if abs(a.baseline - b.baseline) < a.size / 2}
+    merged: list[Span] = []
     for number, span in enumerate(spans):
         if number in gaps and span.left - (start := spans[number - 1].right) < _STRETCHED_SPACE * span.size:
             nearby = (gaps[n] for n in range(number - _NEARBY_SPANS, number + _NEARBY_SPANS) if n in gaps)
-            rivals = ((a, b) for a, b in nearby if 0 < abs(b.height - span.height) < 2 * _ROW_SPACING * span.size)
-            if not any(min(b.left, span.left) - max(a.right, start) > span.size / 2 for a, b in rivals):
-                closed[-1] = closed[-1].joined(span)
+            other_gaps = (
+                (a, b) for a, b in nearby if 0 < abs(b.baseline - span.baseline) < 2 * _ROW_SPACING * span.size
+            )
+            if not any(min(b.left, span.left) - max(a.right, start) > span.size / 2 for a, b in other_gaps):
+                merged[-1] = merged[-1].joined(span)
                 continue
-        closed.append(span)
-    return closed
+        merged.append(span)
+    return merged
 
 
 def _is_heading(box: _Box, body_size: int) -> bool:
@@ -130,9 +138,9 @@ def _is_heading(box: _Box, body_size: int) -> bool:
 
 
 def _rows(spans: Sequence[Span]) -> list[_Row]:
-    """Boxes side by side. A row of plain text has one."""
-    drops = (round((above.height - span.height) / span.size, 1) for above, span in pairwise(spans))
-    usual = Counter(drop for drop in drops if 0.5 < drop <= _WIDEST_SPACING).most_common(1)
+    """Groups spans into rows of boxes that stand side by side. A row of plain text has one box."""
+    drops = (round((above.baseline - span.baseline) / span.size, 1) for above, span in pairwise(spans))
+    usual = Counter(drop for drop in drops if 0.5 < drop <= _MAX_SPACING).most_common(1)
     spacing = max([_TIGHT_SPACING, *(drop * _SPACING_SLACK for drop, _ in usual)])
     rows: list[_Row] = []
     for span, following in zip(spans, [*spans[1:], None], strict=False):
@@ -147,20 +155,20 @@ def _rows(spans: Sequence[Span]) -> list[_Row]:
 
 def _goes_under(row: _Row, span: Span, following: Span | None, spacing: float) -> bool:
     box = row[-1]
-    is_next_line = 0 < box.bottom - span.height <= spacing * span.size and abs(box.size - span.size) < 0.1 * box.size
+    is_next_line = 0 < box.bottom - span.baseline <= spacing * span.size and abs(box.size - span.size) < 0.1 * box.size
     in_column = span.left < box.right and span.right > box.left and (len(row) == 1 or span.left >= row[-2].right)
     # The first cell of a table that starts directly under a paragraph has its neighbour under that paragraph too.
-    opens_row = following and abs(following.height - span.height) < span.size / 2 and following.left < box.right
+    opens_row = following and abs(following.baseline - span.baseline) < span.size / 2 and following.left < box.right
     return is_next_line and in_column and not opens_row
 
 
 def _goes_beside(row: _Row, span: Span) -> bool:
     lowest, highest = min(box.bottom for box in row), max(box.top for box in row)
-    return span.left > row[-1].right and lowest - span.size / 2 < span.height < highest + span.size
+    return span.left > row[-1].right and lowest - span.size / 2 < span.baseline < highest + span.size
 
 
 def _blocks(rows: Sequence[_Row]) -> Iterator[_Box | str]:
-    """A box of text, or a table that is already written."""
+    """Yields each box of text, and each table as Markdown."""
     runs: list[list[_Row]] = []
     for row in rows:
         if runs and _extends(runs[-1], row):
@@ -185,7 +193,7 @@ def _extends(run: Sequence[_Row], row: _Row) -> bool:
     if len(row) > 1:
         return len(run[0]) > 1 and 0 < drop <= _ROW_SPACING * row[0].size
     is_cell = row[0].left > first.right and row[0].size <= first.size and len(row[0].spans) == 1
-    return len(run) > 1 and is_cell and 0 < drop <= _WIDEST_SPACING * first.size
+    return len(run) > 1 and is_cell and 0 < drop <= _MAX_SPACING * first.size
 
 
 def _aligned(rows: Sequence[_Row]) -> list[list[str]]:
@@ -196,9 +204,9 @@ def _aligned(rows: Sequence[_Row]) -> list[list[str]]:
     borders = [(left + right) / 2 for left, right in gutters]
     aligned = []
     for row in rows:
-        parts = [part for box in row for part in _parts(box, gutters)]
+        parts = [part for box in row for part in _split_cells(box, gutters)]
         if len(parts) > widest:
-            parts = [part for box in row for part in _parts(box, [])]
+            parts = [part for box in row for part in _split_cells(box, [])]
         cells, column = [""] * widest, -1
         for number, (text, middle) in enumerate(parts):
             column = min(max(bisect_right(borders, middle), column + 1), widest - len(parts) + number)
@@ -207,8 +215,8 @@ def _aligned(rows: Sequence[_Row]) -> list[list[str]]:
     return aligned
 
 
-def _parts(box: _Box, gutters: Sequence[tuple[float, float]]) -> Iterator[tuple[str, float]]:
-    """Its text and its middle. Cells that nearly touch came as one box, and part where other rows do."""
+def _split_cells(box: _Box, gutters: Sequence[tuple[float, float]]) -> Iterator[tuple[str, float]]:
+    """Yields each cell's text and centre. Cells that nearly touch came as one box, and split where other rows do."""
     text, start, edge = box.text, 0, box.left
     for offset, left, right in box.spans[0].gaps if len(box.spans) == 1 else ():
         if any(left < gutter_right and gutter_left < right for gutter_left, gutter_right in gutters):

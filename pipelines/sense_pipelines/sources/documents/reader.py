@@ -18,7 +18,7 @@ from sense_runtime.limits import Limit
 # Nobody writes code with lines this long on average.
 _MINIFIED_LINE_CHARS = 1_000
 # Prose packs to a fifth of its size at best, and a generated report to a fiftieth.
-_MOST_GROWTH = 200
+_MAX_GROWTH = 200
 _ALWAYS_READ_CHARS = 2_000_000
 
 
@@ -44,9 +44,9 @@ def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None])
         raise UnreadableFile("it holds no text")
     name, syntax = file.name, format_of(file.suffix, data)
     if syntax == "pdf" or syntax == "docx" or syntax == "html":
-        converted = _converted(syntax, file, data, note)
-        if len(converted.text) > max(_ALWAYS_READ_CHARS, _MOST_GROWTH * len(data)):
-            raise UnreadableFile(f"it repeats itself until its text is over {_MOST_GROWTH} times the size of the file")
+        converted = _convert(syntax, file, data, note)
+        if len(converted.text) > max(_ALWAYS_READ_CHARS, _MAX_GROWTH * len(data)):
+            raise UnreadableFile(f"it repeats itself until its text is over {_MAX_GROWTH} times the size of the file")
         text, title = masker.text(converted.text), masker.value(converted.title, "the title")
         return Document(name, text, name, title, syntax="markdown", links=converted.links)
     text = "".join(read_lines(file.path, file.encoding, note))
@@ -61,7 +61,7 @@ def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None])
     return Document(name, text, name, PurePosixPath(name).name if syntax == "code" else "", syntax=syntax)
 
 
-def _converted(syntax: str, file: SourceFile, data: bytes, note: Callable[[str], None]) -> Converted:
+def _convert(syntax: str, file: SourceFile, data: bytes, note: Callable[[str], None]) -> Converted:
     # Each parser is imported on first use, since every command that loads a pack imports this reader.
     if syntax == "pdf":
         from sense_pipelines.sources.documents.pdf import convert_pdf

@@ -21,19 +21,19 @@ from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import well_formed
 
-_ENDINGS = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
 # Office files are zip files too, but are not archives to their users.
 _ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
 _UTF8_NAME_FLAG = 0x800
-_ANY_RATIO_BYTES = 100 * 10**6
+_RATIO_CHECK_BYTES = 100 * 10**6
 
 # A name, its announced size, and how to open it; None for anything that is not a plain file.
 _Member = tuple[str, int, Callable[[], IO[bytes]] | None]
 
 
 def is_archive(name: str, path: Path) -> bool:
-    """By its ending or, since URLs often have none, by its first bytes."""
-    if name.lower().endswith(_ENDINGS):
+    """Judges by the extension or, since URLs often have none, by the first bytes."""
+    if name.lower().endswith(_ARCHIVE_SUFFIXES):
         return True
     packed = first_bytes(path).startswith((ZIP, GZIP))
     return packed and not name.lower().endswith(_ZIPPED_DOCUMENTS) and not _is_office_file(path)
@@ -76,7 +76,7 @@ def unpack(name: str, path: Path, selection: FileSelection) -> dict[str, str]:
 
 def _check_size(name: str, path: Path, unpacked: int) -> None:
     Limit.UNPACKED_MB.check(unpacked / 1e6, f"The unpacked size of {name} in MB")
-    if unpacked > _ANY_RATIO_BYTES:
+    if unpacked > _RATIO_CHECK_BYTES:
         Limit.UNPACKED_RATIO.check(unpacked / path.stat().st_size, f"The ratio of {name}'s unpacked size to its own")
 
 

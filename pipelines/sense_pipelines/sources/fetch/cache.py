@@ -1,4 +1,4 @@
-"""Source files, kept under their SHA-256 and shared by all packs."""
+"""The content-addressed cache of source files, keyed by SHA-256 and shared by all packs."""
 
 import hashlib
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Tells that a live source may have changed, without reading it. Only a build's hashes tell whether it has."""
+"""Detects that a live source may have changed from its files' sizes and times, without reading them."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -16,11 +16,11 @@ from sense_runtime.pack.model import Pack
 
 _DIGITS = 16
 # SQLite and DuckDB commit to a log beside the file, which itself may not change for hours.
-_LOG_ENDINGS = ("-wal", ".wal")
+_WAL_SUFFIXES = ("-wal", ".wal")
 
 
 def watched_sources(pack: Pack) -> list[str]:
-    """Those with local files. A pinned source cannot change, and a server's data can be seen only by reading it."""
+    """The sources with local files. A pinned one cannot change, and a server must be read to tell."""
     return [name for name, spec in pack.sources.items() if spec.path is not None]
 
 
@@ -33,16 +33,16 @@ def source_stamp(name: str, pack_file: PackFile) -> str:
 
 
 def file_stamp(files: Iterable[Path]) -> str:
-    marks: list[tuple[str | int, ...]] = []
+    stats: list[tuple[str | int, ...]] = []
     for file in files:
         with suppress(OSError):
             stat = file.stat()
-            if not file.name.endswith(_LOG_ENDINGS):
+            if not file.name.endswith(_WAL_SUFFIXES):
                 # The change time shows an edit even where the modification time was put back.
-                marks.append((str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+                stats.append((str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
             elif stat.st_size:  # A mere reader makes an empty log, and sets the owner of a full one.
-                marks.append((str(file), stat.st_size, stat.st_mtime_ns))
-    return hash_value(marks)[:_DIGITS]
+                stats.append((str(file), stat.st_size, stat.st_mtime_ns))
+    return hash_value(stats)[:_DIGITS]
 
 
 def _files(name: str, pack_file: PackFile) -> list[Path]:
@@ -53,5 +53,5 @@ def _files(name: str, pack_file: PackFile) -> list[Path]:
     if not path.is_file():
         selection = FileSelection(name, spec, reader, LoadReport())
         files = list(live.list_files(path, selection, {pack_file.path, pack_file.folder / GOLD_FILE}).values())
-    logs = [Path(f"{file.resolve()}{ending}") for file in files for ending in _LOG_ENDINGS] if reader.copy else []
+    logs = [Path(f"{file.resolve()}{ending}") for file in files for ending in _WAL_SUFFIXES] if reader.copy else []
     return files + logs

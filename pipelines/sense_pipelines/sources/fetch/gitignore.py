@@ -1,4 +1,4 @@
-"""Tells which entries of a folder are left out because git ignores them."""
+"""Applies nested .gitignore files to a source folder, except where the pack asks for the data by name."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -14,7 +14,7 @@ from sense_pipelines.sources.names import FilePatterns
 WILDCARD = re.compile(r"[*?\[]")
 
 _ANY_NAME = "any-name"
-_WHOLE_KIND = re.compile(r"(?:[^!].*/|/)?\*(\.[^*?/]+?)\s*")
+_EXTENSION_RULE = re.compile(r"(?:[^!].*/|/)?\*(\.[^*?/]+?)\s*")
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,16 @@ class GitIgnore:
     root: Path
     """The folder that the pack names. A rule that ignores all of it does not count, since the pack has asked for it."""
     data_suffixes: Collection[str]
-    """Nor does a rule such as `*.csv` for one of these endings: such data is kept out of git for its size."""
+    """A rule such as `*.csv` for one of these extensions is skipped too: such data is git-ignored for its size."""
     keep: Sequence[str]
     """Patterns of what is read whatever git says."""
-    naming: Sequence[str]
+    explicit: Sequence[str]
     """Patterns that overrule git only for a file or a folder that they spell out."""
     files: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
     """The rules of each folder on the way down."""
 
     def with_repository(self) -> Self:
-        """With the rules of the folders between the top of the repository and the root."""
+        """Adds the rules of the folders between the top of the repository and the root."""
         top = next((folder for folder in (self.root, *self.root.parents) if (folder / ".git").exists()), self.root)
         rules = self
         for folder in reversed(self.root.parents):
@@ -42,10 +42,10 @@ class GitIgnore:
         if not (file := folder / ".gitignore").is_file():
             return self
         lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        rules = GitIgnoreSpec.from_lines(line for line in lines if self._counts(line, folder))
+        rules = GitIgnoreSpec.from_lines(line for line in lines if self._applies(line, folder))
         return replace(self, files=(*self.files, (folder, rules)))
 
-    def leaves_out(self, entry: Path, is_folder: bool) -> bool:
+    def excludes(self, entry: Path, is_folder: bool) -> bool:
         if not self._ignores(entry, is_folder):
             return False
         name = entry.relative_to(self.root).as_posix()
@@ -53,13 +53,14 @@ class GitIgnore:
             return False
         if is_folder:
             return not any(
-                f"{_fixed_start(one)}/".lower().startswith(f"{name}/".lower()) for one in (*self.keep, *self.naming)
+                f"{_literal_prefix(one)}/".lower().startswith(f"{name}/".lower())
+                for one in (*self.keep, *self.explicit)
             )
-        return not any(FilePatterns([one]).match(name) and self._spells_out(one) for one in self.naming)
+        return not any(FilePatterns([one]).match(name) and self._names_explicitly(one) for one in self.explicit)
 
-    def _spells_out(self, pattern: str) -> bool:
+    def _names_explicitly(self, pattern: str) -> bool:
         """Whether it names a file, or a folder that git ignores whole."""
-        start = _fixed_start(pattern)
+        start = _literal_prefix(pattern)
         is_whole = bool(start) and self._ignores(self.root / start / _ANY_NAME, False)
         last = pattern.rpartition("/")[2]
         return is_whole or (not WILDCARD.search(last) and Path(last).suffix.lower() in self.data_suffixes)
@@ -72,17 +73,17 @@ class GitIgnore:
                 return verdict
         return False
 
-    def _counts(self, line: str, folder: Path) -> bool:
+    def _applies(self, line: str, folder: Path) -> bool:
         try:
             rule = GitIgnoreSpec.from_lines([line])
         except ValueError:  # Git passes over a rule that it cannot read.
             return False
-        if (kind := _WHOLE_KIND.fullmatch(line)) and kind[1].lower() in self.data_suffixes:
+        if (kind := _EXTENSION_RULE.fullmatch(line)) and kind[1].lower() in self.data_suffixes:
             return False
         is_over_data = bool(self.data_suffixes) and self.root.is_relative_to(folder)
         return not (is_over_data and rule.match_file((self.root / _ANY_NAME).relative_to(folder).as_posix()))
 
 
-def _fixed_start(pattern: str) -> str:
+def _literal_prefix(pattern: str) -> str:
     parts = pattern.removeprefix("./").strip("/").split("/")
     return "/".join(takewhile(lambda part: not WILDCARD.search(part), parts))

@@ -26,21 +26,21 @@ def list_files(path: Path, selection: FileSelection, left_out: set[Path]) -> dic
     if not root.is_dir():
         raise SenseError(f"{root} does not exist. A relative path starts from the pack's folder.")
     root = root.resolve()
-    naming = [*selection.naming, "/".join(pattern)] if selection.data_suffixes else []
-    rules = GitIgnore(root, selection.data_suffixes, selection.keep, naming).with_repository()
-    files, passed_over = _listed(root, pattern, selection, left_out, rules if selection.obeys_gitignore else None)
+    explicit = [*selection.explicit, "/".join(pattern)] if selection.data_suffixes else []
+    rules = GitIgnore(root, selection.data_suffixes, selection.keep, explicit).with_repository()
+    files, hidden_entries = _collect(root, pattern, selection, left_out, rules if selection.obeys_gitignore else None)
     if not files and selection.data_suffixes:  # Git ignores all the data that there is, so the pack means just that.
-        files, passed_over = _listed(root, pattern, selection, left_out, None)
-    for name, is_folder in passed_over.items():
-        selection.pass_over(name, is_folder=is_folder)
+        files, hidden_entries = _collect(root, pattern, selection, left_out, None)
+    for name, is_folder in hidden_entries.items():
+        selection.skip_hidden(name, is_folder=is_folder)
     return files
 
 
-def _listed(
+def _collect(
     root: Path, pattern: list[str], selection: FileSelection, left_out: set[Path], rules: GitIgnore | None
 ) -> tuple[dict[str, Path], dict[str, bool]]:
     """The files, and for each hidden or git-ignored entry, whether it is a folder."""
-    passed_over = {}
+    hidden_entries = {}
     wanted = FilePatterns(["/" + "/".join(pattern or ["**"])])
     # `*.md` stays in one folder, while `*/docs` names folders to read in full.
     depth = len(pattern) if pattern and "**" not in pattern and WILDCARD.search(pattern[-1]) else None
@@ -54,7 +54,7 @@ def _listed(
         name = well_formed(entry.relative_to(root).as_posix())
         is_asked_for = depth is None if is_folder else wanted.match(name) and selection.matches(name)
         if is_asked_for:
-            passed_over[name] = is_folder
+            hidden_entries[name] = is_folder
         return True
 
     files = {}
@@ -70,7 +70,7 @@ def _listed(
             selection.skip(name, "it is a pipe, a socket or a device")
         elif selection.takes(name):
             files[name] = file
-    return files, passed_over
+    return files, hidden_entries
 
 
 def _walk(
@@ -79,7 +79,7 @@ def _walk(
     rules = rules and rules.within(folder)
     for entry in sorted(folder.iterdir()):
         is_folder = entry.is_dir() and not entry.is_symlink()
-        if is_left_out(entry, is_folder, rules is not None and rules.leaves_out(entry, is_folder)):
+        if is_left_out(entry, is_folder, rules is not None and rules.excludes(entry, is_folder)):
             continue
         if not is_folder:
             yield entry

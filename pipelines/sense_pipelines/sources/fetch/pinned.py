@@ -1,4 +1,4 @@
-"""Gets pinned files from the cache, the mirror or their URL, and verifies each."""
+"""Fetches pinned files from the cache, the mirror or their URL, and verifies their SHA-256."""
 
 import threading
 from collections.abc import Callable, Generator, Mapping
@@ -19,8 +19,8 @@ from sense_runtime.limits import Limit
 from sense_runtime.pack.loading import expand_env
 from sense_runtime.retries import is_transient, retry_after_clause, retrying
 
-_AT_ONCE = 8
-_SILENCE_SECONDS = 60
+_CONCURRENT_DOWNLOADS = 8
+_TIMEOUT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,15 @@ class Pin:
     """Where `url` is the base of many files, this one's path."""
 
     @property
-    def shown(self) -> str:
-        """Without the password and the query, either of which may be a secret."""
+    def safe_url(self) -> str:
+        """The URL without the password and the query, either of which may be a secret."""
         parts = urlsplit(self._joined(self.url))
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
 
     def address(self) -> str:
         return self._joined(expand_env(self.url))
 
-    def sent_headers(self) -> dict[str, str]:
+    def expanded_headers(self) -> dict[str, str]:
         headers = {name: expand_env(value).strip() for name, value in self.headers.items()}
         for name, value in headers.items():
             if not (value.isascii() and value.isprintable()):
@@ -62,12 +62,12 @@ def fetch_pins(label: str, pins: list[Pin], progress: Progress) -> None:
         return
     mirror = mirrored_files()
     # The pin is of the file's own bytes, which a server must not compress on the way.
-    client = httpx2.Client(timeout=_SILENCE_SECONDS, headers={"Accept-Encoding": "identity"})
-    pool, over = ThreadPoolExecutor(_AT_ONCE), threading.Event()
+    client = httpx2.Client(timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": "identity"})
+    pool, stopped = ThreadPoolExecutor(_CONCURRENT_DOWNLOADS), threading.Event()
 
     def pause(seconds: float) -> None:
         """After a failure or Ctrl-C, a thread that went on waiting for a busy server would keep the process alive."""
-        if over.wait(seconds):
+        if stopped.wait(seconds):
             raise CancelledError
 
     with client, progress.task(label, len(missing), "files") as advance:
@@ -75,7 +75,7 @@ def fetch_pins(label: str, pins: list[Pin], progress: Progress) -> None:
             for _ in pool.map(lambda pin: _fetch(pin, mirror, client, progress, pause), missing):
                 advance(1)
         finally:
-            over.set()
+            stopped.set()
             pool.shutdown(wait=False, cancel_futures=True)
 
 
@@ -88,17 +88,17 @@ def _fetch(
     address = pin.address()
     try:
         if address.lower().startswith("file:"):
-            cache.store_file(Path(url2pathname(urlsplit(address).path)), pin.shown, pin.sha256)
+            cache.store_file(Path(url2pathname(urlsplit(address).path)), pin.safe_url, pin.sha256)
         else:
-            retrying(f"The server of {pin.shown}").copy(sleep=pause)(_download, pin, client, progress)
+            retrying(f"The server of {pin.safe_url}").copy(sleep=pause)(_download, pin, client, progress)
     except (FileNotFoundError, IsADirectoryError):
-        raise SenseError(f"There is no file at {pin.shown}.") from None
+        raise SenseError(f"There is no file at {pin.safe_url}.") from None
     except httpx2.HTTPStatusError as error:
         status = f"{error.response.status_code} {error.response.reason_phrase}{retry_after_clause(error.response)}"
-        raise SenseError(f"Cannot download {pin.shown}: the server answered {status}. {_advice(error)}") from None
+        raise SenseError(f"Cannot download {pin.safe_url}: the server answered {status}. {_advice(error)}") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         raise SenseError(
-            f"Cannot download {pin.shown} ({type(error).__name__}). Check the URL and the connection, "
+            f"Cannot download {pin.safe_url} ({type(error).__name__}). Check the URL and the connection, "
             "or set SENSE_MIRROR to a folder that holds the file."
         ) from None
 
@@ -112,7 +112,7 @@ def _advice(error: httpx2.HTTPStatusError) -> str:
 
 def _open(pin: Pin, client: httpx2.Client) -> httpx2.Response:
     """Follows redirects itself, since the client would hand the pack's headers on to another server."""
-    headers = pin.sent_headers()
+    headers = pin.expanded_headers()
     request = client.build_request("GET", pin.address(), headers=headers)
     first = request.url
     for _ in range(client.max_redirects):
@@ -131,17 +131,17 @@ def _download(pin: Pin, client: httpx2.Client, progress: Progress) -> None:
     with closing(_open(pin, client)) as response:
         response.raise_for_status()
         with closing(_blocks(response, pin, progress)) as blocks:
-            cache.store(blocks, pin.shown, pin.sha256)
+            cache.store(blocks, pin.safe_url, pin.sha256)
 
 
 def _blocks(response: httpx2.Response, pin: Pin, progress: Progress) -> Generator[bytes, None, None]:
     announced = int(response.headers.get("Content-Length", 0))
-    Limit.DOWNLOAD_MB.check(announced / 1e6, f"The size of {pin.shown} in MB")
+    Limit.DOWNLOAD_MB.check(announced / 1e6, f"The size of {pin.safe_url} in MB")
     received = 0
-    with progress.task(pin.shown.rpartition("/")[2], announced or None, "bytes") as advance:
-        # Some servers label a .gz file as compressed for the journey, but the pin is of the file as it is.
-        for block in response.iter_raw() if pin.shown.lower().endswith((".gz", ".tgz")) else response.iter_bytes():
+    with progress.task(pin.safe_url.rpartition("/")[2], announced or None, "bytes") as advance:
+        # Some servers label a .gz file as compressed in transit, but the pin is of the file as it is.
+        for block in response.iter_raw() if pin.safe_url.lower().endswith((".gz", ".tgz")) else response.iter_bytes():
             received += len(block)
-            Limit.DOWNLOAD_MB.check(received / 1e6, f"The size of {pin.shown} in MB")
+            Limit.DOWNLOAD_MB.check(received / 1e6, f"The size of {pin.safe_url} in MB")
             advance(len(block))
             yield block

@@ -11,7 +11,7 @@ from sense_runtime.pack.sources import Source, TabularSource
 
 _TOOL_FOLDERS = frozenset({"node_modules", "__pycache__", "__MACOSX"})
 # These come and go by themselves and hold nobody's text. In the report, each would make a new build.
-_LITTER = (
+_JUNK = (
     *(".git", ".gitignore", ".gitattributes", ".gitkeep", "__pycache__", ".ds_store", "._*", "__macosx"),
     *("thumbs.db", "desktop.ini", "~$*", ".~*", ".#*", ".*.sw?"),
 )
@@ -39,42 +39,44 @@ class FileSelection:
         self.keep = spec.keep
         described = spec.tables if isinstance(spec, TabularSource) else {}
         tables = [*described, *(one.partition(".")[0] for one in spec.include if one not in include)]
-        self.naming = [*include, *(table + suffix for table in tables for suffix in self.data_suffixes)]
+        self.explicit = [*include, *(table + suffix for table in tables for suffix in self.data_suffixes)]
         """The patterns that may name a data file, or its folder."""
         self._spec = spec
-        self._has_chosen = False
+        self._has_matched = False
         patterns = filter(self._is_for_files, [*spec.include, *spec.exclude])
         self._unmatched = {pattern: FilePatterns([pattern]) for pattern in patterns if not pattern.startswith("!")}
 
     def matches(self, name: str) -> bool:
         """Whether the pack asks for a file, be it readable or not."""
-        self._has_chosen = True
-        self._see(name)
+        self._has_matched = True
+        self._mark_matched(name)
         return self._include.match(name) and not self._exclude.match(name)
 
     def excludes_folder(self, name: str) -> bool:
-        self._see(f"{name}/")
+        self._mark_matched(f"{name}/")
         return not self._has_exceptions and self._exclude.match(f"{name}/")
 
     def name_patterns(self, files: Iterable[str]) -> dict[str, tuple[str, ...]]:
-        """Once `files` are chosen: the patterns that are left for what is inside them.
+        """Returns the patterns that are left for tables and columns once `files` are chosen, by their `Fetched` field.
 
         A column can be called `pay/year` or `json`, so a pattern that looks like a file's but matched none is among
         them. It is optional if it may well be for a file that is not there just now.
         """
         for file in files if self._unmatched else ():
-            self._see(file)
-        endings = ("/", "*", *self._reader.suffixes)
+            self._mark_matched(file)
+        suffixes = ("/", "*", *self._reader.suffixes)
 
         def is_name(pattern: str) -> bool:
-            may_be_absent = self._has_chosen and pattern.lower().endswith(endings)
+            may_be_absent = self._has_matched and pattern.lower().endswith(suffixes)
             is_unused = pattern in self._unmatched and not may_be_absent
             return self._reader.selects_names and (is_unused or not self._is_for_files(pattern))
 
         # Files of some ending come and go, and each change of the report would make a new build.
-        idle = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
-        self._report.notes += [f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in idle]
-        optional = tuple(idle if self._reader.selects_names else ())
+        unused = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
+        self._report.notes += [
+            f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in unused
+        ]
+        optional = tuple(unused if self._reader.selects_names else ())
         exclude = (*filter(is_name, self._spec.exclude), *optional)
         return {"include": tuple(filter(is_name, self._spec.include)), "exclude": exclude, "optional": optional}
 
@@ -83,7 +85,7 @@ class FileSelection:
         if not self.matches(name):
             return False
         if (depth := next((n for n, part in enumerate(path.parts, 1) if is_clutter(part)), None)) is not None:
-            self.pass_over("/".join(path.parts[:depth]), is_folder=depth < len(path.parts))
+            self.skip_hidden("/".join(path.parts[:depth]), is_folder=depth < len(path.parts))
         elif (suffix := path.suffix.lower()) not in self._reader.suffixes:
             kind = f"{suffix} files" if suffix else "files with no ending"
             self.skip(name, f"a {self._type} source does not read {kind}")
@@ -91,8 +93,8 @@ class FileSelection:
             return True
         return False
 
-    def pass_over(self, name: str, *, is_folder: bool) -> None:
-        """Report a hidden or git-ignored entry. Beside data, only what could hold some is of note."""
+    def skip_hidden(self, name: str, *, is_folder: bool) -> None:
+        """Reports a hidden or git-ignored entry. For a data source, only one that could hold data is reported."""
         path = PurePosixPath(name)
         may_be_data = not is_clutter(path.name) if is_folder else path.suffix.lower() in self._reader.suffixes
         if may_be_data or not self.data_suffixes:
@@ -100,7 +102,7 @@ class FileSelection:
             self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else self._ignored_reason)
 
     def skip(self, name: str, reason: str) -> None:
-        if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _LITTER):
+        if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _JUNK):
             self._skipped.add(name)
             self._report.skip(self._source, name, reason)
 
@@ -108,7 +110,7 @@ class FileSelection:
     def _ignored_reason(self) -> str:
         return "git ignores it" + ". To load it, name it under the source's 'keep'" * bool(self.data_suffixes)
 
-    def _see(self, name: str) -> None:
+    def _mark_matched(self, name: str) -> None:
         self._unmatched = {pattern: one for pattern, one in self._unmatched.items() if not one.match(name)}
 
     def _is_for_files(self, pattern: str) -> bool:

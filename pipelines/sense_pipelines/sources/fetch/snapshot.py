@@ -43,11 +43,11 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     selection = FileSelection(name, spec, reader, report)
     try:
         if reader.export is not None:
-            files = _exported(Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude)), report, progress)
+            files = _export(Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude)), report, progress)
         elif spec.path is not None:
-            files = _live(name, pack_file, reader, selection, progress)
+            files = _fetch_live(name, pack_file, reader, selection, progress)
         else:
-            files = _pinned(name, spec, pack_file.folder, selection, progress)
+            files = _download(name, spec, pack_file.folder, selection, progress)
     except OSError as error:
         raise SenseError(f"Source '{name}': {error}.") from None
     except SenseError as error:
@@ -61,7 +61,7 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     return Snapshot(files=dict(sorted(files.items())), **selection.name_patterns(files))
 
 
-def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[str, str]:
+def _export(source: Fetched, report: LoadReport, progress: Progress) -> dict[str, str]:
     export = reader_for(source.spec).export
     assert export is not None
     with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
@@ -70,7 +70,7 @@ def _exported(source: Fetched, report: LoadReport, progress: Progress) -> dict[s
         return {file.name: cache.store_file(file) for file in Path(scratch).iterdir()}
 
 
-def _live(
+def _fetch_live(
     name: str, pack_file: PackFile, reader: Reader, selection: FileSelection, progress: Progress
 ) -> dict[str, str]:
     path = live.source_path(name, pack_file)
@@ -96,7 +96,7 @@ def _copy(path: Path, reader: Reader) -> str:
         return cache.store_file(Path(scratch) / "copy")
 
 
-def _pinned(name: str, spec: Source, folder: Path, selection: FileSelection, progress: Progress) -> dict[str, str]:
+def _download(name: str, spec: Source, folder: Path, selection: FileSelection, progress: Progress) -> dict[str, str]:
     assert spec.url is not None
     if spec.sums is not None:
         listed = read_sums(folder / spec.sums.replace("\\", "/"))

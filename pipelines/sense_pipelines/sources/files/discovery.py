@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.files.formats import Format, format_of, reading
-from sense_pipelines.sources.files.json.normalization import Node, lay_out
+from sense_pipelines.sources.files.formats import Format, format_of, read_errors
+from sense_pipelines.sources.files.json.normalization import Node, normalize
 from sense_pipelines.sources.files.json.parser import Record, read_objects
 from sense_pipelines.sources.files.json.record_files import record_files
-from sense_pipelines.sources.files.json.schema import survey
+from sense_pipelines.sources.files.json.schema import infer_schema
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names, unused_name
@@ -26,7 +26,7 @@ _COLUMNS_PER_TABLE = 10
 
 
 @dataclass
-class Part:
+class TableFile:
     """A file, or the files that are one table's records."""
 
     path: PurePosixPath
@@ -46,42 +46,44 @@ class Part:
     records: Callable[[], Iterable[Record]] = tuple
 
 
-def list_parts(source: Fetched) -> list[Part]:
+def discover_tables(source: Fetched) -> list[TableFile]:
     groups = record_files(source)
     grouped = {file.name for group in groups for file in group.files}
-    parts = [_part(source, file) for file in source.files if file.name not in grouped]
+    entries = [_inspect(source, file) for file in source.files if file.name not in grouped]
     for group in groups:
         where = f"{source.name}:{group.files[0].name} and {len(group.files) - 1:,} more"
-        part = Part(group.path, group.files[0], where, sum(file.size for file in group.files), format="json")
-        quota.begin(where, part.size)
-        part.nodes, part.records = _nodes(group.records(part.notes), where), partial(group.records, [])
-        parts.append(part)
-    for part, name in zip(parts, _file_names([part.path for part in parts]), strict=True):
-        part.name = name
-    _name_inner_tables(parts)
-    return parts
+        entry = TableFile(group.path, group.files[0], where, sum(file.size for file in group.files), format="json")
+        quota.begin(where, entry.size)
+        entry.nodes, entry.records = _nodes(group.records(entry.notes), where), partial(group.records, [])
+        entries.append(entry)
+    for entry, name in zip(entries, _file_names([entry.path for entry in entries]), strict=True):
+        entry.name = name
+    _name_inner_tables(entries)
+    return entries
 
 
-def _part(source: Fetched, file: SourceFile) -> Part:
-    part = Part(PurePosixPath(file.name), file, f"{source.name}:{file.name}", file.size)
-    quota.begin(part.where, part.size)
+def _inspect(source: Fetched, file: SourceFile) -> TableFile:
+    entry = TableFile(PurePosixPath(file.name), file, f"{source.name}:{file.name}", file.size)
+    quota.begin(entry.where, entry.size)
     try:
-        with reading(part.where):
-            part.format = format_of(file, part.where)
-            if part.format == "workbook":
-                with open_workbook(file, part.where) as workbook:
-                    part.sheets = dict.fromkeys(workbook.sheets, "")
-                    workbook.note_hidden(part.notes)
-            elif part.format == "json":
-                part.nodes = _nodes((record for _, record in read_objects(file, part.where, part.notes)), part.where)
-                part.records = lambda: (record for _, record in read_objects(file, part.where, []))
+        with read_errors(entry.where):
+            entry.format = format_of(file, entry.where)
+            if entry.format == "workbook":
+                with open_workbook(file, entry.where) as workbook:
+                    entry.sheets = dict.fromkeys(workbook.sheets, "")
+                    workbook.note_hidden(entry.notes)
+            elif entry.format == "json":
+                entry.nodes = _nodes(
+                    (record for _, record in read_objects(file, entry.where, entry.notes)), entry.where
+                )
+                entry.records = lambda: (record for _, record in read_objects(file, entry.where, []))
     except SenseError as error:
-        part.failure = error
-    return part
+        entry.failure = error
+    return entry
 
 
 def _nodes(records: Iterable[Record], where: str) -> dict[Node, str]:
-    nodes = dict.fromkeys(lay_out(survey(records)).walk(), "")
+    nodes = dict.fromkeys(normalize(infer_schema(records)).walk(), "")
     columns = sum(len(node.columns) for node in nodes) + _COLUMNS_PER_TABLE * (len(nodes) - 1)
     Limit.TABLE_COLUMNS.check(columns, f"The number of columns and nested tables in {where}")
     return nodes
@@ -101,11 +103,11 @@ def _file_names(paths: Sequence[PurePosixPath]) -> list[str]:
     return distinct_names(names)
 
 
-def _name_inner_tables(parts: Sequence[Part]) -> None:
+def _name_inner_tables(entries: Sequence[TableFile]) -> None:
     """A sheet or a list has its own name while no other table wants it. Otherwise its parent's goes in front."""
-    outer = [part.name for part in parts if len(part.sheets) < 2 and not _is_only_lists(part)]
-    inner = [sheet for part in parts if len(part.sheets) > 1 for sheet in part.sheets]
-    inner += [node.path[-1] for part in parts for node in part.nodes if node.parent]
+    outer = [entry.name for entry in entries if len(entry.sheets) < 2 and not _is_only_lists(entry)]
+    inner = [sheet for entry in entries if len(entry.sheets) > 1 for sheet in entry.sheets]
+    inner += [node.path[-1] for entry in entries for node in entry.nodes if node.parent]
     wanted = Counter(" ".join(name.lower().split()) for name in [*outer, *inner])
     taken = {name.lower() for name in outer}
 
@@ -115,14 +117,14 @@ def _name_inner_tables(parts: Sequence[Part]) -> None:
         taken.add(name.lower())
         return name
 
-    for part in parts:
-        for sheet in part.sheets:
+    for entry in entries:
+        for sheet in entry.sheets:
             short = "" if _DEFAULT_SHEET.fullmatch(sheet) else sheet
-            part.sheets[sheet] = claim(short, f"{part.name}_{sheet}") if len(part.sheets) > 1 else part.name
-        for node in part.nodes:
-            long = "_".join([part.nodes[node.parent], *node.path]) if node.parent else ""
-            part.nodes[node] = claim(node.path[-1], long) if node.parent else part.name
+            entry.sheets[sheet] = claim(short, f"{entry.name}_{sheet}") if len(entry.sheets) > 1 else entry.name
+        for node in entry.nodes:
+            long = "_".join([entry.nodes[node.parent], *node.path]) if node.parent else ""
+            entry.nodes[node] = claim(node.path[-1], long) if node.parent else entry.name
 
 
-def _is_only_lists(part: Part) -> bool:
-    return len(part.nodes) > 1 and not next(iter(part.nodes)).columns
+def _is_only_lists(entry: TableFile) -> bool:
+    return len(entry.nodes) > 1 and not next(iter(entry.nodes)).columns

@@ -1,4 +1,4 @@
-"""Tells the formats of rows apart, and turns a file that cannot be read into a plain error."""
+"""Detects the format of a file of rows, and turns a failure to read one into a clear error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -43,7 +43,7 @@ def format_of(file: SourceFile, where: str) -> Format:
 
 
 @contextmanager
-def reading(where: str) -> Iterator[None]:
+def read_errors(where: str) -> Iterator[None]:
     try:
         yield
     except RecursionError:

@@ -9,13 +9,13 @@ from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.files.json.parser import Record
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import ColumnChooser
-from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, UntypedRows
 
 _RECORD_BATCH_ROWS = 1_024
 _BYTES_PER_FIELD = 16
 
 
-def parquet_rows(file: pq.ParquetFile, choose: ColumnChooser) -> Untyped:
+def parquet_rows(file: pq.ParquetFile, choose: ColumnChooser) -> UntypedRows:
     kept = choose(file.schema_arrow.names)
     fields = [(name, _loadable(file.schema_arrow.types[at])) for at, name in kept.items()]
     schema = pa.schema(fields)
@@ -23,7 +23,7 @@ def parquet_rows(file: pq.ParquetFile, choose: ColumnChooser) -> Untyped:
         pa.record_batch([batch.column(at).cast(kind) for at, kind in zip(kept, schema.types, strict=True)], schema)
         for batch in file.iter_batches(BATCH_ROWS)
     )
-    return Untyped(schema, batches, {name: () for name, kind in fields if kind == pa.large_string()})
+    return UntypedRows(schema, batches, {name: () for name, kind in fields if kind == pa.large_string()})
 
 
 def _loadable(kind: pa.DataType) -> pa.DataType:

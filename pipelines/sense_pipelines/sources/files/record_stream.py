@@ -1,4 +1,4 @@
-"""Each file format as a stream of records, for the readers that take one record at a time."""
+"""Reads a file of any row format as a stream of records, for the `records` and `triples` sources."""
 
 from array import array
 from collections import Counter
@@ -7,29 +7,29 @@ from dataclasses import replace
 
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.files.delimited.batches import delimited_rows
-from sense_pipelines.sources.files.delimited.layout import Delimited, read_delimited
+from sense_pipelines.sources.files.delimited.layout import TextTable, read_delimited
 from sense_pipelines.sources.files.delimited.tokenizer import Row
-from sense_pipelines.sources.files.formats import format_of, reading
+from sense_pipelines.sources.files.formats import format_of, read_errors
 from sense_pipelines.sources.files.json.parser import Record, read_objects
 from sense_pipelines.sources.files.parquet import batch_records, parquet_records
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names
-from sense_pipelines.sources.type_inference.inference import typed
+from sense_pipelines.sources.type_inference.inference import infer_types
 from sense_runtime.pack.sources import TableSpec
 
 
-def read_fields(
+def stream_records(
     source: Fetched,
     file: SourceFile,
     notes: list[str],
-    parts: Collection[str],
+    required: Collection[str],
     keeps: Callable[[str], bool] | None = None,
     left_out: Counter[str] | None = None,
 ) -> Iterator[tuple[str, Record]]:
-    """Each record and its place.
+    """Yields each record after its location in the file.
 
-    `parts` are the fields that the caller looks for, whose text stays as written. With `keeps`, only the fields that
+    The text of `required` stays as written. With `keeps`, only the fields that
     it accepts are read, and the other text of a delimited file or sheet is typed. `left_out` counts the lines
     that are not records, by kind.
     """
@@ -37,13 +37,13 @@ def read_fields(
     quote_lines = not (source.include or source.exclude)
     quota.begin(where, file.size)
 
-    def records(table: Delimited, place: str, unit: str) -> Iterator[tuple[str, Record]]:
-        for line, record in _typed(table, parts, keeps, place, notes) if keeps else _as_written(table):
+    def records(table: TextTable, place: str, unit: str) -> Iterator[tuple[str, Record]]:
+        for line, record in _typed_records(table, required, keeps, place, notes) if keeps else _text_records(table):
             yield f"{unit} {line}", record
         if left_out is not None:
             left_out.update(table.left_out)
 
-    with reading(where):
+    with read_errors(where):
         match format_of(file, where):
             case "delimited":
                 yield from records(read_delimited(file, where, notes, quote_lines=quote_lines), where, "line")
@@ -55,19 +55,19 @@ def read_fields(
                         yield from records(table, workbook.place(sheet), f"sheet '{sheet}', row")
             case kind:
                 for place, record in (
-                    read_objects(file, where, notes, parts) if kind == "json" else parquet_records(file)
+                    read_objects(file, where, notes, required) if kind == "json" else parquet_records(file)
                 ):
                     yield place, {name: value for name, value in record.items() if not keeps or keeps(name)}
 
 
-def _as_written(table: Delimited) -> Iterator[tuple[int, Record]]:
+def _text_records(table: TextTable) -> Iterator[tuple[int, Record]]:
     names = distinct_names(table.header)
     for row in table.rows:
         yield row.line, dict(zip(names, row.cells, strict=True))
 
 
-def _typed(
-    table: Delimited, parts: Collection[str], keeps: Callable[[str], bool], where: str, notes: list[str]
+def _typed_records(
+    table: TextTable, required: Collection[str], keeps: Callable[[str], bool], where: str, notes: list[str]
 ) -> Iterator[tuple[int, Record]]:
     lines = array("q")
 
@@ -82,8 +82,8 @@ def _typed(
     rows = delimited_rows(replace(table, rows=noting_lines()), choose, where, notes)
     if not rows.schema.names:
         return
-    verbatim = {part.lower() for part in parts}
-    readings = {name: () if name.lower() in verbatim else ways for name, ways in rows.readings.items()}
-    with typed("", replace(rows, readings=readings, declarable=False), TableSpec(), where, notes) as result:
+    verbatim = {part.lower() for part in required}
+    parsers = {name: () if name.lower() in verbatim else allowed for name, allowed in rows.parsers.items()}
+    with infer_types("", replace(rows, parsers=parsers, declarable=False), TableSpec(), where, notes) as result:
         records = (record for batch in result.rows for record in batch_records(batch))
         yield from zip(lines, records, strict=True)

@@ -10,7 +10,7 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
 from sense_pipelines.sources.files.json.parser import Record, as_text, json_safe
-from sense_pipelines.sources.files.record_stream import read_fields
+from sense_pipelines.sources.files.record_stream import stream_records
 from sense_pipelines.sources.names import NameSelection, find_name
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.report import LoadReport, RecordLoad
@@ -19,36 +19,37 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import RecordFields, RecordsSource
 from sense_runtime.text.budget import counted
 
-_PLACES_SHOWN = 3
+_LOCATIONS_SHOWN = 3
 
 
 def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
     fields = source.spec.fields if isinstance(source.spec, RecordsSource) else RecordFields()
-    parts = [name for name in fields.model_dump().values() if name]
+    required = [name for name in fields.model_dump().values() if name]
     selection = NameSelection(source)
     seen_fields: set[str] = set()
-    places: dict[str, str] = {}
+    locations: dict[str, str] = {}
     left_out: Counter[str] = Counter()
 
     @cache
     def keeps(name: str) -> bool:
-        if kept := selection.keeps(name, always_included=find_name(name, parts) is not None):
+        if kept := selection.keeps(name, always_included=find_name(name, required) is not None):
             seen_fields.add(name)
         return kept
 
     for file in source.files:
         number, empty, masker = 0, [], FileMasker(source, file.name)
-        for number, (place, record) in enumerate(read_fields(source, file, report.notes, parts, keeps, left_out), 1):
+        records = stream_records(source, file, report.notes, required, keeps, left_out)
+        for number, (place, record) in enumerate(records, 1):
             document = _masked(_document(record, fields, source.name, file, place, number), fields, masker)
             if not document.text.strip():
                 empty.append(place)
                 continue
-            if document.id in places:
+            if document.id in locations:
                 raise SenseError(
-                    f"Source '{source.name}': {places[document.id]} and {file.name}, {place} both have the id "
+                    f"Source '{source.name}': {locations[document.id]} and {file.name}, {place} both have the id "
                     f"'{document.id}'. Make the ids unique, or name another field under 'fields'."
                 )
-            places[document.id] = f"{file.name}, {place}"
+            locations[document.id] = f"{file.name}, {place}"
             yield document
         masker.report_to(report)
         if not number:
@@ -57,17 +58,17 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
             left_out["without text"] += len(empty)
             report.notes.append(
                 f"{source.name}:{file.name}: left out {counted(len(empty), 'record')} with no text "
-                f"({', '.join(empty[:_PLACES_SHOWN])}{', …' if len(empty) > _PLACES_SHOWN else ''})."
+                f"({', '.join(empty[:_LOCATIONS_SHOWN])}{', …' if len(empty) > _LOCATIONS_SHOWN else ''})."
             )
-    report.records.append(RecordLoad(source=source.name, rows_loaded=len(places)))
+    report.records.append(RecordLoad(source=source.name, rows_loaded=len(locations)))
     report.leave_out(source.name, left_out)
     selection.check_all_matched()
     _check_fields_exist(source.name, fields, seen_fields)
 
 
 def _document(record: Record, fields: RecordFields, source: str, file: SourceFile, place: str, number: int) -> Document:
-    names = {part: find_name(name, record) if name else None for part, name in fields}
-    values = {part: record[name] for part, name in names.items() if name is not None}
+    names = {role: find_name(name, record) if name else None for role, name in fields}
+    values = {role: record[name] for role, name in names.items() if name is not None}
     title, text = _text(values.get("title")).strip(), _text(values.get("text"))
     return Document(
         id=_text(values.get("id")).strip() or f"{file.name}#{number}",
@@ -112,11 +113,11 @@ def _importance(value: Any, where: str) -> float:
 
 def _check_fields_exist(source: str, fields: RecordFields, seen: set[str]) -> None:
     """The text must be there, and so must any field that the pack names itself."""
-    for part, name in fields:
-        is_needed = part == "text" or (name and name != RecordFields.model_fields[part].default)
+    for role, name in fields:
+        is_needed = role == "text" or (name and name != RecordFields.model_fields[role].default)
         if seen and is_needed and find_name(name, seen) is None:
             raise SenseError(
-                f"Source '{source}': no record has the {part} field '{name}'. "
+                f"Source '{source}': no record has the {role} field '{name}'. "
                 f"Name the right one under 'fields'. {suggest(name, seen)}"
             )
 

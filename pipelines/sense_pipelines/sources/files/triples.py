@@ -13,7 +13,7 @@ from sense_pipelines.sources.credentials.allowlist import keeps_field
 from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
 from sense_pipelines.sources.files.json.parser import as_text
-from sense_pipelines.sources.files.record_stream import read_fields
+from sense_pipelines.sources.files.record_stream import stream_records
 from sense_pipelines.sources.names import NameSelection
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport, RecordLoad
 from sense_runtime.errors import SenseError
@@ -71,7 +71,7 @@ def _read_file(
     source: Fetched, file: SourceFile, report: LoadReport, left_out: Counter[str]
 ) -> Iterator[tuple[str, Triple]]:
     seen: dict[str, None] = {}
-    for place, record in read_fields(source, file, report.notes, _COLUMNS, left_out=left_out):
+    for place, record in stream_records(source, file, report.notes, _COLUMNS, left_out=left_out):
         seen.update(dict.fromkeys(record))
         values = {_column(name): value for name, value in record.items()}
         parts = {name: values.get(name) for name in _COLUMNS}

@@ -1,4 +1,4 @@
 """Runs parsers in a worker process that can be killed, so that no file can hang a build or use up its memory.
 
-A reader calls `allowance.begin` as it turns to each file. `process.isolated` runs it, and holds it to that allowance.
+A reader calls `quota.begin` as it turns to each file. `process.isolated` runs the reader and enforces that quota.
 """

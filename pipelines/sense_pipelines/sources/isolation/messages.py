@@ -1,4 +1,4 @@
-"""What passes between a build and its worker. Both run the same code, so messages are pickled."""
+"""The pickled messages between a build and its worker process."""
 
 import pickle
 from collections.abc import Callable, Iterable
@@ -17,20 +17,20 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Allowance:
+class Quota:
     """What the worker may spend on the file that it is reading."""
 
     where: str
     cpu_deadline: float
     """On the worker's own CPU clock, which stands still while other programs have the processor."""
     memory_bytes: int
-    """Beyond what it held when it began the file."""
+    """On top of what the worker was using when it began the file."""
     is_new_file: bool
 
 
 @dataclass(frozen=True)
-class Question:
-    """For the build's process, whose answer the worker waits for."""
+class Callback:
+    """A value for the build process's `answer` function. The worker waits for the result."""
 
     value: Any
 
@@ -41,7 +41,7 @@ class Item:
 
 
 class ReadAborted(SenseError):
-    """A file's reader overran its allowance, crashed, or met a bug. Another attempt may end otherwise."""
+    """A file's reader overran its quota, crashed, or met a bug. Another attempt may end otherwise."""
 
     def __init__(self, where: str, reason: str) -> None:
         super().__init__(where, reason)

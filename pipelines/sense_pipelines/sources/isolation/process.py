@@ -1,4 +1,4 @@
-"""The worker process, as the build sees it."""
+"""Starts, reuses and monitors worker processes, and kills one that exceeds its quota."""
 
 import atexit
 import os
@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar, cast
 
 import psutil
 
-from sense_pipelines.sources.isolation.messages import Allowance, Item, Job, Question, ReadAborted, receive, send
+from sense_pipelines.sources.isolation.messages import Callback, Item, Job, Quota, ReadAborted, receive, send
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 
@@ -23,7 +23,7 @@ _WORKER = "sense_pipelines.sources.isolation.worker"
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {_WORKER} import main; main()"
 _POLL_SECONDS = 0.02
 # A worker that has grown past this is not kept, since an allocator seldom hands memory back.
-_MOST_IDLE_BYTES = 400 * 10**6
+_MAX_IDLE_BYTES = 400 * 10**6
 
 _idle: list["_Worker"] = []
 
@@ -33,9 +33,9 @@ def isolated(
 ) -> Generator[T, None, None]:
     """The items of `function(*arguments)`, which runs in a worker and may `ask` for an `answer` from this process.
 
-    Raises `ReadAborted` for a file that overruns its allowance, crashes the worker, or raises an unexpected error.
+    Raises `ReadAborted` for a file that overruns its quota, crashes the worker, or raises an unexpected error.
     """
-    worker = _take()
+    worker = _acquire()
     settings = {name: value for name, value in os.environ.items() if name.startswith("SENSE_")}
     try:
         reply = worker.exchange(Job(function, arguments, settings), answer)
@@ -54,7 +54,7 @@ def isolated(
         raise reply
 
 
-def _take() -> "_Worker":
+def _acquire() -> "_Worker":
     with suppress(IndexError):
         while not (worker := _idle.pop()).is_reusable():
             worker.close()
@@ -86,8 +86,8 @@ class _Worker:
             self._process = psutil.Process(receive(self._replies))
         except EOFError:
             raise SenseError("The process that reads files did not start. Its error is printed above.") from None
-        self._allowance: Allowance | None = None
-        self._held_bytes = 0
+        self._quota: Quota | None = None
+        self._baseline_bytes = 0
         self._overrun = ""
         self._is_between_items = True
         self._is_closed = False
@@ -98,17 +98,17 @@ class _Worker:
         """Starts a job, or goes on with it. The reply is None once it has no more items."""
         self._is_between_items = False
         if request:
-            self._allowance = None
+            self._quota = None
         reply = self._reply_to(request)
-        while isinstance(reply, Question):
+        while isinstance(reply, Callback):
             reply = self._reply_to(answer(reply.value))
         self._is_between_items = True
         return cast(Item | BaseException | None, reply)
 
     def is_reusable(self) -> bool:
         with suppress(psutil.Error):
-            is_sound = self._is_between_items and not self._overrun and self._child.poll() is None
-            return is_sound and bool(self._process.memory_info().rss < _MOST_IDLE_BYTES)
+            is_healthy = self._is_between_items and not self._overrun and self._child.poll() is None
+            return is_healthy and bool(self._process.memory_info().rss < _MAX_IDLE_BYTES)
         return False
 
     def close(self) -> None:
@@ -125,16 +125,16 @@ class _Worker:
         self._is_working.set()
         try:
             send(self._requests, request)
-            while isinstance(reply := receive(self._replies), Allowance):
+            while isinstance(reply := receive(self._replies), Quota):
                 if reply.is_new_file:
-                    self._held_bytes = self._process.memory_info().rss
-                self._allowance = reply
+                    self._baseline_bytes = self._process.memory_info().rss
+                self._quota = reply
             return reply
         except (EOFError, OSError, psutil.Error):
             reason = self._overrun or f"the process that read it ended with the status {self._child.wait()}"
-            if self._allowance is None:
+            if self._quota is None:
                 raise SenseError("The process that reads files ended before it had begun. Build again.") from None
-            raise ReadAborted(self._allowance.where, reason) from None
+            raise ReadAborted(self._quota.where, reason) from None
         finally:
             self._is_working.clear()
 
@@ -142,16 +142,16 @@ class _Worker:
         """Polls, since no limit of the system's own works alike on Linux, macOS and Windows."""
         with suppress(psutil.Error):
             while self._is_working.wait() and not self._is_closed:
-                if overrun := self._allowance and self._overrun_of(self._allowance):
+                if overrun := self._quota and self._overrun_of(self._quota):
                     self._overrun = overrun
                     self._process.kill()
                     return
                 time.sleep(_POLL_SECONDS)
 
-    def _overrun_of(self, allowance: Allowance) -> str:
-        if self._process.memory_info().rss - self._held_bytes > allowance.memory_bytes:
+    def _overrun_of(self, limits: Quota) -> str:
+        if self._process.memory_info().rss - self._baseline_bytes > limits.memory_bytes:
             cost, limit = "memory", Limit.READ_MEMORY_MB
-        elif sum(self._process.cpu_times()[:2]) > allowance.cpu_deadline:
+        elif sum(self._process.cpu_times()[:2]) > limits.cpu_deadline:
             cost, limit = "time", Limit.READ_SECONDS
         else:
             return ""

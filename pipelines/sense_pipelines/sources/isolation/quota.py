@@ -1,16 +1,16 @@
-"""How much CPU time and memory a file may take: a fixed amount, and more in proportion to its content."""
+"""Sets the CPU time and memory that reading a file may take: a base amount, plus more for a larger file."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sense_pipelines.sources.isolation.messages import Allowance
+from sense_pipelines.sources.isolation.messages import Quota
 from sense_runtime.limits import Limit
 
 # Each of these earns `Limit.READ_SECONDS` again. The densest real files take a third of what that comes to.
 _BYTES_PER_GRANT = 400_000
 # What a file yields counts up to this many times its size, or one that yields without end would never be stopped.
-_MOST_GROWTH = 30
+_MAX_GROWTH = 30
 # Parsed XML takes ten times its size in memory, and Office files pack it to a twentieth.
 _MEMORY_PER_BYTE = 200
 _REPORTED_EVERY_BYTES = 20_000
@@ -18,9 +18,9 @@ _REPORTED_EVERY_BYTES = 20_000
 
 @dataclass
 class Meter:
-    """A worker's account of the file that it is reading. In any other process, nobody listens."""
+    """Tracks the file that a worker is reading. In any other process it has no listener, and so no effect."""
 
-    listener: Callable[[Allowance], None] = lambda allowance: None
+    listener: Callable[[Quota], None] = lambda limits: None
     where: str = "A source"
     size: int = 0
     started: float = 0
@@ -30,10 +30,10 @@ class Meter:
 
     def report(self, *, is_new_file: bool) -> None:
         self.reported = self.yielded
-        content = self.size + self.granted + min(self.yielded, _MOST_GROWTH * self.size)
+        content = self.size + self.granted + min(self.yielded, _MAX_GROWTH * self.size)
         seconds = Limit.READ_SECONDS.get() * (1 + content / _BYTES_PER_GRANT)
         memory = Limit.READ_MEMORY_MB.get() * 10**6 + _MEMORY_PER_BYTE * self.size
-        self.listener(Allowance(self.where, self.started + seconds, memory, is_new_file))
+        self.listener(Quota(self.where, self.started + seconds, memory, is_new_file))
 
 
 METER = Meter()
@@ -47,13 +47,13 @@ def begin(where: str, size: int) -> None:
 
 
 def grant(size: int) -> None:
-    """Time as for this many more bytes, for work that a limit of its own keeps finite."""
+    """Adds time as for this many more bytes, for work that another limit already bounds."""
     METER.granted += size
     METER.report(is_new_file=False)
 
 
 def credit(size: int) -> None:
-    """The file has yielded this many more bytes of text or values. A packed file's own size says little of those."""
+    """Adds time for this many bytes of output, since a compressed file's size says little about the work."""
     METER.yielded += size
     if METER.yielded - METER.reported >= _REPORTED_EVERY_BYTES:
         METER.report(is_new_file=False)

@@ -1,4 +1,4 @@
-"""The worker process. It runs one generator at a time, and only while the build waits for its next item."""
+"""The worker process's main loop. It runs one generator at a time, an item for each request."""
 
 import os
 import signal
@@ -12,14 +12,14 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from sense_pipelines.sources.credentials.scanner import mask_value
-from sense_pipelines.sources.isolation.messages import Allowance, Item, Job, Question, ReadAborted, receive, send
+from sense_pipelines.sources.isolation.messages import Callback, Item, Job, Quota, ReadAborted, receive, send
 from sense_pipelines.sources.isolation.quota import METER
 from sense_runtime.errors import SenseError
 from sense_runtime.text.budget import clip
 
 _ERROR_TOKENS = 40
 _GRACE_SECONDS = 10
-_LONGEST_TIMER_SECONDS = 10**8
+_MAX_TIMER_SECONDS = 10**8
 
 _requests: SimpleQueue[Any] = SimpleQueue()
 _replies: IO[bytes]
@@ -32,7 +32,7 @@ def main() -> None:
     os.dup2(2, 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the build's to handle.
     threading.Thread(target=_listen, daemon=True).start()
-    METER.listener = _announce
+    METER.listener = _send_quota
     send(_replies, os.getpid())
     items: Iterator[Any] = iter(())
     while True:
@@ -41,13 +41,13 @@ def main() -> None:
         try:
             reply: Any = next((Item(value) for value in items), None)
         except BaseException as error:  # A panic in a Rust library is no `Exception`.
-            reply = _explained(error)
+            reply = _as_reply(error)
         send(_replies, reply)
 
 
 def ask(value: Any) -> Any:
-    """What the `answer` that was given to `isolated` makes of a value."""
-    send(_replies, Question(value))
+    """Calls the `answer` function that was given to `isolated`, in the build's process, and returns its result."""
+    send(_replies, Callback(value))
     return _requests.get()
 
 
@@ -70,15 +70,15 @@ def _run(job: Job) -> Iterator[Any]:
     yield from job.function(*job.arguments)
 
 
-def _announce(allowance: Allowance) -> None:
-    send(_replies, allowance)
+def _send_quota(limits: Quota) -> None:
+    send(_replies, limits)
     if sys.platform != "win32":
         # If the build is killed while a parser holds the GIL, only the system can end this process.
-        seconds = max(0, allowance.cpu_deadline - time.process_time()) + _GRACE_SECONDS
-        signal.setitimer(signal.ITIMER_PROF, min(seconds, _LONGEST_TIMER_SECONDS))
+        seconds = max(0, limits.cpu_deadline - time.process_time()) + _GRACE_SECONDS
+        signal.setitimer(signal.ITIMER_PROF, min(seconds, _MAX_TIMER_SECONDS))
 
 
-def _explained(error: BaseException) -> BaseException:
+def _as_reply(error: BaseException) -> BaseException:
     """A broken installation or a full disk is passed on as it is, since the next file would fare no better."""
     if isinstance(error, SenseError | OSError | ImportError):
         return error

@@ -1,8 +1,8 @@
-"""Types the text columns of a table in two passes: one to see every value, and one to convert."""
+"""Infers and applies the types of a table's text columns in two passes: one to profile, and one to convert."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from tempfile import SpooledTemporaryFile
@@ -16,8 +16,8 @@ from sense_pipelines.sources.credentials.names import classify_name
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import find_name
 from sense_pipelines.sources.type_inference import parsers
-from sense_pipelines.sources.type_inference.parsers import COMMA, POINT, Reading
-from sense_pipelines.sources.type_inference.profile import Fit, Survey, present
+from sense_pipelines.sources.type_inference.parsers import COMMA, POINT, Parser
+from sense_pipelines.sources.type_inference.profile import Candidate, ColumnProfile, clean_values
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.sources import TableSpec
@@ -34,13 +34,13 @@ _FRACTIONAL = re.compile(r"DOUBLE|FLOAT|REAL|DECIMAL|NUMERIC", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Untyped:
+class UntypedRows:
     """Rows as a source holds them."""
 
     schema: pa.Schema
     batches: Iterable[pa.RecordBatch]
-    readings: Mapping[str, Sequence[Reading]]
-    """How each text column may be read. Other columns pass through."""
+    parsers: Mapping[str, Sequence[Parser]]
+    """The parsers to try on each text column. Other columns pass through."""
     decimal_point: bool = False
     """Whether the format itself says that `1.234` has a fraction."""
     unnamed: frozenset[str] = field(default_factory=frozenset)
@@ -54,14 +54,15 @@ def to_batch(columns: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.RecordBa
 
 
 @contextmanager
-def typed(name: str, rows: Untyped, spec: TableSpec, where: str, notes: list[str]) -> Iterator[SourceTable]:
-    """The table with its text converted. A column with a declared type gets plain spellings, to be cast on loading."""
+def infer_types(name: str, rows: UntypedRows, spec: TableSpec, where: str, notes: list[str]) -> Iterator[SourceTable]:
+    """Yields the table with its text converted. A column with a declared type is only normalized, and cast later."""
     Limit.TABLE_COLUMNS.check(len(rows.schema), f"The number of columns in {where}")
     quota.grant(_BYTES_PER_COLUMN * len(rows.schema))
-    declared = {column: spec.types[key].strip() for column in rows.readings if (key := find_name(column, spec.types))}
-    dates = _date_reading(spec.date_format, where)
-    surveys = {
-        column: Survey(_readings(rows.readings[column], declared.get(column), dates)) for column in rows.readings
+    declared = {column: spec.types[key].strip() for column in rows.parsers if (key := find_name(column, spec.types))}
+    dates = _date_parser(spec.date_format, where)
+    profiles = {
+        column: ColumnProfile(_parsers_for(rows.parsers[column], declared.get(column), dates))
+        for column in rows.parsers
     }
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spill:
         count = 0
@@ -70,110 +71,113 @@ def typed(name: str, rows: Untyped, spec: TableSpec, where: str, notes: list[str
                 count += batch.num_rows
                 quota.credit(batch.nbytes + _BYTES_PER_COLUMN * batch.num_columns)
                 writer.write_batch(batch)
-                for column, survey in surveys.items():
-                    survey.add(pl.Series(batch[column]))
+                for column, profile in profiles.items():
+                    profile.add(pl.Series(batch[column]))
         spill.seek(0)
-        fits = _choose(surveys, declared, dates, rows, where, notes)
-        if dates and count and not any(fit.reading is dates for fit in fits.values()):
+        candidates = _choose_types(profiles, declared, dates, rows, where, notes)
+        if dates and count and not any(candidate.parser is dates for candidate in candidates.values()):
             notes.append(f"{where}: no column has all its values in the dateFormat '{spec.date_format}'.")
-        kept = [column for column in rows.schema.names if column not in rows.unnamed or surveys[column].filled]
+        kept = [column for column in rows.schema.names if column not in rows.unnamed or profiles[column].filled]
 
         def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
-            return pa.record_batch([_convert(batch[one], fits.get(one), declared.get(one)) for one in kept], kept)
+            return pa.record_batch([_convert(batch[one], candidates.get(one), declared.get(one)) for one in kept], kept)
 
         schema = convert(pa.RecordBatch.from_pylist([], rows.schema)).schema
         batches = map(convert, pa.ipc.open_stream(pa.PythonFile(spill, "r")))
-        comments = {column: comment for column, fit in fits.items() if (comment := _comment(fit))}
+        comments = {column: comment for column, candidate in candidates.items() if (comment := _comment(candidate))}
         yield SourceTable(name, pa.RecordBatchReader.from_batches(schema, batches), count, column_comments=comments)
 
 
-def _date_reading(date_format: str | None, where: str) -> Reading | None:
+def _date_parser(date_format: str | None, where: str) -> Parser | None:
     if date_format is None:
         return None
-    try:
+    with suppress(ValueError, re.error):
         datetime.strptime(datetime.now(UTC).strftime(date_format), date_format)
-    except (ValueError, re.error):
-        pass
-    else:
         if re.search("%[Yycx]", date_format):
-            return parsers.formatted(date_format)
+            return parsers.for_date_format(date_format)
     raise SenseError(f"{where}: '{date_format}' is not a dateFormat. Use strptime's codes, as in '%d/%m/%Y'.")
 
 
-def _readings(allowed: Sequence[Reading], declared: str | None, dates: Reading | None) -> list[Reading]:
+def _parsers_for(allowed: Sequence[Parser], declared: str | None, dates: Parser | None) -> list[Parser]:
     if declared and _TEXT.match(declared):
         return []
     if declared and (_WHOLE.match(declared) or _FRACTIONAL.match(declared)):
         return [POINT] if POINT in allowed and COMMA not in allowed else [POINT, COMMA]
-    return [*([dates] if dates else []), *(parsers.EVERY if declared else allowed)]
+    return [*([dates] if dates else []), *(parsers.ALL if declared else allowed)]
 
 
-def _choose(
-    surveys: Mapping[str, Survey],
+def _choose_types(
+    profiles: Mapping[str, ColumnProfile],
     declared: Mapping[str, str],
-    dates: Reading | None,
-    rows: Untyped,
+    dates: Parser | None,
+    rows: UntypedRows,
     where: str,
     notes: list[str],
-) -> dict[str, Fit]:
+) -> dict[str, Candidate]:
     # A file has one decimal mark, so a column that shows it settles the others.
     # A workbook's own numbers say nothing of how its text is written.
-    settled = (one for name, one in surveys.items() if len(one.fits) == 1 and tuple(rows.readings[name]) != (POINT,))
-    marks = {one.fits[0].reading for one in settled} & {POINT, COMMA}
-    fits = {}
-    for column, survey in surveys.items():
-        fit = survey.fits[0] if survey.fits and survey.example else None
-        if fit and survey.ambiguous and fit.reading is not dates:
-            fit = _settle(survey, declared.get(column), marks, rows.decimal_point)
-        if fit and (fit.type or column in declared):
-            fits[column] = fit
-            if survey.spelled_nulls:
+    settled = (
+        one for name, one in profiles.items() if len(one.candidates) == 1 and tuple(rows.parsers[name]) != (POINT,)
+    )
+    marks = {one.candidates[0].parser for one in settled} & {POINT, COMMA}
+    candidates = {}
+    for column, profile in profiles.items():
+        candidate = profile.candidates[0] if profile.candidates and profile.example else None
+        if candidate and profile.ambiguous and candidate.parser is not dates:
+            candidate = _disambiguate(profile, declared.get(column), marks, rows.decimal_point)
+        if candidate and (candidate.type or column in declared):
+            candidates[column] = candidate
+            if profile.spelled_nulls:
                 notes.append(
-                    f"{where}: column '{column}' has {counted(survey.spelled_nulls, 'value')} "
+                    f"{where}: column '{column}' has {counted(profile.spelled_nulls, 'value')} "
                     "such as 'n/a' or '-', loaded as null."
                 )
-        elif column not in declared and not classify_name(column) and (reason := _why_text(survey, rows.declarable)):
+        elif (
+            column not in declared and not classify_name(column) and (reason := _text_reason(profile, rows.declarable))
+        ):
             notes.append(f"{where}: column '{column}' stays text, because {reason}.")
-    return fits
+    return candidates
 
 
-def _settle(survey: Survey, declared: str | None, marks: set[Reading], decimal_point: bool) -> Fit | None:
-    """The one reading that other evidence supports."""
-    if survey.fits[0].reading.kind != "number":
+def _disambiguate(
+    profile: ColumnProfile, declared: str | None, marks: set[Parser], decimal_point: bool
+) -> Candidate | None:
+    """The one candidate that other columns, the declared type or the file format support."""
+    if profile.candidates[0].parser.kind != "number":
         return None
     if len(marks) == 1:
-        supported = [fit for fit in survey.fits if fit.reading in marks]
+        supported = [candidate for candidate in profile.candidates if candidate.parser in marks]
     elif declared:
-        supported = [fit for fit in survey.fits if fit.whole == bool(_WHOLE.match(declared))]
+        supported = [candidate for candidate in profile.candidates if candidate.whole == bool(_WHOLE.match(declared))]
     else:
-        supported = [fit for fit in survey.fits if decimal_point and fit.reading is POINT and not fit.whole]
+        supported = [one for one in profile.candidates if decimal_point and one.parser is POINT and not one.whole]
     return supported[0] if len(supported) == 1 else None
 
 
-def _why_text(survey: Survey, declarable: bool) -> str | None:
-    if survey.ambiguous and survey.fits[0].reading.kind == "number":
+def _text_reason(profile: ColumnProfile, declarable: bool) -> str | None:
+    if profile.ambiguous and profile.candidates[0].parser.kind == "number":
         declare = "Declare it under the table's 'types': DOUBLE for the first, BIGINT for the second"
         advice = declare if declarable else "Write the numbers without separators, and fractions as 1.2340"
-        return f"'{survey.ambiguous}' may have a decimal mark or a thousands separator. {advice}"
-    if survey.ambiguous or (not survey.fits and parsers.SHORT_YEAR.fullmatch(survey.example or "")):
-        example, year = survey.ambiguous or survey.example or "", "%Y" if survey.ambiguous else "%y"
+        return f"'{profile.ambiguous}' may have a decimal mark or a thousands separator. {advice}"
+    if profile.ambiguous or (not profile.candidates and parsers.SHORT_YEAR.fullmatch(profile.example or "")):
+        example, year = profile.ambiguous or profile.example or "", "%Y" if profile.ambiguous else "%y"
         mark = next((character for character in example if character in "-/."), "/")
         orders = [("%d", "%b")] if re.search("[A-Za-z]{3}", example.split()[0]) else [("%d", "%m"), ("%m", "%d")]
         formats = " or ".join(f"'{mark.join((*order, year))}'" for order in orders)
         advice = f"Declare the table's 'dateFormat', such as {formats}" if declarable else "Write dates as YYYY-MM-DD"
         return f"'{example}' can be read as more than one date. {advice}"
-    if survey.misfit and not survey.fits:
-        return f"'{clip(survey.misfit, _QUOTED_TOKENS)}' is not written like its other numbers or dates"
+    if profile.mismatch and not profile.candidates:
+        return f"'{clip(profile.mismatch, _QUOTED_TOKENS)}' is not written like its other numbers or dates"
     return None
 
 
-def _convert(text: pa.Array, fit: Fit | None, declared: str | None) -> pa.Array:
-    if fit is None:
+def _convert(text: pa.Array, candidate: Candidate | None, declared: str | None) -> pa.Array:
+    if candidate is None:
         is_cast = declared and not _TEXT.match(declared)
-        return present(pl.Series(text)).to_arrow().cast(pa.large_string()) if is_cast else text
-    plain = fit.reading.plain(present(pl.Series(text)))
-    return plain.to_arrow().cast(pa.large_string()) if declared else fit.cast(plain).to_arrow()
+        return clean_values(pl.Series(text)).to_arrow().cast(pa.large_string()) if is_cast else text
+    normalized = candidate.parser.normalize(clean_values(pl.Series(text)))
+    return normalized.to_arrow().cast(pa.large_string()) if declared else candidate.cast(normalized).to_arrow()
 
 
-def _comment(fit: Fit) -> str:
-    return "In UTC." if fit.has_zone else "".join(f"In {unit}." for unit in fit.units)
+def _comment(candidate: Candidate) -> str:
+    return "In UTC." if candidate.has_zone else "".join(f"In {unit}." for unit in candidate.units)

@@ -1,6 +1,6 @@
-"""The ways in which people write numbers, dates and times.
+"""Parsers for the ways in which people write numbers, dates and times.
 
-Each reading turns text into the plain spelling that Polars and DuckDB cast, with null for a value that does not fit.
+Each normalizes a column of text to the form that Polars and DuckDB cast, with null for a value that it cannot parse.
 """
 
 import re
@@ -28,7 +28,7 @@ _NAMED_MONTH = (
     r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[- /](?P<m>[a-z]{3,9})\.?,?[- /](?P<Y>\d{4})",
     r"(?P<m>[a-z]{3,9})\.? (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<Y>\d{4})",
 )
-_ALREADY_PLAIN = {
+_ISO_FORMATS = {
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$": "%Y-%m-%d",
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-5][0-9]$": "%Y-%m-%d %H:%M:%S",
 }
@@ -36,11 +36,11 @@ SHORT_YEAR = re.compile(r"\d\d?([-/.])(\d\d?|[A-Za-z]{3})\1\d\d( \d\d?:.*)?")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Parser:
     kind: Kind
-    shape: str
-    """What every fitting value matches. Tried on a few values, it rules a reading out cheaply."""
-    plain: Callable[[pl.Series], pl.Series]
+    prefilter: str
+    """A pattern that every valid value matches. Tried on a few values, it rules a parser out cheaply."""
+    normalize: Callable[[pl.Series], pl.Series]
 
 
 def _boolean(text: pl.Series) -> pl.Series:
@@ -88,7 +88,7 @@ def _time(text: pl.Series) -> pl.Series:
     return parts.select(clock.str.to_time("%H:%M:%S%.f", strict=False).dt.to_string("%H:%M:%S%.f")).to_series()
 
 
-def _moment(text: pl.Series, date: str) -> pl.Series:
+def _timestamp(text: pl.Series, date: str) -> pl.Series:
     months = {
         spelling: str(number)
         for number, name in enumerate(word_list("months"), 1)
@@ -97,29 +97,29 @@ def _moment(text: pl.Series, date: str) -> pl.Series:
     zone = pl.col("z").str.replace("z|utc|gmt", "+00").str.replace(":", "").str.pad_end(5, "0").fill_null("+0000")
     written = pl.format("{}-{}-{} {}{}", "Y", pl.col("m").replace(months), "d", _clock(pl.col), zone)
     moment = written.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%z", time_unit="us", time_zone="UTC", strict=False)
-    plain = (
+    normalized = (
         pl.when(pl.col("z").is_not_null())
         .then(moment.dt.to_string("%Y-%m-%d %H:%M:%S%.f+00"))
         .when(pl.col("H").is_not_null())
         .then(moment.dt.to_string("%Y-%m-%d %H:%M:%S%.f"))
         .otherwise(moment.dt.to_string("%Y-%m-%d"))
     )
-    return _parts(text, date + _TIME_OF_DAY).select(plain).to_series()
+    return _parts(text, date + _TIME_OF_DAY).select(normalized).to_series()
 
 
 def _date(patterns: tuple[str, ...], text: pl.Series) -> pl.Series:
-    for shape, date_format in _ALREADY_PLAIN.items():
+    for shape, date_format in _ISO_FORMATS.items():
         if text.str.contains(shape).all() and text.str.to_datetime(date_format, strict=False).count() == text.count():
             return text
-    plain = text.clear(len(text))
+    normalized = text.clear(len(text))
     for pattern in patterns:
-        if plain.null_count() > text.null_count() and text.str.contains(f"(?i)^{pattern}").any():
-            plain = plain.fill_null(_moment(text, pattern))
-    return plain
+        if normalized.null_count() > text.null_count() and text.str.contains(f"(?i)^{pattern}").any():
+            normalized = normalized.fill_null(_timestamp(text, pattern))
+    return normalized
 
 
-def _formatted(date_format: str, text: pl.Series) -> pl.Series:
-    def plain(value: str | None) -> str | None:
+def _with_format(date_format: str, text: pl.Series) -> pl.Series:
+    def normalize(value: str | None) -> str | None:
         for clock in ("", " %H:%M", " %H:%M:%S") if value and not re.search("%[HIcX]", date_format) else ("",):
             try:
                 moment = datetime.strptime(value or "", date_format + clock)
@@ -130,23 +130,24 @@ def _formatted(date_format: str, text: pl.Series) -> pl.Series:
             return str(moment if re.search("%[HIcX]", date_format + clock) else moment.date())
         return None
 
-    return pl.Series([plain(value) for value in text], dtype=pl.String)
+    return pl.Series([normalize(value) for value in text], dtype=pl.String)
 
 
-def formatted(date_format: str) -> Reading:
-    return Reading("date", r".*\d.*", partial(_formatted, date_format))
+def for_date_format(date_format: str) -> Parser:
+    return Parser("date", r".*\d.*", partial(_with_format, date_format))
 
 
 _NUMBER_SHAPE = r"[\W\deE]*\d[\W\d]*"
 _DATE_SHAPE = r"(\d{1,4}[-/. a-z]|[a-z]{3,9}\.? \d).*\d"
 
-BOOLEAN = Reading("boolean", "true|false", _boolean)
-POINT = Reading("number", _NUMBER_SHAPE, partial(_number, ".", ","))
-COMMA = Reading("number", _NUMBER_SHAPE, partial(_number, ",", "."))
-ISO_DATE = Reading("date", r"\d{4}[-/.].*", partial(_date, (_YEAR_FIRST,)))
-DAY_FIRST = Reading("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _DAY_FIRST, *_NAMED_MONTH)))
-MONTH_FIRST = Reading("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _MONTH_FIRST, *_NAMED_MONTH)))
-TIME = Reading("time", r"\d\d?:\d\d.*", _time)
+BOOLEAN = Parser("boolean", "true|false", _boolean)
+# Numbers with a decimal point, and with a decimal comma.
+POINT = Parser("number", _NUMBER_SHAPE, partial(_number, ".", ","))
+COMMA = Parser("number", _NUMBER_SHAPE, partial(_number, ",", "."))
+ISO_DATE = Parser("date", r"\d{4}[-/.].*", partial(_date, (_YEAR_FIRST,)))
+DAY_FIRST = Parser("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _DAY_FIRST, *_NAMED_MONTH)))
+MONTH_FIRST = Parser("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _MONTH_FIRST, *_NAMED_MONTH)))
+TIME = Parser("time", r"\d\d?:\d\d.*", _time)
 
 DATES = (DAY_FIRST, MONTH_FIRST)
-EVERY = (BOOLEAN, POINT, COMMA, *DATES, TIME)
+ALL = (BOOLEAN, POINT, COMMA, *DATES, TIME)

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from sense_pipelines.sources.base import Fetched, SourceTable
 from sense_pipelines.sources.credentials import allowlist
+from sense_pipelines.sources.credentials.masking import ADVICE, report_columns
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, is_credential
-from sense_pipelines.sources.credentials.reporting import ADVICE, report_columns
 from sense_pipelines.sources.credentials.scanner import MASK, PREFILTER, mask_value
 from sense_pipelines.sources.names import distinct_names, find_name
 from sense_pipelines.sources.word_lists import word_list

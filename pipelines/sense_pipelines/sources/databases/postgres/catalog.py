@@ -79,15 +79,15 @@ WHERE ev_type = '1' AND provolatile <> 'i' GROUP BY ev_class
 
 
 def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
-    """Every relation outside the system's schemas. With `schemas`, only theirs are offered."""
+    """Every relation outside the system's schemas. With `schemas`, only theirs are loadable."""
     wanted = _find_schemas(server, schemas)
     relations = {
         row["id"]: Relation(
             row["schema"],
             row["name"],
             row["comment"],
-            offered=row["schema"] in wanted and not row["extension"],
-            obstacle=_obstacle(row["kind"], row["populated"]),
+            loadable=row["schema"] in wanted and not row["extension"],
+            skip_reason=_skip_reason(row["kind"], row["populated"]),
         )
         for row in server.rows(_RELATIONS)
     }
@@ -98,7 +98,7 @@ def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
         if not row["inherited"]:
             with_own_columns.add(row["id"])
     _add_keys(server, relations)
-    _add_kin(server, relations, with_own_columns)
+    _add_inheritance(server, relations, with_own_columns)
     _add_reads(server, relations)
     return list(relations.values())
 
@@ -113,7 +113,7 @@ def _find_schemas(server: Server, schemas: Sequence[str]) -> set[str]:
     return found or set(known)
 
 
-def _obstacle(kind: str, populated: bool) -> str:
+def _skip_reason(kind: str, populated: bool) -> str:
     if kind == "f":
         return "it is a foreign table, whose rows lie outside the database. A view of it would be read"
     return "" if populated else "it is a materialized view that has not been refreshed"
@@ -125,26 +125,30 @@ def _add_keys(server: Server, relations: Mapping[int, Relation]) -> None:
         if not row["target"]:
             relation.primary_key = columns
         elif target := relations.get(row["target"]):
-            relation.foreign_keys.append(Reference(columns, target.address, tuple(row["references"])))
+            relation.foreign_keys.append(Reference(columns, target.full_name, tuple(row["references"])))
 
 
-def _add_kin(server: Server, relations: Mapping[int, Relation], with_own_columns: set[int]) -> None:
+def _add_inheritance(server: Server, relations: Mapping[int, Relation], with_own_columns: set[int]) -> None:
     """A parent shows its children's rows, so a child that adds no column is not loaded again."""
     for row in server.rows(_ANCESTORS):
         if (child := relations.get(row["id"])) and (ancestor := relations.get(row["ancestor"])):
-            child.kin.append(ancestor.address)
-            ancestor.kin.append(child.address)
+            child.relatives.append(ancestor.full_name)
+            ancestor.relatives.append(child.full_name)
             if not row["partition"]:  # Under plain inheritance, a key binds only the parent's own rows.
                 ancestor.primary_key = ()
-            if row["id"] not in with_own_columns and ancestor.offered and any(one.readable for one in ancestor.columns):
-                child.offered = False
+            if (
+                row["id"] not in with_own_columns
+                and ancestor.loadable
+                and any(one.readable for one in ancestor.columns)
+            ):
+                child.loadable = False
 
 
 def _add_reads(server: Server, relations: Mapping[int, Relation]) -> None:
     for row in server.rows(_READS):
         if row["id"] in relations and row["origin"] in relations:
             relations[row["id"]].reads.append(
-                (relations[row["origin"]].address, None if row["whole"] else row["column"])
+                (relations[row["origin"]].full_name, None if row["whole"] else row["column"])
             )
     for row in server.rows(_CALLS):
         if row["id"] in relations:

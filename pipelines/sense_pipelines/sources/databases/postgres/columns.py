@@ -1,7 +1,7 @@
-"""How each PostgreSQL type travels, and the DuckDB type that it gets.
+"""Maps PostgreSQL types to DuckDB types.
 
 The driver flattens arrays, garbles infinite dates and gives unknown types as bytes. So all but the plainest types
-travel as text, and get a type again if every value of the column converts without loss.
+are transferred as text, and get a type again if every value of the column converts without loss.
 """
 
 import re
@@ -40,8 +40,8 @@ def is_native(kind: str) -> bool:
     return kind in _NUMBERS or kind == "bytea"
 
 
-def selected(name: str, kind: str) -> str:
-    """The column in a query to the server."""
+def select_expression(name: str, kind: str) -> str:
+    """The expression that selects the column from the server."""
     column = quote(name)
     if is_native(kind) or kind in _TEXTS:
         return f"{column}::{'text' if kind in _TEXTS else kind}"

@@ -46,7 +46,7 @@ class Server:
         self._settings = settings
 
     def run(self, statement: str) -> None:
-        with _explained(self._settings), self._connection.cursor() as cursor:
+        with _translate_errors(self._settings), self._connection.cursor() as cursor:
             cursor.executescript(statement)
 
     def rows(self, query: str) -> list[dict[str, Any]]:
@@ -54,7 +54,7 @@ class Server:
 
     def batches(self, query: str) -> Generator[pa.RecordBatch, None, None]:
         """At least one, so that an empty result has a schema."""
-        with _explained(self._settings), self._connection.cursor() as cursor:
+        with _translate_errors(self._settings), self._connection.cursor() as cursor:
             cursor.adbc_statement.set_options(**{StatementOptions.BATCH_SIZE_HINT_BYTES.value: str(_BATCH_BYTES)})
             reader = cursor.execute(query).fetch_record_batch()
             yield next(reader, None) or pa.RecordBatch.from_pylist([], reader.schema)
@@ -71,7 +71,7 @@ def connect(settings: Mapping[str, str]) -> Iterator[Server]:
     pairs = {**defaults, **settings, "client_encoding": "UTF8"}
     quoted = {key: re.sub(r"['\\]", r"\\\g<0>", value) for key, value in pairs.items()}
     try:
-        with _explained(settings):
+        with _translate_errors(settings):
             connection = dbapi.connect(" ".join(f"{key}='{value}'" for key, value in quoted.items()), autocommit=True)
     except ServerError as error:
         raise SenseError(f"Cannot connect to PostgreSQL: {error}. Check the dsn, and that the server runs.") from None
@@ -83,7 +83,7 @@ def connect(settings: Mapping[str, str]) -> Iterator[Server]:
 
 
 @contextmanager
-def _explained(settings: Mapping[str, str]) -> Iterator[None]:
+def _translate_errors(settings: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
     except (Error, OSError, pa.ArrowException) as error:

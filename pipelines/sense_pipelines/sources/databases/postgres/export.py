@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.databases.postgres.catalog import read_catalog
-from sense_pipelines.sources.databases.postgres.columns import is_native, selected
+from sense_pipelines.sources.databases.postgres.columns import is_native, select_expression
 from sense_pipelines.sources.databases.postgres.connection import Server, ServerError, connect, resolve
 from sense_pipelines.sources.databases.postgres.parameters import for_libpq, schemas_in
 from sense_pipelines.sources.databases.postgres.snapshot import CONTENTS_FILE, Contents, Exported
-from sense_pipelines.sources.databases.selection import Choice, Chosen
+from sense_pipelines.sources.databases.selection import SelectedTable, TableSelector
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -43,7 +43,7 @@ SELECT nspname::text AS schema, relname::text AS name FROM pg_class c JOIN pg_na
 WHERE relrowsecurity AND row_security_active(c.oid)
 """
 # The role lacks a right, or a materialized view is not filled.
-_CLOSED_STATES = ("42501", "55000")
+_UNREADABLE_STATES = ("42501", "55000")
 
 
 def export_database(source: Fetched, out: Path, report: LoadReport, advance: Callable[[int], None]) -> None:
@@ -57,20 +57,20 @@ def export_database(source: Fetched, out: Path, report: LoadReport, advance: Cal
         report.notes += [
             f"{source.name}.{table.description.name} has row-level security: it holds the rows that the role may see."
             for table in tables
-            if table.relation.address in limited
+            if table.relation.full_name in limited
         ]
         exported = [_export(server, table, out / _file_name(at, table), advance) for at, table in enumerate(tables, 1)]
     (out / CONTENTS_FILE).write_bytes(Contents(tables=exported).model_dump_json().encode())
 
 
-def _begin(server: Server, source: Fetched, schemas: Sequence[str], report: LoadReport) -> list[Chosen]:
+def _begin(server: Server, source: Fetched, schemas: Sequence[str], report: LoadReport) -> list[SelectedTable]:
     """Opens the snapshot. A table that is truncated or rewritten after that would look empty in it, unless locked."""
     for _ in range(_ATTEMPTS):
         server.run(_BEGIN)
-        choice = Choice(source, attempt := LoadReport())
-        tables = choice.tables(read_catalog(server, schemas), "public")
-        if fault := choice.unmatched():
-            raise SenseError(fault)
+        selector = TableSelector(source, attempt := LoadReport())
+        tables = selector.tables(read_catalog(server, schemas), "public")
+        if problem := selector.unmatched():
+            raise SenseError(problem)
         tables = [table for table in tables if _lock(server, table, source.name, attempt.notes)]
         if not tables:
             advice = "Check the database's name, include and exclude, and the role's USAGE and SELECT grants."
@@ -82,13 +82,13 @@ def _begin(server: Server, source: Fetched, schemas: Sequence[str], report: Load
     raise SenseError("Its tables were being replaced while the snapshot began. Build again when that has ended.")
 
 
-def _lock(server: Server, table: Chosen, source: str, notes: list[str]) -> bool:
+def _lock(server: Server, table: SelectedTable, source: str, notes: list[str]) -> bool:
     """Whether the table can be read. LOCK TABLE would refuse a materialized view, or a grant on some columns."""
-    with _reading(table):
+    with _table_errors(table):
         try:
             server.run(f"SAVEPOINT probe; {_select(table)} LIMIT 0; RELEASE probe")
         except ServerError as error:
-            if error.state not in _CLOSED_STATES:
+            if error.state not in _UNREADABLE_STATES:
                 raise
             server.run("ROLLBACK TO probe; RELEASE probe")
             notes.append(f"{source}.{table.description.name} is left out: {error}.")
@@ -96,9 +96,9 @@ def _lock(server: Server, table: Chosen, source: str, notes: list[str]) -> bool:
     return True
 
 
-def _export(server: Server, table: Chosen, file: Path, advance: Callable[[int], None]) -> Exported:
+def _export(server: Server, table: SelectedTable, file: Path, advance: Callable[[int], None]) -> Exported:
     rows, names = 0, list(table.columns)
-    with _reading(table), closing(server.batches(f"{_select(table)} ORDER BY {_order(table)}")) as batches:
+    with _table_errors(table), closing(server.batches(f"{_select(table)} ORDER BY {_order(table)}")) as batches:
         first = next(batches).rename_columns(names)
         with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
             for batch in chain([first], batches):
@@ -109,30 +109,30 @@ def _export(server: Server, table: Chosen, file: Path, advance: Callable[[int], 
     return Exported(file=file.name, rows=rows, types=types, description=table.description)
 
 
-def _select(table: Chosen) -> str:
+def _select(table: SelectedTable) -> str:
     columns = (
-        selected(column.name, column.type) + ' COLLATE "C"' * (not is_native(column.type))
+        select_expression(column.name, column.type) + ' COLLATE "C"' * (not is_native(column.type))
         for column in table.columns.values()
     )
-    return f"SELECT {', '.join(f'({column})' for column in columns)} FROM {quote(*table.relation.address)} AS t"
+    return f"SELECT {', '.join(f'({column})' for column in columns)} FROM {quote(*table.relation.full_name)} AS t"
 
 
-def _order(table: Chosen) -> str:
+def _order(table: SelectedTable) -> str:
     """The same rows must give the same file, wherever an UPDATE or a VACUUM has moved them."""
     by_key = [f"t.{quote(table.columns[name].name)}" for name in table.description.primary_key]
     return ", ".join(by_key or map(str, range(1, len(table.columns) + 1)))
 
 
-def _file_name(number: int, table: Chosen) -> str:
+def _file_name(number: int, table: SelectedTable) -> str:
     return f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', table.description.name)}.parquet"
 
 
 @contextmanager
-def _reading(table: Chosen) -> Iterator[None]:
+def _table_errors(table: SelectedTable) -> Iterator[None]:
     try:
         yield
     except ServerError as error:
         raise SenseError(
-            f"{'.'.join(table.relation.address)} cannot be read: {error}. "
+            f"{'.'.join(table.relation.full_name)} cannot be read: {error}. "
             "Build again once that is put right, or put the table under 'exclude'."
         ) from None

@@ -29,7 +29,7 @@ _TRANSLATED = ("ssl", "sslaccept", "sslfactory", "targetservertype")
 
 
 def schemas_in(settings: Mapping[str, str]) -> list[str]:
-    """Those of Prisma's `schema`. JDBC's `currentSchema` counts alike."""
+    """The schemas named by Prisma's `schema` parameter or JDBC's `currentSchema`."""
     return [name.strip() for key in _SCHEMA_KEYS for name in settings.get(key, "").split(",") if name.strip()]
 
 
@@ -54,7 +54,7 @@ def for_libpq(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def _ssl_mode(settings: Mapping[str, str]) -> str | None:
-    """The strongest that any parameter asks for. One of another driver never weakens what libpq would do without it."""
+    """The strongest mode that any parameter asks for. Another driver's parameter never weakens libpq's default."""
     spellings = {"true": "require", "1": "require", "no-verify": "require", "false": "disable", "0": "disable"}
     own, other = (spellings.get(value := settings.get(key, "").lower(), value) for key in ("sslmode", "ssl"))
     is_strict = settings.get("sslaccept") == "strict" and own != "disable"

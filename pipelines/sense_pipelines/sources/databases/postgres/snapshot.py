@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from sense_pipelines.sources.base import Fetched, SourceTable
 from sense_pipelines.sources.databases.postgres.columns import conversion
-from sense_pipelines.sources.databases.selection import Description
-from sense_pipelines.sources.databases.streaming import scratch_database, streamed
+from sense_pipelines.sources.databases.selection import TableMetadata
+from sense_pipelines.sources.databases.streaming import scratch_database, stream_table
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -21,7 +21,7 @@ class Exported(BaseModel):
     rows: int
     types: dict[str, str]
     """Each column's type on the server."""
-    description: Description
+    description: TableMetadata
 
 
 class Contents(BaseModel):
@@ -37,12 +37,12 @@ def read_snapshot(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
     with scratch_database() as database:
         for table in contents.tables:
             stored = database.read_parquet(str(paths[table.file]), hive_partitioning=False)
-            selected = []
+            expressions = []
             for name, kind in table.types.items():
                 converted = conversion(stored, name, kind)
-                selected.append(f"{converted.expression} AS {quote(name)}")
+                expressions.append(f"{converted.expression} AS {quote(name)}")
                 if converted.remark:
                     report.notes.append(f"{source.name}.{table.description.name}: column '{name}' {converted.remark}.")
-            yield from streamed(
-                stored.project(", ".join(selected)), table.rows, table.description, source, report.notes
+            yield from stream_table(
+                stored.project(", ".join(expressions)), table.rows, table.description, source, report.notes
             )

@@ -1,19 +1,19 @@
-"""Delimited text and Parquet as untyped rows, cut down to the columns that are wanted."""
+"""Turns the rows of a CSV file or a sheet into Arrow batches of text, with only the wanted columns."""
 
 from collections.abc import Iterator
 
 import pyarrow as pa
 
 from sense_pipelines.sources.base import in_batches
-from sense_pipelines.sources.files.delimited.layout import Delimited
+from sense_pipelines.sources.files.delimited.layout import TextTable
 from sense_pipelines.sources.names import ColumnChooser
 from sense_pipelines.sources.type_inference import parsers
-from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, Untyped, to_batch
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, UntypedRows, to_batch
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.text.budget import counted
 
 
-def delimited_rows(table: Delimited, choose: ColumnChooser, where: str, notes: list[str]) -> Untyped:
+def delimited_rows(table: TextTable, choose: ColumnChooser, where: str, notes: list[str]) -> UntypedRows:
     kept = choose(table.header)
     schema = pa.schema([(name, pa.large_string()) for name in kept.values()])
 
@@ -28,5 +28,5 @@ def delimited_rows(table: Delimited, choose: ColumnChooser, where: str, notes: l
             notes.append(f"{where}: {counted(found, 'value')} written as {' or '.join(spelled)}, loaded as null.")
 
     unnamed = frozenset(name for at, name in kept.items() if not table.header[at])
-    readings = {name: (parsers.POINT,) if at in table.fractional else parsers.EVERY for at, name in kept.items()}
-    return Untyped(schema, batches(), readings, table.decimal_point, unnamed)
+    allowed = {name: (parsers.POINT,) if at in table.fractional else parsers.ALL for at, name in kept.items()}
+    return UntypedRows(schema, batches(), allowed, table.decimal_point, unnamed)

@@ -1,4 +1,4 @@
-"""Finds the table in a CSV file or a sheet: the header under any title, and the rows above any closing lines."""
+"""Finds the table in a CSV file or a sheet: its header below any title, and its rows above any footer."""
 
 import re
 from collections import Counter
@@ -15,17 +15,17 @@ from sense_runtime.errors import SenseError
 from sense_runtime.text.budget import clip, counted
 
 _FIRST_ROW_WITH_A_NOTE = 3
-_MAX_CLOSING_LINES = 10
+_MAX_FOOTER_LINES = 10
 _QUOTED_TOKENS = 20
 _VALUE = re.compile(r"[-+]?\d+([.,]\d+)*|\d{4}-\d\d-\d\d([ T][\d:.]+Z?)?|\d\d?/\d\d?/\d{4}")
 _BRACKETED = re.compile(r"[(\[]\D.*[)\]]")
 _PERIOD = re.compile(r"(1[89]|2[01])\d\d|.*\d[-/]\d.*")
 
-LeaveOut = Callable[[Row, str], None]
+OnSkip = Callable[[Row, str], None]
 
 
 @dataclass(frozen=True)
-class Delimited:
+class TextTable:
     header: list[str]
     """As written: names may be blank or repeated."""
     rows: Iterator[Row]
@@ -39,7 +39,7 @@ class Delimited:
     """The columns in which a workbook has fractions, which are written with a point."""
 
 
-def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_lines: bool = True) -> Delimited:
+def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_lines: bool = True) -> TextTable:
     """`quote_lines` lets notes show the lines that were left out, which might hold values that are excluded."""
     lines = read_lines(file.path, file.encoding, lambda message: notes.append(f"{where}: {message}."))
     separator, rows = split(lines, where)
@@ -48,12 +48,12 @@ def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_line
 
 def find_table(
     rows: Iterator[Row], where: str, notes: list[str], *, quote_lines: bool, unit: str = "line"
-) -> Delimited:
+) -> TextTable:
     counts: Counter[str] = Counter()
 
     def left_out(row: Row, kind: str) -> None:
         counts[kind] += 1
-        if counts[kind] <= _MAX_CLOSING_LINES:
+        if counts[kind] <= _MAX_FOOTER_LINES:
             shown = f" ('{clip(mask_value(row.first), _QUOTED_TOKENS)}')" if quote_lines else ""
             notes.append(f"{where}: left out {unit} {row.line}{shown}, which is {kind}.")
 
@@ -61,11 +61,11 @@ def find_table(
     head = list(islice(rows, SAMPLE_ROWS))
     start = _header_position(head)
     if start is None:
-        return Delimited([], iter(()))
+        return TextTable([], iter(()))
     header = head[start].cells
-    if _groups_columns(head[start], head[start + 1 :]):
+    if _is_group_header(head[start], head[start + 1 :]):
         start += 1
-        header = _grouped(header, head[start].cells)
+        header = _merge_headers(header, head[start].cells)
     for row in head[:start]:
         if row.filled:
             left_out(row, "above the header")
@@ -76,17 +76,17 @@ def find_table(
             f"Add a header {unit} to name them."
         )
         header, start, line = [""] * len(header), start - 1, line - 1
-    elif _holds_units(head[start + 1 :]):
+    elif _has_units_row(head[start + 1 :]):
         start += 1
         left_out(head[start], "a row of units")
     subtotals = count(1)
 
     def kept_total(row: Row) -> None:
-        if next(subtotals) <= _MAX_CLOSING_LINES:
+        if next(subtotals) <= _MAX_FOOTER_LINES:
             notes.append(f"{where}: {unit} {row.line} looks like a subtotal, but is loaded, so sums will count it.")
 
-    body = _without_closing(chain(head[start + 1 :], rows), header, left_out, kept_total)
-    return Delimited(header, _checked(body, header, where, left_out), line, counts)
+    body = _without_footer(chain(head[start + 1 :], rows), header, left_out, kept_total)
+    return TextTable(header, _check_widths(body, header, where, left_out), line, counts)
 
 
 def _header_position(head: list[Row]) -> int | None:
@@ -94,27 +94,27 @@ def _header_position(head: list[Row]) -> int | None:
     if not filled:
         return None
     width = Counter(len(row.cells) for _, row in reversed(filled)).most_common(1)[0][0]
-    fullest = _fullest([row.filled for _, row in filled])
+    max_filled = _max_filled([row.filled for _, row in filled])
     left = min(row.cells.index(row.first) for _, row in filled)
     for at, row in filled[:-1]:
         # A block of `Label:, value` lines ends in a blank one, and is narrower than the table.
         gap = next((end for end in range(at, len(head)) if not head[end].filled), None)
-        is_preamble = gap is not None and gap < filled[-1][0] and all(r.filled < fullest for r in head[at:gap])
-        is_title = row.filled == 1 and fullest > 1 and bool(row.cells[left : left + 1] == [row.first])
-        is_remark = row.first.startswith("#") and (len(row.cells) != width or row.filled < fullest - 1)
-        is_label = row.filled == 2 and fullest > 2 and (is_preamble or row.first.endswith(":"))
+        is_preamble = gap is not None and gap < filled[-1][0] and all(r.filled < max_filled for r in head[at:gap])
+        is_title = row.filled == 1 and max_filled > 1 and bool(row.cells[left : left + 1] == [row.first])
+        is_remark = row.first.startswith("#") and (len(row.cells) != width or row.filled < max_filled - 1)
+        is_label = row.filled == 2 and max_filled > 2 and (is_preamble or row.first.endswith(":"))
         if not (is_title or is_remark or is_label or (is_preamble and len(row.cells) != width)):
             return at
     return filled[-1][0] if filled[-1][1].filled > 1 else filled[0][0]
 
 
-def _fullest(counts: list[int]) -> int:
+def _max_filled(counts: list[int]) -> int:
     """The most cells filled in a row, apart from one row well down that has a note beside it."""
     at = counts.index(max(counts))
     return max(counts[:at] + counts[at + 1 :]) if at >= _FIRST_ROW_WITH_A_NOTE else counts[at]
 
 
-def _groups_columns(row: Row, below: list[Row]) -> bool:
+def _is_group_header(row: Row, below: list[Row]) -> bool:
     """Whether a row holds merged cells that span the names in the next one."""
     if len(below) < 2 or len(names := below[0].cells) != len(row.cells) or any(map(_VALUE.fullmatch, names)):
         return False
@@ -131,8 +131,8 @@ def _groups_columns(row: Row, below: list[Row]) -> bool:
     return spans and is_named and any(numeric)
 
 
-def _grouped(groups: list[str], names: list[str]) -> list[str]:
-    """A name that repeats takes its group's in front of it, and a group without names is itself the name."""
+def _merge_headers(groups: list[str], names: list[str]) -> list[str]:
+    """Merges two header rows. A repeated name gets its group's in front, and a group without names is the name."""
     spanning = [next(filter(None, groups[at::-1]), "") for at in range(len(groups))]
     return [
         f"{span} {name}".strip() if name and names.count(name) > 1 else name or group
@@ -144,7 +144,7 @@ def _is_unit(cell: str) -> bool:
     return cell.lower() in word_list("units") or bool(_BRACKETED.fullmatch(cell))
 
 
-def _holds_units(body: list[Row]) -> bool:
+def _has_units_row(body: list[Row]) -> bool:
     """Whether the first row has nothing but units, such as `kg` or `(mph)`, with numbers under one of them."""
     if len(body) < 2:
         return False
@@ -164,28 +164,28 @@ def _is_data(first: Row, rest: list[Row]) -> bool:
     return any(_VALUE.fullmatch(row.cells[at]) for row in rest for at in values if at < len(row.cells))
 
 
-def _without_closing(
-    rows: Iterator[Row], header: list[str], left_out: LeaveOut, kept_total: Callable[[Row], None]
+def _without_footer(
+    rows: Iterator[Row], header: list[str], left_out: OnSkip, kept_total: Callable[[Row], None]
 ) -> Iterator[Row]:
-    """Holds back rows that may be closing lines until a later row shows that they are not."""
-    held: list[Row] = []
+    """Holds back rows that may be a footer until a later row shows that they are not."""
+    pending: list[Row] = []
     after_gap = False
     named = len(header) - header.count("") or len(header)
     for row in rows:
         if not any(row.cells):
             after_gap = True
-        elif named > 1 and _may_close(row, named, after_gap):
-            held.append(row)
-            if len(held) > _MAX_CLOSING_LINES:
-                yield held.pop(0)
+        elif named > 1 and _may_be_footer(row, named, after_gap):
+            pending.append(row)
+            if len(pending) > _MAX_FOOTER_LINES:
+                yield pending.pop(0)
         else:
-            for total in filter(_is_total, held):
+            for total in filter(_is_total, pending):
                 kept_total(total)
-            yield from held
+            yield from pending
             yield row
-            held.clear()
+            pending.clear()
             after_gap = False
-    for row in held:
+    for row in pending:
         left_out(row, "a row of totals" if _is_total(row) else "a closing line")
 
 
@@ -193,7 +193,7 @@ def _is_total(row: Row) -> bool:
     return row.first.lower().rstrip(":") in word_list("totals")
 
 
-def _may_close(row: Row, named: int, after_gap: bool) -> bool:
+def _may_be_footer(row: Row, named: int, after_gap: bool) -> bool:
     if _is_total(row):
         return all(not re.search(r"[^\W\d]{4}", cell) for cell in row.cells if cell != row.first)
     if (filled := row.filled) >= named or filled > 2:
@@ -206,7 +206,7 @@ def _may_close(row: Row, named: int, after_gap: bool) -> bool:
     return is_worded or (len(row.cells) == 1 and (after_gap or not first.isalnum())) or (after_gap and " " in first)
 
 
-def _checked(rows: Iterator[Row], header: list[str], where: str, left_out: LeaveOut) -> Iterator[Row]:
+def _check_widths(rows: Iterator[Row], header: list[str], where: str, left_out: OnSkip) -> Iterator[Row]:
     width = len(header)
     needed = max((at for at, name in enumerate(header, 1) if name), default=width)
     for row in rows:

@@ -1,4 +1,4 @@
-"""Splits delimited text into rows of cells: finds the separator, and deals with quotes."""
+"""Splits delimited text into rows of cells. It detects the delimiter and repairs common quoting mistakes."""
 
 import csv
 import re
@@ -39,9 +39,11 @@ def split(lines: Iterator[str], where: str) -> tuple[str, Iterator[Row]]:
     head = list(islice(lines, SAMPLE_ROWS))
     if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
         return declared[1], _rows(chain(["\n"], head[1:], lines), declared[1], where)
-    fits = {separator: _fit(head, separator) for separator in _SEPARATORS}
+    scores = {separator: _score(head, separator) for separator in _SEPARATORS}
     separator = (
-        max(fits, key=fits.__getitem__) if any(max(fits.values())) and not _is_number_column(head) else _NO_SEPARATOR
+        max(scores, key=scores.__getitem__)
+        if any(max(scores.values())) and not _is_number_column(head)
+        else _NO_SEPARATOR
     )
     return separator, _rows(chain(head, lines), separator, where)
 
@@ -52,8 +54,8 @@ def _is_number_column(head: list[str]) -> bool:
     return is_one_name and all(re.fullmatch(r"[-+\d.]*(,\d+)?", line.strip()) for line in head[1:])
 
 
-def _fit(head: list[str], separator: str) -> tuple[int, int]:
-    """How many rows the separator cuts into one number of cells, and that number."""
+def _score(head: list[str], separator: str) -> tuple[int, int]:
+    """Scores a delimiter: how many rows it splits into the commonest number of cells, and that number."""
     widths = []
     with suppress(SenseError):  # The sample may end inside a quoted cell.
         for row in _rows(head, separator, ""):
@@ -85,16 +87,16 @@ def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
         except StopIteration:
             return
         except csv.Error:
-            if (mended := _loosely_quoted(taken, separator)) is None:
+            if (repaired := _repair_quotes(taken, separator)) is None:
                 raise SenseError(
                     f"{where}, line {line}: a quoted value is not closed where it should be. "
                     'Close it, and write a quote inside a value as "".'
                 ) from None
-            cells = mended
+            cells = repaired
         yield Row(line, list(map(str.strip, cells)))
 
 
-def _loosely_quoted(lines: list[str], separator: str) -> list[str] | None:
+def _repair_quotes(lines: list[str], separator: str) -> list[str] | None:
     """Reads a row with padding after its closing quotes, with backslash escapes, or whose quotes are plain text."""
     text = "".join(lines)
     unpadded = re.sub(rf'" +(?={re.escape(separator)}|[\r\n]*\Z)', '"', text)

@@ -1,4 +1,4 @@
-"""Lays nested JSON out as tables: an object's fields become columns, and a list becomes a child table with a key."""
+"""Normalizes nested JSON into tables: an object's fields become columns, and a list becomes a child table."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,21 +11,21 @@ from sense_pipelines.sources.names import distinct_names, find_name
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.text.words import spell_out
 
-Path = tuple[str, ...]
+KeyPath = tuple[str, ...]
 
 _ROW_NUMBER = "row_id"
 
 
 @dataclass(eq=False)
 class Node:
-    """The records, or the items of the lists at one place in them."""
+    """One table: the top-level records, or the items of the lists at one key path."""
 
     shape: Shape
     parent: "Node | None" = None
-    path: Path = ()
-    """From an item of the parent to the list."""
-    columns: dict[Path, Shape] = field(default_factory=dict)
-    """By the path from an item. The empty path is an item that is text."""
+    path: KeyPath = ()
+    """The keys that lead from an item of the parent to the list."""
+    columns: dict[KeyPath, Shape] = field(default_factory=dict)
+    """Keyed by the path from an item. The empty path is an item that is text."""
     children: list["Node"] = field(default_factory=list)
 
     def walk(self) -> Iterator["Node"]:
@@ -34,13 +34,15 @@ class Node:
             yield from child.walk()
 
     def rows(self, records: Iterable[Record]) -> Iterator[tuple[int, Any, Any]]:
-        """Each item, after its parent's number and its parent."""
+        """Yields each item as its parent's row number, its parent and the item."""
         if self.parent is None:
             return ((0, None, record) for record in records)
         parents = enumerate(self.parent.rows(records), 1)
-        return ((number, parent, item) for number, (*_, parent) in parents for item in items(at(parent, self.path)))
+        return (
+            (number, parent, item) for number, (*_, parent) in parents for item in items(value_at(parent, self.path))
+        )
 
-    def own_key(self, table: str) -> Path | None:
+    def natural_key(self, table: str) -> KeyPath | None:
         """The field that identifies an item, if one is named for that and is never missing or repeated."""
         generic, own = word_list("identifiers"), spell_out(singular(table))
         fields = {
@@ -54,38 +56,38 @@ class Node:
         return next((fields[name] for name in names if name in fields), None)
 
 
-def lay_out(shape: Shape, parent: Node | None = None, path: Path = ()) -> Node:
+def normalize(shape: Shape, parent: Node | None = None, path: KeyPath = ()) -> Node:
     node = Node(shape, parent, path)
 
-    def place(inner: Shape, route: Path) -> None:
+    def add_field(inner: Shape, key_path: KeyPath) -> None:
         has_fields = inner.kinds == {dict} and bool(inner.fields)
         if inner.is_list and (has_fields or inner.kinds == {str}):
-            node.children.append(lay_out(inner, node, route))
+            node.children.append(normalize(inner, node, key_path))
         elif has_fields:
             for key, deeper in inner.fields.items():
-                place(deeper, (*route, key))
+                add_field(deeper, (*key_path, key))
         else:
-            node.columns[route] = inner
+            node.columns[key_path] = inner
 
     for key, inner in shape.fields.items():
-        place(inner, (key,))
+        add_field(inner, (key,))
     if shape.kinds == {str}:
         node.columns[()] = Shape({str})
     return node
 
 
-def at(item: Any, path: Path) -> Any:
+def value_at(item: Any, path: KeyPath) -> Any:
     for key in path:
         item = item.get(key) if isinstance(item, dict) else None
     return item
 
 
 def singular(name: str) -> str:
-    """Good enough for the name of a key column."""
+    """A rough English singular, good enough to name a key column."""
     return re.sub(r"ies$", "y", name) if name.endswith("ies") else re.sub(r"(?<=ss|ch|sh)es$|(?<![isu])s$", "", name)
 
 
-def link_name(parent: str, key: str) -> str:
+def foreign_key_name(parent: str, key: str) -> str:
     """What a child calls its parent's key: `customer_id` for `id`, and `customerId` for itself."""
     return f"{singular(parent)}_{key.lstrip('_')}" if " " not in spell_out(key) or key.startswith(_ROW_NUMBER) else key
 
@@ -94,9 +96,9 @@ def row_number_name(taken: Sequence[str]) -> str:
     return distinct_names([*taken, _ROW_NUMBER])[-1]
 
 
-def echoed(node: Node, key: Path | None, link: str) -> Path | None:
+def existing_foreign_key(node: Node, key: KeyPath | None, link: str) -> KeyPath | None:
     """The item's own field that is named like the link, and already holds the parent's key."""
-    if len(node.path) > 1:  # Its echoes are of the object around it, which is not the parent's row.
+    if len(node.path) > 1:  # Its `parent_keys` refer to the enclosing object, not the parent's row.
         return None
-    same = {spell_out(own): own for own, other in sorted(node.shape.echoes or ()) if (other,) == key}
+    same = {spell_out(own): own for own, other in sorted(node.shape.parent_keys or ()) if (other,) == key}
     return (same[name],) if (name := find_name(spell_out(link), same)) else None

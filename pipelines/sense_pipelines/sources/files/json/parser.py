@@ -39,25 +39,25 @@ _DECODER = json.JSONDecoder(parse_float=Number, parse_constant=lambda _: None, s
 def read_objects(
     file: SourceFile, where: str, notes: list[str], fields: Iterable[str] = ()
 ) -> Iterator[tuple[str, Record]]:
-    """Each record and its place. An object that has one of `fields` is a record, whatever arrays it holds."""
+    """Yields each record after its location. An object with one of `fields` is a record, whatever arrays it holds."""
     values = _values(_lines(file, where, notes), where)
     first, second = next(values, None), next(values, None)
     if first is None:
         return
-    placed: Iterable[tuple[str, Any]]
+    located: Iterable[tuple[str, Any]]
     if second is not None or (file.suffix in LINE_SUFFIXES and isinstance(first[1], dict)):
-        placed = ((f"line {line}", value) for line, value in chain([first], [second] if second else [], values))
+        located = ((f"line {line}", value) for line, value in chain([first], [second] if second else [], values))
     else:
         records = _unwrapped(first[1], where, notes, {field.lower() for field in fields})
-        placed = ((f"record {number}", value) for number, value in enumerate(records, 1))
-    for place, value in placed:
+        located = ((f"record {number}", value) for number, value in enumerate(records, 1))
+    for place, value in located:
         if isinstance(value, dict):
             yield place, value
         elif value is not None:
             raise SenseError(f'{where}, {place}: a record must be an object, such as {{"name": "value"}}.')
 
 
-def lone_record(file: SourceFile, where: str, notes: list[str]) -> Record | None:
+def single_record(file: SourceFile, where: str, notes: list[str]) -> Record | None:
     """The file's only value, if that is an object and no mere wrapper around a list of records."""
     lines = _lines(file, where, notes)
     first = next((line for line in lines if line.strip()), "")

@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.files.json.parser import Record, is_identifier, lone_record
+from sense_pipelines.sources.files.json.parser import Record, is_identifier, single_record
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names
 from sense_runtime.errors import SenseError
@@ -30,7 +30,7 @@ class RecordFiles:
 
     def records(self, notes: list[str]) -> Iterator[Record]:
         for file in self.files:
-            record = lone_record(file, f"{self.source}:{file.name}", notes) or {}
+            record = single_record(file, f"{self.source}:{file.name}", notes) or {}
             yield record | {self.file_column: PurePosixPath(file.name).stem} if self.file_column else record
 
 
@@ -41,10 +41,10 @@ def record_files(source: Fetched) -> list[RecordFiles]:
     found = []
     for folder, files in folders.items():
         candidates = [file for file in files if file.suffix == ".json"]
-        kinds = [kind for kind in _by_fields(source.name, candidates) if len(kind[1]) > 1]
-        is_alone = len(kinds) == 1 and (bool(folder.name) or len(kinds[0][1]) == len(candidates) == len(files))
-        for fields, members in kinds:
-            prefix = _shared_start(members)
+        groups = [group for group in _group_by_fields(source.name, candidates) if len(group[1]) > 1]
+        is_alone = len(groups) == 1 and (bool(folder.name) or len(groups[0][1]) == len(candidates) == len(files))
+        for fields, members in groups:
+            prefix = _common_prefix(members)
             name = folder.name or source.name
             path = folder.parent / f"{name}.json" if is_alone or not prefix else folder / f"{prefix}.json"
             has_id = any(is_identifier(key) and count == len(members) for key, count in fields.items())
@@ -53,28 +53,28 @@ def record_files(source: Fetched) -> list[RecordFiles]:
     return found
 
 
-def _shared_start(files: Sequence[SourceFile]) -> str:
+def _common_prefix(files: Sequence[SourceFile]) -> str:
     """`order_item` for order_item_1.json and order_item_2.json."""
     words = zip(*(re.findall(r"[^\W\d_]+", PurePosixPath(file.name).stem) for file in files), strict=False)
     return "_".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, words))
 
 
-def _by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Counter[str], list[SourceFile]]]:
-    kinds: list[tuple[Counter[str], list[SourceFile]]] = []
+def _group_by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Counter[str], list[SourceFile]]]:
+    groups: list[tuple[Counter[str], list[SourceFile]]] = []
     for file in files if len(files) > 1 else ():
         record = None
         quota.begin(f"{source}:{file.name}", file.size)
         with suppress(SenseError):  # It is reported when the file is read on its own.
-            record = lone_record(file, f"{source}:{file.name}", [])
+            record = single_record(file, f"{source}:{file.name}", [])
         if not record:
             continue
-        alike = (one for one in kinds if are_alike(one[0], record))
-        if (kind := next(alike, None)) is None:
-            kinds.append(kind := (Counter(), []))
-        kind[0].update(record.keys())
-        kind[1].append(file)
-    return kinds
+        alike = (one for one in groups if are_similar(one[0], record))
+        if (group := next(alike, None)) is None:
+            groups.append(group := (Counter(), []))
+        group[0].update(record.keys())
+        group[1].append(file)
+    return groups
 
 
-def are_alike(fields: Collection[str], record: Collection[str]) -> bool:
+def are_similar(fields: Collection[str], record: Collection[str]) -> bool:
     return sum(key in fields for key in record) > _SHARED_FIELDS * min(len(fields), len(record))

@@ -1,4 +1,4 @@
-"""Surveys nested JSON records: which fields they have at each depth, and which of those identify a record."""
+"""Infers the schema of nested JSON records: their fields at each depth, and which of those are unique."""
 
 from array import array
 from collections.abc import Iterable
@@ -16,18 +16,18 @@ _MAX_DEPTH = 8
 
 @dataclass
 class Shape:
-    """All the values that were seen at one place in the records."""
+    """A summary of all the values at one key path of the records."""
 
     kinds: set[type] = field(default_factory=set)
     count: int = 0
-    """Of values that are not null. Each item of a list counts."""
+    """The number of values that are not null. Each item of a list counts."""
     is_list: bool = False
     """Whether a list was seen. `kinds` and `fields` are then of its items, and a lone value is a list of one."""
     fields: dict[str, "Shape"] = field(default_factory=dict)
     is_opaque: bool = False
     hashes: "array[int]" = field(default_factory=lambda: array("q"))
-    """Of the values of a field that is named like an identifier."""
-    echoes: set[tuple[str, str]] | None = None
+    """The hashes of its values, kept only for a field that is named like an identifier."""
+    parent_keys: set[tuple[str, str]] | None = None
     """Pairs of identifiers, its own and its parent's, that have always been equal."""
 
     @property
@@ -51,14 +51,14 @@ class Shape:
             shape.add(value, depth + 1, identifiers)
             if key in identifiers:
                 shape.hashes.append(hash(str(value)))
-        if self.echoes is None or self.echoes:
+        if self.parent_keys is None or self.parent_keys:
             equal = {(own, other) for own, value in identifiers.items() for other in parent if parent[other] == value}
-            self.echoes = equal if self.echoes is None else self.echoes & equal
+            self.parent_keys = equal if self.parent_keys is None else self.parent_keys & equal
         if depth and len(self.fields) > _MAX_FIELDS:
             self.is_opaque, self.fields = True, {}
 
 
-def survey(records: Iterable[Record]) -> Shape:
+def infer_schema(records: Iterable[Record]) -> Shape:
     shape = Shape()
     for record in records:
         shape.add(record, 0, {})

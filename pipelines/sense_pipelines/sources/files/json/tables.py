@@ -8,20 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, SourceTable, in_batches
-from sense_pipelines.sources.files.json.normalization import (
-    Node,
-    Path,
-    at,
-    echoed,
-    link_name,
-    row_number_name,
-    singular,
-)
+from sense_pipelines.sources.files.json import normalization
+from sense_pipelines.sources.files.json.normalization import KeyPath, Node, value_at
 from sense_pipelines.sources.files.json.parser import Number, Record, as_text
 from sense_pipelines.sources.files.json.schema import Shape
 from sense_pipelines.sources.names import NameSelection, distinct_names, find_name, table_spec
 from sense_pipelines.sources.type_inference import parsers
-from sense_pipelines.sources.type_inference.inference import Untyped, to_batch, typed
+from sense_pipelines.sources.type_inference.inference import UntypedRows, infer_types, to_batch
 from sense_runtime.artifacts.catalog import ForeignKey
 
 # Parsed records are many times the size of their text.
@@ -46,7 +39,7 @@ class _Column:
 class _Key:
     table: str
     column: str
-    path: Path | None
+    path: KeyPath | None
     """None where the rows are numbered."""
 
 
@@ -64,78 +57,83 @@ class JsonTables:
         name = self.names[node]
         paths = self._kept(node, inherited)
         columns = {column: self._field(node, path) for column, path in paths.items()}
-        below = {child: [*inherited, *self.selection.naming(name, _aliases(child.path))] for child in node.children}
+        below = {
+            child: [*inherited, *self.selection.patterns_for(name, _aliases(child.path))] for child in node.children
+        }
         key, foreign_keys = None, []
         has_children = any(self._is_wanted(child, patterns) for child, patterns in below.items())
         # A level with no values of its own is still the way from its children to its parent.
         if parent and (columns or has_children):
-            foreign_keys.append(self._link(node, parent, paths, columns))
+            foreign_keys.append(self._foreign_key(node, parent, paths, columns))
         if columns and has_children:
             key = self._key(node, paths, columns)
         if columns:
             where = f"{self.where}, table '{name}'" if node.parent else self.where
-            with typed(name, self._rows(node, columns), table_spec(self.source, name), where, self.notes) as table:
+            rows, spec = self._rows(node, columns), table_spec(self.source, name)
+            with infer_types(name, rows, spec, where, self.notes) as table:
                 yield replace(table, primary_key=(key.column,) if key else (), foreign_keys=tuple(foreign_keys))
         for child, patterns in below.items():
             yield from self.read(child, key, patterns)
 
-    def _field(self, node: Node, path: Path) -> _Column:
+    def _field(self, node: Node, path: KeyPath) -> _Column:
         shape, table = node.columns[path], self.names[node]
         if not (self.source.exclude and shape.kinds & {dict, list}):
-            return _Column(shape, lambda item: at(item.value, path))
+            return _Column(shape, lambda item: value_at(item.value, path))
 
         @cache
-        def is_excluded(inner: Path) -> bool:
+        def is_excluded(inner: KeyPath) -> bool:
             return self.selection.drops(table, _aliases(inner))
 
-        return _Column(shape, lambda item: _pruned(at(item.value, path), path, is_excluded))
+        return _Column(shape, lambda item: _pruned(value_at(item.value, path), path, is_excluded))
 
-    def _kept(self, node: Node, inherited: Sequence[str]) -> dict[str, Path]:
+    def _kept(self, node: Node, inherited: Sequence[str]) -> dict[str, KeyPath]:
         name, paths = self.names[node], list(node.columns)
-        written = ["_".join(path) if path else singular(node.path[-1]) for path in paths]
-        patterns = [[*inherited, *self.selection.naming(name, _aliases(path))] for path in paths]
+        written = ["_".join(path) if path else normalization.singular(node.path[-1]) for path in paths]
+        patterns = [[*inherited, *self.selection.patterns_for(name, _aliases(path))] for path in paths]
         return {column: paths[at] for at, column in self.selection.columns(name, written, patterns).items()}
 
     def _is_wanted(self, node: Node, inherited: Sequence[str]) -> bool:
         return bool(self._kept(node, inherited)) or any(
-            self._is_wanted(child, [*inherited, *self.selection.naming(self.names[node], _aliases(child.path))])
+            self._is_wanted(child, [*inherited, *self.selection.patterns_for(self.names[node], _aliases(child.path))])
             for child in node.children
         )
 
-    def _key(self, node: Node, paths: Mapping[str, Path], columns: dict[str, _Column]) -> _Key:
+    def _key(self, node: Node, paths: Mapping[str, KeyPath], columns: dict[str, _Column]) -> _Key:
         """An excluded identifier must not live on in the children, so the rows are numbered then too."""
         name = self.names[node]
-        own = node.own_key(name)
+        own = node.natural_key(name)
         if column := next((column for column, path in paths.items() if path == own), None):
             return _Key(name, column, own)
-        column = row_number_name(list(columns))
+        column = normalization.row_number_name(list(columns))
         columns[column] = _Column(Shape({int}), lambda item: item.number)
         return _Key(name, column, None)
 
-    def _link(self, node: Node, parent: _Key, paths: Mapping[str, Path], columns: dict[str, _Column]) -> ForeignKey:
-        wanted = link_name(parent.table, parent.column)
-        own = echoed(node, parent.path, wanted)
+    def _foreign_key(
+        self, node: Node, parent: _Key, paths: Mapping[str, KeyPath], columns: dict[str, _Column]
+    ) -> ForeignKey:
+        wanted = normalization.foreign_key_name(parent.table, parent.column)
+        own = normalization.existing_foreign_key(node, parent.path, wanted)
         column = next((column for column, path in paths.items() if path == own), None)
         if column is None:
             column = distinct_names([*columns, f"parent_{wanted}" if find_name(wanted, columns) else wanted])[-1]
             if node.parent and (path := parent.path):
-                columns[column] = _Column(node.parent.columns[path], lambda item: at(item.parent, path))
+                columns[column] = _Column(node.parent.columns[path], lambda item: value_at(item.parent, path))
             else:
                 columns[column] = _Column(Shape({int}), lambda item: item.parent_number)
         table = f"{self.source.name}.{parent.table}"
         return ForeignKey(columns=(column,), table=table, references=(parent.column,), inferred=True)
 
-    def _rows(self, node: Node, columns: Mapping[str, _Column]) -> Untyped:
+    def _rows(self, node: Node, columns: Mapping[str, _Column]) -> UntypedRows:
         schema = pa.schema([(name, pa.large_string()) for name in columns])
         found = (_Item(number, *row) for number, row in enumerate(node.rows(self.records()), 1))
         batches = (
             to_batch(([_text(column.cell(item)) for item in batch] for column in columns.values()), schema)
             for batch in in_batches(found, _BATCH_RECORDS)
         )
-        return Untyped(schema, batches, {name: _readings(column.shape) for name, column in columns.items()})
+        return UntypedRows(schema, batches, {name: _parsers_for(column.shape) for name, column in columns.items()})
 
 
-def _pruned(value: Any, path: Path, is_excluded: Callable[[Path], bool]) -> Any:
+def _pruned(value: Any, path: KeyPath, is_excluded: Callable[[KeyPath], bool]) -> Any:
     """A value that stays JSON text, without the excluded fields in it."""
     if isinstance(value, dict):
         kept = (key for key in value if not is_excluded((*path, key)))
@@ -143,7 +141,7 @@ def _pruned(value: Any, path: Path, is_excluded: Callable[[Path], bool]) -> Any:
     return [_pruned(item, path, is_excluded) for item in value] if isinstance(value, list) else value
 
 
-def _aliases(path: Path) -> list[str]:
+def _aliases(path: KeyPath) -> list[str]:
     """A pattern may name a nested field by any of its keys, or by the way to it or to an object that it is in."""
     return [*path, *(mark.join(path[:end]) for end in range(2, len(path) + 1) for mark in "._")]
 
@@ -154,7 +152,7 @@ def _text(value: Any) -> str | None:
     return as_text(value)
 
 
-def _readings(shape: Shape) -> Sequence[parsers.Reading]:
+def _parsers_for(shape: Shape) -> Sequence[parsers.Parser]:
     """JSON has its own numbers and booleans, so a field that is always quoted is text, or a date."""
     if shape.is_list:
         return ()

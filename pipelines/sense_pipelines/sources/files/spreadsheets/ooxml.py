@@ -23,14 +23,14 @@ _BYTES_PER_CELL = 20
 
 
 @dataclass
-class Marks:
+class SheetScan:
     errors: dict[Position, str] = field(default_factory=dict)
     widths: dict[Position, int] = field(default_factory=dict)
     """The digits shown of a number whose format is such as `00000`."""
     uncalculated: list[Position] = field(default_factory=list)
     merged: list[Range] = field(default_factory=list)
     rows: set[int] = field(default_factory=set)
-    """Those that hold a value."""
+    """The rows that hold a value."""
     columns: set[int] = field(default_factory=set)
     cells: int = 0
 
@@ -74,22 +74,22 @@ class WorkbookXml:
         """What a sheet's values may depend on: the list of sheets, the styles and the shared strings."""
         return [name for key, name in self._names.items() if _SHARED_PART.fullmatch(key)]
 
-    def marks(self, sheet: str) -> Marks:
-        marks = Marks()
-        for position, cell in self.cells(sheet, marks.merged):
+    def scan(self, sheet: str) -> SheetScan:
+        scan = SheetScan()
+        for position, cell in self.cells(sheet, scan.merged):
             if not len(cell):
                 continue
-            marks.rows.add(position[0])
-            marks.columns.add(position[1])
-            marks.cells += 1
+            scan.rows.add(position[0])
+            scan.columns.add(position[1])
+            scan.cells += 1
             quota.credit(_BYTES_PER_CELL)
             if cell.get("t") == "e":
-                marks.errors[position] = cell.findtext("{*}v") or ""
+                scan.errors[position] = cell.findtext("{*}v") or ""
             elif cell[0].tag.endswith("}f") and cell.get("t") != "str" and not cell.findtext("{*}v"):
-                marks.uncalculated.append(position)
+                scan.uncalculated.append(position)
             elif width := self._widths.get(cell.get("s", "")):
-                marks.widths[position] = width
-        return marks
+                scan.widths[position] = width
+        return scan
 
     def _stored(self, part: str) -> str:
         if part not in self._names:

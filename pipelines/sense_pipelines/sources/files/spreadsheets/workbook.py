@@ -13,10 +13,10 @@ from zlib import error as ZlibError
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sense_pipelines.sources.base import SourceFile
-from sense_pipelines.sources.files.delimited.layout import Delimited, find_table
+from sense_pipelines.sources.files.delimited.layout import TextTable, find_table
 from sense_pipelines.sources.files.delimited.tokenizer import Row
-from sense_pipelines.sources.files.spreadsheets.ooxml import Marks, WorkbookXml
-from sense_pipelines.sources.files.spreadsheets.sparse import compacted, is_sparse
+from sense_pipelines.sources.files.spreadsheets.ooxml import SheetScan, WorkbookXml
+from sense_pipelines.sources.files.spreadsheets.sparse import compact, is_sparse
 from sense_runtime.errors import LimitError, SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.text.budget import counted
@@ -33,7 +33,7 @@ class Workbook:
         self._where = where
         used = [one for one in book.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet and xml.has_values(one.name)]
         self.sheets = [one.name for one in used if one.visible == SheetVisibleEnum.Visible]
-        """Those that are shown and not empty."""
+        """The sheets that are visible and not empty."""
         self.hidden = [one.name for one in used if one.visible != SheetVisibleEnum.Visible]
 
     def place(self, sheet: str) -> str:
@@ -42,48 +42,48 @@ class Workbook:
     def note_hidden(self, notes: list[str]) -> None:
         notes += [f"{self.place(sheet)}: left out, because it is hidden." for sheet in self.hidden]
 
-    def table(self, name: str, notes: list[str], *, quote_lines: bool) -> Delimited:
+    def table(self, name: str, notes: list[str], *, quote_lines: bool) -> TextTable:
         where = self.place(name)
-        with _parsing(where):
-            marks = self._xml.marks(name)
-            rows, columns, limit = marks.last_row + 1, marks.last_column + 1, Limit.SHEET_CELLS
+        with _parse_errors(where):
+            scan = self._xml.scan(name)
+            rows, columns, limit = scan.last_row + 1, scan.last_column + 1, Limit.SHEET_CELLS
             # Calamine holds every cell of a sheet's used range, at 32 bytes each, and aborts the process if it cannot.
             if rows * columns > limit.get():
                 raise LimitError(
                     f"{where} reaches to row {rows:,} and column {columns:,}, which is over {limit.get():,} cells. "
                     f"Delete the stray cells, save the sheet as CSV, or raise {limit.setting}."
                 )
-            if marks.uncalculated:
+            if scan.uncalculated:
                 notes.append(
-                    f"{where}: {counted(len(marks.uncalculated), 'formula')} with no saved result, the first in row "
-                    f"{marks.uncalculated[0][0] + 1}, loaded as null. Open and save the file in a spreadsheet program."
+                    f"{where}: {counted(len(scan.uncalculated), 'formula')} with no saved result, the first in row "
+                    f"{scan.uncalculated[0][0] + 1}, loaded as null. Open and save the file in a spreadsheet program."
                 )
-            sheet, placed_marks, lines = self._load(name, marks)
+            sheet, loaded_scan, lines = self._load(name, scan)
         fractional = {
             column
             for values in sheet.iter_rows()
-            for column, value in enumerate(values, _left(sheet))
+            for column, value in enumerate(values, _first_column(sheet))
             if isinstance(value, float) and not value.is_integer()
         }
-        found = (Row(line + 1, cells) for line, cells in zip(lines, _rows(sheet, placed_marks), strict=False))
+        found = (Row(line + 1, cells) for line, cells in zip(lines, _rows(sheet, loaded_scan), strict=False))
         table = find_table(found, where, notes, quote_lines=quote_lines, unit="row")
-        if merged := sum(table.header_line <= top < bottom for (top, _), (bottom, _) in marks.merged):
+        if merged := sum(table.header_line <= top < bottom for (top, _), (bottom, _) in scan.merged):
             notes.append(f"{where}: repeated the value of {counted(merged, 'merged cell')} in each row that it spans.")
         return replace(table, fractional=frozenset(fractional))
 
-    def _load(self, name: str, marks: Marks) -> tuple[CalamineSheet, Marks, Sequence[int]]:
-        """With the marks by their places in it, and the real number of each of its rows."""
-        if not is_sparse(marks):
-            return self._book.get_sheet_by_name(name), marks, range(sys.maxsize)
-        dense = compacted(self._xml, name, marks)
-        return CalamineWorkbook.from_filelike(dense.workbook).get_sheet_by_name(name), dense.marks, dense.rows
+    def _load(self, name: str, scan: SheetScan) -> tuple[CalamineSheet, SheetScan, Sequence[int]]:
+        """Returns the sheet, its scan in the same coordinates, and the original number of each of its rows."""
+        if not is_sparse(scan):
+            return self._book.get_sheet_by_name(name), scan, range(sys.maxsize)
+        dense = compact(self._xml, name, scan)
+        return CalamineWorkbook.from_filelike(dense.workbook).get_sheet_by_name(name), dense.scan, dense.rows
 
 
 @contextmanager
 def open_workbook(file: SourceFile, where: str) -> Iterator[Workbook]:
     # Given a path, calamine would go by its ending, and a cached file has none.
     with file.path.open("rb") as stream:
-        with _parsing(where):
+        with _parse_errors(where):
             archive = ZipFile(stream)
             size = sum(member.file_size for member in archive.infolist())
             Limit.UNPACKED_MB.check(size / 1e6, f"The unpacked size of {where} in MB")
@@ -94,7 +94,7 @@ def open_workbook(file: SourceFile, where: str) -> Iterator[Workbook]:
 
 
 @contextmanager
-def _parsing(where: str) -> Iterator[None]:
+def _parse_errors(where: str) -> Iterator[None]:
     try:
         yield
     except (BadZipFile, CalamineError, EOFError, ParseError, ZlibError) as error:
@@ -103,12 +103,12 @@ def _parsing(where: str) -> Iterator[None]:
         ) from None
 
 
-def _left(sheet: CalamineSheet) -> int:
+def _first_column(sheet: CalamineSheet) -> int:
     """`iter_rows` starts at the first row, but at the first column that is used."""
     return sheet.start[1] if sheet.start else 0
 
 
-def _rows(sheet: CalamineSheet, marks: Marks) -> Iterator[list[str]]:
+def _rows(sheet: CalamineSheet, scan: SheetScan) -> Iterator[list[str]]:
     """A cell that is merged downwards holds for each of its rows. One merged sideways stays in its first column."""
     spans = defaultdict(list)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
@@ -116,9 +116,9 @@ def _rows(sheet: CalamineSheet, marks: Marks) -> Iterator[list[str]]:
             spans[top].append((column, bottom))
     carried: list[tuple[int, int, str]] = []
     for row, values in enumerate(sheet.iter_rows()):
-        cells = [""] * _left(sheet)
+        cells = [""] * _first_column(sheet)
         for column, value in enumerate(values, len(cells)):
-            cells.append(marks.errors.get((row, column)) or _text(value, marks.widths.get((row, column), 0)))
+            cells.append(scan.errors.get((row, column)) or _text(value, scan.widths.get((row, column), 0)))
         carried = [span for span in carried if span[1] >= row]
         # An empty row under a tall cell is no row of the table.
         for column, _, text in carried if any(cells) else ():
