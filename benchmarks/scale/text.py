@@ -9,7 +9,7 @@ from benchmarks.scale import names
 from benchmarks.scale.library_baseline import library_model, library_searches
 from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.steps.embeddings.cache import EmbeddingCache
+from sense_pipelines.steps.embeddings.build import embed_once
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.engine.pack import leased_build, open_build
 from sense_runtime.kernels.arrays import Vectors
@@ -36,7 +36,7 @@ def embedding(folder: Path) -> list[Sample]:
 
         def in_a_build(batch: Sequence[str]) -> Vectors:
             with TemporaryDirectory() as home, settings(SENSE_HOME=home):
-                return EmbeddingCache(embedder).embed(batch, LoggedProgress(lambda line: None))[0]
+                return embed_once(batch, embedder, LoggedProgress(lambda line: None))[0]
 
         systems = {names.SENSE: in_a_build, names.LIBRARY: library_model(build.stores).encode}
         batches = [texts[start::_BATCHES] for start in range(_BATCHES)]

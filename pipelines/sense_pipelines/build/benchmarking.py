@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sense_pipelines.build.scratch import scratch_build
 from sense_pipelines.progress import Progress
-from sense_pipelines.steps.embeddings.cache import EmbeddingCache
+from sense_pipelines.steps.embeddings.build import embed_once
 from sense_runtime.engine.pack import Engine, leased_build, open_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.bench import Bench
@@ -91,8 +91,8 @@ def derive_case_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
 
 def baselines_for(engine: Engine, chunk_tokens: int, progress: Progress) -> BaselineSystems:
     with leased_build(engine) as build:
-        cache = EmbeddingCache(build.stores.embedder)
-    return BaselineSystems(engine, chunk_tokens, lambda texts: cache.embed(texts, progress)[0])
+        embedder = build.stores.embedder
+    return BaselineSystems(engine, chunk_tokens, lambda texts: embed_once(texts, embedder, progress)[0])
 
 
 def results_folder(pack: str, kind: str) -> Path:

@@ -10,7 +10,7 @@ from sense_pipelines.build.step import Sharding, Step, StepContext
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.steps.chunks import memo_of_files, read_ahead, unread_files
-from sense_pipelines.steps.embeddings.build import embed_ahead, unembedded_rows
+from sense_pipelines.steps.embeddings.build import embed_shard, unembedded_rows
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.layout import CHUNKS
 from sense_runtime.home import write_atomically
@@ -73,7 +73,7 @@ def _split_texts(step: StepContext) -> list[list[Any]]:
 
 
 def _embed(step: StepContext, rows: list[Any]) -> None:
-    embed_ahead(step.inputs[CHUNKS], rows, step.work.embedder, step.work.progress)
+    embed_shard(step.inputs[CHUNKS], rows, step.work.embedder, step.work.progress)
 
 
 def _batches(items: Sequence[_Item], size: int) -> list[list[_Item]]:

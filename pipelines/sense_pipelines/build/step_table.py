@@ -19,7 +19,6 @@ from sense_pipelines.steps.chunks import build_chunks
 from sense_pipelines.steps.embeddings.build import build_embeddings
 from sense_pipelines.steps.graph import build_graph
 from sense_pipelines.steps.index.build import build_index
-from sense_pipelines.steps.index.mentions import remembered_mentions
 from sense_pipelines.steps.lexicons import build_lexicons
 from sense_pipelines.steps.memo import saved_memo
 from sense_pipelines.steps.rows import build_rows
@@ -27,6 +26,7 @@ from sense_pipelines.steps.tables.build import build_tables
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores
+from sense_runtime.indexing.mentions import find_mentions
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import open_embedder
 from sense_runtime.pack.model import Pack
@@ -116,7 +116,7 @@ STEPS = _by_name(
         inputs=[CHUNKS, EMBEDDINGS],
         build=_index,
         code=build_index,
-        memo_code=remembered_mentions,
+        memo_code=find_mentions,
         settings=lambda work: Limit.SCANNED_PASSAGES.get(),
         checks=[integrity.VECTORS_MATCH_PASSAGES, recall.SEARCH_FINDS_NEAREST],
     ),

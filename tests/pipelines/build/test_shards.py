@@ -68,7 +68,7 @@ def test_only_what_is_new_is_shared_out(write_pack, start):
 
 
 def test_a_second_try_at_a_shard_goes_on_from_the_blocks_of_the_first(write_pack, start, monkeypatch):
-    monkeypatch.setattr("sense_pipelines.steps.embeddings.cache._BLOCK_TEXTS", 1)
+    monkeypatch.setattr("sense_pipelines.steps.embeddings.build._BATCH_TEXTS", 1)
     mended = threading.Event()
 
     def answer(request):

@@ -17,7 +17,9 @@ from scripts.postgres_server import MISSING, server_programs, throwaway_server
 from sense_pipelines.sources.databases.postgres.connection import connect
 from sense_runtime import open_pack
 from sense_runtime.hashing import files_under
+from sense_runtime.models.embedding.base import prepare_embedder
 from sense_runtime.pack.dsn import parse_dsn
+from sense_runtime.pack.embedder import EmbedderSpec
 from tests.formats.private_pack import HOMES, REMOVED, script_of, use, write_pack
 
 # Seals a candidate, and dies in the middle of a scratch build with its files unfinished.
@@ -63,7 +65,11 @@ def found(home, words):
 
 
 def has_vector(home, text):
-    return any(hashlib.sha256(text.encode()).digest() in file.read_bytes() for file in home.glob("cache/**/*.arrow"))
+    """Whether the home has the text's hash, whether it has its vector, and whether the vector store does."""
+    vector = prepare_embedder(EmbedderSpec(provider="hash"), home).embed([text]).tobytes()
+    stored = b"".join(file.read_bytes() for file in files_under(home).values())
+    in_store = b"".join(file.read_bytes() for file in files_under(home / "cache/embeddings").values())
+    return {hashlib.sha256(text.encode()).digest() in stored, vector in stored, vector in in_store}
 
 
 def check_what_agents_wrote():
@@ -97,7 +103,7 @@ def test_no_excluded_or_deleted_value_is_left(pack, own_home, cli):
     (own_home / "packs/firm/incoming").mkdir()
     (own_home / "packs/firm/incoming/piece").write_text("zqpulledx")
     removed, record = [*REMOVED, "zqkilledx", "zqpulledx"], "The pump is zqrecordx."
-    assert (set(found(own_home, removed)), has_vector(own_home, record)) == (set(removed), True)
+    assert (set(found(own_home, removed)), has_vector(own_home, record)) == (set(removed), {True})
 
     first = cli("builds", "firm", "--json")["builds"][0]["build"]
     write_pack(pack, whole=False)
@@ -106,7 +112,7 @@ def test_no_excluded_or_deleted_value_is_left(pack, own_home, cli):
     cli("rollback", "firm", built)
     assert cli("gc", "--keep", "0", "--json")["notes"] == []
 
-    assert (found(own_home, removed), has_vector(own_home, record)) == ({}, False)
+    assert (found(own_home, removed), has_vector(own_home, record)) == ({}, {False})
     check_what_agents_wrote()
     again = cli("build", pack, "--json")
     assert (again["build"], again["embedded"]) == (built, 0)

@@ -11,7 +11,7 @@ from sense_pipelines.build.workspace import end_run
 from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.steps.embeddings.cache import EmbeddingCache
+from sense_pipelines.steps.embeddings.build import embed_once
 from sense_runtime.releases.pointers import build_folders, read_pointer
 
 pytestmark = pytest.mark.usefixtures("own_home")
@@ -84,7 +84,6 @@ def test_vectors_that_no_build_has_go_after_a_while_and_so_do_old_results(
     for use in own_home.glob("cache/embeddings/*/used/*"):
         os.utime(use, (0, 0))
     assert cli("gc", "--dry-run", "--json")["vectors"] == cli("gc", "--json")["vectors"] == 1
-    cache = EmbeddingCache(run_steps(pack, "docs").embedder)
+    embedder = run_steps(pack, "docs").embedder
     texts = [f"a\nEdition {edition}." for edition in range(3)]
-    assert cache.lacking(texts) == [0]
-    assert cache.embed(texts, LoggedProgress(print))[1] == 1
+    assert [embed_once([text], embedder, LoggedProgress(print))[1] for text in texts] == [1, 0, 0]

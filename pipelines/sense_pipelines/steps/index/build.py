@@ -1,4 +1,4 @@
-"""Writes the `index` artifact from the LanceDB table."""
+"""Writes the `index` artifact from a build's passages and their vectors."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sense_pipelines.progress import Progress
-from sense_pipelines.steps.embeddings.build import read_embeddings
-from sense_pipelines.steps.embeddings.cache import EmbeddingCache
+from sense_pipelines.progress import Advance, Progress
+from sense_pipelines.steps.embeddings.build import embed_once, read_embeddings
 from sense_pipelines.steps.index.hnsw import hnsw_tables
-from sense_pipelines.steps.index.mentions import remembered_mentions
 from sense_pipelines.steps.index.recall import narrowest_walk, trial_queries
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts import layout
@@ -18,6 +16,8 @@ from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
 from sense_runtime.indexing.index import index_tables
+from sense_runtime.indexing.mentions import PreviousMentions, find_mentions, mention_tables
+from sense_runtime.kernels.arrays import Mask
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder, Vectors
 from sense_runtime.retrieval.clusters import as_table, default_cluster_count, find_clusters
@@ -26,15 +26,14 @@ from sense_runtime.text.language import unrelated_questions
 
 
 def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path) -> None:
-    passages = read_embeddings(embeddings)
-    documents, links = (pa.table(map_arrow(chunks / name)) for name in (layout.DOCUMENTS_FILE, layout.LINKS_FILE))
-    vectors = as_numpy(passages["vector"].combine_chunks())
-    passages = passages.drop_columns(["vector"])
+    names = layout.DOCUMENTS_FILE, layout.PASSAGES_FILE, layout.LINKS_FILE
+    documents, passages, links = (pa.table(map_arrow(chunks / name)) for name in names)
+    vectors = as_numpy(read_embeddings(embeddings, ["vector"])["vector"].combine_chunks())
     with progress.task("indexing", len(passages), "texts") as advance:
         _write(out, index_tables(documents, passages, vectors, advance))
     vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
     with progress.task("linking", len(passages), "texts") as advance:
-        _write(out, remembered_mentions(passages, links, Memo(memos), advance))
+        _write(out, mention_tables(passages, links, update_mentions(passages, Memo(memos), advance)))
     calibration = _calibrate(vectors, embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
     space = Corpus([Segment(Documents(chunks), Index(out))])
@@ -49,6 +48,19 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
             (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
 
 
+def update_mentions(passages: pa.Table, memo: Memo, advance: Advance) -> pa.Table:
+    stored = memo.load()
+    found = find_mentions(passages, None if stored is None else PreviousMentions(stored, _contains_any), advance)
+    memo.save(found)
+    return found
+
+
+def _contains_any(texts: pa.ChunkedArray, substrings: list[str]) -> Mask:
+    import polars  # For its Aho-Corasick search, which takes any number of substrings in one pass.
+
+    return polars.Series(texts).str.contains_any(substrings).to_numpy()
+
+
 def _write(out: Path, tables: Mapping[str, pa.Table]) -> None:
     for name, table in tables.items():
         write_arrow(out / name, table)
@@ -56,7 +68,7 @@ def _write(out: Path, tables: Mapping[str, pa.Table]) -> None:
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:
     questions = [embedder.identity.query_prefix + question for question in unrelated_questions()]
-    asked = EmbeddingCache(embedder).embed(questions, progress)[0]
+    asked = embed_once(questions, embedder, progress)[0]
     # An empty pack waits for ingested items. Until then the questions stand in for each other's passages.
     cosines = vectors @ asked.T if len(vectors) else asked @ asked.T - 2 * np.eye(len(asked))
     # The median, since a corpus may really be about one or two of these subjects.

@@ -6,7 +6,7 @@ from copy import copy
 import numpy as np
 
 from sense_pipelines.progress import Progress
-from sense_pipelines.steps.embeddings.cache import EmbeddingCache
+from sense_pipelines.steps.embeddings.build import embed_once
 from sense_runtime.kernels.arrays import Hnsw, Scores, Vectors
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
@@ -26,7 +26,7 @@ def trial_queries(space: Corpus, embedder: Embedder, progress: Progress, seed: i
     rows = np.random.default_rng(seed).integers(len(space), size=_QUERIES).tolist()
     texts = [space.passage(row).text.split() for row in rows]
     parts = (words[max(len(words) - _QUERY_WORDS, 0) // 2 :][:_QUERY_WORDS] for words in texts)
-    return EmbeddingCache(embedder).embed([embedder.identity.query_prefix + " ".join(p) for p in parts], progress)[0]
+    return embed_once([embedder.identity.query_prefix + " ".join(p) for p in parts], embedder, progress)[0]
 
 
 def walked(space: Corpus, graph: Hnsw | None, width: int = 0) -> Corpus:

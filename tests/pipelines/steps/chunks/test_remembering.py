@@ -5,8 +5,9 @@ import pytest
 
 from benchmarks.refresh.pdf import pdf
 from sense_pipelines.steps import memo
-from sense_pipelines.steps.index import mentions
+from sense_pipelines.steps.index.build import update_mentions
 from sense_runtime.artifacts import layout
+from sense_runtime.indexing.entities import Gazetteer
 from sense_runtime.indexing.mentions import mention_tables
 
 FILES = {
@@ -58,14 +59,18 @@ def test_an_interrupted_run_keeps_what_it_had_parsed(chunk, tmp_path):
 
 @pytest.fixture
 def link(chunk, tmp_path):
-    """Links the passages of some files with one memo, and checks the result against linking them from nothing."""
+    """Links the passages of some files with one memo, checks the result, and gives the texts that were read."""
 
     def link(files):
         built = chunk(files)
         passages = pa.Table.from_pylist(built.passages, layout.PASSAGES)
         links = pa.Table.from_pylist(built.links, layout.LINKS)
-        remembered = mentions.remembered_mentions(passages, links, memo.Memo(tmp_path), lambda done: None)
-        assert remembered == mention_tables(passages, links)
+        read, find = [], Gazetteer.mentioned_in
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Gazetteer, "mentioned_in", lambda self, text: read.append(text) or find(self, text))
+            found = update_mentions(passages, memo.Memo(tmp_path), lambda done: None)
+        assert mention_tables(passages, links, found) == mention_tables(passages, links)
+        return read
 
     return link
 
@@ -84,15 +89,10 @@ def test_remembered_mentions_equal_those_found_afresh_as_names_come_and_go(link)
         files.pop(f"{chance.randrange(12)}.md", None)
 
 
-def test_only_new_passages_and_those_that_spell_a_new_name_are_read_again(link, monkeypatch):
+def test_only_new_passages_and_those_that_spell_a_new_name_are_read_again(link):
     files = {"a.md": "the old mills grind", "b.md": "an old horse by the mill", "c.md": "we met Ada there"}
     link(files)
-    read, find = [], mentions._find
-    monkeypatch.setattr(
-        mentions, "_find", lambda names, texts, advance: read.extend(texts) or find(names, texts, advance)
-    )
-    link(files | {"d.md": "go to the Old Mill"})
-    assert read == ["the old mills grind", "go to the Old Mill"]
+    assert link(files | {"d.md": "go to the Old Mill"}) == ["the old mills grind", "go to the Old Mill"]
 
 
 def test_an_edit_that_changes_no_name_is_linked(link):
