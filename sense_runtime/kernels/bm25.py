@@ -9,14 +9,9 @@ from sense_runtime.kernels.compile import kernel
 
 @kernel
 def sum_postings(
-    rows: NDArray[np.int32],
-    weights: NDArray[np.float32],
-    offsets: Rows,
-    counts: Rows,
-    idf: NDArray[np.float32],
-    size: int,
+    rows: NDArray[np.int32], weights: Scores, offsets: Rows, counts: Rows, idf: Scores, size: int
 ) -> Scores:
-    """BM25: score[i] = Σ over the query's terms t of rarity[t] * weight(t, i)."""
+    """BM25: score[i] = Σ over the query's terms t of idf[t] * weight(t, i)."""
     scores = np.zeros(size, np.float32)
     for term in range(len(offsets)):
         for posting in range(offsets[term], offsets[term] + (counts[term] if idf[term] else 0)):
@@ -25,29 +20,7 @@ def sum_postings(
 
 
 @kernel
-def sum_presence(
-    rows: NDArray[np.int32],
-    offsets: Rows,
-    counts: Rows,
-    idf: NDArray[np.float32],
-    size: int,
-) -> Scores:
-    """score[i] = Σ of rarity[t] over the query's terms t that passage i holds."""
-    scores = np.zeros(size, np.float32)
-    for term in range(len(offsets)):
-        for posting in range(offsets[term], offsets[term] + counts[term]):
-            scores[rows[posting]] += idf[term]
-    return scores
-
-
-@kernel
-def weights_at(
-    rows: NDArray[np.int32],
-    weights: NDArray[np.float32],
-    offsets: Rows,
-    counts: Rows,
-    wanted: NDArray[np.int64],
-) -> Scores:
+def weights_at(rows: NDArray[np.int32], weights: Scores, offsets: Rows, counts: Rows, wanted: Rows) -> Scores:
     """found[t, i] = weight(t, wanted[i]), or 0 where that row lacks the term, by binary search of the postings."""
     found = np.zeros((len(offsets), len(wanted)), np.float32)
     for term in range(len(offsets)):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.kernels.arrays import Keys, Mask, MentionRole, Rows, Scores, Vectors
-from sense_runtime.kernels.compile import inlined, kernel
+from sense_runtime.kernels.compile import kernel
 from sense_runtime.kernels.intrinsics import prefetch
 from sense_runtime.kernels.lookups import interpolation_search
 from sense_runtime.kernels.objective import dot
@@ -102,20 +102,11 @@ def unused_entity_shares(pairs: Rows, size: int, chains: Rows, names: Rows, rows
                 used[names[entry]] |= rows[entry] == chains[chain, member]
         for entry in range(len(rows)):
             if not used[names[entry]]:
-                item = _binary_search(pairs, chain * size + rows[entry])
-                if item >= 0:
+                pair = chain * size + rows[entry]
+                item = np.searchsorted(pairs, pair)
+                if item < len(pairs) and pairs[item] == pair:
                     best[item] = max(best[item], shares[entry])
     return best
-
-
-@inlined
-def _binary_search(ascending: Rows, wanted: int) -> int:
-    start, left = 0, len(ascending)
-    while left > 1:
-        half = left >> 1
-        start += half if ascending[start + half] <= wanted else 0
-        left -= half
-    return start if left and ascending[start] == wanted else -1
 
 
 @kernel
@@ -132,8 +123,8 @@ def link_features(
     """Return a row for each of LINK_FEATURES. The first four arguments are indexed by link, and the rest by entity."""
     features = np.empty((len(LINK_FEATURES), len(name)), np.float32)
     for link in range(len(name)):
-        source_role = roles[name[link]]
-        mentioned, to_subject = source_role > MentionRole.ALIAS, target_roles[link] <= MentionRole.ALIAS
+        source, target = roles[name[link]], target_roles[link]
+        mentioned, to_subject = source > MentionRole.ALIAS, target <= MentionRole.ALIAS
         features[0, link], features[1, link] = mentioned and to_subject, not mentioned and not to_subject
         features[2, link], features[3, link] = mentioned and not to_subject, not mentioned and to_subject
         if link and name[link] == name[link - 1]:
@@ -142,10 +133,8 @@ def link_features(
             features[4, link], features[11, link] = np.log(passage_counts[link]), np.log1p(positions[name[link]])
         features[5, link] = np.log(subject_counts[link]) if to_subject else 0
         features[6, link] = mentioned and not to_subject and subject_counts[link] > 0
-        features[7, link] = int(source_role == MentionRole.PART) + int(target_roles[link] == MentionRole.PART)
-        features[8, link] = int(source_role == MentionRole.PLAIN_WORDS) + int(
-            target_roles[link] == MentionRole.PLAIN_WORDS
-        )
+        features[7, link] = int(source == MentionRole.PART) + int(target == MentionRole.PART)
+        features[8, link] = int(source == MentionRole.PLAIN_WORDS) + int(target == MentionRole.PLAIN_WORDS)
         features[9, link], features[10, link] = mentioned and in_query[name[link]], min(cues[name[link]], 2)
     return features
 
@@ -162,10 +151,8 @@ def count_cues_before(
     """Count the query's cues among the `window` words before word positions[i] of passage rows[i]."""
     counts = np.zeros(len(rows), np.float32)
     for item in range(len(rows)):
-        first = starts[rows[item]]
-        for word in range(
-            first + max(positions[item] - window, 0), min(first + positions[item], starts[rows[item] + 1])
-        ):
+        first, end = starts[rows[item]], starts[rows[item] + 1]
+        for word in range(first + max(positions[item] - window, 0), min(first + positions[item], end)):
             for cue in query_cues:
                 counts[item] += cue == cues[word]
     return counts
@@ -198,10 +185,7 @@ def softmax_top_k(scores: Scores, starts: Rows, stops: Scores, count: int) -> tu
         for score in chain_scores:
             total += np.exp(score - top)
         for item in top_items:
-            chains[size], best[size], probabilities[size] = (
-                chain,
-                starts[chain] + item,
-                np.exp(chain_scores[item] - top) / total,
-            )
+            chains[size], best[size] = chain, starts[chain] + item
+            probabilities[size] = np.exp(chain_scores[item] - top) / total
             size += 1
     return chains[:size], best[:size], probabilities[:size]

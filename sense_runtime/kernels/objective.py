@@ -38,9 +38,8 @@ def apex_distance(on_apex: np.float32, apex_squared: np.float32) -> np.float32:
 def weighted_sum(objective: Objective, cosine: np.float32, alignment: np.float32, distance: np.float32) -> np.float32:
     slope = np.float32(objective.proximity / min(objective.depth, 2.0))
     fixed = np.float32(objective.proximity + objective.constant)
-    return (
-        np.float32(objective.cosine) * cosine + np.float32(objective.alignment) * alignment - slope * distance + fixed
-    )
+    angular = np.float32(objective.cosine) * cosine + np.float32(objective.alignment) * alignment
+    return angular - slope * distance + fixed
 
 
 @inlined

@@ -17,7 +17,7 @@ _HITS = 10
 _MAX_SUBJECT_TERMS = 4
 # Hits are scattered when they are less than this share of the way from unrelated passages to identical ones.
 _SCATTERED = 0.12
-_LONG_DOCUMENT_PASSAGES = 3
+_LONG_DOCUMENT = 3  # Passages.
 # A passage that holds this IDF-weighted share of some words probably deals with them.
 _COVERED = 0.7
 
@@ -32,12 +32,8 @@ class Advice:
 def advise(view: Viewpoint, query: Query, *, may_search: bool) -> Advice:
     text, names = query.text, _names(query)
     concepts = split_concepts(text, list(names))
-    advice = (
-        _from_cue_words(text, concepts)
-        or _for_long_document(view, query, names)
-        or _for_single_subject(view, query, concepts)
-    )
-    if advice:
+    advice = _from_cue_words(text, concepts) or _for_long_document(view, query, names)
+    if advice := advice or _for_single_subject(view, query, concepts):
         return advice
     if not may_search:
         reason = "It describes what it seeks. Look, and if the best hit only leads on, move to it and look again."
@@ -76,11 +72,7 @@ def _for_long_document(view: Viewpoint, query: Query, names: dict[Span, int]) ->
     own = view.corpus.rows_of_document(row)
     name = query.text[parts[start].start : parts[end - 1].end]
     rest = " ".join(split_concepts(f"{query.text[: parts[start].start]}, {query.text[parts[end - 1].end :]}", []))
-    if (
-        not rest
-        or len(own) < _LONG_DOCUMENT_PASSAGES
-        or Keywords.of(view.corpus, rest).coverage()[own].max() >= _COVERED
-    ):
+    if not rest or len(own) < _LONG_DOCUMENT or Keywords.of(view.corpus, rest).coverage()[own].max() >= _COVERED:
         return None
     calls = [_call("sense_focus", query=name, k=1), _call("sense_intersect", concepts=[name, rest])]
     return Advice("intersection", f"The document on '{name}' leaves the rest open, so see where the two meet.", calls)

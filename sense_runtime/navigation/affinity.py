@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sense_runtime.kernels.arrays import MentionRole, Scores
+from sense_runtime.kernels.arrays import Mask, MentionRole, Rows, Scores
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.corpus import Corpus
@@ -40,7 +39,7 @@ def concept_affinity(query: Query) -> Affinity:
     return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _MIN_SEED_WEIGHT})
 
 
-def passage_affinity(corpus: Corpus, rows: list[int], allowed: NDArray[np.bool_] | None = None) -> Affinity:
+def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask | None = None) -> Affinity:
     text = " ".join(corpus.passage(row).searched_text for row in rows)
     mean = normalize(corpus.vectors(rows).mean(axis=0))
     # They match themselves perfectly, which would dwarf every other match.
@@ -75,7 +74,7 @@ def _link_strengths(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
     return np.maximum(strengths, np.float32(WEIGHTS.same_document) * best[corpus.document_rows])
 
 
-def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[NDArray[np.int64], Scores]:
+def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[Rows, Scores]:
     _, keys, roles, _ = entities_in(corpus, np.array(rows))
     strongest_first = np.argsort(roles, kind="stable")
     keys, first = np.unique(keys[strongest_first], return_index=True)

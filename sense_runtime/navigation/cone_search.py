@@ -22,12 +22,12 @@ _FEEDBACK_HITS = 5
 
 @dataclass(frozen=True)
 class LookOptions:
-    angle: float | None = None
-    depth: float | None = None
-    rerank: Literal["blend", "mmr", "none"] = "blend"
-    novelty: float | None = None
-    widen: bool = True
-    expand: bool = False
+    angle: float | None
+    depth: float | None
+    rerank: Literal["blend", "mmr", "none"]
+    novelty: float | None
+    widen: bool
+    expand: bool
 
 
 def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookResult:
@@ -51,9 +51,8 @@ def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookRes
     degrees = cone.degrees_of(pool.rows[order]) if options.angle is None and len(order) else cone.degrees
     is_widened = options.angle not in (None, degrees)
     summary = f"{degrees:g}° cone" + (f", widened from {options.angle:g}°" if is_widened else "")
-    return LookResult(
-        view.hits(pool, order), query.keywords.weights(), summary, {"angle": degrees}, (summary,) * is_widened
-    )
+    notes = (summary,) if is_widened else ()
+    return LookResult(view.hits(pool, order), query.keywords.weights(), summary, {"angle": degrees}, notes)
 
 
 def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_cosine: float | None) -> LookResult:
@@ -82,9 +81,7 @@ def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) 
             break
         pool = CandidatePool(rows, blend(scores[rows], affinity[rows], WEIGHTS.zoom_blend))
         best = view.corpus.vectors(rows[top_rows(pool.scores, _FEEDBACK_HITS)]).mean(axis=0)
-        cone = view.cone_along(
-            normalize(cone.knn.direction + np.float32(WEIGHTS.zoom_feedback) * normalize(best)), query.allowed
-        )
+        cone = view.cone_along(normalize(cone.knn.direction + WEIGHTS.zoom_feedback * normalize(best)), query.allowed)
     summary = "stages " + ", ".join(f"{stage['angle']:g}° ({stage['items']:,})" for stage in stages)
     return LookResult(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), summary, {"stages": stages})
 

@@ -1,8 +1,8 @@
 """Query expansion for `sense_look` with `expand`: searches along sub-phrases and nearby cluster centroids too."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sense_runtime.kernels.arrays import Mask
 from sense_runtime.kernels.reranking import min_max_scale, orthogonal_directions
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import Vectors, normalize
@@ -19,7 +19,7 @@ _CLUSTERS = 4
 _HITS_PER_DIRECTION = 10
 
 
-def expanded_pool(view: Viewpoint, query: Query, in_view: NDArray[np.bool_], size: int) -> CandidatePool:
+def expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> CandidatePool:
     """The best passage of each document that is tied to the query, or lies along another direction."""
     affinity = concept_affinity(query)
     scores = np.where(in_view, affinity.scores, np.float32(-np.inf))

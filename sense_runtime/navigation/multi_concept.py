@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels import reranking
-from sense_runtime.kernels.arrays import Scores
+from sense_runtime.kernels.arrays import Mask, Scores
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.navigation.affinity import Affinity, concept_affinity, passage_affinity
 from sense_runtime.navigation.positions import CLUSTER_PREFIX, resolve_id
@@ -20,13 +19,8 @@ from sense_runtime.retrieval.pipeline import Hit
 
 _POOL_PER_HIT = 8
 
-
-@dataclass(frozen=True)
-class Waypoint:
-    """The passages at one point along a path."""
-
-    label: str
-    hits: Sequence[Hit]
+# The hits at each point of a path, in order, by its label.
+Waypoints = dict[str, list[Hit]]
 
 
 def intersect(
@@ -48,7 +42,7 @@ def intersect(
     return LookResult(hits, _term_weights(concepts), f"{in_all:,} in every cone", {"in_every_cone": in_all})
 
 
-def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple[list[Waypoint], dict[str, float]]:
+def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple[Waypoints, dict[str, float]]:
     """Return the two ends and, between them, documents tied to both. A waypoint favours the end that is nearer."""
     corpus = view.corpus
     first, last = (next(iter(affinity.seeds)) for affinity in ends)
@@ -63,13 +57,11 @@ def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple
 
     def hit(row: int) -> Hit:
         exclude(row)
-        visited.update(filter(None, corpus.titles([row])))
+        visited.update(filter(None, [corpus.passage(row).title]))
         via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
         return Hit(corpus.passage(row), float(joint[row]), via)
 
-    edges = [
-        Waypoint(label, [replace(hit(row), score=1.0, via=())]) for label, row in (("start", first), ("end", last))
-    ]
+    start, end = ([replace(hit(row), score=1.0, via=())] for row in (first, last))
     fractions = 0.5 + WEIGHTS.path_lean * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
     found: dict[int, list[Hit]] = {}
     # From the middle outwards, so that what suits both ends alike stands in the middle.
@@ -77,18 +69,18 @@ def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple
         raise_if_cancelled()
         scores = np.where(available, _geometric_mean(ends, [1 - fractions[step], fractions[step]]), np.float32(-np.inf))
         pool = corpus.best_of_documents(scores, _POOL_PER_HIT * k).tolist()
-        titles = dict(zip(pool, corpus.titles(pool), strict=True))
+        titles = {row: corpus.passage(row).title for row in pool}
         found[step] = []
         while titles and len(found[step]) < k:
             row = max(titles, key=lambda row: scores[row] * WEIGHTS.repeated_title ** visited[titles[row]])
             found[step].append(hit(row))
             del titles[row]
     between = filter(None, (found[step] for step in range(steps)))
-    waypoints = [Waypoint(f"step {number}", hits) for number, hits in enumerate(between, 1)]
-    return [edges[0], *waypoints, edges[1]], _term_weights(ends)
+    waypoints = {f"step {number}": hits for number, hits in enumerate(between, 1)}
+    return {"start": start, **waypoints, "end": end}, _term_weights(ends)
 
 
-def resolve_affinity(view: Viewpoint, name: str, allowed: NDArray[np.bool_] | None = None) -> Affinity:
+def resolve_affinity(view: Viewpoint, name: str, allowed: Mask | None = None) -> Affinity:
     """Return the affinity to the hit or cluster with this id or, if there is none, to `name` as a concept."""
     if name.startswith(CLUSTER_PREFIX) or view.corpus.find(name.strip("[]")) is not None:
         return passage_affinity(view.corpus, resolve_id(view.corpus, name), allowed)
@@ -104,7 +96,7 @@ def _geometric_mean(concepts: Sequence[Affinity], shares: Sequence[float] | None
     return joint
 
 
-def _in_cone(view: Viewpoint, concept: Affinity, angle: float | None) -> NDArray[np.bool_]:
+def _in_cone(view: Viewpoint, concept: Affinity, angle: float | None) -> Mask:
     if angle is None:
         return concept.scores >= WEIGHTS.in_view
     return replace(view.cone_towards(concept.query), degrees=angle).all_scores() > -np.inf

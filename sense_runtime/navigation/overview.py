@@ -19,9 +19,8 @@ _PASSAGES_PER_DOCUMENT = 10
 def scan(view: Viewpoint, query: str | None, count: int | None) -> list[Cluster]:
     corpus = view.corpus
     if query is not None:
-        rows = view.query(query).top_k(
-            min(_MAX_QUERY_PASSAGES, max(len(corpus) // 3, _MIN_QUERY_PASSAGES, count or 0))
-        )[0]
+        size = min(_MAX_QUERY_PASSAGES, max(len(corpus) // 3, _MIN_QUERY_PASSAGES, count or 0))
+        rows = view.query(query).top_k(size)[0]
         return find_clusters(corpus, rows, count or min(_MAX_QUERY_CLUSTERS, default_cluster_count(len(rows))))
     if len(corpus.segments) == 1 and count in (None, default_cluster_count(len(corpus))):
         return from_table(map_arrow(view.stores.folder(layout.INDEX) / layout.CLUSTERS_FILE))

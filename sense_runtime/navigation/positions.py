@@ -18,9 +18,9 @@ from sense_runtime.text.budget import clip
 CLUSTER_PREFIX = "cluster:"
 _CONCEPT_STEP = 0.5
 _MAX_ANCHORS = 8
-_MIN_ANCHOR_WEIGHT = 0.02
+_MIN_WEIGHT = 0.02
 _LABEL_TOKENS = 15
-_FALLBACK_TEXT_TOKENS = 300
+_FALLBACK_TOKENS = 300
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,7 @@ def _point_anchor(corpus: Corpus, name: str) -> Anchor:
     title = clip(passages[0].title or passages[0].document, _LABEL_TOKENS)
     # An ingested item outlives rebuilds by its id, and its text must not outlive `sense_forget`.
     marks = tuple(
-        Mark(id=p.id, text="" if p.source == INGESTED else clip(p.searched_text, _FALLBACK_TEXT_TOKENS))
-        for p in passages
+        Mark(id=p.id, text="" if p.source == INGESTED else clip(p.searched_text, _FALLBACK_TOKENS)) for p in passages
     )
     return Anchor(label=f"the cluster of {title}" if len(rows) > 1 else title, marks=marks)
 
@@ -72,9 +71,8 @@ def resolve_id(corpus: Corpus, name: str) -> list[int]:
         return [row]
     if not name.startswith(CLUSTER_PREFIX):
         return [corpus.find_document(name)]
-    rows = [
-        row for part in name.removeprefix(CLUSTER_PREFIX).split("+") if (row := corpus.find(unquote(part))) is not None
-    ]
+    ids = map(unquote, name.removeprefix(CLUSTER_PREFIX).split("+"))
+    rows = [row for row in map(corpus.find, ids) if row is not None]
     if not rows:
         raise SenseError(f"The passages of '{name}' are no longer in the pack. Call sense_scan again.")
     return rows
@@ -93,9 +91,7 @@ def interpolate(position: Position, target: Position, step: float) -> Position:
             key = anchor.model_copy(update={"weight": 1.0})
             weights[key] = weights.get(key, 0) + share * anchor.weight
     kept = sorted(weights.items(), key=lambda item: -item[1])[:_MAX_ANCHORS]
-    return tuple(
-        anchor.model_copy(update={"weight": weight}) for anchor, weight in kept if weight >= _MIN_ANCHOR_WEIGHT
-    )
+    return tuple(anchor.model_copy(update={"weight": weight}) for anchor, weight in kept if weight >= _MIN_WEIGHT)
 
 
 def resolve_position(corpus: Corpus, embedder: Embedder, position: Position) -> ResolvedPosition:

@@ -4,11 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.kernels.arrays import Scores, Vectors
+from sense_runtime.kernels.arrays import Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.reranking import blend
 from sense_runtime.navigation.positions import resolve_position
 from sense_runtime.navigation.weights import WEIGHTS
@@ -35,7 +32,7 @@ class LookResult:
 
 @dataclass(frozen=True)
 class CandidatePool:
-    rows: NDArray[np.int64]
+    rows: Rows
     scores: Scores
     via: Mapping[int, int] = field(default_factory=dict)
     """For a row that a link led to, the row that the link leaves."""
@@ -48,17 +45,14 @@ class Viewpoint:
         self.session = session
         self.position = resolve_position(self.corpus, stores.embedder, session.position)
 
-    def query(self, text: str, allowed: NDArray[np.bool_] | None = None) -> Query:
+    def query(self, text: str, allowed: Mask | None = None) -> Query:
         return Query(self.corpus, text, allowed).embed(self.stores.embedder)
 
     def cone_towards(self, query: Query) -> Cone:
-        return (
-            self.cone_along(query.vector, query.allowed)
-            if self.position.vector.any()
-            else Cone(query.knn, query.allowed)
-        )
+        is_moved = self.position.vector.any()
+        return self.cone_along(query.vector, query.allowed) if is_moved else Cone(query.knn, query.allowed)
 
-    def cone_along(self, direction: Vectors, allowed: NDArray[np.bool_]) -> Cone:
+    def cone_along(self, direction: Vectors, allowed: Mask) -> Cone:
         """Return a fully open cone whose apex is the position, less its component along the direction.
 
         Passages lie on a sphere, so even half a move toward a concept would otherwise leave most matches behind.
@@ -83,7 +77,7 @@ class Viewpoint:
         relevance += WEIGHTS.pull * drift / query.cosine_spread
         return CandidatePool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
 
-    def hits(self, pool: CandidatePool, order: NDArray[np.int64]) -> list[Hit]:
+    def hits(self, pool: CandidatePool, order: Rows) -> list[Hit]:
         """`order` indexes the pool."""
         hits = []
         for row, score in zip(pool.rows[order].tolist(), pool.scores[order].tolist(), strict=True):

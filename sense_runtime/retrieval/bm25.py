@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Keys, Scores
+from sense_runtime.kernels.arrays import Keys, Rows, Scores
 from sense_runtime.retrieval.corpus import Corpus, TermPostings
 from sense_runtime.text.words import stem, terms, words
 
@@ -22,7 +21,7 @@ class Keywords:
     terms: tuple[str, ...]
     keys: Keys
     postings: TermPostings
-    idf: NDArray[np.float32]
+    idf: Scores
 
     @classmethod
     def of(cls, corpus: Corpus, query: str) -> "Keywords":
@@ -38,14 +37,14 @@ class Keywords:
 
     def coverage(self) -> Scores:
         """Return the IDF-weighted share of the query's terms that each passage holds."""
-        shares = self.postings.presence(self.idf / (self.idf.sum() or np.float32(1)))
+        shares = self.postings.bm25(self.idf / (self.idf.sum() or np.float32(1)), binary=True)
         # Rounding can exceed 1, and a probability derived from that would be negative.
         return shares.clip(max=np.float32(1))
 
 
-def bm25_idf(counts: NDArray[np.int64], passages: int) -> NDArray[np.float32]:
+def bm25_idf(counts: Rows, passages: int) -> Scores:
     """ln(1 + (N - n + 0.5) / (n + 0.5)), for terms that are in n of N passages."""
-    idf: NDArray[np.float32] = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
+    idf: Scores = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
     return idf
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy.cluster.vq import kmeans2
 
 from sense_runtime.artifacts import layout
+from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.models.embedding.base import Vectors, normalize
 from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.text.language import vague_words
@@ -49,7 +49,7 @@ def kmeans_centroids(vectors: Vectors, count: int) -> Vectors:
     return normalize(centroids[np.unique(members)])
 
 
-def find_clusters(corpus: Corpus, rows: NDArray[np.int64], count: int) -> list[Cluster]:
+def find_clusters(corpus: Corpus, rows: Rows, count: int) -> list[Cluster]:
     """Cluster the rows, and return the largest cluster first."""
     if not len(rows):
         return []
@@ -63,15 +63,11 @@ def find_clusters(corpus: Corpus, rows: NDArray[np.int64], count: int) -> list[C
     return sorted(clusters, key=lambda cluster: -cluster.size)
 
 
-def assign(
-    corpus: Corpus, rows: NDArray[np.int64], centroids: Vectors
-) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+def assign(corpus: Corpus, rows: Rows, centroids: Vectors) -> tuple[Rows, Scores]:
     """Each row's nearest centroid, and its cosine to it."""
     parts = (corpus.vectors(part) @ centroids.T for part in np.array_split(rows, len(rows) // _ASSIGN_BATCH + 1))
-    nearest, cosines = map(
-        np.concatenate, zip(*((part.argmax(axis=1), part.max(axis=1)) for part in parts), strict=True)
-    )
-    return nearest, cosines
+    nearest, cosines = zip(*((part.argmax(axis=1), part.max(axis=1)) for part in parts), strict=True)
+    return np.concatenate(nearest), np.concatenate(cosines)
 
 
 def as_table(clusters: list[Cluster]) -> pa.Table:
@@ -82,7 +78,7 @@ def from_table(table: pa.RecordBatch) -> list[Cluster]:
     return [Cluster(**row | {"centroid": np.array(row["centroid"], np.float32)}) for row in table.to_pylist()]
 
 
-def _label(corpus: Corpus, members: NDArray[np.int64]) -> str:
+def _label(corpus: Corpus, members: Rows) -> str:
     """The words whose share of the cluster's passages most exceeds their share overall. Headings count twice."""
     sample = _even_sample(members, _LABEL_SAMPLE)
     passage_counts: Counter[str] = Counter()
@@ -108,5 +104,5 @@ def _may_label(word: Word) -> bool:
     return word.text.isalpha() and not (is_short or word.is_stop or word.text in vague_words())
 
 
-def _even_sample(rows: NDArray[np.int64], limit: int) -> NDArray[np.int64]:
+def _even_sample(rows: Rows, limit: int) -> Rows:
     return rows[:: -(-len(rows) // limit)]

@@ -38,25 +38,20 @@ class Cone:
         return Objective(*objective[:4], float(self.min_cosine), min_alignment, float(self.depth))
 
     def top_k(self, k: int) -> TopK:
-        corpus = self.knn.corpus
-        if corpus.uniform_importance is None:
-            return self.knn.top_k(self._objective, k, self.allowed, np.float32(_IMPORTANCE_WEIGHT) * corpus.importance)
-        return self.knn.top_k(
-            self._objective._replace(constant=_IMPORTANCE_WEIGHT * corpus.uniform_importance), k, self.allowed
-        )
+        if (uniform := self.knn.corpus.uniform_importance) is None:
+            return self.knn.top_k(self._objective, k, self.allowed, _IMPORTANCE_WEIGHT * self.knn.corpus.importance)
+        return self.knn.top_k(self._objective._replace(constant=_IMPORTANCE_WEIGHT * uniform), k, self.allowed)
 
     def top_k_aligned(self, k: int) -> TopK:
         return self.knn.top_k(self.constrain(_ALIGNMENT), k, self.allowed)
 
     def scores(self, rows: Rows) -> Scores:
         """Score the rows. One outside the cone or the filter gets -inf."""
-        scores = (
-            self.knn.scores(self._objective, rows) + np.float32(_IMPORTANCE_WEIGHT) * self.knn.corpus.importance[rows]
-        )
+        scores = self.knn.scores(self._objective, rows) + _IMPORTANCE_WEIGHT * self.knn.corpus.importance[rows]
         return np.where(self.allowed[rows], scores, np.float32(-np.inf))
 
     def all_scores(self) -> Scores:
-        scores: Scores = self._score_all(self._objective) + np.float32(_IMPORTANCE_WEIGHT) * self.knn.corpus.importance
+        scores: Scores = self._score_all(self._objective) + _IMPORTANCE_WEIGHT * self.knn.corpus.importance
         return scores
 
     def widened(self) -> "Cone":

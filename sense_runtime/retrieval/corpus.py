@@ -19,8 +19,8 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.indexing.index import index_tables
 from sense_runtime.indexing.mentions import mention_tables
-from sense_runtime.kernels.arrays import Keys, Rows, Scores, Vectors
-from sense_runtime.kernels.bm25 import sum_postings, sum_presence
+from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
+from sense_runtime.kernels.bm25 import sum_postings
 from sense_runtime.kernels.exact import dot_products
 from sense_runtime.kernels.top_k import best_in_groups, top_rows
 from sense_runtime.text.words import well_formed
@@ -55,6 +55,8 @@ class Corpus:
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
+        self.placed = list(zip(segments, self.starts, strict=False))
+        """Each segment with its first row."""
         self.everything = np.ones(len(self), np.bool_)
         """The mask of no filter."""
 
@@ -65,9 +67,6 @@ class Corpus:
         segment, local_row = self.locate(row)
         return segment.documents.passage(local_row)
 
-    def titles(self, rows: Sequence[int]) -> list[str]:
-        return [self.passage(row).title for row in rows]
-
     def locate(self, row: int) -> tuple[Segment, int]:
         number = bisect_right(self.starts, row) - 1
         return self.segments[number], row - self.starts[number]
@@ -77,24 +76,16 @@ class Corpus:
         rows = self.find_all([passage_id])
         return int(rows[-1]) if len(rows) else None
 
-    def find_all(self, passage_ids: Sequence[str]) -> NDArray[np.int64]:
+    def find_all(self, passage_ids: Sequence[str]) -> Rows:
         """Return the rows of the ids that exist, in ascending order."""
         keys = np.unique(hash_keys(map(well_formed, passage_ids)))
-        parts = [
-            start + segment.index.rows_with_ids(keys)
-            for segment, start in zip(self.segments, self.starts, strict=False)
-        ]
-        return np.sort(np.concatenate(parts))
+        return np.sort(np.concatenate([start + segment.index.rows_with_ids(keys) for segment, start in self.placed]))
 
     def find_document(self, name: str) -> int:
         """The first row of the document with this id, or with this `source:id`."""
-        rows = [
-            row
-            for segment, start in zip(self.segments, self.starts, strict=False)
-            for row in (
-                start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))
-            ).tolist()
-        ]
+        rows = []
+        for segment, start in self.placed:
+            rows += (start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))).tolist()
         require_one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
         return int(rows[0])
 
@@ -106,17 +97,13 @@ class Corpus:
     def document_rows(self) -> NDArray[np.int32]:
         """Each row's document number. The numbers never decrease."""
         first, *others = (segment.documents.document_rows for segment in self.segments)
-        starts = list(accumulate(len(segment.documents.documents) for segment in self.segments))
-        return (
-            np.concatenate([first, *(rows + start for rows, start in zip(others, starts, strict=False))])
-            if others
-            else first
-        )
+        starts = accumulate(len(segment.documents.documents) for segment in self.segments)
+        return np.concatenate([first, *map(np.add, others, starts)]) if others else first
 
     @cached_property
-    def importance(self) -> NDArray[np.float32]:
+    def importance(self) -> Scores:
         by_document = np.concatenate([as_numpy(segment.documents.documents["importance"]) for segment in self.segments])
-        by_row: NDArray[np.float32] = by_document[self.document_rows]
+        by_row: Scores = by_document[self.document_rows]
         return by_row
 
     @cached_property
@@ -136,7 +123,7 @@ class Corpus:
         """The number of documents outside the first segment."""
         return sum(len(segment.documents.documents) for segment in self.segments[1:])
 
-    def best_of_documents(self, scores: Scores, k: int) -> NDArray[np.int64]:
+    def best_of_documents(self, scores: Scores, k: int) -> Rows:
         """The best row of each of the k best documents, best first."""
         return top_rows(best_in_groups(scores, self.document_rows), k)
 
@@ -146,8 +133,8 @@ class Corpus:
     def rows_of_document(self, row: int) -> range:
         return range(*self.document_rows.searchsorted([self.document_rows[row], self.document_rows[row] + 1]))
 
-    def opens_document(self, rows: Rows) -> NDArray[np.bool_]:
-        opens: NDArray[np.bool_] = (rows == 0) | (self.document_rows[rows - 1] != self.document_rows[rows])
+    def opens_document(self, rows: Rows) -> Mask:
+        opens: Mask = (rows == 0) | (self.document_rows[rows - 1] != self.document_rows[rows])
         return opens
 
     def vectors(self, rows: Sequence[int] | Rows) -> Vectors:
@@ -181,7 +168,7 @@ class Corpus:
         segment, local_row = self.locate(row)
         return segment.index.terms_of(local_row)
 
-    def document_frequencies(self, terms: Sequence[str]) -> NDArray[np.int64]:
+    def document_frequencies(self, terms: Sequence[str]) -> Rows:
         return self.terms(hash_keys(terms)).counts
 
     def terms(self, keys: Keys) -> "TermPostings":
@@ -195,21 +182,18 @@ class TermPostings:
     parts: Sequence[tuple[Index, Rows, Rows]]
 
     @property
-    def counts(self) -> NDArray[np.int64]:
+    def counts(self) -> Rows:
         """Each term's document frequency, counted in passages."""
         return reduce(np.add, [counts for _, _, counts in self.parts])
 
-    def bm25(self, weights: Scores, which: slice = slice(None)) -> Scores:
-        return _concatenate(
-            [
-                sum_postings(i.posting_rows, i.posting_weights, offsets[which], counts[which], weights[which], len(i))
-                for i, offsets, counts in self.parts
-            ]
-        )
-
-    def presence(self, weights: Scores) -> Scores:
-        """For each row, the sum of the weights of the terms that it holds."""
-        return _concatenate([sum_presence(i.posting_rows, at, counts, weights, len(i)) for i, at, counts in self.parts])
+    def bm25(self, idf: Scores, which: slice = slice(None), *, binary: bool = False) -> Scores:
+        """Score every row on `which` of the terms. With `binary`, a term counts its `idf` however often it occurs."""
+        scores = []
+        for index, offsets, counts in self.parts:
+            rows = index.posting_rows
+            weights = np.broadcast_to(np.float32(1), len(rows)) if binary else index.posting_weights
+            scores.append(sum_postings(rows, weights, offsets[which], counts[which], idf[which], len(index)))
+        return _concatenate(scores)
 
 
 def _concatenate(parts: Sequence[Scores]) -> Scores:

@@ -47,13 +47,12 @@ class KnnSearch:
         corpus = self.corpus
         allowed = corpus.everything if allowed is None else allowed
         bonus = _NO_BONUS if bonus is None else bonus
-        found = self._search_segment(
-            corpus.segments[0].index, objective, k, allowed, bonus, allowed is corpus.everything
-        )
+        unfiltered = allowed is corpus.everything
+        found = self._search_segment(corpus.segments[0].index, objective, k, allowed, bonus, unfiltered)
         if len(corpus.segments) == 1:
             return found
         parts = [found]
-        for segment, start in zip(corpus.segments[1:], corpus.starts[1:], strict=False):
+        for segment, start in corpus.placed[1:]:
             rows, scores = self._search_segment(segment.index, objective, k, allowed[start:], bonus[start:], False)
             parts.append((rows + start, scores))
         rows, scores = map(np.concatenate, zip(*parts, strict=True))
@@ -64,9 +63,8 @@ class KnnSearch:
         """Score the rows exactly. One outside the objective's cone gets -inf."""
         vectors = self.corpus.vectors(rows)
         vectors.flags.writeable = False  # Like the mapped ones, so that one compiled form serves both.
-        return objective_scores(
-            dot_products(vectors, self.targets), self.targets, objective, self.corpus.everything[rows]
-        )
+        products = dot_products(vectors, self.targets)
+        return objective_scores(products, self.targets, objective, self.corpus.everything[rows])
 
     @lazy
     def products(self) -> Scores:
@@ -97,14 +95,10 @@ class KnnSearch:
                 # A row beyond the frontier can still lead by its bonus.
                 allowed = allowed & (bonus > scores[-1] - frontier)
                 allowed[rows] = True
-                count = int(np.count_nonzero(allowed))
-        return self._exact_search(
-            index, objective, k, allowed, bonus, count < _MAX_GATHER_SHARE * size and index not in self._scans
-        )
+        return self._exact_search(index, objective, k, allowed, bonus)
 
-    def _exact_search(
-        self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores, gather: bool
-    ) -> TopK:
+    def _exact_search(self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores) -> TopK:
+        gather = index not in self._scans and np.count_nonzero(allowed) < _MAX_GATHER_SHARE * len(index)
         rows, errors = _EVERY_ROW, index.codes.errors
         if gather:
             rows = np.flatnonzero(allowed)

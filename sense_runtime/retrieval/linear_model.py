@@ -27,7 +27,7 @@ def load_weights(file: Path, **models: Iterable[str]) -> list[Weights]:
 class Bonuses:
     """Entries, such as links, that each offer one candidate a bonus. A candidate takes its best positive one."""
 
-    candidate: NDArray[np.int64]
+    candidate: Rows
     """For each entry, an index into the choice's rows."""
     features: Features
 

@@ -15,7 +15,8 @@ from sense_runtime.retrieval.multihop.beam_search import ScoredPassage, ScoredPa
 from sense_runtime.retrieval.multihop.hops import POOL_SIZE
 from sense_runtime.retrieval.query import Query
 from sense_runtime.retrieval.relevance import chain_relevance, keyword_relevance
-from sense_runtime.retrieval.table_text.ranking import RowMatches, rank_indexed_rows, scan_unindexed_rows
+from sense_runtime.retrieval.table_text.ranking import rank_indexed_rows, scan_unindexed_rows
+from sense_runtime.retrieval.table_text.row_scan import RowMatches
 
 # Probabilities fall off steeply. Raised to this power, they spread over a list about as fused scores do.
 _PROBABILITY_POWER = 1 / 8

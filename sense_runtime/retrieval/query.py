@@ -178,20 +178,11 @@ class Query:
 
     @lazy
     def entity_match_columns(self) -> EntityMatchColumns:
-        entity_matches = sorted(self.entity_matches.items())
-        numbers = np.array(
-            [(row, *n.span, n.passage_count, n.subject_count, n.whole) for row, n in entity_matches], np.int64
-        ).reshape(-1, 6)
-        rows, start, end, passage_count, subject_count, whole = numbers.T.copy()
-        return EntityMatchColumns(
-            rows,
-            start,
-            end,
-            passage_count,
-            subject_count,
-            whole > 0,
-            np.array([n.share for _, n in entity_matches], np.float32),
-        )
+        matches = sorted(self.entity_matches.items())
+        numbers = np.array([(row, *m.span, m.passage_count, m.subject_count, m.whole) for row, m in matches], np.int64)
+        rows, start, end, passages, subjects, whole = numbers.reshape(-1, 6).T.copy()
+        shares = np.array([match.share for _, match in matches], np.float32)
+        return EntityMatchColumns(rows, start, end, passages, subjects, whole > 0, shares)
 
     @lazy
     def entity_mentions(self) -> tuple[EntityPostings, Scores]:

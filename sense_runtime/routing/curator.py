@@ -57,9 +57,8 @@ def _select_and_allocate(relevant: Sequence[ToolRun], budget: int) -> dict[str, 
     chosen = _that_fit(relevant, budget)
     evidence = _allocate(chosen, budget)
     if len(evidence) < len(chosen) < len(relevant):
-        return _select_and_allocate(
-            [*(one for one in chosen if one.tool.name in evidence), *relevant[len(chosen) :]], budget
-        )
+        shown = [run for run in chosen if run.tool.name in evidence]
+        return _select_and_allocate([*shown, *relevant[len(chosen) :]], budget)
     return evidence
 
 

@@ -101,12 +101,9 @@ class Router:
         best = max((run.strength for run in runs if run.finding and run.finding.whole), default=0)
         if best >= ANSWER_STRENGTH:
             return runs
-        fallbacks = [
-            s.tool
-            for s in scores
-            if best < _PROMISING_STRENGTH or s.points >= _MIN_FALLBACK_POINTS or not s.tool.needs_own_words
-        ]
-        return self.run_remaining(question, runs, fallbacks)
+        if best >= _PROMISING_STRENGTH:
+            scores = [s for s in scores if s.points >= _MIN_FALLBACK_POINTS or not s.tool.needs_own_words]
+        return self.run_remaining(question, runs, [score.tool for score in scores])
 
     def run_remaining(self, question: str, runs: list[ToolRun], tools: Sequence[Routable]) -> list[ToolRun]:
         """Run in parallel those of `tools` that are not in `runs` yet, and return all the runs."""

@@ -34,21 +34,17 @@ class Ask(Tool[AskParams]):
 
     def execute(self, stores: Stores, params: AskParams) -> Renderer:
         runs = self._router.dispatch(params.question)
-        route_by_budget: dict[int, list[str]] = {}
+        routes: dict[int, list[str]] = {}
 
         def render(budget: int) -> Evidence:
             nonlocal runs
             # The call's budget is the largest. Smaller ones keep its findings, so that both forms have their caveats.
-            curated = curate(
-                runs,
-                budget,
-                route_by_budget[max(route_by_budget)] if budget < max(route_by_budget, default=0) else None,
-            )
+            curated = curate(runs, budget, routes[max(routes)] if budget < max(routes, default=0) else None)
             if curated.failures and not curated.evidence:
                 # A leader that ran alone can still fail as it shortens what it found.
                 runs = self._router.run_remaining(params.question, runs, self._router.tools)
                 curated = curate(runs, budget)
-            route_by_budget[budget] = [*curated.evidence, *curated.failures]
+            routes[budget] = [*curated.evidence, *curated.failures]
             return _evidence(curated, [run.tool.name for run in runs], budget)
 
         return render

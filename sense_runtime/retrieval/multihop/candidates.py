@@ -22,7 +22,7 @@ class HopCandidates:
     """A matrix with each chain's rows. For the first hop there is one chain, which is empty."""
     covered: list[Keys]
     """For each chain, its passages' terms, ascending."""
-    uncovered_terms: Mask
+    missing: Mask
     """For each chain, a mask of the query terms that it lacks."""
     pairs: Rows
     """The candidates as sorted `pair_key` values."""
@@ -70,11 +70,11 @@ class HopCandidates:
         candidate = np.flatnonzero(is_matched)
         match = match[candidate]
         if len(candidate) and self.chains.size:
-            chain_match, is_used = find_sorted(matches.rows, self.chains[self.chain_of[candidate]])
-            overlaps = (matches.start[chain_match] < matches.end[match, None]) & (
-                matches.start[match, None] < matches.end[chain_match]
+            used, is_used = find_sorted(matches.rows, self.chains[self.chain_of[candidate]])
+            overlaps = (matches.start[used] < matches.end[match, None]) & (
+                matches.start[match, None] < matches.end[used]
             )
-            available = ~(is_used & matches.whole[chain_match] & overlaps).any(axis=1)
+            available = ~(is_used & matches.whole[used] & overlaps).any(axis=1)
             candidate, match = candidate[available], match[available]
         features = {
             "entity_match": np.ones(len(match)),
@@ -98,7 +98,7 @@ class HopCandidates:
         query = self.query
         chains = query.corpus.vectors(self.chains.ravel()).reshape(*self.chains.shape, len(query.vector))
         if self.chains.size:
-            chains = np.concatenate([query.split_vectors(self.uncovered_terms), chains], axis=1)
+            chains = np.concatenate([query.split_vectors(self.missing), chains], axis=1)
 
         def measure(segment: Segment, rows: Rows, chain_of: Rows) -> Scores:
             documents = segment.documents.document_rows

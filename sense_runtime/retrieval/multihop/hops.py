@@ -58,16 +58,10 @@ class HopChoices:
     def top_k(self, count: int) -> Iterator[tuple[int, int, float, int]]:
         """Yield each chain's best candidates as (chain number, row, probability, link origin)."""
         scores, origins = self.scored()
-        chains, best, probabilities = softmax_top_k(
-            scores, self.starts, linear_scores(self.choice.stop, NEXT_HOP), count
-        )
-        return zip(
-            chains.tolist(),
-            self.choice.rows[best].tolist(),
-            probabilities.tolist(),
-            origins[best].tolist(),
-            strict=True,
-        )
+        stops = linear_scores(self.choice.stop, NEXT_HOP)
+        chains, best, probabilities = softmax_top_k(scores, self.starts, stops, count)
+        columns = chains, self.choice.rows[best], probabilities, origins[best]
+        return zip(*(column.tolist() for column in columns), strict=True)
 
 
 class HopScorer:
@@ -81,28 +75,26 @@ class HopScorer:
         self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
 
     def first_hop(self) -> Choice:
-        uncovered_terms = np.ones((1, len(self.query.keywords.terms)), np.bool_)
-        found = HopCandidates(
-            self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], uncovered_terms, self._pool
-        )
+        missing = np.ones((1, len(self.query.keywords.terms)), np.bool_)
+        found = HopCandidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], missing, self._pool)
         return Choice(found.rows, found.base_features(), [found.entity_bonuses()])
 
     def next_hop(self, beam: Sequence[Chain]) -> HopChoices:
         """Build the choices of a beam whose chains all have the same length."""
         query, chains = self.query, np.array(beam, np.int64)
         covered = [np.sort(np.concatenate([self._terms_of(row) for row in chain])) for chain in beam]
-        uncovered_terms = np.array([~isin_sorted(terms, query.keywords.keys) for terms in covered])
+        missing = np.array([~isin_sorted(terms, query.keywords.keys) for terms in covered])
         owner, linked, link_values = self._links(chains.ravel())
         link_chain, link_origins = np.divmod(owner, chains.shape[1])
         link_pairs = pair_key(query, link_chain, linked.row)
         offered = [
             pair_key(query, np.arange(len(chains))[:, None], self._pool).ravel(),
             link_pairs,
-            *(pair_key(query, number, self._uncovered_bm25(terms)[1]) for number, terms in enumerate(uncovered_terms)),
+            *(pair_key(query, number, self._uncovered_bm25(terms)[1]) for number, terms in enumerate(missing)),
         ]
         chain_of, rows = np.divmod(pairs := _distinct(offered), len(self._corpus))
         kept = query.allows(rows) & (chains[chain_of] != rows[:, None]).all(axis=1)
-        found = HopCandidates(query, chains, covered, uncovered_terms, pairs[kept])
+        found = HopCandidates(query, chains, covered, missing, pairs[kept])
         features = {**found.base_features(), **found.chain_features(), **self._keyword_features(found)}
 
         candidate, is_kept = find_sorted(found.pairs, link_pairs)
@@ -113,20 +105,16 @@ class HopScorer:
             "link_similarity": features["similarity"][candidate],
         }
         links = Bonuses(candidate, per_link)
-        choice = Choice(
-            found.rows, features, [found.entity_bonuses(), links], self._stop_features(beam, uncovered_terms)
-        )
+        choice = Choice(found.rows, features, [found.entity_bonuses(), links], self._stop_features(beam, missing))
         return HopChoices(choice, found.starts, link_origins)
 
     def _keyword_features(self, found: HopCandidates) -> Features:
-        query, documents, uncovered_terms = self.query, self._corpus.document_rows, found.uncovered_terms
-        (uncovered, shared), tops = (
-            np.empty((2, len(found.rows)), np.float32),
-            np.ones(len(uncovered_terms), np.float32),
-        )
+        query, documents, missing = self.query, self._corpus.document_rows, found.missing
+        uncovered, shared = np.empty((2, len(found.rows)), np.float32)
+        tops = np.ones(len(missing), np.float32)
         rare_term_scores = self._rare_term_bm25(found.chains[:, -1])
         for number, (start, end) in enumerate(pairwise(found.starts.tolist())):
-            rows, (scores, best) = found.rows[start:end], self._uncovered_bm25(uncovered_terms[number])
+            rows, (scores, best) = found.rows[start:end], self._uncovered_bm25(missing[number])
             uncovered[start:end], shared[start:end] = scores[rows], next(rare_term_scores)[rows]
             tops[number] = scores[best[0]] if len(best) else 1
         return {
@@ -137,11 +125,11 @@ class HopScorer:
             "same_document": (documents[found.chains][found.chain_of] == documents[found.rows, None]).any(axis=1),
         }
 
-    def _uncovered_bm25(self, uncovered_terms: Mask) -> tuple[Scores, Rows]:
+    def _uncovered_bm25(self, missing: Mask) -> tuple[Scores, Rows]:
         """Return every row's BM25 of the uncovered query terms, and the best rows by it."""
-        if (key := uncovered_terms.tobytes()) not in self._uncovered:
+        if (key := missing.tobytes()) not in self._uncovered:
             query = self.query
-            scores = query.masked(query.keywords.postings.bm25(query.keywords.idf * uncovered_terms))
+            scores = query.masked(query.keywords.postings.bm25(query.keywords.idf * missing))
             rows = top_rows(scores, _UNCOVERED_POOL_SIZE_IN_CONE if query.cone else _UNCOVERED_POOL_SIZE)
             self._uncovered[key] = scores, rows[(scores[rows] > 0) & query.allows(rows)][:_UNCOVERED_POOL_SIZE]
         return self._uncovered[key]
@@ -157,16 +145,14 @@ class HopScorer:
         for start, end in pairwise(accumulate(map(len, origin_terms), initial=0)):
             yield terms.bm25(idf, slice(start, end))
 
-    def _stop_features(self, beam: Sequence[Chain], uncovered_terms: Mask) -> Features:
-        query, ones = self.query, np.ones(len(beam))
+    def _stop_features(self, beam: Sequence[Chain], missing: Mask) -> Features:
+        query, matches, ones = self.query, self.query.entity_matches, np.ones(len(beam))
         return {
             "stop": ones,
-            "stop_uncovered": np.log1p(uncovered_terms.sum(axis=1)),
+            "stop_uncovered": np.log1p(missing.sum(axis=1)),
             "stop_length": ones * math.log1p(len(query.words)),
             "stop_question": ones * self._is_question,
-            "stop_named": np.array(
-                [chain[0] in query.entity_matches and query.entity_matches[chain[0]].whole for chain in beam]
-            ),
+            "stop_named": np.array([chain[0] in matches and matches[chain[0]].whole for chain in beam]),
             "stop_deep": ones * (len(beam[0]) > 1),
         }
 
@@ -180,10 +166,8 @@ class HopScorer:
 
         # Plain words lead only to the passages about them. Others that share them are found by their rare terms.
         found = entity_postings(self._corpus, keys, subjects_only=roles == MentionRole.PLAIN_WORDS.value)
-        in_query, cues = (
-            isin_sorted(self._phrases, keys),
-            self._corpus.map_segments(count_cues, origins[owner], positions),
-        )
+        in_query = isin_sorted(self._phrases, keys)
+        cues = self._corpus.map_segments(count_cues, origins[owner], positions)
         link_values = link_features(
             found.name, found.role, found.passage_count, found.subject_count, roles, in_query, cues, positions
         )
@@ -200,12 +184,8 @@ class HopScorer:
     @lazy
     def _cues(self) -> NDArray[np.uint16]:
         """The stem prefixes of the query's content words that are not part of a name."""
-        in_names = {
-            position for match in self.query.entity_matches.values() if match.whole for position in range(*match.span)
-        }
-        free = (
-            word.stem for position, word in enumerate(self.query.words) if not word.is_stop and position not in in_names
-        )
+        in_names = {at for match in self.query.entity_matches.values() if match.whole for at in range(*match.span)}
+        free = (word.stem for at, word in enumerate(self.query.words) if not word.is_stop and at not in in_names)
         return _distinct([hash_cues(free)])
 
 

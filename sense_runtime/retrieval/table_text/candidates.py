@@ -51,6 +51,7 @@ class RowCandidates:
         self.in_cells = self._weights(index.cells, self.rows) > 0
         self.in_links = self._weights(corpus.segments[0].index, self.links.passage)
         self.in_row = self.in_cells | self.in_header
+        self.link_bm25 = self.share @ (self.in_links * ~self.in_row[:, self.links.row])
         self.only_in_links = self.best_link(np.minimum(self.in_links, 1) * self.links.strength) * ~self.in_row
         self.only_in_mentions = np.zeros(self.in_row.shape)
         for row, term_weights in self.mentions.items():
@@ -81,17 +82,13 @@ class RowCandidates:
         with_header = np.where(scores > 0, scores + self.header_bm25[index.table_of], np.float32(-np.inf))
         near = np.array([*self.passage_scores, *self.query.top_k(_HYBRID_PASSAGES)[0].tolist()], np.int64)
         linked = index.linked_to(near[near < self.query.corpus.starts[1]], _MAX_ROWS_PER_NAME)
-        rows = np.unique(
-            np.concatenate([top_rows(with_header, _BM25_ROWS), linked, np.array(list(self.mentions), np.int64)])
-        )
+        rows = np.array([*top_rows(with_header, _BM25_ROWS), *linked, *self.mentions], np.int64)
         by_table = self.header_bm25.copy()
         np.maximum.at(by_table, index.table_of[rows], with_header[rows])
         by_table += self.idf.max(initial=0) * np.isin(np.arange(len(by_table)), index.table_of[linked])
         tables = top_rows(np.where(by_table > 0, by_table, np.float32(-np.inf)), _WHOLE_TABLES).tolist()
         short = [table for table in map(index.table, tables) if table.count <= _MAX_WHOLE_TABLE_ROWS]
-        return np.unique(
-            np.concatenate([rows, *(np.arange(table.start, table.start + table.count) for table in short)])
-        )
+        return np.unique(np.concatenate([rows, *(table.start + np.arange(table.count) for table in short)]))
 
     def _mentioned_rows(self) -> dict[int, Scores]:
         """Find the rows whose cells the best passages mention, each with the weight of each term near the mention."""
@@ -104,9 +101,8 @@ class RowCandidates:
                 keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})
                 name, rows = self.index.named(keys, _MAX_ROWS_PER_NAME + 1)
                 in_sentence = np.isin(query.keywords.terms, terms(sentence))
-                term_weights = np.float32(min(probability, 1) ** 0.25) * np.maximum(
-                    in_sentence, _OUTSIDE_SENTENCE_WEIGHT * in_passage, dtype=np.float32
-                )
+                nearness = np.maximum(in_sentence, _OUTSIDE_SENTENCE_WEIGHT * in_passage, dtype=np.float32)
+                term_weights = np.float32(min(probability, 1) ** 0.25) * nearness
                 for row in rows[np.bincount(name)[name] <= _MAX_ROWS_PER_NAME].tolist():
                     mentions[row] = np.maximum(mentions.get(row, term_weights), term_weights)
         return mentions

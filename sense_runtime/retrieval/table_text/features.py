@@ -17,10 +17,7 @@ _CHAIN_PASSAGES = 2
 
 def row_choice(candidates: RowCandidates) -> Choice:
     query, links, share = candidates.query, candidates.links, candidates.share
-    cells_only, linked = (
-        candidates.in_cells & ~candidates.in_header,
-        np.maximum(candidates.only_in_links, candidates.only_in_mentions),
-    )
+    cells_only = candidates.in_cells & ~candidates.in_header
     tables, same_table = np.unique(candidates.tables, return_inverse=True)
     by_table = np.eye(len(tables))[same_table]
     rows_with_term = (cells_only @ by_table)[:, same_table]
@@ -32,10 +29,8 @@ def row_choice(candidates: RowCandidates) -> Choice:
         "cells": share @ cells_only,
         "discriminative_cells": (cells_only / np.maximum(rows_with_term, 1)).sum(axis=0),
         "whole_cell": candidates.has_cell_in_question(_WHOLE_CELL_ROWS),
-        "linked": share @ linked,
-        "linked_bm25": candidates.best_link(
-            share @ (candidates.in_links * ~candidates.in_row[:, links.row]) * links.strength
-        ),
+        "linked": share @ np.maximum(candidates.only_in_links, candidates.only_in_mentions),
+        "linked_bm25": candidates.best_link(candidates.link_bm25 * links.strength),
         "linked_cosine": candidates.best_link(_cosines(candidates), -1),
         "linked_probability": candidates.best_link(np.minimum(probabilities, 1) * links.strength),
         "unlinked": ~np.isin(np.arange(len(candidates.rows)), links.row),
@@ -56,7 +51,7 @@ def need_choice(candidates: RowCandidates, rows: Choice, best: int) -> Choice:
 def passage_choice(candidates: RowCandidates, row_probabilities: NDArray[np.float64]) -> Choice:
     """Build the choice between linked passages. A passage is a candidate once for each cell that names it."""
     query, links = candidates.query, candidates.links
-    uncovered = candidates.share @ (candidates.in_links * ~candidates.in_row[:, links.row])
+    uncovered = candidates.link_bm25
     query_terms = set(query.keywords.terms)
     columns = {table: candidates.index.table(table).columns for table in np.unique(candidates.tables).tolist()}
     linked_cells = list(zip(links.row.tolist(), links.cell.tolist(), strict=True))
@@ -101,9 +96,7 @@ def _extremes(candidates: RowCandidates) -> NDArray[np.float64]:
             values = np.array([_number_in(candidates.cells[member][at]) for member in members])
             if np.isfinite(values).mean() > 0.7 and np.nanmin(values) < np.nanmax(values):
                 ends = members[[np.nanargmin(values), np.nanargmax(values)]]
-                extreme[ends] = np.maximum(
-                    extreme[ends], 1 / 3 if query_terms.isdisjoint(terms(spell_out(column))) else 1
-                )
+                np.maximum.at(extreme, ends, 1 / 3 if query_terms.isdisjoint(terms(spell_out(column))) else 1)
     return extreme
 
 

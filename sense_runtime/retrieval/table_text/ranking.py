@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from sense_runtime.retrieval.query import Query
 from sense_runtime.retrieval.relevance import JUDGED_HITS, UNRELATED_COVERAGE
 from sense_runtime.retrieval.table_text.candidates import RowCandidates
 from sense_runtime.retrieval.table_text.features import need_choice, passage_choice, row_choice
-from sense_runtime.retrieval.table_text.row_scan import ScanResult, find_unindexed, name_like_words, scan_tables
+from sense_runtime.retrieval.table_text.row_scan import RowMatches, find_unindexed, name_like_words, scan_tables
 from sense_runtime.retrieval.table_text.weights import NEED, PASSAGE, ROW
 from sense_runtime.text.language import particles
 from sense_runtime.text.words import Word, terms
@@ -36,16 +36,6 @@ _SURE_COVERAGE = 0.8
 # In a language with particles, most of a question's terms are pieces of endings, which no row holds. So a row that
 # such a question names gets this relevance, however little it covers.
 _MIN_RELEVANCE_WITH_PARTICLES = 0.2
-
-
-@dataclass(frozen=True)
-class RowMatches:
-    tables: tuple[TableHit, ...] = ()
-    relevance: float = 0
-    reliance: float = 0
-    """How far the answer is expected to come through the rows, from 0 to 1."""
-    unsearched: tuple[str, ...] = ()
-    """Notes on the tables and triples that were neither indexed nor scanned."""
 
 
 def rank_indexed_rows(
@@ -74,13 +64,11 @@ def rank_indexed_rows(
 
 def scan_unindexed_rows(stores: Stores, query: Query, matches: RowMatches, passage_relevance: float) -> RowMatches:
     """Scan what the row index leaves out, if the question is unanswered or holds a name that no index knows."""
-    unindexed, text = stores.derived(find_unindexed), query.text
+    unindexed, names = stores.derived(find_unindexed), name_like_words(query.text)
     is_answered = max(passage_relevance, matches.relevance) > _ROWS_ALONE_RELEVANCE
-    if unindexed.tables and (not is_answered or _unindexed_words(stores, query, name_like_words(text))):
-        matches = _with_scanned(matches, scan_tables(stores, unindexed.tables, text))
-    if unindexed.truncated and (
-        unknown := _unindexed_words(stores, query, name_like_words(text) if is_answered else query.words)
-    ):
+    if unindexed.tables and (not is_answered or _unindexed_words(stores, query, names)):
+        matches = _with_scanned(matches, scan_tables(stores, unindexed.tables, query.text))
+    if unindexed.truncated and (unknown := _unindexed_words(stores, query, names if is_answered else query.words)):
         matches = _with_scanned(matches, scan_tables(stores, unindexed.truncated, unknown))
     if max(passage_relevance, matches.relevance) >= _ROWS_ALONE_RELEVANCE:
         return matches
@@ -105,7 +93,7 @@ def _unindexed_words(stores: Stores, query: Query, words: Sequence[Word]) -> str
     return "".join(f" {word}" for word in written if not absent.isdisjoint(terms(word)))
 
 
-def _with_scanned(matches: RowMatches, scanned: ScanResult) -> RowMatches:
+def _with_scanned(matches: RowMatches, scanned: RowMatches) -> RowMatches:
     unsearched = (*matches.unsearched, *scanned.unsearched)
     if not scanned.tables:
         return replace(matches, unsearched=unsearched)
@@ -137,13 +125,11 @@ def _group_by_table(candidates: RowCandidates, probabilities: NDArray[np.float64
     for number in np.unique(candidates.tables).tolist():
         members = np.flatnonzero(candidates.tables == number)
         if probabilities[members].sum() >= _MIN_TABLE_SHARE * probabilities.sum():
-            table, likeliest = (
-                candidates.index.table(number),
-                members[np.argsort(-probabilities[members], kind="stable")],
-            )
+            table = candidates.index.table(number)
+            best = members[np.argsort(-probabilities[members], kind="stable")][:_MAX_ROWS]
             rows = (
                 RowHit(int(candidates.rows[i]) - table.start, candidates.cells[i], float(probabilities[i]))
-                for i in likeliest[:_MAX_ROWS]
+                for i in best
             )
             tables.append(TableHit(table, tuple(rows)))
     return tuple(sorted(tables, key=lambda rows: -rows.probability)[:_MAX_TABLES])

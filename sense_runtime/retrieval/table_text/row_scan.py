@@ -32,10 +32,14 @@ _MIN_SHARE_FEW_ROWS = 0.5
 
 
 @dataclass(frozen=True)
-class ScanResult:
+class RowMatches:
     tables: tuple[TableHit, ...] = ()
     """The best first. The probabilities of a table's rows add up to how surely the question names them."""
+    relevance: float = 0
+    reliance: float = 0
+    """How far the answer is expected to come through the rows, from 0 to 1."""
     unsearched: tuple[str, ...] = ()
+    """Notes on the tables and triples that were neither indexed nor scanned."""
 
 
 @dataclass(frozen=True)
@@ -78,10 +82,10 @@ def name_like_words(text: str) -> list[Word]:
     ]
 
 
-def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> ScanResult:
+def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> RowMatches:
     """Find each table's rows with most of the question's rare words. Large tables are scanned only for a name."""
     if not tables:
-        return ScanResult()
+        return RowMatches()
     names = name_like_words(text)
     others = [word for word in words(text) if is_discriminative(word) or word.text.isdecimal()]
     keywords = list({word.text: word for word in [*names, *others]}.values())
@@ -100,7 +104,7 @@ def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> ScanResul
     done = {scan for scan in groups if scan in cells or (scan not in best and scan.has_every_word)}
     missed = [stores.catalog.short_name(scan.table) for scan in scans if scan.search_words and scan not in done]
     notes = not_searched_note(missed, "too large to scan for this question. Use `nl2sql` or `sql`.")
-    return ScanResult(tuple(sorted(hits, key=lambda found: -found.probability)), notes)
+    return RowMatches(tuple(sorted(hits, key=lambda found: -found.probability)), unsearched=notes)
 
 
 def _table_hit(table: IndexedTable, positions: list[int], score: float, cells: list[list[Any]]) -> TableHit:

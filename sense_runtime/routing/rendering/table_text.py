@@ -41,14 +41,9 @@ def show_search_result(result: SearchResult, budget: int) -> Evidence:
 
 
 def show_found_rows(tables: Sequence[TableHit], budget: int) -> Evidence:
-    ranked = sorted(
-        ((n, row) for n, found in enumerate(tables) for row in found.rows), key=lambda pair: -pair[1].probability
-    )
-    ranked = [
-        (number, row)
-        for number, row in ranked
-        if row.probability >= _MIN_RELATIVE_PROBABILITY * ranked[0][1].probability
-    ]
+    numbered = [(number, row) for number, found in enumerate(tables) for row in found.rows]
+    floor = _MIN_RELATIVE_PROBABILITY * max((row.probability for _, row in numbered), default=0)
+    ranked = sorted((pair for pair in numbered if pair[1].probability >= floor), key=lambda pair: -pair[1].probability)
 
     def chosen(count: int) -> list[tuple[IndexedTable, list[RowHit]]]:
         by_table = groupby(sorted(ranked[:count], key=lambda pair: pair[0]), lambda pair: pair[0])
@@ -59,9 +54,7 @@ def show_found_rows(tables: Sequence[TableHit], budget: int) -> Evidence:
 
     count = max_that_fit(len(ranked), render, budget)
     citations = tuple(Citation(table.id, _location(table, rows)) for table, rows in chosen(count))
-    notes = tuple(
-        _selection_note(table, rows) for table, rows in chosen(count) if table.columns and len(rows) < table.count
-    )
+    notes = tuple(_caption(table, rows) for table, rows in chosen(count) if table.columns and len(rows) < table.count)
     return Evidence(render(count), citations, notes=notes)
 
 
@@ -70,11 +63,11 @@ def _as_text(table: IndexedTable, rows: Sequence[RowHit]) -> str:
     if not table.columns:
         return "\n".join([f"Matching nodes of {table.id}:", *map(_node_line, cells)])
     comment = f" ({clip(' '.join(table.comment.split()), _COMMENT_TOKENS)})" if table.comment else ""
-    heading = f"{_selection_note(table, rows)}{comment}, best match first:"
+    heading = f"{_caption(table, rows)}{comment}, best match first:"
     return "\n".join([heading, row_line(table.columns), *map(row_line, cells)])
 
 
-def _selection_note(table: IndexedTable, rows: Sequence[RowHit]) -> str:
+def _caption(table: IndexedTable, rows: Sequence[RowHit]) -> str:
     """Says that the rows are a selection, so that nobody counts or ranks them as if they were the whole table."""
     if len(rows) == table.count:
         return f"All rows of {table.id}"

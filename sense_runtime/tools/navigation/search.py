@@ -136,13 +136,13 @@ class Path(NavigationTool[PathParams]):
             return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"steps": []}, notes=(NO_PASSAGES,))
         ends = [resolve_affinity(view, params.start), resolve_affinity(view, params.end)]
         waypoints, weights = path(view, ends, params.steps, capped(params.k))
-        hits = [replace(hit, reason=waypoint.label) for waypoint in waypoints for hit in waypoint.hits]
+        hits = [replace(hit, reason=label) for label, group in waypoints.items() for hit in group]
         show = _show(call, f"{params.start} -> {params.end}", LookResult(hits, weights), evenly=True)
 
         def render(budget: int) -> Evidence:
             shown = show(budget)
             found = iter(shown.data["hits"])
-            steps = [{"step": waypoint.label, "hits": [next(found) for _ in waypoint.hits]} for waypoint in waypoints]
+            steps = [{"step": label, "hits": [next(found) for _ in group]} for label, group in waypoints.items()]
             return replace(shown, data={"steps": steps})
 
         return render

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sense_runtime.kernels.bm25 import sum_postings, sum_presence, weights_at
+from sense_runtime.kernels.bm25 import sum_postings, weights_at
 from sense_runtime.kernels.exact import dot_products
 from sense_runtime.kernels.lookups import isin_sorted
 from sense_runtime.kernels.top_k import best_in_groups, top_rows
@@ -47,12 +47,13 @@ def test_summed_postings_equal_a_matrix_product():
     np.testing.assert_allclose(scores, idf @ weights[asked], rtol=1e-5)
 
 
-def test_summed_presence_equals_a_matrix_product():
+def test_summed_binary_postings_equal_a_matrix_product():
     held = np.random.default_rng(4).random((6, 50)) < 0.3
     counts = held.sum(axis=1)
     offsets, asked, idf = np.cumsum(counts) - counts, [4, 1], [0.5, 2]
-    scores = sum_presence(
+    scores = sum_postings(
         read_only(held.nonzero()[1], np.int32),
+        np.broadcast_to(np.float32(1), held.sum()),
         offsets[asked],
         counts[asked],
         read_only(idf, np.float32),
