@@ -62,8 +62,9 @@ SUITES = (
     ),
     Suite(
         "acme",
-        "An insurer's 44 questions on its CSV files, with those keys of its DDL whose tables have a file. The tables "
-        f"have few rows, so a wrong query can give the right ones. References run in DuckDB. {_SCORING}",
+        "An insurer's 44 questions on its CSV files, with those keys of its DDL whose tables have a file, less their "
+        "dates. The tables have few rows, so a wrong query can give the right ones. References run in DuckDB. "
+        + _SCORING,
         acme.CREDIT,
         partial(_execution, "acme", acme.load),
         {(SENSE, _ACCURACY): 0.35, (SENSE, _PRECISION): 0.9},
@@ -84,6 +85,6 @@ SUITES = (
         "are held out one by one.",
         beaver.CREDIT,
         _table_recall,
-        {(SENSE, _RECALL): 0.5},
+        {(SENSE, _RECALL): 0.9},
     ),
 )

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from benchmarks import business
-from benchmarks.business.cases import Case, load
+from benchmarks.business.cases import Case, cases_of, load
 from benchmarks.business.needs import needs_of
 from benchmarks.metrics.execution import Reference
 from benchmarks.suites.business import outcomes
@@ -18,10 +18,10 @@ SALE_TO_SHOP = frozenset({("sale", "shopid"), ("shop", "shopid")})
 
 
 @pytest.mark.parametrize("name", ["saas", "webshop", "freight", "payroll"])
-@pytest.mark.parametrize("defined", [False, True])
-def test_every_reference_on_made_up_data_finds_rows(name, defined, tmp_path):
-    cases = [case for case in load(name, tmp_path, defined=defined).cases if "CURRENT_DATE" not in "".join(case.sql)]
-    assert sum(bool(case.references) for case in cases) > 80
+def test_every_reference_on_made_up_data_finds_rows(name, tmp_path):
+    cases = load(name, tmp_path).cases + cases_of(business.questions(name), tmp_path, defined=True)
+    cases = [case for case in cases if "CURRENT_DATE" not in "".join(case.sql)]
+    assert sum(bool(case.references) for case in cases) > 160
     assert [case.text for case in cases if not all(reference.rows for reference in case.references)] == []
 
 

@@ -52,7 +52,8 @@ def _keys(ddl: str, schema: dict[str, dict[str, str]]) -> dict[str, Any]:
     """A key of several columns is declared by its identifier, and one to a table with no file is left out."""
     tables = {}
     for table, body in re.findall(r"CREATE TABLE (\w+)(.+?)(?=CREATE TABLE|\Z)", ddl, re.DOTALL):
-        primary = re.findall(r"(\w+) ASC", body)
+        # The files leave some of the dates in primary keys empty.
+        primary = [column for column in re.findall(r"(\w+) ASC", body) if not column.endswith("_Date")]
         foreign = {
             columns.split(",")[-1]: f"{target}.{key}"
             for columns, target, keys in _FOREIGN_KEY.findall(" ".join(body.split()))
