@@ -24,8 +24,8 @@ _FEEDBACK_WEIGHT = 0.75
 
 
 class Baselines:
-    def __init__(self, space: Corpus, embedder: Embedder) -> None:
-        self._space = space
+    def __init__(self, corpus: Corpus, embedder: Embedder) -> None:
+        self._corpus = corpus
         self._embedder = embedder
         self._rankers: dict[str, Callable[[str, int], list[int]]] = {
             "naive": self._naive,
@@ -37,10 +37,10 @@ class Baselines:
         }
 
     def top(self, system: str, question: str, k: int) -> list[Passage]:
-        return [self._space.passage(row) for row in self._rankers[system](question, k)]
+        return [self._corpus.passage(row) for row in self._rankers[system](question, k)]
 
     def _cosines(self, question: str) -> Scores:
-        return self._space.cosines(self._embedder.embed_queries([question])[0])
+        return self._corpus.cosines(self._embedder.embed_queries([question])[0])
 
     def _naive(self, question: str, k: int) -> list[int]:
         """Cosine top-k."""
@@ -51,7 +51,7 @@ class Baselines:
         cosines, asked = self._cosines(question), set(terms(question))
 
         def score(row: int) -> float:
-            overlap = len(asked.intersection(terms(self._space.passage(row).searched_text))) / max(len(asked), 1)
+            overlap = len(asked.intersection(terms(self._corpus.passage(row).searched_text))) / max(len(asked), 1)
             return float(cosines[row]) + _OVERLAP_WEIGHT * overlap
 
         return sorted(_best(cosines, max(k, _RERANKED_POOL)), key=score, reverse=True)[:k]
@@ -59,23 +59,23 @@ class Baselines:
     def _iterative(self, question: str, k: int) -> list[int]:
         """A second search, with the query moved towards its first hits."""
         query = self._embedder.embed_queries([question])[0]
-        if not (first := _best(self._space.cosines(query), _FEEDBACK_HITS)):
+        if not (first := _best(self._corpus.cosines(query), _FEEDBACK_HITS)):
             return []
-        refined = normalize(query + np.float32(_FEEDBACK_WEIGHT) * self._space.vectors(first).mean(axis=0))
-        return _best(self._space.cosines(refined), k)
+        refined = normalize(query + np.float32(_FEEDBACK_WEIGHT) * self._corpus.vectors(first).mean(axis=0))
+        return _best(self._corpus.cosines(refined), k)
 
     def _hybrid(self, question: str, k: int) -> list[int]:
         """Sense's own fusion of keywords and vectors."""
-        return _best(fuse(Keywords.of(self._space, question).bm25(), self._cosines(question)), k)
+        return _best(fuse(Keywords.of(self._corpus, question).bm25(), self._cosines(question)), k)
 
     def _bm25(self, question: str, k: int) -> list[int]:
-        return _best(Keywords.of(self._space, question).bm25(), k)
+        return _best(Keywords.of(self._corpus, question).bm25(), k)
 
     def _blind(self, question: str, k: int) -> list[int]:
         """A control that ignores the question: the start of each table and document in turn."""
         seen: Counter[tuple[str, str]] = Counter()
         turns = []
-        for segment in self._space.segments:
+        for segment in self._corpus.segments:
             for key in zip(
                 *(segment.documents.passages[name].to_pylist() for name in ("document", "title")), strict=True
             ):

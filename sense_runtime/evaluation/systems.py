@@ -42,8 +42,8 @@ def sense(engine: Engine) -> System:
         result = engine.ask(question, budget=budget)
         citations = tuple(result.data["citations"])
         with leased_build(engine) as build:
-            space = build.stores.derived(base_corpus)
-            shown = [space.passage(row) for cited in citations if (row := space.find(cited["id"])) is not None]
+            corpus = build.stores.derived(base_corpus)
+            shown = [corpus.passage(row) for cited in citations if (row := corpus.find(cited["id"])) is not None]
         evidence = evidence_in(result.text, citations, result.data["notes"]) if result.data["route"] else ""
         route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
         return RetrievedContext(result.text, evidence, _documents(shown), citations, route, ran)

@@ -17,8 +17,8 @@ def _search_finds_nearest(work: Workspace) -> CheckResult:
             is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
             reason = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
             return CheckResult(True, f"Search is exact, since {reason}.")
-        space = base_corpus(stores)
-        recalls = Trial(space, trial_queries(space, stores.embedder, work.progress, seed=1)).recalls(space)
+        corpus = base_corpus(stores)
+        recalls = Trial(corpus, trial_queries(corpus, stores.embedder, work.progress, seed=1)).recalls(corpus)
         figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
         message = f"With a width of {stores.index.ef_search}, recall@{DEPTH} is {figures}."
     if min(recalls.values()) >= _MIN_RECALL:

@@ -36,13 +36,13 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
         _write(out, mention_tables(passages, links, update_mentions(passages, Memo(memos), advance)))
     calibration = _calibrate(vectors, embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
-    space = Corpus([Segment(Documents(chunks), Index(out))])
-    clusters = find_clusters(space, np.arange(len(space)), default_cluster_count(len(space)))
+    corpus = Corpus([Segment(Documents(chunks), Index(out))])
+    clusters = find_clusters(corpus, np.arange(len(corpus)), default_cluster_count(len(corpus)))
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
-    if len(space) > Limit.SCANNED_PASSAGES.get():
+    if len(corpus) > Limit.SCANNED_PASSAGES.get():
         with progress.task("building the HNSW graph", None, "texts"):
             tables = hnsw_tables(vectors)
-        if width := narrowest_walk(space, open_hnsw(tables), trial_queries(space, embedder, progress, seed=0)):
+        if width := narrowest_walk(corpus, open_hnsw(tables), trial_queries(corpus, embedder, progress, seed=0)):
             _write(out, tables)
             calibration.ef_search = width
             (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
