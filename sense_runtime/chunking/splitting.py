@@ -129,9 +129,8 @@ class Splitter:
         parts = split_after(self._text[piece.start : piece.end], boundaries[0])
         starts = accumulate(map(len, parts), initial=piece.start)
         for start, part, tokens in zip(starts, parts, self._count_tokens(parts), strict=False):
-            yield from self._subdivide(
-                replace(piece, start=start, end=start + len(part), tokens=tokens), boundaries[1:]
-            )
+            smaller = replace(piece, start=start, end=start + len(part), tokens=tokens)
+            yield from self._subdivide(smaller, boundaries[1:])
 
     def _pack(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
         current: list[_Piece] = []

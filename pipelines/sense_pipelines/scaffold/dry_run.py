@@ -111,9 +111,8 @@ def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
     with _workspace(name, draft, progress) as work:
         for key, written in folders.items():
             source = _fetch(work, key)
-            problems = {
-                file.name: problem for file in source.files if (problem := _load_error(replace(source, files=(file,))))
-            }
+            tried = {file.name: _load_error(replace(source, files=(file,))) for file in source.files}
+            problems = {file: problem for file, problem in tried.items() if problem}
             if len(problems) == len(source.files) and len(draft.sources) == 1:
                 return False
             draft.notes += [f"Left out a file that does not load. {problem}" for problem in problems.values()]

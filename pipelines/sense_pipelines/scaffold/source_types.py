@@ -1,6 +1,5 @@
 """Detects which source type suits a file, from its extension and its first bytes or records."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -44,7 +43,7 @@ def suffixes_of(kind: str) -> frozenset[str]:
 def detect_kind(path: Path) -> FileKind | None:
     if path.suffix.lower() in suffixes_of("tables"):
         try:
-            [kind] = isolated(_kind_in_worker, path)
+            [kind] = isolated(_kind_of_rows, path)
         except ReadAborted as error:
             return FileKind("tables", problem=f"{path} was not read: {error.reason}.")
         return kind
@@ -55,11 +54,8 @@ def detect_kind(path: Path) -> FileKind | None:
     return FileKind("duckdb") if is_duckdb(path) else None
 
 
-def _kind_in_worker(path: Path) -> Iterator[FileKind]:
-    yield _kind_of_rows(path)
-
-
-def _kind_of_rows(path: Path) -> FileKind:
+def _kind_of_rows(path: Path) -> list[FileKind]:
+    """Runs in a worker process, whose results are a sequence."""
     records: list[Record] = []
     source = Fetched("data", Source(type="records", path="."), ())
     # A file that cannot be read counts as a table, whose loading then names the cause.
@@ -68,14 +64,14 @@ def _kind_of_rows(path: Path) -> FileKind:
         records = [record for _, record in islice(found, _SAMPLED_RECORDS)]
     names = {name.strip().lower(): name for record in records for name in record}
     if {"subject", "relation", "object"} <= names.keys():
-        return FileKind("triples")
+        return [FileKind("triples")]
     for text in (names[name] for name in _TEXT_FIELDS if name in names):
         if fmean(len(value) if isinstance(value := one.get(text), str) else 0 for one in records) >= _PROSE_CHARS:
             title = next((names[name] for name in _TITLE_FIELDS if name in names), "title")
             parts = {"text": text, "title": title}
-            return FileKind("records", {part: name for part, name in parts.items() if name.lower() != part})
+            return [FileKind("records", {part: name for part, name in parts.items() if name.lower() != part})]
     is_lone = path.suffix.lower() == ".json" and len(records) == 1 and _is_flat_object(path)
-    return FileKind("tables", flat_keys=frozenset(names) if is_lone else None)
+    return [FileKind("tables", flat_keys=frozenset(names) if is_lone else None)]
 
 
 def _is_flat_object(path: Path) -> bool:

@@ -124,9 +124,8 @@ class NameSelection:
         kept = {}
         for position, name in enumerate(distinct_names(written)):
             self._seen.add(f"{table}.{name}")
-            if self._decide(
-                [*self.patterns_for(table, [name, written[position]]), *(extra[position] if extra else ())]
-            ):
+            matched = self.patterns_for(table, [name, written[position]])
+            if self._decide([*matched, *(extra[position] if extra else ())]):
                 kept[position] = name
         return kept
 

@@ -28,7 +28,7 @@ class CredentialKind(IntEnum):
 
     NONE = 0
     MAYBE = 1
-    """Such as `token` or `pass`, which have other meanings, so that the value decides."""
+    """A name such as `token` or `pass` has other meanings too, so the value decides."""
     KEY = 2
     PASSWORD = 3
 

@@ -10,6 +10,7 @@ from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.text.words import words
 
 MASK = "REDACTED"
+_Span = tuple[int, int]
 
 # Each is its issuer's documented prefix and alphabet. These patterns, and `PREFILTER`, are valid in RE2 too.
 _KEY_FORMATS = (
@@ -153,23 +154,19 @@ def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
     for noun in _NOUN.finditer(lowered):
         if not (match := _ASSIGNMENT.match(text, noun.end())):
             continue
-        prefix = text[max(0, noun.start() - _NAME_CHARS) : noun.start()]
-        start = _NAME_START.search(prefix)
+        lead = text[max(0, noun.start() - _NAME_CHARS) : noun.start()]
+        start = _NAME_START.search(lead)
         assert start is not None
         name = start["start"] + text[noun.start() : match.end("rest")]
         kind = max(classify_name(name), classify_name(f"{start['before'] or ''} {name}"))
-        is_other_call = (match["listed"] and not _SETTING_CALL.search(prefix)) or (
+        is_other_call = (match["listed"] and not _SETTING_CALL.search(lead)) or (
             match["call"] and not name.startswith(("set", "with"))
         )
         if not kind and _is_other_key(name, match["quoted"] or match["bare"]):
             kind = CredentialKind.MAYBE
         if not kind or is_other_call or name.lower().endswith(word_list("hashes")):
             continue
-        if (
-            span := _quoted_span(match, name, kind)
-            if match["quoted"]
-            else _unquoted_span(match, name, kind, is_code, prefix)
-        ):
+        if span := _quoted_span(match, name, kind) if match["quoted"] else _bare_span(match, name, kind, is_code, lead):
             yield Secret(*span)
 
 
@@ -194,7 +191,7 @@ def _by_column(text: str) -> Iterator[Secret]:
                     yield Secret(*cell.span("value"))
 
 
-def _quoted_span(match: re.Match[str], name: str, kind: CredentialKind) -> tuple[int, int] | None:
+def _quoted_span(match: re.Match[str], name: str, kind: CredentialKind) -> _Span | None:
     value = match["quoted"]
     is_prose = match["space"] is not None and not (name.isupper() or name.startswith("--"))
     if _is_placeholder(value) or _is_name(value) or (is_prose and kind is CredentialKind.MAYBE):
@@ -214,10 +211,8 @@ def _quoted_span(match: re.Match[str], name: str, kind: CredentialKind) -> tuple
     return match.span("quoted") if is_secret else None
 
 
-def _unquoted_span(
-    match: re.Match[str], name: str, kind: CredentialKind, is_code: bool, prefix: str
-) -> tuple[int, int] | None:
-    """`prefix` is the text that leads up to the name's noun."""
+def _bare_span(match: re.Match[str], name: str, kind: CredentialKind, is_code: bool, lead: str) -> _Span | None:
+    """`lead` is the text that leads up to the name's noun."""
     start, written = match.start("bare"), match["bare"]
     value = re.split(r"&(?=\w+=)", written)[0].rstrip(".:*" if "(" in written else ".:*)")
     is_tight = not match.string[start - 1].isspace()
@@ -234,23 +229,23 @@ def _unquoted_span(
         is_secret = False
     elif match["space"] is not None and not name.startswith("--"):
         is_secret = kind is CredentialKind.PASSWORD and _is_random(value, kind) and not value.islower()
-    elif kind is not CredentialKind.PASSWORD and not (name.lower() == "pwd" and _PAIR_BEFORE.search(prefix)):
+    elif kind is not CredentialKind.PASSWORD and not (name.lower() == "pwd" and _PAIR_BEFORE.search(lead)):
         is_secret = _is_random(value, kind) or (kind is CredentialKind.KEY and is_variable and len(value) >= _KEY_CHARS)
     elif re.search(r"\d|\w[!#$%^&*@+]|\w-\w+-\w+-", value) and re.search(r"[^\W\d]", value):
         is_secret = True
     else:
-        is_secret = is_variable or _is_setting(match, name, value, is_code, prefix)
+        is_secret = is_variable or _is_setting(match, name, value, is_code, lead)
     return (start, start + len(value)) if is_secret else None
 
 
-def _is_setting(match: re.Match[str], name: str, value: str, is_code: bool, prefix: str) -> bool:
+def _is_setting(match: re.Match[str], name: str, value: str, is_code: bool, lead: str) -> bool:
     """Whether a plain word or number stands where settings and connection strings have a password."""
     is_pair = match["equals"] and match.end("equals") == match.start("bare") and not match["bare"].endswith(")")
-    if match["element"] or (is_pair and _PAIR_BEFORE.search(prefix)) or (match["equals"] and value.isdecimal()):
+    if match["element"] or (is_pair and _PAIR_BEFORE.search(lead)) or (match["equals"] and value.isdecimal()):
         return True
     if is_code or match["verb"] or not _LINE_END.match(match.string, match.end()):
         return False
-    is_key = _SETTING_START.search(prefix) and (name.islower() or name.isupper())
+    is_key = _SETTING_START.search(lead) and (name.islower() or name.isupper())
     return bool(is_key) or (len(value) >= _KEY_CHARS and not value.istitle())
 
 

@@ -48,14 +48,13 @@ class TableSelector:
 
     def tables(self, relations: Sequence[Relation], default_schema: str, prefix: str = "") -> list[SelectedTable]:
         names = _table_names([one for one in relations if one.loadable], default_schema, prefix)
-        lineage = _ExcludedLineage(
-            relations, {one.full_name: self._matching(self._source.exclude, one, names) for one in relations}
-        )
+        excluded = {one.full_name: self._matching(self._source.exclude, one, names) for one in relations}
+        lineage = _ExcludedLineage(relations, excluded)
         sensitive = SensitiveFilter(self._source, relations, names, self._report)
         chosen, denied = [], []
         for relation in (one for one in relations if one.loadable):
             table_id = f"{self._source.name}.{names[relation.full_name]}"
-            wanted = sensitive.columns(relation, self._wanted(relation, names, lineage.named[relation.full_name]))
+            wanted = sensitive.columns(relation, self._wanted(relation, names, excluded[relation.full_name]))
             readable = [column for column in wanted if column.readable]
             if wanted and not any(column.readable for column in relation.columns):
                 denied.append(".".join(relation.full_name))
@@ -149,18 +148,16 @@ def _table_names(relations: Sequence[Relation], default_schema: str, prefix: str
 class _ExcludedLineage:
     """Traces excluded columns to the views, generated columns and partitions that would expose their values."""
 
-    def __init__(self, relations: Sequence[Relation], named: Mapping[FullName, set[str]]) -> None:
-        self.named = named
+    def __init__(self, relations: Sequence[Relation], excluded: Mapping[FullName, set[str]]) -> None:
+        self._excluded = excluded
         self._relations = {one.full_name: one for one in relations}
-        self._any = any(named.values())
+        self._any = any(excluded.values())
 
     def in_column(self, relation: Relation, column: Attribute) -> str | None:
         for full_name in relation.relatives:
-            if column.name in self.named.get(full_name, ()):
+            if column.name in self._excluded.get(full_name, ()):
                 return f"it holds the values of {full_name[1]}.{column.name}, which is excluded"
-        if column.generated and any(
-            self.named.get(full_name) for full_name in (relation.full_name, *relation.relatives)
-        ):
+        if column.generated and any(map(self._excluded.get, (relation.full_name, *relation.relatives))):
             return "it may be computed from an excluded column"
         return None
 
@@ -172,7 +169,7 @@ class _ExcludedLineage:
             if (origin := self._relations.get(full_name)) is None:
                 continue
             for column in (one for one in origin.columns if name in (None, one.name)):
-                if column.name in self.named[full_name] or self.in_column(origin, column):
+                if column.name in self._excluded[full_name] or self.in_column(origin, column):
                     yield f"it {'reads' if name else 'may read'} {origin.name}.{column.name}, which is excluded"
             if full_name not in visited:
                 visited.add(full_name)

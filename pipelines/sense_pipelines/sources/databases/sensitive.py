@@ -78,12 +78,11 @@ class SensitiveFilter:
 
     def _is_needed(self, relation: Relation, column: Attribute) -> bool:
         """Whether a key or the pack's `types` need the column. It is then dealt with when the table is loaded."""
-        if find_name(column.name, table_spec(self._source, self._names[relation.full_name]).types):
+        table = self._names[relation.full_name]
+        if find_name(column.name, table_spec(self._source, table).types):
             return True
         own = [*relation.primary_key, *(name for key in relation.foreign_keys for name in key.columns)]
-        is_declared = allowlist.is_declared_key(
-            self._source, self._names[relation.full_name], column.name, self._targets
-        )
+        is_declared = allowlist.is_declared_key(self._source, table, column.name, self._targets)
         return is_declared or column.name in own or column.name in self.referenced[relation.full_name]
 
     def _credential_behind(self, view: Relation) -> str | None:

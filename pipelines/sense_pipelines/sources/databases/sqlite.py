@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
@@ -91,22 +91,17 @@ def _text_factory(encoding: str | None, where: str, notes: list[str]) -> Callabl
     return decode
 
 
+@dataclass
 class _Database:
-    def __init__(
-        self,
-        connection: sqlite3.Connection,
-        source: Fetched,
-        file: SourceFile,
-        selection: NameSelection,
-        report: LoadReport,
-    ) -> None:
-        self._connection = connection
-        self._source = source
-        self._selection = selection
-        self._report = report
-        self._notes = report.notes
-        self._file = file
-        self._prefix = table_prefix(source, file)
+    _connection: sqlite3.Connection
+    _source: Fetched
+    _file: SourceFile
+    _selection: NameSelection
+    _report: LoadReport
+
+    @cached_property
+    def _prefix(self) -> str:
+        return table_prefix(self._source, self._file)
 
     def tables(self) -> Iterator[SourceTable]:
         listed = self._connection.execute(
@@ -154,7 +149,7 @@ class _Database:
         finally:
             self._connection.set_authorizer(None)
         if excluded:
-            self._notes.append(f"{self._id(table)} is left out: {excluded[0]}.")
+            self._report.notes.append(f"{self._id(table)} is left out: {excluded[0]}.")
         return not excluded and not self._hides_credential(table, own_reads)
 
     def _hides_credential(self, view: str, reads: Iterable[tuple[str, str]]) -> bool:
@@ -172,7 +167,7 @@ class _Database:
         kept = {as_: stored[at] for at, as_ in self._selection.columns(name, [one.name for one in stored]).items()}
         if any(self._selection.excludes(name, one.name) for one in stored):
             for column in [column for column, one in kept.items() if one.generated]:
-                self._notes.append(
+                self._report.notes.append(
                     f"{self._id(table)}.{column} is left out: it may be computed from an excluded column."
                 )
                 del kept[column]
@@ -182,7 +177,7 @@ class _Database:
         (count,) = self._connection.execute(f"SELECT count(*) FROM {quote(table)}").fetchone()
         loaded_as = {one.name.lower(): column for column, one in kept.items()}
         key = [one.name.lower() for one in sorted(stored, key=lambda one: one.key_position) if one.key_position]
-        with infer_types(name, rows, table_spec(self._source, name), self._id(table), self._notes) as result:
+        with infer_types(name, rows, table_spec(self._source, name), self._id(table), self._report.notes) as result:
             yield replace(
                 result,
                 rows_read=count,
@@ -198,7 +193,7 @@ class _Database:
         ]
 
     def _foreign_keys(self, table: str, loaded_as: Mapping[str, str]) -> Iterator[ForeignKey]:
-        """As written: the targets may be in another case, or missing. No `references` means the primary key."""
+        """Yields the keys as declared: a target may be in another case, or missing. No `references` means its key."""
         listed = self._connection.execute(
             'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq', (table,)
         ).fetchall()

@@ -105,9 +105,7 @@ def _whole_block(element: HtmlElement) -> str | None:
             line_break.text = "\n"
         return markdown.code(element.text_content())
     if element.tag == "table" and not _is_layout_table(element):
-        return join_blocks(
-            [*(paragraph(_text(caption)) for caption in element.iter("caption")), markdown.table(_rows(element))]
-        )
+        return join_blocks([*map(paragraph, map(_text, element.iter("caption"))), markdown.table(_rows(element))])
     return None
 
 
@@ -130,11 +128,8 @@ def _rows(element: HtmlElement) -> list[list[str]]:
     for number, row in enumerate(element.iter("tr")):
         if not (own := list(row.iter("td", "th"))):
             continue
-        cells = {
-            at: one._replace(text=markdown.spanned_text(one.text))
-            for at, one in previous.items()
-            if one.end_row > number
-        }
+        spanning = {at: one for at, one in previous.items() if one.end_row > number}
+        cells = {at: one._replace(text=markdown.spanned_text(one.text)) for at, one in spanning.items()}
         remaining += _MAX_REPEATS * len(own) - len(cells)
         if remaining < 0:  # Such spans lay out no real table.
             return [[_text(cell) for cell in row.iter("td", "th")] for row in element.iter("tr")]

@@ -58,7 +58,7 @@ def _open(data: bytes) -> pdfium.PdfDocument:
 
 
 def _read_page(document: pdfium.PdfDocument, index: int) -> list[Span] | None:
-    """None for a page that is damaged, or that shows something but has no text."""
+    """Returns None for a page that is damaged, or that shows something but has no text."""
     try:
         with closing(document[index]) as page, closing(page.get_textpage()) as characters:
             spans = list(_spans(characters.raw))

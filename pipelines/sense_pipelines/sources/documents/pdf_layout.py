@@ -82,9 +82,8 @@ _Row = list[_Box]
 
 def analyse_layout(pages: Sequence[Sequence[Span]]) -> tuple[list[list[str]], bool]:
     """Each page's blocks of Markdown, and whether the first heading is the title."""
-    blocks = [
-        list(_blocks(_rows(_merge_spans(_without_page_number(spans, number))))) for number, spans in enumerate(pages, 1)
-    ]
+    bodies = (_without_page_number(spans, number) for number, spans in enumerate(pages, 1))
+    blocks = [list(_blocks(_rows(_merge_spans(spans)))) for spans in bodies]
     characters: Counter[int] = Counter()
     for span in (span for spans in pages for span in spans):
         characters[round(span.size)] += len(span.text)
@@ -105,13 +104,8 @@ def analyse_layout(pages: Sequence[Sequence[Span]]) -> tuple[list[list[str]], bo
 
 def _without_page_number(spans: Sequence[Span], number: int) -> Sequence[Span]:
     """Drops the page number, if it stands alone at the foot of the page."""
-    if (
-        len(spans) > 1
-        and spans[-1].text == str(number)
-        and spans[-2].baseline - spans[-1].baseline > 2 * spans[-1].size
-    ):
-        return spans[:-1]
-    return spans
+    is_set_apart = len(spans) > 1 and spans[-2].baseline - spans[-1].baseline > 2 * spans[-1].size
+    return spans[:-1] if is_set_apart and spans[-1].text == str(number) else spans
 
 
 def _merge_spans(spans: Sequence[Span]) -> list[Span]:
@@ -121,10 +115,8 @@ def _merge_spans(spans: Sequence[Span]) -> list[Span]:
     for number, span in enumerate(spans):
         if number in gaps and span.left - (start := spans[number - 1].right) < _STRETCHED_SPACE * span.size:
             nearby = (gaps[n] for n in range(number - _NEARBY_SPANS, number + _NEARBY_SPANS) if n in gaps)
-            other_gaps = (
-                (a, b) for a, b in nearby if 0 < abs(b.baseline - span.baseline) < 2 * _ROW_SPACING * span.size
-            )
-            if not any(min(b.left, span.left) - max(a.right, start) > span.size / 2 for a, b in other_gaps):
+            others = ((a, b) for a, b in nearby if 0 < abs(b.baseline - span.baseline) < 2 * _ROW_SPACING * span.size)
+            if not any(min(b.left, span.left) - max(a.right, start) > span.size / 2 for a, b in others):
                 merged[-1] = merged[-1].joined(span)
                 continue
         merged.append(span)

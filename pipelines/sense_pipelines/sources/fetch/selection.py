@@ -72,11 +72,9 @@ class FileSelection:
             return self._reader.selects_names and (is_unused or not self._is_for_files(pattern))
 
         # Files of some ending come and go, and each change of the report would make a new build.
-        unused = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
-        self._report.notes += [
-            f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in unused
-        ]
-        optional = tuple(unused if self._reader.selects_names else ())
+        idle = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
+        self._report.notes += [f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in idle]
+        optional = tuple(idle if self._reader.selects_names else ())
         exclude = (*filter(is_name, self._spec.exclude), *optional)
         return {"include": tuple(filter(is_name, self._spec.include)), "exclude": exclude, "optional": optional}
 

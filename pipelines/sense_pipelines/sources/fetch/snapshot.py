@@ -29,9 +29,7 @@ class Snapshot(BaseModel):
 
     def fetched(self, name: str, spec: Source) -> Fetched:
         encoding = spec.encoding if isinstance(spec, TextSource) else None
-        files = tuple(
-            SourceFile(file, sha256, cache.cached_path(sha256), encoding) for file, sha256 in self.files.items()
-        )
+        files = tuple(SourceFile(file, sha, cache.cached_path(sha), encoding) for file, sha in self.files.items())
         if not all(file.path.is_file() for file in files):
             raise SenseError(f"The files of the source '{name}' have left the cache. Materialize it again.")
         return Fetched(name, spec, files, self.include, self.exclude, self.optional)

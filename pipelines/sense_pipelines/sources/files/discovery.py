@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
@@ -33,7 +32,7 @@ class TableFile:
     file: SourceFile
     where: str
     size: int
-    """Of all its files."""
+    """The total size of its files."""
     name: str = ""
     format: Format | None = None
     failure: SenseError | None = None
@@ -43,7 +42,7 @@ class TableFile:
     """The name of each sheet's table."""
     nodes: dict[Node, str] = field(default_factory=dict)
     """The name of each table of nested JSON, the outermost first."""
-    records: Callable[[], Iterable[Record]] = tuple
+    records: Callable[[list[str]], Iterable[Record]] = lambda notes: ()
 
 
 def discover_tables(source: Fetched) -> list[TableFile]:
@@ -54,7 +53,8 @@ def discover_tables(source: Fetched) -> list[TableFile]:
         where = f"{source.name}:{group.files[0].name} and {len(group.files) - 1:,} more"
         entry = TableFile(group.path, group.files[0], where, sum(file.size for file in group.files), format="json")
         quota.begin(where, entry.size)
-        entry.nodes, entry.records = _nodes(group.records(entry.notes), where), partial(group.records, [])
+        entry.records = group.records
+        _add_nodes(entry)
         entries.append(entry)
     for entry, name in zip(entries, _file_names([entry.path for entry in entries]), strict=True):
         entry.name = name
@@ -73,20 +73,18 @@ def _inspect(source: Fetched, file: SourceFile) -> TableFile:
                     entry.sheets = dict.fromkeys(workbook.sheets, "")
                     workbook.note_hidden(entry.notes)
             elif entry.format == "json":
-                entry.nodes = _nodes(
-                    (record for _, record in read_objects(file, entry.where, entry.notes)), entry.where
-                )
-                entry.records = lambda: (record for _, record in read_objects(file, entry.where, []))
+                entry.records = lambda notes: (record for _, record in read_objects(file, entry.where, notes))
+                _add_nodes(entry)
     except SenseError as error:
         entry.failure = error
     return entry
 
 
-def _nodes(records: Iterable[Record], where: str) -> dict[Node, str]:
-    nodes = dict.fromkeys(normalize(infer_schema(records)).walk(), "")
+def _add_nodes(entry: TableFile) -> None:
+    nodes = dict.fromkeys(normalize(infer_schema(entry.records(entry.notes))).walk(), "")
     columns = sum(len(node.columns) for node in nodes) + _COLUMNS_PER_TABLE * (len(nodes) - 1)
-    Limit.TABLE_COLUMNS.check(columns, f"The number of columns and nested tables in {where}")
-    return nodes
+    Limit.TABLE_COLUMNS.check(columns, f"The number of columns and nested tables in {entry.where}")
+    entry.nodes = nodes
 
 
 def _file_names(paths: Sequence[PurePosixPath]) -> list[str]:

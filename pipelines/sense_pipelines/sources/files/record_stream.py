@@ -54,9 +54,8 @@ def stream_records(
                         table = workbook.table(sheet, notes, quote_lines=quote_lines)
                         yield from records(table, workbook.place(sheet), f"sheet '{sheet}', row")
             case kind:
-                for place, record in (
-                    read_objects(file, where, notes, required) if kind == "json" else parquet_records(file)
-                ):
+                found = read_objects(file, where, notes, required) if kind == "json" else parquet_records(file)
+                for place, record in found:
                     yield place, {name: value for name, value in record.items() if not keeps or keeps(name)}
 
 

@@ -40,31 +40,29 @@ class _TableReader:
     def read(self, entry: TableFile) -> Iterator[SourceTable]:
         if entry.failure:
             raise entry.failure
-        quota.begin(entry.where, entry.size)
+        quota.begin(where := entry.where, entry.size)
         notes, quote_lines = self.report.notes, not (self.source.exclude or self.source.include)
         notes += entry.notes
         match entry.format:
             case "json" if (root := next(iter(entry.nodes))).shape.fields:
-                nested = JsonTables(self.source, entry.nodes, entry.records, entry.where, self.selection, notes)
+                nested = JsonTables(self.source, entry.nodes, entry.records, where, self.selection, notes)
                 yield from nested.read(root)
             case "workbook" if entry.sheets:
-                with open_workbook(entry.file, entry.where) as workbook:
+                with open_workbook(entry.file, where) as workbook:
                     for sheet, name in entry.sheets.items():
                         if not self.selection.skips_table(name):
                             table = workbook.table(sheet, notes, quote_lines=quote_lines)
                             yield from self._delimited(name, table, workbook.place(sheet))
             case "parquet":
-                with read_errors(entry.where):
+                with read_errors(where):
                     file = pq.ParquetFile(entry.file.path, pre_buffer=False)
                 with file:
                     rows = parquet_rows(file, partial(self.selection.columns, entry.name))
-                    yield from self._infer(entry.name, rows, entry.where)
-            case "delimited" if (
-                table := read_delimited(entry.file, entry.where, notes, quote_lines=quote_lines)
-            ).header:
-                yield from self._delimited(entry.name, table, entry.where)
+                    yield from self._infer(entry.name, rows, where)
+            case "delimited" if (table := read_delimited(entry.file, where, notes, quote_lines=quote_lines)).header:
+                yield from self._delimited(entry.name, table, where)
             case _ if len(self.source.files) == 1:
-                raise SenseError(f"{entry.where} is empty: it has no columns. Export it again.")
+                raise SenseError(f"{where} is empty: it has no columns. Export it again.")
             case _:
                 self.report.skip(self.source.name, entry.file.name, "it is empty")
 

@@ -132,10 +132,8 @@ def _choose_types(
                     f"{where}: column '{column}' has {counted(profile.spelled_nulls, 'value')} "
                     "such as 'n/a' or '-', loaded as null."
                 )
-        elif (
-            column not in declared and not classify_name(column) and (reason := _text_reason(profile, rows.declarable))
-        ):
-            notes.append(f"{where}: column '{column}' stays text, because {reason}.")
+        elif column not in declared and not classify_name(column) and (why := _text_reason(profile, rows.declarable)):
+            notes.append(f"{where}: column '{column}' stays text, because {why}.")
     return candidates
 
 

@@ -46,10 +46,8 @@ class Candidate:
             self.has_exponent |= normalized.str.contains("[eE]").any()
             self.digits = max(self.digits, _max_length(normalized.str.extract(r"^-?(\d*)")))
             self.scale = max(self.scale, _max_length(normalized.str.extract(r"\.(\d*)")))
-            risky = normalized.filter(
-                (normalized.str.len_bytes() > _FLOAT_DIGITS) | normalized.str.contains(r"[eE].?\d{3}")
-            )
-            self.fits_float = self.fits_float and all(map(_round_trips_as_float, risky))
+            is_risky = (normalized.str.len_bytes() > _FLOAT_DIGITS) | normalized.str.contains(r"[eE].?\d{3}")
+            self.fits_float = self.fits_float and all(map(_round_trips_as_float, normalized.filter(is_risky)))
 
     @property
     def type(self) -> pl.DataType | None:

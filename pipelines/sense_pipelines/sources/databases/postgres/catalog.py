@@ -91,14 +91,14 @@ def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
         )
         for row in server.rows(_RELATIONS)
     }
-    with_own_columns = set()
+    adds_columns = set()
     for row in server.rows(_COLUMNS):
         column = Attribute(row["name"], row["type"], row["comment"], row["generated"], bool(row["readable"]))
         relations[row["id"]].columns.append(column)
         if not row["inherited"]:
-            with_own_columns.add(row["id"])
+            adds_columns.add(row["id"])
     _add_keys(server, relations)
-    _add_inheritance(server, relations, with_own_columns)
+    _add_inheritance(server, relations, adds_columns)
     _add_reads(server, relations)
     return list(relations.values())
 
@@ -128,7 +128,7 @@ def _add_keys(server: Server, relations: Mapping[int, Relation]) -> None:
             relation.foreign_keys.append(Reference(columns, target.full_name, tuple(row["references"])))
 
 
-def _add_inheritance(server: Server, relations: Mapping[int, Relation], with_own_columns: set[int]) -> None:
+def _add_inheritance(server: Server, relations: Mapping[int, Relation], adds_columns: set[int]) -> None:
     """A parent shows its children's rows, so a child that adds no column is not loaded again."""
     for row in server.rows(_ANCESTORS):
         if (child := relations.get(row["id"])) and (ancestor := relations.get(row["ancestor"])):
@@ -136,11 +136,7 @@ def _add_inheritance(server: Server, relations: Mapping[int, Relation], with_own
             ancestor.relatives.append(child.full_name)
             if not row["partition"]:  # Under plain inheritance, a key binds only the parent's own rows.
                 ancestor.primary_key = ()
-            if (
-                row["id"] not in with_own_columns
-                and ancestor.loadable
-                and any(one.readable for one in ancestor.columns)
-            ):
+            if row["id"] not in adds_columns and ancestor.loadable and any(one.readable for one in ancestor.columns):
                 child.loadable = False
 
 

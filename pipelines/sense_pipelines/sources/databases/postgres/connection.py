@@ -32,9 +32,7 @@ def resolve(dsn: str) -> dict[str, str]:
     written = {} if ENV_REFERENCE.fullmatch(dsn.strip()) else parse_dsn(dsn)
     secrets = {written[key] for key in SECRET_KEYS if key in written}
     try:
-        settings = parse_dsn(
-            ENV_REFERENCE.sub(lambda name: name[0] if name[0] in secrets else expand_env(name[0]), dsn)
-        )
+        settings = parse_dsn(ENV_REFERENCE.sub(lambda ref: ref[0] if ref[0] in secrets else expand_env(ref[0]), dsn))
     except ValueError as error:
         raise SenseError(f"With its variables filled in, the dsn {error}.") from None
     return {key: expand_env(value).rstrip("\r\n") if value in secrets else value for key, value in settings.items()}

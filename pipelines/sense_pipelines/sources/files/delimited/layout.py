@@ -27,9 +27,9 @@ OnSkip = Callable[[Row, str], None]
 @dataclass(frozen=True)
 class TextTable:
     header: list[str]
-    """As written: names may be blank or repeated."""
+    """The names as written, which may be blank or repeated."""
     rows: Iterator[Row]
-    """Each as wide as the header."""
+    """Each row is as wide as the header."""
     header_line: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     """How many lines of each kind are not among the rows. Complete once those have been read."""

@@ -38,9 +38,7 @@ class Node:
         if self.parent is None:
             return ((0, None, record) for record in records)
         parents = enumerate(self.parent.rows(records), 1)
-        return (
-            (number, parent, item) for number, (*_, parent) in parents for item in items(value_at(parent, self.path))
-        )
+        return ((n, parent, item) for n, (*_, parent) in parents for item in items(value_at(parent, self.path)))
 
     def natural_key(self, table: str) -> KeyPath | None:
         """The field that identifies an item, if one is named for that and is never missing or repeated."""

@@ -47,7 +47,7 @@ class _Key:
 class JsonTables:
     source: Fetched
     names: Mapping[Node, str]
-    records: Callable[[], Iterable[Record]]
+    records: Callable[[list[str]], Iterable[Record]]
     where: str
     selection: NameSelection
     notes: list[str]
@@ -57,9 +57,7 @@ class JsonTables:
         name = self.names[node]
         paths = self._kept(node, inherited)
         columns = {column: self._field(node, path) for column, path in paths.items()}
-        below = {
-            child: [*inherited, *self.selection.patterns_for(name, _aliases(child.path))] for child in node.children
-        }
+        below = {child: self._patterns(node, child.path, inherited) for child in node.children}
         key, foreign_keys = None, []
         has_children = any(self._is_wanted(child, patterns) for child, patterns in below.items())
         # A level with no values of its own is still the way from its children to its parent.
@@ -89,14 +87,15 @@ class JsonTables:
     def _kept(self, node: Node, inherited: Sequence[str]) -> dict[str, KeyPath]:
         name, paths = self.names[node], list(node.columns)
         written = ["_".join(path) if path else normalization.singular(node.path[-1]) for path in paths]
-        patterns = [[*inherited, *self.selection.patterns_for(name, _aliases(path))] for path in paths]
+        patterns = [self._patterns(node, path, inherited) for path in paths]
         return {column: paths[at] for at, column in self.selection.columns(name, written, patterns).items()}
 
     def _is_wanted(self, node: Node, inherited: Sequence[str]) -> bool:
-        return bool(self._kept(node, inherited)) or any(
-            self._is_wanted(child, [*inherited, *self.selection.patterns_for(self.names[node], _aliases(child.path))])
-            for child in node.children
-        )
+        below = (self._is_wanted(child, self._patterns(node, child.path, inherited)) for child in node.children)
+        return bool(self._kept(node, inherited)) or any(below)
+
+    def _patterns(self, node: Node, path: KeyPath, inherited: Sequence[str]) -> list[str]:
+        return [*inherited, *self.selection.patterns_for(self.names[node], _aliases(path))]
 
     def _key(self, node: Node, paths: Mapping[str, KeyPath], columns: dict[str, _Column]) -> _Key:
         """An excluded identifier must not live on in the children, so the rows are numbered then too."""
@@ -125,7 +124,7 @@ class JsonTables:
 
     def _rows(self, node: Node, columns: Mapping[str, _Column]) -> UntypedRows:
         schema = pa.schema([(name, pa.large_string()) for name in columns])
-        found = (_Item(number, *row) for number, row in enumerate(node.rows(self.records()), 1))
+        found = (_Item(number, *row) for number, row in enumerate(node.rows(self.records([])), 1))
         batches = (
             to_batch(([_text(column.cell(item)) for item in batch] for column in columns.values()), schema)
             for batch in in_batches(found, _BATCH_RECORDS)

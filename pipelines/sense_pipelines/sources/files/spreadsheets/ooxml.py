@@ -35,12 +35,8 @@ class SheetScan:
     cells: int = 0
 
     @property
-    def last_row(self) -> int:
-        return max(self.rows, default=0)
-
-    @property
-    def last_column(self) -> int:
-        return max(self.columns, default=0)
+    def extent(self) -> tuple[int, int]:
+        return max(self.rows, default=0) + 1, max(self.columns, default=0) + 1
 
 
 class WorkbookXml:

@@ -1,6 +1,7 @@
 """Compacts a sheet whose few cells lie far apart, since calamine holds every cell between them in memory."""
 
 import io
+import math
 import shutil
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ class CompactSheet:
 
 
 def is_sparse(scan: SheetScan) -> bool:
-    return (scan.last_row + 1) * (scan.last_column + 1) > max(_ALWAYS_DENSE_CELLS, _MAX_GAPS_PER_CELL * scan.cells)
+    return math.prod(scan.extent) > max(_ALWAYS_DENSE_CELLS, _MAX_GAPS_PER_CELL * scan.cells)
 
 
 def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> CompactSheet:

@@ -46,7 +46,7 @@ class Workbook:
         where = self.place(name)
         with _parse_errors(where):
             scan = self._xml.scan(name)
-            rows, columns, limit = scan.last_row + 1, scan.last_column + 1, Limit.SHEET_CELLS
+            (rows, columns), limit = scan.extent, Limit.SHEET_CELLS
             # Calamine holds every cell of a sheet's used range, at 32 bytes each, and aborts the process if it cannot.
             if rows * columns > limit.get():
                 raise LimitError(
