@@ -1,7 +1,6 @@
-"""When to send an HTTP request again, and how long to wait first."""
+"""The retry policy for HTTP requests: exponential backoff with jitter that honours `Retry-After`."""
 
 import logging
-import random
 import threading
 import time
 from collections.abc import Callable
@@ -9,18 +8,19 @@ from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
 import httpx2
-from tenacity import RetryCallState, Retrying, retry_if_exception
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential, wait_random
 
 from sense_runtime.concurrency.cancellation import is_serving, on_cancel
 
 _ATTEMPTS = 4
-# The longest that one request is put off. Quotas are counted by the minute, and a build can wait out several.
-_PATIENCE_SECONDS = 600
-_SERVED_PATIENCE_SECONDS = 5
+# The longest total wait for one request. Quotas are counted by the minute, and a build can wait out several.
+_MAX_WAIT_SECONDS = 600
+_MAX_SERVED_WAIT_SECONDS = 5
 # A rate limit that names no time gets these attempts, which span two minutes.
 _RATE_LIMITED_ATTEMPTS = 9
-_LONGEST_BACKOFF_SECONDS = 30
-_ANNOUNCED_SECONDS = 3
+_BACKOFF = wait_exponential(0.25, max=30, exp_base=3)
+_JITTER = wait_random(0, 0.1)
+_MIN_LOGGED_SECONDS = 3
 
 _log = logging.getLogger(__name__)
 
@@ -32,16 +32,15 @@ def is_transient(error: BaseException) -> bool:
     return isinstance(error, httpx2.TransportError) and not isinstance(error, httpx2.UnsupportedProtocol)
 
 
-def retrying(label: str, worth_it: Callable[[BaseException], bool] = is_transient) -> Retrying:
+def retrying(label: str, should_retry: Callable[[BaseException], bool] = is_transient) -> Retrying:
     """Backs off exponentially, and for at least as long as the server asks. `label` names the server in the log."""
 
-    def announce(state: RetryCallState) -> None:
-        if state.upcoming_sleep >= _ANNOUNCED_SECONDS:
+    def log_wait(state: RetryCallState) -> None:
+        if state.upcoming_sleep >= _MIN_LOGGED_SECONDS:
             _log.warning("%s is busy. Trying again in %.0f s.", label, state.upcoming_sleep)
 
-    return Retrying(
-        retry=retry_if_exception(worth_it), wait=_wait, stop=_stop, before_sleep=announce, sleep=_sleep, reraise=True
-    )
+    retry = retry_if_exception(should_retry)
+    return Retrying(retry=retry, wait=_wait, stop=_stop, before_sleep=log_wait, sleep=_sleep, reraise=True)
 
 
 def retry_after(response: httpx2.Response) -> float | None:
@@ -57,7 +56,7 @@ def retry_after(response: httpx2.Response) -> float | None:
 
 
 def retry_after_clause(response: httpx2.Response) -> str:
-    """A clause for the message of a refusal, if the server named a time."""
+    """A clause for an error message, if the server named a time."""
     seconds = retry_after(response)
     return f", and asks for a wait of {seconds:,.0f} s" if seconds and seconds >= 1 else ""
 
@@ -68,23 +67,22 @@ def _timestamp(date: str) -> float | None:
     return None
 
 
-def _refusal(state: RetryCallState) -> httpx2.Response | None:
+def _error_response(state: RetryCallState) -> httpx2.Response | None:
     error = state.outcome.exception() if state.outcome else None
     return error.response if isinstance(error, httpx2.HTTPStatusError) else None
 
 
 def _wait(state: RetryCallState) -> float:
-    backoff = min(0.25 * 3.0 ** (state.attempt_number - 1), _LONGEST_BACKOFF_SECONDS)
-    asked = retry_after(response) if (response := _refusal(state)) else None
-    return max(backoff, asked or 0) + random.uniform(0, 0.1)
+    requested = retry_after(response) if (response := _error_response(state)) else None
+    return max(_BACKOFF(state), requested or 0) + _JITTER(state)
 
 
 def _stop(state: RetryCallState) -> bool:
-    if is_serving() and (state.seconds_since_start or 0) + state.upcoming_sleep > _SERVED_PATIENCE_SECONDS:
+    if is_serving() and (state.seconds_since_start or 0) + state.upcoming_sleep > _MAX_SERVED_WAIT_SECONDS:
         return True
-    if state.idle_for + state.upcoming_sleep > _PATIENCE_SECONDS:
+    if state.idle_for + state.upcoming_sleep > _MAX_WAIT_SECONDS:
         return True
-    response = _refusal(state)
+    response = _error_response(state)
     if response and retry_after(response):
         return False
     return state.attempt_number >= (_RATE_LIMITED_ATTEMPTS if response and response.status_code == 429 else _ATTEMPTS)

@@ -22,7 +22,7 @@ from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow, vector_column
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.releases.pointers import Pointer, is_built, write_pointer
 
 _WORDS = 12

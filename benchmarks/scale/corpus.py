@@ -14,7 +14,8 @@ from benchmarks.suites.text import questions_of
 from sense_runtime import Engine
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.engine.pack import leased_build
-from sense_runtime.models.embedding.base import Vectors, normalize
+from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding.base import normalize
 
 _NEIGHBOURS = 30
 _BLOCK = 10_000

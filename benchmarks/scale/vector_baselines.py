@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.home import sense_home, temporary_path
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 
 # hnswlib's default, and twice that for high recall.
 HNSWLIB_LINKS = (16, 32)

@@ -13,7 +13,14 @@ from benchmarks.scale import names
 from benchmarks.scale.timing import Sample, interleaved
 from benchmarks.scale.vector_baselines import HNSWLIB_LINKS, hnswlib_index, numpy_cone
 from sense_pipelines.progress import LoggedProgress
-from sense_pipelines.steps.index.recall import DEPTH, apexes_for, narrowest_walk, recall, trial_queries, walked
+from sense_pipelines.steps.index.recall import (
+    RECALL_K,
+    recall,
+    sample_apexes,
+    sample_queries,
+    tune_ef_search,
+    with_hnsw,
+)
 from sense_runtime import open_pack
 from sense_runtime.engine.pack import leased_build
 from sense_runtime.kernels.arrays import Rows, Vectors
@@ -45,12 +52,12 @@ def prepare_peers(pack: str) -> None:
 
 def exact(pack: str, query_vectors: Vectors) -> list[Sample]:
     with _opened(pack) as built:
-        corpus = walked(built, None)
+        corpus = with_hnsw(built, None)
         cases, flat = _cases(corpus, query_vectors[:_EXACT_QUERIES]), faiss.IndexFlatIP(query_vectors.shape[1])
         flat.add(corpus.segments[0].index.vectors)
 
         def by_faiss(case: _Case) -> Any:
-            return flat.search(case[0][None], DEPTH)[1][0]
+            return flat.search(case[0][None], RECALL_K)[1][0]
 
         tops: _Systems = {(names.SENSE, 0): partial(_top, corpus), (names.FAISS, 0): by_faiss}
         cones: _Systems = {(names.SENSE, 0): partial(_cone, corpus), (names.NUMPY, 0): _numpy_cone(corpus)}
@@ -62,7 +69,7 @@ def exact(pack: str, query_vectors: Vectors) -> list[Sample]:
 
 def on_all_cores(pack: str, query_vectors: Vectors) -> list[Sample]:
     with _opened(pack) as built:
-        corpus = walked(built, None)
+        corpus = with_hnsw(built, None)
 
         def on_one(case: _Case) -> Rows:
             with settings(SENSE_MAX_THREADS=1):
@@ -76,13 +83,13 @@ def on_all_cores(pack: str, query_vectors: Vectors) -> list[Sample]:
 
 def indexed(pack: str, query_vectors: Vectors) -> list[Sample]:
     with _opened(pack) as built, open_pack(pack) as engine, leased_build(engine) as build:
-        trials = trial_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
-        corpus, index = walked(built, None), built.segments[0].index
+        trials = sample_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
+        corpus, index = with_hnsw(built, None), built.segments[0].index
         cases = _cases(corpus, query_vectors[:_HNSW_QUERIES])
-        spaces = {(names.SENSE, width): walked(built, index.hnsw, width) for width in _WIDTHS[2:]}
+        spaces = {(names.SENSE, width): with_hnsw(built, index.hnsw, width) for width in _WIDTHS[2:]}
         # Chosen again, since a kept pack may be older than the code that chooses.
-        chosen = narrowest_walk(built, index.hnsw, trials) if index.hnsw else 0
-        spaces[names.AS_BUILT, chosen] = walked(built, index.hnsw if chosen else None, chosen)
+        chosen = tune_ef_search(built, index.hnsw, trials) if index.hnsw else 0
+        spaces[names.AS_BUILT, chosen] = with_hnsw(built, index.hnsw if chosen else None, chosen)
         tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
         for links in HNSWLIB_LINKS if len(corpus) <= MAX_HNSWLIB_SIZE else ():
             peer = hnswlib_index(index.vectors, links)
@@ -103,25 +110,25 @@ def _opened(pack: str) -> Iterator[Corpus]:
 
 
 def _cases(corpus: Corpus, query_vectors: Vectors) -> list[_Case]:
-    return list(zip(query_vectors, apexes_for(corpus, query_vectors), strict=True))
+    return list(zip(query_vectors, sample_apexes(corpus, query_vectors), strict=True))
 
 
 def _top(corpus: Corpus, case: _Case) -> Rows:
-    return KnnSearch(corpus, case[0]).top_k(NEAREST, DEPTH)[0]
+    return KnnSearch(corpus, case[0]).top_k(NEAREST, RECALL_K)[0]
 
 
 def _cone(corpus: Corpus, case: _Case) -> Rows:
-    return Cone(KnnSearch(corpus, *case), corpus.everything, WIDEST_DEGREES).top_k(DEPTH)[0]
+    return Cone(KnnSearch(corpus, *case), corpus.everything, WIDEST_DEGREES).top_k(RECALL_K)[0]
 
 
 def _by_hnswlib(index: Any, width: int, case: _Case) -> Any:
     index.set_ef(width)
-    return index.knn_query(case[0], DEPTH)[0][0]
+    return index.knn_query(case[0], RECALL_K)[0][0]
 
 
 def _numpy_cone(corpus: Corpus) -> _Search:
     vectors = np.array(corpus.segments[0].index.vectors)
-    return lambda case: numpy_cone(vectors, corpus.importance, case[1], case[0], WIDEST_DEGREES, DEPTH)
+    return lambda case: numpy_cone(vectors, corpus.importance, case[1], case[0], WIDEST_DEGREES, RECALL_K)
 
 
 def _compared(

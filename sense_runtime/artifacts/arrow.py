@@ -1,4 +1,4 @@
-"""Arrow files as one uncompressed record batch, the form that maps into NumPy with no copy."""
+"""Reads and writes Arrow IPC files of one uncompressed record batch, which map into NumPy with no copy."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -19,8 +19,13 @@ def write_arrow(path: Path, table: pa.Table) -> None:
         _write(sink, table)
 
 
+def write_arrow_files(folder: Path, tables: Mapping[str, pa.Table]) -> None:
+    for name, table in tables.items():
+        write_arrow(folder / name, table)
+
+
 def cache_aligned(table: pa.Table) -> pa.Table:
-    """Padded so that, once written, its first column starts a cache line, and a row is read in the fewest of them."""
+    """Pad the metadata so that the first column is written at the start of a CPU cache line."""
     for size in range(0, _CACHE_LINE, 8):
         padded = table.replace_schema_metadata({"padding": " " * size})
         _write(sink := pa.BufferOutputStream(), padded.slice(0, 1))
@@ -61,12 +66,12 @@ def open_columns(files: ArrowFiles, *names: str) -> list[NDArray[Any]]:
 
 
 def list_arrays(column: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Views of a column of lists: where each list starts, with the end of the last, and all their values."""
+    """Views of a list column's offsets and of its flattened values."""
     return as_numpy(column.offsets), as_numpy(column.values)
 
 
 def value_reader(column: pa.Array) -> Callable[[int], Any]:
-    """Reads one value of a column of text or numbers that has no nulls, several times quicker than Arrow does."""
+    """A function from row to value, much quicker than Arrow's. The column is text or integers, without nulls."""
     if pa.types.is_integer(column.type):
         return as_numpy(column).item
     kind: Literal["q", "i"] = "q" if pa.types.is_large_string(column.type) else "i"

@@ -1,4 +1,4 @@
-"""What a build knows about its tables: types, keys, comments and a profile of each column."""
+"""The catalog of a build's tables: their types, keys and comments, and a profile of each column."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -19,18 +19,18 @@ class _Frozen(BaseModel):
 class Column(_Frozen):
     name: str
     type: str
-    """As DuckDB spells it."""
+    """The DuckDB type name."""
     comment: str = ""
     nulls: int = 0
     distinct: int = 0
     minimum: str | None = None
-    """For numbers, dates and times."""
+    """The bounds are set for numbers, dates and times."""
     maximum: str | None = None
     examples: tuple[str, ...] = ()
-    """For short text: the commonest values."""
+    """The commonest values of a column of short text."""
 
     @property
-    def is_whole(self) -> bool:
+    def is_integer(self) -> bool:
         return self.type.endswith(("INT", "INTEGER"))
 
     @property
@@ -78,7 +78,7 @@ class Catalog(_Frozen):
         return self._by_name.get(name.lower(), [])
 
     def ids_of(self, names: Iterable[str]) -> list[str]:
-        """Each table once, and by its id however a statement spelt it."""
+        """The distinct ids of the tables that a statement names. An unknown or ambiguous name stays as it is."""
         return list(dict.fromkeys(found[0].id if len(found := self.named(name)) == 1 else name for name in names))
 
     def table(self, name: str) -> Table:
@@ -95,5 +95,5 @@ class Catalog(_Frozen):
 
 
 def quote(*names: str) -> str:
-    """A dotted SQL identifier in which every part stays a name, whatever it holds."""
+    """A dotted SQL identifier with every part quoted and escaped."""
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)

@@ -1,4 +1,4 @@
-"""How the rest of Sense sees a build's DuckDB file. `sql.sandbox` implements it."""
+"""The interface for querying a build's DuckDB file, and a query's result. `sql.sandbox` implements it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -13,7 +13,7 @@ class QueryResult:
     truncated: bool = False
     """Whether a limit cut off rows or clipped a value."""
     notes: list[str] = field(default_factory=list)
-    """A sentence for each limit that did."""
+    """A sentence for each limit that was reached."""
     tables: list[str] = field(default_factory=list)
     """The tables that the statement reads, as it names them."""
     cut_rows: int | None = 0
@@ -27,4 +27,4 @@ class QueryResult:
 
 class Database(Protocol):
     def query(self, sql: str) -> QueryResult:
-        """The rows of one statement that only reads. Anything else raises `SenseError`."""
+        """Run one read-only statement. Anything else raises `SenseError`."""

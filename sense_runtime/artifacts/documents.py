@@ -1,4 +1,4 @@
-"""A build's documents and the passages cut from them, mapped into memory."""
+"""Reads a build's documents and their passages from memory-mapped Arrow files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,12 +69,12 @@ class Documents:
 
 
 def require_one_document(name: str, found: Sequence[StoredDocument], known: Documents) -> None:
-    """Refuse a name that led to no document or to several."""
+    """Raise `SenseError` if a name matched no document or several."""
     if len(found) > 1:
         choices = ", ".join(f"{document.source}:{document.id}" for document in found)
         raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
     if not found:
-        # Comparing spellings is slow, so only so many are offered.
+        # Fuzzy matching is slow, so suggestions come from the first ids only.
         offered = known.documents["id"][:20_000].to_pylist()
         raise SenseError(f"There is no hit or document '{name}'. {suggest(name, offered)}")
 
@@ -89,7 +89,7 @@ def searched_texts(passages: pa.Table) -> list[str]:
 
 
 def format_location(file: str, place: str, first_line: int, last_line: int) -> str:
-    """Where text stands, for a citation: `guide.md:12-30`, `guide.pdf, page 3`, or `notes.jsonl, line 3`."""
+    """A location for a citation: `guide.md:12-30`, `guide.pdf, page 3`, or `notes.jsonl, line 3`."""
     if place:
         return f"{file}, {place}"
     return f"{file}:{first_line}" if first_line == last_line else f"{file}:{first_line}-{last_line}"

@@ -1,4 +1,4 @@
-"""Opens DuckDB so that no cast or printed value depends on the machine. Agents' SQL has its own, confined, way in."""
+"""Opens DuckDB so that no cast or printed value depends on the machine. Agents' SQL uses `sql.sandbox` instead."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""What search maps into memory: vectors, their codes and graph, keyword postings and the values that filters match."""
+"""Reads the `index` artifact: vectors, their quantized codes, the HNSW graph, BM25 postings and filter values."""
 
 import json
 from functools import cached_property
@@ -25,12 +25,12 @@ class Calibration(BaseModel):
 
     unrelated_cosine: float = 0
     """The best cosine that a question on another subject typically reaches."""
-    ef_search: int = Field(0, alias="walk_width")
-    """The pool that a walk over the HNSW graph needs for its recall. 0 where there is no graph."""
+    ef_search: int = Field(default=0, alias="walk_width")
+    """How many candidates HNSW search must keep to reach the target recall, or 0 where there is no graph."""
 
 
 class Index(Postings):
-    """Rows are those of the build's passages."""
+    """Row numbers are those of the build's passages."""
 
     def __init__(self, files: ArrowFiles) -> None:
         super().__init__(files)
@@ -51,15 +51,14 @@ class Index(Postings):
         return len(self.vectors)
 
     def terms_of(self, row: int) -> Keys:
-        """Ascending."""
+        """The hashes of a passage's terms, in ascending order."""
         keys: Keys = self._keys[self._terms[self._term_starts[row] : self._term_starts[row + 1]]]
         return keys
 
     def rows_with_ids(self, keys: Keys) -> Rows:
         first = self._id_keys.searchsorted(keys)
-        return self._id_rows[expand_ranges(first, self._id_keys.searchsorted(keys, "right") - first)[1]].astype(
-            np.int64
-        )
+        _, entries = expand_ranges(first, self._id_keys.searchsorted(keys, "right") - first)
+        return self._id_rows[entries].astype(np.int64)
 
     @cached_property
     def field_names(self) -> list[str]:

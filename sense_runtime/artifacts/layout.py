@@ -39,7 +39,7 @@ PASSAGES = pa.schema(
         ("title", pa.string()),
         # The headings above the passage, below the document's title.
         ("section", pa.string()),
-        # What is embedded and indexed along with the text, to say where the passage stands.
+        # What is embedded and indexed along with the text, to place the passage in its document.
         ("context", pa.string()),
         ("text", pa.large_string()),
         ("location", pa.string()),
@@ -64,7 +64,7 @@ TERMS_FILE = "terms.arrow"
 # Sorted by key. A term's postings are the `count` rows of POSTINGS from `offset`.
 TERMS = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32())])
 POSTINGS_FILE = "postings.arrow"
-# `weight` is BM25's term frequency part; the rarity part is applied by the query.
+# `weight` is BM25's term frequency part; the query applies the IDF.
 POSTINGS = pa.schema([("passage", pa.int32()), ("weight", pa.float32())])
 PASSAGE_TERMS_FILE = "passage_terms.arrow"
 # One row for each passage: its rows of TERMS, ascending, and the keys of its title's terms.
@@ -78,17 +78,17 @@ FIELDS = pa.schema(
     [("field", pa.string()), ("text", pa.large_string()), ("number", pa.float64()), ("document_row", pa.int32())]
 )
 NAMES_FILE = "names.arrow"
-# Sorted by key. A name's passages are the `count` rows of BEARERS from `offset`; the first `subjects` are about it.
+# Sorted by key. A name has `count` rows of ENTITY_POSTINGS from `offset`. The first `subjects` of them are about it.
 NAMES = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32()), ("subjects", pa.int32())])
 ENTITY_POSTINGS_FILE = "bearers.arrow"
 ENTITY_POSTINGS = pa.schema([("passage", pa.int32()), ("role", pa.int8())])
 MENTIONS_FILE = "mentions.arrow"
-# One row for each passage: its names, their roles, and the word at which each stands.
+# One row for each passage: its names, their roles, and the position of the first word of each.
 MENTIONS = pa.schema(
     [("key", pa.large_list(pa.uint64())), ("role", pa.large_list(pa.int8())), ("word", pa.large_list(pa.int32()))]
 )
 CUES_FILE = "cues.arrow"
-# One row for each passage: a short hash of each of its words, to tell which stand before a name.
+# One row for each passage: a short hash of each of its words, to tell which words precede a mention.
 CUES = pa.schema([("cues", pa.large_list(pa.uint16()))])
 CLUSTERS_FILE = "clusters.arrow"
 # The largest first. `samples` are the rows of the passages nearest the centroid.
@@ -120,14 +120,14 @@ INDEXED_TABLES = pa.schema(
 ROWS_FILE = "rows.arrow"
 # A node's cells are its name, and then a relation and an object for each fact.
 ROW_ITEMS = pa.schema([("sheet", pa.int32()), ("cells", pa.large_list(pa.large_string()))])
-# Folders with a TERMS_FILE and a POSTINGS_FILE: of the items, and of the sheets' names, comments and columns.
+# Folders with a TERMS_FILE and a POSTINGS_FILE: of the items, and of the tables' names, comments and columns.
 CELL_TERMS = "cells"
 HEADER_TERMS = "headers"
 ROW_NAMES_FILE = "names.arrow"
 # Each short cell as a phrase, sorted by key. The keys are those of NAMES.
 ROW_NAMES = pa.schema([("key", pa.uint64()), ("row", pa.int32())])
 ROW_LINKS_FILE = "links.arrow"
-# Sorted by row. The cell names the subject of so many passages from `passage` on.
+# Sorted by row. The cell names the subject of `passages` consecutive passages, starting at `passage`.
 ROW_LINKS = pa.schema(
     [
         ("row", pa.int32()),

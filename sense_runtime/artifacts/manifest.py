@@ -20,7 +20,7 @@ MANIFEST_FILE = "manifest.json"
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 PackId = Annotated[str, Field(pattern=r"^[0-9a-z]{0,32}$")]
-"""Tells apart the packs that have had one name. Empty while the name has never changed hands."""
+"""Distinguishes packs that have had the same name. It is empty until a second pack takes the name."""
 
 
 class FileEntry(BaseModel):

@@ -1,4 +1,4 @@
-"""The mention links of an index, mapped into memory: from a passage to its names, and from a name to its passages."""
+"""Reads an index's entity mentions: the names in each passage, and the passages that mention each name."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -27,13 +27,13 @@ class Mentions:
         self.cue_starts, self.cues = list_arrays(open_arrow(files, layout.CUES_FILE)["cues"])
 
     def of_passages(self, rows: Rows) -> list[NDArray[Any]]:
-        """For each of their names: which of the rows has it, its key, its role, and the word at which it stands."""
+        """For each mention in these passages: an index into `rows`, the name's key, its role and its word position."""
         starts = self._starts[rows]
-        holder, entries = expand_ranges(starts, self._starts[rows + 1] - starts)
-        return [holder, *(column[entries] for column in self._of_passages)]
+        owner, entries = expand_ranges(starts, self._starts[rows + 1] - starts)
+        return [owner, *(column[entries] for column in self._of_passages)]
 
     def find(self, keys: Keys) -> Rows:
-        """Three rows: where each name's bearers start, how many there are, and how many of the first are about it."""
+        """Three arrays: where each name's postings start, their count, and how many of the first are about the name."""
         return find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
 
 

@@ -1,4 +1,4 @@
-"""A mapped table of names that finds them inside a question: lexicons, stored values, graph entities."""
+"""Dictionary matching: finds stored phrases, such as lexicon entries, cell values or node names, in a question."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ LONGEST_PHRASE = b"longest_phrase"
 
 
 def hash_keys(keys: Iterable[str]) -> NDArray[np.uint64]:
-    """Stable 64-bit hashes. Sorted, they are a dictionary that needs no loading."""
+    """Stable 64-bit hashes. A sorted column of them can be binary-searched without being loaded."""
     return np.frombuffer(bytearray().join([blake2b(key.encode(), digest_size=8).digest() for key in keys]), "<u8")
 
 

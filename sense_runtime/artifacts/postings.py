@@ -1,4 +1,4 @@
-"""Keyword postings, mapped into memory."""
+"""Reads an inverted index: for each term, the rows that contain it and their BM25 weights."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The load report: what was read, and what was left out and why. Steps append to it as they go."""
+"""The load report: what a build read, and what it left out and why. Readers and steps append to it."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -32,7 +32,7 @@ class RowsLeftOut(BaseModel):
 
 @dataclass
 class RowCounts:
-    """Where each row went. Headers and blank lines are not rows."""
+    """How many rows were loaded, and how many were left out for each reason. Headers and blank lines are not rows."""
 
     loaded: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
@@ -85,42 +85,37 @@ class LoadReport(BaseModel):
 
     def withheld_reason(self, part: str) -> str | None:
         """`part` is a table or a `table.column`, with or without its source, in any case."""
-        found = (one for one in self.withheld for name in one.parts if part.lower() in _spellings(name))
+        found = (one for one in self.withheld for name in one.parts if part.lower() in _with_and_without_source(name))
         return next((one.remark for one in found), None)
 
     def leave_out(self, part: str, reasons: Mapping[str, int]) -> None:
-        self.left_out += [RowsLeftOut(part=part, reason=why, count=count) for why, count in reasons.items() if count]
+        self.left_out += [RowsLeftOut(part=part, reason=reason, count=n) for reason, n in reasons.items() if n]
 
     def extend(self, other: "LoadReport") -> None:
-        self.tables += other.tables
-        self.records += other.records
-        self.left_out += other.left_out
-        self.skipped += other.skipped
-        self.dropped_edges += other.dropped_edges
-        self.notes += other.notes
-        self.withheld += other.withheld
+        for name, entries in other:
+            getattr(self, name).extend(entries)
 
     def row_counts(self) -> dict[str, RowCounts]:
-        """By the id of a table, or the name of a source of records or triples."""
-        accounts = {load.table: RowCounts(load.rows_loaded) for load in self.tables}
+        """The counts by table id, or by the name of a source of records or triples."""
+        by_part = {load.table: RowCounts(load.rows_loaded) for load in self.tables}
         for load in self.tables:
             if load.rows_read != load.rows_loaded:
-                accounts[load.table].left_out["lost in loading"] = load.rows_read - load.rows_loaded
+                by_part[load.table].left_out["lost in loading"] = load.rows_read - load.rows_loaded
         for records in self.records:
-            accounts.setdefault(records.source, RowCounts()).loaded += records.rows_loaded
+            by_part.setdefault(records.source, RowCounts()).loaded += records.rows_loaded
         for rows in self.left_out:
-            accounts.setdefault(rows.part, RowCounts()).left_out[rows.reason] += rows.count
-        return accounts
+            by_part.setdefault(rows.part, RowCounts()).left_out[rows.reason] += rows.count
+        return by_part
 
     def remarks(self) -> list[str]:
         """The count of all rows, then one line for everything that did not load exactly as it was written."""
-        accounts, total = self.row_counts(), RowCounts()
-        for account in accounts.values():
-            total.loaded += account.loaded
-            total.left_out.update(account.left_out)
+        by_part, total = self.row_counts(), RowCounts()
+        for counts in by_part.values():
+            total.loaded += counts.loaded
+            total.left_out.update(counts.left_out)
         return [
-            *([f"In all: {total}."] if len(accounts) > 1 else []),
-            *(f"{part}: {account}." for part, account in accounts.items() if account.left_out or len(accounts) == 1),
+            *([f"In all: {total}."] if len(by_part) > 1 else []),
+            *(f"{part}: {counts}." for part, counts in by_part.items() if counts.left_out or len(by_part) == 1),
             *(one.remark for one in self.withheld),
             *self.notes,
             *(
@@ -132,5 +127,5 @@ class LoadReport(BaseModel):
         ]
 
 
-def _spellings(part: str) -> tuple[str, str]:
+def _with_and_without_source(part: str) -> tuple[str, str]:
     return part.lower(), part.lower().partition(".")[2]

@@ -1,4 +1,4 @@
-"""Table rows and graph nodes as keyword items, with their links to passages, mapped into memory."""
+"""Reads the `rows` artifact: a keyword index of table rows and graph nodes, and their links to passages."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,10 +12,8 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow
 from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.postings import Postings
+from sense_runtime.kernels.arrays import Rows, expand_ranges
 
-Numbers = NDArray[np.int64]
-
-# A node is stored with no more than this many of its facts.
 MAX_NODE_FACTS = 40
 MAX_CELL_CHARS = 2_000
 
@@ -57,7 +55,7 @@ class IndexedTable:
 @dataclass(frozen=True)
 class RowHit:
     position: int
-    """In its table, from 0."""
+    """The zero-based row number within its table."""
     cells: list[str | None]
     probability: float
 
@@ -66,7 +64,7 @@ class RowHit:
 class TableHit:
     table: IndexedTable
     rows: tuple[RowHit, ...]
-    """The likeliest first."""
+    """Sorted by descending probability."""
 
     @property
     def probability(self) -> float:
@@ -77,18 +75,18 @@ class TableHit:
 class RowLinks:
     """One entry for each passage that a cell names."""
 
-    row: Numbers
-    cell: Numbers
-    passage: Numbers
+    row: Rows
+    cell: Rows
+    passage: Rows
     strength: NDArray[np.float32]
 
 
 class RowIndex:
     def __init__(self, folder: Path) -> None:
-        self._sheets = map_arrow(folder / layout.INDEXED_TABLES_FILE)
+        self._tables = map_arrow(folder / layout.INDEXED_TABLES_FILE)
         self._rows = map_arrow(folder / layout.ROWS_FILE)
         self.table_of: NDArray[np.int32] = as_numpy(self._rows["sheet"])
-        self.table_sizes: Numbers = as_numpy(self._sheets["count"])
+        self.table_sizes: Rows = as_numpy(self._tables["count"])
         self.cells = Postings(folder / layout.CELL_TERMS)
         self.headers = Postings(folder / layout.HEADER_TERMS)
         links = map_arrow(folder / layout.ROW_LINKS_FILE)
@@ -105,32 +103,34 @@ class RowIndex:
 
     @property
     def table_ids(self) -> list[str]:
-        return list(self._sheets["id"].to_pylist())
+        return list(self._tables["id"].to_pylist())
 
     def truncated_tables(self) -> set[str]:
-        """The ids of those with a cell or a node that is as long as one may be, and so was probably cut."""
+        """The ids of the tables in which a cell or a node reaches its size limit, and so was probably truncated."""
         cells, ids = self._rows["cells"], self.table_ids
         # Bytes are quick to count, and rule out nearly every cell.
         long = pc.indices_nonzero(pc.greater_equal(pc.binary_length(cells.values), MAX_CELL_CHARS))
         full = long.filter(pc.equal(pc.utf8_length(cells.values.take(long)), MAX_CELL_CHARS))
         offsets = as_numpy(cells.offsets)
-        clipped = set(self.table_of[offsets.searchsorted(as_numpy(full), "right") - 1].tolist())
+        truncated = set(self.table_of[offsets.searchsorted(as_numpy(full), "right") - 1].tolist())
         crowded = np.unique(self.table_of[np.diff(offsets) > 2 * MAX_NODE_FACTS]).tolist()
-        return {ids[number] for number in clipped.union(n for n in crowded if not self.table(n).columns)}
+        return {ids[number] for number in truncated.union(n for n in crowded if not self.table(n).columns)}
 
     def table(self, number: int) -> IndexedTable:
-        return IndexedTable(**self._sheets.slice(number, 1).to_pylist()[0])
+        return IndexedTable(**self._tables.slice(number, 1).to_pylist()[0])
 
-    def cells_of(self, rows: Numbers) -> list[list[str | None]]:
+    def cells_of(self, rows: Rows) -> list[list[str | None]]:
         return list(self._rows["cells"].take(rows).to_pylist())
 
-    def links_of(self, rows: Numbers, most_each: int) -> RowLinks:
-        """`row` indexes `rows`. Of a subject that has many passages, only the first so many are listed."""
+    def links_of(self, rows: Rows, limit: int) -> RowLinks:
+        """Each link's `row` is an index into `rows`. At most `limit` passages of each subject are listed."""
         owner, entries = _matching(self._links["row"], rows, None)
-        run, passage = _runs(self._links["passage"][entries], np.minimum(self._links["passages"][entries], most_each))
+        run, passage = expand_ranges(
+            self._links["passage"][entries], np.minimum(self._links["passages"][entries], limit)
+        )
         return RowLinks(owner[run], self._links["cell"][entries][run], passage, self._links["strength"][entries][run])
 
-    def linked_to(self, passages: Numbers, most_each: int) -> Numbers:
+    def linked_to(self, passages: Rows, limit: int) -> Rows:
         """Rows that have a cell which names the subject of one of these passages."""
         firsts, rows = self._by_passage
         nearest = (
@@ -138,24 +138,18 @@ class RowIndex:
             if len(firsts)
             else firsts
         )
-        found: Numbers = rows[_matching(firsts, nearest, most_each)[1]].astype(np.int64)
+        found: Rows = rows[_matching(firsts, nearest, limit)[1]].astype(np.int64)
         return found
 
-    def named(self, keys: NDArray[np.uint64], most_each: int) -> tuple[Numbers, Numbers]:
+    def named(self, keys: NDArray[np.uint64], limit: int) -> tuple[Rows, Rows]:
         """For each row that has one of these phrases as a whole cell: which phrase, and the row."""
         known, rows = self._names
-        phrase, entries = _matching(known, keys, most_each)
+        phrase, entries = _matching(known, keys, limit)
         return phrase, rows[entries].astype(np.int64)
 
 
-def _matching(ascending: np.ndarray, wanted: np.ndarray, most_each: int | None) -> tuple[Numbers, Numbers]:
+def _matching(ascending: np.ndarray, wanted: np.ndarray, limit: int | None) -> tuple[Rows, Rows]:
     """Every pair of an index into `wanted` and an index of the same value in `ascending`."""
     wanted = wanted.astype(ascending.dtype)
     first = ascending.searchsorted(wanted)
-    return _runs(first, np.minimum(ascending.searchsorted(wanted, "right") - first, most_each or len(ascending)))
-
-
-def _runs(firsts: np.ndarray, lengths: np.ndarray) -> tuple[Numbers, Numbers]:
-    """The runs end to end: for each place, which run it is of, and its value."""
-    run = np.repeat(np.arange(len(firsts)), lengths)
-    return run, np.arange(len(run)) + (firsts - (np.cumsum(lengths) - lengths))[run]
+    return expand_ranges(first, np.minimum(ascending.searchsorted(wanted, "right") - first, limit or len(ascending)))

@@ -46,9 +46,9 @@ class Stores:
     def folder(self, artifact: str) -> Path:
         return self._folders[artifact]
 
-    def derived(self, make: Callable[["Stores"], T]) -> T:
-        """`make(self)`, computed once for these stores. `make` is the key, so pass a module-level function."""
-        return self._once(make, lambda: make(self))
+    def derived(self, function: Callable[["Stores"], T]) -> T:
+        """`function(self)`, computed once. The function is the cache key, so pass a module-level one."""
+        return self._once(function, lambda: function(self))
 
     @property
     def catalog(self) -> "Catalog":
@@ -105,9 +105,9 @@ class Stores:
             if hasattr(store, "close"):
                 store.close()
 
-    def _once(self, key: object, make: Callable[[], T]) -> T:
+    def _once(self, key: object, function: Callable[[], T]) -> T:
         if key not in self._opened:
             with self._locks.setdefault(key, threading.Lock()):
                 if key not in self._opened:
-                    self._opened[key] = make()
+                    self._opened[key] = function()
         return cast(T, self._opened[key])

@@ -17,11 +17,11 @@ Key = TypeVar("Key")
 MAX_QUICK_SCAN_VALUES = 2_000_000
 # A shorter number is as likely a year or an amount as an id.
 MIN_ID_DIGITS = 5
-_NAMED = 3
+_MAX_NAMES_SHOWN = 3
 
 
 def run_scans(database: Database, statements: Mapping[Key, str]) -> dict[Key, list[list[Any]]]:
-    """The rows of those that end in time and are not cut. None is started once one statement's time limit is over."""
+    """The rows of each statement that finishes untruncated. Together they get one statement's time limit to start."""
     deadline, found = time.monotonic() + Limit.SQL_SECONDS.get(), {}
     for key, sql in statements.items():
         with suppress(SenseError):
@@ -36,7 +36,7 @@ def surface_forms(text: str, word: Word) -> list[str]:
     return [form for form in dict.fromkeys(forms) if form and all(c.isalnum() or not c.isascii() for c in form)]
 
 
-def not_searched_note(names: Sequence[str], why: str) -> tuple[str, ...]:
-    """A note that names the first few, or none."""
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return (f"Not searched: {', '.join(names[:_NAMED])}{more}, {why}",) if names else ()
+def not_searched_note(names: Sequence[str], reason: str) -> tuple[str, ...]:
+    """A note that lists the first few names, or no note if there are none."""
+    more = f" and {len(names) - _MAX_NAMES_SHOWN:,} more" if len(names) > _MAX_NAMES_SHOWN else ""
+    return (f"Not searched: {', '.join(names[:_MAX_NAMES_SHOWN])}{more}, {reason}",) if names else ()

@@ -14,8 +14,8 @@ from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.graph import graph_of
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.limits import Limit
-from sense_runtime.models.embedding.base import Vectors
 from sense_runtime.retrieval.corpus import Segment
 from sense_runtime.text.budget import clip
 from sense_runtime.text.words import spell_out

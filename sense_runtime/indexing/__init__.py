@@ -1,1 +1,4 @@
-"""Builds passage tables and search indexes in memory. The pipeline and `sense_ingest` share this code."""
+"""Builds passage tables and search indexes in memory, for a build and for what `sense_ingest` adds at run time.
+
+Start with `passages`, which turns documents into rows, and `index` and `mentions`, which index those rows.
+"""

@@ -1,4 +1,4 @@
-"""Makes the tables of an index, for a build or for a segment held in memory."""
+"""Builds a search index's tables: BM25 postings, vectors and their codes, passage ids and filter values."""
 
 import json
 from array import array
@@ -18,11 +18,11 @@ from sense_runtime.indexing.quantization import quantize
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.text.words import terms
 
-# BM25's usual constants: how soon repeats stop counting, and how much a passage's length counts.
+# BM25's usual constants for term-frequency saturation and for length normalization.
 _K1 = 1.2
 _B = 0.75
-# A word of a section's heading says what the passage is about. This is added past the point where repeats stop
-# counting, so that a section on a subject beats one that merely mentions it often.
+# A word of a section's heading says what the passage is about. This weight is added after saturation,
+# so that a section on a subject beats one that merely mentions it often.
 _HEADING_WEIGHT = 1.0
 
 
@@ -56,7 +56,7 @@ def bm25_tables(passages: pa.Table, advance: Callable[[int], None] = lambda done
 def index_tables(
     documents: pa.Table, passages: pa.Table, vectors: Vectors, advance: Callable[[int], None] = lambda done: None
 ) -> dict[str, pa.Table]:
-    """All of an index but its mention links, by file name."""
+    """Every table of an index except those of `mention_tables`, by file name."""
     tables = bm25_tables(passages, advance) | quantize(vectors)
     ids = pa.table([hash_keys(passages["id"].to_pylist()), np.arange(len(passages))], schema=layout.IDS)
     return tables | {
@@ -68,7 +68,7 @@ def index_tables(
 
 
 def _passage_terms(passages: pa.Table, vocabulary: pa.Table, postings: pa.Table) -> pa.Table:
-    """So that a step need not read a passage to know its terms."""
+    """The forward index, so that a search need not tokenize a passage to know its terms."""
     rows = postings["passage"].to_numpy()
     numbers = np.arange(len(vocabulary), dtype=np.int32).repeat(vocabulary["count"].to_numpy())
     starts = np.append(0, np.bincount(rows, minlength=len(passages)).cumsum())

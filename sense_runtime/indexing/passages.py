@@ -1,4 +1,4 @@
-"""Collects documents and their passages as the rows of a build's Arrow tables."""
+"""Splits documents into passages, and collects both as the rows of a build's Arrow tables."""
 
 import hashlib
 import json
@@ -43,11 +43,11 @@ class PassageTableBuilder:
         self._uses: Counter[str] = Counter()
 
     def add(self, source: str, document: Document) -> None:
-        if cut := self.cut(document):
-            self.add_chunked(source, cut)
+        if chunked := self.chunk(document):
+            self.add_chunked(source, chunked)
 
-    def cut(self, document: Document) -> ChunkedDocument | None:
-        """None if it holds no text."""
+    def chunk(self, document: Document) -> ChunkedDocument | None:
+        """Split a document without adding it. Returns None if it holds no text."""
         structure = outline(document)
         title = document.title or structure.title or ("" if document.place else PurePosixPath(document.file).stem)
         title = clip(title, MAX_HEADING_TOKENS)
@@ -57,11 +57,12 @@ class PassageTableBuilder:
         row |= {"title": title, "metadata": json.dumps(dict(document.metadata), ensure_ascii=False)}
         return ChunkedDocument(row, passages, [*structure.links, *document.links])
 
-    def add_chunked(self, source: str, cut: ChunkedDocument) -> None:
-        name, title, row = cut.row["id"], cut.row["title"], len(self.document_rows)
+    def add_chunked(self, source: str, chunked: ChunkedDocument) -> None:
+        name, title, row = chunked.row["id"], chunked.row["title"], len(self.document_rows)
         shared = {"source": source, "document": name, "document_row": row, "title": title}
-        self.passage_rows += [one | shared | {"id": self._new_id(source, name, one["text"])} for one in cut.passages]
-        self.document_rows.append(cut.row | {"source": source})
+        for passage in chunked.passages:
+            self.passage_rows.append(passage | shared | {"id": self._new_id(source, name, passage["text"])})
+        self.document_rows.append(chunked.row | {"source": source})
 
     def documents(self) -> pa.Table:
         return pa.Table.from_pylist(self.document_rows, layout.DOCUMENTS)
@@ -72,24 +73,24 @@ class PassageTableBuilder:
     def _passages(self, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
         line, counted_to = 1, 0
         pages = [] if document.place else page_starts(document.text)
-        for cut in Splitter(document.text, self.chunking, self.count_tokens).split(structure.root):
-            text = document.text[cut.start : cut.end]
-            line += document.text.count("\n", counted_to, cut.start)
-            counted_to = cut.start
-            place = page_label(pages, cut.start, cut.end) if pages else document.place
-            section = " > ".join(filter(None, cut.path[1:] if cut.path[:1] == (title,) else cut.path))
+        for span in Splitter(document.text, self.chunking, self.count_tokens).split(structure.root):
+            text = document.text[span.start : span.end]
+            line += document.text.count("\n", counted_to, span.start)
+            counted_to = span.start
+            place = page_label(pages, span.start, span.end) if pages else document.place
+            section = " > ".join(filter(None, span.path[1:] if span.path[:1] == (title,) else span.path))
             subtitle = "" if structure.subtitle in text else structure.subtitle
             yield {
                 "section": section,
                 "context": clip(" > ".join(filter(None, [title, subtitle, section])), _CONTEXT_TOKENS),
-                "text": cut.header + text,
+                "text": span.header + text,
                 "location": format_location(document.file, place, line, line + text.count("\n")),
-                "start": cut.start,
-                "end": cut.end,
+                "start": span.start,
+                "end": span.end,
             }
 
     def _new_id(self, *identity: str) -> str:
-        """The same for the same text in the same document, so that it survives rebuilds."""
+        """An id is a hash of the source, the document and the text, so it survives rebuilds."""
         digest = hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]
         self._uses[digest] += 1
         return digest if self._uses[digest] == 1 else f"{digest}-{self._uses[digest]}"

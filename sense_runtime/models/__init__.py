@@ -1,1 +1,1 @@
-"""The models that Sense calls: embedders, and the optional language model."""
+"""The models that Sense calls: embedders in `embedding`, and the optional language model in `llm`."""

@@ -36,7 +36,7 @@ class ModelServer:
     key: str | None = field(repr=False)
     timeout_s: float
     timeout_setting: str = ""
-    """Where the user chose the time-out, that setting. It is then the whole wait, and is not tried again."""
+    """The name of the setting, if the user chose the time-out. A request that times out is then not retried."""
 
     @property
     def _sent_key(self) -> str:
@@ -52,9 +52,9 @@ class ModelServer:
         timeout = httpx2.Timeout(seconds, connect=_CONNECT_SECONDS)
         send = partial(self._client.post, self.base_url.rstrip("/") + path, json=body, timeout=timeout)
         try:
-            return retrying(self.label, self._worth_retrying)(lambda: _cancellably(send).raise_for_status()).json()
+            return retrying(self.label, self._should_retry)(lambda: _send_cancellably(send).raise_for_status()).json()
         except httpx2.HTTPStatusError as error:
-            raise self._refusal(error.response) from None
+            raise self._status_error(error.response) from None
         except httpx2.ReadTimeout:
             advice = f". Raise {self.timeout_setting} to wait longer" if self.timeout_setting else ""
             cause = f"did not answer within {seconds:g} s{advice}"
@@ -64,12 +64,12 @@ class ModelServer:
             cause = "did not answer with JSON. Check its address"
         raise SenseError(f"{self.label} {cause}.")
 
-    def _refusal(self, response: httpx2.Response) -> HttpStatusError:
+    def _status_error(self, response: httpx2.Response) -> HttpStatusError:
         reply = response.text.replace(self._sent_key, "***") if self._sent_key else response.text
         status, said = response.status_code, " ".join(reply.split())[:_REPLY_SHOWN]
         return HttpStatusError(f"{self.label} answered {status}{retry_after_clause(response)}: {said}.", status, reply)
 
-    def _worth_retrying(self, error: BaseException) -> bool:
+    def _should_retry(self, error: BaseException) -> bool:
         if isinstance(error, httpx2.TimeoutException):
             return not (self.timeout_setting or is_serving())
         # OpenAI reports an empty account with the status of a rate limit, and no wait fills it.
@@ -77,7 +77,7 @@ class ModelServer:
         return is_transient(error) and not is_unpaid
 
 
-def _cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
+def _send_cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
     """A request under way cannot be interrupted, so a served call waits for it in a way that can be."""
     if not is_serving():
         return send()

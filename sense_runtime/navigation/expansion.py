@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sense_runtime.kernels.arrays import Mask
+from sense_runtime.kernels.arrays import Mask, Vectors
 from sense_runtime.kernels.reranking import min_max_scale, orthogonal_directions
 from sense_runtime.kernels.top_k import top_rows
-from sense_runtime.models.embedding.base import Vectors, normalize
+from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.affinity import concept_affinity
 from sense_runtime.navigation.query_parsing import sub_phrases
 from sense_runtime.navigation.viewpoint import CandidatePool, Viewpoint

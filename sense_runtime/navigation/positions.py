@@ -8,7 +8,8 @@ import numpy as np
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.models.embedding.base import Embedder, Vectors, normalize
+from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding.base import Embedder, normalize
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.ingested import current_corpus

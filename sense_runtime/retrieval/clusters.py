@@ -10,8 +10,8 @@ import pyarrow as pa
 from scipy.cluster.vq import kmeans2
 
 from sense_runtime.artifacts import layout
-from sense_runtime.kernels.arrays import Rows, Scores
-from sense_runtime.models.embedding.base import Vectors, normalize
+from sense_runtime.kernels.arrays import Rows, Scores, Vectors
+from sense_runtime.models.embedding.base import normalize
 from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.text.language import vague_words
 from sense_runtime.text.words import Word, words

@@ -23,7 +23,7 @@ from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.indexing.passages import PassageTableBuilder
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
 from sense_runtime.retrieval.segments import LoggedItem, deserialize, is_worth_storing, partition, serialize

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from sense_pipelines.build.step import Sharding, Step, StepContext
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.fetch.snapshot import Snapshot
-from sense_pipelines.steps.chunks import memo_of_files, read_ahead, unread_files
+from sense_pipelines.steps.chunks.parse_cache import parse_memo, parse_shard, unparsed_files
 from sense_pipelines.steps.embeddings.build import embed_shard, unembedded_rows
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.layout import CHUNKS
@@ -52,7 +52,7 @@ class Shards:
 def _split_files(step: StepContext) -> list[list[Any]]:
     return [
         [(source, file.name, file.sha256) for file in shard]
-        for source, files in unread_files(step.sources, _memo(step)).items()
+        for source, files in unparsed_files(step.sources, _memo(step)).items()
         for shard in _batches(files, Limit.SHARD_FILES.get())
     ]
 
@@ -61,11 +61,11 @@ def _parse(step: StepContext, files: list[Any]) -> None:
     source, pack = files[0][0], step.work.pack
     snapshot = Snapshot(files={name: sha256 for _, name, sha256 in files}, include=(), exclude=())
     tables = PassageTableBuilder(pack.chunking, step.work.embedder.count_tokens)
-    read_ahead(snapshot.fetched(source, pack.sources[source]), tables, _memo(step))
+    parse_shard(snapshot.fetched(source, pack.sources[source]), tables, _memo(step))
 
 
 def _memo(step: StepContext) -> Memo:
-    return memo_of_files(step.memos, step.work.pack.chunking, step.work.embedder)
+    return parse_memo(step.memos, step.work.pack.chunking, step.work.embedder)
 
 
 def _split_texts(step: StepContext) -> list[list[Any]]:

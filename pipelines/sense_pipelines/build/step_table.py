@@ -15,13 +15,13 @@ from sense_pipelines.build.checks import expectations, gate, integrity, recall, 
 from sense_pipelines.build.checks.base import Check
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
-from sense_pipelines.steps.chunks import build_chunks
+from sense_pipelines.steps.chunks.build import build_chunks
 from sense_pipelines.steps.embeddings.build import build_embeddings
-from sense_pipelines.steps.graph import build_graph
+from sense_pipelines.steps.graph.build import build_graph
 from sense_pipelines.steps.index.build import build_index
 from sense_pipelines.steps.lexicons import build_lexicons
 from sense_pipelines.steps.memo import saved_memo
-from sense_pipelines.steps.rows import build_rows
+from sense_pipelines.steps.rows.build import build_rows
 from sense_pipelines.steps.tables.build import build_tables
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
 from sense_runtime.artifacts.report import LoadReport

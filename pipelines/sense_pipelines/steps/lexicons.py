@@ -1,4 +1,4 @@
-"""Writes the `lexicons` artifact: what each tool learns from the stores."""
+"""The `lexicons` step: writes each tool's routing vocabulary, which the tool derives from the build's stores."""
 
 from collections.abc import Sequence
 from pathlib import Path

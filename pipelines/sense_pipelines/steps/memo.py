@@ -1,4 +1,4 @@
-"""What a step worked out for each file or passage last time, so that a rebuild redoes only what has changed."""
+"""Memoizes a step's result for each file or passage, so that a rebuild redoes only what has changed."""
 
 import time
 import uuid
@@ -14,15 +14,15 @@ from sense_runtime.home import make_folder, temporary_path
 
 _FORMAT = 1
 _DIGITS = 16
-# A sweep alternates between settings, so the memos of others are kept for a while.
+# A sweep alternates between settings, so the memos of other settings are kept for a while.
 _UNUSED_SECONDS = 2 * 24 * 3600
 
 
 class Memo:
     """One Arrow table, replaced whole. Its file is named after its settings and its own hash, so damage is noticed.
 
-    Its folder must be another for each version of the code that fills it. Shards may `add` tables beside
-    it at any time. `save` only while holding its step's lock.
+    Each version of the code that fills it needs a folder of its own. Shards may `add` tables beside it at any time.
+    Call `save` only while holding the step's lock.
     """
 
     def __init__(self, folder: Path, settings: Any = None) -> None:
@@ -33,7 +33,7 @@ class Memo:
         return next(self.tables(), None)
 
     def tables(self) -> Iterator[pa.Table]:
-        """The one that was saved, and those added since."""
+        """The table that was saved, and those added since."""
         for file in self._folder.glob(f"{self._prefix}-*"):
             with suppress(FileNotFoundError):  # Another run has just saved.
                 if file == self._name_of(file):

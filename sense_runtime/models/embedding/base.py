@@ -1,4 +1,4 @@
-"""What an embedder is. `Embedder` is the plug-in interface."""
+"""`Embedder`, the interface that every provider and plug-in implements, and the functions that open one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from sense_runtime import plugins
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.text.budget import count_tokens
 from sense_runtime.text.words import well_formed
 
-Vectors = NDArray[np.float32]
-# A vector for each token, whose sum points the way of the text's, and where each token starts and ends.
+# A text's token vectors, whose sum has the direction of the text's vector, and each token's character offsets.
 Tokens = tuple[Vectors, NDArray[np.int64]]
 
 
@@ -32,7 +32,7 @@ class Embedder(ABC):
 
     @abstractmethod
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """One vector, of any length, for each of one or more texts."""
+        """Return one vector for each text. There is at least one text, and the vectors need not be normalized."""
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return [count_tokens(text) for text in texts]
@@ -85,7 +85,7 @@ def open_embedder(identity: EmbedderIdentity) -> Embedder:
     return embedder
 
 
-def another_model(identity: EmbedderIdentity, found: str) -> SenseError:
+def model_mismatch_error(identity: EmbedderIdentity, found: str) -> SenseError:
     return SenseError(
         f"This build was embedded with {identity}, but its queries would be embedded with {found}. "
         "Their vectors cannot be compared: restore the first, or build the pack again."

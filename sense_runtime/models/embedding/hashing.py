@@ -1,4 +1,4 @@
-"""Deterministic word hashing, for synthetic benchmarks and quick tests. It knows nothing of meaning."""
+"""The `hash` provider: sums a pseudo-random vector for each word. It is for tests and knows nothing of meaning."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,7 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from sense_runtime.models.embedding.base import Embedder, Vectors, identify
+from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding.base import Embedder, identify
 from sense_runtime.pack.embedder import EmbedderSpec
 from sense_runtime.text.words import terms
 

@@ -19,7 +19,7 @@ class NotCachedError(SenseError):
 
 def repository_files(repository: str, revision: str | None) -> dict[str, Callable[[], Path]]:
     """For each file, a function that downloads it. Offline, the files are those in the cache."""
-    with _explained(repository, revision):
+    with _explaining_errors(repository, revision):
         try:
             names = list_repo_files(repository, revision=revision)
         except (OfflineModeIsEnabled, TransportError) as unreachable:
@@ -32,12 +32,12 @@ def repository_files(repository: str, revision: str | None) -> dict[str, Callabl
 
 
 def _download(repository: str, revision: str | None, name: str) -> Path:
-    with _explained(repository, revision):
+    with _explaining_errors(repository, revision):
         return Path(hf_hub_download(repository, name, revision=revision))
 
 
 @contextmanager
-def _explained(repository: str, revision: str | None) -> Iterator[None]:
+def _explaining_errors(repository: str, revision: str | None) -> Iterator[None]:
     model = f"'{repository}'" + (f" at revision {revision}" if revision else "")
     try:
         yield

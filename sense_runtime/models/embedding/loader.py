@@ -14,7 +14,7 @@ _WAIT_SECONDS = 0.1
 
 
 class StillLoadingError(SenseError):
-    """The model may well work, but is not ready yet."""
+    """A served call stopped waiting for the model, which continues to load."""
 
 
 class ModelLoader:
@@ -46,10 +46,10 @@ class ModelLoader:
                     self._load(self._loading, False)
             return self._loading
 
-    def _load(self, loading: Future[Embedder], with_first_text: bool) -> None:
+    def _load(self, loading: Future[Embedder], warm_up: bool) -> None:
         try:
             embedder = open_embedder(self._identity)
-            if with_first_text:  # Many models load only when they get one.
+            if warm_up:  # Many models load only on their first text.
                 embedder.embed_queries(["What is there?"])
             loading.set_result(embedder)
         except BaseException as error:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from sense_runtime.errors import SenseError
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files, model_store
-from sense_runtime.models.embedding.base import Embedder, Tokens, Vectors, another_model, identify
+from sense_runtime.models.embedding.base import Embedder, Tokens, identify, model_mismatch_error
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand_env
 
@@ -32,7 +33,7 @@ class LocalEmbedder(Embedder):
         name, files = _obtain(spec, pack_folder)
         folder = model_store.model_folder(files)
         model = _load(folder, name, spec.device)
-        query, passage = model_files.prompts_of(folder)
+        query, passage = model_files.declared_prefixes(folder)
         declared = {"query_prefix": query, "passage_prefix": passage}
         spec = spec.model_copy(update={key: text for key, text in declared.items() if getattr(spec, key) is None})
         dimension = model.encode(["dimension"]).shape[1]
@@ -42,7 +43,7 @@ class LocalEmbedder(Embedder):
         return self._model.encode(texts)
 
     def encode_tokens(self, text: str) -> Tokens | None:
-        """None unless the model's vector is the mean of its tokens'."""
+        """The vector of each token, or None unless the model uses mean pooling."""
         return self._model.encode_tokens(text)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -62,14 +63,14 @@ def _obtain(spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
         raise SenseError(f"embedder.model names the folder {folder}, which does not exist.")
     name = name if "/" in name else f"sentence-transformers/{name}"
     key = (name, runtime, spec.revision) if spec.revision else (name, runtime)
-    files = model_store.recall(*key)
-    if files is None or not _is_whole(files):
+    files = model_store.read_pin(*key)
+    if files is None or not _is_intact(files):
         files = model_store.store(model_files.from_hub(name, spec.revision, runtime))
-        model_store.remember(files, *key)
+        model_store.write_pin(files, *key)
     return name, files
 
 
-def _is_whole(files: str) -> bool:
+def _is_intact(files: str) -> bool:
     folder = model_store.model_folder(files)
     tensors = model_files.external_data(folder / model_files.ONNX_FILE)
     return model_store.stored_hash(files) == files and all((folder / name).is_file() for name in tensors)
@@ -85,7 +86,7 @@ def _reopen(identity: EmbedderIdentity) -> _Model:
             "Copy that folder from where the pack was built, or run `sense build` here."
         )
     if found != files:
-        raise another_model(identity, f"the other model ({found[:12]}) whose files are now in {folder}")
+        raise model_mismatch_error(identity, f"the other model ({found[:12]}) whose files are now in {folder}")
     return _load(folder, identity.model, None)
 
 
@@ -99,7 +100,7 @@ def _load(folder: Path, name: str, device: str | None) -> _Model:
             return OnnxModel(folder)
         except model_files.UnreadableFileError as error:
             raise SenseError(f"Cannot load the model '{name}': {error}") from None
-    model_files.require_library(name)
-    from sense_runtime.models.embedding.pytorch import LibraryModel
+    model_files.require_torch(name)
+    from sense_runtime.models.embedding.pytorch import TorchModel
 
-    return LibraryModel(folder, device)
+    return TorchModel(folder, device)

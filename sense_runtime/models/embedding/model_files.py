@@ -34,7 +34,7 @@ class UnreadableFileError(SenseError):
 
 @contextmanager
 def parsing(file: Path) -> Iterator[None]:
-    """Goes around the one call that parses a file, so that no other failure is blamed on the file."""
+    """Wraps the one call that parses a file, so that no other failure is blamed on the file."""
     try:
         yield
     except (AttributeError, ImportError, MemoryError, TypeError):  # The call is at fault, or the machine.
@@ -54,14 +54,16 @@ def from_hub(model: str, revision: str | None, runtime: str) -> dict[str, Path]:
     from sense_runtime.models.embedding import hub
 
     is_default = model == DEFAULT_MODEL and revision in (None, _DEFAULT_REVISION)
-    offered = hub.repository_files(model, _DEFAULT_REVISION if is_default else revision)
+    available = hub.repository_files(model, _DEFAULT_REVISION if is_default else revision)
     if is_default and runtime != "torch":
         try:
-            offered |= {name: get for name, get in hub.repository_files(*_DEFAULT_EXPORT).items() if name == ONNX_FILE}
+            available |= {
+                name: get for name, get in hub.repository_files(*_DEFAULT_EXPORT).items() if name == ONNX_FILE
+            }
         except hub.NotCachedError:
-            if not offered.keys() & {ONNX_FILE, "model.safetensors"}:  # As another program may have cached them.
+            if not available.keys() & {ONNX_FILE, "model.safetensors"}:  # As another program may have cached them.
                 raise
-    return _choose(model, offered, runtime)
+    return _choose(model, available, runtime)
 
 
 def external_data(export: Path) -> set[str]:
@@ -77,25 +79,25 @@ def external_data(export: Path) -> set[str]:
     return {posixpath.normpath(posixpath.join(posixpath.dirname(ONNX_FILE), name)) for name in names}
 
 
-def _choose(model: str, offered: Mapping[str, Callable[[], Path]], runtime: str) -> dict[str, Path]:
+def _choose(model: str, available: Mapping[str, Callable[[], Path]], runtime: str) -> dict[str, Path]:
     """The configuration, and the weights in one form: the ONNX export if it will do, else PyTorch's."""
-    own = [name for name in offered if not name.startswith(("onnx/", "openvino/", "."))]
-    files = {name: offered[name]() for name in own if name.endswith(_CONFIGURATION)}
-    if runtime != "torch" and ONNX_FILE in offered and _runs_on_onnx(files):
-        files[ONNX_FILE] = offered[ONNX_FILE]()
+    own = [name for name in available if not name.startswith(("onnx/", "openvino/", "."))]
+    files = {name: available[name]() for name in own if name.endswith(_CONFIGURATION)}
+    if runtime != "torch" and ONNX_FILE in available and _runs_on_onnx(files):
+        files[ONNX_FILE] = available[ONNX_FILE]()
         tensors = external_data(files[ONNX_FILE])
-        if missing := sorted(tensors - offered.keys()):
+        if missing := sorted(tensors - available.keys()):
             raise SenseError(
                 f"The model '{model}' lacks {missing[0]}, where its {ONNX_FILE} keeps weights. "
                 "Get the whole model, or set embedder.runtime to torch."
             )
-        return files | {name: offered[name]() for name in tensors}
+        return files | {name: available[name]() for name in tensors}
     if runtime == "onnx":
         raise SenseError(
             f"The model '{model}' has no {ONNX_FILE} with plain mean or first-token pooling. "
             "Remove embedder.runtime to run it through the sentence-transformers library."
         )
-    require_library(model)
+    require_torch(model)
     safe = {PurePosixPath(name).parent for name in own if name.endswith(".safetensors")}
     weights = [
         name
@@ -104,10 +106,10 @@ def _choose(model: str, offered: Mapping[str, Callable[[], Path]], runtime: str)
     ]
     if not weights:
         raise SenseError(f"'{model}' holds no model weights. Set embedder.model to a sentence-transformers model.")
-    return files | {name: offered[name]() for name in weights}
+    return files | {name: available[name]() for name in weights}
 
 
-def require_library(model: str) -> None:
+def require_torch(model: str) -> None:
     from importlib.util import find_spec
 
     if find_spec("sentence_transformers") is None:
@@ -120,14 +122,14 @@ def require_library(model: str) -> None:
 def _runs_on_onnx(files: dict[str, Path]) -> bool:
     modules = [module["type"].rpartition(".")[2] for module in read_config(files.get("modules.json")) or []]
     plain = modules in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"])
-    return plain and TOKENIZER_FILE in files and pooling_of(files.get(POOLING_FILE)) is not None
+    return plain and TOKENIZER_FILE in files and pooling_mode(files.get(POOLING_FILE)) is not None
 
 
 def read_config(path: Path | None) -> Any:
     return read_json(path) if path and path.is_file() else {}
 
 
-def pooling_of(path: Path | None) -> str | None:
+def pooling_mode(path: Path | None) -> str | None:
     """`mean` or `cls`, from either the old or the new form of the file; None for any other pooling."""
     config = read_config(path)
     flags = [_POOLINGS.get(key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
@@ -135,7 +137,7 @@ def pooling_of(path: Path | None) -> str | None:
     return mode if mode in _POOLINGS.values() and config.get("include_prompt", True) else None
 
 
-def prompts_of(folder: Path) -> tuple[str, str]:
+def declared_prefixes(folder: Path) -> tuple[str, str]:
     """The prefixes for queries and for passages that the model declares."""
     prompts = read_config(folder / "config_sentence_transformers.json").get("prompts") or {}
     return prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or ""

@@ -1,6 +1,5 @@
 """Model files, kept by their hash under `$SENSE_HOME/models/` so that serving never downloads."""
 
-import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -48,21 +47,21 @@ def store(files: Mapping[str, Path]) -> str:
             partial = temporary_path(folder)
             for name, path in files.items():
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(os.path.realpath(path), partial / name)
+                shutil.copyfile(path, partial / name)
             shutil.rmtree(folder, ignore_errors=True)
             partial.rename(folder)
     return digest
 
 
-def recall(*key: str) -> str | None:
-    """What was remembered about a named model. It keeps a name meaning one model, and later builds offline."""
-    note = _note(key)
-    return note.read_text(encoding="utf-8") if note.is_file() else None
+def read_pin(*key: str) -> str | None:
+    """What a model's name first resolved to. The pin keeps the name meaning one model, and later builds offline."""
+    file = _name_file(key)
+    return file.read_text(encoding="utf-8") if file.is_file() else None
 
 
-def remember(value: str, *key: str) -> None:
-    write_atomically(_note(key), value)
+def write_pin(value: str, *key: str) -> None:
+    write_atomically(_name_file(key), value)
 
 
-def _note(key: tuple[str, ...]) -> Path:
+def _name_file(key: tuple[str, ...]) -> Path:
     return sense_home() / "models" / "names" / hash_value(key)[:24]

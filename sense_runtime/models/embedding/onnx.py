@@ -10,21 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.concurrency.parallel import parallel_map, usable_cores
-from sense_runtime.models.embedding.base import Tokens, Vectors
+from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding.base import Tokens
 from sense_runtime.models.embedding.model_files import (
     ONNX_FILE,
     POOLING_FILE,
     TOKENIZER_FILE,
     parsing,
-    pooling_of,
+    pooling_mode,
     read_config,
 )
 from sense_runtime.models.embedding.tokenizer import Tokenizer
 
-# Small batches of like length waste little on padding and stay in the processor's cache.
+# Small batches of similar length waste little on padding and stay in the processor's cache.
 _BATCH_TOKENS = 1024
-_MOST_THREADS_FOR_A_BATCH = 4
-_BATCHES_FOR_A_CORE = 3
+_MAX_THREADS_PER_BATCH = 4
+_MIN_BATCHES_PER_CORE = 3
 
 
 class OnnxModel:
@@ -35,11 +36,11 @@ class OnnxModel:
             read_config(folder / "config.json").get("max_position_embeddings", 512),
         )
         self._lower_case = bool(sentence_config.get("do_lower_case"))
-        self._pooling = pooling_of(folder / POOLING_FILE)
+        self._pooling = pooling_mode(folder / POOLING_FILE)
         self._tokenizer = Tokenizer(folder / TOKENIZER_FILE, self.window)
 
         self._file = folder / ONNX_FILE
-        self._threads = min(usable_cores(), _MOST_THREADS_FOR_A_BATCH)
+        self._threads = min(usable_cores(), _MAX_THREADS_PER_BATCH)
         self._session = _open(self._file, self._threads)
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
@@ -50,8 +51,8 @@ class OnnxModel:
         tokens = self._tokenizer.encode(list(map(self._cleaned, texts)))
         longest_first = np.argsort([-len(ids) for ids in tokens], kind="stable")
         batches = list(_batches([tokens[row] for row in longest_first]))
-        if len(batches) >= _BATCHES_FOR_A_CORE * self._threads:
-            parts = parallel_map(partial(self._run, self._lone_session), batches)
+        if len(batches) >= _MIN_BATCHES_PER_CORE * self._threads:
+            parts = parallel_map(partial(self._run, self._single_thread_session), batches)
         else:
             parts = [self._run(self._session, batch) for batch in batches]
         return np.concatenate(parts)[np.argsort(longest_first)]
@@ -60,19 +61,21 @@ class OnnxModel:
         if self._pooling != "mean":
             return None
         ids = np.array(self._tokenizer.encode([self._cleaned(text)]), np.int64)
-        return self._states(self._session, ids, np.ones_like(ids))[0], self._tokenizer.offsets(text, ids[0].tolist())
+        return self._hidden_states(self._session, ids, np.ones_like(ids))[0], self._tokenizer.offsets(
+            text, ids[0].tolist()
+        )
 
     def _cleaned(self, text: str) -> str:
         return text.strip().lower() if self._lower_case else text.strip()
 
-    def _states(self, session: Any, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
+    def _hidden_states(self, session: Any, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         states: Vectors = session.run(None, {name: feed[name] for name in self._inputs})[0]
         return states
 
     @cached_property
-    def _lone_session(self) -> Any:
-        """For a batch on each core, where no thread waits for another. It is a second copy of the weights."""
+    def _single_thread_session(self) -> Any:
+        """A second copy of the weights, which runs one batch on each core so that no thread waits for another."""
         return self._session if self._threads == 1 else _open(self._file, 1)
 
     def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
@@ -81,7 +84,7 @@ class OnnxModel:
         for row, tokens in enumerate(batch):
             ids[row, : len(tokens)] = tokens
             mask[row, : len(tokens)] = 1
-        hidden = self._states(session, ids, mask)
+        hidden = self._hidden_states(session, ids, mask)
         # The sum points the same way as the mean, and the vector is normalised afterwards.
         pooled: Vectors = hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
         return pooled

@@ -7,10 +7,10 @@ from pathlib import Path
 from sentence_transformers import SentenceTransformer
 
 from sense_runtime.errors import SenseError
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 
 
-class LibraryModel:
+class TorchModel:
     def __init__(self, folder: Path, device: str | None) -> None:
         try:
             self._model = SentenceTransformer(str(folder), device=device, local_files_only=True)
@@ -33,4 +33,4 @@ class LibraryModel:
         return vectors
 
     def encode_tokens(self, text: str) -> None:
-        """The library may pass its tokens through any modules, so their sum need not be the text's vector."""
+        """There are no token vectors here: later modules may transform them, so they need not sum to the text's."""

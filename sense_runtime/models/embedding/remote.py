@@ -11,8 +11,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sense_runtime.errors import SenseError
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_store
-from sense_runtime.models.embedding.base import Embedder, Vectors, another_model, identify, normalize
+from sense_runtime.models.embedding.base import Embedder, identify, model_mismatch_error, normalize
 from sense_runtime.models.http_client import HttpStatusError, ModelServer
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand_env
@@ -26,7 +27,7 @@ _TIMEOUT_S = 120
 _PROBE = "A fixed sentence, embedded to recognise the model."
 _SAME_MODEL_COSINE = 0.99
 # A query, or credentials that do not end in `${NAME}`.
-_WRITTEN_SECRET = re.compile(r"\?|^(\w+://)?[^/]*[^/}]@")
+_INLINE_SECRET = re.compile(r"\?|^(\w+://)?[^/]*[^/}]@")
 
 
 class RemoteEmbedder(Embedder):
@@ -36,18 +37,20 @@ class RemoteEmbedder(Embedder):
 
     def __init__(self, identity: EmbedderIdentity) -> None:
         super().__init__(identity)
-        self._service = self._connect(identity.details["base_url"], identity.details["key_env"])
+        self._server = self._connect(identity.details["base_url"], identity.details["key_env"])
         self._batch_texts = _BATCH_TEXTS
-        probe, served = self._request(self._service, identity.model, [_PROBE])
+        probe, served = self._request(self._server, identity.model, [_PROBE])
         if not _same_model(probe[0], identity.details["probe"]):
-            raise another_model(identity, f"a different model, served as '{served}' at {identity.details['base_url']}")
+            raise model_mismatch_error(
+                identity, f"a different model, served as '{served}' at {identity.details['base_url']}"
+            )
 
     @classmethod
     def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
         if not spec.model:
             raise SenseError(f"The embedder '{spec.provider}' needs a model: set embedder.model in pack.json.")
         url = spec.base_url or cls.default_url
-        if _WRITTEN_SECRET.search(url):
+        if _INLINE_SECRET.search(url):
             raise SenseError(
                 "embedder.baseUrl is kept in the build, so it cannot hold a password or a query. "
                 "Write a password as ${NAME}, or name a key's variable in embedder.apiKeyEnv."
@@ -55,10 +58,10 @@ class RemoteEmbedder(Embedder):
         # The default key is for the default server, and is never sent to another.
         key_env = spec.api_key_env or (cls.default_key_env if url.rstrip("/") == cls.default_url else None)
         fresh = cls._request(cls._connect(url, key_env), spec.model, [_PROBE])[0][0]
-        probe = json.loads(model_store.recall(spec.provider, spec.model, url) or "[]")
+        probe = json.loads(model_store.read_pin(spec.provider, spec.model, url) or "[]")
         if not _same_model(fresh, probe):
             probe = [round(value, 5) for value in fresh.tolist()]
-            model_store.remember(json.dumps(probe), spec.provider, spec.model, url)
+            model_store.write_pin(json.dumps(probe), spec.provider, spec.model, url)
         weights = [spec.model, probe]
         return cls(identify(spec, spec.model, weights, len(probe), base_url=url, key_env=key_env, probe=probe))
 
@@ -67,7 +70,7 @@ class RemoteEmbedder(Embedder):
         parts, start, size = [], 0, self._batch_texts
         while batch := texts[start : start + size]:
             try:
-                parts.append(self._request(self._service, self.identity.model, batch)[0])
+                parts.append(self._request(self._server, self.identity.model, batch)[0])
                 start += len(batch)
             except HttpStatusError as error:
                 if error.status not in _TOO_LARGE or len(batch) == 1:
@@ -89,9 +92,9 @@ class RemoteEmbedder(Embedder):
         )
 
     @classmethod
-    def _request(cls, service: ModelServer, model: str, texts: Sequence[str]) -> tuple[Vectors, str]:
+    def _request(cls, server: ModelServer, model: str, texts: Sequence[str]) -> tuple[Vectors, str]:
         """The vectors, and the name that the server gives its model."""
-        reply = service.post(cls.path, {"model": model, "input": list(texts)})
+        reply = server.post(cls.path, {"model": model, "input": list(texts)})
         try:
             vectors = np.array(cls._vectors_in(reply), np.float32)
             if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
@@ -99,7 +102,7 @@ class RemoteEmbedder(Embedder):
             return normalize(vectors), str(reply.get("model", model))
         except (AttributeError, KeyError, TypeError, ValueError):
             raise SenseError(
-                f"{service.label} did not answer with embeddings. Check the provider and address."
+                f"{server.label} did not answer with embeddings. Check the provider and address."
             ) from None
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sense_runtime.models.embedding.base import Embedder, Vectors
+from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding.base import Embedder
 
 
 class SynonymMatcher:

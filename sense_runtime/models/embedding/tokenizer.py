@@ -19,7 +19,7 @@ class Tokenizer:
     def __init__(self, file: Path, window: int) -> None:
         with parsing(file):
             loaded = tokenizers.Tokenizer.from_file(str(file))
-        self._joiner = getattr(loaded.model, "continuing_subword_prefix", None) or ""
+        self._subword_prefix = getattr(loaded.model, "continuing_subword_prefix", None) or ""
         # The file's own padding and truncation are left from training, and differ from what the library uses.
         if tokenizers.__version__.startswith("0."):
             loaded.no_padding()
@@ -35,7 +35,7 @@ class Tokenizer:
         framed, bare = loaded.encode("a").ids, loaded.encode("a", add_special_tokens=False).ids
         start = framed.index(bare[0])
         self._before, self._after = framed[:start], framed[start + len(bare) :]
-        self._room = window - len(self._before) - len(self._after)
+        self._max_tokens = window - len(self._before) - len(self._after)
 
     def count(self, texts: Sequence[str]) -> list[int]:
         return [len(encoding) for encoding in self._encode_batch(list(texts), add_special_tokens=False)]
@@ -43,7 +43,7 @@ class Tokenizer:
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The model's input for each text: cut to the window, with the special tokens."""
         encodings = self._encode_batch(list(texts), add_special_tokens=False)
-        return [self._before + encoding.ids[: self._room] + self._after for encoding in encodings]
+        return [self._before + encoding.ids[: self._max_tokens] + self._after for encoding in encodings]
 
     def offsets(self, text: str, ids: Sequence[int]) -> NDArray[np.int64]:
         """Where each token of `encode` starts and ends in the text; 0 and 0 for the special tokens around it.
@@ -51,7 +51,7 @@ class Tokenizer:
         Version 1 of the library no longer reports offsets.
         """
         own = ids[len(self._before) : len(ids) - len(self._after)]
-        pieces = [self._decode([token], skip_special_tokens=False).removeprefix(self._joiner) for token in own]
+        pieces = [self._decode([token], skip_special_tokens=False).removeprefix(self._subword_prefix) for token in own]
         spans = [(0, 0)] * len(self._before) + _align(text, pieces) + [(0, 0)] * len(self._after)
         return np.array(spans, np.int64).reshape(-1, 2)
 

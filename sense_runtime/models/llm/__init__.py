@@ -1,1 +1,1 @@
-"""The optional language model. It belongs to the deployment, never to a pack."""
+"""The optional language model, configured by the deployment and never by a pack. Start with `client.Llm`."""

@@ -1,4 +1,4 @@
-"""Has a language model answer a question from evidence, and say which evidence it used."""
+"""Retrieval-augmented generation: a language model answers a question from evidence, and cites what it used."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _INSTRUCTIONS = (
     '{"sources": [the numbers of the sources that you used], "answer": "your answer"}.'
 )
 _LOCATION_TOKENS = 60
-_CUT = "… [The answer was cut off here.]"
+_TRUNCATION_MARK = "… [The answer was cut off here.]"
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ def generate_answer(llm: Llm, question: str, context: str, citations: Sequence[M
     }
     reply = llm.reply(_INSTRUCTIONS, f"Evidence:\n{context}\n\nSources:\n{sources}\n\nQuestion: {question}", schema)
     text, numbers = _parse(reply.text)
-    if reply.is_cut and text.strip():
-        text += _CUT
+    if reply.is_truncated and text.strip():
+        text += _TRUNCATION_MARK
     return Answer(well_formed(text).strip(), tuple(numbered[n] for n in dict.fromkeys(numbers) if n in numbered))
 
 

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.postings import Postings
-from sense_runtime.artifacts.rows import Numbers, RowIndex
-from sense_runtime.kernels.arrays import Scores
+from sense_runtime.artifacts.rows import RowIndex
+from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.kernels.bm25 import sum_postings, weights_at
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.retrieval.bm25 import bm25_idf
@@ -76,7 +76,7 @@ class RowCandidates:
         )
         return np.isin(self.rows, self.index.named(np.concatenate([self.query.phrase_keys, bare]), limit)[1])
 
-    def _candidate_rows(self) -> Numbers:
+    def _candidate_rows(self) -> Rows:
         index = self.index
         scores = self._bm25(index.cells, len(index), local_idf=False)
         with_header = np.where(scores > 0, scores + self.header_bm25[index.table_of], np.float32(-np.inf))

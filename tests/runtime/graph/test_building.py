@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.steps.graph import build_graph
+from sense_pipelines.steps.graph.build import build_graph
 from sense_pipelines.steps.graph.relations import key_relations
 from sense_pipelines.steps.tables.build import build_tables
 from sense_runtime.artifacts import layout

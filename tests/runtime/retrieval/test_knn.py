@@ -13,7 +13,7 @@ from llvmlite.binding import get_host_cpu_features
 from numpy.testing import assert_allclose
 
 from sense_pipelines.steps.index.hnsw import hnsw_tables
-from sense_pipelines.steps.index.recall import walked
+from sense_pipelines.steps.index.recall import with_hnsw
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.index import open_codes, open_hnsw
 from sense_runtime.chunking.document import Document
@@ -172,7 +172,7 @@ def graph(many):
 def test_hnsw_search_finds_the_best_under_filters_bonuses_and_ingested_rows(many, graph, monkeypatch, share, uneven):
     monkeypatch.setattr(knn, "_SCANNED_ROWS_PER_EF", 1)
     random, vectors = np.random.default_rng(3), np.concatenate([many[0], units(200, 4, 12)])
-    corpus = Corpus([*walked(many[1], graph, 64).segments, segment(vectors[3_000:])])
+    corpus = Corpus([*with_hnsw(many[1], graph, 64).segments, segment(vectors[3_000:])])
     if uneven:
         corpus.importance = random.choice(np.float32([0.5, 1]), 3_200, p=[0.97, 0.03])
     allowed = corpus.everything if share == 1 else random.random(3_200) < share
@@ -190,7 +190,7 @@ def test_hnsw_search_finds_the_best_under_filters_bonuses_and_ingested_rows(many
 
 def test_hnsw_search_scans_nothing(many, graph, monkeypatch):
     monkeypatch.setattr(knn, "estimate_dots", None)
-    assert KnnSearch(walked(many[1], graph, 64), many[0][17]).top_k(NEAREST, 3)[0][0] == 17
+    assert KnnSearch(with_hnsw(many[1], graph, 64), many[0][17]).top_k(NEAREST, 3)[0][0] == 17
 
 
 def test_rows_of_codes_start_on_cache_lines(tmp_path):

@@ -1,4 +1,4 @@
-"""Writes the `chunks` artifact."""
+"""Writes the `chunks` artifact: Arrow tables of documents, passages and links."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +8,9 @@ import pyarrow as pa
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.registry import reader_for
-from sense_pipelines.steps.chunks.files import CutFiles, is_read_by_file, memo_of_files
 from sense_pipelines.steps.chunks.links import resolve_links
-from sense_pipelines.steps.chunks.splitting import cut_documents
+from sense_pipelines.steps.chunks.parse_cache import ParseCache, is_read_by_file, parse_memo
+from sense_pipelines.steps.chunks.splitting import chunk_documents
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.report import LoadReport
@@ -29,15 +29,13 @@ def build_chunks(
     memos: Path,
     aborted: dict[str, str] | None = None,
 ) -> int:
-    """Returns how many files of documents were parsed, as opposed to remembered in the folder `memos`.
+    """Returns how many files of documents were parsed, as opposed to found in the folder `memos`.
 
-    A file whose reading is aborted is skipped, and added to `aborted` with the reason. One that is there is not tried.
+    A file whose reading is aborted is skipped, and added to `aborted` with the reason. One listed there is not read.
     """
     tables = PassageTableBuilder(chunking, embedder.count_tokens)
-    files, finished = (
-        CutFiles(tables, memo_of_files(memos, chunking, embedder), {} if aborted is None else aborted),
-        False,
-    )
+    files = ParseCache(tables, parse_memo(memos, chunking, embedder), {} if aborted is None else aborted)
+    finished = False
     try:
         pairs = [pair for source in sources for pair in _add_source(tables, files, source, report, advance)]
         finished = True
@@ -57,14 +55,17 @@ def build_chunks(
 
 
 def _add_source(
-    tables: PassageTableBuilder, files: CutFiles, source: Fetched, report: LoadReport, advance: Advance
+    tables: PassageTableBuilder, files: ParseCache, source: Fetched, report: LoadReport, advance: Advance
 ) -> list[tuple[int, int]]:
     """Returns the links between its documents."""
     rows: dict[str, int] = {}
     links: dict[str, Sequence[str]] = {}
-    by_file = is_read_by_file(source)
-    for cut in files.of(source, report) if by_file else cut_documents(reader_for(source.spec), source, tables, report):
-        rows[cut.row["id"]], links[cut.row["id"]] = len(tables.document_rows), cut.links
-        tables.add_chunked(source.name, cut)
+    if is_read_by_file(source):
+        documents = files.documents(source, report)
+    else:
+        documents = chunk_documents(reader_for(source.spec), source, tables, report)
+    for chunked in documents:
+        rows[chunked.row["id"]], links[chunked.row["id"]] = len(tables.document_rows), chunked.links
+        tables.add_chunked(source.name, chunked)
         advance(1)
     return resolve_links(source.name, rows, links, report)

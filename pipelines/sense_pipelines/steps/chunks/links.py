@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
 
-_PAGE_ENDINGS = ("", ".md", ".markdown", ".mdx", ".rst", ".html", ".htm", ".xhtml", ".txt", ".pdf", ".docx")
+_PAGE_SUFFIXES = ("", ".md", ".markdown", ".mdx", ".rst", ".html", ".htm", ".xhtml", ".txt", ".pdf", ".docx")
 _EXAMPLES = 3
 
 
@@ -19,11 +19,8 @@ def resolve_links(
     broken: dict[str, None] = {}
     for name, targets in links.items():
         for path in filter(None, (_page_path(name, target) for target in targets)):
-            row = next(
-                (row for page in _spellings(path) if (row := rows.get(page, any_case.get(page.lower()))) is not None),
-                None,
-            )
-            if row is None:
+            found = (rows.get(page, any_case.get(page.lower())) for page in _candidate_pages(path))
+            if (row := next((row for row in found if row is not None), None)) is None:
                 broken[f"{source}:{name} -> {path}"] = None
             elif row != rows[name]:
                 pairs[rows[name], row] = None
@@ -43,11 +40,11 @@ def _page_path(origin: str, link: str) -> str | None:
     if parts.scheme or parts.netloc or not parts.path:
         return None
     path = posixpath.normpath(posixpath.join(posixpath.dirname(origin), unquote(parts.path))).lstrip("/") or "."
-    return path if posixpath.splitext(path)[1].lower() in _PAGE_ENDINGS else None
+    return path if posixpath.splitext(path)[1].lower() in _PAGE_SUFFIXES else None
 
 
-def _spellings(path: str) -> list[str]:
+def _candidate_pages(path: str) -> list[str]:
     """Sites built from markup link to a page by its rendered name, or to a folder for its front page."""
     bare = path.removesuffix(".html")
     pages = [bare, *(posixpath.normpath(f"{bare}/{front}") for front in ("README", "index"))]
-    return [path, *(page + ending for page in pages for ending in (".md", ".rst", ".html"))]
+    return [path, *(page + suffix for page in pages for suffix in (".md", ".rst", ".html"))]

@@ -1,4 +1,4 @@
-"""Reads a source's documents and cuts them into passages, both in the worker process that guards a reader."""
+"""Reads a source's documents and splits them into passages, in the isolated worker process if the reader needs it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,34 +10,34 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.indexing.passages import ChunkedDocument, PassageTableBuilder
 from sense_runtime.pack.model import Chunking
 
-# However short a record is, cutting it takes as long as reading this many bytes.
+# However short a record is, chunking it takes as long as reading this many bytes.
 _BYTES_PER_DOCUMENT = 200
 
 
-def cut_documents(
+def chunk_documents(
     reader: Reader, source: Fetched, tables: PassageTableBuilder, report: LoadReport
 ) -> Iterator[ChunkedDocument]:
     if not is_isolated(source.spec):
-        return _cut(read, tables.chunking, tables.count_tokens, source, report)
+        return _chunk(read, tables.chunking, tables.count_tokens, source, report)
     # The embedder stays in this process, and the worker asks it for counts of tokens.
-    in_worker = partial(_cut, reader.read, tables.chunking, worker.ask)
+    in_worker = partial(_chunk, reader.read, tables.chunking, worker.ask)
     return read_isolated(in_worker, source, report, answer=tables.count_tokens)
 
 
-def _cut(
+def _chunk(
     documents: ReadFunction,
     chunking: Chunking,
     count_tokens: Callable[[Sequence[str]], list[int]],
     source: Fetched,
     report: LoadReport,
 ) -> Iterator[ChunkedDocument]:
-    # Text of fewer bytes than a passage has tokens is one passage, whatever the tokenizer, so nobody need be asked.
+    # Text of fewer bytes than a passage has tokens is one passage with any tokenizer, so the embedder is not asked.
     counting, by_bytes = PassageTableBuilder(chunking, count_tokens), PassageTableBuilder(chunking, _count_bytes)
     for document in documents(source, report):
         quota.credit(_BYTES_PER_DOCUMENT)
         is_short = document.syntax == "text" and _count_bytes([document.text[: chunking.tokens]])[0] < chunking.tokens
-        if cut := (by_bytes if is_short else counting).cut(document):
-            yield cut
+        if chunked := (by_bytes if is_short else counting).chunk(document):
+            yield chunked
         else:
             report.skip(source.name, document.id, "it holds no text")
 

@@ -1,3 +1,1 @@
-"""The `embeddings` step: a vector for each passage. `build` writes the artifact, and `store` keeps vectors in LanceDB
-from one build to the next.
-"""
+"""The `embeddings` step: a vector for each passage. `store` keeps vectors in LanceDB from one build to the next."""

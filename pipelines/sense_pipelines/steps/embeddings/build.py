@@ -15,7 +15,8 @@ from sense_pipelines.steps.embeddings.store import VectorStore, store_folder, te
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, vector_column
 from sense_runtime.artifacts.documents import searched_texts
-from sense_runtime.models.embedding.base import Embedder, Vectors
+from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding.base import Embedder
 
 # Each batch is committed as soon as it is embedded, so an interrupted run loses at most this many texts.
 _BATCH_TEXTS = 256

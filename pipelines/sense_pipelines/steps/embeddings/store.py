@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow
 from sense_runtime.hashing import hash_value
 from sense_runtime.home import make_folder, sense_home
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.pack.embedder import EmbedderIdentity
 
 _T = TypeVar("_T")
@@ -152,6 +152,8 @@ class VectorStore:
                 with suppress(RuntimeError):
                     readable.append(table.take_offsets(list(offsets[start : start + _SALVAGE_ROWS])).to_arrow())
             table.add(pa.concat_tables(readable), mode="overwrite", on_bad_vectors="drop")
+            for older in self._manifests()[1:]:  # A damaged one would stop every later cleanup.
+                older.unlink()
             return
         shutil.rmtree(self.folder / f"{_TABLE}.lance")
 

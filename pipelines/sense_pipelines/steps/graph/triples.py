@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, Triple
 from sense_pipelines.sources.registry import read
-from sense_pipelines.steps.graph.draft import Draft
+from sense_pipelines.steps.graph.staging import StagedGraph
 from sense_runtime.text.budget import counted
 from sense_runtime.text.words import phrase_key, spell_out
 
@@ -48,43 +48,43 @@ JOIN ids b ON b.name = object AND b.written = object_type
 """
 
 
-def add_triples(draft: Draft, sources: Sequence[Fetched]) -> None:
+def add_triples(graph: StagedGraph, sources: Sequence[Fetched]) -> None:
     if not sources:
         return
-    _load(draft, sources)
-    _match_types(draft)
-    draft.run(_MENTIONS)
-    draft.run(_ENTITIES, first=draft.next_id())
-    draft.run("INSERT INTO nodes SELECT id, name, type, true FROM entities WHERE candidates <> 1")
-    draft.run(_EDGES)
-    ((repeats,),) = draft.run("SELECT count(*) - (SELECT count(*) FROM (SELECT DISTINCT * FROM triples)) FROM triples")
+    _load(graph, sources)
+    _match_types(graph)
+    graph.run(_MENTIONS)
+    graph.run(_ENTITIES, first=graph.next_id())
+    graph.run("INSERT INTO nodes SELECT id, name, type, true FROM entities WHERE candidates <> 1")
+    graph.run(_EDGES)
+    ((repeats,),) = graph.run("SELECT count(*) - (SELECT count(*) FROM (SELECT DISTINCT * FROM triples)) FROM triples")
     if repeats:
-        draft.report.notes.append(f"Graph: {counted(repeats, 'repeated triple')} gave no second edge.")
-    ((count, example),) = draft.run("SELECT count(*), min(name) FROM entities WHERE candidates > 1")
+        graph.report.notes.append(f"Graph: {counted(repeats, 'repeated triple')} gave no second edge.")
+    ((count, example),) = graph.run("SELECT count(*), min(name) FROM entities WHERE candidates > 1")
     if count:
-        draft.report.notes.append(
+        graph.report.notes.append(
             f"Graph: {counted(count, 'name')} in the triples, such as '{example}', could mean several table rows "
             "and so joined none. Where the rows are in different tables, give the table's name as the type."
         )
 
 
-def _load(draft: Draft, sources: Sequence[Fetched]) -> None:
-    draft.run(f"CREATE TABLE triples ({' VARCHAR, '.join(_FIELDS)} VARCHAR, source VARCHAR)")
+def _load(graph: StagedGraph, sources: Sequence[Fetched]) -> None:
+    graph.run(f"CREATE TABLE triples ({' VARCHAR, '.join(_FIELDS)} VARCHAR, source VARCHAR)")
     for source in sources:
-        triples = iter(read(source, draft.report))
+        triples = iter(read(source, graph.report))
         while batch := list(islice(triples, _BATCH_ROWS)):
             columns = {name: pa.array([getattr(triple, name) for triple in batch], pa.string()) for name in _FIELDS}
-            draft.connection.register("batch", pa.table(columns))
-            draft.run("INSERT INTO triples SELECT *, $source FROM batch", source=source.name)
+            graph.connection.register("batch", pa.table(columns))
+            graph.run("INSERT INTO triples SELECT *, $source FROM batch", source=source.name)
 
 
-def _match_types(draft: Draft) -> None:
+def _match_types(graph: StagedGraph) -> None:
     """Make the table `types`, which gives `Product` in the triples the spelling of the table `products`."""
-    tables = {_type_key(name): name for (name,) in draft.run("SELECT DISTINCT type FROM nodes ORDER BY 1")}
-    written = [name for (name,) in draft.run("SELECT subject_type FROM triples UNION SELECT object_type FROM triples")]
+    tables = {_type_key(name): name for (name,) in graph.run("SELECT DISTINCT type FROM nodes ORDER BY 1")}
+    written = [name for (name,) in graph.run("SELECT subject_type FROM triples UNION SELECT object_type FROM triples")]
     types = [name and tables.get(_type_key(name), name) for name in written]
     columns = {"written": pa.array(written, pa.string()), "type": pa.array(types, pa.string())}
-    draft.connection.register("types", pa.table(columns))
+    graph.connection.register("types", pa.table(columns))
 
 
 def _type_key(name: str) -> str:

@@ -1,1 +1,1 @@
-"""The `index` artifact: quantized vectors, BM25 postings, entity mentions and, for a large pack, an HNSW graph."""
+"""The `index` step: quantized vectors, BM25 postings, entity mentions and, for a large pack, an HNSW graph."""

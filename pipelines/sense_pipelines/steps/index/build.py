@@ -1,6 +1,5 @@
 """Writes the `index` artifact from a build's passages and their vectors."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +8,17 @@ import pyarrow as pa
 from sense_pipelines.progress import Advance, Progress
 from sense_pipelines.steps.embeddings.build import embed_once, read_embeddings
 from sense_pipelines.steps.index.hnsw import hnsw_tables
-from sense_pipelines.steps.index.recall import narrowest_walk, trial_queries
+from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow, write_arrow_files
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
 from sense_runtime.indexing.index import index_tables
 from sense_runtime.indexing.mentions import PreviousMentions, find_mentions, mention_tables
-from sense_runtime.kernels.arrays import Mask
+from sense_runtime.kernels.arrays import Mask, Vectors
 from sense_runtime.limits import Limit
-from sense_runtime.models.embedding.base import Embedder, Vectors
+from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.retrieval.clusters import as_table, default_cluster_count, find_clusters
 from sense_runtime.retrieval.corpus import Corpus, Segment
 from sense_runtime.text.language import unrelated_questions
@@ -30,10 +29,10 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
     documents, passages, links = (pa.table(map_arrow(chunks / name)) for name in names)
     vectors = as_numpy(read_embeddings(embeddings, ["vector"])["vector"].combine_chunks())
     with progress.task("indexing", len(passages), "texts") as advance:
-        _write(out, index_tables(documents, passages, vectors, advance))
+        write_arrow_files(out, index_tables(documents, passages, vectors, advance))
     vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
     with progress.task("linking", len(passages), "texts") as advance:
-        _write(out, mention_tables(passages, links, update_mentions(passages, Memo(memos), advance)))
+        write_arrow_files(out, mention_tables(passages, links, update_mentions(passages, Memo(memos), advance)))
     calibration = _calibrate(vectors, embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
     corpus = Corpus([Segment(Documents(chunks), Index(out))])
@@ -42,9 +41,9 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
     if len(corpus) > Limit.SCANNED_PASSAGES.get():
         with progress.task("building the HNSW graph", None, "texts"):
             tables = hnsw_tables(vectors)
-        if width := narrowest_walk(corpus, open_hnsw(tables), trial_queries(corpus, embedder, progress, seed=0)):
-            _write(out, tables)
-            calibration.ef_search = width
+        if ef_search := tune_ef_search(corpus, open_hnsw(tables), sample_queries(corpus, embedder, progress, seed=0)):
+            write_arrow_files(out, tables)
+            calibration.ef_search = ef_search
             (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
 
 
@@ -59,11 +58,6 @@ def _contains_any(texts: pa.ChunkedArray, substrings: list[str]) -> Mask:
     import polars  # For its Aho-Corasick search, which takes any number of substrings in one pass.
 
     return polars.Series(texts).str.contains_any(substrings).to_numpy()
-
-
-def _write(out: Path, tables: Mapping[str, pa.Table]) -> None:
-    for name, table in tables.items():
-        write_arrow(out / name, table)
 
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:

@@ -1,4 +1,4 @@
-"""Has faiss build an HNSW graph over a large pack's vectors, and stores its links as plain Arrow."""
+"""Builds an HNSW graph over a large pack's vectors with faiss, and stores its links as plain Arrow."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,22 +6,20 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import cache_aligned, matrix_column
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 
-# Questions lie off the surface that passages lie on, and need more links than the usual 16 to be led well.
-_LINKS = 32
-_CONSTRUCTION_WIDTH = 100
+# Queries are out of the passages' distribution, so good recall needs more links a node than the usual 16.
+_M = 32
+_EF_CONSTRUCTION = 100
 
 
 def hnsw_tables(vectors: Vectors) -> dict[str, pa.Table]:
-    """By file name. faiss gives the same graph on any number of threads."""
+    """The tables by file name. faiss gives the same graph on any number of threads."""
     import faiss  # Only a large pack pays for the import.
 
     # Comparing bytes is quicker than comparing floats, and needs a quarter of the memory.
-    index = faiss.IndexHNSWSQ(
-        vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_uniform, _LINKS, faiss.METRIC_INNER_PRODUCT
-    )
-    index.hnsw.efConstruction = _CONSTRUCTION_WIDTH
+    index = faiss.IndexHNSWSQ(vectors.shape[1], faiss.ScalarQuantizer.QT_8bit_uniform, _M, faiss.METRIC_INNER_PRODUCT)
+    index.hnsw.efConstruction = _EF_CONSTRUCTION
     index.train(vectors)
     index.add(vectors)
     graph = index.hnsw
@@ -42,7 +40,7 @@ def hnsw_tables(vectors: Vectors) -> dict[str, pa.Table]:
         layers.append((rows.astype(np.int32), below, np.where(neighbours < 0, neighbours, nodes[neighbours])))
         count += len(rows)
     # A graph too small to have an upper layer still needs an entry.
-    entry = np.zeros(1, np.int32), np.full(1, -1, np.int32), np.full((1, _LINKS), -1, np.int32)
+    entry = np.zeros(1, np.int32), np.full(1, -1, np.int32), np.full((1, _M), -1, np.int32)
     upper_rows, upper_below, upper_links = map(np.concatenate, zip(*layers or [entry], strict=True))
     return {
         layout.HNSW_FILE: cache_aligned(pa.table({"links": matrix_column(links_on(0, np.arange(len(heights))))})),

@@ -1,5 +1,1 @@
-"""The `rows` artifact: table rows and graph nodes as keyword items, linked with the passages that they name."""
-
-from sense_pipelines.steps.rows.build import build_rows
-
-__all__ = ["build_rows"]
+"""The `rows` step: a keyword index of table rows and graph nodes, linked to the passages that their cells name."""

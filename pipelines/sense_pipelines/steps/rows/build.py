@@ -1,4 +1,4 @@
-"""Writes the `rows` artifact."""
+"""Writes the `rows` artifact: each row's cells, BM25 postings over them, and their links to passages."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from sense_pipelines.steps.rows.sheets import Cells, SheetText, node_sheets, table_sheets
-from sense_pipelines.steps.rows.subjects import Subjects, stems_of
+from sense_pipelines.steps.rows.cells import Cells, TableCells, node_cells, table_cells
+from sense_pipelines.steps.rows.entity_linking import CellLinker, stems_of
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import map_arrow, write_arrow
+from sense_runtime.artifacts.arrow import map_arrow, write_arrow, write_arrow_files
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.graph.store import Graph
@@ -32,36 +32,34 @@ def build_rows(
     advance: Callable[[int], None],
 ) -> None:
     with closing(Graph(graph)) as stored:
-        sheets = [*table_sheets(tables, report), *node_sheets(stored, triples, report)]
-    rows = [(number, cells) for number, sheet in enumerate(sheets) for cells in sheet.rows]
-    starts = accumulate((len(sheet.rows) for sheet in sheets), initial=0)
-    listed = [
-        vars(sheet) | {"start": start, "count": len(sheet.rows)} for sheet, start in zip(sheets, starts, strict=False)
-    ]
+        parts = [*table_cells(tables, report), *node_cells(stored, triples, report)]
+    rows = [(number, cells) for number, part in enumerate(parts) for cells in part.rows]
+    starts = accumulate((len(part.rows) for part in parts), initial=0)
+    listed = [vars(part.table) | {"start": start} for part, start in zip(parts, starts, strict=False)]
     write_arrow(out / layout.INDEXED_TABLES_FILE, pa.Table.from_pylist(listed, layout.INDEXED_TABLES))
     write_arrow(out / layout.ROWS_FILE, _table(rows, layout.ROW_ITEMS))
-    _write_terms(out / layout.HEADER_TERMS, [sheet.header for sheet in sheets], lambda done: None)
-    texts = ["\n".join(text for _, text in _values(sheets[number], cells)) for number, cells in rows]
+    _write_terms(out / layout.HEADER_TERMS, [part.header for part in parts], lambda done: None)
+    texts = ["\n".join(text for _, text in _values(parts[number], cells)) for number, cells in rows]
     _write_terms(out / layout.CELL_TERMS, texts, advance)
 
-    names = [(key, row) for row, (number, cells) in enumerate(rows) for key in _name_keys(sheets[number], cells)]
+    names = [(key, row) for row, (number, cells) in enumerate(rows) for key in _name_keys(parts[number], cells)]
     keys = pa.array(hash_keys(key for key, _ in names), pa.uint64())
     write_arrow(
         out / layout.ROW_NAMES_FILE, pa.table([keys, [row for _, row in names]], layout.ROW_NAMES).sort_by("key")
     )
-    links = _table(list(_links(sheets, rows, Subjects(map_arrow(chunks / layout.PASSAGES_FILE)))), layout.ROW_LINKS)
+    links = _table(list(_links(parts, rows, CellLinker(map_arrow(chunks / layout.PASSAGES_FILE)))), layout.ROW_LINKS)
     write_arrow(out / layout.ROW_LINKS_FILE, links)
     by_passage = links.sort_by([("passage", "ascending"), ("strength", "descending")])
     write_arrow(out / layout.PASSAGE_LINKS_FILE, by_passage.select(["passage", "row"]))
 
 
-def _values(sheet: SheetText, cells: Cells) -> Iterator[tuple[int, str]]:
+def _values(part: TableCells, cells: Cells) -> Iterator[tuple[int, str]]:
     """The cells that are neither empty nor, in a node, a relation's name."""
-    return ((place, text) for place, text in enumerate(cells) if text and (sheet.columns or place % 2 == 0))
+    return ((column, text) for column, text in enumerate(cells) if text and (part.table.columns or column % 2 == 0))
 
 
-def _name_keys(sheet: SheetText, cells: Cells) -> set[str]:
-    return {key for _, text in _values(sheet, cells) if (key := _name_key(text))}
+def _name_keys(part: TableCells, cells: Cells) -> set[str]:
+    return {key for _, text in _values(part, cells) if (key := _name_key(text))}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -72,22 +70,21 @@ def _name_key(text: str) -> str:
 
 
 def _links(
-    sheets: Sequence[SheetText], rows: Sequence[tuple[int, Cells]], subjects: Subjects
+    parts: Sequence[TableCells], rows: Sequence[tuple[int, Cells]], linker: CellLinker
 ) -> Iterator[tuple[int, int, int, int, float]]:
-    for row, (number, cells) in enumerate(rows if subjects else []):
-        values = [(place, text) for place, text in _values(sheets[number], cells) if len(text) <= _NAME_CHARS]
-        context = stems_of(sheets[number].header).union(*(stems_of(text) for _, text in values))
-        for place, text in values:
-            for subject, strength in subjects.named_by(text, context):
-                yield row, place, subject.first, subject.count, strength
+    for row, (number, cells) in enumerate(rows if linker else []):
+        values = [(column, text) for column, text in _values(parts[number], cells) if len(text) <= _NAME_CHARS]
+        context = stems_of(parts[number].header).union(*(stems_of(text) for _, text in values))
+        for column, text in values:
+            for subject, strength in linker.named_by(text, context):
+                yield row, column, subject.first, subject.count, strength
 
 
 def _write_terms(folder: Path, texts: list[str], advance: Callable[[int], None]) -> None:
     folder.mkdir()
     blank = pa.repeat("", len(texts))
     items = pa.table({"text": pa.array(texts, pa.large_string()), "context": blank, "section": blank})
-    for name, table in bm25_tables(items, advance).items():
-        write_arrow(folder / name, table)
+    write_arrow_files(folder, bm25_tables(items, advance))
 
 
 def _table(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:

@@ -1,1 +1,1 @@
-"""The `tables` artifact: one DuckDB file, its catalog, and an index of its text values."""
+"""The `tables` step: one DuckDB file, its catalog, and an index of its text values."""

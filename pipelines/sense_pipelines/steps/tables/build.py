@@ -28,12 +28,12 @@ from sense_runtime.indexing.phrases import write_phrases
 from sense_runtime.pack.sources import TableSpec, TabularSource
 
 # Past this, DuckDB spills to disk. Each thread needs its own share of it.
-_FRUGAL = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 1))}
+_LOW_MEMORY = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 1))}
 
 
 def build_tables(sources: Sequence[Fetched], out: Path, report: LoadReport) -> None:
     """Very wide rows cannot be spilled, so a build that runs out of memory is tried again with all that there is."""
-    for settings in (_FRUGAL, {}):
+    for settings in (_LOW_MEMORY, {}):
         with suppress(duckdb.OutOfMemoryException):
             _build(sources, out, attempt := LoadReport(), settings)
             report.extend(attempt)
@@ -56,7 +56,7 @@ def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: 
                 values.append(common)
                 specs[table.id] = table_spec(source, table.name)
         tables = with_keys(database, tables, specs, report.notes)
-        _add_bare_names(database, tables)
+        _add_unqualified_views(database, tables)
         database.execute("CHECKPOINT")
     catalog = Catalog(tables=tuple(table.model_copy(update={"label": label(table)}) for table in tables))
     (out / layout.CATALOG_FILE).write_bytes(catalog.model_dump_json().encode())
@@ -102,7 +102,7 @@ def _load_source(
     return list(tables.values())
 
 
-def _add_bare_names(database: duckdb.DuckDBPyConnection, tables: Sequence[Table]) -> None:
+def _add_unqualified_views(database: duckdb.DuckDBPyConnection, tables: Sequence[Table]) -> None:
     uses = Counter(table.name.lower() for table in tables)
     database.begin()
     for table in tables:

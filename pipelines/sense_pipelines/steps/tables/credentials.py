@@ -1,4 +1,4 @@
-"""Keeps credentials out of a table as it is loaded, whatever its source."""
+"""Drops, hashes or masks the credentials in a table as it is loaded, whatever its source."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -26,9 +26,9 @@ _TEXT = (pa.string(), pa.large_string())
 def without_credentials(
     source: Fetched, table: SourceTable, targets: Sequence[str], report: LoadReport
 ) -> SourceTable | None:
-    """None if nothing else is left. A credential that is a key becomes its digest, so that joins still hold.
+    """The table without its credentials, or None if it has nothing else.
 
-    `targets` are the pack's `declared_targets`.
+    A credential that is a key becomes its digest, so that joins still hold. `targets` is `declared_targets`.
     """
     table_id, names = f"{source.name}.{table.name}", distinct_names(table.rows.schema.names)
     first = next(table.rows, None) or pa.RecordBatch.from_pylist([], table.rows.schema)
@@ -46,12 +46,12 @@ def without_credentials(
         )
     if dropped == names:
         return None
-    cleaner = _Cleaner(names, dropped, digested, [name for name in checked if name not in {*found, *keys}])
-    start = cleaner.clean(first)
+    redactor = _Redactor(names, dropped, digested, [name for name in checked if name not in {*found, *keys}])
+    start = redactor.clean(first)
 
     def batches() -> Iterator[pa.RecordBatch]:
-        yield from chain([start], map(cleaner.clean, table.rows))
-        for name, count in cleaner.masked.items():
+        yield from chain([start], map(redactor.clean, table.rows))
+        for name, count in redactor.masked.items():
             report.withhold(
                 f"{table_id}.{name}: masked what looks like a secret in {counted(count, 'value')}. {ADVICE}"
             )
@@ -77,9 +77,9 @@ def _has_credential_field(kind: pa.DataType) -> bool:
     )
 
 
-class _Cleaner:
-    def __init__(self, names: list[str], dropped: list[str], digested: list[str], sifted: list[str]) -> None:
-        self._names, self._dropped, self._digested, self._sifted = names, set(dropped), digested, sifted
+class _Redactor:
+    def __init__(self, names: list[str], dropped: list[str], digested: list[str], scanned: list[str]) -> None:
+        self._names, self._dropped, self._digested, self._scanned = names, set(dropped), digested, scanned
         # A table of settings has a row for each, and names it in another column.
         self._setting = next(filter(None, (find_name(word, names) for word in word_list("settingNames"))), None)
         self.masked: dict[str, int] = {}
@@ -88,15 +88,11 @@ class _Cleaner:
     def clean(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = dict(zip(self._names, batch.columns, strict=True))
         changed = {name: _digests(columns[name]) for name in self._digested}
-        changed |= {name: self._masked(name, columns) for name in self._sifted}
-        fields = {
-            name: field.with_name(name).with_type(changed[name].type)
-            if name in self._digested
-            else field.with_name(name)
-            for name, field in zip(self._names, batch.schema, strict=True)
-            if name not in self._dropped
-        }
-        return pa.record_batch([changed.get(name, columns[name]) for name in fields], pa.schema(fields.values()))
+        changed |= {name: self._masked(name, columns) for name in self._scanned}
+        kept = {name: changed.get(name, column) for name, column in columns.items() if name not in self._dropped}
+        fields = dict(zip(self._names, batch.schema, strict=True))
+        schema = pa.schema(fields[name].with_name(name).with_type(column.type) for name, column in kept.items())
+        return pa.record_batch(list(kept.values()), schema)
 
     def _masked(self, name: str, columns: dict[str, pa.Array]) -> pa.Array:
         column = columns[name]
@@ -132,10 +128,5 @@ def _without_secret_settings(settings: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def _digests(values: pa.Array) -> pa.Array:
-    return pa.array(
-        (
-            None if one is None else hashlib.sha256(str(one).encode()).hexdigest()[:_DIGEST_CHARS]
-            for one in values.to_pylist()
-        ),
-        pa.large_string(),
-    )
+    digests = (None if one is None else hashlib.sha256(str(one).encode()).hexdigest() for one in values.to_pylist())
+    return pa.array((digest and digest[:_DIGEST_CHARS] for digest in digests), pa.large_string())

@@ -1,4 +1,4 @@
-"""Infers keys that nobody declared. Names propose a key, and the values must agree."""
+"""Infers undeclared keys. Column names suggest a candidate, and uniqueness or an inclusion dependency confirms it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Set
@@ -15,7 +15,7 @@ _MIN_CONTAINED_SHARE = 0.9
 
 
 @cache
-def _keys_of(kind: str) -> tuple[str, ...]:
+def _word_keys(kind: str) -> tuple[str, ...]:
     return tuple(map(name_key, word_list(kind)))
 
 
@@ -23,20 +23,20 @@ def _own_names(table: Table) -> list[str]:
     """What a column that identifies this table's rows would be called elsewhere, such as `order id` or `orderid`."""
     own = name_key(table.name)
     joined = [name_key(f"{own.replace(' ', '')}{word}") for word in word_list("identifiers")]
-    return [*(f"{own} {word}" for word in _keys_of("identifiers")), *joined]
+    return [*(f"{own} {word}" for word in _word_keys("identifiers")), *joined]
 
 
 def _can_be_key(column: Column) -> bool:
-    return column.is_whole or column.is_text or column.type == "UUID"
+    return column.is_integer or column.is_text or column.type == "UUID"
 
 
 def _is_number(column: Column) -> bool:
-    return column.is_whole or column.type == "DOUBLE"
+    return column.is_integer or column.type == "DOUBLE"
 
 
 def _is_fractional_key(column: Column) -> bool:
     """A data frame exports a key that has nulls as 1.0, 2.0 and so on."""
-    return column.type == "DOUBLE" and name_key(column.name).rpartition(" ")[2] in _keys_of("identifiers")
+    return column.type == "DOUBLE" and name_key(column.name).rpartition(" ")[2] in _word_keys("identifiers")
 
 
 def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
@@ -45,7 +45,7 @@ def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
         for column in table.columns
         if _can_be_key(column) and table.rows and column.distinct == table.rows
     }
-    generic = _keys_of("identifiers")
+    generic = _word_keys("identifiers")
     for key in (generic[0], *_own_names(table), *generic):
         if key in unique:
             return (unique[key].name,)
@@ -59,7 +59,7 @@ def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
 def unmatched_values(
     database: duckdb.DuckDBPyConnection, table: Table, column: str, parent: Table, reference: str
 ) -> int:
-    """How many distinct values of a column the parent lacks. Unlike types, other than numbers, compare as text."""
+    """How many distinct values of a column the parent lacks. Different types compare as text, except numbers."""
     ends = [one for owner, name in ((table, column), (parent, reference)) for one in owner.columns if one.name == name]
     cast = "" if len({one.type for one in ends}) == 1 or all(map(_is_number, ends)) else "::VARCHAR"
     query = (
@@ -69,7 +69,7 @@ def unmatched_values(
     return int(database.execute(query).fetchall()[0][0])
 
 
-class KeyFinder:
+class ForeignKeyFinder:
     def __init__(self, database: duckdb.DuckDBPyConnection, catalog: Catalog) -> None:
         self._database = database
         self._self_contained = {t.source for t in catalog.tables if any(not key.inferred for key in t.foreign_keys)}
@@ -80,7 +80,7 @@ class KeyFinder:
                 own, key = name_key(table.name), name_key(table.primary_key[0])
                 for name in {own, f"{own} {key}", *_own_names(table)}:
                     self._by_table_name[name].append(table)
-                if key not in _keys_of("identifiers") and key not in _keys_of("names"):
+                if key not in _word_keys("identifiers") and key not in _word_keys("names"):
                     self._by_key_name[key].append(table)
 
     def foreign_keys(self, table: Table, taken: Set[str]) -> list[ForeignKey]:
@@ -88,26 +88,21 @@ class KeyFinder:
         for column in table.columns:
             if column.name in taken or not column.distinct or not (_can_be_key(column) or _is_fractional_key(column)):
                 continue
-            for parents in self._proposals(table, column):
-                if fitting := [parent for parent in parents if self._contains(parent, table, column)]:
-                    if len(fitting) == 1:
-                        parent = fitting[0]
-                        keys.append(
-                            ForeignKey(
-                                columns=(column.name,), table=parent.id, references=parent.primary_key, inferred=True
-                            )
-                        )
-                    break
+            groups = self._candidate_parents(table, column)
+            matches = ([parent for parent in group if self._contains(parent, table, column)] for group in groups)
+            if len(parents := next(filter(None, matches), [])) == 1:
+                target, references = parents[0].id, parents[0].primary_key
+                keys.append(ForeignKey(columns=(column.name,), table=target, references=references, inferred=True))
         return keys
 
-    def _proposals(self, table: Table, column: Column) -> Iterator[list[Table]]:
+    def _candidate_parents(self, table: Table, column: Column) -> Iterator[list[Table]]:
         """Groups of tables that the column's name points to, the best evidence first."""
         words = name_key(column.name).split()
         is_own_key = table.primary_key == (column.name,)
         if is_own_key and " ".join(words) in _own_names(table):
             return
         # `billing_customer_id` ends in the name of what it points to. A table's bare name counts only on its own.
-        has_id_word = bool(words) and words[-1] in _keys_of("identifiers")
+        has_id_word = bool(words) and words[-1] in _word_keys("identifiers")
         for start in range(len(words) - 1 if has_id_word else min(1, len(words))):
             name = " ".join(words[start:])
             named = self._by_table_name.get(name, [])
@@ -121,11 +116,11 @@ class KeyFinder:
                 yield others
         if len(table.primary_key) == 1 and not is_own_key:
             role = " ".join(words[:-1] if has_id_word else words)
-            yield [table] if role in _keys_of("parents") else []
+            yield [table] if role in _word_keys("parents") else []
 
     def _contains(self, parent: Table, table: Table, column: Column) -> bool:
         (key,) = (one for one in parent.columns if one.name == parent.primary_key[0])
-        if key.is_whole != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
+        if key.is_integer != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
             return False
         missing = unmatched_values(self._database, table, column.name, parent, key.name)
         return column.distinct - missing >= _MIN_CONTAINED_SHARE * column.distinct

@@ -1,11 +1,11 @@
-"""Settles each table's keys: those of the pack, then those of the source, then those that the data suggests."""
+"""Decides each table's keys: those in pack.json first, then those of the source, then those that are inferred."""
 
 from collections.abc import Mapping, Sequence
 
 import duckdb
 
 from sense_pipelines.sources.names import find_name
-from sense_pipelines.steps.tables.key_inference import KeyFinder, infer_primary_key, unmatched_values
+from sense_pipelines.steps.tables.key_inference import ForeignKeyFinder, infer_primary_key, unmatched_values
 from sense_pipelines.steps.tables.loading import column_named
 from sense_runtime.artifacts.catalog import Catalog, ForeignKey, Table, quote
 from sense_runtime.errors import SenseError, suggest
@@ -23,7 +23,7 @@ def with_keys(
             for table in tables
         )
     )
-    finder = KeyFinder(database, catalog)
+    finder = ForeignKeyFinder(database, catalog)
     keyed = []
     for table in catalog.tables:
         declared = [

@@ -1,15 +1,15 @@
-"""Finds the columns by which people call a row."""
+"""Finds each table's label columns: those that hold a row's human-readable name."""
 
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.catalog import Table
 from sense_runtime.text.words import phrase_key, spell_out
 
-# A name is mostly a row's own. Values that repeat more than this are a category, such as a job title.
+# Names are mostly unique. Values that repeat more than this are a category, such as a job title.
 _MIN_DISTINCT_SHARE = 0.5
 
 
 def name_key(identifier: str) -> str:
-    """The same for `OrderItems`, `order_item` and `order item`."""
+    """A normalized name, which is the same for `OrderItems`, `order_item` and `order item`."""
     return phrase_key(spell_out(identifier))
 
 

@@ -12,7 +12,7 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import TableSpec
 from sense_runtime.text.budget import clip
 
-_USUAL_TYPES = ("VARCHAR", "BIGINT", "INTEGER", "DOUBLE", "DECIMAL(18,2)", "BOOLEAN", "DATE", "TIMESTAMP", "TIME")
+_COMMON_TYPES = ("VARCHAR", "BIGINT", "INTEGER", "DOUBLE", "DECIMAL(18,2)", "BOOLEAN", "DATE", "TIMESTAMP", "TIME")
 _QUOTED_TOKENS = 20
 
 
@@ -71,14 +71,14 @@ def _parse_type(database: duckdb.DuckDBPyConnection, written: str, column: str) 
         with database.cursor() as aside:  # A failure would end the transaction that is loading.
             return str(aside.sqltype(written))
     except duckdb.Error:
-        raise SenseError(f"{column}: '{written}' is not a DuckDB type. {suggest(written, _USUAL_TYPES)}") from None
+        raise SenseError(f"{column}: '{written}' is not a DuckDB type. {suggest(written, _COMMON_TYPES)}") from None
 
 
 def _check_cast(rows: duckdb.DuckDBPyRelation, column: str, kind: str, table_id: str) -> None:
     name = quote(column)
     cast = f"TRY_CAST({name} AS {kind})"
     lost = f"{cast} IS NULL"
-    # These casts round or cut without a word.
+    # These casts round or truncate silently.
     if kind.endswith(("INT", "INTEGER")) or (kind.startswith("DECIMAL") and kind.endswith(")")):
         lost += f" OR abs(TRY_CAST({name} AS DOUBLE) - {cast}::DOUBLE) > 1e-15 * abs({cast}::DOUBLE)"
     elif kind == "DATE":

@@ -8,17 +8,17 @@ from sense_runtime.artifacts.catalog import MAX_VALUE_CHARS, VALUES_PER_COLUMN, 
 
 _EXAMPLES = 5
 # Each exact count of distinct values holds a hash table, so wide or long tables go in slices.
-_COLUMNS_AT_ONCE = 16
-_CELLS_AT_ONCE = 4_000_000
+_MAX_BATCH_COLUMNS = 16
+_MAX_BATCH_CELLS = 4_000_000
 
 
 def profile(database: duckdb.DuckDBPyConnection, table: Table) -> Table:
     columns = []
-    at_once = max(1, min(_COLUMNS_AT_ONCE, _CELLS_AT_ONCE // max(1, table.rows)))
-    for start in range(0, len(table.columns), at_once):
-        some = table.columns[start : start + at_once]
+    batch_size = max(1, min(_MAX_BATCH_COLUMNS, _MAX_BATCH_CELLS // max(1, table.rows)))
+    for start in range(0, len(table.columns), batch_size):
+        some = table.columns[start : start + batch_size]
         row = database.execute(
-            f"SELECT {', '.join(map(_measures, some))} FROM {quote(table.source, table.name)}"
+            f"SELECT {', '.join(map(_aggregates, some))} FROM {quote(table.source, table.name)}"
         ).fetchall()[0]
         for at, column in enumerate(some):
             filled, distinct, minimum, maximum = row[4 * at : 4 * at + 4]
@@ -46,8 +46,8 @@ def _value_counts(database: duckdb.DuckDBPyConnection, table: Table, column: Col
     return [(text, count) for text, count in counts if any(map(str.isalnum, text))]
 
 
-def _measures(column: Column) -> str:
+def _aggregates(column: Column) -> str:
     name = quote(column.name)
-    is_ordered = column.is_whole or column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME"))
+    is_ordered = column.is_integer or column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME"))
     bounds = f"min({name})::VARCHAR, max({name})::VARCHAR" if is_ordered and "[" not in column.type else "NULL, NULL"
     return f"count({name}), count(DISTINCT {name}), {bounds}"

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.steps.chunks import build_chunks
+from sense_pipelines.steps.chunks.build import build_chunks
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.models.embedding.base import prepare_embedder

@@ -67,6 +67,13 @@ def test_a_file_cut_short_by_a_power_failure_loses_only_its_own_batch(embedded, 
     assert [embedded(VALVES), embedded(VALVES)] == [600 - 512, 0]
 
 
+def test_gc_gets_past_a_damaged_older_version(embedded, own_home):
+    embedded(VALVES)
+    sorted(own_home.rglob("*.manifest"))[1].write_bytes(b"")
+    VectorStore.all()[0].retain([text_keys(VALVES[1:])], dry_run=False)
+    assert (is_on_disk(own_home, VALVES[0]), embedded(VALVES)) == (False, 1)
+
+
 def test_a_vector_damaged_on_disk_is_embedded_again(embedded, own_home):
     embedded(VALVES[:20])
     file, vector = newest(own_home, "*.lance"), embedder().embed(["valve 3"]).tobytes()

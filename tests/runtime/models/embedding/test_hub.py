@@ -129,10 +129,10 @@ def test_the_default_model_is_asked_for_by_commit(embed, hub):
 
 def test_a_stored_model_keeps_its_name_unless_its_weights_were_never_fetched(embed, tmp_path):
     files = write(tmp_path / "earlier", model_files([1, 0]))
-    model_store.remember(model_store.store(files), "acme/tiny", "auto")
+    model_store.write_pin(model_store.store(files), "acme/tiny", "auto")
     assert embed() == [1, 0]
     del files[f"onnx/{WEIGHTS}"]
-    model_store.remember(model_store.store(files), "acme/tiny", "auto")
+    model_store.write_pin(model_store.store(files), "acme/tiny", "auto")
     assert embed() == [0, 1]
 
 

@@ -5,8 +5,8 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from sense_pipelines.steps.rows.sheets import table_sheets
-from sense_pipelines.steps.rows.subjects import Subjects, stems_of
+from sense_pipelines.steps.rows.cells import table_cells
+from sense_pipelines.steps.rows.entity_linking import CellLinker, stems_of
 from sense_runtime import open_pack
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.report import LoadReport
@@ -161,8 +161,8 @@ def test_cells_are_in_utc_wherever_they_are_built(write_pack, monkeypatch):
 
     with open_pack(pack.folder) as engine, leased_build(engine) as build:
         monkeypatch.setattr(duckdb, "connect", in_seoul)
-        (sheet,) = table_sheets(build.stores.folder(layout.TABLES), LoadReport())
-    assert sheet.rows == [["owl", "2031-01-02 23:04:00+00"]]
+        (table,) = table_cells(build.stores.folder(layout.TABLES), LoadReport())
+    assert table.rows == [["owl", "2031-01-02 23:04:00+00"]]
 
 
 TITLES = ["Marsh End A.C.", "Ada Moss (runner)", "Ada Moss (painter)", "2031 Winter Games", "2031 Harvest Fair", "Moss"]
@@ -180,7 +180,7 @@ TITLES = ["Marsh End A.C.", "Ada Moss (runner)", "Ada Moss (painter)", "2031 Win
 )
 def test_a_cell_names_the_titles_that_it_and_its_row_account_for(cell, context, titles):
     columns = {"document_row": list(range(len(TITLES))), "title": TITLES, "section": [""] * len(TITLES)}
-    named = Subjects(pa.record_batch(columns)).named_by(cell, stems_of(context))
+    named = CellLinker(pa.record_batch(columns)).named_by(cell, stems_of(context))
     assert [TITLES[subject.first] for subject, _ in named] == titles
 
 

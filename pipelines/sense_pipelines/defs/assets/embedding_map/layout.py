@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from sense_runtime.models.embedding.base import Vectors
+from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.retrieval.clusters import Cluster
 
 Points = NDArray[np.float64]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sense_pipelines.steps.graph.draft import Draft
 from sense_pipelines.steps.graph.relations import KeyRelation, key_relations
+from sense_pipelines.steps.graph.staging import StagedGraph
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog, ForeignKey, Table, quote
 from sense_runtime.artifacts.report import LoadReport
@@ -16,8 +16,8 @@ _ATTACHED = "_tables"
 
 
 @dataclass(frozen=True)
-class _Rows:
-    """A numbered copy of a table's key columns. They are called by position, so none clashes with `node` or `name`."""
+class _KeyTable:
+    """A numbered copy of a table's key columns. They are named by position, so none clashes with `node` or `name`."""
 
     table: Table
     copy: str
@@ -33,23 +33,23 @@ class _Rows:
         return f"concat_ws('{separator}', {', '.join(f'{self.column(name)}::VARCHAR' for name in names)})"
 
 
-def add_keys(draft: Draft, folder: Path) -> None:
+def add_foreign_keys(graph: StagedGraph, folder: Path) -> None:
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
-    relations = key_relations(_small_enough(catalog, draft.report))
+    relations = key_relations(_small_enough(catalog, graph.report))
     if not relations:
         return
     file = str(folder / layout.DATABASE_FILE).replace("'", "''")  # ATTACH takes no parameters.
-    draft.run(f"ATTACH '{file}' AS {_ATTACHED} (READ_ONLY)")
+    graph.run(f"ATTACH '{file}' AS {_ATTACHED} (READ_ONLY)")
     node_tables = {table for relation in relations.values() for table in relation.ends}
     used = _key_columns(relations.values())
-    copies = {t.id: _Rows(t, f"rows{n}", used[t.id]) for n, t in enumerate(catalog.tables) if t.id in used}
+    copies = {t.id: _KeyTable(t, f"rows{n}", used[t.id]) for n, t in enumerate(catalog.tables) if t.id in used}
     for table_id, rows in copies.items():
         node_type = catalog.short_name(rows.table)
-        _copy(draft, rows, node_type)
+        _copy(graph, rows, node_type)
         if table_id in node_tables:
-            draft.run(f"INSERT INTO nodes SELECT node, name, $type, named FROM {rows.copy}", type=node_type)
+            graph.run(f"INSERT INTO nodes SELECT node, name, $type, named FROM {rows.copy}", type=node_type)
     for name, relation in relations.items():
-        _add_edges(draft, name, relation, copies)
+        _add_edges(graph, name, relation, copies)
 
 
 def _small_enough(catalog: Catalog, report: LoadReport) -> list[Table]:
@@ -73,23 +73,23 @@ def _key_columns(relations: Iterable[KeyRelation]) -> dict[str, set[str]]:
     return used
 
 
-def _copy(draft: Draft, rows: _Rows, node_type: str) -> None:
+def _copy(graph: StagedGraph, rows: _KeyTable, node_type: str) -> None:
     table = rows.table
     columns = ", ".join(f"{quote(column.name)} AS {rows.column(column.name)}" for column in table.columns)
     label = f"nullif(trim({rows.text(table.label, ' ')}), '')" if table.label else "NULL"
     key = rows.text(table.primary_key, "/") if table.primary_key else "number"
     kept = ", ".join(rows.column(column.name) for column in table.columns if column.name in rows.key_columns)
-    draft.run(
+    graph.run(
         f"""CREATE TABLE {rows.copy} AS
         SELECT $first + number - 1 AS node, coalesce({label}, concat($type, ' ', {key})) AS name,
             {label} IS NOT NULL AS named, {kept}
         FROM (SELECT row_number() OVER () AS number, {columns} FROM {quote(_ATTACHED, table.source, table.name)})""",
-        first=draft.next_id(),
+        first=graph.next_id(),
         type=node_type,
     )
 
 
-def _add_edges(draft: Draft, name: str, relation: KeyRelation, copies: Mapping[str, _Rows]) -> None:
+def _add_edges(graph: StagedGraph, name: str, relation: KeyRelation, copies: Mapping[str, _KeyTable]) -> None:
     rows = copies[relation.table.id]
     columns = list(dict.fromkeys(column for key in relation.keys for column in key.columns))
     joins = " ".join(_join(rows, key, copies[key.table], f"end{n}") for n, key in enumerate(relation.keys))
@@ -97,14 +97,14 @@ def _add_edges(draft: Draft, name: str, relation: KeyRelation, copies: Mapping[s
     filled = " AND ".join(f"{rows.column(column)} IS NOT NULL" for column in columns)
     subject, object_ = ("end0.target", "end1.target") if relation.origin else ("node", "end0.target")
     joined = f"FROM {rows.copy} {joins} WHERE {filled}"
-    draft.run(
+    graph.run(
         f"INSERT INTO edges SELECT {subject}, {object_}, $relation, $source {joined} "
         f"AND {subject} + {object_} IS NOT NULL",
         relation=name,
         source=relation.table.source,
     )
     targets = " or ".join(dict.fromkeys(key.table for key in relation.keys))
-    draft.report_dropped(
+    graph.report_dropped(
         name,
         f"the key matches no single row of {targets}",
         f"SELECT concat(name, ' has ', $columns, ' ', {rows.text(columns, '/')}) AS example {joined} "
@@ -113,19 +113,19 @@ def _add_edges(draft: Draft, name: str, relation: KeyRelation, copies: Mapping[s
     )
 
 
-def _join(rows: _Rows, key: ForeignKey, target: _Rows, alias: str) -> str:
+def _join(rows: _KeyTable, key: ForeignKey, target: _KeyTable, alias: str) -> str:
     """Joins `alias.target`, the node that the key refers to. A value that several rows share refers to none."""
     values, tests = [], []
     for n, (column, reference) in enumerate(zip(key.columns, key.references, strict=True)):
         # Between other types, DuckDB would convert one side and fail on the first value that does not fit.
-        cast = "" if _family(rows.type(column)) == _family(target.type(reference)) else "::VARCHAR"
+        cast = "" if _type_family(rows.type(column)) == _type_family(target.type(reference)) else "::VARCHAR"
         values.append(f"{target.column(reference)}{cast} AS k{n}")
         tests.append(f"{rows.column(column)}{cast} = {alias}.k{n}")
     unique = f"SELECT {', '.join(values)}, min(node) AS target FROM {target.copy} GROUP BY ALL HAVING count(*) = 1"
     return f"LEFT JOIN ({unique}) {alias} ON {' AND '.join(tests)}"
 
 
-def _family(type_: str) -> str:
+def _type_family(type_: str) -> str:
     if re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*\)|FLOAT|DOUBLE", type_):
         return "number"
-    return "moment" if re.fullmatch(r"DATE|TIMESTAMP[\w ]*", type_) else type_
+    return "timestamp" if re.fullmatch(r"DATE|TIMESTAMP[\w ]*", type_) else type_

@@ -1,4 +1,4 @@
-"""Reads and cuts the files of a `documents` source, unless an earlier build did so for the same bytes."""
+"""Parses and chunks each file of a `documents` source, unless an earlier build or a shard did so for its bytes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.credentials.allowlist import keeps_file
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import reader_for
-from sense_pipelines.steps.chunks.splitting import cut_documents
+from sense_pipelines.steps.chunks.splitting import chunk_documents
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_value
@@ -25,7 +25,7 @@ from sense_runtime.pack.sources import DocumentsSource
 _SCHEMA = pa.schema([("key", pa.string()), ("result", pa.large_string())])
 
 
-class _Result(BaseModel):
+class _ParsedFile(BaseModel):
     documents: list[ChunkedDocument]
     report: LoadReport
 
@@ -35,13 +35,13 @@ def is_read_by_file(source: Fetched) -> bool:
     return isinstance(source.spec, DocumentsSource)
 
 
-def memo_of_files(folder: Path, chunking: Chunking, embedder: Embedder) -> Memo:
+def parse_memo(folder: Path, chunking: Chunking, embedder: Embedder) -> Memo:
     identity = embedder.identity
     return Memo(folder, [chunking.model_dump(), identity.provider, identity.digest, Limit.DOCUMENT_MB.get()])
 
 
-def unread_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[SourceFile]]:
-    """By source, those that `read_ahead` can take off a build's hands."""
+def unparsed_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[SourceFile]]:
+    """For each source, the files that the memo lacks and that `parse_shard` can add to it."""
     known = {key for table in memo.tables() for key in table["key"].to_pylist()}
     return {
         source.name: [file for file in source.files if _key(source, file) not in known]
@@ -49,7 +49,7 @@ def unread_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[Sourc
     }
 
 
-def read_ahead(source: Fetched, tables: PassageTableBuilder, memo: Memo) -> None:
+def parse_shard(source: Fetched, tables: PassageTableBuilder, memo: Memo) -> None:
     """Add these files to the memo. Many processes can do so at once."""
     reader = reader_for(source.spec)
     results = {}
@@ -59,7 +59,7 @@ def read_ahead(source: Fetched, tables: PassageTableBuilder, memo: Memo) -> None
     memo.add(_table(results))
 
 
-class CutFiles:
+class ParseCache:
     def __init__(self, tables: PassageTableBuilder, memo: Memo, aborted: dict[str, str]) -> None:
         self._tables, self._memo, self._aborted = tables, memo, aborted
         self._known: dict[str, str] = {}
@@ -68,7 +68,7 @@ class CutFiles:
         self._used: dict[str, str] = {}
         self.parsed = 0
 
-    def of(self, source: Fetched, report: LoadReport) -> Iterator[ChunkedDocument]:
+    def documents(self, source: Fetched, report: LoadReport) -> Iterator[ChunkedDocument]:
         reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
         for file in source.files:
             key = _key(source, file)
@@ -79,12 +79,12 @@ class CutFiles:
             report.extend(result.report)
             yield from result.documents
 
-    def _result(self, reader: Reader, source: Fetched, file: SourceFile, key: str) -> _Result | None:
-        """None for a file whose reading was aborted. That is not remembered, since another try may succeed."""
+    def _result(self, reader: Reader, source: Fetched, file: SourceFile, key: str) -> _ParsedFile | None:
+        """None for a file whose reading was aborted. That is not memoized, since another try may succeed."""
         if key in self._aborted:
             return None
         if key in self._known:
-            return _Result.model_validate_json(self._known[key])
+            return _ParsedFile.model_validate_json(self._known[key])
         self.parsed += 1
         try:
             result = _read(reader, source, file, self._tables)
@@ -95,7 +95,7 @@ class CutFiles:
         return result
 
     def save(self, *, finished: bool) -> None:
-        """A finished run forgets the files that it did not meet."""
+        """A finished run drops the files that are no longer in any source."""
         self._memo.save(_table(self._used if finished else self._known))
 
 
@@ -104,9 +104,9 @@ def _key(source: Fetched, file: SourceFile) -> str:
     return hash_value([source.name, file.name, file.sha256, file.encoding, keeps_file(source, file.name)])
 
 
-def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTableBuilder) -> _Result:
-    result = _Result(documents=[], report=LoadReport())
-    result.documents += cut_documents(reader, replace(source, files=(file,)), tables, result.report)
+def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTableBuilder) -> _ParsedFile:
+    result = _ParsedFile(documents=[], report=LoadReport())
+    result.documents += chunk_documents(reader, replace(source, files=(file,)), tables, result.report)
     return result
 
 

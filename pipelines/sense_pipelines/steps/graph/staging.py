@@ -1,4 +1,4 @@
-"""A graph under construction, held in DuckDB."""
+"""Stages a graph's nodes and edges in DuckDB, then removes duplicate edges and summarizes each relation."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +32,7 @@ GROUP BY relation ORDER BY edges DESC, relation
 """
 
 
-class Draft:
+class StagedGraph:
     """The tables `nodes` and `edges`. Node ids count up from 0 with no gaps."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, report: LoadReport) -> None:
@@ -73,7 +73,7 @@ class Draft:
 
 
 @contextmanager
-def open_draft(report: LoadReport) -> Iterator[Draft]:
+def staged_graph(report: LoadReport) -> Iterator[StagedGraph]:
     # DuckDB would otherwise spill into the working directory.
     with TemporaryDirectory(prefix="sense-graph-") as spill, duckdb_connection.connect(temp_directory=spill) as db:
-        yield Draft(db, report)
+        yield StagedGraph(db, report)

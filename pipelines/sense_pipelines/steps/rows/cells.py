@@ -1,4 +1,4 @@
-"""Reads tables and triples as sheets of text cells."""
+"""Reads tables, and the nodes of triples sources, as rows of text cells."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -21,33 +21,30 @@ Cells = list[str | None]
 
 
 @dataclass(frozen=True)
-class SheetText:
-    id: str
-    comment: str
-    columns: list[str]
-    query: str
+class TableCells:
+    table: IndexedTable
     header: str
-    """The words that hold for every row."""
+    """The names and comments, which describe every row."""
     rows: list[Cells]
 
 
-def table_sheets(tables: Path, report: LoadReport) -> Iterator[SheetText]:
+def table_cells(tables: Path, report: LoadReport) -> Iterator[TableCells]:
     catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
     with duckdb_connection.connect(tables / layout.DATABASE_FILE, read_only=True) as database:
         for table in catalog.tables:
             if table.rows and _small_enough(table.id, table.rows, report):
-                yield _table_sheet(database, table)
+                yield _read_table(database, table)
 
 
-def _table_sheet(database: duckdb.DuckDBPyConnection, table: Table) -> SheetText:
-    sheet = IndexedTable.of(table)
-    rows = [list(row) for row in database.execute(sheet.cells_query()).fetchall()]
-    columns = (f"{spell_out(one.name)} {one.comment}" for one in table.columns if one.name in sheet.columns)
+def _read_table(database: duckdb.DuckDBPyConnection, table: Table) -> TableCells:
+    indexed = IndexedTable.of(table)
+    rows = [list(row) for row in database.execute(indexed.cells_query()).fetchall()]
+    columns = (f"{spell_out(one.name)} {one.comment}" for one in table.columns if one.name in indexed.columns)
     header = "\n".join([spell_out(table.name), table.comment, *columns])
-    return SheetText(sheet.id, sheet.comment, sheet.columns, sheet.query, header, rows)
+    return TableCells(indexed, header, rows)
 
 
-def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Iterator[SheetText]:
+def node_cells(graph: Graph, sources: Sequence[str], report: LoadReport) -> Iterator[TableCells]:
     """A node is its name and the facts that it is the subject of. Edges from keys are in the tables' rows already."""
     for source in sources:
         edges = pa.table(graph.edges).filter(pc.equal(graph.edges["source"], source)).sort_by("subject")
@@ -59,7 +56,8 @@ def node_sheets(graph: Graph, sources: Sequence[str], report: LoadReport) -> Ite
         for subject, facts in groupby(triples, lambda triple: triple[0]):
             pairs = ((relation, names[object_]) for _, relation, object_ in islice(facts, MAX_NODE_FACTS))
             rows.append([names[subject], *(cell[:MAX_CELL_CHARS] for pair in pairs for cell in pair)])
-        yield SheetText(source, "", [], "", "\n".join(map(spell_out, edges["relation"].unique().to_pylist())), rows)
+        header = "\n".join(map(spell_out, edges["relation"].unique().to_pylist()))
+        yield TableCells(IndexedTable(source, "", [], "", 0, len(rows)), header, rows)
 
 
 def _small_enough(name: str, rows: int, report: LoadReport) -> bool:
