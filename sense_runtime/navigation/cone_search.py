@@ -6,18 +6,24 @@ from typing import Literal
 
 import numpy as np
 
-from sense_runtime.kernels.reranking import blend, mmr, with_novelty
+from sense_runtime.kernels.arrays import Mask, Vectors
+from sense_runtime.kernels.reranking import blend, min_max_scale, mmr, orthogonal_directions, with_novelty
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.navigation.affinity import concept_affinity
-from sense_runtime.navigation.expansion import expanded_pool
+from sense_runtime.navigation.query_parsing import sub_phrases
 from sense_runtime.navigation.viewpoint import CandidatePool, LookResult, Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
+from sense_runtime.retrieval.clusters import kmeans_centroids
 from sense_runtime.retrieval.cone import ANY_DEPTH, WIDEST_DEGREES, Cone
+from sense_runtime.retrieval.knn import share_scan
 from sense_runtime.retrieval.query import Query
 
 _POOL_SIZE = 60
 _FEEDBACK_HITS = 5
+_EXPANSION_PASSAGES = 100
+_EXPANSION_CLUSTERS = 4
+_HITS_PER_DIRECTION = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookRes
     cone = replace(view.cone_towards(query), degrees=float(degrees), depth=options.depth or ANY_DEPTH)
     cone = cone.widened() if options.widen else cone
     if options.expand:
-        pool = expanded_pool(view, query, cone.all_scores() > -np.inf, max(_POOL_SIZE, 3 * k))
+        pool = _expanded_pool(view, query, cone.all_scores() > -np.inf, max(_POOL_SIZE, 3 * k))
     elif options.rerank == "none":
         pool = CandidatePool(*cone.top_k(max(_POOL_SIZE, k) if options.novelty else k))
     else:
@@ -84,6 +90,34 @@ def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) 
         cone = view.cone_along(normalize(cone.knn.direction + WEIGHTS.zoom_feedback * normalize(best)), query.allowed)
     summary = "stages " + ", ".join(f"{stage['angle']:g}° ({stage['items']:,})" for stage in stages)
     return LookResult(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), summary, {"stages": stages})
+
+
+def _expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> CandidatePool:
+    """Query expansion: take each document's best passage by affinity, boosted if it lies along a side direction."""
+    affinity = concept_affinity(query)
+    scores = np.where(in_view, affinity.scores, np.float32(-np.inf))
+    nearby = top_rows(scores, _EXPANSION_PASSAGES)
+    if not len(nearby):
+        return CandidatePool(nearby, scores[nearby])
+    sideways = np.zeros(len(scores), np.float32)
+    directions = _directions(view, query, kmeans_centroids(view.corpus.vectors(nearby), _EXPANSION_CLUSTERS))
+    cones = [view.cone_along(direction, in_view) for direction in directions]
+    share_scan([cone.knn for cone in cones])
+    for rows, alignments in (cone.top_k_aligned(_HITS_PER_DIRECTION) for cone in cones):
+        sideways[rows] = np.maximum(sideways[rows], min_max_scale(alignments))
+    scores += np.float32(WEIGHTS.side_directions) * sideways
+    rows = view.corpus.best_of_documents(scores, size)
+    seed = next(iter(affinity.seeds))
+    own = view.corpus.rows_of_document(seed)
+    via = {row: seed for row in rows.tolist() if len(affinity.seeds) == 1 and affinity.links[row] and row not in own}
+    return CandidatePool(rows, scores[rows], via)
+
+
+def _directions(view: Viewpoint, query: Query, centroids: Vectors) -> Vectors:
+    """Return directions to the query's sub-phrases, to the centroids, and half way to what is new in each centroid."""
+    parts = view.stores.embedder.embed_queries(sub_phrases(query.text))
+    leaning = normalize(query.vector + orthogonal_directions(query.vector, centroids))
+    return np.concatenate([parts, centroids, leaning])
 
 
 def _narrowed(cone: Cone, angle: float | None, count: int) -> Cone:
