@@ -30,11 +30,11 @@ __all__ = [
 ]
 
 # Lightest first. They are imported on first use, so that a SQL worker starts without the engine.
-_HOMES = ("errors", "pack.embedder", "tools.protocol", "routing.evidence", "engine", "models.embedding.base")
+_MODULES = ("errors", "pack.embedder", "tools.protocol", "routing.evidence", "engine", "models.embedding.base")
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
+    modules = (import_module(f"{__name__}.{module_name}") for module_name in _MODULES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))

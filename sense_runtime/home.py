@@ -1,4 +1,4 @@
-"""Where Sense keeps builds, models and caches, and how small files there are written."""
+"""The Sense home, where builds, models and caches are kept, and how files are written there durably."""
 
 import os
 import shutil

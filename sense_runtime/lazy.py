@@ -1,4 +1,4 @@
-"""A value that is worked out on first use, for objects that belong to one call."""
+"""A lock-free cached property, for objects that belong to one call."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -9,12 +9,12 @@ T = TypeVar("T")
 class lazy(Generic[T]):
     """`functools.cached_property` without its lock, which in Python 3.11 makes every instance wait for any other."""
 
-    def __init__(self, make: Callable[[Any], T]) -> None:
-        self._make = make
-        self.__doc__ = make.__doc__
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+        self.__doc__ = compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
-            raise AttributeError(self._make.__name__)
-        value = instance.__dict__[self._make.__name__] = self._make(instance)
+            raise AttributeError(self._compute.__name__)
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
         return value

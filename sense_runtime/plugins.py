@@ -1,4 +1,4 @@
-"""Entry points: the one door for commands, tools, source readers and embedders, built in or not."""
+"""Loads commands, tools, source readers and embedders from entry points, whether they are built in or not."""
 
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal

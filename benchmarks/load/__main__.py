@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import click
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.load.clients import Tally, agent_round, idle_round, load
+from benchmarks.load.clients import LoadStats, agent_round, idle_round, load
 from benchmarks.load.pack import NAME, build_edition
 from benchmarks.load.servers import Replica
 from scripts.redis_server import MISSING, redis_program, redis_server
@@ -99,12 +99,12 @@ def _megabytes(replica: Replica, token: str) -> float:
     return sum(family.samples[0].value / 1e6 for family in families if family.name == "process_resident_memory_bytes")
 
 
-def _row(name: str, tally: Tally) -> str:
-    if (calls := len(tally.seconds)) < 2:
-        raise click.ClickException(f"No calls to {name} succeeded: {tally.failed[:1]}")
-    cuts = [1000 * cut for cut in statistics.quantiles(tally.seconds, n=100, method="inclusive")]
-    figures = f"{calls:>9,}{calls / tally.elapsed:>10,.0f}{cuts[49]:>9.0f}{cuts[98]:>9.0f}"
-    return f"{name:<14}{figures}{len(tally.failed):>8}{len(tally.wrong):>7}"
+def _row(name: str, stats: LoadStats) -> str:
+    if (calls := len(stats.seconds)) < 2:
+        raise click.ClickException(f"No calls to {name} succeeded: {stats.failed[:1]}")
+    cuts = [1000 * cut for cut in statistics.quantiles(stats.seconds, n=100, method="inclusive")]
+    figures = f"{calls:>9,}{calls / stats.elapsed:>10,.0f}{cuts[49]:>9.0f}{cuts[98]:>9.0f}"
+    return f"{name:<14}{figures}{len(stats.failed):>8}{len(stats.wrong):>7}"
 
 
 if __name__ == "__main__":

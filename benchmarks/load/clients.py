@@ -23,9 +23,9 @@ _ITEMS_OF_A_CLIENT = 3
 
 
 @dataclass
-class Tally:
+class LoadStats:
     seconds: list[float] = field(default_factory=list)
-    """Of each call that succeeded."""
+    """The latency of each call that succeeded."""
     builds: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
@@ -54,11 +54,11 @@ class Balancer:
 
 
 class Client:
-    def __init__(self, number: int, token: str, balancer: Balancer, tally: Tally) -> None:
+    def __init__(self, number: int, token: str, balancer: Balancer, stats: LoadStats) -> None:
         self.number, self.rng = number, random.Random(number)
         self.session: str | None = None if number % 4 < 2 else "work"
         """Half are given a name by the server. The rest all use one name, which only their tokens tell apart."""
-        self._token, self._balancer, self._tally = token, balancer, tally
+        self._token, self._balancer, self._stats = token, balancer, stats
         self._connections: dict[tuple[int, int], HTTPConnection] = {}
 
     def call(self, tool: str, **arguments: Any) -> Any:
@@ -68,15 +68,15 @@ class Client:
             started = time.perf_counter()
             data = call(self._connections[target], (NEWEST, LEGACY)[self.number % 2], self._token, tool, arguments)
         except CallError as error:
-            self._tally.failed.append(str(error))
+            self._stats.failed.append(str(error))
             raise
-        self._tally.seconds.append(time.perf_counter() - started)
-        self._tally.builds.append(data.get("build"))
+        self._stats.seconds.append(time.perf_counter() - started)
+        self._stats.builds.append(data.get("build"))
         return data
 
     def expect(self, what: str, found: object, expected: object) -> None:
         if found != expected:
-            self._tally.wrong.append(f"client {self.number} had {found!r} as its {what}, not {expected!r}")
+            self._stats.wrong.append(f"client {self.number} had {found!r} as its {what}, not {expected!r}")
 
     def close(self) -> None:
         for connection in self._connections.values():
@@ -112,9 +112,9 @@ def agent_round(notes: int, editions: Mapping[str, str]) -> Callable[[Client], N
 
 
 @contextmanager
-def load(replicas: Sequence[Replica], tokens: Sequence[str], work: Callable[[Client], None]) -> Iterator[Tally]:
+def load(replicas: Sequence[Replica], tokens: Sequence[str], work: Callable[[Client], None]) -> Iterator[LoadStats]:
     """One client for each token, until the block ends."""
-    balancer, tally, stop = Balancer(replicas), Tally(), threading.Event()
+    balancer, stats, stop = Balancer(replicas), LoadStats(), threading.Event()
 
     def probe(replica: Replica) -> None:
         while not stop.wait(_PROBE_SECONDS):
@@ -128,12 +128,12 @@ def load(replicas: Sequence[Replica], tokens: Sequence[str], work: Callable[[Cli
 
     started = time.monotonic()
     with ThreadPoolExecutor(len(tokens) + len(replicas)) as pool:
-        running = [pool.submit(run, Client(number, token, balancer, tally)) for number, token in enumerate(tokens)]
+        running = [pool.submit(run, Client(number, token, balancer, stats)) for number, token in enumerate(tokens)]
         running += [pool.submit(probe, replica) for replica in replicas]
         try:
-            yield tally
+            yield stats
         finally:
             stop.set()
         for thread in running:
             thread.result()
-    tally.elapsed = time.monotonic() - started
+    stats.elapsed = time.monotonic() - started

@@ -1,4 +1,4 @@
-"""The `sense` command. It finds its commands through an entry point, and imports only the one that is asked for."""
+"""The `sense` command. To add a subcommand, register a click command under the entry point `sense.commands`."""
 
 import io
 import logging

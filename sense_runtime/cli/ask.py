@@ -1,4 +1,4 @@
-"""`sense ask`."""
+"""`sense ask`: prints the evidence for one question, and optionally a language model's answer."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`sense call`."""
+"""`sense call`: calls any tool once."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The options by which a person says whose a name is, for the commands that can give it to another pack."""
+"""Options that several commands share."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -19,7 +19,7 @@ def llm_options(command: CommandT) -> CommandT:
 
 
 def claim_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives the command one argument, `claim`: a `Claim`, or None."""
+    """Adds --same-pack and --replace, which reach the command as one argument, `claim`."""
 
     @click.option(
         "--same-pack", is_flag=True, help="This is the pack that already has the name, moved or cloned again."

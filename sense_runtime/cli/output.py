@@ -1,4 +1,4 @@
-"""Prints results."""
+"""Prints a command's result as text or JSON, and keeps other output out of the JSON."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`sense push` and `sense pull`."""
+"""`sense push` and `sense pull`: move builds to and from a remote."""
 
 import signal
 import time

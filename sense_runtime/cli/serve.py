@@ -1,4 +1,4 @@
-"""`sense serve`."""
+"""`sense serve`: serves packs over MCP."""
 
 import gc
 from collections.abc import Iterator
@@ -56,16 +56,16 @@ def serve(
     given = [name for name in http if source(name) is ParameterSource.COMMANDLINE and name != "allow_ingest"]
     if transport == "stdio" and given:
         raise click.UsageError(f"--{given[0].replace('_', '-')} is of no use over stdio. Add --transport http.")
-    wire = reserve_stdout() if transport == "stdio" else None
+    stdout = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
-        with _without_collecting():
+        with _gc_frozen():
             from sense_runtime.engine.pack import check_opens, open_pack
             from sense_runtime.server.http.logs import log_as_json
             from sense_runtime.server.protocol import Handlers, ServerOptions
             from sense_runtime.server.stdio import serve_stdio
             from sense_runtime.server.watchers import watch_releases
 
-            if not wire:
+            if not stdout:
                 from sense_runtime.server.http.memory import share_free_memory
 
                 share_free_memory()
@@ -78,8 +78,8 @@ def serve(
             engines = list(by_name.values())
             watchers = stack.enter_context(watch_releases(engines))
         options = ServerOptions(tools, results)
-        if wire:
-            serve_stdio(Handlers(engines, options, watchers.start_soon).server(), wire)
+        if stdout:
+            serve_stdio(Handlers(engines, options, watchers.start_soon).server(), stdout)
         else:
             from sense_runtime.server.http.run import HttpOptions, serve_http
 
@@ -87,8 +87,8 @@ def serve(
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Starting makes many objects and no garbage, so looking through them would only take time, now and ever after."""
+def _gc_frozen() -> Iterator[None]:
+    """Startup makes many objects and no garbage, so collecting them, then or later, would only take time."""
     gc.disable()
     try:
         yield

@@ -1,4 +1,4 @@
-"""`sense signals`."""
+"""`sense signals`: explains how questions are routed to tools."""
 
 from typing import Any
 
@@ -79,14 +79,14 @@ def _routed(build: Build, question: str) -> dict[str, Any]:
 
 def _routed_lines(data: dict[str, Any]) -> list[str]:
     lines = []
-    most = max(tool["lexicon_words"] for tool in data["tools"])
+    best = max(tool["lexicon_words"] for tool in data["tools"])
     for tool in data["tools"]:
         outcome = "not run" if tool["strength"] is None else tool["failure"] or f"found {tool['strength']:g} of 1"
         lines.append(f"{tool['tool']}: {tool['points']:g} points, {outcome}")
         lines += [f"  {points:+g} phrasing: {phrase}" for phrase, points in tool["phrasing"].items()]
         if tool["lexicon_hits"]:
-            known = f" ({counted(tool['lexicon_words'], 'word')} to the best lexicon's {most})"
-            known *= tool["lexicon_words"] < most
+            known = f" ({counted(tool['lexicon_words'], 'word')} to the best lexicon's {best})"
+            known *= tool["lexicon_words"] < best
             lines.append(f"  {tool['lexicon_points']:+g} lexicon: {', '.join(tool['lexicon_hits'])}{known}")
     if data["leader"] is None:
         return [*lines, f"No tool leads clearly, so these run in parallel: {', '.join(data['candidates'])}."]

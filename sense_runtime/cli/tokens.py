@@ -1,4 +1,4 @@
-"""`sense token`."""
+"""`sense token`: issues a bearer token."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Lets a server stop a call that nobody waits for any more. Outside a server, nothing here has any effect."""
+"""Cooperative cancellation of a server's call that nobody waits for any more. Outside a server it has no effect."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ class Cancelled(BaseException):
 
 
 class Cancellation:
-    """Of one call. `cancel` may come from any thread."""
+    """The cancellation token of one call. `cancel` may be called from any thread."""
 
     def __init__(self) -> None:
         self.cancelled = False
@@ -53,7 +53,7 @@ def raise_if_cancelled() -> None:
 
 @contextmanager
 def on_cancel(stop: Callable[[], None]) -> Iterator[None]:
-    """For a wait that cannot look up: cancelling calls `stop` to end it, but never once the block is over."""
+    """Guard a blocking wait: cancelling the call runs `stop` to end the wait, but never after the block is over."""
     current = _current.get() or Cancellation()
     with current._lock:
         raise_if_cancelled()

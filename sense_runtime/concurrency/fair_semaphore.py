@@ -16,9 +16,9 @@ _WAIT_SECONDS = 0.1
 
 
 class FairSemaphore:
-    """A semaphore with fair queueing: a free place goes to the waiting caller that holds the fewest.
+    """A free permit goes to the waiting caller that holds the fewest.
 
-    One more place is kept for a caller that holds none, since those in use cannot be taken back.
+    One extra permit is kept for a caller that holds none, since permits in use cannot be taken back.
     """
 
     def __init__(self, count: int) -> None:
@@ -28,54 +28,54 @@ class FairSemaphore:
         self.waiting: list[Permit] = []
 
     def request(self, caller: str) -> "Permit":
-        place = Permit(self, caller)
+        permit = Permit(self, caller)
         with self._lock:
-            self.waiting.append(place)
+            self.waiting.append(permit)
             self._grant()
-        return place
+        return permit
 
-    def release(self, place: "Permit") -> None:
-        """Give up a place, or the wait for it. The second time, this does nothing."""
+    def release(self, permit: "Permit") -> None:
+        """Give up a permit, or the wait for it. Releasing twice is harmless."""
         with self._lock:
-            for places in (self._held, self.waiting):
-                if place in places:
-                    places.remove(place)
+            for permits in (self._held, self.waiting):
+                if permit in permits:
+                    permits.remove(permit)
             self._grant()
 
     @contextmanager
     def acquire_instead(self) -> Iterator[None]:
-        """Hold a place for work in another process. The current call gives up its own, so that others can run."""
+        """Hold a permit for work in another process. The current call releases its own, so that others can run."""
         own = _current.get()
-        place = self.request(own.caller if own else "")
+        permit = self.request(own.caller if own else "")
         try:
             if own:
                 own.release()
-            while not wait([place.granted], _WAIT_SECONDS).done:
+            while not wait([permit.granted], _WAIT_SECONDS).done:
                 raise_if_cancelled()
             yield
         finally:
-            place.release()
+            permit.release()
 
     def _grant(self) -> None:
         while self.waiting:
-            held = Counter(place.caller for place in self._held)
-            place = min(self.waiting, key=lambda place: held[place.caller])
-            if len(self._held) >= self._count + (not held[place.caller]):
+            held = Counter(permit.caller for permit in self._held)
+            permit = min(self.waiting, key=lambda permit: held[permit.caller])
+            if len(self._held) >= self._count + (not held[permit.caller]):
                 return
-            self.waiting.remove(place)
-            self._held.append(place)
-            if place.granted.set_running_or_notify_cancel():
-                place.granted.set_result(None)
+            self.waiting.remove(permit)
+            self._held.append(permit)
+            if permit.granted.set_running_or_notify_cancel():
+                permit.granted.set_result(None)
 
 
 class Permit:
-    def __init__(self, places: FairSemaphore, caller: str) -> None:
+    def __init__(self, permits: FairSemaphore, caller: str) -> None:
         self.caller = caller
         self.granted: Future[None] = Future()
-        self._places = places
+        self._places = permits
 
     def run(self, work: Callable[[], T]) -> T:
-        """Do a call's work in this place."""
+        """Run a call's work with this as its current permit."""
         token = _current.set(self)
         try:
             return work()

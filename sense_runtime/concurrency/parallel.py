@@ -1,4 +1,4 @@
-"""Spreads one large job over the cores. Numba's own threads abort the process when two callers use them at once."""
+"""A parallel map over threads. Numba's own thread pool aborts the process when two callers use it at once."""
 
 import os
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""An open pack: what the server, the command line and Python programs all call."""
+"""An open pack, which the server, the command line and Python programs all call. Start at `pack.py`."""
 
 from sense_runtime.engine.navigator import Navigator
 from sense_runtime.engine.pack import Engine, open_pack

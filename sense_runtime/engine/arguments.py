@@ -1,4 +1,4 @@
-"""Checks a call's arguments, and describes them to clients."""
+"""Validates a tool call's arguments, and gives their JSON Schema to clients."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ class CommonArguments(Strict):
 
     @field_validator("budget", mode="before")
     @classmethod
-    def _not_a_flag(cls, budget: Any) -> Any:
+    def _reject_booleans(cls, budget: Any) -> Any:
         if isinstance(budget, bool):  # It would pass as 1 or 0.
             raise ValueError("must be a number of tokens")
         return budget

@@ -1,4 +1,4 @@
-"""The part of a manifest that opening a build needs. The rest grows with the number of source files, and can wait."""
+"""Reads only the manifest fields that opening a build needs. The rest grows with the number of source files."""
 
 from contextlib import suppress
 from pathlib import Path

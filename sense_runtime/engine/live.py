@@ -1,4 +1,4 @@
-"""Which of a pack's builds is in service. Each call holds one whole build, which stays open until the call ends."""
+"""Tracks which build of a pack is in service. Each call leases one build, which stays open until the call ends."""
 
 import logging
 import threading
@@ -21,7 +21,7 @@ class LiveBuild:
         self.current = Build(released_folder(), state)
         self.name = self.current.header.pack.name
         self.has_watcher = False
-        """Without a `Follower`, each call looks for a release itself."""
+        """Without a `ReleaseWatcher`, each call looks for a release itself."""
         self._lock = threading.RLock()
         self._calls: Counter[Build] = Counter()
         self._closed = False
@@ -50,7 +50,7 @@ class LiveBuild:
             self._close_if_unused(build)
 
     def warn(self, cause: object) -> None:
-        """Say why a release is not in service, once for each cause. An empty one means that all is well again."""
+        """Log why a release is not in service, once for each cause. An empty cause means that all is well again."""
         if str(cause) not in ("", self._last_warning):
             _log.warning("Still serving build %s of '%s'. %s", self.current.header.id, self.name, cause)
         self._last_warning = str(cause)

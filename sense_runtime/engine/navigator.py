@@ -1,4 +1,4 @@
-"""The navigation tools as methods."""
+"""The navigation tools as Python methods."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""An open pack, and the one path that every call takes."""
+"""Opens a pack, and dispatches every tool call to its live build."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -94,5 +94,5 @@ def live_build(engine: Engine) -> LiveBuild:
 
 
 def leased_build(engine: Engine) -> AbstractContextManager[Build]:
-    """The engine's live build, kept open meanwhile."""
+    """The engine's live build, which stays open until the block ends."""
     return live_build(engine).lease()

@@ -1,4 +1,4 @@
-"""What a call returns."""
+"""The result of a tool call, and its rendering within a token budget."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -18,7 +18,7 @@ class Result:
 
 
 class Reply:
-    """What a tool found, which can be rendered for its budget or a smaller one while its build is held."""
+    """What a tool found. It can be rendered for its budget or a smaller one while its build is leased."""
 
     def __init__(self, tool: Tool[Any], render: Renderer, budget: int, build: str) -> None:
         self.budget = budget

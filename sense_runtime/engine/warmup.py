@@ -1,4 +1,4 @@
-"""Does what a build's first calls would wait for: imports, the model, compiled kernels and a SQL worker."""
+"""Warms a build up before it serves: loads the imports, the model, the compiled kernels and a SQL worker."""
 
 from typing import Any
 

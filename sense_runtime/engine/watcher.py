@@ -1,4 +1,4 @@
-"""Keeps a served pack on its latest sound release. All of the work is done beside the calls, never in one."""
+"""A background thread that verifies and warms each new release of a served pack, and then switches to it."""
 
 import logging
 import threading
@@ -14,9 +14,9 @@ from sense_runtime.engine.live import LiveBuild
 from sense_runtime.engine.warmup import warm
 from sense_runtime.errors import SenseError
 
-_LOOK_SECONDS = 0.5
-# A try can read a whole build, so each failure doubles the wait before the next, up to this.
-_LONGEST_WAIT_SECONDS = 30
+_POLL_SECONDS = 0.5
+# An attempt can read a whole build, so failures back off exponentially, up to this.
+_MAX_BACKOFF_SECONDS = 30
 
 _log = logging.getLogger(__name__)
 
@@ -37,12 +37,12 @@ class ReleaseWatcher:
         self._thread = threading.Thread(target=self._run, name=f"sense-follow-{live.name}", daemon=True)
 
     def start(self) -> None:
-        """Does nothing the second time."""
+        """Starting twice is harmless."""
         if self._thread.ident is None:
             self._thread.start()
 
     def stop(self, seconds: float) -> bool:
-        """Whether it ended in that time. An import or a compilation cannot be interrupted."""
+        """Returns whether the thread ended in time. An import or a compilation cannot be interrupted."""
         self._stopped.set()
         self._cancellation.cancel()
         if self._thread.is_alive():
@@ -55,7 +55,7 @@ class ReleaseWatcher:
             self._prepare_first()
         try:
             if not self.live.current.is_at(folder := self.live.released_folder()):
-                self._try(folder, lambda: self._switch(folder))
+                self._with_backoff(folder, lambda: self._switch(folder))
             else:
                 self.behind = False
                 self.live.warn("")
@@ -67,19 +67,19 @@ class ReleaseWatcher:
         with suppress(Cancelled):
             while not self._stopped.is_set():
                 self._cancellation.run(self.poll)
-                self._stopped.wait(_LOOK_SECONDS)
+                self._stopped.wait(_POLL_SECONDS)
 
     def _prepare_first(self) -> None:
         try:
             with self.live.lease() as build:
-                self._try(build.folder, lambda: self._admit(build))
+                self._with_backoff(build.folder, lambda: self._verify_current(build))
         except (SenseError, OSError) as error:
             if str(error) != self._last_error:
                 _log.error("The pack '%s' is not ready. %s", self.live.name, error)
             self._last_error = str(error)
 
-    def _admit(self, build: Build) -> None:
-        """For the build that is already in service. No answer is better than one from changed files."""
+    def _verify_current(self, build: Build) -> None:
+        """Verify and warm the build that is already in service. If its files have changed, it refuses calls."""
         try:
             build.verify(by_hash=True)
         except DamagedError as error:
@@ -102,7 +102,7 @@ class ReleaseWatcher:
         self.live.warn("")
         _log.info("Now serving build %s of '%s'.", build.header.id, self.live.name)
 
-    def _try(self, folder: Path, work: Callable[[], None]) -> None:
+    def _with_backoff(self, folder: Path, work: Callable[[], None]) -> None:
         try:
             manifest = (folder / MANIFEST_FILE).stat()
         except OSError as error:
@@ -114,7 +114,7 @@ class ReleaseWatcher:
         try:
             work()
         except Exception as error:
-            self._failures[release] = time.monotonic(), min(2 * wait or _LOOK_SECONDS, _LONGEST_WAIT_SECONDS)
+            self._failures[release] = time.monotonic(), min(2 * wait or _POLL_SECONDS, _MAX_BACKOFF_SECONDS)
             if isinstance(error, SenseError | OSError):
                 raise
             _log.exception("The build %s failed its first calls", folder.name)

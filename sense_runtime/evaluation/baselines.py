@@ -1,4 +1,4 @@
-"""Plain retrieval, as it is commonly built. These see the same data and embedder as Sense, and no routing or links."""
+"""Baseline retrievers: dense top-k, reranking, Rocchio feedback, hybrid and BM25, on Sense's data and embedder."""
 
 from collections import Counter
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A benchmark of one build: its results, and the report on them."""
+"""The results of benchmarking one build, and the report on them."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -6,15 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
-
 from sense_runtime.evaluation.report import Chart, Detail, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.runner import CaseResult, as_table
+from sense_runtime.evaluation.runner import CaseResult, as_table, save_cases
 from sense_runtime.evaluation.summary import Estimate, Summary, estimate, summarize
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.text.budget import clip, counted
-
-CASES_FILE = "cases.parquet"
 
 _FACTS_TOKENS = 100
 _METHOD = (
@@ -44,19 +40,19 @@ class Bench:
     def misses(self) -> list[CaseResult]:
         return [row for row in self.rows if row.system == SENSE and (row.recall < 1 or row.routed is False)]
 
+    @property
+    def _run(self) -> dict[str, Any]:
+        return {"pack": self.pack, "build": self.build, "set": self.set_name, "budget": self.budget}
+
     def as_json(self) -> dict[str, Any]:
         summary = asdict(self.summary)
         summary["systems"] = {system.pop("system"): system for system in summary["systems"]}
         fields = ("case", "question", "recall", "missing", "tool", "route", "problem")
         misses = [{name: getattr(row, name) for name in fields} for row in self.misses]
-        run = {"pack": self.pack, "build": self.build, "set": self.set_name, "budget": self.budget}
-        return run | summary | {"misses": misses, "notes": list(self.notes)}
+        return self._run | summary | {"misses": misses, "notes": list(self.notes)}
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        table = as_table(self.rows)
-        run = {"pack": self.pack, "build": self.build, "set": self.set_name, "budget": str(self.budget)}
-        pq.write_table(table.replace_schema_metadata(table.schema.metadata | run), folder / CASES_FILE)
+        save_cases(folder, as_table(self.rows), self._run)
         self.report.save(folder)
 
     @cached_property
@@ -95,15 +91,8 @@ class Bench:
 
     def _scores(self) -> Table:
         answered = any(system.answer_recall for system in self.summary.systems)
-        header = [
-            "system",
-            "evidence recall",
-            *["answer recall"] * answered,
-            "routing",
-            "tokens",
-            "median ms",
-            "p95 ms",
-        ]
+        recalls = ["evidence recall", *["answer recall"] * answered]
+        header = ["system", *recalls, "routing", "tokens", "median ms", "p95 ms"]
         rows = [
             [
                 system.system,

@@ -1,4 +1,4 @@
-"""Which facts a text holds, as whole words or numbers."""
+"""Evidence recall's matching: finds which gold facts a text holds, as whole words or numbers."""
 
 import math
 import re
@@ -11,7 +11,7 @@ Fact = str | int | float
 # Not a part of an identifier, a date, a time or a longer number.
 _NUMBER = re.compile(r"(?<![\w.])(?<!\d[-:/])(-?)(\d{1,3}(?:,\d{3})+(?!\d)|\d+)(\.\d+)?([eE][-+]?\d+)?(?!\w|[-:/.]\d)")
 # A computed value may be shown rounded, but to no fewer places than money has.
-_FEWEST_PLACES = 2
+_MIN_DECIMALS = 2
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
@@ -22,7 +22,7 @@ def missing_facts(facts: Iterable[Fact], text: str) -> list[Fact]:
     spaced = _spaced(text) + _spaced(_ESCAPED_SPACE.sub(" ", text))
     numbers = list(_NUMBER.finditer(text))
     exact = {_value(number) for number in numbers}
-    rounded = [(_value(n), len(n[3]) - 1) for n in numbers if n[3] and not n[4] and len(n[3]) > _FEWEST_PLACES]
+    rounded = [(_value(n), len(n[3]) - 1) for n in numbers if n[3] and not n[4] and len(n[3]) > _MIN_DECIMALS]
 
     def holds(fact: Fact) -> bool:
         if isinstance(fact, str) and not (number := _NUMBER.fullmatch(fact.strip())):

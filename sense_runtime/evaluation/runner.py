@@ -1,10 +1,12 @@
-"""Puts each case to each system, and keeps one row for each."""
+"""Runs each system on each gold case, and scores the context that it returns."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.recall import missing_facts
@@ -40,7 +42,7 @@ RESULTS = pa.schema(
 @dataclass(frozen=True)
 class CaseResult:
     case: int
-    """Its place in the set, from 1."""
+    """The case's number in its set, from 1."""
     question: str
     system: str
     recall: float
@@ -103,6 +105,13 @@ def evidence_recall(target: Target, context: RetrievedContext) -> tuple[float, l
 
 def as_table(rows: Sequence[CaseResult]) -> pa.Table:
     return pa.Table.from_pylist([asdict(row) for row in rows], RESULTS)
+
+
+def save_cases(folder: Path, table: pa.Table, run: Mapping[str, object]) -> None:
+    """Write every case's result as Parquet, with the run's settings in its metadata."""
+    folder.mkdir(parents=True, exist_ok=True)
+    metadata = table.schema.metadata | {key: str(value) for key, value in run.items()}
+    pq.write_table(table.replace_schema_metadata(metadata), folder / "cases.parquet")
 
 
 def _retrieve(system: System, target: Target, budget: int) -> tuple[RetrievedContext, str]:

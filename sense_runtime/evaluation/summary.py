@@ -29,8 +29,8 @@ def estimate(values: Iterable[float | None]) -> Estimate | None:
     sample = np.array([value for value in values if value is not None], np.float64)
     if not len(sample):
         return None
-    chance = np.random.default_rng(0)
-    means = [sample[chance.integers(len(sample), size=len(sample))].mean() for _ in range(_RESAMPLES)]
+    rng = np.random.default_rng(0)
+    means = [sample[rng.integers(len(sample), size=len(sample))].mean() for _ in range(_RESAMPLES)]
     low, high = np.quantile(means, [0.025, 0.975])
     return Estimate(float(sample.mean()), float(low), float(high))
 

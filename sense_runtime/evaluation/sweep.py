@@ -8,11 +8,9 @@ from statistics import fmean
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from sense_runtime.evaluation.bench import CASES_FILE
 from sense_runtime.evaluation.report import Chart, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.runner import CaseResult, as_table
+from sense_runtime.evaluation.runner import CaseResult, as_table, save_cases
 from sense_runtime.text.budget import counted
 
 # A chunk size in tokens, and a top-k.
@@ -38,6 +36,10 @@ class Sweep:
             for system in systems
         }
 
+    @property
+    def _run(self) -> dict[str, Any]:
+        return {"pack": self.pack, "set": self.set_name, "budget": self.budget}
+
     def spread(self, system: str) -> float:
         return max(self.recall[system].values()) - min(self.recall[system].values())
 
@@ -51,22 +53,14 @@ class Sweep:
             }
             for system, grid in self.recall.items()
         }
-        return {
-            "pack": self.pack,
-            "set": self.set_name,
-            "budget": self.budget,
-            "systems": systems,
-            "notes": list(self.notes),
-        }
+        return self._run | {"systems": systems, "notes": list(self.notes)}
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         tables = [
             as_table(rows).append_column("chunk_tokens", [[size] * len(rows)]).append_column("k", [[k] * len(rows)])
             for (size, k), rows in self.rows.items()
         ]
-        table, run = pa.concat_tables(tables), {"pack": self.pack, "set": self.set_name, "budget": str(self.budget)}
-        pq.write_table(table.replace_schema_metadata(table.schema.metadata | run), folder / CASES_FILE)
+        save_cases(folder, pa.concat_tables(tables), self._run)
         self.report.save(folder)
 
     @cached_property

@@ -15,7 +15,7 @@ SENSE = "sense"
 BLIND = "blind"
 
 # Enough chunks to fill any budget, since none is likely to be shorter than this.
-_SHORTEST_CHUNK_TOKENS = 10
+_MIN_CHUNK_TOKENS = 10
 # The counts in a graph's results that are not among their notes, and the details of why no query was written.
 _REMARKS = re.compile(
     r"\(\+[\d,]+\)|^[\d,]+ answers?:|\(\d+ more tables? left out\.\)|^The question got no query: .*", re.M
@@ -28,7 +28,7 @@ class RetrievedContext:
     evidence: str
     """The text without line numbers, SQL and the tools' own remarks, where a fact could appear by chance."""
     documents: tuple[str, ...] = ()
-    """Those that it shows a passage of, each as `source:id`."""
+    """The documents that it shows a passage of, each as `source:id`."""
     citations: tuple[Mapping[str, str], ...] = ()
     route: tuple[str, ...] = ()
     ran: tuple[str, ...] = ()
@@ -75,11 +75,11 @@ class BaselineSystems:
         with leased_build(engine) as build:
             stores = build.stores
             triples = [name for name, source in build.manifest.sources.items() if source.provides == "triples"]
-            written = verbalize(stores, triples, chunk_tokens, embed)
+            verbalized = verbalize(stores, triples, chunk_tokens, embed)
             self.baselines = Baselines(
-                Corpus([*stores.derived(base_corpus).segments, written.segment]), stores.embedder
+                Corpus([*stores.derived(base_corpus).segments, verbalized.segment]), stores.embedder
             )
-        self.notes = [written.note] if written.note else []
+        self.notes = [verbalized.note] if verbalized.note else []
 
     def systems(self, k: int | None = None, *, blind: bool = False) -> dict[str, System]:
         """With no `k`, each takes chunks until the budget is full."""
@@ -87,7 +87,7 @@ class BaselineSystems:
 
     def _system(self, name: str, k: int | None) -> System:
         def retrieve(question: str, budget: int) -> RetrievedContext:
-            return _stuffed(self.baselines.top(name, question, k or budget // _SHORTEST_CHUNK_TOKENS + 1), budget)
+            return _stuffed(self.baselines.top(name, question, k or budget // _MIN_CHUNK_TOKENS + 1), budget)
 
         return retrieve
 

@@ -1,4 +1,4 @@
-"""Rows and triples as text in chunks, so that the baselines see all the data that Sense does."""
+"""Verbalizes rows and triples into chunks of text, so that the baselines see all the data that Sense does."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,7 +30,7 @@ _BATCH = 2_000
 class Verbalized:
     segment: Segment
     chunks: int
-    """Before any sampling."""
+    """The number of chunks before any sampling."""
 
     @property
     def note(self) -> str:
@@ -82,27 +82,27 @@ def _triple_lines(stores: Stores, sources: Sequence[str]) -> Iterator[str]:
 
 
 def _packed(stores: Stores, lines: Iterator[str], tokens: int) -> Iterator[str]:
-    held: list[str] = []
+    pending: list[str] = []
     used = 0
     while batch := list(islice(lines, _BATCH)):
         for line, cost in zip(batch, stores.embedder.count_tokens(batch), strict=True):
-            if held and used + cost > tokens:
-                yield "\n".join(held)
-                held, used = [], 0
-            held.append(clip(line, Limit.BUDGET_TOKENS.get()))
+            if pending and used + cost > tokens:
+                yield "\n".join(pending)
+                pending, used = [], 0
+            pending.append(clip(line, Limit.BUDGET_TOKENS.get()))
             used += cost
-    if held:
-        yield "\n".join(held)
+    if pending:
+        yield "\n".join(pending)
 
 
-def _sample(chunks: Iterable[tuple[str, str]], most: int) -> tuple[list[tuple[str, str]], int]:
-    """A seeded reservoir sample in the first order, and how many there were."""
-    chance = random.Random(0)
+def _sample(chunks: Iterable[tuple[str, str]], limit: int) -> tuple[list[tuple[str, str]], int]:
+    """A seeded reservoir sample in the original order, and the total number of chunks."""
+    rng = random.Random(0)
     kept: list[tuple[int, tuple[str, str]]] = []
     total = 0
     for total, chunk in enumerate(chunks, 1):
-        if total <= most:
+        if total <= limit:
             kept.append((total, chunk))
-        elif (slot := chance.randrange(total)) < most:
+        elif (slot := rng.randrange(total)) < limit:
             kept[slot] = total, chunk
     return [chunk for _, chunk in sorted(kept)], total

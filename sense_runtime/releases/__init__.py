@@ -1,1 +1,1 @@
-"""Which build of a pack is live, which builds are in use, and how builds move between machines."""
+"""Which build of a pack is live (`pointers`), which builds are in use (`leases`), and how they move (`remote`)."""

@@ -1,4 +1,7 @@
-"""Marks a build as in use, so that `gc` spares it. The mark ends with its process, and needs no right to write."""
+"""Leases mark a build as in use, so that `gc` spares it. A lease ends with its process.
+
+They use flock directly, since filelock's shared locks need write access and a replica's home may be read-only.
+"""
 
 import os
 import sys
@@ -11,14 +14,14 @@ from sense_runtime.home import temporary_path
 
 if sys.platform == "win32":
 
-    def _lock(descriptor: int, *, alone: bool) -> None:
+    def _lock(descriptor: int, *, exclusive: bool) -> None:
         """An open file is lock enough: Windows refuses to rename its folder."""
 
 else:
     import fcntl
 
-    def _lock(descriptor: int, *, alone: bool) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+    def _lock(descriptor: int, *, exclusive: bool) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
 
 
 class Lease:
@@ -31,7 +34,7 @@ class Lease:
         except OSError as error:
             raise unreadable_error(self._path, str(error.strerror)) from None
         with suppress(OSError):  # Where the file system has no locks, `unless_leased` gets none either.
-            _lock(self._file.fileno(), alone=False)
+            _lock(self._file.fileno(), exclusive=False)
 
     def is_current(self) -> bool:
         """False once a repair has put another folder in the build's place."""
@@ -54,7 +57,7 @@ def unless_leased(folder: Path) -> Iterator[bool]:
     # NFS gives an exclusive lock only to a writer.
     with manifest.open("rb+" if os.access(manifest, os.W_OK) else "rb") as file:
         try:
-            _lock(file.fileno(), alone=True)
+            _lock(file.fileno(), exclusive=True)
             free = True
         except OSError:
             free = False

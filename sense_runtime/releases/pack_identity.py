@@ -1,6 +1,6 @@
-"""Tells whether a folder holds the pack that a build was made from, where their paths cannot tell.
+"""Decides by content whether a folder holds the pack that a build was made from, after it was moved or cloned.
 
-A wrong yes shows one pack's data as another's, and a wrong no costs a `--same-pack`, so any doubt is a no.
+A false match shows one pack's data as another's, while a miss only costs a `--same-pack`, so doubt counts as a miss.
 """
 
 import re
@@ -20,7 +20,7 @@ from sense_runtime.pack.model import NON_BUILD_KEYS, Pack
 _DIGITS = 16
 _FILES_SAMPLED = 32
 # Unrelated packs that began from one template share a few files, such as a README and a licence.
-_LEAST_UNCHANGED = 0.8
+_MIN_UNCHANGED_SHARE = 0.8
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -64,14 +64,14 @@ def _is_defined_alike(pack: Pack, manifest: Manifest, origin: str | None) -> boo
 
 
 def _is_unchanged(pack_file: PackFile, name: str, built: SourceEntry, origin: str | None) -> bool | None:
-    """None where only the definition can tell."""
+    """Returns None if there are no files to compare."""
     if (spec := pack_file.pack.sources.get(name)) is None or spec.type != built.type:
         return False
     try:
         path = None if spec.path is None else pack_file.path_of(expand_env(spec.path))
     except SenseError:  # A replica may have neither the sources nor their variables.
         return None
-    if path is None or not (root := _fixed_start(path)).exists():
+    if path is None or not (root := _glob_root(path)).exists():
         return None
     if _nearly_all([_hash_as_built(file, spec.type) == sha256 for file, sha256 in _sample(root, built.files)]):
         return True
@@ -80,10 +80,10 @@ def _is_unchanged(pack_file: PackFile, name: str, built: SourceEntry, origin: st
 
 
 def _nearly_all(matches: Sequence[bool]) -> bool:
-    return bool(matches) and sum(matches) >= _LEAST_UNCHANGED * len(matches)
+    return bool(matches) and sum(matches) >= _MIN_UNCHANGED_SHARE * len(matches)
 
 
-def _fixed_start(path: Path) -> Path:
+def _glob_root(path: Path) -> Path:
     return path if path.exists() else Path(*takewhile(lambda part: not _WILDCARD.search(part), path.parts))
 
 

@@ -1,4 +1,4 @@
-"""The pointer to a pack's live build, and how a command's PACK argument leads to it."""
+"""The pointer file that names a pack's live build and its history, and the paths of a pack's files in the home."""
 
 import re
 import uuid
@@ -23,7 +23,7 @@ _EARLIER_KEPT = 100
 _FIRST_PACK = "first"
 
 NameClaim = Literal["same", "another"]
-"""What a person says of a pack that comes under a name in use: it is the same pack, or another that takes the name."""
+"""A user's answer when a pack's name is already in use: it is the same pack, or another that takes the name."""
 
 
 class Pointer(BaseModel):
@@ -33,7 +33,7 @@ class Pointer(BaseModel):
     earlier: list[str]
     """The builds that were live before, the latest first."""
     rolled_back: list[str] = Field(default_factory=list)
-    """Those of them that a rollback took out of service, or went back past."""
+    """The earlier builds that a rollback took out of service, or went back past."""
     pack_file: str
     """Where the pack was built from, so that its name is enough to build it again. Empty if it was only pulled."""
     stamps: dict[str, str] = Field(default_factory=dict)
@@ -42,15 +42,15 @@ class Pointer(BaseModel):
     """For each build, a hash of its pack and data. Unlike the id, it stays the same when Sense is upgraded."""
     pack_id: PackId = ""
     pack_file_identity: str = ""
-    """By which the pack.json is known again once its folder has been renamed."""
+    """This recognizes the pack.json after its folder has been renamed."""
     remote: str = ""
-    """The one that the pack was last pulled from."""
+    """The remote that the pack was last pulled from."""
     keep_builds: int = DEFAULT_KEEP_BUILDS
-    """As the pack last said, for when its pack.json cannot be read."""
+    """The pack's last known setting, for when its pack.json cannot be read."""
 
     @property
     def state_key(self) -> str:
-        """What keeps this pack's sessions, bookmarks and items apart from those of others that have had its name."""
+        """The key that separates this pack's state from that of other packs that have had its name."""
         return "" if self.pack_id == _FIRST_PACK else self.pack_id
 
     def moved_to(self, build: str, *, rolling_back: bool = False) -> "Pointer":
@@ -83,7 +83,7 @@ def build_folder(name: str, build: str) -> Path:
 
 
 def build_folders(name: str) -> list[Path]:
-    """Without the releases of the packs that had the name before."""
+    """The pack's build folders, without those released by packs that had the name before."""
     others = {build for pointer in replaced_pointers(name) for build in (pointer.build, *pointer.earlier)}
     if others and (live := live_pointer(name)):
         others -= {live.build, *live.earlier}
@@ -168,5 +168,5 @@ def built_packs() -> list[str]:
 
 
 def stored_packs() -> list[str]:
-    """Also those whose first build has not succeeded."""
+    """Unlike `built_packs`, this includes packs whose first build has not succeeded."""
     return sorted(folder.name for folder in sense_home().glob("packs/*") if folder.is_dir())

@@ -1,1 +1,1 @@
-"""The MCP server."""
+"""The MCP server. `protocol.py` answers requests, and `stdio.py` and `http/` are its transports."""

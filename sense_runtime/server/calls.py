@@ -1,4 +1,4 @@
-"""The bounded queue in which a server's calls run, and what is recorded of each."""
+"""The bounded, fair queue in which a server's calls run, and the record of each call for logs and metrics."""
 
 import asyncio
 import sys
@@ -23,7 +23,7 @@ class CallRecord:
     arguments: Mapping[str, Any]
     pack: str = ""
     tool: str = ""
-    """Like `pack`, empty unless it is one that is served, so that callers cannot make up a metric's labels."""
+    """This and `pack` stay empty unless they are served, so that callers cannot make up a metric's labels."""
     build: str = ""
     outcome: Literal["ok", "refused", "busy", "cancelled", "failed"] = "cancelled"
     error: str = ""
@@ -35,44 +35,44 @@ class BusyError(LimitError):
 
 
 class CallQueue:
-    """A cancelled call keeps its place until its thread is free, so that the bound is on real work."""
+    """A cancelled call keeps its permit until its thread is free, so that the bound is on real work."""
 
     def __init__(self) -> None:
-        self._room = Limit.QUEUED_CALLS.get()
+        self._capacity = Limit.QUEUED_CALLS.get()
         self._running = FairSemaphore(Limit.RUNNING_CALLS.get())
-        # A call that waits for SQL keeps its thread, so the places bound the work and the threads must not.
+        # A call that waits for SQL keeps its thread, so the permits bound the work and the pool must not.
         self._threads = ThreadPoolExecutor(sys.maxsize, "sense-call")
-        self._under_way: set[Permit] = set()
+        self._in_flight: set[Permit] = set()
 
     def __len__(self) -> int:
-        return len(self._under_way)
+        return len(self._in_flight)
 
     async def run(self, caller: str, work: Callable[[], T]) -> T:
-        if len(self) >= self._room and self._has_its_share(caller):
+        if len(self) >= self._capacity and self._has_its_share(caller):
             raise BusyError(
                 f"The server is busy, and the call was not made. Try again shortly. "
-                f"It takes {self._room:,} at a time ({Limit.QUEUED_CALLS.setting})."
+                f"It takes {self._capacity:,} at a time ({Limit.QUEUED_CALLS.setting})."
             )
-        self._under_way.add(place := self._running.request(caller))
+        self._in_flight.add(permit := self._running.request(caller))
         try:
-            if not place.granted.done():
-                await asyncio.wrap_future(place.granted)
+            if not permit.granted.done():
+                await asyncio.wrap_future(permit.granted)
         except BaseException:
-            self._end(place)
+            self._end(permit)
             raise
         cancellation = Cancellation()
-        future = self._threads.submit(place.run, partial(cancellation.run, work))
-        future.add_done_callback(lambda _: self._end(place))
+        future = self._threads.submit(permit.run, partial(cancellation.run, work))
+        future.add_done_callback(lambda _: self._end(permit))
         try:
             return await asyncio.wrap_future(future)
         finally:
             cancellation.cancel()
 
     def _has_its_share(self, caller: str) -> bool:
-        """So that one caller who fills the queue does not shut the others out."""
-        calls = Counter(place.caller for place in self._under_way.copy())
-        return calls[caller] * len({caller, *calls}) >= self._room
+        """Only such a caller is refused, so that one who fills the queue does not shut the others out."""
+        calls = Counter(permit.caller for permit in self._in_flight.copy())
+        return calls[caller] * len({caller, *calls}) >= self._capacity
 
-    def _end(self, place: Permit) -> None:
-        place.release()
-        self._under_way.discard(place)
+    def _end(self, permit: Permit) -> None:
+        permit.release()
+        self._in_flight.discard(permit)

@@ -1,4 +1,4 @@
-"""What a request may do."""
+"""The permissions of one request."""
 
 from dataclasses import dataclass, field
 
@@ -7,11 +7,11 @@ from sense_runtime.tools.navigation.base import Caller
 
 @dataclass(frozen=True)
 class Grant:
-    """By default, everything: that of the user who started the server."""
+    """The default allows everything, as for the user who started the server."""
 
     caller: Caller = field(default_factory=Caller)
     packs: frozenset[str] | None = None
-    """None for all that are served. Nothing that the caller is told depends on any other."""
+    """None means every served pack. Nothing that the caller is told depends on a pack outside this set."""
     metrics: bool = True
 
     def covers(self, pack: str) -> bool:

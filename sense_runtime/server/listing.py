@@ -1,4 +1,4 @@
-"""What a client is told of the packs that it may use: instructions and tools."""
+"""The instructions and the list of tools that a client gets for the packs that it may use."""
 
 from collections.abc import Sequence
 from typing import Any

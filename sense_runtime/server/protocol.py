@@ -34,8 +34,6 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ServerOptions:
-    """What a server gives its clients."""
-
     tools: str = "all"
     """The group that is listed: `data`, `navigation` or `all`."""
     results: str = "both"
@@ -43,17 +41,17 @@ class ServerOptions:
 
 
 class Handlers:
-    """For one user, over stdio or in process. A subclass says what each request is granted, and records calls."""
+    """Serves one user, over stdio or in process. A subclass authorizes each request, and records calls."""
 
     def __init__(
-        self, engines: Sequence[Engine], options: ServerOptions, in_use: Callable[[], None] = lambda: None
+        self, engines: Sequence[Engine], options: ServerOptions, on_use: Callable[[], None] = lambda: None
     ) -> None:
-        """`in_use` is called whenever tools are listed or called."""
+        """`on_use` is called whenever tools are listed or called."""
         self.queue = CallQueue()
         self._engines = engines
         self._listing = ToolListing(options.tools)
         self._options = options
-        self._in_use = in_use
+        self._on_use = on_use
 
     def grant(self, context: Context) -> Grant:
         return Grant()
@@ -86,11 +84,11 @@ class Handlers:
 
     async def _list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         tools = self._listing.tools(self._visible(self.grant(context)))
-        self._in_use()
+        self._on_use()
         return types.ListToolsResult(tools=tools)
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        self._in_use()
+        self._on_use()
         started, grant = time.perf_counter(), self.grant(context)
         call = CallRecord(grant.caller.name, params.arguments or {})
         try:
@@ -116,7 +114,7 @@ class Handlers:
         if visible and tool not in listed:
             name = clip(well_formed(tool), _NAME_TOKENS)
             raise MCPError(types.INVALID_PARAMS, f"This server has no tool '{name}'. {suggest(name, listed)}")
-        engine = _chosen(visible, call.arguments.get("pack"))
+        engine = _select_engine(visible, call.arguments.get("pack"))
         call.pack, call.tool = engine.name, tool
         caller = replace(grant.caller, has_data_tools="data" in self._listing.groups)
         call.build, result = await self.queue.run(caller.name, partial(self._call, engine, caller, call))
@@ -138,7 +136,7 @@ def create_server(engines: Sequence[Engine], tools: str = "all", results: str = 
     return Handlers(engines, ServerOptions(tools, results)).server()
 
 
-def _chosen(visible: Sequence[Engine], pack: object) -> Engine:
+def _select_engine(visible: Sequence[Engine], pack: object) -> Engine:
     engines = {engine.name: engine for engine in visible}
     if not engines:
         raise SenseError("Your token is for none of the packs that are served here.")

@@ -1,4 +1,4 @@
-"""Starts and ends the followers of a server's packs."""
+"""Starts and stops the release watchers of a server's packs."""
 
 import asyncio
 import atexit
@@ -21,23 +21,23 @@ class Watchers(list[ReleaseWatcher]):
             watcher.start()
 
     def start_soon(self) -> None:
-        """From the handler of a request, once it is answered."""
+        """Call this from a request's handler, to start them once the request is answered."""
         asyncio.get_running_loop().call_later(_REPLY_SECONDS, self.start)
 
 
 @contextmanager
 def watch_releases(engines: Sequence[Engine]) -> Iterator[Watchers]:
-    """For the life of the process."""
+    """Enter this once for the life of the process, since it registers an exit handler."""
     watchers = Watchers(ReleaseWatcher(live_build(engine)) for engine in engines)
     status = 1
 
-    def leave() -> None:
+    def exit_if_stuck() -> None:
         # The interpreter can crash if it shuts down around a thread that is inside a native library.
         if not all(watcher.stop(_STOP_SECONDS) for watcher in watchers):
             sys.stdout.flush()
             os._exit(status)
 
-    atexit.register(leave)
+    atexit.register(exit_if_stuck)
     try:
         yield watchers
         status = 0

@@ -1,4 +1,4 @@
-"""What is stored. Each keeps what a place means, never a row number, so that it survives a rebuild."""
+"""The stored records. They refer to passages by id and text, never by row number, so that they survive a rebuild."""
 
 from datetime import datetime
 from typing import Any
@@ -15,7 +15,7 @@ class Mark(_Stored):
 
     id: str = ""
     text: str = ""
-    """For a passage: what stands in for it once a rebuild has changed or removed it."""
+    """For a passage, this is embedded in its place once a rebuild has changed or removed it."""
 
 
 class Anchor(_Stored):
@@ -25,7 +25,7 @@ class Anchor(_Stored):
     weight: float = 1.0
 
 
-# The weighted sum of its anchors. With none, it is the origin.
+# A position is the weighted sum of its anchors. With none, it is the origin.
 Position = tuple[Anchor, ...]
 
 
@@ -63,9 +63,7 @@ class Item(_Stored):
 
 
 class LogEntry(_Stored):
-    """One line of the log of ingests."""
-
     number: int
     id: str
     item: Item | None
-    """None where the item was forgotten."""
+    """None if the item was forgotten."""

@@ -90,8 +90,8 @@ function operations.drop_segments_except()
   return 0
 end
 
-function operations.entries_after(number, most)
-  local found, entries = redis.call('ZRANGEBYSCORE', log, '(' .. number, '+inf', 'WITHSCORES', 'LIMIT', 0, most), {}
+function operations.entries_after(number, limit)
+  local found, entries = redis.call('ZRANGEBYSCORE', log, '(' .. number, '+inf', 'WITHSCORES', 'LIMIT', 0, limit), {}
   for at = 1, #found, 2 do
     local id = found[at]
     entries[#entries + 1] = {found[at + 1], id, redis.call('HGET', items, id) or '', redis.call('HGET', vectors, id) or ''}

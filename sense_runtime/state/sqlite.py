@@ -40,12 +40,14 @@ class SqliteState:
         self._lock = threading.RLock()
 
     def session(self, caller: str, name: str) -> Session:
-        rows = self._read("SELECT body FROM sessions WHERE caller = ? AND name = ? AND used > ?", caller, name, _idle())
+        rows = self._read(
+            "SELECT body FROM sessions WHERE caller = ? AND name = ? AND used > ?", caller, name, _expiry_time()
+        )
         return Session.model_validate_json(rows[0][0]) if rows else Session()
 
     def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
         with self._writing() as database:
-            database.execute("DELETE FROM sessions WHERE used <= ?", [_idle()])
+            database.execute("DELETE FROM sessions WHERE used <= ?", [_expiry_time()])
             session = change(self.session(caller, name))
             with self._within(Limit.SESSIONS, "sessions", "sessions"):
                 row = caller, name, time.time(), session.model_dump_json()
@@ -155,7 +157,7 @@ class SqliteState:
             raise SenseError(f"The state store {self._file} cannot be used: {error}. Nothing was changed.") from None
 
     def _format(self, database: sqlite3.Connection) -> int:
-        """0 until the first write."""
+        """The stored format's version, which is 0 until the first write."""
         found: int = database.execute("PRAGMA user_version").fetchone()[0]
         if found > STATE_FORMAT:
             raise SenseError(
@@ -164,6 +166,6 @@ class SqliteState:
         return found
 
 
-def _idle() -> float:
+def _expiry_time() -> float:
     """A session last used before this time has ended."""
     return time.time() - idle_seconds()

@@ -11,7 +11,7 @@ class StateStore(Protocol):
     """Safe to share between threads and processes. A write is durable once its call returns."""
 
     def session(self, caller: str, name: str) -> Session:
-        """A new one, at the origin, if it is unknown or has been idle too long."""
+        """An unknown or expired session is returned as a new one, at the origin."""
 
     def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
         """Apply `change` atomically, and return the result."""
@@ -28,7 +28,7 @@ class StateStore(Protocol):
         """Remove items and bookmarks, and return those that were there."""
 
     def segment(self, name: str) -> bytes:
-        """An index of some items, which a process saved to spare the others that work. Empty if there is none."""
+        """A cached index of some ingested items, which spares other processes building it. Empty if there is none."""
 
     def save_segment(self, name: str, data: bytes) -> None: ...
 

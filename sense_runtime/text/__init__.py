@@ -1,1 +1,4 @@
-"""Words, terms and token budgets, treated alike when building and when serving."""
+"""Tokenization, word lists, name detection and token budgets, which must behave alike at build and query time.
+
+Start at `words.py`. To add a language, add its file to `languages/`.
+"""

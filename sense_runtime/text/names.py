@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sense_runtime.text.language import name_connectors
 from sense_runtime.text.words import Word, phrase_key
 
-# The first word and the one past the last.
+# The positions of the first word and of the one after the last.
 Span = tuple[int, int]
 
 MAX_NAME_WORDS = 12
@@ -18,7 +18,7 @@ _QUALIFIER = re.compile(r"\s*(\(.*\)|,.*|:\s.*)$")
 
 
 def name_spans(text: str, parts: Sequence[Word]) -> list[Span]:
-    """Each run, and runs joined by connectors: `Bank of England` gives `Bank`, `England` and the whole."""
+    """Runs of capitalised words, alone and joined: `Bank of England` gives `Bank`, `England` and the whole."""
     runs = list(_runs(text, parts))
     spans = list(runs)
     for number, (start, end) in enumerate(runs):
@@ -32,7 +32,7 @@ def name_spans(text: str, parts: Sequence[Word]) -> list[Span]:
 
 
 def is_written_as_name(text: str, parts: Sequence[Word], span: Span) -> bool:
-    """Several words, a number, or a capital that does not just open the text."""
+    """Whether the span is several words, a number, or has a capital that does not just open the text."""
     first = text[parts[span[0]].start]
     return span[1] - span[0] > 1 or first.isdigit() or (first.isupper() and (span[0] > 0 or len(parts) == 1))
 

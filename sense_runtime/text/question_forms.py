@@ -1,4 +1,4 @@
-"""Finds the phrases that mark a form of question."""
+"""Detects a question's form, such as counting or ranking, from the phrases that mark it."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,7 +8,7 @@ from sense_runtime.text.words import words
 
 
 def first_phrase(text: str, phrases: Iterable[str]) -> str | None:
-    """The first that `text` holds as whole words. In a language with particles, its last word may run on."""
+    """The first phrase that `text` holds as whole words. In a language with particles, one may follow it."""
     spaced = _spaced(text) + " "
     return next((phrase for phrase in phrases if _pattern(phrase).strip() and _pattern(phrase) in spaced), None)
 

@@ -1,4 +1,4 @@
-"""Where sentences end, and the stretch of a passage that matters to a query."""
+"""Splits text into sentences, and extracts the snippet of a passage that best matches a query."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -32,20 +32,20 @@ def best_snippet(text: str, term_weights: Mapping[str, float], budget: int, head
     """`text` within the budget: one unbroken run of sentences around the one that holds most of the query.
 
     Scattered sentences would hold more of the query's words, but a list with a step taken out misleads.
-    `head_start` is added to the worth of the first sentence.
+    `head_start` is added to the score of the first sentence.
     """
     if count_tokens(text) <= budget:
         return text
     sentences = split_after(text, SENTENCE_END)
-    worth = [sum(term_weights.get(term, 0) for term in dict.fromkeys(terms(sentence))) for sentence in sentences]
-    worth[0] += head_start
+    scores = [sum(term_weights.get(term, 0) for term in dict.fromkeys(terms(sentence))) for sentence in sentences]
+    scores[0] += head_start
 
     def run(start: int, end: int) -> str:
         before, after = f"{ELLIPSIS} " if start else "", f" {ELLIPSIS}" if end < len(sentences) else ""
         return before + "".join(sentences[start:end]).strip() + after
 
     # Forwards first, since an answer tends to follow the words that announce it.
-    best = start = end = worth.index(max(worth))
+    best = start = end = scores.index(max(scores))
     while end < len(sentences) and count_tokens(run(start, end + 1)) <= budget:
         end += 1
     while end > best and end < len(sentences) and _HEADING.fullmatch(sentences[end - 1]):

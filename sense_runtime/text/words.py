@@ -30,7 +30,7 @@ _threads = threading.local()
 @dataclass(frozen=True, slots=True)
 class Word:
     text: str
-    """Without case or accents."""
+    """The word, folded to remove case and accents."""
     stem: str
     start: int
     end: int
@@ -41,7 +41,7 @@ class Word:
 
 
 def is_discriminative(word: Word) -> bool:
-    """Not one that any question might hold: a stop word, a vague word, a letter or a number."""
+    """False for what any question might hold: a stop word, a vague word, a letter or a number."""
     is_letter = len(word.text) == 1 and word.text.isascii()
     return not (word.is_stop or word.text in vague_words() or word.text.isdigit() or is_letter)
 

@@ -1,1 +1,4 @@
-"""Moves builds and their model through a folder or S3-compatible storage; see docs/reference/remotes.md."""
+"""Moves builds and their model through a folder or S3, in content-addressed pieces. Start at `push.py`.
+
+To add a kind of remote, implement `storage.Storage` and return it from `open_storage`.
+"""

@@ -1,4 +1,4 @@
-"""Gathers a release's files in one folder, by their hash, and takes from the remote only what is not here."""
+"""Downloads a release's files into one folder, named by hash. It resumes, and reuses pieces that are already local."""
 
 import hashlib
 import os
@@ -44,12 +44,12 @@ class Download:
             if left.stem not in wanted:
                 left.unlink()
         self._total = sum(file.bytes for file, _ in wanted.values())
-        lacking = [(file, similar) for file, similar in wanted.values() if not self._adopt(file, copies)]
-        self._check_room(sum(file.bytes for file, _ in lacking))
-        for file, similar in lacking:
+        missing = [(file, similar) for file, similar in wanted.values() if not self._reuse_local(file, copies)]
+        self._check_disk_space(sum(file.bytes for file, _ in missing))
+        for file, similar in missing:
             self._fetch(file, similar)
 
-    def _adopt(self, file: RemoteFile, copies: Mapping[str, Path]) -> bool:
+    def _reuse_local(self, file: RemoteFile, copies: Mapping[str, Path]) -> bool:
         path = self.path(file)
         if not path.exists() and file.sha256 in copies:
             with suppress(OSError):
@@ -60,8 +60,8 @@ class Download:
         path.unlink(missing_ok=True)
         return False
 
-    def _check_room(self, needed: int) -> None:
-        needed -= sum(begun.stat().st_size for begun in self._folder.glob("*.part"))
+    def _check_disk_space(self, needed: int) -> None:
+        needed -= sum(part_file.stat().st_size for part_file in self._folder.glob("*.part"))
         if needed > (free := shutil.disk_usage(self._folder).free):
             raise SenseError(
                 f"The build of '{self._name}' needs {needed // 10**6 + 1:,} MB more, and {self._folder.parent} "
@@ -69,10 +69,10 @@ class Download:
             )
 
     def _fetch(self, file: RemoteFile, similar: Sequence[Path]) -> None:
-        begun, whole = self.path(file).with_suffix(".part"), hashlib.sha256()
-        begun.touch()
-        tasks = (partial(self._piece, file, number, [begun, *similar]) for number in range(len(file.pieces)))
-        with begun.open("rb+") as output, closing(run_concurrently(tasks)) as pieces:
+        part_file, whole = self.path(file).with_suffix(".part"), hashlib.sha256()
+        part_file.touch()
+        tasks = (partial(self._piece, file, number, [part_file, *similar]) for number in range(len(file.pieces)))
+        with part_file.open("rb+") as output, closing(run_concurrently(tasks)) as pieces:
             for data, received in pieces:
                 output.write(data)
                 whole.update(data)
@@ -82,7 +82,7 @@ class Download:
             output.flush()
             os.fsync(output.fileno())
         self._check(file, whole.hexdigest())
-        begun.replace(self.path(file))
+        part_file.replace(self.path(file))
 
     def _piece(self, file: RemoteFile, number: int, local: Sequence[Path]) -> tuple[bytes, bool]:
         """A piece, and whether it had to come from the remote."""

@@ -1,4 +1,4 @@
-"""Keeps packs on a remote's builds, and removes those that they leave behind."""
+"""Polls a remote in the background, pulls each new release, and removes the builds that it replaces."""
 
 import logging
 import shutil
@@ -22,8 +22,8 @@ from sense_runtime.releases.remote.pull import BuildCheck, pull_release, require
 from sense_runtime.releases.remote.storage import Storage, open_storage
 
 _EARLIER_KEPT = 1
-# A pull that fails may have hashed a whole build first, so each failure doubles the wait, up to this many looks.
-_MOST_LOOKS_SKIPPED = 30
+# A failed pull may have hashed a whole build first, so failures back off exponentially, up to this many polls.
+_MAX_POLLS_SKIPPED = 30
 _STOP_SECONDS = 5
 
 _log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ class RemoteFollower:
             self._pull(build)
 
     def _pull(self, build: str) -> None:
-        self._to_skip = min(2 * self._to_skip + 1, _MOST_LOOKS_SKIPPED) if build == self._failed_build else 0
+        self._to_skip = min(2 * self._to_skip + 1, _MAX_POLLS_SKIPPED) if build == self._failed_build else 0
         self._failed_build, self._skipped = build, 0
         moved = pull_release(self._name, self._storage, self._check, self._unless_stopped)
         self._failed_build = self._last_warning = ""

@@ -1,4 +1,4 @@
-"""Makes a remote's build the live one here: verified files first, and the pointer last."""
+"""Pulls a remote's build and makes it live: the verified files first, and the pointer last."""
 
 import shutil
 from collections.abc import Callable, Mapping
@@ -49,15 +49,15 @@ def pull_release(
     """An intact local build with the same id is kept, since it came from the same inputs. A damaged one is repaired."""
     require_release(storage, name)  # So that a mistake leaves nothing behind.
     # While it waits for another pull, `progress` can stop it by raising.
-    with incoming_lock(name).acquire(cancel_check=lambda: bool(progress(0, 0))), ExitStack() as held:
+    with incoming_lock(name).acquire(cancel_check=lambda: bool(progress(0, 0))), ExitStack() as leases:
         release, incoming = require_release(storage, name), incoming_folder(name)
         download = Download(storage, name, release.piece_bytes, incoming, progress)
         written = download.read(release.files[MANIFEST_FILE])
         manifest = _checked(written, release, storage, name)
         folder, before = build_folder(name, release.build), live_pointer(name)
         _pack_id(manifest, storage.address, claim)  # So that a refusal comes before the download.
-        sound = _hold_if_sound(folder, held)
-        files = {} if sound else {file: release.files[file] for file in manifest.files}
+        intact = _lease_if_intact(folder, leases)
+        files = {} if intact else {file: release.files[file] for file in manifest.files}
         digest = model_store.stored_model_id(manifest.embedder)
         model = release.model if digest and model_store.stored_hash(digest) != digest else {}
         older = [folder, *([build_folder(name, before.build)] if before else [])]
@@ -66,7 +66,7 @@ def pull_release(
         if model:
             model_store.store({file: download.path(stored) for file, stored in model.items()})
         with pack_lock(name):
-            if not sound:
+            if not intact:
                 _assemble(folder, written, {file: download.path(stored) for file, stored in files.items()}, check)
             previous = _point_at(name, release.build, _pack_id(manifest, storage.address, claim), storage.address)
         shutil.rmtree(incoming)
@@ -105,13 +105,13 @@ def _checked(written: bytes, release: Release, storage: Storage, name: str) -> M
     return manifest
 
 
-def _hold_if_sound(folder: Path, held: ExitStack) -> bool:
+def _lease_if_intact(folder: Path, leases: ExitStack) -> bool:
     try:
-        with ExitStack() as hold:
-            hold.enter_context(closing(Lease(folder)))
+        with ExitStack() as lease:
+            lease.enter_context(closing(Lease(folder)))
             if damaged_files(folder, read_manifest(folder).files):
                 return False
-            held.push(hold.pop_all())
+            leases.push(lease.pop_all())
             return True
     except DamagedError:
         return False

@@ -29,7 +29,7 @@ from sense_runtime.releases.remote.storage import Storage
 from sense_runtime.releases.remote.transfer import Progress, TransferResult, no_progress, run_concurrently
 
 # A younger piece may belong to a push that is still under way.
-_SPARED_SECONDS = 24 * 3600
+_PRUNE_GRACE_SECONDS = 24 * 3600
 
 _log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class _Upload:
 
     def __init__(self, storage: Storage, name: str, paths: list[Path], progress: Progress) -> None:
         self._storage, self._folder, self._progress = storage, pieces_key(name), progress
-        self._there = storage.list(self._folder)
+        self._existing = storage.list(self._folder)
         self._sizes: dict[str, int] = {}
         self._done = self.sent = 0
         self.total = sum(path.stat().st_size for path in paths if path.is_file())
@@ -102,9 +102,9 @@ class _Upload:
 
     def confirm(self) -> None:
         """Another push may have pruned a piece that this one found in place."""
-        there = self._storage.list(self._folder)
+        existing = self._storage.list(self._folder)
         for piece, size in self._sizes.items():
-            if piece not in there or there[piece].bytes != size:
+            if piece not in existing or existing[piece].bytes != size:
                 raise SenseError(
                     f"{self._storage.address}/{self._folder}/{piece} went missing during the push, "
                     "so the remote stays on its last build. Push again."
@@ -119,7 +119,7 @@ class _Upload:
                 while data := file.read(PIECE_BYTES):
                     whole.update(data)
                     pieces.append(piece := hashlib.sha256(data).hexdigest())
-                    if self._is_lacking(piece, len(data)):
+                    if self._is_missing(piece, len(data)):
                         self.sent += len(data)
                         yield partial(self._storage.write, f"{self._folder}/{piece}", data)
                     self._sizes[piece] = len(data)
@@ -127,17 +127,17 @@ class _Upload:
                     self._progress(self._done, self.total)
                 files[name] = RemoteFile(sha256=whole.hexdigest(), bytes=file.tell(), pieces=pieces)
 
-    def _is_lacking(self, piece: str, size: int) -> bool:
-        return piece not in self._sizes and (piece not in self._there or self._there[piece].bytes != size)
+    def _is_missing(self, piece: str, size: int) -> bool:
+        return piece not in self._sizes and (piece not in self._existing or self._existing[piece].bytes != size)
 
 
 def _prune(storage: Storage, name: str, needed: set[str]) -> None:
-    there = storage.list(pieces_key(name))
+    existing = storage.list(pieces_key(name))
     if latest := read_release(storage, name):  # Another push may have ended since.
         needed = needed | latest.pieces
     stale = [
         piece
-        for piece, stored in there.items()
-        if piece not in needed and time.time() - stored.written > _SPARED_SECONDS
+        for piece, stored in existing.items()
+        if piece not in needed and time.time() - stored.written > _PRUNE_GRACE_SECONDS
     ]
     list(run_concurrently(partial(storage.remove, f"{pieces_key(name)}/{piece}") for piece in stale))

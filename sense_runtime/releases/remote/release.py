@@ -12,7 +12,7 @@ from sense_runtime.releases.remote.storage import Storage
 REMOTE_FORMAT = 1
 # Arrow's S3 client cannot abandon a half-written stream: it stores what it has. A piece is written in one call.
 PIECE_BYTES = 8 * 2**20
-LARGEST_READ_BYTES = 256 * 2**20
+MAX_READ_BYTES = 256 * 2**20
 
 # What some system reads as a separator, a drive or a device, or drops from the end of a name, as in `..`.
 _UNSAFE_PART = re.compile(r"^$|[\x00-\x1f\x7f\\:]|[. ]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -30,7 +30,7 @@ class RemoteFile(BaseModel):
         return FileEntry(sha256=self.sha256, bytes=self.bytes)
 
 
-def _stay_inside(files: dict[str, RemoteFile]) -> dict[str, RemoteFile]:
+def _check_file_names(files: dict[str, RemoteFile]) -> dict[str, RemoteFile]:
     folders = {str(folder) for name in files for folder in PurePosixPath(name).parents}
     for name in files:
         if name in folders or any(_UNSAFE_PART.search(part) for part in name.split("/")):
@@ -38,21 +38,21 @@ def _stay_inside(files: dict[str, RemoteFile]) -> dict[str, RemoteFile]:
     return files
 
 
-Files = Annotated[dict[str, RemoteFile], AfterValidator(_stay_inside)]
+Files = Annotated[dict[str, RemoteFile], AfterValidator(_check_file_names)]
 
 
 class Release(BaseModel):
     format: int = REMOTE_FORMAT
     build: str = Field(pattern=r"^[0-9a-f]{12,64}$")
-    piece_bytes: int = Field(gt=0, le=LARGEST_READ_BYTES)
+    piece_bytes: int = Field(gt=0, le=MAX_READ_BYTES)
     files: Files
-    """The build's, its manifest among them."""
+    """The build's files, including its manifest."""
     model: Files
-    """The embedder's, if it runs from files."""
+    """The embedding model's files, if it has any."""
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
-        if MANIFEST_FILE not in self.files or self.files[MANIFEST_FILE].bytes > LARGEST_READ_BYTES:
+    def _check_complete(self) -> Self:
+        if MANIFEST_FILE not in self.files or self.files[MANIFEST_FILE].bytes > MAX_READ_BYTES:
             raise ValueError(f"it lists no {MANIFEST_FILE} that can be read")
         for name, file in [*self.files.items(), *self.model.items()]:
             if len(file.pieces) != -(-file.bytes // self.piece_bytes):
@@ -73,7 +73,7 @@ def pieces_key(name: str) -> str:
 
 
 def read_release(storage: Storage, name: str) -> Release | None:
-    if (data := storage.read(release_key(name), LARGEST_READ_BYTES)) is None:
+    if (data := storage.read(release_key(name), MAX_READ_BYTES)) is None:
         return None
     try:
         return parse_versioned(data, f"{storage.address}/{release_key(name)}", Release, REMOTE_FORMAT)

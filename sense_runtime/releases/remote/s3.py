@@ -11,7 +11,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.releases.remote.storage import ObjectInfo
 
 _CONNECT_SECONDS = 5
-_SILENCE_SECONDS = 20
+_REQUEST_SECONDS = 20
 
 
 class S3Storage:
@@ -25,7 +25,7 @@ class S3Storage:
             # Otherwise uploads are aws-chunked with a checksum trailer, which Google Cloud Storage and other servers
             # refuse. Arrow has no option for it. Every piece is still checked against its SHA-256 when it is pulled.
             os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
-        with self._explained():
+        with self._translate_errors():
             self._client = fs.S3FileSystem(
                 access_key=key,
                 secret_key=secret,
@@ -34,36 +34,39 @@ class S3Storage:
                 endpoint_override=endpoint,
                 tls_ca_file_path=_setting("AWS_CA_BUNDLE"),
                 connect_timeout=_CONNECT_SECONDS,
-                request_timeout=_SILENCE_SECONDS,
+                request_timeout=_REQUEST_SECONDS,
                 background_writes=False,
                 # An object under 10 MB then goes in one request, and a killed push leaves no upload open.
                 allow_delayed_open=True,
             )
 
-    def read(self, key: str, most_bytes: int) -> bytes | None:
+    def read(self, key: str, max_bytes: int) -> bytes | None:
         with (
-            self._explained(),
+            self._translate_errors(),
             suppress(FileNotFoundError),
             self._client.open_input_file(f"{self._path}/{key}") as file,
         ):
-            return bytes(file.read(min(most_bytes, file.size())))
+            return bytes(file.read(min(max_bytes, file.size())))
         return None
 
     def write(self, key: str, data: bytes) -> None:
-        with self._explained(), self._client.open_output_stream(f"{self._path}/{key}", compression=None) as stream:
+        with (
+            self._translate_errors(),
+            self._client.open_output_stream(f"{self._path}/{key}", compression=None) as stream,
+        ):
             stream.write(data)
 
     def list(self, folder: str) -> dict[str, ObjectInfo]:
-        with self._explained():
+        with self._translate_errors():
             found = self._client.get_file_info(fs.FileSelector(f"{self._path}/{folder}", allow_not_found=True))
         return {info.base_name: ObjectInfo(info.size, info.mtime_ns / 1e9) for info in found if info.is_file}
 
     def remove(self, key: str) -> None:
-        with self._explained(), suppress(FileNotFoundError):
+        with self._translate_errors(), suppress(FileNotFoundError):
             self._client.delete_file(f"{self._path}/{key}")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, pa.ArrowException) as error:

@@ -1,4 +1,4 @@
-"""What Sense needs from a remote, and how an address leads to one."""
+"""The interface of a remote's object storage, and its implementation for a folder."""
 
 import logging
 import os
@@ -25,10 +25,10 @@ class Storage(Protocol):
     """Small objects under keys with forward slashes. A failure is an `OSError` or a `SenseError`."""
 
     address: str
-    """Safe to show."""
+    """It holds no secret, so it is safe to show."""
 
-    def read(self, key: str, most_bytes: int) -> bytes | None:
-        """The start of an object, or None if there is none."""
+    def read(self, key: str, max_bytes: int) -> bytes | None:
+        """The first `max_bytes` of an object, or None if there is no such object."""
 
     def write(self, key: str, data: bytes) -> None:
         """Readers see the old object or the new, whenever this process dies."""
@@ -57,11 +57,11 @@ class FolderStorage:
         self._root = root
         self.address = str(root)
 
-    def read(self, key: str, most_bytes: int) -> bytes | None:
+    def read(self, key: str, max_bytes: int) -> bytes | None:
         if not (path := self._root / key).is_file():
             return None
         with path.open("rb") as file:
-            return file.read(most_bytes)
+            return file.read(max_bytes)
 
     def write(self, key: str, data: bytes) -> None:
         self._create()

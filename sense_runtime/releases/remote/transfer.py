@@ -1,4 +1,4 @@
-"""What pushing and pulling share: a few pieces under way at once, and the account of what moved."""
+"""What pushing and pulling share: concurrent requests, progress reports and the result."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -11,7 +11,7 @@ ResultT = TypeVar("ResultT")
 Progress = Callable[[int, int], object]
 """Takes the bytes dealt with so far and their total. It may raise, to stop the transfer."""
 
-_AT_ONCE = 4
+_CONCURRENCY = 4
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class TransferResult:
     previous: str | None
     """The build that was live at the destination."""
     bytes: int
-    """Of the build and its model."""
+    """The size of the build and its model."""
     transferred_bytes: int
 
 
@@ -30,12 +30,15 @@ def no_progress(done: int, total: int) -> None:
 
 
 def run_concurrently(tasks: Iterable[Callable[[], ResultT]]) -> Generator[ResultT, None, None]:
-    """The results in order. Only a few tasks are taken ahead, so memory stays flat. Ctrl-C cuts none of them short."""
-    with ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="sense-remote") as pool:
+    """Yield the results in order. Ctrl-C cuts no task short.
+
+    `Executor.map` would take every task at once before Python 3.14, and so hold a whole build in memory.
+    """
+    with ThreadPoolExecutor(_CONCURRENCY, thread_name_prefix="sense-remote") as pool:
         running: deque[Future[ResultT]] = deque()
         for task in tasks:
             running.append(pool.submit(task))
-            if len(running) == _AT_ONCE:
+            if len(running) == _CONCURRENCY:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -1,4 +1,4 @@
-"""The HTTP application: MCP and metrics behind the gate, and the probes in front of it."""
+"""The ASGI application: open health probes, and MCP and metrics behind the request guard."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -63,7 +63,7 @@ class App(Handlers):
         await (own or self._mcp)(scope, receive, send)
 
     async def _response(self, request: Request) -> Response | None:
-        """None where the request is for MCP. A probe has no token and any Host, so its answer names nothing."""
+        """Returns None for an admitted MCP request. A probe needs no token, so its answer names nothing."""
         path = request.scope["path"]
         if path == "/healthz":
             return PlainTextResponse("alive")
@@ -101,7 +101,7 @@ def _streamable(server: Server[Any]) -> ASGIApp:
     )
 
     async def until_disconnected(scope: Scope, receive: Receive, send: Send) -> None:
-        """The SDK can do this only for the newest protocol."""
+        """Cancel the call when its client disconnects. The SDK does so only for the newest protocol."""
         body_read = anyio.Event()
 
         async def receive_body() -> Message:

@@ -26,7 +26,6 @@ class _User(AuthenticatedUser):
 
 
 def grant_of(request: Request) -> Grant:
-    """Of a request that the gate has admitted."""
     user: _User = request.user
     return user.grant
 
@@ -39,7 +38,7 @@ class RequestGuard:
         Limit.REQUEST_BYTES.get()  # A bad setting stops the start.
 
     async def refusal(self, request: Request) -> Response | None:
-        """With none, the request has been given its grant."""
+        """The response that refuses the request or, once the request has been given its grant, None."""
         scraping = request.scope["path"] == METRICS_PATH
         # Prometheus names a replica by an address that nobody knew beforehand. Its token is its proof.
         if not (scraping and isinstance(self._access, Tokens)) and (refused := await self._hosts.refusal(request)):

@@ -1,4 +1,4 @@
-"""The names by which a server may be called, which keeps out web pages that point a name of their own at it."""
+"""Opens a server's port, and checks the Host and Origin headers against DNS rebinding."""
 
 import ipaddress
 import re
@@ -51,7 +51,7 @@ class HostCheck:
         )
 
     async def refusal(self, connection: HTTPConnection) -> Response | None:
-        """Of a request or a WebSocket whose Host or Origin is foreign."""
+        """The response that refuses a request or a WebSocket whose Host or Origin is foreign."""
         if refused := await self._security.validate_request(cast(Request, connection)):  # It reads only the headers.
             advice = "The server takes only the names that it was given with --allow-host."
             return PlainTextResponse(f"{bytes(refused.body).decode()}. {advice}", refused.status_code)

@@ -1,4 +1,4 @@
-"""A network server's log: one JSON object on each line of standard error."""
+"""Structured logging for an HTTP server: one JSON object on each line of standard error."""
 
 import json
 import logging
@@ -43,7 +43,7 @@ class JsonLines(logging.Formatter):
 
 
 def log_as_json(*, questions: bool) -> None:
-    """For the whole process, libraries included."""
+    """Configure logging for the whole process, libraries included."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines(questions))
     logging.getLogger("sense_runtime").handlers.clear()

@@ -1,4 +1,4 @@
-"""Keeps the memory of a server with many threads close to what it uses."""
+"""Tunes the memory allocators, so that a server with many threads holds little more than it uses."""
 
 import ctypes
 import os

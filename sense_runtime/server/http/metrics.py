@@ -1,4 +1,4 @@
-"""What a network server tells Prometheus."""
+"""An HTTP server's Prometheus metrics."""
 
 from collections.abc import Iterator, Sequence
 

@@ -43,27 +43,27 @@ class _Token(Spec):
         return Grant(Caller(self.subject, None, self.ingest), frozenset(self.packs), self.metrics)
 
 
-class _File(Spec):
+class _TokenFile(Spec):
     format: int = TOKENS_FORMAT
     tokens: tuple[_Token, ...]
 
     @model_validator(mode="after")
-    def _each_once(self) -> Self:
+    def _unique_hashes(self) -> Self:
         if len({token.sha256 for token in self.tokens}) < len(self.tokens):
             raise ValueError("two entries have the same sha256")
         return self
 
 
 class Tokens:
-    """Follows the file, so that a token is added or revoked with no restart."""
+    """Reloads the file when it changes, so that a token is added or revoked with no restart."""
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self._stamp = self._reported = self._look()
+        self._stamp = self._reported = self._file_stamp()
         self._grants = self._read()
 
     def grant(self, token: str) -> Grant | None:
-        if (stamp := self._look()) != self._stamp:
+        if (stamp := self._file_stamp()) != self._stamp:
             try:
                 self._grants, self._stamp = self._read(), stamp
             except SenseError as error:  # It is tried again, since a passing fault must not undo a revocation.
@@ -76,7 +76,7 @@ class Tokens:
         return self._grants.get(_digest(token))
 
     def _is_revoked(self, digest: str) -> bool:
-        """So that a revocation holds even if it leaves a stray comma, while the other tokens go on working."""
+        """Search a file that does not parse, so that a revocation that leaves a stray comma still holds."""
         try:
             there = self._file.exists()
             if time.time() - (self._file if there else self._file.parent).stat().st_mtime < _SAVE_SECONDS:
@@ -85,7 +85,7 @@ class Tokens:
         except OSError:
             return True
 
-    def _look(self) -> tuple[int, ...]:
+    def _file_stamp(self) -> tuple[int, ...]:
         try:
             found = self._file.stat()
         except OSError:
@@ -106,16 +106,16 @@ def add_token(file: Path, subject: str, packs: tuple[str, ...], *, ingest: bool 
     file = file.resolve()
     with FileLock(file.with_name(f".{file.name}.lock")):
         known = _load(file).tokens if file.exists() else ()
-        write_atomically(file, _File(tokens=(*known, token)).model_dump_json(indent=1) + "\n")
+        write_atomically(file, _TokenFile(tokens=(*known, token)).model_dump_json(indent=1) + "\n")
     return secret
 
 
-def _load(file: Path) -> _File:
+def _load(file: Path) -> _TokenFile:
     data = read_json(file)
     if isinstance(data, dict) and isinstance(found := data.get("format"), int) and found > TOKENS_FORMAT:
         raise SenseError(f"{file} has format {found}, and this Sense reads up to {TOKENS_FORMAT}. Upgrade Sense.")
     try:
-        return _File.model_validate(data)
+        return _TokenFile.model_validate(data)
     except ValidationError as error:
         raise SenseError(f"{file} is not a file of tokens: {explain(error)}. `sense token` writes one.") from None
 

@@ -67,11 +67,11 @@ async def test_slow_statements_leave_room_for_searches_and_for_other_callers(flo
         assert counted.structured_content["rows"] == [[3]]
 
 
-def test_a_free_place_goes_to_the_caller_that_holds_the_fewest():
-    places = FairSemaphore(2)
-    first, second, third = (places.request("ana") for _ in range(3))
-    spare, late = places.request("bo"), places.request("cy")
-    assert [place.granted.done() for place in (first, second, third, spare, late)] == [True, True, False, True, False]
+def test_a_free_permit_goes_to_the_caller_that_holds_the_fewest():
+    permits = FairSemaphore(2)
+    first, second, third = (permits.request("ana") for _ in range(3))
+    spare, late = permits.request("bo"), permits.request("cy")
+    assert [permit.granted.done() for permit in (first, second, third, spare, late)] == [True, True, False, True, False]
     first.release()
     first.release()
     assert late.granted.done() and not third.granted.done()

@@ -139,7 +139,7 @@ def test_pruning_spares_this_build_the_one_before_and_what_is_new(origin, storag
     storage.write(f"{origin.name}/pieces/{'0' * 64}", b"From a push that is under way.")
     origin.push(0, storage, prune=True)
     assert stored() == first | {"0" * 64}
-    monkeypatch.setattr(push, "_SPARED_SECONDS", -60)
+    monkeypatch.setattr(push, "_PRUNE_GRACE_SECONDS", -60)
     origin.push(1, storage, prune=True)
     assert stored() == first | second
 
