@@ -69,10 +69,10 @@ class FairSemaphore:
 
 
 class Permit:
-    def __init__(self, permits: FairSemaphore, caller: str) -> None:
+    def __init__(self, semaphore: FairSemaphore, caller: str) -> None:
         self.caller = caller
         self.granted: Future[None] = Future()
-        self._places = permits
+        self._semaphore = semaphore
 
     def run(self, work: Callable[[], T]) -> T:
         """Run a call's work with this as its current permit."""
@@ -83,7 +83,7 @@ class Permit:
             _current.reset(token)
 
     def release(self) -> None:
-        self._places.release(self)
+        self._semaphore.release(self)
 
 
-_current: ContextVar[Permit | None] = ContextVar("place", default=None)
+_current: ContextVar[Permit | None] = ContextVar("permit", default=None)

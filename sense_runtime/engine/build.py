@@ -9,12 +9,11 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.engine.header import read_header
 from sense_runtime.errors import SenseError, repair_advice, suggest
 from sense_runtime.releases.leases import Lease
-from sense_runtime.routing.evidence import Renderer
 from sense_runtime.routing.router import Router
 from sense_runtime.sql.sandbox import Sandbox
 from sense_runtime.state.store import StateStore
 from sense_runtime.tools.ask import Ask
-from sense_runtime.tools.describe import Describe, DescribeParams
+from sense_runtime.tools.describe import Describe
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.protocol import Tool
 from sense_runtime.tools.read import Read
@@ -63,7 +62,7 @@ class Build:
         self.router = Router(self.stores, self.data_tools)
         tools: list[Tool[Any]] = [Ask(self.router), *self.data_tools]
         tools += [Sql()] if header.counts.tables else []
-        tools += [_Describe(self), Read(), *NAVIGATION_TOOLS]
+        tools += [Describe(lambda: self.manifest), Read(), *NAVIGATION_TOOLS]
         self.tools = {tool.name: tool for tool in tools}
         if len(self.tools) < len(tools):
             raise SenseError(f"A plug-in tool has the name of one of Sense's own: {', '.join(header.pack.tools)}.")
@@ -72,15 +71,3 @@ class Build:
         if name not in self.tools:
             raise SenseError(f"The pack '{self.header.pack.name}' has no tool '{name}'. {suggest(name, self.tools)}")
         return self.tools[name]
-
-
-class _Describe(Tool[Any]):
-    """The one tool that needs the whole manifest, which listing it must not read."""
-
-    name, description, params = Describe.name, Describe.description, DescribeParams
-
-    def __init__(self, build: Build) -> None:
-        self._build = build
-
-    def execute(self, stores: Stores, params: DescribeParams) -> Renderer:
-        return Describe(self._build.manifest).execute(stores, params)

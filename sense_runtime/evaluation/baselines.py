@@ -76,9 +76,8 @@ class Baselines:
         seen: Counter[tuple[str, str]] = Counter()
         turns = []
         for segment in self._corpus.segments:
-            for key in zip(
-                *(segment.documents.passages[name].to_pylist() for name in ("document", "title")), strict=True
-            ):
+            passages = segment.documents.passages
+            for key in zip(passages["document"].to_pylist(), passages["title"].to_pylist(), strict=True):
                 turns.append(seen[key])
                 seen[key] += 1
         return _best(-np.array(turns, np.float32), k)

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
@@ -61,9 +60,8 @@ def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed:
 def _row_lines(stores: Stores, table: Table) -> Iterator[str]:
     names = [spell_out(column.name) or column.name for column in table.columns]
     # Not through the SQL workers, whose limits are for agents' queries.
-    with closing(
-        duckdb_connection.connect(stores.folder(layout.TABLES) / layout.DATABASE_FILE, read_only=True)
-    ) as database:
+    file = stores.folder(layout.TABLES) / layout.DATABASE_FILE
+    with duckdb_connection.connect(file, read_only=True) as database:
         result = database.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {quote(table.source, table.name)}")
         while rows := result.fetchmany(_BATCH):
             for row in rows:

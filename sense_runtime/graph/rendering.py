@@ -44,9 +44,8 @@ def _render_answers(found: Answers, unsearched: Sequence[str], budget: int) -> E
     """Answers have priority: paths are shown only once every answer fits."""
     results, caveats = found.results, [*_caveats(found), *unsearched]
     if not results.answers:
-        return _with_counts(
-            _only_notes([f"No answers: {_query(found)} leads to nothing else.", *caveats], budget), found
-        )
+        note = f"No answers: {_query(found)} leads to nothing else."
+        return _with_counts(_only_notes([note, *caveats], budget), found)
     # No name or path takes less than a token.
     names = list(islice(results.answers, budget))
     paths = _round_robin([results.answers[name] for name in names], budget)
@@ -124,9 +123,8 @@ def _render_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budge
 
     if not (shown := max_that_fit(len(edges), render, budget)):
         return _over_budget(found.edge_count, "edge", [heading, *unsearched], budget)
-    return _evidence(
-        render(shown), [heading, *notes(shown)], (), edges[:shown], edges[:shown], shown < found.edge_count
-    )
+    listed = edges[:shown]
+    return _evidence(render(shown), [heading, *notes(shown)], (), listed, listed, shown < found.edge_count)
 
 
 def _heading(found: Answers) -> str:

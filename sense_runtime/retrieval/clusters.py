@@ -13,7 +13,7 @@ from sense_runtime.artifacts import layout
 from sense_runtime.kernels.arrays import Rows, Scores, Vectors
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.retrieval.corpus import Corpus
-from sense_runtime.text.language import vague_words
+from sense_runtime.text.language import VAGUE_WORDS
 from sense_runtime.text.words import Word, words
 
 # Centroids are fitted on a sample of this size and the rest are only assigned, so the cost stays linear.
@@ -101,7 +101,7 @@ def _label(corpus: Corpus, members: Rows) -> str:
 
 def _may_label(word: Word) -> bool:
     is_short = len(word.text) < 3 and word.text.isascii()
-    return word.text.isalpha() and not (is_short or word.is_stop or word.text in vague_words())
+    return word.text.isalpha() and not (is_short or word.is_stop or word.text in VAGUE_WORDS)
 
 
 def _even_sample(rows: Rows, limit: int) -> Rows:

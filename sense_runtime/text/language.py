@@ -32,20 +32,13 @@ class WordLists:
 
 
 _LISTS = WordLists(__package__)
-
-
-def stop_words() -> frozenset[str]:
-    return _LISTS.words("stopWords")
-
-
-def vague_words() -> frozenset[str]:
-    """Words that are worth searching for, but say nothing of a subject."""
-    return _LISTS.words("vagueWords")
-
-
-def name_connectors() -> frozenset[str]:
-    """Words in lower case that can stand inside a name, as `of` does in `Bank of England`."""
-    return _LISTS.words("nameConnectors")
+STOP_WORDS = _LISTS.words("stopWords")
+# These are worth searching for, but say nothing of a subject.
+VAGUE_WORDS = _LISTS.words("vagueWords")
+# Words in lower case that can stand inside a name, as `of` does in `Bank of England`.
+NAME_CONNECTORS = _LISTS.words("nameConnectors")
+# Questions on scattered subjects, on which a build measures how similar an irrelevant question looks.
+UNRELATED_QUESTIONS: tuple[str, ...] = _LISTS.items("unrelatedQuestions")
 
 
 @cache
@@ -84,8 +77,3 @@ def _script(letter: str) -> str:
 @cache
 def particles() -> Particles:
     return Particles(_LISTS.words("particles"))
-
-
-def unrelated_questions() -> tuple[str, ...]:
-    """Questions on scattered subjects. A build measures on them how similar an irrelevant question looks."""
-    return _LISTS.items("unrelatedQuestions")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sense_runtime.text.language import name_connectors
+from sense_runtime.text.language import NAME_CONNECTORS
 from sense_runtime.text.words import Word, phrase_key
 
 # The positions of the first word and of the one after the last.
@@ -25,7 +25,7 @@ def name_spans(text: str, parts: Sequence[Word]) -> list[Span]:
         for following, last in runs[number + 1 : number + 3]:
             between = parts[end:following]
             gap = text[parts[end - 1].end : parts[following].start]
-            if not between or gap.split() != [word.text for word in between if word.text in name_connectors()]:
+            if not between or gap.split() != [word.text for word in between if word.text in NAME_CONNECTORS]:
                 break
             spans.append((start, end := last))
     return [(start, end) for start, end in [*spans, *_identifiers(text, parts)] if end - start <= MAX_NAME_WORDS]

@@ -12,7 +12,7 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from sense_runtime.text.language import stop_words, vague_words
+from sense_runtime.text.language import STOP_WORDS, VAGUE_WORDS
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー"
 _LETTER = r"\p{L}\p{M}\p{N}"
@@ -37,13 +37,13 @@ class Word:
 
     @property
     def is_stop(self) -> bool:
-        return self.text in stop_words()
+        return self.text in STOP_WORDS
 
 
 def is_discriminative(word: Word) -> bool:
     """False for what any question might hold: a stop word, a vague word, a letter or a number."""
     is_letter = len(word.text) == 1 and word.text.isascii()
-    return not (word.is_stop or word.text in vague_words() or word.text.isdigit() or is_letter)
+    return not (word.is_stop or word.text in VAGUE_WORDS or word.text.isdigit() or is_letter)
 
 
 def well_formed(text: str) -> str:
@@ -101,7 +101,7 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=1 << 17)
 def _spaced_terms(token: str) -> tuple[str, ...]:
     parts = [fold(part) for piece in _JOINER.split(token) for part in _CASE_CHANGE.split(piece) if part]
-    found = [stem(part) for part in parts if part not in stop_words()]
+    found = [stem(part) for part in parts if part not in STOP_WORDS]
     if len(parts) > 1:
         found.append(token if all(map(str.isdigit, parts)) else stem("".join(parts)))
     return tuple(found)

@@ -1,7 +1,7 @@
 """The `describe` tool: what a pack holds, and how old it is."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -42,8 +42,13 @@ class Describe(Tool[DescribeParams]):
     description = "What the pack holds and how old it is; or one table, relation or source in detail."
     params = DescribeParams
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(self, read_manifest: Callable[[], Manifest]) -> None:
+        """A manifest can be large, so it is read when the tool is called and not when it is listed."""
+        self._read_manifest = read_manifest
+
+    @property
+    def _manifest(self) -> Manifest:
+        return self._read_manifest()
 
     def execute(self, stores: Stores, params: DescribeParams) -> Renderer:
         if params.table is not None:

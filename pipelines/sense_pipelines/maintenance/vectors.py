@@ -16,7 +16,7 @@ from sense_runtime.artifacts.layout import CHUNKS, PASSAGES_FILE
 from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.home import write_atomically
-from sense_runtime.text.language import unrelated_questions
+from sense_runtime.text.language import UNRELATED_QUESTIONS
 
 # Long enough for a weekly sweep, or a first build that was interrupted, to find its vectors again.
 _UNUSED_SECONDS = 14 * 24 * 3600
@@ -58,4 +58,4 @@ def _build_keys(builds: Iterable[Path]) -> Iterator[pa.Array]:
         with suppress(SenseError, OSError, pa.ArrowInvalid):
             identity, passages = read_manifest(build).embedder, pa.table(map_arrow(build / _PASSAGES))
             texts = [identity.passage_prefix + text for text in searched_texts(passages)]
-            yield text_keys([*texts, *(identity.query_prefix + question for question in unrelated_questions())])
+            yield text_keys([*texts, *(identity.query_prefix + question for question in UNRELATED_QUESTIONS)])

@@ -11,7 +11,7 @@ from sense_runtime.graph.planner.confidence import Decision
 from sense_runtime.graph.planner.parse import Parse
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Adjacency, Ids
-from sense_runtime.graph.store.model import EdgePattern
+from sense_runtime.graph.store.model import EdgeLabel, EdgePattern
 
 # A ranking over more pairs of nodes than this is left to SQL.
 _MAX_PAIRS = 5_000_000
@@ -50,13 +50,11 @@ def _answers(graph: Graph, parse: Parse, levels: Sequence[Ids], answer_level: in
 
 
 def _superlative(graph: Graph, parse: Parse, levels: list[Ids], answer_level: int, counted: int) -> Answers | None:
-    patterns = [EdgePattern(label) for label in parse.labels]
+    labels = parse.labels
     if counted < answer_level:
-        onward = [(patterns[level], levels[level + 1]) for level in range(counted, answer_level)]
+        onward = [(labels[level], levels[level + 1]) for level in range(counted, answer_level)]
     else:
-        onward = [
-            (EdgePattern(patterns[at].label.reversed()), levels[at]) for at in range(counted - 1, answer_level - 1, -1)
-        ]
+        onward = [(labels[at].reversed(), levels[at]) for at in range(counted - 1, answer_level - 1, -1)]
     if (ends := _ends(graph.adjacency, levels[counted], onward)) is None:
         return None
     nodes, counts = np.unique(ends, return_counts=True)
@@ -69,13 +67,13 @@ def _superlative(graph: Graph, parse: Parse, levels: list[Ids], answer_level: in
     return Answers("*", back, list_paths(graph, back, levels[::-1], 0), max_count=max_count)
 
 
-def _ends(adjacency: Adjacency, starts: Ids, onward: Sequence[tuple[EdgePattern, Ids]]) -> Ids | None:
-    """Each node at the end of the patterns, once for every start that leads to it."""
+def _ends(adjacency: Adjacency, starts: Ids, onward: Sequence[tuple[EdgeLabel, Ids]]) -> Ids | None:
+    """Each node at the end of the path, once for every start that leads to it."""
     sources = ends = starts
-    for pattern, allowed in onward:
-        if adjacency.degrees(ends, pattern).sum() > _MAX_PAIRS:
+    for label, allowed in onward:
+        if adjacency.degrees(ends, EdgePattern(label)).sum() > _MAX_PAIRS:
             return None
-        rows, targets = adjacency.pairs(ends, pattern)
+        rows, targets = adjacency.pairs(ends, EdgePattern(label))
         kept = np.isin(targets, allowed)
         pairs = np.unique(sources[rows[kept]] << 32 | targets[kept])
         sources, ends = pairs >> 32, pairs & 0xFFFFFFFF

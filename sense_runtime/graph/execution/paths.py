@@ -42,8 +42,7 @@ def list_paths(
     With `by_degree`, answers with equally many paths are ordered by degree.
     """
     adjacency, limit = graph.adjacency, Limit.GRAPH_PATHS.get()
-    patterns = [EdgePattern(label) for label in labels]
-    through = _paths_through(adjacency, patterns, levels)
+    through = _paths_through(adjacency, labels, levels)
     nodes, counts = levels[answer_level][through[answer_level] > 0], through[answer_level][through[answer_level] > 0]
     if not len(nodes):
         return PathResults({}, 0, 0, 0)
@@ -52,7 +51,7 @@ def list_paths(
         order = np.argsort(ranks, kind="stable")
         leading = order[: max(1, int(counts[order].cumsum().searchsorted(limit, "right")))]
         levels = [*levels[:answer_level], np.sort(nodes[leading]), *levels[answer_level + 1 :]]
-        through = _paths_through(adjacency, patterns, levels)
+        through = _paths_through(adjacency, labels, levels)
     answers: dict[str, list[Path]] = {name: [] for name in names[:limit].to_pylist()}
     for path in _walk(graph, labels, [ids[paths > 0] for ids, paths in zip(levels, through, strict=True)]):
         answers[(path[answer_level - 1].target if answer_level else path[0].origin).name].append(path)
@@ -71,10 +70,10 @@ def paths_to(adjacency: Adjacency, patterns: Sequence[EdgePattern | None], level
     return counts
 
 
-def _paths_through(adjacency: Adjacency, patterns: Sequence[EdgePattern], levels: Sequence[Ids]) -> list[Counts]:
+def _paths_through(adjacency: Adjacency, labels: Sequence[EdgeLabel], levels: Sequence[Ids]) -> list[Counts]:
     """For each node of each level, the number of whole paths that pass through it."""
-    before = paths_to(adjacency, patterns, levels)
-    after = paths_to(adjacency, [EdgePattern(pattern.label.reversed()) for pattern in reversed(patterns)], levels[::-1])
+    before = paths_to(adjacency, [EdgePattern(label) for label in labels], levels)
+    after = paths_to(adjacency, [EdgePattern(label.reversed()) for label in reversed(labels)], levels[::-1])
     return [arriving * leaving for arriving, leaving in zip(before, reversed(after), strict=True)]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sense_runtime.graph.execution.paths import paths_to
-from sense_runtime.graph.planner.entity_linking import EntityMention
+from sense_runtime.graph.planner.entity_linking import Mention
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Adjacency, Ids
 from sense_runtime.graph.store.model import EdgeLabel, EdgePattern, Path
@@ -24,7 +24,7 @@ class ShortestPaths:
     """The number of shortest paths, listed or not."""
 
 
-def shortest_paths(graph: Graph, start: EntityMention, end: EntityMention) -> ShortestPaths | None:
+def shortest_paths(graph: Graph, start: Mention, end: Mention) -> ShortestPaths | None:
     layers = _layers(graph.adjacency, start.ids(graph), end.ids(graph))
     if len(layers) < 2:
         return None
@@ -66,6 +66,5 @@ def _layers(adjacency: Adjacency, starts: Ids, ends: Ids) -> list[Ids]:
 
 def _fan_out(adjacency: Adjacency, labels: tuple[EdgeLabel, ...], levels: list[Ids]) -> float:
     """The mean degree at each level, summed. A path through a hub says little."""
-    return sum(
-        float(adjacency.degrees(nodes, EdgePattern(label)).mean()) for label, nodes in zip(labels, levels, strict=False)
-    )
+    degrees = map(adjacency.degrees, levels, map(EdgePattern, labels))
+    return sum(float(level.mean()) for level in degrees)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from sense_runtime.graph.planner.entity_linking import EntityMention
-from sense_runtime.graph.planner.parse import Parse, WordMatch, WordRole
+from sense_runtime.graph.planner.entity_linking import Mention
+from sense_runtime.graph.planner.parse import Parse, Patterns, WordMatch, WordRole
 from sense_runtime.graph.planner.scorer import Scorer, distance
 from sense_runtime.graph.planner.weights import WEIGHTS
 from sense_runtime.graph.store import Graph
@@ -18,9 +18,9 @@ class BeamSearch:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._patterns: dict[tuple[EntityMention, tuple[EdgePattern, ...]], list[EdgePattern]] = {}
+        self._patterns: dict[tuple[Mention, Patterns], list[EdgePattern]] = {}
 
-    def paths(self, scorer: Scorer, mention: EntityMention) -> list[Parse]:
+    def paths(self, scorer: Scorer, mention: Mention) -> list[Parse]:
         """Parse outward from the name, best first. The caller still has to call `Scorer.finish` on each parse."""
         found: list[Parse] = []
         beam, longest = [scorer.start(mention)], min(WEIGHTS.max_path_length, Limit.GRAPH_STEPS.get())
@@ -39,7 +39,7 @@ class BeamSearch:
             beam = sorted(unfinished, key=lambda parse: -parse.score - _words_left(scorer, parse))[: WEIGHTS.beam_width]
         return best_first(found)
 
-    def intersections(self, scorer: Scorer, names: Sequence[Sequence[EntityMention]]) -> list[Parse]:
+    def intersections(self, scorer: Scorer, names: Sequence[Sequence[Mention]]) -> list[Parse]:
         """Finished parses in which a path from one name meets a path from each other name.
 
         Each name is given as the mentions that share its span.
@@ -72,7 +72,7 @@ class BeamSearch:
                 yield replace(one, matches=matches, score=one.score + other.score - twice, conditions=conditions)
                 return
 
-    def _next_patterns(self, mention: EntityMention, patterns: tuple[EdgePattern, ...]) -> list[EdgePattern]:
+    def _next_patterns(self, mention: Mention, patterns: Patterns) -> list[EdgePattern]:
         if (mention, patterns) not in self._patterns:
             adjacency, starts = self._graph.adjacency, mention.ids(self._graph)
             spread = starts[:: 1 + len(starts) // WEIGHTS.frontier] if patterns else starts

@@ -37,10 +37,8 @@ def reads_backward(question: Sequence[Word], name: range, position: int, phrase:
 
 def is_owned(question: Sequence[Word], name: range, position: int) -> bool:
     """Whether the word at `position` makes a whole noun phrase with the name: `the parent of Ann`, `Ann's parent`."""
-    before = position < name.start and not word_list("ownerMarkers").isdisjoint(
-        _function_words_after(question, position)
-    )
-    return before or _is_possessed(question, name, position)
+    has_of = not word_list("ownerMarkers").isdisjoint(_function_words_after(question, position))
+    return (position < name.start and has_of) or _is_possessed(question, name, position)
 
 
 def is_unambiguous(question: Sequence[Word], name: range, position: int, phrase: Phrase) -> bool:

@@ -16,7 +16,7 @@ from sense_runtime.text.words import Word, words
 
 
 @dataclass(frozen=True)
-class EntityMention:
+class Mention:
     span: range
     """Positions among the question's words."""
     type: str
@@ -32,7 +32,7 @@ class EntityMention:
         return np.array(sorted(node.id for node in self.nodes), np.int64)
 
 
-def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[EntityMention]:
+def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Mention]:
     """Likeliest first. Mentions may overlap, and the beam search decides between them."""
     mentions = []
     repeats: Counter[tuple[range, str]] = Counter()
@@ -54,11 +54,11 @@ def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Ent
         prominent = _prominent(graph, groups)
         for (spelled, kind), nodes in groups.items():
             weight = spelled * as_name * size + WEIGHTS.prominent * ((spelled, kind) == prominent)
-            mentions.append(EntityMention(range(match.start, match.end), kind, tuple(nodes), spelled * as_name, weight))
+            mentions.append(Mention(range(match.start, match.end), kind, tuple(nodes), spelled * as_name, weight))
     return sorted(mentions, key=lambda mention: -mention.weight)[: WEIGHTS.max_mentions]
 
 
-def certain_spans(question: Sequence[Word], mentions: Sequence[EntityMention]) -> list[range]:
+def certain_spans(question: Sequence[Word], mentions: Sequence[Mention]) -> list[range]:
     """Where the question certainly names something, the likeliest first and with no overlaps."""
     found: list[range] = []
     for mention in mentions:

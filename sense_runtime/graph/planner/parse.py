@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from sense_runtime.graph.planner.entity_linking import EntityMention
+from sense_runtime.graph.planner.entity_linking import Mention
 from sense_runtime.graph.planner.question_form import QuestionForm
 from sense_runtime.graph.store.model import EdgeLabel, EdgePattern
+
+Patterns = tuple[EdgePattern, ...]
 
 
 class WordRole(Enum):
@@ -36,7 +38,7 @@ Matches = Mapping[int, WordMatch]
 class Action:
     """Extends a path by one edge or, for `the same … as`, by an edge and the way back along it."""
 
-    patterns: tuple[EdgePattern, ...]
+    patterns: Patterns
     matches: Matches
     cost: float
     inferred: bool
@@ -48,7 +50,7 @@ class Action:
 
 @dataclass(frozen=True)
 class Parse:
-    mention: EntityMention
+    mention: Mention
     actions: tuple[Action, ...]
     matches: Matches
     covered: range
@@ -58,7 +60,7 @@ class Parse:
     """Paths from other named entities, each with the number of edges after which this path must meet its end."""
 
     @property
-    def patterns(self) -> tuple[EdgePattern, ...]:
+    def patterns(self) -> Patterns:
         return tuple(pattern for action in self.actions for pattern in action.patterns)
 
     @property
@@ -66,7 +68,7 @@ class Parse:
         return tuple(pattern.label for pattern in self.patterns)
 
     @property
-    def asked_patterns(self) -> tuple[EdgePattern, ...]:
+    def asked_patterns(self) -> Patterns:
         """The patterns, with a target type only where the question names it."""
         return tuple(
             pattern if pattern is action.patterns[-1] and action.names(WordRole.TARGET) else EdgePattern(pattern.label)

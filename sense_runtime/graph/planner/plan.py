@@ -7,7 +7,7 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.planner.beam_search import BeamSearch
 from sense_runtime.graph.planner.confidence import Decision, decide
-from sense_runtime.graph.planner.entity_linking import EntityMention, certain_spans, find_mentions
+from sense_runtime.graph.planner.entity_linking import Mention, certain_spans, find_mentions
 from sense_runtime.graph.planner.parse import Parse
 from sense_runtime.graph.planner.question_form import read_form
 from sense_runtime.graph.planner.schema_linking import SchemaLinks, similarity_credits
@@ -26,7 +26,7 @@ class Plan:
     strength: float
     """The strength of the neighbourhood of `starts`, which is returned when there is nothing better."""
     decision: Decision | None = None
-    between: tuple[EntityMention, EntityMention] | None = None
+    between: tuple[Mention, Mention] | None = None
     """The two entities to find a shortest path between."""
 
 
@@ -35,10 +35,8 @@ def plan_question(stores: Stores, text: str) -> Plan:
     mentions = find_mentions(graph, text, question)
     certain = certain_spans(question, mentions)
     starts, strength = _fallback(question, mentions, certain)
-    if (
-        len(question) > WEIGHTS.max_question_words
-        or len(read_form(question, certain).content) > WEIGHTS.max_content_words
-    ):
+    is_long = len(question) > WEIGHTS.max_question_words
+    if is_long or len(read_form(question, certain).content) > WEIGHTS.max_content_words:
         return Plan(starts, strength)
 
     known, search = stores.derived(vocabulary), BeamSearch(graph)
@@ -47,16 +45,14 @@ def plan_question(stores: Stores, text: str) -> Plan:
         return Plan(starts, strength, between=between)
     # Embedding similarity is tried only when matching words gives no parse.
     if mentions and not decision:
-        similar = similarity_credits(
-            question, {at for span in certain for at in span}, known, stores.derived(similarity_linker)
-        )
-        if similar:
+        named = {at for span in certain for at in span}
+        if similar := similarity_credits(question, named, known, stores.derived(similarity_linker)):
             decision = _best_parse(graph, search, question, mentions, SchemaLinks(question, known, similar))
     return Plan(starts, strength, decision)
 
 
 def _best_parse(
-    graph: Graph, search: BeamSearch, question: Sequence[Word], mentions: Sequence[EntityMention], links: SchemaLinks
+    graph: Graph, search: BeamSearch, question: Sequence[Word], mentions: Sequence[Mention], links: SchemaLinks
 ) -> Decision | None:
     def scorer_around(*names: range) -> Scorer:
         return Scorer(read_form(question, names), links, frozenset(at for span in names for at in span))
@@ -77,7 +73,7 @@ def _best_parse(
         found += [(parse, scorer) for parse in search.intersections(scorer, names)]
     if not certain and (superlative := (scorer := scorer_around()).form.superlative):
         for kind in graph.summary.types:
-            every = EntityMention(superlative, kind, (), 1.0, 0.0)
+            every = Mention(superlative, kind, (), 1.0, 0.0)
             found += [(scorer.finish(parse), scorer) for parse in search.paths(scorer, every)]
     if not found:
         return None
@@ -90,8 +86,8 @@ def _is_schema_words(scorer: Scorer, span: range) -> bool:
 
 
 def _path_ends(
-    question: Sequence[Word], mentions: Sequence[EntityMention], certain: Sequence[range]
-) -> tuple[EntityMention, EntityMention] | None:
+    question: Sequence[Word], mentions: Sequence[Mention], certain: Sequence[range]
+) -> tuple[Mention, Mention] | None:
     """The two names of a question that otherwise only asks how they are connected."""
     rest = [question[at].text for at in read_form(question, certain).content]
     if len(certain) != 2 or not rest or not word_list("routes").issuperset(rest):
@@ -101,7 +97,7 @@ def _path_ends(
 
 
 def _fallback(
-    question: Sequence[Word], mentions: Sequence[EntityMention], certain: Sequence[range]
+    question: Sequence[Word], mentions: Sequence[Mention], certain: Sequence[range]
 ) -> tuple[tuple[Node, ...], float]:
     """The likeliest mention and any others that are certainly names, and the strength of their neighbourhood."""
     if not mentions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from sense_runtime.graph.planner.vocabulary import Phrase, SimilarityLinker, Vocabulary
 from sense_runtime.graph.planner.weights import WEIGHTS
@@ -27,18 +28,12 @@ class SchemaLinks:
         self._question = question
         self._roots = [(root(word), agent_roots(word)) for word in question]
         self._similar = similar
-        self._find_phrases: dict[tuple[bool, str], dict[int, SchemaLink]] = {}
+        self.relation = cache(self._relation)
+        self.type = cache(lambda name: self._best(vocabulary.types[name]))
 
-    def relation(self, name: str) -> dict[int, SchemaLink]:
-        if (True, name) not in self._find_phrases:
-            phrases = self.vocabulary.relations[name][name in self.vocabulary.structural :]
-            self._find_phrases[True, name] = self._best(phrases)
-        return self._find_phrases[True, name]
-
-    def type(self, name: str) -> dict[int, SchemaLink]:
-        if (False, name) not in self._find_phrases:
-            self._find_phrases[False, name] = self._best(self.vocabulary.types[name])
-        return self._find_phrases[False, name]
+    def _relation(self, name: str) -> dict[int, SchemaLink]:
+        # A structural relation's own name only repeats its types, so only its cues are linked.
+        return self._best(self.vocabulary.relations[name][name in self.vocabulary.structural :])
 
     def _best(self, phrases: Sequence[Phrase]) -> dict[int, SchemaLink]:
         found = [pair for phrase in phrases for pair in self._to(phrase).items()]
@@ -68,10 +63,10 @@ class SchemaLinks:
 
 
 def similarity_credits(
-    question: Sequence[Word], named: Collection[int], known: Vocabulary, similarity_linker: SimilarityLinker
+    question: Sequence[Word], named: Collection[int], known: Vocabulary, linker: SimilarityLinker
 ) -> Similar:
     """Similarity credits for the words that belong neither to a name nor to the graph's vocabulary."""
     asked = {
         word.text for at, word in enumerate(question) if is_content(word) and at not in named and not known.has(word)
     }
-    return similarity_linker.credits(sorted(asked - word_list("sharing")))
+    return linker.credits(sorted(asked - word_list("sharing")))

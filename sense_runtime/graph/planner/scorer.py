@@ -10,8 +10,8 @@ from itertools import product, takewhile
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.graph.planner.direction import is_owned, is_unambiguous, reads_backward
-from sense_runtime.graph.planner.entity_linking import EntityMention
-from sense_runtime.graph.planner.parse import Action, Matches, Parse, WordMatch, WordRole
+from sense_runtime.graph.planner.entity_linking import Mention
+from sense_runtime.graph.planner.parse import Action, Matches, Parse, Patterns, WordMatch, WordRole
 from sense_runtime.graph.planner.question_form import QuestionForm
 from sense_runtime.graph.planner.schema_linking import SchemaLink, SchemaLinks
 from sense_runtime.graph.planner.weights import WEIGHTS
@@ -26,7 +26,7 @@ class Scorer:
     named: frozenset[int]
     """The positions of the names, whose words mean nothing else."""
 
-    def start(self, mention: EntityMention) -> Parse:
+    def start(self, mention: Mention) -> Parse:
         """The initial parse: the name, and any word beside it that only gives its type, as in `the town Ely`."""
         at = mention.span.start - 1 if mention.nodes else mention.span.stop
         link = self.links.type(mention.type).get(at)
@@ -43,7 +43,7 @@ class Scorer:
         origin = parse.patterns[-1].target_type if parse.actions else parse.mention.type
         covered = parse.covered
         for patterns in ((pattern,), (pattern, EdgePattern(pattern.label.reversed(), origin))):
-            candidates = self._candidate_matches(patterns, origin or "", covered)
+            candidates = self._candidates(patterns, origin or "", covered)
             candidates = {at: match for at, match in candidates.items() if not _only_qualifies(at, match, parse)}
             lefts = [covered.start, *(at for at in candidates if at < covered.start)]
             rights = [covered.stop, *(at + 1 for at in candidates if at >= covered.stop)]
@@ -70,9 +70,7 @@ class Scorer:
         matches = {**parse.matches, form.wh_word: WordMatch(1.0, WordRole.WH_WORD)}
         return replace(parse, matches=matches, score=score + WEIGHTS.wh_word)
 
-    def _candidate_matches(
-        self, patterns: tuple[EdgePattern, ...], origin: str, covered: range
-    ) -> dict[int, WordMatch]:
+    def _candidates(self, patterns: Patterns, origin: str, covered: range) -> dict[int, WordMatch]:
         """The best match of each unread word to these patterns. It is empty if they need a word that is absent."""
         form, target = self.form, patterns[-1].target_type or ""
         found: list[tuple[int, WordMatch]] = []
@@ -102,18 +100,16 @@ class Scorer:
         found.sort(key=lambda pair: pair[1].credit)
         return {at: match for at, match in found if at not in covered and at not in self.named}
 
-    def _action(self, parse: Parse, patterns: tuple[EdgePattern, ...], matches: dict[int, WordMatch]) -> Action | None:
+    def _action(self, parse: Parse, patterns: Patterns, matches: dict[int, WordMatch]) -> Action | None:
         links = {at: link for at, link in self.links.relation(patterns[0].label.relation).items() if at in matches}
         through = any(match.role is WordRole.ORIGIN for match in matches.values())
         if len(patterns) > 1 and not ((links or through) and self._says_what_is_shared(matches)):
             return None
-        return (
-            self._named_action(parse, patterns, matches, links)
-            if links
-            else self._unnamed_action(parse, patterns, matches)
-        )
+        if links:
+            return self._named_action(parse, patterns, matches, links)
+        return self._unnamed_action(parse, patterns, matches)
 
-    def _unnamed_action(self, parse: Parse, patterns: tuple[EdgePattern, ...], matches: Matches) -> Action | None:
+    def _unnamed_action(self, parse: Parse, patterns: Patterns, matches: Matches) -> Action | None:
         label, known = patterns[0].label, self.links.vocabulary
         if label.relation in known.peers:
             return None
@@ -123,17 +119,11 @@ class Scorer:
         structural = label.relation in known.structural and len(known.relations[label.relation]) == 1
         obvious = structural or (bool(parse.actions) and parse.patterns[-1].label == label.reversed())
         typed = len(patterns) > 1 or any(match.role is WordRole.TARGET for match in matches.values())
-        cost = (
-            WEIGHTS.typed_edge_cost if typed else WEIGHTS.implicit_edge_cost
-        ) - WEIGHTS.obvious_edge_discount * obvious
-        return Action(patterns, matches, cost, inferred=not structural)
+        cost = WEIGHTS.typed_edge_cost if typed else WEIGHTS.implicit_edge_cost
+        return Action(patterns, matches, cost - WEIGHTS.obvious_edge_discount * obvious, inferred=not structural)
 
     def _named_action(
-        self,
-        parse: Parse,
-        patterns: tuple[EdgePattern, ...],
-        matches: dict[int, WordMatch],
-        links: dict[int, SchemaLink],
+        self, parse: Parse, patterns: Patterns, matches: dict[int, WordMatch], links: dict[int, SchemaLink]
     ) -> Action | None:
         form, label, name = self.form, patterns[0].label, parse.covered
         peers = label.relation in self.links.vocabulary.peers

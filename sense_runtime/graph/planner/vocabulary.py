@@ -12,7 +12,7 @@ from sense_runtime.graph.store.model import BACKWARD, GraphSummary
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.models.embedding.synonyms import SynonymMatcher
 from sense_runtime.pack.model import GraphSettings
-from sense_runtime.text.language import unrelated_questions
+from sense_runtime.text.language import UNRELATED_QUESTIONS
 from sense_runtime.text.words import Word, phrase_key, spell_out, words
 
 
@@ -88,7 +88,7 @@ class SimilarityLinker:
         self._matcher = SynonymMatcher(embedder)
         self._groups = (known.relations, known.types)
         self._texts = sorted({phrase.text for phrase in known.phrases()})
-        unrelated = {word.text for question in unrelated_questions() for word in words(question) if is_content(word)}
+        unrelated = {word.text for question in UNRELATED_QUESTIONS for word in words(question) if is_content(word)}
         baseline = self._matcher.similarities(sorted(unrelated), self._texts)
         self._baseline = dict(zip(self._texts, baseline.mean(0).tolist(), strict=True))
         self._deviation = float(baseline.std(0).mean()) + 1e-6

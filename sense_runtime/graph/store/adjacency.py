@@ -4,6 +4,7 @@ Sets of nodes are arrays of ids, so a hub costs one slice and no Python objects.
 """
 
 from collections.abc import Sequence
+from itertools import product, starmap
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +24,7 @@ class Adjacency:
         types, relations = nodes["type"].dictionary_encode(), edges["relation"].dictionary_encode()
         self._types: list[str] = types.dictionary.to_pylist()
         self._type_of = as_numpy(types.indices)
-        self._labels = [
-            EdgeLabel(name, backward) for name in relations.dictionary.to_pylist() for backward in (False, True)
-        ]
+        self._labels = list(starmap(EdgeLabel, product(relations.dictionary.to_pylist(), (False, True))))
         self._first_code = {label: number * len(self._types) for number, label in enumerate(self._labels)}
         self._codes = len(self._labels) * len(self._types)
 

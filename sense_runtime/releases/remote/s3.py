@@ -25,7 +25,7 @@ class S3Storage:
             # Otherwise uploads are aws-chunked with a checksum trailer, which Google Cloud Storage and other servers
             # refuse. Arrow has no option for it. Every piece is still checked against its SHA-256 when it is pulled.
             os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
-        with self._translate_errors():
+        with self._errors():
             self._client = fs.S3FileSystem(
                 access_key=key,
                 secret_key=secret,
@@ -41,32 +41,26 @@ class S3Storage:
             )
 
     def read(self, key: str, max_bytes: int) -> bytes | None:
-        with (
-            self._translate_errors(),
-            suppress(FileNotFoundError),
-            self._client.open_input_file(f"{self._path}/{key}") as file,
-        ):
+        with self._errors(), suppress(FileNotFoundError), self._client.open_input_file(f"{self._path}/{key}") as file:
             return bytes(file.read(min(max_bytes, file.size())))
         return None
 
     def write(self, key: str, data: bytes) -> None:
-        with (
-            self._translate_errors(),
-            self._client.open_output_stream(f"{self._path}/{key}", compression=None) as stream,
-        ):
+        with self._errors(), self._client.open_output_stream(f"{self._path}/{key}", compression=None) as stream:
             stream.write(data)
 
     def list(self, folder: str) -> dict[str, ObjectInfo]:
-        with self._translate_errors():
+        with self._errors():
             found = self._client.get_file_info(fs.FileSelector(f"{self._path}/{folder}", allow_not_found=True))
         return {info.base_name: ObjectInfo(info.size, info.mtime_ns / 1e9) for info in found if info.is_file}
 
     def remove(self, key: str) -> None:
-        with self._translate_errors(), suppress(FileNotFoundError):
+        with self._errors(), suppress(FileNotFoundError):
             self._client.delete_file(f"{self._path}/{key}")
 
     @contextmanager
-    def _translate_errors(self) -> Iterator[None]:
+    def _errors(self) -> Iterator[None]:
+        """Turn Arrow's errors into one that says what to check."""
         try:
             yield
         except (OSError, pa.ArrowException) as error:

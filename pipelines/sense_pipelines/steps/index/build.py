@@ -21,7 +21,7 @@ from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.retrieval.clusters import as_table, default_cluster_count, find_clusters
 from sense_runtime.retrieval.corpus import Corpus, Segment
-from sense_runtime.text.language import unrelated_questions
+from sense_runtime.text.language import UNRELATED_QUESTIONS
 
 
 def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path) -> None:
@@ -61,7 +61,7 @@ def _contains_any(texts: pa.ChunkedArray, substrings: list[str]) -> Mask:
 
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:
-    questions = [embedder.identity.query_prefix + question for question in unrelated_questions()]
+    questions = [embedder.identity.query_prefix + question for question in UNRELATED_QUESTIONS]
     asked = embed_once(questions, embedder, progress)[0]
     # An empty pack waits for ingested items. Until then the questions stand in for each other's passages.
     cosines = vectors @ asked.T if len(vectors) else asked @ asked.T - 2 * np.eye(len(asked))
