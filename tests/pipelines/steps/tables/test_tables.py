@@ -101,8 +101,8 @@ def test_rows_of_many_batches_keep_their_order(build, source):
     assert built.sql("SELECT a, b FROM none") == []
 
 
-def test_a_build_that_cannot_stay_frugal_takes_more_memory(build, source, monkeypatch):
-    monkeypatch.setitem(step._FRUGAL, "memory_limit", "2MB")
+def test_a_build_that_runs_out_of_memory_is_tried_again_with_more(build, source, monkeypatch):
+    monkeypatch.setitem(step._LOW_MEMORY, "memory_limit", "2MB")
     rows = "".join(f"{n},shed {n}\n" for n in range(20_000))
     built = build(source("shop", {"t": "Sheds\nn,name\n" + rows}))
     assert built.sql("SELECT count(DISTINCT name) FROM t") == [(20_000,)]
