@@ -79,14 +79,14 @@ def bench(
     "sizes",
     type=click.IntRange(16),
     multiple=True,
-    help="A passage length to try; repeatable.  [default: 50 100 200]",
+    help="A passage length to try.  [default: 50 100 200]",
 )
 @click.option(
     "--top-k",
     "ks",
     type=click.IntRange(1),
     multiple=True,
-    help="A number of passages to try; repeatable.  [default: 1 3 5 10]",
+    help="A number of passages to try.  [default: 1 3 5 10]",
 )
 def sweep(
     pack: str,

@@ -12,7 +12,7 @@ from sense_runtime.pack.loading import load_pack
 @click.command(context_settings={"show_default": True})
 @click.argument("packs", metavar="[PACK]...", nargs=-1)
 @click.option("--host", default="127.0.0.1", help="The address to listen on. Any but loopback needs SENSE_UI_PASSWORD.")
-@click.option("--port", type=click.IntRange(1, 65535), default=3000)
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, help="The port to listen on.")
 @click.option("--allow-host", metavar="NAME", multiple=True, help="Another name by which browsers reach the UI.")
 def ui(packs: tuple[str, ...], host: str, port: int, allow_host: tuple[str, ...]) -> None:
     """Open the Dagster UI, with schedules and sensors running.
