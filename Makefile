@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo demo-postgres test lint install schema
+.PHONY: demo demo-postgres test lint install docs schema
 
 demo: install
 	$(BIN)/sense demo
@@ -22,6 +22,9 @@ lint: $(VENV)/.dev
 	$(BIN)/python .ci/licences.py
 
 install: $(VENV)/.installed
+
+docs: schema
+	$(BIN)/python -m scripts.reference
 
 schema: install
 	$(BIN)/python -m sense_runtime.pack > docs/pack.schema.json

@@ -9,8 +9,7 @@ from benchmarks.agent.model import APIS, Model
 from benchmarks.fitting import multihop, table_text
 from benchmarks.fitting.likelihood import save_weights
 from benchmarks.harness import Run
-from benchmarks.page import means
-from benchmarks.page import page as render_page
+from benchmarks.page import chart, details, means, overview
 from benchmarks.registry import SUITES
 from benchmarks.results import RESULTS, Results
 from benchmarks.scale import report, runner
@@ -70,10 +69,12 @@ def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
 @main.command()
 @click.option("--check", is_flag=True, help="Fail if a page is out of date, instead of writing it.")
 def page(check: bool) -> None:
-    """Write docs/results.md and docs/results/speed.md from the raw results."""
+    """Write the manual's results pages and charts from the raw results."""
     samples, machine = runner.load(RESULTS)
+    suites = [Results.load(suite, RESULTS) for suite in SUITES.values()]
     pages = {
-        "results.md": render_page([Results.load(suite, RESULTS) for suite in SUITES.values()]),
+        "results.md": overview(suites),
+        "results/suites.md": details(suites),
         "results/speed.md": report.page(samples, machine),
     }
     for name, text in pages.items():
@@ -81,7 +82,7 @@ def page(check: bool) -> None:
             (DOCS / name).write_text(text, encoding="utf-8")
         elif (DOCS / name).read_text(encoding="utf-8") != text:
             raise click.ClickException(f"docs/{name} is out of date. Run: python -m benchmarks page")
-    for name, svg in ({} if check else plots(samples)).items():
+    for name, svg in ({} if check else plots(samples) | {"results.svg": chart(suites)}).items():
         (DOCS / "images" / name).write_bytes(svg)
 
 

@@ -13,9 +13,10 @@ _RECALLS = (0.95, 0.99)
 _INTRODUCTION = """\
 # Speed and memory
 
-Generated from `benchmarks/results/scale.parquet` by `python -m benchmarks page`, and measured again with
-`python -m benchmarks scale`. [Method](../reference/scoring.md#scale). Times are medians in milliseconds,
-with the quartiles in brackets, on one thread unless all cores are named. Measured on {machine}.
+Times are medians in milliseconds, with the quartiles in brackets, on one thread unless all cores are named. They were
+measured on {machine}. `python -m benchmarks page` writes this page, and
+[the methods](methods.md#scale) say how to measure again. Only faiss's flat index is timed here, and
+[its quantized index is quicker than Sense's exact search](unseen-data.md#beside-a-quantized-faiss-index).
 
 ![Queries a second against recall](../images/scale-recall.svg)
 
@@ -29,17 +30,17 @@ def page(samples: Sequence[Sample], machine: str) -> str:
 def parts(samples: Sequence[Sample]) -> Iterator[Part]:
     paired = (names.EXACT_TOP, names.EXACT_CONE, names.ALL_CORES, names.TEXT_TO_HITS, names.EMBEDDING, names.LAUNCH)
     sections = {
-        "Beside the quickest peer": (
+        "Beside a peer for each task": (
             "Agreement is Sense's recall of the peer's results or, in embedding, the least cosine between vectors.",
             ["test", "passages", "Sense", "peer", "its time", "peer ÷ Sense", "agreement"],
             [row for test in paired for row in _pairs(samples, test)],
         ),
         "Indexed, at equal recall@10": (
-            "Where a system's narrowest walk is already past the recall, the time is that walk's.",
+            "Where a system's smallest search width already exceeds the recall, the time is for that width.",
             ["test", "passages", "recall", "Sense", "peer", "its time", "peer ÷ Sense"],
             [row for test in (names.INDEXED_TOP, names.INDEXED_CONE) for row in _at_recalls(samples, test)],
         ),
-        "The walk that a build chooses": (
+        "The search width that a build chooses": (
             "The build picks its width from its own passages. The recall here is on the questions, which it never saw.",
             ["test", "passages", "width", "time", "recall@10"],
             [
