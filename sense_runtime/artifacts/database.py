@@ -26,5 +26,5 @@ class QueryResult:
 
 
 class Database(Protocol):
-    def query(self, sql: str) -> QueryResult:
-        """Run one read-only statement. Anything else raises `SenseError`."""
+    def query(self, sql: str, timeout: float = ...) -> QueryResult:
+        """Run one read-only statement, for at most `timeout` seconds. Anything else raises `SenseError`."""

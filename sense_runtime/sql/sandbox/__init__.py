@@ -1,4 +1,4 @@
-"""Runs untrusted SQL on a build's tables. docs/reference/sql.md describes how it is confined."""
+"""Runs untrusted SQL in read-only DuckDB worker processes with time and memory limits. Start at `pool`."""
 
 from sense_runtime.sql.sandbox.pool import Sandbox
 

@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import duckdb
 
 from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.limits import Limit
-from sense_runtime.sql.sandbox.messages import Bounds
+from sense_runtime.sql.sandbox.protocol import WorkerLimits
 from sense_runtime.text.budget import ELLIPSIS
 
 _NESTED = frozenset({"list", "array", "struct", "map", "tuple"})
@@ -22,26 +23,25 @@ _RESULT_CHARS_PER_MB = 2**20 // 32
 _COUNT_SECONDS = 2
 
 
-def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, tables: list[str]) -> QueryResult:
-    deadline, query = time.monotonic() + bounds.seconds, cursor.sql(sql)
-    kinds = [column_type.id for column_type in query.types]
-    readers = [_reader(kind) for kind in kinds]
-    texts = query.project(", ".join(_as_text(place, kind, bounds) for place, kind in enumerate(kinds, 1)))
+def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, limits: WorkerLimits, tables: list[str]) -> QueryResult:
+    deadline, query = time.monotonic() + limits.seconds, cursor.sql(sql)
+    decoders = [_decoder(kind.id) for kind in query.types]
+    texts = query.project(", ".join(_as_text(number, kind.id, limits) for number, kind in enumerate(query.types, 1)))
     rows: list[list[Any]] = []
     notes: dict[Limit, str] = {}
-    room = bounds.memory_mb * _RESULT_CHARS_PER_MB
-    for cells in texts.limit(bounds.rows + 1).iter_rows():
+    room = limits.memory_mb * _RESULT_CHARS_PER_MB
+    for cells in texts.limit(limits.rows + 1).iter_rows():
         room -= sum(len(cell or "") + 1 for cell in cells)
-        if len(rows) == bounds.rows or room < 0:
+        if len(rows) == limits.rows or room < 0:
             notes[Limit.SQL_MEMORY_MB if room < 0 else Limit.SQL_ROWS] = f"The result was cut off at row {len(rows):,}"
             break
         row: list[Any] = []
-        for cell, read in zip(cells, readers, strict=True):
-            if cell is not None and len(cell) > bounds.cell_chars:
-                notes[Limit.SQL_CELL_CHARS] = f"Values were clipped to {bounds.cell_chars:,} characters"
-                row.append(cell[: bounds.cell_chars] + ELLIPSIS)
+        for cell, decode in zip(cells, decoders, strict=True):
+            if cell is not None and len(cell) > limits.cell_chars:
+                notes[Limit.SQL_CELL_CHARS] = f"Values were clipped to {limits.cell_chars:,} characters"
+                row.append(cell[: limits.cell_chars] + ELLIPSIS)
             else:
-                row.append(None if cell is None else read(cell))
+                row.append(None if cell is None else decode(cell))
         rows.append(row)
     cut_rows: int | None = 0
     if notes.keys() - {Limit.SQL_CELL_CHARS}:
@@ -53,7 +53,7 @@ def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, bounds: Bounds, tables: l
 
 
 def _count(cursor: duckdb.DuckDBPyConnection, query: duckdb.DuckDBPyRelation, seconds: float) -> int | None:
-    """None if it fails or takes longer, since the rows that were read are worth more than their count."""
+    """Count the query's rows. A failure or a timeout gives None, so that the rows already fetched are not lost."""
     timer = threading.Timer(seconds, cursor.interrupt)
     timer.start()
     try:
@@ -66,13 +66,13 @@ def _count(cursor: duckdb.DuckDBPyConnection, query: duckdb.DuckDBPyRelation, se
         timer.join()
 
 
-def _as_text(place: int, kind: str, bounds: Bounds) -> str:
+def _as_text(position: int, kind: str, limits: WorkerLimits) -> str:
     # DuckDB's own text is exact. Its Python values turn an infinite date into 9999 and a month into 30 days.
-    value = f"to_json(#{place})" if kind in _NESTED else f"#{place}"
-    return f"left(CAST({value} AS VARCHAR), {bounds.cell_chars + 1})"
+    value = f"to_json(#{position})" if kind in _NESTED else f"#{position}"
+    return f"left(CAST({value} AS VARCHAR), {limits.cell_chars + 1})"
 
 
-def _reader(kind: str) -> Callable[[str], Any]:
+def _decoder(kind: str) -> Callable[[str], Any]:
     if kind == "boolean":
         return "true".__eq__
     if kind.endswith(("int", "integer")):
@@ -81,7 +81,7 @@ def _reader(kind: str) -> Callable[[str], Any]:
         return _float
     if kind == "decimal":
         return _decimal
-    return _nested if kind in _NESTED else str
+    return partial(json.loads, parse_float=_decimal, parse_constant=str) if kind in _NESTED else str
 
 
 def _float(text: str) -> float | str:
@@ -90,11 +90,7 @@ def _float(text: str) -> float | str:
 
 
 def _decimal(text: str) -> int | float | str:
-    """A number where that loses no digit."""
+    """Decode a DECIMAL as a number, or keep it as text if a float would lose a digit."""
     if text.lstrip("-").isdecimal():
         return int(text)
     return float(text) if Decimal(repr(float(text))) == Decimal(text) else text
-
-
-def _nested(text: str) -> Any:
-    return json.loads(text, parse_float=_decimal, parse_constant=str)

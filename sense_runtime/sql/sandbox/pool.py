@@ -1,5 +1,6 @@
 """A pool of warm worker processes over one read-only DuckDB file."""
 
+import math
 import threading
 import weakref
 from pathlib import Path
@@ -9,16 +10,16 @@ from sense_runtime.concurrency.cancellation import on_cancel
 from sense_runtime.concurrency.fair_semaphore import FairSemaphore
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.sql.sandbox.messages import Bounds
 from sense_runtime.sql.sandbox.process import WorkerProcess
+from sense_runtime.sql.sandbox.protocol import WorkerLimits
 
 
 class Sandbox:
-    """Safe to share between threads. A worker starts when a statement finds none idle."""
+    """A `Database` that is safe to share between threads. A worker starts when a statement finds none idle."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
-        self._bounds = Bounds.from_limits()
+        self._limits = WorkerLimits.from_environment()
         self._slots = FairSemaphore(Limit.SQL_WORKERS.get())
         self._lock = threading.Lock()
         self._idle: list[WorkerProcess] = []
@@ -26,20 +27,19 @@ class Sandbox:
         self._closed = False
         weakref.finalize(self, _close_all, self._idle)
 
-    def query(self, sql: str) -> QueryResult:
-        """The rows of one statement that only reads. Anything else raises `SenseError`."""
+    def query(self, sql: str, timeout: float = math.inf) -> QueryResult:
         Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
         with self._slots.acquire_instead():
-            worker = self._take()
+            worker = self._acquire()
             try:
                 with on_cancel(worker.kill):
                     # DuckDB refuses a lone surrogate, which JSON can carry.
-                    return worker.query(sql.encode(errors="replace").decode())
+                    return worker.query(sql.encode(errors="replace").decode(), min(timeout, self._limits.seconds))
             except SenseError:
                 self._check_open()
                 raise
             finally:
-                self._give_back(worker)
+                self._release(worker)
 
     def close(self) -> None:
         """End every worker. A statement that is still running fails."""
@@ -53,16 +53,16 @@ class Sandbox:
         if self._closed:
             raise SenseError("This build has been closed. Make the call again to reach the live one.")
 
-    def _take(self) -> WorkerProcess:
+    def _acquire(self) -> WorkerProcess:
         with self._lock:
             self._check_open()
             while self._idle and not self._idle[-1].usable:
                 self._idle.pop().close()
-            worker = self._idle.pop() if self._idle else WorkerProcess(self._path, self._bounds)
+            worker = self._idle.pop() if self._idle else WorkerProcess(self._path, self._limits)
             self._busy.add(worker)
             return worker
 
-    def _give_back(self, worker: WorkerProcess) -> None:
+    def _release(self, worker: WorkerProcess) -> None:
         with self._lock:
             self._busy.remove(worker)
             if worker.usable:

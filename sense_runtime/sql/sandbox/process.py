@@ -1,4 +1,4 @@
-"""One worker process, as its parent sees it."""
+"""The parent's handle on one worker process: starts it, sends it statements, and kills it when it passes a limit."""
 
 import os
 import subprocess
@@ -12,27 +12,27 @@ from typing import IO, Any, cast
 from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.errors import LimitError, SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.sql.sandbox.messages import Bounds, receive, send
+from sense_runtime.sql.sandbox.protocol import WorkerLimits, receive, send
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sense_runtime.sql.sandbox.worker import main; main()"
 _START_SECONDS = 60
-_WATCH_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _HAS_MEMORY_CAP = sys.platform == "linux"
 # The folder that holds `sense_runtime`, which in a checkout may be the working directory.
 _PACKAGE_HOME = Path(__file__).parents[3]
-# What an interpreter can need in order to start. Any other variable may be a secret.
-_INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+# An interpreter may need these in order to start. Any other variable may be a secret.
+_INHERITED_ENV = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _WINDOWS_FLAGS = ("CREATE_NO_WINDOW", "BELOW_NORMAL_PRIORITY_CLASS")
 
 
 class WorkerProcess:
     """Runs one statement at a time. `kill` alone may be called from another thread."""
 
-    def __init__(self, path: Path, bounds: Bounds) -> None:
+    def __init__(self, path: Path, limits: WorkerLimits) -> None:
         self._path = path
-        self._bounds = bounds
+        self._limits = limits
         self._ready = False
-        self._overrun: LimitError | None = None
+        self._limit_error: LimitError | None = None
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-c", _START, *_import_path()],
             stdin=subprocess.PIPE,
@@ -40,7 +40,7 @@ class WorkerProcess:
             stderr=subprocess.DEVNULL,
             cwd=path.anchor,
             # glibc reserves 64 MB for each arena, which would count against the cap on address space.
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"MALLOC_ARENA_MAX": "2"},
+            env={name: os.environ[name] for name in _INHERITED_ENV if name in os.environ} | {"MALLOC_ARENA_MAX": "2"},
             creationflags=sum(getattr(subprocess, flag, 0) for flag in _WINDOWS_FLAGS),
         )
         self._requests = cast(IO[bytes], self._process.stdin)
@@ -48,24 +48,24 @@ class WorkerProcess:
 
     @property
     def usable(self) -> bool:
-        return self._ready and not self._overrun and self._process.poll() is None
+        return self._ready and not self._limit_error and self._process.poll() is None
 
-    def query(self, sql: str) -> QueryResult:
+    def query(self, sql: str, seconds: float) -> QueryResult:
         if not self._ready:
-            reply = self._exchange({"path": str(self._path), "bounds": vars(self._bounds)}, _START_SECONDS)
+            reply = self._exchange({"path": str(self._path), "limits": vars(self._limits)}, _START_SECONDS)
             if reply != {}:
                 raise SenseError(reply["error"] if reply else "The SQL worker did not start. Try the call again.")
         # Until its reply is read, the worker would hand this statement's rows to the next caller.
         self._ready = False
-        reply = self._exchange(sql, self._bounds.seconds)
-        if reply is None and self._overrun:
-            raise self._overrun
+        reply = self._exchange(sql, seconds)
+        if reply is None and self._limit_error:
+            raise self._limit_error
         if reply is None:
             raise SenseError(
                 "The SQL worker ended while it ran the statement, which usually means that memory ran out. "
                 f"Try a simpler statement, or raise {Limit.SQL_MEMORY_MB.setting}."
             )
-        # One that met its memory limit may hold on to what it took.
+        # A worker that reached its memory limit may never free that memory, so it is replaced.
         self._ready = not reply.get("limit")
         if "error" in reply:
             raise (LimitError if reply["limit"] else SenseError)(reply["error"])
@@ -81,11 +81,11 @@ class WorkerProcess:
         with suppress(OSError):  # Closing flushes, and the reader has gone.
             self._requests.close()
 
-    def _exchange(self, message: Any, seconds: int) -> Any:
-        """The reply, or None if the worker ended first. A thread watches it, since Windows cannot poll a pipe."""
+    def _exchange(self, message: Any, seconds: float) -> Any:
+        """Return the reply, or None if the worker exits first. The watchdog is a thread: Windows cannot poll a pipe."""
         answered = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=(answered, seconds), daemon=True)
-        watcher.start()
+        watchdog = threading.Thread(target=self._watch, args=(answered, seconds), daemon=True)
+        watchdog.start()
         try:
             send(self._requests, message)
             return receive(self._replies)
@@ -93,16 +93,16 @@ class WorkerProcess:
             return None
         finally:
             answered.set()
-            watcher.join()
+            watchdog.join()
 
-    def _watch(self, answered: threading.Event, seconds: int) -> None:
+    def _watch(self, answered: threading.Event, seconds: float) -> None:
         started = time.monotonic()
-        while not self._overrun and not answered.wait(_WATCH_SECONDS):
+        while not self._limit_error and not answered.wait(_POLL_SECONDS):
             if time.monotonic() - started > seconds:
-                self._overrun = self._bounds.out_of_time()
-            elif not _HAS_MEMORY_CAP and self._memory() > self._bounds.process_bytes:
-                self._overrun = self._bounds.out_of_memory()
-        if self._overrun:
+                self._limit_error = self._limits.timeout_error(seconds)
+            elif not _HAS_MEMORY_CAP and self._memory() > self._limits.process_bytes:
+                self._limit_error = self._limits.memory_error()
+        if self._limit_error:
             self.kill()
 
     def _memory(self) -> int:

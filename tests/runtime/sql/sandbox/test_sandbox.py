@@ -99,6 +99,11 @@ def test_a_slow_statement_is_stopped_and_the_next_one_runs(limited):
     assert database.query("SELECT 1").rows == [[1]]
 
 
+def test_a_caller_can_set_a_shorter_time_limit(limited):
+    with pytest.raises(LimitError, match=r"after 0\.1 s"):
+        limited(SQL_SECONDS=600).query(ENDLESS, timeout=0.1)
+
+
 @pytest.mark.parametrize("as_on_macos", [False, True])
 def test_a_scalar_expression_cannot_take_the_memory(limited, monkeypatch, as_on_macos):
     if as_on_macos:

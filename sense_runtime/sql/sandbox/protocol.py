@@ -1,4 +1,4 @@
-"""What passes between a database and its workers, each as one line of JSON."""
+"""The protocol between the pool and its workers: the limits sent at start-up, and one line of JSON per message."""
 
 import json
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ from typing import IO, Any
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
 
-# Beyond DuckDB's own limit, for thread stacks and what the allocator reserves without using.
-_SLACK_MB = 512
+# A worker gets this much beyond DuckDB's own limit, for thread stacks and the allocator's unused reserves.
+_OVERHEAD_MB = 512
 
 
 @dataclass(frozen=True)
-class Bounds:
+class WorkerLimits:
     """The limits of a worker, which cannot read them from its empty environment."""
 
     seconds: int
@@ -21,21 +21,21 @@ class Bounds:
     cell_chars: int
 
     @classmethod
-    def from_limits(cls) -> "Bounds":
+    def from_environment(cls) -> "WorkerLimits":
         return cls(Limit.SQL_SECONDS.get(), Limit.SQL_MEMORY_MB.get(), Limit.SQL_ROWS.get(), Limit.SQL_CELL_CHARS.get())
 
     @property
     def process_bytes(self) -> int:
-        """What the whole worker may take."""
-        return (self.memory_mb + _SLACK_MB) * 2**20
+        """The memory limit of the whole worker process."""
+        return (self.memory_mb + _OVERHEAD_MB) * 2**20
 
-    def out_of_time(self) -> LimitError:
+    def timeout_error(self, seconds: float) -> LimitError:
         return LimitError(
-            f"The statement was stopped after {self.seconds:,} s. "
+            f"The statement was stopped after {seconds:,} s. "
             f"Filter earlier and check the join conditions, or raise {Limit.SQL_SECONDS.setting}."
         )
 
-    def out_of_memory(self) -> LimitError:
+    def memory_error(self) -> LimitError:
         return LimitError(
             f"The statement needs more than {self.memory_mb:,} MB of memory. "
             f"Select fewer rows or columns, or raise {Limit.SQL_MEMORY_MB.setting}."
@@ -48,7 +48,7 @@ def send(pipe: IO[bytes], message: Any) -> None:
 
 
 def receive(pipe: IO[bytes]) -> Any:
-    """The next message. Raises `EOFError` once the other side has gone, even in the middle of one."""
+    """Read the next message. Raises `EOFError` if the other side has exited, even in the middle of a message."""
     line = pipe.readline()
     if not line.endswith(b"\n"):
         raise EOFError
