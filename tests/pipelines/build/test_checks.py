@@ -5,6 +5,7 @@ import pytest
 
 from sense_pipelines.build.publish import release
 from sense_pipelines.build.step_table import checks_for
+from sense_pipelines.sources.decoding import ENCODING_ADVICE
 from sense_runtime.artifacts.arrow import map_arrow, write_arrow
 
 
@@ -38,8 +39,9 @@ def test_a_table_whose_file_is_now_blank_is_noticed_but_a_deleted_one_is_not(far
 
 def test_a_source_without_text_is_noticed(farm, run_steps):
     farm.json["sources"]["scans"] = {"type": "documents", "path": "a.txt"}
-    assert failures(run_steps(farm.write({"a.txt": b"\x89PNG"}))) == {
-        "every_source_has_text": "The source 'scans' gave no text at all. a.txt: it holds binary data, not text."
+    assert failures(run_steps(farm.write({"a.txt": b"\x89PNG\r\n\x1a\n" + bytes(range(32))}))) == {
+        "every_source_has_text": "The source 'scans' gave no text at all. a.txt: it holds binary data, not text; "
+        f"if it is text, {ENCODING_ADVICE}."
     }
 
 
