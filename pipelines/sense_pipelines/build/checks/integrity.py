@@ -65,8 +65,8 @@ def _engine_holds_edges(work: Workspace) -> CheckResult:
             f"Kùzu lacks a {edge['relation']} edge of the Arrow table, from node {edge['subject']} to {edge['object']}."
             for edge in graph.edges.take(rows).to_pylist()
             if all(
-                hop.target.id != edge["object"]
-                for hop in graph.edges_from([Node(edge["subject"], "", "")], EdgeLabel(edge["relation"]))
+                found.target.id != edge["object"]
+                for found in graph.edges_from([Node(edge["subject"], "", "")], EdgeLabel(edge["relation"]))
             )
         ]
     return CheckResult.of(failures, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")

@@ -45,9 +45,11 @@ def sharded_asset(group: PackGroup, step: Step, sharding: Sharding, deps: Sequen
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
             return dg.Output(None, metadata=output.metadata, data_version=output.data_version)
 
-    @dg.graph_asset(ins=ins, **asset_options(group, step.name, step.kind, step.description))
-    def _(**inputs: Any) -> Any:
+    def graph(**inputs: Any) -> Any:
         shards = plan.alias("plan")(**inputs).map(lambda planned: shard.alias(sharding.verb)(planned=planned))
         return gather.alias("gather")(shards=shards.collect())
 
-    return _
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # For `resource_defs`.
+        options = asset_options(group, step.name, step.kind, step.description)
+        asset: dg.AssetsDefinition = dg.graph_asset(ins=ins, **options)(graph)
+    return asset
