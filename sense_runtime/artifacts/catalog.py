@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from sense_runtime.errors import SenseError, suggest
 
@@ -12,11 +12,7 @@ VALUES_PER_COLUMN = 50_000
 MAX_VALUE_CHARS = 120
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Column(_Frozen):
+class Column(BaseModel, frozen=True):
     name: str
     type: str
     """The DuckDB type name."""
@@ -38,7 +34,7 @@ class Column(_Frozen):
         return self.type == "VARCHAR" or (self.type.startswith("ENUM") and self.type.endswith(")"))
 
 
-class ForeignKey(_Frozen):
+class ForeignKey(BaseModel, frozen=True):
     columns: tuple[str, ...]
     table: str
     """The `Table.id` that is referred to."""
@@ -46,7 +42,7 @@ class ForeignKey(_Frozen):
     inferred: bool = False
 
 
-class Table(_Frozen):
+class Table(BaseModel, frozen=True):
     source: str
     name: str
     rows: int
@@ -62,7 +58,7 @@ class Table(_Frozen):
         return f"{self.source}.{self.name}"
 
 
-class Catalog(_Frozen):
+class Catalog(BaseModel, frozen=True):
     tables: tuple[Table, ...] = ()
 
     @cached_property

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow, open_columns
@@ -18,10 +18,8 @@ from sense_runtime.limits import Limit
 _EXACT_AS_FLOAT = 2**53
 
 
-class Calibration(BaseModel):
+class Calibration(BaseModel, serialize_by_alias=True):
     """Measured at build time, because what a cosine means differs with the model and the corpus."""
-
-    model_config = ConfigDict(serialize_by_alias=True)
 
     unrelated_cosine: float = 0
     """The best cosine that a question on another subject typically reaches."""

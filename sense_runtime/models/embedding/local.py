@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Self
 
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels.arrays import Vectors
@@ -12,19 +12,14 @@ from sense_runtime.models.embedding.base import Embedder, Tokens, identify, mode
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand_env
 
-
-class _Model(Protocol):
-    window: int
-
-    def count_tokens(self, texts: Sequence[str]) -> list[int]: ...
-
-    def encode(self, texts: Sequence[str]) -> Vectors: ...
-
-    def encode_tokens(self, text: str) -> Tokens | None: ...
+# Each runtime is imported only by a model that needs it.
+if TYPE_CHECKING:
+    from sense_runtime.models.embedding.onnx import OnnxModel
+    from sense_runtime.models.embedding.pytorch import TorchModel
 
 
 class LocalEmbedder(Embedder):
-    def __init__(self, identity: EmbedderIdentity, model: _Model | None = None) -> None:
+    def __init__(self, identity: EmbedderIdentity, model: "OnnxModel | TorchModel | None" = None) -> None:
         super().__init__(identity)
         self._model = model or _reopen(identity)
 
@@ -76,7 +71,7 @@ def _is_intact(files: str) -> bool:
     return model_store.stored_hash(files) == files and all((folder / name).is_file() for name in tensors)
 
 
-def _reopen(identity: EmbedderIdentity) -> _Model:
+def _reopen(identity: EmbedderIdentity) -> "OnnxModel | TorchModel":
     files = identity.details["files"]
     folder = model_store.model_folder(files)
     found = model_store.stored_hash(files)
@@ -91,7 +86,7 @@ def _reopen(identity: EmbedderIdentity) -> _Model:
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, name: str, device: str | None) -> _Model:
+def _load(folder: Path, name: str, device: str | None) -> "OnnxModel | TorchModel":
     """Packs and builds that use one model share one copy of it in memory."""
     if (folder / model_files.ONNX_FILE).is_file():
         from sense_runtime.models.embedding.onnx import OnnxModel
