@@ -140,5 +140,8 @@ ROW_LINKS = pa.schema(
 # The columns `passage` and `row` of those links, sorted by passage.
 PASSAGE_LINKS_FILE = "passage_links.arrow"
 
+SEMANTICS = "semantics"
+SEMANTICS_FILE = "semantics.json"
+
 LEXICONS = "lexicons"
 LEXICON = pa.schema([("phrase", pa.string())])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from sense_runtime.artifacts.database import Database
 from sense_runtime.pack.embedder import EmbedderIdentity
 from sense_runtime.pack.model import Settings
+from sense_runtime.pack.semantics import Semantics
 from sense_runtime.state.sqlite import SqliteState
 from sense_runtime.state.store import StateStore
 
@@ -56,6 +57,17 @@ class Stores:
 
         file = self._folders[layout.TABLES] / layout.CATALOG_FILE
         return self._once("catalog", lambda: catalog.Catalog.model_validate_json(file.read_bytes()))
+
+    @property
+    def semantics(self) -> Semantics:
+        """What the pack declares, with its imports merged in. A build of format 1 has no such folder."""
+        from sense_runtime.artifacts import layout
+
+        if not (folder := self._folders.get(layout.SEMANTICS)):
+            return Semantics()
+        return self._once(
+            "semantics", lambda: Semantics.model_validate_json((folder / layout.SEMANTICS_FILE).read_bytes())
+        )
 
     @property
     def values(self) -> "PhraseIndex":

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from sense_runtime.pack.base import Spec, check_format_version
 from sense_runtime.pack.embedder import EmbedderSpec
+from sense_runtime.pack.semantics import Semantics
 from sense_runtime.pack.sources import AnySource
 
 PACK_FORMAT = 1
@@ -128,6 +129,8 @@ class Pack(Settings):
     """The share of a table's rows, or of a source's documents, passages or edges, that may go in one release."""
     benchmark: Benchmark = Benchmark()
     """What `sense bench` and `sense sweep` score by default, and when Dagster runs them."""
+    semantics: Semantics = Semantics()
+    """What the business's words mean: metrics, segments, synonyms and verified queries."""
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""
     keep_builds: int = Field(default=DEFAULT_KEEP_BUILDS, ge=0, le=100)

@@ -135,7 +135,7 @@ def _account_json(part: str, account: RowCounts) -> dict[str, Any]:
 
 
 def _describe_table(stores: Stores, name: str, report: LoadReport) -> Renderer:
-    from sense_runtime.sql.english.schema import describe_table
+    from sense_runtime.sql.schema_text import describe_table
 
     table = stores.catalog.table(name)
     heading, *lines = describe_table(stores.catalog, table).split("\n")

@@ -33,9 +33,9 @@ class Nl2Sql(DataTool[Nl2SqlParams, "Answer"]):
         return bool(stores.catalog.tables)
 
     def bootstrap(self, stores: Stores) -> Iterable[str]:
-        from sense_runtime.sql.english.lexicon import lexicon
+        from sense_runtime.sql.english.routing_words import routing_words
 
-        return lexicon(stores)
+        return routing_words(stores)
 
     def to_params(self, question: str) -> Nl2SqlParams:
         return Nl2SqlParams(question=question)

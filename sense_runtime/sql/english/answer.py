@@ -1,125 +1,124 @@
-"""Plans a question and runs the plan. Where the planner is unsure, a language model or some related rows follow."""
+"""Answers a question with the likeliest query, or says why not. A configured language model may then write one."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.routing.evidence import Finding
-from sense_runtime.sql.english import model
-from sense_runtime.sql.english.costs import STRENGTHS
-from sense_runtime.sql.english.doubt import result_doubt
-from sense_runtime.sql.english.leads import leads
-from sense_runtime.sql.english.linker import Linking, link
+from sense_runtime.sql.english import llm_fallback
+from sense_runtime.sql.english.confidence import Trial, is_empty, try_plans
+from sense_runtime.sql.english.linking.linker import Linking, link
 from sense_runtime.sql.english.outcome import Answer, Result
 from sense_runtime.sql.english.planner import Plan, plan
-from sense_runtime.sql.english.query import Query
-from sense_runtime.sql.english.relevance import Relevant, relevant
-from sense_runtime.sql.english.render import render
+from sense_runtime.sql.english.relevance import excerpt, is_tabular, linked_share
+from sense_runtime.sql.english.scorer import fitted_scorer
+from sense_runtime.sql.english.sentence import VERB
+from sense_runtime.sql.notes import overlap_notes
+from sense_runtime.sql.query import Field, aggregates_of
 from sense_runtime.text.words import well_formed
 
-_MOST_TIED = 4
-_AMBIGUOUS = "it can be read in more than one way"
-_TIED = "Other rows tie with the last one."
+MAX_PLANS = 5
+_MAX_WORDS_NAMED = 6
+_MAX_WORDS_IGNORED = 2
+_MAX_RANKS_NOTED = 10
+
+# What a finding is worth to the router, for which half marks an answer.
+_SURE = 0.9
+_CUT = 0.75
+_WRITTEN_BY_MODEL = 0.7
+_EMPTY = 0.6
+# These two are multiplied by the share of the question that links. Documents name things too, hence the second.
+_SCHEMA = 0.45
+_PASSING_MENTION = 0.17
 
 
 def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     """`routed` says that the question came through `ask`, so it may not be about the tables at all."""
-    question = well_formed(question)
-    linking = link(stores, question)
-    planned = plan(linking)
-    about = relevant(linking, planned.readings[0].query.tables if planned.readings else ())
-    found = _planned(stores, planned, Answer(stores.catalog, about))
-    if not found.result or _is_empty(found.result.rows):
-        found = replace(found, unsearched=linking.unsearched)
-    if found.result:
-        sure = STRENGTHS.planned - STRENGTHS.doubt * planned.readings[0].doubt
-        rows = found.result.rows
-        return Finding(found, STRENGTHS.empty if _is_empty(rows) else sure if rows.cut_rows == 0 else STRENGTHS.cut)
-    strength = about.share * (STRENGTHS.schema if about.tabular else STRENGTHS.passing_mention)
-    promising = strength > STRENGTHS.passing_mention
-    if model.is_configured() and (promising or not routed):
+    linking, scorer = link(stores, question := well_formed(question)), fitted_scorer()
+    plans = plan(linking, scorer, MAX_PLANS)
+    found = Answer(stores.catalog, excerpt(linking, plans[0].statement.tables if plans else ()))
+    try:
+        trial = try_plans(stores.database, linking.vocabulary.schema, plans) if plans else None
+    except SenseError as error:
+        trial, found = None, replace(found, cause=f"its query failed: {str(error).rstrip('.')}")
+    if trial and (confidence := trial.confidence(scorer)) >= scorer.threshold:
+        result = _result(linking, trial)
+        if is_empty(result.rows):
+            return Finding(replace(found, result=result, unsearched=linking.unsearched), _EMPTY)
+        strength = _SURE + (1 - _SURE) * confidence if result.rows.cut_rows == 0 else _CUT
+        return Finding(replace(found, result=result), strength)
+    found = _declined(linking, trial, replace(found, unsearched=linking.unsearched))
+    central = [table.id for table in found.excerpt.tables[: found.excerpt.central]]
+    strength = linked_share(linking, central) * (_SCHEMA if is_tabular(linking) else _PASSING_MENTION)
+    is_promising = strength > _PASSING_MENTION
+    if llm_fallback.is_configured() and (is_promising or not routed):
         found = _written(stores, question, found)
         if found.result:
-            return Finding(found, strength if _is_empty(found.result.rows) else STRENGTHS.written)
-    if routed and promising:
-        found = replace(found, leads=tuple(_leads(stores, linking, planned, about)))
+            return Finding(found, strength if is_empty(found.result.rows) else _WRITTEN_BY_MODEL)
+    if routed and is_promising:
+        found = replace(found, guess=_guess(stores, linking, trial))
     return Finding(found, strength, unsearched=linking.unsearched)
 
 
-def _planned(stores: Stores, planned: Plan, found: Answer) -> Answer:
-    """Readings that tie are all run. Where their rows agree, it does not matter which was meant."""
-    queries = [reading.query for reading in planned.readings]
-    reason = planned.reason or (_AMBIGUOUS if len(queries) > _MOST_TIED else "")
-    if not reason:
-        try:
-            result, *others = [_run(stores, query) for query in queries]
-        except SenseError as error:
-            return replace(found, cause=f"its query failed: {str(error).rstrip('.')}")
-        rivals = [query for query, other in zip(queries[1:], others, strict=True) if not _agree(result, other)]
-        tied = _ties(stores, queries[0], result.rows)
-        if rivals:
-            reason, queries = _AMBIGUOUS, [queries[0], *rivals]
-        elif planned.readings[0].doubt + result_doubt(result.rows, tied) > 1:
-            reason = "its best reading rests on guesses, and its rows are missing, repeated or tied"
-        else:
-            notes = [*result.rows.notes, *([_TIED] if tied else [])]
-            return replace(found, result=replace(result, rows=replace(result.rows, notes=notes)))
-    shown = [f"`{render(query, stores.catalog)}`" for query in queries[: 2 if reason == _AMBIGUOUS else 1]]
-    return replace(found, cause=reason, details=f", such as {' or '.join(shown)}" if shown else "")
+def _result(linking: Linking, trial: Trial) -> Result:
+    candidate, statement = trial.plan.candidate, trial.plan.statement
+    notes = [
+        *trial.result.notes,
+        *candidate.notes,
+        *overlap_notes(candidate.query, statement, linking.vocabulary.schema),
+    ]
+    if (figure := candidate.figure) and trial.ranks:
+        name = figure.name or (figure.expression.column if isinstance(figure.expression, Field) else "")
+        shown = trial.ranks[: min(len(trial.result.rows), _MAX_RANKS_NOTED)]
+        notes.append(f"Ranked by {name}: {', '.join(map(str, shown))}{', …' * (len(shown) < len(trial.result.rows))}")
+    notes += ["Other rows tie with the last one."] * trial.is_tied
+    return Result(statement.sql, replace(trial.result, tables=statement.tables, notes=list(dict.fromkeys(notes))))
 
 
-def _ties(stores: Stores, query: Query, rows: QueryResult) -> bool:
-    """Whether the first row left out ranks as high as the last one shown."""
-    if query.limit is None or query.within or len(rows.rows) < query.limit:
-        return False
-    with suppress(SenseError):
-        ranks = replace(query, select=(query.order[0].term,), limit=query.limit + 1, distinct=False)
-        keys = _run(stores, ranks).rows.rows
-        return len(keys) > query.limit and keys[-1] == keys[-2]
-    return False
+def _declined(linking: Linking, trial: Trial | None, found: Answer) -> Answer:
+    if trial and trial.rival:
+        readings = f", such as `{trial.plan.statement.sql}` or `{trial.rival.statement.sql}`"
+        return replace(found, cause="it can be read in more than one way", details=readings)
+    if trial:
+        return replace(found, cause="its best reading is not sure enough", details=f": `{trial.plan.statement.sql}`")
+    return found if found.cause else replace(found, cause=_why_unparsed(linking))
 
 
-def _agree(first: Result, other: Result) -> bool:
-    rows = first.rows
-    whole = not rows.truncated and not other.rows.truncated
-    return whole and sorted(map(repr, rows.rows)) == sorted(map(repr, other.rows.rows))
+def _why_unparsed(linking: Linking) -> str:
+    if linking.sentence.is_too_long:
+        return "it is too long to read as one query"
+    if not linking.specific:
+        return "it names no table, column or stored value"
+    if unknown := _unknown_words(linking):
+        values = "indexed" if linking.unsearched else "stored"
+        return f"no table, column or {values} value explains {', '.join(unknown[:_MAX_WORDS_NAMED])}"
+    return "its words do not fit together as one query"
+
+
+def _unknown_words(linking: Linking) -> list[str]:
+    return list(dict.fromkeys(f"'{linking.sentence.written(at, at + 1)}'" for at in linking.unknown))
+
+
+def _guess(stores: Stores, linking: Linking, trial: Trial | None) -> Result | None:
+    """The rows of the nearest reading. One that would only list a whole table has nothing to do with the question."""
+    caption = "Not an answer, only a guess"
+    if not trial and 0 < len(unknown := _unknown_words(linking)) <= _MAX_WORDS_IGNORED:
+        caption = f"Not an answer, as it ignores {', '.join(unknown)}"
+        linking.sentence.fillers |= dict.fromkeys(linking.unknown, VERB)
+        plans: list[Plan] = plan(linking, fitted_scorer(), 1)
+        query = plans[0].candidate.query if plans else None
+        with suppress(SenseError):
+            if query and (query.where or query.limit or aggregates_of(query)):
+                trial = try_plans(stores.database, linking.vocabulary.schema, plans)
+    return replace(_result(linking, trial), caption=caption) if trial and not is_empty(trial.result) else None
 
 
 def _written(stores: Stores, question: str, found: Answer) -> Answer:
     try:
-        written = model.write_query(stores, question, found.relevant)
+        written = llm_fallback.write_query(stores, question, found.excerpt)
     except SenseError as error:
         return replace(found, details=f"{found.details}. {str(error).rstrip('.')}")
     caption = f"The language model '{written.model}' wrote this query"
     result = Result(written.sql, replace(written.rows, tables=stores.catalog.ids_of(written.rows.tables)), caption)
     return replace(found, result=result, model=written.model)
-
-
-def _leads(stores: Stores, linking: Linking, planned: Plan, about: Relevant) -> Iterator[Result]:
-    seen = []
-    for lead in leads(linking, planned, about):
-        with suppress(SenseError):
-            result = _run(stores, lead.query)
-            if any(value is not None for row in result.rows.rows for value in row) and result.rows.rows not in seen:
-                seen.append(result.rows.rows)
-                if lead.is_sample and len(result.rows.rows) == lead.query.limit:
-                    result = replace(result, rows=_with_total(stores, lead.query, result.rows))
-                yield replace(result, caption=lead.caption)
-
-
-def _with_total(stores: Stores, query: Query, sample: QueryResult) -> QueryResult:
-    whole = render(replace(query, limit=None), stores.catalog)
-    [[total]] = stores.database.query(f"SELECT count(*) FROM ({whole})").rows
-    return replace(sample, cut_rows=total - len(sample.rows))
-
-
-def _run(stores: Stores, query: Query) -> Result:
-    sql = render(query, stores.catalog)
-    return Result(sql, replace(stores.database.query(sql), tables=query.tables))
-
-
-def _is_empty(rows: QueryResult) -> bool:
-    return all(value in (None, 0) for row in rows.rows for value in row)

@@ -6,16 +6,16 @@ from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.artifacts.database import QueryResult
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.rows import show_rows
-from sense_runtime.sql.english.relevance import Relevant
-from sense_runtime.sql.english.schema import describe_relevant
+from sense_runtime.sql.schema_text import Excerpt, describe_excerpt
 from sense_runtime.text.budget import clip, count_tokens
 
 # Less room than these holds no useful part of a schema, and no row under its query.
-_LEAST_SCHEMA_TOKENS = 12
-_LEAST_LEAD_TOKENS = 40
-# Leads take up to this much, so that a large budget goes to the schema from which the real query can be written.
-_MOST_LEAD_TOKENS = 300
+_MIN_SCHEMA_TOKENS = 12
+_MIN_GUESS_TOKENS = 40
+# A guess takes up to this much, so that a large budget goes to the schema from which the real query can be written.
+_MAX_GUESS_TOKENS = 300
 _CAUSE_TOKENS = 32
+_REASON_SHARE = 8
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Result:
 @dataclass(frozen=True)
 class Answer:
     catalog: Catalog
-    relevant: Relevant
+    excerpt: Excerpt
     result: Result | None = None
     model: str | None = None
     """The language model that wrote the query, if the planner did not."""
@@ -43,7 +43,8 @@ class Answer:
     """Why there is no result, in a few words."""
     details: str = ""
     """What follows the cause in the whole reason: the readings, and what a language model did."""
-    leads: tuple[Result, ...] = ()
+    guess: Result | None = None
+    """The rows of the nearest reading, which is not given as the answer."""
     unsearched: tuple[str, ...] = ()
     """Notes on values that were not searched, where that could be why nothing was found."""
 
@@ -52,36 +53,28 @@ class Answer:
         return None if self.result else self.cause + self.details
 
     def show(self, budget: int, with_schema: bool) -> Evidence:
-        """The rows, or else any leads and the reason. The schema follows a reason always, and rows on request."""
+        """The rows, with the schema on request. Without rows: the reason, the schema, and last any guess."""
         head = self.result.show(budget) if self.result else self._abstention(budget)
         room = budget - count_tokens(head.text + "\n\n")
-        shown = (with_schema or not self.result) and room >= _LEAST_SCHEMA_TOKENS
-        schema = describe_relevant(self.catalog, self.relevant, room if shown else budget)
+        guess = self.guess.show(min(room, _MAX_GUESS_TOKENS)) if self.guess and room >= _MIN_GUESS_TOKENS else None
+        room -= count_tokens(guess.text + "\n\n") if guess else 0
+        shown = (with_schema or not self.result) and room >= _MIN_SCHEMA_TOKENS
+        schema = describe_excerpt(self.catalog, self.excerpt, room if shown else budget)
         sql = self.result.sql if self.result else None
         data = {"sql": sql, "model": self.model, "reason": self.reason, **head.data, "schema": schema}
-        text = f"{head.text}\n\n{schema}" if shown else head.text
-        evidence = Evidence(text, head.citations, data, (*head.notes, *self.unsearched))
+        text = "\n\n".join([head.text, *[schema] * shown, *([guess.text] if guess else [])])
+        evidence = Evidence(
+            text, head.citations, data, (*head.notes, *(guess.notes if guess else ()), *self.unsearched)
+        )
         # The JSON that has to fit a budget holds no more of the schema and the reason than the text does.
         reason = self.reason if self.reason is None or self.reason in head.text else clip(self.cause, _CAUSE_TOKENS)
         return replace(evidence, compact=replace(evidence, data=data | {"reason": reason, "schema": schema * shown}))
 
     def _abstention(self, budget: int) -> Evidence:
         note = f"The question got no query: {clip(self.cause, _CAUSE_TOKENS)}"
-        parts: list[Evidence] = []
-        room, spent = min(budget - count_tokens(note + "\n\n"), _MOST_LEAD_TOKENS), 0
-        for lead in self.leads:
-            if room - spent >= _LEAST_LEAD_TOKENS:
-                parts.append(lead.show(room - spent))
-                spent += count_tokens(parts[-1].text + "\n\n")
         text = f"The question got no query: {self.reason}. Write one for the `sql` tool."
         # Under a tight budget the schema is worth more than the reason's details.
-        if count_tokens(text) > (budget - spent) // 2:
-            text = clip(note, budget - spent)
-        tables = self.relevant.tables[: self.relevant.central]
-        parts.append(Evidence(text, tuple(Citation(table.id, "schema") for table in tables), notes=(note,)))
-        return Evidence(
-            "\n\n".join(part.text for part in parts),
-            tuple(citation for part in parts for citation in part.citations),
-            {"columns": [], "rows": [], "truncated": False},
-            tuple(note for part in parts for note in part.notes),
-        )
+        if count_tokens(text) > budget // (_REASON_SHARE if self.guess else 2):
+            text = clip(note, budget)
+        citations = tuple(Citation(table.id, "schema") for table in self.excerpt.tables[: self.excerpt.central])
+        return Evidence(text, citations, {"columns": [], "rows": [], "truncated": False}, (note,))

@@ -1,81 +1,98 @@
-"""Which tables a question is about, how they join, and the stored values that it mentions."""
+"""Which tables, columns, values and definitions a question touches, whether or not it can be parsed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 
-from sense_runtime.artifacts.catalog import ForeignKey, Table
-from sense_runtime.sql.english.costs import RELEVANCE
-from sense_runtime.sql.english.linker import Linking
-from sense_runtime.sql.english.query import Field
-from sense_runtime.sql.english.symbols import Cue, Mention, Stored, Subject, places, terms_of
+from sense_runtime.errors import SenseError
+from sense_runtime.sql.english.linking.linker import Linking
+from sense_runtime.sql.english.meanings import Entity, Operator, Phrase, Values, expressions_of, positions, tables_in
+from sense_runtime.sql.query import Aggregate, Field, find
+from sense_runtime.sql.schema_text import Excerpt
 
-_MOST_CENTRAL = 6
-_MOST_TABLES = 48
-_MOST_VALUES = 12
-
-
-@dataclass(frozen=True)
-class Relevant:
-    tables: tuple[Table, ...]
-    """The most relevant first."""
-    central: int
-    """How many of them explain the question or lie on a path between those that do. The rest are rivals."""
-    columns: frozenset[tuple[str, str]]
-    """The table id and name of each column that the question touches."""
-    values: tuple[Stored, ...]
-    share: float
-    """Of the question's content words, the share that links to the tables."""
-    tabular: bool
-    """The question names a table or a column, and does not ask for instructions or reasons."""
+_MAX_CENTRAL = 8
+_MAX_TABLES = 48
+_MAX_VALUES = 12
+_MAX_DEFINITIONS = 8
+# Of the best table's score, what another needs to come before the neighbours of the central ones.
+_MIN_SCORE_SHARE = 0.3
 
 
-def relevant(linking: Linking, planned: Sequence[str]) -> Relevant:
-    """`planned` holds the ids of the tables that the best reading uses."""
-    central = _with_paths(linking, _explaining(linking, planned))
-    floor = RELEVANCE.least_share * max(linking.scores.values(), default=0.0)
-    rivals = (table for table, score in linking.scores.items() if score >= floor and table not in central)
-    links = [link for table in central for link in linking.tables.get(table, ())]
-    sentence = linking.sentence
-    linked = {place for place in places(links) if not sentence.is_glue(place) and not sentence.is_break(place)}
-    operators = places(linking.general)
-    content = linked | {place for place in range(len(sentence)) if sentence.is_content(place)} - operators
-    longest_first = sorted(links, key=lambda link: link.start - link.end)
-    values = dict.fromkeys(link.meaning for link in longest_first if isinstance(link.meaning, Stored))
-    fields = [term for link in links for term in terms_of(link.meaning) if isinstance(term, Field)]
-    named = any(isinstance(link.meaning, Subject | Mention | Cue) for link in links)
-    prose = any(link.meaning == Cue("explain") for link in linking.general)
-    return Relevant(
-        tuple(linking.vocabulary.tables[name].table for name in [*central, *islice(rivals, _MOST_TABLES)]),
+def excerpt(linking: Linking, planned: Sequence[str]) -> Excerpt:
+    """`planned` holds the ids of the tables that the best query reads."""
+    schema = linking.vocabulary.schema
+    by_table = _by_table(linking)
+    central = _with_paths(linking, _explaining(by_table, planned))
+    floor = _MIN_SCORE_SHARE * max(linking.scores.values(), default=0.0)
+    ranked = dict.fromkeys([*central, *(table for table, score in linking.scores.items() if score >= floor)])
+    # Spare room goes to the tables around them, since a word that links to nothing may mean one of those.
+    reached = list(ranked)
+    for table in islice(reached, _MAX_TABLES):
+        reached += {join.table: 0 for join in schema.leaving(table) if join.table not in (*reached, *schema.roles)}
+    phrases = sorted((one for table in central for one in by_table.get(table, ())), key=lambda one: one.start - one.end)
+    values = [one.meaning for one in phrases if isinstance(one.meaning, Values)]
+    expressions = [expression for one in phrases for expression in expressions_of(one.meaning)]
+    expressions += [one.argument for one in find(Aggregate, *expressions) if one.argument is not None]
+    return Excerpt(
+        tuple(schema.tables[table] for table in reached[:_MAX_TABLES]),
         len(central),
-        frozenset((field.table, field.column) for field in fields),
-        tuple(values)[:_MOST_VALUES],
-        len(linked) / len(content) if content else 0.0,
-        named and not prose,
+        frozenset((schema.tables[one.table].id, one.column) for one in find(Field, *expressions)),
+        tuple(dict.fromkeys((schema.tables[one.field.table].id, one.field.column, one.values) for one in values))[
+            :_MAX_VALUES
+        ],
+        tuple(dict.fromkeys(note for one in phrases for note in one.notes))[:_MAX_DEFINITIONS],
     )
 
 
-def joins(tables: Sequence[Table]) -> list[tuple[Table, ForeignKey]]:
-    ids = {table.id for table in tables}
-    return [(table, key) for table in tables for key in table.foreign_keys if key.table in ids]
+def linked_share(linking: Linking, central: Sequence[str]) -> float:
+    """Of the question's content words, the share that links to these tables."""
+    sentence, by_table = linking.sentence, _by_table(linking)
+    phrases = [one for table in central for one in by_table.get(table, ())]
+    linked = {at for at in positions(phrases) if not sentence.is_function_word(at)}
+    content = linked | set(filter(sentence.is_content, range(len(sentence)))) - positions(linking.general)
+    return len(linked) / len(content) if content else 0.0
 
 
-def _explaining(linking: Linking, planned: Sequence[str]) -> list[str]:
+def is_tabular(linking: Linking) -> bool:
+    """Whether the question names more than a stored value, and does not ask for instructions or reasons."""
+    is_prose = any(isinstance(one.meaning, Operator) and one.meaning.role == "explain" for one in linking.general)
+    return not is_prose and any(_is_named(one) and not isinstance(one.meaning, Values) for one in linking.specific)
+
+
+def _is_named(phrase: Phrase) -> bool:
+    """ "Who" and "name" fit almost any table, and so say nothing for one."""
+    return not phrase.features[0].startswith("implied|") or phrase.features[0].startswith("implied|scale")
+
+
+def _by_table(linking: Linking) -> dict[str, list[Phrase]]:
+    """The likeliest table first."""
+    found: dict[str, list[Phrase]] = {table: [] for table in linking.scores}
+    for phrase in filter(_is_named, linking.specific):
+        for table in tables_in(phrase.meaning):
+            found.setdefault(linking.vocabulary.schema.tables[table].id, []).append(phrase)
+    return {table: phrases for table, phrases in found.items() if phrases}
+
+
+def _explaining(by_table: dict[str, list[Phrase]], planned: Sequence[str]) -> list[str]:
     """Down the ranking, each table that is named or explains a word which those before it do not."""
     chosen = list(planned)
-    for table, links in linking.tables.items():
-        known = [link for other in chosen for link in linking.tables.get(other, ())]
-        named, known_names = ([one for one in each if isinstance(one.meaning, Subject)] for each in (links, known))
-        adds = places(links) - places(known) or places(named) - places(known_names)
-        if adds and len(chosen) < _MOST_CENTRAL:
+    for table, phrases in by_table.items():
+        known = [one for other in chosen for one in by_table.get(other, ())]
+        named, known_names = ([one for one in each if isinstance(one.meaning, Entity)] for each in (phrases, known))
+        if (positions(phrases) - positions(known) or positions(named) - positions(known_names)) and len(
+            chosen
+        ) < _MAX_CENTRAL:
             chosen.append(table)
     return chosen
 
 
 def _with_paths(linking: Linking, chosen: list[str]) -> list[str]:
-    found: list[str] = []
+    schema, found = linking.vocabulary.schema, dict[str, None]()
     for table in chosen:
-        paths = [path for other in found for path in linking.vocabulary.keys.paths(table, other)[:1]]
-        steps = [table, *(join.table for join in min(paths, key=len, default=()))]
-        found += [step for step in steps if step not in found]
-    return found
+        paths = []
+        for other in found:
+            try:
+                paths.append(schema.path(table, other))
+            except SenseError:
+                continue
+        found |= dict.fromkeys([table, *(schema.tables[join.table].id for join in min(paths, key=len, default=()))])
+    return list(found)

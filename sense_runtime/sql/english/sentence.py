@@ -1,19 +1,24 @@
-"""A question as tokens, and which of them carry no content."""
+"""A question as tokens, and which of them a parse may pass over."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import regex
 
-from sense_runtime.sql.english.wording import stem_list, word_list
+from sense_runtime.sql.english.wording import ENGLISH, word_classes
 from sense_runtime.text.words import Word, words
 
+STOP = "."
+VERB = "VERB"
+LIGHT = "LIGHT"
+REQUEST = "REQUEST"
+
 # Operators are tokens too. Were they dropped, "price > 5" would be read as "price 5".
-_SYMBOL = regex.compile(r"[<>!]=|<>|[<>=≤≥≠%+*/~,;:.?!]|(?<=\s)-(?=\s)")
+_SYMBOL = regex.compile(r"[<>!]=|<>|[<>=≤≥≠%#&+*/~,;:.?!]|(?<=\s)-(?=\s)")
 _QUOTED = regex.compile(r"""(?<!\w)(?:"([^"]+)"|'(.+?)'|“([^”]+)”|\u2018(.+?)\u2019)(?!\w)""")
 _STOPS = frozenset(".?!;:")
 # A longer text is several questions, or a story.
-_MOST_TOKENS = 60
+_MAX_TOKENS = 60
 
 
 def tokenize(text: str) -> list[Word]:
@@ -22,7 +27,7 @@ def tokenize(text: str) -> list[Word]:
 
 
 class Sentence:
-    """Places are counted in tokens."""
+    """Positions are counted in tokens."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -32,17 +37,19 @@ class Sentence:
             for found in _QUOTED.finditer(text)
             if (span := self.span(found.start(), found.end()))
         }
-        self._quoted = {place for span in self.quotes for place in span}
-        self._inside_quotes = {place for span in self.quotes for place in span[1:]}
+        self._quoted = {at for span in self.quotes for at in span}
+        self._inside_quotes = {at for span in self.quotes for at in span[1:]}
         # Capitals mark a name only in a question that is otherwise in lower case.
         self._cased = any(text[token.start].islower() for token in self.tokens)
+        self.fillers = {at: filler for at in range(len(self)) if (filler := self._filler(at))}
+        """The tokens that a parse may pass over, each as a function word, or as the class that it belongs to."""
 
     def __len__(self) -> int:
         return len(self.tokens)
 
     @property
     def is_too_long(self) -> bool:
-        return len(self) > _MOST_TOKENS
+        return len(self) > _MAX_TOKENS
 
     def span(self, start: int, end: int) -> range:
         """The tokens that the characters from `start` up to `end` touch."""
@@ -51,9 +58,6 @@ class Sentence:
 
     def written(self, start: int, end: int) -> str:
         return self.text[self.tokens[start].start : self.tokens[end - 1].end]
-
-    def words(self, start: int, end: int) -> set[str]:
-        return {token.text for token in self.tokens[start:end]}
 
     def spans(self, longest: int) -> Iterator[tuple[int, int]]:
         """Every run of up to `longest` tokens outside quotation marks."""
@@ -66,69 +70,45 @@ class Sentence:
     def splits_quote(self, span: range) -> bool:
         return span.start in self._inside_quotes or span.stop in self._inside_quotes
 
-    def is_marked(self, place: int) -> bool:
+    def is_quoted(self, at: int) -> bool:
+        return at in self._quoted
+
+    def is_marked(self, at: int) -> bool:
         """Whether quotation marks or a capital say that the token is a name, as in "grade A"."""
-        capital = self._cased and self.text[self.tokens[place].start].isupper()
-        return place in self._quoted or (capital and not self._opens(place))
+        capital = self._cased and self.text[self.tokens[at].start].isupper() and self.tokens[at].text != "i"
+        return at in self._quoted or (capital and not self._opens(at))
 
-    def is_stop(self, place: int) -> bool:
-        return self.tokens[place].text in _STOPS
+    def is_content(self, at: int) -> bool:
+        return self.fillers.get(at, VERB) == VERB
 
-    def is_break(self, place: int) -> bool:
-        """Whether the token can only stand between two clauses."""
-        text = self.tokens[place].text
-        return place not in self._quoted and (text in _STOPS or text in word_list("joiners") or self.is_request(place))
+    def is_function_word(self, at: int) -> bool:
+        return self.fillers.get(at, VERB) not in (VERB, LIGHT)
 
-    def is_request(self, place: int) -> bool:
-        """Whether the token is a verb such as "show". Inside a clause, the same word is a noun."""
-        if self.tokens[place].text not in word_list("requests"):
-            return False
-        before = self.tokens[place - 1].text if place else "."
-        if self.tokens[place].text in word_list("labelWords"):
-            return before in _STOPS
-        return before in _STOPS or before in word_list("joiners") or before in word_list("beforeRequests")
-
-    def is_glue(self, place: int) -> bool:
-        text = self.tokens[place].text
-        # "Where is it?" asks for something; in "rows where", the word only joins.
-        asks = text in word_list("openQuestions") and self._opens(place)
-        # After a verb, "by" names the doer, and not a grouping or an order.
-        if place and text in word_list("agents") and (self.is_relation(place - 1) or self.is_light(place - 1)):
-            return self.tokens[place - 1].text not in word_list("sortVerbs")
-        if 0 < place < len(self) - 1 and {self.tokens[place - 1].text, self.tokens[place + 1].text} <= word_list(
-            "pronouns"
-        ):
-            return text in word_list("glue") or text in word_list("alternatives")  # "His or her"
-        # "Taller than some" is not "taller than all".
-        if place and text in word_list("someWords") and self.tokens[place - 1].text in word_list("thanWords"):
-            return False
-        return text in word_list("glue") and not asks and not self.is_marked(place)
-
-    def is_light(self, place: int) -> bool:
-        """Whether the token is a word such as "located", which means nothing unless the data gives it a meaning."""
-        return self.tokens[place].text in word_list("light") and not self.is_marked(place)
-
-    def is_relation(self, place: int) -> bool:
-        """Whether the token is a verb such as "wrote", which only says that two things are related."""
-        token = self.tokens[place]
-        # "Publisher" and "buildings" have a verb's stem, and after "the" even the verb's own form is a noun.
-        inflected = token.text in word_list("relations") or token.text.endswith(tuple(word_list("verbEndings")))
-        verb = inflected or token.text[:-1] in word_list("relations")
-        noun = self.follows_article(place)
-        return verb and token.stem in stem_list("relations") and not noun and not self.is_marked(place)
-
-    def follows_article(self, place: int) -> bool:
-        before = self.tokens[place - 1].text if place else ""
-        return before in word_list("beforeNouns") or (before in word_list("determiners") and self._opens(place - 1))
-
-    def is_plain_word(self, place: int) -> bool:
+    def is_plain_word(self, at: int) -> bool:
         """Whether the token is an ordinary content word, for which a synonym may be sought."""
-        token = self.tokens[place]
-        ordinary = token.text.isalpha() and not token.is_stop and not self.is_marked(place)
-        return ordinary and self.is_content(place) and not self.is_relation(place)
+        token = self.tokens[at]
+        return token.text.isalpha() and not token.is_stop and not self.is_marked(at) and at not in self.fillers
 
-    def is_content(self, place: int) -> bool:
-        return not (self.is_break(place) or self.is_glue(place) or self.is_light(place))
+    def _filler(self, at: int) -> str:
+        token, before = self.tokens[at], self.tokens[at - 1].text if at else STOP
+        if self.is_marked(at):
+            return ""
+        if token.text in _STOPS:
+            return STOP
+        follows_break = before in _STOPS or before in ENGLISH.words("joiners") | ENGLISH.words("beforeRequests")
+        if token.text in ENGLISH.words("requests") and follows_break:
+            return REQUEST
+        if token.text in ENGLISH.words("functionWords") | ENGLISH.words("joiners"):
+            return word_classes().get(token.text, token.text)
+        if token.text in ENGLISH.words("lightWords"):
+            return LIGHT
+        # "Publisher" and "buildings" have a verb's stem, and after "the" even the verb's own form is a noun.
+        verbs = ENGLISH.words("relationVerbs")
+        is_verb = token.text in verbs or token.text[:-1] in verbs
+        is_verb |= token.text.endswith(tuple(ENGLISH.words("verbEndings"))) and token.stem in ENGLISH.stems(
+            "relationVerbs"
+        )
+        return VERB if is_verb and before not in ENGLISH.words("beforeNouns") else ""
 
-    def _opens(self, place: int) -> bool:
-        return place == 0 or self.tokens[place - 1].text in _STOPS
+    def _opens(self, at: int) -> bool:
+        return at == 0 or self.tokens[at - 1].text in _STOPS

@@ -1,0 +1,112 @@
+"""Settles which date a period is about, where the question does not name one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from sense_runtime.sql.english.building.draft import Draft, SortKey
+from sense_runtime.sql.english.meanings import Attribute
+from sense_runtime.sql.english.parsing.measures import THE_TIME
+from sense_runtime.sql.query import Aggregate, Expr, Field, Period, Test, Time, find, rewrite, tables_of
+from sense_runtime.sql.wording import name_stems
+
+
+def times(draft: Draft) -> Iterator[Draft]:
+    if draft.operators.get("wanted") == "time":
+        has_time = any(isinstance(one, Attribute) and (one.is_time or one.tag == "period") for one in draft.shown)
+        has_time |= any(one.tag == "extreme" for one in draft.measures)
+        ranked = [key.term for key in draft.keys if isinstance(key.term, Attribute) and key.term.is_time]
+        added = () if has_time else tuple(ranked[:1]) or (THE_TIME,)
+        draft = draft.but(f"when|shown={has_time}", used=("wanted",), shown=(*added, *draft.shown))
+    if not any(find(Time, *draft.expressions)) and draft.operators.keys().isdisjoint(("growth", "running")):
+        yield from [draft] * ("time" not in draft.operators)
+        return
+    for time, kind in _options(draft):
+        if _is_precise_enough(draft, time):
+            yield _at(draft.but(f"time|{kind}", used=("time", "new")), time)
+
+
+def _options(draft: Draft) -> Iterator[tuple[Field | None, str]]:
+    """None leaves each aggregate its own time."""
+    model = draft.known.model
+    if isinstance(named := draft.operators.get("time"), Field):
+        yield named, "named"
+        return
+    aggregates = list(find(Aggregate, *draft.figures))
+    if "new" in draft.operators:
+        tables = [one.table for one in draft.entities] or [draft.subject]
+        yield from ((time, "new") for table in tables[:1] if table and (time := model.own_time(table)))
+        return
+    own = [one.time or model.time(one.table) for one in aggregates] or [draft.subject and model.time(draft.subject)]
+    found = dict.fromkeys(_events(draft, aggregates), "event")
+    if all(own):
+        kind = f"own|{not found}|{_distance(draft, own[0], aggregates)}"
+        found.setdefault(own[0] if len(set(own)) == 1 else None, kind)
+    for table in dict.fromkeys([*draft.related[::-1], *tables_of(*draft.expressions), *(j.table for j in draft.joins)]):
+        if time := model.time(table):
+            found.setdefault(
+                time, f"{'named' if table in draft.related else 'other'} table|{_distance(draft, time, aggregates)}"
+            )
+    # "Customers in 2024" may be those who bought something then.
+    sold = [model.time(amount.table) for amount in model.conventions.sales[:1]]
+    yield from found.items() or ((time, "sales") for time in sold if time)
+
+
+def _events(draft: Draft, aggregates: list[Aggregate]) -> Iterator[Field]:
+    """The dates that the question speaks of, and those that share a word with a condition, as `closed_at` may."""
+    arguments = [one.argument for one in aggregates if one.argument is not None]
+    yield from (one for one in find(Field, *draft.expressions, *arguments) if one.kind in ("date", "timestamp"))
+    for test in find(Test, *draft.where):
+        if isinstance(field := test.term, Field) and field.kind == "text" and not test.negated:
+            words = {word for text in (field.column, *test.operands) for word in name_stems(str(text))}
+            words -= draft.known.tables[field.table].stems
+            times = draft.known.model.conventions.times(field.table)
+            yield from (one for one in times if words.intersection(name_stems(one.column)))
+
+
+def _distance(draft: Draft, time: Field | None, aggregates: list[Aggregate]) -> str:
+    start = aggregates[0].table if aggregates else draft.subject
+    return draft.relation(start, time.table) if time and start else ""
+
+
+def _is_precise_enough(draft: Draft, time: Field | None) -> bool:
+    """A column of years has no months."""
+    if not time or not time.year:
+        return True
+    spans = [one.operands for one in find(Test, *draft.where) if isinstance(one.term, Time)]
+    days = [day for span in spans for day in span if isinstance(day, date)]
+    is_whole = all((day.month, day.day) in ((1, 1), (12, 31)) for day in days)
+    return is_whole and all(one.unit == "year" for one in find(Period, *draft.expressions))
+
+
+def _at(draft: Draft, time: Field | None) -> Draft:
+    model = draft.known.model
+    if time is None:
+        return draft.with_measures(model.timed).but(note="Each figure is placed in time by its own table's date.")
+    if not model.is_declared_time(time) and (
+        len(model.conventions.times(time.table)) > 1 or time.table != draft.subject
+    ):
+        draft = draft.but(note=f"The date used is {model.schema.tables[time.table].name}.{time.column}.")
+    if "growth" in draft.operators:
+        # The compiler moves an aggregate's time, so the conditions must go on speaking of that.
+        return draft.with_measures(lambda figure: rewrite(figure, Aggregate, lambda one: replace(one, time=time)))
+
+    def fixed(expression: Expr) -> Expr:
+        return rewrite(rewrite(expression, Aggregate, fixed_aggregate), Time, lambda _: time)
+
+    def fixed_aggregate(one: Aggregate) -> Aggregate:
+        return replace(one, argument=one.argument and fixed(one.argument), where=tuple(map(fixed, one.where)))
+
+    def fixed_term(term: Any) -> Any:
+        if not isinstance(term, Attribute):
+            return term
+        return replace(term, expression=fixed(term.expression), name=time.column if term == THE_TIME else term.name)
+
+    draft = draft.with_measures(fixed)
+    return draft._replace(
+        shown=tuple(map(fixed_term, draft.shown)),
+        groups=tuple(map(fixed_term, draft.groups)),
+        where=tuple(map(fixed, draft.where)),
+        keys=tuple(SortKey(fixed_term(term), descending) for term, descending in draft.keys),
+    )

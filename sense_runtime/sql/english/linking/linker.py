@@ -1,0 +1,181 @@
+"""Links the spans of a question to the tables that it is likeliest to be about."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from sense_runtime.artifacts.stores import Stores
+from sense_runtime.artifacts.table_scans import MIN_ID_DIGITS
+from sense_runtime.sql.english.linking.constants import find_constants
+from sense_runtime.sql.english.linking.implied import find_implied, find_sales, implied_stems
+from sense_runtime.sql.english.linking.names import Span, find_definitions, find_names, name_spans
+from sense_runtime.sql.english.linking.operators import find_operators, find_texts
+from sense_runtime.sql.english.linking.senses import (
+    EXACT,
+    SYNONYM_COSINE,
+    WordSenses,
+    misspellings,
+    senses_of,
+    similar_stems,
+)
+from sense_runtime.sql.english.linking.table_ranking import rank_tables
+from sense_runtime.sql.english.linking.value_scan import scan_values
+from sense_runtime.sql.english.linking.values import find_codes, find_partial_values, find_values
+from sense_runtime.sql.english.linking.vocabulary import Vocabulary, plain_words, vocabulary_of
+from sense_runtime.sql.english.meanings import Phrase, Values, positions
+from sense_runtime.sql.english.sentence import Sentence
+from sense_runtime.sql.english.wording import ENGLISH
+from sense_runtime.text.words import Word, stem
+
+# Linking a table costs time for each of its columns, so in a large catalog only the likeliest are tried.
+_MAX_TABLES = 16
+# With more unknown words than this, a question is not about the tables, and is not worth embedding.
+_MAX_UNKNOWN_WORDS = 3
+_MAX_EMBEDDED_NAMES = 1_000
+_INEXACT_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Linking:
+    sentence: Sentence
+    vocabulary: Vocabulary
+    general: list[Phrase]
+    """Operators, constants and texts, which mean the same for every table."""
+    specific: list[Phrase]
+    """The phrases that name something in the tables."""
+    scores: dict[str, float]
+    """Every table that the question touches or that is one key away from one, the likeliest first."""
+    unsearched: tuple[str, ...]
+    """A note on the columns whose values were not all searched."""
+
+    @property
+    def unknown(self) -> list[int]:
+        """The positions of the words that nothing explains."""
+        explained = positions([*self.general, *self.specific]).union(self.sentence.fillers)
+        return [at for at in range(len(self.sentence)) if at not in explained]
+
+
+def link(stores: Stores, question: str) -> Linking:
+    """Words that match nothing get a second try: written out, and by their spelling and meaning."""
+    sentence = Sentence(question)
+    linker = _Linker(stores, sentence)
+    linking = linker.link()
+    if not 0 < len(linking.unknown) <= _MAX_UNKNOWN_WORDS or sentence.is_too_long:
+        return linking
+    for at in linking.unknown:
+        if expansion := _expansion(stores, token := sentence.tokens[at]):
+            return link(stores, question[: token.start] + expansion + question[token.end :])
+    return linker.link() if linker.widen(linking) else linking
+
+
+def _expansion(stores: Stores, word: Word) -> str | None:
+    """An abbreviation written out, or "not paid" for "unpaid" if the tables know of "paid"."""
+    rests = (
+        word.text.removeprefix(one) for one in sorted(ENGLISH.words("negativePrefixes")) if word.text.startswith(one)
+    )
+    known = (rest for rest in rests if stem(rest) in vocabulary_of(stores).uses or stores.values.lookup(rest))
+    return ENGLISH.mapping("expansions").get(word.text) or next((f"not {rest}" for rest in known), None)
+
+
+class _Linker:
+    def __init__(self, stores: Stores, sentence: Sentence) -> None:
+        self._stores, self._sentence, self._known = stores, sentence, vocabulary_of(stores)
+        self._operators = find_operators(sentence)
+        idioms = positions(one for one in self._operators if one.meaning.role == "ignorable")
+        self._constants = [one for one in find_constants(sentence) if not idioms.issuperset(positions([one]))]
+        self._values, self._unsearched = self._stored_values()
+        texts = [token.text for token in sentence.tokens]
+        self._words = [
+            senses_of(token, following) for token, following in zip(sentence.tokens, [*texts[1:], ""], strict=False)
+        ]
+        self._weights = {
+            at: {sense: 1 if how == EXACT else _INEXACT_WEIGHT for sense, how in word.senses.items()}
+            for at, word in enumerate(self._words)
+            if not sentence.is_function_word(at)
+        }
+        for at, stems in implied_stems(sentence):
+            self._weights[at] = dict.fromkeys(sorted(stems), _INEXACT_WEIGHT) | self._weights.get(at, {})
+
+    def link(self) -> Linking:
+        sentence, known = self._sentence, self._known
+        spans = name_spans(sentence, self._words)
+        defined, sales = list(find_definitions(sentence, spans, known)), list(find_sales(sentence, known))
+        scores = rank_tables(known, self._weights, [*self._values, *defined, *sales])
+        found = [phrase for table in islice(scores, _MAX_TABLES) for phrase in self._on_table(table, spans)]
+        general = [*self._operators, *self._constants, *find_texts(sentence, self._operators)]
+        specific = _outranked_removed([*defined, *sales, *found])
+        return Linking(sentence, known, general, specific, scores, self._unsearched)
+
+    def widen(self, linking: Linking) -> bool:
+        """Gives words that match nothing the senses of name words that are spelt alike or mean much the same."""
+        known, unknown = self._known, list(filter(self._sentence.is_plain_word, linking.unknown))
+        partial = list(find_partial_values(self._sentence, linking.unknown, self._stores.values, known))
+        self._values += partial
+        tables = list(islice(linking.scores, _MAX_TABLES)) or list(known.tables)
+        defined = plain_words([name for one, _ in known.definitions for name in (one.name, *one.synonyms)])
+        nearby = [word for name in tables for word in known.tables[name].words]
+        candidates = list(dict.fromkeys([*defined, *nearby, *known.table_words]))[:_MAX_EMBEDDED_NAMES]
+        words: list[WordSenses] = [self._words[at] for at in unknown]
+        is_widened = bool(partial)
+        for at, word, cosines in zip(
+            unknown, words, similar_stems(self._stores, [one.text for one in words], candidates), strict=True
+        ):
+            senses = {sense: "similar" for sense, cosine in cosines.items() if cosine >= SYNONYM_COSINE}
+            senses |= misspellings(word.text, candidates)
+            word.senses.update(senses | word.senses)
+            self._weights[at] = dict.fromkeys(senses, SYNONYM_COSINE) | cosines | self._weights[at]
+            is_widened |= bool(senses or cosines)
+        return is_widened
+
+    def _on_table(self, table: str, spans: Sequence[Span]) -> Iterator[Phrase]:
+        """A role of the table is linked only where the question has a word of its name."""
+        known, sentence = self._known, self._sentence
+        said = {sense for word in self._words for sense in word.senses}
+        roles = [
+            one for one in known.roles.get(table, ()) if said & (known.tables[one].stems - known.tables[table].stems)
+        ]
+        for named in (known.tables[one] for one in (table, *roles)):
+            values = [_in_role(known, one, named.id) for one in self._values if one.meaning.field.table == table]
+            yield from (*find_names(sentence, spans, named, known), *values, *find_codes(sentence, named))
+            yield from find_implied(sentence, self._operators, named, known)
+        for role in known.roles.get(table, ()):
+            # In "from Lyon", the preposition names the role.
+            for one in (one for one in self._values if one.meaning.field.table == table and one.start):
+                words = ENGLISH.mapping("rolePrepositions").get(sentence.tokens[one.start - 1].text, "")
+                if not known.tables[role].stems.isdisjoint(map(stem, words.split())):
+                    yield _in_role(known, one, role)._replace(features=(*one.features, "value|role by preposition"))
+
+    def _stored_values(self) -> tuple[list[Phrase], tuple[str, ...]]:
+        """From the index and, if a word could be part of a value that it leaves out, from the tables themselves."""
+        stores, sentence, known = self._stores, self._sentence, self._known
+        values, operators = list(find_values(sentence, [stores.values], known)), positions(self._operators)
+        loose = {
+            at
+            for at, token in enumerate(sentence.tokens)
+            if sentence.is_content(at) and (sentence.is_marked(at) or not (at in operators or token.stem in known.uses))
+        }
+        if not loose or sentence.is_too_long:
+            return values, ()
+        amounts = {at for at in positions(self._constants) if len(sentence.tokens[at].text) < MIN_ID_DIGITS}
+        found = scan_values(stores, sentence, loose - positions(values) - amounts)
+        if found.values:
+            values = list(find_values(sentence, [stores.values, found.values], known))
+        return values, found.unsearched
+
+
+def _in_role(known: Vocabulary, value: Phrase, role: str) -> Phrase:
+    return value._replace(meaning=replace(value.meaning, field=known.schema.fields[role][value.meaning.field.column]))
+
+
+def _outranked_removed(phrases: Iterable[Phrase]) -> list[Phrase]:
+    """A declared name outranks any guess at its words. A stored value or a table of the very same name is no guess."""
+    phrases = list(dict.fromkeys(phrases))
+    declared = [one for one in phrases if "metric|exact" in one.features or "segment|exact" in one.features]
+
+    def is_outranked(phrase: Phrase, by: Phrase) -> bool:
+        if phrase[:2] == by[:2]:
+            is_value = isinstance(phrase.meaning, Values) and "metric|exact" in by.features
+            return not (phrase in declared or is_value or "table|exact" in phrase.features)
+        return by.start <= phrase.start and phrase.end <= by.end
+
+    return [one for one in phrases if not any(is_outranked(one, by) for by in declared)]

@@ -1,0 +1,28 @@
+"""The fitted weights of the parser. `python -m benchmarks fit sql` writes them to weights.json."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from itertools import repeat
+
+
+@dataclass(frozen=True)
+class Scorer:
+    weights: Mapping[str, float]
+    """The log-odds that each feature adds to a query, against none of the candidates being right."""
+    confidence: Mapping[str, float]
+    """The weights of the logistic regression that decides, once the best query has run, whether to give it."""
+    threshold: float
+    """The least probability at which a query is given as the answer."""
+    transitions: dict[object, tuple[float, tuple[str, ...]]] = field(default_factory=dict, compare=False)
+    """The scores and features of the pairs of roles that were met so far."""
+
+    def score(self, features: Iterable[str]) -> float:
+        return sum(map(self.weights.get, features, repeat(0.0)))
+
+
+@cache
+def fitted_scorer() -> Scorer:
+    return Scorer(**json.loads(files(__package__).joinpath("weights.json").read_bytes()))

@@ -1,0 +1,139 @@
+"""Parses the SQL of a declared metric or segment into the query model. Only columns and aggregates are taken apart."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+
+import sqlglot
+from sqlglot import exp
+
+from sense_runtime.errors import SenseError, suggest
+from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Kind, find, is_aggregated, tables_of
+from sense_runtime.sql.schema import Schema
+
+Convert = Callable[[exp.Expr], Expr | None]
+"""Gives a node's meaning, or None to keep its text and look inside it."""
+
+_DIALECT = "duckdb"
+_CALL = re.compile(r"(\w+)\((DISTINCT )?(.*)\)", re.DOTALL)
+_SLOT = re.compile("\0(\\d+)\0")
+
+
+def parse_aggregate(place: str, sql: str, schema: Schema, table: str) -> Expr:
+    """`place` is where the SQL stands in pack.json, for errors."""
+    with _naming(place):
+        measure = _template(_safe_division(_parse(sql)), lambda node: _aggregate(node, schema, table))
+        if not is_aggregated(measure) or any(find(Field, measure)):
+            raise SenseError(f"Every column of '{sql}' must be inside an aggregate, such as sum() or count().")
+        return measure
+
+
+def parse_conditions(place: str, sql: str, schema: Schema, table: str) -> tuple[Expr, ...]:
+    with _naming(place):
+        tree = _parse(sql)
+        parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
+        conditions = tuple(_on_rows(part, schema, table, "boolean") for part in parts)
+        schema.tree(table, tables_of(*conditions))
+        return conditions
+
+
+def parse_formula(place: str, formula: str, names: Collection[str], metric: Callable[[str], Expr]) -> Expr:
+    def convert(node: exp.Expr) -> Expr | None:
+        if not isinstance(node, exp.Column):
+            return None
+        name = next((name for name in names if name.lower() == node.name.lower()), None)
+        if name is None:
+            raise SenseError(f"{place}: there is no metric '{node.name}'. {suggest(node.name, names)}")
+        return metric(name)
+
+    with _naming(place):
+        tree = _safe_division(_parse(formula))
+        if tree.find(exp.AggFunc) or not tree.find(exp.Column):
+            raise SenseError("A formula is arithmetic on other metrics. For an aggregate, give 'table' and 'sql'.")
+    return _template(tree, convert)
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except SenseError as error:
+        raise SenseError(f"{place}: {error}") from None
+
+
+def _parse(sql: str) -> exp.Expr:
+    try:
+        return sqlglot.condition(sql, dialect=_DIALECT)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise SenseError(f"'{sql}' is not an SQL expression.") from None
+
+
+def _safe_division(tree: exp.Expr) -> exp.Expr:
+    """DuckDB gives infinity for a division by zero, where a report wants null."""
+    for division in list(tree.find_all(exp.Div)):
+        if not isinstance(division.right, exp.Literal | exp.Nullif):
+            division.set("expression", exp.Nullif(this=division.right, expression=exp.Literal.number(0)))
+    return tree
+
+
+def _template(tree: exp.Expr, convert: Convert, kind: Kind = "number") -> Expr:
+    arguments: list[Expr] = []
+
+    def to_slot(node: exp.Expr) -> exp.Expr:
+        if (meaning := convert(node)) is None:
+            return node
+        arguments.append(meaning)
+        return exp.Var(this=f"\0{len(arguments) - 1}\0")
+
+    sql = tree.transform(to_slot).sql(_DIALECT, comments=False)
+    if _SLOT.fullmatch(sql):
+        return arguments[0]
+    template = _SLOT.sub(r"{\1}", sql.replace("{", "{{").replace("}", "}}"))
+    return Call(template, tuple(arguments), kind, is_operator=True)
+
+
+def _aggregate(node: exp.Expr, schema: Schema, table: str) -> Expr | None:
+    if isinstance(node, exp.Window | exp.Query):
+        raise SenseError("A metric cannot hold a window or a subquery outside its aggregate. Use a formula.")
+    if isinstance(node, exp.Column):
+        return _field(node, schema, table)
+    function, condition = (node.this, node.expression.this) if isinstance(node, exp.Filter) else (node, None)
+    if not isinstance(function, exp.AggFunc):
+        return None
+    if not (call := _CALL.fullmatch(function.sql(_DIALECT, comments=False))):
+        raise SenseError(f"The aggregate '{function.sql(_DIALECT)}' must be written as a plain call.")
+    listed = [] if call[3] in ("*", "") else _parse(f"f({call[3]})").expressions
+    arguments = [_on_rows(argument, schema, table, "number") for argument in listed]
+    if beyond := set(tables_of(*arguments)) - set(schema.parents(table)):
+        name = schema.tables[min(beyond)].name
+        raise SenseError(f"A row of its table may have several rows of '{name}'. Define the metric on '{name}'.")
+    where = () if condition is None else (_on_rows(condition, schema, table, "boolean"),)
+    first = arguments[0] if arguments else None
+    return Aggregate(call[1].lower(), table, first, bool(call[2]), where, parameters=tuple(arguments[1:]))
+
+
+def _on_rows(tree: exp.Expr, schema: Schema, table: str, kind: Kind) -> Expr:
+    """A subquery stays as it is written, and may refer to `table` by its name."""
+
+    def convert(node: exp.Expr) -> Expr | None:
+        if node.find_ancestor(exp.Select):
+            return None
+        if isinstance(node, exp.AggFunc):
+            raise SenseError(f"'{node.sql(_DIALECT)}' is an aggregate, where a value of one row is needed.")
+        return _field(node, schema, table) if isinstance(node, exp.Column) else None
+
+    found = _template(tree, convert, kind)
+    if isinstance(found, Call) and tree.find(exp.Select):
+        # No slot takes this argument. It only tells the compiler that the table is read.
+        return Call(found.template, (*found.arguments, next(iter(schema.fields[table].values()))), kind, True)
+    return found
+
+
+def _field(column: exp.Column, schema: Schema, table: str) -> Field:
+    """A bare name is the table's own column or else that of the nearest table along its keys."""
+    if column.table:
+        named = f"{column.db}.{column.table}" if column.db else column.table
+        near = [one for one in schema.parents(table) if schema.tables[one] in schema.catalog.named(named)]
+        return schema.field(near[0] if near else schema.catalog.table(named).id, column.name)
+    owners = (one for one in schema.parents(table) if column.name.lower() in map(str.lower, schema.fields[one]))
+    return schema.field(next(owners, table), column.name)
