@@ -88,7 +88,8 @@ def _agree(first: QueryResult, other: QueryResult) -> bool:
 def _ranks(database: Database, schema: Schema, query: Query, result: QueryResult) -> list[Any]:
     if query.limit is None or query.within or not result.rows:
         return []
-    keys = replace(query, select=(Output(query.order[0].expression),), limit=query.limit + 1, distinct=False)
+    select = (Output(query.order[0].expression), *(query.select if query.group else ()))
+    keys = replace(query, select=select, limit=query.limit + 1, distinct=False)
     with suppress(SenseError):
         return [row[0] for row in database.query(compile_query(keys, schema).sql).rows]
     return []

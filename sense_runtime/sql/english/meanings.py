@@ -1,7 +1,7 @@
 """What a span of a question can mean. Each meaning has a `tag`, by which features know it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -60,6 +60,7 @@ class Attribute:
     things, and a `level`, such as a price or a score, is seldom added up."""
     unit: str = ""
     distinct: bool = False
+    is_plural: bool = field(default=False, compare=False)
 
     @property
     def is_amount(self) -> bool:

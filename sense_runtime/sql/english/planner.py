@@ -10,7 +10,7 @@ from sense_runtime.sql.compiler import Statement, compile_query
 from sense_runtime.sql.english.building import build
 from sense_runtime.sql.english.building.queries import Candidate
 from sense_runtime.sql.english.linking.linker import Linking
-from sense_runtime.sql.english.meanings import Features, positions, tables_in
+from sense_runtime.sql.english.meanings import Features, tables_in
 from sense_runtime.sql.english.parsing.beam import Parse, best_parses
 from sense_runtime.sql.english.parsing.chart import Chart
 from sense_runtime.sql.english.parsing.grammar import Scope
@@ -63,8 +63,6 @@ def _parses(linking: Linking, scorer: Scorer, width: int) -> list[Parse]:
         return []
     tables = dict.fromkeys(table for phrase in linking.specific for table in tables_in(phrase.meaning))
     scope = Scope(known, [known.tables[table] for table in tables])
-    # A verb that leads to the table of sales says too much to be passed over.
-    kept = positions(one for one in linking.specific if getattr(one.meaning, "tag", "") == "sale")
-    fillers = {at: filler for at, filler in sentence.fillers.items() if at not in kept}
+    fillers = linking.fillers
     phrases = Chart(scope, fillers, scorer).parse([*linking.general, *linking.specific])
     return best_parses(scope, phrases, fillers, len(sentence), scorer, width)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.english.linking.linker import Linking
+from sense_runtime.sql.english.linking.linker import Linking, is_named
 from sense_runtime.sql.english.meanings import Entity, Operator, Phrase, Values, expressions_of, positions, tables_in
 from sense_runtime.sql.query import Aggregate, Field, find
 from sense_runtime.sql.schema_text import Excerpt
@@ -55,18 +55,13 @@ def linked_share(linking: Linking, central: Sequence[str]) -> float:
 def is_tabular(linking: Linking) -> bool:
     """Whether the question names more than a stored value, and does not ask for instructions or reasons."""
     is_prose = any(isinstance(one.meaning, Operator) and one.meaning.role == "explain" for one in linking.general)
-    return not is_prose and any(_is_named(one) and not isinstance(one.meaning, Values) for one in linking.specific)
-
-
-def _is_named(phrase: Phrase) -> bool:
-    """ "Who" and "name" fit almost any table, and so say nothing for one."""
-    return not phrase.features[0].startswith("implied|") or phrase.features[0].startswith("implied|scale")
+    return not is_prose and any(is_named(one) and not isinstance(one.meaning, Values) for one in linking.specific)
 
 
 def _by_table(linking: Linking) -> dict[str, list[Phrase]]:
     """The likeliest table first."""
     found: dict[str, list[Phrase]] = {table: [] for table in linking.scores}
-    for phrase in filter(_is_named, linking.specific):
+    for phrase in filter(is_named, linking.specific):
         for table in tables_in(phrase.meaning):
             found.setdefault(linking.vocabulary.schema.tables[table].id, []).append(phrase)
     return {table: phrases for table, phrases in found.items() if phrases}

@@ -12,6 +12,8 @@ from itertools import repeat
 class Scorer:
     weights: Mapping[str, float]
     """The log-odds that each feature adds to a query, against none of the candidates being right."""
+    unattested: float
+    """The weight of any other feature: one that no right query had when the weights were fitted."""
     confidence: Mapping[str, float]
     """The weights of the logistic regression that decides, once the best query has run, whether to give it."""
     threshold: float
@@ -20,7 +22,7 @@ class Scorer:
     """The scores and features of the pairs of roles that were met so far."""
 
     def score(self, features: Iterable[str]) -> float:
-        return sum(map(self.weights.get, features, repeat(0.0)))
+        return sum(map(self.weights.get, features, repeat(self.unattested)))
 
 
 @cache

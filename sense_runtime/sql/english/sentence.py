@@ -10,7 +10,11 @@ from sense_runtime.text.words import Word, words
 
 STOP = "."
 VERB = "VERB"
+CREATION = "CREATION"
+"""A verb, such as "place", that can mean no more than that a row came to be."""
 LIGHT = "LIGHT"
+LINKED = "LINKED"
+"""A verb or a light word that also names something in the tables."""
 REQUEST = "REQUEST"
 
 # Operators are tokens too. Were they dropped, "price > 5" would be read as "price 5".
@@ -79,10 +83,10 @@ class Sentence:
         return at in self._quoted or (capital and not self._opens(at))
 
     def is_content(self, at: int) -> bool:
-        return self.fillers.get(at, VERB) == VERB
+        return self.fillers.get(at, VERB) in (VERB, CREATION)
 
     def is_function_word(self, at: int) -> bool:
-        return self.fillers.get(at, VERB) not in (VERB, LIGHT)
+        return self.fillers.get(at, VERB) not in (VERB, CREATION, LIGHT)
 
     def is_plain_word(self, at: int) -> bool:
         """Whether the token is an ordinary content word, for which a synonym may be sought."""
@@ -108,7 +112,11 @@ class Sentence:
         is_verb |= token.text.endswith(tuple(ENGLISH.words("verbEndings"))) and token.stem in ENGLISH.stems(
             "relationVerbs"
         )
-        return VERB if is_verb and before not in ENGLISH.words("beforeNouns") else ""
+        return (
+            (CREATION if token.stem in ENGLISH.stems("creationVerbs") else VERB)
+            if is_verb and before not in ENGLISH.words("beforeNouns")
+            else ""
+        )
 
     def _opens(self, at: int) -> bool:
         return at == 0 or self.tokens[at - 1].text in _STOPS

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sense_runtime.sql.english.periods import find_periods
-from sense_runtime.sql.english.render import column_sql
+from sense_runtime.sql.compiler.quoting import name_sql
+from sense_runtime.sql.english.linking.periods import find_periods
 from sense_runtime.sql.english.sentence import Sentence
 from sense_runtime.text.budget import count_tokens
 
@@ -169,7 +169,7 @@ def test_sql_is_quoted_only_where_needed(nursery):
 def test_every_keyword_works_as_a_column_name():
     keywords = [row[0] for row in duckdb.sql("SELECT DISTINCT keyword_name FROM duckdb_keywords()").fetchall()]
     columns = ", ".join(f'{place} AS "{word}"' for place, word in enumerate(keywords))
-    found = duckdb.sql(f"SELECT {', '.join(map(column_sql, keywords))} FROM (SELECT {columns})").fetchall()
+    found = duckdb.sql(f"SELECT {', '.join(map(name_sql, keywords))} FROM (SELECT {columns})").fetchall()
     assert found == [tuple(range(len(keywords)))]
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.english.ranking import rank_tables
-from sense_runtime.sql.english.schema import describe_table
-from sense_runtime.sql.english.vocabulary import Vocabulary
+from sense_runtime.sql.english.linking.table_ranking import rank_tables
+from sense_runtime.sql.english.linking.vocabulary import Vocabulary
+from sense_runtime.sql.schema_text import describe_table
 
 
 def test_sql_returns_rows_under_the_query(nursery):

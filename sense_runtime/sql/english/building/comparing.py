@@ -31,6 +31,8 @@ _COMPARISONS = ("versus", "difference", "ratio", "growth", "between")
 
 def alternatives(draft: Draft) -> Iterator[Draft]:
     """Conditions that no one row can meet, as in "Peru and Kenya", ask for either, each, both or a comparison."""
+    if not draft.operators.keys().isdisjoint(("growth", "difference")) and not draft.groups:
+        draft = draft._replace(where=tuple(end for one in draft.where for end in _ends(one)))
     tests = [one for one in draft.where if isinstance(one, Test) and not one.negated]
     pair = next((pair for pair in combinations(tests, 2) if _exclude_one_another(*pair)), None)
     if not pair:
@@ -54,6 +56,13 @@ def alternatives(draft: Draft) -> Iterator[Draft]:
         yield either.but(f"alternatives|each|{cue}|time={is_time}", groups=(dimension, *draft.groups))
     if len(rivals) == 2 and cue in ("both", "none") and not is_time:
         yield from _both(rest.but(used=("both",)), rivals, cue)
+
+
+def _ends(condition: Expr) -> list[Expr]:
+    """A change "from 2023 to 2024" is between the two years."""
+    if isinstance(condition, Test) and isinstance(condition.term, Period) and condition.operator == "between":
+        return [Test(condition.term, "in", (year,)) for year in condition.operands]
+    return [condition]
 
 
 def _exclude_one_another(first: Test, second: Test) -> bool:
@@ -160,7 +169,9 @@ def shares(draft: Draft) -> Iterator[Draft]:
         return
     scale = int(draft.operators["share"])
     draft = draft.but(used=("share",))
-    if not draft.measures and (tables := [*draft.related, *tables_of(*draft.where)]):
+    if not draft.measures and (
+        tables := [*(one.table for one in draft.entities if one.table in draft.related), *tables_of(*draft.where)]
+    ):
         draft = draft.but(
             "share|of rows", shown=(*draft.shown, single(Aggregate("count", tables[0]), "count", "count"))
         )
@@ -191,16 +202,14 @@ def shares(draft: Draft) -> Iterator[Draft]:
     parts = (
         {"all": conditions, "last": conditions[-1:], "first": conditions[:1]}
         if conditions[1:]
-        else {"only": conditions or list(draft.where)}
+        else {"only": conditions or list(draft.where) * (not draft.dimensions)}
     )
     for name, part in parts.items() if parts.get("only", True) else ():
         rest = [one for one in draft.where if one not in part]
         # A parcel that has not arrived is neither late nor on time.
         compared = [test for test in find(Test, *part) if any(find(Field, *test.operands))]
         rest += [Test(one, "null", negated=True) for one in find(Field, *compared) if one.nullable]
-        yield shown(
-            operation("/", filtered(figure, *part), figure), f"share|part|{name}|{draft.opening == 'LIGHT'}", rest
-        )
+        yield shown(operation("/", filtered(figure, *part), figure), f"share|part|{name}", rest)
 
 
 def _is_period(condition: Expr) -> bool:

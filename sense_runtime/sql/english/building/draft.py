@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary
 from sense_runtime.sql.english.meanings import Attribute, Entity, Features, Measure, Ranking, expressions_of, tables_in
-from sense_runtime.sql.query import Expr, Join, Order, tables_of
+from sense_runtime.sql.query import Expr, Field, Join, Order, tables_of
 from sense_runtime.sql.schema import Path
 
 Term = Attribute | Measure
@@ -22,6 +22,8 @@ class Draft(NamedTuple):
     joins: tuple[Join, ...]
     opening: str
     """The question's first word, as a filler or an operator."""
+    verb: str = ""
+    """The class of any verb that the parse passes over, which a join or a condition is taken to express."""
     entities: tuple[Entity, ...] = ()
     """Every table that is spoken of by name, in order."""
     related: tuple[str, ...] = ()
@@ -33,6 +35,8 @@ class Draft(NamedTuple):
     rankings: tuple[Ranking, ...] = ()
     keys: tuple[SortKey, ...] = ()
     limit: int | None = None
+    time: Field | None = None
+    """A date that is named only to say which one a period is about."""
     operators: Mapping[str, str] = {}
     """Those that no stage has dealt with yet: each role with its value."""
     features: Features = ()

@@ -9,6 +9,8 @@ from sense_runtime.sql.english.linking.linker import Linking
 from sense_runtime.sql.english.meanings import Attribute, Entity, Measure, Operator, expressions_of, negation
 from sense_runtime.sql.english.parsing.beam import CONTEXT, GROUP, KEY, LIMIT, NEGATIONS, RANK, SHOW, WHERE, Parse, Part
 from sense_runtime.sql.english.parsing.measures import period_of
+from sense_runtime.sql.english.sentence import CREATION, REQUEST, STOP, VERB
+from sense_runtime.sql.english.wording import ENGLISH
 from sense_runtime.sql.query import (
     Aggregate,
     Exists,
@@ -31,20 +33,27 @@ _DIRECTIONS = ("direction", "alphabetical")
 
 
 def frames(linking: Linking, parse: Parse) -> Iterator[Draft]:
-    parts = [part for part in parse.parts if part.role != "ignorable"]
+    parts = list(parse.parts)
     tables = list(dict.fromkeys(table for part in parts for table in part.tables))
     if sum(part.role == LIMIT for part in parts) > 1:
         return
     said = {token.stem for token in linking.sentence.tokens}
     opening = parse.gaps[0][0] if parse.gaps[0] else parse.parts[0].kind
+    verb = next((one for one in (VERB, CREATION) if any(one in gap for gap in parse.gaps)), "")
     for joins, features in join_trees(linking.vocabulary, tables, said):
-        empty = Draft(linking.vocabulary, joins, opening, features=(*features, *_ownership(parts)))
+        empty = Draft(
+            linking.vocabulary,
+            joins,
+            opening,
+            features=(*features, *_ownership(linking, parts), *_requests(parse)),
+            verb=verb,
+        )
         for rest, draft in _without_negations(parts, empty):
             if framed := _framed(rest, draft):
                 yield framed
 
 
-def _ownership(parts: Sequence[Part]) -> Iterator[str]:
+def _ownership(linking: Linking, parts: Sequence[Part]) -> Iterator[str]:
     """Whether each column is of the table that is named after it, before it, or first."""
     named = [(at, part.tables[0]) for at, part in enumerate(parts) if _is_noun(part)]
     for at, part in enumerate(parts):
@@ -52,7 +61,18 @@ def _ownership(parts: Sequence[Part]) -> Iterator[str]:
             before, after = [one for place, one in named if place < at], [one for place, one in named if place > at]
             owners = "".join("-" if not one else "yn"[one[0] != part.tables[0]] for one in (before[-1:], after, before))
             yield f"owner|{part.kind}|{owners}"
-            yield from [f"owner|unnamed|{part.tag}"] * (part.tables[0] not in before + after and bool(named))
+            if part.tables[0] not in before + after:
+                table = linking.vocabulary.tables[part.tables[0]]
+                kind = "customer" if table.stems & ENGLISH.stems("customerWords") else "person" * table.holds_people
+                yield from (f"owner|unnamed|{kind}", f"owner|unnamed|{part.tag}|{bool(named)}")
+
+
+def _requests(parse: Parse) -> Iterator[str]:
+    """In "Which shop is oldest? Give its address", the second sentence says what is shown."""
+    opened = [at for at, gap in enumerate(parse.gaps[1:-1], 1) if STOP in gap or REQUEST in gap]
+    if opened and any(part.role == SHOW for part in parse.parts[opened[-1] :]):
+        also = "also" in parse.gaps[opened[-1]]
+        yield from (f"before a request|{part.kind}|{also}" for part in parse.parts[: opened[-1]] if part.role == SHOW)
 
 
 def _is_noun(part: Part) -> bool:
@@ -89,27 +109,18 @@ def _framed(parts: Sequence[Part], draft: Draft) -> Draft | None:
         limit=next((one.low for one in meanings(LIMIT)), None),
         operators={
             one.role: one.value for one in sorted(operators, key=lambda one: one.value) if one.role != "periodic"
-        },
+        }
+        | ({"distinct": ""} if any(part.tag == "distinct entities" for part in parts) else {}),
         notes=draft.notes + tuple(note for part in parts for note in part.phrase.notes),
     )
     return _with_context(draft, [one for one in meanings(CONTEXT) if isinstance(one, Attribute)], len(shown))
 
 
-def _with_context(draft: Draft, passed_over: Sequence[Attribute], shown_count: int) -> Draft | None:
-    """A column that is neither shown nor tested must be one that the query uses anyway, or the choice of a time."""
-    figures = [
-        one.argument for one in find(Aggregate, *draft.figures, *(e for r in draft.rankings for e in expressions_of(r)))
-    ]
-    used = set(
-        find(Field, *draft.expressions, *filter(None, figures), *(e for r in draft.rankings for e in expressions_of(r)))
-    )
-    used |= {field for join in draft.joins for field in (*join.near, *join.far)}
-    for attribute in passed_over:
-        if attribute.is_time and isinstance(attribute.expression, Field) and attribute.expression not in used:
-            draft = draft.but("context|time", operators={**draft.operators, "time": attribute.expression})  # type: ignore[dict-item]
-        elif not used.issuperset(find(Field, attribute.expression)) or attribute.tag == "period":
-            return None
-    return draft.but(*["shown twice"] * (shown_count - len(draft.shown)))
+def _with_context(draft: Draft, times: Sequence[Attribute], shown_count: int) -> Draft | None:
+    fields = [one.expression for one in times if isinstance(one.expression, Field)]
+    if len(times) > len(fields) or len(fields) > 1:
+        return None
+    return draft.but(*["shown twice"] * (shown_count - len(draft.shown)), time=fields[0] if fields else None)
 
 
 def _with_own_conditions(part: Part) -> Measure:
@@ -166,6 +177,8 @@ def _negated(inside: Sequence[Part], rest: Sequence[Part], at: int, draft: Draft
     tests += [test for part in inside if part.role == WHERE for test in part.phrase.meaning.tests]
     tables = [part.tables[0] for part in inside if isinstance(part.phrase.meaning, Entity)]
     nouns = [part for part in (*rest[:at], *rest[at:]) if part.tables and part.role != WHERE]
+    if any(part.kind == f"{CONTEXT} Attribute" for part in inside):
+        return
     if any(map(is_aggregated, tests)):
         yield from [draft.but("negation|having", having=(*draft.having, negation(tests[0])))] * (len(tests) == 1)
         return
@@ -179,7 +192,7 @@ def _negated(inside: Sequence[Part], rest: Sequence[Part], at: int, draft: Draft
         else:
             found, kind = Exists(anchor, tuple(conditions), True, draft.joins), "no related rows"
         yield draft.but(f"negation|{kind}", f"negation|anchor {number}", where=(*draft.where, found))
-        first = nouns[0].phrase.meaning
+        first = nouns[0].phrase.meaning if nouns else None
         if not number and isinstance(first, Attribute) and nouns[0].role == SHOW and first.tag in ("text", "key"):
             # "Cities with no shop" are those that no row with a shop has.
             others = Query((Output(first.expression),), anchor, tuple(conditions), joins=draft.joins)

@@ -7,7 +7,20 @@ from sense_runtime.sql.english.building.draft import Draft, SortKey
 from sense_runtime.sql.english.building.queries import include_empty
 from sense_runtime.sql.english.linking.implied import units_sold
 from sense_runtime.sql.english.meanings import Attribute, Entity, Measure, single, tables_in
-from sense_runtime.sql.query import Aggregate, Expr, Field, Output, Query, Test, find, operation, rewrite, tables_of
+from sense_runtime.sql.english.parsing.measures import ANY_COUNT
+from sense_runtime.sql.query import (
+    Aggregate,
+    Expr,
+    Field,
+    Output,
+    Query,
+    Test,
+    filtered,
+    find,
+    operation,
+    rewrite,
+    tables_of,
+)
 
 
 def counts(draft: Draft) -> Iterator[Draft]:
@@ -23,6 +36,8 @@ def counts(draft: Draft) -> Iterator[Draft]:
             relation = draft.relation(grouped[0], table) if grouped else "alone"
             place = "first" if named[:1] == [table] else "named" if table in named else "unnamed"
             yield _counting(draft, table).but(f"count any|{place}|{relation}")
+        for units in units_sold(draft.known) if any(one.tag == "sale" for one in draft.entities) else ():
+            yield _replaced(draft, ANY_COUNT, units.meaning.expressions[0]).but("count any|units sold")
         return
     yield draft
     sales = [one.table for one in draft.entities if one.tag == "sale"]
@@ -32,7 +47,7 @@ def counts(draft: Draft) -> Iterator[Draft]:
         table = tables_of(figure)[0]
         if [join.to_parent for join in draft.known.schema.path(table, counted[0].table)] == [True]:
             is_header = draft.known.model.conventions.header(table) == counted[0].table
-            if not is_header and not any(one.tag == "distinct entities" for one in draft.entities):
+            if not is_header and not any(one.tag == "count rows" for one in draft.measures):
                 found = _replaced(draft, counted[0], figure).but("count|units sold", note="Units sold are counted.")
                 yield found._replace(notes=found.notes + units.notes)
 
@@ -44,7 +59,10 @@ def _counting(draft: Draft, table: str) -> Draft:
 
 
 def _replaced(draft: Draft, old: Aggregate, new: Expr) -> Draft:
-    return draft.with_measures(lambda figure: rewrite(figure, Aggregate, lambda one: new if one == old else one))
+    def change(one: Aggregate) -> Expr:
+        return filtered(new, *one.where) if one == old or not one.table else one
+
+    return draft.with_measures(lambda figure: rewrite(figure, Aggregate, change))
 
 
 def averages(draft: Draft) -> Iterator[Draft]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sense_runtime.sql.english.building.draft import Draft, SortKey, Term
 from sense_runtime.sql.english.linking.implied import assumption, revenues, total, units_sold
 from sense_runtime.sql.english.meanings import Attribute, Entity, Measure, Ranking, single
+from sense_runtime.sql.english.wording import ENGLISH
 from sense_runtime.sql.query import Aggregate
 
 _USUAL_TOP = 10
@@ -21,7 +22,7 @@ def _ranked(draft: Draft) -> Iterator[Draft]:
         return
     ranking = (termed or draft.rankings)[-1]
     named = [one.term for one in termed if one.term] or [key.term for key in draft.keys[:1]]
-    is_plural = any(one.tag == "entities" for one in draft.entities[:1])
+    is_plural = any(one.tag in ("entities", "sums") for one in draft.entities[:1])
     draft = draft.but(f"rankings={len(draft.rankings)}", rankings=(), used=_ORDER_OPERATORS)
     options = [(named[0], draft)] if named else _unnamed_terms(draft, ranking)
     for term, chosen in options:
@@ -30,7 +31,7 @@ def _ranked(draft: Draft) -> Iterator[Draft]:
             yield chosen.but("limit|given", keys=keys)
             continue
         yield chosen.but(f"limit|1|{is_plural}", keys=keys, limit=1)
-        if is_plural and not termed:
+        if is_plural and ranking.words in ENGLISH.words("topWords"):
             yield chosen.but("limit|usual", keys=keys, limit=_USUAL_TOP, note=f"The first {_USUAL_TOP} are shown.")
 
 
@@ -48,11 +49,13 @@ def _unnamed_terms(draft: Draft, ranking: Ranking) -> Iterator[tuple[Term, Draft
         return
     subject, conventions = draft.subject, draft.known.model.conventions
     for table in draft.related:
-        if table != subject and draft.relation(subject, table) != "parent":
+        if subject and table != subject and draft.relation(subject, table) != "parent":
             yield option(single(Aggregate("count", table), "count", "count"), "count")
     if subject and (amount := conventions.amount(subject)) and any(isinstance(one, Entity) for one in draft.shown):
         note = assumption(amount, "The amount", draft.known)
         yield option(Attribute(amount.expression, "amount", "amount"), "own amount", note)
+    if subject and any(one.tag in ("text", "key") for one in draft.dimensions):
+        yield option(single(Aggregate("count", subject), "count", "count"), "own rows")
     for kind, phrases in (("revenue", revenues(draft.known)), ("units", units_sold(draft.known))):
         for phrase in phrases:
             term, chosen = option(phrase.meaning, kind, f"The ranking is by {phrase.meaning.names[0]}.", *phrase.notes)
@@ -85,6 +88,10 @@ def _implied_keys(draft: Draft, descending: bool | None, is_alphabetical: bool) 
     for at, shown in enumerate(draft.shown):
         label = draft.known.tables[shown.table].label if isinstance(shown, Entity) else ()
         term = draft.known.column(label[0]).attribute if label else shown
-        if not isinstance(term, Entity) and (not is_alphabetical or term.tag in ("text", "label")):
+        if not isinstance(term, Entity) and (not is_alphabetical or term.tag in ("text", "label", "key")):
             place = "only" if len(draft.shown) == 1 else "first" if not at else "later"
-            yield draft.but(f"sort by shown|{place}|{type(term).__name__}", keys=(SortKey(term, descending),))
+            yield draft.but(
+                f"sort by shown|{place}|{type(term).__name__}",
+                f"sort by shown|{place}",
+                keys=(SortKey(term, descending),),
+            )

@@ -28,6 +28,10 @@ _COMPARE = {">": gt, ">=": ge, "<": lt, "<=": le, "in": eq}
 _OPTIONAL_OPERATORS = frozenset(("each", "by", "both", "distinct", "everything", "wanted"))
 
 
+_IMPLIED = ("implied count", "implied sum", "implied avg", "events", "money")
+_COUNTS = ("count", "count rows", "implied count", "count values", "any count", "events")
+
+
 class Candidate(NamedTuple):
     query: Query
     features: Features
@@ -39,12 +43,19 @@ class Candidate(NamedTuple):
 def candidates(draft: Draft) -> Iterator[Candidate]:
     if not _OPTIONAL_OPERATORS.issuperset(draft.operators):
         return
+    tests = [one for one in draft.where if isinstance(one, Test) and one.operator == "in"]
+    if len({(one.term, one.negated) for one in tests}) > len({one.term for one in tests}) or not (
+        draft.shown or draft.figures or not draft.groups
+    ):
+        return
     if not draft.shown and not draft.groups:
         if not draft.entities and not (draft.keys and draft.limit):
             return
         implied: Shown = draft.entities[0] if draft.entities else draft.keys[0].term
         draft = draft.but(f"nothing shown|{type(implied).__name__}|{'everything' in draft.operators}", shown=(implied,))
-    has_amount = any(isinstance(one, Measure) or getattr(one, "is_amount", False) for one in draft.shown)
+    has_amount = any(
+        (isinstance(one, Measure) and one.tag not in _COUNTS) or getattr(one, "is_amount", False) for one in draft.shown
+    )
     if "wanted" in draft.operators and not has_amount:
         return
     draft = _without_deleted(draft.but(*_shape(draft)))
@@ -74,6 +85,13 @@ def _outputs(draft: Draft, shown: Shown) -> list[Output]:
     return list(map(Output, draft.known.tables[shown.table].label or draft.known.schema.identity(shown.table)))
 
 
+def _select(draft: Draft) -> tuple[Output, ...]:
+    """In "the id of each account", the id says which account a row is for."""
+    telling = {table for one in draft.shown if one.tag in ("key", "label") for table in tables_in(one)}
+    groups = [one for one in draft.groups if not (isinstance(one, Entity) and one.table in telling)]
+    return tuple(dict.fromkeys(output for one in (*groups, *draft.shown) for output in _outputs(draft, one)))
+
+
 def _keys(draft: Draft, shown: Entity | Attribute) -> list[Expr]:
     """What tells its groups apart. Two customers may have one name."""
     identity = draft.known.schema.identity(shown.table) if isinstance(shown, Entity) else ()
@@ -90,7 +108,7 @@ def _conditions(draft: Draft, root: str, used: Sequence[Expr]) -> tuple[Expr, ..
 
 
 def _listed(draft: Draft) -> Iterator[tuple[Query, Features]]:
-    outputs = tuple(dict.fromkeys(one for shown in draft.dimensions for one in _outputs(draft, shown)))
+    outputs = _select(draft)
     shown_tables = [table for one in (*draft.shown, *draft.groups) for table in tables_in(one)]
     if not shown_tables:
         return
@@ -123,11 +141,17 @@ def _listed(draft: Draft) -> Iterator[tuple[Query, Features]]:
         if outputs and not is_whole:
             yield replace(query, distinct=is_distinct), (f"list|names={has_label}",)
     elif outputs and "everything" not in draft.operators:
-        yield replace(query, distinct=is_distinct), (f"list|grouped={bool(draft.groups)}",)
+        yield (
+            replace(query, distinct=is_distinct),
+            (f"list|grouped={bool(draft.groups)}|{any(isinstance(one, Entity) for one in draft.shown)}",),
+        )
         if not is_distinct and not query.order and not any(getattr(one.expression, "unique", False) for one in outputs):
             yield (
                 replace(query, distinct=True),
-                (f"list|made distinct|{only and only.tag}|named={bool(draft.entities)}",),
+                (
+                    f"list|made distinct|{only and only.tag}|named={bool(draft.entities)}",
+                    f"list|made distinct|{draft.opening}",
+                ),
             )
 
 
@@ -147,10 +171,18 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
         or not all(_keys(draft, one) for one in dimensions)
     ):
         return
+    counts = [one for one in find(Aggregate, *figures) if one.function == "count"]
+    fixed = [
+        one.term for one in draft.where if isinstance(one, Test) and one.operator == "in" and len(one.operands) == 1
+    ]
+    if any(one.argument in (*group, *fixed) and one.distinct for one in counts):
+        return
     grain = tables_of(*figures)[0]
-    select = tuple(
-        dict.fromkeys(one for shown in dict.fromkeys([*draft.groups, *draft.shown]) for one in _outputs(draft, shown))
-    )
+    if draft.limit:
+        # "The commonest reason" is not the lack of one.
+        known = (Test(one, "null", negated=True) for one in group if getattr(one, "nullable", False))
+        draft = draft._replace(where=(*draft.where, *known))
+    select = _select(draft)
     query = Query(
         select,
         "",
@@ -172,6 +204,8 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
         and not any(getattr(one, "unique", False) and one.table == owner for one in find(Field, *group))
     ):
         options["by row"] = [*identity, *group]
+        if any(one.tag == "label" for one in dimensions):
+            del options["as shown"]
     for name, keys in options.items():
         grouped = replace(query, group=tuple(dict.fromkeys(keys)))
         table = owner or next(iter(tables_of(*group)), grain)
@@ -182,7 +216,7 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
         is_single |= any(one.unique and one.table == grain for one in keys if isinstance(one, Field))
         features = (
             f"group|{name}|{len(options)}|stated={bool(draft.groups)}",
-            f"group|of single rows={is_single}",
+            f"group|of single rows={is_single}|{bool(counts)}",
             *["group|empty too"] * bool(grouped.table),
         )
         yield grouped, features
@@ -216,7 +250,7 @@ def _with_figure(draft: Draft, query: Query) -> Candidate:
     if not draft.keys or not shown or draft.order[0].expression in shown or query.distinct:
         return Candidate(query, draft.features, notes, None)
     figure = _outputs(draft, draft.keys[0].term)[0]
-    columns = [one for one in draft.shown if isinstance(one, Attribute) or one.tag == "full name"]
+    columns = [one for one in draft.shown if one.tag in ("label", "key", "full name")]
     if (
         (columns and draft.related)
         or len(draft.shown) > 1
@@ -275,11 +309,16 @@ def _shape(draft: Draft) -> Iterator[str]:
     yield from (f"shape|{shape}", f"shape|{shape}|order={order}", f"shape|{shape}|having={bool(draft.having)}")
     yield f"shape|{draft.opening}|{type(draft.shown[0]).__name__ if draft.shown else ''}|{order != 'none'}"
     yield from (f"left over|{role}|{shape}" for role in draft.operators)
+    yield from (f"left over|{role}" for role in draft.operators)
+    if draft.verb:
+        yield f"{draft.verb}|joins={bool(draft.joins)}|conditions={bool(draft.where or draft.keys or draft.groups)}"
     if draft.figures:
+        stated = "stated" if draft.groups else "unstated" if draft.dimensions else "total"
         yield from (f"dimension|{one.tag}|stated={one in draft.groups}" for one in draft.dimensions)
-        yield from (
-            f"figure|{one.tag}|{one in draft.shown}|dimensions={bool(draft.dimensions)}" for one in draft.measures
-        )
+        yield from (f"figure|{one.tag}|{one in draft.shown}|{stated}" for one in draft.measures)
+        yield from (f"implied figure|{draft.opening}|{stated}" for one in draft.shown if one.tag in _IMPLIED)
+        yield from (f"implied figure|{stated}" for one in draft.shown if one.tag in _IMPLIED)
+        yield f"unstated dimensions={min(len(draft.dimensions) - len(draft.groups), 2)}|{stated}|{order}"
     fixed = [
         one.term for one in draft.where if isinstance(one, Test) and one.operator == "in" and len(one.operands) == 1
     ]
@@ -287,6 +326,16 @@ def _shape(draft: Draft) -> Iterator[str]:
         f"shows what it fixes|{bool(draft.figures)}"
         for one in draft.dimensions
         if getattr(one, "expression", None) in fixed
+    )
+    labels = [draft.known.tables[one.table].label for one in draft.dimensions if isinstance(one, Entity)]
+    yield from (
+        f"shows the row that it names|{len(draft.shown) == 1}" for label in labels if label and {*fixed} >= {*label}
+    )
+    owners = {table: one.tag for one in draft.shown if isinstance(one, Attribute) for table in tables_in(one)}
+    yield from (
+        f"row and its column|{owners[one.table]}"
+        for one in draft.shown
+        if isinstance(one, Entity) and one.table in owners
     )
     tables = [one.table for one in draft.entities]
     yield from ["table named twice"] * (len(tables) - len(set(tables)))
@@ -313,6 +362,13 @@ def _relations(draft: Draft, query: Query) -> Iterator[str]:
     ]
     is_one = any(one.table == root and (one.unique or one in draft.known.tables[root].label) for one in names)
     yield from [f"{kind}|of one named row|{type(draft.shown[0]).__name__ if draft.shown else ''}"] * is_one
+    if not aggregates and draft.limit and all(one.tag == "text" for one in draft.shown):
+        yield f"list|ranks categories|{draft.keys[0].term.tag}|named={bool(draft.entities)}"
+    if (
+        any(getattr(one, "name", "") == "amount" for one in (*draft.shown, *(key.term for key in draft.keys)))
+        and not aggregates
+    ):
+        yield "list|amount of a row"
     if not aggregates and any(getattr(one, "is_amount", False) for one in draft.shown):
         is_one |= bool(draft.limit)
         yield f"list|amounts|named={bool(draft.entities)}|one row={is_one}|columns={min(len(query.select), 2)}"

@@ -7,7 +7,8 @@ from typing import Any
 
 from sense_runtime.sql.english.building.draft import Draft, SortKey
 from sense_runtime.sql.english.meanings import Attribute
-from sense_runtime.sql.english.parsing.measures import THE_TIME
+from sense_runtime.sql.english.parsing.measures import IS_NEW, THE_TIME
+from sense_runtime.sql.english.sentence import VERB
 from sense_runtime.sql.query import Aggregate, Expr, Field, Period, Test, Time, find, rewrite, tables_of
 from sense_runtime.sql.wording import name_stems
 
@@ -19,32 +20,48 @@ def times(draft: Draft) -> Iterator[Draft]:
         ranked = [key.term for key in draft.keys if isinstance(key.term, Attribute) and key.term.is_time]
         added = () if has_time else tuple(ranked[:1]) or (THE_TIME,)
         draft = draft.but(f"when|shown={has_time}", used=("wanted",), shown=(*added, *draft.shown))
-    if not any(find(Time, *draft.expressions)) and draft.operators.keys().isdisjoint(("growth", "running")):
-        yield from [draft] * ("time" not in draft.operators)
+    is_new = IS_NEW in draft.where
+    draft = draft._replace(where=tuple(one for one in draft.where if one != IS_NEW))
+    inner = [part for one in find(Aggregate, *draft.figures) for part in (one.argument, *one.where) if part is not None]
+    if not any(find(Time, *draft.expressions, *inner)) and draft.operators.keys().isdisjoint(("growth", "running")):
+        yield from [draft] * (not draft.time and not is_new)
         return
-    for time, kind in _options(draft):
-        if _is_precise_enough(draft, time):
-            yield _at(draft.but(f"time|{kind}", used=("time", "new")), time)
+    for time, kind in _options(draft, is_new):
+        # "Delivered in May" is not about the date on which the row came to be.
+        is_other_event = draft.verb == VERB and kind not in ("event", "named") and not draft.joins
+        if _is_precise_enough(draft, time) and not is_other_event:
+            yield _at(
+                draft.but(f"time|{kind}", f"time|{kind.partition('|')[0]}|{draft.verb}"),
+                time,
+            )
 
 
-def _options(draft: Draft) -> Iterator[tuple[Field | None, str]]:
+def _options(draft: Draft, is_new: bool) -> Iterator[tuple[Field | None, str]]:
     """None leaves each aggregate its own time."""
     model = draft.known.model
-    if isinstance(named := draft.operators.get("time"), Field):
-        yield named, "named"
+    if draft.time:
+        yield draft.time, "named"
         return
     aggregates = list(find(Aggregate, *draft.figures))
-    if "new" in draft.operators:
+    if is_new:
         tables = [one.table for one in draft.entities] or [draft.subject]
         yield from ((time, "new") for table in tables[:1] if table and (time := model.own_time(table)))
         return
     own = [one.time or model.time(one.table) for one in aggregates] or [draft.subject and model.time(draft.subject)]
     found = dict.fromkeys(_events(draft, aggregates), "event")
-    if all(own):
-        kind = f"own|{not found}|{_distance(draft, own[0], aggregates)}"
+    # The day on which its sales agent was hired says nothing of a customer.
+    if all(own) and (
+        _distance(draft, own[0], aggregates) == "same" or not draft.known.tables[own[0].table].holds_people
+    ):
+        is_alone = not found and not any(
+            model.time(one) not in (None, *own)
+            for one in draft.related
+            if draft.relation(draft.subject or one, one) != "parent"
+        )
+        kind = f"own|{is_alone}|{_distance(draft, own[0], aggregates)}"
         found.setdefault(own[0] if len(set(own)) == 1 else None, kind)
     for table in dict.fromkeys([*draft.related[::-1], *tables_of(*draft.expressions), *(j.table for j in draft.joins)]):
-        if time := model.time(table):
+        if (time := model.time(table)) and (time.table == table or not draft.known.tables[time.table].holds_people):
             found.setdefault(
                 time, f"{'named' if table in draft.related else 'other'} table|{_distance(draft, time, aggregates)}"
             )
@@ -55,11 +72,14 @@ def _options(draft: Draft) -> Iterator[tuple[Field | None, str]]:
 
 def _events(draft: Draft, aggregates: list[Aggregate]) -> Iterator[Field]:
     """The dates that the question speaks of, and those that share a word with a condition, as `closed_at` may."""
-    arguments = [one.argument for one in aggregates if one.argument is not None]
+    arguments = [
+        one.argument for one in aggregates if one.argument is not None and one.function in ("count", "min", "max")
+    ]
     yield from (one for one in find(Field, *draft.expressions, *arguments) if one.kind in ("date", "timestamp"))
     for test in find(Test, *draft.where):
         if isinstance(field := test.term, Field) and field.kind == "text" and not test.negated:
-            words = {word for text in (field.column, *test.operands) for word in name_stems(str(text))}
+            values = " ".join(map(str, test.operands))
+            words = {*name_stems(values), *name_stems(field.column if values.endswith("ed") else "")}
             words -= draft.known.tables[field.table].stems
             times = draft.known.model.conventions.times(field.table)
             yield from (one for one in times if words.intersection(name_stems(one.column)))

@@ -7,7 +7,7 @@ from sense_runtime.sql.english.linking.operators import Spelling, spelling, spel
 from sense_runtime.sql.english.linking.vocabulary import NamedTable, Vocabulary, name_of
 from sense_runtime.sql.english.meanings import Attribute, Condition, Entity, Measure, Operator, Phrase, single
 from sense_runtime.sql.english.sentence import Sentence
-from sense_runtime.sql.english.wording import ENGLISH, Scale, scales
+from sense_runtime.sql.english.wording import ENGLISH, Scale, scales, units
 from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Test, kind_of, operation
 from sense_runtime.sql.semantics.conventions import Amount
 from sense_runtime.sql.wording import WORDING
@@ -32,6 +32,12 @@ def find_implied(sentence: Sentence, operators: list[Phrase], table: NamedTable,
         if table.holds_people and token.text in ENGLISH.words("peopleWords") | ENGLISH.words("personQuestions"):
             yield Phrase(at, at + 1, Entity(table.id), (f"implied|person|{token.text}|{min(at, 1)}",))
     for phrase in operators:
+        if (
+            phrase.meaning.role == "money"
+            and phrase.end < len(sentence)
+            and sentence.tokens[phrase.end].stem in table.all_stems - table.stems
+        ):
+            continue  # In "total tax", the word is not the row's amount.
         for meaning, notes in _of_operator(phrase.meaning, table, known):
             feature = f"implied|{phrase.meaning.role}|{phrase.meaning.words}"
             yield Phrase(phrase.start, phrase.end, meaning, (f"implied|{phrase.meaning.role}", feature), (), notes)
@@ -109,7 +115,7 @@ def _sales(known: Vocabulary) -> list[Amount]:
 
 
 def _declared(synonyms: str, known: Vocabulary) -> list[Phrase]:
-    for wanted in map(name_of, WORDING.phrases(synonyms)):
+    for wanted in map(name_of, WORDING.phrases(synonyms)[:2]):
         for metric, names in known.definitions:
             if metric.name in known.model.metrics and any(
                 wanted == tuple(one for one in name if one not in ENGLISH.stems("impliedInMetrics")) for name in names
@@ -128,6 +134,10 @@ def _of_operator(operator: Operator, table: NamedTable, known: Vocabulary) -> It
         yield (known.column(table.label[0]).attribute if len(table.label) == 1 else Entity(table.id, "full name")), ()
     elif operator.role == "identifier" and len(key := known.schema.identity(table.id)) == 1:
         yield known.column(key[0]).attribute, ()
+    elif operator.role == "unit":
+        # "The most kilometres"
+        measured = [one.attribute for one in table.columns.values() if one.attribute.unit and one.attribute.is_amount]
+        yield from ((one, ()) for one in measured if units()[one.unit] == units()[operator.value])
     elif operator.role == "money":
         for owner in (table.id, *conventions.lines(table.id)):
             if (amount := conventions.amount(owner)) and (owner == table.id or not conventions.amount(table.id)):

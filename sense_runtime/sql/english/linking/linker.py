@@ -1,6 +1,6 @@
 """Links the spans of a question to the tables that it is likeliest to be about."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -10,6 +10,7 @@ from sense_runtime.sql.english.linking.constants import find_constants
 from sense_runtime.sql.english.linking.implied import find_implied, find_sales, implied_stems
 from sense_runtime.sql.english.linking.names import Span, find_definitions, find_names, name_spans
 from sense_runtime.sql.english.linking.operators import find_operators, find_texts
+from sense_runtime.sql.english.linking.rivals import with_rivals
 from sense_runtime.sql.english.linking.senses import (
     EXACT,
     SYNONYM_COSINE,
@@ -22,8 +23,8 @@ from sense_runtime.sql.english.linking.table_ranking import rank_tables
 from sense_runtime.sql.english.linking.value_scan import scan_values
 from sense_runtime.sql.english.linking.values import find_codes, find_partial_values, find_values
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary, plain_words, vocabulary_of
-from sense_runtime.sql.english.meanings import Phrase, Values, positions
-from sense_runtime.sql.english.sentence import Sentence
+from sense_runtime.sql.english.meanings import Phrase, positions
+from sense_runtime.sql.english.sentence import LIGHT, LINKED, Sentence
 from sense_runtime.sql.english.wording import ENGLISH
 from sense_runtime.text.words import Word, stem
 
@@ -53,6 +54,25 @@ class Linking:
         """The positions of the words that nothing explains."""
         explained = positions([*self.general, *self.specific]).union(self.sentence.fillers)
         return [at for at in range(len(self.sentence)) if at not in explained]
+
+    @property
+    def fillers(self) -> dict[int, str]:
+        """The words that a parse may pass over. A verb of trade, or one that names a role, says too much for that."""
+        sentence = self.sentence
+        kept = positions(one for one in self.specific if one.meaning.tag == "sale" or "table|role" in one.features)
+        linked = positions(one for one in self.specific if is_named(one) or "implied|money" in one.features)
+        fillers = {
+            at: filler if at not in linked or sentence.is_function_word(at) else LINKED
+            for at, filler in sentence.fillers.items()
+            if at not in kept or sentence.is_function_word(at)
+        }
+        idioms = positions(one for one in self.general if one.meaning.tag == "ignorable")
+        return dict.fromkeys(idioms, LIGHT) | fillers
+
+
+def is_named(phrase: Phrase) -> bool:
+    """ "Who" and "name" fit almost any table, and so say nothing for one."""
+    return not phrase.features[0].startswith("implied|") or phrase.features[0].startswith("implied|scale")
 
 
 def link(stores: Stores, question: str) -> Linking:
@@ -103,7 +123,7 @@ class _Linker:
         scores = rank_tables(known, self._weights, [*self._values, *defined, *sales])
         found = [phrase for table in islice(scores, _MAX_TABLES) for phrase in self._on_table(table, spans)]
         general = [*self._operators, *self._constants, *find_texts(sentence, self._operators)]
-        specific = _outranked_removed([*defined, *sales, *found])
+        general, specific = with_rivals(general, [*defined, *sales, *found], known)
         return Linking(sentence, known, general, specific, scores, self._unsearched)
 
     def widen(self, linking: Linking) -> bool:
@@ -130,7 +150,7 @@ class _Linker:
     def _on_table(self, table: str, spans: Sequence[Span]) -> Iterator[Phrase]:
         """A role of the table is linked only where the question has a word of its name."""
         known, sentence = self._known, self._sentence
-        said = {sense for word in self._words for sense in word.senses}
+        said = {sense for word in self._words for sense, how in word.senses.items() if how != "clipped"}
         roles = [
             one for one in known.roles.get(table, ()) if said & (known.tables[one].stems - known.tables[table].stems)
         ]
@@ -165,17 +185,3 @@ class _Linker:
 
 def _in_role(known: Vocabulary, value: Phrase, role: str) -> Phrase:
     return value._replace(meaning=replace(value.meaning, field=known.schema.fields[role][value.meaning.field.column]))
-
-
-def _outranked_removed(phrases: Iterable[Phrase]) -> list[Phrase]:
-    """A declared name outranks any guess at its words. A stored value or a table of the very same name is no guess."""
-    phrases = list(dict.fromkeys(phrases))
-    declared = [one for one in phrases if "metric|exact" in one.features or "segment|exact" in one.features]
-
-    def is_outranked(phrase: Phrase, by: Phrase) -> bool:
-        if phrase[:2] == by[:2]:
-            is_value = isinstance(phrase.meaning, Values) and "metric|exact" in by.features
-            return not (phrase in declared or is_value or "table|exact" in phrase.features)
-        return by.start <= phrase.start and phrase.end <= by.end
-
-    return [one for one in phrases if not any(is_outranked(one, by) for by in declared)]

@@ -1,7 +1,7 @@
 """Finds the spans of a question that name a table, a column, a metric or a segment."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
@@ -51,11 +51,24 @@ def find_names(sentence: Sentence, spans: Sequence[Span], table: NamedTable, kno
             continue
         raise_if_cancelled()
         shape = _shape(sentence, span)
-        if _is_trimmed(sentence, span, ()) and (
-            found := _best("table", span, table.names, own if is_role else _NO_WORDS)
+        if (
+            _is_trimmed(sentence, span, ())
+            and span.inner.isdisjoint(_phrase_breaks())
+            and (
+                found := _best(
+                    "table",
+                    span,
+                    table.names,
+                    known.tables[table.table.id].stems if is_role else _NO_WORDS,
+                    may_end_own=is_role,
+                )
+            )
         ):
             yield Phrase(
-                span.start, span.end, Entity(table.id, _number(span)), (*found, *(f"table|{one}" for one in shape))
+                span.start,
+                span.end,
+                Entity(table.id, _number(span)),
+                (*found, *(f"table|{one}" for one in (*shape, *["role"] * is_role))),
             )
         for column in table.columns.values():
             if not column.stems.isdisjoint(span.senses) and _is_trimmed(sentence, span, column.forms.values()):
@@ -74,10 +87,18 @@ def find_definitions(sentence: Sentence, spans: Sequence[Span], known: Vocabular
             else known.tables[definition.table].stems
         )
         for span in spans:
-            if stems.isdisjoint(span.senses) or not _is_trimmed(sentence, span, written):
+            if (
+                stems.isdisjoint(span.senses)
+                or not _is_trimmed(sentence, span, written)
+                or (span.inner & _phrase_breaks()).difference(written)
+            ):
                 continue
             kind = "metric" if is_metric else "segment"
             if not (found := _best(kind, span, names, own, may_add_own=False)):
+                continue
+            if is_metric and len(span.words) < min(len(name) for name in names if span.senses.intersection(name)):
+                found = tuple("metric|lacks total" if one == "metric|exact" else one for one in found)
+            if not (span.inner - _phrase_breaks() or _is_in_order(span, names)):
                 continue
             notes = (definition.note,)
             if isinstance(definition, Metric):
@@ -96,17 +117,28 @@ def _column(span: Span, column: NamedColumn, own: set[str], known: Vocabulary, s
     nouns = generic_nouns().get("amount" if attribute.tag == "level" else attribute.tag, _NO_WORDS)
     if not (found := _best("column", span, column.names, own, nouns, column.forms)):
         return
+    # "Shipped" may be `ship_date` or `is_shipped`, and is never `ship_name`.
+    if (
+        "participle" in shape
+        and "column|exact" not in found
+        and "column|other form" in found
+        and attribute.tag not in ("time", "year", "flag")
+    ):
+        return
     stems = tuple(word.stem for word in span.words)
     tables = [table for table, name, is_table in known.uses.get(stems[0], ()) if is_table and name == stems]
     found += tuple(f"column|{attribute.tag}|{one}" for one in (*shape, _number(span)))
     found += ("column|names a table",) * bool(tables)
+    if (span.inner & _phrase_breaks()).difference(column.forms.values()):
+        return
     if span.inner - set(column.forms.values()):
         found += tuple(f"column|spans|{word}" for word in sorted(span.inner - set(column.forms.values())))
     target = column.refers_to
     is_for_row = target is not None and WORDING.stems("keyWords").isdisjoint(span.senses)
     found += (f"column|stands for a row|{column.field.kind}",) * is_for_row
     notes = (f"{column.column.name} is divided by 100.",) if attribute.expression != column.field else ()
-    yield Phrase(span.start, span.end, attribute, found, (), notes)
+    if not (target and is_for_row and column.field.kind == "number" and known.tables[target].label):
+        yield Phrase(span.start, span.end, replace(attribute, is_plural=_number(span) != "entity"), found, (), notes)
     if column.as_number:
         yield Phrase(span.start, span.end, column.as_number, (*found, "column|cast"))
     if target and is_for_row and target not in known.schema.roles and known.tables[target].stems.isdisjoint(stems):
@@ -126,10 +158,21 @@ def _shared_heads(sentence: Sentence, spans: Sequence[Span], table: NamedTable, 
                     yield Phrase(first.start, first.end, column.attribute, (*found, "column|shared head"))
 
 
+def _phrase_breaks() -> frozenset[str]:
+    """Words that end a name unless it has them: "orders by status" is no name for the status of an order."""
+    return ENGLISH.words("phraseBreaks")
+
+
 def _is_trimmed(sentence: Sentence, span: Span, written: Collection[str]) -> bool:
     """Whether the span starts and ends with a content word, or with one that the name itself has."""
     ends = {sentence.tokens[span.start].text, sentence.tokens[span.end - 1].text}
     return all(word in written for word in ends & span.inner)
+
+
+def _is_in_order(span: Span, names: Sequence[Name]) -> bool:
+    """ "Customer revenue" is not `revenue_per_customer`."""
+    places = ([at for word in span.words for at, part in enumerate(name) if part in word.senses] for name in names)
+    return any(len(one) >= len(span.words) and one == sorted(one) for one in places)
 
 
 def _shape(sentence: Sentence, span: Span) -> Features:
@@ -139,7 +182,8 @@ def _shape(sentence: Sentence, span: Span) -> Features:
 
 
 def _number(span: Span) -> str:
-    return "entities" if is_plural(span.words[-1].text) else "entity"
+    last = span.words[-1]
+    return "entity" if not is_plural(last.text) else "sums" if last.stem in ENGLISH.stems("moneyNouns") else "entities"
 
 
 def _best(
@@ -150,9 +194,13 @@ def _best(
     nouns: Collection[str] = _NO_WORDS,
     forms: Mapping[str, str] | None = None,
     may_add_own: bool = True,
+    may_end_own: bool = False,
 ) -> Features | None:
     """The features of taking the span for the name that it differs least from."""
-    matches = (_differences(span.words, name, own, nouns, forms or {}, may_add_own) for name in names)
+    matches = (
+        _differences(span.words, name, own, nouns, forms or {}, may_add_own, may_end_own, "of" in span.inner)
+        for name in names
+    )
     best = min((one for one in matches if one is not None), key=len, default=None)
     if best is None:
         return None
@@ -166,6 +214,8 @@ def _differences(
     nouns: Collection[str],
     forms: Mapping[str, str],
     may_add_own: bool,
+    may_end_own: bool,
+    is_inverted: bool,
 ) -> list[str] | None:
     """How the words differ from the name, or None if they cannot mean it. `own` words, of its table, are optional."""
     needed = [part for part in name if not any(other.startswith(part) for other in own)] or list(name)
@@ -178,9 +228,9 @@ def _differences(
             left.remove(part)
             found += [how] * (how != EXACT and word.stem not in own)
             found += ["other form"] * (forms.get(word.stem, word.text).rstrip(endings) != word.text.rstrip(endings))
-        elif word.stem in nouns and word is not words[0]:
+        elif word.stem in nouns and (word is not words[0] or is_inverted):
             found.append("generic noun")
-        elif may_add_own and any(sense in own for sense in word.senses) and word is not words[-1]:
+        elif may_add_own and any(sense in own for sense in word.senses) and (may_end_own or word is not words[-1]):
             found += ["table's word"] * (word.stem not in own)
         else:
             return None
@@ -193,4 +243,11 @@ def _differences(
     found += ["only a generic noun"] * (
         bool(missing) and all(any(w.stem in g for g in generic_nouns().values()) for w in words)
     )
+    # A guess at a word and a guess at what is left out are one too many.
+    if (
+        len({"clipped", "similar", "synonym", "derived"} & {*found})
+        + ("lacks head" in found or "lacks modifier" in found)
+        > 1
+    ):
+        return None
     return found + ["table's own name"] * all(part in own for part in name)

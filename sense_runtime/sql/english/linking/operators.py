@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from sense_runtime.sql.english.meanings import Operator, Phrase, Text
+from sense_runtime.sql.english.meanings import Operator, Phrase, Text, positions
 from sense_runtime.sql.english.sentence import Sentence, tokenize
 from sense_runtime.sql.english.wording import ENGLISH, units
 
@@ -12,6 +12,23 @@ _MAX_OPERATOR_TOKENS = 6
 
 
 def find_operators(sentence: Sentence) -> list[Phrase]:
+    """The "least" of "at least" is no superlative, and neither is a "more" that a "than" follows."""
+    found = _all_operators(sentence)
+    comparisons = positions(
+        one for one in found if one.meaning.role in ("compare", "orBeyond") and one.end - one.start > 1
+    )
+    last_than = max(
+        (at for at, token in enumerate(sentence.tokens) if token.text in ENGLISH.words("thanWords")), default=-1
+    )
+    comparisons |= positions(one for one in found if one.meaning.role == "compare" and one.start < last_than)
+    return [
+        one
+        for one in found
+        if one.start not in comparisons or not (one.meaning.role == "extreme" or one.meaning.value == "-")
+    ]
+
+
+def _all_operators(sentence: Sentence) -> list[Phrase]:
     return [
         Phrase(start, end, operator, (f"operator|{operator.role}", f"operator|{operator.role}|{operator.words}"))
         for start, end, said in spellings_in(sentence)

@@ -65,7 +65,7 @@ def _period(kind: str, parts: dict[str, str], today: date) -> Constant:
         return Constant(*_whole(_shifted(first, "year", -is_ahead), kind), kind)
     if kind == "recent":
         count = parts.get("count", "1")
-        return Constant(_shifted(today, unit, -int(ENGLISH.ranks("numbers").get(count, count))) + _DAY, today)
+        return Constant(_shifted(today, unit, -int(ENGLISH.ranks("numbers").get(count, count))), today)
     first, last = _whole(_shifted(today, unit, {"previous": -1, "next": 1}.get(kind, 0)), unit)
     return Constant(first, today) if kind == "toDate" else Constant(first, last, unit)
 

@@ -13,7 +13,7 @@ from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.sql.english.linking.vocabulary import NamedTable, Vocabulary
 from sense_runtime.sql.english.meanings import Features, Phrase, Values
 from sense_runtime.sql.english.sentence import Sentence
-from sense_runtime.sql.english.wording import ENGLISH, codes
+from sense_runtime.sql.english.wording import ENGLISH, codes, is_plural
 from sense_runtime.sql.query import Field
 from sense_runtime.text.words import Word, fold, words
 
@@ -40,8 +40,15 @@ def find_values(sentence: Sentence, indexes: Sequence[PhraseIndex], known: Vocab
                 features = (
                     *_features(sentence, span, values[0], named),
                     *(f"value|inflected|{named}",) * (not is_spelt_so),
+                    *("value|also a name",) * all(sentence.tokens[at].stem in known.uses for at in span),
                 )
-                yield Phrase(span.start, span.stop, Values(field, values, f"value-{named}"), features)
+                is_noun = not is_spelt_so and named == "text" and is_plural(said[end - 1].text)
+                yield Phrase(
+                    span.start,
+                    span.stop,
+                    Values(field, values, "value-plural" if is_noun else f"value-{named}"),
+                    features,
+                )
     yield from _aliases(sentence, indexes[0], known)
 
 

@@ -164,7 +164,11 @@ class Vocabulary:
     def _category(self, field: Field, is_label: bool) -> str:
         if field.year or field.kind in ("date", "timestamp"):
             return "year" if field.year else "time"
-        if is_label or field.key:
+        words = name_stems(field.column)
+        is_serial = (
+            len(words) > 1 and words[-1] in ENGLISH.stems("serialWords") and field.unique and field.kind == "number"
+        )
+        if is_label or field.key or is_serial:
             return "label" if is_label else "key"
         if self.model.conventions.true_value(field) is not None:
             return "flag"

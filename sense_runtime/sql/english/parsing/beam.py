@@ -20,6 +20,7 @@ from sense_runtime.sql.english.meanings import (
 from sense_runtime.sql.english.parsing.chart import Gap
 from sense_runtime.sql.english.parsing.grammar import Scope
 from sense_runtime.sql.english.scorer import Scorer
+from sense_runtime.sql.english.sentence import REQUEST
 from sense_runtime.sql.query import tables_of
 from sense_runtime.sql.schema import YEARS
 
@@ -27,7 +28,7 @@ SHOW, GROUP, KEY, CONTEXT, WHERE, RANK, LIMIT = "show", "group", "key", "context
 
 _ROLES = {
     Entity: (SHOW, CONTEXT, GROUP),
-    Attribute: (SHOW, GROUP, KEY, CONTEXT),
+    Attribute: (SHOW, GROUP, KEY),
     Measure: (SHOW, KEY),
     Condition: (WHERE,),
     Ranking: (RANK,),
@@ -35,7 +36,7 @@ _ROLES = {
 # These operators speak of the whole query, so they need no neighbour.
 _FREE_OPERATORS = {"each", "by", "sort", "direction", "alphabetical", "distinct", "both", "not", "without", "wanted"}
 _FREE_OPERATORS |= {"everything", "versus", "share", "ratio", "difference", "growth", "running", "function", "periodic"}
-_FREE_OPERATORS |= {"between", "new", "ignorable"}
+_FREE_OPERATORS |= {"between"}
 # What must come before a grouping and a sort key.
 _LICENSED_BY = {GROUP: ("each", "by", GROUP, "periodic"), KEY: ("by", "sort", "direction", "alphabetical", KEY)}
 _MARGIN = 7.0
@@ -58,6 +59,8 @@ class Parse(NamedTuple):
     """The fillers before each part."""
     features: Features
     tables: frozenset[str]
+    zone: str = "opening"
+    """Whether the question has yet to say what it wants, is saying so, or has gone on to qualify it."""
 
 
 _EDGE = Part(Phrase(0, 0, None), "edge", "edge", "", ())
@@ -74,6 +77,12 @@ def best_parses(
     return search.extend([_EDGE._replace(phrase=Phrase(length, length, None))], width)
 
 
+def _zone_after(zone: str, part: Part) -> str:
+    if part.role == SHOW:
+        return "listing"
+    return "qualifying" if zone == "listing" and part.role in (CONTEXT, WHERE, RANK, KEY) else zone
+
+
 def _parts(phrase: Phrase) -> Iterator[Part]:
     meaning = phrase.meaning
     roles: Sequence[str] = _ROLES.get(type(meaning), ())
@@ -85,6 +94,8 @@ def _parts(phrase: Phrase) -> Iterator[Part]:
         roles = [CONTEXT if meaning.tag == "sale" else SHOW]
     elif isinstance(meaning, Attribute) and meaning.tag == "interval":
         roles = []
+    elif isinstance(meaning, Attribute) and meaning.tag == "time":
+        roles = [*roles, CONTEXT]  # It says which date a period is about.
     tables = (*tables_in(meaning), *tables_of(*phrase.conditions)) if roles else ()
     for role in roles:
         kind = (
@@ -117,7 +128,7 @@ class _Search:
                     continue
                 if last.role in NEGATIONS and part.role not in (WHERE, CONTEXT, "edge"):
                     continue
-                score, features = self._transition(last, gap, part)
+                score, features = self._transition(parse.zone, last, gap, part)
                 if not parse.tables.issuperset(part.tables):
                     entry = self._entry(parse.tables, part.tables)
                     score, features = score + self._scorer.score(entry), features + entry
@@ -130,6 +141,7 @@ class _Search:
                 (*parse.gaps, gap),
                 parse.features + part.phrase.features + features,
                 parse.tables.union(part.tables),
+                _zone_after(parse.zone, part),
             )
             for score, parse, part, gap, features in best
             if score > best[0][0] - _MARGIN
@@ -156,16 +168,18 @@ class _Search:
             self._relations[first, second] = "same" if first == second else near
         return self._relations[first, second]
 
-    def _transition(self, last: Part, gap: Gap, part: Part) -> tuple[float, Features]:
+    def _transition(self, zone: str, last: Part, gap: Gap, part: Part) -> tuple[float, Features]:
         relation = self._relation(last.tables[0], part.tables[0]) if last.tables and part.tables else ""
-        key = (last.kind, last.tag, gap, part.kind, part.tag, relation)
+        key = (zone, last.kind, last.tag, gap, part.kind, part.tag, relation)
         if key not in self._scorer.transitions:
             features = _transition_features(*key)
             self._scorer.transitions[key] = self._scorer.score(features), features
         return self._scorer.transitions[key]
 
 
-def _transition_features(before: str, before_tag: str, gap: Gap, kind: str, tag: str, relation: str) -> Features:
+def _transition_features(
+    zone: str, before: str, before_tag: str, gap: Gap, kind: str, tag: str, relation: str
+) -> Features:
     words = [word for word in gap if word != "ARTICLE"]
     pair, last = f"{before}>{kind}", words[-1] if words else "adjacent" if not gap else "article"
     return (
@@ -175,6 +189,9 @@ def _transition_features(before: str, before_tag: str, gap: Gap, kind: str, tag:
         f"{pair}|{before_tag}>",
         f"{pair}|>{tag}",
         f"{last}>{kind}|{tag}",
+        f"{last}>{kind}",
+        f"{zone}|{kind}",
+        f"{zone}|{'listed' if {'and', ','} & {*gap} else 'request' if REQUEST in gap else ''}>{kind}",
         f"{pair}|last {last}",
         f"{before}>{words[0] if words else last}",
         *((f"{pair}|{relation}", f"{pair}|{last}|{relation}") if relation else ()),

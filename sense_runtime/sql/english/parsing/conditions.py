@@ -20,15 +20,29 @@ from sense_runtime.sql.english.meanings import (
 )
 from sense_runtime.sql.english.parsing.bounds import bound_test
 from sense_runtime.sql.english.parsing.grammar import GRAMMAR, Qualified, Scope
-from sense_runtime.sql.english.parsing.measures import ANY_COUNT, THE_TIME, count_of
-from sense_runtime.sql.query import Aggregate, Expr, Field, Test, is_aggregated, operation
+from sense_runtime.sql.english.parsing.measures import ANY_COUNT, IS_NEW, THE_TIME, count_of
+from sense_runtime.sql.query import Aggregate, Expr, Field, Test, find, is_aggregated, operation
 
+# "More than 3 payments" counts them, and "payments over 500" does not.
+_MIN_MONEY = 20
 _LISTS = ("or", ",")
 
 
 @GRAMMAR.combines(Constant)
 def _bare(scope: Scope, constant: Constant) -> Iterator[Bound]:
     yield Bound("in", (constant,), is_bare=True)
+
+
+@GRAMMAR.combines("new")
+def _new(scope: Scope, _: Operator) -> Iterator[Condition]:
+    yield Condition((IS_NEW,), "flag")
+
+
+@GRAMMAR.combines(Condition, Attribute)
+def _restated(scope: Scope, found: Condition, attribute: Attribute) -> Iterator[Condition]:
+    """ "Weighs over 5 kg in weight" names its column twice."""
+    if not found.tag.startswith("value") and getattr(found.tests[0], "term", None) == attribute.expression:
+        yield found
 
 
 @GRAMMAR.combines("several")
@@ -97,6 +111,19 @@ def _negated(scope: Scope, _: Operator, meaning: Bound | Values | Text) -> Itera
 @GRAMMAR.combines((Attribute, Measure), Bound)
 def _bounded(scope: Scope, term: Attribute | Measure, bound: Bound) -> Iterator[Condition]:
     is_one = isinstance(term, Attribute) or (len(term.expressions) == 1 and not term.is_averaged)
+    # A number with no word of comparison is seldom what a figure comes to, and "in 2025" never is.
+    is_one &= (
+        not bound.is_bare
+        or isinstance(term, Attribute)
+        or (term.tag.startswith("count") and bound.tag == "bare-number")
+    )
+    is_one &= bound.tag != "bare-yearlike" or not getattr(term, "is_amount", False)
+    is_one &= (
+        term.tag != "money"
+        or getattr(bound.operands[0], "unit", "") == "money"
+        or bound.tag != "bound-number"
+        or bound.operands[0].low >= _MIN_MONEY
+    )
     if is_one and bound.operator != "and" and (test := bound_test(scope.known.schema, term, bound)):
         yield condition(test, tag="id" if term.tag == "key" else "time" if term.tag in ("time", "year") else "compare")
 
@@ -115,7 +142,7 @@ def _implied_column(scope: Scope, bound: Bound) -> Iterator[Condition]:
                 yield from _bounded(scope, attribute, bound)
 
 
-@GRAMMAR.combines(Bound, (Entity, Attribute, "times"))
+@GRAMMAR.combines(Bound, (Entity, Attribute, "times"), ordered=True)
 def _counted(scope: Scope, bound: Bound, counted: Entity | Attribute | Operator) -> Iterator[Condition]:
     """ "More than 3 orders"."""
     for measure in count_of(scope, counted):
@@ -182,7 +209,7 @@ def _name_like(scope: Scope, text: Text) -> Iterator[Condition]:
 @GRAMMAR.combines(Attribute)
 def _holds(scope: Scope, attribute: Attribute) -> Iterator[Condition]:
     """A flag that is set, an event that has happened, or an amount that there is some of."""
-    if not isinstance(field := attribute.expression, Field):
+    if not (field := _stored(scope, attribute)):
         return
     if (yes := scope.known.model.conventions.true_value(field)) is not None:
         yield Condition((Test(field, "in", (yes,)),), "flag")
@@ -192,9 +219,15 @@ def _holds(scope: Scope, attribute: Attribute) -> Iterator[Condition]:
         yield Condition((Test(field, "null", negated=True),), "event" if attribute.is_time else "known")
 
 
+def _stored(scope: Scope, attribute: Attribute) -> Field | None:
+    """The column itself, also where the attribute is that column in other units."""
+    fields = find(Field, attribute.expression)
+    return next((one for one in fields if scope.known.column(one).attribute.expression == attribute.expression), None)
+
+
 @GRAMMAR.combines(Attribute, ("null", "without"))
 def _missing(scope: Scope, attribute: Attribute, operator: Operator) -> Iterator[Condition]:
-    if not isinstance(field := attribute.expression, Field):
+    if not (field := _stored(scope, attribute)):
         return
     if operator.role == "null":
         yield Condition((Test(field, "null", negated=operator.value == "not"),), "null")
