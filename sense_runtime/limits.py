@@ -15,6 +15,7 @@ class Limit(Enum):
     SQL_MEMORY_MB = 1_024, "Memory of a SQL statement"
     SQL_ROWS = 10_000, "Rows returned by a SQL statement; more are cut off, and the result says so"
     SQL_CELL_CHARS = 4_000, "Length of one SQL value; a longer one is clipped, and the result says so"
+    SQL_CHECK_MS = 500, "Time that `sql` spends on look-ups in the data to check a statement's joins and literals"
     SQL_WORKERS = 4, "SQL statements running at once on one build, and one more for a caller that has none; others wait"
     GRAPH_STEPS = 6, "Relations in one graph path"
     GRAPH_PATHS = 10_000, "Answers or paths listed by a graph query; more are counted, and the result says so"

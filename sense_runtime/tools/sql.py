@@ -1,4 +1,4 @@
-"""The `sql` tool: the agent writes the query."""
+"""The `sql` tool: runs the agent's own query, and notes its likely mistakes."""
 
 from dataclasses import replace
 from functools import partial
@@ -24,5 +24,10 @@ class Sql(Tool[SqlParams]):
     params = SqlParams
 
     def execute(self, stores: Stores, params: SqlParams) -> Renderer:
+        from sense_runtime.sql.lint import lint  # SQLGlot is slow to import, and a server lists its tools at once.
+
         result = stores.database.query(params.query)
-        return partial(show_rows, params.query, replace(result, tables=stores.catalog.ids_of(result.tables)))
+        findings = lint(stores, params.query) if result.tables else []
+        notes = [*result.notes, *(finding.note for finding in findings)]
+        tables = stores.catalog.ids_of(result.tables)
+        return partial(show_rows, params.query, replace(result, tables=tables, notes=notes))
