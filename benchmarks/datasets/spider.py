@@ -35,7 +35,7 @@ class Database:
 
     def reference(self, question: Question) -> Reference | None:
         """None where SQLite cannot run the reference query."""
-        with closing(_connect(self.path)) as connection:
+        with closing(connect(self.path)) as connection:
             try:
                 cursor = connection.execute(question.sql)
                 return Reference(cursor.fetchall(), len(cursor.description), is_ordered(question.sql))
@@ -64,14 +64,14 @@ def pack_parts(chosen: Iterable[Database]) -> tuple[dict[str, str | Path], dict[
 
 
 def _database(name: str, path: Path, questions: list[Question]) -> Database:
-    with closing(_connect(path)) as connection:
+    with closing(connect(path)) as connection:
         listed = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
         tables = [table for (table,) in listed]
         rows = sum(connection.execute(f"SELECT count(*) FROM {quote(table)}").fetchone()[0] for table in tables)
     return Database(name, path, frozenset(map(str.lower, tables)), rows, tuple(questions))
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)
     # A few databases hold text that is not UTF-8.
     connection.text_factory = lambda raw: raw.decode(errors="replace")

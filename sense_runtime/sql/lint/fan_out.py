@@ -33,8 +33,8 @@ def check_fan_out(block: Block, context: Context) -> Iterator[Finding]:
             continue
         if (repeats := _probe(block, call, owners, groups, context)) is not False:
             reported.append(owners)
-            names = (_name(block, row, context.stores.catalog) for row in (min(owners), repeaters[0]))
-            yield Finding("fan-out", _note(call, *names, is_certain=bool(repeats)))
+            owner, repeater = (_name(block, row, context.stores.catalog) for row in (min(owners), repeaters[0]))
+            yield Finding("fan-out", _note(call, owner, repeater, is_certain=bool(repeats)))
 
 
 def _groups(block: Block, call: exp.Expr) -> list[exp.Expr] | None:
