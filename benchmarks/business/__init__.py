@@ -9,7 +9,20 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-TUNING = ("chinook", "northwind", "saas", "webshop", "freight", "payroll")
+TUNING = (
+    "chinook",
+    "northwind",
+    "saas",
+    "webshop",
+    "freight",
+    "payroll",
+    "grocer",
+    "clinic",
+    "factory",
+    "library",
+    "fleet",
+    "school",
+)
 HELD_OUT = ("hotel", "wholesale", "agency")
 
 _FOLDER = Path(__file__).parent
