@@ -108,7 +108,8 @@ def test_gc_keeps_the_live_build_the_three_before_it_and_all_that_a_rebuild_need
     done = sense("gc", "--json")
     assert done == planned | {"dry_run": False}
     assert done["builds"] == [f"{pack.name}/{pack.ids[0]}"]
-    assert done["bytes"] == sum(before.values()) - sum(sizes().values())
+    left = sizes()
+    assert done["bytes"] == sum(size - left.get(name, 0) for name, size in before.items())
     assert sorted(folder.name for folder in builds_folder(pack.name).iterdir()) == sorted(pack.ids[1:])
     cached = [cached_path(hashlib.sha256(edition(number).encode()).hexdigest()).exists() for number in range(5)]
     assert cached == [False, False, False, False, True]
