@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,10 +23,14 @@ class StepContext:
     work: Workspace
     inputs: dict[str, Path]
     """The folder of each step that it declares as an input."""
-    sources: list[Fetched]
-    """The sources of the kind that it reads."""
+    reads: str | None
     memos: Path
     """Where it may remember its work on single files or passages. Each version of its code has its own folder."""
+
+    @cached_property
+    def sources(self) -> list[Fetched]:
+        """The sources of the kind that it reads. They are listed lazily, since a shard needs only its own files."""
+        return [self.work.fetched(name) for name in self.work.sources_of(self.reads)]
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,7 @@ class Step:
     def context(self, work: Workspace) -> StepContext:
         version = code_version(self.memo_code.__module__) if self.memo_code else self._code_version(work)
         inputs = {name: work.output(name).folder for name in self.inputs}
-        sources = [work.fetched(name) for name in work.sources_of(self.reads)]
-        return StepContext(work, inputs, sources, work.root / "memos" / self.name / version[:16])
+        return StepContext(work, inputs, self.reads, work.root / "memos" / self.name / version[:16])
 
     def _build(self, work: Workspace, out: Path, report: LoadReport) -> dict[str, Any] | None:
         return self.build(self.context(work), out, report)
