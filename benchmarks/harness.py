@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sense_pipelines.build.benchmarking import baselines_for
-from sense_pipelines.build.scratch import scratch_build
+from sense_pipelines.build.benchmarking import baselines_for, scratch_build
 from sense_pipelines.progress import Progress
 from sense_runtime import Engine
 from sense_runtime.evaluation.systems import BaselineSystems

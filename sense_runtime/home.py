@@ -4,7 +4,8 @@ import os
 import shutil
 import stat
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -53,14 +54,36 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def link_or_copy(source: Path, target: Path) -> None:
-    """Hard-link a file that is already on disk or, where the file system cannot, copy it durably."""
+@contextmanager
+def replacing_folder(folder: Path) -> Iterator[Path]:
+    """Yields an empty folder, which takes the place of `folder` if the block succeeds. Hold the writers' lock."""
+    discard_partial(folder.parent)
+    try:
+        (partial := temporary_path(folder)).mkdir(parents=True)
+        yield partial
+        if folder.exists():  # A damaged one.
+            folder.rename(temporary_path(folder))
+        partial.rename(folder)
+    finally:
+        discard_partial(folder.parent)
+
+
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    """Hard-link a file or, where that fails, copy it. It is flushed, so that a power cut cannot leave it empty."""
     try:
         os.link(source, target)
     except OSError:
-        _fsync(shutil.copyfile(source, target))
+        shutil.copyfile(source, target)
+    with suppress(PermissionError):  # On Windows: a server has it open, so it was flushed with an earlier build.
+        _fsync(Path(target))
 
 
 def _fsync(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def discard_partial(folder: Path) -> None:
+    """Remove what killed builds left. Call it only while holding the lock that writers in `folder` hold."""
+    for partial in folder.glob(".tmp-*"):
+        shutil.rmtree(partial, ignore_errors=True)

@@ -9,7 +9,7 @@ from benchmarks.datasets.mixed import TEXT, mixture
 from benchmarks.fitting.likelihood import Decision, maximize
 from benchmarks.harness import Run, is_held_out
 from benchmarks.suites.table_text import Case, ottqa
-from sense_pipelines.build.scratch import scratch_build
+from sense_pipelines.build.benchmarking import scratch_build
 from sense_runtime import Engine
 from sense_runtime.engine.pack import leased_build
 from sense_runtime.evaluation.recall import missing_facts

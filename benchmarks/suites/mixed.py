@@ -10,8 +10,7 @@ from benchmarks.datasets.mixed import EACH_HALF, EACH_KIND, KINDS, MIN_QUESTIONS
 from benchmarks.harness import Run, Score, Suite, is_held_out
 from benchmarks.metrics.evidence import RECALL, UNSCORED, context_from, every_system, note_once, try_call
 from benchmarks.suites.text import CREDITS
-from sense_pipelines.build.benchmarking import baselines_for, with_sweep_setting
-from sense_pipelines.build.scratch import scratch_build
+from sense_pipelines.build.benchmarking import baselines_for, scratch_build, with_sweep_setting
 from sense_runtime import Engine
 from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.sweep import GridPoint

@@ -13,7 +13,7 @@ from benchmarks import data
 from benchmarks.datasets.corpora import Passage, records
 from benchmarks.harness import Run, Score, Suite
 from benchmarks.metrics.evidence import context_from, every_system
-from sense_pipelines.build.scratch import scratch_build
+from sense_pipelines.build.benchmarking import scratch_build
 from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.evaluation.targets import Target

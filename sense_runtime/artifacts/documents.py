@@ -1,6 +1,5 @@
 """Reads a build's documents and their passages from memory-mapped Arrow files."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -8,7 +7,6 @@ import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, open_arrow, value_reader
-from sense_runtime.errors import SenseError, suggest
 
 
 @dataclass(frozen=True)
@@ -55,11 +53,6 @@ class Documents:
     def passage(self, row: int) -> Passage:
         return Passage(*[read(row) for read in self._passage_readers])
 
-    def find_document(self, name: str) -> StoredDocument:
-        found = [self.document(row) for row in self.rows_named(name)]
-        require_one_document(name, found, self)
-        return found[0]
-
     def rows_named(self, name: str) -> list[int]:
         """The documents with this id, or with this `source:id`."""
         source, _, within = name.partition(":")
@@ -68,24 +61,13 @@ class Documents:
         return list(pc.indices_nonzero(matches).to_pylist())
 
 
-def require_one_document(name: str, found: Sequence[StoredDocument], known: Documents) -> None:
-    """Raise `SenseError` if a name matched no document or several."""
-    if len(found) > 1:
-        choices = ", ".join(f"{document.source}:{document.id}" for document in found)
-        raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
-    if not found:
-        # Fuzzy matching is slow, so suggestions come from the first ids only.
-        offered = known.documents["id"][:20_000].to_pylist()
-        raise SenseError(f"There is no hit or document '{name}'. {suggest(name, offered)}")
-
-
 def searched_text(context: str, text: str) -> str:
     """A passage as it is embedded and indexed."""
     return f"{context}\n{text}" if context else text
 
 
-def searched_texts(passages: pa.Table) -> list[str]:
-    return list(map(searched_text, passages["context"].to_pylist(), passages["text"].to_pylist()))
+def searched_texts(passages: pa.Table, prefix: str = "") -> list[str]:
+    return [prefix + text for text in map(searched_text, passages["context"].to_pylist(), passages["text"].to_pylist())]
 
 
 def format_location(file: str, place: str, first_line: int, last_line: int) -> str:

@@ -1,8 +1,10 @@
-"""Reads the `index` artifact: vectors, their quantized codes, the HNSW graph, BM25 postings and filter values."""
+"""Reads the `index` artifact: vectors and their codes, the HNSW graph, postings, mentions and filter values."""
 
 import json
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +12,14 @@ from pydantic import BaseModel, Field
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow, open_columns
-from sense_runtime.artifacts.mentions import Mentions
-from sense_runtime.artifacts.postings import Postings
+from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges
+from sense_runtime.kernels.lookups import find_postings
 from sense_runtime.limits import Limit
 
 _EXACT_AS_FLOAT = 2**53
+# Stems differ where a query has the noun and the text the verb, as with `director` and `directed`.
+_CUE_LETTERS = 5
 
 
 class Calibration(BaseModel, serialize_by_alias=True):
@@ -25,6 +29,48 @@ class Calibration(BaseModel, serialize_by_alias=True):
     """The best cosine that a question on another subject typically reaches."""
     ef_search: int = Field(default=0, alias="walk_width")
     """How many candidates HNSW search must keep to reach the target recall, or 0 where there is no graph."""
+
+
+class Postings:
+    """An inverted index: for each term, the rows that contain it and their BM25 weights."""
+
+    def __init__(self, files: ArrowFiles) -> None:
+        self._keys, self._offsets, self._counts = open_columns(files, layout.TERMS_FILE)
+        self.posting_rows, self.posting_weights = open_columns(files, layout.POSTINGS_FILE)
+
+    def postings(self, terms: Sequence[str]) -> tuple[Rows, Rows]:
+        return self.postings_of(hash_keys(terms))
+
+    def postings_of(self, keys: Keys) -> tuple[Rows, Rows]:
+        """Where each term's postings start, and how many there are: 0 for a term that nothing has."""
+        found = find_postings(self._keys, self._offsets, self._counts, self._counts, keys)
+        return found[0], found[1]
+
+
+class Mentions:
+    """The entity names in each passage, and the passages that mention each name."""
+
+    def __init__(self, files: ArrowFiles) -> None:
+        self._keys, self._offsets, self._counts, self._subjects = open_columns(files, layout.NAMES_FILE)
+        self.posting_rows, self.posting_roles = open_columns(files, layout.ENTITY_POSTINGS_FILE)
+        by_passage = open_arrow(files, layout.MENTIONS_FILE)
+        self._starts = as_numpy(by_passage["key"].offsets)
+        self._of_passages = [as_numpy(column.values) for column in by_passage.columns]
+        self.cue_starts, self.cues = list_arrays(open_arrow(files, layout.CUES_FILE)["cues"])
+
+    def of_passages(self, rows: Rows) -> list[NDArray[Any]]:
+        """For each mention in these passages: an index into `rows`, the name's key, its role and its word position."""
+        starts = self._starts[rows]
+        owner, entries = expand_ranges(starts, self._starts[rows + 1] - starts)
+        return [owner, *(column[entries] for column in self._of_passages)]
+
+    def find(self, keys: Keys) -> Rows:
+        """Three arrays: where each name's postings start, their count, and how many of the first are about the name."""
+        return find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
+
+
+def hash_cues(stems: Iterable[str]) -> NDArray[np.uint16]:
+    return hash_keys(stem[:_CUE_LETTERS] for stem in stems).astype(np.uint16)
 
 
 class Index(Postings):

@@ -1,6 +1,7 @@
 """A build's manifest: what it was made from, what it holds, and the hash of every file."""
 
 import json
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -131,3 +132,10 @@ def damaged_files(folder: Path, files: dict[str, FileEntry], *, by_hash: bool = 
         )
 
     return [name for name, entry in files.items() if not intact(folder / name, entry)]
+
+
+def is_intact(folder: Path) -> bool:
+    """Whether a build has its manifest, and every file that the manifest lists."""
+    with suppress(DamagedError):
+        return not damaged_files(folder, read_manifest(folder).files)
+    return False

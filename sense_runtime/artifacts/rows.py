@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow
 from sense_runtime.artifacts.catalog import Table, quote
-from sense_runtime.artifacts.postings import Postings
+from sense_runtime.artifacts.index import Postings
 from sense_runtime.kernels.arrays import Rows, expand_ranges
 
 MAX_NODE_FACTS = 40

@@ -32,9 +32,9 @@ def ask(
         try:
             result = _answered(question, result, llm_url, llm_model)
         except SenseError as error:
-            print_result(Result(result.text, result.data | {"answer": None, "answer_error": str(error)}), as_json)
+            print_result(as_json, result.data | {"answer": None, "answer_error": str(error)}, result.text)
             raise
-    print_result(result, as_json)
+    print_result(as_json, result.data, result.text)
 
 
 def _answered(question: str, evidence: Result, url: str | None, model: str | None) -> Result:

@@ -25,4 +25,5 @@ def call(pack: str, tool: str, arguments: str, as_json: bool) -> None:
     if not isinstance(parsed, dict):
         raise SenseError(f"The arguments must be a JSON object, like {_EXAMPLE}.")
     with open_pack(pack) as engine:
-        print_result(engine.call(tool, parsed), as_json)
+        result = engine.call(tool, parsed)
+    print_result(as_json, result.data, result.text)

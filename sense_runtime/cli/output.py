@@ -4,12 +4,9 @@ import json
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 import click
-
-if TYPE_CHECKING:
-    from sense_runtime.engine import Result
 
 _JSON_STREAM = "sense.json_stream"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -46,8 +43,8 @@ def print_text(text: str) -> None:
     click.echo(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
 
 
-def print_result(result: "Result", as_json: bool) -> None:
+def print_result(as_json: bool, data: Any, text: str) -> None:
     if as_json:
-        print_json(result.data)
+        print_json(data)
     else:
-        print_text(result.text)
+        print_text(text)

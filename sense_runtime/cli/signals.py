@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.build import Build
 from sense_runtime.engine.pack import leased_build, open_pack
@@ -22,10 +22,8 @@ def signals(pack: str, question: str | None, as_json: bool) -> None:
     """Show what each tool learned, or why a question goes where it goes."""
     with open_pack(pack) as engine, leased_build(engine) as build:
         data = _learned(build) if question is None else _routed(build, question)
-        if as_json:
-            print_json(data | {"build": build.manifest.id})
-        else:
-            print_text("\n".join(_learned_lines(data) if question is None else _routed_lines(data)))
+        lines = _learned_lines(data) if question is None else _routed_lines(data)
+        print_result(as_json, data | {"build": build.manifest.id}, "\n".join(lines))
 
 
 def _learned(build: Build) -> dict[str, Any]:

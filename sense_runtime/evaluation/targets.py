@@ -7,11 +7,13 @@ from typing import Any
 
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.stores import Stores
+from sense_runtime.engine.pack import Engine, leased_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import Case, QuestionReference
 from sense_runtime.evaluation.recall import Fact
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.execution.traversal import reachable_names
+from sense_runtime.retrieval.corpus import base_corpus
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,17 @@ class Target:
     """Why the build cannot give this case's answer. It then scores 0 for every system, and is never left out."""
 
 
-def derive_targets(stores: Stores, cases: Sequence[Case]) -> list[Target]:
-    return [_target(stores, case) for case in cases]
+def derive_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
+    with leased_build(engine) as build:
+        return [_target(build.stores, case) for case in cases]
 
 
 def _target(stores: Stores, case: Case) -> Target:
-    asked = case.question
+    asked, corpus = case.question, stores.derived(base_corpus)
     question = asked if isinstance(asked, str) else f"question {asked.index} of {asked.source}"
     try:
         question = asked if isinstance(asked, str) else _look_up(stores, asked)
-        found = map(stores.documents.find_document, case.documents)
+        found = (corpus.document(corpus.find_document(name)) for name in case.documents)
         documents = tuple(dict.fromkeys(f"{document.source}:{document.id}" for document in found))
         facts = [*case.facts, *_from_sql(stores, case), *_from_traversal(stores, case)]
     except SenseError as error:

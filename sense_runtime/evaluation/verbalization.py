@@ -53,7 +53,7 @@ def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed:
         for number, (title, text) in enumerate(kept)
     ]
     passages = pa.Table.from_pylist(rows, layout.PASSAGES)
-    vectors = embed([stores.embedder.identity.passage_prefix + text for text in searched_texts(passages)])
+    vectors = embed(searched_texts(passages, stores.embedder.identity.passage_prefix))
     return Verbalized(Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors), total)
 
 

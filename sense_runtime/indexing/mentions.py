@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.mentions import hash_cues
+from sense_runtime.artifacts.index import hash_cues
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.indexing.entities import Entities, Gazetteer, link_entities, subject_entities
 from sense_runtime.kernels.arrays import Mask, MentionRole

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy
-from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument, require_one_document
+from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.stores import Stores
+from sense_runtime.errors import SenseError, suggest
 from sense_runtime.indexing.index import index_tables
 from sense_runtime.indexing.mentions import mention_tables
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
@@ -86,7 +87,13 @@ class Corpus:
         rows = []
         for segment, start in self.placed:
             rows += (start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))).tolist()
-        require_one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
+        if len(rows) > 1:
+            choices = ", ".join(f"{document.source}:{document.id}" for document in map(self.document, rows))
+            raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
+        if not rows:
+            # Fuzzy matching is slow, so suggestions come from the first ids only.
+            offered = self.segments[0].documents.documents["id"][:20_000].to_pylist()
+            raise SenseError(f"There is no hit or document '{name}'. {suggest(name, offered)}")
         return int(rows[0])
 
     def document(self, row: int) -> StoredDocument:

@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 
 from sense_pipelines.defs.factory import pack_definitions
-from sense_pipelines.defs.run import build_pack, open_instance
+from sense_pipelines.defs.run import build_pack
+from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 from sense_runtime.pack.loading import load_pack
 
 

@@ -1,18 +1,21 @@
 """Scores a pack on its gold questions: `sense bench` on the live build, and `sense sweep` over a grid of settings."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sense_pipelines.build.scratch import scratch_build
+from sense_pipelines.build.candidate import seal_scratch
+from sense_pipelines.build.locks import cache_read_lock
+from sense_pipelines.build.step_table import run_steps
+from sense_pipelines.build.workspace import private_workspace
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embeddings.build import embed_once
 from sense_runtime.engine.pack import Engine, leased_build, open_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.bench import Bench
-from sense_runtime.evaluation.gold import Case, load_cases
+from sense_runtime.evaluation.gold import load_cases
 from sense_runtime.evaluation.runner import score
 from sense_runtime.evaluation.sweep import Sweep
 from sense_runtime.evaluation.systems import SENSE, BaselineSystems, sense
@@ -42,7 +45,7 @@ def bench_pack(
     name = resolve_built(pack_file.path)
     build = read_pointer(name).build
     with open_build(build_folder(name, build)) as engine:
-        targets = derive_case_targets(engine, cases)
+        targets = derive_targets(engine, cases)
         baselines = baselines_for(engine, pack_file.pack.chunking.tokens, progress)
         with progress.task("scoring", len(targets), "questions") as advance:
             scores = score(targets, {SENSE: sense(engine), **baselines.systems(blind=True)}, budget, llm, advance)
@@ -67,7 +70,7 @@ def sweep_pack(
         for size in sizes:
             # The baselines read this build, so it stays open for every k.
             with scratch_build(with_sweep_setting(pack_file, size, ks[0]), progress) as first:
-                targets, baselines = derive_case_targets(first, cases), baselines_for(first, size, progress)
+                targets, baselines = derive_targets(first, cases), baselines_for(first, size, progress)
                 notes += [*baselines.notes, *_problems(targets)]
                 for k in ks:
                     build = scratch_build(with_sweep_setting(pack_file, size, k), progress)
@@ -77,16 +80,22 @@ def sweep_pack(
     return Sweep(pack_file.pack.name, set_name, budget, rows, list(dict.fromkeys(notes)))
 
 
+@contextmanager
+def scratch_build(pack_file: PackFile, progress: Progress) -> Iterator[Engine]:
+    """A build that exists only to be scored. It runs a release's steps, and never touches the live build."""
+    with private_workspace(pack_file, progress) as work:
+        with cache_read_lock():
+            run_steps(work)
+            folder = seal_scratch(work)
+        with open_build(folder) as engine:
+            yield engine
+
+
 def with_sweep_setting(pack_file: PackFile, chunk_tokens: int, k: int) -> PackFile:
     pack = pack_file.pack
     chunking = Chunking(tokens=chunk_tokens, overlap=min(pack.chunking.overlap, chunk_tokens // 2))
     tools = pack.tools | {VectorSearch.name: pack.tools.get(VectorSearch.name, {}) | {"k": k}}
     return replace(pack_file, pack=pack.model_copy(update={"chunking": chunking, "tools": tools}))
-
-
-def derive_case_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
-    with leased_build(engine) as build:
-        return derive_targets(build.stores, cases)
 
 
 def baselines_for(engine: Engine, chunk_tokens: int, progress: Progress) -> BaselineSystems:

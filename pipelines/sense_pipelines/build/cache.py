@@ -5,7 +5,7 @@ Everything under a pack's `work` folder is a cache: deleting it costs only time.
 
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from sense_pipelines.build.locks import cache_read_lock
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_files, hash_value
-from sense_runtime.home import make_folder, pack_home, temporary_path, write_atomically
+from sense_runtime.home import discard_partial, make_folder, pack_home, temporary_path, write_atomically
 
 MAX_RUN_SECONDS = 2 * 24 * 3600
 INCOMPLETE = "incomplete"
@@ -107,17 +107,18 @@ def fingerprints(results: Sequence[StepResult]) -> dict[str, str]:
     return {result.name: result.fingerprint for result in results}
 
 
+def combined_report(results: Iterable[StepResult]) -> LoadReport:
+    report = LoadReport()
+    for result in results:
+        report.extend(result.record.report)
+    return report
+
+
 def read_record(entry: Path) -> StepRecord | None:
     try:
         return StepRecord.model_validate_json((entry / _RECORD_FILE).read_bytes())
     except (OSError, ValidationError):
         return None
-
-
-def discard_partial(folder: Path) -> None:
-    """Remove what killed builds left. Call it only while holding the lock that writers in `folder` hold."""
-    for partial in folder.glob(".tmp-*"):
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def evict_expired(folder: Path, keep: int) -> None:

@@ -1,6 +1,5 @@
 """Seals a run's step results into a candidate: a complete build with a manifest, which is not yet live."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -10,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_pipelines.build.cache import StepResult, discard_partial, fingerprints
+from sense_pipelines.build.cache import StepResult, combined_report, fingerprints
 from sense_pipelines.build.step_table import STEPS, STORES
 from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
 from sense_pipelines.sources.registry import reader_for
@@ -18,17 +17,15 @@ from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
     MANIFEST_FILE,
     Counts,
-    DamagedError,
     Manifest,
     SourceEntry,
-    damaged_files,
+    is_intact,
     read_manifest,
 )
-from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.graph import graph_of
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.home import temporary_path, write_atomically
+from sense_runtime.home import link_or_copy, replacing_folder, write_atomically
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.releases.pointers import build_folder, pack_lock
 
@@ -42,16 +39,15 @@ def seal(work: Workspace) -> Manifest:
     build = build_id(work, steps)
     folder = build_folder(work.pack.name, build)
     with pack_lock(work.pack.name):
-        if not _is_intact(folder):
-            _assemble(_manifest(work, build, steps), steps, folder)
+        if not is_intact(folder):
+            _assemble(work, steps, folder)
         work.set_ref(CANDIDATE, build)  # Under the lock, since only this ref keeps `gc` from it.
     return read_manifest(folder)
 
 
 def seal_scratch(work: Workspace) -> Path:
     """Seal the build inside the run's own folder, where it is not one of the pack's builds."""
-    steps, folder = current_results(work), work.run_folder / "build"
-    _assemble(_manifest(work, build_id(work, steps), steps), steps, folder)
+    _assemble(work, current_results(work), folder := work.run_folder / "build")
     return folder
 
 
@@ -78,18 +74,8 @@ def build_id(work: Workspace, steps: Sequence[StepResult]) -> str:
     return hash_value(key)[:_ID_DIGITS]
 
 
-def _is_intact(folder: Path) -> bool:
-    try:
-        return not damaged_files(folder, read_manifest(folder).files)
-    except DamagedError:
-        return False
-
-
 def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manifest:
     records = {step.name: step.record for step in steps}
-    report = LoadReport()
-    for record in records.values():
-        report.extend(record.report)
     with work.open_stores(STORES) as stores:
         counts = Counts(
             tables=len(stores.catalog.tables),
@@ -122,7 +108,7 @@ def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manif
         },
         counts=counts,
         tools=records[LEXICONS].metadata["tools"],
-        report=report,
+        report=combined_report(steps),
         files={f"{name}/{file}": entry for name in STEPS for file, entry in records[name].files.items()},
         pack_id=work.pack_id,
         steps=fingerprints(steps),
@@ -133,28 +119,9 @@ def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
     return {entry["values"]: entry["counts"] for entry in pc.value_counts(rows["source"]).to_pylist()}
 
 
-def _assemble(manifest: Manifest, steps: Sequence[StepResult], folder: Path) -> None:
-    discard_partial(folder.parent)
-    partial = temporary_path(folder)
-    try:
+def _assemble(work: Workspace, steps: Sequence[StepResult], folder: Path) -> None:
+    manifest = _manifest(work, build_id(work, steps), steps)
+    with replacing_folder(folder) as partial:
         for step in (step for step in steps if step.name in STEPS):
-            shutil.copytree(step.folder, partial / step.name, copy_function=_link_or_copy)
+            shutil.copytree(step.folder, partial / step.name, copy_function=link_or_copy)
         write_atomically(partial / MANIFEST_FILE, manifest.model_dump_json(indent=1))
-        if folder.exists():  # A damaged build of the same id.
-            folder.rename(temporary_path(folder))
-        partial.rename(folder)
-    finally:
-        discard_partial(folder.parent)
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    """Builds share unchanged files. Each is flushed, so that a power cut cannot leave a build of empty files."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copyfile(source, target)
-    try:
-        with Path(target).open("rb+") as file:
-            os.fsync(file.fileno())
-    except PermissionError:  # On Windows: a server has it open, so it is part of an earlier build and was flushed then.
-        pass

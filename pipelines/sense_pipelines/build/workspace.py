@@ -5,6 +5,7 @@ follow refs to their inputs, in whatever process they run, and `gc` spares whate
 """
 
 import shutil
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -129,6 +130,16 @@ class Workspace:
     def _pack_version(self) -> str:
         """Covers the pack's path and all that a step may read of it, so no step mixes two versions' inputs."""
         return hash_value([self.pack.model_dump(exclude=NON_BUILD_KEYS), str(self.pack_file.path)])
+
+
+@contextmanager
+def private_workspace(pack_file: PackFile, progress: Progress) -> Iterator[Workspace]:
+    """A run outside Dagster, which ends with the block."""
+    work = Workspace(pack_file, uuid.uuid4().hex, progress, private=True)
+    try:
+        yield work
+    finally:
+        end_run(work.pack.name, work.run_folder.name)
 
 
 def source_step(source: str) -> str:

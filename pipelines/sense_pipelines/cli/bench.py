@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from sense_pipelines.discovery import locate_pack
 from sense_runtime.cli.options import llm_options
-from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import load_pack
 
@@ -65,10 +65,9 @@ def bench(
         misses = [results.detail(row).summary for row in results.misses[:_MISSES_SHOWN]]
         heading = f"{len(results.misses):,} missed; look at one with --case N"
         _save_and_print("bench", results, out, as_json, "\n  ".join([heading, *misses]) if misses else "")
-    elif as_json:
-        print_json({"cases": [vars(row) for row in results.rows]})
     else:
-        print_text("\n\n".join(as_text(results.detail(row)) for row in results.rows))
+        details = "\n\n".join(as_text(results.detail(row)) for row in results.rows)
+        print_result(as_json, {"cases": [vars(row) for row in results.rows]}, details)
     if results.llm_error:
         raise SenseError(f"{results.llm_error} The evidence was scored, but no answers were.")
 
@@ -114,9 +113,6 @@ def _save_and_print(kind: str, results: "Bench | Sweep", out: Path | None, as_js
     from sense_runtime.evaluation.report import as_text
 
     results.save(folder := out or results_folder(results.pack, kind))
-    if as_json:
-        data: dict[str, Any] = results.as_json()
-        print_json(data | {"folder": str(folder)})
-    else:
-        saved = f"Report: {folder / 'report.html'} (beside it, report.md and cases.parquet)"
-        print_text("\n\n".join(filter(None, [*map(as_text, results.report.overview()), more, saved])))
+    saved = f"Report: {folder / 'report.html'} (beside it, report.md and cases.parquet)"
+    text = "\n\n".join(filter(None, [*map(as_text, results.report.overview()), more, saved]))
+    print_result(as_json, results.as_json() | {"folder": str(folder)}, text)

@@ -3,7 +3,7 @@
 import shlex
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,7 @@ from sense_pipelines.build.ownership import claim_name, require_owner
 from sense_pipelines.discovery import locate_pack
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.cli.options import claim_options
-from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.pack.loading import PackFile, load_pack
 from sense_runtime.releases.pointers import NameClaim, Pointer, live_pointer
 
@@ -37,7 +37,8 @@ def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None,
     def build_once() -> Manifest:
         nonlocal accept_loss, claim
         accepting, accept_loss = accept_loss, False
-        _print_result(built := build_with_progress(path, accept_loss=accepting, claim=claim), as_json)
+        built = build_with_progress(path, accept_loss=accepting, claim=claim)
+        print_result(as_json, _as_json(built), summary(built))
         claim = None
         return built.manifest
 
@@ -49,18 +50,10 @@ def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None,
         build_once()
 
 
-def _print_result(built: "BuildResult", as_json: bool) -> None:
-    if as_json:
-        manifest = built.manifest
-        fields = {
-            "pack": manifest.pack.name,
-            "build": manifest.id,
-            "changed": built.changed,
-            "embedded": built.embedded,
-        }
-        print_json(fields | manifest.model_dump(include={"counts", "report"}))
-    else:
-        print_text(summary(built))
+def _as_json(built: "BuildResult") -> dict[str, Any]:
+    manifest = built.manifest
+    fields = {"pack": manifest.pack.name, "build": manifest.id, "changed": built.changed, "embedded": built.embedded}
+    return fields | manifest.model_dump(include={"counts", "report"})
 
 
 def build_with_progress(path: Path, *, accept_loss: bool = False, claim: NameClaim | None = None) -> "BuildResult":
@@ -88,7 +81,8 @@ def _replacement_notice(name: str, before: Pointer) -> str:
 def _run(pack_file: PackFile, accept_loss: bool) -> "BuildResult":
     # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
     from sense_pipelines.cli.progress_bars import terminal_progress
-    from sense_pipelines.defs.run import build_pack, open_instance
+    from sense_pipelines.defs.run import build_pack
+    from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 
     with open_instance() as instance, terminal_progress() as progress:
         return build_pack(pack_file, progress, instance, accept_loss=accept_loss)

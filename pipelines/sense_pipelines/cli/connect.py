@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from sense_pipelines.cli.clients.configuration import known_clients, register, server_entry
-from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.lookup import resolve_built
 from sense_runtime.text.budget import counted
@@ -35,7 +35,6 @@ def connect(client: str, pack: str, config: Path | None, as_json: bool) -> None:
         tools = check_server(entry)
     except SenseError as error:
         raise SenseError(f"{done}\n{error}\nA client passes on only the variables under the entry's 'env'.") from None
-    if as_json:
-        print_json({"server": server, "file": str(chosen.file), "backup": backup and str(backup), "tools": tools})
-    else:
-        print_text(f"{done}\nThe server answers with {counted(len(tools), 'tool')}. Restart {chosen.title} to use it.")
+    data = {"server": server, "file": str(chosen.file), "backup": backup and str(backup), "tools": tools}
+    answers = f"The server answers with {counted(len(tools), 'tool')}. Restart {chosen.title} to use it."
+    print_result(as_json, data, f"{done}\n{answers}")

@@ -10,7 +10,7 @@ from sense_pipelines.maintenance.dagster_instance.reporting import report_live_b
 from sense_pipelines.maintenance.gc import GcResult, collect
 from sense_pipelines.maintenance.history import StoredBuild, find_build, stored_builds, verify_build
 from sense_pipelines.maintenance.rollback import roll_back
-from sense_runtime.cli.output import json_option, print_json, print_text
+from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home
 from sense_runtime.releases.lookup import resolve_built
@@ -26,12 +26,9 @@ _FILES_SHOWN = 10
 def builds(packs: tuple[str, ...], as_json: bool) -> None:
     """List the builds of these packs, or of all."""
     found = {name: stored_builds(name) for name in [*map(resolve_built, packs)] or built_packs()}
-    if as_json:
-        print_json({"builds": [_as_json(name, build) for name, stored in found.items() for build in stored]})
-    elif found:
-        print_text("\n\n".join("\n".join([name, *map(_as_line, stored)]) for name, stored in found.items()))
-    else:
-        print_text(f"No pack is built in {sense_home()}.")
+    data = {"builds": [_as_json(name, build) for name, stored in found.items() for build in stored]}
+    text = "\n\n".join("\n".join([name, *map(_as_line, stored)]) for name, stored in found.items())
+    print_result(as_json, data, text or f"No pack is built in {sense_home()}.")
 
 
 @click.command()
@@ -50,10 +47,8 @@ def verify(pack: str, build: str | None, every: bool, as_json: bool) -> None:
     live = read_pointer(name).build
     chosen = stored_builds(name) if every else [find_build(name, build or live)]
     found = {stored.id: verify_build(name, stored.id) for stored in chosen}
-    if as_json:
-        print_json({"pack": name, "builds": [{"build": key, "damaged": files} for key, files in found.items()]})
-    else:
-        print_text("\n".join(_verification_report(name, key, files) for key, files in found.items()))
+    data = {"pack": name, "builds": [{"build": key, "damaged": files} for key, files in found.items()]}
+    print_result(as_json, data, "\n".join(_verification_report(name, key, files) for key, files in found.items()))
     if found.get(live):
         raise SenseError(f"The live build is damaged. {repair_advice(name)}")
     if any(found.values()):
@@ -72,12 +67,8 @@ def rollback(pack: str, build: str | None, as_json: bool) -> None:
     name = resolve_built(pack)
     was, now = roll_back(name, build)
     report_live_build(name)
-    if as_json:
-        print_json({"pack": name, "build": now, "previous": was})
-    elif was == now:
-        print_text(f"Build {now} of {name} is already live.")
-    else:
-        print_text(f"Build {now} of {name} is live in place of {was}. To undo this: sense rollback {name} {was}")
+    state = "already live." if was == now else f"live in place of {was}. To undo this: sense rollback {name} {was}"
+    print_result(as_json, {"pack": name, "build": now, "previous": was}, f"Build {now} of {name} is {state}")
 
 
 @click.command()
@@ -95,19 +86,16 @@ def gc(packs: tuple[str, ...], keep: int | None, drop_replaced: bool, dry_run: b
     A build that any process has open is never removed.
     """
     collected = collect([resolve_built(pack) for pack in packs], keep, dry_run=dry_run, drop_replaced=drop_replaced)
-    if as_json:
-        print_json(asdict(collected) | {"dry_run": dry_run})
-    else:
-        print_text(_summary(collected, "Would remove" if dry_run else "Removed"))
+    summary = _summary(collected, "Would remove" if dry_run else "Removed")
+    print_result(as_json, asdict(collected) | {"dry_run": dry_run}, summary)
 
 
 def _as_json(name: str, build: StoredBuild) -> dict[str, Any]:
     fields = {"pack": name, "build": build.id, "state": build.state, "in_use": build.in_use}
     if build.manifest is None:
         return fields | {"created": None, "counts": None, "bytes": None}
-    return (
-        fields | build.manifest.model_dump(mode="json", include={"created", "counts"}) | {"bytes": build.manifest.size}
-    )
+    described = build.manifest.model_dump(mode="json", include={"created", "counts"})
+    return fields | described | {"bytes": build.manifest.size}
 
 
 def _as_line(build: StoredBuild) -> str:

@@ -22,7 +22,7 @@ from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_pipelines.maintenance.dagster_instance.origins import COMMAND_LINE_CONFIG
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE
 from sense_pipelines.maintenance.dagster_instance.run_locks import hold_run_lock
-from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION, open_instance
+from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 from sense_pipelines.progress import Progress
 from sense_runtime.artifacts.layout import EMBEDDINGS
 from sense_runtime.artifacts.manifest import Manifest, read_manifest
@@ -30,8 +30,6 @@ from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
 from sense_runtime.pack.loading import PackFile, load_pack
 from sense_runtime.releases.pointers import build_folder, live_pointer
-
-__all__ = ["BuildInterruptedError", "BuildResult", "build_pack", "open_instance"]
 
 _INTERRUPTIONS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 _BROKER_LOST = re.compile(r"^(redis|kombu)\.exceptions\.(Connection|Timeout|Operational)Error", re.MULTILINE)

@@ -57,5 +57,5 @@ def _build_keys(builds: Iterable[Path]) -> Iterator[pa.Array]:
     for build in builds:
         with suppress(SenseError, OSError, pa.ArrowInvalid):
             identity, passages = read_manifest(build).embedder, pa.table(map_arrow(build / _PASSAGES))
-            texts = [identity.passage_prefix + text for text in searched_texts(passages)]
+            texts = searched_texts(passages, identity.passage_prefix)
             yield text_keys([*texts, *(identity.query_prefix + question for question in UNRELATED_QUESTIONS)])

@@ -1,17 +1,16 @@
 """Reads a drafted pack's sources as a build would, to find what does not load and to take samples."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from sense_pipelines.build.cache import combined_report
 from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.step import fetch_source
 from sense_pipelines.build.step_table import STEPS
-from sense_pipelines.build.workspace import Workspace, source_step
+from sense_pipelines.build.workspace import Workspace, private_workspace, source_step
 from sense_pipelines.progress import Progress
 from sense_pipelines.scaffold.draft import Draft, file_pattern
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
@@ -56,9 +55,9 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
         sources = [_fetch(work, source) for source in draft.sources]
         with progress.step("tables"):
             tables = STEPS[layout.TABLES].run(work)
-        samples = Samples(Catalog.model_validate_json((tables.folder / layout.CATALOG_FILE).read_bytes()))
-        for step in [*(work.output(source_step(source)) for source in draft.sources), tables]:
-            samples.report.extend(step.record.report)
+        report = combined_report([*(work.output(source_step(source)) for source in draft.sources), tables])
+        catalog = Catalog.model_validate_json((tables.folder / layout.CATALOG_FILE).read_bytes())
+    samples = Samples(catalog, report=report)
     for source in sources:
         if source.spec.type in _READ_FROM_ROWS and (problem := _load_error(source, samples.report)):
             raise SenseError(problem)
@@ -140,14 +139,9 @@ def _fetch(work: Workspace, name: str) -> Fetched:
     return work.fetched(name)
 
 
-@contextmanager
-def _workspace(name: str, draft: Draft, progress: Progress) -> Iterator[Workspace]:
+def _workspace(name: str, draft: Draft, progress: Progress) -> AbstractContextManager[Workspace]:
     pack = Pack.model_validate({"name": name, "sources": draft.sources})
-    work = Workspace(PackFile(draft.folder / PACK_FILE, pack), uuid.uuid4().hex, progress, private=True)
-    try:
-        yield work
-    finally:
-        shutil.rmtree(work.run_folder, ignore_errors=True)
+    return private_workspace(PackFile(draft.folder / PACK_FILE, pack), progress)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Stores a build's graph. The Arrow node and edge tables are the source of truth, and Kùzu is loaded from them."""
 
 from sense_runtime.graph.store.reader import Graph
-from sense_runtime.graph.store.writer import write_graph
 
-__all__ = ["Graph", "write_graph"]
+__all__ = ["Graph"]

@@ -9,7 +9,7 @@ from itertools import accumulate, count, islice
 import pyarrow as pa
 
 from sense_runtime.artifacts.arrow import map_arrow
-from sense_runtime.artifacts.graph import DATABASE_FILE, EDGES_FILE, NAMES_FILE, NODES_FILE, SUMMARY_FILE
+from sense_runtime.artifacts.layout import EDGES_FILE, KUZU_FILE, NODE_NAMES_FILE, NODES_FILE, SUMMARY_FILE
 from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.graph.store.adjacency import Adjacency
 from sense_runtime.graph.store.kuzu_database import Database
@@ -22,7 +22,7 @@ class Graph:
 
     def __init__(self, folder: pathlib.Path) -> None:
         self._folder = folder
-        self._database = Database(folder / DATABASE_FILE)
+        self._database = Database(folder / KUZU_FILE)
 
     @cached_property
     def summary(self) -> GraphSummary:
@@ -31,7 +31,7 @@ class Graph:
     @cached_property
     def names(self) -> PhraseIndex:
         """Finds nodes by name. Its rows hold the fields of `Node`."""
-        return PhraseIndex(self._folder / NAMES_FILE)
+        return PhraseIndex(self._folder / NODE_NAMES_FILE)
 
     @cached_property
     def nodes(self) -> pa.RecordBatch:

@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sense_runtime.hashing import files_under, hash_file, hash_value
-from sense_runtime.home import make_folder, sense_home, temporary_path, write_atomically
+from sense_runtime.home import make_folder, replacing_folder, sense_home, write_atomically
 from sense_runtime.pack.embedder import EmbedderIdentity
 
 
@@ -18,11 +18,6 @@ def model_folder(digest: str) -> Path:
 def stored_model_id(identity: EmbedderIdentity) -> str | None:
     """The hash under which an embedder's files are kept, or None if it runs without any."""
     return str(identity.details.get("files")) if identity.provider == "sentence-transformers" else None
-
-
-def files_match_model(identity: EmbedderIdentity, hashes: Mapping[str, str]) -> bool:
-    """Whether files with these names and SHA-256 are all that an embedder runs from."""
-    return stored_model_id(identity) == (hash_value(hashes) if hashes else None)
 
 
 def hash_model(files: Mapping[str, Path]) -> str:
@@ -42,14 +37,10 @@ def store(files: Mapping[str, Path]) -> str:
     make_folder(folder.parent)
     with FileLock(folder.parent / ".lock"):
         if stored_hash(digest) != digest:
-            for killed in folder.parent.glob(".tmp-*"):
-                shutil.rmtree(killed, ignore_errors=True)
-            partial = temporary_path(folder)
-            for name, path in files.items():
-                (partial / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, partial / name)
-            shutil.rmtree(folder, ignore_errors=True)
-            partial.rename(folder)
+            with replacing_folder(folder) as partial:
+                for name, path in files.items():
+                    (partial / name).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(path, partial / name)
     return digest
 
 

@@ -1,12 +1,12 @@
 """Polls a remote in the background, pulls each new release, and removes the builds that it replaces."""
 
 import logging
-import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from sense_runtime.errors import SenseError
+from sense_runtime.home import discard_partial
 from sense_runtime.limits import Limit
 from sense_runtime.releases.leases import withdraw
 from sense_runtime.releases.lookup import resolve_name
@@ -117,5 +117,4 @@ def remove_old_builds(name: str) -> None:
         for build in earlier if pointer.pack_file else folders:
             if build not in (pointer.build, *earlier[:_EARLIER_KEPT]):
                 withdraw(folders[build])
-        for withdrawn in builds_folder(name).glob(".tmp-*"):
-            shutil.rmtree(withdrawn, ignore_errors=True)
+        discard_partial(builds_folder(name))

@@ -12,12 +12,12 @@ from sense_runtime.artifacts.manifest import (
     MANIFEST_FILE,
     DamagedError,
     Manifest,
-    damaged_files,
+    is_intact,
     parse_versioned,
     read_manifest,
 )
 from sense_runtime.errors import SenseError
-from sense_runtime.home import link_or_copy, make_folder, pack_home, temporary_path, write_atomically
+from sense_runtime.home import link_or_copy, make_folder, pack_home, replacing_folder, write_atomically
 from sense_runtime.models.embedding import model_store
 from sense_runtime.pack.loading import load_pack
 from sense_runtime.releases.leases import Lease
@@ -35,7 +35,7 @@ from sense_runtime.releases.pointers import (
     write_pointer,
 )
 from sense_runtime.releases.remote.download import Download
-from sense_runtime.releases.remote.release import Release, damaged, read_release, release_key
+from sense_runtime.releases.remote.release import Release, damaged, is_model_of, read_release, release_key
 from sense_runtime.releases.remote.storage import Storage
 from sense_runtime.releases.remote.transfer import Progress, TransferResult, no_progress
 
@@ -98,23 +98,18 @@ def _checked(written: bytes, release: Release, storage: Storage, name: str) -> M
         raise damaged(storage, release_key(name), f"leads to another build: {manifest.id!a} of '{manifest.pack.name}'")
     if manifest.files != {file: stored.entry for file, stored in release.files.items() if file != MANIFEST_FILE}:
         raise damaged(storage, release_key(name), "lists other files than the build's manifest")
-    if not model_store.files_match_model(
-        manifest.embedder, {file: stored.sha256 for file, stored in release.model.items()}
-    ):
+    if not is_model_of(manifest, release.model):
         raise damaged(storage, release_key(name), "lists another model than the build's")
     return manifest
 
 
 def _lease_if_intact(folder: Path, leases: ExitStack) -> bool:
-    try:
-        with ExitStack() as lease:
-            lease.enter_context(closing(Lease(folder)))
-            if damaged_files(folder, read_manifest(folder).files):
-                return False
+    with suppress(DamagedError), ExitStack() as lease:
+        lease.enter_context(closing(Lease(folder)))
+        if is_intact(folder):
             leases.push(lease.pop_all())
             return True
-    except DamagedError:
-        return False
+    return False
 
 
 def _local_files(name: str) -> dict[str, Path]:
@@ -126,23 +121,13 @@ def _local_files(name: str) -> dict[str, Path]:
 
 
 def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path], check: BuildCheck) -> None:
-    for left in folder.parent.glob(".tmp-*"):
-        shutil.rmtree(left, ignore_errors=True)
-    partial, replaced = temporary_path(folder), temporary_path(folder)
-    try:
-        partial.mkdir(parents=True)
+    with replacing_folder(folder) as partial:
         for file, path in files.items():
             (partial / file).parent.mkdir(parents=True, exist_ok=True)
             link_or_copy(path, partial / file)
         # Always a new file: that is how a server tells a repaired build from the one that it has open.
         write_atomically(partial / MANIFEST_FILE, manifest)
         check(partial)
-        if folder.exists():
-            folder.rename(replaced)
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        shutil.rmtree(replaced, ignore_errors=True)
 
 
 def _pack_id(manifest: Manifest, remote: str, claim: NameClaim | None) -> str:

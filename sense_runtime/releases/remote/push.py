@@ -21,6 +21,7 @@ from sense_runtime.releases.remote.release import (
     PIECE_BYTES,
     Release,
     RemoteFile,
+    is_model_of,
     pieces_key,
     read_release,
     release_key,
@@ -72,7 +73,7 @@ def _warn_of_licence(manifest: Manifest, storage: Storage) -> None:
 def _checked(manifest: Manifest, files: dict[str, RemoteFile], model: dict[str, RemoteFile]) -> Release:
     name = manifest.pack.name
     changed = [file for file, entry in manifest.files.items() if file not in files or files[file].entry != entry]
-    if not model_store.files_match_model(manifest.embedder, {file: stored.sha256 for file, stored in model.items()}):
+    if not is_model_of(manifest, model):
         changed.append("its model")
     if changed:
         raise DamagedError(

@@ -6,7 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, FileEntry, parse_versioned
+from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, FileEntry, Manifest, parse_versioned
+from sense_runtime.hashing import hash_value
+from sense_runtime.models.embedding.model_store import stored_model_id
 from sense_runtime.releases.remote.storage import Storage
 
 REMOTE_FORMAT = 1
@@ -83,3 +85,9 @@ def read_release(storage: Storage, name: str) -> Release | None:
 
 def damaged(storage: Storage, key: str, fault: str, remedy: str = "Push the pack again") -> DamagedError:
     return DamagedError(f"The remote is damaged: {storage.address}/{key} {fault}. {remedy}.")
+
+
+def is_model_of(manifest: Manifest, model: dict[str, RemoteFile]) -> bool:
+    """Whether these files are all that the build's embedder runs from."""
+    hashes = {name: file.sha256 for name, file in model.items()}
+    return stored_model_id(manifest.embedder) == (hash_value(hashes) if hashes else None)

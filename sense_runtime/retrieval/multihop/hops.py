@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.artifacts.mentions import hash_cues
+from sense_runtime.artifacts.index import hash_cues
 from sense_runtime.kernels.arrays import Keys, Mask, MentionRole, Rows, Scores, find_sorted
 from sense_runtime.kernels.hop_features import LINK_FEATURES, count_cues_before, link_features, softmax_top_k
 from sense_runtime.kernels.lookups import isin_sorted

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from sense_runtime.artifacts.index import Postings
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.artifacts.postings import Postings
 from sense_runtime.artifacts.rows import RowIndex
 from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.kernels.bm25 import sum_postings, weights_at

@@ -9,8 +9,7 @@ from typing import Any
 
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.catalog import Table, quote
-from sense_runtime.artifacts.graph import EDGES_FILE
-from sense_runtime.artifacts.layout import GRAPH
+from sense_runtime.artifacts.layout import EDGES_FILE, GRAPH
 from sense_runtime.artifacts.rows import IndexedTable, RowHit, TableHit
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.artifacts.table_scans import (

@@ -13,7 +13,8 @@ from tenacity import Retrying, retry_if_exception_type, retry_if_not_result, sto
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from sense_pipelines.defs.run import build_pack, open_instance
+from sense_pipelines.defs.run import build_pack
+from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.pointers import live_pointer
 

@@ -6,7 +6,7 @@ import dagster as dg
 from dagster._core.test_utils import create_run_for_test
 
 from sense_pipelines import add_packs
-from sense_pipelines.defs.run import open_instance
+from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 
 
 def test_a_schedule_ends_killed_builds_but_neither_live_ones_nor_the_projects_own_runs(

@@ -11,9 +11,10 @@ import pytest
 
 from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.defs.resources.privacy import before_any_data
-from sense_pipelines.defs.run import build_pack, open_instance
+from sense_pipelines.defs.run import build_pack
 from sense_pipelines.maintenance.dagster_instance import retention
 from sense_pipelines.maintenance.dagster_instance.redaction import REMOVED
+from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 from sense_runtime.errors import SenseError
 from sense_runtime.models.http_client import HttpStatusError
 

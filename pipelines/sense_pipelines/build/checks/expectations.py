@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sense_pipelines.build.cache import combined_report
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace, source_step
 from sense_runtime.artifacts import duckdb_connection, layout
@@ -38,7 +39,8 @@ def expectation_checks(pack: Pack) -> list[Check]:
 
 
 def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> CheckResult:
-    folder, report = work.output(layout.TABLES).folder, _report_of(work)
+    folder = work.output(layout.TABLES).folder
+    report = combined_report(map(work.output, [*map(source_step, work.sources_of("tables")), layout.TABLES]))
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
     if not catalog.named(name) and (reason := report.withheld_reason(name)):
         return CheckResult(True, f"The expectations for '{name}' are passed over. {reason}")
@@ -63,18 +65,10 @@ def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> Check
     return CheckResult.of(failures, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *skipped]))
 
 
-def _report_of(work: Workspace) -> LoadReport:
-    report = LoadReport()
-    for step in [*map(source_step, work.sources_of("tables")), layout.TABLES]:
-        report.extend(work.output(step).record.report)
-    return report
-
-
 def _withheld_reason(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
     """A credential column stays out of a build, and that is no fault in the data."""
-    return next(
-        filter(None, (report.withheld_reason(f"{table.id}.{name}") for name in _columns_named(expectation))), None
-    )
+    reasons = (report.withheld_reason(f"{table.id}.{name}") for name in _columns_named(expectation))
+    return next(filter(None, reasons), None)
 
 
 def _columns_named(expectation: Expectation) -> list[Any]:
@@ -97,16 +91,14 @@ def _instantiate(expectation: Expectation) -> Any:
 
 def _columns_needed(table: Table, suite: Sequence[Expectation]) -> list[str]:
     names = [column.name for column in table.columns]
-    needed: dict[str, None] = {}
+    needed: set[str] = set()
     for expectation in suite:
         named = _columns_named(expectation)
         if not named or "row_condition" in expectation.kwargs or expectation.type == "expect_column_to_exist":
-            needed |= dict.fromkeys(names)
-            continue
-        for name in named:
-            if name not in names:
-                raise SenseError(f"The table has no column '{name}'. {suggest(str(name), names)}")
-            needed[name] = None
+            named = names
+        if unknown := [name for name in named if name not in names]:
+            raise SenseError(f"The table has no column '{unknown[0]}'. {suggest(str(unknown[0]), names)}")
+        needed.update(named)
     return [name for name in names if name in needed] or names
 
 

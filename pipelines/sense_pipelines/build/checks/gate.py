@@ -8,7 +8,7 @@ from statistics import fmean
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
-from sense_runtime.engine.pack import leased_build, open_build
+from sense_runtime.engine.pack import open_build
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import Case, load_cases
 from sense_runtime.evaluation.runner import CaseResult, score
@@ -51,8 +51,8 @@ def _evaluate(gate: Gate, work: Workspace) -> CheckResult:
 
 
 def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[CaseResult]:
-    with open_build(folder) as engine, leased_build(engine) as build:
-        return score(derive_targets(build.stores, cases), {SENSE: sense(engine)}, budget).rows
+    with open_build(folder) as engine:
+        return score(derive_targets(engine, cases), {SENSE: sense(engine)}, budget).rows
 
 
 def _describe_loss(row: CaseResult, before: float | None) -> str:

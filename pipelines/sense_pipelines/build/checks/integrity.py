@@ -48,7 +48,7 @@ def _vectors_match_passages(work: Workspace) -> CheckResult:
             return CheckResult(False, f"There are {len(passages):,} passages but {len(vectors):,} vectors.")
         rows = np.linspace(0, len(passages) - 1, min(_SAMPLE_SIZE, len(passages))).astype(int)
         prefix = stores.embedder.identity.passage_prefix
-        fresh = stores.embedder.embed([prefix + text for text in searched_texts(passages.take(rows))])
+        fresh = stores.embedder.embed(searched_texts(passages.take(rows), prefix))
         failures = [
             f"The stored vector of {passages['location'][row]} is not the one that the embedder gives now. "
             "Delete cache/embeddings and this pack's work folder under SENSE_HOME, and build again."

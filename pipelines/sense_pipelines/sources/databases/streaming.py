@@ -1,10 +1,8 @@
 """Streams a DuckDB query as a `SourceTable`, for the `duckdb` and `postgres` sources."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -14,27 +12,17 @@ from sense_pipelines.sources.databases.selection import TableMetadata
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import table_spec
 from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, UntypedRows, infer_types
-from sense_runtime.artifacts import duckdb_connection
 from sense_runtime.artifacts.catalog import quote
+from sense_runtime.artifacts.duckdb_connection import connect_for_loading
 from sense_runtime.errors import SenseError
 
 # The database that is being written has a share of its own.
 _MEMORY = "512MB"
 
 
-@contextmanager
-def scratch_database() -> Iterator[duckdb.DuckDBPyConnection]:
-    config: dict[str, Any] = {
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-        "python_enable_replacements": False,
-        "arrow_large_buffer_size": True,
-        # Otherwise a HUGEINT loses digits, and a TIMETZ its zone.
-        "arrow_lossless_conversion": True,
-        "memory_limit": _MEMORY,
-    }
-    with TemporaryDirectory() as spill, closing(duckdb_connection.connect(**config, temp_directory=spill)) as database:
-        yield database
+def scratch_database() -> AbstractContextManager[duckdb.DuckDBPyConnection]:
+    # Without lossless conversion, a HUGEINT loses digits and a TIMETZ its zone.
+    return connect_for_loading(arrow_large_buffer_size=True, arrow_lossless_conversion=True, memory_limit=_MEMORY)
 
 
 def stream_table(

@@ -84,4 +84,4 @@ def _passages(chunks: Path) -> pa.Table:
 
 
 def _texts(passages: pa.Table, embedder: Embedder) -> list[str]:
-    return [embedder.identity.passage_prefix + text for text in searched_texts(passages)]
+    return searched_texts(passages, embedder.identity.passage_prefix)

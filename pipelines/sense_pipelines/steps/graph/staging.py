@@ -1,14 +1,10 @@
 """Stages a graph's nodes and edges in DuckDB, then removes duplicate edges and summarizes each relation."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
-from sense_runtime.artifacts import duckdb_connection
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
 from sense_runtime.graph.store.model import GraphSummary, Relation
 
@@ -70,10 +66,3 @@ class StagedGraph:
         nodes = self.connection.sql("FROM nodes ORDER BY id").to_arrow_table()
         edges = self.connection.sql("FROM kept ORDER BY relation, subject, object").to_arrow_table()
         return nodes, edges, GraphSummary(types=types, relations=relations)
-
-
-@contextmanager
-def staged_graph(report: LoadReport) -> Iterator[StagedGraph]:
-    # DuckDB would otherwise spill into the working directory.
-    with TemporaryDirectory(prefix="sense-graph-") as spill, duckdb_connection.connect(temp_directory=spill) as db:
-        yield StagedGraph(db, report)

@@ -3,10 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -20,8 +18,9 @@ from sense_pipelines.steps.tables.keys import with_keys
 from sense_pipelines.steps.tables.labels import label
 from sense_pipelines.steps.tables.loading import load_table
 from sense_pipelines.steps.tables.profile import common_values, profile
-from sense_runtime.artifacts import duckdb_connection, layout
+from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.duckdb_connection import connect_for_loading
 from sense_runtime.artifacts.report import LoadReport, TableLoad
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.indexing.phrases import write_phrases
@@ -47,7 +46,7 @@ def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: 
     tables: list[Table] = []
     specs: dict[str, TableSpec] = {}
     values = [layout.VALUES.empty_table()]
-    with TemporaryDirectory() as spill, closing(_connect(out / layout.DATABASE_FILE, spill, settings)) as database:
+    with connect_for_loading(out / layout.DATABASE_FILE, **settings) as database:
         for source in sources:
             for loaded in _load_source(database, source, declared_targets(sources), report):
                 table = profile(database, loaded)
@@ -61,17 +60,6 @@ def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: 
     catalog = Catalog(tables=tuple(table.model_copy(update={"label": label(table)}) for table in tables))
     (out / layout.CATALOG_FILE).write_bytes(catalog.model_dump_json().encode())
     write_phrases(out / layout.VALUES_FILE, pa.concat_tables(values), "value")
-
-
-def _connect(file: Path, spill: str, settings: Mapping[str, Any]) -> duckdb.DuckDBPyConnection:
-    return duckdb_connection.connect(
-        file,
-        autoinstall_known_extensions=False,
-        autoload_known_extensions=False,
-        python_enable_replacements=False,
-        temp_directory=spill,
-        **settings,
-    )
 
 
 def _load_source(

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from tenacity import retry, retry_if_not_result, stop_after_delay, wait_fixed
 
-from sense_pipelines.defs.run import build_pack, open_instance
+from sense_pipelines.defs.run import build_pack
+from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 from sense_runtime.errors import SenseError
 
 LEDGER = """
