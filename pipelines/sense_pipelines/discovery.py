@@ -55,22 +55,13 @@ def locate_pack(target: str) -> Path:
     raise SenseError(f"There is no {PACK_FILE} at {target}. Give a pack's folder, or the name of a built pack.")
 
 
-def discover_packs() -> list[Path]:
+def discover_packs() -> tuple[list[Path], list[MissingPack]]:
     """The packs in `SENSE_PACKS` or, without it, those that are built here, under ./packs, or ship with Sense.
 
-    It never raises: `missing_packs` has those that cannot be found.
+    It never raises: those that cannot be found are listed second.
     """
-    return _search()[0]
-
-
-def missing_packs() -> list[MissingPack]:
-    """The packs that `discover_packs` leaves out because they cannot be found."""
-    return _search()[1]
-
-
-def _search() -> tuple[list[Path], list[MissingPack]]:
     found, missing = [], []
-    recorded = {name: _recorded_path(name) for name in built_packs()}
+    recorded = recorded_paths()
     chosen = [target for target in os.environ.get(PACKS_VARIABLE, "").split(os.pathsep) if target]
     for target in chosen or [name for name, path in recorded.items() if path != ""]:
         try:
@@ -97,11 +88,13 @@ def _built_from(name: str) -> Path:
     )
 
 
-def _recorded_path(name: str) -> str | None:
-    """Empty if the pack was only pulled, and None if its pointer cannot be read."""
-    with suppress(SenseError):
-        return read_pointer(name).pack_file
-    return None
+def recorded_paths() -> dict[str, str | None]:
+    """Each built pack's pack.json: empty if it was only pulled, and None if its pointer cannot be read."""
+    paths: dict[str, str | None] = dict.fromkeys(built_packs())
+    for name in paths:
+        with suppress(SenseError):
+            paths[name] = read_pointer(name).pack_file
+    return paths
 
 
 def _missing_pack(target: str, recorded: dict[str, str | None], cause: str) -> MissingPack:

@@ -117,19 +117,17 @@ def read_manifest(folder: Path) -> Manifest:
     return read_versioned(folder / MANIFEST_FILE, Manifest, BUILD_FORMAT)
 
 
-def list_files(folder: Path) -> dict[str, FileEntry]:
-    return {
-        name: FileEntry(sha256=hash_file(path), bytes=path.stat().st_size) for name, path in files_under(folder).items()
-    }
+def describe_files(folder: Path) -> dict[str, FileEntry]:
+    files = files_under(folder).items()
+    return {name: FileEntry(sha256=hash_file(path), bytes=path.stat().st_size) for name, path in files}
 
 
 def damaged_files(folder: Path, files: dict[str, FileEntry], *, by_hash: bool = True) -> list[str]:
     """The files that are missing or changed. Without `by_hash` only sizes are compared, which reads nothing."""
 
     def intact(path: Path, entry: FileEntry) -> bool:
-        return (
-            path.is_file() and path.stat().st_size == entry.bytes and (not by_hash or hash_file(path) == entry.sha256)
-        )
+        has_size = path.is_file() and path.stat().st_size == entry.bytes
+        return has_size and (not by_hash or hash_file(path) == entry.sha256)
 
     return [name for name, entry in files.items() if not intact(folder / name, entry)]
 

@@ -85,8 +85,8 @@ class LoadReport(BaseModel):
 
     def withheld_reason(self, part: str) -> str | None:
         """`part` is a table or a `table.column`, with or without its source, in any case."""
-        found = (one for one in self.withheld for name in one.parts if part.lower() in _with_and_without_source(name))
-        return next((one.remark for one in found), None)
+        parts = ((name.lower(), one.remark) for one in self.withheld for name in one.parts)
+        return next((remark for name, remark in parts if part.lower() in (name, name.partition(".")[2])), None)
 
     def leave_out(self, part: str, reasons: Mapping[str, int]) -> None:
         self.left_out += [RowsLeftOut(part=part, reason=reason, count=n) for reason, n in reasons.items() if n]
@@ -125,7 +125,3 @@ class LoadReport(BaseModel):
             ),
             *(f"Skipped {file.source}:{file.file}: {file.reason}." for file in self.skipped),
         ]
-
-
-def _with_and_without_source(part: str) -> tuple[str, str]:
-    return part.lower(), part.lower().partition(".")[2]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy, map_arrow
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow, open_columns
 from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.index import Postings
 from sense_runtime.kernels.arrays import Rows, expand_ranges
@@ -91,8 +91,8 @@ class RowIndex:
         self.headers = Postings(folder / layout.HEADER_TERMS)
         links = map_arrow(folder / layout.ROW_LINKS_FILE)
         self._links = {name: as_numpy(links[name]) for name in layout.ROW_LINKS.names}
-        self._by_passage = [as_numpy(column) for column in map_arrow(folder / layout.PASSAGE_LINKS_FILE).columns]
-        self._names = [as_numpy(column) for column in map_arrow(folder / layout.ROW_NAMES_FILE).columns]
+        self._by_passage = open_columns(folder, layout.PASSAGE_LINKS_FILE)
+        self._names = open_columns(folder, layout.ROW_NAMES_FILE)
 
     def __len__(self) -> int:
         return len(self.table_of)
@@ -133,13 +133,9 @@ class RowIndex:
     def linked_to(self, passages: Rows, limit: int) -> Rows:
         """Rows that have a cell which names the subject of one of these passages."""
         firsts, rows = self._by_passage
-        nearest = (
-            firsts[np.maximum(firsts.searchsorted(passages.astype(firsts.dtype), "right") - 1, 0)]
-            if len(firsts)
-            else firsts
-        )
-        found: Rows = rows[_matching(firsts, nearest, limit)[1]].astype(np.int64)
-        return found
+        before = np.maximum(firsts.searchsorted(passages.astype(firsts.dtype), "right") - 1, 0)
+        nearest = firsts[before] if len(firsts) else firsts
+        return rows[_matching(firsts, nearest, limit)[1]].astype(np.int64)
 
     def named(self, keys: NDArray[np.uint64], limit: int) -> tuple[Rows, Rows]:
         """For each row that has one of these phrases as a whole cell: which phrase, and the row."""

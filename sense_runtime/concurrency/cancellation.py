@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -23,12 +23,9 @@ class Cancellation:
 
     def run(self, function: Callable[[], T]) -> T:
         """A thread that `function` starts shares the cancellation if it runs in a copy of the context."""
-        token = _current.set(self)
-        try:
-            raise_if_cancelled()
-            return function()
-        finally:
-            _current.reset(token)
+        (context := copy_context()).run(_current.set, self)
+        context.run(raise_if_cancelled)
+        return context.run(function)
 
     def cancel(self) -> None:
         with self._lock:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
@@ -76,11 +76,8 @@ class Permit:
 
     def run(self, work: Callable[[], T]) -> T:
         """Run a call's work with this as its current permit."""
-        token = _current.set(self)
-        try:
-            return work()
-        finally:
-            _current.reset(token)
+        (context := copy_context()).run(_current.set, self)
+        return context.run(work)
 
     def release(self) -> None:
         self._semaphore.release(self)

@@ -1,13 +1,26 @@
 """One open build: its stores, its router and its tools."""
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sense_runtime.artifacts.manifest import DamagedError, Manifest, damaged_files, read_manifest
+from pydantic import BaseModel, ValidationError
+
+from sense_runtime.artifacts.manifest import (
+    BUILD_FORMAT,
+    MANIFEST_FILE,
+    Counts,
+    DamagedError,
+    FileEntry,
+    Manifest,
+    damaged_files,
+    read_manifest,
+)
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.engine.header import read_header
 from sense_runtime.errors import SenseError, repair_advice, suggest
+from sense_runtime.pack.embedder import EmbedderIdentity
+from sense_runtime.pack.model import Settings
 from sense_runtime.releases.leases import Lease
 from sense_runtime.routing.router import Router
 from sense_runtime.sql.sandbox import Sandbox
@@ -19,6 +32,27 @@ from sense_runtime.tools.protocol import Tool
 from sense_runtime.tools.read import Read
 from sense_runtime.tools.registry import load_tools
 from sense_runtime.tools.sql import Sql
+
+
+class ManifestHeader(BaseModel):
+    """The manifest fields that opening a build needs. The others grow with the number of source files."""
+
+    format: int
+    id: str
+    pack: Settings
+    embedder: EmbedderIdentity
+    counts: Counts
+    tools: list[str]
+    files: dict[str, FileEntry]
+
+
+def read_header(folder: Path) -> ManifestHeader:
+    with suppress(OSError, ValidationError):
+        header = ManifestHeader.model_validate_json((folder / MANIFEST_FILE).read_bytes())
+        if header.format <= BUILD_FORMAT:
+            return header
+    # The full reader says what is wrong.
+    return ManifestHeader.model_validate(read_manifest(folder), from_attributes=True)
 
 
 class Build:

@@ -88,10 +88,8 @@ class Sweep:
 
     def _extremes(self, system: str) -> list[str]:
         grid = self.recall[system]
-        ends = [
-            f"{grid[at]:.3f} at {at[0]} tokens, k {at[1]}"
-            for at in (max(grid, key=grid.__getitem__), min(grid, key=grid.__getitem__))
-        ]
         if not self.spread(system):
-            ends = [f"{max(grid.values()):.3f} at every setting"] * 2
+            return [system, *[f"{max(grid.values()):.3f} at every setting"] * 2, "0.000"]
+        best, worst = max(grid, key=grid.__getitem__), min(grid, key=grid.__getitem__)
+        ends = (f"{grid[size, k]:.3f} at {size} tokens, k {k}" for size, k in (best, worst))
         return [system, *ends, f"{self.spread(system):.3f}"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sense_runtime.artifacts.documents import Passage
 from sense_runtime.engine.pack import Engine, leased_build
@@ -76,20 +77,16 @@ class BaselineSystems:
             stores = build.stores
             triples = [name for name, source in build.manifest.sources.items() if source.provides == "triples"]
             verbalized = verbalize(stores, triples, chunk_tokens, embed)
-            self.baselines = Baselines(
-                Corpus([*stores.derived(base_corpus).segments, verbalized.segment]), stores.embedder
-            )
+            corpus = Corpus([*stores.derived(base_corpus).segments, verbalized.segment])
+            self.baselines = Baselines(corpus, stores.embedder)
         self.notes = [verbalized.note] if verbalized.note else []
 
     def systems(self, k: int | None = None, *, blind: bool = False) -> dict[str, System]:
         """With no `k`, each takes chunks until the budget is full."""
-        return {name: self._system(name, k) for name in (*BASELINES, *[BLIND] * blind)}
+        return {name: partial(self._retrieve, name, k) for name in (*BASELINES, *[BLIND] * blind)}
 
-    def _system(self, name: str, k: int | None) -> System:
-        def retrieve(question: str, budget: int) -> RetrievedContext:
-            return _stuffed(self.baselines.top(name, question, k or budget // _MIN_CHUNK_TOKENS + 1), budget)
-
-        return retrieve
+    def _retrieve(self, name: str, k: int | None, question: str, budget: int) -> RetrievedContext:
+        return _stuffed(self.baselines.top(name, question, k or budget // _MIN_CHUNK_TOKENS + 1), budget)
 
 
 def _stuffed(passages: Sequence[Passage], budget: int) -> RetrievedContext:

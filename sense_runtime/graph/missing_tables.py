@@ -8,7 +8,7 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.artifacts.table_scans import not_searched_note
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.store.model import GraphSummary
-from sense_runtime.text.words import phrase_key, spell_out
+from sense_runtime.text.words import name_key, phrase_key, spell_out
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class MissingTable:
     """The node types that its rows would have edges with."""
 
     def is_named_in(self, text: str) -> bool:
-        return f" {phrase_key(spell_out(self.table.name))} " in f" {phrase_key(text)} "
+        return f" {name_key(self.table.name)} " in f" {phrase_key(text)} "
 
 
 def find_missing_tables(stores: Stores) -> list[MissingTable]:

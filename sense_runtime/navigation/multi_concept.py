@@ -32,12 +32,8 @@ def intersect(
     # cone ahead of one that is in fewer, at the default softness.
     scores = np.where(inside, (1 - WEIGHTS.joint) + WEIGHTS.joint * joint, -np.inf).astype(np.float32)
     combined = reranking.intersect(scores, float(softness), strict)
-    hits = [
-        Hit(
-            view.corpus.passage(row), float(combined[row]), reason=f"in {inside[:, row].sum()} of {len(concepts)} cones"
-        )
-        for row in top_rows(combined, k).tolist()
-    ]
+    reasons = {row: f"in {inside[:, row].sum()} of {len(concepts)} cones" for row in top_rows(combined, k).tolist()}
+    hits = [Hit(view.corpus.passage(row), float(combined[row]), reason=reason) for row, reason in reasons.items()]
     in_all = int(inside.all(axis=0).sum())
     return LookResult(hits, _term_weights(concepts), f"{in_all:,} in every cone", {"in_every_cone": in_all})
 

@@ -66,8 +66,8 @@ class Viewpoint:
         scorer = HopScorer(inside, inside.top_k(max(2 * k, POOL_SIZE))[0])
         via: dict[int, int] = {}
         if self.position.rows:
-            step = scorer.next_hop([self.position.rows])
-            rows, (relevance, origin_positions) = step.choice.rows, step.scored()
+            hop = scorer.next_hop([self.position.rows])
+            rows, (relevance, origin_positions) = hop.choice.rows, hop.scored()
             origins = zip(rows.tolist(), origin_positions.tolist(), strict=True)
             via = {row: self.position.rows[origin] for row, origin in origins if origin >= 0}
         else:

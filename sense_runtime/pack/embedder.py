@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from sense_runtime.pack.base import Spec
 
@@ -34,9 +34,7 @@ class EmbedderSpec(Spec):
         return self
 
 
-class EmbedderIdentity(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class EmbedderIdentity(BaseModel, frozen=True):
     provider: str
     model: str
     digest: str

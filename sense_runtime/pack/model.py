@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from sense_runtime.pack.base import Spec, check_format_version
 from sense_runtime.pack.embedder import EmbedderSpec
@@ -20,6 +20,12 @@ INGESTED = "ingested"
 DEFAULT_KEEP_BUILDS = 3
 NON_BUILD_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule", "keep_builds"}
 """The keys of pack.json that no build step reads."""
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"'{name}' must be up to 64 letters, digits, '-' or '_', and start with a letter or digit")
+    return name
 
 
 class License(Spec):
@@ -87,7 +93,7 @@ class Benchmark(Spec):
 class Settings(Spec):
     """The part of a pack that serving needs, which is copied into each build."""
 
-    name: Annotated[str, Field(json_schema_extra={"pattern": NAME_PATTERN})]
+    name: Annotated[str, AfterValidator(check_name), Field(json_schema_extra={"pattern": NAME_PATTERN})]
     """Up to 64 letters, digits, `-` and `_`. Builds are kept under it, so it belongs to one pack."""
     description: str = ""
     """What the pack holds, in a sentence that agents are shown."""
@@ -101,12 +107,6 @@ class Settings(Spec):
     """How `ask` chooses among the tools."""
     tools: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Plug-in tools to enable, each with its own options."""
-
-    @field_validator("name")
-    @classmethod
-    def _plain_name(cls, name: str) -> str:
-        check_name(name)
-        return name
 
 
 class Pack(Settings):
@@ -155,8 +155,3 @@ class Pack(Settings):
 
     def settings(self) -> Settings:
         return Settings.model_validate(self.model_dump(include=set(Settings.model_fields)))
-
-
-def check_name(name: str) -> None:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise ValueError(f"'{name}' must be up to 64 letters, digits, '-' or '_', and start with a letter or digit")

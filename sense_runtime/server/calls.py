@@ -1,11 +1,11 @@
-"""The bounded, fair queue in which a server's calls run, and the record of each call for logs and metrics."""
+"""A server's calls: their permissions, the bounded, fair queue in which they run, and their record for the log."""
 
 import asyncio
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeVar
 
@@ -13,8 +13,22 @@ from sense_runtime.concurrency.cancellation import Cancellation
 from sense_runtime.concurrency.fair_semaphore import FairSemaphore, Permit
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
+from sense_runtime.tools.navigation.base import Caller
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Grant:
+    """The permissions of one request. The default allows everything, as for the user who started the server."""
+
+    caller: Caller = field(default_factory=Caller)
+    packs: frozenset[str] | None = None
+    """None means every served pack. Nothing that the caller is told depends on a pack outside this set."""
+    metrics: bool = True
+
+    def covers(self, pack: str) -> bool:
+        return self.packs is None or pack in self.packs
 
 
 @dataclass

@@ -16,8 +16,7 @@ from mcp.server.lowlevel import Server
 from sense_runtime.engine.pack import Engine, call_as, live_build
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.plugins import DISTRIBUTION
-from sense_runtime.server.calls import BusyError, CallQueue, CallRecord
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import BusyError, CallQueue, CallRecord, Grant
 from sense_runtime.server.listing import ToolListing
 from sense_runtime.server.structured import structured_content
 from sense_runtime.text.budget import clip

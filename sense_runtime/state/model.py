@@ -3,14 +3,10 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 
-class _Stored(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Mark(_Stored):
+class Mark(BaseModel, frozen=True):
     """A passage by its id, or a concept by its text alone."""
 
     id: str = ""
@@ -18,7 +14,7 @@ class Mark(_Stored):
     """For a passage, this is embedded in its place once a rebuild has changed or removed it."""
 
 
-class Anchor(_Stored):
+class Anchor(BaseModel, frozen=True):
     label: str
     marks: tuple[Mark, ...]
     """The anchor lies in the direction of their mean."""
@@ -34,27 +30,27 @@ def describe_position(position: Position) -> str:
     return " + ".join(parts) or "the origin"
 
 
-class Visit(_Stored):
+class Visit(BaseModel, frozen=True):
     at: datetime
     tool: str
     detail: str
 
 
-class Session(_Stored):
+class Session(BaseModel, frozen=True):
     position: Position = ()
     trail: tuple[Visit, ...] = ()
     explored: tuple[str, ...] = ()
     """The ids of the hits that were shown, the latest last."""
 
 
-class Bookmark(_Stored):
+class Bookmark(BaseModel, frozen=True):
     name: str
     notes: str
     position: Position
     created: datetime
 
 
-class Item(_Stored):
+class Item(BaseModel, frozen=True):
     id: str
     text: str
     title: str = ""
@@ -62,7 +58,7 @@ class Item(_Stored):
     metadata: dict[str, Any] = {}
 
 
-class LogEntry(_Stored):
+class LogEntry(BaseModel, frozen=True):
     number: int
     id: str
     item: Item | None

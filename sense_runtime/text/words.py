@@ -105,3 +105,8 @@ def _spaced_terms(token: str) -> tuple[str, ...]:
     if len(parts) > 1:
         found.append(token if all(map(str.isdigit, parts)) else stem("".join(parts)))
     return tuple(found)
+
+
+def name_key(identifier: str) -> str:
+    """A normalized name, which is the same for `OrderItems`, `order_item` and `order item`."""
+    return phrase_key(spell_out(identifier))

@@ -14,7 +14,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from sense_pipelines.build.locks import cache_read_lock
-from sense_runtime.artifacts.manifest import FileEntry, damaged_files, list_files
+from sense_runtime.artifacts.manifest import FileEntry, damaged_files, describe_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_files, hash_value
 from sense_runtime.home import discard_partial, make_folder, pack_home, temporary_path, write_atomically
@@ -135,7 +135,7 @@ def evict_expired(folder: Path, keep: int) -> None:
 def _write_result(entry: Path, inputs: Sequence[StepResult], build: BuildFunction) -> StepRecord:
     (out := entry / "files").mkdir(parents=True)
     started, report = time.monotonic(), LoadReport()
-    metadata, files = build(out, report) or {}, list_files(out)
+    metadata, files = build(out, report) or {}, describe_files(out)
     seconds = time.monotonic() - started
     record = StepRecord(inputs=fingerprints(inputs), facts=metadata, report=report, files=files, seconds=seconds)
     write_atomically(entry / _RECORD_FILE, record.model_dump_json())

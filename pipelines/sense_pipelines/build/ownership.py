@@ -13,15 +13,8 @@ from sense_runtime.artifacts.manifest import DamagedError, read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, pack_home, write_atomically
 from sense_runtime.pack.loading import PackFile
+from sense_runtime.releases import pointers
 from sense_runtime.releases.lookup import is_built_from, is_evidently_from, is_renamed, owner_of
-from sense_runtime.releases.pointers import (
-    NameClaim,
-    Pointer,
-    build_folders,
-    live_pointer,
-    new_pack_id,
-    replaced_pointers,
-)
 
 
 def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
@@ -32,7 +25,7 @@ def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
     name = pack_file.pack.name
     if not unattended and (claimed := _claimed_id(pack_file)) is not None:
         return claimed
-    if (pointer := live_pointer(name)) is None:
+    if (pointer := pointers.live_pointer(name)) is None:
         return _last_id(name)
     if is_built_from(pointer, pack_file.path) or _is_same_pack(pack_file, pointer, unattended):
         return pointer.pack_id
@@ -40,13 +33,13 @@ def require_owner(pack_file: PackFile, *, unattended: bool = True) -> str:
 
 
 @contextmanager
-def claim_name(pack_file: PackFile, claim: NameClaim | None) -> Iterator[None]:
+def claim_name(pack_file: PackFile, claim: pointers.NameClaim | None) -> Iterator[None]:
     """Let this folder's builds take the name until the block ends. The name changes hands only with a release.
 
     The claim is a file, so that a cluster's workers see it, and it counts only while this process holds its lock.
     """
     name = pack_file.pack.name
-    if claim is None or (pointer := live_pointer(name)) is None or is_built_from(pointer, pack_file.path):
+    if claim is None or (pointer := pointers.live_pointer(name)) is None or is_built_from(pointer, pack_file.path):
         yield
         return
     pack_id = pointer.pack_id if claim == "same" else _id_for_replacement(pack_file)
@@ -58,7 +51,7 @@ def claim_name(pack_file: PackFile, claim: NameClaim | None) -> Iterator[None]:
             _claim_file(name).unlink()
 
 
-def _is_same_pack(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bool:
+def _is_same_pack(pack_file: PackFile, pointer: pointers.Pointer, unattended: bool) -> bool:
     name = pack_file.pack.name
     owner = owner_of(name, pointer)
     if unattended and (owner or not pointer.pack_file):
@@ -70,7 +63,7 @@ def _is_same_pack(pack_file: PackFile, pointer: Pointer, unattended: bool) -> bo
     return owner is None and (is_renamed if unattended else is_evidently_from)(pack_file, pointer)
 
 
-def _name_conflict(pack_file: PackFile, pointer: Pointer) -> SenseError:
+def _name_conflict(pack_file: PackFile, pointer: pointers.Pointer) -> SenseError:
     name, folder = pack_file.pack.name, shlex.quote(str(pack_file.folder))
     if not pointer.pack_file:
         holder = "a pack that was pulled from a remote"
@@ -88,17 +81,17 @@ def _name_conflict(pack_file: PackFile, pointer: Pointer) -> SenseError:
 def _id_for_replacement(pack_file: PackFile) -> str:
     """A pack that had the name before gets its id back, and with it its builds and what agents wrote."""
     name = pack_file.pack.name
-    replaced = replaced_pointers(name)
+    replaced = pointers.replaced_pointers(name)
     known = [pointer for pointer in replaced if is_built_from(pointer, pack_file.path)] or [
         pointer for pointer in replaced if owner_of(name, pointer) is None and is_evidently_from(pack_file, pointer)
     ]
-    return known[0].pack_id if known else new_pack_id()
+    return known[0].pack_id if known else pointers.new_pack_id()
 
 
 def _last_id(name: str) -> str:
     """If the pointer is lost, the newest build tells which pack had the name."""
     manifests = []
-    for folder in build_folders(name) if replaced_pointers(name) else ():
+    for folder in pointers.build_folders(name) if pointers.replaced_pointers(name) else ():
         with suppress(DamagedError):
             manifests.append(read_manifest(folder))
     return max(manifests, key=lambda manifest: manifest.created).pack_id if manifests else ""

@@ -1,13 +1,13 @@
 """Splits parsing and embedding into shards for a cluster's workers."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sense_pipelines.build.step import Sharding, Step, StepContext
 from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.sources.base import in_batches
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.steps.chunks.parse_cache import parse_memo, parse_shard, unparsed_files
 from sense_pipelines.steps.embeddings.build import embed_shard, unembedded_rows
@@ -16,8 +16,6 @@ from sense_runtime.artifacts.layout import CHUNKS
 from sense_runtime.home import write_atomically
 from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.limits import Limit
-
-_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,8 @@ class Shards:
 
     def run(self, number: int) -> None:
         assert self.step.sharding
-        self.step.sharding.fill(
-            self.step.context(self.work), json.loads((self._folder / f"{number}.json").read_bytes())
-        )
+        items = json.loads((self._folder / f"{number}.json").read_bytes())
+        self.step.sharding.fill(self.step.context(self.work), items)
 
     def item_count(self) -> int:
         return sum(len(json.loads(file.read_bytes())) for file in self._folder.glob("*.json"))
@@ -53,7 +50,7 @@ def _split_files(step: StepContext) -> list[list[Any]]:
     return [
         [(source, file.name, file.sha256) for file in shard]
         for source, files in unparsed_files(step.sources, _memo(step)).items()
-        for shard in _batches(files, Limit.SHARD_FILES.get())
+        for shard in in_batches(files, Limit.SHARD_FILES.get())
     ]
 
 
@@ -69,15 +66,11 @@ def _memo(step: StepContext) -> Memo:
 
 
 def _split_texts(step: StepContext) -> list[list[Any]]:
-    return _batches(unembedded_rows(step.inputs[CHUNKS], step.work.embedder), Limit.SHARD_TEXTS.get())
+    return list(in_batches(unembedded_rows(step.inputs[CHUNKS], step.work.embedder), Limit.SHARD_TEXTS.get()))
 
 
 def _embed(step: StepContext, rows: list[Any]) -> None:
     embed_shard(step.inputs[CHUNKS], rows, step.work.embedder, step.work.progress)
-
-
-def _batches(items: Sequence[_Item], size: int) -> list[list[_Item]]:
-    return [list(items[start : start + size]) for start in range(0, len(items), size)]
 
 
 PARSING = Sharding("parse", "parsed", _split_files, _parse)

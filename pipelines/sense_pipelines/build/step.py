@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -75,7 +75,8 @@ class Step:
     sharding: Sharding | None = None
 
     def run(self, work: Workspace) -> StepResult:
-        return work.run_cached(self.name, self._inputs(work), self._key(work), partial(self._build, work))
+        inputs, key = self._inputs(work), self._key(work)
+        return work.run_cached(self.name, inputs, key, lambda out, report: self.build(self.context(work), out, report))
 
     def is_cached(self, work: Workspace) -> bool:
         return work.cache.get(self.name, fingerprint_of(self.name, self._inputs(work), self._key(work))) is not None
@@ -84,9 +85,6 @@ class Step:
         version = code_version(self.memo_code.__module__) if self.memo_code else self._code_version(work)
         inputs = {name: work.output(name).folder for name in self.inputs}
         return StepContext(work, inputs, self.reads, work.root / "memos" / self.name / version[:16])
-
-    def _build(self, work: Workspace, out: Path, report: LoadReport) -> dict[str, Any] | None:
-        return self.build(self.context(work), out, report)
 
     def _inputs(self, work: Workspace) -> list[StepResult]:
         return [work.output(name) for name in [*map(source_step, work.sources_of(self.reads)), *self.inputs]]

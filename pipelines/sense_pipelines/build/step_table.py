@@ -11,7 +11,7 @@ from typing import Any
 
 from sense_pipelines.build import shards
 from sense_pipelines.build.cache import INCOMPLETE
-from sense_pipelines.build.checks import expectations, gate, integrity, recall, volume
+from sense_pipelines.build.checks import expectations, gate, integrity, volume
 from sense_pipelines.build.checks.base import Check
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
@@ -37,12 +37,10 @@ STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS)
 
 
 def _chunks(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
-    work, aborted = step.work, dict[str, str]()
+    work = step.work
     with work.progress.task("chunking", None, "documents") as advance:
-        parsed = build_chunks(
-            step.sources, work.pack.chunking, work.embedder, out, report, advance, step.memos, aborted
-        )
-    return {"parsed": parsed, "memo": saved_memo(step.memos), INCOMPLETE: sorted(aborted)}
+        files = build_chunks(step.sources, work.pack.chunking, work.embedder, out, report, advance, step.memos)
+    return {"parsed": files.parsed, "memo": saved_memo(step.memos), INCOMPLETE: sorted(files.aborted)}
 
 
 def _embeddings(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
@@ -118,7 +116,7 @@ STEPS = _by_name(
         code=build_index,
         memo_code=find_mentions,
         settings=lambda work: Limit.SCANNED_PASSAGES.get(),
-        checks=[integrity.VECTORS_MATCH_PASSAGES, recall.SEARCH_FINDS_NEAREST],
+        checks=[integrity.VECTORS_MATCH_PASSAGES, integrity.SEARCH_FINDS_NEAREST],
     ),
     Step(
         name=GRAPH,

@@ -1,13 +1,17 @@
-"""Assembles the Dagster definitions of one pack."""
+"""Assembles the Dagster definitions of one pack, and defines its jobs."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import dagster as dg
 
 from sense_pipelines.defs.assets.build import Upstream, build_assets
 from sense_pipelines.defs.assets.scores import score_assets
 from sense_pipelines.defs.checks import asset_checks
-from sense_pipelines.defs.jobs import pack_jobs
+from sense_pipelines.defs.execution.executors import default_executor
 from sense_pipelines.defs.packs.group import PackGroup
 from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.resources.storage import ACCEPT_LOSS_TAG
 from sense_pipelines.defs.schedules import pack_schedules
 from sense_pipelines.defs.sensors import source_sensors
 from sense_pipelines.progress import Progress
@@ -31,7 +35,23 @@ def pack_definitions(
     return dg.Definitions(
         assets=[*built, *scored, *broken],
         asset_checks=asset_checks(group),
-        jobs=pack_jobs(group, built, scored),
+        jobs=_jobs(group, built, scored),
         schedules=pack_schedules(group),
         sensors=source_sensors(group),
     )
+
+
+def _jobs(group: PackGroup, built: Sequence[dg.AssetsDefinition], scored: Sequence[dg.AssetsDefinition]) -> list[Any]:
+    """To build, to build despite a loss of data, and to score."""
+    pack = group.outline.name
+    accept_loss = f"Build {pack}, and release it even if much of the live build's data has gone."
+    jobs = [
+        (group.build_job, built, f"Fetch, build, check and release {pack}.", None),
+        (f"accept_loss_{group.name}", built, accept_loss, {ACCEPT_LOSS_TAG: "true"}),
+        (group.score_job, scored, f"Benchmark and sweep {pack}.", None),
+    ]
+    return [
+        dg.define_asset_job(name, assets, description=group.describe(text), tags=tags, executor_def=default_executor())
+        for name, assets, text, tags in jobs
+        if assets
+    ]

@@ -10,29 +10,21 @@ from pathlib import Path
 
 from sense_pipelines.build.locks import try_cache_write_lock, try_lock
 from sense_pipelines.build.workspace import latest_refs
-from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.agent_state import erase_removed_passages
-from sense_pipelines.maintenance.caches import remove_benchmark_results, remove_cached_files, remove_step_results
+from sense_pipelines.maintenance.caches import (
+    active_runs,
+    referenced_by,
+    remove_benchmark_results,
+    remove_cached_files,
+    remove_step_results,
+)
 from sense_pipelines.maintenance.dagster_instance.retention import prune_history
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.vectors import remove_vectors
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import load_pack
+from sense_runtime.releases import pointers
 from sense_runtime.releases.leases import unless_leased, withdraw
-from sense_runtime.releases.pointers import (
-    Pointer,
-    build_folder,
-    build_folders,
-    builds_folder,
-    is_built,
-    live_pointer,
-    pack_lock,
-    read_pointer,
-    replaced_path,
-    replaced_pointers,
-    state_file,
-    stored_packs,
-)
 from sense_runtime.releases.remote.pull import incoming_folder, incoming_lock
 
 _log = logging.getLogger(__name__)
@@ -60,7 +52,7 @@ def collect(
 
     `keep` defaults to each pack's own setting. With 0 this is a purge: no data stays that the live builds do not hold.
     """
-    collector, names = _GarbageCollector(dry_run, purge=keep == 0), names or stored_packs()
+    collector, names = _GarbageCollector(dry_run, purge=keep == 0), names or pointers.stored_packs()
     for name in names:
         collector.collect_replaced_packs(name, drop=drop_replaced)
         collector.collect_builds(name, keep)
@@ -71,7 +63,7 @@ def collect(
 
 def collect_after_failure(name: str) -> None:
     """Remove what earlier failures left, since a schedule can fail for weeks. Every released build stays."""
-    if name in stored_packs():
+    if name in pointers.stored_packs():
         collect_after_release(name, keep=sys.maxsize)
 
 
@@ -85,7 +77,7 @@ def collect_after_release(name: str, keep: int, only: Collection[str] | None = N
         collector.collect_builds(name, keep, only)
         collector.collect_leftovers(name)
         # All packs' caches, since one that was released during this build had to leave its own.
-        collector.collect_caches(stored_packs(), vectors=only is None)
+        collector.collect_caches(pointers.stored_packs(), vectors=only is None)
     for note in collector.finish().notes:
         _log.info("%s", note)
 
@@ -113,11 +105,11 @@ class _GarbageCollector:
 
     def collect_replaced_packs(self, name: str, *, drop: bool) -> None:
         """Without its pointer, the builds of a replaced pack are garbage like any other."""
-        with self.tolerating_errors(), pack_lock(name):
-            for pointer in replaced_pointers(name):
-                state = state_file(name, pointer)
+        with self.tolerating_errors(), pointers.pack_lock(name):
+            for pointer in pointers.replaced_pointers(name):
+                state = pointers.state_file(name, pointer)
                 if drop:
-                    for path in [*state.parent.glob(f"{state.name}*"), replaced_path(name, pointer)]:
+                    for path in [*state.parent.glob(f"{state.name}*"), pointers.replaced_path(name, pointer)]:
                         self._remover.remove(path)
                 else:
                     origin = f"from {Path(pointer.pack_file).parent}" if pointer.pack_file else "that was pulled"
@@ -128,15 +120,15 @@ class _GarbageCollector:
 
     def collect_builds(self, name: str, keep: int | None, only: Collection[str] | None = None) -> None:
         # Without its pointer, there is no telling which builds matter.
-        with self.tolerating_errors(f"The builds of '{name}' were left alone."), pack_lock(name):
-            folders = {folder.name: folder for folder in build_folders(name)}
+        with self.tolerating_errors(f"The builds of '{name}' were left alone."), pointers.pack_lock(name):
+            folders = {folder.name: folder for folder in pointers.build_folders(name)}
             runs = active_runs(name, live_only=self._purge)
             keep_ids = referenced_by(runs if self._purge else [*runs, latest_refs(name)])
-            if is_built(name):
-                pointer = read_pointer(name)
+            if pointers.is_built(name):
+                pointer = pointers.read_pointer(name)
                 keep = _builds_kept(pointer) if keep is None else keep
                 keep_ids |= {pointer.build, *[build for build in pointer.earlier if build in folders][:keep]}
-            for unfinished in list(builds_folder(name).glob(".tmp-*")):
+            for unfinished in list(pointers.builds_folder(name).glob(".tmp-*")):
                 self._remover.remove(unfinished)
             for build, folder in folders.items():
                 if build not in keep_ids and (only is None or build in only):
@@ -152,8 +144,12 @@ class _GarbageCollector:
                 if is_free and incoming_folder(name).exists():
                     self._remover.remove(incoming_folder(name))
         with self.tolerating_errors(f"The bookmarks of '{name}' may still quote removed text."):
-            if not self._remover.dry_run and (live := live_pointer(name)) and state_file(name, live).is_file():
-                erase_removed_passages(state_file(name, live), build_folder(name, live.build))
+            if (
+                not self._remover.dry_run
+                and (live := pointers.live_pointer(name))
+                and pointers.state_file(name, live).is_file()
+            ):
+                erase_removed_passages(pointers.state_file(name, live), pointers.build_folder(name, live.build))
 
     def collect_caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
         result, remover, purge = self._result, self._remover, self._purge
@@ -168,7 +164,9 @@ class _GarbageCollector:
                 result.step_results += remove_step_results(name, remover, purge=purge)
             result.cached_files = remove_cached_files(remover, purged=names if purge else ())
             if vectors:
-                builds = [folder for name in stored_packs() for folder in builds_folder(name).glob("[!.]*")]
+                builds = [
+                    folder for name in pointers.stored_packs() for folder in pointers.builds_folder(name).glob("[!.]*")
+                ]
                 kept = [folder for folder in builds if not remover.is_gone(folder)]
                 result.vectors = remove_vectors(kept, remover, purge=purge)
 
@@ -183,7 +181,7 @@ class _GarbageCollector:
         return withdrawn is not None
 
 
-def _builds_kept(pointer: Pointer) -> int:
+def _builds_kept(pointer: pointers.Pointer) -> int:
     with suppress(SenseError):
         return load_pack(Path(pointer.pack_file)).pack.keep_builds
     return pointer.keep_builds

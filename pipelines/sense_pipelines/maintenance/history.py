@@ -1,4 +1,4 @@
-"""Lists a pack's stored builds, and verifies their files against the manifest."""
+"""Lists a pack's stored builds, verifies their files against the manifest, and rolls back to an earlier one."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -8,7 +8,14 @@ from typing import Literal
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, Manifest, damaged_files, read_manifest
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.releases.leases import Lease, unless_leased
-from sense_runtime.releases.pointers import Pointer, build_folders, builds_folder, read_pointer
+from sense_runtime.releases.pointers import (
+    Pointer,
+    build_folders,
+    builds_folder,
+    pack_lock,
+    read_pointer,
+    write_pointer,
+)
 
 BuildState = Literal["live", "earlier", "rolled back", "never released"]
 
@@ -50,6 +57,30 @@ def verify_build(name: str, build: str) -> list[str]:
             return damaged_files(folder, read_manifest(folder).files)
     except DamagedError:
         return [MANIFEST_FILE]
+
+
+def roll_back(name: str, wanted: str | None = None) -> tuple[str, str]:
+    """Returns the ids of the old and the new live build. By default that is the latest one not yet rolled back."""
+    with pack_lock(name):
+        pointer = read_pointer(name)
+        target = _previous(name) if wanted is None else find_build(name, wanted)
+        if target.state == "never released":
+            raise SenseError(f"Build {target.id} of '{name}' was never released, so it may have failed its checks.")
+        if damaged := verify_build(name, target.id):
+            raise SenseError(
+                f"Build {target.id} of '{name}' is damaged: {damaged[0]} is missing or has changed. "
+                f"Find a sound one with: sense verify {name} --all"
+            )
+        if target.id != pointer.build:
+            write_pointer(name, pointer.moved_to(target.id, rolling_back=target.state == "earlier"))
+    return pointer.build, target.id
+
+
+def _previous(name: str) -> StoredBuild:
+    for build in stored_builds(name):
+        if build.state == "earlier":
+            return build
+    raise SenseError(f"The pack '{name}' has no earlier build to go back to. See: sense builds {name}")
 
 
 def _stored(folder: Path, pointer: Pointer) -> StoredBuild:

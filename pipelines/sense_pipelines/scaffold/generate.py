@@ -85,10 +85,9 @@ def _draft(arguments: Sequence[str], folder: Path) -> tuple[Draft, str]:
 
 def _checked(name: str) -> str:
     try:
-        check_name(name)
+        return check_name(name)
     except ValueError as error:
         raise SenseError(f"The name {error}.") from None
-    return name
 
 
 def _embedder(samples: Samples, notes: list[str]) -> dict[str, str] | None:

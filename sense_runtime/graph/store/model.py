@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 BACKWARD = "~"
 
@@ -65,9 +65,7 @@ class Edge:
 Path = tuple[Edge, ...]
 
 
-class Relation(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Relation(BaseModel, frozen=True):
     count: int
     subject_types: tuple[str, ...]
     object_types: tuple[str, ...]
@@ -75,9 +73,7 @@ class Relation(BaseModel):
     """Whether its two ends are the same kind of thing, so that only a question's wording tells which end is meant."""
 
 
-class GraphSummary(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class GraphSummary(BaseModel, frozen=True):
     types: dict[str, int] = {}
     """Node counts, the largest first. Nodes without a type are under the empty string."""
     relations: dict[str, Relation] = {}

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -57,9 +58,8 @@ def from_hub(model: str, revision: str | None, runtime: str) -> dict[str, Path]:
     available = hub.repository_files(model, _DEFAULT_REVISION if is_default else revision)
     if is_default and runtime != "torch":
         try:
-            available |= {
-                name: get for name, get in hub.repository_files(*_DEFAULT_EXPORT).items() if name == ONNX_FILE
-            }
+            exported = hub.repository_files(*_DEFAULT_EXPORT)
+            available |= {name: get for name, get in exported.items() if name == ONNX_FILE}
         except hub.NotCachedError:
             if not available.keys() & {ONNX_FILE, "model.safetensors"}:  # As another program may have cached them.
                 raise
@@ -99,19 +99,14 @@ def _choose(model: str, available: Mapping[str, Callable[[], Path]], runtime: st
         )
     require_torch(model)
     safe = {PurePosixPath(name).parent for name in own if name.endswith(".safetensors")}
-    weights = [
-        name
-        for name in own
-        if name.endswith(".safetensors") or (name.endswith(".bin") and PurePosixPath(name).parent not in safe)
-    ]
+    unsafe = {name for name in own if name.endswith(".bin") and PurePosixPath(name).parent not in safe}
+    weights = [name for name in own if name.endswith(".safetensors") or name in unsafe]
     if not weights:
         raise SenseError(f"'{model}' holds no model weights. Set embedder.model to a sentence-transformers model.")
     return files | {name: available[name]() for name in weights}
 
 
 def require_torch(model: str) -> None:
-    from importlib.util import find_spec
-
     if find_spec("sentence_transformers") is None:
         raise SenseError(
             f"The model '{model}' runs through PyTorch, which is not installed. "

@@ -11,15 +11,8 @@ from numpy.typing import NDArray
 
 from sense_runtime.concurrency.parallel import parallel_map, usable_cores
 from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.models.embedding import model_files
 from sense_runtime.models.embedding.base import Tokens
-from sense_runtime.models.embedding.model_files import (
-    ONNX_FILE,
-    POOLING_FILE,
-    TOKENIZER_FILE,
-    parsing,
-    pooling_mode,
-    read_config,
-)
 from sense_runtime.models.embedding.tokenizer import Tokenizer
 
 # Small batches of similar length waste little on padding and stay in the processor's cache.
@@ -30,16 +23,16 @@ _MIN_BATCHES_PER_CORE = 3
 
 class OnnxModel:
     def __init__(self, folder: Path) -> None:
-        sentence_config = read_config(folder / "sentence_bert_config.json")
+        sentence_config = model_files.read_config(folder / "sentence_bert_config.json")
         self.window: int = sentence_config.get("max_seq_length") or min(
-            read_config(folder / "tokenizer_config.json").get("model_max_length", 512),
-            read_config(folder / "config.json").get("max_position_embeddings", 512),
+            model_files.read_config(folder / "tokenizer_config.json").get("model_max_length", 512),
+            model_files.read_config(folder / "config.json").get("max_position_embeddings", 512),
         )
         self._lower_case = bool(sentence_config.get("do_lower_case"))
-        self._pooling = pooling_mode(folder / POOLING_FILE)
-        self._tokenizer = Tokenizer(folder / TOKENIZER_FILE, self.window)
+        self._pooling = model_files.pooling_mode(folder / model_files.POOLING_FILE)
+        self._tokenizer = Tokenizer(folder / model_files.TOKENIZER_FILE, self.window)
 
-        self._file = folder / ONNX_FILE
+        self._file = folder / model_files.ONNX_FILE
         self._threads = min(usable_cores(), _MAX_THREADS_PER_BATCH)
         self._session = _open(self._file, self._threads)
         self._inputs = [declared.name for declared in self._session.get_inputs()]
@@ -61,9 +54,8 @@ class OnnxModel:
         if self._pooling != "mean":
             return None
         ids = np.array(self._tokenizer.encode([self._cleaned(text)]), np.int64)
-        return self._hidden_states(self._session, ids, np.ones_like(ids))[0], self._tokenizer.offsets(
-            text, ids[0].tolist()
-        )
+        vectors = self._hidden_states(self._session, ids, np.ones_like(ids))[0]
+        return vectors, self._tokenizer.offsets(text, ids[0].tolist())
 
     def _cleaned(self, text: str) -> str:
         return text.strip().lower() if self._lower_case else text.strip()
@@ -101,7 +93,7 @@ def _open(file: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores from the search that follows each query.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    with parsing(file):
+    with model_files.parsing(file):
         return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
 

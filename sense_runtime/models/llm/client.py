@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -39,10 +38,8 @@ class _Capabilities:
     refused: frozenset[str] = frozenset()
 
 
-@cache
-def _capabilities_of(url: str, model: str) -> _Capabilities:
-    """Cached for the process, since a served call makes an `Llm` of its own."""
-    return _Capabilities()
+# By URL and model. They are kept for the process, since a served call makes an `Llm` of its own.
+_capabilities: dict[tuple[str, str], _Capabilities] = {}
 
 
 class Llm:
@@ -64,7 +61,7 @@ class Llm:
         # Providers' examples give the whole endpoint as often as its base.
         url = re.sub(r"/(api/chat|chat/completions)/?$", "", url)
         self.model = model
-        self._capabilities = _capabilities_of(url, model)
+        self._capabilities = _capabilities.setdefault((url, model), _Capabilities())
         self._is_ollama = parts.path.strip("/") in ("", "api/chat")
         label = f"The language model '{model}' at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._server = ModelServer(label, url, key, Limit.LLM_SECONDS.get(), Limit.LLM_SECONDS.setting)

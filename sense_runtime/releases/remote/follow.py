@@ -8,16 +8,9 @@ from contextlib import contextmanager, suppress
 from sense_runtime.errors import SenseError
 from sense_runtime.home import discard_partial
 from sense_runtime.limits import Limit
+from sense_runtime.releases import pointers
 from sense_runtime.releases.leases import withdraw
 from sense_runtime.releases.lookup import resolve_name
-from sense_runtime.releases.pointers import (
-    build_folders,
-    builds_folder,
-    is_built,
-    live_pointer,
-    pack_lock,
-    read_pointer,
-)
 from sense_runtime.releases.remote.pull import BuildCheck, pull_release, require_release
 from sense_runtime.releases.remote.storage import Storage, open_storage
 
@@ -73,7 +66,7 @@ class RemoteFollower:
         except _StoppedError:
             raise
         except Exception as error:  # Whatever a remote holds, the replica must go on following it.
-            if not self._started and not is_built(self._name):
+            if not self._started and not pointers.is_built(self._name):
                 raise
             if str(error) != self._last_warning:
                 foreseen = isinstance(error, SenseError | OSError)
@@ -82,7 +75,7 @@ class RemoteFollower:
         self._started = True
 
     def _catch_up(self) -> None:
-        build, live = require_release(self._storage, self._name).build, live_pointer(self._name)
+        build, live = require_release(self._storage, self._name).build, pointers.live_pointer(self._name)
         if live and build in live.rolled_back:
             raise SenseError(f"The remote's build {build} was rolled back here. `sense pull` makes it live again.")
         if live:
@@ -111,10 +104,10 @@ class RemoteFollower:
 
 def remove_old_builds(name: str) -> None:
     """Spares the live build, the one before it, any that is open, and the candidates of a pack that is built here."""
-    with pack_lock(name):
-        pointer, folders = read_pointer(name), {folder.name: folder for folder in build_folders(name)}
+    with pointers.pack_lock(name):
+        pointer, folders = pointers.read_pointer(name), {folder.name: folder for folder in pointers.build_folders(name)}
         earlier = [build for build in pointer.earlier if build in folders]
         for build in earlier if pointer.pack_file else folders:
             if build not in (pointer.build, *earlier[:_EARLIER_KEPT]):
                 withdraw(folders[build])
-        discard_partial(builds_folder(name))
+        discard_partial(pointers.builds_folder(name))

@@ -20,20 +20,10 @@ from sense_runtime.errors import SenseError
 from sense_runtime.home import link_or_copy, make_folder, pack_home, replacing_folder, write_atomically
 from sense_runtime.models.embedding import model_store
 from sense_runtime.pack.loading import load_pack
+from sense_runtime.releases import pointers
 from sense_runtime.releases.leases import Lease
 from sense_runtime.releases.lookup import owner_of
 from sense_runtime.releases.pack_identity import has_same_sources, resembles
-from sense_runtime.releases.pointers import (
-    NameClaim,
-    Pointer,
-    build_folder,
-    build_folders,
-    live_pointer,
-    new_pack_id,
-    pack_lock,
-    pointer_of,
-    write_pointer,
-)
 from sense_runtime.releases.remote.download import Download
 from sense_runtime.releases.remote.release import Release, damaged, is_model_of, read_release, release_key
 from sense_runtime.releases.remote.storage import Storage
@@ -44,7 +34,11 @@ BuildCheck = Callable[[Path], None]
 
 
 def pull_release(
-    name: str, storage: Storage, check: BuildCheck, progress: Progress = no_progress, claim: NameClaim | None = None
+    name: str,
+    storage: Storage,
+    check: BuildCheck,
+    progress: Progress = no_progress,
+    claim: pointers.NameClaim | None = None,
 ) -> TransferResult:
     """An intact local build with the same id is kept, since it came from the same inputs. A damaged one is repaired."""
     require_release(storage, name)  # So that a mistake leaves nothing behind.
@@ -54,18 +48,18 @@ def pull_release(
         download = Download(storage, name, release.piece_bytes, incoming, progress)
         written = download.read(release.files[MANIFEST_FILE])
         manifest = _checked(written, release, storage, name)
-        folder, before = build_folder(name, release.build), live_pointer(name)
+        folder, before = pointers.build_folder(name, release.build), pointers.live_pointer(name)
         _pack_id(manifest, storage.address, claim)  # So that a refusal comes before the download.
         intact = _lease_if_intact(folder, leases)
         files = {} if intact else {file: release.files[file] for file in manifest.files}
         digest = model_store.stored_model_id(manifest.embedder)
         model = release.model if digest and model_store.stored_hash(digest) != digest else {}
-        older = [folder, *([build_folder(name, before.build)] if before else [])]
+        older = [folder, *([pointers.build_folder(name, before.build)] if before else [])]
         wanted = [(stored, [build / file for build in older]) for file, stored in files.items()]
         download.gather([*wanted, *((stored, []) for stored in model.values())], _local_files(name))
         if model:
             model_store.store({file: download.path(stored) for file, stored in model.items()})
-        with pack_lock(name):
+        with pointers.pack_lock(name):
             if not intact:
                 _assemble(folder, written, {file: download.path(stored) for file, stored in files.items()}, check)
             previous = _point_at(name, release.build, _pack_id(manifest, storage.address, claim), storage.address)
@@ -114,7 +108,7 @@ def _lease_if_intact(folder: Path, leases: ExitStack) -> bool:
 
 def _local_files(name: str) -> dict[str, Path]:
     files: dict[str, Path] = {}
-    for folder in build_folders(name):
+    for folder in pointers.build_folders(name):
         with suppress(SenseError):
             files |= {entry.sha256: folder / file for file, entry in read_manifest(folder).files.items()}
     return files
@@ -130,16 +124,16 @@ def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path], check: B
         check(partial)
 
 
-def _pack_id(manifest: Manifest, remote: str, claim: NameClaim | None) -> str:
+def _pack_id(manifest: Manifest, remote: str, claim: pointers.NameClaim | None) -> str:
     """Which pack a pulled build is to belong to. A replica follows its builder when the name changes hands there."""
     name = manifest.pack.name
-    if (live := live_pointer(name)) is None:
+    if (live := pointers.live_pointer(name)) is None:
         return manifest.pack_id
     if claim == "same" or manifest.id in (live.build, *live.earlier):
         return live.pack_id
     is_another = manifest.pack_id not in ("", live.pack_id)
     if claim == "another":
-        return manifest.pack_id if is_another else new_pack_id()
+        return manifest.pack_id if is_another else pointers.new_pack_id()
     is_known = live.remote == remote or not (live.remote or live.pack_file)
     if not (is_known or _is_related(manifest, live)) or (is_another and live.pack_file):
         holder = f"in {Path(live.pack_file).parent}" if live.pack_file else f"that was pulled from {live.remote}"
@@ -150,11 +144,11 @@ def _pack_id(manifest: Manifest, remote: str, claim: NameClaim | None) -> str:
     return manifest.pack_id or live.pack_id
 
 
-def _is_related(manifest: Manifest, live: Pointer) -> bool:
+def _is_related(manifest: Manifest, live: pointers.Pointer) -> bool:
     """Whether the build has the live one's source files, or resembles the folder that is built here."""
     name = manifest.pack.name
     with suppress(SenseError):
-        if has_same_sources(read_manifest(build_folder(name, live.build)), manifest):
+        if has_same_sources(read_manifest(pointers.build_folder(name, live.build)), manifest):
             return True
     with suppress(SenseError):
         return (owner := owner_of(name, live)) is not None and resembles(load_pack(owner), manifest)
@@ -163,8 +157,8 @@ def _is_related(manifest: Manifest, live: Pointer) -> bool:
 
 def _point_at(name: str, build: str, pack_id: str, remote: str) -> str | None:
     """Returns the build that was live."""
-    live, before = live_pointer(name), pointer_of(name, pack_id)
+    live, before = pointers.live_pointer(name), pointers.pointer_of(name, pack_id)
     if live is None or (live.build, live.remote) != (build, remote):
-        pointer = before.moved_to(build) if before else Pointer(build=build, earlier=[], pack_file="")
-        write_pointer(name, pointer.model_copy(update={"pack_id": pack_id, "remote": remote}))
+        pointer = before.moved_to(build) if before else pointers.Pointer(build=build, earlier=[], pack_file="")
+        pointers.write_pointer(name, pointer.model_copy(update={"pack_id": pack_id, "remote": remote}))
     return live.build if live else None

@@ -19,7 +19,7 @@ from sense_runtime.artifacts.table_scans import (
     run_scans,
     surface_forms,
 )
-from sense_runtime.text.words import Word, is_discriminative, phrase_key, spell_out, words
+from sense_runtime.text.words import Word, is_discriminative, name_key, spell_out, words
 
 # Each word is one more pass over a row's text, and doubles the sets of words that rows can hold.
 _MAX_WORDS = 12
@@ -125,7 +125,7 @@ class _TableScan:
         self.search_words = others[:_MAX_WORDS]
         self.has_every_word = len(others) <= _MAX_WORDS
         # A number is a row's own id, unless the question speaks of the table's columns alone, as of a key to another.
-        is_named = not {word.stem for word in keywords}.isdisjoint(phrase_key(spell_out(table.name)).split())
+        is_named = not {word.stem for word in keywords}.isdisjoint(name_key(table.name).split())
         by_key = len(table.primary_key) == 1 and (is_named or not self._in_header)
         self._ids = [word.text for word in self.search_words if by_key and word.text.isdecimal()]
 

@@ -21,8 +21,7 @@ from sense_runtime.engine.pack import Engine
 from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.server.calls import CallRecord
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import CallRecord, Grant
 from sense_runtime.server.http.auth import METRICS_PATH, RequestGuard, grant_of
 from sense_runtime.server.http.logs import log_call
 from sense_runtime.server.http.metrics import Metrics

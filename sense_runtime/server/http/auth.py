@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import Grant
 from sense_runtime.server.http.hosts import HostCheck
 from sense_runtime.server.http.tokens import Tokens
 

@@ -11,7 +11,7 @@ import uvicorn
 
 from sense_runtime.engine.pack import Engine
 from sense_runtime.errors import SenseError
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import Grant
 from sense_runtime.server.http.app import PATHS, App
 from sense_runtime.server.http.auth import RequestGuard
 from sense_runtime.server.http.hosts import Binding, listen

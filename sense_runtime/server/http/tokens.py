@@ -15,7 +15,7 @@ from sense_runtime.home import write_atomically
 from sense_runtime.pack.base import Spec, explain
 from sense_runtime.pack.loading import read_json
 from sense_runtime.pack.model import NAME_PATTERN
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import Grant
 from sense_runtime.tools.navigation.base import Caller, Name
 
 TOKENS_FORMAT = 1

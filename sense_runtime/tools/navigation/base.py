@@ -21,6 +21,7 @@ from sense_runtime.tools.protocol import Tool
 
 if TYPE_CHECKING:
     from sense_runtime.navigation.viewpoint import Viewpoint
+    from sense_runtime.retrieval.corpus import Corpus
 
 NO_PASSAGES = "There are no passages. Add some with sense_ingest."
 
@@ -71,6 +72,11 @@ class NavigationCall:
         from sense_runtime.navigation.viewpoint import Viewpoint
 
         return Viewpoint(self.stores, self.session)
+
+    def corpus(self) -> "Corpus":
+        from sense_runtime.retrieval.ingested import current_corpus
+
+        return current_corpus(self.stores)
 
     def record(self, detail: str, seen: Sequence[str] = (), move: Callable[[Position], Position] | None = None) -> None:
         def change(session: Session) -> Session:

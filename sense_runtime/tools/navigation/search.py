@@ -175,9 +175,7 @@ def _show(call: NavigationCall, description: str, result: "LookResult", *, evenl
 
 
 def _advice(call: NavigationCall) -> str:
-    from sense_runtime.retrieval.ingested import current_corpus
-
-    if not len(current_corpus(call.stores)):
+    if not len(call.corpus()):
         return NO_PASSAGES
     last = "sense_move to origin" if call.session.position else "sense_scan"
     return f"Nothing is in view. Try sense_look with other words and no angle, depth or filter, or {last}."

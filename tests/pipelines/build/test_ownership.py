@@ -290,8 +290,8 @@ def test_the_bundled_demo_never_stands_in_for_ones_own(write_docs, publish, cli,
     publish(own)
     gone = own.folder
     elsewhere(own, tmp_path / "renamed", shutil.move)
-    assert "demo" not in [path.parent.name for path in discovery.discover_packs()]
-    assert [(pack.name, pack.path) for pack in discovery.missing_packs()] == [("demo", gone / "pack.json")]
+    assert "demo" not in [path.parent.name for path in discovery.discover_packs()[0]]
+    assert [(pack.name, pack.path) for pack in discovery.discover_packs()[1]] == [("demo", gone / "pack.json")]
     cli("build", "demo", fails=f"was built from {gone / 'pack.json'}, which is gone")
     cli("demo", fails=f"belongs to the pack in {gone}, which is gone")
     assert note("demo") == "Apples are ripe."

@@ -42,6 +42,6 @@ def test_a_built_pack_stands_in_for_the_bundled_one_of_its_name_until_its_folder
     own = write_pack(name="shop").folder / "pack.json"
     for name in ("demo", "shop"):
         write_pointer(name, Pointer(build="0", earlier=[], pack_file=str(own)))
-    assert own in discover_packs() and "demo" not in [path.parent.name for path in discover_packs()]
+    assert own in discover_packs()[0] and "demo" not in [path.parent.name for path in discover_packs()[0]]
     shutil.rmtree(own.parent)
     assert f"was built from {own}, which is gone" in CliRunner().invoke(main, ["build", "shop"]).stderr

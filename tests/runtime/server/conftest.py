@@ -13,7 +13,7 @@ from mcp import Client
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import Grant
 from sense_runtime.server.http.app import PATHS, App
 from sense_runtime.server.http.auth import RequestGuard
 from sense_runtime.server.protocol import ServerOptions

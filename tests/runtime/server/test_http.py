@@ -15,7 +15,7 @@ from sense_runtime import Engine, SenseError
 from sense_runtime.engine.pack import leased_build, live_build
 from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.home import pack_home
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import Grant
 from sense_runtime.server.http.auth import RequestGuard
 from sense_runtime.server.http.run import HttpOptions, _access
 from sense_runtime.server.http.tokens import add_token

@@ -6,17 +6,21 @@ import numpy as np
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.steps.index.recall import RECALL_K, RecallTest, sample_queries
 from sense_runtime.artifacts.documents import Documents, searched_texts
 from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import EdgeLabel, Node
+from sense_runtime.limits import Limit
+from sense_runtime.retrieval.corpus import base_corpus
 from sense_runtime.text.budget import counted
 
 _SAMPLE_SIZE = 8
 # A cosine of 0.98. As a distance it also accepts the zero vector that some models give for unknown words.
 _MAX_VECTOR_DISTANCE = 0.2
 _FAILURES_SHOWN = 5
+_MIN_RECALL = 0.95
 
 
 def _every_row_loaded(work: Workspace) -> CheckResult:
@@ -58,6 +62,23 @@ def _vectors_match_passages(work: Workspace) -> CheckResult:
     return CheckResult.of(failures[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
 
 
+def _search_finds_nearest(work: Workspace) -> CheckResult:
+    """The recall of HNSW against exact search, on the files as served and other queries than it was tuned on."""
+    with work.open_stores([CHUNKS, INDEX]) as stores:
+        if not stores.index.hnsw:
+            is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
+            reason = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
+            return CheckResult(True, f"Search is exact, since {reason}.")
+        corpus = base_corpus(stores)
+        recalls = RecallTest(corpus, sample_queries(corpus, stores.embedder, work.progress, seed=1)).recalls(corpus)
+        figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
+        message = f"With a width of {stores.index.ef_search}, recall@{RECALL_K} is {figures}."
+    if min(recalls.values()) >= _MIN_RECALL:
+        return CheckResult(True, message)
+    advice = f"It must be {_MIN_RECALL} or more. To search exactly, raise {Limit.SCANNED_PASSAGES.setting}."
+    return CheckResult(False, f"{message} {advice}")
+
+
 def _engine_holds_edges(work: Workspace) -> CheckResult:
     with closing(Graph(work.output(GRAPH).folder)) as graph:
         rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE_SIZE, len(graph.edges))).astype(int)
@@ -85,6 +106,9 @@ EVERY_SOURCE_HAS_TEXT = Check(
 )
 VECTORS_MATCH_PASSAGES = Check(
     "vectors_match_passages", "Sampled passages have their own vectors.", _vectors_match_passages
+)
+SEARCH_FINDS_NEAREST = Check(
+    "search_finds_nearest", "The HNSW graph's recall, where one is used.", _search_finds_nearest
 )
 ENGINE_HOLDS_EDGES = Check("engine_holds_edges", "Sampled edges can be followed in Kùzu.", _engine_holds_edges)
 FILES_MATCH_MANIFEST = Check(

@@ -1,7 +1,6 @@
 """Volume checks: they compare a build with the live one, and stop it if much of the data has gone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from sense_pipelines.build.checks.base import Check, CheckResult
@@ -20,23 +19,16 @@ _LOSSES_SHOWN = 20
 _NOTHING_LIVE = CheckResult(True, "There is no live build to compare with.")
 
 
-@dataclass(frozen=True)
-class _Volume:
-    part: str
-    unit: str
-    live: int
-    now: int
-
-
 def losses(pack: Pack, live: Manifest, candidate: Manifest) -> list[str]:
     return [
-        f"{volume.part} has {counted(volume.now, volume.unit)}, down from {volume.live:,}."
-        for volume in _volumes(pack, live, candidate)
-        if (lost := volume.live - volume.now) >= _MIN_LOSS and lost > pack.max_loss * volume.live
+        f"{part} has {counted(now, unit)}, down from {before:,}."
+        for part, unit, before, now in _volumes(pack, live, candidate)
+        if before - now >= _MIN_LOSS and before - now > pack.max_loss * before
     ]
 
 
-def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Volume]:
+def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[tuple[str, str, int, int]]:
+    """Each table and source, with a unit and how many of them it has in the live build and in the candidate."""
     rows = {load.table: load.rows_loaded for load in candidate.report.tables}
     same_chunking = live.pack.chunking == candidate.pack.chunking and live.embedder == candidate.embedder
     for name, now in candidate.sources.items():
@@ -50,13 +42,13 @@ def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Volum
             if not (_may_be_empty(pack, load.table) or candidate.report.withheld_reason(load.table))
         ]
         for load in compared:
-            yield _Volume(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))
+            yield f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0)
         source = f"The source '{name}'"
-        yield _Volume(source, "document", before.documents, now.documents)
+        yield source, "document", before.documents, now.documents
         if same_chunking:
-            yield _Volume(source, "passage", before.passages, now.passages)
+            yield source, "passage", before.passages, now.passages
         if len(compared) == len(tables):
-            yield _Volume(source, "edge", before.edges, now.edges)
+            yield source, "edge", before.edges, now.edges
 
 
 def _no_data_collapsed(work: Workspace) -> CheckResult:

@@ -2,18 +2,16 @@
 
 import logging
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from sense_pipelines.defs.packs.outline import BrokenPack, Outline, load_outline, save_outline
 from sense_pipelines.defs.schedules import require_cron
-from sense_pipelines.discovery import discover_packs, missing_packs, pack_name_or
+from sense_pipelines.discovery import discover_packs, pack_name_or, recorded_paths
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile, load_pack
-from sense_runtime.releases.pointers import built_packs, read_pointer
 
 _log = logging.getLogger(__name__)
 
@@ -28,9 +26,10 @@ class ListedPack:
 
 
 def list_packs() -> list[ListedPack]:
-    built = _names_by_path()
-    found = [_list_pack(path, built.get(path)) for path in discover_packs()]
-    found += [_list_broken(pack.path, pack.name, pack.cause) for pack in missing_packs()]
+    built = {Path(path): name for name, path in recorded_paths().items() if path}
+    paths, missing = discover_packs()
+    found = [_list_pack(path, built.get(path)) for path in paths]
+    found += [_list_broken(pack.path, pack.name, pack.cause) for pack in missing]
     groups: dict[str, ListedPack] = {}
     for pack in sorted(found, key=lambda pack: (pack.path not in built, bool(pack.cause))):
         if (group := dagster_name(name := pack.outline.name)) in groups:
@@ -78,14 +77,5 @@ def _load(path: Path) -> PackFile:
 
 
 def _list_broken(path: Path | None, name: str, cause: str) -> ListedPack:
-    return ListedPack(
-        (path and load_outline(path)) or Outline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack"), path, cause
-    )
-
-
-def _names_by_path() -> dict[Path, str]:
-    names = {}
-    for name in built_packs():
-        with suppress(SenseError):
-            names[Path(read_pointer(name).pack_file)] = name
-    return names
+    outline = (path and load_outline(path)) or Outline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack")
+    return ListedPack(outline, path, cause)

@@ -43,7 +43,7 @@ def show_live_build(instance: "DagsterInstance", name: str) -> None:
         shown = event.asset_materialization.metadata if event and event.asset_materialization else {}
         # In another project the key has a prefix, and only the metadata tells it from an asset of the project's own.
         if "serve with" in shown and shown["build"].value != live.build:
-            facts = release_metadata(read_manifest(build_folder(name, live.build)), changed=True)
+            metadata = release_metadata(read_manifest(build_folder(name, live.build)), changed=True)
             how = "Made live by a rollback, a pull, or a build that is not in this history."
             tags = {"dagster/data_version": live.build}
-            instance.report_runless_asset_event(dg.AssetMaterialization(key, how, facts, tags=tags))
+            instance.report_runless_asset_event(dg.AssetMaterialization(key, how, metadata, tags=tags))

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, time
 from typing import Any
 
@@ -28,7 +29,7 @@ def front_matter(text: str, note: Callable[[str], None]) -> tuple[dict[str, Any]
         language = "YAML"
     else:
         return {}, 0
-    try:
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
         # These leave values as text; YAML's own guesses turn `NO` into false, and both turn `1.10` into 1.1.
         fields = (
             tomllib.loads(match[1], parse_float=str) if language == "TOML" else yaml.load(match[1], yaml.BaseLoader)
@@ -42,8 +43,6 @@ def front_matter(text: str, note: Callable[[str], None]) -> tuple[dict[str, Any]
                 note(f"aliases make its front matter over {_MAX_GROWTH} times as long, so only its title is read")
                 return title, match.end()
             return fields | title, match.end()
-    except (yaml.YAMLError, ValueError, RecursionError):
-        pass
     note(f"its front matter is not valid {language}, so it is read as part of the text")
     return {}, 0
 

@@ -25,7 +25,6 @@ def is_clutter(name: str) -> bool:
 class FileSelection:
     def __init__(self, source: str, spec: Source, reader: Reader, report: LoadReport) -> None:
         self._source = source
-        self._type = spec.type
         self._reader = reader
         self._report = report
         self._skipped: set[str] = set()
@@ -86,7 +85,7 @@ class FileSelection:
             self.skip_hidden("/".join(path.parts[:depth]), is_folder=depth < len(path.parts))
         elif (suffix := path.suffix.lower()) not in self._reader.suffixes:
             kind = f"{suffix} files" if suffix else "files with no ending"
-            self.skip(name, f"a {self._type} source does not read {kind}")
+            self.skip(name, f"a {self._spec.type} source does not read {kind}")
         else:
             return True
         return False
@@ -97,16 +96,13 @@ class FileSelection:
         may_be_data = not is_clutter(path.name) if is_folder else path.suffix.lower() in self._reader.suffixes
         if may_be_data or not self.data_suffixes:
             hidden = "it is hidden" if path.name.startswith(".") else "it holds installed packages"
-            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else self._ignored_reason)
+            ignored = "git ignores it" + ". To load it, name it under the source's 'keep'" * bool(self.data_suffixes)
+            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else ignored)
 
     def skip(self, name: str, reason: str) -> None:
         if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _JUNK):
             self._skipped.add(name)
             self._report.skip(self._source, name, reason)
-
-    @property
-    def _ignored_reason(self) -> str:
-        return "git ignores it" + ". To load it, name it under the source's 'keep'" * bool(self.data_suffixes)
 
     def _mark_matched(self, name: str) -> None:
         self._unmatched = {pattern: one for pattern, one in self._unmatched.items() if not one.match(name)}

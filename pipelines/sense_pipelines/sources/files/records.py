@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -100,11 +101,9 @@ def _text(value: Any) -> str:
 def _importance(value: Any, where: str) -> float:
     if (written := _text(value).strip()).lower() in word_list("nulls"):
         return Document.importance
-    try:
+    with suppress(ValueError):
         if 0 <= (importance := float(written.replace(",", "."))) <= 1:
             return importance
-    except ValueError:
-        pass
     raise SenseError(
         f"{where}: the importance '{written}' is not a number from 0 to 1. "
         """Correct it, or keep the field as metadata with "fields": {"importance": ""}."""

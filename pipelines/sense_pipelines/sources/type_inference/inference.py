@@ -132,8 +132,10 @@ def _choose_types(
                     f"{where}: column '{column}' has {counted(profile.spelled_nulls, 'value')} "
                     "such as 'n/a' or '-', loaded as null."
                 )
-        elif column not in declared and not classify_name(column) and (why := _text_reason(profile, rows.declarable)):
-            notes.append(f"{where}: column '{column}' stays text, because {why}.")
+        elif (
+            column not in declared and not classify_name(column) and (reason := _text_reason(profile, rows.declarable))
+        ):
+            notes.append(f"{where}: column '{column}' stays text, because {reason}.")
     return candidates
 
 

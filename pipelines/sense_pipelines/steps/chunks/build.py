@@ -27,14 +27,10 @@ def build_chunks(
     report: LoadReport,
     advance: Advance,
     memos: Path,
-    aborted: dict[str, str] | None = None,
-) -> int:
-    """Returns how many files of documents were parsed, as opposed to found in the folder `memos`.
-
-    A file whose reading is aborted is skipped, and added to `aborted` with the reason. One listed there is not read.
-    """
+) -> ParseCache:
+    """Returns the cache, which tells how many files were parsed instead of found in `memos`, and which were aborted."""
     tables = PassageTableBuilder(chunking, embedder.count_tokens)
-    files = ParseCache(tables, parse_memo(memos, chunking, embedder), {} if aborted is None else aborted)
+    files = ParseCache(tables, parse_memo(memos, chunking, embedder))
     finished = False
     try:
         pairs = [pair for source in sources for pair in _add_source(tables, files, source, report, advance)]
@@ -51,7 +47,7 @@ def build_chunks(
             f"chunking.tokens is {chunking.tokens}, but the model reads {window} tokens: "
             "the rest of a longer passage is found by keyword only."
         )
-    return files.parsed
+    return files
 
 
 def _add_source(

@@ -60,39 +60,32 @@ def parse_shard(source: Fetched, tables: PassageTableBuilder, memo: Memo) -> Non
 
 
 class ParseCache:
-    def __init__(self, tables: PassageTableBuilder, memo: Memo, aborted: dict[str, str]) -> None:
-        self._tables, self._memo, self._aborted = tables, memo, aborted
+    def __init__(self, tables: PassageTableBuilder, memo: Memo) -> None:
+        self._tables, self._memo = tables, memo
         self._known: dict[str, str] = {}
         for stored in memo.tables():
             self._known.update(zip(*stored.to_pydict().values(), strict=True))
         self._used: dict[str, str] = {}
         self.parsed = 0
+        self.aborted: list[str] = []
 
     def documents(self, source: Fetched, report: LoadReport) -> Iterator[ChunkedDocument]:
         reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
         for file in source.files:
-            key = _key(source, file)
-            if (result := self._result(reader, source, file, key)) is None:
-                report.skip(source.name, file.name, self._aborted[key])
-                continue
+            if (key := _key(source, file)) in self._known:
+                result = _ParsedFile.model_validate_json(self._known[key])
+            else:
+                self.parsed += 1
+                try:
+                    result = _read(reader, source, file, self._tables)
+                except ReadAborted as error:  # It is not memoized, since another try may succeed.
+                    self.aborted.append(key)
+                    report.skip(source.name, file.name, error.reason)
+                    continue
+                self._known[key] = result.model_dump_json()
             self._used[key] = self._known[key]
             report.extend(result.report)
             yield from result.documents
-
-    def _result(self, reader: Reader, source: Fetched, file: SourceFile, key: str) -> _ParsedFile | None:
-        """None for a file whose reading was aborted. That is not memoized, since another try may succeed."""
-        if key in self._aborted:
-            return None
-        if key in self._known:
-            return _ParsedFile.model_validate_json(self._known[key])
-        self.parsed += 1
-        try:
-            result = _read(reader, source, file, self._tables)
-        except ReadAborted as error:
-            self._aborted[key] = error.reason
-            return None
-        self._known[key] = result.model_dump_json()
-        return result
 
     def save(self, *, finished: bool) -> None:
         """A finished run drops the files that are no longer in any source."""

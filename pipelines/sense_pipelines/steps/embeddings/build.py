@@ -27,7 +27,7 @@ def build_embeddings(chunks: Path, embedder: Embedder, out: Path, progress: Prog
     import lancedb  # It takes seconds, which a build that changes nothing is spared.
 
     passages = _passages(chunks)
-    vectors, embedded = embed_once(_texts(passages, embedder), embedder, progress)
+    vectors, embedded = embed_once(searched_texts(passages, embedder.identity.passage_prefix), embedder, progress)
     table = passages.append_column("vector", vector_column(vectors))
     lancedb.connect(out).create_table(layout.LANCE_TABLE, table, schema=table.schema)
     return embedded
@@ -66,7 +66,7 @@ def embed_once(
 
 def unembedded_rows(chunks: Path, embedder: Embedder) -> list[int]:
     """The first passage with each text that the store lacks."""
-    keys = text_keys(_texts(_passages(chunks), embedder))
+    keys = text_keys(searched_texts(_passages(chunks), embedder.identity.passage_prefix))
     is_stored = pc.is_in(keys, VectorStore(store_folder(embedder.identity)).keys())
     return list(pc.index_in(keys, keys).filter(pc.invert(is_stored)).unique().to_pylist())
 
@@ -76,12 +76,13 @@ def embed_shard(chunks: Path, rows: Sequence[int], embedder: Embedder, progress:
 
     The batches are those of an unsharded build, since a model's rounding depends on the other texts in a batch.
     """
-    embed_once(_texts(_passages(chunks).take(rows), embedder), embedder, progress, expect_new=True)
+    embed_once(
+        searched_texts(_passages(chunks).take(rows), embedder.identity.passage_prefix),
+        embedder,
+        progress,
+        expect_new=True,
+    )
 
 
 def _passages(chunks: Path) -> pa.Table:
     return pa.table(map_arrow(chunks / layout.PASSAGES_FILE))
-
-
-def _texts(passages: pa.Table, embedder: Embedder) -> list[str]:
-    return searched_texts(passages, embedder.identity.passage_prefix)

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from itertools import islice
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, Triple
+from sense_pipelines.sources.base import Fetched, Triple, in_batches
 from sense_pipelines.sources.registry import read
 from sense_pipelines.steps.graph.staging import StagedGraph
 from sense_runtime.text.budget import counted
-from sense_runtime.text.words import phrase_key, spell_out
+from sense_runtime.text.words import name_key
 
 _BATCH_ROWS = 100_000
 _FIELDS = [field.name for field in fields(Triple)]
@@ -71,8 +70,7 @@ def add_triples(graph: StagedGraph, sources: Sequence[Fetched]) -> None:
 def _load(graph: StagedGraph, sources: Sequence[Fetched]) -> None:
     graph.run(f"CREATE TABLE triples ({' VARCHAR, '.join(_FIELDS)} VARCHAR, source VARCHAR)")
     for source in sources:
-        triples = iter(read(source, graph.report))
-        while batch := list(islice(triples, _BATCH_ROWS)):
+        for batch in in_batches(read(source, graph.report), _BATCH_ROWS):
             columns = {name: pa.array([getattr(triple, name) for triple in batch], pa.string()) for name in _FIELDS}
             graph.connection.register("batch", pa.table(columns))
             graph.run("INSERT INTO triples SELECT *, $source FROM batch", source=source.name)
@@ -80,12 +78,8 @@ def _load(graph: StagedGraph, sources: Sequence[Fetched]) -> None:
 
 def _match_types(graph: StagedGraph) -> None:
     """Make the table `types`, which gives `Product` in the triples the spelling of the table `products`."""
-    tables = {_type_key(name): name for (name,) in graph.run("SELECT DISTINCT type FROM nodes ORDER BY 1")}
+    tables = {name_key(name): name for (name,) in graph.run("SELECT DISTINCT type FROM nodes ORDER BY 1")}
     written = [name for (name,) in graph.run("SELECT subject_type FROM triples UNION SELECT object_type FROM triples")]
-    types = [name and tables.get(_type_key(name), name) for name in written]
+    types = [name and tables.get(name_key(name), name) for name in written]
     columns = {"written": pa.array(written, pa.string()), "type": pa.array(types, pa.string())}
     graph.connection.register("types", pa.table(columns))
-
-
-def _type_key(name: str) -> str:
-    return phrase_key(spell_out(name))

@@ -7,8 +7,8 @@ from functools import cache
 import duckdb
 
 from sense_pipelines.sources.word_lists import word_list
-from sense_pipelines.steps.tables.labels import name_key
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table, quote
+from sense_runtime.text.words import name_key
 
 # Exports often hold a few rows whose parent was deleted.
 _MIN_CONTAINED_SHARE = 0.9

@@ -2,15 +2,10 @@
 
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.catalog import Table
-from sense_runtime.text.words import phrase_key, spell_out
+from sense_runtime.text.words import name_key
 
 # Names are mostly unique. Values that repeat more than this are a category, such as a job title.
 _MIN_DISTINCT_SHARE = 0.5
-
-
-def name_key(identifier: str) -> str:
-    """A normalized name, which is the same for `OrderItems`, `order_item` and `order item`."""
-    return phrase_key(spell_out(identifier))
 
 
 def label(table: Table) -> tuple[str, ...]:

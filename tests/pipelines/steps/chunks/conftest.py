@@ -27,7 +27,7 @@ def chunk(tmp_path_factory):
         embedder = prepare_embedder(EmbedderSpec(provider="hash"), folder)
         parsed = build_chunks(
             [source], Chunking(tokens=tokens), embedder, folder, report, advance, memos or folder / "m"
-        )
+        ).parsed
         written = {file.stem: map_arrow(file).to_pylist() for file in folder.glob("*.arrow")}
         return SimpleNamespace(report=report, parsed=parsed, **written)
 
