@@ -40,18 +40,24 @@ def temporary_path(path: Path) -> Path:
     return path.with_name(f".tmp-{uuid.uuid4().hex[:12]}")
 
 
+@contextmanager
+def removed_after(partial: Path) -> Iterator[Path]:
+    """For a file that the block writes and then renames, so that a failure leaves nothing behind."""
+    try:
+        yield partial
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 # Windows refuses the rename while a reader has the old file open.
 @retry(retry=retry_if_exception_type(PermissionError), stop=stop_after_delay(2), wait=wait_fixed(0.05), reraise=True)
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old content or the new, even if this process or the machine dies."""
     make_folder(path.parent)
-    partial = temporary_path(path)
-    try:
+    with removed_after(temporary_path(path)) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
         _fsync(partial)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -65,13 +65,11 @@ class DagsterServices:
         from dagster_webserver.app import create_app_from_workspace_process_context
 
         self._module, target = module, ModuleTarget(module, None, str(Path.cwd()), None)
-        self._workspace = stack.enter_context(
-            WorkspaceProcessContext(instance, target, dg.__version__, code_server_log_level="warning")
-        )
+        workspace = WorkspaceProcessContext(instance, target, dg.__version__, code_server_log_level="warning")
+        self._workspace = stack.enter_context(workspace)
         daemons = [stack.enter_context(daemon) for daemon in create_daemons_from_instance(instance)]
-        self.raise_if_a_daemon_died = stack.enter_context(
-            DagsterDaemonController(self._workspace, daemons)
-        ).check_daemon_threads
+        controller = stack.enter_context(DagsterDaemonController(self._workspace, daemons))
+        self.raise_if_a_daemon_died = controller.check_daemon_threads
         self.app = create_app_from_workspace_process_context(self._workspace)
 
     def restart_dead_code_server(self) -> None:

@@ -65,9 +65,8 @@ def discover_packs() -> tuple[list[Path], list[MissingPack]]:
     chosen = [target for target in os.environ.get(PACKS_VARIABLE, "").split(os.pathsep) if target]
     for target in chosen or [name for name, path in recorded.items() if path != ""]:
         try:
-            found.append(
-                locate_pack(target) if chosen else find_pack_file(recorded[target] or "") or _built_from(target)
-            )
+            path = locate_pack(target) if chosen else find_pack_file(recorded[target] or "") or _built_from(target)
+            found.append(path)
         except SenseError as error:
             missing.append(_missing_pack(target, recorded, str(error)))
     if not chosen:

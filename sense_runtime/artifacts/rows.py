@@ -125,9 +125,8 @@ class RowIndex:
     def links_of(self, rows: Rows, limit: int) -> RowLinks:
         """Each link's `row` is an index into `rows`. At most `limit` passages of each subject are listed."""
         owner, entries = _matching(self._links["row"], rows, None)
-        run, passage = expand_ranges(
-            self._links["passage"][entries], np.minimum(self._links["passages"][entries], limit)
-        )
+        counts = np.minimum(self._links["passages"][entries], limit)
+        run, passage = expand_ranges(self._links["passage"][entries], counts)
         return RowLinks(owner[run], self._links["cell"][entries][run], passage, self._links["strength"][entries][run])
 
     def linked_to(self, passages: Rows, limit: int) -> Rows:

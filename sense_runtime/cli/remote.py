@@ -21,7 +21,7 @@ from sense_runtime.releases.remote.follow import follow_remote
 from sense_runtime.releases.remote.pull import pull_release
 from sense_runtime.releases.remote.push import push_release
 from sense_runtime.releases.remote.storage import open_storage
-from sense_runtime.releases.remote.transfer import Progress, TransferResult
+from sense_runtime.releases.remote.transfer import OnProgress, TransferResult
 
 _packs_argument = click.argument("packs", metavar="PACK...", nargs=-1, required=True)
 
@@ -93,7 +93,7 @@ def _summary(result: TransferResult, where: str, verb: str) -> str:
 
 
 @contextmanager
-def _progress_bar(label: str) -> Iterator[Progress]:
+def _progress_bar(label: str) -> Iterator[OnProgress]:
     console = Console(stderr=True)
     columns = (
         bars.TextColumn(label),

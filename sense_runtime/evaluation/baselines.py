@@ -1,7 +1,6 @@
 """Baseline retrievers: dense top-k, reranking, Rocchio feedback, hybrid and BM25, on Sense's data and embedder."""
 
 from collections import Counter
-from collections.abc import Callable
 
 import numpy as np
 
@@ -27,26 +26,16 @@ class Baselines:
     def __init__(self, corpus: Corpus, embedder: Embedder) -> None:
         self._corpus = corpus
         self._embedder = embedder
-        self._rankers: dict[str, Callable[[str, int], list[int]]] = {
-            "naive": self._naive,
-            "reranked": self._reranked,
-            "iterative": self._iterative,
-            "hybrid": self._hybrid,
-            "bm25": self._bm25,
-            "blind": self._blind,
-        }
 
     def top(self, system: str, question: str, k: int) -> list[Passage]:
-        return [self._corpus.passage(row) for row in self._rankers[system](question, k)]
+        """`system` is the name of one of the rankers below."""
+        return [self._corpus.passage(row) for row in getattr(self, system)(question, k)]
 
-    def _cosines(self, question: str) -> Scores:
-        return self._corpus.cosines(self._embedder.embed_queries([question])[0])
-
-    def _naive(self, question: str, k: int) -> list[int]:
+    def naive(self, question: str, k: int) -> list[int]:
         """Cosine top-k."""
         return _best(self._cosines(question), k)
 
-    def _reranked(self, question: str, k: int) -> list[int]:
+    def reranked(self, question: str, k: int) -> list[int]:
         """The nearest hundred, reordered by cosine plus the share of the question's words that they hold."""
         cosines, asked = self._cosines(question), set(terms(question))
 
@@ -56,7 +45,7 @@ class Baselines:
 
         return sorted(_best(cosines, max(k, _RERANKED_POOL)), key=score, reverse=True)[:k]
 
-    def _iterative(self, question: str, k: int) -> list[int]:
+    def iterative(self, question: str, k: int) -> list[int]:
         """A second search, with the query moved towards its first hits."""
         query = self._embedder.embed_queries([question])[0]
         if not (first := _best(self._corpus.cosines(query), _FEEDBACK_HITS)):
@@ -64,14 +53,14 @@ class Baselines:
         refined = normalize(query + np.float32(_FEEDBACK_WEIGHT) * self._corpus.vectors(first).mean(axis=0))
         return _best(self._corpus.cosines(refined), k)
 
-    def _hybrid(self, question: str, k: int) -> list[int]:
+    def hybrid(self, question: str, k: int) -> list[int]:
         """Sense's own fusion of keywords and vectors."""
         return _best(fuse(Keywords.of(self._corpus, question).bm25(), self._cosines(question)), k)
 
-    def _bm25(self, question: str, k: int) -> list[int]:
+    def bm25(self, question: str, k: int) -> list[int]:
         return _best(Keywords.of(self._corpus, question).bm25(), k)
 
-    def _blind(self, question: str, k: int) -> list[int]:
+    def blind(self, question: str, k: int) -> list[int]:
         """A control that ignores the question: the start of each table and document in turn."""
         seen: Counter[tuple[str, str]] = Counter()
         turns = []
@@ -81,6 +70,9 @@ class Baselines:
                 turns.append(seen[key])
                 seen[key] += 1
         return _best(-np.array(turns, np.float32), k)
+
+    def _cosines(self, question: str) -> Scores:
+        return self._corpus.cosines(self._embedder.embed_queries([question])[0])
 
 
 def _best(scores: Scores, k: int) -> list[int]:

@@ -76,10 +76,9 @@ class BaselineSystems:
         with leased_build(engine) as build:
             stores = build.stores
             triples = [name for name, source in build.manifest.sources.items() if source.provides == "triples"]
-            verbalized = verbalize(stores, triples, chunk_tokens, embed)
-            corpus = Corpus([*stores.derived(base_corpus).segments, verbalized.segment])
+            verbalized, self.notes = verbalize(stores, triples, chunk_tokens, embed)
+            corpus = Corpus([*stores.derived(base_corpus).segments, verbalized])
             self.baselines = Baselines(corpus, stores.embedder)
-        self.notes = [verbalized.note] if verbalized.note else []
 
     def systems(self, k: int | None = None, *, blind: bool = False) -> dict[str, System]:
         """With no `k`, each takes chunks until the budget is full."""

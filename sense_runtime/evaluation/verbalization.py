@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import pyarrow as pa
@@ -25,20 +24,9 @@ Embed = Callable[[Sequence[str]], Vectors]
 _BATCH = 2_000
 
 
-@dataclass(frozen=True)
-class Verbalized:
-    segment: Segment
-    chunks: int
-    """The number of chunks before any sampling."""
+def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed: Embed) -> tuple[Segment, list[str]]:
+    """Returns the chunks, and a note if they had to be sampled."""
 
-    @property
-    def note(self) -> str:
-        kept = len(self.segment.index)
-        sampled = f"The baselines saw a random {kept:,} of the {self.chunks:,} chunks that the rows and triples fill"
-        return f"{sampled} ({Limit.BASELINE_CHUNKS.setting})." if kept < self.chunks else ""
-
-
-def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed: Embed) -> Verbalized:
     def chunks() -> Iterator[tuple[str, str]]:
         for table in stores.catalog.tables:
             title = f"{table.name}: {table.comment}" if table.comment else table.name
@@ -54,7 +42,9 @@ def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed:
     ]
     passages = pa.Table.from_pylist(rows, layout.PASSAGES)
     vectors = embed(searched_texts(passages, stores.embedder.identity.passage_prefix))
-    return Verbalized(Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors), total)
+    segment = Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors)
+    sampled = f"The baselines saw a random {len(kept):,} of the {total:,} chunks that the rows and triples fill"
+    return segment, [f"{sampled} ({Limit.BASELINE_CHUNKS.setting})."] if len(kept) < total else []
 
 
 def _row_lines(stores: Stores, table: Table) -> Iterator[str]:

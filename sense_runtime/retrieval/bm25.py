@@ -44,8 +44,7 @@ class Keywords:
 
 def bm25_idf(counts: Rows, passages: int) -> Scores:
     """ln(1 + (N - n + 0.5) / (n + 0.5)), for terms that are in n of N passages."""
-    idf: Scores = np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
-    return idf
+    return np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:

@@ -51,8 +51,7 @@ class Cone:
         return np.where(self.allowed[rows], scores, np.float32(-np.inf))
 
     def all_scores(self) -> Scores:
-        scores: Scores = self._score_all(self._objective) + _IMPORTANCE_WEIGHT * self.knn.corpus.importance
-        return scores
+        return self._score_all(self._objective) + _IMPORTANCE_WEIGHT * self.knn.corpus.importance
 
     def widened(self) -> "Cone":
         """Widen by 10° up to twice, until the cone holds three passages, but never past 89°."""

@@ -110,8 +110,7 @@ class Corpus:
     @cached_property
     def importance(self) -> Scores:
         by_document = np.concatenate([as_numpy(segment.documents.documents["importance"]) for segment in self.segments])
-        by_row: Scores = by_document[self.document_rows]
-        return by_row
+        return by_document[self.document_rows]
 
     @cached_property
     def uniform_importance(self) -> float | None:

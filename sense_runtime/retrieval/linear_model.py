@@ -45,9 +45,8 @@ class Choice:
     def scored(self, weights: Weights) -> tuple[Scores, list[Rows]]:
         """The scores and, for each kind of bonus, the entry that each candidate takes, or -1."""
         scores = linear_scores(self.features, weights)
-        return scores, [
-            add_max_bonus(scores, kind.candidate, linear_scores(kind.features, weights)) for kind in self.bonuses
-        ]
+        taken = [add_max_bonus(scores, kind.candidate, linear_scores(kind.features, weights)) for kind in self.bonuses]
+        return scores, taken
 
     def probabilities(self, weights: Weights) -> NDArray[np.float64]:
         """Return the softmax of the scores. The remainder up to 1 is the probability of stopping."""
@@ -59,5 +58,4 @@ class Choice:
 
 def linear_scores(features: Features, weights: Weights) -> Scores:
     factors = np.array([weights[name] for name in features], np.float32)
-    total: Scores = factors @ np.array(list(features.values()), np.float32)
-    return total
+    return factors @ np.array(list(features.values()), np.float32)

@@ -46,16 +46,8 @@ class RedisState:
             now, seconds = time.time(), idle_seconds()
             before = self._run("session", key, now - seconds)
             session = change(_session(before))
-            count = self._run(
-                "save_session",
-                key,
-                now - seconds,
-                now,
-                seconds,
-                Limit.SESSIONS.get(),
-                before,
-                session.model_dump_json(),
-            )
+            after = session.model_dump_json()
+            count = self._run("save_session", key, now - seconds, now, seconds, Limit.SESSIONS.get(), before, after)
         Limit.SESSIONS.check(count, "The number of sessions")
         return session
 

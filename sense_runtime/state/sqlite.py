@@ -76,11 +76,8 @@ class SqliteState:
 
     def forget(self, caller: str, ids: Sequence[str], bookmarks: Sequence[str]) -> tuple[list[str], list[str]]:
         with self._writing() as database:
-            items = [
-                id_
-                for id_ in ids
-                if database.execute("DELETE FROM ingests WHERE id = ? AND body IS NOT NULL", [id_]).rowcount
-            ]
+            delete = "DELETE FROM ingests WHERE id = ? AND body IS NOT NULL"
+            items = [id_ for id_ in ids if database.execute(delete, [id_]).rowcount]
             database.executemany("INSERT INTO ingests (id) VALUES (?)", [[id_] for id_ in items])
             remove = "DELETE FROM bookmarks WHERE caller = ? AND name = ?"
             return items, [name for name in bookmarks if database.execute(remove, [caller, name]).rowcount]

@@ -55,13 +55,8 @@ def current_results(work: Workspace) -> list[StepResult]:
     """Every step's result. Raises if they are inconsistent, as when some assets were materialized on their own."""
     steps = {name: work.output(name) for name in [*map(source_step, work.pack.sources), *STEPS]}
     unused = set(steps).difference(STEPS, *(step.record.inputs for step in steps.values()))
-    stale = [
-        step.name
-        for step in steps.values()
-        if any(
-            name not in steps or steps[name].fingerprint != made_from for name, made_from in step.record.inputs.items()
-        )
-    ]
+    current = fingerprints(list(steps.values())).items()
+    stale = [step.name for step in steps.values() if not step.record.inputs.items() <= current]
     if stale or unused:
         cause = f"'{stale[0]}' was made from older inputs" if stale else f"nothing was made from '{min(unused)}' yet"
         raise SenseError(f"The assets of '{work.pack.name}' do not fit together: {cause}. Materialize them all.")

@@ -82,7 +82,7 @@ STEPS = _by_name(
         reads="tables",
         build=lambda step, out, report: build_tables(step.sources, out, report),
         code=build_tables,
-        checks=[integrity.EVERY_ROW_LOADED, volume.NO_TABLE_EMPTIED, expectations.expectation_checks],
+        checks=[integrity.every_row_loaded, volume.no_table_emptied, expectations.expectation_checks],
     ),
     Step(
         name=CHUNKS,
@@ -93,7 +93,7 @@ STEPS = _by_name(
         code=build_chunks,
         plugins=lambda work: [type(work.embedder).__module__],
         settings=lambda work: [work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()],
-        checks=[integrity.EVERY_SOURCE_HAS_TEXT],
+        checks=[integrity.every_source_has_text],
         sharding=shards.PARSING,
     ),
     Step(
@@ -116,7 +116,7 @@ STEPS = _by_name(
         code=build_index,
         memo_code=find_mentions,
         settings=lambda work: Limit.SCANNED_PASSAGES.get(),
-        checks=[integrity.VECTORS_MATCH_PASSAGES, integrity.SEARCH_FINDS_NEAREST],
+        checks=[integrity.vectors_match_passages, integrity.search_finds_nearest],
     ),
     Step(
         name=GRAPH,
@@ -129,7 +129,7 @@ STEPS = _by_name(
         ),
         code=build_graph,
         settings=lambda work: Limit.GRAPH_TABLE_ROWS.get(),
-        checks=[integrity.ENGINE_HOLDS_EDGES],
+        checks=[integrity.engine_holds_edges],
     ),
     Step(
         name=ROWS,
@@ -152,7 +152,7 @@ STEPS = _by_name(
     ),
 )
 # These need the whole build, so they run once the steps' results are sealed into a candidate.
-CANDIDATE_CHECKS = (integrity.FILES_MATCH_MANIFEST, volume.NO_DATA_COLLAPSED, gate.gate_checks)
+CANDIDATE_CHECKS = (integrity.files_match_manifest, volume.no_data_collapsed, gate.gate_checks)
 
 
 def run_steps(work: Workspace, steps: Iterable[Step] = STEPS.values()) -> None:

@@ -8,6 +8,7 @@ import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,32 +36,26 @@ CANDIDATE = "candidate"
 """The ref, and the asset, of a build that is sealed but not yet live."""
 
 
+@dataclass(eq=False)
 class Workspace:
-    def __init__(
-        self,
-        pack_file: PackFile,
-        run_id: str,
-        progress: Progress,
-        *,
-        private: bool = False,
-        accepts_loss: bool = False,
-        unattended: bool = False,
-    ) -> None:
-        """A `private` run shares the step cache with the others, but never moves the `latest` refs.
+    """Creating one raises `SenseError`, before anything is written, if the pack's name belongs to another pack."""
 
-        An `unattended` one was started by a schedule or a sensor. Raises `SenseError`, before anything is written,
-        if the pack's name belongs to another pack.
-        """
-        self.pack_id = require_owner(pack_file, unattended=unattended)
-        self.accepts_loss = accepts_loss
-        self.unattended = unattended
-        self.pack_file = pack_file
-        self.pack: Pack = pack_file.pack
-        self.progress = progress
+    pack_file: PackFile
+    run_id: str
+    progress: Progress
+    private: bool = False
+    """A private run shares the step cache with the others, but never moves the `latest` refs."""
+    accepts_loss: bool = False
+    unattended: bool = False
+    """Whether a schedule or a sensor started the run."""
+
+    def __post_init__(self) -> None:
+        self.pack_id = require_owner(self.pack_file, unattended=self.unattended)
+        self.pack: Pack = self.pack_file.pack
         self.root = work_folder(self.pack.name)
         self.cache = StepCache(self.pack.name)
-        self.run_folder = _run_folder(self.pack.name, run_id)
-        self._ref_folders = [self.run_folder] if private else [self.run_folder, latest_refs(self.pack.name)]
+        self.run_folder = _run_folder(self.pack.name, self.run_id)
+        self._ref_folders = [self.run_folder] if self.private else [self.run_folder, latest_refs(self.pack.name)]
 
     @cached_property
     def embedder(self) -> Embedder:
@@ -139,7 +134,7 @@ def private_workspace(pack_file: PackFile, progress: Progress) -> Iterator[Works
     try:
         yield work
     finally:
-        end_run(work.pack.name, work.run_folder.name)
+        end_run(work.pack.name, work.run_id)
 
 
 def source_step(source: str) -> str:

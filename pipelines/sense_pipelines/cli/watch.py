@@ -1,7 +1,7 @@
 """`sense build --watch`: builds again whenever the pack or the files of its live sources change."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,8 +26,8 @@ _MAX_DEBOUNCE_POLLS = 30
 
 def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], None] = time.sleep) -> NoReturn:
     """It polls the files, since network drives and containers' mounts send no events."""
-    poller = _Poller(path, sleep)
-    stamps, started = poller.poll(), datetime.now(UTC).replace(microsecond=0)
+    polls = _polls(path, sleep)
+    stamps, started = next(polls), datetime.now(UTC).replace(microsecond=0)
     made: set[str] = set()
     while True:
         try:
@@ -44,31 +44,24 @@ def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], No
         click.echo(_status_line(path), err=True)
         built = stamps  # From before the build, so a change during it is not missed.
         while stamps == built:
-            stamps = poller.wait_and_poll()
+            stamps = next(polls)
         for _ in range(_MAX_DEBOUNCE_POLLS):
-            before, stamps = stamps, poller.wait_and_poll()
+            before, stamps = stamps, next(polls)
             if stamps == before:
                 break
 
 
-class _Poller:
-    def __init__(self, path: Path, sleep: Callable[[float], None]) -> None:
-        self._path = path
-        self._sleep = sleep
-        self._seconds = 0.0
-
-    def poll(self) -> list[str]:
+def _polls(path: Path, sleep: Callable[[float], None]) -> Iterator[list[str]]:
+    """The stamps of the pack's files, with a pause before each poll but the first."""
+    while True:
         started = time.process_time()
-        stamps = [file_stamp([self._path, self._path.with_name(GOLD_FILE)])]
+        stamps = [file_stamp([path, path.with_name(GOLD_FILE)])]
         with suppress(SenseError):  # The build says what is wrong with pack.json.
-            pack_file = load_pack(self._path)
+            pack_file = load_pack(path)
             stamps += [source_stamp(name, pack_file) for name in watched_sources(pack_file.pack)]
-        self._seconds = time.process_time() - started
-        return stamps
-
-    def wait_and_poll(self) -> list[str]:
-        self._sleep(max(_MIN_PAUSE_SECONDS, _PAUSE_PER_POLL * self._seconds))
-        return self.poll()
+        seconds = time.process_time() - started
+        yield stamps
+        sleep(max(_MIN_PAUSE_SECONDS, _PAUSE_PER_POLL * seconds))
 
 
 def _status_line(path: Path) -> str:

@@ -9,8 +9,7 @@ from sense_pipelines.defs.assets.build import Upstream, build_assets
 from sense_pipelines.defs.assets.scores import score_assets
 from sense_pipelines.defs.checks import asset_checks
 from sense_pipelines.defs.execution.executors import default_executor
-from sense_pipelines.defs.packs.group import PackGroup
-from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.packs.group import BrokenPack, PackGroup
 from sense_pipelines.defs.resources.storage import ACCEPT_LOSS_TAG
 from sense_pipelines.defs.schedules import pack_schedules
 from sense_pipelines.defs.sensors import source_sensors

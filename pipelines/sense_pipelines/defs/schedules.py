@@ -5,8 +5,7 @@ from pathlib import Path
 import dagster as dg
 
 from sense_pipelines.build.ownership import require_owner
-from sense_pipelines.defs.packs.group import PackGroup
-from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.packs.group import BrokenPack, PackGroup
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile

@@ -5,8 +5,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 from pydantic import BaseModel
 
-from sense_pipelines.defs.packs.group import PackGroup
-from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.packs.group import BrokenPack, PackGroup
 from sense_pipelines.defs.schedules import ownership_conflict
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_pipelines.maintenance.dagster_instance.run_locks import has_run_lock

@@ -3,15 +3,13 @@
 A purge spares only what made the live build, and what a run that has a process is using.
 """
 
-import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sense_pipelines.build.cache import MAX_RUN_SECONDS, StepCache, StepRecord, read_record
-from sense_pipelines.build.locks import is_held
-from sense_pipelines.build.workspace import latest_refs, memo_folders, refs_in, run_folders
-from sense_pipelines.maintenance.dagster_instance.run_locks import has_run_lock, is_orphaned
+from sense_pipelines.build.cache import StepCache, StepRecord, read_record
+from sense_pipelines.build.workspace import latest_refs, memo_folders, run_folders
+from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.sources.fetch.cache import cache_folder
 from sense_runtime.artifacts.manifest import read_manifest
@@ -62,24 +60,6 @@ def remove_benchmark_results(name: str, remover: Remover, *, purge: bool) -> int
     for folder in stale:
         remover.remove(folder)
     return len(stale)
-
-
-def active_runs(name: str, *, live_only: bool) -> list[Path]:
-    """The runs' folders. A run may have no process between two steps, so it gets two days, unless `live_only`."""
-    return [folder for folder in run_folders(name) if _is_active(folder, live_only)]
-
-
-def referenced_by(folders: list[Path]) -> set[str]:
-    """The fingerprints and the candidates of these runs."""
-    return {value for folder in folders for value in refs_in(folder)}
-
-
-def _is_active(folder: Path, live_only: bool) -> bool:
-    if is_held(folder) or (has_run_lock(folder.name) and not is_orphaned(folder.name)):
-        return True
-    with suppress(FileNotFoundError):  # It has just ended.
-        return not (live_only or is_orphaned(folder.name)) and time.time() - folder.stat().st_mtime < MAX_RUN_SECONDS
-    return False
 
 
 def _live_steps(name: str) -> set[str]:

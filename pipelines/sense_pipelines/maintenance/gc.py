@@ -10,14 +10,9 @@ from pathlib import Path
 
 from sense_pipelines.build.locks import try_cache_write_lock, try_lock
 from sense_pipelines.build.workspace import latest_refs
+from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.agent_state import erase_removed_passages
-from sense_pipelines.maintenance.caches import (
-    active_runs,
-    referenced_by,
-    remove_benchmark_results,
-    remove_cached_files,
-    remove_step_results,
-)
+from sense_pipelines.maintenance.caches import remove_benchmark_results, remove_cached_files, remove_step_results
 from sense_pipelines.maintenance.dagster_instance.retention import prune_history
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.vectors import remove_vectors
@@ -144,12 +139,9 @@ class _GarbageCollector:
                 if is_free and incoming_folder(name).exists():
                     self._remover.remove(incoming_folder(name))
         with self.tolerating_errors(f"The bookmarks of '{name}' may still quote removed text."):
-            if (
-                not self._remover.dry_run
-                and (live := pointers.live_pointer(name))
-                and pointers.state_file(name, live).is_file()
-            ):
-                erase_removed_passages(pointers.state_file(name, live), pointers.build_folder(name, live.build))
+            live = None if self._remover.dry_run else pointers.live_pointer(name)
+            if live and (state := pointers.state_file(name, live)).is_file():
+                erase_removed_passages(state, pointers.build_folder(name, live.build))
 
     def collect_caches(self, names: Sequence[str], *, vectors: bool = True) -> None:
         result, remover, purge = self._result, self._remover, self._purge
@@ -164,10 +156,8 @@ class _GarbageCollector:
                 result.step_results += remove_step_results(name, remover, purge=purge)
             result.cached_files = remove_cached_files(remover, purged=names if purge else ())
             if vectors:
-                builds = [
-                    folder for name in pointers.stored_packs() for folder in pointers.builds_folder(name).glob("[!.]*")
-                ]
-                kept = [folder for folder in builds if not remover.is_gone(folder)]
+                folders = map(pointers.builds_folder, pointers.stored_packs())
+                kept = [build for folder in folders for build in folder.glob("[!.]*") if not remover.is_gone(build)]
                 result.vectors = remove_vectors(kept, remover, purge=purge)
 
     def _remove_build(self, folder: Path) -> bool:

@@ -67,13 +67,8 @@ def _add_folder(draft: Draft, folder: Path) -> None:
     if tables := by_type.get("tables"):
         include = _suffix_patterns(tables)
         others = [file_pattern(name) for name in kinds.keys() - set(tables) if _suffix_patterns([name])[0] in include]
-        draft.add_files(
-            source_name("tables"),
-            "tables",
-            folder,
-            include=include,
-            exclude=[*sorted(others), *map(file_pattern, ignored)],
-        )
+        exclude = [*sorted(others), *map(file_pattern, ignored)]
+        draft.add_files(source_name("tables"), "tables", folder, include=include, exclude=exclude)
     for kind_name in ("records", "triples", *_DATABASES):
         for name in by_type.get(kind_name, []):
             draft.add_files(files[name].stem, kind_name, files[name], fields=kinds[name].fields)

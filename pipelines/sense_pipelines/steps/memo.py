@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from sense_runtime.hashing import hash_file, hash_value
-from sense_runtime.home import make_folder, temporary_path
+from sense_runtime.home import make_folder, removed_after, temporary_path
 
 _FORMAT = 1
 _DIGITS = 16
@@ -55,12 +55,10 @@ class Memo:
     def _write(self, partial: Path, table: pa.Table) -> Path:
         make_folder(self._folder)
         options = pa.ipc.IpcWriteOptions(compression="lz4")
-        try:
+        with removed_after(partial):
             with pa.OSFile(str(partial), "wb") as sink, pa.ipc.new_file(sink, table.schema, options=options) as writer:
                 writer.write_table(table)
             return partial.replace(self._name_of(partial))
-        finally:
-            partial.unlink(missing_ok=True)
 
     def _name_of(self, file: Path) -> Path:
         return self._folder / f"{self._prefix}-{hash_file(file)[:_DIGITS]}.arrow"

@@ -17,7 +17,7 @@ from sense_runtime.text.budget import count_tokens
 from sense_runtime.text.words import well_formed
 
 # A text's token vectors, whose sum has the direction of the text's vector, and each token's character offsets.
-Tokens = tuple[Vectors, NDArray[np.int64]]
+TokenVectors = tuple[Vectors, NDArray[np.int64]]
 
 
 class Embedder(ABC):

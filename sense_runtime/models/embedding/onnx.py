@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sense_runtime.concurrency.parallel import parallel_map, usable_cores
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files
-from sense_runtime.models.embedding.base import Tokens
+from sense_runtime.models.embedding.base import TokenVectors
 from sense_runtime.models.embedding.tokenizer import Tokenizer
 
 # Small batches of similar length waste little on padding and stay in the processor's cache.
@@ -50,7 +50,7 @@ class OnnxModel:
             parts = [self._run(self._session, batch) for batch in batches]
         return np.concatenate(parts)[np.argsort(longest_first)]
 
-    def encode_tokens(self, text: str) -> Tokens | None:
+    def encode_tokens(self, text: str) -> TokenVectors | None:
         if self._pooling != "mean":
             return None
         ids = np.array(self._tokenizer.encode([self._cleaned(text)]), np.int64)
@@ -78,8 +78,7 @@ class OnnxModel:
             mask[row, : len(tokens)] = 1
         hidden = self._hidden_states(session, ids, mask)
         # The sum points the same way as the mean, and the vector is normalised afterwards.
-        pooled: Vectors = hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
-        return pooled
+        return hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
 
 
 def _open(file: Path, threads: int) -> Any:

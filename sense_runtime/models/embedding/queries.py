@@ -23,7 +23,6 @@ def embed_query(embedder: Embedder, text: str) -> tuple[Vectors, WordVectors]:
 
     def of_words(spans: Sequence[tuple[int, int]]) -> Vectors:
         words = np.array(spans, np.int64).reshape(-1, 2) + len(prefix)
-        summed: Vectors = ((offsets[:, 0] < words[:, 1:]) & (offsets[:, 1] > words[:, :1])).astype(np.float32) @ vectors
-        return summed
+        return ((offsets[:, 0] < words[:, 1:]) & (offsets[:, 1] > words[:, :1])).astype(np.float32) @ vectors
 
     return normalize(vectors.sum(axis=0)), of_words

@@ -22,7 +22,7 @@ _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?!\s*[{`]).*?</think>",
 _THINKING_FIELDS = ("thinking", "reasoning", "reasoning_content")
 
 
-class Reply(NamedTuple):
+class ChatReply(NamedTuple):
     text: str
     is_truncated: bool
     """Whether the model was stopped at the cap on its tokens."""
@@ -83,7 +83,7 @@ class Llm:
             raise SenseError(f"{self._server.label} did not finish its reply. Try another model.")
         return reply.text
 
-    def reply(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> Reply:
+    def reply(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> ChatReply:
         """As `complete`, for a caller that can use the start of a reply."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
         cap = _REASONING_TOKENS if self._capabilities.reasons else _REPLY_TOKENS
@@ -98,7 +98,7 @@ class Llm:
             )
         return reply
 
-    def _ask(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Reply:
+    def _ask(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> ChatReply:
         body = self._ask_ollama(messages, schema, cap) if self._is_ollama else self._ask_openai(messages, schema, cap)
         match body:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
@@ -112,7 +112,7 @@ class Llm:
         # Where a server hides the thinking, it shows as a full reply with fewer bytes than tokens.
         is_hidden = is_truncated and len(text.encode(errors="replace")) < cap
         is_reported = any(message.get(field) for field in _THINKING_FIELDS) or _reasoning_tokens(body)
-        return Reply(text.strip(), is_truncated, bool(in_text or is_hidden or is_reported))
+        return ChatReply(text.strip(), is_truncated, bool(in_text or is_hidden or is_reported))
 
     def _ask_ollama(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Any:
         # Ollama silently drops what does not fit its window, and reloads the model when the window changes,

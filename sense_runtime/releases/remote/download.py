@@ -13,13 +13,13 @@ from sense_runtime.hashing import hash_file
 from sense_runtime.home import make_folder
 from sense_runtime.releases.remote.release import RemoteFile, damaged, pieces_key, release_key
 from sense_runtime.releases.remote.storage import Storage
-from sense_runtime.releases.remote.transfer import Progress, run_concurrently
+from sense_runtime.releases.remote.transfer import OnProgress, run_concurrently
 
 
 class Download:
     """One process at a time may use the folder. What an interrupted one left there is checked and used."""
 
-    def __init__(self, storage: Storage, name: str, piece_bytes: int, folder: Path, progress: Progress) -> None:
+    def __init__(self, storage: Storage, name: str, piece_bytes: int, folder: Path, progress: OnProgress) -> None:
         self._storage, self._name, self._piece_bytes = storage, name, piece_bytes
         self._folder, self._progress = folder, progress
         self._done = self._total = self.received = 0

@@ -24,21 +24,18 @@ from sense_runtime.releases import pointers
 from sense_runtime.releases.leases import Lease
 from sense_runtime.releases.lookup import owner_of
 from sense_runtime.releases.pack_identity import has_same_sources, resembles
+from sense_runtime.releases.pointers import NameClaim
 from sense_runtime.releases.remote.download import Download
 from sense_runtime.releases.remote.release import Release, damaged, is_model_of, read_release, release_key
 from sense_runtime.releases.remote.storage import Storage
-from sense_runtime.releases.remote.transfer import Progress, TransferResult, no_progress
+from sense_runtime.releases.remote.transfer import OnProgress, TransferResult, no_progress
 
 BuildCheck = Callable[[Path], None]
 """Takes the folder of a downloaded build, and raises if it must not go live."""
 
 
 def pull_release(
-    name: str,
-    storage: Storage,
-    check: BuildCheck,
-    progress: Progress = no_progress,
-    claim: pointers.NameClaim | None = None,
+    name: str, storage: Storage, check: BuildCheck, progress: OnProgress = no_progress, claim: NameClaim | None = None
 ) -> TransferResult:
     """An intact local build with the same id is kept, since it came from the same inputs. A damaged one is repaired."""
     require_release(storage, name)  # So that a mistake leaves nothing behind.
@@ -124,7 +121,7 @@ def _assemble(folder: Path, manifest: bytes, files: Mapping[str, Path], check: B
         check(partial)
 
 
-def _pack_id(manifest: Manifest, remote: str, claim: pointers.NameClaim | None) -> str:
+def _pack_id(manifest: Manifest, remote: str, claim: NameClaim | None) -> str:
     """Which pack a pulled build is to belong to. A replica follows its builder when the name changes hands there."""
     name = manifest.pack.name
     if (live := pointers.live_pointer(name)) is None:

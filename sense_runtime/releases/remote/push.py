@@ -27,7 +27,7 @@ from sense_runtime.releases.remote.release import (
     release_key,
 )
 from sense_runtime.releases.remote.storage import Storage
-from sense_runtime.releases.remote.transfer import Progress, TransferResult, no_progress, run_concurrently
+from sense_runtime.releases.remote.transfer import OnProgress, TransferResult, no_progress, run_concurrently
 
 # A younger piece may belong to a push that is still under way.
 _PRUNE_GRACE_SECONDS = 24 * 3600
@@ -36,7 +36,7 @@ _log = logging.getLogger(__name__)
 
 
 def push_release(
-    name: str, storage: Storage, progress: Progress = no_progress, *, prune: bool = False
+    name: str, storage: Storage, progress: OnProgress = no_progress, *, prune: bool = False
 ) -> TransferResult:
     """With `prune`, then remove the old pieces that neither this build nor the one that it replaces needs."""
     folder = build_folder(name, read_pointer(name).build)
@@ -89,7 +89,7 @@ def _checked(manifest: Manifest, files: dict[str, RemoteFile], model: dict[str, 
 class _Upload:
     """Reads each file once, both to hash it and to send it, so what is checked is what was sent."""
 
-    def __init__(self, storage: Storage, name: str, paths: list[Path], progress: Progress) -> None:
+    def __init__(self, storage: Storage, name: str, paths: list[Path], progress: OnProgress) -> None:
         self._storage, self._folder, self._progress = storage, pieces_key(name), progress
         self._existing = storage.list(self._folder)
         self._sizes: dict[str, int] = {}
@@ -136,9 +136,6 @@ def _prune(storage: Storage, name: str, needed: set[str]) -> None:
     existing = storage.list(pieces_key(name))
     if latest := read_release(storage, name):  # Another push may have ended since.
         needed = needed | latest.pieces
-    stale = [
-        piece
-        for piece, stored in existing.items()
-        if piece not in needed and time.time() - stored.written > _PRUNE_GRACE_SECONDS
-    ]
+    cutoff = time.time() - _PRUNE_GRACE_SECONDS
+    stale = [piece for piece, stored in existing.items() if piece not in needed and stored.written < cutoff]
     list(run_concurrently(partial(storage.remove, f"{pieces_key(name)}/{piece}") for piece in stale))

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 ResultT = TypeVar("ResultT")
 
-Progress = Callable[[int, int], object]
+OnProgress = Callable[[int, int], object]
 """Takes the bytes dealt with so far and their total. It may raise, to stop the transfer."""
 
 _CONCURRENCY = 4
@@ -25,8 +25,7 @@ class TransferResult:
     transferred_bytes: int
 
 
-def no_progress(done: int, total: int) -> None:
-    """The `Progress` of a caller that has no use for it."""
+def no_progress(done: int, total: int) -> None: ...
 
 
 def run_concurrently(tasks: Iterable[Callable[[], ResultT]]) -> Generator[ResultT, None, None]:

@@ -71,9 +71,8 @@ class HopCandidates:
         match = match[candidate]
         if len(candidate) and self.chains.size:
             used, is_used = find_sorted(matches.rows, self.chains[self.chain_of[candidate]])
-            overlaps = (matches.start[used] < matches.end[match, None]) & (
-                matches.start[match, None] < matches.end[used]
-            )
+            start, end = matches.start[match, None], matches.end[match, None]
+            overlaps = (matches.start[used] < end) & (start < matches.end[used])
             available = ~(is_used & matches.whole[used] & overlaps).any(axis=1)
             candidate, match = candidate[available], match[available]
         features = {
@@ -90,8 +89,7 @@ class HopCandidates:
         """The cosines to the query and its two parts: 0 for a chain's best, and about -1 for an average passage."""
         cosines, counts = self._vector_features[[0, 3, 4]], self.starts[1:] - self.starts[:-1]
         best = np.maximum.reduceat(cosines, self.starts[:-1][counts > 0], axis=1).repeat(counts[counts > 0], axis=1)
-        scaled: Scores = (cosines - best) / self.query.cosine_spread
-        return scaled
+        return (cosines - best) / self.query.cosine_spread
 
     @lazy
     def _vector_features(self) -> Scores:

@@ -127,9 +127,7 @@ def _group_by_table(candidates: RowCandidates, probabilities: NDArray[np.float64
         if probabilities[members].sum() >= _MIN_TABLE_SHARE * probabilities.sum():
             table = candidates.index.table(number)
             best = members[np.argsort(-probabilities[members], kind="stable")][:_MAX_ROWS]
-            rows = (
-                RowHit(int(candidates.rows[i]) - table.start, candidates.cells[i], float(probabilities[i]))
-                for i in best
-            )
+            positions = (candidates.rows - table.start).tolist()
+            rows = (RowHit(positions[i], candidates.cells[i], float(probabilities[i])) for i in best)
             tables.append(TableHit(table, tuple(rows)))
     return tuple(sorted(tables, key=lambda rows: -rows.probability)[:_MAX_TABLES])

@@ -7,18 +7,12 @@ from itertools import accumulate, pairwise
 from math import log1p
 from typing import Any
 
+from sense_runtime.artifacts import table_scans
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.layout import EDGES_FILE, GRAPH
 from sense_runtime.artifacts.rows import IndexedTable, RowHit, TableHit
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.artifacts.table_scans import (
-    MAX_QUICK_SCAN_VALUES,
-    MIN_ID_DIGITS,
-    not_searched_note,
-    run_scans,
-    surface_forms,
-)
 from sense_runtime.text.words import Word, is_discriminative, name_key, spell_out, words
 
 # Each word is one more pass over a row's text, and doubles the sets of words that rows can hold.
@@ -76,7 +70,7 @@ def name_like_words(text: str) -> list[Word]:
         word
         for word in words(text)
         if word.start in codes
-        or (word.text.isdecimal() and len(word.text) >= MIN_ID_DIGITS)
+        or (word.text.isdecimal() and len(word.text) >= table_scans.MIN_ID_DIGITS)
         or (not word.is_stop and any(map(str.isupper, text[max(word.start, 1) : word.end])))
     ]
 
@@ -91,18 +85,19 @@ def scan_tables(stores: Stores, tables: Sequence[Table], text: str) -> RowMatche
     tables = sorted(tables, key=lambda table: table.rows)
     scans = [_TableScan(table, text, keywords, {word.text for word in names}) for table in tables]
     sizes = accumulate(table.rows for table in tables)
-    chosen = [
-        scan
-        for scan, size in zip(scans, sizes, strict=True)
-        if scan.search_words and (names or size <= MAX_QUICK_SCAN_VALUES)
-    ]
-    groups = run_scans(stores.database, {scan: scan.statement() for scan in chosen})
+    affordable = (
+        scan for scan, size in zip(scans, sizes, strict=True) if names or size <= table_scans.MAX_QUICK_SCAN_VALUES
+    )
+    chosen = [scan for scan in affordable if scan.search_words]
+    groups = table_scans.run_scans(stores.database, {scan: scan.statement() for scan in chosen})
     best = {scan: found for scan, rows in groups.items() if (found := scan.best(rows))}
-    cells = run_scans(stores.database, {scan: scan.layout.cells_query(at) for scan, (at, _) in best.items()})
+    cells = table_scans.run_scans(
+        stores.database, {scan: scan.layout.cells_query(at) for scan, (at, _) in best.items()}
+    )
     hits = [_table_hit(scan.layout, *best[scan], rows) for scan, rows in cells.items()]
     done = {scan for scan in groups if scan in cells or (scan not in best and scan.has_every_word)}
     missed = [stores.catalog.short_name(scan.table) for scan in scans if scan.search_words and scan not in done]
-    notes = not_searched_note(missed, "too large to scan for this question. Use `nl2sql` or `sql`.")
+    notes = table_scans.not_searched_note(missed, "too large to scan for this question. Use `nl2sql` or `sql`.")
     return RowMatches(tuple(sorted(hits, key=lambda found: -found.probability)), unsearched=notes)
 
 
@@ -121,7 +116,7 @@ class _TableScan:
         self._in_header = {word.text for word in keywords if word.stem in header}
         # A column's name is sought in the cells only where it is written as a name, as in "Mark Price".
         ignored = self._in_header - names
-        others = [word for word in keywords if word.text not in ignored and surface_forms(text, word)]
+        others = [word for word in keywords if word.text not in ignored and table_scans.surface_forms(text, word)]
         self.search_words = others[:_MAX_WORDS]
         self.has_every_word = len(others) <= _MAX_WORDS
         # A number is a row's own id, unless the question speaks of the table's columns alone, as of a key to another.
@@ -149,7 +144,7 @@ class _TableScan:
         )
 
     def _bit(self, number: int, word: Word) -> str:
-        forms = surface_forms(self._text, word)
+        forms = table_scans.surface_forms(self._text, word)
         # `contains` is several times as quick as the pattern, and rules out nearly every row.
         inside = " OR ".join(f"contains(cells, strip_accents('{form}'))" for form in forms)
         whole = f"regexp_matches(cells, strip_accents('(?:^|[^a-z0-9])(?:{'|'.join(forms)})(?:$|[^a-z0-9])'))"

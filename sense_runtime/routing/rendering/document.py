@@ -29,9 +29,8 @@ def show_document(
         size = counted(len(pages), "page") if pages else counted(lines, "line")
         return f"{document.title or document.id} ({where}, of {size})\n"
 
-    longest = format_location(
-        document.file, f"pages {len(pages)}-{len(pages)}" if pages else document.place, lines - 1, lines
-    )
+    last_pages = f"pages {len(pages)}-{len(pages)}" if pages else document.place
+    longest = format_location(document.file, last_pages, lines - 1, lines)
     room = budget - count_tokens(heading(longest) + f"\n[{_continuation(len(text))}]")
     if wanted:
         start, end = _span_of_pages(text, pages, *wanted) if pages else _span_of_lines(text, *wanted)

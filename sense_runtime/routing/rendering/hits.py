@@ -87,9 +87,8 @@ def _heading(hit: Hit) -> str:
     passage = hit.passage
     names = " > ".join(clip(name, _TITLE_TOKENS) for name in (passage.title, passage.section) if name)
     via = f"via [{hit.via[-1]}]" if hit.via else ""
-    return " ".join(
-        filter(None, [hit.reason and f"{hit.reason}:", f"[{passage.id}]", names, f"({passage.location})", via])
-    )
+    parts = [hit.reason and f"{hit.reason}:", f"[{passage.id}]", names, f"({passage.location})", via]
+    return " ".join(filter(None, parts))
 
 
 def _left_out(count: int, total: int) -> str:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import Any, cast
 
 import anyio
 import anyio.to_thread
@@ -22,8 +22,7 @@ from sense_runtime.engine.watcher import ReleaseWatcher
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.server.calls import CallRecord, Grant
-from sense_runtime.server.http.auth import METRICS_PATH, RequestGuard, grant_of
-from sense_runtime.server.http.logs import log_call
+from sense_runtime.server.http.auth import METRICS_PATH, RequestGuard
 from sense_runtime.server.http.metrics import Metrics
 from sense_runtime.server.protocol import Context, Handlers, ServerOptions
 
@@ -51,11 +50,11 @@ class App(Handlers):
 
     def grant(self, context: Context) -> Grant:
         assert context.request is not None
-        return grant_of(context.request)
+        return cast(Grant, context.request.user.grant)
 
     def record(self, call: CallRecord) -> None:
         self._metrics.count(call)
-        log_call(call)
+        _log.info("call", extra={"call": call})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         own = await self._response(Request(scope)) if scope["type"] == "http" else None

@@ -25,11 +25,6 @@ class _User(AuthenticatedUser):
         self.grant = grant
 
 
-def grant_of(request: Request) -> Grant:
-    user: _User = request.user
-    return user.grant
-
-
 class RequestGuard:
     def __init__(self, names: Sequence[str], access: Tokens | Grant) -> None:
         """`names` are the server's own, beside loopback. With a grant for `access`, every request gets it."""

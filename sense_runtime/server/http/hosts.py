@@ -46,9 +46,8 @@ class HostCheck:
                 raise SenseError(f"'{name}' is not a host name. Give one such as sense.example.org, with no port.")
         hosts = [f"{name}{port}" for name in (*_LOOPBACK_NAMES, *names) for port in ("", ":*")]
         origins = [f"{scheme}://{host}" for host in hosts for scheme in ("http", "https")]
-        self._security = TransportSecurityMiddleware(
-            TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
-        )
+        settings = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
+        self._security = TransportSecurityMiddleware(settings)
 
     async def refusal(self, connection: HTTPConnection) -> Response | None:
         """The response that refuses a request or a WebSocket whose Host or Origin is foreign."""

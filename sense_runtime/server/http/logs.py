@@ -11,8 +11,6 @@ from sense_runtime.text.words import well_formed
 
 _TEXT_TOKENS = 2_000
 
-_log = logging.getLogger(__name__)
-
 
 class JsonLines(logging.Formatter):
     """What callers sent is left out, unless `questions` is set. So are error messages, which often quote it."""
@@ -37,9 +35,8 @@ class JsonLines(logging.Formatter):
             line |= {"exception": type(error).__name__, "traceback": "".join(traceback.format_tb(error.__traceback__))}
             if self._questions:
                 private["error"] = str(error)
-        return json.dumps(
-            line | {name: clip(well_formed(text), _TEXT_TOKENS) for name, text in private.items() if text}
-        )
+        line |= {name: clip(well_formed(text), _TEXT_TOKENS) for name, text in private.items() if text}
+        return json.dumps(line)
 
 
 def log_as_json(*, questions: bool) -> None:
@@ -49,7 +46,3 @@ def log_as_json(*, questions: bool) -> None:
     logging.getLogger("sense_runtime").handlers.clear()
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-
-
-def log_call(call: CallRecord) -> None:
-    _log.info("call", extra={"call": call})

@@ -49,5 +49,10 @@ class Check:
         return result
 
 
+def check(description: str, *, every_run: bool = False) -> Callable[[Callable[[Workspace], CheckResult]], Check]:
+    """Makes a `Check` of a function. Dagster shows it under the function's name."""
+    return lambda evaluate: Check(evaluate.__name__, description, evaluate, every_run=every_run)
+
+
 CheckFactory = Callable[[Pack], list[Check]]
 """Makes the checks that a pack.json asks for."""

@@ -144,6 +144,5 @@ def _describe_outcome(result: Any) -> str:
         examples = list(dict.fromkeys(clip(value, 15) for value in values if value not in _NULLS))
         failing = f"{found['unexpected_count']:,} of {counted(found['element_count'], 'row')} failed"
         return f"{failing}, such as: {', '.join(examples[:_MAX_EXAMPLES])}" if examples else failing
-    return (
-        f"found {clip(str(found['observed_value']), _DETAIL_TOKENS)}" if "observed_value" in found else "it is not so"
-    )
+    observed = clip(str(found.get("observed_value")), _DETAIL_TOKENS)
+    return f"found {observed}" if "observed_value" in found else "it is not so"

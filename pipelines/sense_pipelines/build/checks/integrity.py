@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 
-from sense_pipelines.build.checks.base import Check, CheckResult
+from sense_pipelines.build.checks.base import CheckResult, check
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.steps.index.recall import RECALL_K, RecallTest, sample_queries
 from sense_runtime.artifacts.documents import Documents, searched_texts
@@ -23,7 +23,8 @@ _FAILURES_SHOWN = 5
 _MIN_RECALL = 0.95
 
 
-def _every_row_loaded(work: Workspace) -> CheckResult:
+@check("Each table has as many rows as its source.")
+def every_row_loaded(work: Workspace) -> CheckResult:
     loads = work.output(TABLES).record.report.tables
     failures = [
         f"{load.table} has {counted(load.rows_read, 'row')} in its source, but {load.rows_loaded:,} were loaded."
@@ -33,7 +34,8 @@ def _every_row_loaded(work: Workspace) -> CheckResult:
     return CheckResult.of(failures, f"All {counted(sum(load.rows_read for load in loads), 'row')} were loaded.")
 
 
-def _every_source_has_text(work: Workspace) -> CheckResult:
+@check("Each source of documents gave some text.")
+def every_source_has_text(work: Workspace) -> CheckResult:
     step = work.output(CHUNKS)
     with_text = set(Documents(step.folder).documents["source"].to_pylist())
     failures = []
@@ -44,7 +46,8 @@ def _every_source_has_text(work: Workspace) -> CheckResult:
     return CheckResult.of(failures, f"Text came from {counted(len(with_text), 'source')}.")
 
 
-def _vectors_match_passages(work: Workspace) -> CheckResult:
+@check("Sampled passages have their own vectors.")
+def vectors_match_passages(work: Workspace) -> CheckResult:
     """Embeds a few passages again, which reveals a stale cache, or rows that are misaligned with their vectors."""
     with work.open_stores([CHUNKS, INDEX]) as stores:
         passages, vectors = stores.documents.passages, stores.index.vectors
@@ -62,7 +65,8 @@ def _vectors_match_passages(work: Workspace) -> CheckResult:
     return CheckResult.of(failures[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
 
 
-def _search_finds_nearest(work: Workspace) -> CheckResult:
+@check("The HNSW graph's recall, where one is used.")
+def search_finds_nearest(work: Workspace) -> CheckResult:
     """The recall of HNSW against exact search, on the files as served and other queries than it was tuned on."""
     with work.open_stores([CHUNKS, INDEX]) as stores:
         if not stores.index.hnsw:
@@ -79,7 +83,8 @@ def _search_finds_nearest(work: Workspace) -> CheckResult:
     return CheckResult(False, f"{message} {advice}")
 
 
-def _engine_holds_edges(work: Workspace) -> CheckResult:
+@check("Sampled edges can be followed in Kùzu.")
+def engine_holds_edges(work: Workspace) -> CheckResult:
     with closing(Graph(work.output(GRAPH).folder)) as graph:
         rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE_SIZE, len(graph.edges))).astype(int)
         failures = [
@@ -93,24 +98,9 @@ def _engine_holds_edges(work: Workspace) -> CheckResult:
     return CheckResult.of(failures, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")
 
 
-def _files_match_manifest(work: Workspace) -> CheckResult:
+@check("Each file has its SHA-256.", every_run=True)
+def files_match_manifest(work: Workspace) -> CheckResult:
     folder = work.candidate_folder
     files = read_manifest(folder).files
     failures = [f"{name} is missing or does not have its hash." for name in damaged_files(folder, files)]
     return CheckResult.of(failures[:_FAILURES_SHOWN], f"All {counted(len(files), 'file')} have their hashes.")
-
-
-EVERY_ROW_LOADED = Check("every_row_loaded", "Each table has as many rows as its source.", _every_row_loaded)
-EVERY_SOURCE_HAS_TEXT = Check(
-    "every_source_has_text", "Each source of documents gave some text.", _every_source_has_text
-)
-VECTORS_MATCH_PASSAGES = Check(
-    "vectors_match_passages", "Sampled passages have their own vectors.", _vectors_match_passages
-)
-SEARCH_FINDS_NEAREST = Check(
-    "search_finds_nearest", "The HNSW graph's recall, where one is used.", _search_finds_nearest
-)
-ENGINE_HOLDS_EDGES = Check("engine_holds_edges", "Sampled edges can be followed in Kùzu.", _engine_holds_edges)
-FILES_MATCH_MANIFEST = Check(
-    "files_match_manifest", "Each file has its SHA-256.", _files_match_manifest, every_run=True
-)

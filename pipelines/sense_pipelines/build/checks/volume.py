@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from sense_pipelines.build.checks.base import Check, CheckResult
+from sense_pipelines.build.checks.base import CheckResult, check
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.names import find_name
 from sense_runtime.artifacts.layout import TABLES
@@ -36,11 +36,8 @@ def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[tuple[
         if (before := live.sources.get(name)) is None or before.selection != now.selection:
             continue
         tables = [load for load in live.report.tables if load.table.startswith(f"{name}.")]
-        compared = [
-            load
-            for load in tables
-            if not (_may_be_empty(pack, load.table) or candidate.report.withheld_reason(load.table))
-        ]
+        kept = (load for load in tables if not candidate.report.withheld_reason(load.table))
+        compared = [load for load in kept if not _may_be_empty(pack, load.table)]
         for load in compared:
             yield f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0)
         source = f"The source '{name}'"
@@ -51,14 +48,16 @@ def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[tuple[
             yield source, "edge", before.edges, now.edges
 
 
-def _no_data_collapsed(work: Workspace) -> CheckResult:
+@check("No table or source lost much of what it has in the live build.", every_run=True)
+def no_data_collapsed(work: Workspace) -> CheckResult:
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
     found = losses(work.pack, live, read_manifest(work.candidate_folder))
     return _result(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
 
 
-def _no_table_emptied(work: Workspace) -> CheckResult:
+@check("No table of the live build lost all rows.", every_run=True)
+def no_table_emptied(work: Workspace) -> CheckResult:
     """An export that failed half way often leaves a header and no rows, or no bytes at all."""
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
@@ -103,14 +102,3 @@ def _may_be_empty(pack: Pack, table: str) -> bool:
     spec = pack.sources[source]
     described = spec.tables if isinstance(spec, TabularSource) else {}
     return any(options.may_be_empty for key, options in described.items() if find_name(key, [name]))
-
-
-NO_TABLE_EMPTIED = Check(
-    "no_table_emptied", "No table of the live build lost all rows.", _no_table_emptied, every_run=True
-)
-NO_DATA_COLLAPSED = Check(
-    "no_data_collapsed",
-    "No table or source lost much of what it has in the live build.",
-    _no_data_collapsed,
-    every_run=True,
-)

@@ -13,7 +13,7 @@ from typing import Any
 from platformdirs import user_config_path
 
 from sense_runtime.errors import SenseError
-from sense_runtime.home import sense_home, temporary_path
+from sense_runtime.home import removed_after, sense_home, temporary_path
 from sense_runtime.pack.loading import read_json
 
 
@@ -59,8 +59,7 @@ def server_entry(pack: str) -> dict[str, Any]:
 
 
 def servers_of(client: Client) -> dict[str, Any]:
-    servers: dict[str, Any] = _read(client).get(client.key) or {}
-    return servers
+    return _read(client).get(client.key) or {}
 
 
 def register(client: Client, name: str, entry: dict[str, Any]) -> tuple[dict[str, Any], Path | None]:
@@ -104,8 +103,8 @@ def _read(client: Client) -> dict[str, Any]:
 def _replace(file: Path, settings: dict[str, Any]) -> Path | None:
     """These files hold other servers' keys, so the new one and the backup are no more readable than the old."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial, backup = temporary_path(file), None
-    try:
+    backup = None
+    with removed_after(temporary_path(file)) as partial:
         partial.touch(0o600)
         text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
         partial.write_bytes(text.encode(errors="backslashreplace"))
@@ -115,8 +114,6 @@ def _replace(file: Path, settings: dict[str, Any]) -> Path | None:
             shutil.copy2(file, backup)
             shutil.copymode(file, partial)
         partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
     return backup
 
 

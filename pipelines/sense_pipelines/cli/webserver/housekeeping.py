@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 
 import dagster as dg
 
-from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_pipelines.maintenance.dagster_instance.origins import add_origin
 from sense_pipelines.maintenance.dagster_instance.reporting import show_live_build
 from sense_pipelines.maintenance.dagster_instance.retention import prune_history
@@ -24,9 +23,6 @@ class Housekeeping:
         self._origins_added: datetime | None = None
         self._live: dict[str, str] = {}
         self._pruned = time.monotonic()
-
-    def end_dead_runs(self) -> None:
-        end_dead_runs(self._instance)
 
     def add_origins(self) -> None:
         now = datetime.now(UTC)

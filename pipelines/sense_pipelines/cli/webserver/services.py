@@ -7,8 +7,9 @@ import logging
 import signal
 import socket
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import dagster as dg
 import uvicorn
@@ -17,6 +18,7 @@ from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_pipelines.cli.webserver.housekeeping import Housekeeping
 from sense_pipelines.cli.webserver.processes import ProcessTree
 from sense_pipelines.dagster_internals import DagsterServices, configure_loggers
+from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
 from sense_runtime.errors import SenseError
 
@@ -33,36 +35,28 @@ def serve_ui(listener: socket.socket, access_control: AccessControl, on_ready: C
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         instance = stack.enter_context(dg.DagsterInstance.get())
         housekeeping, processes = Housekeeping(instance), ProcessTree()
-        stack.callback(housekeeping.end_dead_runs)
+        stack.callback(end_runs := partial(end_dead_runs, instance))
         stack.callback(processes.stop)
-        housekeeping.end_dead_runs()
+        end_runs()
         housekeeping.add_origins()
         services = DagsterServices(instance, CODE_LOCATION, stack)
         app = access_control.wrap(services.app)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SHUTDOWN_SECONDS))
-        server.config.callback_notify, server.config.timeout_notify = _daemon_check(services), _HOUSEKEEPING_SECONDS
-        tasks = [
-            processes.refresh,
-            housekeeping.end_dead_runs,
-            housekeeping.add_origins,
-            housekeeping.show_live_builds,
-            housekeeping.prune,
-        ]
-        stack.enter_context(_repeating([*tasks, services.restart_dead_code_server]))
+        server.config.callback_notify = partial(_check_daemons, services)
+        server.config.timeout_notify = _HOUSEKEEPING_SECONDS
+        tasks = (end_runs, housekeeping.add_origins, housekeeping.show_live_builds, housekeeping.prune)
+        stack.enter_context(_repeating([processes.refresh, *tasks, services.restart_dead_code_server]))
         stack.callback(processes.refresh)
         stack.callback(_ignore_signals)
         on_ready()
         server.run([listener])
 
 
-def _daemon_check(services: DagsterServices) -> Callable[[], Awaitable[None]]:
-    async def check() -> None:
-        try:
-            services.raise_if_a_daemon_died()
-        except Exception:  # A page that stayed up would hide that no schedule runs.
-            raise SenseError("One of Dagster's daemons has stopped, as logged above. Start `sense ui` again.") from None
-
-    return check
+async def _check_daemons(services: DagsterServices) -> None:
+    try:
+        services.raise_if_a_daemon_died()
+    except Exception:  # A page that stayed up would hide that no schedule runs.
+        raise SenseError("One of Dagster's daemons has stopped, as logged above. Start `sense ui` again.") from None
 
 
 @contextmanager

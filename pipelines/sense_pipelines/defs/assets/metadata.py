@@ -159,11 +159,10 @@ def _rows(step: StepResult, work: Workspace) -> Metadata:
     stored, documents = RowIndex(step.folder), Documents(work.output(layout.CHUNKS).folder)
     sample = np.arange(0, len(stored), len(stored) // _ROWS_SAMPLED + 1)
     links, cells = stored.links_of(sample, 1), stored.cells_of(sample)
+    linked = islice(zip(links.row, links.cell, links.passage.tolist(), strict=True), 2 * _PREVIEW_ROWS)
     examples = [
         (stored.table(stored.table_of[sample[row]]).id, cells[row][cell], documents.passage(passage).location)
-        for row, cell, passage in islice(
-            zip(links.row, links.cell, links.passage.tolist(), strict=True), 2 * _PREVIEW_ROWS
-        )
+        for row, cell, passage in linked
     ]
     return {
         "dagster/row_count": len(stored),

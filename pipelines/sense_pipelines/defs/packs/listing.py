@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sense_pipelines.defs.packs.outline import BrokenPack, Outline, load_outline, save_outline
+from sense_pipelines.defs.packs.group import BrokenPack, Outline, load_outline, save_outline
 from sense_pipelines.defs.schedules import require_cron
 from sense_pipelines.discovery import discover_packs, pack_name_or, recorded_paths
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name

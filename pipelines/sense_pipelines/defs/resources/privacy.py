@@ -15,7 +15,7 @@ from typing import Any
 import dagster as dg
 
 from sense_pipelines.build.cache import StepResult
-from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.packs.group import BrokenPack
 from sense_pipelines.maintenance.dagster_instance.retention import failures_folder
 from sense_pipelines.maintenance.dagster_instance.storage import is_in_managed_history
 from sense_runtime.errors import SenseError
@@ -66,9 +66,8 @@ def reporting_errors(context: OpContext, pack: PackFile | BrokenPack) -> Iterato
         if _history_may_hold_data(context):
             raise
         start = f"An internal error, {type(error).__name__}"
-        raise dg.Failure(
-            *failure_for_history(context, pack, f"{start}:\n{traceback.format_exc()}", start=start)
-        ) from None
+        whole = f"{start}:\n{traceback.format_exc()}"
+        raise dg.Failure(*failure_for_history(context, pack, whole, start=start)) from None
 
 
 def failure_for_history(
@@ -79,9 +78,8 @@ def failure_for_history(
         return message, {}
     if (start := start or before_any_data(message, pack.pack, error)) == message:
         return message, {}
-    write_atomically(
-        file := failures_folder(pack.pack.name) / context.run.run_id / f"{context.op_def.name}.txt", message
-    )
+    file = failures_folder(pack.pack.name) / context.run.run_id / f"{context.op_def.name}.txt"
+    write_atomically(file, message)
     shortened = f"{start.rstrip() or 'It failed'} … The rest may quote the pack's data, so it is only in {file}"
     return shortened, {WHOLE_MESSAGE: dg.MetadataValue.path(file)}
 

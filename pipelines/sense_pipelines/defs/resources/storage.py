@@ -7,8 +7,7 @@ import dagster as dg
 
 from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.build.workspace import Workspace
-from sense_pipelines.defs.packs.group import PackGroup
-from sense_pipelines.defs.packs.outline import BrokenPack
+from sense_pipelines.defs.packs.group import BrokenPack, PackGroup
 from sense_pipelines.defs.resources.privacy import OpContext, reporting_errors
 from sense_pipelines.disk import explain_disk_full
 from sense_pipelines.maintenance import gc

@@ -159,9 +159,8 @@ def _by_name(text: str, is_code: bool) -> Iterator[Secret]:
         assert start is not None
         name = start["start"] + text[noun.start() : match.end("rest")]
         kind = max(classify_name(name), classify_name(f"{start['before'] or ''} {name}"))
-        is_other_call = (match["listed"] and not _SETTING_CALL.search(lead)) or (
-            match["call"] and not name.startswith(("set", "with"))
-        )
+        is_other_list = match["listed"] and not _SETTING_CALL.search(lead)
+        is_other_call = is_other_list or (match["call"] and not name.startswith(("set", "with")))
         if not kind and _is_other_key(name, match["quoted"] or match["bare"]):
             kind = CredentialKind.MAYBE
         if not kind or is_other_call or name.lower().endswith(word_list("hashes")):

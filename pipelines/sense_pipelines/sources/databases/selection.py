@@ -76,11 +76,8 @@ class TableSelector:
         name = names[relation.full_name]
         self._seen.update([name, *(f"{name}.{column.name}" for column in relation.columns)])
         included = self._matching(self._source.include, relation, names)
-        return [
-            column
-            for column in relation.columns
-            if column.name not in excluded and (column.name in included or not self._source.include)
-        ]
+        kept = (column for column in relation.columns if column.name not in excluded)
+        return [column for column in kept if column.name in included or not self._source.include]
 
     def _matching(self, patterns: Sequence[str], relation: Relation, names: Mapping[FullName, str]) -> set[str]:
         """The columns that the patterns name. A schema takes no wildcards, or `p*` would name all of `public`."""

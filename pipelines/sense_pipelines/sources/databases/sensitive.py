@@ -6,12 +6,12 @@ A column that its name alone does not give away is judged by its values, when th
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.credentials import allowlist
 from sense_pipelines.sources.credentials.masking import report_columns, report_view
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
-from sense_pipelines.sources.databases.platforms import platform_schemas
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Relation
 from sense_pipelines.sources.names import find_name, table_spec
 from sense_runtime.artifacts.report import LoadReport
@@ -19,6 +19,33 @@ from sense_runtime.pack.sources import PostgresSource, TabularSource
 from sense_runtime.text.budget import counted
 
 _TEXT_OR_BYTES = re.compile(r"text|character.*|varchar|bytea|blob|uuid", re.IGNORECASE)
+# Nobody else gives a schema one of these names.
+_BY_NAME = {
+    "Supabase": ["supabase_*", "_supavisor", "_realtime", "graphql_public", "pgsodium", "pgsodium_masks"],
+    "Hasura": ["hdb_catalog", "hdb_views", "hdb_pro_catalog"],
+    "Timescale": ["_timescaledb_*", "timescaledb_information", "timescaledb_experimental"],
+    "Neon": ["neon_auth", "neon_migration"],
+    "Citus": ["citus_internal", "columnar_internal"],
+    "Heroku": ["_heroku", "heroku_ext"],
+    "PgBouncer": ["pgbouncer"],
+    "pglogical": ["pglogical"],
+}
+# These names are anybody's, so each schema is known by a table and a column that the platform puts in it.
+_BY_CONTENT = {
+    "Supabase": [
+        "auth.users.raw_app_meta_data",
+        "auth.users.instance_id",
+        "auth.users.encrypted_password",
+        "auth.refresh_tokens.instance_id",
+        "storage.objects.bucket_id",
+        "vault.secrets.nonce",
+        "vault.decrypted_secrets.decrypted_secret",
+        "realtime.subscription.claims",
+    ],
+    "Nhost": ["auth.user_security_keys.credential_public_key", "storage.files.uploaded_by_user_id"],
+}
+# Once its `auth` schema shows whose the database is, the platform's other schemas are its own as well.
+_BESIDE_AUTH = {"Supabase": ["storage", "vault", "realtime", "extensions", "graphql", "net", "cron", "_analytics"]}
 
 
 class SensitiveFilter:
@@ -28,7 +55,7 @@ class SensitiveFilter:
         self._source, self._names, self._report = source, names, report
         self._relations = {one.full_name: one for one in relations}
         self._targets = allowlist.declared_targets([source])
-        self._platforms = platform_schemas(relations)
+        self._platforms = _platform_schemas(relations)
         self._left_out: dict[str, list[str]] = defaultdict(list)
         self.referenced: dict[FullName, set[str]] = defaultdict(set)
         """The columns that a foreign key refers to."""
@@ -95,3 +122,16 @@ class SensitiveFilter:
             if is_read and name and hides_credential((one.name for one in view.columns), name):
                 return f"{full_name[1]}.{name}"
         return None
+
+
+def _platform_schemas(relations: Sequence[Relation]) -> dict[str, str]:
+    """The schemas in which a hosting platform or an extension keeps its own records, each with the platform's name."""
+    schemas = {relation.schema for relation in relations}
+    columns = {f"{one.schema}.{one.name}.{column.name}" for one in relations for column in one.columns}
+    found = {
+        mark.partition(".")[0]: platform for platform, marks in _BY_CONTENT.items() for mark in marks if mark in columns
+    }
+    found |= {schema: found["auth"] for schema in _BESIDE_AUTH.get(found.get("auth", ""), ()) if schema in schemas}
+    for platform, patterns in _BY_NAME.items():
+        found |= {schema: platform for schema in schemas if any(fnmatchcase(schema, one) for one in patterns)}
+    return found

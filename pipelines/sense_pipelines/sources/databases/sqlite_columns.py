@@ -33,20 +33,16 @@ def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, 
         for start in range(0, len(stored), _COLUMNS_PER_QUERY)
         for found in _storage_classes(database, table, stored[start : start + _COLUMNS_PER_QUERY])
     ]
-    schema = pa.schema(
-        [(name, _type(columns[name].declared, found)) for name, found in zip(columns, classes, strict=True)]
-    )
-    converters = [
-        _converter(kind, found, database.text_factory) for kind, found in zip(schema.types, classes, strict=True)
-    ]
+    types = [_type(column.declared, found) for column, found in zip(stored, classes, strict=True)]
+    schema = pa.schema(list(zip(columns, types, strict=True)))
+    converters = [_converter(kind, found, database.text_factory) for kind, found in zip(types, classes, strict=True)]
 
     def batches() -> Iterator[pa.RecordBatch]:
         cursor = database.execute(f"SELECT {', '.join(quote(column.name) for column in stored)} FROM {quote(table)}")
         while rows := cursor.fetchmany(BATCH_ROWS):
             cells = zip(converters, zip(*rows, strict=True), strict=True)
-            yield to_batch(
-                ([v if v is None else to(v) for v in values] if to else values for to, values in cells), schema
-            )
+            converted = ([v if v is None else to(v) for v in values] if to else values for to, values in cells)
+            yield to_batch(converted, schema)
 
     allowed = {
         name: _parsers_for(columns[name].declared, found)

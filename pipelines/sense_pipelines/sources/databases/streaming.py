@@ -41,9 +41,8 @@ def stream_table(
         except (OSError, pa.ArrowException) as error:
             raise unreadable(table_id, error) from None
 
-    table = SourceTable(
-        rows=pa.RecordBatchReader.from_batches(reader.schema, batches()), rows_read=count, **dict(description)
-    )
+    stream = pa.RecordBatchReader.from_batches(reader.schema, batches())
+    table = SourceTable(rows=stream, rows_read=count, **dict(description))
     if not is_declared:
         yield table
         return

@@ -48,9 +48,8 @@ class Span:
         text = self.text if other.text[0] in ").,;:" and width < self.size / 5 else f"{self.text} "
         gaps = [(len(self.text), self.right, other.left)] if width > _WIDE_SPACE * self.size else []
         gaps += [(len(text) + offset, left, right) for offset, left, right in other.gaps]
-        return Span(
-            text + other.text, self.left, max(self.right, other.right), self.baseline, self.size, (*self.gaps, *gaps)
-        )
+        right = max(self.right, other.right)
+        return Span(text + other.text, self.left, right, self.baseline, self.size, (*self.gaps, *gaps))
 
 
 class _Box:
@@ -69,9 +68,8 @@ class _Box:
     def text(self) -> str:
         parts = [self.spans[0].text]
         for above, span in pairwise(self.spans):
-            wrapped = above.right - self.left >= _WRAPPED_SHARE * (self.right - self.left) and not _ITEM.match(
-                span.text
-            )
+            is_full = above.right - self.left >= _WRAPPED_SHARE * (self.right - self.left)
+            wrapped = is_full and not _ITEM.match(span.text)
             unbroken = above.text.endswith("\x02") or (wrapped and _UNSPACED.match(above.text[-1] + span.text[0]))
             parts += ["" if unbroken else " " if wrapped else "\n", span.text]
         return _SPLIT_WORD.sub("", "".join(parts)).replace("\x02", "-")

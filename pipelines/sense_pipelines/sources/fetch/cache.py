@@ -7,7 +7,7 @@ from typing import IO
 
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_file
-from sense_runtime.home import make_folder, sense_home, temporary_path
+from sense_runtime.home import make_folder, removed_after, sense_home, temporary_path
 
 _BLOCK_BYTES = 1 << 20
 
@@ -28,9 +28,8 @@ def is_cached(sha256: str) -> bool:
 
 def store(blocks: Iterable[bytes], origin: str = "", expected: str | None = None) -> str:
     """Keep a stream of bytes and return its hash. If that is not the one expected, nothing is kept."""
-    partial = temporary_path(cache_folder() / "file")
     digest = hashlib.sha256()
-    try:
+    with removed_after(temporary_path(cache_folder() / "file")) as partial:
         with partial.open("wb") as file:
             for block in blocks:
                 digest.update(block)
@@ -47,8 +46,6 @@ def store(blocks: Iterable[bytes], origin: str = "", expected: str | None = None
             cached_path(found).parent.mkdir(exist_ok=True)
             partial.replace(cached_path(found))
         return found
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def store_file(path: Path, origin: str = "", expected: str | None = None) -> str:

@@ -52,10 +52,8 @@ class GitIgnore:
         if FilePatterns(self.keep).match(name + "/" * is_folder):
             return False
         if is_folder:
-            return not any(
-                f"{_literal_prefix(one)}/".lower().startswith(f"{name}/".lower())
-                for one in (*self.keep, *self.explicit)
-            )
+            prefixes = (f"{_literal_prefix(one)}/".lower() for one in (*self.keep, *self.explicit))
+            return not any(prefix.startswith(f"{name}/".lower()) for prefix in prefixes)
         return not any(FilePatterns([one]).match(name) and self._names_explicitly(one) for one in self.explicit)
 
     def _names_explicitly(self, pattern: str) -> bool:

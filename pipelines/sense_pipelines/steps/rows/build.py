@@ -44,9 +44,8 @@ def build_rows(
 
     names = [(key, row) for row, (number, cells) in enumerate(rows) for key in _name_keys(parts[number], cells)]
     keys = pa.array(hash_keys(key for key, _ in names), pa.uint64())
-    write_arrow(
-        out / layout.ROW_NAMES_FILE, pa.table([keys, [row for _, row in names]], layout.ROW_NAMES).sort_by("key")
-    )
+    by_key = pa.table([keys, [row for _, row in names]], layout.ROW_NAMES).sort_by("key")
+    write_arrow(out / layout.ROW_NAMES_FILE, by_key)
     links = _table(list(_links(parts, rows, CellLinker(map_arrow(chunks / layout.PASSAGES_FILE)))), layout.ROW_LINKS)
     write_arrow(out / layout.ROW_LINKS_FILE, links)
     by_passage = links.sort_by([("passage", "ascending"), ("strength", "descending")])

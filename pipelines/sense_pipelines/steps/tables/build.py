@@ -72,11 +72,8 @@ def _load_source(
         if rows.name.lower() in tables:
             raise SenseError(f"Source '{source.name}' has two tables called '{rows.name}'. Rename one.")
         spec = table_spec(source, rows.name)
-        types = {
-            name: kind
-            for name, kind in spec.types.items()
-            if not report.withheld_reason(f"{source.name}.{rows.name}.{name}")
-        }
+        table_id = f"{source.name}.{rows.name}"
+        types = {name: kind for name, kind in spec.types.items() if not report.withheld_reason(f"{table_id}.{name}")}
         table = load_table(database, source.name, rows, spec.model_copy(update={"types": types}))
         tables[rows.name.lower()] = table
         report.tables.append(TableLoad(table=table.id, rows_read=rows.rows_read, rows_loaded=table.rows))

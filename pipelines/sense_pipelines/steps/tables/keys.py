@@ -17,12 +17,8 @@ def with_keys(
     database: duckdb.DuckDBPyConnection, tables: Sequence[Table], specs: Mapping[str, TableSpec], notes: list[str]
 ) -> list[Table]:
     unlinked = Catalog(tables=tuple(tables))
-    catalog = Catalog(
-        tables=tuple(
-            table.model_copy(update={"primary_key": _primary_key(database, table, specs[table.id], unlinked)})
-            for table in tables
-        )
-    )
+    primary_keys = {table.id: _primary_key(database, table, specs[table.id], unlinked) for table in tables}
+    catalog = Catalog(tables=tuple(one.model_copy(update={"primary_key": primary_keys[one.id]}) for one in tables))
     finder = ForeignKeyFinder(database, catalog)
     keyed = []
     for table in catalog.tables:

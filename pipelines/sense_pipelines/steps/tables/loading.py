@@ -1,6 +1,7 @@
 """Copies one table into DuckDB, a batch at a time, with the types and comments that were declared."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 import duckdb
 import pyarrow as pa
@@ -27,7 +28,8 @@ def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTa
     selected = ", ".join(
         f"CAST({quote(name)} AS {types[name]}) AS {quote(name)}" if name in types else quote(name) for name in names
     )
-    for number, batch in enumerate(_at_least_one(table.rows)):
+    first = next(table.rows, None) or pa.RecordBatch.from_pylist([], table.rows.schema)
+    for number, batch in enumerate(chain([first], table.rows)):
         rows = database.from_arrow(pa.Table.from_batches([batch.rename_columns(names)]))
         for name, kind in types.items():
             _check_cast(rows, name, kind, table_id)
@@ -58,11 +60,6 @@ def column_named(name: str, columns: Iterable[str], table_id: str, setting: str)
     if (found := find_name(name, known)) is None:
         raise SenseError(f"'{setting}' names a column '{name}' that {table_id} does not have. {suggest(name, known)}")
     return found
-
-
-def _at_least_one(rows: pa.RecordBatchReader) -> Iterable[pa.RecordBatch]:
-    yield next(rows, None) or pa.RecordBatch.from_pylist([], rows.schema)
-    yield from rows
 
 
 def _parse_type(database: duckdb.DuckDBPyConnection, written: str, column: str) -> str:

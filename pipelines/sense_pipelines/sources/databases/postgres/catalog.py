@@ -143,9 +143,8 @@ def _add_inheritance(server: Server, relations: Mapping[int, Relation], adds_col
 def _add_reads(server: Server, relations: Mapping[int, Relation]) -> None:
     for row in server.rows(_READS):
         if row["id"] in relations and row["origin"] in relations:
-            relations[row["id"]].reads.append(
-                (relations[row["origin"]].full_name, None if row["whole"] else row["column"])
-            )
+            column = None if row["whole"] else row["column"]
+            relations[row["id"]].reads.append((relations[row["origin"]].full_name, column))
     for row in server.rows(_CALLS):
         if row["id"] in relations:
             relations[row["id"]].calls = row["name"]

@@ -43,6 +43,5 @@ def read_snapshot(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
                 expressions.append(f"{converted.expression} AS {quote(name)}")
                 if converted.remark:
                     report.notes.append(f"{source.name}.{table.description.name}: column '{name}' {converted.remark}.")
-            yield from stream_table(
-                stored.project(", ".join(expressions)), table.rows, table.description, source, report.notes
-            )
+            rows = stored.project(", ".join(expressions))
+            yield from stream_table(rows, table.rows, table.description, source, report.notes)

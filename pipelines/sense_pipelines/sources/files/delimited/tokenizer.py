@@ -40,11 +40,8 @@ def split(lines: Iterator[str], where: str) -> tuple[str, Iterator[Row]]:
     if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
         return declared[1], _rows(chain(["\n"], head[1:], lines), declared[1], where)
     scores = {separator: _score(head, separator) for separator in _SEPARATORS}
-    separator = (
-        max(scores, key=scores.__getitem__)
-        if any(max(scores.values())) and not _is_number_column(head)
-        else _NO_SEPARATOR
-    )
+    has_columns = any(max(scores.values())) and not _is_number_column(head)
+    separator = max(scores, key=scores.__getitem__) if has_columns else _NO_SEPARATOR
     return separator, _rows(chain(head, lines), separator, where)
 
 

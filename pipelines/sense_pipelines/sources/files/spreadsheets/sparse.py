@@ -17,21 +17,15 @@ _MAX_GAPS_PER_CELL = 20
 _SHEET = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 
 
-@dataclass(frozen=True)
-class CompactSheet:
-    workbook: io.BytesIO
-    """A copy with that one sheet in it."""
-    scan: SheetScan
-    rows: list[int]
-    """For each of its rows, the one in the real sheet."""
-
-
 def is_sparse(scan: SheetScan) -> bool:
     return math.prod(scan.extent) > max(_ALWAYS_DENSE_CELLS, _MAX_GAPS_PER_CELL * scan.cells)
 
 
-def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> CompactSheet:
-    """Shrinks each run of empty rows to one, which still ends a table, and drops empty columns."""
+def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> tuple[io.BytesIO, SheetScan, list[int]]:
+    """Shrinks each run of empty rows to one, which still ends a table, and drops empty columns.
+
+    Returns a workbook with that one sheet, its scan, and the real sheet's number for each of its rows.
+    """
     rows = sorted({0, *scan.rows, *(row - 1 for row in scan.rows if row)})
     grid = _Grid(rows, sorted(scan.columns))
     with ZipFile(workbook := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as copy:
@@ -45,7 +39,7 @@ def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> CompactSheet:
         widths={grid.place(position): width for position, width in scan.widths.items()},
     )
     workbook.seek(0)
-    return CompactSheet(workbook, moved, rows)
+    return workbook, moved, rows
 
 
 @dataclass(frozen=True)

@@ -75,8 +75,8 @@ class Workbook:
         """Returns the sheet, its scan in the same coordinates, and the original number of each of its rows."""
         if not is_sparse(scan):
             return self._book.get_sheet_by_name(name), scan, range(sys.maxsize)
-        dense = compact(self._xml, name, scan)
-        return CalamineWorkbook.from_filelike(dense.workbook).get_sheet_by_name(name), dense.scan, dense.rows
+        dense, moved, rows = compact(self._xml, name, scan)
+        return CalamineWorkbook.from_filelike(dense).get_sheet_by_name(name), moved, rows
 
 
 @contextmanager
