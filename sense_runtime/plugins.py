@@ -1,6 +1,10 @@
 """Loads commands, tools, source readers and embedders from entry points, whether they are built in or not."""
 
+import sys
+from collections.abc import Hashable
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, Literal
 
 from sense_runtime.errors import SenseError, suggest
@@ -15,6 +19,12 @@ def installed(kind: Kind) -> dict[str, EntryPoint]:
 
     A plug-in keeps its name against Sense's own, so that what a later release adds cannot change a pack's meaning.
     """
+    return dict(_scan(kind, tuple((folder, _modified(folder)) for folder in sys.path)))
+
+
+@lru_cache(maxsize=16)
+def _scan(kind: Kind, import_path: Hashable) -> dict[str, EntryPoint]:
+    """Reads every installed package's metadata. Installing one changes its folder's time, and so `import_path`."""
     found: dict[str, EntryPoint] = {}
     for entry in entry_points(group=f"sense.{kind}"):
         if entry.name not in found or _is_own(found[entry.name]):
@@ -33,6 +43,13 @@ def load(kind: Kind, name: str) -> Any:
             f"No installed package provides '{name}' under the entry point 'sense.{kind}'. {suggest(name, entries)}"
         )
     return entries[name].load()
+
+
+def _modified(folder: str) -> int | None:
+    try:
+        return Path(folder).stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _is_own(entry: EntryPoint) -> bool:

@@ -1,5 +1,5 @@
+import os
 import sys
-from importlib.metadata import EntryPoint, entry_points
 
 import pytest
 
@@ -34,12 +34,15 @@ class Vowels(Embedder):
 ENTRY_POINTS = "[sense.sources]\nlogs = farm_plugin:READER\n[sense.embedders]\nvowels = farm_plugin:Vowels\n"
 
 
+def register(site, entry_points):
+    (info := site / "farm_plugin-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: farm-plugin\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(entry_points)
+
+
 def test_a_reader_and_an_embedder_from_another_package_build_and_serve(write_pack, tmp_path, monkeypatch, request):
     (tmp_path / "farm_plugin.py").write_text(MODULE)
-    info = tmp_path / "farm_plugin-1.0.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: farm-plugin\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(ENTRY_POINTS)
+    register(tmp_path, ENTRY_POINTS)
     monkeypatch.syspath_prepend(tmp_path)
     request.addfinalizer(lambda: sys.modules.pop("farm_plugin", None))
 
@@ -51,12 +54,19 @@ def test_a_reader_and_an_embedder_from_another_package_build_and_serve(write_pac
     assert (hit["text"], hit["location"]) == ("voodoo", "a.log, entry 2")
 
 
-def test_a_plugin_keeps_a_name_that_sense_has_too(monkeypatch):
-    [own] = entry_points(group="sense.sources", name="sqlite")
-    other = EntryPoint("sqlite", "farm_plugin:READER", "sense.sources")
-    for order in ([own, other], [other, own]):
-        monkeypatch.setattr(plugins, "entry_points", lambda group, order=order: order)
-        assert plugins.installed("sources") == {"sqlite": other}
+def test_a_plugin_keeps_a_name_that_sense_has_too(tmp_path, monkeypatch):
+    register(tmp_path, "[sense.sources]\nsqlite = farm_plugin:READER\n")
+    for order in ([*sys.path, str(tmp_path)], [str(tmp_path), *sys.path]):
+        monkeypatch.setattr(sys, "path", order)
+        assert plugins.installed("sources")["sqlite"].module == "farm_plugin"
+
+
+def test_a_running_process_finds_a_plugin_as_soon_as_it_is_installed(tmp_path, monkeypatch):
+    os.utime(tmp_path, (0, 0))  # A file system's clock may not have moved on since the folder was made.
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "logs" not in plugins.installed("sources")
+    register(tmp_path, ENTRY_POINTS)
+    assert "logs" in plugins.installed("sources")
 
 
 def test_but_tools_cannot_take_the_prefix_of_senses_own():
