@@ -11,8 +11,9 @@ demo: install
 demo-postgres: install
 	$(BIN)/python -m scripts.demo_postgres
 
+# The tests start hundreds of processes, and without bytecode each would compile Sense again.
 test: install
-	$(BIN)/pytest
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses logical --maxprocesses 4
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check . .ci

@@ -1,19 +1,48 @@
+import gc
 import itertools
 import json
 import os
 import sys
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from sense_pipelines.defs.run import build_pack
 from sense_runtime import open_pack
 from sense_runtime.cli import main
 from sense_runtime.pack.loading import load_pack
 
 ROOT = Path(__file__).parent.parent
+# The slowest folders start first, so that a parallel run does not end with one worker busy and the others idle.
+FIRST = ("tests/pipelines/cli/", "tests/runtime/server/", "tests/pipelines/build/", "tests/pipelines/maintenance/")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """A folder's tests run in one worker, in order, so that the packs and servers that they share are made once."""
+    from xdist.scheduler import LoadScopeScheduling
+
+    class FolderScheduling(LoadScopeScheduling):
+        def _split_scope(self, nodeid):
+            return nodeid.partition("::")[0].rpartition("/")[0]
+
+    config.option.loadscopereorder = False
+    return FolderScheduling(config, log)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in FIRST])
+
+
+def pytest_configure():
+    """The libraries' million objects never become garbage, and each full collection would take a second over them."""
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_sessionfinish(session):
@@ -62,7 +91,22 @@ class PackFolder:
         return load_pack(self.folder / "pack.json")
 
     def build(self):
+        """Runs the Dagster job, as `sense build` does."""
+        from sense_pipelines.defs.run import build_pack  # Here, since pytest-xdist's main process loads this file too.
+
         return build_pack(self.load())
+
+    def release(self):
+        """Runs the same steps and checks without Dagster, which takes half the time, and gives the manifest."""
+        from sense_pipelines.build import candidate, publish, step_table, workspace
+        from sense_pipelines.progress import LoggedProgress
+
+        work = workspace.Workspace(self.load(), run := uuid.uuid4().hex, LoggedProgress(print))
+        step_table.run_steps(work)
+        manifest = candidate.seal(work)
+        publish.release(work)
+        workspace.end_run(work.pack.name, run)
+        return manifest
 
 
 @pytest.fixture(scope="session")
@@ -82,7 +126,7 @@ def make_pack(write_pack):
 
         def make(files, **pack_json):
             pack = write_pack(files, **pack_json)
-            pack.build()
+            pack.release()
             return engines.enter_context(open_pack(pack.folder))
 
         yield make
@@ -91,7 +135,7 @@ def make_pack(write_pack):
 @pytest.fixture(scope="session")
 def demo():
     """The demo pack, with the default model."""
-    build_pack(load_pack(ROOT / "packs/demo/pack.json"))
+    PackFolder(ROOT / "packs/demo").build()
     with open_pack("demo") as engine:
         yield engine
 

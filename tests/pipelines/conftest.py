@@ -92,7 +92,7 @@ def write_smithy(write_pack):
 @pytest.fixture(scope="session")
 def smithy(write_smithy):
     pack = write_smithy()
-    pack.build()
+    pack.release()
     return pack
 
 

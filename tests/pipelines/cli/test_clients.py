@@ -37,7 +37,7 @@ def cursor():
 
 def test_connect_merges_and_shakes_hands_and_doctor_names_what_breaks_later(write_pack, cursor):
     pack = write_pack({"docs/a.md": "Prime the pump."}, sources={"docs": {"type": "documents", "path": "docs"}})
-    pack.build()
+    pack.release()
     cursor.file.write_text(json.dumps(OTHERS), encoding="utf-8-sig")
     before = cursor.file.read_bytes()
     result = json.loads(sense("connect", "cursor", pack.folder, "--json").stdout)
@@ -95,7 +95,7 @@ def test_a_client_that_would_show_json_gets_text_unless_the_user_chose(name, ear
 
 def test_a_server_of_text_alone_passes_the_handshake(write_pack):
     pack = write_pack({"a.md": "Prime the pump."}, sources={"docs": {"type": "documents", "path": "a.md"}})
-    pack.build()
+    pack.release()
     assert "ask" in json.loads(sense("connect", "claude-code", pack.name, "--json").stdout)["tools"]
     assert '"--results"' in known_clients()["claude-code"].file.read_text()
 

@@ -32,10 +32,11 @@ class Ui:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx2.Client(base_url=self.url, timeout=120, trust_env=False, headers={"Connection": "close"})
         self.process = subprocess.Popen([command, "ui", "--port", str(self.port)], cwd=folder, start_new_session=True)
 
     def ask(self, query):
-        answer = httpx2.post(f"{self.url}/graphql", json={"query": query}, timeout=120, trust_env=False)
+        answer = self.http.post("/graphql", json={"query": query})
         assert answer.status_code == 200, answer.text
         (data,) = answer.json()["data"].values()
         return data
@@ -70,7 +71,7 @@ class Ui:
         return [process := psutil.Process(self.process.pid), *process.children(recursive=True)]
 
     def close(self):
-        with self.process, suppress(ProcessLookupError):
+        with self.http, self.process, suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
 
 

@@ -50,7 +50,7 @@ def shop(write_pack):
     pack = write_pack(SHOP, sources={"shop": {"type": "tables", "path": "t", "tables": TABLES}})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENSE_MAX_GRAPH_TABLE_ROWS", "50")
-        pack.build()
+        pack.release()
     with open_pack(pack.folder) as engine:
         yield engine
 

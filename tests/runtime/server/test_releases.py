@@ -22,7 +22,7 @@ SOURCES = {"d": {"type": "documents", "path": "d"}, "t": {"type": "tables", "pat
 
 def release(pack, edition):
     pack.write({"d/a.md": f"The kiln is {edition}.", "t.csv": f"id,edition\n1,{edition}\n"})
-    return pack.build().manifest.id
+    return pack.release().id
 
 
 def edition(engine):
@@ -88,7 +88,7 @@ def test_a_server_keeps_the_old_build_until_a_corrupt_release_is_repaired_and_fo
         with_history = pointer_path(pack.name).read_text()
         pointer_path(pack.name).write_text("{")
         assert served() == (old, "old", True)
-        pack.build()
+        pack.release()
         assert served() == (new, "new", False)
 
         pointer_path(pack.name).write_text(with_history)

@@ -82,7 +82,7 @@ def noisy(install_package, write_pack, tmp_path_factory):
     pack = write_pack({"d/a.md": "Kilns cool."}, sources={"d": {"type": "documents", "path": "d"}}, tools={"noisy": {}})
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)
-        pack.build()
+        pack.release()
     return pack, site
 
 

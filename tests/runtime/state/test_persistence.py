@@ -47,7 +47,7 @@ def state_file(built_blank):
 
 def test_places_and_items_survive_a_restart_a_rebuild_and_another_embedder(write_pack):
     pack = write_pack(records(TEXTS), sources={"r": {"type": "records", "path": "r.jsonl"}})
-    pack.build()
+    pack.release()
     with open_pack(pack.name) as engine:
         walk = engine.navigate()
         walk.ingest([{"id": "note", "text": "Wedge the clay first."}])
@@ -65,7 +65,7 @@ def test_places_and_items_survive_a_restart_a_rebuild_and_another_embedder(write
 
         texts = {"first": "Every row has moved.", **TEXTS, "edited": "The wheel throws porcelain bowls and cups."}
         del texts["removed"]
-        pack.write(records(texts)).build()
+        pack.write(records(texts)).release()
         after = walk.history().data
         assert after.pop("build") != before[0].pop("build") and after == before[0]
         places = {name: nearest(walk, name) for name in ("note", "kept", "edited", "removed")}
@@ -73,7 +73,7 @@ def test_places_and_items_survive_a_restart_a_rebuild_and_another_embedder(write
         assert walk.move(cluster).data["near"]
 
         with serving(embeddings("farm")) as server:
-            pack.write(embedder={"provider": "ollama", "model": "farm", "baseUrl": server.url}).build()
+            pack.write(embedder={"provider": "ollama", "model": "farm", "baseUrl": server.url}).release()
             assert walk.status().data["dimension"] == 32
             assert [nearest(walk, name) for name in ("note", "kept")] == ["note", "kept"]
             assert nearest(walk, "removed") and walk.look("clay", novelty=1, angle=180).data["hits"]

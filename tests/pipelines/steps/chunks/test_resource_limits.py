@@ -20,7 +20,7 @@ def test_a_file_that_overruns_is_skipped_and_tried_again_by_the_next_build(write
         sources={"s": {"type": "documents", "path": "docs"}},
     )
     with monkeypatch.context() as patch:
-        patch.setenv("SENSE_MAX_READ_MEMORY_MB", "1")
+        patch.setenv("SENSE_MAX_READ_MEMORY_MB", "20")  # Enough to import the Markdown parser.
         patch.setattr("sense_pipelines.sources.isolation.process._idle", [])
         first = pack.build().manifest
     assert [(file.file, "more memory" in file.reason) for file in first.report.skipped] == [("a.docx", True)]

@@ -32,7 +32,7 @@ def saying(content):
 @pytest.fixture(scope="module")
 def ask(write_pack):
     pack = write_pack({"docs/hours.txt": EVIDENCE}, sources={"d": {"type": "documents", "path": "docs"}})
-    pack.build()
+    pack.release()
 
     def ask(url, *flags, question="When does the shop open?", env=None):
         arguments = ["ask", pack.name, question, "--answer", "--llm-url", url, "--llm-model", "m", *flags]

@@ -31,7 +31,9 @@ def import_model(url, name, repository):
     for file in (file for file in folder.rglob("*") if file.is_file()):
         digest = files[file.relative_to(folder).as_posix()] = f"sha256:{hash_file(file)}"
         httpx2.post(f"{url}/api/blobs/{digest}", content=file.read_bytes(), timeout=300).raise_for_status()
-    made = httpx2.post(f"{url}/api/create", json={"model": name, "files": files, "stream": False}, timeout=300)
+    # A second thread would spin whenever the first had to wait for a core.
+    model = {"model": name, "files": files, "parameters": {"num_thread": 1}, "stream": False}
+    made = httpx2.post(f"{url}/api/create", json=model, timeout=300)
     assert made.is_success, made.text
 
 
@@ -66,7 +68,7 @@ def pack(write_pack):
     pack = write_pack(
         {"docs/hours.txt": "The shop opens at nine."}, sources={"d": {"type": "documents", "path": "docs"}}
     )
-    pack.build()
+    pack.release()
     return pack
 
 

@@ -61,7 +61,7 @@ class Origin:
 def origin(write_pack, tmp_path_factory):
     pack = write_pack(FILES, sources=SOURCES, license={"name": "Internal", "redistributable": False})
     with at_home(home := tmp_path_factory.mktemp("origin")):
-        ids = [pack.write({"note.md": f"This is edition {number}"}).build().manifest.id for number in range(2)]
+        ids = [pack.write({"note.md": f"This is edition {number}"}).release().id for number in range(2)]
     return Origin(home, pack.name, ids)
 
 

@@ -112,7 +112,7 @@ def test_rows_are_not_embedded(club):
 def test_a_table_past_the_limit_is_reported_and_scanned(write_pack, monkeypatch):
     monkeypatch.setenv("SENSE_MAX_KEYWORD_ROWS", "3")
     pack = write_pack(FILES, sources=SOURCES)
-    pack.build()
+    pack.release()
     with open_pack(pack.folder) as engine:
         assert "club.fell_race has 4 rows, over SENSE_MAX_KEYWORD_ROWS" in engine.call("describe").text
         assert "rows of club.fell_race (1 of 4)" in engine.ask("Who was the winner of the 2032 fell race?").text
@@ -153,7 +153,7 @@ def test_cells_are_in_utc_wherever_they_are_built(write_pack, monkeypatch):
     pack = write_pack(
         {"t/log.csv": "what,seen\nowl,2031-01-02 23:04:00+00\n"}, sources={"t": SOURCES["club"] | {"tables": declared}}
     )
-    pack.build()
+    pack.release()
     connect = duckdb.connect
 
     def in_seoul(*arguments, **options):

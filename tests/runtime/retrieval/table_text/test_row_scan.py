@@ -25,7 +25,7 @@ def league(write_pack):
     pack = write_pack(FILES, sources={"league": {"type": "tables", "path": "t", "tables": TABLES}})
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENSE_MAX_GRAPH_TABLE_ROWS", "50000")
-        pack.build()
+        pack.release()
     with open_pack(pack.folder) as engine:
         yield engine
 
