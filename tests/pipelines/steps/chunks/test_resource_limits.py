@@ -14,13 +14,13 @@ def test_a_word_file_that_unpacks_to_hundreds_of_times_its_size_is_skipped_besid
 def test_a_file_that_overruns_is_skipped_and_tried_again_by_the_next_build(write_pack, monkeypatch):
     pack = write_pack(
         {
-            "docs/a.docx": word_file("<w:p/>" * 400_000 + "<w:p><w:r><w:t>Drain it.</w:t></w:r></w:p>"),
+            "docs/a.docx": word_file("<w:p/>" * 700_000 + "<w:p><w:r><w:t>Drain it.</w:t></w:r></w:p>"),
             "docs/b.md": "Hi.",
         },
         sources={"s": {"type": "documents", "path": "docs"}},
     )
     with monkeypatch.context() as patch:
-        patch.setenv("SENSE_MAX_READ_MEMORY_MB", "20")  # Enough to import the Markdown parser.
+        patch.setenv("SENSE_MAX_READ_MEMORY_MB", "50")  # Half of it goes on the models that chardet loads.
         patch.setattr("sense_pipelines.sources.isolation.process._idle", [])
         first = pack.build().manifest
     assert [(file.file, "more memory" in file.reason) for file in first.report.skipped] == [("a.docx", True)]
