@@ -99,7 +99,7 @@ def test_the_demo_answers_from_its_own_schema_of_a_given_database(create_databas
     database = create_database("CREATE TABLE customers AS SELECT 'Germany' AS country")
     command = [sys.executable, "-m", "scripts.demo_postgres"]
     environment = os.environ | {"POSTGRES_URL": database.owner_url}
-    done = subprocess.run(command, cwd=Path(__file__).parents[4], env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=Path(__file__).parents[5], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     for shown in ("14 tables (3,362 rows)", "count\n11\n", "Rostbratwurst", "Longlife Tofu", "Anne Dodsworth"):
         assert shown in done.stdout
