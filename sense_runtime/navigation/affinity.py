@@ -50,10 +50,10 @@ def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask | None = Non
 
 
 def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
-    meaning = np.clip((query.knn.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
-    direct = WEIGHTS.meaning * meaning + (1 - WEIGHTS.meaning) * query.bm25
+    cosine = np.clip((query.knn.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
+    direct = WEIGHTS.cosine_share * cosine + (1 - WEIGHTS.cosine_share) * query.bm25
     links = _link_strengths(query.corpus, seeds)
-    scores = np.where(query.allowed, (1 - WEIGHTS.link) * direct + WEIGHTS.link * links, -np.inf)
+    scores = np.where(query.allowed, (1 - WEIGHTS.link_share) * direct + WEIGHTS.link_share * links, -np.inf)
     return Affinity(query, seeds, links, scores.astype(np.float32))
 
 
@@ -83,7 +83,7 @@ def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[Rows, Scores]:
     weak_ends = (role > MentionRole.MENTION) * 1 + (found.role > MentionRole.MENTION)
     only_shared = (role > MentionRole.ALIAS) & (found.role > MentionRole.ALIAS)
     idf = np.log((len(corpus) + 1) / found.passage_count) / np.log(len(corpus) + 1)
-    strength = np.where(only_shared, WEIGHTS.shared_name * idf**2, np.sqrt(idf)) * WEIGHTS.doubtful_name**weak_ends
+    strength = np.where(only_shared, WEIGHTS.shared_name * idf**2, np.sqrt(idf)) * WEIGHTS.weak_mention**weak_ends
     # Plain words that two passages share are keywords, not a link.
     strength[only_shared & (np.maximum(role, found.role) == MentionRole.PLAIN_WORDS)] = 0
     return found.row, strength.astype(np.float32)

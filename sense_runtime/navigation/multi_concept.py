@@ -58,7 +58,7 @@ def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple
         return Hit(corpus.passage(row), float(joint[row]), via)
 
     start, end = ([replace(hit(row), score=1.0, via=())] for row in (first, last))
-    fractions = 0.5 + WEIGHTS.path_lean * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
+    fractions = 0.5 + WEIGHTS.path_bias * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))
     found: dict[int, list[Hit]] = {}
     # From the middle outwards, so that what suits both ends alike stands in the middle.
     for step in np.argsort(np.abs(fractions - 0.5), kind="stable").tolist():

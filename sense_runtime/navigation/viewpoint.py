@@ -74,7 +74,7 @@ class Viewpoint:
             start = scorer.first_hop()
             rows, relevance = start.rows, start.scored(FIRST_HOP)[0]
         drift = self.corpus.vectors(rows) @ self.position.drift
-        relevance += WEIGHTS.pull * drift / query.cosine_spread
+        relevance += WEIGHTS.drift_bonus * drift / query.cosine_spread
         return CandidatePool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
 
     def hits(self, pool: CandidatePool, order: Rows) -> list[Hit]:

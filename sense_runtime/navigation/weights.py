@@ -9,7 +9,7 @@ class NavigationWeights:
     """The share of words and links in a blended score. Geometry alone ranks poorly, so it mostly breaks ties."""
     mmr: float = 0.7
     """MMR's λ: the weight of relevance against diversity."""
-    pull: float = 4.0
+    drift_bonus: float = 4.0
     """In log-odds, for lying near a concept or cluster that the session has moved all the way to."""
     expanded_novelty: float = 0.3
     """The default novelty of an expanded look."""
@@ -30,18 +30,18 @@ class NavigationWeights:
     """In an intersection, the share of a score that comes from suiting every concept, not just from being in view."""
     joint_floor: float = 0.05
     """Added to each affinity before they are multiplied, so that a tie to one concept alone counts for something."""
-    path_lean: float = 0.3
-    """How much more than half a path's first step leans toward its start, and its last toward its end."""
+    path_bias: float = 0.3
+    """How much more than half a path's first step favours its start, and its last its end."""
     repeated_title: float = 0.6
     """The factor on a document's score for each time that its title is already on the path."""
 
-    meaning: float = 0.5
+    cosine_share: float = 0.5
     """In an affinity, the share of the cosine against that of the keywords."""
-    link: float = 0.5
-    """In an affinity, the share of links against that of meaning and keywords together."""
+    link_share: float = 0.5
+    """In an affinity, the share of links against that of the cosine and keywords together."""
     shared_name: float = 0.6
     """Two passages that only mention one name are less surely related than where one is about it."""
-    doubtful_name: float = 0.7
+    weak_mention: float = 0.7
     """The factor for each end of a link at which the name is in lower case, or inside a longer one."""
     same_document: float = 0.9
     """What a passage inherits of its document's best link."""

@@ -56,7 +56,7 @@ class Corpus:
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
-        self.placed = list(zip(segments, self.starts, strict=False))
+        self.with_starts = list(zip(segments, self.starts, strict=False))
         """Each segment with its first row."""
         self.everything = np.ones(len(self), np.bool_)
         """The mask of no filter."""
@@ -80,12 +80,14 @@ class Corpus:
     def find_all(self, passage_ids: Sequence[str]) -> Rows:
         """Return the rows of the ids that exist, in ascending order."""
         keys = np.unique(hash_keys(map(well_formed, passage_ids)))
-        return np.sort(np.concatenate([start + segment.index.rows_with_ids(keys) for segment, start in self.placed]))
+        return np.sort(
+            np.concatenate([start + segment.index.rows_with_ids(keys) for segment, start in self.with_starts])
+        )
 
     def find_document(self, name: str) -> int:
         """The first row of the document with this id, or with this `source:id`."""
         rows = []
-        for segment, start in self.placed:
+        for segment, start in self.with_starts:
             rows += (start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))).tolist()
         if len(rows) > 1:
             choices = ", ".join(f"{document.source}:{document.id}" for document in map(self.document, rows))

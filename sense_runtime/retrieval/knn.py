@@ -52,7 +52,7 @@ class KnnSearch:
         if len(corpus.segments) == 1:
             return found
         parts = [found]
-        for segment, start in corpus.placed[1:]:
+        for segment, start in corpus.with_starts[1:]:
             rows, scores = self._search_segment(segment.index, objective, k, allowed[start:], bonus[start:], False)
             parts.append((rows + start, scores))
         rows, scores = map(np.concatenate, zip(*parts, strict=True))

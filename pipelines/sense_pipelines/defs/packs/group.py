@@ -17,7 +17,7 @@ from sense_runtime.home import sense_home, write_atomically
 from sense_runtime.pack.loading import PackFile
 
 
-class Outline(BaseModel):
+class PackOutline(BaseModel):
     """What Dagster needs to show a pack. It is cached, so it has only names: a pack.json may hold a password."""
 
     name: str
@@ -30,7 +30,7 @@ class Outline(BaseModel):
     score_schedule: str | None = None
 
     @classmethod
-    def of(cls, pack_file: PackFile) -> "Outline":
+    def of(cls, pack_file: PackFile) -> "PackOutline":
         pack = pack_file.pack
         return cls(
             name=pack.name,
@@ -41,7 +41,7 @@ class Outline(BaseModel):
             score_schedule=pack.benchmark.schedule,
         )
 
-    def can_run(self, planned: "Outline") -> bool:
+    def can_run(self, planned: "PackOutline") -> bool:
         """Whether a run that was planned for that outline has the right steps for this one."""
         is_same = (self.name, self.sources) == (planned.name, planned.sources)
         return is_same and planned.checks.items() <= self.checks.items()
@@ -51,20 +51,20 @@ class Outline(BaseModel):
 class BrokenPack:
     """Its assets, jobs and schedules are as they last were, and every run of them fails with the cause."""
 
-    outline: Outline
+    outline: PackOutline
     cause: str
 
 
-def save_outline(path: Path, outline: Outline) -> None:
+def save_outline(path: Path, outline: PackOutline) -> None:
     with suppress(OSError):  # A full disk must not take the pack out of the UI.
         if load_outline(path) != outline:
             write_atomically(_file(path), outline.model_dump_json())
 
 
-def load_outline(path: Path) -> Outline | None:
+def load_outline(path: Path) -> PackOutline | None:
     """The outline of the pack.json at this path, from when it last loaded."""
     try:
-        return Outline.model_validate_json(_file(path).read_bytes())
+        return PackOutline.model_validate_json(_file(path).read_bytes())
     except (OSError, ValidationError):
         return None
 
@@ -77,7 +77,7 @@ class PackGroup:
     def __init__(self, pack: PackFile | BrokenPack, prefix: str = "", progress: Progress | None = None) -> None:
         """Without `progress`, steps report theirs to Dagster's log."""
         self.pack, self.progress = pack, progress
-        self.outline = Outline.of(pack) if isinstance(pack, PackFile) else pack.outline
+        self.outline = PackOutline.of(pack) if isinstance(pack, PackFile) else pack.outline
         self._key_prefix = [*filter(None, [prefix]), dagster_name(self.outline.name)]
         self.name = "_".join(self._key_prefix)
         self.build_job, self.score_job = f"build_{self.name}", f"score_{self.name}"

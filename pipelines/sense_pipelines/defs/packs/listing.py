@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sense_pipelines.defs.packs.group import BrokenPack, Outline, load_outline, save_outline
+from sense_pipelines.defs.packs.group import BrokenPack, PackOutline, load_outline, save_outline
 from sense_pipelines.defs.schedules import require_cron
 from sense_pipelines.discovery import discover_packs, pack_name_or, recorded_paths
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ListedPack:
-    outline: Outline
+    outline: PackOutline
     path: Path | None
     """It is None where no change to a pack.json could let it run."""
     cause: str = ""
@@ -35,7 +35,7 @@ def list_packs() -> list[ListedPack]:
         if (group := dagster_name(name := pack.outline.name)) in groups:
             cause = pack.cause or f"{pack.path} has the name of another pack, '{name}'. Change its \"name\"."
             group = next(other for number in count(2) if (other := f"{group}_{number}") not in groups)
-            pack = ListedPack(Outline(name=group), None, cause)
+            pack = ListedPack(PackOutline(name=group), None, cause)
         if pack.cause:
             _log.error("A pack cannot be built. %s", pack.cause)
         groups[group] = pack
@@ -47,7 +47,7 @@ def load_listed(listed: ListedPack) -> PackFile | BrokenPack:
     cause = listed.cause
     if listed.path:
         try:
-            if Outline.of(pack_file := _load(listed.path)).can_run(listed.outline):
+            if PackOutline.of(pack_file := _load(listed.path)).can_run(listed.outline):
                 return pack_file
             cause = f"{listed.path} has changed since Dagster loaded it. Reload the definitions."
         except SenseError as error:
@@ -57,7 +57,7 @@ def load_listed(listed: ListedPack) -> PackFile | BrokenPack:
 
 def _list_pack(path: Path, built_as: str | None) -> ListedPack:
     try:
-        outline = Outline.of(_load(path))
+        outline = PackOutline.of(_load(path))
     except SenseError as error:
         return _list_broken(path, built_as or pack_name_or(path, path.parent.name), str(error))
     save_outline(path, outline)
@@ -77,5 +77,5 @@ def _load(path: Path) -> PackFile:
 
 
 def _list_broken(path: Path | None, name: str, cause: str) -> ListedPack:
-    outline = (path and load_outline(path)) or Outline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack")
+    outline = (path and load_outline(path)) or PackOutline(name=re.sub(r"[^A-Za-z0-9_-]", "_", name) or "pack")
     return ListedPack(outline, path, cause)

@@ -36,7 +36,7 @@ class Callback:
 
 
 @dataclass(frozen=True)
-class Item:
+class Yielded:
     value: Any
 
 

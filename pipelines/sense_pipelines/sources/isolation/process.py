@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar, cast
 
 import psutil
 
-from sense_pipelines.sources.isolation.messages import Callback, Item, Job, Quota, ReadAborted, receive, send
+from sense_pipelines.sources.isolation.messages import Callback, Job, Quota, ReadAborted, Yielded, receive, send
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 
@@ -39,7 +39,7 @@ def isolated(
     settings = {name: value for name, value in os.environ.items() if name.startswith("SENSE_")}
     try:
         reply = worker.exchange(Job(function, arguments, settings), answer)
-        while isinstance(reply, Item):
+        while isinstance(reply, Yielded):
             yield reply.value
             reply = worker.exchange(None, answer)
     except GeneratorExit:
@@ -94,7 +94,7 @@ class _Worker:
         self._is_working = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def exchange(self, request: Job | None, answer: Callable[[Any], Any]) -> Item | BaseException | None:
+    def exchange(self, request: Job | None, answer: Callable[[Any], Any]) -> Yielded | BaseException | None:
         """Starts a job, or goes on with it. The reply is None once it has no more items."""
         self._is_between_items = False
         if request:
@@ -103,7 +103,7 @@ class _Worker:
         while isinstance(reply, Callback):
             reply = self._reply_to(answer(reply.value))
         self._is_between_items = True
-        return cast(Item | BaseException | None, reply)
+        return cast(Yielded | BaseException | None, reply)
 
     def is_reusable(self) -> bool:
         with suppress(psutil.Error):

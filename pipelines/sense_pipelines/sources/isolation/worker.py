@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from sense_pipelines.sources.credentials.scanner import mask_value
-from sense_pipelines.sources.isolation.messages import Callback, Item, Job, Quota, ReadAborted, receive, send
+from sense_pipelines.sources.isolation.messages import Callback, Job, Quota, ReadAborted, Yielded, receive, send
 from sense_pipelines.sources.isolation.quota import METER
 from sense_runtime.errors import SenseError
 from sense_runtime.text.budget import clip
@@ -39,7 +39,7 @@ def main() -> None:
         if isinstance(request := _requests.get(), Job):
             items = _run(request)
         try:
-            reply: Any = next((Item(value) for value in items), None)
+            reply: Any = next((Yielded(value) for value in items), None)
         except BaseException as error:  # A panic in a Rust library is no `Exception`.
             reply = _as_reply(error)
         send(_replies, reply)
