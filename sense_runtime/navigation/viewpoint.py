@@ -66,15 +66,15 @@ class Viewpoint:
         scorer = HopScorer(inside, inside.top_k(max(2 * k, POOL_SIZE))[0])
         via: dict[int, int] = {}
         if self.position.rows:
-            step = scorer.next_hop([self.position.rows])
-            rows, (relevance, origin_positions) = step.choice.rows, step.scored()
+            hop = scorer.next_hop([self.position.rows])
+            rows, (relevance, origin_positions) = hop.choice.rows, hop.scored()
             origins = zip(rows.tolist(), origin_positions.tolist(), strict=True)
             via = {row: self.position.rows[origin] for row, origin in origins if origin >= 0}
         else:
             start = scorer.first_hop()
             rows, relevance = start.rows, start.scored(FIRST_HOP)[0]
         drift = self.corpus.vectors(rows) @ self.position.drift
-        relevance += WEIGHTS.pull * drift / query.cosine_spread
+        relevance += WEIGHTS.drift_bonus * drift / query.cosine_spread
         return CandidatePool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
 
     def hits(self, pool: CandidatePool, order: Rows) -> list[Hit]:

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy
-from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument, require_one_document
+from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.stores import Stores
+from sense_runtime.errors import SenseError, suggest
 from sense_runtime.indexing.index import index_tables
 from sense_runtime.indexing.mentions import mention_tables
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
@@ -55,7 +56,7 @@ class Corpus:
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
-        self.placed = list(zip(segments, self.starts, strict=False))
+        self.with_starts = list(zip(segments, self.starts, strict=False))
         """Each segment with its first row."""
         self.everything = np.ones(len(self), np.bool_)
         """The mask of no filter."""
@@ -79,14 +80,22 @@ class Corpus:
     def find_all(self, passage_ids: Sequence[str]) -> Rows:
         """Return the rows of the ids that exist, in ascending order."""
         keys = np.unique(hash_keys(map(well_formed, passage_ids)))
-        return np.sort(np.concatenate([start + segment.index.rows_with_ids(keys) for segment, start in self.placed]))
+        return np.sort(
+            np.concatenate([start + segment.index.rows_with_ids(keys) for segment, start in self.with_starts])
+        )
 
     def find_document(self, name: str) -> int:
         """The first row of the document with this id, or with this `source:id`."""
         rows = []
-        for segment, start in self.placed:
+        for segment, start in self.with_starts:
             rows += (start + segment.documents.document_rows.searchsorted(segment.documents.rows_named(name))).tolist()
-        require_one_document(name, [self.document(row) for row in rows], self.segments[0].documents)
+        if len(rows) > 1:
+            choices = ", ".join(f"{document.source}:{document.id}" for document in map(self.document, rows))
+            raise SenseError(f"Several sources have a document '{name}'. Use one of: {choices}.")
+        if not rows:
+            # Fuzzy matching is slow, so suggestions come from the first ids only.
+            offered = self.segments[0].documents.documents["id"][:20_000].to_pylist()
+            raise SenseError(f"There is no hit or document '{name}'. {suggest(name, offered)}")
         return int(rows[0])
 
     def document(self, row: int) -> StoredDocument:
@@ -103,8 +112,7 @@ class Corpus:
     @cached_property
     def importance(self) -> Scores:
         by_document = np.concatenate([as_numpy(segment.documents.documents["importance"]) for segment in self.segments])
-        by_row: Scores = by_document[self.document_rows]
-        return by_row
+        return by_document[self.document_rows]
 
     @cached_property
     def uniform_importance(self) -> float | None:

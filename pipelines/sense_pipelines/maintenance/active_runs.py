@@ -1,4 +1,4 @@
-"""Finds the runs that may still need their results, so that `gc` spares it."""
+"""Finds the runs that may still need their results, so that `gc` spares them."""
 
 import time
 from contextlib import suppress

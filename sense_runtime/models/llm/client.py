@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -23,7 +22,7 @@ _THINKING = re.compile(r"\A\s*<think>.*?(</think>|\Z)|\A(?!\s*[{`]).*?</think>",
 _THINKING_FIELDS = ("thinking", "reasoning", "reasoning_content")
 
 
-class Reply(NamedTuple):
+class ChatReply(NamedTuple):
     text: str
     is_truncated: bool
     """Whether the model was stopped at the cap on its tokens."""
@@ -39,10 +38,8 @@ class _Capabilities:
     refused: frozenset[str] = frozenset()
 
 
-@cache
-def _capabilities_of(url: str, model: str) -> _Capabilities:
-    """Cached for the process, since a served call makes an `Llm` of its own."""
-    return _Capabilities()
+# By URL and model. They are kept for the process, since a served call makes an `Llm` of its own.
+_capabilities: dict[tuple[str, str], _Capabilities] = {}
 
 
 class Llm:
@@ -64,7 +61,7 @@ class Llm:
         # Providers' examples give the whole endpoint as often as its base.
         url = re.sub(r"/(api/chat|chat/completions)/?$", "", url)
         self.model = model
-        self._capabilities = _capabilities_of(url, model)
+        self._capabilities = _capabilities.setdefault((url, model), _Capabilities())
         self._is_ollama = parts.path.strip("/") in ("", "api/chat")
         label = f"The language model '{model}' at {parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         self._server = ModelServer(label, url, key, Limit.LLM_SECONDS.get(), Limit.LLM_SECONDS.setting)
@@ -86,7 +83,7 @@ class Llm:
             raise SenseError(f"{self._server.label} did not finish its reply. Try another model.")
         return reply.text
 
-    def reply(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> Reply:
+    def reply(self, instructions: str, prompt: str, schema: Mapping[str, Any]) -> ChatReply:
         """As `complete`, for a caller that can use the start of a reply."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": prompt}]
         cap = _REASONING_TOKENS if self._capabilities.reasons else _REPLY_TOKENS
@@ -101,7 +98,7 @@ class Llm:
             )
         return reply
 
-    def _ask(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Reply:
+    def _ask(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> ChatReply:
         body = self._ask_ollama(messages, schema, cap) if self._is_ollama else self._ask_openai(messages, schema, cap)
         match body:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
@@ -115,7 +112,7 @@ class Llm:
         # Where a server hides the thinking, it shows as a full reply with fewer bytes than tokens.
         is_hidden = is_truncated and len(text.encode(errors="replace")) < cap
         is_reported = any(message.get(field) for field in _THINKING_FIELDS) or _reasoning_tokens(body)
-        return Reply(text.strip(), is_truncated, bool(in_text or is_hidden or is_reported))
+        return ChatReply(text.strip(), is_truncated, bool(in_text or is_hidden or is_reported))
 
     def _ask_ollama(self, messages: Sequence[Mapping[str, str]], schema: Mapping[str, Any], cap: int) -> Any:
         # Ollama silently drops what does not fit its window, and reloads the model when the window changes,

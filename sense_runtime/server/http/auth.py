@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
-from sense_runtime.server.grants import Grant
+from sense_runtime.server.calls import Grant
 from sense_runtime.server.http.hosts import HostCheck
 from sense_runtime.server.http.tokens import Tokens
 
@@ -23,11 +23,6 @@ class _User(AuthenticatedUser):
     def __init__(self, grant: Grant) -> None:
         super().__init__(AccessToken(token="", client_id=grant.caller.name, scopes=[]))
         self.grant = grant
-
-
-def grant_of(request: Request) -> Grant:
-    user: _User = request.user
-    return user.grant
 
 
 class RequestGuard:

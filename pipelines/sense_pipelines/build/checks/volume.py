@@ -1,10 +1,9 @@
 """Volume checks: they compare a build with the live one, and stop it if much of the data has gone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from sense_pipelines.build.checks.base import Check, CheckResult
+from sense_pipelines.build.checks.base import CheckResult, check
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.names import find_name
 from sense_runtime.artifacts.layout import TABLES
@@ -20,23 +19,16 @@ _LOSSES_SHOWN = 20
 _NOTHING_LIVE = CheckResult(True, "There is no live build to compare with.")
 
 
-@dataclass(frozen=True)
-class _Volume:
-    part: str
-    unit: str
-    live: int
-    now: int
-
-
 def losses(pack: Pack, live: Manifest, candidate: Manifest) -> list[str]:
     return [
-        f"{volume.part} has {counted(volume.now, volume.unit)}, down from {volume.live:,}."
-        for volume in _volumes(pack, live, candidate)
-        if (lost := volume.live - volume.now) >= _MIN_LOSS and lost > pack.max_loss * volume.live
+        f"{part} has {counted(now, unit)}, down from {before:,}."
+        for part, unit, before, now in _volumes(pack, live, candidate)
+        if before - now >= _MIN_LOSS and before - now > pack.max_loss * before
     ]
 
 
-def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Volume]:
+def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[tuple[str, str, int, int]]:
+    """Each table and source, with a unit and how many of them it has in the live build and in the candidate."""
     rows = {load.table: load.rows_loaded for load in candidate.report.tables}
     same_chunking = live.pack.chunking == candidate.pack.chunking and live.embedder == candidate.embedder
     for name, now in candidate.sources.items():
@@ -44,29 +36,28 @@ def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[_Volum
         if (before := live.sources.get(name)) is None or before.selection != now.selection:
             continue
         tables = [load for load in live.report.tables if load.table.startswith(f"{name}.")]
-        compared = [
-            load
-            for load in tables
-            if not (_may_be_empty(pack, load.table) or candidate.report.withheld_reason(load.table))
-        ]
+        kept = (load for load in tables if not candidate.report.withheld_reason(load.table))
+        compared = [load for load in kept if not _may_be_empty(pack, load.table)]
         for load in compared:
-            yield _Volume(f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0))
+            yield f"The table {load.table}", "row", load.rows_loaded, rows.get(load.table, 0)
         source = f"The source '{name}'"
-        yield _Volume(source, "document", before.documents, now.documents)
+        yield source, "document", before.documents, now.documents
         if same_chunking:
-            yield _Volume(source, "passage", before.passages, now.passages)
+            yield source, "passage", before.passages, now.passages
         if len(compared) == len(tables):
-            yield _Volume(source, "edge", before.edges, now.edges)
+            yield source, "edge", before.edges, now.edges
 
 
-def _no_data_collapsed(work: Workspace) -> CheckResult:
+@check("No table or source lost much of what it has in the live build.", every_run=True)
+def no_data_collapsed(work: Workspace) -> CheckResult:
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
     found = losses(work.pack, live, read_manifest(work.candidate_folder))
     return _result(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
 
 
-def _no_table_emptied(work: Workspace) -> CheckResult:
+@check("No table of the live build lost all rows.", every_run=True)
+def no_table_emptied(work: Workspace) -> CheckResult:
     """An export that failed half way often leaves a header and no rows, or no bytes at all."""
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
@@ -111,14 +102,3 @@ def _may_be_empty(pack: Pack, table: str) -> bool:
     spec = pack.sources[source]
     described = spec.tables if isinstance(spec, TabularSource) else {}
     return any(options.may_be_empty for key, options in described.items() if find_name(key, [name]))
-
-
-NO_TABLE_EMPTIED = Check(
-    "no_table_emptied", "No table of the live build lost all rows.", _no_table_emptied, every_run=True
-)
-NO_DATA_COLLAPSED = Check(
-    "no_data_collapsed",
-    "No table or source lost much of what it has in the live build.",
-    _no_data_collapsed,
-    every_run=True,
-)
