@@ -37,12 +37,20 @@ class MetricSpec(Described):
             raise ValueError("give either 'table' and 'sql', or 'formula'")
         return self
 
+    @property
+    def text(self) -> str:
+        return self.formula or f"{self.sql} of {self.table}" + f" where {self.where}" * bool(self.where)
+
 
 class SegmentSpec(Described):
     table: str
     """The table of which it is some rows."""
     where: str
     """The condition that those rows meet."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.table} where {self.where}"
 
 
 class VerifiedQuery(Spec):

@@ -11,7 +11,7 @@ from typing import Any
 
 from sense_pipelines.build import shards
 from sense_pipelines.build.cache import INCOMPLETE
-from sense_pipelines.build.checks import expectations, gate, integrity, volume
+from sense_pipelines.build.checks import definitions, expectations, gate, integrity, volume
 from sense_pipelines.build.checks.base import Check
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
@@ -22,8 +22,9 @@ from sense_pipelines.steps.index.build import build_index
 from sense_pipelines.steps.lexicons import build_lexicons
 from sense_pipelines.steps.memo import saved_memo
 from sense_pipelines.steps.rows.build import build_rows
+from sense_pipelines.steps.semantics.build import build_semantics
 from sense_pipelines.steps.tables.build import build_tables
-from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, TABLES
+from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, SEMANTICS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.indexing.mentions import find_mentions
@@ -32,7 +33,7 @@ from sense_runtime.models.embedding.base import open_embedder
 from sense_runtime.pack.model import Pack
 from sense_runtime.tools.registry import enabled_names, load_tools
 
-STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS)
+STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS, SEMANTICS)
 """The steps whose results the tools read."""
 
 
@@ -58,6 +59,11 @@ def _rows(step: StepContext, out: Path, report: LoadReport) -> None:
     triples = step.work.sources_of("triples")
     with step.work.progress.task("indexing", None, "rows") as advance:
         build_rows(step.inputs[TABLES], step.inputs[CHUNKS], step.inputs[GRAPH], triples, out, report, advance)
+
+
+def _semantics(step: StepContext, out: Path, report: LoadReport) -> None:
+    sources = [step.work.fetched(name) for name in step.work.sources_of("tables")]
+    build_semantics(step.work.pack_file, step.inputs[TABLES], sources, step.work.tables_report(), out, report)
 
 
 def _lexicons(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
@@ -139,6 +145,16 @@ STEPS = _by_name(
         build=_rows,
         code=build_rows,
         settings=lambda work: Limit.KEYWORD_ROWS.get(),
+    ),
+    Step(
+        name=SEMANTICS,
+        description="Business definitions: metrics, segments, synonyms and verified queries.",
+        kind="json",
+        inputs=[TABLES],
+        build=_semantics,
+        code=build_semantics,
+        settings=lambda work: work.pack.semantics.model_dump_json(),
+        checks=[definitions.definition_checks],
     ),
     Step(
         name=LEXICONS,

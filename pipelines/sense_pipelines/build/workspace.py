@@ -13,14 +13,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sense_pipelines.build.cache import BuildFunction, StepCache, StepResult, evict_expired, work_folder
+from sense_pipelines.build.cache import (
+    BuildFunction,
+    StepCache,
+    StepResult,
+    combined_report,
+    evict_expired,
+    work_folder,
+)
 from sense_pipelines.build.locks import cache_read_lock, hold_folder, release_folder
 from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.sources.registry import reader_for
-from sense_runtime.artifacts.layout import EMBEDDINGS
+from sense_runtime.artifacts.layout import EMBEDDINGS, TABLES
+from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
@@ -87,6 +95,10 @@ class Workspace:
 
     def fetched(self, source: str) -> Fetched:
         return Snapshot(**self.output(source_step(source)).record.metadata).fetched(source, self.pack.sources[source])
+
+    def tables_report(self) -> LoadReport:
+        """What was left out of the tables, as their sources were fetched or as they were loaded."""
+        return combined_report(map(self.output, [*map(source_step, self.sources_of("tables")), TABLES]))
 
     @contextmanager
     def open_stores(self, steps: Sequence[str]) -> Iterator[Stores]:

@@ -14,56 +14,72 @@ from sense_runtime.sql.schema import Schema
 Convert = Callable[[exp.Expr], Expr | None]
 """Gives a node's meaning, or None to keep its text and look inside it."""
 
-_DIALECT = "duckdb"
+DIALECT = "duckdb"
 _CALL = re.compile(r"(\w+)\((DISTINCT )?(.*)\)", re.DOTALL)
 _SLOT = re.compile("\0(\\d+)\0")
 
 
-def parse_aggregate(place: str, sql: str, schema: Schema, table: str) -> Expr:
-    """`place` is where the SQL stands in pack.json, for errors."""
-    with _naming(place):
-        measure = _template(_safe_division(_parse(sql)), lambda node: _aggregate(node, schema, table))
-        if not is_aggregated(measure) or any(find(Field, measure)):
-            raise SenseError(f"Every column of '{sql}' must be inside an aggregate, such as sum() or count().")
-        return measure
+class DefinitionError(SenseError):
+    """Its message starts with the definition's place in pack.json."""
 
 
-def parse_conditions(place: str, sql: str, schema: Schema, table: str) -> tuple[Expr, ...]:
-    with _naming(place):
-        tree = _parse(sql)
-        parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
-        conditions = tuple(_on_rows(part, schema, table, "boolean") for part in parts)
-        schema.tree(table, tables_of(*conditions))
-        return conditions
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """An error that already names a definition, such as one that a formula uses, stays as it is."""
+    try:
+        yield
+    except DefinitionError:
+        raise
+    except SenseError as error:
+        raise DefinitionError(f"{place}: {error}") from None
 
 
-def parse_formula(place: str, formula: str, names: Collection[str], metric: Callable[[str], Expr]) -> Expr:
+def parse_aggregate(sql: str, schema: Schema, table: str) -> Expr:
+    measure = _template(_safe_division(_parse(sql)), lambda node: _aggregate(node, schema, table))
+    if not is_aggregated(measure) or any(find(Field, measure)):
+        raise SenseError(f"Every column of '{sql}' must be inside an aggregate, such as sum() or count().")
+    return measure
+
+
+def parse_conditions(sql: str, schema: Schema, table: str) -> tuple[Expr, ...]:
+    tree = _parse(sql)
+    parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
+    conditions = tuple(_on_rows(part, schema, table, "boolean") for part in parts)
+    schema.tree(table, tables_of(*conditions))
+    return conditions
+
+
+def parse_formula(formula: str, names: Collection[str], metric: Callable[[str], Expr]) -> Expr:
     def convert(node: exp.Expr) -> Expr | None:
         if not isinstance(node, exp.Column):
             return None
         name = next((name for name in names if name.lower() == node.name.lower()), None)
         if name is None:
-            raise SenseError(f"{place}: there is no metric '{node.name}'. {suggest(node.name, names)}")
+            raise SenseError(f"There is no metric '{node.name}'. {suggest(node.name, names)}")
         return metric(name)
 
-    with _naming(place):
-        tree = _safe_division(_parse(formula))
-        if tree.find(exp.AggFunc) or not tree.find(exp.Column):
-            raise SenseError("A formula is arithmetic on other metrics. For an aggregate, give 'table' and 'sql'.")
+    tree = _safe_division(_parse(formula))
+    if tree.find(exp.AggFunc, exp.Window, exp.Query) or not tree.find(exp.Column):
+        raise SenseError("A formula is arithmetic on other metrics. For an aggregate, give 'table' and 'sql'.")
     return _template(tree, convert)
 
 
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except SenseError as error:
-        raise SenseError(f"{place}: {error}") from None
+def table_name(table: exp.Table) -> str:
+    return f"{table.db}.{table.name}" if table.db else table.name
+
+
+def tables_behind(column: exp.Column) -> list[str]:
+    """The names of the tables that a column may belong to, those of its own SELECT first."""
+    scopes = filter(None, (column.parent_select, column.root()))
+    tables = [table for scope in scopes for table in scope.find_all(exp.Table)]
+    named = [table for table in tables if table.alias_or_name.lower() == column.table.lower()]
+    qualifier = [".".join(filter(None, (column.db, column.table)))] if column.table and not named else []
+    return list(dict.fromkeys([*qualifier, *map(table_name, named or tables)]))
 
 
 def _parse(sql: str) -> exp.Expr:
     try:
-        return sqlglot.condition(sql, dialect=_DIALECT)
+        return sqlglot.condition(sql, dialect=DIALECT)
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise SenseError(f"'{sql}' is not an SQL expression.") from None
 
@@ -85,7 +101,7 @@ def _template(tree: exp.Expr, convert: Convert, kind: Kind = "number") -> Expr:
         arguments.append(meaning)
         return exp.Var(this=f"\0{len(arguments) - 1}\0")
 
-    sql = tree.transform(to_slot).sql(_DIALECT, comments=False)
+    sql = tree.transform(to_slot).sql(DIALECT, comments=False)
     if _SLOT.fullmatch(sql):
         return arguments[0]
     template = _SLOT.sub(r"{\1}", sql.replace("{", "{{").replace("}", "}}"))
@@ -100,8 +116,8 @@ def _aggregate(node: exp.Expr, schema: Schema, table: str) -> Expr | None:
     function, condition = (node.this, node.expression.this) if isinstance(node, exp.Filter) else (node, None)
     if not isinstance(function, exp.AggFunc):
         return None
-    if not (call := _CALL.fullmatch(function.sql(_DIALECT, comments=False))):
-        raise SenseError(f"The aggregate '{function.sql(_DIALECT)}' must be written as a plain call.")
+    if not (call := _CALL.fullmatch(function.sql(DIALECT, comments=False))):
+        raise SenseError(f"The aggregate '{function.sql(DIALECT)}' must be written as a plain call.")
     listed = [] if call[3] in ("*", "") else _parse(f"f({call[3]})").expressions
     arguments = [_on_rows(argument, schema, table, "number") for argument in listed]
     if beyond := set(tables_of(*arguments)) - set(schema.parents(table)):
@@ -119,7 +135,7 @@ def _on_rows(tree: exp.Expr, schema: Schema, table: str, kind: Kind) -> Expr:
         if node.find_ancestor(exp.Select):
             return None
         if isinstance(node, exp.AggFunc):
-            raise SenseError(f"'{node.sql(_DIALECT)}' is an aggregate, where a value of one row is needed.")
+            raise SenseError(f"'{node.sql(DIALECT)}' is an aggregate, where a value of one row is needed.")
         return _field(node, schema, table) if isinstance(node, exp.Column) else None
 
     found = _template(tree, convert, kind)

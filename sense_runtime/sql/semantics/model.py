@@ -1,5 +1,6 @@
 """A build's metrics, segments and times."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,9 +8,12 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.semantics import MetricSpec, Semantics, TableSemantics
 from sense_runtime.sql.query import Aggregate, Expr, Field, filtered, rewrite
-from sense_runtime.sql.schema import Schema, schema_of
+from sense_runtime.sql.schema import YEARS, Schema, schema_of
 from sense_runtime.sql.semantics.conventions import Conventions
-from sense_runtime.sql.semantics.declarations import parse_aggregate, parse_conditions, parse_formula
+from sense_runtime.sql.semantics.declarations import naming, parse_aggregate, parse_conditions, parse_formula
+from sense_runtime.sql.verified.template import Template
+
+_TIME_KINDS = ("date", "timestamp")
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Definition:
 @dataclass(frozen=True)
 class Metric(Definition):
     expression: Expr
+    uses: tuple[str, ...] = ()
+    """The metrics that its formula is made of, at any depth."""
 
 
 @dataclass(frozen=True)
@@ -49,63 +55,98 @@ class SemanticModel:
     @cached_property
     def tables(self) -> dict[str, TableSemantics]:
         """What is declared of each table, by its id."""
-        return {self._table(f"semantics.tables.{name}", name): table for name, table in self.declared.tables.items()}
+        return {self.resolve_table(name): table for name, table in self.declared.tables.items()}
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return {name: self._metric(name, ()) for name in self.declared.metrics}
+        return {name: self.metric(name) for name in self.declared.metrics}
 
     @cached_property
     def segments(self) -> dict[str, Segment]:
-        found = {}
-        for name, spec in self.declared.segments.items():
-            table = self._table(place := f"semantics.segments.{name}", spec.table)
-            conditions = parse_conditions(place, spec.where, self.schema, table)
-            found[name] = Segment(name, tuple(spec.synonyms), spec.description, spec.where, table, conditions)
-        return found
+        return {name: self.segment(name) for name in self.declared.segments}
+
+    @cached_property
+    def templates(self) -> list[Template]:
+        """The verified queries."""
+        return [self.template(at) for at in range(len(self.declared.queries))]
+
+    def resolve_table(self, name: str) -> str:
+        """The id of a table under `semantics.tables`, once the columns of its entry are found to be right."""
+        declared = self.declared.tables[name]
+        with naming(f"semantics.tables.{name}"):
+            table = self.schema.catalog.table(name).id
+            for column in declared.columns:
+                self.schema.field(table, column)
+            if declared.time and (time := self.schema.field(table, declared.time)).kind not in _TIME_KINDS:
+                column = self.schema.column(time)
+                if not (
+                    column.is_integer and all(int(one) in YEARS for one in (column.minimum, column.maximum) if one)
+                ):
+                    raise SenseError(f"Its time '{time.column}' is {column.type}. Name a column of dates or of years.")
+            return table
+
+    def metric(self, name: str, enclosing: tuple[str, ...] = ()) -> Metric:
+        if name not in self._metrics:
+            spec = self.declared.metrics[name]
+            with naming(f"semantics.metrics.{name}"):
+                if name in enclosing:
+                    raise SenseError(f"It is defined by itself: {' → '.join([*enclosing, name])}.")
+                expression, uses = self._expression(spec, (*enclosing, name))
+            self._metrics[name] = Metric(name, tuple(spec.synonyms), spec.description, spec.text, expression, uses)
+        return self._metrics[name]
+
+    def segment(self, name: str) -> Segment:
+        spec = self.declared.segments[name]
+        with naming(f"semantics.segments.{name}"):
+            table = self.schema.catalog.table(spec.table).id
+            conditions = parse_conditions(spec.where, self.schema, table)
+        return Segment(name, tuple(spec.synonyms), spec.description, spec.text, table, conditions)
+
+    def template(self, at: int) -> Template:
+        with naming(f"semantics.queries.{at}"):
+            return Template(self.declared.queries[at], self.schema)
 
     def own_time(self, table: str) -> Field | None:
-        declared = self.tables.get(self.schema.tables[table].id)
-        return self.schema.field(table, declared.time) if declared and declared.time else self.conventions.time(table)
+        if not (name := self._declared_times.get(self.schema.tables[table].id)):
+            return self.conventions.time(table)
+        time = self.schema.field(table, name)
+        return replace(time, year=time.kind == "number")
 
     def time(self, table: str) -> Field | None:
         """The table's own or that of the nearest table along its keys. A declared one is taken before any guess."""
         parents = list(self.schema.parents(table))
-        declared = [one for one in parents if one in self.tables and self.tables[one].time]
+        declared = [one for one in parents if one in self._declared_times]
         return next(filter(None, map(self.own_time, [*declared, *parents])), None)
 
     def is_declared_time(self, field: Field) -> bool:
-        return field.table in self.tables and (self.tables[field.table].time or "").lower() == field.column.lower()
+        return self._declared_times.get(field.table, "").lower() == field.column.lower()
 
     def timed(self, measure: Expr) -> Expr:
         """Gives each aggregate that has no time that of its table."""
         return rewrite(measure, Aggregate, lambda one: one if one.time else replace(one, time=self.time(one.table)))
 
-    def _table(self, place: str, name: str) -> str:
-        try:
-            return self.schema.catalog.table(name).id
-        except SenseError as error:
-            raise SenseError(f"{place}: {error}") from None
+    @cached_property
+    def _declared_times(self) -> dict[str, str]:
+        """It passes over a broken entry, so that the entry does not hide what else is wrong with a metric."""
+        times = {}
+        for name, table in self.declared.tables.items():
+            with suppress(SenseError):
+                times |= {self.resolve_table(name): table.time} if table.time else {}
+        return times
 
-    def _metric(self, name: str, enclosing: tuple[str, ...]) -> Metric:
-        if name in enclosing:
-            raise SenseError(f"semantics.metrics.{name} is defined by itself: {' → '.join([*enclosing, name])}.")
-        if name not in self._metrics:
-            spec = self.declared.metrics[name]
-            definition = spec.formula or f"{spec.sql} of {spec.table}" + f" where {spec.where}" * bool(spec.where)
-            expression = self._expression(name, spec, (*enclosing, name))
-            self._metrics[name] = Metric(name, tuple(spec.synonyms), spec.description, definition, expression)
-        return self._metrics[name]
+    def _expression(self, spec: MetricSpec, enclosing: tuple[str, ...]) -> tuple[Expr, tuple[str, ...]]:
+        uses: list[str] = []
 
-    def _expression(self, name: str, spec: MetricSpec, enclosing: tuple[str, ...]) -> Expr:
-        place = f"semantics.metrics.{name}"
+        def operand(name: str) -> Expr:
+            metric = self.metric(name, enclosing)
+            uses.extend((name, *metric.uses))
+            return metric.expression
+
         if spec.formula:
-            return parse_formula(
-                place, spec.formula, self.declared.metrics, lambda other: self._metric(other, enclosing).expression
-            )
-        table = self._table(place, spec.table or "")
-        conditions = parse_conditions(place, spec.where, self.schema, table) if spec.where else ()
-        return self.timed(filtered(parse_aggregate(place, spec.sql or "", self.schema, table), *conditions))
+            return parse_formula(spec.formula, self.declared.metrics, operand), tuple(dict.fromkeys(uses))
+        table = self.schema.catalog.table(spec.table or "").id
+        conditions = parse_conditions(spec.where, self.schema, table) if spec.where else ()
+        return self.timed(filtered(parse_aggregate(spec.sql or "", self.schema, table), *conditions)), ()
 
 
 def semantic_model(stores: Stores) -> SemanticModel:

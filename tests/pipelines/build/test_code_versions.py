@@ -40,8 +40,8 @@ for name in work.pack.sources:
 found = {name: STEPS[name].run(work).fingerprint for name in STEPS}
 print(json.dumps(found | {f"{name} memo": str(STEPS[name].context(work).memos) for name in ("chunks", "index")}))
 """
-AFTER_TABLES = {"tables", "graph", "rows", "lexicons"}
-AFTER_CHUNKS = set(STEPS) - {"tables"} | {"chunks memo"}
+AFTER_TABLES = {"tables", "graph", "rows", "semantics", "lexicons"}
+AFTER_CHUNKS = set(STEPS) - {"tables", "semantics"} | {"chunks memo"}
 
 
 class Installation:

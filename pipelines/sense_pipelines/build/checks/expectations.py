@@ -7,9 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sense_pipelines.build.cache import combined_report
 from sense_pipelines.build.checks.base import Check, CheckResult
-from sense_pipelines.build.workspace import Workspace, source_step
+from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.artifacts.report import LoadReport
@@ -39,8 +38,7 @@ def expectation_checks(pack: Pack) -> list[Check]:
 
 
 def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> CheckResult:
-    folder = work.output(layout.TABLES).folder
-    report = combined_report(map(work.output, [*map(source_step, work.sources_of("tables")), layout.TABLES]))
+    folder, report = work.output(layout.TABLES).folder, work.tables_report()
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
     if not catalog.named(name) and (reason := report.withheld_reason(name)):
         return CheckResult(True, f"The expectations for '{name}' are passed over. {reason}")

@@ -28,6 +28,7 @@ from sense_runtime.evaluation.bench import Bench
 from sense_runtime.evaluation.runner import CaseResult
 from sense_runtime.graph.store import Graph
 from sense_runtime.home import write_atomically
+from sense_runtime.pack.semantics import Semantics
 from sense_runtime.retrieval.clusters import Cluster, from_table
 from sense_runtime.routing.lexicon import Lexicon
 from sense_runtime.text.budget import clip
@@ -171,6 +172,17 @@ def _rows(step: StepResult, work: Workspace) -> Metadata:
     }
 
 
+def _semantics(step: StepResult, work: Workspace) -> Metadata:
+    declared = Semantics.model_validate_json((step.folder / layout.SEMANTICS_FILE).read_bytes())
+    rows = [(name, one.text, one.description) for name, one in (declared.metrics | declared.segments).items()]
+    return {
+        "metrics": len(declared.metrics),
+        "segments": len(declared.segments),
+        "verified queries": len(declared.queries),
+        "preview": _markdown(["name", "definition", "description"], rows[:_MAX_LISTED]),
+    }
+
+
 def _lexicons(step: StepResult, work: Workspace) -> Metadata:
     lexicons = {tool: Lexicon(step.folder, tool) for tool in step.record.metadata["tools"]}
     rows = [(tool, len(lexicon), ", ".join(lexicon.sample(10))) for tool, lexicon in lexicons.items()]
@@ -257,5 +269,6 @@ _DETAILS = {
     layout.INDEX: _index,
     layout.GRAPH: _graph,
     layout.ROWS: _rows,
+    layout.SEMANTICS: _semantics,
     layout.LEXICONS: _lexicons,
 }

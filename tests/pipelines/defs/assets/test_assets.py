@@ -30,8 +30,9 @@ def test_the_asset_graph_and_its_blocking_checks(write_farm):
         "index": {"chunks", "embeddings"},
         "graph": {"sources/facts", "tables", "chunks"},
         "rows": {"tables", "chunks", "graph"},
-        "lexicons": {"tables", "chunks", "index", "graph", "rows"},
-        "candidate": {"tables", "chunks", "embeddings", "index", "graph", "rows", "lexicons"},
+        "semantics": {"tables"},
+        "lexicons": {"tables", "chunks", "index", "graph", "rows", "semantics"},
+        "candidate": {"tables", "chunks", "embeddings", "index", "graph", "rows", "semantics", "lexicons"},
         "release": {"candidate"},
     }
     assert {key.name: short(key.asset_key) for key in graph.asset_check_keys if graph.get_check_spec(key).blocking} == {

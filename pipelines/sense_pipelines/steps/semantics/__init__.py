@@ -1,0 +1,1 @@
+"""The `semantics` step: a pack's business definitions, as one file. Start at `build`."""

@@ -1,0 +1,1 @@
+"""Verified queries: SQL that a pack's owner has checked. `template` binds its parameters."""
