@@ -3,7 +3,24 @@
 from dataclasses import replace
 
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Output, Query, Window, kind_of, operation, rewrite
+from sense_runtime.sql.query import (
+    ADDITIVE,
+    Aggregate,
+    Call,
+    Expr,
+    Field,
+    Output,
+    Query,
+    Test,
+    Window,
+    find,
+    kind_of,
+    operation,
+    rewrite,
+    tables_of,
+)
+
+_WEEKS_IN_YEAR = 52
 
 
 def earlier(measure: Expr, unit: str, count: int = 1) -> Expr:
@@ -14,13 +31,38 @@ def earlier(measure: Expr, unit: str, count: int = 1) -> Expr:
     """
 
     def shift(aggregate: Aggregate) -> Aggregate:
-        if (time := aggregate.time) is None:
-            raise SenseError(f"'{aggregate.table}' has no time. Give it one under semantics.tables in pack.json.")
+        if isinstance(time := time_of(aggregate), Field) and (time.nullable or time.table != aggregate.table):
+            # Rows with no time would stay in their group, and be compared with themselves.
+            aggregate = replace(aggregate, where=(*aggregate.where, Test(time, "null", negated=True)))
         if isinstance(time, Field) and time.year:
             return replace(aggregate, time=operation("+", time, count))
         return replace(aggregate, time=Call(f"{{}} + INTERVAL {count} {unit.upper()}", (time,), "timestamp", True))
 
-    return rewrite(measure, Aggregate, shift)
+    moved = rewrite(measure, Aggregate, shift)
+    if len(parts := list(dict.fromkeys(find(Aggregate, moved)))) == 1:
+        return moved
+    # A period with no rows has no figure. In any other, a formula takes an empty sum for zero, as it did at the time.
+    has_rows = operation("OR", *(Test(one, "null", negated=True) for one in parts))
+    filled = rewrite(moved, Aggregate, lambda one: Call("coalesce({}, 0)", (one,)) if one.function in ADDITIVE else one)
+    return Call("CASE WHEN {} THEN {} END", (has_rows, filled), kind_of(measure))
+
+
+def year_ago(measure: Expr, unit: str | None) -> Expr:
+    """`unit` is the period that the rows are grouped by. Weeks must fall on weeks, and no two days on one."""
+
+    def without_leap_day(one: Aggregate) -> Aggregate:
+        day = Call("strftime({}, '%m-%d')", (time_of(one),), "text")
+        return replace(one, where=(*one.where, Test(day, "<>", ("02-29",))))
+
+    if unit == "week":
+        return earlier(measure, "week", _WEEKS_IN_YEAR)
+    return earlier(rewrite(measure, Aggregate, without_leap_day) if unit == "day" else measure, "year")
+
+
+def time_of(aggregate: Aggregate) -> Expr:
+    if aggregate.time is None:
+        raise SenseError(f"'{aggregate.table}' has no time. Give it one under semantics.tables in pack.json.")
+    return aggregate.time
 
 
 def is_earlier(aggregate: Aggregate) -> bool:
@@ -34,7 +76,8 @@ def growth(measure: Expr, before: Expr) -> Expr:
 
 def share(measure: Expr, query: Query) -> Expr:
     """Each group's fraction of the figure for all of the query's rows, which need not be the sum of the groups."""
-    return operation("/", measure, Query((Output(measure),), where=query.where, joins=query.joins))
+    total = Query((Output(measure),), where=query.where, joins=query.joins, keeps_unmatched=query.keeps_unmatched)
+    return operation("/", measure, total)
 
 
 def running(measure: Expr) -> Expr:
@@ -45,12 +88,15 @@ def running(measure: Expr) -> Expr:
 def _so_far(aggregate: Aggregate) -> Expr:
     if aggregate.function in ("min", "max"):
         return Window(aggregate.function, aggregate)
-    if aggregate.function in ("sum", "count") and not aggregate.distinct:
+    if aggregate.function in ADDITIVE and not aggregate.distinct:
         return Window("sum", aggregate)
     if aggregate.function == "avg" and not aggregate.distinct:
         return operation("/", *(_so_far(replace(aggregate, function=part)) for part in ("sum", "count")))
     # A median or a distinct count cannot be made from those of the periods, so their values are gathered.
-    values: Expr = Call("flatten({})", (Window("list", replace(aggregate, function="list")),), "other")
+    if aggregate.argument is None or tables_of(*aggregate.parameters):
+        raise SenseError(f"{aggregate.function}() has no running figure. Ask for each period on its own.")
+    values: Expr = Call("flatten({})", (Window("list", replace(aggregate, function="list", parameters=())),), "other")
     if aggregate.distinct:
         values = Call("list_distinct({})", (values,), "other")
-    return Call("list_aggregate({}, {})", (values, aggregate.function), kind_of(aggregate))
+    arguments = (values, aggregate.function, *aggregate.parameters)
+    return Call(f"list_aggregate({', '.join(['{}'] * len(arguments))})", arguments, kind_of(aggregate))

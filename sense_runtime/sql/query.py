@@ -13,6 +13,8 @@ from typing import Literal, TypeVar
 Kind = Literal["number", "date", "timestamp", "text", "boolean", "other"]
 Value = str | int | Decimal | date | bool
 PERIODS = ("day", "week", "month", "quarter", "year")
+ADDITIVE = ("sum", "count", "count_if")
+"""The aggregates that add up over groups, and are zero for no rows."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +168,8 @@ class Query:
     """The keys to follow where there is a choice."""
     keeps_unmatched: bool = False
     """A row whose key is null or leads nowhere is kept, so that the groups add up to the total."""
+    keeps_childless: bool = False
+    """So is a row that has no related rows in a table where it could have several."""
 
 
 Expr = Value | Field | Time | Call | Period | Aggregate | Window | Test | Related | Exists | Query
@@ -224,9 +228,13 @@ def tables_of(*expressions: Expr) -> list[str]:
     return list(found)
 
 
+def shown_by(query: Query) -> list[Expr]:
+    """What it selects, and what it sorts by."""
+    return [*(one.expression for one in query.select), *(one.expression for one in query.order)]
+
+
 def aggregates_of(query: Query) -> list[Aggregate]:
-    shown = (part.expression for part in (*query.select, *query.order))  # type: ignore[attr-defined]
-    return list(dict.fromkeys(find(Aggregate, *shown, *query.having)))
+    return list(dict.fromkeys(find(Aggregate, *shown_by(query), *query.having)))
 
 
 def is_aggregated(expression: Expr) -> bool:
@@ -258,6 +266,12 @@ def operation(operator: str, *arguments: Expr) -> Expr:
         arguments = (*first.arguments, *arguments[1:])
     kind: Kind = "boolean" if operator in ("AND", "OR") else "number"
     return Call(f" {operator} ".join(["{}"] * len(arguments)), arguments, kind, is_operator=True)
+
+
+def operator_of(call: Call) -> str:
+    """The operator between its arguments, if `operation` made it."""
+    first, *rest = call.template.split(" ")
+    return rest[0] if first == "{}" and rest and rest == [rest[0], "{}"] * (len(call.arguments) - 1) else ""
 
 
 def filtered(measure: Expr, *conditions: Expr) -> Expr:

@@ -1,5 +1,6 @@
 """A catalog as the compiler sees it: typed fields, and the graph of foreign keys between tables."""
 
+import copy
 import heapq
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -22,6 +23,7 @@ _KINDS: dict[str, Kind] = {"DATE": "date", "VARCHAR": "text", "ENUM": "text", "B
 _FAN_OUT_COST = 20
 # Of two keys to one table, `customer_id` is taken before `referred_by`.
 _ROLE_COST = 0.1
+_CACHED_PATHS = 4_096
 
 
 class Schema:
@@ -38,8 +40,10 @@ class Schema:
         }
         self.roles: dict[str, Join] = {}
         """By its id, the key that leads to each role."""
-        self._joins: dict[str, list[Join]] = {}
-        self._path = lru_cache(maxsize=4_096)(self._find_path)
+        self.aliases: dict[str, str] = {}
+        """By its id, each role's name in SQL."""
+        self._joins: dict[str, tuple[Join, ...]] = {}
+        self._path = lru_cache(maxsize=_CACHED_PATHS)(self._find_path)
         keys = list(dict.fromkeys(self._keys()))
         parallel = Counter((join.source, join.table) for join in keys)
         for join in keys:
@@ -59,6 +63,10 @@ class Schema:
             raise SenseError(f"The table '{name}' has no column '{column}'. {suggest(column, fields)}")
         return found
 
+    def name(self, table: str) -> str:
+        """For people, and unquoted."""
+        return self.aliases.get(table) or self.catalog.short_name(self.tables[table])
+
     def column(self, field: Field) -> Column:
         """The field's profile."""
         return next(one for one in self.tables[field.table].columns if one.name == field.column)
@@ -73,14 +81,28 @@ class Schema:
     def leaving(self, table: str) -> Sequence[Join]:
         return self._joins.get(table, ())
 
-    def parents(self, table: str) -> Iterator[str]:
-        """The table, and then those in which each of its rows has one row at the most, the nearest first."""
-        reached = [table]
+    def parents(self, table: str, referenced_only: bool = False) -> Iterator[str]:
+        """The table, and then those in which each of its rows has one row at the most, the nearest first.
+
+        `referenced_only` leaves out a table that refers to this one, which may come to do so more than once.
+        """
+        reached, seen = [table], {table}
         for current in reached:
             yield current
-            reached += {
-                join.table: 0 for join in self.leaving(current) if not join.fans_out and join.table not in reached
-            }
+            for join in self.leaving(current):
+                if not join.fans_out and join.table not in seen and (join.to_parent or not referenced_only):
+                    reached.append(join.table)
+                    seen.add(join.table)
+
+    def with_roles(self, path: Path) -> tuple["Schema", str]:
+        """A copy in which this very path leads to a role of its last table, and that role's id."""
+        schema, table = copy.copy(self), path[0].source
+        schema.tables, schema.fields, schema.roles = dict(self.tables), dict(self.fields), dict(self.roles)
+        schema.aliases, schema._joins = dict(self.aliases), dict(self._joins)
+        schema._path = lru_cache(maxsize=_CACHED_PATHS)(schema._find_path)
+        for join in path:
+            table = schema._add_role(replace(join, near=tuple(schema.fields[table][one.column] for one in join.near)))
+        return schema, table
 
     def tree(self, root: str, goals: Iterable[str], preferred: Collection[Join] = (), discount: float = 0.001) -> Path:
         """The joins that lead from `root` to the goals, each after the one that reaches its source (Dijkstra).
@@ -130,15 +152,24 @@ class Schema:
         return not (identity and set(identity) <= set(fields)) and not any(field.unique for field in fields)
 
     def _add(self, join: Join) -> None:
-        self._joins.setdefault(join.source, []).append(join)
-        self._joins.setdefault(join.table, []).append(join.reversed())
+        for one in (join, join.reversed()):
+            self._joins[one.source] = (*self.leaving(one.source), one)
 
-    def _add_role(self, key: Join) -> None:
-        role = f"{key.source}.{key.near[0].column}>{key.table}"
-        self.tables[role] = self.tables[key.table]
-        self.fields[role] = {name: replace(field, table=role) for name, field in self.fields[key.table].items()}
-        self.roles[role] = replace(key, far=tuple(self.fields[role][field.column] for field in key.far))
-        self._add(self.roles[role])
+    def _add_role(self, key: Join) -> str:
+        stored, columns = self.tables[key.table], ",".join(field.column for field in key.key)
+        role = f"{key.source}.{columns}{'>' if key.to_parent else '<'}{stored.id}"
+        if role not in self.roles:
+            self.tables[role] = stored
+            self.fields[role] = {name: replace(field, table=role) for name, field in self.fields[stored.id].items()}
+            self.roles[role] = replace(key, far=tuple(self.fields[role][field.column] for field in key.far))
+            self.aliases[role] = self._free_alias(f"{self.tables[key.key[0].table].name}_{key.key[0].column}")
+            self._add(self.roles[role])
+        return role
+
+    def _free_alias(self, name: str) -> str:
+        taken = set(map(str.lower, self.aliases.values()))
+        options = (f"{name}_{number}" if number > 1 else name for number in count(1))
+        return next(one for one in options if one.lower() not in taken and not self.catalog.named(one))
 
 
 def schema_of(stores: Stores) -> Schema:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from sense_runtime.sql.compiler.expressions import ExpressionWriter
-from sense_runtime.sql.query import Call, Exists, Expr, Field, Join, Related, Test, tables_of
+from sense_runtime.sql.compiler.expressions import AND, COMPARISON, ExpressionWriter, Scope
+from sense_runtime.sql.query import Call, Exists, Expr, Field, Join, Related, Test, operator_of, tables_of
 from sense_runtime.sql.schema import Path, path_to
 
 
@@ -12,6 +12,7 @@ from sense_runtime.sql.schema import Path, path_to
 class Relation:
     tables: str
     conditions: list[str]
+    scope: Scope
     repeats: bool
     """A row of the root table may occur more than once."""
 
@@ -21,82 +22,79 @@ class Relation:
 
 
 class RelationWriter(ExpressionWriter):
-    joins: dict[Join, None]
-    """Those that were written so far."""
-
-    def relation(self, root: str, tree: Path, used: Iterable[str], where: Sequence[Expr], outer: bool) -> Relation:
-        """The rows of `root` beside those of the `used` tables. `outer` keeps the rows that have no parent there."""
-        joined = {join for table in used for join in path_to(tree, table)}
+    def relation(
+        self, root: str, tree: Path, used: Iterable[str], where: Sequence[Expr], outer: Path, aliases: Collection[str]
+    ) -> Relation:
+        """The rows of `root` beside those of the `used` tables. The `outer` joins keep a row that has no match."""
+        joined = _on_the_way(tree, used)
         joined |= {join for join in tree if all(one in joined or not one.fans_out for one in path_to(tree, join.table))}
         core = tuple(join for join in tree if join in joined)
-        inside = {root, *(join.table for join in core)}
-        direct = [one for one in where if inside.issuperset(tables_of(one))]
-        tables = self._joined(root, core, where, outer)
-        conditions = self.conjunction(one for one in direct if not isinstance(one, Related))
-        conditions += self._semi_joins(tree, inside, [one for one in where if one not in direct])
-        return Relation(tables, conditions, any(join.fans_out for join in core))
+        optional = _optional(tree, core, where, outer)
+        scope = self.scope([root, *(join.table for join in core)], optional, aliases)
+        tables = self.table(root) + self._joined(core, scope)
+        conditions = self._conditions(tree, scope.tables, where, scope)
+        return Relation(tables, conditions, scope, any(join.fans_out for join in core))
 
-    def exists(self, exists: Exists) -> str:
+    def exists(self, exists: Exists, scope: Scope) -> str:
         tree = self.schema.tree(exists.table, tables_of(*exists.where), exists.joins)
-        own = [one for one in exists.where if set(tables_of(one)) <= {exists.table}]
-        parts = self.conjunction(one for one in own if not isinstance(one, Related))
-        parts += self._semi_joins(tree, {exists.table}, [one for one in exists.where if one not in own])
+        parts = self._conditions(tree, [exists.table], exists.where, scope) or ["TRUE"]
         if not exists.negated:
             return " AND ".join(parts)
-        return f"NOT {parts[0]}" if len(parts) == 1 and not own else f"({' AND '.join(parts)}) IS NOT TRUE"
+        is_one_subquery = len(parts) == 1 and parts[0].startswith("EXISTS (")
+        return f"NOT {parts[0]}" if is_one_subquery else f"({' AND '.join(parts)}) IS NOT TRUE"
 
-    def _semi_joins(self, tree: Path, inside: Collection[str], conditions: Sequence[Expr]) -> list[str]:
-        """An EXISTS for each branch of the tree beyond the tables `inside`. Conditions on one branch share its rows."""
+    def _conditions(self, tree: Path, inside: Collection[str], conditions: Sequence[Expr], scope: Scope) -> list[str]:
+        """Beyond the tables `inside`, each branch of the tree gets an EXISTS, whose conditions share its rows."""
 
-        def branches(condition: Expr) -> set[Join]:
+        def beyond(condition: Expr) -> list[Path]:
             paths = (path_to(tree, table) for table in tables_of(condition) if table not in inside)
-            return {next(join for join in path if join.table not in inside) for path in paths}
+            return [tuple(join for join in path if join.table not in inside) for path in paths]
 
-        written = []
+        def repeating(*parts: Expr) -> set[Path]:
+            return {tuple(join for join in path if join.fans_out) for part in parts for path in beyond(part)}
+
+        def needs_one_row(sides: Sequence[Expr]) -> bool:
+            """Whether an OR can go inside the EXISTS, since it or another condition fails without such a row."""
+            rows, others = repeating(*sides), repeating(*(one for one in conditions if not _sides(one)))
+            return len(rows) == 1 and all(rows) and (all(map(beyond, sides)) or rows <= others)
+
+        written = self.conjunction((one for one in conditions if not beyond(one)), scope)
         by_branch: dict[Join, list[Expr]] = {}
-        for condition in conditions:
-            if len(firsts := branches(condition)) == 1 and not _is_either(condition):
+        for condition in filter(beyond, conditions):
+            if (sides := _sides(condition)) and not needs_one_row(sides):
+                each = (self._side(tree, inside, side, scope) for side in sides)
+                written.append(f"({' OR '.join(each)})")
+            elif len(firsts := {path[0] for path in beyond(condition)}) == 1:
                 by_branch.setdefault(firsts.pop(), []).append(condition)
-            elif isinstance(condition, Call) and _is_either(condition):
-                sides = (self._side(tree, inside, side) for side in condition.arguments)
-                written.append(f"({' OR '.join(sides)})")
             else:
-                written.append(self._subquery(tree, inside, [condition]))
-        return [*written, *(self._subquery(tree, inside, group) for group in by_branch.values())]
+                written.append(self._subquery(tree, inside, [condition], scope))
+        return [*written, *(self._subquery(tree, inside, group, scope) for group in by_branch.values())]
 
-    def _side(self, tree: Path, inside: Collection[str], condition: Expr) -> str:
-        is_direct = all(table in inside for table in tables_of(condition))
-        return self.operand(condition) if is_direct else self._subquery(tree, inside, [condition])
+    def _side(self, tree: Path, inside: Collection[str], condition: Expr, scope: Scope) -> str:
+        if all(table in inside for table in tables_of(condition)):
+            return self.write(condition, scope, COMPARISON if isinstance(condition, Call) else AND)
+        return self._subquery(tree, inside, [condition], scope)
 
-    def _subquery(self, tree: Path, inside: Collection[str], conditions: Sequence[Expr]) -> str:
-        needed = {join for table in tables_of(*conditions) for join in path_to(tree, table)}
-        joins = [join for join in tree if join in needed and join.table not in inside]
-        firsts = [join for join in joins if join.source in inside]
-        tables = " CROSS JOIN ".join(self.table(join.table) for join in firsts)
-        tables += "".join(f" JOIN {self.table(join.table)} ON {self._on(join)}" for join in joins if join not in firsts)
-        tests = self.conjunction(one for one in conditions if not isinstance(one, Related))
-        return f"EXISTS (SELECT 1 FROM {tables} WHERE {' AND '.join([*map(self._on, firsts), *tests])})"
+    def _subquery(self, tree: Path, inside: Collection[str], conditions: Sequence[Expr], outer: Scope) -> str:
+        needed = _on_the_way(tree, tables_of(*conditions))
+        joins = tuple(join for join in tree if join in needed and join.table not in inside)
+        firsts = tuple(join for join in joins if join.source in inside)
+        rest = tuple(join for join in joins if join not in firsts)
+        scope = self.scope((join.table for join in joins), outer.optional | _optional(tree, rest, conditions, ()))
+        tables = " CROSS JOIN ".join(self.table(join.table) for join in firsts) + self._joined(rest, scope)
+        tests = [*(self._on(join, scope) for join in firsts), *self.conjunction(conditions, scope)]
+        return f"EXISTS (SELECT 1 FROM {tables} WHERE {' AND '.join(tests)})"
 
-    def _joined(self, root: str, joins: Path, where: Sequence[Expr], outer: bool) -> str:
-        """A join is an outer one where a row with no parent could pass the conditions."""
+    def _joined(self, joins: Path, scope: Scope) -> str:
+        return "".join(
+            f" {'LEFT ' * (join.table in scope.optional)}JOIN {self.table(join.table)} ON {self._on(join, scope)}"
+            for join in joins
+        )
 
-        def on_the_way(conditions: Iterable[Expr]) -> set[Join]:
-            return {join for table in tables_of(*conditions) for join in path_to(joins, table)}
-
-        required = on_the_way(one for one in where if _rejects_null(one))
-        lenient = on_the_way(one for one in where if not _rejects_null(one))
-        sql = self.table(root)
-        for join in joins:
-            is_optional = join not in required and not join.fans_out and (outer or join in lenient)
-            if is_optional:
-                self.may_be_absent(join.table)
-            sql += f" {'LEFT ' * is_optional}JOIN {self.table(join.table)} ON {self._on(join)}"
-        return sql
-
-    def _on(self, join: Join) -> str:
+    def _on(self, join: Join, scope: Scope) -> str:
         def side(field: Field, other: Field) -> str:
             # A declared key may pair text with numbers, and DuckDB would fail on text that is no number.
-            return self.write(field) + "::TEXT" * (other.kind not in (field.kind, "number"))
+            return self.write(field, scope) + "::TEXT" * (other.kind == "text" != field.kind)
 
         self.joins[join] = None
         return " AND ".join(
@@ -104,8 +102,20 @@ class RelationWriter(ExpressionWriter):
         )
 
 
-def _is_either(condition: Expr) -> bool:
-    return isinstance(condition, Call) and condition.template == " OR ".join(["{}"] * max(len(condition.arguments), 2))
+def _on_the_way(tree: Path, tables: Iterable[str]) -> set[Join]:
+    return {join for table in tables for join in path_to(tree, table)}
+
+
+def _optional(tree: Path, joins: Path, where: Sequence[Expr], outer: Path) -> set[str]:
+    """The tables to outer-join: those asked for, and parents without which a row could still pass the conditions."""
+    required = _on_the_way(tree, tables_of(*(one for one in where if _rejects_null(one))))
+    lenient = {join for join in _on_the_way(tree, tables_of(*where)) if not join.fans_out}
+    return {join.table for join in joins if join not in required and (join in outer or join in lenient)}
+
+
+def _sides(condition: Expr) -> tuple[Expr, ...]:
+    """The alternatives, if it is an OR."""
+    return condition.arguments if isinstance(condition, Call) and operator_of(condition) == "OR" else ()
 
 
 def _rejects_null(condition: Expr) -> bool:

@@ -1,16 +1,21 @@
 """Lays a query out as a SELECT. Aggregates of each grain are computed apart, and only then put side by side."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.comparisons import is_earlier
-from sense_runtime.sql.compiler.expressions import OVER, Bindings
+from sense_runtime.sql.comparisons import is_earlier, time_of
+from sense_runtime.sql.compiler.expressions import ATOM, Scope, may_be_null
+from sense_runtime.sql.compiler.naming import column_names
 from sense_runtime.sql.compiler.quoting import name_sql
 from sense_runtime.sql.compiler.relations import Relation, RelationWriter
 from sense_runtime.sql.query import (
+    ADDITIVE,
+    PERIODS,
     Aggregate,
+    Call,
     Exists,
     Expr,
     Field,
@@ -22,14 +27,18 @@ from sense_runtime.sql.query import (
     aggregates_of,
     find,
     kind_of,
+    operands,
     rewrite,
+    shown_by,
     tables_of,
 )
 from sense_runtime.sql.schema import Path, Schema, path_to
 
 # With several grains, the preferred joins only settle a tie: each grain may have a path of its own to a dimension.
 _TIE_BREAK = 0.9
-_ADDITIVE = ("sum", "count")
+_PLAIN_ARITHMETIC = re.compile(r"[-+*(){}\d. ]*")
+# It marks the groups that have rows of their own, and not only rows that were moved forward in time.
+_IS_CURRENT = Field("", "is_current", "boolean")
 
 
 @dataclass(frozen=True)
@@ -43,102 +52,113 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class _Grouped:
+class _Source:
     clauses: str
-    """From FROM to GROUP BY."""
-    bindings: Bindings
-    """For each dimension and aggregate."""
+    """FROM and WHERE."""
+    scope: Scope
+    """It binds each aggregate, and each dimension that cannot be written as it stands."""
 
 
 def compile_query(query: Query, schema: Schema) -> Statement:
     """Raises `SenseError` where no keys join the tables."""
     writer = _StatementWriter(schema)
-    writer.select(query)
-    writer.shorten_names()
+    sql = writer.select(query)
     tables = list(dict.fromkeys(schema.tables[table].id for table in writer.tables))
-    return Statement(writer.select(query), tables, tuple(writer.joins), tuple(writer.overlapping))
+    return Statement(sql, tables, tuple(writer.joins), tuple(writer.overlapping))
 
 
 class _StatementWriter(RelationWriter):
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
-        self.joins = {}
         self.overlapping: dict[str, None] = {}
 
     def select(self, query: Query) -> str:
         aggregates = aggregates_of(query)
-        grouped = self._side_by_side(query, aggregates) if aggregates else self._rows(query)
-        bindings = {**grouped.bindings, OVER: self._frame(query, grouped.bindings)}
-        outputs = [self._output(one.expression, one.name, bindings) for one in query.select]
-        everything = f"{self.qualifier(query.table)}.*" if not outputs and " JOIN " in grouped.clauses else "*"
-        sql = f"SELECT {'DISTINCT ' * query.distinct}{', '.join(outputs) or everything} {grouped.clauses}"
-        if having := [*self.conjunction(query.having, bindings), *self._has_current(query, aggregates)]:
+        source = self._side_by_side(query, aggregates) if aggregates else self._rows(query)
+        scope = replace(source.scope, frame=self._frame(query, source.scope))
+        outputs = [self._column(one.expression, one.name, scope) for one in query.select]
+        everything = f"{self.qualifier(query.table)}.*" if not outputs and len(scope.tables) > 1 else "*"
+        sql = f"SELECT {'DISTINCT ' * query.distinct}{', '.join(outputs) or everything} {source.clauses}"
+        sql += self._group_by(query.group if aggregates else (), _aliases(query), scope)
+        has_current = [Call("bool_or({})", (_IS_CURRENT,))] * (_IS_CURRENT in scope.bindings)
+        if having := self.conjunction([*query.having, *has_current], scope):
             sql += f" HAVING {' AND '.join(having)}"
-        return sql + self._order(query, bindings)
+        return sql + self._order(query, scope)
 
-    def _output(self, expression: Expr, name: str, bindings: Bindings) -> str:
-        sql = self.write(expression, bindings)
-        if isinstance(expression, Field) and name in ("", expression.column):
-            return sql if sql == self.write(expression) else f"{sql} AS {name_sql(expression.column)}"
-        self.aliases.add(name.lower())
-        return f"{sql} AS {name_sql(name)}" if name else sql
+    def _column(self, expression: Expr, name: str, scope: Scope) -> str:
+        sql, own = self.write(expression, scope), expression.column if isinstance(expression, Field) else ""
+        name = name or own
+        is_so_named = sql == name_sql(name) or (name == own and expression not in scope.bindings)
+        return sql if not name or is_so_named else f"{sql} AS {name_sql(name)}"
 
-    def _order(self, query: Query, bindings: Bindings) -> str:
-        names = [one.name.lower() for one in query.select]
-        named = [one for one in query.select if one.name and names.count(one.name.lower()) == 1 and not query.within]
-        aliases = {one.expression: name_sql(one.name) for one in named}
+    def _group_by(self, dimensions: Iterable[Expr], aliases: Mapping[Expr, str], scope: Scope) -> str:
+        """A computed dimension goes by its alias, unless that is also a stored name, which GROUP BY would prefer."""
+        stored = {name.lower() for table in scope.tables for name in self.schema.fields[table]}
+        stored |= {self.schema.name(table).lower() for table in scope.tables} | {"rowid"}
+
+        def key(dimension: Expr) -> str:
+            alias = aliases.get(dimension) if scope.tables and not isinstance(dimension, Field) else None
+            return name_sql(alias) if alias and alias.lower() not in stored else self.write(dimension, scope)
+
+        keys = ", ".join(map(key, dimensions))
+        return f" GROUP BY {keys}" if keys else ""
+
+    def _order(self, query: Query, scope: Scope) -> str:
+        aliases = {} if query.within else {one: name_sql(name) for one, name in _aliases(query).items()}
         keys = [
-            (aliases.get(key.expression) or self.write(key.expression, bindings)) + " DESC" * key.descending
+            (aliases.get(key.expression) or self.write(key.expression, scope)) + " DESC" * key.descending
             for key in query.order
         ]
         order = f"ORDER BY {', '.join(keys)}"
         if query.within:
-            partition = ", ".join(self.write(one, bindings) for one in query.within)
+            partition = ", ".join(self.write(one, scope) for one in query.within)
             return f" QUALIFY rank() OVER (PARTITION BY {partition} {order}) <= {query.limit or 1}"
         return f" {order}" * bool(keys) + f" LIMIT {query.limit}" * (query.limit is not None)
 
-    def _frame(self, query: Query, bindings: Bindings) -> str:
-        times = [one for one in query.group if _is_time(one)][-1:] or list(query.group[-1:])
-        others = ", ".join(self.write(one, bindings) for one in query.group if one not in times)
-        return f"PARTITION BY {others} " * bool(others) + "".join(f"ORDER BY {self.write(t, bindings)}" for t in times)
+    def _frame(self, query: Query, scope: Scope) -> str:
+        if not query.group:
+            return ""
+        time = min(reversed(query.group), key=_coarseness)
+        others = ", ".join(self.write(one, scope) for one in query.group if one != time)
+        return f"PARTITION BY {others} " * bool(others) + f"ORDER BY {self.write(time, scope)}"
 
-    def _has_current(self, query: Query, aggregates: Sequence[Aggregate]) -> list[str]:
-        """Rows that are moved forward in time must not add periods of their own, such as one in the future."""
-        is_by_time = any(isinstance(one, Period) for one in query.group)
-        return ["bool_or(_current)"] if is_by_time and len(set(map(is_earlier, aggregates))) > 1 else []
+    def _rows(self, query: Query) -> _Source:
+        used = tables_of(*shown_by(query), *query.within)
+        tree = self.schema.tree(query.table, [*used, *tables_of(*query.where)], query.joins)
+        relation = self.relation(query.table, tree, used, query.where, _outer(query, tree), _renamed(query))
+        return _Source(relation.sql, relation.scope)
 
-    def _rows(self, query: Query) -> _Grouped:
-        shown = [*(one.expression for one in query.select), *(one.expression for one in query.order), *query.within]
-        tree = self.schema.tree(query.table, tables_of(*shown, *query.where), query.joins)
-        return _Grouped(self.relation(query.table, tree, tables_of(*shown), query.where, query.keeps_unmatched).sql, {})
-
-    def _side_by_side(self, query: Query, aggregates: Sequence[Aggregate]) -> _Grouped:
+    def _side_by_side(self, query: Query, aggregates: Sequence[Aggregate]) -> _Source:
+        """Each grain's groups are stacked and grouped again, which is a full outer join that matches nulls too."""
         grains: dict[tuple[object, ...], list[Aggregate]] = {}
         uses_time = any(find(Time, *query.group, *query.where))
         for one in aggregates:
             grains.setdefault((one.table, one.time if uses_time else None, is_earlier(one)), []).append(one)
         if len(grains) == 1 and not query.table:
-            return self._grain(query, aggregates, is_alone=True)
-        dimensions = {one: f"_d{number}" for number, one in enumerate(query.group, 1)}
-        measures = {one: f"_m{number}" for number, one in enumerate(aggregates, 1)}
-        names: dict[Expr, str] = {**dimensions, **measures}  # type: ignore[dict-item]
-        flags_current = bool(self._has_current(query, aggregates))
+            return self._grain(query, aggregates, is_alone=True, aliases=_renamed(query))
+        # Rows that are moved forward in time must not add periods of their own, such as one in the future.
+        has_moved_rows = any(find(Period, *query.group)) and len(set(map(is_earlier, aggregates))) > 1
+        names = column_names([*query.group, *aggregates, *[_IS_CURRENT] * has_moved_rows], query, self.schema)
         selects = []
         for members in [*grains.values(), *([[]] if query.table else [])]:
             part = query if members else replace(query, where=self._on_parents(query))
-            grouped = self._grain(part, members or [Aggregate("count", query.table)], is_alone=len(grains) == 1)
-            columns = [f"{grouped.bindings[one]} AS {names[one]}" for one in (*dimensions, *members)]
-            columns += ["TRUE AS _current"] * (flags_current and not any(map(is_earlier, members)))
-            selects.append(f"SELECT {', '.join(columns)} {grouped.clauses}")
-        bindings = names | {one: _or_zero(one, f"max({name})") for one, name in measures.items()}
-        return _Grouped(f"FROM ({' UNION ALL BY NAME '.join(selects)}){_group_by(list(dimensions.values()))}", bindings)
+            source = self._grain(part, members or [Aggregate("count", query.table)], is_alone=len(grains) == 1)
+            scope = source.scope.binding({_IS_CURRENT: "TRUE"})
+            flags = [_IS_CURRENT] * (has_moved_rows and not any(map(is_earlier, members)))
+            columns = [self._column(one, names[one], scope) for one in (*dict.fromkeys(query.group), *members, *flags)]
+            selects.append(f"SELECT {', '.join(columns)} {source.clauses}{self._group_by(query.group, names, scope)}")
+        bindings = {one: name_sql(name) for one, name in names.items()}
+        bindings |= {one: _or_zero(one, f"max({bindings[one]})") for one in aggregates}
+        return _Source(f"FROM ({' UNION ALL BY NAME '.join(selects)})", Scope(bindings=bindings))
 
     def _on_parents(self, query: Query) -> tuple[Expr, ...]:
         """The conditions that choose among the rows of the query's table, and not among what is aggregated."""
         parents = set(self.schema.parents(query.table))
         return tuple(one for one in query.where if parents.issuperset(tables_of(one)) and not any(find(Time, one)))
 
-    def _grain(self, query: Query, members: Sequence[Aggregate], is_alone: bool) -> _Grouped:
+    def _grain(
+        self, query: Query, members: Sequence[Aggregate], is_alone: bool, aliases: Collection[str] = ()
+    ) -> _Source:
         """The aggregates of one table."""
         root, first = members[0].table, members[0]
         shared = [one for one in first.where if all(one in member.where for member in members)]
@@ -152,78 +172,125 @@ class _StatementWriter(RelationWriter):
         filters = {member: _on_each_row(root, tree, own) for member, own in filters.items()}
         used += tables_of(*(one for own in filters.values() for one in own))
         needed = {join for table in (*used, *tables_of(*where)) for join in path_to(tree, table)}
-        outer = query.keeps_unmatched or any(filters.values())
-        relation = self.relation(root, tuple(join for join in tree if join in needed), used, where, outer)
-        written = {one: self.write(resolved) for one, resolved in dimensions.items()}
-        if relation.repeats and not all(one.distinct or one.function in ("min", "max") for one in members):
+        tree = tuple(join for join in tree if join in needed)
+        # The parent that one aggregate reads must not take rows from the others.
+        is_shared = (
+            any(filters.values()) or len({frozenset(tables_of(*_arguments(one))) - {root} for one in members}) > 1
+        )
+        outer = _outer(replace(query, keeps_unmatched=True) if is_shared else query, tree)
+        relation = self.relation(root, tree, used, where, outer, aliases)
+        if relation.repeats and not all(one.function in ("min", "max") for one in members):
             self.overlapping[root] = None
-            return self._each_row_once(relation, written, filters)
-        bindings = written | {one: self._figure(one, own) for one, own in filters.items()}
-        return _Grouped(relation.sql + _group_by(list(written.values())), bindings)
+            if not all(one.distinct or one.function in ("min", "max") for one in members):
+                return self._each_row_once(query, relation, dimensions, filters)
+        return self._directly(query, relation, dimensions, filters)
 
-    def _figure(self, aggregate: Aggregate, where: Sequence[Expr], bindings: Bindings | None = None) -> str:
-        sql = self.aggregate(aggregate, where, bindings)
-        return _or_zero(aggregate, sql) if where and aggregate.function == "sum" else sql
+    def _directly(
+        self,
+        query: Query,
+        relation: Relation,
+        dimensions: Mapping[Expr, Expr],
+        filters: Mapping[Aggregate, list[Expr]],
+        counted: Field | None = None,
+    ) -> _Source:
+        """With `counted`, the aggregates count its distinct values in place of rows."""
+        scope = relation.scope
+        bindings = {one: self.write(at, scope, ATOM) for one, at in dimensions.items() if at != one}
+        for one, own in filters.items():
+            actual = replace(one, argument=counted, distinct=True) if counted else one
+            bindings[one] = self._figure(query, actual, own, scope, scope)
+        return _Source(relation.sql, scope.binding(bindings))
 
     def _each_row_once(
-        self, relation: Relation, dimensions: dict[Expr, str], filters: dict[Aggregate, list[Expr]]
-    ) -> _Grouped:
+        self, query: Query, relation: Relation, dimensions: Mapping[Expr, Expr], filters: Mapping[Aggregate, list[Expr]]
+    ) -> _Source:
         """Aggregates a table whose rows the joins repeat."""
-        root = next(iter(filters)).table
-        identity = self.schema.identity(root)
-        if len(identity) == 1 and all(one.argument is None for one in filters):
-            counts = {one: replace(one, argument=identity[0], distinct=True) for one in filters}
-            bindings = dimensions | {one: self._figure(counts[one], own) for one, own in filters.items()}
-            return _Grouped(relation.sql + _group_by(list(dimensions.values())), bindings)
-        if not identity:
-            # A bare name is a view, which has no row ids.
-            stored, qualifier = self.schema.tables[root], self.qualifier(root)
-            if qualifier == name_sql(stored.name):
-                tables = f"{quote(stored.source, stored.name)} AS {relation.tables}"
-                relation = replace(relation, tables=tables)
-        row = [self.write(one) for one in identity] or [f"{self.qualifier(root)}.rowid"]
-        inputs = dict.fromkeys(
-            part for one, own in filters.items() for part in (*_arguments(one), *own) if tables_of(part)
+        row, relation = self._row_key(relation)
+        if len(row) == 1 and all(one.argument is None for one in filters):
+            return self._directly(query, relation, dimensions, filters, row[0])
+        inputs = [part for one, own in filters.items() for part in (*_arguments(one), *own) if tables_of(part)]
+        names = column_names([*dimensions, *row, *inputs], query, self.schema)
+        columns = [self._column(dimensions.get(one, one), name, relation.scope) for one, name in names.items()]
+        scope = Scope(bindings={one: name_sql(name) for one, name in names.items()})
+        figures: dict[Expr, str] = {
+            one: self._figure(query, one, own, scope, relation.scope) for one, own in filters.items()
+        }
+        return _Source(f"FROM (SELECT DISTINCT {', '.join(columns)} {relation.sql})", scope.binding(figures))
+
+    def _row_key(self, relation: Relation) -> tuple[tuple[Field, ...], Relation]:
+        """The columns that tell the root's rows apart, and the relation in which they can be read."""
+        root = relation.scope.tables[0]
+        stored, fields = self.schema.tables[root], self.schema.fields[root]
+        for key in (self.schema.identity(root), *((one,) for one in fields.values() if one.unique)):
+            if key and not any(one.nullable for one in key):
+                return key, relation
+        if "rowid" in map(str.lower, fields):
+            raise SenseError(f"Nothing tells the rows of '{stored.name}' apart. Declare its `primaryKey` in pack.json.")
+        # A bare name is a view, which has no row ids.
+        if root in self.schema.roles or self.qualifier(root) == name_sql(stored.name):
+            rest = relation.tables.removeprefix(self.table(root))
+            relation = replace(relation, tables=f"{quote(stored.source, stored.name)} AS {self.qualifier(root)}{rest}")
+        return (Field(root, "rowid", "number"),), relation
+
+    def _figure(self, query: Query, aggregate: Aggregate, where: Sequence[Expr], scope: Scope, rows: Scope) -> str:
+        """A sum of nothing is zero wherever a null would hide other figures. `rows` is where its columns come from."""
+        sql, argument = self.aggregate(aggregate, where, scope), aggregate.argument
+        if aggregate.function == "count" or argument is None:
+            return sql
+        is_operand = any(
+            aggregate in (parts := set(find(Aggregate, one))) and len(parts) > 1 for one in shown_by(query)
         )
-        inner: dict[Expr, str] = {one: f"_a{number}" for number, one in enumerate(inputs, 1)}
-        names = {one: f"_d{number}" for number, one in enumerate(dimensions, 1)}
-        columns = [*row, *(f"{dimensions[one]} AS {name}" for one, name in names.items())]
-        columns += [f"{self.write(one)} AS {name}" for one, name in inner.items()]
-        return _Grouped(
-            f"FROM (SELECT DISTINCT {', '.join(columns)} {relation.sql}){_group_by(list(names.values()))}",
-            names | {one: self._figure(one, own, inner) for one, own in filters.items()},
-        )
+        may_be_empty = not query.group or may_be_null(argument, rows) or not _is_plain_arithmetic(argument)
+        return _or_zero(aggregate, sql) if where or (is_operand and may_be_empty) else sql
+
+
+def _aliases(query: Query) -> dict[Expr, str]:
+    """The outputs that a name of their own stands for."""
+    names = [(one.name or getattr(one.expression, "column", "")).lower() for one in query.select]
+    return {one.expression: one.name for one in query.select if one.name and names.count(one.name.lower()) == 1}
+
+
+def _renamed(query: Query) -> set[str]:
+    return {one.name.lower() for one in query.select if one.name != getattr(one.expression, "column", "")}
+
+
+def _outer(query: Query, tree: Path) -> Path:
+    return tuple(join for join in tree if (query.keeps_childless if join.fans_out else query.keeps_unmatched))
 
 
 def _arguments(aggregate: Aggregate) -> tuple[Expr, ...]:
     return () if aggregate.argument is None else (aggregate.argument, *aggregate.parameters)
 
 
+def _is_plain_arithmetic(expression: Expr) -> bool:
+    """Whether it is null only where a column is."""
+    is_plain = not isinstance(expression, Call) or _PLAIN_ARITHMETIC.fullmatch(expression.template)
+    return bool(is_plain) and all(map(_is_plain_arithmetic, operands(expression)))
+
+
 def _on_each_row(root: str, tree: Path, conditions: list[Expr]) -> list[Expr]:
     """An aggregate's own conditions must not add rows for the others, so those that would become an EXISTS."""
-    is_single = all(not join.fans_out for table in tables_of(*conditions) for join in path_to(tree, table))
-    is_plain = is_single and not any(find(Related, *conditions))
-    return conditions if is_plain else [Exists(root, tuple(conditions), joins=tree)]
+
+    def is_plain(condition: Expr) -> bool:
+        paths = (path_to(tree, table) for table in tables_of(condition))
+        return not any(join.fans_out for path in paths for join in path) and not any(find(Related, condition))
+
+    others = tuple(one for one in conditions if not is_plain(one))
+    return [*filter(is_plain, conditions), *[Exists(root, others, joins=tree)] * bool(others)]
 
 
 def _at_time(expression: Expr, aggregate: Aggregate) -> Expr:
-    def time(_: Time) -> Expr:
-        if aggregate.time is None:
-            raise SenseError(f"'{aggregate.table}' has no time. Give it one under semantics.tables in pack.json.")
-        return aggregate.time
-
-    return rewrite(expression, Time, time)
+    return rewrite(expression, Time, lambda _: time_of(aggregate))
 
 
-def _is_time(dimension: Expr) -> bool:
-    is_year = isinstance(dimension, Field) and dimension.year
-    return is_year or isinstance(dimension, Period) or kind_of(dimension) in ("date", "timestamp")
+def _coarseness(dimension: Expr) -> int:
+    """A window runs along the finest period or else along a column of times."""
+    if isinstance(dimension, Period):
+        return PERIODS.index(dimension.unit)
+    is_time = (isinstance(dimension, Field) and dimension.year) or kind_of(dimension) in ("date", "timestamp")
+    return len(PERIODS) + (not is_time)
 
 
 def _or_zero(aggregate: Aggregate, sql: str) -> str:
     """Where one figure has no rows in a group, a formula over several must still have a value."""
-    return f"coalesce({sql}, 0)" if aggregate.function in _ADDITIVE and not is_earlier(aggregate) else sql
-
-
-def _group_by(dimensions: Sequence[str]) -> str:
-    return f" GROUP BY {', '.join(dimensions)}" if dimensions else ""
+    return f"coalesce({sql}, 0)" if aggregate.function in ADDITIVE and not is_earlier(aggregate) else sql

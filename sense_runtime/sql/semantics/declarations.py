@@ -2,19 +2,33 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import sqlglot
 from sqlglot import exp
 
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Kind, find, is_aggregated, tables_of
+from sense_runtime.sql.query import (
+    Aggregate,
+    Call,
+    Exists,
+    Expr,
+    Field,
+    Kind,
+    find,
+    is_aggregated,
+    operation,
+    rewrite,
+    tables_of,
+)
 from sense_runtime.sql.schema import Schema
 
 Convert = Callable[[exp.Expr], Expr | None]
 """Gives a node's meaning, or None to keep its text and look inside it."""
 
 DIALECT = "duckdb"
+# DuckDB's aggregates that sqlglot takes for ordinary functions.
+_OTHER_AGGREGATES = ("entropy", "favg", "fsum", "geomean", "mad", "mean", "product", "sem", "wavg", "weighted_avg")
 _CALL = re.compile(r"(\w+)\((DISTINCT )?(.*)\)", re.DOTALL)
 _SLOT = re.compile("\0(\\d+)\0")
 
@@ -42,11 +56,7 @@ def parse_aggregate(sql: str, schema: Schema, table: str) -> Expr:
 
 
 def parse_conditions(sql: str, schema: Schema, table: str) -> tuple[Expr, ...]:
-    tree = _parse(sql)
-    parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
-    conditions = tuple(_on_rows(part, schema, table, "boolean") for part in parts)
-    schema.tree(table, tables_of(*conditions))
-    return conditions
+    return _conditions(_parse(sql), schema, table)
 
 
 def parse_formula(formula: str, names: Collection[str], metric: Callable[[str], Expr]) -> Expr:
@@ -78,10 +88,35 @@ def tables_behind(column: exp.Column) -> list[str]:
 
 
 def _parse(sql: str) -> exp.Expr:
-    try:
-        return sqlglot.condition(sql, dialect=DIALECT)
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        raise SenseError(f"'{sql}' is not an SQL expression.") from None
+    with suppress(sqlglot.errors.SqlglotError, RecursionError):
+        match sqlglot.parse(sql, DIALECT):
+            case [exp.Condition() | exp.IgnoreNulls() | exp.Filter() | exp.WithinGroup() | exp.Subquery() as tree] if (
+                "\0" not in sql
+            ):
+                return tree
+    raise SenseError(f"'{sql}' is not an SQL expression.")
+
+
+def _conditions(tree: exp.Expr, schema: Schema, table: str) -> tuple[Expr, ...]:
+    """Conditions on a table where a row has several related rows hold if one of those meets them all.
+
+    They become an `Exists`, so that the definition means the same whatever else a query asks of that table.
+    """
+    tree = tree.unnest() if isinstance(tree, exp.Paren) else tree
+    parts = [
+        operation("OR", *(operation("AND", *_conditions(side, schema, table)) for side in part.flatten()))
+        if isinstance(part, exp.Or)
+        else _on_rows(part, schema, table, "boolean")
+        for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
+    ]
+    schema.tree(table, tables_of(*parts))
+    parents = set(schema.parents(table))
+    related = [one for one in parts if not parents.issuperset(tables_of(one))]
+    if not related:
+        return tuple(parts)
+    related += [one for one in parts if any(find(Exists, one))]  # An OR is about the same related row.
+    inner = tuple(rewrite(one, Exists, lambda side: operation("AND", *side.where)) for one in related)
+    return (*(one for one in parts if one not in related), Exists(table, inner))
 
 
 def _safe_division(tree: exp.Expr) -> exp.Expr:
@@ -111,10 +146,12 @@ def _template(tree: exp.Expr, convert: Convert, kind: Kind = "number") -> Expr:
 def _aggregate(node: exp.Expr, schema: Schema, table: str) -> Expr | None:
     if isinstance(node, exp.Window | exp.Query):
         raise SenseError("A metric cannot hold a window or a subquery outside its aggregate. Use a formula.")
+    if isinstance(node, exp.WithinGroup):
+        raise SenseError("A metric cannot use WITHIN GROUP. Write a percentile as quantile_cont(column, 0.9).")
     if isinstance(node, exp.Column):
         return _field(node, schema, table)
     function, condition = (node.this, node.expression.this) if isinstance(node, exp.Filter) else (node, None)
-    if not isinstance(function, exp.AggFunc):
+    if not _is_aggregate(function):
         return None
     if not (call := _CALL.fullmatch(function.sql(DIALECT, comments=False))):
         raise SenseError(f"The aggregate '{function.sql(DIALECT)}' must be written as a plain call.")
@@ -123,9 +160,14 @@ def _aggregate(node: exp.Expr, schema: Schema, table: str) -> Expr | None:
     if beyond := set(tables_of(*arguments)) - set(schema.parents(table)):
         name = schema.tables[min(beyond)].name
         raise SenseError(f"A row of its table may have several rows of '{name}'. Define the metric on '{name}'.")
-    where = () if condition is None else (_on_rows(condition, schema, table, "boolean"),)
+    where = () if condition is None else _conditions(condition, schema, table)
     first = arguments[0] if arguments else None
     return Aggregate(call[1].lower(), table, first, bool(call[2]), where, parameters=tuple(arguments[1:]))
+
+
+def _is_aggregate(node: exp.Expr) -> bool:
+    is_unlisted = isinstance(node, exp.Anonymous) and node.name.lower() in _OTHER_AGGREGATES
+    return is_unlisted or isinstance(node, exp.AggFunc | exp.IgnoreNulls)
 
 
 def _on_rows(tree: exp.Expr, schema: Schema, table: str, kind: Kind) -> Expr:
@@ -134,7 +176,7 @@ def _on_rows(tree: exp.Expr, schema: Schema, table: str, kind: Kind) -> Expr:
     def convert(node: exp.Expr) -> Expr | None:
         if node.find_ancestor(exp.Select):
             return None
-        if isinstance(node, exp.AggFunc):
+        if _is_aggregate(node):
             raise SenseError(f"'{node.sql(DIALECT)}' is an aggregate, where a value of one row is needed.")
         return _field(node, schema, table) if isinstance(node, exp.Column) else None
 

@@ -114,7 +114,7 @@ class SemanticModel:
 
     def time(self, table: str) -> Field | None:
         """The table's own or that of the nearest table along its keys. A declared one is taken before any guess."""
-        parents = list(self.schema.parents(table))
+        parents = list(self.schema.parents(table, referenced_only=True))
         declared = [one for one in parents if one in self._declared_times]
         return next(filter(None, map(self.own_time, [*declared, *parents])), None)
 
