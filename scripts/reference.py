@@ -17,6 +17,7 @@ from sense_runtime.limits import Limit
 from sense_runtime.pack.model import Pack
 from sense_runtime.tools.ask import Ask
 from sense_runtime.tools.describe import Describe
+from sense_runtime.tools.metrics import Metrics
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.read import Read
 from sense_runtime.tools.sql import Sql
@@ -94,7 +95,7 @@ def _option(option: click.Option, context: click.Context) -> str:
 def _tools() -> Iterator[str]:
     routed = [plugins.load("tools", name) for name in plugins.built_in("tools")]
     # Classes serve as well as instances here, and need no build.
-    tools: list[Any] = [Ask, *routed, Sql, Describe, Read, *NAVIGATION_TOOLS]
+    tools: list[Any] = [Ask, *routed, Metrics, Sql, Describe, Read, *NAVIGATION_TOOLS]
     for tool in tools:
         schema = input_schema(tool)
         yield from (f"## {tool.name}", _text(tool.description))

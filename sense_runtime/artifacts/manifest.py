@@ -73,6 +73,8 @@ class Manifest(BaseModel):
     """The tools that questions are routed to. Each has a lexicon."""
     report: LoadReport
     files: dict[str, FileEntry]
+    definitions: int = 0
+    """How many metrics, segments and verified queries it has."""
     pack_id: PackId = ""
     steps: dict[str, str] = {}
     """The fingerprint of each step that it was made from."""

@@ -27,6 +27,7 @@ from sense_runtime.sql.sandbox import Sandbox
 from sense_runtime.state.store import StateStore
 from sense_runtime.tools.ask import Ask
 from sense_runtime.tools.describe import Describe
+from sense_runtime.tools.metrics import Metrics
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.protocol import Tool
 from sense_runtime.tools.read import Read
@@ -44,6 +45,7 @@ class ManifestHeader(BaseModel):
     counts: Counts
     tools: list[str]
     files: dict[str, FileEntry]
+    definitions: int = 0
 
 
 def read_header(folder: Path) -> ManifestHeader:
@@ -95,6 +97,7 @@ class Build:
         self.data_tools = load_tools(header.tools, header.pack)
         self.router = Router(self.stores, self.data_tools)
         tools: list[Tool[Any]] = [Ask(self.router), *self.data_tools]
+        tools += [Metrics()] if header.definitions else []
         tools += [Sql()] if header.counts.tables else []
         tools += [Describe(lambda: self.manifest), Read(), *NAVIGATION_TOOLS]
         self.tools = {tool.name: tool for tool in tools}

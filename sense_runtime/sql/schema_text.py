@@ -84,7 +84,7 @@ def _schema(catalog: Catalog, excerpt: Excerpt, shown: int, detailed: int, whole
     values = [
         f"{_qualified(catalog, table, column)} = {value_sql(value)}"
         for owner, column, spellings in excerpt.values
-        if (table := catalog.table(owner)) in tables
+        if (table := catalog.table(owner)).id in (one.id for one in tables)
         for value in spellings
     ]
     if values:

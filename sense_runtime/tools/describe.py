@@ -62,6 +62,8 @@ class Describe(Tool[DescribeParams]):
     def _overview(self, stores: Stores) -> Renderer:
         from sense_runtime.retrieval.filters import field_names
         from sense_runtime.retrieval.ingested import current_corpus
+        from sense_runtime.sql.semantics.listing import definition_listings
+        from sense_runtime.sql.semantics.model import semantic_model
 
         manifest, pack = self._manifest, self._manifest.pack
         corpus = current_corpus(stores)
@@ -85,6 +87,7 @@ class Describe(Tool[DescribeParams]):
         listings = [
             Listing("sources", sources),
             _table_listing(stores, None),
+            *(definition_listings(semantic_model(stores)) if manifest.definitions else ()),
             Listing("relations", [_relation_item(stores, name) for name in graph_of(stores).summary.relations]),
             Listing("filter_fields", [(name, name) for name in field_names(corpus)] if len(corpus) else []),
             Listing("load_report", [(line, line) for line in manifest.report.remarks()]),
@@ -136,18 +139,23 @@ def _account_json(part: str, account: RowCounts) -> dict[str, Any]:
 
 def _describe_table(stores: Stores, name: str, report: LoadReport) -> Renderer:
     from sense_runtime.sql.schema_text import describe_table
+    from sense_runtime.sql.semantics.listing import definition_listings, described
+    from sense_runtime.sql.semantics.model import semantic_model
 
-    table = stores.catalog.table(name)
+    model = semantic_model(stores)
+    table = described(model, stores.catalog.table(name))
+    definitions = definition_listings(model, table)
     heading, *lines = describe_table(stores.catalog, table).split("\n")
     account = report.row_counts().get(table.id)
     notes = [str(account)] if account and account.left_out else []
 
     def render(budget: int) -> Evidence:
         details = Listing("details", [(line, line) for line in lines])
-        shown = show_listings("\n".join([heading, *notes]), [details], {}, budget)
+        shown = show_listings("\n".join([heading, *notes]), [details, *definitions], {}, budget)
         # The columns come first, one to a line.
         part = table.model_copy(update={"columns": table.columns[: len(shown.data["details"])]})
         data = {"table": part.model_dump(mode="json"), "truncated": shown.data["truncated"]}
+        data |= {one.name: shown.data[one.name] for one in definitions}
         return replace(shown, data=data, notes=(*notes, *shown.notes))
 
     return render

@@ -28,6 +28,7 @@ from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.home import link_or_copy, replacing_folder, write_atomically
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.releases.pointers import build_folder, pack_lock
+from sense_runtime.sql.semantics.model import semantic_model
 
 _SEALING_VERSION = hash_file(Path(__file__))
 _ID_DIGITS = 12
@@ -82,6 +83,8 @@ def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manif
         )
         documents, passages = _by_source(stores.documents.documents), _by_source(stores.documents.passages)
         edges = _by_source(graph_of(stores).edges)
+        model = semantic_model(stores)
+        definitions = len(model.metrics) + len(model.segments) + len(model.declared.queries)
     return Manifest(
         id=build,
         created=datetime.now(UTC).replace(microsecond=0),
@@ -105,6 +108,7 @@ def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manif
         tools=records[LEXICONS].metadata["tools"],
         report=combined_report(steps),
         files={f"{name}/{file}": entry for name in STEPS for file, entry in records[name].files.items()},
+        definitions=definitions,
         pack_id=work.pack_id,
         steps=fingerprints(steps),
     )
