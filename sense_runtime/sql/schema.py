@@ -45,11 +45,11 @@ class Schema:
         self._joins: dict[str, tuple[Join, ...]] = {}
         self._path = lru_cache(maxsize=_CACHED_PATHS)(self._find_path)
         keys = list(dict.fromkeys(self._keys()))
-        parallel = Counter((join.source, join.table) for join in keys)
+        self._parallel = Counter((join.source, join.table) for join in keys)
         for join in keys:
             if join.source != join.table:
                 self._add(join)
-            if join.source == join.table or parallel[join.source, join.table] > 1:
+            if join.source == join.table or self._parallel[join.source, join.table] > 1:
                 self._add_role(join)
 
     def field(self, table: str, column: str) -> Field:
@@ -137,7 +137,9 @@ class Schema:
     def _cost(self, join: Join) -> float:
         parent = self.tables[join.table if join.to_parent else join.source]
         is_role = set(name_stems(parent.name)).isdisjoint(name_stems(join.key[0].column))
-        return 1 + _FAN_OUT_COST * join.fans_out + _ROLE_COST * is_role
+        # Which of several keys is the usual one must not change with which of them happens to have no repeats.
+        fans_out = join.fans_out or (not join.to_parent and self._parallel[join.table, join.source] > 1)
+        return 1 + _FAN_OUT_COST * fans_out + _ROLE_COST * is_role
 
     def _keys(self) -> Iterator[Join]:
         for table in self.catalog.tables:
