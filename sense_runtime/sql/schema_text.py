@@ -1,7 +1,7 @@
 """Tables as text from which a model can write a query. Every name is spelt as SQL needs it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
@@ -26,6 +26,8 @@ class Excerpt:
     """A table's id, a column, and the stored spellings of what the question mentions."""
     definitions: tuple[str, ...]
     """A sentence for each definition or convention that its words call on."""
+    example: str = ""
+    """The nearest verified query."""
 
 
 def describe_table(catalog: Catalog, table: Table) -> str:
@@ -50,6 +52,8 @@ def describe_excerpt(catalog: Catalog, excerpt: Excerpt, budget: int) -> str:
             return f"Tables: {', '.join([*names[:count], *rest])}. `describe` gives their columns."
 
         return clip(listing(max_that_fit(len(names), listing, budget)), budget)
+    if count_tokens(excerpt.example) > budget // 2:
+        excerpt = replace(excerpt, example="")
     count, central = len(excerpt.tables), max(excerpt.central, 1)
     # Tables, then how many of them have every column, then how many have comments and examples.
     for shown, whole, detailed in ((count, count, central), (count, count, 0), (count, central, 0)):
@@ -89,7 +93,7 @@ def _schema(catalog: Catalog, excerpt: Excerpt, shown: int, detailed: int, whole
     ]
     if values:
         lines.append("Values: " + "; ".join(values))
-    lines += excerpt.definitions if whole else ()
+    lines += filter(None, (*excerpt.definitions, excerpt.example)) if whole else ()
     if shown < len(excerpt.tables):
         lines.append(f"({counted(len(excerpt.tables) - shown, 'more table')} left out.)")
     return "\n".join(lines)

@@ -16,6 +16,8 @@ from sense_runtime.sql.english.scorer import fitted_scorer
 from sense_runtime.sql.english.sentence import VERB
 from sense_runtime.sql.notes import overlap_notes
 from sense_runtime.sql.query import Field, aggregates_of
+from sense_runtime.sql.semantics.listing import described_excerpt
+from sense_runtime.sql.verified.matching import nearest, run_verified
 from sense_runtime.text.words import well_formed
 
 MAX_PLANS = 5
@@ -36,8 +38,16 @@ _PASSING_MENTION = 0.17
 def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     """`routed` says that the question came through `ask`, so it may not be about the tables at all."""
     linking, scorer = link(stores, question := well_formed(question)), fitted_scorer()
+    model = linking.vocabulary.model
+    if verified := run_verified(stores, question):
+        shown = described_excerpt(
+            model, excerpt(linking, [one for one in verified[1].tables if one in model.schema.tables])
+        )
+        return Finding(Answer(stores.catalog, shown, Result(*verified)), 1.0 if verified[1].cut_rows == 0 else _CUT)
     plans = plan(linking, scorer, MAX_PLANS)
-    found = Answer(stores.catalog, excerpt(linking, plans[0].statement.tables if plans else ()))
+    found = Answer(
+        stores.catalog, described_excerpt(model, excerpt(linking, plans[0].statement.tables if plans else ()))
+    )
     try:
         trial = try_plans(stores.database, linking.vocabulary.schema, plans) if plans else None
     except SenseError as error:
@@ -49,6 +59,7 @@ def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
         strength = _SURE + (1 - _SURE) * confidence if result.rows.cut_rows == 0 else _CUT
         return Finding(replace(found, result=result), strength)
     found = _declined(linking, trial, replace(found, unsearched=linking.unsearched))
+    found = replace(found, excerpt=replace(found.excerpt, example=nearest(stores, question)))
     central = [table.id for table in found.excerpt.tables[: found.excerpt.central]]
     strength = linked_share(linking, central) * (_SCHEMA if is_tabular(linking) else _PASSING_MENTION)
     is_promising = strength > _PASSING_MENTION

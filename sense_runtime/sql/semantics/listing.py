@@ -1,11 +1,13 @@
 """A build's definitions as lists for agents to read: in `metrics`, in `describe` and beside a schema."""
 
+from dataclasses import replace
 from typing import Any
 
 from sense_runtime.artifacts.catalog import Column, Table
 from sense_runtime.pack.semantics import Described
 from sense_runtime.routing.rendering.listings import Listing
 from sense_runtime.sql.query import tables_of
+from sense_runtime.sql.schema_text import Excerpt
 from sense_runtime.sql.semantics.model import Definition, SemanticModel
 
 
@@ -34,6 +36,10 @@ def described(model: SemanticModel, table: Table) -> Table:
     time = f"Its time is {declared.time}." if declared.time else ""
     comment = _comment(declared, time, table.comment)
     return table.model_copy(update={"comment": comment, "columns": tuple(map(column, table.columns))})
+
+
+def described_excerpt(model: SemanticModel, excerpt: Excerpt) -> Excerpt:
+    return replace(excerpt, tables=tuple(described(model, table) for table in excerpt.tables))
 
 
 def _item(definition: Definition) -> tuple[str, dict[str, Any]]:

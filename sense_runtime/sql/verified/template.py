@@ -47,12 +47,16 @@ class Template:
         self._tree = _parse(query.sql)
         uses: dict[str, list[exp.Expr]] = {}
         for node in self._tree.find_all(exp.Placeholder):
+            if not node.this:
+                raise SenseError("Give each parameter a name, as in $country.")
             uses.setdefault(node.name, []).append(node)
         self.parameters = {name: self._parameter(name, nodes, len(uses) == 1) for name, nodes in uses.items()}
         for question in query.questions:
             slots = SLOT.findall(question)
             if extra := [name for name in slots if name not in uses]:
                 raise SenseError(f"'{question}' has {{{extra[0]}}}, but the SQL has no ${extra[0]}.")
+            if repeated := [name for name in slots if slots.count(name) > 1]:
+                raise SenseError(f"'{question}' has {{{repeated[0]}}} twice. Name it once; the SQL may repeat it.")
             if missing := [name for name in uses if name not in slots]:
                 raise SenseError(f"The SQL has ${missing[0]}, but '{question}' has no {{{missing[0]}}}.")
 
@@ -85,7 +89,7 @@ class Template:
                     return Parameter("date", unit=other.text("unit").lower())
                 takes_span = all(_edge(node, is_alone) for node in nodes)
                 return Parameter("date", unit="" if takes_span else unit or "day")
-            if (field and field.year) or isinstance(other, exp.Year):
+            if (field and field.year) or isinstance(other, exp.Year) or other.name.lower() == "year":
                 return Parameter("year")
         if any(
             isinstance(node.parent, exp.Cast) and node.parent.is_type(*exp.DataType.TEMPORAL_TYPES) for node in nodes
