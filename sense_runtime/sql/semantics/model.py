@@ -75,8 +75,8 @@ class SemanticModel:
         declared = self.declared.tables[name]
         with naming(f"semantics.tables.{name}"):
             table = self.schema.catalog.table(name).id
-            for column in declared.columns:
-                self.schema.field(table, column)
+            for described in declared.columns:
+                self.schema.field(table, described)
             if declared.time and (time := self.schema.field(table, declared.time)).kind not in _TIME_KINDS:
                 column = self.schema.column(time)
                 if not (
@@ -128,7 +128,7 @@ class SemanticModel:
     @cached_property
     def _declared_times(self) -> dict[str, str]:
         """It passes over a broken entry, so that the entry does not hide what else is wrong with a metric."""
-        times = {}
+        times: dict[str, str] = {}
         for name, table in self.declared.tables.items():
             with suppress(SenseError):
                 times |= {self.resolve_table(name): table.time} if table.time else {}

@@ -147,9 +147,9 @@ def _argument(parameter: Parameter, constant: Constant) -> Argument | None:
     if not isinstance(low, date):
         if parameter.kind == "number" or (parameter.kind == "count" and isinstance(low, int) and low > 0):
             return low
-        if not constant.may_be_year:
+        if not (isinstance(low, int) and constant.may_be_year):
             return None
-        low, high, unit = date(int(low), 1, 1), date(int(low), 12, 31), "year"
+        low, high, unit = date(low, 1, 1), date(low, 12, 31), "year"
     if isinstance(low, datetime) or not isinstance(high, date):
         return None
     if parameter.kind == "year":

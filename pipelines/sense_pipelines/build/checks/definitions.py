@@ -26,5 +26,5 @@ def _evaluate(work: Workspace) -> CheckResult:
     declared = Semantics.model_validate_json((folder / layout.SEMANTICS_FILE).read_bytes())
     with closing(Sandbox(tables / layout.DATABASE_FILE)) as database:
         failures = broken_definitions(SemanticModel(Schema(catalog), declared), database)
-    count = sum(map(len, (declared.tables, declared.metrics, declared.segments, declared.queries)))
+    count = len(declared.tables) + len(declared.metrics) + len(declared.segments) + len(declared.queries)
     return CheckResult.of(failures, f"{counted(count, 'definition')} ran.")
