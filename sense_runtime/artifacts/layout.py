@@ -152,6 +152,8 @@ PASSAGE_LINKS_FILE = "passage_links.arrow"
 
 SEMANTICS = "semantics"
 SEMANTICS_FILE = "semantics.json"
+# Only where metrics were imported from dbt.
+DBT_FILE = "dbt.json"
 
 LEXICONS = "lexicons"
 LEXICON = pa.schema([("phrase", pa.string())])

@@ -15,6 +15,7 @@ from sense_runtime.state.store import StateStore
 # The stores' libraries are imported on first use, so that a server lists its tools at once.
 if TYPE_CHECKING:
     from sense_runtime.artifacts.catalog import Catalog
+    from sense_runtime.artifacts.dbt import DbtProject
     from sense_runtime.artifacts.documents import Documents
     from sense_runtime.artifacts.index import Index
     from sense_runtime.artifacts.phrases import PhraseIndex
@@ -68,6 +69,12 @@ class Stores:
         return self._once(
             "semantics", lambda: Semantics.model_validate_json((folder / layout.SEMANTICS_FILE).read_bytes())
         )
+
+    @property
+    def dbt_projects(self) -> "list[DbtProject]":
+        from sense_runtime.artifacts import dbt, layout
+
+        return self._once("dbt", lambda: dbt.read_dbt_projects(self._folders.get(layout.SEMANTICS)))
 
     @property
     def values(self) -> "PhraseIndex":

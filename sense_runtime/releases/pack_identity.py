@@ -59,7 +59,8 @@ def has_same_sources(manifest: Manifest, other: Manifest) -> bool:
 
 def _is_defined_alike(pack: Pack, manifest: Manifest, origin: str | None) -> bool:
     if origin:
-        return origin == origin_of(pack, {name: source.files for name, source in manifest.sources.items()})
+        # A hash of the pack's imports may follow, which a manifest cannot confirm.
+        return origin.startswith(origin_of(pack, {name: source.files for name, source in manifest.sources.items()}))
     return pack.sources.keys() == manifest.sources.keys() and pack.description == manifest.pack.description
 
 

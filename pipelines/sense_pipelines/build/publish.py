@@ -53,7 +53,7 @@ def recording_stamp(work: Workspace, source: str) -> Iterator[None]:
 
 def _origin(work: Workspace) -> str:
     files = {name: work.output(source_step(name)).record.metadata["files"] for name in work.pack.sources}
-    return origin_of(work.pack, files)
+    return origin_of(work.pack, files) + (f"+{work.imports_digest[:16]}" if work.imports else "")
 
 
 def _stamps(work: Workspace) -> dict[str, str]:

@@ -24,6 +24,7 @@ from sense_pipelines.steps.memo import saved_memo
 from sense_pipelines.steps.rows.build import build_rows
 from sense_pipelines.steps.semantics.build import build_semantics
 from sense_pipelines.steps.tables.build import build_tables
+from sense_pipelines.steps.tables.imported_keys import imported_keys
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, SEMANTICS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores
@@ -62,8 +63,9 @@ def _rows(step: StepContext, out: Path, report: LoadReport) -> None:
 
 
 def _semantics(step: StepContext, out: Path, report: LoadReport) -> None:
-    sources = [step.work.fetched(name) for name in step.work.sources_of("tables")]
-    build_semantics(step.work.pack_file, step.inputs[TABLES], sources, step.work.tables_report(), out, report)
+    work, tables = step.work, step.inputs[TABLES]
+    sources = [work.fetched(name) for name in work.sources_of("tables")]
+    build_semantics(work.pack.semantics, work.imports, tables, sources, work.tables_report(), out, report)
 
 
 def _lexicons(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
@@ -86,8 +88,9 @@ STEPS = _by_name(
         description="Typed tables with their keys, and a profile of each column.",
         kind="duckdb",
         reads="tables",
-        build=lambda step, out, report: build_tables(step.sources, out, report),
+        build=lambda step, out, report: build_tables(step.sources, out, report, imported_keys(step.work.imports)),
         code=build_tables,
+        settings=lambda work: repr(imported_keys(work.imports)),
         checks=[integrity.every_row_loaded, volume.no_table_emptied, expectations.expectation_checks],
     ),
     Step(
@@ -153,7 +156,7 @@ STEPS = _by_name(
         inputs=[TABLES],
         build=_semantics,
         code=build_semantics,
-        settings=lambda work: work.pack.semantics.model_dump_json(),
+        settings=lambda work: [work.pack.semantics.model_dump_json(), work.imports_digest],
         checks=[definitions.definition_checks],
     ),
     Step(

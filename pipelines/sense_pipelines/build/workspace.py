@@ -25,6 +25,8 @@ from sense_pipelines.build.locks import cache_read_lock, hold_folder, release_fo
 from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched
+from sense_pipelines.sources.definitions.files import read_imports
+from sense_pipelines.sources.definitions.model import LogicalModel
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.layout import EMBEDDINGS, TABLES
@@ -68,6 +70,15 @@ class Workspace:
     @cached_property
     def embedder(self) -> Embedder:
         return prepare_embedder(self.pack.embedder, self.pack_file.folder)
+
+    @cached_property
+    def imports(self) -> list[LogicalModel]:
+        return read_imports(self.pack_file)
+
+    @property
+    def imports_digest(self) -> str:
+        """It covers what was read, and so not the time that dbt stamps on its manifest at every run."""
+        return hash_value(repr(self.imports))
 
     @property
     def embedder_identity(self) -> EmbedderIdentity:

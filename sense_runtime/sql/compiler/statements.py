@@ -8,6 +8,7 @@ from sense_runtime.artifacts.catalog import quote
 from sense_runtime.errors import SenseError
 from sense_runtime.sql.comparisons import is_earlier, time_of
 from sense_runtime.sql.compiler.expressions import ATOM, Scope, may_be_null
+from sense_runtime.sql.compiler.external import ExternalMetric, ExternalSelect
 from sense_runtime.sql.compiler.naming import column_names
 from sense_runtime.sql.compiler.quoting import name_sql
 from sense_runtime.sql.compiler.relations import Relation, RelationWriter
@@ -133,7 +134,8 @@ class _StatementWriter(RelationWriter):
         grains: dict[tuple[object, ...], list[Aggregate]] = {}
         uses_time = any(find(Time, *query.group, *query.where))
         for one in aggregates:
-            grains.setdefault((one.table, one.time if uses_time else None, is_earlier(one)), []).append(one)
+            grain = (one.table, one.time if uses_time else None, is_earlier(one))
+            grains.setdefault((one,) if isinstance(one, ExternalMetric) else grain, []).append(one)
         if len(grains) == 1 and not query.table:
             return self._grain(query, aggregates, is_alone=True, aliases=_renamed(query))
         # Rows that are moved forward in time must not add periods of their own, such as one in the future.
@@ -161,6 +163,8 @@ class _StatementWriter(RelationWriter):
     ) -> _Source:
         """The aggregates of one table."""
         root, first = members[0].table, members[0]
+        if isinstance(first, ExternalMetric):
+            return _Source(*ExternalSelect(self, first).write(query))
         shared = [one for one in first.where if all(one in member.where for member in members)]
         where = [_at_time(one, first) for one in dict.fromkeys([*query.where, *shared])]
         dimensions = {one: _at_time(one, first) for one in query.group}
@@ -293,4 +297,5 @@ def _coarseness(dimension: Expr) -> int:
 
 def _or_zero(aggregate: Aggregate, sql: str) -> str:
     """Where one figure has no rows in a group, a formula over several must still have a value."""
-    return f"coalesce({sql}, 0)" if aggregate.function in ADDITIVE and not is_earlier(aggregate) else sql
+    is_filled = aggregate.function in ADDITIVE and not isinstance(aggregate, ExternalMetric)
+    return f"coalesce({sql}, 0)" if is_filled and not is_earlier(aggregate) else sql

@@ -59,6 +59,11 @@ def parse_conditions(sql: str, schema: Schema, table: str) -> tuple[Expr, ...]:
     return _conditions(_parse(sql), schema, table)
 
 
+def parse_value(sql: str, schema: Schema, table: str) -> Expr:
+    """An expression on one row."""
+    return _on_rows(_parse(sql), schema, table, "other")
+
+
 def parse_formula(formula: str, names: Collection[str], metric: Callable[[str], Expr]) -> Expr:
     def convert(node: exp.Expr) -> Expr | None:
         if not isinstance(node, exp.Column):

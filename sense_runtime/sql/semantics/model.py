@@ -1,15 +1,18 @@
 """A build's metrics, segments and times."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from sense_runtime.artifacts.dbt import DbtProject
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.semantics import MetricSpec, Semantics, TableSemantics
 from sense_runtime.sql.query import Aggregate, Expr, Field, filtered, rewrite
 from sense_runtime.sql.schema import YEARS, Schema, schema_of
 from sense_runtime.sql.semantics.conventions import Conventions
+from sense_runtime.sql.semantics.dbt import DbtMetrics
 from sense_runtime.sql.semantics.declarations import naming, parse_aggregate, parse_conditions, parse_formula
 from sense_runtime.sql.verified.template import Template
 
@@ -46,11 +49,17 @@ class Segment(Definition):
 class SemanticModel:
     """A declaration that is wrong raises `SenseError`, which names it, when it is first used."""
 
-    def __init__(self, schema: Schema, declared: Semantics) -> None:
+    def __init__(self, schema: Schema, declared: Semantics, dbt: Sequence[DbtProject] = ()) -> None:
         self.schema = schema
         self.declared = declared
         self.conventions = Conventions(schema)
-        self._metrics: dict[str, Metric] = {}
+        self.dbt = [DbtMetrics(project, schema) for project in dbt]
+        self._metrics = {
+            name: Metric(name, (one.label,) * bool(one.label), one.description, one.text, source.expression(name))
+            for source in self.dbt
+            for name, one in source.project.metrics.items()
+        }
+        self._names = [*declared.metrics, *self._metrics]
 
     @cached_property
     def tables(self) -> dict[str, TableSemantics]:
@@ -59,7 +68,7 @@ class SemanticModel:
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        return {name: self.metric(name) for name in self.declared.metrics}
+        return {name: self.metric(name) for name in self._names}
 
     @cached_property
     def segments(self) -> dict[str, Segment]:
@@ -143,7 +152,7 @@ class SemanticModel:
             return metric.expression
 
         if spec.formula:
-            return parse_formula(spec.formula, self.declared.metrics, operand), tuple(dict.fromkeys(uses))
+            return parse_formula(spec.formula, self._names, operand), tuple(dict.fromkeys(uses))
         table = self.schema.catalog.table(spec.table or "").id
         conditions = parse_conditions(spec.where, self.schema, table) if spec.where else ()
         return self.timed(filtered(parse_aggregate(spec.sql or "", self.schema, table), *conditions)), ()
@@ -154,4 +163,4 @@ def semantic_model(stores: Stores) -> SemanticModel:
 
 
 def _open(stores: Stores) -> SemanticModel:
-    return SemanticModel(schema_of(stores), stores.semantics)
+    return SemanticModel(schema_of(stores), stores.semantics, stores.dbt_projects)

@@ -6,6 +6,7 @@ from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog
+from sense_runtime.artifacts.dbt import read_dbt_projects
 from sense_runtime.pack.model import Pack
 from sense_runtime.pack.semantics import Semantics
 from sense_runtime.sql.sandbox import Sandbox
@@ -25,6 +26,6 @@ def _evaluate(work: Workspace) -> CheckResult:
     catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
     declared = Semantics.model_validate_json((folder / layout.SEMANTICS_FILE).read_bytes())
     with closing(Sandbox(tables / layout.DATABASE_FILE)) as database:
-        failures = broken_definitions(SemanticModel(Schema(catalog), declared), database)
+        failures = broken_definitions(SemanticModel(Schema(catalog), declared, read_dbt_projects(folder)), database)
     count = len(declared.tables) + len(declared.metrics) + len(declared.segments) + len(declared.queries)
     return CheckResult.of(failures, f"{counted(count, 'definition')} ran.")

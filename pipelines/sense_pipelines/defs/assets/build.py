@@ -1,6 +1,7 @@
 """The assets of a build: the sources, one for each entry of the step table, the candidate and the release."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 
 import dagster as dg
 
@@ -17,6 +18,8 @@ from sense_pipelines.defs.packs.group import PackGroup
 from sense_pipelines.defs.resources.privacy import materialized, materialized_step
 from sense_pipelines.defs.resources.storage import StorageParam
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE, release_metadata
+from sense_pipelines.sources.definitions.files import IMPORTS
+from sense_runtime.artifacts.layout import TABLES
 from sense_runtime.artifacts.manifest import read_manifest
 
 Upstream = Mapping[str, Sequence[Dependency]]
@@ -48,7 +51,9 @@ def _step(group: PackGroup, step: Step) -> dg.AssetsDefinition:
     @pack_asset(group, step.name, deps, step.kind, step.description)
     def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
         with sense_storage.workspace(context, group, step.name) as work:
-            result = step.run(work)
+            # The tables are the first step to read the imports.
+            with publish.recording_stamp(work, IMPORTS) if step.name == TABLES else nullcontext():
+                result = step.run(work)
             return materialized_step(context, result, metadata.of_step(result, work))
 
     return _

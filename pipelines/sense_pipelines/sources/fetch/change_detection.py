@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from sense_pipelines.sources.definitions.files import IMPORTS, imported_files
 from sense_pipelines.sources.fetch import live
 from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
-from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.hashing import hash_value
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import Pack
@@ -20,14 +20,17 @@ _WAL_SUFFIXES = ("-wal", ".wal")
 
 
 def watched_sources(pack: Pack) -> list[str]:
-    """The sources with local files. A pinned one cannot change, and a server must be read to tell."""
-    return [name for name, spec in pack.sources.items() if spec.path is not None]
+    """The sources with local files, and the imports as one more. A pinned source cannot change, and a server must be
+    read to tell.
+    """
+    local = [name for name, spec in pack.sources.items() if spec.path is not None]
+    return local + [IMPORTS] * bool(pack.semantics.imports)
 
 
 def source_stamp(name: str, pack_file: PackFile) -> str:
     """A source that cannot be listed has a stamp too, so that a build is started and says what is wrong."""
     try:
-        return file_stamp(_files(name, pack_file))
+        return file_stamp(imported_files(pack_file) if name == IMPORTS else _files(name, pack_file))
     except (SenseError, OSError) as error:
         return hash_value(str(error))[:_DIGITS]
 
@@ -52,6 +55,6 @@ def _files(name: str, pack_file: PackFile) -> list[Path]:
     files = [path]
     if not path.is_file():
         selection = FileSelection(name, spec, reader, LoadReport())
-        files = list(live.list_files(path, selection, {pack_file.path, pack_file.folder / GOLD_FILE}).values())
+        files = list(live.list_files(path, selection, live.own_files(pack_file)).values())
     logs = [Path(f"{file.resolve()}{ending}") for file in files for ending in _WAL_SUFFIXES] if reader.copy else []
     return files + logs

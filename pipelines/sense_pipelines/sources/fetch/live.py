@@ -4,13 +4,20 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from sense_pipelines.sources.definitions.files import imported_files
 from sense_pipelines.sources.fetch.gitignore import WILDCARD, GitIgnore
 from sense_pipelines.sources.fetch.selection import FileSelection, is_clutter
 from sense_pipelines.sources.names import FilePatterns
 from sense_runtime.errors import SenseError
+from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.home import sense_home
 from sense_runtime.pack.loading import PackFile, expand_env
 from sense_runtime.text.words import well_formed
+
+
+def own_files(pack_file: PackFile) -> set[Path]:
+    """The files that describe a pack, and so are never among its data."""
+    return {pack_file.path, pack_file.folder / GOLD_FILE, *(path.resolve() for path in imported_files(pack_file))}
 
 
 def source_path(name: str, pack_file: PackFile) -> Path:

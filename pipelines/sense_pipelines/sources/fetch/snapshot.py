@@ -15,7 +15,6 @@ from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.registry import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
-from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.sources import Source, TextSource
 from sense_runtime.text.words import well_formed
@@ -77,7 +76,7 @@ def _fetch_live(
         if archives.is_archive(file, path):
             return archives.unpack(file, path, selection)
         return {file: _copy(path, reader)}
-    found = live.list_files(path, selection, left_out={pack_file.path, pack_file.folder / GOLD_FILE})
+    found = live.list_files(path, selection, left_out=live.own_files(pack_file))
     files = {}
     with progress.task(name, len(found), "files") as advance:
         for file, origin in found.items():

@@ -14,6 +14,7 @@ from sense_pipelines.sources.credentials.allowlist import declared_targets
 from sense_pipelines.sources.names import find_name, table_spec
 from sense_pipelines.sources.registry import read
 from sense_pipelines.steps.tables.credentials import without_credentials
+from sense_pipelines.steps.tables.imported_keys import ImportedKeys, with_imported_keys
 from sense_pipelines.steps.tables.keys import with_keys
 from sense_pipelines.steps.tables.labels import label
 from sense_pipelines.steps.tables.loading import load_table
@@ -30,11 +31,13 @@ from sense_runtime.pack.sources import TableSpec, TabularSource
 _LOW_MEMORY = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 1))}
 
 
-def build_tables(sources: Sequence[Fetched], out: Path, report: LoadReport) -> None:
+def build_tables(
+    sources: Sequence[Fetched], out: Path, report: LoadReport, imports: Sequence[ImportedKeys] = ()
+) -> None:
     """Very wide rows cannot be spilled, so a build that runs out of memory is tried again with all that there is."""
     for settings in (_LOW_MEMORY, {}):
         with suppress(duckdb.OutOfMemoryException):
-            _build(sources, out, attempt := LoadReport(), settings)
+            _build(sources, out, attempt := LoadReport(), imports, settings)
             report.extend(attempt)
             return
         for file in out.iterdir():
@@ -42,7 +45,13 @@ def build_tables(sources: Sequence[Fetched], out: Path, report: LoadReport) -> N
     raise SenseError("The tables do not fit in this machine's memory and disk. Exclude their widest columns.")
 
 
-def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: Mapping[str, str]) -> None:
+def _build(
+    sources: Sequence[Fetched],
+    out: Path,
+    report: LoadReport,
+    imports: Sequence[ImportedKeys],
+    settings: Mapping[str, str],
+) -> None:
     tables: list[Table] = []
     specs: dict[str, TableSpec] = {}
     values = [layout.VALUES.empty_table()]
@@ -54,6 +63,7 @@ def _build(sources: Sequence[Fetched], out: Path, report: LoadReport, settings: 
                 tables.append(table)
                 values.append(common)
                 specs[table.id] = table_spec(source, table.name)
+        tables = with_imported_keys(database, tables, imports, report.notes)
         tables = with_keys(database, tables, specs, report.notes)
         _add_unqualified_views(database, tables)
         database.execute("CHECKPOINT")

@@ -1,0 +1,7 @@
+shop:
+  target: test
+  outputs:
+    test:
+      type: duckdb
+      path: warehouse.duckdb
+      schema: marts
