@@ -28,6 +28,14 @@ def init(sources: tuple[str, ...], name: str | None, out: Path, as_json: bool) -
         return
     lines = [f"Wrote {file} for the pack '{pack['name']}'."]
     lines += [f"  {key}: {one['type']}, {one.get('path') or one['dsn']}" for key, one in pack["sources"].items()]
+    semantics = pack.get("semantics", {})
+    lines += [f"It imports the definitions in {file}." for file in semantics.get("import", ())]
+    if tables := semantics.get("tables"):
+        lines.append(
+            f"Under `semantics` it guesses which date places a row in time, for {counted(len(tables), 'table')}."
+        )
+    if metrics := semantics.get("metrics"):
+        lines.append(f"Check the metrics that it guesses, since answers will rest on them: {', '.join(metrics)}.")
     if suites := pack.get("expectations"):
         lines.append(f"It has starter expectations for {counted(len(suites), 'table')}.")
     if written.cases:

@@ -19,6 +19,7 @@ class Draft:
     folder: Path
     """Where the pack will lie."""
     sources: dict[str, dict[str, Any]] = field(default_factory=dict)
+    imports: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     """Environment variables that the sources refer to, and that the user has yet to set."""
@@ -27,11 +28,16 @@ class Draft:
         return valid_name(wanted, default, {*self.sources, *RESERVED_SOURCES})
 
     def add_files(self, wanted: str, kind: str, path: Path, **keys: Any) -> None:
-        """Data beside the pack gets a relative path, so that the two can move together."""
-        is_near = path.is_relative_to(self.folder.parent) and self.folder.parent != self.folder.parent.parent
-        written = Path(os.path.relpath(path, self.folder)) if is_near else path
-        source = {"type": kind, "path": written.as_posix()} | {key: value for key, value in keys.items() if value}
+        source = {"type": kind, "path": self._written(path)} | {key: value for key, value in keys.items() if value}
         self.sources[self.free_name(wanted, kind)] = source
+
+    def add_import(self, path: Path) -> None:
+        self.imports = list(dict.fromkeys([*self.imports, self._written(path)]))
+
+    def _written(self, path: Path) -> str:
+        """A file beside the pack gets a relative path, so that the two can move together."""
+        is_near = path.is_relative_to(self.folder.parent) and self.folder.parent != self.folder.parent.parent
+        return (Path(os.path.relpath(path, self.folder)) if is_near else path).as_posix()
 
 
 def valid_name(wanted: str, default: str, taken: Collection[str] = ()) -> str:

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any
 
 from sense_pipelines.build.cache import combined_report
 from sense_pipelines.build.locks import cache_read_lock
@@ -13,6 +14,7 @@ from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import Workspace, private_workspace, source_step
 from sense_pipelines.progress import Progress
 from sense_pipelines.scaffold.draft import Draft, file_pattern
+from sense_pipelines.scaffold.starter_semantics import starter_semantics
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.registry import read, reader_for
@@ -24,6 +26,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PACK_FILE, PackFile
 from sense_runtime.pack.model import Pack
 from sense_runtime.pack.sources import TablesSource
+from sense_runtime.sql.sandbox import Sandbox
 
 _SAMPLE_SIZE = 30
 _READ_FROM_ROWS = ("records", "triples")
@@ -35,6 +38,7 @@ class Samples:
     documents: list[tuple[str, Document]] = field(default_factory=list)
     """Pairs of a source's name and one of its documents."""
     triples: list[Triple] = field(default_factory=list)
+    semantics: dict[str, Any] = field(default_factory=dict)
     report: LoadReport = field(default_factory=LoadReport)
     """Covers all the tables, and the documents and triples that were sampled."""
 
@@ -57,7 +61,10 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
             tables = STEPS[layout.TABLES].run(work)
         report = combined_report([*(work.output(source_step(source)) for source in draft.sources), tables])
         catalog = Catalog.model_validate_json((tables.folder / layout.CATALOG_FILE).read_bytes())
-    samples = Samples(catalog, report=report)
+        with closing(Sandbox(tables.folder / layout.DATABASE_FILE)) as database:
+            # A drafted definition would outrank an imported one.
+            semantics = {"import": draft.imports} if draft.imports else starter_semantics(catalog, database)
+    samples = Samples(catalog, semantics=semantics, report=report)
     for source in sources:
         if source.spec.type in _READ_FROM_ROWS and (problem := _load_error(source, samples.report)):
             raise SenseError(problem)
@@ -140,7 +147,7 @@ def _fetch(work: Workspace, name: str) -> Fetched:
 
 
 def _workspace(name: str, draft: Draft, progress: Progress) -> AbstractContextManager[Workspace]:
-    pack = Pack.model_validate({"name": name, "sources": draft.sources})
+    pack = Pack.model_validate({"name": name, "sources": draft.sources, "semantics": {"import": draft.imports}})
     return private_workspace(PackFile(draft.folder / PACK_FILE, pack), progress)
 
 

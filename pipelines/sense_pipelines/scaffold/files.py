@@ -5,12 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from sense_pipelines.scaffold.definitions import add_definitions
 from sense_pipelines.scaffold.draft import Draft, file_pattern
 from sense_pipelines.scaffold.source_types import FileKind, detect_kind
+from sense_pipelines.sources.definitions.files import holds_definitions
 from sense_pipelines.sources.fetch.live import list_files
 from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.files.json.record_files import are_similar
 from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.signatures import is_duckdb
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
@@ -28,6 +31,8 @@ def add_path(draft: Draft, path: Path) -> None:
         _add_folder(draft, path)
     elif not path.is_file():
         raise SenseError(f"There is no file or folder {path}. A database's URL starts with postgresql://.")
+    elif holds_definitions(path):
+        draft.add_import(path)
     elif kind := detect_kind(path):
         if kind.problem:
             raise SenseError(kind.problem)
@@ -38,6 +43,26 @@ def add_path(draft: Draft, path: Path) -> None:
 
 def _add_folder(draft: Draft, folder: Path) -> None:
     own = {draft.folder / PACK_FILE, draft.folder / GOLD_FILE}
+    definitions = add_definitions(draft, folder, own)
+    projects = sorted(path for path in definitions if path.is_dir())
+    for project in projects:
+        _add_warehouse(draft, project)
+    if folder not in projects:
+        excluded = [file_pattern(path.relative_to(folder).as_posix()) for path in projects]
+        _add_data(draft, folder, own | definitions, excluded, is_required=not definitions)
+
+
+def _add_warehouse(draft: Draft, project: Path) -> None:
+    """Of a dbt project's own files, only a database that dbt has filled is data."""
+    kept, every = (_files_for(project, "duckdb", set(), obeys_gitignore=obeys) for obeys in (True, False))
+    for name, path in sorted(every.items()):
+        if name not in kept:
+            draft.notes.append(f"Left out {path}: git ignores it. Name it to have it read.")
+        elif is_duckdb(path):
+            draft.add_files(path.stem, "duckdb", path)
+
+
+def _add_data(draft: Draft, folder: Path, own: set[Path], excluded: list[str], is_required: bool) -> None:
     files = {name: path for kind in ("documents", *_DATA) for name, path in _files_for(folder, kind, own).items()}
     every = {name for kind in _DATA for name in _files_for(folder, kind, own, obeys_gitignore=False)}
     ignored = _outermost(every - files.keys(), files)
@@ -55,7 +80,7 @@ def _add_folder(draft: Draft, folder: Path) -> None:
             by_type[kind.type].append(name)
     if not by_type and problems:
         raise SenseError(problems[0])
-    if not by_type:
+    if not by_type and is_required:
         raise SenseError(f"{folder} holds no file that can be read, hidden and git-ignored ones aside. {_SUPPORTED}")
 
     def source_name(kind: str) -> str:
@@ -63,11 +88,11 @@ def _add_folder(draft: Draft, folder: Path) -> None:
 
     if "documents" in by_type:
         others = _suffix_patterns([name for name, kind in kinds.items() if kind.type != "documents"])
-        draft.add_files(source_name("documents"), "documents", folder, exclude=others)
+        draft.add_files(source_name("documents"), "documents", folder, exclude=[*others, *excluded])
     if tables := by_type.get("tables"):
         include = _suffix_patterns(tables)
         others = [file_pattern(name) for name in kinds.keys() - set(tables) if _suffix_patterns([name])[0] in include]
-        exclude = [*sorted(others), *map(file_pattern, ignored)]
+        exclude = [*sorted(others), *map(file_pattern, ignored), *excluded]
         draft.add_files(source_name("tables"), "tables", folder, include=include, exclude=exclude)
     for kind_name in ("records", "triples", *_DATABASES):
         for name in by_type.get(kind_name, []):

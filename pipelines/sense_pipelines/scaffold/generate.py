@@ -56,6 +56,7 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
     cases = smoke_cases(samples)
     optional = {
         "embedder": _embedder(samples, draft.notes),
+        "semantics": samples.semantics,
         "expectations": expectations(samples.catalog),
         # A weekly sweep would embed everything again for questions that cannot tell settings apart.
         "benchmark": {"set": SMOKE_SET, "schedule": None} if cases else None,
@@ -80,6 +81,9 @@ def _draft(arguments: Sequence[str], folder: Path) -> tuple[Draft, str]:
         else:
             add_path(draft, path.resolve())
             names.append(path.resolve().stem)
+    if not draft.sources:
+        advice = "Also name the tables that they are about: a database's URL, a DuckDB file or a folder of files."
+        raise SenseError(" ".join(["Found definitions, but no data.", advice, *draft.notes]))
     return draft, names[0]
 
 

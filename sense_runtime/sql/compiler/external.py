@@ -85,7 +85,7 @@ class ExternalSelect:
         """What follows FROM, and the SQL for the metric and for each group."""
         if self._metric.function not in ("sum", "metric"):
             raise SenseError(
-                f"The dbt metric '{self._name}' is no plain sum. For its running total, define a cumulative metric in dbt."
+                f"The dbt metric '{self._name}' is no plain sum, so its running total must be defined in dbt."
             )
         self._writer.tables |= dict.fromkeys(self._metric.tables)
         groups = {one: self._group(one) for one in query.group}

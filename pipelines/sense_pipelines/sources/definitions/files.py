@@ -1,5 +1,6 @@
 """Finds a pack's imported files, and tells their formats from their content."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,8 +16,10 @@ from sense_runtime.pack.base import explain
 from sense_runtime.pack.loading import PackFile, expand_env, read_json
 
 IMPORTS = "semantics.import"
-SUFFIXES = (".json", ".yaml", ".yml")
+SUFFIXES = frozenset({".json", ".yaml", ".yml"})
 
+_MARKER = re.compile(rb"semantic_model|base_table|dbt_schema_version")
+_SNIFFED_BYTES = 65_536
 _Read = Callable[[str, dict[str, Any]], list[LogicalModel]]
 _FORMATS: dict[str, tuple[Callable[[dict[str, Any]], bool], _Read]] = {
     "dbt semantic manifest": (dbt.is_semantic_manifest, dbt.read_semantic_manifest),
@@ -37,7 +40,7 @@ def imported_files(pack_file: PackFile) -> dict[Path, str]:
 
 
 def read_imports(pack_file: PackFile) -> list[LogicalModel]:
-    found = {path: _read(path, name) for path, name in imported_files(pack_file).items()}
+    found = {path: read_file(path, name) for path, name in imported_files(pack_file).items()}
     for path, models in found.items():
         # Only the other manifest says which warehouse the SQL was written for.
         for model, beside in zip(models, found.get(path.with_name(dbt.MANIFEST_FILE), ()), strict=False):
@@ -45,14 +48,15 @@ def read_imports(pack_file: PackFile) -> list[LogicalModel]:
     return [model for models in found.values() for model in models]
 
 
-def format_of(path: Path) -> str | None:
-    """The kind of definitions that a file holds, if any."""
-    with suppress(SenseError):
-        return _format(_load(path))
-    return None
+def holds_definitions(path: Path) -> bool:
+    """A file is parsed only if its start suggests so, since it may be gigabytes of data."""
+    if path.suffix.lower() in SUFFIXES:
+        with suppress(SenseError, OSError), path.open("rb") as file:
+            return bool(_MARKER.search(file.read(_SNIFFED_BYTES)) and _format(_load(path)))
+    return False
 
 
-def _read(path: Path, name: str) -> list[LogicalModel]:
+def read_file(path: Path, name: str) -> list[LogicalModel]:
     if not path.is_file():
         advice = "Run `dbt parse` to write it" if path.name.endswith(dbt.MANIFEST_FILE) else "Correct the path"
         raise SenseError(f"{IMPORTS}: there is no file {path}. {advice}, or take it out of pack.json.")
