@@ -56,7 +56,13 @@ class LogicalTable:
         if not self.relation:
             raise SenseError("It is a query, and only tables can be imported.")
         qualified = self.relation[-2:]
-        for name in (".".join(qualified), "_".join(qualified), self.relation[-1], self.name):
+        for name in (
+            ".".join(qualified),
+            "_".join(qualified),
+            qualified[-1],
+            qualified[-1].replace("_", ""),
+            self.name,
+        ):
             if catalog.named(name):
                 return catalog.table(name)
         raise SenseError("The pack has no such table.")
@@ -111,5 +117,7 @@ def omission_notes(file: str, omissions: Iterable[Omission]) -> list[str]:
     """Lines for the load report. What is left out for the same reason shares one."""
     names: dict[tuple[str, str], dict[str, None]] = {}
     for one in omissions:
-        names.setdefault((one.kind, one.reason), {})[f"'{one.name}'"] = None
+        # DuckDB goes on to list every signature of a function.
+        reason = one.reason.partition("\n")[0].partition(" Candidate functions:")[0]
+        names.setdefault((one.kind, reason), {})[f"'{one.name}'"] = None
     return [f"Not imported from {file}: {kind} {', '.join(own)}. {reason}" for (kind, reason), own in names.items()]

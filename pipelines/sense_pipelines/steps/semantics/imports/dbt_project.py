@@ -75,7 +75,7 @@ class DbtImport:
 
     def _omit(self, metric: Json, error: SenseError) -> None:
         if not metric["type_params"].get("is_private"):
-            self.omissions.append(Omission("metric", metric["name"], str(error).partition("\n")[0]))
+            self.omissions.append(Omission("metric", metric["name"], str(error)))
 
     def _compiles(self, metric: Json, trial: DbtMetrics) -> bool:
         """It is asked for by time, which every kind of metric allows."""
@@ -106,6 +106,8 @@ class DbtImport:
             model[part] = [one for one in model[part] if one not in lost]
         for dimension in model["dimensions"]:
             grain = dimension["type_params"]["time_granularity"] if dimension["type"] == "time" else None
+            if grain and self._is_text(dimension, table):
+                dimension["expr"] = f"CAST({_sql(dimension)} AS TIMESTAMP)"
             for entity in filter(None, (*keys, model.get("primary_entity"))):
                 found = DbtDimension(table=table.id, sql=_sql(dimension), grain=grain)
                 self._dimensions[f"{entity}__{dimension['name']}"] = found
@@ -199,6 +201,10 @@ class DbtImport:
     def _relation(self, sql: str) -> Json:
         self._relations.append(sql)
         return {"schema_name": RELATION_SCHEMA, "alias": f"t{len(self._relations) - 1}"}
+
+    def _is_text(self, dimension: Json, table: Table) -> bool:
+        """A file's column of dates loads as text when it is empty."""
+        return any(one.is_text and one.name.lower() == _sql(dimension).lower() for one in table.columns)
 
     def _missing(self, element: Json, table: Table) -> str | None:
         stored = {column.name.lower() for column in table.columns}

@@ -114,7 +114,7 @@ class LogicalSql:
             found.meta[_FIELD] = stored[0]
             return found
         if not logical:
-            raise SenseError(f"The pack has no column '{column.sql()}'.")
+            raise SenseError(f"The pack has no column '{name}'.")
         tree = self.expand(*logical[0], enclosing)
         return exp.paren(tree) if column.parent and isinstance(tree, exp.Binary | exp.Unary | exp.Predicate) else tree
 

@@ -56,7 +56,7 @@ class NativeImport:
     def _tried(self, **definitions: Any) -> Semantics:
         semantics = Semantics(**definitions)
         for problem in broken_definitions(SemanticModel(self._schema, semantics), self._database):
-            raise SenseError(problem.partition(": ")[2].partition("\n")[0])
+            raise SenseError(problem.partition(": ")[2])
         return semantics
 
     def _table(self, table: LogicalTable) -> None:
