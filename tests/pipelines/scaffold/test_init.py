@@ -9,6 +9,7 @@ from sense_pipelines.defs.run import build_pack
 from sense_pipelines.scaffold.draft import Draft
 from sense_pipelines.scaffold.language import is_english
 from sense_pipelines.scaffold.postgres import add_server
+from sense_runtime import open_pack
 from sense_runtime.chunking.document import Document
 from sense_runtime.cli import main
 from sense_runtime.pack.dsn import parse_dsn
@@ -152,3 +153,42 @@ def test_costly_files_and_masked_secrets_are_named(tmp_path):
     said = sense("init", write(tmp_path / "data", files), "--out", tmp_path / "pack").stdout
     assert "deep.json" in said and "nested too deeply" in said and "A build will skip documents:cut.pdf" in said
     assert "settings.py: masked what looks like a secret (line 1)" in said and "hunter2" not in said
+
+
+def test_the_drafted_metrics_give_the_figures_of_the_data(tmp_path):
+    files = {
+        "orders.csv": "id,placed_on,shipped_on,is_deleted\n1,2030-01-05,2030-01-07,false\n2,2030-02-01,,true\n",
+        "order_items.csv": "id,order_id,quantity,unit_price,discount\n1,1,2,10,0.5\n2,1,1,4,0\n3,2,9,9,0\n",
+    }
+    said = sense("init", write(tmp_path / "till", files), "--out", tmp_path / "pack").stdout
+    pack = json.loads((file := tmp_path / "pack/pack.json").read_bytes())
+    assert pack["semantics"]["tables"] == {"orders": {"time": "placed_on"}} and "average_order_value" in said
+    file.write_text(json.dumps(pack | {"embedder": {"provider": "hash"}, "expectations": {}}))
+    build_pack(load_pack(file))
+    with open_pack(file) as till:
+        found = till.call("metrics", {"metrics": ["revenue", "units_sold", "order_count", "average_order_value"]})
+    assert found.data["rows"] == [[14, 3, 1, 14]]
+
+
+def test_definitions_are_imported_and_not_loaded(tmp_path):
+    files = {
+        "stock.csv": FILES["stock.csv"],
+        "rows.json": '[{"base_table": 1}, {"base_table": 2}]',
+        "guide/priming.md": FILES["guide/priming.md"],
+        "ossie.json": '{"semantic_model": [{"datasets": []}]}',
+        "snow.yaml": "tables: [{name: stock, base_table: {table: stock}}]",
+        "dbt/dbt_project.yml": "name: shed",
+        "dbt/models/docs.md": "{% docs stock %} What is in the shed. {% enddocs %}",
+        "dbt/target/run_results.json": '[{"status": "ok"}]',
+        "dbt/target/manifest.json": '{"metadata": {"dbt_schema_version": "v12"}, "nodes": {}}',
+        "dbt/target/semantic_manifest.json": '{"semantic_models": [], "project_configuration": {}}',
+    }
+    data = write(tmp_path / "shed", files)
+    assert "no data" in sense("init", data / "dbt", "--out", tmp_path / "none").stderr
+    sense("init", data, "--out", tmp_path / "pack")
+    pack = json.loads((file := tmp_path / "pack/pack.json").read_bytes())
+    imports = ["ossie.json", "snow.yaml", "dbt/target/semantic_manifest.json"]
+    assert pack["semantics"] == {"import": [f"../shed/{name}" for name in imports]}
+    file.write_text(json.dumps(pack | {"embedder": {"provider": "hash"}, "expectations": {}}))
+    counts = build_pack(load_pack(file)).manifest.counts
+    assert (counts.tables, counts.documents) == (2, 1)
