@@ -168,3 +168,23 @@ def test_watching_builds_once_for_each_burst_of_changes_and_outlasts_failures(no
     said = capsys.readouterr().err
     assert "Watching pack.json, docs. Changes in crm are not seen" in said
     assert "Error: Build 4 failed.\nWatching pack.json. Stop" in said
+
+
+def test_a_change_to_an_imported_file_wakes_the_sensor_and_ends_a_rollback(write_pack, run_steps):
+    model = "tables: [{name: sheds, base_table: {table: sheds}, description: Wrong}]"
+    sources = {"sheds": {"type": "tables", "path": "sheds.csv"}}
+    pack = write_pack({"sheds.csv": "id\n1\n", "m.yaml": model}, sources=sources, semantics={"import": ["m.yaml"]})
+    release(run_steps(pack.write({"m.yaml": model.replace("Wrong", "Old")})))
+    pack.write({"m.yaml": model}).build()
+    definitions = pack_definitions(pack.load())
+
+    def tick():
+        context = dg.build_sensor_context(dg.DagsterInstance.ephemeral(), definitions=definitions)
+        return definitions.sensors[0].evaluate_tick(context).skip_message
+
+    assert "No file has changed" in tick()
+    pack.write({"m.yaml": model.replace("Wrong", "Put right")})
+    assert "Waiting for the files of semantics.import" in tick()
+    roll_back(pack.name)
+    (work := run_steps(pack)).unattended = True
+    assert release(work)[1]

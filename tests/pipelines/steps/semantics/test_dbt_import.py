@@ -129,7 +129,7 @@ def yard(make_pack):
         ({"metrics": ["fees"], "filter": {"boats.name": ODD}}, [[100]]),
         ({"metrics": ["fees"], "filter": {"boat__is_big": False}}, [[10]]),
         # No semantic model has this table.
-        ({"metrics": ["fees"], "filter": {"quays.town": "Cley", "time": {"lt": "2031-01-01"}}}, [[90]]),
+        ({"metrics": ["fees"], "filter": {"quays.town": "Cley", "time": {"lte": "2030"}}}, [[90]]),
         (
             {"metrics": ["fees_to_date"], "by": ["metric_time__month"], "limit": 3},
             [["2030-01-01", 40], ["2030-02-01", 40], ["2030-03-01", 100]],

@@ -14,7 +14,8 @@ from sense_runtime.pack.semantics import Semantics
 
 DATA = {
     "data/plots.csv": "no,owner,area\n1,Ada,10\n2,Bo,30\n3,Cy,60\n",
-    "data/picks.csv": "id,bed,at,kg,waste\n1,1,2030-06-01 08:00,5,1\n2,1,2030-06-30 18:00,7,0\n3,2,2030-07-02 09:00,8,4\n",
+    "data/picks.csv": "id,bed,at,kg,waste\n"
+    "1,1,2030-06-01 08:00,5,1\n2,1,2030-06-30 18:00,7,0\n3,2,2030-07-02 09:00,8,4\n",
 }
 SNOWFLAKE = """
 name: garden
