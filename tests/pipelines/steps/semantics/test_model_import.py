@@ -52,7 +52,7 @@ verified_queries:
     sql: |
       SELECT gardener, SUM(h.kept) FROM __harvests h JOIN plots ON plot_number = no
       WHERE picked_on BETWEEN '2030-06-01' AND DATEADD(day, 29, '2030-06-01'::DATE) GROUP BY 1;
-  - {question: How many sheds are there?, sql: SELECT COUNT(*) FROM sheds}
+  - {question: "How many sheds are there?", sql: SELECT COUNT(*) FROM sheds}
 """
 OSSIE = """
 semantic_model:

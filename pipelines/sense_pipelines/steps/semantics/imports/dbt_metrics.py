@@ -64,4 +64,4 @@ def _window(window: Json | None) -> str:
 
 def _where(filtered: Json) -> str:
     templates = [one["where_sql_template"] for one in filtered.get("filter", {}).get("where_filters", ())]
-    return " where " + _REFERENCE.sub(r"\1", " and ".join(templates)) if templates else ""
+    return " where " + _REFERENCE.sub(r"\1", " and ".join(map(str.strip, templates))) if templates else ""

@@ -150,7 +150,7 @@ class DbtImport:
         is_sum = not inputs_of(metric) and parameters["agg"] == "sum" and "non_additive_dimension" not in parameters
         return DbtMetric(
             tables=tuple(times),
-            time=first and first.column,
+            time=first.column if first else None,
             is_additive=is_sum,
             label=metric.get("label", ""),
             description=" ".join(metric.get("description", "").split()),

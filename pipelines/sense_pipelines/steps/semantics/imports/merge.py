@@ -21,7 +21,7 @@ def with_imports(
     """Adds to `notes` whatever cannot be imported."""
     schema, projects = Schema(catalog), list[DbtProject]()
     for model in models:
-        taken = {name.lower() for metrics in (declared.metrics, *(one.metrics for one in projects)) for name in metrics}
+        taken = {*map(str.lower, declared.metrics), *(name for one in projects for name in one.metrics)}
         native = NativeImport(model, schema, database, taken)
         declared = _merged(declared, native.run(), catalog)
         omissions = [*native.omissions, *model.omissions]

@@ -122,7 +122,7 @@ class NativeImport:
             raise SenseError("It holds no aggregate.")
         metrics: dict[str, MetricSpec] = {}
         if len(set(grains)) == 1:
-            definition = {"table": self._short(grains[0]), "sql": self._sql.write(tree.this, grains[0])}
+            definition: dict[str, Any] = {"table": self._short(grains[0]), "sql": self._sql.write(tree.this, grains[0])}
         else:
             for aggregate, grain in zip(aggregates, grains, strict=True):
                 aggregate.replace(exp.column(self._part(aggregate, grain, metrics)))
