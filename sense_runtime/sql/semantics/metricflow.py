@@ -119,4 +119,8 @@ def reason(error: Exception) -> str:
 
 
 def _reference(name: str) -> str:
-    return f"{{{{ {'TimeDimension' if name.endswith(_GRAINS) else 'Dimension'}('{name}') }}}}"
+    """A filter names a dimension by its last entity, and lists those before it apart."""
+    parts = name.split("__")
+    grain = parts.pop() if name.endswith(_GRAINS) else None
+    arguments = f"{'__'.join(parts[-2:])!r}, {f'{grain!r}, ' if grain else ''}entity_path={parts[:-2]!r}"
+    return f"{{{{ {'TimeDimension' if grain else 'Dimension'}({arguments}) }}}}"

@@ -26,7 +26,7 @@ for arguments in json.load(sys.stdin):
 """
 PLAIN = ["revenue", "buyers", "paid_revenue", "basket", "billed"]
 TIMED = [*PLAIN, "shipping", "revenue_change", "revenue_to_date", "recent_buyers"]
-REGION = "{{ Dimension('order_id__customer__region') }}"
+REGION = "{{ Dimension('customer__region', entity_path=['order_id']) }}"
 DAY = "{{ TimeDimension('metric_time', 'day') }}"
 SPRING = {"time": {"gte": "2024-03-10", "lte": "2024-06-20"}}
 # The metrics, Sense's `by` and `filter`, and then MetricFlow's `--group-by` and `--where`.
