@@ -51,12 +51,15 @@ def year_ago(measure: Expr, unit: str | None) -> Expr:
     """`unit` is the period that the rows are grouped by. Weeks must fall on weeks, and no two days on one."""
 
     def without_leap_day(one: Aggregate) -> Aggregate:
-        day = Call("strftime({}, '%m-%d')", (time_of(one),), "text")
-        return replace(one, where=(*one.where, Test(day, "<>", ("02-29",))))
+        return replace(one, where=(*one.where, not_leap_day(time_of(one))))
 
     if unit == "week":
         return earlier(measure, "week", _WEEKS_IN_YEAR)
     return earlier(rewrite(measure, Aggregate, without_leap_day) if unit == "day" else measure, "year")
+
+
+def not_leap_day(time: Expr) -> Test:
+    return Test(Call("strftime({}, '%m-%d')", (time,), "text"), "<>", ("02-29",))
 
 
 def time_of(aggregate: Aggregate) -> Expr:

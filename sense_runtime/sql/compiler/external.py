@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.comparisons import is_earlier
-from sense_runtime.sql.compiler.expressions import Bindings, ExpressionWriter
+from sense_runtime.sql.comparisons import is_earlier, not_leap_day
+from sense_runtime.sql.compiler.expressions import ATOM, ExpressionWriter, Scope
 from sense_runtime.sql.compiler.quoting import name_sql
 from sense_runtime.sql.query import (
     TIME,
@@ -81,8 +81,10 @@ class ExternalSelect:
     def __init__(self, writer: ExpressionWriter, metric: ExternalMetric) -> None:
         self._writer, self._metric, self._name = writer, metric, str(metric.argument)
 
-    def write(self, query: Query) -> tuple[str, Bindings]:
-        """What follows FROM, and the SQL for the metric and for each group."""
+    def write(self, query: Query) -> tuple[str, Scope]:
+        """The FROM clause, and a scope that binds the metric and each group."""
+        if is_earlier(self._metric) and not self._metric.own_time:
+            raise SenseError(f"The time of the dbt metric '{self._name}' is no column, so it has no earlier period.")
         if self._metric.function not in ("sum", "metric"):
             raise SenseError(
                 f"The dbt metric '{self._name}' is no plain sum, so its running total must be defined in dbt."
@@ -93,13 +95,17 @@ class ExternalSelect:
         terms = [list(dict.fromkeys(_terms(one))) for one in conditions]
 
         def write_filter(at: int, columns: Sequence[str]) -> str:
-            return self._writer.operand(conditions[at], dict(zip(terms[at], columns, strict=True)))
+            # MetricFlow's joins are outer ones.
+            optional = frozenset(one.table for one in find(Field, conditions[at])) - {self._metric.table}
+            scope = Scope(optional=optional, bindings=dict(zip(terms[at], columns, strict=True)))
+            return self._writer.write(conditions[at], scope, ATOM)
 
         group = tuple(dict.fromkeys(name for name, _ in groups.values()))
         filters = tuple(tuple(map(self._dimension, own)) for own in terms)
         sql = self._metric.compiler.sql(self._name, group, filters, write_filter)
         bindings = {one: written for one, (_, written) in groups.items()}
-        return f"({sql}) AS _dbt", bindings | {self._metric: f"max(_dbt.{name_sql(self._name)})"}
+        bindings[self._metric] = f"max(_dbt.{name_sql(self._name)})"
+        return f"FROM ({sql}) AS _dbt", Scope(bindings=bindings)
 
     def _group(self, dimension: Expr) -> tuple[str, str]:
         """The dimension to ask for, and the SQL that makes the group of it."""
@@ -107,22 +113,24 @@ class ExternalSelect:
         inner, unit = (dimension.time, dimension.unit) if isinstance(dimension, Period) else (dimension, None)
         term = inner
         if unit and isinstance(inner, Call) and inner.is_operator and (step := _INTERVAL.search(inner.template)):
-            if step[1].lower() not in _WHOLE_STEPS[unit]:
+            term = inner.arguments[0]
+            is_whole = step[1].lower() in _WHOLE_STEPS[unit] or not_leap_day(term) in self._metric.where
+            if not is_whole:
                 raise SenseError(
                     f"The dbt metric '{self._name}' cannot be compared by {unit} with a {step[1].lower()} before."
                 )
-            term = inner.arguments[0]
         if not isinstance(term, Term):
             raise SenseError(
                 f"The dbt metric '{self._name}' can be grouped only by columns, periods and its dimensions."
             )
         name = self._dimension(term, None if isinstance(term, Field) and term.year else unit)
         is_day = not unit and isinstance(term, Field) and term.kind == "date"
-        return name, self._writer.write(dimension, {term: f"_dbt.{name}" + "::DATE" * is_day})
+        return name, self._writer.write(dimension, Scope(bindings={term: f"_dbt.{name}" + "::DATE" * is_day}))
 
     def _conditions(self, query: Query) -> list[Expr]:
         """Those beyond the metric's dimensions choose rows of its table by their key."""
-        conditions = [self._at_time(one) for one in dict.fromkeys([*query.where, *self._metric.where])]
+        asked = dict.fromkeys([*query.where, *self._metric.where])
+        conditions = [self._at_time(one) for one in map(self._by_key, asked) if one is not None]
         direct = [one for one in conditions if self._can_filter(one)]
         beyond = tuple(rewrite(one, Time, self._column_of_time) for one in conditions if one not in direct)
         if not beyond:
@@ -134,6 +142,15 @@ class ExternalSelect:
             raise SenseError(f"The dbt metric '{self._name}' can be filtered only by its own dimensions.")
         chosen = Query((Output(key[0]),), self._metric.table, beyond, joins=query.joins)
         return [*direct, Test(key[0], "in", (chosen,))]
+
+    def _by_key(self, condition: Expr) -> Expr | None:
+        """A row has a related row where the key of that one is not null."""
+        if not isinstance(condition, Related):
+            return condition
+        if self._metric.tables == (condition.table,):
+            return None
+        key = self._writer.schema.identity(condition.table)
+        return Test(key[0], "null", negated=True) if key else condition
 
     def _can_filter(self, condition: Expr) -> bool:
         try:
@@ -147,16 +164,12 @@ class ExternalSelect:
         # A question about a period names the column that the metric's time is read from.
         term = TIME if term == self._metric.own_time else term
         name = self._metric.compiler.dimension(self._name, term, unit)
-        for one in find(Field, term):
-            self._writer.tables[one.table] = None
-            if one.table != self._metric.table:
-                self._writer.may_be_absent(one.table)
+        self._writer.tables |= {one.table: None for one in find(Field, term)}
         return name
 
     def _at_time(self, expression: Expr) -> Expr:
-        time = self._metric.time if is_earlier(self._metric) or self._metric.own_time else None
         if isinstance(expression, Time):
-            return time or TIME
+            return self._metric.time if self._metric.time and self._metric.own_time else TIME
         if isinstance(expression, Period):
             return replace(expression, time=self._at_time(expression.time))
         if isinstance(expression, Test):

@@ -85,13 +85,16 @@ class _Planner:
     def _dimension(self, name: str) -> Expr:
         if name.lower() == "time":
             raise SenseError(f"`by` takes a period in place of 'time': {', '.join(PERIODS)}.")
-        return Period(TIME, name.lower()) if name.lower() in PERIODS else self._dimensions.resolve(name)
+        return Period(TIME, name.lower()) if name.lower() in PERIODS else self._resolve(name)
+
+    def _resolve(self, name: str) -> Expr:
+        return self._model.dbt_dimension(name) or self._dimensions.resolve(name)
 
     def _term(self, name: str) -> Expr:
         """In a comparison, the column that is the metrics' time must move with it."""
         if name.lower() == "time":
             return TIME
-        term = self._dimensions.resolve(name)
+        term = self._resolve(name)
         times = {one.time for one in find(Aggregate, *self._figures.values())}
         if self._request.compare in ("previous", "year_ago") and term in times:
             if len(times) > 1 or kind_of(term) == "number":

@@ -1,6 +1,7 @@
 """A dbt project's metrics and dimensions as expressions of the query model. MetricFlow loads on first use."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from sense_runtime.artifacts.dbt import DbtProject
@@ -18,6 +19,8 @@ class DbtMetrics:
     def expression(self, name: str) -> ExternalMetric:
         metric = self.project.metrics[name]
         time = self._schema.field(metric.tables[0], metric.time) if metric.time else None
+        if time and time.kind != "timestamp":
+            time = replace(time, kind="date", year=False)  # Whatever the column holds, dbt makes a date of it.
         function = "sum" if metric.is_additive else "metric"
         return ExternalMetric(
             function, metric.tables[0], name, time=time, compiler=self, tables=metric.tables, own_time=time

@@ -128,7 +128,13 @@ class SemanticModel:
         return next(filter(None, map(self.own_time, [*declared, *parents])), None)
 
     def is_declared_time(self, field: Field) -> bool:
-        return self._declared_times.get(field.table, "").lower() == field.column.lower()
+        in_dbt = ((one.tables[0], one.time) for source in self.dbt for one in source.project.metrics.values())
+        is_own = self._declared_times.get(field.table, "").lower() == field.column.lower()
+        return is_own or (field.table, field.column) in in_dbt
+
+    def dbt_dimension(self, name: str) -> Expr | None:
+        """What a name of MetricFlow's stands for, such as `customer__region`."""
+        return next(filter(None, (source.named(name) for source in self.dbt)), None)
 
     def timed(self, measure: Expr) -> Expr:
         """Gives each aggregate that has no time that of its table."""

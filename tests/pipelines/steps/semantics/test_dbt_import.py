@@ -95,12 +95,13 @@ FILES = {
     "data/quays.csv": "n,town\n1,Wells\n2,Cley\n",
     "data/people.csv": "n,name\n5,Ada\n6,Bo\n",
     "data/hires.csv": "id,vessel,hirer,day,fee\n1,7,5,2030-01-05,10\n2,8,5,2030-01-20,30\n3,8,6,2030-03-02,60\n"
-    "4,9,6,2031-01-09,100\n",
+    "4,9,6,2031-01-05,100\n",
     "target/semantic_manifest.json": json.dumps(SEMANTIC_MANIFEST),
     "target/manifest.json": json.dumps(MANIFEST),
 }
 SEMANTICS = {
     "import": ["target/semantic_manifest.json"],
+    "segments": {"small": {"table": "boats", "where": "berths < 7"}, "cheap": {"table": "hires", "where": "fee < 20"}},
     "metrics": {
         "own_sum": {"table": "hires", "sql": "sum(fee)"},
         "hire_count": {"table": "hires", "sql": "count(*)"},
@@ -120,14 +121,15 @@ def yard(make_pack):
     ("arguments", "rows"),
     [
         ({"metrics": ["fees", "fee_per_hirer", "hire_count", "mean_fee"]}, [[200, 100, 4, 50]]),
-        ({"metrics": ["fees"], "by": ["boats.name"], "order": ["-fees"], "limit": 2}, [[ODD, 100], ["Bittern", 90]]),
+        ({"metrics": ["fees"], "by": ["boats.name"], "order": "-fees", "limit": 2}, [[ODD, 100], ["Bittern", 90]]),
         (
-            {"metrics": ["fees", "hire_count"], "by": ["boat__is_big"], "order": ["fees"]},
+            {"metrics": ["fees", "hire_count"], "by": ["boat__is_big"], "order": "fees"},
             [[False, 10, 1], [True, 190, 3]],
         ),
         ({"metrics": ["hirers"], "by": ["year"]}, [[2030, 2], [2031, 1]]),
         ({"metrics": ["fees"], "filter": {"boats.name": ODD}}, [[100]]),
         ({"metrics": ["fees"], "filter": {"boat__is_big": False}}, [[10]]),
+        ({"metrics": ["fees", "hirers"], "segments": ["small", "cheap"]}, [[10, 1]]),
         # No semantic model has this table.
         ({"metrics": ["fees"], "filter": {"quays.town": "Cley", "time": {"lte": "2030"}}}, [[90]]),
         (
@@ -141,7 +143,15 @@ def test_a_dbt_metric_takes_the_arguments_of_a_native_one(yard, arguments, rows)
 
 
 @pytest.mark.parametrize(
-    ("compare", "by"), [("previous", "month"), ("year_ago", "month"), ("share", "year"), ("running", "day")]
+    ("compare", "by"),
+    [
+        ("previous", "month"),
+        ("year_ago", "month"),
+        ("year_ago", "week"),
+        ("year_ago", "day"),
+        ("share", "year"),
+        ("running", "day"),
+    ],
 )
 def test_a_comparison_is_that_of_the_same_native_metric(yard, compare, by):
     found, expected = (
@@ -156,7 +166,7 @@ def test_a_comparison_is_that_of_the_same_native_metric(yard, compare, by):
     [
         ({"metrics": ["fees"], "by": ["quays.town"]}, "do not lead from the metric 'fees' to yard.quays.town"),
         ({"metrics": ["hirers"], "by": ["month"], "compare": "running"}, "running total must be defined in dbt"),
-        ({"metrics": ["fees"], "by": ["week"], "compare": "year_ago"}, "cannot be compared by week"),
+        ({"metrics": ["fees"], "by": ["year", "month"], "compare": "previous"}, "cannot be compared by year"),
     ],
 )
 def test_what_dbt_cannot_compute_is_refused(yard, arguments, message):

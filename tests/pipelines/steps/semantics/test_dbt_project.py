@@ -26,6 +26,7 @@ for arguments in json.load(sys.stdin):
 """
 PLAIN = ["revenue", "buyers", "paid_revenue", "basket", "billed"]
 TIMED = [*PLAIN, "shipping", "revenue_change", "revenue_to_date", "recent_buyers"]
+OF_LINES = ["revenue", "paid_revenue"]
 REGION = "{{ Dimension('customer__region', entity_path=['order_id']) }}"
 DAY = "{{ TimeDimension('metric_time', 'day') }}"
 SPRING = {"time": {"gte": "2024-03-10", "lte": "2024-06-20"}}
@@ -35,10 +36,17 @@ CASES = {
     "day": (TIMED, ["day"], {}, ["metric_time__day"], None),
     "month": (TIMED, ["month"], {}, ["metric_time__month"], None),
     "column": (PLAIN, ["orders.status"], {}, ["order_id__status"], None),
-    "two joins": (PLAIN, ["customers.region"], {}, ["order_id__customer__region"], None),
+    "one join": (["buyers"], ["customers.region"], {}, ["customer__region"], None),
+    "two joins": (OF_LINES, ["customers.region"], {}, ["order_id__customer__region"], None),
     "computed": (PLAIN, ["order_id__is_shipped_free"], {}, ["order_id__is_shipped_free"], None),
     "both": (TIMED, ["quarter", "orders.status"], {}, ["metric_time__quarter", "order_id__status"], None),
-    "value": (TIMED, ["week"], {"customers.region": "L'Est"}, ["metric_time__week"], f"{REGION} = 'L''Est'"),
+    "value": (
+        [*OF_LINES, "revenue_change", "revenue_to_date"],
+        ["week"],
+        {"customers.region": "L'Est"},
+        ["metric_time__week"],
+        f"{REGION} = 'L''Est'",
+    ),
     "period": (TIMED, ["month"], SPRING, ["metric_time__month"], f"{DAY} between '2024-03-10' and '2024-06-20'"),
 }
 

@@ -19,7 +19,7 @@ from sense_runtime.artifacts.dbt import RELATION_SCHEMA, ColumnDimension, DbtDim
 from sense_runtime.errors import SenseError
 from sense_runtime.sql.compiler import compile_query
 from sense_runtime.sql.compiler.quoting import name_sql, table_sql
-from sense_runtime.sql.query import TIME, Field, Output, Query
+from sense_runtime.sql.query import TIME, Output, Query
 from sense_runtime.sql.schema import Schema
 from sense_runtime.sql.semantics.dbt import DbtMetrics
 from sense_runtime.sql.semantics.declarations import DIALECT
@@ -132,7 +132,7 @@ class DbtImport:
         return added
 
     def _metric(self, name: str, metrics: dict[str, Json], models: dict[str, Json]) -> DbtMetric:
-        times: dict[str, Field | None] = {}
+        times: dict[str, str | None] = {}
         for simple in simple_inputs(name, metrics):
             parameters = simple["type_params"]["metric_aggregation_params"]
             if not (model := models.get(parameters["semantic_model"])):
@@ -143,14 +143,13 @@ class DbtImport:
                 raise SenseError(f"The pack has no column for its time, '{wanted}'.")
             if column := self._missing(simple["type_params"] | {"name": simple["name"]}, table):
                 raise SenseError(f"The pack has no column '{column}' in {table.id}.")
-            read = [self._schema.field(table.id, one) for one in _columns(time)]
-            times.setdefault(table.id, read[0] if len(read) == 1 and read[0].kind in _TIME_KINDS else None)
-        metric, first = metrics[name], next(iter(times.values()))
+            times.setdefault(table.id, next((self._schema.field(table.id, one).column for one in _columns(time)), None))
+        metric = metrics[name]
         parameters = metric["type_params"].get("metric_aggregation_params", {})
         is_sum = not inputs_of(metric) and parameters["agg"] == "sum" and "non_additive_dimension" not in parameters
         return DbtMetric(
             tables=tuple(times),
-            time=first.column if first else None,
+            time=next(iter(times.values())),
             is_additive=is_sum,
             label=metric.get("label", ""),
             description=" ".join(metric.get("description", "").split()),
