@@ -18,6 +18,8 @@ class DbtMetric(BaseModel, frozen=True):
     """The column of the first table that its `metric_time` is read from."""
     is_additive: bool
     """Its groups add up to its total."""
+    default: int | None
+    """Its `fill_nulls_with`."""
     label: str
     description: str
     text: str

@@ -73,6 +73,8 @@ class ExternalMetric(Aggregate):
     tables: tuple[str, ...]
     own_time: Field | None
     """The column that stands for its time in a query."""
+    default: int | None
+    """Its figure in a group that only other metrics have rows in."""
 
 
 class ExternalSelect:

@@ -297,5 +297,6 @@ def _coarseness(dimension: Expr) -> int:
 
 def _or_zero(aggregate: Aggregate, sql: str) -> str:
     """Where one figure has no rows in a group, a formula over several must still have a value."""
-    is_filled = aggregate.function in ADDITIVE and not isinstance(aggregate, ExternalMetric)
-    return f"coalesce({sql}, 0)" if is_filled and not is_earlier(aggregate) else sql
+    default = 0 if aggregate.function in ADDITIVE else None
+    default = aggregate.default if isinstance(aggregate, ExternalMetric) else default
+    return sql if default is None or is_earlier(aggregate) else f"coalesce({sql}, {default})"

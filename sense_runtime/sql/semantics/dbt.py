@@ -23,7 +23,14 @@ class DbtMetrics:
             time = replace(time, kind="date", year=False)  # Whatever the column holds, dbt makes a date of it.
         function = "sum" if metric.is_additive else "metric"
         return ExternalMetric(
-            function, metric.tables[0], name, time=time, compiler=self, tables=metric.tables, own_time=time
+            function,
+            metric.tables[0],
+            name,
+            time=time,
+            compiler=self,
+            tables=metric.tables,
+            own_time=time,
+            default=metric.default,
         )
 
     def named(self, name: str) -> Expr | None:

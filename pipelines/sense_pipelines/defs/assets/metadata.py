@@ -19,6 +19,7 @@ from sense_pipelines.sources.base import Fetched
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.arrow import map_arrow
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.dbt import read_dbt_projects
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.manifest import Manifest
@@ -174,9 +175,11 @@ def _rows(step: StepResult, work: Workspace) -> Metadata:
 
 def _semantics(step: StepResult, work: Workspace) -> Metadata:
     declared = Semantics.model_validate_json((step.folder / layout.SEMANTICS_FILE).read_bytes())
+    from_dbt = [one for project in read_dbt_projects(step.folder) for one in project.metrics.items()]
     rows = [(name, one.text, one.description) for name, one in (declared.metrics | declared.segments).items()]
+    rows += [(name, one.text, one.description) for name, one in from_dbt]
     return {
-        "metrics": len(declared.metrics),
+        "metrics": len(declared.metrics) + len(from_dbt),
         "segments": len(declared.segments),
         "verified queries": len(declared.queries),
         "preview": _markdown(["name", "definition", "description"], rows[:_MAX_LISTED]),

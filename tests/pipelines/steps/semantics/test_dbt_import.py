@@ -187,7 +187,7 @@ def test_metricflow_is_loaded_only_for_a_dbt_metric(yard):
     script = f"""
 import sys
 from sense_runtime import open_pack
-with open_pack({yard.manifest.pack.name!r}) as pack:
+with open_pack({yard.name!r}) as pack:
     for arguments in ({{}}, {{"metrics": ["hire_count"]}}, {{"metrics": ["fees"]}}):
         pack.call("metrics", arguments)
         print("metricflow" in sys.modules)

@@ -102,6 +102,6 @@ def test_the_figures_are_those_of_mf_query(project, shop, case):
 
 
 def test_descriptions_and_relationships_come_from_the_manifests(shop):
-    described = shop.call("describe", {"budget": 10_000}).text + shop.call("describe", {"table": "orders"}).text
+    described = "".join(shop.call("describe", {"table": name}).text for name in ("customers", "orders"))
     assert "Everyone who has an account" in described and "What delivery was charged at" in described
     assert "customers.id" in described

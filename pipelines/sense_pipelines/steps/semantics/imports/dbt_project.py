@@ -151,6 +151,7 @@ class DbtImport:
             tables=tuple(times),
             time=next(iter(times.values())),
             is_additive=is_sum,
+            default=metric["type_params"].get("fill_nulls_with"),
             label=metric.get("label", ""),
             description=" ".join(metric.get("description", "").split()),
             text=describe(metric),
