@@ -12,6 +12,7 @@ from typing import Any
 
 from sense_pipelines.cli.clients.configuration import Client, known_clients, server_entry, servers_of
 from sense_pipelines.cli.clients.handshake import check_server
+from sense_pipelines.sources.definitions.files import imported_files
 from sense_runtime import plugins
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
 from sense_runtime.errors import SenseError, repair_advice
@@ -100,6 +101,8 @@ def _sources(name: str) -> str:
         written = expand_env(source.path or ".").replace("\\", "/")
         if not set(written) & set("*?[~") and not (pack_file.folder / written).exists():
             raise SenseError(f"The source '{key}' is gone from {source.path}, so the next build will fail.")
+    if gone := [file for file in imported_files(pack_file) if not file.is_file()]:
+        raise SenseError(f"The imported file {gone[0]} is gone, so the next build will fail.")
     return f"{pack_file.path} is valid, and its paths and variables are there."
 
 
