@@ -34,7 +34,7 @@ def described(model: SemanticModel, table: Table) -> Table:
         return stored.model_copy(update={"comment": _comment(by_name.get(stored.name, Described()), stored.comment)})
 
     time = f"Its time is {declared.time}." if declared.time else ""
-    comment = _comment(declared, time, table.comment)
+    comment = _comment(declared, table.comment, time)
     return table.model_copy(update={"comment": comment, "columns": tuple(map(column, table.columns))})
 
 
@@ -49,7 +49,9 @@ def _item(definition: Definition) -> tuple[str, dict[str, Any]]:
     return line, data | {"synonyms": list(definition.synonyms)}
 
 
-def _comment(declared: Described, *rest: str) -> str:
+def _comment(declared: Described, stored: str = "", time: str = "") -> str:
     synonyms = f"Also called {', '.join(declared.synonyms)}" if declared.synonyms else ""
-    sentences = list(dict.fromkeys(filter(None, (one.strip() for one in (declared.description, synonyms, *rest)))))
+    sentences = list(
+        dict.fromkeys(filter(None, (one.strip() for one in (declared.description, stored, synonyms, time))))
+    )
     return " ".join([*(one if one[-1] in ".?!" else f"{one}." for one in sentences[:-1]), *sentences[-1:]])

@@ -150,6 +150,8 @@ class _Parse:
             return (_key(nearest if is_compared else self._noun_of(node)),)
         cues = ["word", "time" if node.kind == "period" else "column" if len(self._of("value")) > 1 else ""]
         cues += _FIGURES if not WORDS.words("comparisons").isdisjoint(node.markers) else ()
+        if node.head and nearest in node.chunk:  # In "lapsed Leeds customers", both are said of the noun.
+            nearest = None
         cue = self._verb_after(node) if node.kind == "value" else None
         cue = cue or (nearest if nearest and nearest.kind in cues else None)
         is_negated = any("not" in one.markers for one in before if one.head not in (None, self._subject))
