@@ -14,8 +14,8 @@ def test_the_overview_lists_what_the_pack_holds(plant):
 
 
 def test_a_tight_overview_shows_something_of_each_list_and_counts_the_rest(demo):
-    result = demo.call("describe", {"budget": 180})
-    assert all(result.data[name] for name in ("sources", "tables", "relations", "filter_fields"))
+    result = demo.call("describe", {"budget": 300})
+    assert all(result.data[name] for name in ("sources", "tables", "metrics", "segments", "relations", "filter_fields"))
     assert result.data["truncated"] and result.data["notes"][0] in result.text
     assert f"{5 - len(result.data['tables'])} of 5 tables" in result.data["notes"][0]
 
