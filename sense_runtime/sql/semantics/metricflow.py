@@ -29,6 +29,7 @@ _TIME = "metric_time"
 _GRAINS = tuple(f"__{one.value}" for one in TimeGranularity)
 _PLACEHOLDER = re.compile(rf"sense_filter_(\d+)\(([^()]*)\)|{RELATION_SCHEMA}\.t(\d+)")
 _MESSAGE = re.compile(r"Message:\s+(.+?)\n\s*\n", re.DOTALL)
+_REPRS = re.compile(r": \(Pydantic.*\)")
 
 # It logs each refusal with a traceback, besides raising it.
 for _package in ("metricflow", "metricflow_semantics", "metricflow_semantic_interfaces"):
@@ -115,7 +116,8 @@ class MetricFlow:
 def reason(error: Exception) -> str:
     """The first of the messages in one of MetricFlow's long errors, on one line."""
     found = _MESSAGE.search(str(error))
-    return " ".join((found[1] if found else str(error) or type(error).__name__).split())[:300]
+    message = " ".join((found[1] if found else str(error) or type(error).__name__).split())
+    return _REPRS.sub("", message)[:300]
 
 
 def _reference(name: str) -> str:

@@ -49,6 +49,7 @@ SEMANTIC_MANIFEST = {
         *map(metric, ("hirers", "tips", "litres")),
         metric("fee_per_hirer", "ratio", numerator={"name": "fees"}, denominator={"name": "hirers"}),
         metric("fee_per_litre", "ratio", numerator={"name": "fees"}, denominator={"name": "litres"}),
+        metric("last_fees", "derived", expr="fees", metrics=[{"name": "fees", "offset_window": "1 month"}]),
         metric("fees_to_date", "cumulative", measure={"name": "fees"}, cumulative_type_params={"period_agg": "last"}),
     ],
     "project_configuration": {
@@ -165,6 +166,7 @@ def test_a_comparison_is_that_of_the_same_native_metric(yard, compare, by):
     ("arguments", "message"),
     [
         ({"metrics": ["fees"], "by": ["quays.town"]}, "do not lead from the metric 'fees' to yard.quays.town"),
+        ({"metrics": ["last_fees"]}, "time offset in input metrics. However, group-by"),
         ({"metrics": ["hirers"], "by": ["month"], "compare": "running"}, "running total must be defined in dbt"),
         ({"metrics": ["fees"], "by": ["year", "month"], "compare": "previous"}, "cannot be compared by year"),
     ],
@@ -203,7 +205,7 @@ def test_the_build_has_the_keys_and_lists_what_it_left_out(write_pack, run_steps
     keys = {(*key.columns, key.table, *key.references) for table in catalog.tables for key in table.foreign_keys}
     assert keys == {("vessel", "yard.boats", "hull"), ("hirer", "yard.people", "n"), ("home", "yard.quays", "n")}
     step = work.output("semantics")
-    assert set(read_dbt_projects(step.folder)[0].metrics) == {"fees", "fee_per_hirer", "fees_to_date"}
+    assert set(read_dbt_projects(step.folder)[0].metrics) == {"fees", "fee_per_hirer", "last_fees", "fees_to_date"}
     notes = "\n".join(step.record.report.notes)
     assert "table 'fuel'. The pack has no such table." in notes and "metric 'litres', 'fee_per_litre'." in notes
     assert "metric 'tips'. The pack has no column 'tip'" in notes and "metric 'hirers'. pack.json" in notes
