@@ -149,7 +149,7 @@ def _argument(parameter: Parameter, constant: Constant) -> Argument | None:
             return low
         if not (isinstance(low, int) and constant.may_be_year):
             return None
-        low, high, unit = date(low, 1, 1), date(low, 12, 31), "year"
+        return _argument(parameter, Constant(date(low, 1, 1), date(low, 12, 31), "year"))
     if isinstance(low, datetime) or not isinstance(high, date):
         return None
     if parameter.kind == "year":
