@@ -46,14 +46,18 @@ def plan(linking: Linking, scorer: Scorer, limit: int, width: int = BEAM_WIDTH) 
                     best[candidate.query] = score, candidate, parse.features + candidate.features
                     top = max(top, score)
     plans: dict[str, Plan] = {}
+    # A query that the compiler refuses keeps its share of the probability, or a worse reading would inherit that.
+    refused = [0.0]
     for score, candidate, features in sorted(best.values(), key=lambda one: -one[0]):
-        with suppress(SenseError):
+        try:
             statement = compile_query(candidate.query, linking.vocabulary.schema)
             plans.setdefault(statement.sql, Plan(candidate, statement, features, score))
+        except SenseError:
+            refused.append(score)
         if len(plans) == limit:
             break
-    scale = max([0.0, *(one.score for one in plans.values())])
-    total = exp(-scale) + sum(exp(one.score - scale) for one in plans.values())
+    scale = max([*refused, *(one.score for one in plans.values())])
+    total = sum(exp(score - scale) for score in (*refused, *(one.score for one in plans.values())))
     return [Plan(p.candidate, p.statement, p.features, p.score, exp(p.score - scale) / total) for p in plans.values()]
 
 

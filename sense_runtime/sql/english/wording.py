@@ -19,6 +19,8 @@ class Scale:
     """Stems, one of which is in the column's name."""
     category: str
     """Of the column."""
+    is_age: bool
+    """It can be worked out from a date of birth."""
     phrases: tuple[tuple[str, str], ...]
     """What each phrase does (`max`, `min`, `>`, `<`, `asks` or `units`), and the phrase."""
 
@@ -73,6 +75,7 @@ def scales() -> tuple[Scale, ...]:
         Scale(
             frozenset(map(stem, scale["columns"].split())),
             "time" if scale.get("time") else "text" if scale.get("text") else "amount",
+            scale.get("age", False),
             tuple((use, text) for use in _SCALE_USES if use in scale for text in scale[use].split(", ")),
         )
         for scale in ENGLISH.items("scales")

@@ -135,6 +135,8 @@ def _two_figures(draft: Draft) -> Iterator[Draft]:
     if len(figures) == 2 and ("difference" in draft.operators or "ratio" in draft.operators):
         pair = Measure(figures, tuple(name for one in shown for name in one.names), "compared")
         yield _side_by_side(draft.but("compare|figures"), shown, pair)
+    elif "ratio" in draft.operators:
+        yield draft.but("ratio as a share", operators={**draft.operators, "share": "1"}).but(used=("ratio",))
     else:
         yield (
             draft.but("compare|side by side", used=("versus",))
@@ -165,7 +167,8 @@ def _side_by_side(draft: Draft, replaced: Sequence[Measure], pair: Measure) -> D
 def shares(draft: Draft) -> Iterator[Draft]:
     """Of the conditions, some pick the part and the rest the whole. With none for the part, each group is one."""
     if "share" not in draft.operators or "growth" in draft.operators:
-        yield draft.but(used=("share",))  # Growth is given in percent anyway.
+        # Growth is given as a difference and in percent anyway.
+        yield draft.but(used=("share", *["difference"] * ("growth" in draft.operators)))
         return
     scale = int(draft.operators["share"])
     draft = draft.but(used=("share",))

@@ -49,12 +49,21 @@ def _unnamed_terms(draft: Draft, ranking: Ranking) -> Iterator[tuple[Term, Draft
         return
     subject, conventions = draft.subject, draft.known.model.conventions
     for table in draft.related:
-        if subject and table != subject and draft.relation(subject, table) != "parent":
+        if (
+            subject
+            and table != subject
+            and Entity(table) not in draft.entities
+            and draft.relation(subject, table) != "parent"
+        ):
             yield option(single(Aggregate("count", table), "count", "count"), "count")
-    if subject and (amount := conventions.amount(subject)) and any(isinstance(one, Entity) for one in draft.shown):
+    for amount in filter(None, (conventions.amount(one.table) for one in draft.entities if one.tag != "sale")):
         note = assumption(amount, "The amount", draft.known)
-        yield option(Attribute(amount.expression, "amount", "amount"), "own amount", note)
-    if subject and any(one.tag in ("text", "key") for one in draft.dimensions):
+        yield option(Attribute(amount.expression, "amount", "amount"), f"amount|{amount.table == subject}", note)
+    if (
+        subject
+        and any(one.tag in ("text", "key") for one in draft.dimensions)
+        and not any(one.tag == "entity" for one in draft.entities)
+    ):
         yield option(single(Aggregate("count", subject), "count", "count"), "own rows")
     for kind, phrases in (("revenue", revenues(draft.known)), ("units", units_sold(draft.known))):
         for phrase in phrases:

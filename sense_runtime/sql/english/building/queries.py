@@ -219,8 +219,9 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
             f"group|of single rows={is_single}|{bool(counts)}",
             *["group|empty too"] * bool(grouped.table),
         )
-        yield grouped, features
-        if draft.limit and draft.groups and len(dimensions) > len(draft.groups):
+        is_of_each = bool(draft.limit and draft.groups and len(dimensions) > len(draft.groups))
+        yield grouped, (*features, *["group|first across stated groups"] * is_of_each)
+        if is_of_each:
             within = tuple(key for one in draft.groups for key in _keys(draft, one)[:1])
             yield replace(grouped, within=within, order=draft.order), (*features, "group|first of each")
 

@@ -159,6 +159,8 @@ def _on_scale(table: NamedTable, scale: Scale) -> Iterator[Attribute]:
         category = "amount" if attribute.is_amount else "time" if attribute.is_time else attribute.tag
         if column.stems & scale.columns and category == scale.category:
             yield attribute
+        elif scale.is_age and attribute.tag == "time" and not column.stems.isdisjoint(ENGLISH.stems("birthWords")):
+            yield Attribute(Call("year(age(current_date, {}))", (column.field,)), "age", "level")
 
 
 @cache

@@ -34,6 +34,7 @@ _MAX_TABLES = 16
 _MAX_UNKNOWN_WORDS = 3
 _MAX_EMBEDDED_NAMES = 1_000
 _INEXACT_WEIGHT = 0.5
+_NEVER_SKIPPED = ("share", "growth", "running", "difference", "ratio", "versus", "not", "without")
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,10 @@ class Linking:
             if at not in kept or sentence.is_function_word(at)
         }
         idioms = positions(one for one in self.general if one.meaning.tag == "ignorable")
-        return dict.fromkeys(idioms, LIGHT) | fillers
+        needed = positions(
+            one for one in self.general if one.meaning.tag in _NEVER_SKIPPED and one.end == one.start + 1
+        )
+        return dict.fromkeys(idioms, LIGHT) | {at: filler for at, filler in fillers.items() if at not in needed}
 
 
 def is_named(phrase: Phrase) -> bool:
@@ -100,6 +104,8 @@ def _expansion(stores: Stores, word: Word) -> str | None:
 class _Linker:
     def __init__(self, stores: Stores, sentence: Sentence) -> None:
         self._stores, self._sentence, self._known = stores, sentence, vocabulary_of(stores)
+        # "The library" in a question about the source `library` is the whole of it.
+        sentence.fillers |= {at: LIGHT for at, token in enumerate(sentence.tokens) if token.stem in self._known.sources}
         self._operators = find_operators(sentence)
         idioms = positions(one for one in self._operators if one.meaning.role == "ignorable")
         self._constants = [one for one in find_constants(sentence) if not idioms.issuperset(positions([one]))]
@@ -128,7 +134,7 @@ class _Linker:
 
     def widen(self, linking: Linking) -> bool:
         """Gives words that match nothing the senses of name words that are spelt alike or mean much the same."""
-        known, unknown = self._known, list(filter(self._sentence.is_plain_word, linking.unknown))
+        known, unknown = self._known, [at for at in linking.unknown if self._may_be_guessed(at)]
         partial = list(find_partial_values(self._sentence, linking.unknown, self._stores.values, known))
         self._values += partial
         tables = list(islice(linking.scores, _MAX_TABLES)) or list(known.tables)
@@ -146,6 +152,10 @@ class _Linker:
             self._weights[at] = dict.fromkeys(senses, SYNONYM_COSINE) | cosines | self._weights[at]
             is_widened |= bool(senses or cosines)
         return is_widened
+
+    def _may_be_guessed(self, at: int) -> bool:
+        """ "Profit" is close to "revenue" for an embedder, and means something else."""
+        return self._sentence.is_plain_word(at) and self._sentence.tokens[at].text not in ENGLISH.words("unguessable")
 
     def _on_table(self, table: str, spans: Sequence[Span]) -> Iterator[Phrase]:
         """A role of the table is linked only where the question has a word of its name."""

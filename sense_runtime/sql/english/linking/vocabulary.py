@@ -108,6 +108,7 @@ class Vocabulary:
                     self.uses.setdefault(word, []).append((named.id, name, name in named.names))
             for word in named.description_stems:
                 self.uses.setdefault(word, []).append((named.id, (), False))
+        self.sources = {stem(table.source.lower()) for table in stored} - self._known
         self.table_words = plain_words([table.name for table in stored])
 
     def column(self, field: Field) -> NamedColumn:

@@ -90,6 +90,10 @@ def _compared(scope: Scope, operator: Operator, operand: Any) -> Iterator[Bound 
     sign = "in" if operator.value == "=" else operator.value
     if isinstance(operand, Operator) and operand.role == "repeats":
         yield condition(Test(ANY_COUNT, sign, (int(operand.value),)), tag="having")
+    elif (
+        getattr(operand, "tag", "") == "days" and operator.role == "compare" and sign != "in" and not operator.attribute
+    ):
+        return  # "Over the last week" is no comparison.
     elif not isinstance(operand, Condition) or operand.tag.startswith(("value", "id")):
         yield Bound(sign, (operand,), operator.attribute, is_of_time=operator.role == "compareTime")
     if isinstance(operand, Attribute) and operand.is_amount and not operator.attribute:

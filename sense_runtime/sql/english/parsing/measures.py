@@ -18,7 +18,19 @@ from sense_runtime.sql.english.meanings import (
 )
 from sense_runtime.sql.english.parsing.grammar import GRAMMAR, Qualified, Scope
 from sense_runtime.sql.english.wording import ENGLISH, units
-from sense_runtime.sql.query import TIME, Aggregate, Field, Period, Related, Test, filtered, find, operation, tables_of
+from sense_runtime.sql.query import (
+    TIME,
+    Aggregate,
+    Call,
+    Field,
+    Period,
+    Related,
+    Test,
+    filtered,
+    find,
+    operation,
+    tables_of,
+)
 from sense_runtime.text.words import spell_out
 
 ANY_COUNT = Aggregate("count", "")
@@ -31,7 +43,10 @@ _EXTREMES = ("max", "min")
 
 @GRAMMAR.combines("period")
 def period_of(scope: Scope | None, operator: Operator, time: Attribute = THE_TIME) -> Iterator[Attribute]:
-    yield Attribute(Period(time.expression, operator.value), operator.value, "period")
+    weekday = Call("dayname({})", (time.expression,), "text")
+    yield Attribute(
+        weekday if operator.value == "weekday" else Period(time.expression, operator.value), operator.value, "period"
+    )
 
 
 @GRAMMAR.combines("period", Attribute)
@@ -271,7 +286,12 @@ def _same_aggregate(scope: Scope, first: Measure, connective: Operator, more: At
 @GRAMMAR.connects((Measure,))
 @GRAMMAR.connects((Attribute,))
 def _arithmetic(scope: Scope, first: Any, connective: Operator, second: Any) -> Iterator[Attribute | Measure]:
-    if connective.value == "per" and isinstance(first, Measure) and second.tag in ("implied sum", "units"):
+    if (
+        connective.value == "per"
+        and isinstance(first, Measure)
+        and second.tag in ("implied sum", "units", "metric")
+        and is_additive(second)
+    ):
         yield single(
             operation("/", first.expressions[0], second.expressions[0]), f"{first.names[0]}_per_unit", "formula"
         )
