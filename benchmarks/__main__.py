@@ -6,7 +6,7 @@ import click
 
 from benchmarks.agent.comparison import CORPORA, Comparison
 from benchmarks.agent.model import APIS, Model
-from benchmarks.fitting import multihop, table_text
+from benchmarks.fitting import multihop, sql, table_text
 from benchmarks.fitting.likelihood import save_weights
 from benchmarks.harness import Run
 from benchmarks.page import chart, details, means, overview
@@ -20,9 +20,14 @@ from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
 from sense_runtime.retrieval.multihop import weights as hop_weights
 from sense_runtime.retrieval.table_text import weights as row_weights
+from sense_runtime.sql.english import scorer
 
 DOCS = Path(__file__).parent.parent / "docs"
-_FITTERS = {"chains": (multihop.fit, hop_weights.WEIGHTS_FILE), "across": (table_text.fit, row_weights.WEIGHTS_FILE)}
+_FITTERS = {
+    "chains": (multihop.fit, hop_weights.WEIGHTS_FILE),
+    "across": (table_text.fit, row_weights.WEIGHTS_FILE),
+    "sql": (sql.fit, scorer.WEIGHTS_FILE),
+}
 
 
 @click.group()
@@ -89,7 +94,7 @@ def page(check: bool) -> None:
 @main.command()
 @click.argument("what", type=click.Choice(list(_FITTERS)))
 def fit(what: str) -> None:
-    """Fit the weights of multi-hop search (chains) or table-text retrieval (across), and write their weights.json."""
+    """Fit multi-hop search (chains), table-text retrieval (across) or the SQL parser (sql), and write its weights."""
     fit_models, file = _FITTERS[what]
     with terminal_progress() as progress:
         save_weights(file, fit_models(Run(progress, tuning=True)))

@@ -1,10 +1,21 @@
 """Every suite, in the order of the results page."""
 
 from benchmarks.harness import Suite
-from benchmarks.suites import graph, mixed, moves_and_paths, navigation, sql_check, table_text, tables, text
+from benchmarks.suites import (
+    business,
+    graph,
+    mixed,
+    moves_and_paths,
+    navigation,
+    public_sql,
+    sql_check,
+    table_text,
+    tables,
+    text,
+)
 
 SUITES: dict[str, Suite] = {
     suite.name: suite
-    for module in (text, tables, sql_check, graph, table_text, mixed, moves_and_paths, navigation)
+    for module in (text, business, public_sql, tables, sql_check, graph, table_text, mixed, moves_and_paths, navigation)
     for suite in module.SUITES
 }

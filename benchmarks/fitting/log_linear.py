@@ -27,8 +27,6 @@ class Fit(NamedTuple):
     weights: dict[str, float]
     unattested: float
     """The weight of every other feature."""
-    scores: list[Array]
-    """For each list, those of its candidates."""
 
 
 class ListwiseProblem:
@@ -83,7 +81,6 @@ class ListwiseProblem:
                 if abs(one - unattested) > _MIN_WEIGHT
             },
             round(unattested, 2),
-            [one[:-1] for one in np.split(self._design @ weights, self._starts[1:])],
         )
 
     def _group_counts(self, rows: NDArray[np.bool_]) -> Array:

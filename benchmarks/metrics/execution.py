@@ -82,6 +82,21 @@ def same_result(reference: Reference, rows: Sequence[Sequence[Any]], width: int)
     return extends([])
 
 
+def same_result_or_ranked(reference: Reference, sql: str, rows: Sequence[Sequence[Any]], width: int) -> bool:
+    """As `same_result`, but a query may also show the figure that it is ordered by, as one more column at the end."""
+    if width != reference.width + 1:
+        return same_result(reference, rows, width)
+    return same_result(reference, [row[:-1] for row in rows], width - 1) and _ends_with_sort_key(sql)
+
+
+def _ends_with_sort_key(sql: str) -> bool:
+    query = sqlglot.parse_one(sql, dialect="duckdb")
+    if not isinstance(query, exp.Select) or not (order := query.args.get("order")):
+        return False
+    key, last = order.expressions[0].this, query.selects[-1]
+    return bool(key == last.unalias() or (isinstance(key, exp.Column) and key.name == last.alias_or_name))
+
+
 def answers(reference: Reference, rows: Sequence[Sequence[Any]]) -> bool:
     """Whether the result holds the reference's columns among its own, with the same rows.
 

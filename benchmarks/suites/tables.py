@@ -17,13 +17,14 @@ from benchmarks.metrics.evidence import (
     target_of,
     try_call,
 )
-from benchmarks.metrics.execution import Reference, same_result, tables_read, tables_shown
+from benchmarks.metrics.execution import Reference, same_result, same_result_or_ranked, tables_read, tables_shown
 from sense_runtime import Engine
 from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.limits import Limit
 
 _ACCURACY = "execution accuracy"
+_EXACT = "with no added column"
 _COMMITTED = "committed"
 _PRECISION = "precision of committed"
 _ABSTAINED = "abstains on foreign"
@@ -70,8 +71,11 @@ def _execution(run: Run, engine: Engine, cases: Sequence[tuple[Question, Referen
     for question, reference in cases:
         result = try_call(run, engine, "nl2sql", {"question": question.text, "budget": Limit.BUDGET_TOKENS.get()})
         data = result.data if result and result.data["sql"] is not None else None
-        right = bool(data and not data["truncated"] and same_result(reference, data["rows"], len(data["columns"])))
-        values = {_ACCURACY: right, _COMMITTED: bool(data)} | ({_PRECISION: right} if data else {})
+        right = is_exact = False
+        if data and not data["truncated"]:
+            is_exact = same_result(reference, data["rows"], len(data["columns"]))
+            right = is_exact or same_result_or_ranked(reference, data["sql"], data["rows"], len(data["columns"]))
+        values = {_ACCURACY: right, _EXACT: is_exact, _COMMITTED: bool(data)} | ({_PRECISION: right} if data else {})
         for metric, value in values.items():
             yield Score(question.id, is_held_out(question.database), SENSE, metric, value)
 
@@ -120,7 +124,9 @@ SUITES = (
         "One pack for each of 137 databases, held out by database. A query from nl2sql is right when its rows equal "
         "those of the reference in SQLite: as multisets, in any column order, and in order (ties included) where the "
         "reference has an outermost ORDER BY. Fractions may differ by a millionth, a number or date held as text "
-        "equals its typed form, and blank text equals null; a result that is cut off is wrong. Each database is also "
+        "equals its typed form, and blank text equals null; a result that is cut off is wrong. A ranking may show the figure "
+        "that it is ordered by as one more column, and the accuracy is also given without that allowance. Each "
+        "database is also "
         f"put {_FOREIGN_EACH} foreign questions, of databases that share no table name with it, and should give no "
         f"SQL. Evidence recall is that of ask at {_EVIDENCE_TOKENS} tokens, for the values of the reference result, "
         f"on every {_EVERY}th question of the databases of up to {_MOST_EMBEDDED_ROWS:,} rows, which the baselines "

@@ -11,7 +11,7 @@ from itertools import count
 from sense_runtime.artifacts.catalog import Catalog, Column, Table
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.sql.query import Field, Join, Kind
+from sense_runtime.sql.query import Expr, Field, Join, Kind, tables_of
 from sense_runtime.sql.wording import WORDING, name_stems
 
 Path = tuple[Join, ...]
@@ -70,6 +70,12 @@ class Schema:
     def column(self, field: Field) -> Column:
         """The field's profile."""
         return next(one for one in self.tables[field.table].columns if one.name == field.column)
+
+    def grain(self, expression: Expr) -> str:
+        """Of the tables that an expression reads, the one that it has a value for each row of."""
+        first, *others = tables_of(expression)
+        children = (join.table for join in self.leaving(first) if join.fans_out)
+        return next((table for table in children if table in others), first)
 
     def identity(self, table: str) -> tuple[Field, ...]:
         """The columns that tell the rows apart, if any do."""

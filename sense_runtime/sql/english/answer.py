@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
@@ -49,14 +50,14 @@ def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
         stores.catalog, described_excerpt(model, excerpt(linking, plans[0].statement.tables if plans else ()))
     )
     try:
-        trial = try_plans(stores.database, linking.vocabulary.schema, plans) if plans else None
+        trial = try_plans(stores.database, linking.vocabulary.schema, plans, scorer) if plans else None
     except SenseError as error:
         trial, found = None, replace(found, cause=f"its query failed: {str(error).rstrip('.')}")
-    if trial and (confidence := trial.confidence(scorer)) >= scorer.threshold:
+    if trial and trial.confidence >= scorer.threshold:
         result = _result(linking, trial)
         if is_empty(result.rows):
             return Finding(replace(found, result=result, unsearched=linking.unsearched), _EMPTY)
-        strength = _SURE + (1 - _SURE) * confidence if result.rows.cut_rows == 0 else _CUT
+        strength = _SURE + (1 - _SURE) * trial.confidence if result.rows.cut_rows == 0 else _CUT
         return Finding(replace(found, result=result), strength)
     found = _declined(linking, trial, replace(found, unsearched=linking.unsearched))
     found = replace(found, excerpt=replace(found.excerpt, example=nearest(stores, question)))
@@ -104,6 +105,12 @@ def _why_unparsed(linking: Linking) -> str:
     if unknown := _unknown_words(linking):
         values = "indexed" if linking.unsearched else "stored"
         return f"no table, column or {values} value explains {', '.join(unknown[:_MAX_WORDS_NAMED])}"
+    named = [one.meaning.table for one in linking.specific if "table|exact" in one.features]
+    for start, goal in pairwise(named):
+        try:
+            linking.vocabulary.schema.path(start, goal)
+        except SenseError:
+            return f"no keys join {start} and {goal}"
     return "its words do not fit together as one query"
 
 
@@ -121,7 +128,7 @@ def _guess(stores: Stores, linking: Linking, trial: Trial | None) -> Result | No
         query = plans[0].candidate.query if plans else None
         with suppress(SenseError):
             if query and (query.where or query.limit or aggregates_of(query)):
-                trial = try_plans(stores.database, linking.vocabulary.schema, plans)
+                trial = try_plans(stores.database, linking.vocabulary.schema, plans, fitted_scorer())
     return replace(_result(linking, trial), caption=caption) if trial and not is_empty(trial.result) else None
 
 

@@ -17,6 +17,10 @@ from sense_runtime.sql.schema import Schema
 # A less likely query is not worth its running time.
 _MIN_RIVAL_PROBABILITY = 0.04
 _EPSILON = 1e-3
+# These keep the features near one.
+_MAX_SCORE = 8.0
+_USUAL_FEATURES = 50
+_DOUBTFUL_WEIGHT = -0.5
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,15 @@ class Trial:
     ranks: list[Any]
     """What a ranking's rows are ranked by, with the value of the first row that it leaves out."""
     features: dict[str, float]
+    confidence: float
+    """The probability that the rows are right."""
 
     @property
     def is_tied(self) -> bool:
         return bool(self.features["tie"])
 
-    def confidence(self, scorer: Scorer) -> float:
-        return 1 / (1 + exp(-sum(scorer.confidence.get(name, 0.0) * value for name, value in self.features.items())))
 
-
-def try_plans(database: Database, schema: Schema, plans: Sequence[Plan]) -> Trial:
+def try_plans(database: Database, schema: Schema, plans: Sequence[Plan], scorer: Scorer) -> Trial:
     """Queries that give the same rows pool their probability. Raises `SenseError` if the first fails."""
     best, query = plans[0], plans[0].candidate.query
     result = database.query(best.statement.sql)
@@ -50,11 +53,15 @@ def try_plans(database: Database, schema: Schema, plans: Sequence[Plan]) -> Tria
                 rivals.append(other)
     ranks = _ranks(database, schema, query, result)
     is_list = not aggregates_of(query)
+    weights = [scorer.score([name]) for name in best.features]
     features = {
         "bias": 1.0,
         "pooled log-odds": _log_odds(agreeing),
         "own log-odds": _log_odds(best.probability),
         "rival probability": rivals[0].probability if rivals else 0.0,
+        "score": min(best.score, _MAX_SCORE) / _MAX_SCORE,
+        "length": len(weights) / _USUAL_FEATURES,
+        "doubts": -sum(weight for weight in weights if weight < _DOUBTFUL_WEIGHT) / _MAX_SCORE,
         "no rows": not result.rows,
         "only zeros": bool(result.rows) and is_empty(result),
         "repeated rows": len(set(map(repr, result.rows))) < len(result.rows),
@@ -64,7 +71,8 @@ def try_plans(database: Database, schema: Schema, plans: Sequence[Plan]) -> Tria
         "null first": bool(result.rows) and None in result.rows[0],
         "tables": len(best.statement.tables) - 1,
     }
-    return Trial(best, result, rivals[0] if rivals else None, ranks, features)
+    log_odds = sum(scorer.confidence.get(name, 0.0) * value for name, value in features.items())
+    return Trial(best, result, rivals[0] if rivals else None, ranks, features, 1 / (1 + exp(-log_odds)))
 
 
 def is_empty(result: QueryResult) -> bool:

@@ -1,7 +1,8 @@
 """Finds the likeliest queries for a linked question."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
@@ -47,7 +48,7 @@ def plan(linking: Linking, scorer: Scorer, limit: int, width: int = BEAM_WIDTH) 
                     top = max(top, score)
     plans: dict[str, Plan] = {}
     # A query that the compiler refuses keeps its share of the probability, or a worse reading would inherit that.
-    refused = [0.0]
+    refused: list[float] = []
     for score, candidate, features in sorted(best.values(), key=lambda one: -one[0]):
         try:
             statement = compile_query(candidate.query, linking.vocabulary.schema)
@@ -56,9 +57,15 @@ def plan(linking: Linking, scorer: Scorer, limit: int, width: int = BEAM_WIDTH) 
             refused.append(score)
         if len(plans) == limit:
             break
-    scale = max([*refused, *(one.score for one in plans.values())])
-    total = sum(exp(score - scale) for score in (*refused, *(one.score for one in plans.values())))
-    return [Plan(p.candidate, p.statement, p.features, p.score, exp(p.score - scale) / total) for p in plans.values()]
+    return with_probabilities(list(plans.values()), refused)
+
+
+def with_probabilities(plans: Sequence[Plan], other_scores: Sequence[float]) -> list[Plan]:
+    """The softmax of their scores, the other scores, and the zero that stands for none being right."""
+    scores = [0.0, *other_scores, *(one.score for one in plans)]
+    top = max(scores)
+    total = sum(exp(score - top) for score in scores)
+    return [replace(one, probability=exp(one.score - top) / total) for one in plans]
 
 
 def _parses(linking: Linking, scorer: Scorer, width: int) -> list[Parse]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.sql.english.linking.vocabulary import vocabulary_of
+from sense_runtime.sql.verified.template import SLOT
 from sense_runtime.sql.wording import WORDING
 from sense_runtime.text.words import spell_out, words
 
@@ -21,6 +22,8 @@ def _phrases(stores: Stores) -> Iterator[str]:
     known = vocabulary_of(stores)
     for definition, _ in known.definitions:
         yield from (spell_out(definition.name), *definition.synonyms)
+    for query in known.model.declared.queries:
+        yield from (word.text for text in query.questions for word in words(SLOT.sub("", text)))
     for described in known.model.tables.values():
         yield from (word for one in (described, *described.columns.values()) for word in one.synonyms)
     yield from WORDING.phrases("revenueSynonyms") if known.model.conventions.sales else ()

@@ -4,8 +4,10 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.resources import files
 from itertools import repeat
+from pathlib import Path
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 
 
 @dataclass(frozen=True)
@@ -27,4 +29,4 @@ class Scorer:
 
 @cache
 def fitted_scorer() -> Scorer:
-    return Scorer(**json.loads(files(__package__).joinpath("weights.json").read_bytes()))
+    return Scorer(**json.loads(WEIGHTS_FILE.read_bytes()))

@@ -26,7 +26,8 @@ class Scale:
 
 
 def is_plural(word: str) -> bool:
-    return word.endswith(tuple(ENGLISH.words("pluralEndings")))
+    plural, singular = (tuple(ENGLISH.words(name)) for name in ("pluralEndings", "singularEndings"))
+    return word.endswith(plural) and not word.endswith(singular)
 
 
 @cache

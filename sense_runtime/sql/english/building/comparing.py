@@ -7,7 +7,7 @@ from itertools import combinations
 
 from sense_runtime.sql import comparisons
 from sense_runtime.sql.english.building.draft import Draft, SortKey
-from sense_runtime.sql.english.meanings import Attribute, Measure, single, tables_in
+from sense_runtime.sql.english.meanings import Attribute, Entity, Measure, single, tables_in
 from sense_runtime.sql.query import (
     TIME,
     Aggregate,
@@ -43,11 +43,11 @@ def alternatives(draft: Draft) -> Iterator[Draft]:
     is_time = any(find(Time, pair[0])) or _unit(pair[0]) is not None
     cue = next((role for role in ("both", *_COMPARISONS) if role in draft.operators), "none")
     shown = [one for one in draft.shown if isinstance(one, Measure)]
-    if (
-        len(shown) == 1
-        and len(rivals) == 2
-        and not draft.operators.keys().isdisjoint(("difference", "ratio", "growth"))
-    ):
+    is_compared = len(rivals) == 2 and not draft.operators.keys().isdisjoint(("difference", "ratio", "growth"))
+    if is_compared and not draft.measures and draft.related:
+        shown = [single(Aggregate("count", draft.related[0]), "count", "count")]
+        rest = rest.but("compare|counts", shown=tuple(one for one in rest.shown if not isinstance(one, Entity)))
+    if is_compared and len(shown) == 1:
         yield _compared(rest, shown[0], sorted(rivals, key=_start, reverse=True) if is_time else rivals)
         return
     either = rest.but(where=(*rest.where, _either(rivals)), used=("versus", "both", "between"))

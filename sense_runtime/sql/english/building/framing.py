@@ -35,7 +35,7 @@ _DIRECTIONS = ("direction", "alphabetical")
 def frames(linking: Linking, parse: Parse) -> Iterator[Draft]:
     parts = list(parse.parts)
     tables = list(dict.fromkeys(table for part in parts for table in part.tables))
-    if sum(part.role == LIMIT for part in parts) > 1:
+    if not parts or sum(part.role == LIMIT for part in parts) > 1:
         return
     said = {token.stem for token in linking.sentence.tokens}
     opening = parse.gaps[0][0] if parse.gaps[0] else parse.parts[0].kind
@@ -191,8 +191,10 @@ def _negated(inside: Sequence[Part], rest: Sequence[Part], at: int, draft: Draft
             found, kind = negation(operation("AND", *conditions)), f"row|{min(len(conditions), 2)}"
         else:
             found, kind = Exists(anchor, tuple(conditions), True, draft.joins), "no related rows"
-        yield draft.but(f"negation|{kind}", f"negation|anchor {number}", where=(*draft.where, found))
         first = nouns[0].phrase.meaning if nouns else None
+        # "Cities with no remote staff" is not about one member of staff.
+        if not (anchor in tables and isinstance(first, Attribute) and first.tag == "text" and kind.startswith("row")):
+            yield draft.but(f"negation|{kind}", f"negation|anchor {number}", where=(*draft.where, found))
         if not number and isinstance(first, Attribute) and nouns[0].role == SHOW and first.tag in ("text", "key"):
             # "Cities with no shop" are those that no row with a shop has.
             others = Query((Output(first.expression),), anchor, tuple(conditions), joins=draft.joins)

@@ -90,7 +90,7 @@ def _with_loose_function(draft: Draft) -> Iterator[Draft]:
     terms = [*draft.shown, *(key.term for key in draft.keys)]
     for term in [one for one in terms if isinstance(one, Measure) or getattr(one, "is_amount", False)][:1]:
         if isinstance(term, Attribute):
-            figure = Aggregate(function, tables_of(term.expression)[0], term.expression)
+            figure = Aggregate(function, draft.known.schema.grain(term.expression), term.expression)
             yield _swapped(draft, term, single(figure, f"{function}_{term.name}", function)).but(
                 "loose function|column"
             )

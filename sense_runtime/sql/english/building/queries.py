@@ -44,15 +44,18 @@ def candidates(draft: Draft) -> Iterator[Candidate]:
     if not _OPTIONAL_OPERATORS.issuperset(draft.operators):
         return
     tests = [one for one in draft.where if isinstance(one, Test) and one.operator == "in"]
-    if len({(one.term, one.negated) for one in tests}) > len({one.term for one in tests}) or not (
-        draft.shown or draft.figures or not draft.groups
-    ):
+    if len({(one.term, one.negated) for one in tests}) > len({one.term for one in tests}):
         return
-    if not draft.shown and not draft.groups:
-        if not draft.entities and not (draft.keys and draft.limit):
+    if draft.groups and not (draft.shown or draft.figures):
+        if not (draft.limit and draft.entities and draft.entities[0] not in draft.groups):
             return
-        implied: Shown = draft.entities[0] if draft.entities else draft.keys[0].term
+        draft = draft.but("nothing shown|first of each", shown=draft.entities[:1])
+    if not draft.shown and not draft.groups:
+        if not (implied := _unstated_subject(draft)):
+            return
         draft = draft.but(f"nothing shown|{type(implied).__name__}|{'everything' in draft.operators}", shown=(implied,))
+    if draft.verb and len(draft.shown) == 1 and not draft.joins and _shows_named_row(draft):
+        return  # "Which firms work for Acme?" does not ask for Acme.
     has_amount = any(
         (isinstance(one, Measure) and one.tag not in _COUNTS) or getattr(one, "is_amount", False) for one in draft.shown
     )
@@ -61,6 +64,28 @@ def candidates(draft: Draft) -> Iterator[Candidate]:
     draft = _without_deleted(draft.but(*_shape(draft)))
     for query, features in _grouped(draft) if draft.figures else _listed(draft):
         yield _with_figure(draft.but(*features, *_relations(draft, query)), query)
+
+
+def _unstated_subject(draft: Draft) -> Shown | None:
+    """What is shown where no word is: the rows that are spoken of, or else what a ranking is by."""
+    if draft.entities:
+        return draft.entities[0]
+    if not (draft.keys and draft.limit):
+        return None
+    term = draft.keys[0].term
+    kinds = [one.table for one in _fixed(draft) if isinstance(one, Field) and one.table in tables_in(term)]
+    return Entity(kinds[0]) if kinds and isinstance(term, Attribute) and term.tag == "level" else term
+
+
+def _fixed(draft: Draft) -> list[Expr]:
+    """What the conditions give one value."""
+    tests = [one for one in draft.where if isinstance(one, Test) and not one.negated]
+    return [one.term for one in tests if one.operator == "in" and len(one.operands) == 1]
+
+
+def _shows_named_row(draft: Draft) -> bool:
+    labels = [draft.known.tables[one.table].label for one in draft.dimensions if isinstance(one, Entity)]
+    return any(label and set(_fixed(draft)).issuperset(label) for label in labels)
 
 
 def include_empty(draft: Draft, query: Query, table: str) -> Query:
@@ -110,7 +135,7 @@ def _conditions(draft: Draft, root: str, used: Sequence[Expr]) -> tuple[Expr, ..
 def _listed(draft: Draft) -> Iterator[tuple[Query, Features]]:
     outputs = _select(draft)
     shown_tables = [table for one in (*draft.shown, *draft.groups) for table in tables_in(one)]
-    if not shown_tables:
+    if not shown_tables or (draft.limit and "each" in draft.operators and not draft.groups):
         return
     root = shown_tables[0]
     used = [*(one.expression for one in outputs), *(one.expression for one in draft.order)]
@@ -168,14 +193,12 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
     if (
         "everything" in draft.operators
         or (not group and (draft.having or draft.keys))
+        or (not group and "each" in draft.operators and all(one.tag != "mean" for one in draft.measures))
         or not all(_keys(draft, one) for one in dimensions)
     ):
         return
     counts = [one for one in find(Aggregate, *figures) if one.function == "count"]
-    fixed = [
-        one.term for one in draft.where if isinstance(one, Test) and one.operator == "in" and len(one.operands) == 1
-    ]
-    if any(one.argument in (*group, *fixed) and one.distinct for one in counts):
+    if any(one.argument in (*group, *_fixed(draft)) and one.distinct for one in counts):
         return
     grain = tables_of(*figures)[0]
     if draft.limit:
@@ -320,18 +343,14 @@ def _shape(draft: Draft) -> Iterator[str]:
         yield from (f"implied figure|{draft.opening}|{stated}" for one in draft.shown if one.tag in _IMPLIED)
         yield from (f"implied figure|{stated}" for one in draft.shown if one.tag in _IMPLIED)
         yield f"unstated dimensions={min(len(draft.dimensions) - len(draft.groups), 2)}|{stated}|{order}"
-    fixed = [
-        one.term for one in draft.where if isinstance(one, Test) and one.operator == "in" and len(one.operands) == 1
-    ]
+    fixed = _fixed(draft)
     yield from (
         f"shows what it fixes|{bool(draft.figures)}"
         for one in draft.dimensions
         if getattr(one, "expression", None) in fixed
     )
-    labels = [draft.known.tables[one.table].label for one in draft.dimensions if isinstance(one, Entity)]
-    yield from (
-        f"shows the row that it names|{len(draft.shown) == 1}" for label in labels if label and {*fixed} >= {*label}
-    )
+    if _shows_named_row(draft):
+        yield f"shows the row that it names|{len(draft.shown) == 1}"
     owners = {table: one.tag for one in draft.shown if isinstance(one, Attribute) for table in tables_in(one)}
     yield from (
         f"row and its column|{owners[one.table]}"

@@ -8,7 +8,7 @@ from sense_runtime.sql.english.linking.vocabulary import NamedTable, Vocabulary,
 from sense_runtime.sql.english.meanings import Attribute, Condition, Entity, Measure, Operator, Phrase, single
 from sense_runtime.sql.english.sentence import Sentence
 from sense_runtime.sql.english.wording import ENGLISH, Scale, scales, units
-from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Test, kind_of, operation
+from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Test, kind_of, operation, tables_of
 from sense_runtime.sql.semantics.conventions import Amount
 from sense_runtime.sql.wording import WORDING
 
@@ -31,6 +31,7 @@ def find_implied(sentence: Sentence, operators: list[Phrase], table: NamedTable,
     for at, token in enumerate(sentence.tokens):
         if table.holds_people and token.text in ENGLISH.words("peopleWords") | ENGLISH.words("personQuestions"):
             yield Phrase(at, at + 1, Entity(table.id), (f"implied|person|{token.text}|{min(at, 1)}",))
+    is_named = any(token.stem in table.stems for token in sentence.tokens)
     for phrase in operators:
         if (
             phrase.meaning.role == "money"
@@ -39,6 +40,9 @@ def find_implied(sentence: Sentence, operators: list[Phrase], table: NamedTable,
         ):
             continue  # In "total tax", the word is not the row's amount.
         for meaning, notes in _of_operator(phrase.meaning, table, known):
+            is_borrowed = isinstance(meaning, Attribute) and len(tables_of(meaning.expression)) > 1
+            if is_borrowed and phrase.meaning.words in ENGLISH.words("priceWords") and not is_named:
+                continue  # What a thing costs is its price, and not what its sales come to.
             feature = f"implied|{phrase.meaning.role}|{phrase.meaning.words}"
             yield Phrase(phrase.start, phrase.end, meaning, (f"implied|{phrase.meaning.role}", feature), (), notes)
 
@@ -110,6 +114,13 @@ def elapsed(start: Expr, end: Expr, unit: str) -> Attribute:
     return Attribute(difference, f"{unit}s", "amount", f"{unit}s")
 
 
+def price_of(table: NamedTable, known: Vocabulary) -> Attribute | None:
+    """What one of the table's things costs, unless its rows have an amount of their own, as those of sales do."""
+    conventions = known.model.conventions
+    price = None if conventions.amount(table.id) else conventions.price(table.id)
+    return known.column(price).attribute if price else None
+
+
 def _sales(known: Vocabulary) -> list[Amount]:
     return known.model.conventions.sales[:_MAX_SALES_TABLES]
 
@@ -138,6 +149,8 @@ def _of_operator(operator: Operator, table: NamedTable, known: Vocabulary) -> It
         # "The most kilometres"
         measured = [one.attribute for one in table.columns.values() if one.attribute.unit and one.attribute.is_amount]
         yield from ((one, ()) for one in measured if units()[one.unit] == units()[operator.value])
+    elif operator.words in ENGLISH.words("priceWords") and (price := price_of(table, known)):
+        yield price, ()
     elif operator.role == "money":
         for owner in (table.id, *conventions.lines(table.id)):
             if (amount := conventions.amount(owner)) and (owner == table.id or not conventions.amount(table.id)):

@@ -11,6 +11,7 @@ from sense_runtime.sql.english.linking.implied import find_implied, find_sales, 
 from sense_runtime.sql.english.linking.names import Span, find_definitions, find_names, name_spans
 from sense_runtime.sql.english.linking.operators import find_operators, find_texts
 from sense_runtime.sql.english.linking.rivals import with_rivals
+from sense_runtime.sql.english.linking.roles import fills_role
 from sense_runtime.sql.english.linking.senses import (
     EXACT,
     SYNONYM_COSINE,
@@ -23,7 +24,7 @@ from sense_runtime.sql.english.linking.table_ranking import rank_tables
 from sense_runtime.sql.english.linking.value_scan import scan_values
 from sense_runtime.sql.english.linking.values import find_codes, find_partial_values, find_values
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary, plain_words, vocabulary_of
-from sense_runtime.sql.english.meanings import Phrase, positions
+from sense_runtime.sql.english.meanings import Entity, Phrase, positions
 from sense_runtime.sql.english.sentence import LIGHT, LINKED, Sentence
 from sense_runtime.sql.english.wording import ENGLISH
 from sense_runtime.text.words import Word, stem
@@ -58,9 +59,11 @@ class Linking:
 
     @property
     def fillers(self) -> dict[int, str]:
-        """The words that a parse may pass over. A verb of trade, or one that names a role, says too much for that."""
+        """The words that a parse may pass over. A verb of trade, of price or of a role says too much for that."""
         sentence = self.sentence
         kept = positions(one for one in self.specific if one.meaning.tag == "sale" or "table|role" in one.features)
+        levels = positions(one for one in self.specific if one.meaning.tag == "level")
+        kept |= {at for at in levels if sentence.tokens[at].text in ENGLISH.words("priceWords")}
         linked = positions(one for one in self.specific if is_named(one) or "implied|money" in one.features)
         fillers = {
             at: filler if at not in linked or sentence.is_function_word(at) else LINKED
@@ -128,6 +131,7 @@ class _Linker:
         defined, sales = list(find_definitions(sentence, spans, known)), list(find_sales(sentence, known))
         scores = rank_tables(known, self._weights, [*self._values, *defined, *sales])
         found = [phrase for table in islice(scores, _MAX_TABLES) for phrase in self._on_table(table, spans)]
+        found = _without_strangers(sentence, found, known)
         general = [*self._operators, *self._constants, *find_texts(sentence, self._operators)]
         general, specific = with_rivals(general, [*defined, *sales, *found], known)
         return Linking(sentence, known, general, specific, scores, self._unsearched)
@@ -165,8 +169,19 @@ class _Linker:
             one for one in known.roles.get(table, ()) if said & (known.tables[one].stems - known.tables[table].stems)
         ]
         for named in (known.tables[one] for one in (table, *roles)):
-            values = [_in_role(known, one, named.id) for one in self._values if one.meaning.field.table == table]
+            values = [
+                _in_role(known, one, named.id)
+                for one in self._values
+                if one.meaning.field.table == table and self._may_stand_in(one, named.id, roles)
+            ]
             yield from (*find_names(sentence, spans, named, known), *values, *find_codes(sentence, named))
+            # In "a cargo bike", a word of the table's description stands for its rows.
+            nouns = {
+                at
+                for at, token in enumerate(sentence.tokens)
+                if token.stem in named.description_stems - named.all_stems
+            }
+            yield from (one._replace(end=one.end + 1) for one in values if one.end in nouns)
             yield from find_implied(sentence, self._operators, named, known)
         for role in known.roles.get(table, ()):
             # In "from Lyon", the preposition names the role.
@@ -174,6 +189,16 @@ class _Linker:
                 words = ENGLISH.mapping("rolePrepositions").get(sentence.tokens[one.start - 1].text, "")
                 if not known.tables[role].stems.isdisjoint(map(stem, words.split())):
                     yield _in_role(known, one, role)._replace(features=(*one.features, "value|role by preposition"))
+
+    def _may_stand_in(self, value: Phrase, place: str, roles: Sequence[str]) -> bool:
+        """Where a table has a key to itself, the wording says whether a name is in the role or in the table."""
+        known, table = self._known, value.meaning.field.table
+        for role in roles if value.meaning.field in known.tables[table].label else ():
+            stems = known.tables[role].stems - known.tables[table].stems
+            if known.schema.roles[role].source == table and place in (role, table):
+                at = max(at for at, word in enumerate(self._words) if not stems.isdisjoint(word.senses))
+                return fills_role(self._sentence, at, value.start) == (place == role)
+        return True
 
     def _stored_values(self) -> tuple[list[Phrase], tuple[str, ...]]:
         """From the index and, if a word could be part of a value that it leaves out, from the tables themselves."""
@@ -191,6 +216,18 @@ class _Linker:
         if found.values:
             values = list(find_values(sentence, [stores.values, found.values], known))
         return values, found.unsearched
+
+
+def _without_strangers(sentence: Sentence, phrases: list[Phrase], known: Vocabulary) -> list[Phrase]:
+    """In "Who is her manager?", the first word is about the people who are named, and no others."""
+    if sentence.fillers.get(1) != "BE":
+        return phrases
+    named = (one.meaning.table for one in phrases if isinstance(one.meaning, Entity) and is_named(one))
+    stored = (known.tables[table].table.id for table in named)
+    people = {table for table in stored if known.tables[table].holds_people}
+    who = [one for one in phrases if not one.start and one.features[0].startswith("implied|person")]
+    strangers = [one for one in who if people and known.tables[one.meaning.table].table.id not in people]
+    return [one for one in phrases if one not in strangers]
 
 
 def _in_role(known: Vocabulary, value: Phrase, role: str) -> Phrase:

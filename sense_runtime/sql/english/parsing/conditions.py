@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from sense_runtime.sql.english.linking.implied import price_of
 from sense_runtime.sql.english.meanings import (
     Attribute,
     Bound,
@@ -25,6 +26,8 @@ from sense_runtime.sql.query import Aggregate, Expr, Field, Test, find, is_aggre
 
 # "More than 3 payments" counts them, and "payments over 500" does not.
 _MIN_MONEY = 20
+# With nothing to say that it is a year, a smaller number is an id.
+_MIN_BARE_YEAR = 1700
 _LISTS = ("or", ",")
 
 
@@ -128,6 +131,9 @@ def _bounded(scope: Scope, term: Attribute | Measure, bound: Bound) -> Iterator[
         or bound.tag != "bound-number"
         or bound.operands[0].low >= _MIN_MONEY
     )
+    if isinstance(term, Measure) and getattr(bound.operands[0], "unit", "") == "money":
+        arguments = [one.argument for one in find(Aggregate, *term.expressions) if isinstance(one.argument, Field)]
+        is_one &= not any(scope.known.column(one).attribute.unit for one in arguments)
     if is_one and bound.operator != "and" and (test := bound_test(scope.known.schema, term, bound)):
         yield condition(test, tag="id" if term.tag == "key" else "time" if term.tag in ("time", "year") else "compare")
 
@@ -138,10 +144,12 @@ def _implied_column(scope: Scope, bound: Bound) -> Iterator[Condition]:
     if bound.attribute:
         yield from _bounded(scope, bound.attribute, bound)
     elif isinstance(first, Constant):
-        yield from _bounded(scope, THE_TIME, bound)
+        if not (bound.is_bare and isinstance(first.low, int) and first.low < _MIN_BARE_YEAR):
+            yield from _bounded(scope, THE_TIME, bound)
         for table in scope.tables if first.unit or bound.operands[-1].unit else ():
             amount = scope.known.model.conventions.amount(table.id) if first.unit == "money" else None
             measured = [one.attribute for one in table.columns.values() if one.attribute.unit]
+            measured += filter(None, [price_of(table, scope.known)] if first.unit == "money" else ())
             for attribute in [Attribute(amount.expression, "amount", "amount")] if amount else measured:
                 yield from _bounded(scope, attribute, bound)
 

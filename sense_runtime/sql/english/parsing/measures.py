@@ -228,7 +228,7 @@ def _count(scope: Scope, _: Operator, counted: Entity | Attribute | Measure) -> 
 @GRAMMAR.combines(Attribute)
 def _summed(scope: Scope, attribute: Attribute) -> Iterator[Measure]:
     if attribute.is_amount and attribute.tag != "level":
-        figure = Aggregate("sum", tables_of(attribute.expression)[0], attribute.expression)
+        figure = Aggregate("sum", scope.known.schema.grain(attribute.expression), attribute.expression)
         yield single(figure, attribute.name, "implied sum")
 
 
@@ -249,7 +249,7 @@ def _aggregated(scope: Scope, operator: Operator, operand: Attribute | Measure |
         if amount := scope.known.model.conventions.amount(operand.table):
             for measure in _aggregated(scope, operator, Attribute(amount.expression, "amount", "amount")):
                 yield Qualified(measure, notes=(assumption(amount, "The amount", scope.known),))
-    elif isinstance(operand, Attribute) and (tables := tables_of(operand.expression)):
+    elif isinstance(operand, Attribute) and tables_of(operand.expression):
         fits = operand.is_time if operator.role == "timeExtreme" else operand.is_amount
         fits |= (
             operand.tag in ("time", "year", "key")
@@ -257,7 +257,9 @@ def _aggregated(scope: Scope, operator: Operator, operand: Attribute | Measure |
             and operator.role != "timeExtreme"
         )
         if fits and (operator.attribute or operand).expression == operand.expression:
-            figures = tuple(Aggregate(one, tables[0], operand.expression) for one in functions)
+            figures = tuple(
+                Aggregate(one, scope.known.schema.grain(operand.expression), operand.expression) for one in functions
+            )
             tag = "extreme" if functions[0] in _EXTREMES else functions[0]
             yield Measure(figures, tuple(f"{one}_{operand.name}" for one in functions), tag)
     elif isinstance(operand, Measure) and operator.role == "function" and not operand.is_averaged:
@@ -326,11 +328,9 @@ def _duration_between(scope: Scope, operator: Operator, interval: Attribute) -> 
 
 
 @GRAMMAR.combines(("extreme", "timeExtreme", "commonest"))
-def _superlative(scope: Scope, operator: Operator) -> Iterator[Ranking | Measure]:
+def _superlative(scope: Scope, operator: Operator) -> Iterator[Ranking]:
     implied = {"timeExtreme": THE_TIME, "commonest": single(ANY_COUNT, "count", "any count")}.get(operator.role)
     yield Ranking(operator.attribute or implied, operator.value == "max", operator.words)  # type: ignore[arg-type]
-    if operator.attribute:
-        yield from _aggregated(scope, operator, operator.attribute)
 
 
 @GRAMMAR.combines(("extreme", "timeExtreme"), (Attribute, Measure))
