@@ -69,7 +69,7 @@ class ListwiseProblem:
             )
             slope = self._design.T @ (each * (chances - targets)).astype(np.float32)
             gradient = np.append(slope * is_kept, slope @ is_rare) + penalty * offsets
-            return importance @ (whole - part) + penalty * offsets @ offsets / 2, gradient
+            return float(importance @ (whole - part) + penalty * offsets @ offsets / 2), gradient
 
         start, options = np.zeros(len(self._names) + 1), {"maxiter": _MAX_ITERATIONS}
         found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
@@ -109,7 +109,7 @@ def logistic_regression(
     def loss(weights: Array) -> tuple[float, Array]:
         margins = signs * (design @ weights)
         gradient = design.T @ (-importance * signs / (1 + np.exp(margins)))
-        return importance @ np.logaddexp(0, -margins) + weights @ weights / 2, gradient + weights
+        return float(importance @ np.logaddexp(0, -margins) + weights @ weights / 2), gradient + weights
 
     return dict(
         zip(names, optimize.minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x.tolist(), strict=True)

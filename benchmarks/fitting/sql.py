@@ -40,7 +40,7 @@ _FOLDS = 3
 _PENALTY = 3.0
 # Larger databases take long to run every candidate on.
 _MAX_SPIDER_ROWS = 60_000
-# What a question counts for, against one of Spider's. Many of Spider's that no candidate answers have a wrong reference.
+# What a question counts for, against one of Spider's. Where no candidate is right, Spider's reference often is not.
 _UNDECLARED = 2.0
 _DEFINED = 1.0
 _UNREACHED = 0.3

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import median, quantiles
+from time import perf_counter
 
 from benchmarks.datasets import spider
 from benchmarks.datasets.spider import Database, Question
@@ -19,9 +21,14 @@ from benchmarks.metrics.evidence import (
 )
 from benchmarks.metrics.execution import Reference, same_result, same_result_or_ranked, tables_read, tables_shown
 from sense_runtime import Engine
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.evaluation.runner import evidence_recall
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.limits import Limit
+from sense_runtime.sql.english.answer import MAX_PLANS
+from sense_runtime.sql.english.linking.linker import link
+from sense_runtime.sql.english.planner import plan
+from sense_runtime.sql.english.scorer import fitted_scorer
 
 _ACCURACY = "execution accuracy"
 _EXACT = "with no added column"
@@ -103,6 +110,21 @@ def _evidence(run: Run, own: Run, engine: Engine, cases: Sequence[tuple[Question
                 yield Score(question.id, is_held_out(question.database), name, RECALL, recall)
 
 
+def _note_planning_time(run: Run, engine: Engine, questions: Sequence[Question]) -> None:
+    seconds = []
+    with leased_build(engine) as build:
+        build.stores.embedder.embed_queries(["loads the model"])
+        for question in questions:
+            start = perf_counter()
+            plan(link(build.stores, question.text), fitted_scorer(), MAX_PLANS)
+            seconds.append(perf_counter() - start)
+    first, *rest = (1_000 * one for one in seconds)
+    run.notes.append(
+        f"Planning takes {median(rest):.0f} ms at the median, {quantiles(rest, n=100)[-1]:.0f} ms at the 99th "
+        f"percentile and {max(rest):.0f} ms at worst. The first question reads the catalog, in {first:.0f} ms."
+    )
+
+
 def _pooled(run: Run) -> Iterator[Score]:
     chosen = _databases(run, 20)
     uses = Counter(table for database in chosen for table in database.tables)
@@ -111,6 +133,7 @@ def _pooled(run: Run) -> Iterator[Score]:
     questions = [question for database in chosen for question in database.questions[::_EVERY]]
     files, sources = spider.pack_parts(chosen)
     with run.pack("spider-pooled", files, sources=sources) as engine:
+        _note_planning_time(run, engine, run.sliced(questions, 80))
         for question, held_out in run.each("asking", run.sliced(questions, 80), lambda question: question.database):
             needed = tables_read(question.sql)
             result = try_call(run, engine, "nl2sql", {"question": question.text, "budget": _SCHEMA_TOKENS})
@@ -124,8 +147,8 @@ SUITES = (
         "One pack for each of 137 databases, held out by database. A query from nl2sql is right when its rows equal "
         "those of the reference in SQLite: as multisets, in any column order, and in order (ties included) where the "
         "reference has an outermost ORDER BY. Fractions may differ by a millionth, a number or date held as text "
-        "equals its typed form, and blank text equals null; a result that is cut off is wrong. A ranking may show the figure "
-        "that it is ordered by as one more column, and the accuracy is also given without that allowance. Each "
+        "equals its typed form, and blank text equals null; a result that is cut off is wrong. A ranking may show the "
+        "figure that it is ordered by as one more column, and the accuracy is also given without that allowance. Each "
         "database is also "
         f"put {_FOREIGN_EACH} foreign questions, of databases that share no table name with it, and should give no "
         f"SQL. Evidence recall is that of ask at {_EVIDENCE_TOKENS} tokens, for the values of the reference result, "

@@ -127,7 +127,7 @@ class Conventions:
     def sales(self) -> list[Amount]:
         """What revenue may be the sum of, the likeliest first."""
         ranks = {stem(word): rank for word, rank in WORDING.ranks("salesWords").items()}
-        found = []
+        found: list[tuple[int, int, Amount]] = []
         for table in self._schema.catalog.tables:
             words = {*name_stems(table.name), *name_stems(self._schema.tables[self.header(table.id) or table.id].name)}
             if (amount := self.amount(table.id)) and words.isdisjoint(WORDING.stems("outlayWords")):
@@ -147,7 +147,7 @@ class Conventions:
     def _less_discount(self, gross: Amount) -> Amount:
         if not (discount := next(self._numbers(gross.table, "discountWords"), None)):
             return gross
-        given = Call("coalesce({}, 0)", (discount,)) if discount.nullable else discount
+        given: Expr = Call("coalesce({}, 0)", (discount,)) if discount.nullable else discount
         is_fraction = float(self._schema.column(discount).maximum or 0) <= 1
         if is_fraction or _has(discount, "percentWords"):
             rate = given if is_fraction else operation("/", given, _PERCENT)

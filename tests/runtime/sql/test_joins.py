@@ -46,14 +46,8 @@ def library(make_pack):
         ("How many books are from Peru?", [4]),
         ("List the books by Ben Reed", ["Peaks"]),
         ("What is the country of the author of Rivers?", ["Kenya"]),
-        ("Which author has the most books?", ["Ada Moss"]),
         ("Which authors have at least two books?", ["Ada Moss", "Cy Holt"]),
-        ("Which author has the most expensive book?", ["Cy Holt"]),
-        ("Which author has the highest average price?", ["Cy Holt"]),
-        ("Which sender has the most parcels?", ["Eve"]),
-        ("Which recipient has the most parcels?", ["Gus"]),
         # Rows with no match count as zero.
-        ("Which author has the fewest books?", ["Di Frost"]),
         ("Which authors have fewer than 2 books?", ["Ben Reed", "Di Frost"]),
         ("How many authors have fewer than 2 books?", [2]),
         ("How many readers have more than two loans?", [2]),
@@ -85,6 +79,12 @@ def test_answers_across_tables(library, question, expected):
             "List the French books and their authors",
             [["Caves", "Cy Holt"], ["Dunes", "Ada Moss"], ["Rivers", "Cy Holt"]],
         ),
+        ("Which author has the most books?", [["Ada Moss", 3]]),
+        ("Which author has the fewest books?", [["Di Frost", 0]]),
+        ("Which author has the most expensive book?", [["Cy Holt", 100]]),
+        ("Which author has the highest average price?", [["Cy Holt", 52.5]]),
+        ("Which sender has the most parcels?", [["Eve", 2]]),
+        ("Which recipient has the most parcels?", [["Gus", 2]]),
         ("How many loans per month?", [["2031-01-01", 1], ["2031-02-01", 2], ["2032-03-01", 2], ["2032-04-01", 2]]),
     ],
 )
@@ -95,7 +95,6 @@ def test_groups_and_lists_across_tables(library, question, expected):
 @pytest.mark.parametrize(
     ("question", "reason"),
     [
-        ("What is the total price of books in each city?", "more than once"),
         ("Which reader has the most parcels?", "more than one way"),
         ("How many lamps does each reader have?", "no keys join"),
     ],
@@ -106,8 +105,14 @@ def test_abstains_where_the_join_is_unsafe_or_open(library, question, reason):
     assert reason in data["reason"]
 
 
+def test_a_row_counts_once_in_each_group_that_it_belongs_to(library):
+    data = library.call("nl2sql", {"question": "What is the total price of books in each city?"}).data
+    assert data["rows"] == [["York", 160], ["Leeds", 30]]
+    assert data["notes"]
+
+
 def test_ask_shows_related_rows_as_no_answer(library):
-    question = {"question": "Which Spanish books have a price that is fair?", "budget": 1000}
+    question = {"question": "Which fair books are in Spanish?", "budget": 1000}
     lead = next(part for part in library.call("ask", question).text.split("\n\n") if part.startswith("Not an answer"))
     assert "'fair'" in lead
     assert "Tides" in lead

@@ -5,9 +5,12 @@ import pytest
 
 from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.errors import SenseError
+from sense_runtime.pack.semantics import Semantics
 from sense_runtime.sql.english.linking.table_ranking import rank_tables
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary
+from sense_runtime.sql.schema import Schema
 from sense_runtime.sql.schema_text import describe_table
+from sense_runtime.sql.semantics.model import SemanticModel
 
 
 def test_sql_returns_rows_under_the_query(nursery):
@@ -94,6 +97,6 @@ def test_among_a_thousand_tables_those_named_and_the_one_between_them_rank_first
 
     others = [table(f"site{n}", name) for n in range(500) for name in ("keepers", f"log{n}")]
     zoo = [table("zoo", "keepers"), table("zoo", "SeaOtters"), table("zoo", "rota", "keepers", "SeaOtters")]
-    known = Vocabulary(Catalog(tables=(*others, *zoo)))
+    known = Vocabulary(SemanticModel(Schema(Catalog(tables=(*others, *zoo))), Semantics()))
     scores = rank_tables(known, {place: {stem: 1.0} for place, stem in enumerate(["keeper", "sea", "otter"])}, [])
     assert set(list(scores)[:3]) == {"zoo.keepers", "zoo.SeaOtters", "zoo.rota"}

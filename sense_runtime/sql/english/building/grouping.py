@@ -120,7 +120,9 @@ def _mean(draft: Draft, measure: Measure, unit: Entity | Attribute) -> Iterator[
     count = Aggregate("count", first.table, keys[0], distinct=True, where=first.where, time=first.time)
     mean = single(operation("/", measure.expressions[0], count), f"avg_{measure.names[0]}", "mean")
     groups = tuple(one for one in draft.groups if one != unit)
-    yield _swapped(draft, measure, mean).but(groups=groups, note=f"The average is over each {name} that has rows.")
+    yield _swapped(draft, measure, mean).but(
+        groups=groups, note=f"The average per {name} leaves out those that have no rows."
+    )
 
 
 def _swapped(draft: Draft, old: Attribute | Measure, new: Measure) -> Draft:
@@ -145,9 +147,9 @@ def subqueries(draft: Draft) -> Iterator[Draft]:
         for one in find(Aggregate, *measure.expressions)
     ]
     keys = [
-        key[0]
+        identity[0]
         for one in draft.entities
-        if one.table != grain and len(key := draft.known.schema.identity(one.table)) == 1
+        if one.table != grain and len(identity := draft.known.schema.identity(one.table)) == 1
     ]
     shown = [table for one in draft.dimensions for table in tables_in(one)]
     for key in dict.fromkeys([*counted, *keys]):

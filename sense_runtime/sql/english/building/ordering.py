@@ -29,10 +29,10 @@ def _ranked(draft: Draft) -> Iterator[Draft]:
         keys = (SortKey(term, ranking.descending),)
         if draft.limit:
             yield chosen.but("limit|given", keys=keys)
-            continue
-        yield chosen.but(f"limit|1|{is_plural}", keys=keys, limit=1)
-        if is_plural and ranking.words in ENGLISH.words("topWords"):
+        elif is_plural and ranking.words in ENGLISH.words("topWords"):
             yield chosen.but("limit|usual", keys=keys, limit=_USUAL_TOP, note=f"The first {_USUAL_TOP} are shown.")
+        else:
+            yield chosen.but(f"limit|1|{is_plural}", keys=keys, limit=1)
 
 
 def _unnamed_terms(draft: Draft, ranking: Ranking) -> Iterator[tuple[Term, Draft]]:
@@ -70,8 +70,8 @@ def _unnamed_terms(draft: Draft, ranking: Ranking) -> Iterator[tuple[Term, Draft
             term, chosen = option(phrase.meaning, kind, f"The ranking is by {phrase.meaning.names[0]}.", *phrase.notes)
             yield term, chosen.but(*phrase.features)
     for lines in conventions.lines(subject) if subject and not revenues(draft.known) else ():
-        if amount := conventions.amount(lines):
-            yield option(total(amount, "amount"), "lines", assumption(amount, "The amount", draft.known))
+        if each := conventions.amount(lines):
+            yield option(total(each, "amount"), "lines", assumption(each, "The amount", draft.known))
 
 
 def _sorted(draft: Draft) -> Iterator[Draft]:

@@ -233,9 +233,8 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
         grouped = replace(query, group=tuple(dict.fromkeys(keys)))
         table = owner or next(iter(tables_of(*group)), grain)
         grouped = _ordered(draft, include_empty(draft, grouped, table))
-        is_single = any(
-            set(keys).issuperset(draft.known.schema.identity(one.table) or [None]) for one in find(Aggregate, *figures)
-        )  # type: ignore[list-item]
+        identities = (draft.known.schema.identity(one.table) for one in find(Aggregate, *figures))
+        is_single = any(one and set(keys).issuperset(one) for one in identities)
         is_single |= any(one.unique and one.table == grain for one in keys if isinstance(one, Field))
         features = (
             f"group|{name}|{len(options)}|stated={bool(draft.groups)}",
@@ -243,7 +242,8 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
             *["group|empty too"] * bool(grouped.table),
         )
         is_of_each = bool(draft.limit and draft.groups and len(dimensions) > len(draft.groups))
-        yield grouped, (*features, *["group|first across stated groups"] * is_of_each)
+        if not (is_of_each and "each" in draft.operators):
+            yield grouped, (*features, *["group|first across stated groups"] * is_of_each)
         if is_of_each:
             within = tuple(key for one in draft.groups for key in _keys(draft, one)[:1])
             yield replace(grouped, within=within, order=draft.order), (*features, "group|first of each")

@@ -47,11 +47,14 @@ def _options(draft: Draft, is_new: bool) -> Iterator[tuple[Field | None, str]]:
         tables = [one.table for one in draft.entities] or [draft.subject]
         yield from ((time, "new") for table in tables[:1] if table and (time := model.own_time(table)))
         return
-    own = [one.time or model.time(one.table) for one in aggregates] or [draft.subject and model.time(draft.subject)]
-    found = dict.fromkeys(_events(draft, aggregates), "event")
+    own = [one.time if isinstance(one.time, Field) else model.time(one.table) for one in aggregates]
+    own = own or [model.time(draft.subject) if draft.subject else None]
+    found: dict[Field | None, str] = dict.fromkeys(_events(draft, aggregates), "event")
     # The day on which its sales agent was hired says nothing of a customer.
-    if all(own) and (
-        _distance(draft, own[0], aggregates) == "same" or not draft.known.tables[own[0].table].holds_people
+    if (
+        own[0]
+        and all(own)
+        and (_distance(draft, own[0], aggregates) == "same" or not draft.known.tables[own[0].table].holds_people)
     ):
         is_alone = not found and not any(
             model.time(one) not in (None, *own)

@@ -39,12 +39,12 @@ def find_implied(sentence: Sentence, operators: list[Phrase], table: NamedTable,
             and sentence.tokens[phrase.end].stem in table.all_stems - table.stems
         ):
             continue  # In "total tax", the word is not the row's amount.
-        for meaning, notes in _of_operator(phrase.meaning, table, known):
-            is_borrowed = isinstance(meaning, Attribute) and len(tables_of(meaning.expression)) > 1
+        for implied, notes in _of_operator(phrase.meaning, table, known):
+            is_borrowed = isinstance(implied, Attribute) and len(tables_of(implied.expression)) > 1
             if is_borrowed and phrase.meaning.words in ENGLISH.words("priceWords") and not is_named:
                 continue  # What a thing costs is its price, and not what its sales come to.
             feature = f"implied|{phrase.meaning.role}|{phrase.meaning.words}"
-            yield Phrase(phrase.start, phrase.end, meaning, (f"implied|{phrase.meaning.role}", feature), (), notes)
+            yield Phrase(phrase.start, phrase.end, implied, (f"implied|{phrase.meaning.role}", feature), (), notes)
 
 
 def find_sales(sentence: Sentence, known: Vocabulary) -> Iterator[Phrase]:
@@ -102,7 +102,9 @@ def total(amount: Amount, name: str) -> Measure:
 
 
 def assumption(amount: Amount, subject: str, known: Vocabulary) -> str:
-    return f"{subject} is taken to be {amount.formula} in {known.schema.tables[amount.table].name}."
+    table = known.schema.tables[amount.table].name
+    source = f"{table}.{amount.formula}" if amount.formula.isidentifier() else f"{amount.formula} in {table}"
+    return f"{subject} is taken to be {source}."
 
 
 def elapsed(start: Expr, end: Expr, unit: str) -> Attribute:

@@ -35,7 +35,11 @@ def _patterns() -> list[tuple[str, regex.Pattern[str]]]:
 
 
 def find_periods(sentence: Sentence, today: date) -> Iterator[Phrase]:
-    """A quarter with no year takes one that the question names elsewhere, or else is the latest that has begun."""
+    """A phrase for each span that is named in one of the forms under `periods` in the language file.
+
+    A quarter with no year takes one that the question names elsewhere, or else is the latest that has begun. A fiscal
+    year is taken to be the calendar's. Such a guess is noted, as are the ends of a span such as "the past 30 days".
+    """
     years = regex.findall(r"\b[12][0-9]{3}\b", sentence.text)
     for kind, pattern in _patterns():
         for found in pattern.finditer(sentence.text):
@@ -45,9 +49,9 @@ def find_periods(sentence: Sentence, today: date) -> Iterator[Phrase]:
                 parts |= {name: text.lower() for name, text in found.groupdict().items()}
                 period = _period(kind, parts, today)
                 is_guessed = kind == "quarter" and not (years or "relative" in parts)
-                is_noted = is_guessed or kind == "year"
+                is_noted = is_guessed or kind in ("year", "recent")
                 note = f"{found[0]} is taken to be {period.low} to {period.high}."
-                yield Phrase(span.start, span.stop, period, notes=(note,) * is_noted)
+                yield Phrase(span.start, span.stop, period, notes=(note,) if is_noted else ())
 
 
 def _period(kind: str, parts: dict[str, str], today: date) -> Constant:
@@ -57,20 +61,20 @@ def _period(kind: str, parts: dict[str, str], today: date) -> Constant:
     if "relative" in parts:
         year = today.year + ENGLISH.mapping("relativeYears")[parts["relative"]]
     if kind in ("decade", "year"):
-        return Constant(date(year, 1, 1), date(year + 9 * (kind == "decade"), 12, 31), kind)
+        return Constant(date(year, 1, 1), date(year + 9 if kind == "decade" else year, 12, 31), kind)
     if kind in ("quarter", "half"):
         nth = int(parts["nth"]) - 1 if parts["nth"].isdecimal() else ENGLISH.ranks("ordinals")[parts["nth"]]
         first = _shifted(date(year, 1, 1), kind, nth)
         is_ahead = first > today and parts.keys().isdisjoint(("year", "relative"))
-        return Constant(*_whole(_shifted(first, "year", -is_ahead), kind), kind)
+        return Constant(*_unit_around(_shifted(first, "year", -1) if is_ahead else first, kind), kind)
     if kind == "recent":
         count = parts.get("count", "1")
         return Constant(_shifted(today, unit, -int(ENGLISH.ranks("numbers").get(count, count))), today)
-    first, last = _whole(_shifted(today, unit, {"previous": -1, "next": 1}.get(kind, 0)), unit)
+    first, last = _unit_around(_shifted(today, unit, {"previous": -1, "next": 1}.get(kind, 0)), unit)
     return Constant(first, today) if kind == "toDate" else Constant(first, last, unit)
 
 
-def _whole(day: date, unit: str) -> tuple[date, date]:
+def _unit_around(day: date, unit: str) -> tuple[date, date]:
     """The calendar's day, week, month, quarter or year that holds `day`. Weeks start on Monday."""
     if unit in _DAYS:
         first = day - _DAY * (day.weekday() % _DAYS[unit])

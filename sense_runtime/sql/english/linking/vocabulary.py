@@ -92,9 +92,9 @@ class Vocabulary:
         identifiers = [name for table in stored for name in (table.name, *(one.name for one in table.columns))]
         self._known = {word for name in identifiers for word in name_stems(name)} | ENGLISH.stems("nameParts")
         self.tables = {name: self._table(name, table) for name, table in self.schema.tables.items()}
-        self.definitions: list[tuple[Metric | Segment, tuple[Name, ...]]] = [
-            (one, tuple(dict.fromkeys(filter(None, map(name_of, (one.name, *one.synonyms))))))
-            for one in (*model.metrics.values(), *model.segments.values())  # type: ignore[attr-defined]
+        declared: list[Metric | Segment] = [*model.metrics.values(), *model.segments.values()]
+        self.definitions = [
+            (one, tuple(dict.fromkeys(filter(None, map(name_of, (one.name, *one.synonyms)))))) for one in declared
         ]
         self.roles: dict[str, list[str]] = {}
         """By a table's id, its roles."""

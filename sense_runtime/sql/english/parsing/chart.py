@@ -5,8 +5,8 @@ from heapq import nlargest
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.sql.english.meanings import Features, Operator, Phrase
-from sense_runtime.sql.english.parsing.conditions import GRAMMAR
-from sense_runtime.sql.english.parsing.grammar import Combinator, Qualified, Scope, Type, type_of
+from sense_runtime.sql.english.parsing import conditions as _conditions  # noqa: F401 - registers the combinators
+from sense_runtime.sql.english.parsing.grammar import GRAMMAR, Combinator, Qualified, Scope, Type, type_of
 from sense_runtime.sql.english.scorer import Scorer
 from sense_runtime.sql.english.sentence import REQUEST, STOP
 
