@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Three keep two cores busy, since tests often wait for a server.
+TEST_WORKERS ?= 3
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
@@ -13,7 +15,7 @@ demo-postgres: install
 
 # The tests start hundreds of processes, and without bytecode each would compile Sense again.
 test: install
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses logical --maxprocesses 4
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses $(TEST_WORKERS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check . .ci

@@ -16,7 +16,10 @@ from sense_runtime.pack.loading import load_pack
 
 ROOT = Path(__file__).parent.parent
 # The slowest folders start first, so that a parallel run does not end with one worker busy and the others idle.
-FIRST = ("tests/pipelines/cli/", "tests/runtime/server/", "tests/pipelines/build/", "tests/pipelines/maintenance/")
+FIRST = (
+    *("pipelines/cli/webserver", "runtime/server", "project", "pipelines/build", "pipelines/maintenance"),
+    *("runtime/models", "runtime/sql", "runtime/releases", "pipelines/defs", "runtime/retrieval", "runtime/tools"),
+)
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -33,7 +36,7 @@ def pytest_xdist_make_scheduler(config, log):
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in FIRST])
+    items.sort(key=lambda item: [not item.nodeid.startswith(f"tests/{folder}/") for folder in FIRST])
 
 
 def pytest_configure():
@@ -70,6 +73,20 @@ def sense_home(tmp_path_factory):
         yield home
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_for_the_disk():
+    """No test can see what a power cut would leave. The processes that tests start still flush."""
+    from sqlalchemy import Engine, event
+
+    @event.listens_for(Engine, "connect")
+    def in_dagsters_history(connection, record):
+        connection.execute("PRAGMA synchronous = OFF")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
 class PackFolder:
     """A pack on disk that a test can change and build again."""
 
@@ -97,7 +114,7 @@ class PackFolder:
         return build_pack(self.load())
 
     def release(self):
-        """Runs the same steps and checks without Dagster, which takes half the time, and gives the manifest."""
+        """Runs the same steps and checks without Dagster, in a third of the time, and gives the manifest."""
         from sense_pipelines.build import candidate, publish, step_table, workspace
         from sense_pipelines.progress import LoggedProgress
 
