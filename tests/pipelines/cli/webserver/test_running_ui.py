@@ -71,7 +71,8 @@ class Ui:
         return [process := psutil.Process(self.process.pid), *process.children(recursive=True)]
 
     def close(self):
-        with self.http, self.process, suppress(ProcessLookupError):
+        self.http.close()
+        with self.process, suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
 
 
