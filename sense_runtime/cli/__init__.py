@@ -1,5 +1,7 @@
 """The `sense` command. To add a subcommand, register a click command under the entry point `sense.commands`."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -47,6 +49,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console that lacks a character must not end the command.
             stream.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Else Python spends up to a second collecting the libraries' objects as it exits.
     logger = logging.getLogger("sense_runtime")
     if not logger.handlers:
         logger.addHandler(logging.StreamHandler())
