@@ -40,8 +40,11 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_configure():
-    """The libraries' million objects never become garbage, and each full collection would take a second over them."""
+    # The libraries' objects never become garbage, and each full collection would spend a second on them.
     gc.set_threshold(50_000)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT / "tests/startup"), os.getenv("PYTHONPATH")]))
+    # Idle threads would spin on the cores that other tests need.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="PASSIVE")
 
 
 def pytest_collection_finish():

@@ -67,7 +67,8 @@ class Installation:
         return {step for step, version in self._versions.items() if version != before[step]}
 
     def _plan(self):
-        command, environment = [sys.executable, "-P", "-c", BUILD, self._pack], {"PYTHONPATH": str(self.folder)}
+        command = [sys.executable, "-P", "-c", BUILD, self._pack]
+        environment = {"PYTHONPATH": os.pathsep.join([str(self.folder), os.environ["PYTHONPATH"]])}
         return json.loads(subprocess.check_output(command, env=os.environ | environment))
 
 

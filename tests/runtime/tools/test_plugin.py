@@ -38,7 +38,7 @@ def pack(site, write_pack):
     pack = write_pack(FILES, sources=SOURCES, tools={"log_search": {"source": "logs"}})
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)
-        pack.build()
+        pack.release()
     return pack
 
 
@@ -77,7 +77,7 @@ async def test_the_plugin_is_listed_and_called_over_mcp(pack, site, sense_comman
 
 
 def test_an_installed_plugin_is_off_until_a_pack_names_it(installed, write_pack):
-    assert write_pack(FILES, sources=SOURCES).build().manifest.tools == ["vector_search"]
+    assert write_pack(FILES, sources=SOURCES).release().tools == ["vector_search"]
 
 
 @pytest.mark.parametrize(

@@ -130,5 +130,5 @@ def test_what_the_first_release_cached_is_not_embedded_again(embedded, own_home)
 
 def test_a_build_that_changes_nothing_does_not_import_lancedb(write_pack, own_home):
     pack = write_pack({"a.md": "Grease the valve."}, sources={"docs": {"type": "documents", "path": "a.md"}})
-    pack.build()
+    pack.release()
     assert subprocess.run([sys.executable, "-c", UNCHANGED_SCHEDULED_BUILD, pack.folder, pack.name]).returncode == 0
