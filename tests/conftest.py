@@ -17,6 +17,7 @@ from sense_runtime.pack.loading import load_pack
 ROOT = Path(__file__).parent.parent
 # The slowest folders start first, so that a parallel run does not end with one worker busy and the others idle.
 FIRST = (
+    "pipelines/defs/execution",
     *("pipelines/cli/webserver", "runtime/server", "project", "pipelines/build", "pipelines/maintenance"),
     *("runtime/models", "runtime/sql", "runtime/releases", "pipelines/defs", "runtime/retrieval", "runtime/tools"),
 )
