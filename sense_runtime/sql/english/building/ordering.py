@@ -29,7 +29,7 @@ def _ranked(draft: Draft) -> Iterator[Draft]:
         keys = (SortKey(term, ranking.descending),)
         if draft.limit:
             yield chosen.but("limit|given", keys=keys)
-        elif is_plural and ranking.words in ENGLISH.words("topWords"):
+        elif is_plural and ranking.words in ENGLISH.words("topWords") and not termed:
             yield chosen.but("limit|usual", keys=keys, limit=_USUAL_TOP, note=f"The first {_USUAL_TOP} are shown.")
         else:
             yield chosen.but(f"limit|1|{is_plural}", keys=keys, limit=1)
