@@ -80,9 +80,12 @@ def is_empty(result: QueryResult) -> bool:
 
 
 def _agree(first: QueryResult, other: QueryResult) -> bool:
+    """Whether they hold the same rows, in any order. Columns with other names may be in another order too."""
+    arrange = list if first.columns == other.columns else sorted
+
     def cells(result: QueryResult) -> list[list[str]]:
         return sorted(
-            sorted(f"{one:.9g}" if isinstance(one, float) else str(one) for one in row) for row in result.rows
+            arrange(f"{one:.9g}" if isinstance(one, float) else str(one) for one in row) for row in result.rows
         )
 
     return (

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import islice
 
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.english.linking.linker import Linking, is_named
+from sense_runtime.sql.english.linking.linker import Linking
+from sense_runtime.sql.english.linking.rivals import is_named
 from sense_runtime.sql.english.meanings import Entity, Operator, Phrase, Values, expressions_of, positions, tables_in
 from sense_runtime.sql.query import Aggregate, Field, find
 from sense_runtime.sql.schema_text import Excerpt

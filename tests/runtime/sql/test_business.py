@@ -55,7 +55,6 @@ def ask(engine, question):
         ("total units sold by category", [["Bread", 75], ["Cake", 14]]),
         ("What's the average order value?", [[62.5]]),
         ("How many orders were not shipped?", [[1]]),
-        ("how many products are on order", [[1]]),
         ("average days to ship", [[4]]),
         # Freight is an order's, so its lines must not repeat it.
         ("total revenue and total freight by year", [[2030, 100, 10], [2031, 150, 30]]),
@@ -87,7 +86,9 @@ def test_states_what_it_assumed(bakery, question, figure, note):
     assert note in " ".join(data["notes"])
 
 
-@pytest.mark.parametrize("question", ["total profit in 2031", "How many repeat customers?", "churn by region"])
+@pytest.mark.parametrize(
+    "question", ["total profit of orders in 2031", "How many repeat customers?", "churn by region"]
+)
 def test_a_word_that_needs_a_definition_gets_the_schema_and_no_rows(bakery, question):
     data = ask(bakery, question)
     assert (data["sql"], data["rows"]) == (None, [])

@@ -160,7 +160,9 @@ def _listed(draft: Draft) -> Iterator[tuple[Query, Features]]:
         query = replace(query, order=(*query.order, Order(identity[0])))
     only = draft.shown[0] if len(draft.dimensions) == 1 and draft.shown else None
     if isinstance(only, Entity):
-        is_whole, has_label = "everything" in draft.operators, bool(draft.known.tables[root].label)
+        # "Order 7" asks for more than the name of that order.
+        is_whole = "everything" in draft.operators or (bool(identity) and set(_fixed(draft)).issuperset(identity))
+        has_label = bool(draft.known.tables[root].label)
         if is_whole or not has_label:
             yield replace(query, select=()), (f"list|whole rows|asked={is_whole}",)
         if outputs and not is_whole:

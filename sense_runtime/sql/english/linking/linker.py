@@ -10,7 +10,7 @@ from sense_runtime.sql.english.linking.constants import find_constants
 from sense_runtime.sql.english.linking.implied import find_implied, find_sales, implied_stems
 from sense_runtime.sql.english.linking.names import Span, find_definitions, find_names, name_spans
 from sense_runtime.sql.english.linking.operators import find_operators, find_texts
-from sense_runtime.sql.english.linking.rivals import with_rivals
+from sense_runtime.sql.english.linking.rivals import is_named, with_rivals
 from sense_runtime.sql.english.linking.roles import fills_role
 from sense_runtime.sql.english.linking.senses import (
     EXACT,
@@ -77,11 +77,6 @@ class Linking:
         return dict.fromkeys(idioms, LIGHT) | {at: filler for at, filler in fillers.items() if at not in needed}
 
 
-def is_named(phrase: Phrase) -> bool:
-    """ "Who" and "name" fit almost any table, and so say nothing for one."""
-    return not phrase.features[0].startswith("implied|") or phrase.features[0].startswith("implied|scale")
-
-
 def link(stores: Stores, question: str) -> Linking:
     """Words that match nothing get a second try: written out, and by their spelling and meaning."""
     sentence = Sentence(question)
@@ -133,7 +128,9 @@ class _Linker:
         found = [phrase for table in islice(scores, _MAX_TABLES) for phrase in self._on_table(table, spans)]
         found = _without_strangers(sentence, found, known)
         general = [*self._operators, *self._constants, *find_texts(sentence, self._operators)]
-        general, specific = with_rivals(general, [*defined, *sales, *found], known)
+        specific = [*defined, *sales, *found]
+        if not sentence.is_too_long:
+            general, specific = with_rivals(general, specific, known)
         return Linking(sentence, known, general, specific, scores, self._unsearched)
 
     def widen(self, linking: Linking) -> bool:

@@ -63,6 +63,7 @@ def find_names(sentence: Sentence, spans: Sequence[Span], table: NamedTable, kno
                     may_end_own=is_role,
                 )
             )
+            and (is_role or "participle" not in shape or "table|lacks head" not in found)
         ):
             yield Phrase(
                 span.start,
@@ -244,10 +245,8 @@ def _differences(
         bool(missing) and all(any(w.stem in g for g in generic_nouns().values()) for w in words)
     )
     # A guess at a word and a guess at what is left out are one too many.
-    if (
-        len({"clipped", "similar", "synonym", "derived"} & {*found})
-        + ("lacks head" in found or "lacks modifier" in found)
-        > 1
-    ):
+    guesses = len({"clipped", "similar", "synonym", "derived"}.intersection(found))
+    is_partial = "lacks head" in found or "lacks modifier" in found
+    if guesses > 1 or (is_partial and (guesses or "generic noun" in found)):
         return None
     return found + ["table's own name"] * all(part in own for part in name)

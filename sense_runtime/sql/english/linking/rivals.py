@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from sense_runtime.errors import SenseError
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary
-from sense_runtime.sql.english.meanings import Phrase, Values, positions
+from sense_runtime.sql.english.meanings import Attribute, Entity, Phrase, Values, positions
 
 _DECLARED = frozenset(("metric|exact", "segment|exact"))
 _EXACT = _DECLARED | {"table|exact", "column|exact"}
@@ -16,6 +17,7 @@ def with_rivals(
     phrases = list(dict.fromkeys(specific))
     declared = [one for one in phrases if not _DECLARED.isdisjoint(one.features)]
     kept = [one for one in phrases if not any(_is_outranked(one, by) for by in declared)]
+    kept = _without_namesakes(kept, known)
     exact = {one[:2] for one in kept if _is_exact(one)}
     values: dict[tuple[int, int], list[Values]] = {}
     for one in kept:
@@ -38,6 +40,38 @@ def _is_outranked(phrase: Phrase, by: Phrase) -> bool:
         is_table = "table|exact" in phrase.features or phrase.meaning.tag == "sale"
         return _DECLARED.isdisjoint(phrase.features) and not is_value and not is_table
     return positions([by]) >= positions([phrase])
+
+
+def _without_namesakes(phrases: list[Phrase], known: Vocabulary) -> list[Phrase]:
+    """A band's name means the band, and not its album or its song of that name, unless the question speaks of those."""
+    tables = {one.meaning.table for one in phrases if isinstance(one.meaning, Entity) and "table|exact" in one.features}
+    columns = {one.meaning.expression for one in phrases if isinstance(one.meaning, Attribute) and is_named(one)}
+    owners: dict[tuple[int, int], set[str]] = {}
+    for one in phrases:
+        if one.meaning.tag == "value-label" and one.meaning.field.table not in known.schema.roles:
+            owners.setdefault(one[:2], set()).add(one.meaning.field.table)
+
+    def is_namesake(phrase: Phrase) -> bool:
+        if not isinstance(phrase.meaning, Values) or (field := phrase.meaning.field).key or field in columns:
+            return False
+        if phrase.meaning.tag == "value-label" and field.table in tables:
+            return False
+        return any(_belongs_to(field.table, owner, known) for owner in owners.get(phrase[:2], ()))
+
+    return [one for one in phrases if not is_namesake(one)]
+
+
+def _belongs_to(table: str, owner: str, known: Vocabulary) -> bool:
+    try:
+        path = known.schema.path(table, owner)
+    except SenseError:
+        return False
+    return bool(path) and all(join.to_parent for join in path)
+
+
+def is_named(phrase: Phrase) -> bool:
+    """ "Who" and "name" fit almost any table, and so say nothing for one."""
+    return not phrase.features[0].startswith("implied|") or phrase.features[0].startswith("implied|scale")
 
 
 def _is_exact(phrase: Phrase) -> bool:

@@ -77,6 +77,17 @@ def best_parses(
     return search.extend([_EDGE._replace(phrase=Phrase(length, length, None))], width)
 
 
+def _may_follow(zone: str, last: Part, gap: Gap, part: Part) -> bool:
+    if part.role in _LICENSED_BY:
+        return last.role in _LICENSED_BY[part.role]
+    if last.role in NEGATIONS:
+        return part.role in (WHERE, CONTEXT, "edge")
+    if last.kind == part.kind == f"{SHOW} Measure" and not gap:
+        return bool(last.phrase.meaning.expressions == part.phrase.meaning.expressions)  # "Units sold" is one figure.
+    # "The books and their authors" shows both.
+    return not (zone == "opening" and last.role == CONTEXT and part.role == SHOW and gap[:2] == ("and", "THEIR"))
+
+
 def _zone_after(zone: str, part: Part) -> str:
     if part.role == SHOW:
         return "listing"
@@ -124,9 +135,7 @@ class _Search:
         for part in parts:
             for parse, gap in self._leading_to(part.phrase.start):
                 last = parse.parts[-1] if parse.parts else _EDGE
-                if part.role in _LICENSED_BY and last.role not in _LICENSED_BY[part.role]:
-                    continue
-                if last.role in NEGATIONS and part.role not in (WHERE, CONTEXT, "edge"):
+                if not _may_follow(parse.zone, last, gap, part):
                     continue
                 score, features = self._transition(parse.zone, last, gap, part)
                 if not parse.tables.issuperset(part.tables):

@@ -338,6 +338,7 @@ def _ranked(scope: Scope, operator: Operator, term: Attribute | Measure) -> Iter
     if isinstance(term, Measure):
         fits = operator.role == "extreme" and not operator.attribute and len(term.expressions) == 1
         fits &= term.tag not in ("extreme", "events")
+        fits &= term.tag != "money" or operator.words not in ENGLISH.words("countingWords")
     else:
         fits = term.is_time if operator.role == "timeExtreme" else term.is_amount or term.tag in ("time", "year", "key")
         fits &= (operator.attribute or term).expression == term.expression
