@@ -17,7 +17,7 @@ from benchmarks.load.clients import LoadStats, agent_round, idle_round, load
 from benchmarks.load.pack import NAME, build_edition
 from benchmarks.load.servers import Replica
 from scripts.redis_server import MISSING, redis_program, redis_server
-from sense_pipelines.maintenance.history import roll_back
+from sense_pipelines.maintenance.builds import roll_back
 from sense_runtime.server.http.tokens import add_token
 
 _SAMPLES = 10

@@ -27,11 +27,11 @@ from sense_runtime.sql.sandbox import Sandbox
 from sense_runtime.state.store import StateStore
 from sense_runtime.tools.ask import Ask
 from sense_runtime.tools.describe import Describe
+from sense_runtime.tools.loading import load_tools
 from sense_runtime.tools.metrics import Metrics
 from sense_runtime.tools.navigation import NAVIGATION_TOOLS
 from sense_runtime.tools.protocol import Tool
 from sense_runtime.tools.read import Read
-from sense_runtime.tools.registry import load_tools
 from sense_runtime.tools.sql import Sql
 
 

@@ -1,4 +1,11 @@
-"""Cone search: the passages within a half-angle θ of a direction D, and within a depth r, as seen from an apex O."""
+"""Cone search: the passages within a half-angle θ of a direction D, and within a depth r, as seen from an apex O.
+
+A passage P in the cone is ranked by a weighted sum of three measures:
+
+- alignment, the cosine of the angle between P - O and D;
+- proximity, which falls from 1 at the apex to 0 at the cone's depth;
+- importance, a weight that is stored with its document.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -24,7 +31,10 @@ _WIDENING_DEGREES = 10.0
 
 @dataclass(frozen=True)
 class Cone:
-    """A passage scores 0.5 alignment + 0.3 proximity + 0.2 importance; from the zero vector, 0.7 / 0.1 / 0.2."""
+    """A cone around the direction and apex of `knn`, and the ranking of the `allowed` passages inside it.
+
+    Alignment, proximity and importance weigh 0.5, 0.3 and 0.2, or 0.7, 0.1 and 0.2 if the apex is the zero vector.
+    """
 
     knn: KnnSearch
     allowed: Mask
@@ -35,7 +45,9 @@ class Cone:
     def constrain(self, objective: Objective) -> Objective:
         """Restrict an objective to the passages inside the cone."""
         min_alignment = math.cos(math.radians(self.degrees)) if self.degrees < 180 else -math.inf
-        return Objective(*objective[:4], float(self.min_cosine), min_alignment, float(self.depth))
+        return objective._replace(
+            min_cosine=float(self.min_cosine), min_alignment=min_alignment, depth=float(self.depth)
+        )
 
     def top_k(self, k: int) -> TopK:
         if (uniform := self.knn.corpus.uniform_importance) is None:

@@ -5,5 +5,7 @@ the class under the `sense.tools` entry point: in pyproject.toml for a built-in 
 plug-in, which a pack enables under `tools` in pack.json.
 
 For a tool that is only called directly, subclass `protocol.Tool` (see `sql.py`) and list it in `engine/build.py`.
+List it in `scripts/reference.py` too, from which `make docs` writes the manual's page of tools.
+
 Import NumPy, Arrow and the engines inside methods, so that a server can list its tools at once.
 """

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sense_pipelines.build.cache import StepResult, combined_report, fingerprints
 from sense_pipelines.build.step_table import STEPS, STORES
 from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
     MANIFEST_FILE,

@@ -7,7 +7,7 @@ from typing import Any
 
 from sense_pipelines.build.step import Sharding, Step, StepContext
 from sense_pipelines.build.workspace import Workspace
-from sense_pipelines.sources.base import in_batches
+from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.steps.chunks.parse_cache import parse_memo, parse_shard, unparsed_files
 from sense_pipelines.steps.embeddings.build import embed_shard, unembedded_rows

@@ -32,7 +32,7 @@ from sense_runtime.indexing.mentions import find_mentions
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import open_embedder
 from sense_runtime.pack.model import Pack
-from sense_runtime.tools.registry import enabled_names, load_tools
+from sense_runtime.tools.loading import enabled_names, load_tools
 
 STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS, SEMANTICS)
 """The steps whose results the tools read."""

@@ -28,7 +28,7 @@ from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.definitions.files import read_imports
 from sense_pipelines.sources.definitions.model import LogicalModel
 from sense_pipelines.sources.fetch.snapshot import Snapshot
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.layout import EMBEDDINGS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores

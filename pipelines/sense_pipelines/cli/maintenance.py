@@ -6,9 +6,9 @@ from typing import Any
 import click
 from rich.filesize import decimal
 
+from sense_pipelines.maintenance.builds import StoredBuild, find_build, roll_back, stored_builds, verify_build
 from sense_pipelines.maintenance.dagster_instance.reporting import report_live_build
 from sense_pipelines.maintenance.gc import GcResult, collect
-from sense_pipelines.maintenance.history import StoredBuild, find_build, roll_back, stored_builds, verify_build
 from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home

@@ -1,1 +1,1 @@
-"""Manages a pack's stored builds: `history` lists, verifies and restores them, and `gc` frees space."""
+"""Manages a pack's stored builds: `builds` lists, verifies and restores them, and `gc` frees space."""

@@ -13,7 +13,7 @@ from sense_pipelines.build.workspace import latest_refs
 from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.agent_state import erase_removed_passages
 from sense_pipelines.maintenance.caches import remove_benchmark_results, remove_cached_files, remove_step_results
-from sense_pipelines.maintenance.dagster_instance.retention import prune_history
+from sense_pipelines.maintenance.dagster_instance.retention import prune_runs
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.vectors import remove_vectors
 from sense_runtime.errors import SenseError
@@ -86,7 +86,7 @@ class _GarbageCollector:
     def finish(self, purged: Collection[str] = ()) -> GcResult:
         if not self._remover.dry_run:
             with self.tolerating_errors():
-                prune_history(purged)
+                prune_runs(purged)
         self._result.bytes = self._remover.bytes
         return self._result
 

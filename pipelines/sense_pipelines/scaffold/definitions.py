@@ -9,7 +9,7 @@ from sense_pipelines.sources.definitions.dbt import MANIFEST_FILE, SEMANTIC_MANI
 from sense_pipelines.sources.definitions.files import SUFFIXES, holds_definitions, read_file
 from sense_pipelines.sources.fetch.live import list_files
 from sense_pipelines.sources.fetch.selection import FileSelection
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source

@@ -12,7 +12,7 @@ from sense_pipelines.sources.definitions.files import holds_definitions
 from sense_pipelines.sources.fetch.live import list_files
 from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.files.json.record_files import are_similar
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_pipelines.sources.signatures import is_duckdb
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError

@@ -12,7 +12,7 @@ from sense_pipelines.sources.files.json.parser import Record, single_record
 from sense_pipelines.sources.files.record_stream import stream_records
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.isolation.process import isolated
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_pipelines.sources.signatures import is_duckdb, is_sqlite
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source

@@ -1,6 +1,6 @@
 """Fetches a pack's sources and reads them as tables, documents or triples.
 
-`fetch` copies a source's files into the cache, and `registry.read` runs its reader from `documents`, `files` or
+`fetch` copies a source's files into the cache, and `loading.read` runs its reader from `documents`, `files` or
 `databases`. To add a source type:
 
 1. Define a `base.Reader`, whose `read` yields `SourceTable`, `Document` or `Triple`. `files/triples.py` is an example.

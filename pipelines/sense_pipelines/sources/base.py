@@ -1,18 +1,15 @@
 """The `Reader` interface of a source type, and the dataclasses that go into and come out of one."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import pyarrow as pa
 
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import Source
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class SourceFile:
     """Its path within the source, with forward slashes."""
     sha256: str
     path: Path
-    """The verified copy in the cache. It is shared, so open it read-only; its own name has no ending."""
+    """The verified copy in the cache. It is shared, so open it read-only; its own name has no extension."""
     encoding: str | None = None
     """The source's `encoding`, or None if it is to be detected."""
 
@@ -83,11 +80,14 @@ class Triple:
 class Reader:
     provides: Literal["tables", "documents", "triples"]
     suffixes: frozenset[str]
-    """The endings of the files that it reads from a folder. A file named on its own may have any."""
+    """The extensions of the files that it reads from a folder. A file that the pack names itself may have any."""
     read: Callable[[Fetched, LoadReport], Iterable[Any]]
     """Yields a `SourceTable`, `Document` or `Triple` at a time, according to `provides`."""
-    selects_names: bool = False
-    """Whether a pattern with no slash and none of `suffixes` names something inside the files instead of a file."""
+    selects_inside_files: bool = False
+    """Whether `include` and `exclude` can also select the tables, columns or fields inside a file.
+
+    If so, a pattern with no slash and none of `suffixes`, such as `users.email`, is read as such a name.
+    """
     copy: Callable[[Path, Path], None] | None = None
     """Takes a consistent copy of a live file, where copying its bytes would not."""
     export: Callable[[Fetched, Path, LoadReport, Callable[[int], None]], None] | None = None
@@ -95,14 +95,3 @@ class Reader:
 
     The same data must give the same bytes, or the pack is built anew each time.
     """
-
-
-def shortened(items: Sequence[str], shown: int) -> str:
-    """The first few items of a list in a message, and how many more there are."""
-    return ", ".join(items[:shown]) + f" and {len(items) - shown:,} more" * (len(items) > shown)
-
-
-def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    stream = iter(items)
-    while batch := list(islice(stream, size)):
-        yield batch

@@ -52,6 +52,12 @@ def table_spec(source: Fetched, table: str) -> TableSpec:
     return specs[key] if (key := find_name(table, specs)) else TableSpec()
 
 
+def name_list(names: Sequence[str], shown: int) -> str:
+    """The first few names for a message, and how many more there are."""
+    listed = ", ".join(names[:shown])
+    return f"{listed} and {len(names) - shown:,} more" if len(names) > shown else listed
+
+
 def table_prefix(source: Fetched, file: SourceFile) -> str:
     """Several databases in one source are kept apart by their files' names."""
     return "_".join(PurePosixPath(file.name).with_suffix("").parts) + "_" if len(source.files) > 1 else ""

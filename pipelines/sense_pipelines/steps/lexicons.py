@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.routing.lexicon import write_lexicon
-from sense_runtime.tools.registry import AnyDataTool
+from sense_runtime.tools.loading import AnyDataTool
 
 
 def build_lexicons(tools: Sequence[AnyDataTool], stores: Stores, out: Path) -> list[str]:

@@ -16,11 +16,12 @@ _IGNORED = ("Mn", "C", "Z")
 
 
 class Tokenizer:
-    def __init__(self, file: Path, window: int) -> None:
+    def __init__(self, file: Path, max_length: int) -> None:
+        """`max_length` is the most tokens that the model takes, counting its special tokens."""
         with parsing(file):
             loaded = tokenizers.Tokenizer.from_file(str(file))
         self._subword_prefix = getattr(loaded.model, "continuing_subword_prefix", None) or ""
-        # The file's own padding and truncation are left from training, and differ from what the library uses.
+        # The file's own padding and truncation are left from training, and sentence-transformers ignores them too.
         if tokenizers.__version__.startswith("0."):
             loaded.no_padding()
             loaded.no_truncation()
@@ -35,20 +36,20 @@ class Tokenizer:
         framed, bare = loaded.encode("a").ids, loaded.encode("a", add_special_tokens=False).ids
         start = framed.index(bare[0])
         self._before, self._after = framed[:start], framed[start + len(bare) :]
-        self._max_tokens = window - len(self._before) - len(self._after)
+        self._max_tokens = max_length - len(self._before) - len(self._after)
 
     def count(self, texts: Sequence[str]) -> list[int]:
         return [len(encoding) for encoding in self._encode_batch(list(texts), add_special_tokens=False)]
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """The model's input for each text: cut to the window, with the special tokens."""
+        """The model's input for each text: truncated to `max_length`, with the special tokens."""
         encodings = self._encode_batch(list(texts), add_special_tokens=False)
         return [self._before + encoding.ids[: self._max_tokens] + self._after for encoding in encodings]
 
     def offsets(self, text: str, ids: Sequence[int]) -> NDArray[np.int64]:
         """Where each token of `encode` starts and ends in the text; 0 and 0 for the special tokens around it.
 
-        Version 1 of the library no longer reports offsets.
+        They are found by aligning the tokens with the text, since `tokenizers` 1.x does not report them.
         """
         own = ids[len(self._before) : len(ids) - len(self._after)]
         pieces = [self._decode([token], skip_special_tokens=False).removeprefix(self._subword_prefix) for token in own]
@@ -66,18 +67,19 @@ def _align(text: str, pieces: Sequence[str]) -> list[tuple[int, int]]:
         piece = "".join(map(_fold, written))
         if not piece and not unknown:  # White space or an accent; or, if empty, the mark that begins the next word.
             end = spans[-1][1] if spans else 0
-            end += not written and text[end : end + 1].isspace()
+            if not written and text[end : end + 1].isspace():
+                end += 1
             spans.append((end, end + 1))
         elif piece and (start := folded.find(piece, cursor, None if unknown else cursor + len(piece))) >= 0:
-            spans += _share(origins[cursor:start], unknown)
+            spans += _even_spans(origins[cursor:start], unknown)
             cursor, unknown = start + len(piece), 0
             spans.append((origins[start], origins[cursor - 1] + 1))
         else:
             unknown += 1
-    return spans + _share(origins[cursor:], unknown)
+    return spans + _even_spans(origins[cursor:], unknown)
 
 
-def _share(positions: Sequence[int], count: int) -> list[tuple[int, int]]:
+def _even_spans(positions: Sequence[int], count: int) -> list[tuple[int, int]]:
     """Divides these characters evenly into `count` spans."""
     if not positions:
         return [(0, 0)] * count

@@ -21,7 +21,9 @@ class MetricsRequest(Strict):
     filter: dict[str, Any] | None = None
     """table.column or time, to a value, a list, or {gte, lte, prefix}."""
     segments: Names = Field(default_factory=list)
+    """Declared filters, by name."""
     order: str | None = None
-    """A column; -revenue descends."""
+    """A column to sort by; a leading - sorts descending."""
     limit: int | None = Field(default=None, ge=1, le=_MAX_LIMIT)
     compare: Literal["previous", "year_ago", "share", "running"] | None = None
+    """Adds an earlier period, share of total, or running total."""

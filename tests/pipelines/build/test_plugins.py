@@ -5,7 +5,7 @@ import pytest
 
 from sense_runtime import SenseError, open_pack, plugins
 from sense_runtime.pack.model import Settings
-from sense_runtime.tools.registry import load_tools
+from sense_runtime.tools.loading import load_tools
 
 MODULE = """
 import numpy as np

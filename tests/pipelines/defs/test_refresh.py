@@ -12,7 +12,7 @@ from sense_pipelines.build.publish import release
 from sense_pipelines.cli.watch import watch
 from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.defs.run import BuildInterruptedError
-from sense_pipelines.maintenance.history import roll_back
+from sense_pipelines.maintenance.builds import roll_back
 from sense_pipelines.sources.fetch.change_detection import source_stamp
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.pointers import live_pointer

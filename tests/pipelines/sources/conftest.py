@@ -8,7 +8,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.registry import read
+from sense_pipelines.sources.loading import read
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import AnySource
 

@@ -8,8 +8,8 @@ import pytest
 from anyio.to_thread import run_sync
 from mcp import Client
 
+from sense_pipelines.maintenance.builds import roll_back
 from sense_pipelines.maintenance.gc import collect
-from sense_pipelines.maintenance.history import roll_back
 from sense_runtime import Engine, SenseError, open_pack
 from sense_runtime.engine.pack import leased_build, live_build, open_build
 from sense_runtime.engine.watcher import ReleaseWatcher

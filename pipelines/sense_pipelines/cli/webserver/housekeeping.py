@@ -7,7 +7,7 @@ import dagster as dg
 
 from sense_pipelines.maintenance.dagster_instance.origins import add_origin
 from sense_pipelines.maintenance.dagster_instance.reporting import show_live_build
-from sense_pipelines.maintenance.dagster_instance.retention import prune_history
+from sense_pipelines.maintenance.dagster_instance.retention import prune_runs
 from sense_runtime.releases.pointers import built_packs, live_pointer
 
 _PRUNE_EVERY_SECONDS = 24 * 3600
@@ -43,4 +43,4 @@ class Housekeeping:
         """A schedule whose runs all fail releases nothing, so no `gc` follows them."""
         if time.monotonic() - self._pruned > _PRUNE_EVERY_SECONDS:
             self._pruned = time.monotonic()
-            prune_history()
+            prune_runs()

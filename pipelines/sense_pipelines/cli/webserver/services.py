@@ -16,7 +16,7 @@ import uvicorn
 
 from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_pipelines.cli.webserver.housekeeping import Housekeeping
-from sense_pipelines.cli.webserver.processes import ProcessTree
+from sense_pipelines.cli.webserver.shutdown import ProcessTree
 from sense_pipelines.dagster_internals import DagsterServices, configure_loggers
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION

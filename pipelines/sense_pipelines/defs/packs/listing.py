@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from sense_pipelines.defs.packs.group import BrokenPack, PackOutline, load_outline, save_outline
+from sense_pipelines.defs.packs.group import BrokenPack
+from sense_pipelines.defs.packs.outline import PackOutline, load_outline, save_outline
 from sense_pipelines.defs.schedules import require_cron
 from sense_pipelines.discovery import discover_packs, pack_name_or, recorded_paths
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
@@ -47,7 +48,7 @@ def load_listed(listed: ListedPack) -> PackFile | BrokenPack:
     cause = listed.cause
     if listed.path:
         try:
-            if PackOutline.of(pack_file := _load(listed.path)).can_run(listed.outline):
+            if PackOutline.of(pack_file := _load(listed.path)).matches_plan(listed.outline):
                 return pack_file
             cause = f"{listed.path} has changed since Dagster loaded it. Reload the definitions."
         except SenseError as error:

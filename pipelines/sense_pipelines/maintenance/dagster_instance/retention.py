@@ -1,7 +1,11 @@
-"""Prunes the Dagster history that Sense manages: old runs are deleted, and those of removed builds are redacted.
+"""Deletes old runs from the Dagster history that Sense manages, and redacts the runs whose builds were removed.
+
+A run's events quote the pack's data, in sample rows and in error messages, and that data must not outlive its build.
+A redacted run keeps what ran, when, and how it ended. A pack's last failed run is not redacted until the next release,
+so that its error can still be read.
 
 It works on Dagster's SQLite files, because Dagster's own deletion leaves each asset's last event, every check's result
-and the freed pages behind, and cannot keep a run without its previews.
+and the freed pages behind, and cannot redact a run.
 """
 
 import json
@@ -26,10 +30,13 @@ from sense_runtime.releases.pointers import pointer_path, stored_packs
 RUNS_KEPT = 100
 """How many runs of each job are kept. As many ticks of each outcome are kept for each schedule and sensor."""
 
+_KEEP_NO_FAILURE = math.inf
+"""A cutoff time that every failure is before."""
 _BUSY_SECONDS = 30
 _FINISHED = ("SUCCESS", "FAILURE", "CANCELED")
 _INDEX = "index"
-_RUNLESS = ""
+_NO_RUN_ID = ""
+"""The run id of an event that was reported outside any run, such as a rollback."""
 _ASSET_EVENTS = """
     SELECT run_id, asset_key, CASE WHEN dagster_event_type = 'ASSET_MATERIALIZATION' THEN (
         SELECT json_extract(value, '$.entry_data.text')
@@ -53,11 +60,11 @@ def failures_folder(pack: str) -> Path:
     return pack_home(pack) / "work" / "failures"
 
 
-def prune_history(purged: Collection[str] = ()) -> None:
-    """Call it once builds have been removed. For a `purged` pack, not even the last failure keeps its message."""
-    since = {pack: math.inf if pack in purged else _release_time(pack) for pack in stored_packs()}
-    for pack, time in since.items():
-        _prune_failures(pack, time)
+def prune_runs(purged: Collection[str] = ()) -> None:
+    """Delete old runs, and redact those whose builds are gone. A `purged` pack loses even its last error message."""
+    failure_cutoffs = {pack: _KEEP_NO_FAILURE if pack in purged else _release_time(pack) for pack in stored_packs()}
+    for pack, cutoff in failure_cutoffs.items():
+        _prune_failures(pack, cutoff)
     if not (_runs_file().is_file() and _events_file(_INDEX).is_file()):
         return
     with FileLock(sense_home() / "retention.lock"):
@@ -67,7 +74,7 @@ def prune_history(purged: Collection[str] = ()) -> None:
         logged = [file.name.removesuffix(".db") for file in _events_file(_INDEX).parent.glob("*.db")]
         outputs = list(managed_home().glob("storage/*"))
         _remove_old_runs()
-        recorded, unredacted = _prune_index(since)
+        recorded, unredacted = _prune_index(failure_cutoffs)
         for run in {*logged} - {*unredacted, _INDEX}:
             _prune_events(run, recorded)
         for folder in outputs:  # What each run printed, and the logs of ticks.
@@ -76,11 +83,11 @@ def prune_history(purged: Collection[str] = ()) -> None:
         _prune_ticks()
 
 
-def _prune_failures(pack: str, since: float) -> None:
-    """The messages of its last failed run stay until something is released, as they would in Sense's own history."""
+def _prune_failures(pack: str, cutoff: float) -> None:
+    """Delete the error messages in `failures_folder`, except the last failed run's if they are newer than `cutoff`."""
     by_age = sorted(((run.stat().st_mtime, run) for run in failures_folder(pack).glob("*")), reverse=True)
     for number, (written, run) in enumerate(by_age):
-        if number or written < since:
+        if number > 0 or written < cutoff:
             shutil.rmtree(run, ignore_errors=True)
 
 
@@ -92,7 +99,7 @@ def _end_dead_runs() -> None:
 
 
 def _runs() -> list[_Run]:
-    """The latest first."""
+    """Every recorded run, the latest first."""
     with _connect(_runs_file()) as database:
         rows = database.execute("SELECT run_id, pipeline_name, status, start_time FROM runs ORDER BY id DESC")
         return [_Run(run, job, status in _FINISHED, started or 0) for run, job, status, started in rows]
@@ -118,11 +125,12 @@ def _snapshots_in_use(database: sqlite3.Connection) -> set[tuple[str]]:
     return set(database.execute(f"SELECT snapshot_id FROM runs UNION {plans}"))
 
 
-def _prune_index(since: Mapping[str, float]) -> tuple[set[str], set[str]]:
+def _prune_index(failure_cutoffs: Mapping[str, float]) -> tuple[set[str], set[str]]:
     """Prune Dagster's cross-run event index. Returns all recorded runs, and those that stay unredacted."""
     with _rewriting(_events_file(_INDEX)) as index:
         runs = _runs()  # While nothing can be added to the index, so that every run in it is known.
-        recorded, unredacted = {_RUNLESS, *(run.id for run in runs)}, _unredacted_runs(runs, index, since)
+        recorded = {_NO_RUN_ID, *(run.id for run in runs)}
+        unredacted = _unredacted_runs(runs, index, failure_cutoffs)
         index.create_function("is_recorded", 1, recorded.__contains__)
         index.create_function("is_unredacted", 1, unredacted.__contains__)
         for statement in (
@@ -139,24 +147,39 @@ def _prune_index(since: Mapping[str, float]) -> tuple[set[str], set[str]]:
     return recorded, unredacted
 
 
-def _unredacted_runs(runs: Collection[_Run], index: sqlite3.Connection, since: Mapping[str, float]) -> set[str]:
-    """Unfinished runs, runs whose builds are all kept, and a pack's last attempt if it began after `since`."""
-    builds: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for run_id, key, build in index.execute(_ASSET_EVENTS):
-        builds[run_id][json.loads(key)[0]] |= {build} - {None}
-    kept = {folder.name for folder in sense_home().glob("packs/*/builds/*")}
-    released = {dagster_name(pack): time for pack, time in since.items()}
-    unredacted = set()
+def _unredacted_runs(
+    runs: Collection[_Run], index: sqlite3.Connection, failure_cutoffs: Mapping[str, float]
+) -> set[str]:
+    """The ids of the runs that may still quote data. `runs` come latest first.
+
+    Those are unfinished runs, runs whose builds are all on disk, and a pack's last run if it made no build and began
+    after the pack's cutoff.
+    """
+    builds = _builds_by_run(index)
+    on_disk = {folder.name for folder in sense_home().glob("packs/*/builds/*")}
+    cutoffs = {dagster_name(pack): time for pack, time in failure_cutoffs.items()}
+
+    def may_quote(run: _Run, pack: str) -> bool:
+        made = builds[run.id][pack]
+        return made <= on_disk if made else run.started >= cutoffs.get(pack, _KEEP_NO_FAILURE)
+
+    unredacted = {run.id for run in runs if not run.is_finished}
     for run in runs:
-        is_kept = [
-            made <= kept if made else run.started >= released.get(pack, math.inf)
-            for pack, made in builds[run.id].items()
-        ]
-        if not run.is_finished or (is_kept and all(is_kept)):
-            unredacted.add(run.id)
-        for pack in builds[run.id] if run.is_finished else ():
-            released.pop(pack, None)  # Any run of it that is still to come is not its last.
+        if run.is_finished and (packs := builds[run.id]):
+            if all(may_quote(run, pack) for pack in packs):
+                unredacted.add(run.id)
+            cutoffs |= dict.fromkeys(packs, _KEEP_NO_FAILURE)  # Their other runs are earlier, so none is the last.
     return unredacted
+
+
+def _builds_by_run(index: sqlite3.Connection) -> dict[str, dict[str, set[str]]]:
+    """For each run, the packs that it worked on, each with the ids of the builds that it made."""
+    builds: dict[str, dict[str, set[str]]] = defaultdict(dict)
+    for run_id, asset_key, build in index.execute(_ASSET_EVENTS):
+        made = builds[run_id].setdefault(json.loads(asset_key)[0], set())
+        if build is not None:
+            made.add(build)
+    return builds
 
 
 def _release_time(pack: str) -> float:
@@ -164,10 +187,11 @@ def _release_time(pack: str) -> float:
 
 
 def _prune_events(run: str, recorded: Collection[str]) -> None:
+    """Redact the run's own event log, or delete it if the run is no longer recorded."""
     file = _events_file(run)
     if run not in recorded:
-        for ending in ("-wal", "-shm", ""):
-            file.with_name(file.name + ending).unlink(missing_ok=True)
+        for suffix in ("-wal", "-shm", ""):
+            file.with_name(file.name + suffix).unlink(missing_ok=True)
         return
     with _connect(file) as events:
         if not events.execute("SELECT 1 FROM sqlite_master WHERE name = 'event_logs'").fetchone():

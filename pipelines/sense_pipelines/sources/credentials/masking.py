@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sense_pipelines.sources.base import Fetched, shortened
+from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.credentials.allowlist import keeps_field, keeps_file
 from sense_pipelines.sources.credentials.names import is_credential
 from sense_pipelines.sources.credentials.scanner import Secret, mask_secrets, mask_value
+from sense_pipelines.sources.names import name_list
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.pages import page_label, page_starts
 
@@ -45,7 +46,7 @@ class FileMasker:
     def report_to(self, report: LoadReport) -> None:
         where = f"{self._source.name}:{self._file}"
         if self._locations:
-            places = shortened(list(self._locations), _LOCATIONS_SHOWN)
+            places = name_list(list(self._locations), _LOCATIONS_SHOWN)
             report.withhold(f"{where}: masked what looks like a secret ({places}). {ADVICE}")
         for field in self._fields:
             report.withhold(f"{where}: left out the field '{field}', which looks like a credential. {ADVICE}")

@@ -142,4 +142,6 @@ def _read(
         raise unreadable(table_id, error) from None
 
 
-READER = Reader("tables", frozenset({".duckdb", ".ddb", ".db"}), read_duckdb, selects_names=True, copy=copy_database)
+READER = Reader(
+    "tables", frozenset({".duckdb", ".ddb", ".db"}), read_duckdb, selects_inside_files=True, copy=copy_database
+)

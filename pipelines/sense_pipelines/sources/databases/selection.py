@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from sense_pipelines.sources.base import Fetched, shortened
+from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Relation
 from sense_pipelines.sources.databases.sensitive import SensitiveFilter
-from sense_pipelines.sources.names import NameSelection, distinct_names, unmatched_pattern
+from sense_pipelines.sources.names import NameSelection, distinct_names, name_list, unmatched_pattern
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
 
@@ -65,7 +65,7 @@ class TableSelector:
             elif kept := [column.name for column in readable if self._is_safe(table_id, relation, column, lineage)]:
                 chosen.append(self._select(relation, kept, names, sensitive))
         sensitive.report_schemas()
-        if listed := shortened(denied, _NAMES_PER_NOTE):
+        if listed := name_list(denied, _NAMES_PER_NOTE):
             self._notes.append(f"{self._source.name}: left out {listed}, which the role may not read.")
         return chosen
 

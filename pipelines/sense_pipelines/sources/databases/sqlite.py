@@ -208,5 +208,9 @@ class _Database:
 
 
 READER = Reader(
-    "tables", frozenset({".sqlite", ".sqlite3", ".db", ".db3"}), read_sqlite, selects_names=True, copy=copy_database
+    "tables",
+    frozenset({".sqlite", ".sqlite3", ".db", ".db3"}),
+    read_sqlite,
+    selects_inside_files=True,
+    copy=copy_database,
 )

@@ -30,7 +30,7 @@ _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGN
 
 
 def format_of(suffix: str, data: bytes) -> Format:
-    """The bytes decide where they can: a file named on its own, such as a download, may have any ending."""
+    """The bytes decide where they can: a file named on its own, such as a download, may have any extension."""
     if data.startswith(b"%PDF-"):
         return "pdf"
     if data.startswith(OLD_OFFICE):

@@ -53,7 +53,7 @@ def unpack(name: str, path: Path, selection: FileSelection) -> dict[str, str]:
 
     try:
         if first_bytes(path).startswith(GZIP) and not _is_tar(name, path):
-            # Like any file that is named on its own, it may have any ending.
+            # Like any file that is named on its own, it may have any extension.
             with gzip.open(path) as only:
                 return {re.sub(r"(?i)\.gz$", "", name): cache.store(measured(cast(IO[bytes], only)))}
         for count, (member, size, opener) in enumerate(_members(name, path), 1):

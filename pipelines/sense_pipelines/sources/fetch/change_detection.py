@@ -7,7 +7,7 @@ from pathlib import Path
 from sense_pipelines.sources.definitions.files import IMPORTS, imported_files
 from sense_pipelines.sources.fetch import live
 from sense_pipelines.sources.fetch.selection import FileSelection
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value

@@ -34,7 +34,7 @@ class FileSelection:
         self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
         self.obeys_gitignore = True
         self.data_suffixes = frozenset() if spec.type == "documents" else reader.suffixes
-        """The endings of the files that may be git-ignored for their size alone."""
+        """The extensions of the files that may be git-ignored for their size alone."""
         self.keep = spec.keep
         described = spec.tables if isinstance(spec, TabularSource) else {}
         tables = [*described, *(one.partition(".")[0] for one in spec.include if one not in include)]
@@ -68,12 +68,12 @@ class FileSelection:
         def is_name(pattern: str) -> bool:
             may_be_absent = self._has_matched and pattern.lower().endswith(suffixes)
             is_unused = pattern in self._unmatched and not may_be_absent
-            return self._reader.selects_names and (is_unused or not self._is_for_files(pattern))
+            return self._reader.selects_inside_files and (is_unused or not self._is_for_files(pattern))
 
-        # Files of some ending come and go, and each change of the report would make a new build.
+        # Files of some extension come and go, and each change of the report would make a new build.
         idle = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
         self._report.notes += [f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in idle]
-        optional = tuple(idle if self._reader.selects_names else ())
+        optional = tuple(idle if self._reader.selects_inside_files else ())
         exclude = (*filter(is_name, self._spec.exclude), *optional)
         return {"include": tuple(filter(is_name, self._spec.include)), "exclude": exclude, "optional": optional}
 
@@ -109,4 +109,4 @@ class FileSelection:
 
     def _is_for_files(self, pattern: str) -> bool:
         reader = self._reader
-        return not reader.selects_names or "/" in pattern or pattern.lower().endswith(tuple(reader.suffixes))
+        return not reader.selects_inside_files or "/" in pattern or pattern.lower().endswith(tuple(reader.suffixes))

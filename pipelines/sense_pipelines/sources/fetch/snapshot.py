@@ -12,7 +12,7 @@ from sense_pipelines.sources.fetch import archives, cache, live
 from sense_pipelines.sources.fetch.checksums import read_sums
 from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.sources.fetch.selection import FileSelection
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile

@@ -88,7 +88,7 @@ def _add_nodes(entry: TableFile) -> None:
 
 
 def _file_names(paths: Sequence[PurePosixPath]) -> list[str]:
-    """Each file's stem. Where stems clash, the folders go in front; where those do too, the ending goes behind."""
+    """Each file's stem. Where stems clash, the folders go in front; where those do too, the extension goes behind."""
     names = [path.stem for path in paths]
     for with_ending in (False, True):
         counts = Counter(name.lower() for name in names)

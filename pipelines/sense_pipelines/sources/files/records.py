@@ -121,4 +121,4 @@ def _check_fields_exist(source: str, fields: RecordFields, seen: set[str]) -> No
             )
 
 
-READER = Reader("documents", SUFFIXES, read_records, selects_names=True)
+READER = Reader("documents", SUFFIXES, read_records, selects_inside_files=True)

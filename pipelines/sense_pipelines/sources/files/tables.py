@@ -81,4 +81,4 @@ class _TableReader:
                 yield table
 
 
-READER = Reader("tables", SUFFIXES, read_tables, selects_names=True)
+READER = Reader("tables", SUFFIXES, read_tables, selects_inside_files=True)

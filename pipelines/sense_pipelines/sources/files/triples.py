@@ -98,4 +98,4 @@ def _column(written: str) -> str:
     return spell_out(written).replace(" ", "_")
 
 
-READER = Reader("triples", SUFFIXES, read_triples, selects_names=True)
+READER = Reader("triples", SUFFIXES, read_triples, selects_inside_files=True)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_pipelines.steps.chunks.links import resolve_links
 from sense_pipelines.steps.chunks.parse_cache import ParseCache, is_read_by_file, parse_memo
 from sense_pipelines.steps.chunks.splitting import chunk_documents

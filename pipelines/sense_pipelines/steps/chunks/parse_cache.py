@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.credentials.allowlist import keeps_file
 from sense_pipelines.sources.isolation.messages import ReadAborted
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_pipelines.steps.chunks.splitting import chunk_documents
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.report import LoadReport

@@ -5,7 +5,7 @@ from functools import partial
 
 from sense_pipelines.sources.base import Fetched, Reader
 from sense_pipelines.sources.isolation import quota, worker
-from sense_pipelines.sources.registry import ReadFunction, is_isolated, read, read_isolated
+from sense_pipelines.sources.loading import ReadFunction, is_isolated, read, read_isolated
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.indexing.passages import ChunkedDocument, PassageTableBuilder
 from sense_runtime.pack.model import Chunking

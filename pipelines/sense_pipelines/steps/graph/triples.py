@@ -5,8 +5,9 @@ from dataclasses import fields
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, Triple, in_batches
-from sense_pipelines.sources.registry import read
+from sense_pipelines.sources.base import Fetched, Triple
+from sense_pipelines.sources.batching import in_batches
+from sense_pipelines.sources.loading import read
 from sense_pipelines.steps.graph.staging import StagedGraph
 from sense_runtime.text.budget import counted
 from sense_runtime.text.words import name_key

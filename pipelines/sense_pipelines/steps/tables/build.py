@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.credentials.allowlist import declared_targets
+from sense_pipelines.sources.loading import read
 from sense_pipelines.sources.names import find_name, table_spec
-from sense_pipelines.sources.registry import read
 from sense_pipelines.steps.tables.credentials import without_credentials
 from sense_pipelines.steps.tables.imported_keys import ImportedKeys, with_imported_keys
 from sense_pipelines.steps.tables.keys import with_keys

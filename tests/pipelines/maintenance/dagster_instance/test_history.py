@@ -94,13 +94,13 @@ def test_gc_leaves_no_byte_of_removed_data_but_keeps_the_record_of_runs(staff, o
 def test_the_last_failure_keeps_its_cause_until_its_pack_is_purged_or_deleted(staff, own_home, cli, is_purged):
     with open_instance() as instance:
         fail(staff, instance, sources=keyed_by_ssn(staff))
-    retention.prune_history()
+    retention.prune_runs()
     assert b"ssn-4471" in secrets_under(own_home / "dagster")
     if is_purged:
         cli("gc", "--keep", "0")
     else:
         shutil.rmtree(own_home / "packs" / staff.name)
-        retention.prune_history()
+        retention.prune_runs()
     assert secrets_under(own_home if is_purged else own_home / "dagster") == []
 
 
@@ -116,7 +116,7 @@ def test_only_the_latest_runs_of_each_job_are_kept(own_home, monkeypatch):
     monkeypatch.setattr(retention, "RUNS_KEPT", 2)
     with open_instance() as instance:
         runs = [graph.to_job(name).execute_in_process(instance=instance).run_id for name in "abbbb"]
-        retention.prune_history()
+        retention.prune_runs()
         kept = {runs[0], *runs[-2:]}
         assert set(instance.get_run_ids()) == kept
         assert {file.stem for file in own_home.glob("dagster/history/runs/*-*")} == kept
@@ -144,11 +144,11 @@ def test_a_history_that_gc_cannot_clean_is_given_no_data_but_the_terminal_is(sta
             patch.setitem(STEPS, "tables", replace(STEPS["tables"], settings=crash))
             fail(staff, instance)
     assert secrets_under(theirs) == []
-    retention.prune_history()
+    retention.prune_runs()
     (last,) = retention.failures_folder(staff.name).glob("*/*")
     assert "ValueError" in last.read_text(encoding="utf-8")
     staff.build()
-    retention.prune_history()
+    retention.prune_runs()
     assert not last.exists()
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.sources.fetch.snapshot import take_snapshot
-from sense_pipelines.sources.registry import read
+from sense_pipelines.sources.loading import read
 from sense_runtime.errors import SenseError
 
 STAFF = {"data/staff.csv": "name,pay/year,json\nAnn,50,x\n"}

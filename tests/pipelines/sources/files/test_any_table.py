@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.registry import read
+from sense_pipelines.sources.loading import read
 from sense_pipelines.steps.tables.loading import load_table
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import TableSpec, TablesSource

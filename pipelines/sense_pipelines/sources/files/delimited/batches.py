@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import in_batches
+from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.files.delimited.layout import TextTable
 from sense_pipelines.sources.names import ColumnChooser
 from sense_pipelines.sources.type_inference import parsers

@@ -7,7 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, SourceTable, in_batches
+from sense_pipelines.sources.base import Fetched, SourceTable
+from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.files.json import normalization
 from sense_pipelines.sources.files.json.normalization import KeyPath, Node, value_at
 from sense_pipelines.sources.files.json.parser import Number, Record, as_text

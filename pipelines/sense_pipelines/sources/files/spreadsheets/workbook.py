@@ -81,7 +81,7 @@ class Workbook:
 
 @contextmanager
 def open_workbook(file: SourceFile, where: str) -> Iterator[Workbook]:
-    # Given a path, calamine would go by its ending, and a cached file has none.
+    # Given a path, calamine would go by its extension, and a cached file has none.
     with file.path.open("rb") as stream:
         with _parse_errors(where):
             archive = ZipFile(stream)

@@ -7,7 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceTable, in_batches
+from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.isolation.process import isolated
 from sense_runtime import plugins
 from sense_runtime.artifacts.report import LoadReport

@@ -13,11 +13,11 @@ class ProcessTree:
         self._known: set[psutil.Process] = set()
 
     def refresh(self) -> None:
-        """Call it periodically, since a process whose parent has died is no longer found among the children."""
+        """Record this process's descendants. Call it periodically, since an orphan is no longer found among them."""
         self._known = {*filter(_is_alive, self._known), *psutil.Process().children(recursive=True)}
 
     def stop(self) -> None:
-        """A run is given time to record that it was interrupted."""
+        """Terminate every descendant, and kill those that remain once a run has had time to record the interruption."""
         for send_signal in (psutil.Process.terminate, psutil.Process.kill):
             self.refresh()
             for process in self._known:
@@ -30,7 +30,7 @@ class ProcessTree:
 
 
 def _is_alive(process: psutil.Process) -> bool:
-    """A zombie waits only for its parent, or for a container's first process, which may never collect it."""
+    """Whether it still runs. A zombie counts as dead, since a container's first process may never collect it."""
     try:
         return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:

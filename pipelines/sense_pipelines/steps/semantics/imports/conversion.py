@@ -1,4 +1,4 @@
-"""Makes Sense's own definitions of an imported model. Each is run once, and left out if it fails."""
+"""Converts an imported model to Sense's own definitions. Each is run once, and left out if it fails."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -20,8 +20,8 @@ from sense_runtime.sql.semantics.model import SemanticModel
 from sense_runtime.sql.semantics.validation import broken_definitions
 
 
-class NativeImport:
-    """`taken` are the lower-case names of the metrics that outrank this model's."""
+class ModelConverter:
+    """Converts one imported model. It omits a metric whose lower-case name is in `taken`, as already defined."""
 
     def __init__(self, model: LogicalModel, schema: Schema, database: Database, taken: Collection[str]) -> None:
         self._model, self._schema, self._database, self._taken = model, schema, database, taken

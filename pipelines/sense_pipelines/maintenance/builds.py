@@ -29,29 +29,31 @@ class StoredBuild:
     """None if it cannot be read."""
 
 
-def stored_builds(name: str) -> list[StoredBuild]:
-    """The live build, then those that were live before it, the latest first, then the rest."""
-    pointer = read_pointer(name)
-    on_disk = [folder.name for folder in build_folders(name)]
+def stored_builds(pack: str) -> list[StoredBuild]:
+    """List a pack's builds: the live one, then earlier releases from newest to oldest, then the rest."""
+    pointer = read_pointer(pack)
+    on_disk = [folder.name for folder in build_folders(pack)]
     released = [pointer.build, *(build for build in pointer.earlier if build in on_disk)]
-    stored = [_stored(builds_folder(name) / build, pointer) for build in dict.fromkeys([*released, *on_disk])]
-    # A candidate may be that of another pack, which had the name or failed to take it.
+    stored = [_stored(builds_folder(pack) / build, pointer) for build in dict.fromkeys([*released, *on_disk])]
+    # An unreleased build may belong to another pack with the same name, and is then left out.
     return [one for one in stored if one.id in released or not one.manifest or one.manifest.pack_id == pointer.pack_id]
 
 
-def find_build(name: str, start: str) -> StoredBuild:
-    """The one build whose id begins with `start`."""
-    builds = stored_builds(name)
-    found = [build for build in builds if build.id.startswith(start.strip().lower())]
+def find_build(pack: str, id_prefix: str) -> StoredBuild:
+    """The one build whose id begins with `id_prefix`."""
+    builds = stored_builds(pack)
+    found = [build for build in builds if build.id.startswith(id_prefix.strip().lower())]
     if len(found) != 1:
         fault = "several builds that start with" if found else "no build"
-        raise SenseError(f"The pack '{name}' has {fault} '{start}'. {suggest(start, (build.id for build in builds))}")
+        raise SenseError(
+            f"The pack '{pack}' has {fault} '{id_prefix}'. {suggest(id_prefix, (build.id for build in builds))}"
+        )
     return found[0]
 
 
-def verify_build(name: str, build: str) -> list[str]:
+def verify_build(pack: str, build: str) -> list[str]:
     """The files of a build that are missing, or do not have their SHA-256."""
-    folder = builds_folder(name) / build
+    folder = builds_folder(pack) / build
     try:
         with closing(Lease(folder)):
             return damaged_files(folder, read_manifest(folder).files)
@@ -59,28 +61,31 @@ def verify_build(name: str, build: str) -> list[str]:
         return [MANIFEST_FILE]
 
 
-def roll_back(name: str, wanted: str | None = None) -> tuple[str, str]:
-    """Returns the ids of the old and the new live build. By default that is the latest one not yet rolled back."""
-    with pack_lock(name):
-        pointer = read_pointer(name)
-        target = _previous(name) if wanted is None else find_build(name, wanted)
+def roll_back(pack: str, id_prefix: str | None = None) -> tuple[str, str]:
+    """Make another released build live, and return the ids of the old and the new live build.
+
+    Without `id_prefix`, it picks the latest earlier release that has not itself been rolled back.
+    """
+    with pack_lock(pack):
+        pointer = read_pointer(pack)
+        target = _previous(pack) if id_prefix is None else find_build(pack, id_prefix)
         if target.state == "never released":
-            raise SenseError(f"Build {target.id} of '{name}' was never released, so it may have failed its checks.")
-        if damaged := verify_build(name, target.id):
+            raise SenseError(f"Build {target.id} of '{pack}' was never released, so it may have failed its checks.")
+        if damaged := verify_build(pack, target.id):
             raise SenseError(
-                f"Build {target.id} of '{name}' is damaged: {damaged[0]} is missing or has changed. "
-                f"Find a sound one with: sense verify {name} --all"
+                f"Build {target.id} of '{pack}' is damaged: {damaged[0]} is missing or has changed. "
+                f"Find a sound one with: sense verify {pack} --all"
             )
         if target.id != pointer.build:
-            write_pointer(name, pointer.moved_to(target.id, rolling_back=target.state == "earlier"))
+            write_pointer(pack, pointer.moved_to(target.id, rolling_back=target.state == "earlier"))
     return pointer.build, target.id
 
 
-def _previous(name: str) -> StoredBuild:
-    for build in stored_builds(name):
+def _previous(pack: str) -> StoredBuild:
+    for build in stored_builds(pack):
         if build.state == "earlier":
             return build
-    raise SenseError(f"The pack '{name}' has no earlier build to go back to. See: sense builds {name}")
+    raise SenseError(f"The pack '{pack}' has no earlier build to go back to. See: sense builds {pack}")
 
 
 def _stored(folder: Path, pointer: Pointer) -> StoredBuild:
