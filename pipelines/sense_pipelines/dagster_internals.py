@@ -31,12 +31,12 @@ _RELOAD_SECONDS = 60
 
 
 def instance_without_log_capture(home: Path) -> dg.DagsterInstance:
-    """Dagster would copy the terminal's output through a pipe, which hides the progress bars."""
+    """Open the instance without capturing the terminal's output, since Dagster's pipe would hide the progress bars."""
     return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE}))
 
 
 def job_origin(location: str, job: str) -> RemoteJobOrigin:
-    """The UI can re-execute only a run whose origin names one of its code locations."""
+    """An origin that names the job's code location, without which the UI cannot re-execute a run."""
     return RemoteJobOrigin(RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(location), "__repository__"), job)
 
 

@@ -56,5 +56,5 @@ DBT_PROJECTS = TypeAdapter(list[DbtProject])
 
 
 def read_dbt_projects(folder: Path | None) -> list[DbtProject]:
-    """`folder` is that of the `semantics` step."""
+    """The dbt projects stored in the folder of the `semantics` step, if there are any."""
     return DBT_PROJECTS.validate_json(file.read_bytes()) if folder and (file := folder / DBT_FILE).exists() else []

@@ -63,7 +63,10 @@ class PhraseIndex:
         return [match for match in matches if match.rows]
 
     def _before_particles(self, question: Sequence[Word], start: int, end: int) -> range:
-        """Only a question's words lose their particles, since a stored name may really end in such a syllable."""
+        """The rows of the phrase that the span matches once its last word loses its particles.
+
+        Stored names keep theirs, since a name may really end in such a syllable.
+        """
         if not (bare := particles().stripped_forms(question[end - 1].text)):
             return range(0)
         leading = [word.stem for word in question[start : end - 1]]

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 class Stores:
-    """Safe to share between threads."""
+    """A build's artifacts, as the tools read them. Safe to share between threads."""
 
     def __init__(
         self,

@@ -79,7 +79,7 @@ class Splitter:
         return spans[::-1]
 
     def _count_tokens(self, texts: Sequence[str]) -> list[int]:
-        """A tokenizer takes hundreds of bytes for each token, so it gets a bounded amount of text at a time."""
+        """Count each text's tokens, in bounded batches, since a tokenizer takes hundreds of bytes for each token."""
         counts: list[int] = []
         batch: list[str] = []
         batch_chars = 0

@@ -10,7 +10,7 @@ CommandT = TypeVar("CommandT", bound=Callable[..., Any])
 
 
 def llm_options(command: CommandT) -> CommandT:
-    """The key has no flag, since other users of a machine can read a command line."""
+    """Add --llm-url and --llm-model. The key has no flag, since other users of a machine can read a command line."""
     url = click.option(
         "--llm-url", help="Ollama's address, or an OpenAI-compatible one ending in /v1.  [env: SENSE_LLM_URL]"
     )

@@ -39,7 +39,7 @@ def print_json(data: Any) -> None:
 
 
 def print_text(text: str) -> None:
-    """Control characters in users' data would be commands to the terminal."""
+    """Print text with its control characters replaced, since the terminal would obey them."""
     click.echo(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")))
 
 

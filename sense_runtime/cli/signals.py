@@ -84,7 +84,7 @@ def _routed_lines(data: dict[str, Any]) -> list[str]:
         lines += [f"  {points:+g} phrasing: {phrase}" for phrase, points in tool["phrasing"].items()]
         if tool["lexicon_hits"]:
             known = f" ({counted(tool['lexicon_words'], 'word')} to the best lexicon's {best})"
-            known *= tool["lexicon_words"] < best
+            known = known if tool["lexicon_words"] < best else ""
             lines.append(f"  {tool['lexicon_points']:+g} lexicon: {', '.join(tool['lexicon_hits'])}{known}")
     if data["leader"] is None:
         return [*lines, f"No tool leads clearly, so these run in parallel: {', '.join(data['candidates'])}."]

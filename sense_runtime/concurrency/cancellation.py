@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Cancelled(BaseException):
-    """Not an `Exception`, so that no handler takes it for a tool's failure and goes on with the call."""
+    """Ends a cancelled call. It is not an `Exception`, so that no handler takes it for a tool's failure."""
 
 
 class Cancellation:

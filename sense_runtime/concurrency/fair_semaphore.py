@@ -60,7 +60,8 @@ class FairSemaphore:
         while self.waiting:
             held = Counter(permit.caller for permit in self._held)
             permit = min(self.waiting, key=lambda permit: held[permit.caller])
-            if len(self._held) >= self._count + (not held[permit.caller]):
+            limit = self._count if held[permit.caller] else self._count + 1
+            if len(self._held) >= limit:
                 return
             self.waiting.remove(permit)
             self._held.append(permit)

@@ -20,7 +20,10 @@ def usable_cores() -> int:
 
 
 def parallel_map(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
-    """`work` must release the GIL. The caller takes parts too, so it never waits for a thread that another call has."""
+    """Apply `work` to the parts on several threads, and return the results in order. `work` must release the GIL.
+
+    The caller takes parts too, so it never waits for a thread that another call has.
+    """
     waiting = iter(range(len(parts)))
     done: dict[int, R] = {}
 

@@ -17,7 +17,7 @@ _ELSEWHERE = (Anchor(label="elsewhere", marks=(Mark(text="elsewhere"),)),)
 
 
 def warm(build: Build) -> None:
-    """Writes nothing, and runs no plug-in, since nothing is known of what one does."""
+    """Put a question to each built-in tool, so that the first real call is quick. Plug-ins are not run."""
     stores = build.stores
     stores.model_loader.loading().result()
     # Built without validation, so that no lowered limit can refuse them.

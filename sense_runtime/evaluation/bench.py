@@ -91,13 +91,13 @@ class Bench:
 
     def _scores(self) -> Table:
         answered = any(system.answer_recall for system in self.summary.systems)
-        recalls = ["evidence recall", *["answer recall"] * answered]
+        recalls = ["evidence recall", "answer recall"] if answered else ["evidence recall"]
         header = ["system", *recalls, "routing", "tokens", "median ms", "p95 ms"]
         rows = [
             [
                 system.system,
                 _share(system.recall),
-                *[_share(system.answer_recall)] * answered,
+                *([_share(system.answer_recall)] if answered else []),
                 _share(system.routing),
                 f"{system.tokens.mean:,.0f}",
                 f"{system.median_ms:,.1f}",

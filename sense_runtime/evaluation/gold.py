@@ -55,7 +55,7 @@ class Case(Spec):
     @field_validator("tool")
     @classmethod
     def _known_tool(cls, tool: str | None) -> str | None:
-        """A misspelt name would count as a routing error in every run."""
+        """Refuse an unknown tool, since a misspelt name would count as a routing error in every run."""
         if tool is not None and tool not in (known := plugins.installed("tools")):
             raise ValueError(f"there is no tool '{tool}'. {suggest(tool, known)}")
         return tool
@@ -63,7 +63,7 @@ class Case(Spec):
     @field_validator("facts", mode="before")
     @classmethod
     def _plain_facts(cls, facts: Any) -> Any:
-        """Every context holds a blank, and pydantic would read `true` as the number 1."""
+        """Refuse a blank fact, which every context would hold, and `true`, which pydantic would read as 1."""
         for fact in facts if isinstance(facts, list) else []:
             is_number = type(fact) is int or (type(fact) is float and math.isfinite(fact))
             if not (is_number or (isinstance(fact, str) and fact.strip())):

@@ -143,9 +143,9 @@ def _row(
 
 
 def _with_answer(row: CaseResult, llm: Llm, target: Target, context: RetrievedContext) -> CaseResult:
-    """A case that names only documents has no facts for an answer to hold, so its answer is kept but not scored.
+    """Add the LLM's answer from the context, and the share of the case's facts that it holds.
 
-    A system that failed or found nothing gives no answer, and scores 0.
+    A case without facts is not scored. A system that failed or found nothing gives no answer, and scores 0.
     """
     text = generate_answer(llm, target.question, context.text, context.citations).text if context.citations else ""
     recall = 1 - len(missing_facts(target.facts, text)) / len(target.facts) if target.facts else None

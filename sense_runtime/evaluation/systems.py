@@ -65,7 +65,7 @@ def evidence_in(text: str, citations: Sequence[Mapping[str, str]], notes: Sequen
 
 
 def _is_start_of(line: str, texts: Iterable[str]) -> bool:
-    """A tight budget shows only the start of a query or a note."""
+    """Whether the line is one of the texts, cut short by the budget."""
     return line.endswith(ELLIPSIS) and any(text.startswith(line[:-1]) for text in texts)
 
 
@@ -82,7 +82,8 @@ class BaselineSystems:
 
     def systems(self, k: int | None = None, *, blind: bool = False) -> dict[str, System]:
         """With no `k`, each takes chunks until the budget is full."""
-        return {name: partial(self._retrieve, name, k) for name in (*BASELINES, *[BLIND] * blind)}
+        names = (*BASELINES, BLIND) if blind else BASELINES
+        return {name: partial(self._retrieve, name, k) for name in names}
 
     def _retrieve(self, name: str, k: int | None, question: str, budget: int) -> RetrievedContext:
         return _stuffed(self.baselines.top(name, question, k or budget // _MIN_CHUNK_TOKENS + 1), budget)

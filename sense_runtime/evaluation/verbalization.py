@@ -59,7 +59,7 @@ def _row_lines(stores: Stores, table: Table) -> Iterator[str]:
 
 
 def _triple_lines(stores: Stores, sources: Sequence[str]) -> Iterator[str]:
-    """Edges from keys and links are already in the rows and documents. A subject's facts stay together."""
+    """Yield a sentence for each triple, grouped by subject. Rows and documents already cover the other edges."""
     edges = pa.table(graph_of(stores).edges)
     edges = edges.filter(pc.is_in(edges["source"], pa.array(sources, pa.string()))).sort_by("subject")
     names = graph_of(stores).nodes["name"]

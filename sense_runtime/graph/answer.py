@@ -67,7 +67,7 @@ def answer_question(stores: Stores, question: str) -> Finding[GraphResult]:
         return _finding(between, WEIGHTS.shortest_path, missing, whole=not missing)
     around = traversal.neighbourhood(graph, plan.starts)
     relevant = relevant_tables(missing, {node.type for node in around.starts}, question) if around.starts else []
-    notes = (*[_TOO_LARGE] * bool(decision), *missing_notes(relevant))
+    notes = (_TOO_LARGE, *missing_notes(relevant)) if decision else tuple(missing_notes(relevant))
     return Finding(GraphResult(around, notes), plan.strength if around.groups else 0.0, unsearched=notes)
 
 

@@ -50,7 +50,7 @@ def missing_notes(missing: Sequence[MissingTable]) -> tuple[str, ...]:
 
 
 def _is_relation(table: Table, summary: GraphSummary) -> bool:
-    """A junction table has no nodes. Its rows are the edges of a relation that is named after it."""
+    """Whether it is a junction table whose rows the graph holds as edges, under a relation named after it."""
     keyed = {column for key in table.foreign_keys for column in key.columns}
     return len(keyed) == len(table.columns) and any(
         spell_out(name) == spell_out(table.name) or spell_out(name).startswith(spell_out(table.id))

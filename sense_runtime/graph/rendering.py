@@ -41,7 +41,7 @@ def _render_rows(found: GraphResult, budget: int) -> Evidence:
 
 
 def _render_answers(found: Answers, unsearched: Sequence[str], budget: int) -> Evidence:
-    """Answers have priority: paths are shown only once every answer fits."""
+    """Render as many answers as fit. Their paths are shown only once every answer fits."""
     results, caveats = found.results, [*_caveats(found), *unsearched]
     if not results.answers:
         note = f"No answers: {_query(found)} leads to nothing else."
@@ -79,12 +79,13 @@ def _with_one_path(evidence: Evidence) -> Evidence | None:
 
 
 def _render_shortest_paths(found: ShortestPaths, unsearched: Sequence[str], budget: int) -> Evidence:
-    """The answers are the nodes between the two ends."""
+    """Render as many routes as fit. The answers are the nodes between the two ends."""
     paths = found.paths[:budget]
     start, end = paths[0][0].origin.name, paths[0][-1].target.name
 
     def notes(shown: int) -> list[str]:
-        return [*[_truncation_note(shown, found.count, "route")] * (shown < found.count), *unsearched]
+        cut = [_truncation_note(shown, found.count, "route")] if shown < found.count else []
+        return [*cut, *unsearched]
 
     def render(shown: int) -> str:
         lines = [f"{counted(found.count, 'shortest route')} from {_names([start])} to {_names([end])}:"]
@@ -109,7 +110,8 @@ def _render_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budge
     totals = {(group.edges[0].origin, group.edges[0].label): group.total for group in found.groups}
 
     def notes(shown: int) -> list[str]:
-        return [*[_truncation_note(shown, found.edge_count, "edge")] * (shown < found.edge_count), *unsearched]
+        cut = [_truncation_note(shown, found.edge_count, "edge")] if shown < found.edge_count else []
+        return [*cut, *unsearched]
 
     def render(shown: int) -> str:
         targets: dict[tuple[Node, EdgeLabel], list[str]] = {}
@@ -234,6 +236,6 @@ def _arrow(label: EdgeLabel) -> str:
 
 
 def _names(names: Iterable[str]) -> str:
-    """A name is quoted only where it could be taken for two."""
+    """Join names into a list, quoting any that holds the separator."""
     lines = (" ".join(name.split()) for name in names)
     return _SEPARATOR.join(json.dumps(line, ensure_ascii=False) if _SEPARATOR in line else line for line in lines)

@@ -108,7 +108,7 @@ def _distinct(*name_lists: pa.ChunkedArray) -> set[str]:
 
 
 def _table(rows: Iterator[tuple[object, ...]], schema: pa.Schema) -> pa.Table:
-    """Converts in batches, since Python's objects take many times the memory of Arrow's."""
+    """Make an Arrow table of the rows, in batches, since Python's objects take many times the memory."""
     batches = iter(lambda: list(islice(rows, _PYTHON_BATCH_ROWS)), [])
     return pa.Table.from_batches((pa.record_batch(list(zip(*batch, strict=True)), schema) for batch in batches), schema)
 

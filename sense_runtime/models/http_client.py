@@ -40,7 +40,7 @@ class ModelServer:
 
     @property
     def _sent_key(self) -> str:
-        """A key read from a file often ends in a newline."""
+        """The API key, without the newline that one read from a file often ends in."""
         return (self.key or "").strip()
 
     @cached_property
@@ -78,7 +78,7 @@ class ModelServer:
 
 
 def _send_cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
-    """A request under way cannot be interrupted, so a served call waits for it in a way that can be."""
+    """Send a request. In a served call it runs on another thread, so that cancelling the call ends the wait."""
     if not is_serving():
         return send()
     outcome: Future[httpx2.Response] = Future()

@@ -86,7 +86,7 @@ def resolve_affinity(view: Viewpoint, name: str, allowed: Mask | None = None) ->
 
 
 def _geometric_mean(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
-    """A passage must suit each concept to score well. The floor lets a tie to only one count for something."""
+    """Combine the concepts' scores, so that a passage must suit them all. A floor keeps one zero from ruling it out."""
     logs = [np.log(np.maximum(concept.scores, 0) + WEIGHTS.joint_floor) for concept in concepts]
     joint: Scores = (np.exp(np.average(logs, axis=0, weights=shares)) - WEIGHTS.joint_floor).astype(np.float32)
     return joint

@@ -78,7 +78,7 @@ class Viewpoint:
         return CandidatePool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
 
     def hits(self, pool: CandidatePool, order: Rows) -> list[Hit]:
-        """`order` indexes the pool."""
+        """The hits at these indexes of the pool, in that order."""
         hits = []
         for row, score in zip(pool.rows[order].tolist(), pool.scores[order].tolist(), strict=True):
             via = (self.corpus.passage(pool.via[row]).id,) if row in pool.via else ()

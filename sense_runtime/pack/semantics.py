@@ -39,7 +39,7 @@ class MetricSpec(Described):
 
     @property
     def text(self) -> str:
-        return self.formula or f"{self.sql} of {self.table}" + f" where {self.where}" * bool(self.where)
+        return self.formula or f"{self.sql} of {self.table}" + (f" where {self.where}" if self.where else "")
 
 
 class SegmentSpec(Described):

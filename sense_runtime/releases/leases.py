@@ -15,7 +15,7 @@ from sense_runtime.home import temporary_path
 if sys.platform == "win32":
 
     def _lock(descriptor: int, *, exclusive: bool) -> None:
-        """An open file is lock enough: Windows refuses to rename its folder."""
+        """Does nothing on Windows, which already refuses to rename the folder of an open file."""
 
 else:
     import fcntl
@@ -37,7 +37,7 @@ class Lease:
             _lock(self._file.fileno(), exclusive=False)
 
     def is_current(self) -> bool:
-        """False once a repair has put another folder in the build's place."""
+        """Whether the leased manifest is still the one on disk. A repair puts another folder in the build's place."""
         return os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
 
     def close(self) -> None:
@@ -46,7 +46,7 @@ class Lease:
 
 @contextmanager
 def unless_leased(folder: Path) -> Iterator[bool]:
-    """False while a process has the build open. If True, none can open it until the block ends.
+    """Yield whether no process has the build open. If True, none can open it until the block ends.
 
     On Windows it is always True, and renaming the folder is what fails.
     """

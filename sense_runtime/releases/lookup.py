@@ -15,7 +15,7 @@ from sense_runtime.releases.pointers import Pointer, build_folder, built_packs, 
 
 
 def is_built_from(pointer: Pointer, pack_file: Path) -> bool:
-    """Any path to the folder counts, such as a second mount or another letter case."""
+    """Whether the pointer names this pack.json, by any path to it, such as a second mount or another letter case."""
     recorded = Path(pointer.pack_file)
     with suppress(OSError):
         return recorded == pack_file or (recorded.parent.samefile(pack_file.parent) and recorded.samefile(pack_file))

@@ -97,7 +97,7 @@ def _sample(root: Path, files: Mapping[str, str]) -> list[tuple[Path, str]]:
 
 
 def _hash_as_built(file: Path, source_type: str) -> str | None:
-    """A build hashes SQLite's own copy of a database, which never has the bytes of the original."""
+    """Hash a file as a build would. For SQLite that is the hash of a backup copy, whose bytes differ."""
     try:
         if not file.is_file():
             return None

@@ -124,7 +124,7 @@ def live_pointer(name: str) -> Pointer | None:
 
 
 def write_pointer(name: str, pointer: Pointer) -> None:
-    """If it is another pack's than the present pointer, that one is set aside with its builds and its state."""
+    """Replace the pointer. If the old one is another pack's, it is set aside with its builds and its state."""
     if (before := live_pointer(name)) and before.state_key != pointer.state_key:
         before.pack_id = before.pack_id or _FIRST_PACK
         write_atomically(replaced_path(name, before), before.model_dump_json(indent=1))
@@ -168,5 +168,5 @@ def built_packs() -> list[str]:
 
 
 def stored_packs() -> list[str]:
-    """Unlike `built_packs`, this includes packs whose first build has not succeeded."""
+    """The names of all packs in the home. Unlike `built_packs`, it includes those that have no live build yet."""
     return sorted(folder.name for folder in sense_home().glob("packs/*") if folder.is_dir())

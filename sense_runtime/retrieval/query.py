@@ -54,7 +54,7 @@ class EntityMatchColumns(NamedTuple):
 
 
 class Query:
-    """It starts with keywords only. Whatever involves a cosine needs `embed` or `set_vectors` first."""
+    """A search's text, filter and scores over one corpus. Call `embed` or `set_vectors` before using any cosine."""
 
     def __init__(self, corpus: Corpus, text: str, allowed: Mask | None = None) -> None:
         self.corpus = corpus
@@ -127,7 +127,7 @@ class Query:
 
     @lazy
     def mean_cosine(self) -> float:
-        """It is over the whole corpus, since a filter may leave too few passages for a baseline."""
+        """The query's mean cosine to the whole corpus. A filter may leave too few passages for a baseline."""
         return float(self.corpus.mean_vector @ self.vector)
 
     @lazy

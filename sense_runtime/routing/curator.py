@@ -108,5 +108,5 @@ def _that_fit(runs: Sequence[ToolRun], budget: int) -> list[ToolRun]:
 
 
 def _share(run: ToolRun, among: Sequence[ToolRun], budget: int) -> int:
-    """Strengths are squared, so that an answer is not crowded out by two weak findings."""
+    """This run's part of the budget, by squared strength, so that two weak findings do not crowd out an answer."""
     return int(budget * (run.strength**2 / sum(other.strength**2 for other in among)))

@@ -49,7 +49,7 @@ class BusyError(LimitError):
 
 
 class CallQueue:
-    """A cancelled call keeps its permit until its thread is free, so that the bound is on real work."""
+    """Runs tool calls on threads, a bounded number at a time. A cancelled call counts until its thread is free."""
 
     def __init__(self) -> None:
         self._capacity = Limit.QUEUED_CALLS.get()
@@ -83,7 +83,7 @@ class CallQueue:
             cancellation.cancel()
 
     def _has_its_share(self, caller: str) -> bool:
-        """Only such a caller is refused, so that one who fills the queue does not shut the others out."""
+        """Whether the caller already has an equal share of the queue. Only then is it refused, so none is shut out."""
         calls = Counter(permit.caller for permit in self._in_flight.copy())
         return calls[caller] * len({caller, *calls}) >= self._capacity
 

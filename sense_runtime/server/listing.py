@@ -37,7 +37,7 @@ class ToolListing:
         self._built_in = built_in("tools")
 
     def offers(self, tool: str) -> bool:
-        """`read` opens the hits of either group."""
+        """Whether the tool is in a group that is served. `read` always is, since it opens the hits of either group."""
         navigates = any(tool == known.name for known in NAVIGATION_TOOLS)
         return tool == Read.name or ("navigation" if navigates else "data") in self.groups
 

@@ -53,7 +53,7 @@ class Schema:
                 self._add_role(join)
 
     def field(self, table: str, column: str) -> Field:
-        """In any letter case."""
+        """Find a table's column, in any letter case."""
         fields = self.fields[table]
         found = fields.get(column) or next(
             (one for name, one in fields.items() if name.lower() == column.lower()), None
@@ -64,7 +64,7 @@ class Schema:
         return found
 
     def name(self, table: str) -> str:
-        """For people, and unquoted."""
+        """The table's name for a message, unquoted."""
         return self.aliases.get(table) or self.catalog.short_name(self.tables[table])
 
     def column(self, field: Field) -> Column:

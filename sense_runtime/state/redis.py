@@ -107,7 +107,7 @@ class RedisState:
             raise SenseError(f"The state store at {URL_SETTING} cannot be used: {str(error).rstrip('.')}.") from None
 
     def _on_primary(self, keys: list[str], arguments: list[float | str | bytes]) -> Any:
-        """After a failover the address leads to the new primary, while open connections stay with the old one."""
+        """Run the script, and reconnect if a failover has left the open connection on a replica."""
         from redis import ReadOnlyError, ResponseError
 
         try:
@@ -155,7 +155,7 @@ def _session(body: bytes) -> Session:
 
 
 def _checked(url: str) -> str:
-    """A password that is taken for the host or the port would be shown in errors."""
+    """Refuse a malformed URL, in which a password could be taken for the host or the port and shown in errors."""
     try:
         parts = urlsplit(url)
         has_address = parts.path if parts.scheme == "unix" else parts.hostname and parts.port != 0

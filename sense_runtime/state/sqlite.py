@@ -104,7 +104,7 @@ class SqliteState:
         ]
 
     def check(self) -> None:
-        """Only reads, since a replica may serve from a folder that it cannot write to."""
+        """Raise if the store cannot be read. It writes nothing, since a replica's folder may be read-only."""
         self.entries_after(sys.maxsize)
 
     def close(self) -> None:

@@ -19,7 +19,7 @@ def has_form(text: str, name: str) -> bool:
 
 @lru_cache(maxsize=1 << 10)
 def _pattern(phrase: str) -> str:
-    return _spaced(phrase) + " " * (not particles().are_used_after(phrase))
+    return _spaced(phrase) if particles().are_used_after(phrase) else _spaced(phrase) + " "
 
 
 def _spaced(text: str) -> str:

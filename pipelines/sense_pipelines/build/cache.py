@@ -63,7 +63,10 @@ class StepCache:
         return StepResult(name, fingerprint, entry / "files", record, reused=True) if record else None
 
     def get_or_build(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
-        """`key` is any JSON value that decides the result besides its inputs. A result appears whole or not at all."""
+        """Return the step's cached result, or build and store it. A result appears whole or not at all.
+
+        `key` is any JSON value that decides the result besides its inputs.
+        """
         folder = make_folder(self._root / name)
         with cache_read_lock(), FileLock(self._root / f"{name}.lock"):
             result = self._get_intact(name, fingerprint_of(name, inputs, key)) or self._build(name, inputs, key, build)
@@ -72,7 +75,7 @@ class StepCache:
         return result
 
     def entries(self) -> list[Path]:
-        """Each is named for its fingerprint, unless a killed build left it."""
+        """The folder of every cached result. Each is named for its fingerprint, unless a killed build left it."""
         return sorted(self._root.glob("*/*"))
 
     def _get_intact(self, name: str, fingerprint: str) -> StepResult | None:

@@ -65,7 +65,7 @@ def current_results(work: Workspace) -> list[StepResult]:
 
 
 def build_id(work: Workspace, steps: Sequence[StepResult]) -> str:
-    """A hash of the inputs, not of the files, since the databases do not write the same bytes twice."""
+    """Hash the build's inputs into its id. Its files would not do, since databases never write the same bytes twice."""
     key = [work.pack.settings().model_dump(), work.pack_id, _SEALING_VERSION, fingerprints(steps)]
     return hash_value(key)[:_ID_DIGITS]
 

@@ -115,7 +115,7 @@ def _library_versions(package: str) -> list[str]:
 
 @cache
 def _distributions_by_package() -> dict[str, list[Distribution]]:
-    """`importlib.metadata.packages_distributions` takes four times as long, which every build would wait for."""
+    """Map top-level packages to distributions, four times as fast as `importlib.metadata.packages_distributions`."""
     found = defaultdict(list)
     for distribution in distributions():
         listed = distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or ""

@@ -89,7 +89,7 @@ def _id_for_replacement(pack_file: PackFile) -> str:
 
 
 def _last_id(name: str) -> str:
-    """If the pointer is lost, the newest build tells which pack had the name."""
+    """The id of the pack that last had this name, read from its newest build, for when the pointer is lost."""
     manifests = []
     for folder in pointers.build_folders(name) if pointers.replaced_pointers(name) else ():
         with suppress(DamagedError):

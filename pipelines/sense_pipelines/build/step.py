@@ -29,7 +29,7 @@ class StepContext:
 
     @cached_property
     def sources(self) -> list[Fetched]:
-        """The sources of the kind that it reads. They are listed lazily, since a shard needs only its own files."""
+        """The fetched sources of the kind that the step reads. It is lazy, since a shard needs only its own files."""
         return [self.work.fetched(name) for name in self.work.sources_of(self.reads)]
 
 

@@ -77,7 +77,7 @@ class Workspace:
 
     @property
     def imports_digest(self) -> str:
-        """It covers what was read, and so not the time that dbt stamps on its manifest at every run."""
+        """A hash of the imported models as parsed, which leaves out the time that dbt stamps on each manifest."""
         return hash_value(repr(self.imports))
 
     @property
@@ -146,7 +146,7 @@ class Workspace:
 
     @cached_property
     def _pack_version(self) -> str:
-        """Covers the pack's path and all that a step may read of it, so no step mixes two versions' inputs."""
+        """A hash of the pack's path and of all that a step may read of it, so that no step mixes two versions."""
         return hash_value([self.pack.model_dump(exclude=NON_BUILD_KEYS), str(self.pack_file.path)])
 
 
@@ -166,7 +166,7 @@ def source_step(source: str) -> str:
 
 
 def memo_folders(pack: str) -> list[Path]:
-    """One for each step that has memos."""
+    """The pack's memo folders, one for each step that has memos."""
     return sorted(work_folder(pack).glob("memos/*"))
 
 

@@ -98,7 +98,7 @@ def _as_json(name: str, build: StoredBuild) -> dict[str, Any]:
 
 
 def _as_line(build: StoredBuild) -> str:
-    start = f"  {build.id}  {build.state + ', in use' * build.in_use:<19}"
+    start = f"  {build.id}  {build.state + (', in use' if build.in_use else ''):<19}"
     if (manifest := build.manifest) is None:
         return f"{start}  its manifest cannot be read; `sense verify` says why"
     return f"{start}  {manifest.created:%Y-%m-%d %H:%M} UTC  {decimal(manifest.size):>9}  {manifest.counts}"

@@ -25,7 +25,7 @@ _MAX_DEBOUNCE_POLLS = 30
 
 
 def watch(path: Path, build: Callable[[], Manifest], sleep: Callable[[float], None] = time.sleep) -> NoReturn:
-    """It polls the files, since network drives and containers' mounts send no events."""
+    """Build now, and again whenever the pack's files change. It polls, since network drives send no events."""
     polls = _polls(path, sleep)
     stamps, started = next(polls), datetime.now(UTC).replace(microsecond=0)
     made: set[str] = set()

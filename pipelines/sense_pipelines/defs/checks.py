@@ -13,7 +13,7 @@ from sense_runtime.pack.loading import PackFile
 
 
 def asset_checks(group: PackGroup) -> list[dg.AssetChecksDefinition]:
-    """A broken pack has only the names of its checks, each of which fails as it opens the workspace."""
+    """The pack's checks as Dagster asset checks. A broken pack keeps their names, and each of them fails."""
     checks = {check.name: check for check in checks_for(group.pack.pack)} if isinstance(group.pack, PackFile) else {}
     return [_asset_check(group, name, asset, checks.get(name)) for name, asset in group.outline.checks.items()]
 

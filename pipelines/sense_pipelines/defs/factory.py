@@ -22,7 +22,7 @@ _BROKEN_GROUP = "BROKEN_PACKS"
 def pack_definitions(
     pack: PackFile | BrokenPack, progress: Progress | None = None, *, prefix: str = "", upstream: Upstream | None = None
 ) -> dg.Definitions:
-    """They set no executor or resource for the whole code location, so they merge with any others."""
+    """One pack's Dagster definitions. They set no global executor or resource, so they merge with any others."""
     group = PackGroup(pack, prefix, progress)
     built, scored = build_assets(group, upstream or {}), score_assets(group)
     # The lineage graph folds each group into a card, so only a group of its own makes a broken pack stand out.
@@ -41,7 +41,7 @@ def pack_definitions(
 
 
 def _jobs(group: PackGroup, built: Sequence[dg.AssetsDefinition], scored: Sequence[dg.AssetsDefinition]) -> list[Any]:
-    """To build, to build despite a loss of data, and to score."""
+    """The pack's jobs: one to build, one to build despite a loss of data, and one to score."""
     pack = group.outline.name
     accept_loss = f"Build {pack}, and release it even if much of the live build's data has gone."
     jobs = [

@@ -54,7 +54,7 @@ def build_pack(
     *,
     accept_loss: bool = False,
 ) -> BuildResult:
-    """Without an instance, the run is recorded nowhere, and stays in this process."""
+    """Run the pack's build job. Without an instance, the run is recorded nowhere and stays in this process."""
     group, name = PackGroup(pack_file), pack_file.pack.name
     tags = {PACK_FILE_TAG: str(pack_file.path)} | ({ACCEPT_LOSS_TAG: "true"} if accept_loss else {})
     with explain_disk_full(), cache_read_lock():
@@ -90,7 +90,7 @@ def _job(pack_file: PackFile, progress: Progress | None = None) -> dg.JobDefinit
 
 
 def _run_unrecorded(job: dg.JobDefinition, tags: dict[str, str]) -> list[dg.DagsterEvent]:
-    """`execute_in_process` ignores the job's executor, which would otherwise take the run lock."""
+    """Run the job in this process. It takes the run lock itself, since `execute_in_process` skips the executor."""
     with hold_run_lock(run := str(uuid.uuid4())):
         return list(job.execute_in_process(COMMAND_LINE_CONFIG, raise_on_error=False, run_id=run, tags=tags).all_events)
 
@@ -110,7 +110,7 @@ def _run_recorded(job: IJob, instance: dg.DagsterInstance, tags: dict[str, str])
 def _run_on_cluster(
     pack_file: PackFile, instance: dg.DagsterInstance, tags: dict[str, str], progress: Progress | None
 ) -> list[dg.DagsterEvent]:
-    """A step's progress bar appears when the step is queued."""
+    """Run the job on the workers, and show each step's progress bar from when the step is queued."""
     from sense_pipelines.defs.execution.cluster.executor import require_worker
 
     require_worker()

@@ -21,7 +21,7 @@ def pack_schedules(group: PackGroup) -> list[dg.ScheduleDefinition]:
 
 
 def _schedule(pack: PackFile | BrokenPack, job: str, cron: str, *, needs_build: bool = False) -> dg.ScheduleDefinition:
-    """A broken pack's runs start all the same, and fail: a night without a build should not pass in silence."""
+    """A schedule for the job. A broken pack's runs still start and fail, so that a missed build is noticed."""
 
     def tick(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         if context.instance_ref:  # In a project of the user's, nothing else may clear the queue for this run.

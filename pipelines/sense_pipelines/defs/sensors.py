@@ -30,7 +30,7 @@ class _Cursor(BaseModel):
 
 
 def source_sensors(group: PackGroup) -> list[dg.SensorDefinition]:
-    """None for a pack with nothing to watch. A broken pack has one, whose every tick gives the cause."""
+    """The sensor that rebuilds on a change of files, if there are any to watch. A broken pack's reports the cause."""
     pack, name = group.pack, f"{group.build_job}_on_change"
     if isinstance(pack, BrokenPack):
         description = pack.cause

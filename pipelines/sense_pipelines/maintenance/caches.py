@@ -23,7 +23,7 @@ RESULTS_KEPT = 20
 
 
 def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
-    """Also removes finished runs' folders and unused memos. Returns how many results were removed."""
+    """Remove unused step results, finished runs' folders and unused memos. Returns how many results were removed."""
     runs = active_runs(name, live_only=purge)
     spared = _live_steps(name) | referenced_by(runs if purge else [*runs, latest_refs(name)])
     stale = [result for result in StepCache(name).entries() if result.name not in spared]
@@ -35,7 +35,10 @@ def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
 
 
 def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
-    """All packs share the source files. A `purged` pack keeps none, since a file also holds what its pack excludes."""
+    """Remove the cached source files that no pack needs, and return how many.
+
+    A `purged` pack keeps none, since a file also holds what its pack excludes.
+    """
     needed: set[str] = set()
     for name in stored_packs():
         if name in purged:
@@ -52,7 +55,7 @@ def remove_cached_files(remover: Remover, purged: Collection[str]) -> int:
 
 
 def remove_benchmark_results(name: str, remover: Remover, *, purge: bool) -> int:
-    """Benchmark results quote passages and rows, so a purge removes them all."""
+    """Remove old benchmark results, and return how many. A purge removes all, since they quote passages and rows."""
     stale = []
     for kind in ("bench", "sweep"):
         latest_first = sorted(pack_home(name).glob(f"results/{kind}-*"), reverse=True)
@@ -86,7 +89,7 @@ def _outdated_memos(name: str) -> Iterator[Path]:
 
 
 def _pinned_hashes(name: str) -> set[str]:
-    """A step records the files inside a pinned archive, but the next build starts from the archive itself."""
+    """The hashes that the pack pins. The next build needs a pinned archive, though steps record only its contents."""
     with suppress(SenseError):
         sources = load_pack(Path(read_pointer(name).pack_file)).pack.sources
         return {spec.sha256 for spec in sources.values() if spec.sha256}

@@ -99,7 +99,10 @@ class _GarbageCollector:
             self._result.notes.append(f"{outcome} {error}".lstrip())
 
     def collect_replaced_packs(self, name: str, *, drop: bool) -> None:
-        """Without its pointer, the builds of a replaced pack are garbage like any other."""
+        """Report the packs that had this name before or, with `drop`, remove their pointers and state.
+
+        Without a pointer, their builds are collected like any other.
+        """
         with self.tolerating_errors(), pointers.pack_lock(name):
             for pointer in pointers.replaced_pointers(name):
                 state = pointers.state_file(name, pointer)

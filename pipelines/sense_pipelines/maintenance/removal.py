@@ -24,11 +24,11 @@ class Remover:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def is_gone(self, path: Path) -> bool:
-        """True in a dry run too, so that it plans what a real one would do."""
+        """Whether the path has been removed or, in a dry run, would have been."""
         return path in self._removed
 
     def _count(self, file: Path) -> None:
-        """Builds and steps share files as hard links, so space is freed only with the last link."""
+        """Add the file's size to the bytes freed if this is its last hard link. Builds and steps share files."""
         stat = file.stat()
         inode = stat.st_dev, stat.st_ino
         self._links_left[inode] = (self._links_left[inode] or stat.st_nlink) - 1

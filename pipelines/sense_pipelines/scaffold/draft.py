@@ -35,7 +35,7 @@ class Draft:
         self.imports = list(dict.fromkeys([*self.imports, self._written(path)]))
 
     def _written(self, path: Path) -> str:
-        """A file beside the pack gets a relative path, so that the two can move together."""
+        """The path as pack.json will have it: relative if it is beside the pack, so that the two can move together."""
         is_near = path.is_relative_to(self.folder.parent) and self.folder.parent != self.folder.parent.parent
         return (Path(os.path.relpath(path, self.folder)) if is_near else path).as_posix()
 

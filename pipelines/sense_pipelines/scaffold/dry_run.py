@@ -44,7 +44,10 @@ class Samples:
 
 
 def dry_run(name: str, draft: Draft, progress: Progress) -> Samples:
-    """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
+    """Load the draft's sources and return samples of them, excluding a folder's table files that do not load.
+
+    The first build reuses the loaded tables.
+    """
     with cache_read_lock(), _environment(draft.secrets):
         try:
             return _samples(name, draft, progress)

@@ -53,7 +53,7 @@ def _add_folder(draft: Draft, folder: Path) -> None:
 
 
 def _add_warehouse(draft: Draft, project: Path) -> None:
-    """Of a dbt project's own files, only a database that dbt has filled is data."""
+    """Add a dbt project's DuckDB databases as sources. None of its other files is data."""
     kept, every = (_files_for(project, "duckdb", set(), obeys_gitignore=obeys) for obeys in (True, False))
     for name, path in sorted(every.items()):
         if name not in kept:
@@ -116,7 +116,7 @@ def _outermost(names: Iterable[str], kept: Iterable[str]) -> list[str]:
 
 
 def _settings_files(kinds: dict[str, FileKind]) -> list[str]:
-    """A file of one flat object is data only if another in its folder is like it, and it holds no secret."""
+    """The JSON files that look like settings: one flat object that holds a secret, or is unlike its neighbours."""
     shapes = {name: (PurePosixPath(name).parent, kind.flat_keys) for name, kind in kinds.items() if kind.flat_keys}
     uses = Counter(shapes.values())
 

@@ -31,7 +31,7 @@ def add_server(draft: Draft, argument: str) -> None:
         dsn = f"${{{min(holders)}}}"
     else:
         for key in secrets:
-            variable = f"{'DB_' * name[0].isdigit()}{name}_{key}".upper()
+            variable = f"{'DB_' if name[0].isdigit() else ''}{name}_{key}".upper()
             draft.secrets[variable], settings[key] = settings[key], f"${{{variable}}}"
         dsn = _as_url(settings)
     draft.sources[name] = {"type": "postgres", "dsn": dsn}
@@ -46,5 +46,5 @@ def _as_url(settings: dict[str, str]) -> str:
     login = part("user") + part("password", ":")
     # A socket's folder, an IPv6 address and a list of hosts are plainer as parameters.
     server = part("host") + part("port", ":") if re.fullmatch(r"[\w.${}-]+", rest.get("host", "")) else ""
-    url = f"postgresql://{login}{'@' * bool(login)}{server}/{part('dbname')}"
+    url = f"postgresql://{login}{'@' if login else ''}{server}/{part('dbname')}"
     return f"{url}?{urlencode(rest, safe=_REFERENCE_MARKS + '/', quote_via=quote)}" if rest else url

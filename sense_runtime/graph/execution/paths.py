@@ -87,7 +87,7 @@ def _ranked(graph: Graph, nodes: Ids, paths: Counts, weights: Ids) -> tuple[pa.A
 
 
 def _walk(graph: Graph, labels: Sequence[EdgeLabel], levels: Sequence[Ids]) -> tuple[Path, ...]:
-    """Every node of `levels` must lie on a whole path. A level that is too large is cut to its first nodes."""
+    """List the paths through `levels`, whose nodes must all lie on a whole path. A large level is cut to the limit."""
     limit = Limit.GRAPH_PATHS.get()
     at = starts = levels[0][:limit]
     within = {}

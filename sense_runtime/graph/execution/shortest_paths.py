@@ -65,6 +65,6 @@ def _layers(adjacency: Adjacency, starts: Ids, ends: Ids) -> list[Ids]:
 
 
 def _fan_out(adjacency: Adjacency, labels: tuple[EdgeLabel, ...], levels: list[Ids]) -> float:
-    """The mean degree at each level, summed. A path through a hub says little."""
+    """The sum of each level's mean degree. It is high for a path through a hub, which says little."""
     degrees = map(adjacency.degrees, levels, map(EdgePattern, labels))
     return sum(float(level.mean()) for level in degrees)

@@ -14,7 +14,7 @@ from sense_runtime.limits import Limit
 
 
 class BeamSearch:
-    """Serves one question, and caches the edge patterns that it looks up."""
+    """Searches for the best parses of one question, and caches the edge patterns that it looks up."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -102,7 +102,7 @@ def _words_left(scorer: Scorer, parse: Parse) -> int:
 
 
 def _with_sharing(scorer: Scorer, parse: Parse) -> Parse:
-    """The intersection itself accounts for a word such as `common`."""
+    """Credit an intersection's parse with words such as `common`, which the intersection itself expresses."""
     unread = scorer.form.content - parse.matches.keys()
     matches = {at: WordMatch(1.0, WordRole.SHARING) for at in unread if scorer.form.has(at, "sharing")}
     return replace(parse, matches={**parse.matches, **matches}, score=parse.score + len(matches))

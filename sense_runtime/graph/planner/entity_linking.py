@@ -33,7 +33,7 @@ class Mention:
 
 
 def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Mention]:
-    """Likeliest first. Mentions may overlap, and the beam search decides between them."""
+    """The spans of the question that name nodes, likeliest first. They may overlap, and the beam search decides."""
     mentions = []
     repeats: Counter[tuple[range, str]] = Counter()
     for match in graph.names.find(question):
@@ -53,7 +53,7 @@ def find_mentions(graph: Graph, text: str, question: Sequence[Word]) -> list[Men
         size = sum(1 if is_content(word) else WEIGHTS.stop_word for word in span)
         prominent = _prominent(graph, groups)
         for (spelled, kind), nodes in groups.items():
-            weight = spelled * as_name * size + WEIGHTS.prominent * ((spelled, kind) == prominent)
+            weight = spelled * as_name * size + (WEIGHTS.prominent if (spelled, kind) == prominent else 0.0)
             mentions.append(Mention(range(match.start, match.end), kind, tuple(nodes), spelled * as_name, weight))
     return sorted(mentions, key=lambda mention: -mention.weight)[: WEIGHTS.max_mentions]
 

@@ -58,7 +58,7 @@ def _focus(texts: Sequence[str], keywords: Sequence[int], wh_word: int | None, n
     if wh_word is None:
         # Either `list the towns of …` or a statement to complete, which ends on a verb and its object.
         last = _phrase(texts, keywords, keywords[-1], -1)
-        return _phrase(texts, keywords, keywords[0], 1) + last[:1] * (len(last) > 1)
+        return _phrase(texts, keywords, keywords[0], 1) + (last[:1] if len(last) > 1 else [])
     after = [at for at in keywords if at > wh_word]
     if not after:
         return _phrase(texts, keywords, keywords[-1], -1)
@@ -73,7 +73,8 @@ def _focus(texts: Sequence[str], keywords: Sequence[int], wh_word: int | None, n
         return [max(at for at in after if at < clause[0]) if runs_on else after[-1]]
     if texts[-1] in word_list("prepositions") and len(texts) - 1 not in named and not clause:
         # A noun just before the name may open a clause without `that`, which then owns the preposition.
-        return [after[-1], *beside * (min(named, default=0) - 1 in after[1:])]
+        follows_noun = min(named, default=0) - 1 in after[1:]
+        return [after[-1], *beside] if follows_noun else [after[-1]]
     return beside
 
 

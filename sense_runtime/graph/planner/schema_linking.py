@@ -33,7 +33,8 @@ class SchemaLinks:
 
     def _relation(self, name: str) -> dict[int, SchemaLink]:
         # A structural relation's own name only repeats its types, so only its cues are linked.
-        return self._best(self.vocabulary.relations[name][name in self.vocabulary.structural :])
+        phrases = self.vocabulary.relations[name]
+        return self._best(phrases[1:] if name in self.vocabulary.structural else phrases)
 
     def _best(self, phrases: Sequence[Phrase]) -> dict[int, SchemaLink]:
         found = [pair for phrase in phrases for pair in self._to(phrase).items()]
@@ -43,7 +44,8 @@ class SchemaLinks:
         matches = {word: self._matches(word) for word in phrase.words}
         absent = sum(not found for found in matches.values()) / max(1, len(matches))
         only_stops = all(word.is_stop for word in phrase.words)
-        weight = WEIGHTS.function_word * (not absent) if only_stops else 1 - WEIGHTS.part_of_phrase * absent
+        stop_weight = 0.0 if absent else WEIGHTS.function_word
+        weight = stop_weight if only_stops else 1 - WEIGHTS.part_of_phrase * absent
         links = {
             at: SchemaLink(credit, phrase, guessed=True)
             for at, word in enumerate(self._question)

@@ -63,7 +63,9 @@ class Scorer:
         on_focus = ranking is not None if form.superlative else parse.level_of(form.focus) == len(parse.patterns)
         score = parse.score + WEIGHTS.focus * on_focus
         known, last = self.links.vocabulary, parse.patterns[ranking[0] - 1 if ranking else -1]
-        phrases = known.types[last.target_type or ""] + known.relations[last.label.relation] * (not last.label.backward)
+        phrases = [*known.types[last.target_type or ""]]
+        if not last.label.backward:
+            phrases += known.relations[last.label.relation]
         marks = {root(word) for phrase in phrases if not phrase.backward for word in phrase.words}
         if form.wh_word is None or marks.isdisjoint(answer_type_roots(form.words[form.wh_word])):
             return replace(parse, score=score)
@@ -149,7 +151,7 @@ class Scorer:
         for at in nouns[len(patterns) - is_owned(form.words, name, head) :]:
             del matches[at]
         # Types, where there are any, have settled the direction already.
-        bonus = WEIGHTS.expected_direction * (expected and not patterns[0].target_type)
+        bonus = WEIGHTS.expected_direction if expected and not patterns[0].target_type else 0.0
         return Action(patterns, matches, WEIGHTS.named_edge_cost - bonus, inferred=False)
 
     def _is_plainly_worded(self, pattern: EdgePattern, name: range, at: int, link: SchemaLink) -> bool:

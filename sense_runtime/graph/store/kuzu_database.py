@@ -41,7 +41,7 @@ def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
 
 
 class Database:
-    """Read-only, opened on first use, and safe to share between threads and processes."""
+    """A build's Kùzu database. Read-only, opened on first use, and safe to share between threads and processes."""
 
     def __init__(self, file: Path) -> None:
         self._file = file

@@ -18,7 +18,7 @@ from sense_runtime.limits import Limit
 
 
 class Graph:
-    """Safe to share between threads. Each file opens on first use."""
+    """A build's graph: its nodes, edges and names. Each file opens on first use. Safe to share between threads."""
 
     def __init__(self, folder: pathlib.Path) -> None:
         self._folder = folder
@@ -100,7 +100,7 @@ class Graph:
 
 
 def _extended(arrived: dict[Node, list[Path]], edges: list[Edge]) -> Iterable[Path]:
-    """Every edge gets one path before any gets a second, so that the limit drops paths before it drops nodes."""
+    """Extend the paths by these edges, round-robin, so that the limit drops paths before it drops nodes."""
     for rank in count():
         edges = [edge for edge in edges if rank < len(arrived[edge.origin])]
         if not edges:

@@ -67,7 +67,7 @@ class OnnxModel:
 
     @cached_property
     def _single_thread_session(self) -> Any:
-        """A second copy of the weights, which runs one batch on each core so that no thread waits for another."""
+        """A one-thread session, so that each core can run its own batch. It is a second copy of the weights."""
         return self._session if self._threads == 1 else _open(self._file, 1)
 
     def _run(self, session: Any, batch: list[list[int]]) -> Vectors:

@@ -33,4 +33,4 @@ class TorchModel:
         return vectors
 
     def encode_tokens(self, text: str) -> None:
-        """There are no token vectors here: later modules may transform them, so they need not sum to the text's."""
+        """Always None: later modules may transform the token vectors, so they need not sum to the text's."""

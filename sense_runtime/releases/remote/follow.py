@@ -103,7 +103,7 @@ class RemoteFollower:
 
 
 def remove_old_builds(name: str) -> None:
-    """Spares the live build, the one before it, any that is open, and the candidates of a pack that is built here."""
+    """Remove all builds but the live one, the one before it, open ones, and the candidates of a pack built here."""
     with pointers.pack_lock(name):
         pointer, folders = pointers.read_pointer(name), {folder.name: folder for folder in pointers.build_folders(name)}
         earlier = [build for build in pointer.earlier if build in folders]

@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 def push_release(
     name: str, storage: Storage, progress: OnProgress = no_progress, *, prune: bool = False
 ) -> TransferResult:
-    """With `prune`, then remove the old pieces that neither this build nor the one that it replaces needs."""
+    """Send the live build to a remote. `prune` removes the pieces that neither it nor the build it replaces needs."""
     folder = build_folder(name, read_pointer(name).build)
     with closing(Lease(folder)):
         manifest = read_manifest(folder)
@@ -102,7 +102,7 @@ class _Upload:
         return files
 
     def confirm(self) -> None:
-        """Another push may have pruned a piece that this one found in place."""
+        """Raise unless every piece is still on the remote. Another push may have pruned one meanwhile."""
         existing = self._storage.list(self._folder)
         for piece, size in self._sizes.items():
             if piece not in existing or existing[piece].bytes != size:

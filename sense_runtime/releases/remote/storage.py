@@ -79,7 +79,7 @@ class FolderStorage:
         (self._root / key).unlink(missing_ok=True)
 
     def _create(self) -> None:
-        """A push to the wrong place would seem to succeed, while the replicas stayed on their old build."""
+        """Make the remote's folder but not its parents, so that a push to a wrong or unmounted path fails."""
         if self._root.is_dir():
             return
         try:

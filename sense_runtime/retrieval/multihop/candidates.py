@@ -110,7 +110,7 @@ class HopCandidates:
         return unused_entity_shares(self.pairs, len(self.query.corpus), self.chains, found.name, found.row, shares)
 
     def _title_features(self) -> Features:
-        """A title is often put together from the query's words and the chain's, and is then no name in either."""
+        """The overlap of each title with the query and the chain, since a title often joins words from both."""
         query_terms, covered = self.query.sorted_keys, np.concatenate(self.covered)
         starts = np.array([*accumulate(map(len, self.covered), initial=0)])
 

@@ -33,7 +33,7 @@ def show_listings(heading: str, listings: Sequence[Listing], data: dict[str, Any
 
     def notes(shown: Counter[str]) -> list[str]:
         cuts = [
-            f"{left_out:,} of " * bool(shown[listing.name]) + f"{len(listing.items):,} {listing.title}"
+            (f"{left_out:,} of " if shown[listing.name] else "") + f"{len(listing.items):,} {listing.title}"
             for listing in listings
             if (left_out := len(listing.items) - shown[listing.name])
         ]

@@ -22,7 +22,7 @@ def show_rows(sql: str, result: QueryResult, budget: int) -> Evidence:
     rows = result.rows[: _max_rows(result, budget)]
 
     def render(shown: list[list[Any]]) -> str:
-        remarks = [*["No rows."] * (not result.rows), *_notes(result, shown)]
+        remarks = _notes(result, shown) if result.rows else ["No rows.", *_notes(result, shown)]
         return "\n".join([*heading, *map(row_line, shown), *(f"({remark})" for remark in remarks)])
 
     if count_tokens(render(rows)) > budget:

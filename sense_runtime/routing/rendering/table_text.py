@@ -32,9 +32,11 @@ def show_search_result(result: SearchResult, budget: int) -> Evidence:
     # Rows that are only background take nothing from the best passage.
     spare = budget if rows_first else budget - count_tokens(show_hits(hits[:1], {}, budget).text) - _NOTE_TOKENS
     rows = show_found_rows(found.tables, min(spare, max(share, min(_ONE_ROW_TOKENS, budget // 3))))
-    passages = show_hits(hits, result.term_weights, budget - count_tokens(rows.text + "\n\n") * bool(rows.text))
+    used = count_tokens(rows.text + "\n\n") if rows.text else 0
+    passages = show_hits(hits, result.term_weights, budget - used)
     if rows_first:
-        rows = show_found_rows(found.tables, budget - count_tokens("\n\n" + passages.text) * bool(passages.text))
+        used = count_tokens("\n\n" + passages.text) if passages.text else 0
+        rows = show_found_rows(found.tables, budget - used)
     first, second = (rows, passages) if rows_first else (passages, rows)
     text = "\n\n".join(filter(None, [first.text, second.text]))
     return Evidence(text, first.citations + second.citations, notes=result.notes + first.notes + second.notes)
@@ -77,7 +79,7 @@ def _caption(table: IndexedTable, rows: Sequence[RowHit]) -> str:
 def _node_line(cells: Sequence[str | None]) -> str:
     facts = groupby(zip(cells[1::2], cells[2::2], strict=True), lambda fact: fact[0])
     parts = [f"{relation} {', '.join(str(name) for _, name in group)}" for relation, group in facts]
-    return row_line([cells[0], *parts]) + _MORE_FACTS * (len(cells) // 2 >= MAX_NODE_FACTS)
+    return row_line([cells[0], *parts]) + (_MORE_FACTS if len(cells) // 2 >= MAX_NODE_FACTS else "")
 
 
 def _location(table: IndexedTable, rows: Sequence[RowHit]) -> str:

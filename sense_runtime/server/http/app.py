@@ -90,7 +90,7 @@ class App(Handlers):
 
 
 def _streamable(server: Server[Any]) -> ASGIApp:
-    """Answers are plain JSON, since the SDK ends every event stream as soon as the server is told to stop."""
+    """The Streamable HTTP app. It answers in plain JSON, since the SDK cuts off event streams when the server stops."""
     app = server.streamable_http_app(
         stateless_http=True,
         json_response=True,

@@ -18,7 +18,7 @@ METRICS_PATH = "/metrics"
 
 
 class _User(AuthenticatedUser):
-    """The SDK keeps an SSE connection to the user who opened it."""
+    """A grant in the form of the SDK's user, by which the SDK ties an SSE connection to whoever opened it."""
 
     def __init__(self, grant: Grant) -> None:
         super().__init__(AccessToken(token="", client_id=grant.caller.name, scopes=[]))
@@ -53,7 +53,7 @@ class RequestGuard:
 
 
 def _too_large(size: int) -> Response | None:
-    """The SDK enforces the limit, on bodies of unstated length too, but its refusal cannot name the setting."""
+    """A refusal if the size is past the limit. The SDK enforces the limit too, but cannot name the setting."""
     try:
         Limit.REQUEST_BYTES.check(size, f"A request of {size:,} bytes")
     except LimitError as error:

@@ -73,7 +73,7 @@ class ExpressionWriter(ABC):
         return Scope(tables, frozenset(optional), short)
 
     def table(self, table: str) -> str:
-        """As a FROM clause has it."""
+        """The table's SQL for a FROM clause. The table is also recorded as read."""
         self.tables[table] = None
         name = table_sql(self.schema.catalog, self.schema.tables[table])
         return f"{name} AS {self.qualifier(table)}" if table in self.schema.roles else name
@@ -96,7 +96,7 @@ class ExpressionWriter(ABC):
     def aggregate(self, aggregate: Aggregate, where: Iterable[Expr], scope: Scope) -> str:
         argument = "*" if aggregate.argument is None else self.write(aggregate.argument, scope)
         argument += "".join(f", {self.write(one, scope)}" for one in aggregate.parameters)
-        sql = f"{aggregate.function.upper()}({'DISTINCT ' * aggregate.distinct}{argument})"
+        sql = f"{aggregate.function.upper()}({'DISTINCT ' if aggregate.distinct else ''}{argument})"
         conditions = self.conjunction(where, scope)
         return f"{sql} FILTER ({' AND '.join(conditions)})" if conditions else sql
 
@@ -144,7 +144,7 @@ class ExpressionWriter(ABC):
         values = [self.write(one, scope, SUM) for one in test.operands]
         if days and kind_of(test.term) == "number":
             values = [str(day.year) for day in days]
-        negation = "NOT " * test.negated
+        negation = "NOT " if test.negated else ""
         if test.operator == "null":
             return f"{term} IS {negation}NULL"
         if test.operator == "between":
@@ -153,7 +153,7 @@ class ExpressionWriter(ABC):
             return f"{negation}{term} {test.operator} {values[0]}"
         nullable = may_be_null(test.term, scope)
         if test.operator == "like":
-            sql = f"{term} {negation}ILIKE {values[0]}" + " ESCAPE '\\'" * ("\\" in values[0])
+            sql = f"{term} {negation}ILIKE {values[0]}" + (" ESCAPE '\\'" if "\\" in values[0] else "")
         elif isinstance(test.operands[0], Query):
             return f"({term} IN {values[0]}) IS NOT TRUE" if test.negated else f"{term} IN {values[0]}"
         elif len(values) > 1:
@@ -164,7 +164,7 @@ class ExpressionWriter(ABC):
 
 
 def may_be_null(expression: Expr, scope: Scope) -> bool:
-    """Whether a column of it may be."""
+    """Whether any column of the expression is nullable, or comes from an outer join."""
     return any(one.nullable or one.table in scope.optional for one in find(Field, expression))
 
 

@@ -127,10 +127,11 @@ class ExternalSelect:
             )
         name = self._dimension(term, None if isinstance(term, Field) and term.year else unit)
         is_day = not unit and isinstance(term, Field) and term.kind == "date"
-        return name, self._writer.write(dimension, Scope(bindings={term: f"_dbt.{name}" + "::DATE" * is_day}))
+        column = f"_dbt.{name}::DATE" if is_day else f"_dbt.{name}"
+        return name, self._writer.write(dimension, Scope(bindings={term: column}))
 
     def _conditions(self, query: Query) -> list[Expr]:
-        """Those beyond the metric's dimensions choose rows of its table by their key."""
+        """The metric's filters. One that its dimensions cannot express selects rows of its table by their key."""
         asked = dict.fromkeys([*query.where, *self._metric.where])
         conditions = [self._at_time(one) for one in map(self._by_key, asked) if one is not None]
         direct = [one for one in conditions if self._can_filter(one)]
@@ -146,7 +147,7 @@ class ExternalSelect:
         return [*direct, Test(key[0], "in", (chosen,))]
 
     def _by_key(self, condition: Expr) -> Expr | None:
-        """A row has a related row where the key of that one is not null."""
+        """Rewrite `Related` as a test that the related table's key is not null, or as None where it always holds."""
         if not isinstance(condition, Related):
             return condition
         if self._metric.tables == (condition.table,):

@@ -87,14 +87,15 @@ class RelationWriter(ExpressionWriter):
 
     def _joined(self, joins: Path, scope: Scope) -> str:
         return "".join(
-            f" {'LEFT ' * (join.table in scope.optional)}JOIN {self.table(join.table)} ON {self._on(join, scope)}"
+            (" LEFT JOIN " if join.table in scope.optional else " JOIN ")
+            + f"{self.table(join.table)} ON {self._on(join, scope)}"
             for join in joins
         )
 
     def _on(self, join: Join, scope: Scope) -> str:
         def side(field: Field, other: Field) -> str:
             # A declared key may pair text with numbers, and DuckDB would fail on text that is no number.
-            return self.write(field, scope) + "::TEXT" * (other.kind == "text" != field.kind)
+            return self.write(field, scope) + ("::TEXT" if other.kind == "text" != field.kind else "")
 
         self.joins[join] = None
         return " AND ".join(

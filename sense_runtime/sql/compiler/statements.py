@@ -79,9 +79,9 @@ class _StatementWriter(RelationWriter):
         scope = replace(source.scope, frame=self._frame(query, source.scope))
         outputs = [self._column(one.expression, one.name, scope) for one in query.select]
         everything = f"{self.qualifier(query.table)}.*" if not outputs and len(scope.tables) > 1 else "*"
-        sql = f"SELECT {'DISTINCT ' * query.distinct}{', '.join(outputs) or everything} {source.clauses}"
+        sql = f"SELECT {'DISTINCT ' if query.distinct else ''}{', '.join(outputs) or everything} {source.clauses}"
         sql += self._group_by(query.group if aggregates else (), _aliases(query), scope)
-        has_current = [Call("bool_or({})", (_IS_CURRENT,))] * (_IS_CURRENT in scope.bindings)
+        has_current = [Call("bool_or({})", (_IS_CURRENT,))] if _IS_CURRENT in scope.bindings else []
         if having := self.conjunction([*query.having, *has_current], scope):
             sql += f" HAVING {' AND '.join(having)}"
         return sql + self._order(query, scope)
@@ -93,7 +93,7 @@ class _StatementWriter(RelationWriter):
         return sql if not name or is_so_named else f"{sql} AS {name_sql(name)}"
 
     def _group_by(self, dimensions: Iterable[Expr], aliases: Mapping[Expr, str], scope: Scope) -> str:
-        """A computed dimension goes by its alias, unless that is also a stored name, which GROUP BY would prefer."""
+        """The GROUP BY clause. A computed dimension goes by its alias, unless a stored name would take precedence."""
         stored = {name.lower() for table in scope.tables for name in self.schema.fields[table]}
         stored |= {self.schema.name(table).lower() for table in scope.tables} | {"rowid"}
 
@@ -107,21 +107,21 @@ class _StatementWriter(RelationWriter):
     def _order(self, query: Query, scope: Scope) -> str:
         aliases = {} if query.within else {one: name_sql(name) for one, name in _aliases(query).items()}
         keys = [
-            (aliases.get(key.expression) or self.write(key.expression, scope)) + " DESC" * key.descending
+            (aliases.get(key.expression) or self.write(key.expression, scope)) + (" DESC" if key.descending else "")
             for key in query.order
         ]
         order = f"ORDER BY {', '.join(keys)}"
         if query.within:
             partition = ", ".join(self.write(one, scope) for one in query.within)
             return f" QUALIFY rank() OVER (PARTITION BY {partition} {order}) <= {query.limit or 1}"
-        return f" {order}" * bool(keys) + f" LIMIT {query.limit}" * (query.limit is not None)
+        return (f" {order}" if keys else "") + (f" LIMIT {query.limit}" if query.limit is not None else "")
 
     def _frame(self, query: Query, scope: Scope) -> str:
         if not query.group:
             return ""
         time = min(reversed(query.group), key=_coarseness)
         others = ", ".join(self.write(one, scope) for one in query.group if one != time)
-        return f"PARTITION BY {others} " * bool(others) + f"ORDER BY {self.write(time, scope)}"
+        return (f"PARTITION BY {others} " if others else "") + f"ORDER BY {self.write(time, scope)}"
 
     def _rows(self, query: Query) -> _Source:
         used = tables_of(*shown_by(query), *query.within)
@@ -130,7 +130,7 @@ class _StatementWriter(RelationWriter):
         return _Source(relation.sql, relation.scope)
 
     def _side_by_side(self, query: Query, aggregates: Sequence[Aggregate]) -> _Source:
-        """Each grain's groups are stacked and grouped again, which is a full outer join that matches nulls too."""
+        """Aggregate each grain apart, then stack and regroup the results: a full outer join that matches nulls too."""
         grains: dict[tuple[object, ...], list[Aggregate]] = {}
         uses_time = any(find(Time, *query.group, *query.where))
         for one in aggregates:
@@ -140,13 +140,14 @@ class _StatementWriter(RelationWriter):
             return self._grain(query, aggregates, is_alone=True, aliases=_renamed(query))
         # Rows that are moved forward in time must not add periods of their own, such as one in the future.
         has_moved_rows = any(find(Period, *query.group)) and len(set(map(is_earlier, aggregates))) > 1
-        names = column_names([*query.group, *aggregates, *[_IS_CURRENT] * has_moved_rows], query, self.schema)
+        current = [_IS_CURRENT] if has_moved_rows else []
+        names = column_names([*query.group, *aggregates, *current], query, self.schema)
         selects = []
         for members in [*grains.values(), *([[]] if query.table else [])]:
             part = query if members else replace(query, where=self._on_parents(query))
             source = self._grain(part, members or [Aggregate("count", query.table)], is_alone=len(grains) == 1)
             scope = source.scope.binding({_IS_CURRENT: "TRUE"})
-            flags = [_IS_CURRENT] * (has_moved_rows and not any(map(is_earlier, members)))
+            flags = [_IS_CURRENT] if has_moved_rows and not any(map(is_earlier, members)) else []
             columns = [self._column(one, names[one], scope) for one in (*dict.fromkeys(query.group), *members, *flags)]
             selects.append(f"SELECT {', '.join(columns)} {source.clauses}{self._group_by(query.group, names, scope)}")
         bindings = {one: name_sql(name) for one, name in names.items()}
@@ -197,7 +198,7 @@ class _StatementWriter(RelationWriter):
         filters: Mapping[Aggregate, list[Expr]],
         counted: Field | None = None,
     ) -> _Source:
-        """With `counted`, the aggregates count its distinct values in place of rows."""
+        """Aggregate the relation's rows as they are. With `counted`, count its distinct values in place of rows."""
         scope = relation.scope
         bindings = {one: self.write(at, scope, ATOM) for one, at in dimensions.items() if at != one}
         for one, own in filters.items():
@@ -237,7 +238,10 @@ class _StatementWriter(RelationWriter):
         return (Field(root, "rowid", "number"),), relation
 
     def _figure(self, query: Query, aggregate: Aggregate, where: Sequence[Expr], scope: Scope, rows: Scope) -> str:
-        """A sum of nothing is zero wherever a null would hide other figures. `rows` is where its columns come from."""
+        """An aggregate's SQL, with zero for an empty sum where a null would hide other figures.
+
+        `rows` is the scope that its columns come from.
+        """
         sql, argument = self.aggregate(aggregate, where, scope), aggregate.argument
         if aggregate.function == "count" or argument is None:
             return sql
@@ -267,20 +271,20 @@ def _arguments(aggregate: Aggregate) -> tuple[Expr, ...]:
 
 
 def _is_plain_arithmetic(expression: Expr) -> bool:
-    """Whether it is null only where a column is."""
+    """Whether the expression is simple arithmetic, which is null only where one of its columns is."""
     is_plain = not isinstance(expression, Call) or _PLAIN_ARITHMETIC.fullmatch(expression.template)
     return bool(is_plain) and all(map(_is_plain_arithmetic, operands(expression)))
 
 
 def _on_each_row(root: str, tree: Path, conditions: list[Expr]) -> list[Expr]:
-    """An aggregate's own conditions must not add rows for the others, so those that would become an EXISTS."""
+    """Move the conditions that would repeat rows into an EXISTS, so that they cannot inflate other aggregates."""
 
     def is_plain(condition: Expr) -> bool:
         paths = (path_to(tree, table) for table in tables_of(condition))
         return not any(join.fans_out for path in paths for join in path) and not any(find(Related, condition))
 
     others = tuple(one for one in conditions if not is_plain(one))
-    return [*filter(is_plain, conditions), *[Exists(root, others, joins=tree)] * bool(others)]
+    return [*filter(is_plain, conditions), Exists(root, others, joins=tree)] if others else list(conditions)
 
 
 def _at_time(expression: Expr, aggregate: Aggregate) -> Expr:
@@ -288,15 +292,15 @@ def _at_time(expression: Expr, aggregate: Aggregate) -> Expr:
 
 
 def _coarseness(dimension: Expr) -> int:
-    """A window runs along the finest period or else along a column of times."""
+    """The sort key that picks a window's axis: the finest period first, then a column of times, then the rest."""
     if isinstance(dimension, Period):
         return PERIODS.index(dimension.unit)
     is_time = (isinstance(dimension, Field) and dimension.year) or kind_of(dimension) in ("date", "timestamp")
-    return len(PERIODS) + (not is_time)
+    return len(PERIODS) if is_time else len(PERIODS) + 1
 
 
 def _or_zero(aggregate: Aggregate, sql: str) -> str:
-    """Where one figure has no rows in a group, a formula over several must still have a value."""
+    """Give the aggregate its default for a group with no rows, so that a formula over several still has a value."""
     default = 0 if aggregate.function in ADDITIVE else None
     default = aggregate.default if isinstance(aggregate, ExternalMetric) else default
     return sql if default is None or is_earlier(aggregate) else f"coalesce({sql}, {default})"

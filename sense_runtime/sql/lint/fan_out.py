@@ -125,7 +125,7 @@ def _name(block: Block, row: Attribute, catalog: Catalog) -> str:
     if not source.table:
         return row[0]
     is_self_join = sum(other.table is source.table for other in block.sources.values()) > 1
-    return catalog.short_name(source.table) + f" {row[0]}" * is_self_join
+    return catalog.short_name(source.table) + (f" {row[0]}" if is_self_join else "")
 
 
 def _note(call: exp.Expr, owner: str, repeater: str, is_certain: bool) -> str:

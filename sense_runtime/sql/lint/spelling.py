@@ -84,7 +84,7 @@ def _abbreviation_similarity(short: str, full: Sequence[Word]) -> float:
     if letters.startswith(short):
         return _PART_SIMILARITY
     remaining = iter(letters)
-    return _CONTRACTION_SIMILARITY * all(letter in remaining for letter in short)
+    return _CONTRACTION_SIMILARITY if all(letter in remaining for letter in short) else 0.0
 
 
 def _letters(text: Sequence[Word]) -> str:

@@ -37,7 +37,7 @@ class Dimensions:
         return self.schema.fields[role][field.column]
 
     def conditions(self, segment: Segment) -> tuple[Expr, ...]:
-        """The tables that it names are those along its own table's keys, however else a metric could reach them."""
+        """A segment's conditions, with each table reached along the keys of the segment's own table."""
         paths = [self._reach(root, segment.table, f"the segment '{segment.name}'") for root in self._roots]
         roles = {}
         for table in tables_of(*segment.conditions):
@@ -59,7 +59,7 @@ class Dimensions:
         return (Related(segment.table), *moved)
 
     def _find(self, name: str) -> Field | None:
-        """A table's name and a column's may both hold dots."""
+        """The field that `table.column` names, if any. Each dot is tried, since both names may hold dots."""
         for at in (at for at, character in enumerate(name) if character == "."):
             if len(tables := self.schema.catalog.named(name[:at])) == 1 and (
                 field := self._column(tables[0].id, name[at + 1 :])
@@ -72,7 +72,7 @@ class Dimensions:
         return fields.get(name) or next((one for one in fields.values() if one.column.lower() == name.lower()), None)
 
     def _field(self, name: str) -> Field:
-        """A bare column will do if only one table has it."""
+        """The field for `table.column`, or for a bare column that only one table has. Otherwise it raises."""
         if field := self._find(name):
             return field
         stored = self.schema.catalog.tables
@@ -94,7 +94,7 @@ class Dimensions:
             return self.schema.path(root, table)
         except SenseError:
             names = [self.schema.name(one) for one in self._connected(root)]
-            listed = ", ".join(names[:_TABLES_LISTED]) + ", …" * (len(names) > _TABLES_LISTED)
+            listed = ", ".join(names[:_TABLES_LISTED]) + (", …" if len(names) > _TABLES_LISTED else "")
             raise SenseError(
                 f"The metric '{self._roots[root]}' cannot reach {wanted}: no keys lead from {self.schema.name(root)} "
                 f"to {self.schema.name(table)}. Use a column of {listed}, or declare `foreignKeys` in pack.json."
@@ -107,7 +107,7 @@ class Dimensions:
         return [root, *sorted(reached[1:])]
 
     def _keys(self, table: str) -> list[Join]:
-        """Those that leave the table, in either direction, as they are between stored tables."""
+        """The joins that leave the table, in either direction, with stored tables in place of roles."""
         return [
             replace(join, far=tuple(self.schema.fields[stored][one.column] for one in join.far))
             for join in self.schema.leaving(table)
@@ -160,5 +160,5 @@ class Dimensions:
 
 
 def _fan_outs(path: Path) -> int:
-    """A key that is followed backwards counts, even while no two rows share its value."""
+    """How many of the joins follow a key backwards, and so could repeat rows, whether or not the data does so now."""
     return sum(not join.to_parent for join in path)

@@ -91,7 +91,7 @@ class _Planner:
         return self._model.dbt_dimension(name) or self._dimensions.resolve(name)
 
     def _term(self, name: str) -> Expr:
-        """In a comparison, the column that is the metrics' time must move with it."""
+        """Resolve a filter's name. In a comparison, the metrics' time column becomes `TIME`, to shift with them."""
         if name.lower() == "time":
             return TIME
         term = self._resolve(name)
@@ -112,13 +112,14 @@ class _Planner:
         elif compare == "running":
             if not unit:
                 raise SenseError(f"compare 'running' needs a period. Add one of {', '.join(PERIODS)} to `by`.")
-            others = ", anew for each value of the other columns in `by`" * (len(query.group) > 1)
+            others = ", anew for each value of the other columns in `by`" if len(query.group) > 1 else ""
             self._notes.append(f"A running figure covers every {unit} so far that passes the filter{others}.")
             yield Output(comparisons.running(figure), f"{name}_running")
         elif compare:
             before = self._earlier(figure, query, unit)
             yield Output(before, f"{name}_{compare}")
-            yield from [Output(comparisons.growth(figure, before), f"{name}_growth")] * (kind_of(figure) == "number")
+            if kind_of(figure) == "number":
+                yield Output(comparisons.growth(figure, before), f"{name}_growth")
 
     def _earlier(self, figure: Expr, query: Query, unit: str | None) -> Expr:
         if any(one.time in query.group for one in find(Aggregate, figure)):
@@ -127,7 +128,7 @@ class _Planner:
             before, span = comparisons.year_ago(figure, unit), "52 weeks" if unit == "week" else "1 year"
         else:
             step, count = (unit, 1) if unit else filtered_length(query.where)
-            before, span = comparisons.earlier(figure, step, count), f"{count} {step}{'s' * (count > 1)}"
+            before, span = comparisons.earlier(figure, step, count), f"{count} {step}{'s' if count > 1 else ''}"
         self._notes.append(f"The earlier figure is from {span} before, and growth is a fraction of it.")
         return before
 
@@ -150,7 +151,7 @@ class _Planner:
 
 
 def _named(kind: str, name: str, definitions: Mapping[str, DefinitionT]) -> DefinitionT:
-    """By its name in any casing, or else by a synonym."""
+    """Find a definition by its name in any casing, or else by a synonym."""
     said = spell_out(name)
     found = [definitions[name]] if name in definitions else []
     found += [one for one in definitions.values() if said and said == spell_out(one.name)]
@@ -161,7 +162,7 @@ def _named(kind: str, name: str, definitions: Mapping[str, DefinitionT]) -> Defi
 
 
 def _named_apart(groups: Mapping[str, Expr], figures: list[Output]) -> Iterator[Output]:
-    """A group's column has its bare name, unless another column of the result has that too."""
+    """The groups as output columns. Each has its bare name, unless another column of the result has that too."""
     asked = {one: name for name, one in groups.items()}
     bare = {one: one.column if isinstance(one, Field) else name for one, name in asked.items()}
     names = [name.lower() for name in (*bare.values(), *(one.name for one in figures))]

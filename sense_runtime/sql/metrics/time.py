@@ -33,7 +33,7 @@ def time_notes(model: SemanticModel, figures: Mapping[str, Expr]) -> Iterator[tu
     for time in dict.fromkeys(one.time for one in find(Aggregate, *figures.values())):
         if isinstance(time, Field):
             is_guess = not model.is_declared_time(time)
-            reason = ", which is a guess: no time is declared for it" * is_guess
+            reason = ", which is a guess: no time is declared for it" if is_guess else ""
             yield f"The time is {model.schema.name(time.table)}.{time.column}{reason}.", is_guess
 
 

@@ -151,7 +151,7 @@ class Conventions:
         is_fraction = float(self._schema.column(discount).maximum or 0) <= 1
         if is_fraction or _has(discount, "percentWords"):
             rate = given if is_fraction else operation("/", given, _PERCENT)
-            formula = f"{gross.formula} * (1 - {discount.column}{' / 100' * (not is_fraction)})"
+            formula = f"{gross.formula} * (1 - {discount.column}{'' if is_fraction else ' / 100'})"
             return Amount(gross.table, operation("*", gross.expression, operation("-", 1, rate)), formula, gross)
         given = given if self.in_major_units(discount) == discount else operation("/", given, _PERCENT)
         return Amount(

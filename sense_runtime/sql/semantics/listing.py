@@ -12,7 +12,7 @@ from sense_runtime.sql.semantics.model import Definition, SemanticModel
 
 
 def definition_listings(model: SemanticModel, table: Table | None = None) -> list[Listing]:
-    """Those that are not empty. With a table, they hold only the metrics and segments of its rows."""
+    """List the metrics, segments and verified queries. With a table, list only its metrics and segments."""
     metrics = [one for one in model.metrics.values() if not table or table.id in tables_of(one.expression)]
     segments = [one for one in model.segments.values() if not table or table.id == one.table]
     queries = [(" | ".join(one.questions), one.model_dump()) for one in model.declared.queries if not table]
@@ -44,7 +44,7 @@ def described_excerpt(model: SemanticModel, excerpt: Excerpt) -> Excerpt:
 
 def _item(definition: Definition) -> tuple[str, dict[str, Any]]:
     about = _comment(Described(description=definition.description, synonyms=list(definition.synonyms)))
-    line = " ".join(f"{definition.name} = {definition.text}{' -- ' * bool(about)}{about}".split())
+    line = " ".join(f"{definition.name} = {definition.text}{' -- ' if about else ''}{about}".split())
     data = {"name": definition.name, "definition": definition.text, "description": definition.description}
     return line, data | {"synonyms": list(definition.synonyms)}
 

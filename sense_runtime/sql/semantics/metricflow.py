@@ -121,7 +121,7 @@ def reason(error: Exception) -> str:
 
 
 def _reference(name: str) -> str:
-    """A filter names a dimension by its last entity, and lists those before it apart."""
+    """A dimension's name as the Jinja reference that MetricFlow's filters take."""
     parts = name.split("__")
     grain = parts.pop() if name.endswith(_GRAINS) else None
     arguments = f"{'__'.join(parts[-2:])!r}, {f'{grain!r}, ' if grain else ''}entity_path={parts[:-2]!r}"

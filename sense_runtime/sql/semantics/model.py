@@ -29,7 +29,7 @@ class Definition:
 
     @property
     def note(self) -> str:
-        """For an answer that uses it."""
+        """The note that states this definition in an answer that uses it."""
         return f"{self.name} is defined as {self.text}."
 
 
@@ -55,7 +55,7 @@ class SemanticModel:
         self.conventions = Conventions(schema)
         self.dbt = [DbtMetrics(project, schema) for project in dbt]
         self._metrics = {
-            name: Metric(name, (one.label,) * bool(one.label), one.description, one.text, source.expression(name))
+            name: Metric(name, (one.label,) if one.label else (), one.description, one.text, source.expression(name))
             for source in self.dbt
             for name, one in source.project.metrics.items()
         }
@@ -142,7 +142,7 @@ class SemanticModel:
 
     @cached_property
     def _declared_times(self) -> dict[str, str]:
-        """It passes over a broken entry, so that the entry does not hide what else is wrong with a metric."""
+        """Each table's declared time column. A broken entry is skipped, so as not to hide a metric's own errors."""
         times: dict[str, str] = {}
         for name, table in self.declared.tables.items():
             with suppress(SenseError):

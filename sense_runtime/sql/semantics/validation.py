@@ -12,7 +12,7 @@ from sense_runtime.sql.semantics.model import SemanticModel
 
 
 def broken_definitions(model: SemanticModel, database: Database) -> list[str]:
-    """A message for each, which starts with its place in pack.json."""
+    """Run every definition, and return a message for each that fails, starting with its place in pack.json."""
     problems = []
     for place, to_sql in _definitions(model):
         try:

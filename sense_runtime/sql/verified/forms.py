@@ -69,18 +69,19 @@ class _Parse:
         return [one for one in self._nodes if one.kind in kinds]
 
     def _before(self, node: _Node) -> list[_Node]:
-        """The nearest first."""
+        """The nodes before this one, the nearest first."""
         return self._nodes[: self._nodes.index(node)][::-1]
 
     def _is_in_doubt(self, kept: Collection[_Node]) -> bool:
         markers = Counter(marker for one in self._nodes for marker in one.markers)
         is_joined = any(one.link in ("and", "but") for one in self._nodes)
-        counts = [markers["not"] + is_joined * bool(markers["not"]), 2 * markers["or"], len(self._targets)]
+        negations = markers["not"] + 1 if is_joined and markers["not"] else markers["not"]
+        counts = [negations, 2 * markers["or"], len(self._targets)]
         counts += [sum(markers[one] for one in WORDS.words("comparisons")), sum(one.kind == "function" for one in kept)]
         return max(counts) > 1 or len(self._tables) > _MAX_FREE_TABLES
 
     def _rivals(self, parts: dict[_Node, tuple[object, ...]]) -> Iterator[tuple[object, ...]]:
-        """Literals that could stand in each other's place keep their order."""
+        """Yield each set of literals that could be swapped for one another, so that their order is part of the form."""
         places: dict[object, list[str]] = {}
         for one in self._of(*LITERALS):
             places.setdefault((parts[one][1:], one.term.fields), []).append(one.term.key)
@@ -102,7 +103,7 @@ class _Parse:
         return (key, node.kind, markers, _key(noun)) if key or markers else None
 
     def _function(self, node: _Node, noun: _Node | None) -> str:
-        """Empty where it goes without saying: the total of a metric or of a count, or the count in "most orders"."""
+        """The aggregate function's name, or empty where it is implied, as the count is in "most orders"."""
         key, kind = node.term.key, noun and noun.kind
         if key == "sum" and (kind == "metric" or any(one.term.key == "count" for one in node.chunk)):
             return ""
@@ -120,7 +121,7 @@ class _Parse:
         before = self._before(node)[:1]
         if node.kind == "value":
             is_passive = any(one.kind == "word" for one in before) or self._has_direction(node)
-            markers = [one for one in markers if one != "by" or is_passive] + ["by"] * bool(self._verb_after(node))
+            markers = [one for one in markers if one != "by" or is_passive] + (["by"] if self._verb_after(node) else [])
         return tuple(one for one in markers if one != "from" or self._has_direction(node))
 
     def _has_direction(self, node: _Node) -> bool:
@@ -184,7 +185,7 @@ class _Parse:
         return metrics[0] if is_free else self._noun_of(extreme)
 
     def _extreme(self, node: _Node) -> str:
-        """The best price is not the highest, and the largest product need not be the top one."""
+        """Normalize a superlative to `max` or `min` where that is safe. The best price, for one, is not the highest."""
         key, target = node.term.key, self._targets[node]
         if key in ("best", "worst") and target and target.kind in ("table", "metric"):
             return "max" if key == "best" else "min"
@@ -231,7 +232,7 @@ def _alone(term: Term) -> _Node:
 
 
 def _continues(last: _Node, term: Term) -> bool:
-    """A noun that qualifies another is singular, and a period or a column that is grouped by stands alone."""
+    """Whether the term continues the noun phrase of `last`. A plural table, a period or a grouped column ends one."""
     if last.kind not in NOUNS:
         return last.kind not in LITERALS or not last.is_group
     ends_group = last.kind != "table" and last.chunk[0].is_group

@@ -61,7 +61,7 @@ def run_verified(stores: Stores, question: str) -> tuple[str, QueryResult] | Non
 
 
 def match(stores: Stores, question: str) -> Match | None:
-    """None also where the question could mean two different statements."""
+    """The verified query that the question means, or None if it means none or could mean two."""
     if not stores.semantics.queries or (asked := _Question(stores, question)).reading.sentence.is_too_long:
         return None
     found = {one.sql: one for wording in stores.derived(_wordings)[::-1] for one in asked.matches(wording)}
@@ -127,7 +127,7 @@ class _Question:
         return WORDS.words("comparisons").isdisjoint(before[-2:])
 
     def _numbers_in_dates(self) -> Iterator[Phrase]:
-        """For a question such as "in the last {n} days"."""
+        """The numbers inside date phrases, which can fill a parameter such as that of "in the last {n} days"."""
         for period in (one for one in self.reading.constants if isinstance(one.meaning.low, date)):
             for at in range(period.start, period.end):
                 if (text := self.reading.sentence.tokens[at].text).isdecimal():
@@ -135,7 +135,7 @@ class _Question:
 
     @cached_property
     def _scanned_values(self) -> list[Phrase]:
-        """The index has only a large column's commonest values, and the parser's linker looks for the rest."""
+        """The question's values that the parser's linker finds, since the index has only a large column's commonest."""
         linking = link(self._stores, self.reading.sentence.text)
         is_same = linking.sentence.text == self.reading.sentence.text
         found = (one for one in linking.specific if is_same and isinstance(one.meaning, Values))
@@ -164,7 +164,7 @@ def _note(question: str, arguments: Mapping[str, Argument]) -> str:
         return f"'{value}'" if isinstance(value, str) else str(value)
 
     bound = ", ".join(f"{name} = {written(value)}" for name, value in arguments.items())
-    return f'This is the verified query "{question}"{", with " * bool(bound)}{bound}.'
+    return f'This is the verified query "{question}"{", with " if bound else ""}{bound}.'
 
 
 def _content(terms: Sequence[Term]) -> set[str]:

@@ -23,7 +23,7 @@ _MAX_EMBEDDED_NAMES = 1_000
 
 
 class Respeller:
-    """It serves one question, and looks each word up once."""
+    """Maps one question's unknown words to the pack's nouns, as misspellings or as synonyms."""
 
     def __init__(self, stores: Stores) -> None:
         self._stores, self._nouns = stores, stores.derived(nouns_of)
@@ -46,7 +46,7 @@ class Respeller:
         return found, notes
 
     def _find_misspelt(self, word: str) -> str | None:
-        """One letter is missing, or one is too many, or two are swapped. The first is right."""
+        """The one noun that is a letter added, dropped or swapped away from the word. Its first letter must match."""
         cuts = [(word[:at], word[at:]) for at in range(1, len(word))] if len(word) >= _MIN_MISSPELT_LETTERS else []
         edits = [head + tail[1:] for head, tail in cuts[:-1]] + [head + tail[1::-1] + tail[2:] for head, tail in cuts]
         edits += [head + letter + tail for head, tail in cuts for letter in "abcdefghijklmnopqrstuvwxyz"]

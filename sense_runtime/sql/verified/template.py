@@ -75,7 +75,7 @@ class Template:
         }
 
     def _parameter(self, name: str, nodes: list[exp.Expr], is_alone: bool) -> Parameter:
-        """Its type is that of whatever the SQL compares it with or, failing that, is told by its name."""
+        """Infer a parameter's type from what the SQL compares it with or, failing that, from its name."""
         unit = next((word for word in spell_out(name).split() if word in PERIODS), "")
         if any(isinstance(node.parent, exp.Limit | exp.Offset) for node in nodes):
             return Parameter("count")

@@ -85,7 +85,7 @@ class Reading:
         return [*found, *(Term("word", symbol) for symbol in sorted(symbols))]
 
     def is_spelt_as_stored(self, value: Phrase) -> bool:
-        """Or by another name for it, or as the plural of a category."""
+        """Whether the question writes the value as it is stored, by another name for it, or as a category's plural."""
         if not any(feature.startswith(("value|inflected", "value|partial")) for feature in value.features):
             return True
         said, schema = self.sentence.written(value.start, value.end), semantic_model(self._stores).schema
@@ -101,7 +101,7 @@ class Reading:
         return (Term("word", stem(unit)),) if unit and not isinstance(phrase.meaning.low, date) else ()
 
     def _in_place(self, term: Term, at: int, before: list[Term]) -> Term:
-        """A function word says something where it opens a question, follows a noun as "all" can, or is a value."""
+        """Make a function word a content word if it opens a question, is a stored value, or is "all" after a noun."""
         if term.kind != "link" or not term.key:
             return term
         content = [one for one in before if one.kind != "link"]
@@ -175,7 +175,7 @@ def nouns_of(stores: Stores) -> dict[Name, tuple[Term, ...]]:
 
 
 def _unambiguous(names: Iterator[tuple[str, Term]]) -> dict[Name, tuple[Term, ...]]:
-    """A name for several things is only itself."""
+    """Index the terms by name. A name that several things share stands for none of them, and matches only itself."""
     found: dict[Name, Term] = {}
     for name, term in names:
         for spelling in (name, " ".join(expanded(spell_out(name).split()))):

@@ -74,7 +74,7 @@ class Move(NavigationTool[MoveParams]):
         call.record(params.target, move=lambda position: interpolate(position, target, params.step or step))
         view = call.view()
         near = [_brief(view.corpus, row) for row in nearest(view, _NEAR)]
-        heading = f"Session {call.name} is at {call.position_label}." + " Near:" * bool(near)
+        heading = f"Session {call.name} is at {call.position_label}." + (" Near:" if near else "")
         lines = [f"[{hit['id']}] {hit['title']} ({hit['location']})" for hit in near]
         return partial(show_lines, heading, "passage", lines, {"near": near})
 

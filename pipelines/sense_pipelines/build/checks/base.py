@@ -35,7 +35,7 @@ class Check:
     """The step table fills this in."""
 
     def run(self, work: Workspace) -> CheckResult:
-        """A pass is cached for this version of the asset, so neither the release nor the next build repeats it."""
+        """Evaluate the check. A pass is cached for this version of the asset, so that it is not repeated."""
         function = self.evaluate.func if isinstance(self.evaluate, partial) else self.evaluate
         version = "" if self.every_run else code_version(function.__module__)
         key = hash_value([work.ref(self.asset), self.settings, version])

@@ -64,7 +64,7 @@ def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> Check
 
 
 def _withheld_reason(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
-    """A credential column stays out of a build, and that is no fault in the data."""
+    """Why a column that the expectation names was kept out of the build, if one was. That is no fault in the data."""
     reasons = (report.withheld_reason(f"{table.id}.{name}") for name in _columns_named(expectation))
     return next(filter(None, reasons), None)
 

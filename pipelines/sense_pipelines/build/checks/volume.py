@@ -58,7 +58,7 @@ def no_data_collapsed(work: Workspace) -> CheckResult:
 
 @check("No table of the live build lost all rows.", every_run=True)
 def no_table_emptied(work: Workspace) -> CheckResult:
-    """An export that failed half way often leaves a header and no rows, or no bytes at all."""
+    """Fails if a table has rows in the live build and none now, as after an export that failed half way."""
     if (live := _live_manifest(work)) is None:
         return _NOTHING_LIVE
     report = work.output(TABLES).record.report

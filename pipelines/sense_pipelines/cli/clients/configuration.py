@@ -101,7 +101,7 @@ def _read(client: Client) -> dict[str, Any]:
 
 
 def _replace(file: Path, settings: dict[str, Any]) -> Path | None:
-    """These files hold other servers' keys, so the new one and the backup are no more readable than the old."""
+    """Write the settings, and return the old file's backup. Both keep its permissions, since they hold secret keys."""
     file.parent.mkdir(parents=True, exist_ok=True)
     backup = None
     with removed_after(temporary_path(file)) as partial:
@@ -118,5 +118,5 @@ def _replace(file: Path, settings: dict[str, Any]) -> Path | None:
 
 
 def _backup_name(file: Path) -> Path:
-    names = (f"{file.name}.{datetime.now():%Y%m%d-%H%M%S}{f'-{number}' * bool(number)}.bak" for number in count())
+    names = (f"{file.name}.{datetime.now():%Y%m%d-%H%M%S}{f'-{number}' if number else ''}.bak" for number in count())
     return next(path for name in names if not (path := file.with_name(name)).exists())

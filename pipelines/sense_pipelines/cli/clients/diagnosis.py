@@ -123,7 +123,7 @@ def _registered(client: Client, only: Sequence[str] | None) -> Iterator[Diagnosi
 
 
 def _pack_served(entry: Any) -> str | None:
-    """Only entries that run Sense are ever started."""
+    """The pack that a client's entry serves, or None if the entry does not run Sense and so must not be started."""
     match entry:
         case {"command": str(command), "args": ["serve", str(pack), *_]} if Path(command).stem == "sense":
             return pack

@@ -31,7 +31,7 @@ class Housekeeping:
         self._origins_added = now
 
     def show_live_builds(self) -> None:
-        """A run that has just moved the pointer is about to say so itself."""
+        """Report changed live builds to Dagster. It waits while a run is going, since a run reports its own."""
         live = {name: pointer.build for name in built_packs() if (pointer := live_pointer(name))}
         moved = [name for name in live if live[name] != self._live.get(name)]
         if moved and not self._instance.get_runs_count(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
@@ -40,7 +40,7 @@ class Housekeeping:
                 show_live_build(self._instance, name)
 
     def prune(self) -> None:
-        """A schedule whose runs all fail releases nothing, so no `gc` follows them."""
+        """Prune old runs now and then, since no `gc` follows the runs of a schedule that always fails."""
         if time.monotonic() - self._pruned > _PRUNE_EVERY_SECONDS:
             self._pruned = time.monotonic()
             prune_runs()

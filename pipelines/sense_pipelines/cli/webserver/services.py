@@ -89,6 +89,6 @@ def _stop_on_signals() -> None:
 
 
 def _ignore_signals() -> None:
-    """A second Ctrl-C must not cut short the ending of processes."""
+    """Ignore SIGINT and SIGTERM, so that a second Ctrl-C does not cut the shutdown short."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)

@@ -47,12 +47,12 @@ _MIN_PASSAGES_FOR_MAP = 10
 
 
 def of_step(step: StepResult, work: Workspace) -> Metadata:
-    """A step that has no entry in `_DETAILS` lists its files."""
+    """The asset metadata of a step: its entry in `_DETAILS` or, without one, a list of its files."""
     return _with_common(step, _DETAILS.get(step.name, _files)(step, work))
 
 
 def of_source(step: StepResult, source: Fetched) -> Metadata:
-    """Its files are in the shared cache, not in the step's folder."""
+    """The asset metadata of a source, which lists its files in the shared cache."""
     rows = [(file.name, file.path.stat().st_size, file.sha256) for file in source.files]
     preview = _markdown(["file", "bytes", "SHA-256"], rows[:_MAX_LISTED])
     return _with_common(step, {"files": len(rows), "bytes": sum(size for _, size, _ in rows), "preview": preview})
@@ -246,7 +246,9 @@ def _load_report(report: LoadReport) -> Metadata:
 
 
 def _keys(table: Table) -> tuple[str, int, str, str]:
-    references = [f"{', '.join(key.columns)} → {key.table}{' (inferred)' * key.inferred}" for key in table.foreign_keys]
+    references = [
+        f"{', '.join(key.columns)} → {key.table}{' (inferred)' if key.inferred else ''}" for key in table.foreign_keys
+    ]
     return table.id, table.rows, ", ".join(table.primary_key), "; ".join(references)
 
 

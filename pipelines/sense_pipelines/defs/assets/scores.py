@@ -17,7 +17,7 @@ from sense_runtime.evaluation.sweep import Sweep
 
 
 def score_assets(group: PackGroup) -> list[dg.AssetsDefinition]:
-    """None for a pack without a gold.json."""
+    """The `benchmark` and `sweep` assets, or no assets for a pack without a gold.json."""
 
     @pack_asset(group, "benchmark", [group.key(RELEASE)], "parquet")
     def benchmark(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:

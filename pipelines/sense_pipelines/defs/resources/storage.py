@@ -47,7 +47,7 @@ class SenseStorage:
             raise
 
     def collect_after_release(self, work: Workspace) -> None:
-        """Nobody is there to run `sense gc` after a schedule's or sensor's run. Call it outside `workspace`."""
+        """Run `gc` after a schedule's or sensor's run, since no user is there to do it. Call it outside `workspace`."""
         if work.unattended:
             gc.collect_after_release(work.pack.name, work.pack.keep_builds)
 

@@ -15,6 +15,6 @@ def lacks_origin(run: dg.DagsterRun) -> bool:
 
 
 def add_origin(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
-    """Leaves an unfinished run alone, since its process writes the same record."""
+    """Give a run the origin that it lacks. An unfinished run is skipped, since its process writes the same record."""
     if run.is_finished and lacks_origin(run):
         set_job_origin(instance, run, CODE_LOCATION)

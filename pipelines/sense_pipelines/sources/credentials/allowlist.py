@@ -16,12 +16,12 @@ def keeps_field(source: Fetched, name: str) -> bool:
 
 
 def keeps_table(source: Fetched, names: Sequence[str]) -> bool:
-    """`names` holds the table's name and its aliases."""
+    """Whether the source's `keep` names the table. `names` holds the table's name and its aliases."""
     return any(matches(pattern, name) for pattern in source.spec.keep for name in names)
 
 
 def keeps_column(source: Fetched, names: Sequence[str], column: str) -> bool:
-    """Naming a table, or including `users.*`, does not keep its credential columns."""
+    """Whether the pack asks to keep this credential column. Naming its table, or including `users.*`, is not enough."""
     patterns = [*source.spec.keep, *_literal_names(source.include)]
     return "*" in source.spec.keep or any(matches_column(one, name, column) for one in patterns for name in names)
 

@@ -61,7 +61,7 @@ class FileMasker:
 
 def report_columns(report: LoadReport, table_id: str, columns: Sequence[str], is_whole_table: bool) -> None:
     for column in columns:
-        parts = [f"{table_id}.{column}", *[table_id] * is_whole_table]
+        parts = [f"{table_id}.{column}", table_id] if is_whole_table else [f"{table_id}.{column}"]
         report.withhold(f"{table_id}.{column} is left out: it looks like a credential. {ADVICE}", parts)
 
 

@@ -65,7 +65,7 @@ def copy_database(origin: Path, target: Path) -> None:
 
 @contextmanager
 def _attached(path: Path, name: str, *, read_only: bool = True) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Views may spell out the database's name, which is that of its file. They may not read other files."""
+    """Attach the file under `name`, which its views may spell out, and bar them from reading other files."""
     name = f"{name}_db" if name.lower() in _RESERVED else name
     literal = str(path).replace("'", "''")  # ATTACH takes no parameters.
     with scratch_database() as database:

@@ -75,7 +75,7 @@ def copy_database(origin: Path, target: Path) -> None:
 
 
 def _text_factory(encoding: str | None, where: str, notes: list[str]) -> Callable[[bytes], str]:
-    """SQLite's text is UTF-8, but it stores other bytes unchecked. One value is too short to detect their encoding."""
+    """A decoder that tries UTF-8, and then `encoding` or cp1252. One value is too short to detect an encoding."""
 
     @cache
     def default_encoding() -> str:

@@ -26,7 +26,7 @@ class SqliteColumn:
 
 
 def sqlite_rows(database: sqlite3.Connection, table: str, columns: Mapping[str, SqliteColumn]) -> UntypedRows:
-    """`columns` are keyed by the names under which they are loaded."""
+    """Read a table as Arrow batches. `columns` are keyed by the names under which they are loaded."""
     stored = list(columns.values())
     classes = [
         found
@@ -88,7 +88,7 @@ def _converter(kind: pa.DataType, classes: set[str], decode: Callable[[bytes], s
 
 
 def _parsers_for(declared: str, classes: set[str]) -> Sequence[parsers.Parser]:
-    """Stored text stays text, apart from dates, for which SQLite has no type."""
+    """The parsers to try on a column's text. A column of only text is tried as dates, for which SQLite has no type."""
     if classes & {"integer", "huge", "real"}:
         return (parsers.POINT,)
     return parsers.DATES if re.search("DATE|TIME", declared) else (parsers.ISO_DATE,)

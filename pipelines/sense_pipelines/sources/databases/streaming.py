@@ -28,7 +28,7 @@ def scratch_database() -> AbstractContextManager[duckdb.DuckDBPyConnection]:
 def stream_table(
     rows: duckdb.DuckDBPyRelation, count: int, description: TableMetadata, source: Fetched, notes: list[str]
 ) -> Iterator[SourceTable]:
-    """Yields once, and holds what the table needs until the next is asked for."""
+    """Yield the rows as one `SourceTable`, whose reader stays open until the generator resumes."""
     table_id, spec = f"{source.name}.{description.name}", table_spec(source, description.name)
     is_declared = bool(spec.types or spec.date_format)
     reader = (_without_nested_extensions(rows) if is_declared or not count else rows).to_arrow_reader(BATCH_ROWS)
@@ -52,7 +52,7 @@ def stream_table(
 
 
 def _without_nested_extensions(rows: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-    """Arrow cannot make an empty batch that has a list of UUIDs or the like, so such a column becomes JSON text."""
+    """Cast lists of UUIDs and the like to JSON text, since Arrow cannot make an empty batch of them."""
     selected = []
     for field in rows.limit(0).to_arrow_table().schema:
         name = quote(field.name)

@@ -114,7 +114,10 @@ class _Converter:
                 yield from self._parts(box)
 
     def _rows(self, element: Element) -> list[list[str]]:
-        """A cell that spans rows is repeated in each, so that every row reads on its own."""
+        """A table's cells as text. A cell that spans rows is repeated in each, so that every row reads on its own.
+
+        Only the rows and columns in which a cell starts are laid out, so a huge span costs nothing.
+        """
         rows: list[list[str]] = []
         for row in _descendants(element, "tr"):
             cells = [""] * _number(row, "trPr/gridBefore", 0)

@@ -118,7 +118,7 @@ def _is_layout_table(element: HtmlElement) -> bool:
 
 
 def _rows(element: HtmlElement) -> list[list[str]]:
-    """A cell that spans rows is repeated in each, so that every row reads on its own.
+    """A table's cells as text. A cell that spans rows is repeated in each, so that every row reads on its own.
 
     Only the rows and columns in which a cell starts are laid out, so a huge span costs nothing.
     """

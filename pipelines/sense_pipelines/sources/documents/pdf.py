@@ -41,8 +41,8 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
             "it has no text layer, as a scan has none; run it through OCR" if unread else "it holds no text"
         )
     if unread:
-        listed = ", ".join(map(str, unread[:_PAGES_LISTED])) + ", …" * (len(unread) > _PAGES_LISTED)
-        note(f"no text could be read on page{'s' * (len(unread) > 1)} {listed}; a scan needs OCR")
+        listed = ", ".join(map(str, unread[:_PAGES_LISTED])) + (", …" if len(unread) > _PAGES_LISTED else "")
+        note(f"no text could be read on page{'s' if len(unread) > 1 else ''} {listed}; a scan needs OCR")
     laid_out, has_title = analyse_layout(pages)
     text = join_blocks(block for number, blocks in enumerate(laid_out, 1) for block in (page_mark(number), *blocks))
     return Converted(text, "" if has_title or _DEFAULT_TITLE.fullmatch(metadata_title) else metadata_title)

@@ -24,11 +24,11 @@ def watched_sources(pack: Pack) -> list[str]:
     read to tell.
     """
     local = [name for name, spec in pack.sources.items() if spec.path is not None]
-    return local + [IMPORTS] * bool(pack.semantics.imports)
+    return local + ([IMPORTS] if pack.semantics.imports else [])
 
 
 def source_stamp(name: str, pack_file: PackFile) -> str:
-    """A source that cannot be listed has a stamp too, so that a build is started and says what is wrong."""
+    """A stamp that changes with the source's files. An error has a stamp too, so that a build starts and reports it."""
     try:
         return file_stamp(imported_files(pack_file) if name == IMPORTS else _files(name, pack_file))
     except (SenseError, OSError) as error:

@@ -49,7 +49,7 @@ class GitIgnore:
         if not self._ignores(entry, is_folder):
             return False
         name = entry.relative_to(self.root).as_posix()
-        if FilePatterns(self.keep).match(name + "/" * is_folder):
+        if FilePatterns(self.keep).match(name + ("/" if is_folder else "")):
             return False
         if is_folder:
             prefixes = (f"{_literal_prefix(one)}/".lower() for one in (*self.keep, *self.explicit))

@@ -96,8 +96,10 @@ class FileSelection:
         may_be_data = not is_clutter(path.name) if is_folder else path.suffix.lower() in self._reader.suffixes
         if may_be_data or not self.data_suffixes:
             hidden = "it is hidden" if path.name.startswith(".") else "it holds installed packages"
-            ignored = "git ignores it" + ". To load it, name it under the source's 'keep'" * bool(self.data_suffixes)
-            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else ignored)
+            ignored = "git ignores it"
+            if self.data_suffixes:
+                ignored += ". To load it, name it under the source's 'keep'"
+            self.skip(name + ("/" if is_folder else ""), hidden if is_clutter(path.name) else ignored)
 
     def skip(self, name: str, reason: str) -> None:
         if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _JUNK):

@@ -52,7 +52,7 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     if not files:
         raise SenseError(
             f"Source '{name}' has no file to read. A {spec.type} source reads {', '.join(sorted(reader.suffixes))}, "
-            f"unless they are hidden{' or git-ignored' * selection.obeys_gitignore}. "
+            f"unless they are hidden{' or git-ignored' if selection.obeys_gitignore else ''}. "
             "Check its path, include and exclude."
         )
     return Snapshot(files=dict(sorted(files.items())), **selection.name_patterns(files))

@@ -102,7 +102,7 @@ def _file_names(paths: Sequence[PurePosixPath]) -> list[str]:
 
 
 def _name_inner_tables(entries: Sequence[TableFile]) -> None:
-    """A sheet or a list has its own name while no other table wants it. Otherwise its parent's goes in front."""
+    """Name the tables of sheets and nested lists. A name that another table wants gets its parent's in front."""
     outer = [entry.name for entry in entries if len(entry.sheets) < 2 and not _is_only_lists(entry)]
     inner = [sheet for entry in entries if len(entry.sheets) > 1 for sheet in entry.sheets]
     inner += [node.path[-1] for entry in entries for node in entry.nodes if node.parent]

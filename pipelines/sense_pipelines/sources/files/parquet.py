@@ -27,7 +27,7 @@ def parquet_rows(file: pq.ParquetFile, choose: ColumnChooser) -> UntypedRows:
 
 
 def _loadable(kind: pa.DataType) -> pa.DataType:
-    """DuckDB has no half floats or 76-digit decimals, and would make an integer of a column of nulls."""
+    """The type to load a column as. DuckDB has no half floats or 76-digit decimals, and reads nulls as integers."""
     if pa.types.is_dictionary(kind):
         return _loadable(kind.value_type)
     if kind in (pa.string(), pa.string_view(), pa.null()) or pa.types.is_decimal256(kind):
@@ -52,7 +52,7 @@ def batch_records(batch: pa.RecordBatch) -> list[Record]:
 
 
 def _value(scalar: pa.Scalar) -> object:
-    """Python has no date outside the years 1 to 9999, so such a one becomes text."""
+    """The scalar as a Python value. A date outside the years 1 to 9999 becomes text."""
     try:
         return scalar.as_py()
     except OverflowError:

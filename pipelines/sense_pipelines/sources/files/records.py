@@ -111,7 +111,7 @@ def _importance(value: Any, where: str) -> float:
 
 
 def _check_fields_exist(source: str, fields: RecordFields, seen: set[str]) -> None:
-    """The text must be there, and so must any field that the pack names itself."""
+    """Raise if no record has the text field, or another field that the pack names itself."""
     for role, name in fields:
         is_needed = role == "text" or (name and name != RecordFields.model_fields[role].default)
         if seen and is_needed and find_name(name, seen) is None:

@@ -88,7 +88,7 @@ def _read_file(
 
 
 def _name(value: Any) -> str:
-    """A pasted no-break space would make a second node that looks like the first."""
+    """A value as a node's name. No-break spaces become spaces, or two nodes could look alike."""
     return (as_text(value) or "").replace("\xa0", " ").strip()
 
 

@@ -139,7 +139,7 @@ class _Worker:
             self._is_working.clear()
 
     def _watch(self) -> None:
-        """Polls, since no limit of the system's own works alike on Linux, macOS and Windows."""
+        """Kill the worker if it overruns its quota. It polls, since no system limit works alike on every platform."""
         with suppress(psutil.Error):
             while self._is_working.wait() and not self._is_closed:
                 if overrun := self._quota and self._overrun_of(self._quota):

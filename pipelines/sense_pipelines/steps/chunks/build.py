@@ -28,7 +28,10 @@ def build_chunks(
     advance: Advance,
     memos: Path,
 ) -> ParseCache:
-    """Returns the cache, which tells how many files were parsed instead of found in `memos`, and which were aborted."""
+    """Split the sources' documents into passages, and write them to `out`.
+
+    Returns the cache, which tells how many files were parsed instead of found in `memos`, and which were aborted.
+    """
     tables = PassageTableBuilder(chunking, embedder.count_tokens)
     files = ParseCache(tables, parse_memo(memos, chunking, embedder))
     finished = False

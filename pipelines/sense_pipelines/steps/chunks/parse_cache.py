@@ -31,7 +31,7 @@ class _ParsedFile(BaseModel):
 
 
 def is_read_by_file(source: Fetched) -> bool:
-    """Other readers may join their files or depend on their options, so they are read whole."""
+    """Whether each file can be parsed and cached alone. Other readers may join files, or depend on their options."""
     return isinstance(source.spec, DocumentsSource)
 
 
@@ -88,12 +88,12 @@ class ParseCache:
             yield from result.documents
 
     def save(self, *, finished: bool) -> None:
-        """A finished run drops the files that are no longer in any source."""
+        """Save the parsed files. A finished run drops those that are no longer in any source."""
         self._memo.save(_table(self._used if finished else self._known))
 
 
 def _key(source: Fetched, file: SourceFile) -> str:
-    """The names count too, since they are in the title, the locations and the report."""
+    """A file's key in the memo. It covers the names too, since they are in the title, the locations and the report."""
     return hash_value([source.name, file.name, file.sha256, file.encoding, keeps_file(source, file.name)])
 
 

@@ -66,7 +66,7 @@ class RecallTest:
 
 
 def recall(found: Sequence[Scores], truth: Sequence[Scores]) -> float:
-    """Compares scores and not rows, so that any of several tied passages counts as a hit."""
+    """The share of the true neighbours that were found. It compares scores, so any of several tied passages counts."""
     hits = sum(
         int((scores >= true[-1] - _TIE_TOLERANCE).sum()) for scores, true in zip(found, truth, strict=True) if len(true)
     )

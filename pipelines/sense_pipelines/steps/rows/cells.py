@@ -45,7 +45,10 @@ def _read_table(database: duckdb.DuckDBPyConnection, table: Table) -> TableCells
 
 
 def node_cells(graph: Graph, sources: Sequence[str], report: LoadReport) -> Iterator[TableCells]:
-    """A node is its name and the facts that it is the subject of. Edges from keys are in the tables' rows already."""
+    """Each triples source as a table, with a row for each subject that holds its name and its facts.
+
+    Edges from keys are left out, since they are in the tables' rows already.
+    """
     for source in sources:
         edges = pa.table(graph.edges).filter(pc.equal(graph.edges["source"], source)).sort_by("subject")
         if not len(edges) or not _small_enough(source, len(edges["subject"].unique()), report):

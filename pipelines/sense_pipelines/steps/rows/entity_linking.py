@@ -97,7 +97,9 @@ class CellLinker:
         def weight(stem: str) -> float:
             if stem in cell:
                 return 1
-            return _CONTEXT_WEIGHT if stem in context else _QUALIFIER_WEIGHT * (stem not in subject.short)
+            if stem in context:
+                return _CONTEXT_WEIGHT
+            return 0.0 if stem in subject.short else _QUALIFIER_WEIGHT
 
         of_title = math.fsum(self._idf(stem) * weight(stem) for stem in subject.stems) / self._total_idf(subject.stems)
         of_cell = self._total_idf(cell & subject.stems) / self._total_idf(cell)

@@ -25,7 +25,7 @@ def build_semantics(
     out: Path,
     report: LoadReport,
 ) -> None:
-    """`loaded` is the report of the tables and of their `sources`."""
+    """Write the pack's definitions, merged with its imports. `loaded` is the report of the tables and their sources."""
     catalog = Catalog.model_validate_json((tables / CATALOG_FILE).read_bytes())
     if imports:
         with closing(Sandbox(tables / DATABASE_FILE)) as database:

@@ -63,7 +63,7 @@ class Exclusions:
             yield from self._in_metric(other, metrics, seen)
 
     def _in_sql(self, table: str | None, sql: str) -> Iterator[str | None]:
-        """`table` is that of a metric or a segment, whose bare names may be those of the tables along its keys."""
+        """Yield `_absent` for each table and column that the SQL reads. Bare names are looked up from `table`."""
         tree = _parse(sql)
         yield from map(self._absent, filter(None, [table, *map(table_name, tree.find_all(exp.Table))]))
         parents = [parent for one in self._catalog.named(table or "") for parent in self._schema.parents(one.id)]
@@ -75,7 +75,7 @@ class Exclusions:
                 yield self._absent(owner, column.name)
 
     def _has(self, table: str, column: str) -> bool:
-        """With no column, whether there is such a table."""
+        """Whether the catalog has this column or, if `column` is empty, this table."""
         found = self._catalog.named(table)
         return any(not column or one.name.lower() == column.lower() for stored in found for one in stored.columns)
 
@@ -93,7 +93,7 @@ class Exclusions:
 
 
 def _parse(sql: str) -> exp.Expr:
-    """SQL that does not parse reads nothing. The step's check reports it."""
+    """Parse SQL, or return a null expression if it is invalid. The step's check reports that."""
     try:
         return sqlglot.parse_one(sql, DIALECT)
     except (sqlglot.errors.SqlglotError, RecursionError):

@@ -34,7 +34,10 @@ _LOW_MEMORY = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 
 def build_tables(
     sources: Sequence[Fetched], out: Path, report: LoadReport, imports: Sequence[ImportedKeys] = ()
 ) -> None:
-    """Very wide rows cannot be spilled, so a build that runs out of memory is tried again with all that there is."""
+    """Load the sources' tables into DuckDB in `out`.
+
+    Very wide rows cannot be spilled, so a build that runs out of memory is tried again without the low limit.
+    """
     for settings in (_LOW_MEMORY, {}):
         with suppress(duckdb.OutOfMemoryException):
             _build(sources, out, attempt := LoadReport(), imports, settings)

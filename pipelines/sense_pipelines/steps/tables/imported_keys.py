@@ -14,7 +14,7 @@ from sense_runtime.errors import SenseError
 
 @dataclass(frozen=True)
 class ImportedKeys:
-    """All that the tables depend on in a model, so that a change to a metric does not load them again."""
+    """An imported model's keys. Tables depend only on these, so a changed metric does not reload them."""
 
     file: str
     primary: tuple[LogicalTable, ...]

@@ -35,7 +35,7 @@ def _is_number(column: Column) -> bool:
 
 
 def _is_fractional_key(column: Column) -> bool:
-    """A data frame exports a key that has nulls as 1.0, 2.0 and so on."""
+    """Whether it is an id stored as floats, as a data frame exports a key that has nulls."""
     return column.type == "DOUBLE" and name_key(column.name).rpartition(" ")[2] in _word_keys("identifiers")
 
 

@@ -9,7 +9,7 @@ BROKER_VARIABLE = "SENSE_BROKER"
 
 
 def broker_url() -> str | None:
-    """None if builds run in one process. The URL may hold a password, so keep it out of messages and run configs."""
+    """The cluster's broker, or None if builds run locally. It may hold a password, so keep it out of messages."""
     if not (url := os.environ.get(BROKER_VARIABLE, "").strip()):
         return None
     if not url.startswith(("redis://", "rediss://")):

@@ -134,7 +134,7 @@ class RetryingResult:
 
 
 def _task_folder(task: str) -> Path:
-    """It exists only while the sender still wants the task run."""
+    """The folder that marks a task as wanted. The sender removes it to revoke the task."""
     return sense_home() / "cache" / "tasks" / task
 
 

@@ -129,7 +129,7 @@ def _add_keys(server: Server, relations: Mapping[int, Relation]) -> None:
 
 
 def _add_inheritance(server: Server, relations: Mapping[int, Relation], adds_columns: set[int]) -> None:
-    """A parent shows its children's rows, so a child that adds no column is not loaded again."""
+    """Link parent and child tables. A child that adds no column is not loaded, since its parent shows its rows."""
     for row in server.rows(_ANCESTORS):
         if (child := relations.get(row["id"])) and (ancestor := relations.get(row["ancestor"])):
             child.relatives.append(ancestor.full_name)

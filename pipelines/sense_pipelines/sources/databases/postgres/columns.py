@@ -50,7 +50,7 @@ def select_expression(name: str, kind: str) -> str:
     if _NUMERIC.fullmatch(kind):
         return f"{column}::numeric::text"
     if kind.endswith("[]"):
-        return f"to_json({column}{'::text[]' * (kind.removesuffix('[]') in _TEXTS)})::text"
+        return f"to_json({column}{'::text[]' if kind.removesuffix('[]') in _TEXTS else ''})::text"
     # A cast to text is not always what the type prints: it gives an address a netmask.
     return f"CASE WHEN num_nulls({column}) = 0 THEN concat({column}) END"
 

@@ -51,7 +51,7 @@ class Server:
         return [row for batch in self.batches(query) for row in batch.to_pylist()]
 
     def batches(self, query: str) -> Generator[pa.RecordBatch, None, None]:
-        """At least one, so that an empty result has a schema."""
+        """The query's result in batches. There is at least one, so that an empty result has a schema."""
         with _translate_errors(self._settings), self._connection.cursor() as cursor:
             cursor.adbc_statement.set_options(**{StatementOptions.BATCH_SIZE_HINT_BYTES.value: str(_BATCH_BYTES)})
             reader = cursor.execute(query).fetch_record_batch()

@@ -111,14 +111,14 @@ def _export(server: Server, table: SelectedTable, file: Path, advance: Callable[
 
 def _select(table: SelectedTable) -> str:
     columns = (
-        select_expression(column.name, column.type) + ' COLLATE "C"' * (not is_native(column.type))
+        select_expression(column.name, column.type) + ("" if is_native(column.type) else ' COLLATE "C"')
         for column in table.columns.values()
     )
     return f"SELECT {', '.join(f'({column})' for column in columns)} FROM {quote(*table.relation.full_name)} AS t"
 
 
 def _order(table: SelectedTable) -> str:
-    """The same rows must give the same file, wherever an UPDATE or a VACUUM has moved them."""
+    """The ORDER BY list that makes the same rows give the same file, wherever an UPDATE or a VACUUM moved them."""
     by_key = [f"t.{quote(table.columns[name].name)}" for name in table.description.primary_key]
     return ", ".join(by_key or map(str, range(1, len(table.columns) + 1)))
 

@@ -40,7 +40,7 @@ class TextTable:
 
 
 def read_delimited(file: SourceFile, where: str, notes: list[str], *, quote_lines: bool = True) -> TextTable:
-    """`quote_lines` lets notes show the lines that were left out, which might hold values that are excluded."""
+    """Read a CSV or the like. Without `quote_lines`, notes omit skipped lines, which may hold excluded values."""
     lines = read_lines(file.path, file.encoding, lambda message: notes.append(f"{where}: {message}."))
     separator, rows = split(lines, where)
     return replace(find_table(rows, where, notes, quote_lines=quote_lines), decimal_point=separator == ",")

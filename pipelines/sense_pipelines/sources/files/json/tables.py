@@ -99,7 +99,7 @@ class JsonTables:
         return [*inherited, *self.selection.patterns_for(self.names[node], _aliases(path))]
 
     def _key(self, node: Node, paths: Mapping[str, KeyPath], columns: dict[str, _Column]) -> _Key:
-        """An excluded identifier must not live on in the children, so the rows are numbered then too."""
+        """The key that child tables refer to: the items' own id or, if that is missing or excluded, a row number."""
         name = self.names[node]
         own = node.natural_key(name)
         if column := next((column for column, path in paths.items() if path == own), None):
@@ -142,7 +142,7 @@ def _pruned(value: Any, path: KeyPath, is_excluded: Callable[[KeyPath], bool]) -
 
 
 def _aliases(path: KeyPath) -> list[str]:
-    """A pattern may name a nested field by any of its keys, or by the way to it or to an object that it is in."""
+    """The names by which a pattern may match a nested field: any of its keys, and each prefix of its path."""
     return [*path, *(mark.join(path[:end]) for end in range(2, len(path) + 1) for mark in "._")]
 
 
@@ -153,7 +153,7 @@ def _text(value: Any) -> str | None:
 
 
 def _parsers_for(shape: Shape) -> Sequence[parsers.Parser]:
-    """JSON has its own numbers and booleans, so a field that is always quoted is text, or a date."""
+    """The parsers to try on a field. JSON has its own numbers and booleans, so a quoted one is only a date or time."""
     if shape.is_list:
         return ()
     if shape.kinds & {int, Number}:

@@ -109,7 +109,7 @@ def _first_column(sheet: CalamineSheet) -> int:
 
 
 def _rows(sheet: CalamineSheet, scan: SheetScan) -> Iterator[list[str]]:
-    """A cell that is merged downwards holds for each of its rows. One merged sideways stays in its first column."""
+    """Yield the rows as text. A cell merged downwards is repeated in each row; one merged sideways is not."""
     spans = defaultdict(list)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
         if top < bottom:
@@ -138,6 +138,6 @@ def _text(value: Value, width: int) -> str:
             return str(int(value)).zfill(width) if is_whole else repr(value)
         case timedelta():
             minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+            return f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
         case _:
             return str(value)

@@ -65,7 +65,7 @@ class ModelConverter:
         self._found.tables.setdefault(stored.id, entry)
 
     def _time(self, table: LogicalTable) -> str | None:
-        """Where a table has several time dimensions, the model does not say which is its time."""
+        """The column to declare as the table's time, or None if it has several and the conventions pick one of them."""
         times: dict[Field, None] = {}
         for element in (one for one in table.elements if one.kind == "time dimension"):
             try:
@@ -94,11 +94,11 @@ class ModelConverter:
             raise SenseError("It is computed, so it serves only within the model's metrics, filters and queries.")
 
     def _sum_of_parts(self, tree: exp.Expr, table: LogicalTable) -> str:
-        """A fact such as `revenue - cost` is summed, if its parts are."""
+        """`sum` for a fact such as `revenue - cost` whose parts are all summed, and otherwise empty."""
         summed = {one.lower() for fact in table.elements if fact.aggregation == "sum" for one in (fact.name, fact.sql)}
         nodes = tree.walk(prune=lambda node: isinstance(node, exp.Column))
         is_linear = all(isinstance(node, exp.Add | exp.Sub | exp.Paren | exp.Column) for node in nodes)
-        return "sum" * (is_linear and all(field.column.lower() in summed for field in fields_in(tree)))
+        return "sum" if is_linear and all(field.column.lower() in summed for field in fields_in(tree)) else ""
 
     def _column(self, field: Field | None, described: Described) -> None:
         if field and described != Described():
@@ -153,13 +153,13 @@ def _is_condition(tree: exp.Expr) -> bool:
 
 
 def _free_name(element: Element, table: LogicalTable | None, taken: Collection[str]) -> str:
-    """Two tables of a model may each have an element of one name."""
+    """An unused name for the element. If its own is taken, its table's name goes in front."""
     return f"{table.name}_{element.name}" if table and element.name in taken else unused_name(element.name, taken)
 
 
 def _synonyms(named: Element | LogicalTable, stored: str) -> list[str]:
-    """The logical name is another word for the stored one."""
-    own = [named.name.replace("_", " ")] * (named.name.lower() != stored.lower())
+    """The declared synonyms, after the logical name if that differs from the stored one."""
+    own = [named.name.replace("_", " ")] if named.name.lower() != stored.lower() else []
     return [*own, *named.synonyms]
 
 

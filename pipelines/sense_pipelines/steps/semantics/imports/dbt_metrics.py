@@ -59,7 +59,7 @@ def _input(used: Json) -> str:
 
 
 def _window(window: Json | None) -> str:
-    return f"{window['count']} {window['granularity']}{'s' * (window['count'] != 1)}" if window else ""
+    return f"{window['count']} {window['granularity']}{'s' if window['count'] != 1 else ''}" if window else ""
 
 
 def _where(filtered: Json) -> str:

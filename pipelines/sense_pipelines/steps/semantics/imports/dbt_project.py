@@ -78,7 +78,7 @@ class DbtImport:
             self.omissions.append(Omission("metric", metric["name"], str(error)))
 
     def _compiles(self, metric: Json, trial: DbtMetrics) -> bool:
-        """It is asked for by time, which every kind of metric allows."""
+        """Whether DuckDB accepts the metric grouped by time, which every kind allows. If not, it is omitted."""
         query = Query((Output(trial.expression(metric["name"])),), group=(TIME,))
         try:
             self._database.query(f"DESCRIBE {compile_query(query, self._schema).sql}")
@@ -118,7 +118,7 @@ class DbtImport:
         return True
 
     def _column_dimensions(self, model: Json, table: Table) -> list[Json]:
-        """Every column is a dimension in Sense, whether dbt declares it or not."""
+        """A dimension for each column of the table, since Sense can group by any column, declared in dbt or not."""
         added, declared = [], {one["name"] for one in (*model["dimensions"], *model["entities"])}
         for field in self._schema.fields[table.id].values():
             base = "_".join(re.findall("[a-z0-9]+", f"{model['name']} {field.column} column".lower()))
@@ -158,7 +158,7 @@ class DbtImport:
         )
 
     def _spines(self, configuration: Json, metrics: dict[str, DbtMetric]) -> list[Json]:
-        """MetricFlow counts days off a table of dates. Where the pack lacks dbt's, one is generated."""
+        """The time spines, the tables of dates that MetricFlow needs. Where the pack lacks dbt's, one is generated."""
         spines = configuration.get("time_spines") or [
             {
                 "node_relation": dict(
@@ -203,7 +203,7 @@ class DbtImport:
         return {"schema_name": RELATION_SCHEMA, "alias": f"t{len(self._relations) - 1}"}
 
     def _is_text(self, dimension: Json, table: Table) -> bool:
-        """A file's column of dates loads as text when it is empty."""
+        """Whether the dimension's column was loaded as text, as a file's empty column of dates is."""
         return any(one.is_text and one.name.lower() == _sql(dimension).lower() for one in table.columns)
 
     def _missing(self, element: Json, table: Table) -> str | None:
@@ -216,7 +216,7 @@ def _sql(element: Json) -> str:
 
 
 def _columns(element: Json) -> list[str]:
-    """SQL that does not parse is left for DuckDB to judge."""
+    """The columns that an element's SQL reads. None are listed if it does not parse, which DuckDB will report."""
     with suppress(SenseError):
         return list(dict.fromkeys(one.name for one in parse(_sql(element), DIALECT).find_all(exp.Column)))
     return []
@@ -231,7 +231,7 @@ def _cleaned(value: Any, dialect: str, key: str = "") -> Any:
 
 
 def _transpiled(sql: str, dialect: str) -> str:
-    """A filter's Jinja references stand aside as plain names meanwhile."""
+    """Translate SQL to DuckDB's dialect, keeping its Jinja references. SQL that does not parse stays as it is."""
     references = _JINJA.findall(sql)
     with suppress(SenseError):
         tree = parse(_JINJA.sub(lambda match: f"jinja_{references.index(match[0])}", sql), dialect)

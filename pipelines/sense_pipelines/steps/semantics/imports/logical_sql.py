@@ -94,7 +94,7 @@ class LogicalSql:
         return exp.select(exp.Star(except_=hidden), *fields.values()).from_(self._name(stored)).subquery()
 
     def _column(self, column: exp.Column, table: LogicalTable | None, enclosing: tuple[Element, ...]) -> exp.Expr:
-        """In a field's own definition a name is first a stored column, and anywhere else first a logical one."""
+        """Resolve a name. A stored column comes first in a field's own definition, and a logical one anywhere else."""
         user, name = enclosing[-1], column.name
         tables = self._tables(column, table)
         is_field = user.kind not in ("metric", "filter") and tables == [table]
