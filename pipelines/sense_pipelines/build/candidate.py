@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sense_pipelines.build.cache import StepResult, combined_report, fingerprints
 from sense_pipelines.build.step_table import STEPS, STORES
 from sense_pipelines.build.workspace import CANDIDATE, Workspace, source_step
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
     MANIFEST_FILE,
@@ -65,7 +65,7 @@ def current_results(work: Workspace) -> list[StepResult]:
 
 
 def build_id(work: Workspace, steps: Sequence[StepResult]) -> str:
-    """A hash of the inputs, not of the files, since the databases do not write the same bytes twice."""
+    """Hash the build's inputs into its id. Its files would not do, since databases never write the same bytes twice."""
     key = [work.pack.settings().model_dump(), work.pack_id, _SEALING_VERSION, fingerprints(steps)]
     return hash_value(key)[:_ID_DIGITS]
 

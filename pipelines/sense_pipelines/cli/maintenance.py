@@ -6,9 +6,9 @@ from typing import Any
 import click
 from rich.filesize import decimal
 
+from sense_pipelines.maintenance.builds import StoredBuild, find_build, roll_back, stored_builds, verify_build
 from sense_pipelines.maintenance.dagster_instance.reporting import report_live_build
 from sense_pipelines.maintenance.gc import GcResult, collect
-from sense_pipelines.maintenance.history import StoredBuild, find_build, roll_back, stored_builds, verify_build
 from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home
@@ -98,7 +98,7 @@ def _as_json(name: str, build: StoredBuild) -> dict[str, Any]:
 
 
 def _as_line(build: StoredBuild) -> str:
-    start = f"  {build.id}  {build.state + ', in use' * build.in_use:<19}"
+    start = f"  {build.id}  {build.state + (', in use' if build.in_use else ''):<19}"
     if (manifest := build.manifest) is None:
         return f"{start}  its manifest cannot be read; `sense verify` says why"
     return f"{start}  {manifest.created:%Y-%m-%d %H:%M} UTC  {decimal(manifest.size):>9}  {manifest.counts}"

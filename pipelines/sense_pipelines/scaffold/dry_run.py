@@ -17,7 +17,7 @@ from sense_pipelines.scaffold.draft import Draft, file_pattern
 from sense_pipelines.scaffold.starter_semantics import starter_semantics
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
 from sense_pipelines.sources.isolation.messages import ReadAborted
-from sense_pipelines.sources.registry import read, reader_for
+from sense_pipelines.sources.loading import read, reader_for
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.artifacts.report import LoadReport
@@ -44,7 +44,10 @@ class Samples:
 
 
 def dry_run(name: str, draft: Draft, progress: Progress) -> Samples:
-    """A folder's table files that do not load are excluded from the draft. The first build reuses the loaded tables."""
+    """Load the draft's sources and return samples of them, excluding a folder's table files that do not load.
+
+    The first build reuses the loaded tables.
+    """
     with cache_read_lock(), _environment(draft.secrets):
         try:
             return _samples(name, draft, progress)

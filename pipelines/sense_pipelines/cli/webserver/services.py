@@ -16,7 +16,7 @@ import uvicorn
 
 from sense_pipelines.cli.webserver.access_control import AccessControl
 from sense_pipelines.cli.webserver.housekeeping import Housekeeping
-from sense_pipelines.cli.webserver.processes import ProcessTree
+from sense_pipelines.cli.webserver.shutdown import ProcessTree
 from sense_pipelines.dagster_internals import DagsterServices, configure_loggers
 from sense_pipelines.maintenance.dagster_instance.dead_runs import end_dead_runs
 from sense_pipelines.maintenance.dagster_instance.storage import CODE_LOCATION
@@ -89,6 +89,6 @@ def _stop_on_signals() -> None:
 
 
 def _ignore_signals() -> None:
-    """A second Ctrl-C must not cut short the ending of processes."""
+    """Ignore SIGINT and SIGTERM, so that a second Ctrl-C does not cut the shutdown short."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)

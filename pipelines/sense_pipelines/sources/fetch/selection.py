@@ -34,7 +34,7 @@ class FileSelection:
         self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
         self.obeys_gitignore = True
         self.data_suffixes = frozenset() if spec.type == "documents" else reader.suffixes
-        """The endings of the files that may be git-ignored for their size alone."""
+        """The extensions of the files that may be git-ignored for their size alone."""
         self.keep = spec.keep
         described = spec.tables if isinstance(spec, TabularSource) else {}
         tables = [*described, *(one.partition(".")[0] for one in spec.include if one not in include)]
@@ -68,12 +68,12 @@ class FileSelection:
         def is_name(pattern: str) -> bool:
             may_be_absent = self._has_matched and pattern.lower().endswith(suffixes)
             is_unused = pattern in self._unmatched and not may_be_absent
-            return self._reader.selects_names and (is_unused or not self._is_for_files(pattern))
+            return self._reader.selects_inside_files and (is_unused or not self._is_for_files(pattern))
 
-        # Files of some ending come and go, and each change of the report would make a new build.
+        # Files of some extension come and go, and each change of the report would make a new build.
         idle = [one for one in self._spec.exclude if one in self._unmatched and not is_name(one) and one[:1] != "*"]
         self._report.notes += [f"Source '{self._source}': the exclude pattern '{one}' matches no file." for one in idle]
-        optional = tuple(idle if self._reader.selects_names else ())
+        optional = tuple(idle if self._reader.selects_inside_files else ())
         exclude = (*filter(is_name, self._spec.exclude), *optional)
         return {"include": tuple(filter(is_name, self._spec.include)), "exclude": exclude, "optional": optional}
 
@@ -96,8 +96,10 @@ class FileSelection:
         may_be_data = not is_clutter(path.name) if is_folder else path.suffix.lower() in self._reader.suffixes
         if may_be_data or not self.data_suffixes:
             hidden = "it is hidden" if path.name.startswith(".") else "it holds installed packages"
-            ignored = "git ignores it" + ". To load it, name it under the source's 'keep'" * bool(self.data_suffixes)
-            self.skip(name + "/" * is_folder, hidden if is_clutter(path.name) else ignored)
+            ignored = "git ignores it"
+            if self.data_suffixes:
+                ignored += ". To load it, name it under the source's 'keep'"
+            self.skip(name + ("/" if is_folder else ""), hidden if is_clutter(path.name) else ignored)
 
     def skip(self, name: str, reason: str) -> None:
         if name not in self._skipped and not any(fnmatchcase(PurePosixPath(name).name.lower(), one) for one in _JUNK):
@@ -109,4 +111,4 @@ class FileSelection:
 
     def _is_for_files(self, pattern: str) -> bool:
         reader = self._reader
-        return not reader.selects_names or "/" in pattern or pattern.lower().endswith(tuple(reader.suffixes))
+        return not reader.selects_inside_files or "/" in pattern or pattern.lower().endswith(tuple(reader.suffixes))

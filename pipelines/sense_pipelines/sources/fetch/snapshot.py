@@ -12,7 +12,7 @@ from sense_pipelines.sources.fetch import archives, cache, live
 from sense_pipelines.sources.fetch.checksums import read_sums
 from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.sources.fetch.selection import FileSelection
-from sense_pipelines.sources.registry import reader_for
+from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile
@@ -52,7 +52,7 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     if not files:
         raise SenseError(
             f"Source '{name}' has no file to read. A {spec.type} source reads {', '.join(sorted(reader.suffixes))}, "
-            f"unless they are hidden{' or git-ignored' * selection.obeys_gitignore}. "
+            f"unless they are hidden{' or git-ignored' if selection.obeys_gitignore else ''}. "
             "Check its path, include and exclude."
         )
     return Snapshot(files=dict(sorted(files.items())), **selection.name_patterns(files))

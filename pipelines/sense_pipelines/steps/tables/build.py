@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.credentials.allowlist import declared_targets
+from sense_pipelines.sources.loading import read
 from sense_pipelines.sources.names import find_name, table_spec
-from sense_pipelines.sources.registry import read
 from sense_pipelines.steps.tables.credentials import without_credentials
 from sense_pipelines.steps.tables.imported_keys import ImportedKeys, with_imported_keys
 from sense_pipelines.steps.tables.keys import with_keys
@@ -34,7 +34,10 @@ _LOW_MEMORY = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 
 def build_tables(
     sources: Sequence[Fetched], out: Path, report: LoadReport, imports: Sequence[ImportedKeys] = ()
 ) -> None:
-    """Very wide rows cannot be spilled, so a build that runs out of memory is tried again with all that there is."""
+    """Load the sources' tables into DuckDB in `out`.
+
+    Very wide rows cannot be spilled, so a build that runs out of memory is tried again without the low limit.
+    """
     for settings in (_LOW_MEMORY, {}):
         with suppress(duckdb.OutOfMemoryException):
             _build(sources, out, attempt := LoadReport(), imports, settings)
