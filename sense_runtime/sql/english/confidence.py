@@ -17,9 +17,10 @@ from sense_runtime.sql.schema import Schema
 # A less likely query is not worth its running time.
 _MIN_RIVAL_PROBABILITY = 0.04
 _EPSILON = 1e-3
-# These keep the features near one.
+# Divisors that scale their features to about one.
 _MAX_SCORE = 8.0
-_USUAL_FEATURES = 50
+_TYPICAL_FEATURE_COUNT = 50
+# A feature that weighs less than this is evidence of a misreading.
 _DOUBTFUL_WEIGHT = -0.5
 
 
@@ -30,7 +31,7 @@ class Trial:
     rival: Plan | None
     """The likeliest query whose rows are different."""
     ranks: list[Any]
-    """What a ranking's rows are ranked by, with the value of the first row that it leaves out."""
+    """The values that a ranking is ordered by, with one past its limit to show a tie."""
     features: dict[str, float]
     confidence: float
     """The probability that the rows are right."""
@@ -58,10 +59,11 @@ def try_plans(database: Database, schema: Schema, plans: Sequence[Plan], scorer:
         "bias": 1.0,
         "pooled log-odds": _log_odds(agreeing),
         "own log-odds": _log_odds(best.probability),
-        "rival probability": rivals[0].probability if rivals else 0.0,
+        "disagreeing probability": sum(one.probability for one in rivals),
+        "runner-up ratio": rivals[0].probability / best.probability if rivals else 0.0,
         "score": min(best.score, _MAX_SCORE) / _MAX_SCORE,
-        "length": len(weights) / _USUAL_FEATURES,
-        "doubts": -sum(weight for weight in weights if weight < _DOUBTFUL_WEIGHT) / _MAX_SCORE,
+        "length": len(weights) / _TYPICAL_FEATURE_COUNT,
+        "negative weights": -sum(weight for weight in weights if weight < _DOUBTFUL_WEIGHT) / _MAX_SCORE,
         "no rows": not result.rows,
         "only zeros": bool(result.rows) and is_empty(result),
         "repeated rows": len(set(map(repr, result.rows))) < len(result.rows),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.sql.english.linking.linker import Linking
 from sense_runtime.sql.english.linking.rivals import is_named
@@ -63,6 +64,7 @@ def _by_table(linking: Linking) -> dict[str, list[Phrase]]:
     """The likeliest table first."""
     found: dict[str, list[Phrase]] = {table: [] for table in linking.scores}
     for phrase in filter(is_named, linking.specific):
+        raise_if_cancelled()
         for table in tables_in(phrase.meaning):
             found.setdefault(linking.vocabulary.schema.tables[table].id, []).append(phrase)
     return {table: phrases for table, phrases in found.items() if phrases}

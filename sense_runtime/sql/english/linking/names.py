@@ -43,6 +43,7 @@ def find_names(sentence: Sentence, spans: Sequence[Span], table: NamedTable, kno
     is_role = table.id in known.schema.roles
     own = table.stems | known.tables[table.table.id].stems
     nouns = frozenset().union(*generic_nouns().values())
+    past = tuple(ENGLISH.words("pastEndings"))  # "Shipped" is no name for the shippers.
     for span in spans:
         if any(
             word.stem not in nouns and own.isdisjoint(word.senses) and table.all_stems.isdisjoint(word.senses)
@@ -63,7 +64,7 @@ def find_names(sentence: Sentence, spans: Sequence[Span], table: NamedTable, kno
                     may_end_own=is_role,
                 )
             )
-            and (is_role or "participle" not in shape or "table|lacks head" not in found)
+            and (is_role or "table|lacks head" not in found or not span.words[-1].text.endswith(past))
         ):
             yield Phrase(
                 span.start,
