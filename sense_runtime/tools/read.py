@@ -28,7 +28,7 @@ class ReadParams(Strict):
 
     @field_validator("range", mode="before")
     @classmethod
-    def _as_in_a_location(cls, lines: Any) -> Any:
+    def _parse_range(cls, lines: Any) -> Any:
         if isinstance(lines, str | int) and (match := re.fullmatch(r"(\d+)(?:\s*[-:]\s*(\d+))?", str(lines).strip())):
             return [match[1], match[2] or match[1]]
         return lines

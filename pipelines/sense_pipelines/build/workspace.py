@@ -48,7 +48,10 @@ CANDIDATE = "candidate"
 
 @dataclass(eq=False)
 class Workspace:
-    """Creating one raises `SenseError`, before anything is written, if the pack's name belongs to another pack."""
+    """One run of a pack's build: its settings, and its way to the cached outputs of the steps.
+
+    Creating one raises `SenseError`, before anything is written, if the pack's name belongs to another pack.
+    """
 
     pack_file: PackFile
     run_id: str
@@ -56,6 +59,7 @@ class Workspace:
     private: bool = False
     """A private run shares the step cache with the others, but never moves the `latest` refs."""
     accepts_loss: bool = False
+    """Whether a build may go live with far less data than the last one."""
     unattended: bool = False
     """Whether a schedule or a sensor started the run."""
 

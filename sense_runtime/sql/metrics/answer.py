@@ -24,7 +24,7 @@ def answer(stores: Stores, request: MetricsRequest) -> Renderer:
     sql, unknown = planned.statement.sql, list(_unknown_values(stores, planned))
     result = stores.database.query(sql)
     result = replace(result, tables=planned.statement.tables)
-    status = "partial" if unknown or planned.is_guessed else "found"
+    status = "partial" if unknown or planned.is_time_guessed else "found"
 
     def render(budget: int) -> Evidence:
         shown = show_rows(sql, result, budget)

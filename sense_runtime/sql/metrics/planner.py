@@ -39,7 +39,7 @@ class Plan:
     schema: Schema
     statement: Statement
     notes: list[str]
-    is_guessed: bool
+    is_time_guessed: bool
 
 
 def plan(model: SemanticModel, request: MetricsRequest) -> Plan:
@@ -50,11 +50,11 @@ class _Planner:
     def __init__(self, model: SemanticModel, request: MetricsRequest) -> None:
         self._model, self._request = model, request
         metrics = [_named("metric", name, model.metrics) for name in request.metrics]
-        self._figures = {one.name: one.expression for one in metrics}
+        self._expressions = {one.name: one.expression for one in metrics}
         self._segments = [_named("segment", name, model.segments) for name in request.segments]
         used = [model.metrics[name] for one in metrics for name in (one.name, *one.uses)]
         self._notes = [one.note for one in (*used, *self._segments)]
-        roots = {one.table: name for name, figure in self._figures.items() for one in find(Aggregate, figure)}
+        roots = {one.table: name for name, figure in self._expressions.items() for one in find(Aggregate, figure)}
         self._dimensions = Dimensions(model.schema, roots)
 
     def plan(self) -> Plan:
@@ -67,14 +67,14 @@ class _Planner:
         query = Query((), "", tuple(where), group, limit=request.limit, keeps_unmatched=True, keeps_childless=True)
         times: dict[str, bool] = {}
         if any(find(Time, *group, *where)):
-            check_times(self._model, self._figures, group, where)
-            times = dict(time_notes(self._model, self._figures))
+            check_times(self._model, self._expressions, group, where)
+            times = dict(time_notes(self._model, self._expressions))
         figures = [
             one
-            for name, figure in self._figures.items()
+            for name, figure in self._expressions.items()
             for one in (Output(figure, name), *self._compared(name, query))
         ]
-        query = replace(query, select=(*_named_apart(groups, figures), *figures))
+        query = replace(query, select=(*_group_outputs(groups, figures), *figures))
         query = replace(query, order=self._order(query, groups))
         schema = self._dimensions.schema
         statement = compile_query(query, schema)
@@ -95,7 +95,7 @@ class _Planner:
         if name.lower() == "time":
             return TIME
         term = self._resolve(name)
-        times = {one.time for one in find(Aggregate, *self._figures.values())}
+        times = {one.time for one in find(Aggregate, *self._expressions.values())}
         if self._request.compare in ("previous", "year_ago") and term in times:
             if len(times) > 1 or kind_of(term) == "number":
                 raise SenseError(f"A filter on '{name}' would leave out the earlier period. Filter on 'time'.")
@@ -103,7 +103,7 @@ class _Planner:
         return term
 
     def _compared(self, name: str, query: Query) -> Iterator[Output]:
-        figure, compare, unit = self._figures[name], self._request.compare, finest_unit(query.group)
+        figure, compare, unit = self._expressions[name], self._request.compare, finest_unit(query.group)
         if compare == "share":
             if not query.group or kind_of(figure) != "number":
                 raise SenseError("compare 'share' needs metrics that are numbers, and groups in `by`.")
@@ -145,7 +145,7 @@ class _Planner:
         if not query.group:
             return ()
         periods = [Order(one) for one in query.group if isinstance(one, Period)]
-        keys = keys or [*periods, Order(next(iter(self._figures.values())), descending=True)]
+        keys = keys or [*periods, Order(next(iter(self._expressions.values())), descending=True)]
         keys = keys[:-1] if len(periods) == len(query.group) and not asked else keys
         return (*keys, *(Order(one) for one in query.group if all(one != key.expression for key in keys)))
 
@@ -161,7 +161,7 @@ def _named(kind: str, name: str, definitions: Mapping[str, DefinitionT]) -> Defi
     return found[0]
 
 
-def _named_apart(groups: Mapping[str, Expr], figures: list[Output]) -> Iterator[Output]:
+def _group_outputs(groups: Mapping[str, Expr], figures: list[Output]) -> Iterator[Output]:
     """The groups as output columns. Each has its bare name, unless another column of the result has that too."""
     asked = {one: name for name, one in groups.items()}
     bare = {one: one.column if isinstance(one, Field) else name for one, name in asked.items()}

@@ -71,30 +71,30 @@ class _Converter:
         self._document = document
         [self._body] = document.element.findall(f"{_W}body")[:1]
         self._styles = {style.get(f"{_W}styleId"): style for style in document.styles.element.iter(f"{_W}style")}
-        self._numbering = self._part(RELATIONSHIP_TYPE.NUMBERING)
-        self._note_parts = {kind: self._part(relationship) for kind, relationship in _NOTES.items()}
+        self._numbering = self._related_xml(RELATIONSHIP_TYPE.NUMBERING)
+        self._note_parts = {kind: self._related_xml(relationship) for kind, relationship in _NOTES.items()}
         self._item_counts: Counter[tuple[str, int]] = Counter()
-        self._shift = 0
+        self._heading_offset = 0
 
     def convert(self) -> Converted:
-        paragraphs = (one for one in _descendants(self._body, "p") if _credited(_text(one)).strip())
+        paragraphs = (one for one in _descendants(self._body, "p") if _with_time_credited(_text(one)).strip())
         levels = [level for one in paragraphs if (level := self._heading_level(one)) is not None]
         # Under a title, or as one of several, a top heading does not stand for the whole document.
-        self._shift = int(sum(level <= 1 for level in levels) > 1)
-        has_title = bool(levels) and levels[0] + self._shift <= 1
+        self._heading_offset = int(sum(level <= 1 for level in levels) > 1)
+        has_title = bool(levels) and levels[0] + self._heading_offset <= 1
         return Converted(join_blocks([*self._blocks(self._body), *self._notes()]), "" if has_title else self._title())
 
     def _title(self) -> str:
         with suppress(etree.LxmlError):
-            if (properties := self._part(RELATIONSHIP_TYPE.CORE_PROPERTIES)) is not None:
+            if (properties := self._related_xml(RELATIONSHIP_TYPE.CORE_PROPERTIES)) is not None:
                 return one_line(properties.findtext("{*}title") or "")
         return ""
 
     def _blocks(self, parent: Element) -> Iterator[str]:
-        for is_item, run in groupby(self._parts(parent), lambda part: part[0]):
+        for is_item, run in groupby(self._markdown_blocks(parent), lambda part: part[0]):
             yield ("\n" if is_item else "\n\n").join(text for _, text in run if text)
 
-    def _parts(self, parent: Element) -> Iterator[tuple[bool, str]]:
+    def _markdown_blocks(self, parent: Element) -> Iterator[tuple[bool, str]]:
         """Yields whether each block is a list item, and its Markdown."""
         for element in _descendants(parent, "p", "tbl"):
             if element.tag == f"{_W}tbl":
@@ -105,13 +105,13 @@ class _Converter:
                 continue
             text = _text(element)
             if (level := self._heading_level(element)) is not None:
-                yield False, markdown.heading(max(1, level + self._shift), text)
+                yield False, markdown.heading(max(1, level + self._heading_offset), text)
             elif text and (item := self._list_marker(element)):
                 yield True, markdown.list_item(*item, text)
             else:
                 yield False, paragraph(text)
             for box in _descendants(element, "txbxContent"):
-                yield from self._parts(box)
+                yield from self._markdown_blocks(box)
 
     def _rows(self, element: Element) -> list[list[str]]:
         """A table's cells as text. A cell that spans rows is repeated in each, so that every row reads on its own.
@@ -122,7 +122,7 @@ class _Converter:
         for row in _descendants(element, "tr"):
             cells = [""] * _number(row, "trPr/gridBefore", 0)
             for cell in _descendants(row, "tc"):
-                text = _credited("\n".join(_text(one) for one in cell.iter(f"{_W}p") if _is_shown(one)))
+                text = _with_time_credited("\n".join(_text(one) for one in cell.iter(f"{_W}p") if _is_shown(one)))
                 if _value(cell, "tcPr/vMerge") in ("", "continue") and rows and len(cells) < len(rows[-1]):
                     text = text.strip() or markdown.spanned_text(rows[-1][len(cells)])
                 cells += [text, *[""] * (_number(cell, "tcPr/gridSpan", 1) - 1)]
@@ -171,7 +171,7 @@ class _Converter:
                 if text := " ".join(map(_text, note.iter(f"{_W}p"))).strip():
                     yield paragraph(f"[^{_NOTE_MARKS[f'{_W}{kind}Reference']}{note.get(f'{_W}id')}] {text}")
 
-    def _part(self, relationship: str) -> Element | None:
+    def _related_xml(self, relationship: str) -> Element | None:
         main = self._document.part
         related = (one for one in (*main.rels.values(), *main.package.rels.values()) if one.reltype == relationship)
         return next((parse_xml(one.target_part.blob) for one in related), None)
@@ -187,7 +187,7 @@ def _descendants(parent: Element, *names: str) -> Iterator[Element]:
             yield from _descendants(child, *names)
 
 
-def _credited(text: str) -> str:
+def _with_time_credited(text: str) -> str:
     quota.credit(len(text) + _CHARS_PER_PARAGRAPH if text else 0)
     return text
 

@@ -33,7 +33,9 @@ from sense_runtime.text.words import Word, stem
 _MAX_TABLES = 16
 # With more unknown words than this, a question is not about the tables, and is not worth embedding.
 _MAX_UNKNOWN_WORDS = 3
-_MAX_EMBEDDED_NAMES = 1_000
+_MAX_RESPELLINGS = 1_000
+# Embedding a word for the first time takes about a millisecond.
+_MAX_EMBEDDED_NAMES = 250
 _INEXACT_WEIGHT = 0.5
 _NEVER_SKIPPED = ("share", "growth", "running", "difference", "ratio", "versus", "not", "without")
 
@@ -141,12 +143,11 @@ class _Linker:
         tables = list(islice(linking.scores, _MAX_TABLES)) or list(known.tables)
         defined = plain_words([name for one, _ in known.definitions for name in (one.name, *one.synonyms)])
         nearby = [word for name in tables for word in known.tables[name].words]
-        candidates = list(dict.fromkeys([*defined, *nearby, *known.table_words]))[:_MAX_EMBEDDED_NAMES]
+        candidates = list(dict.fromkeys([*defined, *nearby, *known.table_words]))[:_MAX_RESPELLINGS]
         words: list[WordSenses] = [self._words[at] for at in unknown]
         is_widened = bool(partial)
-        for at, word, cosines in zip(
-            unknown, words, similar_stems(self._stores, [one.text for one in words], candidates), strict=True
-        ):
+        similar = similar_stems(self._stores, [one.text for one in words], candidates[:_MAX_EMBEDDED_NAMES])
+        for at, word, cosines in zip(unknown, words, similar, strict=True):
             senses = {sense: "similar" for sense, cosine in cosines.items() if cosine >= SYNONYM_COSINE}
             senses |= misspellings(word.text, candidates)
             word.senses.update(senses | word.senses)

@@ -60,7 +60,7 @@ SELECT id::int8, ancestor::int8, relispartition AS partition FROM line JOIN pg_c
 """
 
 # pg_depend does not record that a view takes a whole row, as `to_json(t)` does. Its stored query shows that.
-_READS = """
+_VIEW_DEPENDENCIES = """
 SELECT ev_class::int8 AS id, refobjid::int8 AS origin, attname::text AS column,
     ev_action::text LIKE '%:varattno 0 %' AS whole
 FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
@@ -70,7 +70,7 @@ WHERE ev_type = '1' AND refobjid <> ev_class ORDER BY relname, refobjsubid
 """
 
 # An immutable function promises to read no table.
-_CALLS = """
+_VIEW_FUNCTIONS = """
 SELECT ev_class::int8 AS id, min(proname::text) AS name
 FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
     JOIN pg_proc p ON refclassid = 'pg_proc'::regclass AND p.oid = refobjid
@@ -141,10 +141,10 @@ def _add_inheritance(server: Server, relations: Mapping[int, Relation], adds_col
 
 
 def _add_reads(server: Server, relations: Mapping[int, Relation]) -> None:
-    for row in server.rows(_READS):
+    for row in server.rows(_VIEW_DEPENDENCIES):
         if row["id"] in relations and row["origin"] in relations:
             column = None if row["whole"] else row["column"]
             relations[row["id"]].reads.append((relations[row["origin"]].full_name, column))
-    for row in server.rows(_CALLS):
+    for row in server.rows(_VIEW_FUNCTIONS):
         if row["id"] in relations:
             relations[row["id"]].calls = row["name"]
