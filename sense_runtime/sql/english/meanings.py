@@ -47,6 +47,8 @@ class Entity:
 
     table: str
     tag: str = "entity"
+    key: Field | None = field(default=None, compare=False)
+    """The column that they are called by, as employees are by `account_manager_id`. It must be joined on."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -99,6 +99,10 @@ class Sentence:
             return ""
         if token.text in _STOPS:
             return STOP
+        if token.text in ENGLISH.words("stateWords") and "BE" in (
+            word_classes().get(one.text) for one in self.tokens[max(at - 2, 0) : at]
+        ):
+            return ""  # "Are open" says something of the rows, where "did they open" may not.
         follows_break = before in _STOPS or before in ENGLISH.words("joiners") | ENGLISH.words("beforeRequests")
         if token.text in ENGLISH.words("requests") and follows_break:
             return REQUEST

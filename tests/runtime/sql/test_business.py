@@ -25,12 +25,14 @@ FILES = {
 5,3,3,10,2
 6,4,3,10,9
 """,
+    "t/complaints.csv": "id,opened_on,closed_on\n1,2031-01-05,2031-01-06\n2,2031-02-01,\n3,2031-02-02,2031-02-09\n",
     "t/vouchers.csv": "id,code,amount_cents\n1,A1,250\n2,B2,900\n3,C3,4000\n",
 }
 KEYS = {
     "customers": {},
     "products": {},
     "vouchers": {},
+    "complaints": {},
     "orders": {"customer_id": "customers.id"},
     "order_lines": {"order_id": "orders.id", "product_id": "products.id"},
 }
@@ -51,6 +53,7 @@ def ask(engine, question):
     [
         ("What is our total revenue?", [[250]]),
         ("revenue by year", [[2030, 100], [2031, 150]]),
+        ("revnue by year", [[2030, 100], [2031, 150]]),
         ("top 2 customers by revenue", [["Oak Inn", 100], ["Ash Bar", 90]]),
         ("total units sold by category", [["Bread", 75], ["Cake", 14]]),
         ("What's the average order value?", [[62.5]]),
@@ -77,6 +80,7 @@ def test_gives_the_figure(bakery, question, expected):
         ("How many customers are there?", 4, "deleted_at"),
         ("How many customers are there today?", 4, "deleted_at"),
         ("How many customers are not in the North region?", 2, "no region are included"),
+        ("How many complaints are still open?", 1, "closed_on"),
         ("How many vouchers have an amount over $5?", 2, "divided by 100"),
     ],
 )

@@ -113,7 +113,7 @@ def test_answers_in_order(nursery, question, expected):
         ("How many orders were placed on 03/04/2031?", "explains"),
         ("How many orders were refunded in 2031?", "explains 'refunded'"),
         ("Which growers inspected plants?", "explains 'inspected'"),
-        ("Which growers work for Birch Row?", "not sure enough"),
+        ("Which growers work for Birch Row?", "read"),
         ("What are the names of growers and plants?", "more than one way"),
         ("plants " * 70, "too long"),
     ],

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary
 from sense_runtime.sql.english.meanings import Attribute, Entity, Features, Measure, Ranking, expressions_of, tables_in
-from sense_runtime.sql.query import Expr, Field, Join, Order, tables_of
+from sense_runtime.sql.query import Expr, Field, Join, Order, Test, tables_of
 from sense_runtime.sql.schema import Path
 
 Term = Attribute | Measure
@@ -89,6 +89,16 @@ class Draft(NamedTuple):
         """The table that the question is about."""
         tables = [table for one in (*self.shown, *self.groups, *self.entities) for table in tables_in(one)]
         return next(filter(None, [*tables, *tables_of(*self.expressions)]), "")
+
+    @property
+    def fixed(self) -> list[Expr]:
+        """What the conditions give one value."""
+        tests = [one for one in self.where if isinstance(one, Test) and not one.negated]
+        return [one.term for one in tests if one.operator == "in" and len(one.operands) == 1]
+
+    def names_one_row(self, table: str) -> bool:
+        label = self.known.tables[table].label
+        return bool(label) and set(self.fixed).issuperset(label)
 
     def path(self, start: str, goal: str) -> Path:
         return self.known.schema.path(start, goal, self.joins)

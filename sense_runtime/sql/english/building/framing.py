@@ -40,7 +40,10 @@ def frames(linking: Linking, parse: Parse) -> Iterator[Draft]:
     said = {token.stem for token in linking.sentence.tokens}
     opening = parse.gaps[0][0] if parse.gaps[0] else parse.parts[0].kind
     verb = next((one for one in (VERB, CREATION) if any(one in gap for gap in parse.gaps)), "")
+    keys = [key for part in parts if (key := getattr(part.phrase.meaning, "key", None))]
     for joins, features in join_trees(linking.vocabulary, tables, said):
+        if joins and not all(any(key in join.key for join in joins) for key in keys):
+            continue
         empty = Draft(
             linking.vocabulary,
             joins,

@@ -30,8 +30,10 @@ def counts(draft: Draft) -> Iterator[Draft]:
         named = [one.table for one in draft.entities]
         tables = [*named, *tables_of(*draft.expressions), *(join.table for join in draft.joins)]
         grouped = [table for one in draft.dimensions for table in tables_in(one) if table]
-        if len(set(filter(None, tables))) == 1 and grouped:
-            tables += [join.table for join in draft.known.schema.leaving(grouped[0]) if join.fans_out][:3]
+        if len(alone := list(filter(None, dict.fromkeys(tables)))) == 1 and (grouped or not named):
+            children = [join.table for join in draft.known.schema.leaving(alone[0]) if join.fans_out][:3]
+            # Where "excavators" is the name of one category, it is what belongs to that which is counted.
+            tables = children if draft.names_one_row(alone[0]) else [*alone, *(children if grouped else ())]
         for table in filter(None, dict.fromkeys(tables)):
             relation = draft.relation(grouped[0], table) if grouped else "alone"
             place = "first" if named[:1] == [table] else "named" if table in named else "unnamed"

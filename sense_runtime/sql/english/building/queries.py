@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sense_runtime.sql.english.building.draft import Draft, Shown
 from sense_runtime.sql.english.meanings import Attribute, Entity, Features, Measure, tables_in
+from sense_runtime.sql.english.sentence import VERB
 from sense_runtime.sql.query import (
     Aggregate,
     Exists,
@@ -56,6 +57,8 @@ def candidates(draft: Draft) -> Iterator[Candidate]:
         draft = draft.but(f"nothing shown|{type(implied).__name__}|{'everything' in draft.operators}", shown=(implied,))
     if draft.verb and len(draft.shown) == 1 and not draft.joins and _shows_named_row(draft):
         return  # "Which firms work for Acme?" does not ask for Acme.
+    if draft.verb == VERB and draft.opening == "what" and [one.tag for one in draft.shown] == ["events"]:
+        return  # "What do we charge for a return?" does not ask how many there were.
     has_amount = any(
         (isinstance(one, Measure) and one.tag not in _COUNTS) or getattr(one, "is_amount", False) for one in draft.shown
     )
@@ -73,19 +76,12 @@ def _unstated_subject(draft: Draft) -> Shown | None:
     if not (draft.keys and draft.limit):
         return None
     term = draft.keys[0].term
-    kinds = [one.table for one in _fixed(draft) if isinstance(one, Field) and one.table in tables_in(term)]
+    kinds = [one.table for one in draft.fixed if isinstance(one, Field) and one.table in tables_in(term)]
     return Entity(kinds[0]) if kinds and isinstance(term, Attribute) and term.tag == "level" else term
 
 
-def _fixed(draft: Draft) -> list[Expr]:
-    """What the conditions give one value."""
-    tests = [one for one in draft.where if isinstance(one, Test) and not one.negated]
-    return [one.term for one in tests if one.operator == "in" and len(one.operands) == 1]
-
-
 def _shows_named_row(draft: Draft) -> bool:
-    labels = [draft.known.tables[one.table].label for one in draft.dimensions if isinstance(one, Entity)]
-    return any(label and set(_fixed(draft)).issuperset(label) for label in labels)
+    return any(draft.names_one_row(one.table) for one in draft.dimensions if isinstance(one, Entity))
 
 
 def include_empty(draft: Draft, query: Query, table: str) -> Query:
@@ -161,7 +157,7 @@ def _listed(draft: Draft) -> Iterator[tuple[Query, Features]]:
     only = draft.shown[0] if len(draft.dimensions) == 1 and draft.shown else None
     if isinstance(only, Entity):
         # "Order 7" asks for more than the name of that order.
-        is_whole = "everything" in draft.operators or (bool(identity) and set(_fixed(draft)).issuperset(identity))
+        is_whole = "everything" in draft.operators or (bool(identity) and set(draft.fixed).issuperset(identity))
         has_label = bool(draft.known.tables[root].label)
         if is_whole or not has_label:
             yield replace(query, select=()), (f"list|whole rows|asked={is_whole}",)
@@ -200,7 +196,7 @@ def _grouped(draft: Draft) -> Iterator[tuple[Query, Features]]:
     ):
         return
     counts = [one for one in find(Aggregate, *figures) if one.function == "count"]
-    if any(one.argument in (*group, *_fixed(draft)) and one.distinct for one in counts):
+    if any(one.argument in (*group, *draft.fixed) and one.distinct for one in counts):
         return
     grain = tables_of(*figures)[0]
     if draft.limit:
@@ -345,7 +341,7 @@ def _shape(draft: Draft) -> Iterator[str]:
         yield from (f"implied figure|{draft.opening}|{stated}" for one in draft.shown if one.tag in _IMPLIED)
         yield from (f"implied figure|{stated}" for one in draft.shown if one.tag in _IMPLIED)
         yield f"unstated dimensions={min(len(draft.dimensions) - len(draft.groups), 2)}|{stated}|{order}"
-    fixed = _fixed(draft)
+    fixed = draft.fixed
     yield from (
         f"shows what it fixes|{bool(draft.figures)}"
         for one in draft.dimensions

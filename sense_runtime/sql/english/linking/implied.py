@@ -31,6 +31,9 @@ def find_implied(sentence: Sentence, operators: list[Phrase], table: NamedTable,
     for at, token in enumerate(sentence.tokens):
         if table.holds_people and token.text in ENGLISH.words("peopleWords") | ENGLISH.words("personQuestions"):
             yield Phrase(at, at + 1, Entity(table.id), (f"implied|person|{token.text}|{min(at, 1)}",))
+        for end in _closing_times(table) if token.text in ENGLISH.words("openWords") else ():
+            note = f"{token.text.capitalize()} is taken to mean no {end.column}."
+            yield Phrase(at, at + 1, Condition((Test(end, "null"),), "flag"), ("implied|open",), (), (note,))
     is_named = any(token.stem in table.stems for token in sentence.tokens)
     for phrase in operators:
         if (
@@ -53,7 +56,8 @@ def find_sales(sentence: Sentence, known: Vocabulary) -> Iterator[Phrase]:
     for start, end, said in spellings_in(sentence):
         word = " ".join(said)
         is_sale, is_earning = word in ENGLISH.words("salesVerbs"), word in ENGLISH.words("revenueVerbs")
-        for measure in revenues(known) if is_earning or said in nouns["revenue"] else ():
+        is_revenue = (is_earning or said in nouns["revenue"]) and not _is_other_money(sentence, start, known)
+        for measure in revenues(known) if is_revenue else ():
             yield measure._replace(start=start, end=end, features=(*measure.features, f"sales|revenue|{word}"))
         for amount in _sales(known) if said in nouns["gross"] or said in nouns["discounts"] else ():
             if gross := amount.gross:
@@ -75,6 +79,17 @@ def find_sales(sentence: Sentence, known: Vocabulary) -> Iterator[Phrase]:
             yield measure._replace(start=start, end=end, features=(*measure.features, f"sales|units|{word}"))
         for rank, amount in enumerate(_sales(known) if is_sale or said in nouns["revenue"][1:2] else ()):
             yield Phrase(start, end, Entity(amount.table, "sale"), (f"sales|rank={rank}", f"sales|rows|{word}"))
+
+
+def _is_other_money(sentence: Sentence, at: int, known: Vocabulary) -> bool:
+    """What "we spent" is no revenue. Nor is what a customer "paid", where payments have a table of their own."""
+    word, before = sentence.tokens[at].text, sentence.tokens[at - 1].text if at else ""
+    if word in ENGLISH.words("outlayVerbs") and before in ENGLISH.words("ourselves"):
+        return True
+    payments = {
+        table for noun in ENGLISH.stems("paymentNouns") for table, _, is_table in known.uses.get(noun, ()) if is_table
+    }
+    return word in ENGLISH.words("paymentVerbs") and bool(payments - {one.table for one in _sales(known)[:1]})
 
 
 def revenues(known: Vocabulary) -> list[Phrase]:
@@ -166,6 +181,11 @@ def _of_operator(operator: Operator, table: NamedTable, known: Vocabulary) -> It
         day: Expr = Call("{}::DATE", (done,), "date") if (done.kind, due.kind) == ("timestamp", "date") else done
         note = f"{operator.words.capitalize()} is taken to be {done.column} {operator.value} {due.column}."
         yield Condition((Test(day, operator.value, (due,)),), "flag"), (note,)
+
+
+def _closing_times(table: NamedTable) -> Iterator[Field]:
+    times = (one for one in table.columns.values() if one.attribute.tag == "time" and one.field.nullable)
+    return (one.field for one in times if not one.stems.isdisjoint(ENGLISH.stems("closingWords")))
 
 
 def _on_scale(table: NamedTable, scale: Scale) -> Iterator[Attribute]:

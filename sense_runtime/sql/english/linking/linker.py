@@ -24,9 +24,10 @@ from sense_runtime.sql.english.linking.table_ranking import rank_tables
 from sense_runtime.sql.english.linking.value_scan import scan_values
 from sense_runtime.sql.english.linking.values import find_codes, find_partial_values, find_values
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary, plain_words, vocabulary_of
-from sense_runtime.sql.english.meanings import Entity, Phrase, positions
+from sense_runtime.sql.english.meanings import Entity, Phrase, Values, positions
 from sense_runtime.sql.english.sentence import LIGHT, LINKED, Sentence
 from sense_runtime.sql.english.wording import ENGLISH
+from sense_runtime.sql.wording import WORDING
 from sense_runtime.text.words import Word, stem
 
 # Linking a table costs time for each of its columns, so in a large catalog only the likeliest are tried.
@@ -66,6 +67,8 @@ class Linking:
         kept = positions(one for one in self.specific if one.meaning.tag == "sale" or "table|role" in one.features)
         levels = positions(one for one in self.specific if one.meaning.tag == "level")
         kept |= {at for at in levels if sentence.tokens[at].text in ENGLISH.words("priceWords")}
+        values = positions(one for one in self.specific if isinstance(one.meaning, Values))
+        kept |= {at for at in values if sentence.fillers.get(at) == LIGHT and sentence.fillers.get(at - 1) == "BE"}
         linked = positions(one for one in self.specific if is_named(one) or "implied|money" in one.features)
         fillers = {
             at: filler if at not in linked or sentence.is_function_word(at) else LINKED
@@ -93,12 +96,16 @@ def link(stores: Stores, question: str) -> Linking:
 
 
 def _expansion(stores: Stores, word: Word) -> str | None:
-    """An abbreviation written out, or "not paid" for "unpaid" if the tables know of "paid"."""
+    """An abbreviation written out, "revenue" respelt, or "not paid" for "unpaid" if the tables know of "paid"."""
     rests = (
         word.text.removeprefix(one) for one in sorted(ENGLISH.words("negativePrefixes")) if word.text.startswith(one)
     )
     known = (rest for rest in rests if stem(rest) in vocabulary_of(stores).uses or stores.values.lookup(rest))
-    return ENGLISH.mapping("expansions").get(word.text) or next((f"not {rest}" for rest in known), None)
+    revenue = WORDING.phrases("revenueSynonyms")[0]
+    respelt = (
+        revenue if "misspelt" in misspellings(word.text, [revenue]).values() and word.stem != stem(revenue) else None
+    )
+    return ENGLISH.mapping("expansions").get(word.text) or next((f"not {rest}" for rest in known), respelt)
 
 
 class _Linker:

@@ -127,6 +127,8 @@ def _column(span: Span, column: NamedColumn, own: set[str], known: Vocabulary, s
         and attribute.tag not in ("time", "year", "flag")
     ):
         return
+    if attribute.tag == "time" and len(span.words) == 1 and span.words[0].text in ENGLISH.words("openWords"):
+        return  # A row that is open is more than one that was opened.
     stems = tuple(word.stem for word in span.words)
     tables = [table for table, name, is_table in known.uses.get(stems[0], ()) if is_table and name == stems]
     found += tuple(f"column|{attribute.tag}|{one}" for one in (*shape, _number(span)))
@@ -144,7 +146,8 @@ def _column(span: Span, column: NamedColumn, own: set[str], known: Vocabulary, s
     if column.as_number:
         yield Phrase(span.start, span.end, column.as_number, (*found, "column|cast"))
     if target and is_for_row and target not in known.schema.roles and known.tables[target].stems.isdisjoint(stems):
-        yield Phrase(span.start, span.end, Entity(target, _number(span)), (*found, "table|named by a key"))
+        entity = Entity(target, _number(span), column.field)
+        yield Phrase(span.start, span.end, entity, (*found, "table|named by a key"))
 
 
 def _shared_heads(sentence: Sentence, spans: Sequence[Span], table: NamedTable, own: set[str]) -> Iterator[Phrase]:

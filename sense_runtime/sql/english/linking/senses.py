@@ -50,7 +50,11 @@ def senses_of(token: Word, following: str) -> WordSenses:
 def misspellings(word: str, known: Iterable[str]) -> dict[str, str]:
     alike = [other for other in known if other[0] == word[0]] if len(word) >= _MIN_MISSPELT_LETTERS else []
     derived = {stem(other): "derived" for other in alike if other[:_ROOT_LETTERS] == word[:_ROOT_LETTERS]}
-    return derived | {stem(other): "misspelt" for other in get_close_matches(word, alike, 1, _MIN_SPELLING_SIMILARITY)}
+    swapped = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)}
+    close = [other for other in alike if other in swapped] or get_close_matches(
+        word, alike, 1, _MIN_SPELLING_SIMILARITY
+    )
+    return derived | {stem(other): "misspelt" for other in close}
 
 
 def similar_stems(stores: Stores, unknown: Sequence[str], known: Sequence[str]) -> list[dict[str, float]]:

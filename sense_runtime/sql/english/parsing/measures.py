@@ -31,6 +31,7 @@ from sense_runtime.sql.query import (
     operation,
     tables_of,
 )
+from sense_runtime.sql.wording import name_stems
 from sense_runtime.text.words import spell_out
 
 ANY_COUNT = Aggregate("count", "")
@@ -338,7 +339,9 @@ def _ranked(scope: Scope, operator: Operator, term: Attribute | Measure) -> Iter
     if isinstance(term, Measure):
         fits = operator.role == "extreme" and not operator.attribute and len(term.expressions) == 1
         fits &= term.tag not in ("extreme", "events")
-        fits &= term.tag != "money" or operator.words not in ENGLISH.words("countingWords")
+        if term.tag == "money" and operator.words in ENGLISH.words("countingWords"):
+            # "The most expenses" may be money, and "the most rentals" is a count.
+            fits &= not ENGLISH.stems("moneyNouns").isdisjoint(name_stems(term.names[0]))
     else:
         fits = term.is_time if operator.role == "timeExtreme" else term.is_amount or term.tag in ("time", "year", "key")
         fits &= (operator.attribute or term).expression == term.expression
