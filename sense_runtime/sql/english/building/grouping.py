@@ -169,5 +169,6 @@ def subqueries(draft: Draft) -> Iterator[Draft]:
             where=(*(one for one in draft.where if is_same or one not in inner), Test(key, "in", (chosen,))),
             having=(),
             related=tuple(one for one in draft.related if one != grain),
-            **({"keys": (), "limit": None} if is_ranked else {}),
+            keys=() if is_ranked else draft.keys,
+            limit=None if is_ranked else draft.limit,
         )

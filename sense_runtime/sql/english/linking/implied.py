@@ -31,9 +31,9 @@ def find_implied(sentence: Sentence, operators: list[Phrase], table: NamedTable,
     for at, token in enumerate(sentence.tokens):
         if table.holds_people and token.text in ENGLISH.words("peopleWords") | ENGLISH.words("personQuestions"):
             yield Phrase(at, at + 1, Entity(table.id), (f"implied|person|{token.text}|{min(at, 1)}",))
-        for end in _closing_times(table) if token.text in ENGLISH.words("openWords") else ():
-            note = f"{token.text.capitalize()} is taken to mean no {end.column}."
-            yield Phrase(at, at + 1, Condition((Test(end, "null"),), "flag"), ("implied|open",), (), (note,))
+        for closing in _closing_times(table) if token.text in ENGLISH.words("openWords") else ():
+            note = f"{token.text.capitalize()} is taken to mean no {closing.column}."
+            yield Phrase(at, at + 1, Condition((Test(closing, "null"),), "flag"), ("implied|open",), (), (note,))
     is_named = any(token.stem in table.stems for token in sentence.tokens)
     for phrase in operators:
         if (
