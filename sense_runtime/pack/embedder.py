@@ -19,7 +19,7 @@ class EmbedderSpec(Spec):
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     """For `ollama` and `openai`: the name of the environment variable that holds the key."""
     runtime: Literal["auto", "onnx", "torch"] = "auto"
-    """For `sentence-transformers`: `auto` takes ONNX Runtime where the model has an export."""
+    """For `sentence-transformers`: `auto` takes ONNX Runtime where it can run the model."""
     device: str | None = None
     """For `sentence-transformers`: the PyTorch device to build on, such as `cuda`."""
     query_prefix: str | None = None

@@ -27,12 +27,13 @@ class LocalEmbedder(Embedder):
     def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
         name, files = _obtain(spec, pack_folder)
         folder = model_store.model_folder(files)
-        model = _load(folder, name, spec.device)
+        model = _load(folder, name, _runtime(spec) == "torch", spec.device)
         query, passage = model_files.declared_prefixes(folder)
         declared = {"query_prefix": query, "passage_prefix": passage}
         spec = spec.model_copy(update={key: text for key, text in declared.items() if getattr(spec, key) is None})
         dimension = model.encode(["dimension"]).shape[1]
-        return cls(identify(spec, name, files, dimension, model.window, files=files), model)
+        asked = {"runtime": "torch"} if spec.runtime == "torch" else {}
+        return cls(identify(spec, name, files, dimension, model.window, files=files, **asked), model)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self._model.encode(texts)
@@ -45,10 +46,14 @@ class LocalEmbedder(Embedder):
         return self._model.count_tokens(texts) if texts else []
 
 
+def _runtime(spec: EmbedderSpec) -> str:
+    return "torch" if spec.runtime == "auto" and spec.device not in (None, "cpu") else spec.runtime
+
+
 def _obtain(spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
     """Put the model into the store. Returns its name, which is never a path, and the hash of its files."""
     name = expand_env(spec.model or model_files.DEFAULT_MODEL)
-    runtime = "torch" if spec.runtime == "auto" and spec.device not in (None, "cpu") else spec.runtime
+    runtime = _runtime(spec)
     folder = pack_folder / Path(name).expanduser()
     if folder.is_dir():
         if spec.revision:
@@ -82,13 +87,13 @@ def _reopen(identity: EmbedderIdentity) -> "OnnxModel | TorchModel":
         )
     if found != files:
         raise model_mismatch_error(identity, f"the other model ({found[:12]}) whose files are now in {folder}")
-    return _load(folder, identity.model, None)
+    return _load(folder, identity.model, identity.details.get("runtime") == "torch", None)
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, name: str, device: str | None) -> "OnnxModel | TorchModel":
+def _load(folder: Path, name: str, on_torch: bool, device: str | None) -> "OnnxModel | TorchModel":
     """Packs and builds that use one model share one copy of it in memory."""
-    if (folder / model_files.ONNX_FILE).is_file():
+    if not (on_torch or model_files.needs_torch(folder)):
         from sense_runtime.models.embedding.onnx import OnnxModel
 
         try:

@@ -11,22 +11,24 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sense_runtime.errors import SenseError
-from sense_runtime.hashing import files_under
+from sense_runtime.hashing import files_under, hash_file
+from sense_runtime.models.embedding.pins import PINS
 from sense_runtime.pack.loading import read_json
 
 ONNX_FILE = "onnx/model.onnx"
+WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 POOLING_FILE = "1_Pooling/config.json"
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-_DEFAULT_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-# Its ONNX export, published apart from it. A test holds the export to the vectors of the library.
-_DEFAULT_EXPORT = ("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
 # In ONNX's protobuf encoding: the key "location", and the length of its value as a varint.
 _LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?)([\x00-\x7f])")
 _EXTERNAL_DATA_FIELD = b"\x6a"
 _CONFIGURATION = (".json", ".txt", ".model")
 _POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+_BERT_TYPES = ("bert", "roberta", "xlm-roberta")
+# The graph is one protobuf message, which cannot pass 2 GiB. It holds 12 float32 squares of the width for each layer.
+_MAX_GRAPH_BYTES = 2_000_000_000
 
 
 class UnreadableFileError(SenseError):
@@ -54,16 +56,25 @@ def from_folder(folder: Path, runtime: str) -> dict[str, Path]:
 def from_hub(model: str, revision: str | None, runtime: str) -> dict[str, Path]:
     from sense_runtime.models.embedding import hub
 
-    is_default = model == DEFAULT_MODEL and revision in (None, _DEFAULT_REVISION)
-    available = hub.repository_files(model, _DEFAULT_REVISION if is_default else revision)
-    if is_default and runtime != "torch":
+    pin = PINS.get(model)
+    if pin is None or revision not in (None, pin.revision):
+        return _choose(model, hub.repository_files(model, revision), runtime)
+    available = hub.repository_files(model, pin.revision)
+    if pin.export and runtime != "torch":
         try:
-            exported = hub.repository_files(*_DEFAULT_EXPORT)
+            exported = hub.repository_files(*pin.export)
             available |= {name: get for name, get in exported.items() if name == ONNX_FILE}
         except hub.NotCachedError:
-            if not available.keys() & {ONNX_FILE, "model.safetensors"}:  # As another program may have cached them.
+            if not available.keys() & {ONNX_FILE, WEIGHTS_FILE}:  # As another program may have cached them.
                 raise
-    return _choose(model, available, runtime)
+    files = _choose(model, available, runtime)
+    for name in sorted(files.keys() & pin.checksums.keys()):
+        if hash_file(files[name]) != pin.checksums[name]:
+            raise SenseError(
+                f"The {name} of the model '{model}' does not have the SHA-256 that Sense pins. "
+                f"Delete {files[name].resolve()}, check any mirror in HF_ENDPOINT, and build again."
+            )
+    return files
 
 
 def external_data(export: Path) -> set[str]:
@@ -80,7 +91,7 @@ def external_data(export: Path) -> set[str]:
 
 
 def _choose(model: str, available: Mapping[str, Callable[[], Path]], runtime: str) -> dict[str, Path]:
-    """The configuration, and the weights in one form: the ONNX export if it will do, else PyTorch's."""
+    """The configuration, and the weights in one form: an ONNX export, safetensors for `Bert`, or else PyTorch's."""
     own = [name for name in available if not name.startswith(("onnx/", "openvino/", "."))]
     files = {name: available[name]() for name in own if name.endswith(_CONFIGURATION)}
     if runtime != "torch" and ONNX_FILE in available and _runs_on_onnx(files):
@@ -92,9 +103,12 @@ def _choose(model: str, available: Mapping[str, Callable[[], Path]], runtime: st
                 "Get the whole model, or set embedder.runtime to torch."
             )
         return files | {name: available[name]() for name in tensors}
+    if runtime != "torch" and WEIGHTS_FILE in available and _is_bert(files):
+        return files | {WEIGHTS_FILE: available[WEIGHTS_FILE]()}
     if runtime == "onnx":
         raise SenseError(
-            f"The model '{model}' has no {ONNX_FILE} with plain mean or first-token pooling. "
+            f"The model '{model}' cannot run on ONNX Runtime, which needs plain mean or first-token pooling, and "
+            f"either {ONNX_FILE} or the {WEIGHTS_FILE} of a BERT, RoBERTa or XLM-R encoder. "
             "Remove embedder.runtime to run it through the sentence-transformers library."
         )
     require_torch(model)
@@ -112,6 +126,24 @@ def require_torch(model: str) -> None:
             f"The model '{model}' runs through PyTorch, which is not installed. "
             "Install Sense with its 'torch' extra: pip install 'sense-packs[torch]'"
         )
+
+
+def needs_torch(folder: Path) -> bool:
+    files = files_under(folder)
+    return not (ONNX_FILE in files or (WEIGHTS_FILE in files and _is_bert(files)))
+
+
+def _is_bert(files: dict[str, Path]) -> bool:
+    """Whether `Bert` computes what the library would. A model with code of its own may only borrow the type's name."""
+    config = read_config(files.get("config.json"))
+    return (
+        _runs_on_onnx(files)
+        and config.get("model_type") in _BERT_TYPES
+        and config.get("hidden_act", "gelu") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not any(map(config.get, ("auto_map", "is_decoder", "quantization_config")))
+        and 0 < 48 * config.get("hidden_size", 0) ** 2 * config.get("num_hidden_layers", 0) < _MAX_GRAPH_BYTES
+    )
 
 
 def _runs_on_onnx(files: dict[str, Path]) -> bool:

@@ -1,4 +1,4 @@
-"""Runs a sentence-transformers model's ONNX export, with no PyTorch."""
+"""Runs a sentence-transformers model on ONNX Runtime, from its export or its safetensors, with no PyTorch."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -30,11 +30,16 @@ class OnnxModel:
         )
         self._lower_case = bool(sentence_config.get("do_lower_case"))
         self._pooling = model_files.pooling_mode(folder / model_files.POOLING_FILE)
-        self._tokenizer = Tokenizer(folder / model_files.TOKENIZER_FILE, self.window)
-
         self._file = folder / model_files.ONNX_FILE
+        self._bert = None
+        if not self._file.is_file():
+            from sense_runtime.models.embedding.bert import Bert
+
+            self._file, self._bert = folder / model_files.WEIGHTS_FILE, Bert(folder)
+            self.window = min(self.window, self._bert.max_tokens)
+        self._tokenizer = Tokenizer(folder / model_files.TOKENIZER_FILE, self.window)
         self._threads = min(usable_cores(), _MAX_THREADS_PER_BATCH)
-        self._session = _open(self._file, self._threads)
+        self._session = self._open(self._threads)
         self._inputs = [declared.name for declared in self._session.get_inputs()]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -58,17 +63,25 @@ class OnnxModel:
         return vectors, self._tokenizer.offsets(text, ids[0].tolist())
 
     def _cleaned(self, text: str) -> str:
-        return text.strip().lower() if self._lower_case else text.strip()
+        text = text if self._tokenizer.keeps_white_space else text.strip()
+        return text.lower() if self._lower_case else text
 
     def _hidden_states(self, session: Any, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        if self._bert:
+            feed = self._bert.inputs(ids, mask)
         states: Vectors = session.run(None, {name: feed[name] for name in self._inputs})[0]
         return states
 
     @cached_property
     def _single_thread_session(self) -> Any:
         """A one-thread session, so that each core can run its own batch. It is a second copy of the weights."""
-        return self._session if self._threads == 1 else _open(self._file, 1)
+        return self._session if self._threads == 1 else self._open(1)
+
+    def _open(self, threads: int) -> Any:
+        graph = self._bert.graph(first_token_only=self._pooling == "cls") if self._bert else self._file
+        with model_files.parsing(self._file):
+            return _session(graph, threads)
 
     def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[0])), np.int64)
@@ -81,7 +94,7 @@ class OnnxModel:
         return hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
 
 
-def _open(file: Path, threads: int) -> Any:
+def _session(graph: Path | bytes, threads: int) -> Any:
     # Otherwise ONNX Runtime starts an uploader and stores a device id as it loads, before its API can turn them off.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -92,8 +105,7 @@ def _open(file: Path, threads: int) -> Any:
     options.intra_op_num_threads = threads
     # Spinning threads would take the cores from the search that follows each query.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    with model_files.parsing(file):
-        return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:

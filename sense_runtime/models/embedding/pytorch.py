@@ -14,6 +14,8 @@ class TorchModel:
     def __init__(self, folder: Path, device: str | None) -> None:
         try:
             self._model = SentenceTransformer(str(folder), device=device, local_files_only=True)
+            if self._model.device.type == "cpu":  # Most processors emulate half precision, several times slower.
+                self._model.float()
         except (AssertionError, OSError, RuntimeError, ValueError) as error:
             where = f" on the device '{device}'" if device else ""
             raise SenseError(f"sentence-transformers cannot load the model{where}: {error}") from None

@@ -32,6 +32,8 @@ class Tokenizer:
                 loaded = loaded.compile()
             self._encode_batch = loaded.encode_batch
         self._decode = loaded.decode
+        # Whether white space is encoded as written, as byte-level tokenizers do.
+        self.keeps_white_space: bool = loaded.decode(loaded.encode("a\n").ids, skip_special_tokens=True) == "a\n"
         # The special tokens that the model expects around a text, such as [CLS] and [SEP].
         framed, bare = loaded.encode("a").ids, loaded.encode("a", add_special_tokens=False).ids
         start = framed.index(bare[0])

@@ -1,0 +1,81 @@
+"""Models that come as safetensors alone, run on ONNX Runtime and held to the sentence-transformers library."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from sense_runtime.errors import SenseError
+from sense_runtime.models.embedding import model_files
+from sense_runtime.models.embedding.base import open_embedder
+from sense_runtime.models.embedding.pins import PINS, Pin
+from tests.runtime.models.embedding.test_local import TEXTS, folder_of, needs_torch, prepare
+
+ENGLISH = "ibm-granite/granite-embedding-30m-english"
+WITHOUT_TORCH = """
+import pathlib, sys
+sys.modules.update(torch=None, transformers=None, sentence_transformers=None)
+from sense_runtime import EmbedderSpec
+from sense_runtime.models.embedding.base import prepare_embedder
+embedder = prepare_embedder(EmbedderSpec(model=sys.argv[1]), pathlib.Path())
+car, vehicle, soup = embedder.embed(["a fast car", "a quick vehicle", "onion soup"])
+assert car @ vehicle > car @ soup + 0.1
+"""
+
+
+def library_vectors(folder):
+    from sentence_transformers import SentenceTransformer
+
+    return SentenceTransformer(str(folder), device="cpu").float().encode(TEXTS, batch_size=1, normalize_embeddings=True)
+
+
+@pytest.fixture(scope="module")
+def english():
+    return prepare(model=ENGLISH)
+
+
+def test_a_model_with_no_export_needs_no_pytorch(english):
+    assert not (folder_of(english) / "onnx").exists()
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, ENGLISH], check=True)
+
+
+@needs_torch
+@pytest.mark.parametrize("model", [name for name, pin in PINS.items() if not pin.export])
+def test_a_pinned_model_gives_the_vectors_of_the_library(model):
+    embedder = open_embedder(prepare(model=model).identity)
+    np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(folder_of(embedder)), atol=1e-5)
+
+
+@needs_torch
+def test_bert_with_mean_pooling_gives_the_vectors_of_the_library_and_of_its_tokens(tmp_path):
+    shutil.copytree(folder_of(prepare(model="all-MiniLM-L6-v2", runtime="torch")), tmp_path / "mine")
+    embedder = prepare(tmp_path, model="./mine", runtime="onnx")
+    np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(tmp_path / "mine"), atol=1e-5)
+    summed = embedder.encode_tokens(TEXTS[0])[0].sum(axis=0)
+    np.testing.assert_allclose(summed / np.linalg.norm(summed), embedder.embed(TEXTS[:1])[0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "change", [{"hidden_act": "relu"}, {"position_embedding_type": "relative_key"}, {"model_type": "mpnet"}]
+)
+def test_another_architecture_is_not_run_as_bert(english, tmp_path, change):
+    config = shutil.copytree(folder_of(english), tmp_path / "mine") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(SenseError, match="cannot run on ONNX Runtime"):
+        prepare(tmp_path, model="./mine", runtime="onnx")
+
+
+def test_damaged_weights_are_explained(english, tmp_path):
+    shutil.copytree(folder_of(english), tmp_path / "mine")
+    (tmp_path / "mine/model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(SenseError, match=r"its model\.safetensors cannot be read"):
+        prepare(tmp_path, model="./mine")
+
+
+def test_a_download_with_another_checksum_is_refused(english, monkeypatch):
+    monkeypatch.setitem(PINS, ENGLISH, Pin(PINS[ENGLISH].revision, {"model.safetensors": "0" * 64}))
+    with pytest.raises(SenseError, match="does not have the SHA-256"):
+        model_files.from_hub(ENGLISH, None, "auto")
