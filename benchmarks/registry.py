@@ -3,6 +3,7 @@
 from benchmarks.harness import Suite
 from benchmarks.suites import (
     business,
+    documents,
     graph,
     mixed,
     moves_and_paths,
@@ -16,6 +17,8 @@ from benchmarks.suites import (
 
 SUITES: dict[str, Suite] = {
     suite.name: suite
-    for module in (text, business, public_sql, tables, sql_check, graph, table_text, mixed, moves_and_paths, navigation)
+    for module in (
+        documents, text, business, public_sql, tables, sql_check, graph, table_text, mixed, moves_and_paths, navigation
+    )
     for suite in module.SUITES
-}
+}  # fmt: skip

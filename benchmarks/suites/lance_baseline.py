@@ -17,11 +17,11 @@ from sense_runtime.engine.pack import leased_build
 
 
 @contextmanager
-def lance_ranker(engine: Engine) -> Iterator[Ranker]:
-    """With its defaults: exact vector search, its stemmed full-text index, and reciprocal rank fusion."""
+def lance_search(engine: Engine, column: str) -> Iterator[Ranker]:
+    """Rank a column's values with its defaults: exact vector search, stemmed full text, and reciprocal rank fusion."""
     with leased_build(engine) as build, TemporaryDirectory() as folder:
         passages = read_embeddings(build.stores.folder(layout.EMBEDDINGS))
-        rows = passages.select(["document", "vector"]).append_column("text", pa.array(searched_texts(passages)))
+        rows = passages.select([column, "vector"]).append_column("text", pa.array(searched_texts(passages)))
         table = lancedb.connect(folder).create_table("peer", rows)
         table.create_index("text", config=lancedb.index.FTS())
 
@@ -29,6 +29,6 @@ def lance_ranker(engine: Engine) -> Iterator[Ranker]:
             vector = build.stores.embedder.embed_queries([question])[0]
             # Quotation marks would make it a phrase query.
             query = table.search(query_type="hybrid").vector(vector).text(re.sub(r"[\"']", " ", question))
-            return distinct(query.limit(DEPTH).to_arrow()["document"].to_pylist())
+            return distinct(query.limit(DEPTH).to_arrow()[column].to_pylist())
 
         yield rank

@@ -8,7 +8,7 @@ from typing import Any
 from benchmarks.datasets.corpora import CORPORA, Question, pooled, records
 from benchmarks.harness import Run, Score, Suite
 from benchmarks.metrics.ranking import Ranker, baseline_rankers, ndcg_at, recall_at, sense_ranker
-from benchmarks.suites.lance_baseline import lance_ranker
+from benchmarks.suites.lance_baseline import lance_search
 from sense_runtime import Engine
 from sense_runtime.evaluation.baselines import BASELINES
 
@@ -53,7 +53,7 @@ def _scores(
 
 def _retrieval(corpus: str, metrics: Metrics, run: Run) -> Iterator[Score]:
     questions = questions_of(run, corpus)
-    with passage_pack(run, corpus, questions) as engine, lance_ranker(engine) as lance:
+    with passage_pack(run, corpus, questions) as engine, lance_search(engine, "document") as lance:
         baselines = baseline_rankers(run.rivals(engine).baselines, (*BASELINES, "bm25"))
         yield from _scores(run, questions, sense_ranker(engine) | baselines | {"lancedb hybrid": lance}, metrics)
 
