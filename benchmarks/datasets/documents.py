@@ -1,10 +1,10 @@
-"""Real documents with questions: manuals, code, regulations, filings, long texts, report tables and a knowledge base."""
+"""Real documents with questions: manuals, code, regulations, filings, long texts, report tables and help articles."""
 
 import csv
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,8 @@ class DocumentQuestion:
     is_relevant: Callable[[Passage], bool]
     spans: tuple[str, ...] = ()
     """The very words that answer it, where the data set marks them."""
+    from_table: bool | None = None
+    """Whether the answer is in a table or in prose, where the data set says so."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def banking() -> DocumentSet:
 
 def tatqa() -> DocumentSet:
     extracts = _json("tatqa/tatqa_dataset_dev.json")
-    return _records(
+    kinds = {case["uid"]: case["answer_from"] for extract in extracts for case in extract["questions"]}
+    found = _records(
         ({"id": extract["table"]["uid"], "text": _as_markdown(extract)} for extract in extracts),
         (
             (case["uid"], case["question"], [extract["table"]["uid"]])
@@ -101,6 +104,8 @@ def tatqa() -> DocumentSet:
             for case in extract["questions"]
         ),
     )
+    questions = [replace(question, from_table=kinds[question.id] != "text") for question in found.questions]
+    return replace(found, questions=questions)
 
 
 def financebench() -> DocumentSet:

@@ -1,7 +1,7 @@
 """Fits a multinomial logit model by maximum likelihood, and writes its weights file."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,8 +37,9 @@ def _design(choice: Choice, weights: Weights) -> NDArray[np.float32]:
     return matrix
 
 
-def maximize(decisions: Sequence[Decision], weights: Weights) -> Weights:
+def maximize(decisions: Sequence[Decision], weights: Weights, fixed: Collection[str] = ()) -> Weights:
     """Take damped Newton steps on the log-probability of choosing any correct option, with an L2 penalty."""
+    free = np.array([name not in fixed for name in weights])
     design = np.concatenate([_design(decision.choice, weights) for decision in decisions])
     correct = np.concatenate([decision.correct for decision in decisions])
     sizes = np.array([len(decision.correct) for decision in decisions])
@@ -58,8 +59,8 @@ def maximize(decisions: Sequence[Decision], weights: Weights) -> Weights:
         ) @ design + 2 * _L2_PENALTY * values
         means = np.add.reduceat(design * probabilities[:, None], starts)
         hessian = (design.T * (each * probabilities)) @ design - (means.T * example_weights) @ means
-        move = np.linalg.solve(hessian + 2 * _L2_PENALTY * np.eye(len(values)), gradient)
-        values -= (move / max(1.0, np.abs(move).max() / 2)).astype(np.float32)
+        move = np.linalg.solve(hessian[free][:, free] + 2 * _L2_PENALTY * np.eye(free.sum()), gradient[free])
+        values[free] -= (move / max(1.0, np.abs(move).max() / 2)).astype(np.float32)
     return {name: round(float(value), 2) for name, value in zip(weights, values, strict=True)}
 
 

@@ -64,7 +64,7 @@ def _candidates(engine: Engine, questions: Sequence[str]) -> Iterator[RowCandida
     with leased_build(engine) as build:
         for question in questions:
             query = Query(current_corpus(build.stores), question).embed(build.stores.embedder)
-            passages = search_chains(query, query.top_k(POOL_SIZE)[0].tolist(), _HITS, whole_chains=True)
+            passages = search_chains(query, query.candidates(POOL_SIZE)[0].tolist(), _HITS, whole_chains=True)
             yield RowCandidates(build.stores.rows, query, passages)
 
 

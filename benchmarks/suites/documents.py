@@ -17,7 +17,7 @@ from sense_runtime.retrieval.corpus import base_corpus
 
 MRR, HIT = "MRR@10", "Hit@5"
 # The weights of search are fitted on these. The others are held out whole.
-FITTED = ("cookbook-code", "obliqa", "spans")
+FITTED = ("cookbook-code", "obliqa", "spans", "tatqa")
 MINILM = {"model": "sentence-transformers/all-MiniLM-L6-v2"}
 
 _DEPTH = 10

@@ -43,6 +43,10 @@ def open_arrow(files: ArrowFiles, name: str) -> pa.RecordBatch:
     return map_arrow(files / name) if isinstance(files, Path) else _one_batch(files[name])
 
 
+def has_arrow(files: ArrowFiles, name: str) -> bool:
+    return (files / name).exists() if isinstance(files, Path) else name in files
+
+
 def _write(sink: pa.NativeFile, table: pa.Table) -> None:
     with pa.ipc.new_file(sink, table.schema) as writer:
         writer.write_batch(_one_batch(table))

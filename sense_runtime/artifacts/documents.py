@@ -46,6 +46,7 @@ class Documents:
         self.passages = open_arrow(files, layout.PASSAGES_FILE)
         self.document_rows = as_numpy(self.passages["document_row"])
         self._passage_readers = [value_reader(column) for column in self.passages.columns]
+        self.passage_title, self.passage_text = (value_reader(self.passages[name]) for name in ("title", "text"))
 
     def document(self, row: int) -> StoredDocument:
         return StoredDocument(**self.documents.slice(row, 1).to_pylist()[0])

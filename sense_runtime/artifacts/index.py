@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, list_arrays, open_arrow, open_columns
+from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, has_arrow, list_arrays, open_arrow, open_columns
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges
+from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges, find_sorted
 from sense_runtime.kernels.lookups import find_postings
 from sense_runtime.limits import Limit
 
@@ -90,6 +90,9 @@ class Index(Postings):
         self._term_starts, self._terms = list_arrays(by_passage["terms"])
         self.title_starts, self.title_terms = list_arrays(by_passage["title"])
         self._id_keys, self._id_rows = open_columns(files, layout.IDS_FILE)
+        name = layout.ABBREVIATIONS_FILE
+        defined = open_arrow(files if has_arrow(files, name) else {name: layout.ABBREVIATIONS.empty_table()}, name)
+        self._form_keys, self._other_forms = as_numpy(defined["key"]), defined["terms"]
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -98,6 +101,11 @@ class Index(Postings):
         """The hashes of a passage's terms, in ascending order."""
         keys: Keys = self._keys[self._terms[self._term_starts[row] : self._term_starts[row + 1]]]
         return keys
+
+    def other_forms(self, phrases: Keys) -> list[Keys]:
+        """For each of the phrases that is an abbreviation or its long form, the terms of the other."""
+        found, is_defined = find_sorted(self._form_keys, phrases)
+        return [as_numpy(self._other_forms[at].values) for at in set(found[is_defined].tolist())]
 
     def rows_with_ids(self, keys: Keys) -> Rows:
         first = self._id_keys.searchsorted(keys)

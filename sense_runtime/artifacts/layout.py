@@ -88,8 +88,12 @@ MENTIONS = pa.schema(
     [("key", pa.large_list(pa.uint64())), ("role", pa.large_list(pa.int8())), ("word", pa.large_list(pa.int32()))]
 )
 CUES_FILE = "cues.arrow"
-# One row for each passage: a short hash of each of its words, to tell which words precede a mention.
+# One row for each passage: a short hash of each of its words, to tell which words precede a mention or stand together.
 CUES = pa.schema([("cues", pa.large_list(pa.uint16()))])
+# Absent from the builds of Sense 0.1.
+ABBREVIATIONS_FILE = "abbreviations.arrow"
+# Sorted by key, which is that of an abbreviation or of its long form. `terms` has the keys of the other form's terms.
+ABBREVIATIONS = pa.schema([("key", pa.uint64()), ("terms", pa.large_list(pa.uint64()))])
 CLUSTERS_FILE = "clusters.arrow"
 # The largest first. `samples` are the rows of the passages nearest the centroid.
 CLUSTERS = pa.schema(

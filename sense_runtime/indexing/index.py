@@ -14,6 +14,7 @@ from sense_runtime.artifacts.arrow import cache_aligned, vector_column
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.indexing.abbreviations import abbreviation_table
 from sense_runtime.indexing.quantization import quantize
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.text.words import terms
@@ -62,6 +63,7 @@ def index_tables(
     return tables | {
         layout.VECTORS_FILE: cache_aligned(pa.table({"vector": vector_column(vectors)})),
         layout.PASSAGE_TERMS_FILE: _passage_terms(passages, tables[layout.TERMS_FILE], tables[layout.POSTINGS_FILE]),
+        layout.ABBREVIATIONS_FILE: abbreviation_table(passages["text"].to_pylist()),
         layout.IDS_FILE: ids.sort_by("key"),
         layout.FIELDS_FILE: pa.Table.from_pylist(list(_field_values(documents)), layout.FIELDS),
     }

@@ -30,3 +30,21 @@ def weights_at(rows: NDArray[np.int32], weights: Scores, offsets: Rows, counts: 
             if at < len(term_rows) and term_rows[at] == wanted[item]:
                 found[term, item] = weights[offsets[term] + at]
     return found
+
+
+@kernel
+def documents_filled(rows: NDArray[np.int32], documents: NDArray[np.int32], min_passages: int) -> Rows:
+    """The first and last row of each document of `min_passages` or more whose every row is among the sorted `rows`."""
+    found, count, start = np.empty((len(rows) // min_passages, 2), np.int64), 0, 0
+    for end in range(len(rows)):
+        document = documents[rows[end]]
+        if end + 1 < len(rows) and documents[rows[end + 1]] == document:
+            continue
+        first, last = rows[start], rows[end]
+        opens = first == 0 or documents[first - 1] != document
+        closes = last + 1 == len(documents) or documents[last + 1] != document
+        if opens and closes and end - start == last - first >= min_passages - 1:
+            found[count, 0], found[count, 1] = first, last
+            count += 1
+        start = end + 1
+    return found[:count]

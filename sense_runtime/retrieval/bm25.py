@@ -1,5 +1,6 @@
 """BM25 keyword scoring of passages, and its fusion with cosine similarity."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -10,8 +11,8 @@ from sense_runtime.kernels.arrays import Keys, Rows, Scores
 from sense_runtime.retrieval.corpus import Corpus, TermPostings
 from sense_runtime.text.words import stem, terms, words
 
-# Cosines vary less than BM25 scaled to a maximum of 1, so fusion weights them more.
-COSINE_WEIGHT = 1.5
+_MIN_SPREAD = 0.25
+_LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]{2,}|\d{2,}")
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ class Keywords:
 
     @classmethod
     def of(cls, corpus: Corpus, query: str) -> "Keywords":
-        found = tuple(dict.fromkeys([*terms(query), *_closed_compounds(corpus, query)]))
+        found = tuple(
+            dict.fromkeys([*terms(query), *_closed_compounds(corpus, query), *_open_compounds(corpus, query)])
+        )
         postings = corpus.terms(keys := hash_keys(found))
         return cls(found, keys, postings, bm25_idf(postings.counts, len(corpus)))
 
@@ -48,9 +51,23 @@ def bm25_idf(counts: Rows, passages: int) -> Scores:
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:
-    """Fuse by weighted sum: BM25 scaled to a maximum of 1, plus the weighted cosine."""
-    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + np.float32(COSINE_WEIGHT) * cosines
+    """Fuse by sum: BM25 over its maximum, plus the cosine over its spread."""
+    spread = cosine_spread(float(cosines.max(initial=0)), float(cosines.sum()) / max(len(cosines), 1))
+    fused: Scores = bm25 / (bm25.max(initial=0) or np.float32(1)) + cosines / np.float32(spread)
     return fused
+
+
+def cosine_spread(best: float, mean: float) -> float:
+    """The unit in which any model's cosines compare. Its floor keeps noise from growing where nothing is near."""
+    return max(best - mean, _MIN_SPREAD * (1 - mean), 1e-3)
+
+
+def _open_compounds(corpus: Corpus, query: str) -> list[str]:
+    """Return the parts of words like `Model3000`, if the corpus never writes them as one."""
+    mixed = [word for word in words(query) if not (word.text.isalpha() or word.text.isdigit())]
+    counts = corpus.document_frequencies([word.stem for word in mixed])
+    unknown = " ".join(word.text for word, count in zip(mixed, counts, strict=True) if not count)
+    return terms(" ".join(_LETTERS_OR_DIGITS.findall(unknown)))
 
 
 def _closed_compounds(corpus: Corpus, query: str) -> list[str]:

@@ -126,6 +126,11 @@ class Corpus:
         mean_vector: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
         return mean_vector
 
+    def hubness(self, rows: Rows) -> Scores:
+        """How near the rows are to the mean vector, and so to every query: 0 for a typical row, and 1 at the mean."""
+        length = np.linalg.norm(self.mean_vector)
+        return (self.vectors(rows) @ self.mean_vector / max(length, 1e-6) - length) / np.float32(max(1 - length, 1e-3))
+
     @property
     def added_documents(self) -> int:
         """The number of documents outside the first segment."""

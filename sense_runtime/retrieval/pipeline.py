@@ -19,7 +19,7 @@ from sense_runtime.retrieval.table_text.ranking import rank_indexed_rows, scan_u
 from sense_runtime.retrieval.table_text.row_scan import RowMatches
 
 # Probabilities fall off steeply. Raised to this power, they spread over a list about as fused scores do.
-_PROBABILITY_POWER = 1 / 8
+PROBABILITY_POWER = 1 / 8
 _BY_KEYWORD = "Searched by keyword only, since the embedding model is still loading."
 
 
@@ -93,7 +93,7 @@ def search(stores: Stores, text: str, k: int, stages: Stages, filter: Mapping[st
         rows, passages = rank_indexed_rows(stores, query, passages, k)
         rows = scan_unindexed_rows(stores, query, rows, relevance)
 
-    hits = _hits(query, passages, _PROBABILITY_POWER if stages.multi_hop else 1)
+    hits = _hits(query, passages, PROBABILITY_POWER if stages.multi_hop else 1)
     return SearchResult(hits, query.keywords.weights(), rows, max(relevance, rows.relevance), notes)
 
 
@@ -110,7 +110,9 @@ def _embed(stores: Stores, query: Query, stages: Stages) -> Stages:
 
 
 def _first_stage(query: Query, k: int, stages: Stages) -> ScoredPassages:
-    if stages.dense:
+    if stages.multi_hop:
+        rows, scores = query.candidates(k)
+    elif stages.dense:
         # Fusion happens inside the vector search, with BM25 as each row's bonus, so neither list is cut before it.
         rows, scores = query.top_k(k) if stages.bm25 else query.nearest(k)
     else:

@@ -14,17 +14,15 @@ from sense_runtime.kernels.lookups import isin_sorted
 from sense_runtime.lazy import lazy
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.models.embedding.queries import WordVectors, embed_query
-from sense_runtime.retrieval.bm25 import COSINE_WEIGHT, Keywords
+from sense_runtime.retrieval.bm25 import Keywords, bm25_idf, cosine_spread
 from sense_runtime.retrieval.cone import Cone
 from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.entity_postings import EntityPostings, entity_postings
 from sense_runtime.retrieval.knn import NEAREST, KnnSearch, TopK
+from sense_runtime.retrieval.named_documents import NamedDocuments
 from sense_runtime.text.language import question_form
 from sense_runtime.text.names import MAX_NAME_WORDS, Span
 from sense_runtime.text.words import Word, terms, words
-
-_MIN_SPREAD = 0.25
-_HYBRID = Objective(cosine=COSINE_WEIGHT)
 
 
 @dataclass(frozen=True)
@@ -106,9 +104,46 @@ class Query:
 
     def top_k(self, k: int) -> TopK:
         """Hybrid search: return the k best rows by BM25 and cosine, fused."""
+        return self._fused_top_k(k, self.bm25)
+
+    def candidates(self, k: int) -> TopK:
+        """The first stage of multi-hop search: hybrid search that heeds named documents and abbreviations."""
+        bonus, penalties = self.topic_bm25 + self.other_form_bm25, self.named_documents.penalties
+        return self._fused_top_k(k, bonus if penalties is None else bonus + (penalties.max() - penalties))
+
+    def _fused_top_k(self, k: int, bonus: Scores) -> TopK:
+        objective = Objective(cosine=1 / self.cosine_spread, constant=-self.mean_cosine / self.cosine_spread)
         if self.cone:
-            return self.cone.knn.top_k(self.cone.constrain(_HYBRID), k, self.allowed, self.bm25)
-        return self.knn.top_k(_HYBRID, k, self.allowed, self.bm25)
+            return self.cone.knn.top_k(self.cone.constrain(objective), k, self.allowed, bonus)
+        return self.knn.top_k(objective, k, self.allowed, bonus)
+
+    @lazy
+    def named_documents(self) -> NamedDocuments:
+        return NamedDocuments.of(self.corpus, self.keywords.postings)
+
+    @lazy
+    def topic_idf(self) -> Scores:
+        """The IDF of each term, less as much of it as goes to naming a document."""
+        return self.keywords.idf * (1 - self.named_documents.sureness)
+
+    @lazy
+    def topic_bm25(self) -> Scores:
+        """BM25 by `topic_idf`, over its maximum."""
+        if self.named_documents.penalties is None:
+            return self.bm25
+        scores = self.masked(self.keywords.postings.bm25(self.topic_idf))
+        return scores / (scores.max() or np.float32(1))
+
+    @lazy
+    def other_form_bm25(self) -> Scores:
+        """BM25 of the long forms of the query's abbreviations, and the reverse, where a passage holds all of one."""
+        scores = np.zeros(len(self.corpus), np.float32)
+        for keys in (form for part in self.corpus.segments for form in part.index.other_forms(self.phrase_keys)):
+            if not isin_sorted(self.sorted_keys, keys).all():
+                postings = self.corpus.terms(keys)
+                held = postings.bm25(np.ones(len(keys), np.float32), binary=True) == len(keys)
+                scores += held * bm25_idf(held.sum(keepdims=True), len(self.corpus)) / np.float32(self.top_bm25)
+        return scores.clip(max=np.float32(1))
 
     def cosines(self, rows: Sequence[int] | Rows) -> Scores:
         return self.knn.scores(NEAREST, np.asarray(rows, np.int64))
@@ -132,8 +167,7 @@ class Query:
 
     @lazy
     def cosine_spread(self) -> float:
-        """The best cosine less the mean. The floor keeps noise from being magnified where nothing is near."""
-        return max(self.top_cosine - self.mean_cosine, _MIN_SPREAD * (1 - self.mean_cosine), 1e-3)
+        return cosine_spread(self.top_cosine, self.mean_cosine)
 
     @lazy
     def words(self) -> list[Word]:

@@ -13,6 +13,8 @@ from sense_runtime.retrieval.query import Query
 MAX_CHAIN_LENGTH = 4
 _BEAM_WIDTH = 8
 _LIKELY_IN_CHAIN = 0.25
+# Up to this many times k passages are read to find k that differ.
+_COPY_DEPTH = 3
 # A chain less likely than this is not extended, so a single-hop query costs little.
 _MIN_PROBABILITY = 0.005
 # One ordering of a chain is dropped below this, though summed with the others it might have been extended.
@@ -56,8 +58,22 @@ def search_chains(query: Query, first_stage: list[int], k: int, *, whole_chains:
         if beam := _prune(branches):
             branches = _extend(scorer, beam, passages, max(k, _BEAM_WIDTH))
     ranked = sorted(passages.items(), key=lambda item: -item[1].score)
+    ranked = _copies_last(query, ranked[: _COPY_DEPTH * max(k, MAX_CHAIN_LENGTH)])
     rest = ranked[k:MAX_CHAIN_LENGTH] if whole_chains else []
     return dict(ranked[:k] + [(row, passage) for row, passage in rest if passage.score >= _LIKELY_IN_CHAIN])
+
+
+def _copies_last(query: Query, ranked: list[tuple[int, ScoredPassage]]) -> list[tuple[int, ScoredPassage]]:
+    """A passage that repeats a better one under the same title, as in a second copy of a file, adds nothing."""
+    seen, distinct, copies = set(), [], []
+    for row, found in ranked:
+        segment, local_row = query.corpus.locate(row)
+        content = segment.documents.passage_title(local_row), segment.documents.passage_text(local_row)
+        (copies if content in seen else distinct).append((row, found))
+        seen.add(content)
+    return distinct + [
+        (row, ScoredPassage(min(found.score, distinct[-1][1].score), found.via)) for row, found in copies
+    ]
 
 
 def _extend(scorer: HopScorer, beam: list[_Branch], passages: ScoredPassages, width: int) -> list[_Branch]:

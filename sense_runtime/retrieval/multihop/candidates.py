@@ -42,9 +42,10 @@ class HopCandidates:
 
     def chain_features(self) -> Features:
         """Return the cosine features that need a chain. `similarity` is 0 for an average passage and 1 for a copy."""
-        mean, (_, uncovered, covered) = self.query.mean_cosine, self._relative_cosines
+        mean, (cosine, uncovered, covered) = self.query.mean_cosine, self._relative_cosines
         similarity = (self._vector_features[5] - mean) / max(1 - mean, 1e-3)
         return {
+            "hybrid": self.query.bm25[self.rows] + cosine,
             "uncovered_cosine": uncovered,
             "covered_cosine": covered,
             "similarity": similarity,
@@ -54,8 +55,9 @@ class HopCandidates:
 
     def base_features(self) -> Features:
         query, (cosines, in_context, opening) = self.query, self._vector_features[:3]
+        penalties = query.named_documents.penalties
         return {
-            "hybrid": query.bm25[self.rows] + self._relative_cosines[0],
+            "other_document": np.zeros(len(self.rows)) if penalties is None else penalties[self.rows],
             "coverage": query.coverage[self.rows],
             "context_gain": (in_context - cosines) / query.cosine_spread,
             "opens_document": opening,

@@ -21,6 +21,7 @@ from sense_runtime.retrieval.corpus import Segment
 from sense_runtime.retrieval.entity_postings import EntityPostings, entities_in, entity_postings
 from sense_runtime.retrieval.linear_model import Bonuses, Choice, Features, linear_scores
 from sense_runtime.retrieval.multihop.candidates import HopCandidates, pair_key
+from sense_runtime.retrieval.multihop.first_hop import first_hop_features
 from sense_runtime.retrieval.multihop.weights import NEXT_HOP
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.question_forms import has_form
@@ -69,7 +70,7 @@ class HopScorer:
         self.query = query
         self._corpus = query.corpus
         named = query.entity_match_columns.rows
-        first_stage = query.top_k(POOL_SIZE)[0] if first_stage is None else first_stage
+        first_stage = query.candidates(POOL_SIZE)[0] if first_stage is None else first_stage
         self._pool = _distinct([first_stage, named[query.allows(named)]])
         self._terms_of = cache(query.corpus.terms_of)
         self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
@@ -77,7 +78,8 @@ class HopScorer:
     def first_hop(self) -> Choice:
         missing = np.ones((1, len(self.query.keywords.terms)), np.bool_)
         found = HopCandidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], missing, self._pool)
-        return Choice(found.rows, found.base_features(), [found.entity_bonuses()])
+        features = {**found.base_features(), **first_hop_features(self.query, found.rows)}
+        return Choice(found.rows, features, [found.entity_bonuses()])
 
     def next_hop(self, beam: Sequence[Chain]) -> HopChoices:
         """Build the choices of a beam whose chains all have the same length."""
@@ -153,6 +155,9 @@ class HopScorer:
             "stop_length": ones * math.log1p(len(query.words)),
             "stop_question": ones * self._is_question,
             "stop_named": np.array([chain[0] in matches and matches[chain[0]].whole for chain in beam]),
+            "stop_coverage": ~missing @ query.keywords.idf / (query.keywords.idf.sum() or 1),
+            "stop_names": ones * math.log1p(sum(query.text[word.start].isupper() for word in query.words[1:])),
+            "stop_subject": ones * any(match.whole for match in matches.values()),
             "stop_deep": ones * (len(beam[0]) > 1),
         }
 

@@ -9,9 +9,12 @@ from sense_runtime.retrieval.linear_model import load_weights
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 
-# Of the passage that a chain starts from.
-_FIRST_HOP_FEATURES = {
-    "hybrid": "BM25 and cosine, fused.",
+# Set, and not fitted, since no fitted corpus has questions that name their document: odds of about 1 to 150.
+FIXED = {"other_document": -5.0}
+
+# Of any passage of a chain.
+_PASSAGE_FEATURES = {
+    "other_document": "How much more surely the query names another long document than this passage's.",
     "coverage": "The share of the query's terms that it holds. BM25 alone rewards one term repeated.",
     "context_gain": "How much nearer the query it is when read with the passages on either side.",
     "opens_document": "It is the first passage of its document, where a subject is introduced.",
@@ -25,8 +28,29 @@ _FIRST_HOP_FEATURES = {
     "entity_subjects": "The log of how many passages are about it, since they share the credit.",
 }
 
+# Of the passage that a chain starts from.
+_FIRST_HOP_FEATURES = _PASSAGE_FEATURES | {
+    "bm25": "BM25 over the best of any passage, without the words that name a document.",
+    "bm25_if_covered": "The same times the best `in_text`. Where no passage has the query's words, it is a paraphrase.",
+    "bm25_if_long": "The same times the log of the query's length.",
+    "cosine": "Cosine to the query, less the best, over their spread.",
+    "cosine_if_covered": "The same times the best `in_text`.",
+    "cosine_if_long": "The same times the log of the query's length.",
+    "hubness": "How near it is to the corpus's mean vector, which makes it near every query.",
+    "other_form": "BM25 of the long forms of the query's abbreviations, and of the abbreviations of its phrases.",
+    "table": "The share of its text that is a table.",
+    "table_for_figure": "The same, if the query asks for a figure or holds one.",
+    "in_phrase": "The greatest share of the query within ten words.",
+    "in_sentence": "The greatest share within about a sentence.",
+    "in_text": "The share in its text, without its title and headings, matching words by their first letters.",
+    "bigrams": "The share of the query's adjacent words that it has together and in order.",
+    "first_match": "The log of how far into it the first query word is.",
+    "length": "The log of its length in words.",
+}
+
 # Of the next passage of a chain, and of ending the chain instead.
-_NEXT_HOP_FEATURES = _FIRST_HOP_FEATURES | {
+_NEXT_HOP_FEATURES = _PASSAGE_FEATURES | {
+    "hybrid": "BM25 and cosine, fused.",
     "bm25": "BM25 of the whole query. It cancels the part of `hybrid` that the chain has already earned.",
     "uncovered_bm25": "BM25 of the query terms that the chain has not covered.",
     "uncovered_bm25_ratio": "The same over the best of any passage, so that a last few terms still count.",
@@ -62,6 +86,9 @@ _NEXT_HOP_FEATURES = _FIRST_HOP_FEATURES | {
     "stop_length": "The log of the query's length in words. A few keywords rarely describe a chain.",
     "stop_question": "The query is worded as a question, not as a statement or keywords.",
     "stop_named": "The chain starts at a passage that the query names, so the query asks for something beyond it.",
+    "stop_coverage": "The share of the query that the chain covers.",
+    "stop_names": "The log of how many of the query's words are capitalized. Chains run between named things.",
+    "stop_subject": "The query names the subject of some passage.",
     "stop_deep": "The chain has two passages or more.",
 }
 

@@ -1,14 +1,15 @@
 """Renders the table rows and the passages of one search within a shared token budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from sense_runtime.artifacts.rows import MAX_NODE_FACTS, IndexedTable, RowHit, TableHit
-from sense_runtime.retrieval.pipeline import SearchResult
+from sense_runtime.retrieval.pipeline import Hit, SearchResult
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.routing.rendering.rows import row_line
 from sense_runtime.text.budget import clip, count_tokens, max_that_fit
+from sense_runtime.text.excerpts import sentences_of
 
 # Rows take up to this share of the budget. If the answer relies on them this much, they come first and also take
 # whatever the passages leave.
@@ -26,7 +27,7 @@ _MORE_FACTS = f" (its first {MAX_NODE_FACTS} facts; `knowledge_graph` has all)"
 
 def show_search_result(result: SearchResult, budget: int) -> Evidence:
     found = result.rows
-    hits = [hit for hit in result.hits if hit.score >= _MIN_RELATIVE_SCORE * result.hits[0].score]
+    hits = list(_without_copies(hit for hit in result.hits if hit.score >= _MIN_RELATIVE_SCORE * result.hits[0].score))
     rows_first = found.reliance >= _ROWS_FIRST_RELIANCE
     share = int(budget * _ROWS_SHARE * max(found.reliance, _ROWS_FIRST_RELIANCE))
     # Rows that are only background take nothing from the best passage.
@@ -40,6 +41,16 @@ def show_search_result(result: SearchResult, budget: int) -> Evidence:
     first, second = (rows, passages) if rows_first else (passages, rows)
     text = "\n\n".join(filter(None, [first.text, second.text]))
     return Evidence(text, first.citations + second.citations, notes=result.notes + first.notes + second.notes)
+
+
+def _without_copies(hits: Iterable[Hit]) -> Iterator[Hit]:
+    """Leave out a passage whose every sentence is in a better one, unless it completes a chain."""
+    seen: set[tuple[str, ...]] = set()
+    for hit in hits:
+        sentences = {tuple(sentence.text.split()) for sentence in sentences_of(hit.passage.text)}
+        if hit.via or not sentences <= seen:
+            yield hit
+        seen |= sentences
 
 
 def show_found_rows(tables: Sequence[TableHit], budget: int) -> Evidence:

@@ -1,0 +1,52 @@
+"""Term proximity: how closely together, and in what order, a passage holds a query's words."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sense_runtime.kernels.arrays import Rows, Scores
+from sense_runtime.kernels.compile import kernel
+
+PROXIMITY_FEATURES = ("in_phrase", "in_sentence", "in_text", "bigrams", "first_match", "length")
+_PHRASE_WORDS = 10
+_SENTENCE_WORDS = 35
+# Two words are a bigram with up to two others between them, as in `cost of the repair`.
+_BIGRAM_WORDS = 3
+
+
+@kernel
+def proximity(
+    starts: Rows, words: NDArray[np.uint16], rows: Rows, asked: NDArray[np.uint16], shares: Scores, bigrams: Scores
+) -> Scores:
+    """Return a row for each of `PROXIMITY_FEATURES`. Passage r's words are words[starts[r] : starts[r + 1]].
+
+    `asked` holds the query's distinct words and `shares` their weights. bigrams[a, b] weighs word a followed by b.
+    """
+    term_of = np.full(1 << 16, -1, np.int16)
+    for term in range(len(asked)):
+        term_of[asked[term]] = term
+    features = np.zeros((len(PROXIMITY_FEATURES), len(rows)), np.float32)
+    last_seen, paired = np.empty(len(asked), np.int64), np.full((len(asked), len(asked)), -1, np.int32)
+    for item in range(len(rows)):
+        start, end = starts[rows[item]], starts[rows[item] + 1]
+        last_seen[:] = -1
+        first = end - start
+        for at in range(start, end):
+            term = term_of[words[at]]
+            if term < 0:
+                continue
+            first = min(first, at - start)
+            if last_seen[term] < 0:
+                features[2, item] += shares[term]
+            last_seen[term] = at
+            in_phrase = in_sentence = np.float32(0)
+            for other in range(len(asked)):
+                if last_seen[other] >= 0 and (gap := at - last_seen[other]) < _SENTENCE_WORDS:
+                    in_sentence += shares[other]
+                    in_phrase += shares[other] * (gap < _PHRASE_WORDS)
+                    if 0 < gap <= _BIGRAM_WORDS and paired[other, term] != item:
+                        paired[other, term] = item
+                        features[3, item] += bigrams[other, term]
+            features[0, item] = max(features[0, item], in_phrase)
+            features[1, item] = max(features[1, item], in_sentence)
+        features[4, item], features[5, item] = np.log1p(first), np.log1p(end - start)
+    return features

@@ -1,0 +1,53 @@
+"""Finds the long documents that a query names, as `Acme's debt in 2021` names one of a shelf of annual reports.
+
+A document's title is indexed with each of its passages, so a term names a document if all its passages hold the term.
+The term does so as surely as it is rare elsewhere: a company's name is sure, a year less so, and `report` hardly.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sense_runtime.kernels.arrays import Scores
+from sense_runtime.kernels.bm25 import documents_filled
+from sense_runtime.retrieval.corpus import Corpus, TermPostings
+
+# A shorter document is found as the subject of its passages.
+_MIN_PASSAGES = 8
+_MAX_PENALTY = 1.5
+
+
+@dataclass(frozen=True)
+class NamedDocuments:
+    sureness: Scores
+    """For each query term, from 0 to 1. A term that picks the document says nothing about where to look in it."""
+    penalties: Scores | None
+    """For each row, how much less surely its document is named than the best. None if no document is named."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, postings: TermPostings) -> "NamedDocuments":
+        counts = postings.counts
+        sureness = np.zeros(len(counts), np.float32)
+        # The words of one name, which pick the same documents, count once.
+        names: dict[tuple[range, ...], float] = {}
+        for term in np.flatnonzero(counts >= _MIN_PASSAGES).tolist():
+            if documents := _documents_with(corpus, postings, term):
+                sureness[term] = (sum(map(len, documents)) / counts[term]) ** 2
+                names[documents] = max(names.get(documents, 0), sureness[term])
+        if not names:
+            return cls(sureness, None)
+        scores = np.zeros(len(corpus), np.float32)
+        for documents, weight in names.items():
+            for rows in documents:
+                scores[rows.start : rows.stop] += weight
+        return cls(sureness, np.minimum(scores.max() - scores, np.float32(_MAX_PENALTY)))
+
+
+def _documents_with(corpus: Corpus, postings: TermPostings, term: int) -> tuple[range, ...]:
+    """The rows of each long document whose every passage holds the term."""
+    found = []
+    for (segment, start), (index, offsets, counts) in zip(corpus.with_starts, postings.parts, strict=True):
+        rows = index.posting_rows[offsets[term] : offsets[term] + counts[term]]
+        filled = documents_filled(rows, segment.documents.document_rows, _MIN_PASSAGES) + start
+        found += [range(first, last + 1) for first, last in filled.tolist()]
+    return tuple(found)
