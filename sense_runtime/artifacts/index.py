@@ -16,6 +16,7 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges, find_sorted
 from sense_runtime.kernels.lookups import find_postings
 from sense_runtime.limits import Limit
+from sense_runtime.text.analyzers import analyzer_for
 
 _EXACT_AS_FLOAT = 2**53
 # Stems differ where a query has the noun and the text the verb, as with `director` and `directed`.
@@ -37,6 +38,8 @@ class Postings:
     def __init__(self, files: ArrowFiles) -> None:
         self._keys, self._offsets, self._counts = open_columns(files, layout.TERMS_FILE)
         self.posting_rows, self.posting_weights = open_columns(files, layout.POSTINGS_FILE)
+        metadata = open_arrow(files, layout.TERMS_FILE).schema.metadata or {}
+        self.analyzer = analyzer_for(tuple(metadata.get(layout.LANGUAGES_KEY, b"").decode().split()))
 
     def postings(self, terms: Sequence[str]) -> tuple[Rows, Rows]:
         return self.postings_of(hash_keys(terms))

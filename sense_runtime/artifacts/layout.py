@@ -63,6 +63,8 @@ HNSW_LAYERS_FILE = "hnsw_layers.arrow"
 TERMS_FILE = "terms.arrow"
 # Sorted by key. A term's postings are the `count` rows of POSTINGS from `offset`.
 TERMS = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32())])
+# The key, in that file's metadata, of the languages that the terms were stemmed in. Without it they are English.
+LANGUAGES_KEY = b"languages"
 POSTINGS_FILE = "postings.arrow"
 # `weight` is BM25's term frequency part; the query applies the IDF.
 POSTINGS = pa.schema([("passage", pa.int32()), ("weight", pa.float32())])

@@ -10,7 +10,6 @@ from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import Embedder, normalize
 from sense_runtime.retrieval.bm25 import Keywords, fuse
 from sense_runtime.retrieval.corpus import Corpus
-from sense_runtime.text.words import terms
 
 BASELINES = ("naive", "reranked", "iterative", "hybrid")
 
@@ -37,6 +36,7 @@ class Baselines:
 
     def reranked(self, question: str, k: int) -> list[int]:
         """The nearest hundred, reordered by cosine plus the share of the question's words that they hold."""
+        terms = self._corpus.analyzer.terms
         cosines, asked = self._cosines(question), set(terms(question))
 
         def score(row: int) -> float:

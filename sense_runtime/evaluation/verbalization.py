@@ -42,7 +42,7 @@ def verbalize(stores: Stores, triple_sources: Sequence[str], tokens: int, embed:
     ]
     passages = pa.Table.from_pylist(rows, layout.PASSAGES)
     vectors = embed(searched_texts(passages, stores.embedder.identity.passage_prefix))
-    segment = Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors)
+    segment = Segment.in_memory(pa.Table.from_pylist(rows, layout.DOCUMENTS), passages, vectors, stores.index.analyzer)
     sampled = f"The baselines saw a random {len(kept):,} of the {total:,} chunks that the rows and triples fill"
     return segment, [f"{sampled} ({Limit.BASELINE_CHUNKS.setting})."] if len(kept) < total else []
 

@@ -8,21 +8,21 @@ import regex
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.text.words import phrase_key, terms
+from sense_runtime.text.words import Analyzer, phrase_key
 
 _SHORT_FORM = regex.compile(r"""\((?:the )?["\u201c'\u2018*]*(\p{Lu}[\p{L}\d&]{1,9})["\u201d'\u2019*]*\)""")
 _CLAUSE_END = regex.compile(r"[.;:()|\n]\s")
 _LONG_FORM_CHARACTERS = 150
 
 
-def abbreviation_table(texts: Iterable[str]) -> pa.Table:
+def abbreviation_table(texts: Iterable[str], analyzer: Analyzer) -> pa.Table:
     """Each form of an abbreviation with the terms of the other. Of several definitions, the commonest is kept."""
     definitions = Counter(pair for text in texts for pair in _definitions(text))
     other_forms: dict[str, str] = {}
     for (short, long), _ in definitions.most_common():
         other_forms.setdefault(phrase_key(short), long)
         other_forms.setdefault(phrase_key(long), short)
-    expansions = [hash_keys(dict.fromkeys(terms(form))) for form in other_forms.values()]
+    expansions = [hash_keys(dict.fromkeys(analyzer.terms(form))) for form in other_forms.values()]
     return pa.table([hash_keys(other_forms), expansions], schema=layout.ABBREVIATIONS).sort_by("key")
 
 

@@ -17,7 +17,7 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.indexing.abbreviations import abbreviation_table
 from sense_runtime.indexing.quantization import quantize
 from sense_runtime.kernels.arrays import Vectors
-from sense_runtime.text.words import terms
+from sense_runtime.text.words import Analyzer
 
 # BM25's usual constants for term-frequency saturation and for length normalization.
 _K1 = 1.2
@@ -27,13 +27,15 @@ _B = 0.75
 _HEADING_WEIGHT = 1.0
 
 
-def bm25_tables(passages: pa.Table, advance: Callable[[int], None] = lambda done: None) -> dict[str, pa.Table]:
+def bm25_tables(
+    passages: pa.Table, analyzer: Analyzer, advance: Callable[[int], None] = lambda done: None
+) -> dict[str, pa.Table]:
     """The terms and their postings, by file name."""
     vocabulary: dict[str, int] = {}
     term_ids, passage_rows, repeats, in_heading = array("i"), array("i"), array("i"), array("b")
     for row, (text, section) in enumerate(zip(searched_texts(passages), passages["section"].to_pylist(), strict=True)):
-        heading = set(terms(section))
-        for term, count in Counter(terms(text)).items():
+        heading = set(analyzer.terms(section))
+        for term, count in Counter(analyzer.terms(text)).items():
             term_ids.append(vocabulary.setdefault(term, len(vocabulary)))
             passage_rows.append(row)
             repeats.append(count)
@@ -48,34 +50,41 @@ def bm25_tables(passages: pa.Table, advance: Callable[[int], None] = lambda done
     keys = hash_keys(vocabulary)[np.asarray(term_ids)]
     order = np.argsort(keys, kind="stable")
     distinct, offsets, counts = np.unique(keys[order], return_index=True, return_counts=True)
+    schema = layout.TERMS.with_metadata({layout.LANGUAGES_KEY: " ".join(analyzer.languages)})
     return {
-        layout.TERMS_FILE: pa.table([distinct, offsets, counts], schema=layout.TERMS),
+        layout.TERMS_FILE: pa.table([distinct, offsets, counts], schema=schema),
         layout.POSTINGS_FILE: pa.table([rows[order], weights[order].astype(np.float32)], schema=layout.POSTINGS),
     }
 
 
 def index_tables(
-    documents: pa.Table, passages: pa.Table, vectors: Vectors, advance: Callable[[int], None] = lambda done: None
+    documents: pa.Table,
+    passages: pa.Table,
+    vectors: Vectors,
+    analyzer: Analyzer,
+    advance: Callable[[int], None] = lambda done: None,
 ) -> dict[str, pa.Table]:
     """Every table of an index except those of `mention_tables`, by file name."""
-    tables = bm25_tables(passages, advance) | quantize(vectors)
+    tables = bm25_tables(passages, analyzer, advance) | quantize(vectors)
     ids = pa.table([hash_keys(passages["id"].to_pylist()), np.arange(len(passages))], schema=layout.IDS)
     return tables | {
         layout.VECTORS_FILE: cache_aligned(pa.table({"vector": vector_column(vectors)})),
-        layout.PASSAGE_TERMS_FILE: _passage_terms(passages, tables[layout.TERMS_FILE], tables[layout.POSTINGS_FILE]),
-        layout.ABBREVIATIONS_FILE: abbreviation_table(passages["text"].to_pylist()),
+        layout.PASSAGE_TERMS_FILE: _passage_terms(
+            passages, tables[layout.TERMS_FILE], tables[layout.POSTINGS_FILE], analyzer
+        ),
+        layout.ABBREVIATIONS_FILE: abbreviation_table(passages["text"].to_pylist(), analyzer),
         layout.IDS_FILE: ids.sort_by("key"),
         layout.FIELDS_FILE: pa.Table.from_pylist(list(_field_values(documents)), layout.FIELDS),
     }
 
 
-def _passage_terms(passages: pa.Table, vocabulary: pa.Table, postings: pa.Table) -> pa.Table:
+def _passage_terms(passages: pa.Table, vocabulary: pa.Table, postings: pa.Table, analyzer: Analyzer) -> pa.Table:
     """The forward index, so that a search need not tokenize a passage to know its terms."""
     rows = postings["passage"].to_numpy()
     numbers = np.arange(len(vocabulary), dtype=np.int32).repeat(vocabulary["count"].to_numpy())
     starts = np.append(0, np.bincount(rows, minlength=len(passages)).cumsum())
     titles = passages["title"].combine_chunks().dictionary_encode()
-    keys = [hash_keys(dict.fromkeys(terms(title))) for title in titles.dictionary.to_pylist()]
+    keys = [hash_keys(dict.fromkeys(analyzer.terms(title))) for title in titles.dictionary.to_pylist()]
     columns = [
         pa.LargeListArray.from_arrays(starts, numbers[np.argsort(rows, kind="stable")]),
         pa.array(keys, layout.PASSAGE_TERMS.field("title").type).take(titles.indices),

@@ -33,7 +33,10 @@ def intersect(
     scores = np.where(inside, (1 - WEIGHTS.joint) + WEIGHTS.joint * joint, -np.inf).astype(np.float32)
     combined = reranking.intersect(scores, float(softness), strict)
     reasons = {row: f"in {inside[:, row].sum()} of {len(concepts)} cones" for row in top_rows(combined, k).tolist()}
-    hits = [Hit(view.corpus.passage(row), float(combined[row]), reason=reason) for row, reason in reasons.items()]
+    hits = [
+        Hit(view.corpus.passage(row), float(combined[row]), reason=reason, analyzer=view.corpus.analyzer)
+        for row, reason in reasons.items()
+    ]
     in_all = int(inside.all(axis=0).sum())
     return LookResult(hits, _term_weights(concepts), f"{in_all:,} in every cone", {"in_every_cone": in_all})
 
@@ -55,7 +58,7 @@ def path(view: Viewpoint, ends: Sequence[Affinity], steps: int, k: int) -> tuple
         exclude(row)
         visited.update(filter(None, [corpus.passage(row).title]))
         via = tuple(id_ for id_, affinity in zip(ids, ends, strict=True) if affinity.links[row] >= WEIGHTS.in_view)
-        return Hit(corpus.passage(row), float(joint[row]), via)
+        return Hit(corpus.passage(row), float(joint[row]), via, analyzer=corpus.analyzer)
 
     start, end = ([replace(hit(row), score=1.0, via=())] for row in (first, last))
     fractions = 0.5 + WEIGHTS.path_bias * (np.linspace(-1, 1, steps) if steps > 1 else np.zeros(1))

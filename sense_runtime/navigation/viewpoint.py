@@ -82,5 +82,5 @@ class Viewpoint:
         hits = []
         for row, score in zip(pool.rows[order].tolist(), pool.scores[order].tolist(), strict=True):
             via = (self.corpus.passage(pool.via[row]).id,) if row in pool.via else ()
-            hits.append(Hit(self.corpus.passage(row), score, via))
+            hits.append(Hit(self.corpus.passage(row), score, via, analyzer=self.corpus.analyzer))
         return hits

@@ -9,7 +9,7 @@ import numpy as np
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Keys, Rows, Scores
 from sense_runtime.retrieval.corpus import Corpus, TermPostings
-from sense_runtime.text.words import stem, terms, words
+from sense_runtime.text.words import words
 
 _MIN_SPREAD = 0.25
 _LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]{2,}|\d{2,}")
@@ -27,7 +27,9 @@ class Keywords:
     @classmethod
     def of(cls, corpus: Corpus, query: str) -> "Keywords":
         found = tuple(
-            dict.fromkeys([*terms(query), *_closed_compounds(corpus, query), *_open_compounds(corpus, query)])
+            dict.fromkeys(
+                [*corpus.analyzer.terms(query), *_closed_compounds(corpus, query), *_open_compounds(corpus, query)]
+            )
         )
         postings = corpus.terms(keys := hash_keys(found))
         return cls(found, keys, postings, bm25_idf(postings.counts, len(corpus)))
@@ -65,15 +67,15 @@ def cosine_spread(best: float, mean: float) -> float:
 def _open_compounds(corpus: Corpus, query: str) -> list[str]:
     """Return the parts of words like `Model3000`, if the corpus never writes them as one."""
     mixed = [word for word in words(query) if not (word.text.isalpha() or word.text.isdigit())]
-    counts = corpus.document_frequencies([word.stem for word in mixed])
+    counts = corpus.document_frequencies([corpus.analyzer.term(word.text) for word in mixed])
     unknown = " ".join(word.text for word, count in zip(mixed, counts, strict=True) if not count)
-    return terms(" ".join(_LETTERS_OR_DIGITS.findall(unknown)))
+    return corpus.analyzer.terms(" ".join(_LETTERS_OR_DIGITS.findall(unknown)))
 
 
 def _closed_compounds(corpus: Corpus, query: str) -> list[str]:
     """Return the pairs of adjacent words that the corpus also writes as one, as with `log in` and `login`."""
     joined = [
-        stem(first.text + second.text)
+        corpus.analyzer.term(first.text + second.text)
         for first, second in pairwise(words(query))
         if not first.is_stop and len(second.text) > 1 and first.text.isalpha() and second.text.isalpha()
     ]

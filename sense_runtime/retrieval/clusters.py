@@ -90,9 +90,11 @@ def _label(corpus: Corpus, members: Rows) -> str:
         passage_counts.update(found.keys())
         heading_counts.update({word.stem for word in words(passage.context)})
         spelling = found | spelling
-    stems = list(passage_counts)
+    stems = [stem for stem in passage_counts if not corpus.analyzer.is_stop(spelling[stem])]
     in_cluster = np.array([passage_counts[stem] for stem in stems]) / len(sample)
-    in_corpus = np.maximum(corpus.document_frequencies(stems), 1) / (len(corpus) + 1)
+    in_corpus = np.maximum(corpus.document_frequencies([corpus.analyzer.term(spelling[stem]) for stem in stems]), 1) / (
+        len(corpus) + 1
+    )
     in_headings = np.array([heading_counts[stem] for stem in stems]) / len(sample)
     scores = (in_cluster + in_headings) * np.log(in_cluster / np.maximum(in_corpus, 0.01))
     best = np.argsort(-scores, kind="stable")[:_LABEL_WORDS]

@@ -24,7 +24,7 @@ from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.bm25 import sum_postings
 from sense_runtime.kernels.exact import dot_products
 from sense_runtime.kernels.top_k import best_in_groups, top_rows
-from sense_runtime.text.words import well_formed
+from sense_runtime.text.words import ENGLISH, Analyzer, well_formed
 
 _MEAN_SAMPLE = 2_000
 
@@ -39,13 +39,17 @@ class Segment:
         return cls(Documents(tables), Index(tables))
 
     @classmethod
-    def in_memory(cls, documents: pa.Table, passages: pa.Table, vectors: Vectors) -> "Segment":
+    def in_memory(
+        cls, documents: pa.Table, passages: pa.Table, vectors: Vectors, analyzer: Analyzer = ENGLISH
+    ) -> "Segment":
         """Index passages in memory, without entity links."""
-        return cls.of(segment_tables(documents, passages, vectors, linked=False))
+        return cls.of(segment_tables(documents, passages, vectors, analyzer, linked=False))
 
 
-def segment_tables(documents: pa.Table, passages: pa.Table, vectors: Vectors, *, linked: bool) -> dict[str, pa.Table]:
-    tables = index_tables(documents, passages, vectors)
+def segment_tables(
+    documents: pa.Table, passages: pa.Table, vectors: Vectors, analyzer: Analyzer, *, linked: bool
+) -> dict[str, pa.Table]:
+    tables = index_tables(documents, passages, vectors, analyzer)
     tables |= mention_tables(passages if linked else passages.slice(0, 0), whole_corpus=False)
     return tables | {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
 
@@ -55,6 +59,7 @@ class Corpus:
 
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
+        self.analyzer = segments[0].index.analyzer
         self.starts = list(accumulate((len(segment.index) for segment in segments), initial=0))
         self.with_starts = list(zip(segments, self.starts, strict=False))
         """Each segment with its first row."""

@@ -39,8 +39,9 @@ class _IngestedIndex:
         self._last_entry = 0
         self._segments: dict[str, Segment] = {}
         """By a hash of all that they are made from."""
-        self._settings = hash_value([BUILD_FORMAT, stores.identity.digest, stores.settings.chunking.model_dump()])
         self._corpus = stores.derived(base_corpus)
+        chunking, languages = stores.settings.chunking.model_dump(), self._corpus.analyzer.languages
+        self._settings = hash_value([BUILD_FORMAT, stores.identity.digest, chunking, languages])
 
     def refresh(self) -> Corpus:
         # Outside the lock, or calls would wait for a slow store one after another.
@@ -82,7 +83,9 @@ class _IngestedIndex:
         documents = pa.Table.from_pylist([item.document for item in prepared], layout.DOCUMENTS)
         rows = [passage | {"document_row": row} for row, item in enumerate(prepared) for passage in item.passages]
         vectors = np.concatenate([item.vectors for item in prepared])
-        return segment_tables(documents, pa.Table.from_pylist(rows, layout.PASSAGES), vectors, linked=True)
+        return segment_tables(
+            documents, pa.Table.from_pylist(rows, layout.PASSAGES), vectors, self._corpus.analyzer, linked=True
+        )
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from sense_runtime.retrieval.query import Query
 from sense_runtime.retrieval.relevance import chain_relevance, keyword_relevance
 from sense_runtime.retrieval.table_text.ranking import rank_indexed_rows, scan_unindexed_rows
 from sense_runtime.retrieval.table_text.row_scan import RowMatches
+from sense_runtime.text.words import ENGLISH, Analyzer
 
 # Probabilities fall off steeply. Raised to this power, they spread over a list about as fused scores do.
 PROBABILITY_POWER = 1 / 8
@@ -51,6 +52,8 @@ class Hit:
     score: float
     via: tuple[str, ...] = ()
     reason: str = ""
+    analyzer: Analyzer = ENGLISH
+    """That of the passage's pack, which finds the query's terms in it."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,11 @@ def _first_stage(query: Query, k: int, stages: Stages) -> ScoredPassages:
 def _hits(query: Query, passages: ScoredPassages, power: float) -> tuple[Hit, ...]:
     read = cache(query.corpus.passage)
     return tuple(
-        Hit(read(row), found.score**power, tuple(read(earlier).id for earlier in found.via))
+        Hit(
+            read(row),
+            found.score**power,
+            tuple(read(earlier).id for earlier in found.via),
+            analyzer=query.corpus.analyzer,
+        )
         for row, found in passages.items()
     )

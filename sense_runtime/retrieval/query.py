@@ -22,7 +22,7 @@ from sense_runtime.retrieval.knn import NEAREST, KnnSearch, TopK
 from sense_runtime.retrieval.named_documents import NamedDocuments
 from sense_runtime.text.language import question_form
 from sense_runtime.text.names import MAX_NAME_WORDS, Span
-from sense_runtime.text.words import Word, terms, words
+from sense_runtime.text.words import Word, words
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,10 @@ class Query:
     def masked(self, scores: Scores) -> Scores:
         """Zero the scores of the rows that the filter leaves out."""
         return scores if self.allowed is self.corpus.everything else scores * self.allowed
+
+    def term_of(self, word: Word) -> str:
+        """The keyword term of one of `words`. Its `stem`, by which names are matched, is English in every pack."""
+        return self.corpus.analyzer.term(self.text[word.start : word.end])
 
     def terms_in(self, rows: Iterable[int]) -> Mask:
         """For each term, whether one of these passages has it."""
@@ -179,7 +183,7 @@ class Query:
         content = [word for word in self.words if not word.is_stop]
         term_numbers = {term: number for number, term in enumerate(self.keywords.terms)}
         vectors = self._word_vectors([(word.start, word.end) for word in content])
-        return vectors, np.array([term_numbers.get(word.stem, -1) for word in content], np.int64)
+        return vectors, np.array([term_numbers.get(self.term_of(word), -1) for word in content], np.int64)
 
     @lazy
     def _spans(self) -> list[Span]:
@@ -235,7 +239,7 @@ class Query:
 
     def _share_of(self, span: Span) -> float:
         text = self.text[self.words[span[0]].start : self.words[span[1] - 1].end]
-        return sum(self._term_shares.get(term, 0) for term in set(terms(text)))
+        return sum(self._term_shares.get(term, 0) for term in set(self.corpus.analyzer.terms(text)))
 
     @lazy
     def _term_shares(self) -> dict[str, float]:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from sense_runtime.text.budget import ELLIPSIS
 from sense_runtime.text.sentences import SENTENCE_END, split_after
-from sense_runtime.text.words import terms
+from sense_runtime.text.words import ENGLISH, Analyzer
 
 # How likely a sentence is to be part of the answer if neither it nor its neighbours have a query word.
 _BASE_VALUE = 0.1
@@ -38,9 +38,11 @@ class Sentence:
 
 
 @lru_cache(maxsize=256)
-def sentences_of(text: str) -> tuple[Sentence, ...]:
+def sentences_of(text: str, analyzer: Analyzer = ENGLISH) -> tuple[Sentence, ...]:
     """A result is rendered several times while its budget is fitted."""
-    return tuple(Sentence(part, tuple(dict.fromkeys(terms(part)))) for part in split_after(text, SENTENCE_END) or [""])
+    return tuple(
+        Sentence(part, tuple(dict.fromkeys(analyzer.terms(part)))) for part in split_after(text, SENTENCE_END) or [""]
+    )
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,15 @@ class Excerpt:
 
     @classmethod
     def of(
-        cls, text: str, term_weights: Mapping[str, float], head_start: float = 0, shown: Collection[str] = ()
+        cls,
+        text: str,
+        term_weights: Mapping[str, float],
+        head_start: float = 0,
+        shown: Collection[str] = (),
+        analyzer: Analyzer = ENGLISH,
     ) -> "Excerpt":
         """The best sentence. The first gets `head_start`, and one whose wording is in `shown` counts for little."""
-        sentences = sentences_of(text)
+        sentences = sentences_of(text, analyzer)
         # A term that is all over the text points to no one part of it.
         counts = Counter(term for sentence in sentences for term in sentence.terms if term in term_weights)
         weights = {term: term_weights[term] / count**0.5 for term, count in counts.items()}

@@ -41,6 +41,11 @@ NAME_CONNECTORS = _LISTS.words("nameConnectors")
 UNRELATED_QUESTIONS: tuple[str, ...] = _LISTS.items("unrelatedQuestions")
 
 
+def search_stop_words(language: str) -> list[str]:
+    """Words that keyword search leaves out only in a pack of this language, since they mean something in others."""
+    return [word for lists in _LISTS.by_language("searchStopWords") for word in lists.get(language, "").split()]
+
+
 @cache
 def question_form(name: str) -> tuple[str, ...]:
     """The phrases that mark a form of question, such as `count`, in every language."""

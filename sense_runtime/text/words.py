@@ -8,6 +8,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import regex
 import Stemmer
@@ -57,11 +58,16 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))).casefold()
 
 
+def stemmer(language: str) -> Any:
+    """This thread's Snowball stemmer for a language. A stemmer keeps state between calls."""
+    if not hasattr(_threads, language):
+        setattr(_threads, language, Stemmer.Stemmer(language, 0))
+    return getattr(_threads, language)
+
+
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
-    if not hasattr(_threads, "stemmer"):  # A stemmer keeps state between calls.
-        _threads.stemmer = Stemmer.Stemmer("english", 0)
-    return str(_threads.stemmer.stemWord(word))
+    return str(stemmer("en").stemWord(word))
 
 
 def words(text: str) -> list[Word]:
@@ -83,28 +89,47 @@ def phrase_key(text: str) -> str:
     return " ".join(stem(fold(word)) for word in _WORD.findall(text))
 
 
-def terms(text: str) -> list[str]:
-    """Keyword search terms: stems without stop words, and character pairs where words are not spaced or take suffixes.
+class Analyzer:
+    """Turns text into keyword search terms, by the rules of English. `analyzers.py` has those of other languages."""
 
-    An identifier yields its parts and also itself whole, so `AB-12` and `type_of` match best when they match exactly.
-    """
-    found: list[str] = []
-    for match in _TERM.finditer(text):
-        if match[1]:
-            run = fold(match[1])
-            found += [*run, *map("".join, pairwise(run))]
-        else:
-            found += _spaced_terms(match[0])
-    return found
+    languages: tuple[str, ...] = ("en",)
+
+    def terms(self, text: str) -> list[str]:
+        """Stems without stop words, and character pairs where words are not spaced or take suffixes.
+
+        An identifier yields its parts and also itself whole, so `AB-12` matches best when it matches exactly.
+        """
+        found: list[str] = []
+        for match in _TERM.finditer(text):
+            found += self.run_terms(fold(match[1])) if match[1] else self._spaced_terms(match[0])
+        return found
+
+    @lru_cache(maxsize=1 << 17)  # noqa: B019 (there is one analyzer for each set of languages)
+    def term(self, word: str) -> str:
+        """The term under which one whole word is found."""
+        return self.stems(word)[-1]
+
+    def is_stop(self, word: str) -> bool:
+        return fold(word) in STOP_WORDS
+
+    def stems(self, word: str) -> tuple[str, ...]:
+        return (stem(fold(word)),)
+
+    def run_terms(self, run: str) -> list[str]:
+        """The terms of a run of Chinese, Japanese, Korean or Thai."""
+        return [*run, *map("".join, pairwise(run))]
+
+    @lru_cache(maxsize=1 << 17)  # noqa: B019
+    def _spaced_terms(self, token: str) -> tuple[str, ...]:
+        parts = [part for piece in _JOINER.split(token) for part in _CASE_CHANGE.split(piece) if part]
+        found = [term for part in parts if not self.is_stop(part) for term in self.stems(part)]
+        if len(parts) > 1:
+            found += [token] if all(fold(part).isdigit() for part in parts) else self.stems("".join(parts))
+        return tuple(found)
 
 
-@lru_cache(maxsize=1 << 17)
-def _spaced_terms(token: str) -> tuple[str, ...]:
-    parts = [fold(part) for piece in _JOINER.split(token) for part in _CASE_CHANGE.split(piece) if part]
-    found = [stem(part) for part in parts if part not in STOP_WORDS]
-    if len(parts) > 1:
-        found.append(token if all(map(str.isdigit, parts)) else stem("".join(parts)))
-    return tuple(found)
+ENGLISH = Analyzer()
+terms = ENGLISH.terms
 
 
 def name_key(identifier: str) -> str:

@@ -2,10 +2,8 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ from sense_pipelines.progress import Progress
 from sense_pipelines.scaffold.draft import Draft, valid_name
 from sense_pipelines.scaffold.dry_run import Samples, dry_run
 from sense_pipelines.scaffold.files import add_path
-from sense_pipelines.scaffold.language import is_english
+from sense_pipelines.scaffold.language import embedder_for
 from sense_pipelines.scaffold.postgres import add_server, is_server
 from sense_pipelines.scaffold.starter_checks import expectations, smoke_cases
 from sense_runtime.errors import SenseError
@@ -24,9 +22,6 @@ from sense_runtime.pack.model import PACK_FORMAT, check_name
 from sense_runtime.releases.pointers import built_packs
 
 SMOKE_SET = "smoke"
-
-_MULTILINGUAL = {"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
-_MAX_NON_ENGLISH_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -95,19 +90,9 @@ def _checked(name: str) -> str:
 
 
 def _embedder(samples: Samples, notes: list[str]) -> dict[str, str] | None:
-    lengths: Counter[bool | None] = Counter()
-    for _, document in samples.documents:
-        lengths[is_english(document)] += len(document.text)
-    if lengths[False] <= _MAX_NON_ENGLISH_SHARE * (lengths[False] + lengths[True]):
-        return None
-    if find_spec("sentence_transformers"):
-        notes.append("Much of the text is not English, so the pack names a multilingual model (a 500 MB download).")
-        return _MULTILINGUAL
-    notes.append(
-        "Much of the text is not English, and the default model will find it mostly by keyword. For a multilingual "
-        f"model, install Sense with its 'torch' extra and add to {PACK_FILE}: \"embedder\": {json.dumps(_MULTILINGUAL)}"
-    )
-    return None
+    if embedder := embedder_for(document for _, document in samples.documents):
+        notes.append("Much of the text is not English, so the pack names a multilingual model (a 230 MB download).")
+    return embedder
 
 
 def _write(path: Path, data: dict[str, Any]) -> None:

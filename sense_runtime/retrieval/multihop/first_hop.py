@@ -39,7 +39,8 @@ def first_hop_features(query: Query, rows: Rows) -> Features:
 
 
 def _proximity(query: Query, rows: Rows) -> Scores:
-    weights = dict(zip(query.keywords.terms, query.topic_idf.tolist(), strict=True))
+    idf = dict(zip(query.keywords.terms, query.topic_idf.tolist(), strict=True))
+    weights = {word.stem: idf[term] for word in query.words if (term := query.term_of(word)) in idf}
     stems = [word.stem for word in query.words if word.stem in weights and not word.is_stop][:_MAX_WORDS]
     asked, order = np.unique(hash_cues(stems), return_inverse=True)
     shares, bigrams = np.zeros(len(asked), np.float32), np.zeros((len(asked), len(asked)), np.float32)

@@ -15,7 +15,7 @@ from sense_runtime.retrieval.query import Query
 from sense_runtime.text.language import particles
 from sense_runtime.text.names import MAX_NAME_WORDS, name_spans, span_key
 from sense_runtime.text.sentences import SENTENCE_END, split_after
-from sense_runtime.text.words import stem, terms, words
+from sense_runtime.text.words import stem, words
 
 _BM25_ROWS = 40
 _HYBRID_PASSAGES = 12
@@ -100,7 +100,7 @@ class RowCandidates:
                 parts = words(sentence)
                 keys = hash_keys({span_key(parts, span): None for span in name_spans(sentence, parts)})
                 name, rows = self.index.named(keys, _MAX_ROWS_PER_NAME + 1)
-                in_sentence = np.isin(query.keywords.terms, terms(sentence))
+                in_sentence = np.isin(query.keywords.terms, query.corpus.analyzer.terms(sentence))
                 nearness = np.maximum(in_sentence, _OUTSIDE_SENTENCE_WEIGHT * in_passage, dtype=np.float32)
                 term_weights = np.float32(min(probability, 1) ** 0.25) * nearness
                 for row in rows[np.bincount(name)[name] <= _MAX_ROWS_PER_NAME].tolist():

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sense_runtime.retrieval.linear_model import Choice
 from sense_runtime.retrieval.table_text.candidates import RowCandidates
 from sense_runtime.text.question_forms import has_form
-from sense_runtime.text.words import spell_out, terms
+from sense_runtime.text.words import spell_out
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _WHOLE_CELL_ROWS = 200
@@ -52,7 +52,7 @@ def passage_choice(candidates: RowCandidates, row_probabilities: NDArray[np.floa
     """Build the choice between linked passages. A passage is a candidate once for each cell that names it."""
     query, links = candidates.query, candidates.links
     uncovered = candidates.link_bm25
-    query_terms = set(query.keywords.terms)
+    query_terms, terms = set(query.keywords.terms), query.corpus.analyzer.terms
     columns = {table: candidates.index.table(table).columns for table in np.unique(candidates.tables).tolist()}
     linked_cells = list(zip(links.row.tolist(), links.cell.tolist(), strict=True))
 
@@ -90,6 +90,7 @@ def _cosines(candidates: RowCandidates) -> NDArray[np.float32]:
 def _extremes(candidates: RowCandidates) -> NDArray[np.float64]:
     """Score 1 for the extremes of a numeric column that the question names, and a third for those of any other."""
     extreme, query_terms = np.zeros(len(candidates.rows)), set(candidates.query.keywords.terms)
+    terms = candidates.query.corpus.analyzer.terms
     for number in np.unique(candidates.tables).tolist():
         table, members = candidates.index.table(number), np.flatnonzero(candidates.tables == number)
         for at, column in enumerate(table.columns if len(members) == table.count > 2 else []):

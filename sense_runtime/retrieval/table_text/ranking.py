@@ -19,7 +19,7 @@ from sense_runtime.retrieval.table_text.features import need_choice, passage_cho
 from sense_runtime.retrieval.table_text.row_scan import RowMatches, find_unindexed, name_like_words, scan_tables
 from sense_runtime.retrieval.table_text.weights import NEED, PASSAGE, ROW
 from sense_runtime.text.language import particles
-from sense_runtime.text.words import Word, terms
+from sense_runtime.text.words import Word
 
 # Rows are left out if the question is less likely than this to be about one. So is a table under this share of that.
 _MIN_NEED = 0.1
@@ -87,6 +87,7 @@ def _row_relevance(candidates: RowCandidates, choice: Choice, row: int) -> float
 def _unindexed_words(stores: Stores, query: Query, words: Sequence[Word]) -> str:
     """Return the words that no passage and no indexed row holds, as the question writes them."""
     written = dict.fromkeys(query.text[word.start : word.end] for word in words)
+    terms = query.corpus.analyzer.terms
     query_terms = list(dict.fromkeys(term for word in written for term in terms(word)))
     counts = query.corpus.document_frequencies(query_terms) + stores.rows.cells.postings(query_terms)[1]
     absent = {term for term, count in zip(query_terms, counts.tolist(), strict=True) if not count}

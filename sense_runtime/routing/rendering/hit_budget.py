@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from sense_runtime.retrieval.pipeline import PROBABILITY_POWER, Hit
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip
 from sense_runtime.text.excerpts import Excerpt, sentences_of
-from sense_runtime.text.words import terms
 
 # Less text than this says too little to be worth its heading.
 _MIN_TEXT_TOKENS = 24
@@ -51,7 +50,12 @@ def share_budget(
         room -= _size(text) + (_overhead(headings[number]) if is_new else -_size(texts[number]))
         excerpts[number : number + 1], texts[number : number + 1] = [excerpt], [text]
         if is_new and number + 1 < len(hits):
-            wordings.update(filter(None, (sentence.wording for sentence in sentences_of(hits[number].passage.text))))
+            wordings.update(
+                filter(
+                    None,
+                    (sentence.wording for sentence in sentences_of(hits[number].passage.text, hits[number].analyzer)),
+                )
+            )
             offer(number + 1, _excerpt(hits[number + 1], term_weights, wordings), None)
     return texts
 
@@ -62,12 +66,12 @@ def _claim(relative_score: float, rank: int) -> float:
 
 def _excerpt(hit: Hit, term_weights: Mapping[str, float], wordings: set[str]) -> Excerpt:
     # Words of the title and section hold for the whole passage, so they point to no one part of it...
-    section = set(terms(hit.passage.section))
-    heading_terms = section.union(terms(hit.passage.title))
+    section = set(hit.analyzer.terms(hit.passage.section))
+    heading_terms = section.union(hit.analyzer.terms(hit.passage.title))
     body_weights = {term: weight for term, weight in term_weights.items() if term not in heading_terms}
     # ...but a section on the very subject is best read from its start.
     head_start = sum(term_weights[term] for term in term_weights if term in section)
-    return Excerpt.of(hit.passage.text, body_weights, head_start, wordings)
+    return Excerpt.of(hit.passage.text, body_weights, head_start, wordings, hit.analyzer)
 
 
 def _size(text: str) -> int:

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from sense_pipelines.defs.run import build_pack
 from sense_pipelines.scaffold.draft import Draft
-from sense_pipelines.scaffold.language import is_english
+from sense_pipelines.scaffold.language import embedder_for
 from sense_pipelines.scaffold.postgres import add_server
 from sense_runtime import open_pack
 from sense_runtime.chunking.document import Document
@@ -102,25 +102,25 @@ def test_a_url_that_came_from_a_variable_refers_to_it(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "english"),
+    ("text", "is_foreign"),
     [
-        (REPORT, True),
-        ("Die Nachtschicht hat in der Halle das heiße Lager an der dritten Pumpe ersetzt.", False),
-        ("El turno de noche fue a cambiar el rodamiento caliente de la tercera bomba.", False),
-        ("창고에서 밸브를 교체했다", False),
-        ("def prime(pump):\n    return pump.wheel.turn(3)\n", None),
+        (REPORT, False),
+        ("Die Nachtschicht hat in der Halle das heiße Lager an der dritten Pumpe ersetzt.", True),
+        ("El turno de noche fue a cambiar el rodamiento caliente de la tercera bomba.", True),
+        ("창고에서 밸브를 교체했다", True),
+        ("夜班在仓库里更换了第三台水泵的轴承。", True),
+        ("def prime(pump):\n    return pump.wheel.turn(3)\n", False),
+        ("", False),
     ],
 )
-def test_the_language_is_judged_by_running_text(text, english):
-    assert is_english(Document("a", text, "a")) is english
+def test_the_embedder_follows_the_language_of_the_text(text, is_foreign):
+    assert bool(embedder_for([Document("a", text, "a")])) is is_foreign
 
 
-@pytest.mark.parametrize("has_library", [True, False])
-def test_a_multilingual_model_is_named_in_the_pack_only_where_it_can_run(tmp_path, monkeypatch, has_library):
-    monkeypatch.setattr("sense_pipelines.scaffold.generate.find_spec", lambda name: has_library)
+def test_a_multilingual_model_is_named_in_the_pack(tmp_path):
     said = sense("init", write(tmp_path, {"밸브.md": "창고에서 밸브를 교체했다"}), "--out", tmp_path).stdout
     assert "is not English" in said
-    assert ("embedder" in json.loads((tmp_path / "pack.json").read_bytes())) is has_library
+    assert "multilingual" in json.loads((tmp_path / "pack.json").read_bytes())["embedder"]["model"]
 
 
 def test_a_folder_gives_its_data_but_not_its_secrets(tmp_path):

@@ -9,6 +9,7 @@ from sense_pipelines.progress import Advance, Progress
 from sense_pipelines.steps.embeddings.build import embed_once, read_embeddings
 from sense_pipelines.steps.index.hnsw import hnsw_tables
 from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search
+from sense_pipelines.steps.languages import choose_analyzer
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow, write_arrow_files
@@ -29,7 +30,7 @@ def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, p
     documents, passages, links = (pa.table(map_arrow(chunks / name)) for name in names)
     vectors = as_numpy(read_embeddings(embeddings, ["vector"])["vector"].combine_chunks())
     with progress.task("indexing", len(passages), "texts") as advance:
-        write_arrow_files(out, index_tables(documents, passages, vectors, advance))
+        write_arrow_files(out, index_tables(documents, passages, vectors, choose_analyzer(passages), advance))
     vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
     with progress.task("linking", len(passages), "texts") as advance:
         write_arrow_files(out, mention_tables(passages, links, update_mentions(passages, Memo(memos), advance)))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from sense_pipelines.steps.languages import choose_analyzer
 from sense_pipelines.steps.rows.cells import Cells, TableCells, node_cells, table_cells
 from sense_pipelines.steps.rows.entity_linking import CellLinker, stems_of
 from sense_runtime.artifacts import layout
@@ -17,7 +18,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.graph.store import Graph
 from sense_runtime.indexing.index import bm25_tables
 from sense_runtime.text.names import MAX_NAME_WORDS
-from sense_runtime.text.words import phrase_key
+from sense_runtime.text.words import Analyzer, phrase_key
 
 _NAME_CHARS = 300
 
@@ -38,15 +39,17 @@ def build_rows(
     listed = [vars(part.table) | {"start": start} for part, start in zip(parts, starts, strict=False)]
     write_arrow(out / layout.INDEXED_TABLES_FILE, pa.Table.from_pylist(listed, layout.INDEXED_TABLES))
     write_arrow(out / layout.ROWS_FILE, _table(rows, layout.ROW_ITEMS))
-    _write_terms(out / layout.HEADER_TERMS, [part.header for part in parts], lambda done: None)
+    passages = map_arrow(chunks / layout.PASSAGES_FILE)
+    analyzer = choose_analyzer(passages)  # The index's, since one set of a query's terms is looked up in both.
+    _write_terms(out / layout.HEADER_TERMS, [part.header for part in parts], analyzer, lambda done: None)
     texts = ["\n".join(text for _, text in _values(parts[number], cells)) for number, cells in rows]
-    _write_terms(out / layout.CELL_TERMS, texts, advance)
+    _write_terms(out / layout.CELL_TERMS, texts, analyzer, advance)
 
     names = [(key, row) for row, (number, cells) in enumerate(rows) for key in _name_keys(parts[number], cells)]
     keys = pa.array(hash_keys(key for key, _ in names), pa.uint64())
     by_key = pa.table([keys, [row for _, row in names]], layout.ROW_NAMES).sort_by("key")
     write_arrow(out / layout.ROW_NAMES_FILE, by_key)
-    links = _table(list(_links(parts, rows, CellLinker(map_arrow(chunks / layout.PASSAGES_FILE)))), layout.ROW_LINKS)
+    links = _table(list(_links(parts, rows, CellLinker(passages))), layout.ROW_LINKS)
     write_arrow(out / layout.ROW_LINKS_FILE, links)
     by_passage = links.sort_by([("passage", "ascending"), ("strength", "descending")])
     write_arrow(out / layout.PASSAGE_LINKS_FILE, by_passage.select(["passage", "row"]))
@@ -79,11 +82,11 @@ def _links(
                 yield row, column, subject.first, subject.count, strength
 
 
-def _write_terms(folder: Path, texts: list[str], advance: Callable[[int], None]) -> None:
+def _write_terms(folder: Path, texts: list[str], analyzer: Analyzer, advance: Callable[[int], None]) -> None:
     folder.mkdir()
     blank = pa.repeat("", len(texts))
     items = pa.table({"text": pa.array(texts, pa.large_string()), "context": blank, "section": blank})
-    write_arrow_files(folder, bm25_tables(items, advance))
+    write_arrow_files(folder, bm25_tables(items, analyzer, advance))
 
 
 def _table(rows: Sequence[Sequence[object]], schema: pa.Schema) -> pa.Table:
