@@ -5,6 +5,7 @@ from benchmarks.suites import (
     business,
     documents,
     graph,
+    languages,
     mixed,
     moves_and_paths,
     navigation,
@@ -18,7 +19,8 @@ from benchmarks.suites import (
 SUITES: dict[str, Suite] = {
     suite.name: suite
     for module in (
-        documents, text, business, public_sql, tables, sql_check, graph, table_text, mixed, moves_and_paths, navigation
+        documents, languages, text, business, public_sql, tables, sql_check, graph, table_text, mixed, moves_and_paths,
+        navigation,
     )
     for suite in module.SUITES
 }  # fmt: skip
