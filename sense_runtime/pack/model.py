@@ -120,7 +120,7 @@ class Pack(Settings):
     sources: dict[str, AnySource]
     """The data, by a name of your choice other than `ingested`. In SQL, a source is a schema."""
     embedder: EmbedderSpec = EmbedderSpec()
-    """The embedding model. The default is `sentence-transformers/all-MiniLM-L6-v2`."""
+    """The embedding model. The default is `ibm-granite/granite-embedding-30m-english`."""
     expectations: dict[str, list[Expectation]] = Field(default_factory=dict)
     """Great Expectations by table. A build that fails one is not released."""
     gate: Gate | None = None

@@ -20,7 +20,7 @@ WEIGHTS_FILE = "model.safetensors"
 TOKENIZER_FILE = "tokenizer.json"
 POOLING_FILE = "1_Pooling/config.json"
 
-DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-30m-english"
 # In ONNX's protobuf encoding: the key "location", and the length of its value as a varint.
 _LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?)([\x00-\x7f])")
 _EXTERNAL_DATA_FIELD = b"\x6a"
