@@ -4,6 +4,7 @@ A document's title is indexed with each of its passages, so a term names a docum
 The term does so as surely as it is rare elsewhere: a company's name is sure, a year less so, and `report` hardly.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from sense_runtime.retrieval.corpus import Corpus, TermPostings
 # A shorter document is found as the subject of its passages.
 _MIN_PASSAGES = 8
 _MAX_PENALTY = 1.5
+# A word in lower case may be meant as a topic, which other documents can touch on too.
+_PLAIN_WORD = 0.5
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,15 @@ class NamedDocuments:
     """For each row, how much less surely its document is named than the best. None if no document is named."""
 
     @classmethod
-    def of(cls, corpus: Corpus, postings: TermPostings) -> "NamedDocuments":
+    def of(cls, corpus: Corpus, postings: TermPostings, is_name: Sequence[bool]) -> "NamedDocuments":
+        """`is_name` tells for each term whether the query writes it with a capital or a digit."""
         counts = postings.counts
         sureness = np.zeros(len(counts), np.float32)
         # The words of one name, which pick the same documents, count once.
         names: dict[tuple[range, ...], float] = {}
         for term in np.flatnonzero(counts >= _MIN_PASSAGES).tolist():
             if documents := _documents_with(corpus, postings, term):
-                sureness[term] = (sum(map(len, documents)) / counts[term]) ** 2
+                sureness[term] = (sum(map(len, documents)) / counts[term]) ** 2 * (1 if is_name[term] else _PLAIN_WORD)
                 names[documents] = max(names.get(documents, 0), sureness[term])
         if not names:
             return cls(sureness, None)

@@ -123,7 +123,9 @@ class Query:
 
     @lazy
     def named_documents(self) -> NamedDocuments:
-        return NamedDocuments.of(self.corpus, self.keywords.postings)
+        names = " ".join(word for word in self.text.split() if not word.islower() or any(map(str.isdigit, word)))
+        plain = set(self.corpus.analyzer.terms(self.text)).difference(self.corpus.analyzer.terms(names))
+        return NamedDocuments.of(self.corpus, self.keywords.postings, [t not in plain for t in self.keywords.terms])
 
     @lazy
     def topic_idf(self) -> Scores:

@@ -9,8 +9,8 @@ from sense_runtime.retrieval.linear_model import load_weights
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 
-# Set, and not fitted, since no fitted corpus has questions that name their document: odds of about 1 to 150.
-FIXED = {"other_document": -5.0}
+# Set, and not fitted, since no fitted corpus has questions that name their document: a name is all but decisive.
+FIXED = ("other_document",)
 
 # Of any passage of a chain.
 _PASSAGE_FEATURES = {

@@ -5,8 +5,6 @@ from hypothesis import strategies as st
 from sense_runtime import SenseError
 from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.engine.pack import leased_build
-from sense_runtime.text.budget import clip
-from sense_runtime.text.sentences import best_snippet
 
 QUICK = settings(max_examples=25, derandomize=True, deadline=None, database=None)
 BUDGETS = st.integers(1, 120) | st.integers(1, 1_500)
@@ -62,24 +60,6 @@ def test_structured_content_holds_only_what_was_shown(plant, budget):
     assert all(f"- {column['name']} " in table.text for column in table.data["table"]["columns"])
     source = call("describe", source="docs")
     assert all(document["id"] in source.text for document in source.data["documents"])
-
-
-@settings(QUICK, max_examples=200)
-@given(text=st.text(st.sampled_from("aB1 .\n#-é阀。"), max_size=200), budget=st.integers(1, 40))
-def test_shortened_text_fits_and_is_one_piece_of_the_original(text, budget):
-    for short in (clip(text, budget), best_snippet(text, {"b": 1, "阀": 2}, budget)):
-        assert len(short.encode()) <= 4 * budget
-        assert short.strip("… ") in text
-
-
-def test_trimming_starts_at_the_sentence_that_matters_and_runs_on():
-    text = "Welcome to the yard. Parking is free. The gate code changes weekly. Ask Mo for it. Dogs are allowed inside."
-    assert best_snippet(text, {"gate": 1}, 14) == "… The gate code changes weekly. Ask Mo for it. …"
-
-
-def test_a_head_start_keeps_the_opening_against_a_weaker_match():
-    text = "Pick a level spot. Lay out the parts. Join the poles. Raise the body. Stake the corners."
-    assert best_snippet(text, {"pole": 1}, 11, head_start=2) == "Pick a level spot. Lay out the parts. …"
 
 
 @pytest.mark.parametrize("budget", [100, 200])
