@@ -4,6 +4,14 @@ import re
 
 from sense_runtime.chunking.sections import Block, Outline, SectionBuilder
 
+# Settings files (JSON, YAML, INI) are not among the code: they often hold secrets, or are tables.
+_SUFFIXES = """
+    .bash .c .cc .cjs .clj .cpp .cs .css .cxx .dart .erl .ex .exs .go .graphql .groovy .h .hpp .hs .java .jl .js .jsx
+    .kt .kts .lua .m .mjs .ml .php .pl .proto .ps1 .py .pyi .r .rb .rs .scala .scss .sh .sql .svelte .swift .ts .tsx
+    .vue .zig .zsh
+"""
+CODE_SUFFIXES = frozenset(_SUFFIXES.split())
+
 _PARAGRAPH = re.compile(r".+?(?:\n(?:[ \t]*\n)+|\Z)", re.DOTALL)
 _NOT_CODE = re.compile(r"\s*(?:#|//|/\*|\*|--|;|@|\[|$)")
 _DEFINITION = re.compile(

@@ -17,8 +17,9 @@ from sense_runtime.tools.read import Read
 _INSTRUCTIONS = {
     "data": (
         "Sense returns evidence, not answers: rows with their SQL, passages with their file and lines, and graph "
-        "paths. Start with `ask`. `describe` tells what a pack holds, and `read` opens a passage. Where `ask` gives a "
-        "schema instead of rows, write the query yourself and run it with `sql`."
+        "paths. Start with `ask`. `describe` tells what a pack holds, lists its documents and outlines one, and "
+        "`read` opens a passage or a section. Where `ask` gives a schema instead of rows, write the query yourself "
+        "and run it with `sql`."
     ),
     "navigation": (
         "To explore the documents, navigate: `sense_scan` for the lie of the land, `sense_look` with your question, "

@@ -1,4 +1,4 @@
-"""The `describe` tool: what a pack holds, and how old it is."""
+"""The `describe` tool: what a pack holds and how old it is, down to the sections of a document."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.artifacts.report import LoadReport, RowCounts
@@ -19,7 +19,8 @@ from sense_runtime.pack.model import INGESTED
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.rendering.listings import Listing, show_listings
 from sense_runtime.text.budget import counted, max_that_fit
-from sense_runtime.tools.protocol import Tool
+from sense_runtime.tools.protocol import Question, Tool
+from sense_runtime.tools.read import resolve_document
 
 # One wide table must not crowd the others out of a list.
 _COLUMN_TOKENS = 60
@@ -29,17 +30,28 @@ class DescribeParams(Strict):
     table: str | None = None
     relation: str | None = None
     source: str | None = None
+    documents: str | None = Field(default=None, max_length=200)
+    """List those with these words in id or title; * for all."""
+    document: Question | None = None
+    """An id, for its outline."""
+    section: Question | None = None
+    offset: int | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
     def _at_most_one(self) -> Self:
-        if sum(name is not None for name in (self.table, self.relation, self.source)) > 1:
-            raise ValueError("give only one of table, relation and source")
+        listed = self.source if self.documents is None else self.documents
+        if sum(name is not None for name in (self.table, self.relation, listed, self.document)) > 1:
+            raise ValueError("give only one of table, relation, source or documents, and document")
+        if self.section and not self.document:
+            raise ValueError("give the document whose section this is")
+        if self.offset and self.documents is None and not self.document:
+            raise ValueError("offset goes with documents or document")
         return self
 
 
 class Describe(Tool[DescribeParams]):
     name = "describe"
-    description = "What the pack holds and how old it is; or one table, relation or source in detail."
+    description = "What the pack holds and how old it is; one table, relation or source; its documents, or an outline."
     params = DescribeParams
 
     def __init__(self, read_manifest: Callable[[], Manifest]) -> None:
@@ -55,6 +67,14 @@ class Describe(Tool[DescribeParams]):
             return _describe_table(stores, params.table, self._manifest.report)
         if params.relation is not None:
             return _describe_relation(stores, params.relation)
+        if params.document is not None:
+            return _describe_document(stores, params.document, params.section, params.offset)
+        if params.source not in (None, INGESTED, *self._manifest.sources):
+            raise SenseError(
+                f"There is no source '{params.source}'. {suggest(str(params.source), self._manifest.sources)}"
+            )
+        if params.documents is not None:
+            return _list_documents(stores, params.documents, params.source, params.offset or 0)
         if params.source is not None:
             return self._describe_source(stores, params.source)
         return self._overview(stores)
@@ -98,9 +118,7 @@ class Describe(Tool[DescribeParams]):
 
     def _describe_source(self, stores: Stores, name: str) -> Renderer:
         if (source := self._manifest.sources.get(name)) is None:
-            if name == INGESTED:
-                return _describe_ingested(stores)
-            raise SenseError(f"There is no source '{name}'. {suggest(name, self._manifest.sources)}")
+            return _describe_ingested(stores)
         rows = stores.documents.documents.select(["source", "id", "title"]).to_pylist()
         skipped = [(f"{s.file}: {s.reason}", s.model_dump()) for s in self._manifest.report.skipped if s.source == name]
         kind = "pinned" if source.pinned else "live"
@@ -127,6 +145,27 @@ def _describe_ingested(stores: Stores) -> Renderer:
     rows = ingested_documents(stores)
     heading = f"{INGESTED}: {counted(len(rows), 'item')} from sense_ingest, the latest first"
     return partial(show_listings, heading, [_document_listing(rows)], {"source": INGESTED, "type": INGESTED})
+
+
+def _list_documents(stores: Stores, wanted: str, source: str | None, offset: int) -> Renderer:
+    from sense_runtime.retrieval.contents import list_documents
+    from sense_runtime.retrieval.ingested import current_corpus
+    from sense_runtime.routing.rendering.contents import documents_renderer
+
+    return documents_renderer(list_documents(current_corpus(stores), wanted, source), offset)
+
+
+def _describe_document(stores: Stores, name: str, section: str | None, offset: int | None) -> Renderer:
+    from sense_runtime.retrieval.contents import find_section, table_of_contents
+    from sense_runtime.retrieval.ingested import current_corpus
+    from sense_runtime.routing.rendering.contents import outline_renderer
+
+    corpus = current_corpus(stores)
+    row, hit, _ = resolve_document(corpus, name)
+    document, entries = corpus.document(row), table_of_contents(corpus, row)
+    return outline_renderer(
+        document, entries, find_section(document, entries, section, hit) if section else None, offset
+    )
 
 
 def _document_listing(rows: Sequence[dict[str, str]]) -> Listing:

@@ -103,6 +103,15 @@ def test_every_store_answers(engine):
     assert "Tidewren Cycles" in engine.call("describe").text
 
 
+def test_a_document_is_listed_outlined_and_read_by_section(engine):
+    assert [row["id"] for row in engine.call("describe", {"documents": "battery-care"}).data["documents"]] == [
+        BATTERIES
+    ]
+    title, first, *_ = engine.call("describe", {"document": BATTERIES}).data["sections"]
+    text = engine.call("read", {"id": BATTERIES, "section": first["section"]}).data["text"]
+    assert title["heading"] == "Battery care" and text.startswith(f"## {first['heading']}\n") and "\n## " not in text
+
+
 @pytest.fixture(params=["sqlite", "redis"])
 def state(request, stored, monkeypatch):
     if request.param == "sqlite":

@@ -1,10 +1,11 @@
-"""Renders part of a document within a token budget: a range of lines or pages, or a passage in its context."""
+"""Renders part of a document within a token budget: a section, lines or pages, or a passage in its context."""
 
 import json
 
 from sense_runtime.artifacts.documents import Passage, StoredDocument, format_location
 from sense_runtime.chunking.pages import page_label, page_starts
 from sense_runtime.errors import SenseError
+from sense_runtime.retrieval.contents import Entry
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.text.budget import BYTES_PER_TOKEN, clip, count_tokens, counted
 
@@ -17,11 +18,11 @@ def show_document(
     name: str,
     document: StoredDocument,
     passage: Passage | None,
-    wanted: list[int] | None,
+    wanted: Entry | list[int] | None,
     offset: int | None,
     budget: int,
 ) -> Evidence:
-    """Show the `wanted` lines or pages, or else the passage, or else everything. `offset` resumes a cut result."""
+    """Show the `wanted` section, lines or pages, or else the passage, or else all. `offset` resumes a cut result."""
     text = document.text.rstrip()
     lines, pages = text.count("\n") + 1, [] if document.place else page_starts(text)
 
@@ -32,7 +33,9 @@ def show_document(
     last_pages = f"pages {len(pages)}-{len(pages)}" if pages else document.place
     longest = format_location(document.file, last_pages, lines - 1, lines)
     room = budget - count_tokens(heading(longest) + f"\n[{_continuation(len(text))}]")
-    if wanted:
+    if isinstance(wanted, Entry):
+        start, end = wanted.start, wanted.end
+    elif wanted:
         start, end = _span_of_pages(text, pages, *wanted) if pages else _span_of_lines(text, *wanted)
     elif passage and offset is None:
         start, end = _with_surroundings(text, passage.start, passage.end, room)

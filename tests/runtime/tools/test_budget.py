@@ -26,7 +26,10 @@ CALLS = [
     ("describe", {"table": "parts"}),
     ("describe", {"source": "docs"}),
     ("describe", {"relation": "SUPPLIES"}),
+    ("describe", {"documents": "*"}),
+    ("describe", {"document": "pump.md"}),
     ("read", {"id": "pump.md"}),
+    ("read", {"id": "pump.md", "section": "Priming"}),
     ("read", {"id": "zh.md"}),
 ]
 

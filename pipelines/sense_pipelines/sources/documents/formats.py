@@ -5,20 +5,15 @@ from typing import Literal
 
 from sense_pipelines.sources.decoding import UnreadableFile
 from sense_pipelines.sources.signatures import OLD_OFFICE, ZIP
+from sense_runtime.chunking.code import CODE_SUFFIXES
 
 Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "docx"]
 
-# Settings files (JSON, YAML, INI) are not among the code: they often hold secrets, or are tables.
-_CODE = """
-    .bash .c .cc .cjs .clj .cpp .cs .css .cxx .dart .erl .ex .exs .go .graphql .groovy .h .hpp .hs .java .jl .js .jsx
-    .kt .kts .lua .m .mjs .ml .php .pl .proto .ps1 .py .pyi .r .rb .rs .scala .scss .sh .sql .svelte .swift .ts .tsx
-    .vue .zig .zsh
-"""
 _SUFFIXES_BY_FORMAT: dict[Format, str] = {
     "markdown": ".md .markdown .mdx",
     "text": ".txt .text",
     "rst": ".rst",
-    "code": _CODE,
+    "code": " ".join(CODE_SUFFIXES),
     "html": ".html .htm .xhtml",
     "pdf": ".pdf",
     "docx": ".docx",
