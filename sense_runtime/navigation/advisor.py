@@ -1,6 +1,7 @@
 """Recommends a navigation strategy for `sense_suggest`, from a query's wording and how its hits are spread."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 from sense_runtime.kernels.reranking import mean_pairwise_cosine
@@ -10,7 +11,7 @@ from sense_runtime.retrieval.bm25 import Keywords
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.names import Span, is_written_as_name
 from sense_runtime.text.question_forms import has_form
-from sense_runtime.text.words import terms
+from sense_runtime.text.words import is_discriminative, phrase_key, terms
 
 _HITS = 10
 # A query of this many terms or fewer names a subject; a longer one describes what it seeks.
@@ -31,8 +32,11 @@ class Advice:
 
 def advise(view: Viewpoint, query: Query, *, may_search: bool) -> Advice:
     text, names = query.text, _names(query)
-    concepts = split_concepts(text, list(names))
-    advice = _from_cue_words(text, concepts) or _for_long_document(view, query, names)
+    phrases = _collocations(query)
+    concepts = split_concepts(text, [*names, *phrases])
+    in_phrases = {at for phrase in phrases for at in range(*phrase)}
+    wording = " ".join("," if at in in_phrases else word.text for at, word in enumerate(query.words))
+    advice = _from_cue_words(text, wording, concepts) or _for_long_document(view, query, names)
     if advice := advice or _for_single_subject(view, query, concepts):
         return advice
     if not may_search:
@@ -51,14 +55,25 @@ def _names(query: Query) -> dict[Span, int]:
     }
 
 
-def _from_cue_words(text: str, concepts: list[str]) -> Advice | None:
-    if 2 <= len(concepts) <= 5 and (cue := find_cue(text, "intersection")):
+def _collocations(query: Query) -> list[Span]:
+    """The pairs of content words that several hits also have, in which a cue word is no cue, as in `trade route`."""
+    texts = [f" {phrase_key(query.corpus.passage(row).text)} " for row in query.top_k(_HITS)[0].tolist()]
+    return [
+        (at, at + 2)
+        for at, pair in enumerate(pairwise(query.words))
+        if all(map(is_discriminative, pair)) and sum(f" {pair[0].stem} {pair[1].stem} " in text for text in texts) > 1
+    ]
+
+
+def _from_cue_words(text: str, wording: str, concepts: list[str]) -> Advice | None:
+    """`wording` is the part of the text in which cues count."""
+    if 2 <= len(concepts) <= 5 and (cue := find_cue(wording, "intersection")):
         call = _call("sense_intersect", concepts=concepts)
         return Advice("intersection", f"'{cue}' asks for what several subjects share.", [call])
-    if len(concepts) == 2 and (cue := find_cue(text, "path")):
+    if len(concepts) == 2 and (cue := find_cue(wording, "path")):
         call = _call("sense_path", start=concepts[0], end=concepts[1])
         return Advice("path", f"'{cue}' asks what leads from one subject to another.", [call])
-    if cue := find_cue(text, "exploration"):
+    if cue := find_cue(wording, "exploration"):
         call = _call("sense_look", query=" ".join(concepts) or text, expand=True)
         return Advice("exploration", f"'{cue}' asks for breadth.", [call])
     return None

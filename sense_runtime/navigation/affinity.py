@@ -1,12 +1,15 @@
 """Scores every passage's affinity to a concept or a passage, from cosine, BM25 and entity links in both directions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from sense_runtime.kernels.arrays import Mask, MentionRole, Rows, Scores
 from sense_runtime.models.embedding.base import normalize
+from sense_runtime.navigation.positions import CLUSTER_PREFIX, resolve_id
+from sense_runtime.navigation.viewpoint import Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.entity_postings import entities_in, entity_postings
@@ -18,60 +21,82 @@ _SEEDS = 8
 _MIN_SEED_WEIGHT = 0.1
 # Navigation looks at a subject's whole neighbourhood, so it follows commoner names than a chain does.
 _MAX_POSTINGS = 1_000
-_PASSAGES_PER_SEED = 40
 
 
 @dataclass(frozen=True)
 class Affinity:
     query: Query
+    matches: Mapping[int, float]
+    """The rows that may stand for the concept, the best first, each with its odds against that one."""
     seeds: Mapping[int, float]
-    """The rows that stand for the concept, the best first, each with a weight of up to 1."""
+    """The best of them, whose links are followed."""
     links: Scores
     scores: Scores
     """From 0 to 1, or -inf where a row is not allowed."""
 
 
+def resolve_affinity(view: Viewpoint, name: str, allowed: Mask) -> Affinity:
+    """Return the affinity to the hit or cluster with this id or, if there is none, to `name` as a concept."""
+    if name.startswith(CLUSTER_PREFIX) or view.corpus.find(name.strip("[]")) is not None:
+        return passage_affinity(view.corpus, resolve_id(view.corpus, name), allowed)
+    return concept_affinity(view.query(name, allowed))
+
+
 def concept_affinity(query: Query) -> Affinity:
     start = HopScorer(query).first_hop()
     probabilities = start.probabilities(FIRST_HOP)
-    best = np.argsort(-probabilities, kind="stable")[:_SEEDS]
-    seeds = {int(start.rows[i]): float(probabilities[i] / probabilities[best[0]]) for i in best}
-    return _affinity(query, {row: weight for row, weight in seeds.items() if weight >= _MIN_SEED_WEIGHT})
+    best = np.argsort(-probabilities, kind="stable")
+    matches = {int(start.rows[i]): float(probabilities[i] / probabilities[best[0]]) for i in best}
+    seeds = {row: weight for row, weight in islice(matches.items(), _SEEDS) if weight >= _MIN_SEED_WEIGHT}
+    return _affinity(query, matches, seeds)
 
 
-def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask | None = None) -> Affinity:
+def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask) -> Affinity:
     text = " ".join(corpus.passage(row).searched_text for row in rows)
     mean = normalize(corpus.vectors(rows).mean(axis=0))
     # They match themselves perfectly, which would dwarf every other match.
-    others = (corpus.everything if allowed is None else allowed).copy()
+    others = allowed.copy()
     others[rows] = False
     query = Query(corpus, text, others).set_vectors(mean, lambda spans: np.tile(mean, (len(spans), 1)))
-    return _affinity(query, dict.fromkeys(rows, 1.0))
+    seeds = dict.fromkeys(rows, 1.0)
+    return _affinity(query, seeds, seeds)
 
 
-def _affinity(query: Query, seeds: Mapping[int, float]) -> Affinity:
+def joint_affinity(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
+    """The geometric mean, so that a passage must suit every concept. A floor keeps one zero from ruling it out."""
+    logs = [np.log(np.maximum(concept.scores, 0) + WEIGHTS.joint_floor) for concept in concepts]
+    joint: Scores = (np.exp(np.average(logs, axis=0, weights=shares)) - WEIGHTS.joint_floor).astype(np.float32)
+    return joint
+
+
+def term_weights(concepts: Sequence[Affinity]) -> dict[str, float]:
+    return {term: weight for concept in concepts for term, weight in concept.query.keywords.weights().items()}
+
+
+def _affinity(query: Query, matches: Mapping[int, float], seeds: Mapping[int, float]) -> Affinity:
     cosine = np.clip((query.knn.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
     direct = WEIGHTS.cosine_share * cosine + (1 - WEIGHTS.cosine_share) * query.bm25
     links = _link_strengths(query.corpus, seeds)
     scores = np.where(query.allowed, (1 - WEIGHTS.link_share) * direct + WEIGHTS.link_share * links, -np.inf)
-    return Affinity(query, seeds, links, scores.astype(np.float32))
+    return Affinity(query, matches, seeds, links, scores.astype(np.float32))
 
 
 def _link_strengths(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
-    """Each row's strongest link with a seed's document, from 0 to 1. The seeds' own documents count in full."""
-    strengths = np.zeros(len(corpus), np.float32)
-    documents = {corpus.rows_of_document(row): weight for row, weight in reversed(list(seeds.items()))}
-    for rows, weight in documents.items():
-        seed = next(row for row in seeds if row in rows)
-        nearby = sorted(rows, key=lambda row: abs(row - seed))[:_PASSAGES_PER_SEED]
-        targets, strength = _outgoing_links(corpus, nearby)
+    """Each row's strongest link with a seed's parent, from 0 to 1. The seeds' own parents count in full."""
+    strengths, parents = np.zeros(len(corpus), np.float32), corpus.parents
+    weights = {parents.rows_of(row): weight for row, weight in reversed(list(seeds.items()))}
+    for rows, weight in weights.items():
+        targets, strength = _outgoing_links(corpus, list(rows))
         outside = (targets < rows.start) | (targets >= rows.stop)
-        strength = strength[outside] / strength[outside].max(initial=1e-6)
-        np.maximum.at(strengths, targets[outside], weight * strength)
+        targets, strength = targets[outside], strength[outside]
+        # A short document's best link counts in full. The names in a long one are often incidental, such as dates.
+        is_incidental = parents.in_long_document[targets] | parents.in_long_document[rows.start]
+        strength = np.where(is_incidental, strength**2, strength / strength.max(initial=1e-6))
+        np.maximum.at(strengths, targets, weight * strength)
         strengths[rows] = np.maximum(strengths[rows], weight)
-    best = np.zeros(corpus.document_rows[-1] + 1, np.float32)
-    np.maximum.at(best, corpus.document_rows, strengths)
-    return np.maximum(strengths, np.float32(WEIGHTS.same_document) * best[corpus.document_rows])
+    best = np.zeros(parents.numbers[-1] + 1, np.float32)
+    np.maximum.at(best, parents.numbers, strengths)
+    return np.maximum(strengths, np.float32(WEIGHTS.same_parent) * best[parents.numbers])
 
 
 def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[Rows, Scores]:

@@ -15,7 +15,7 @@ from sense_runtime.navigation.query_parsing import sub_phrases
 from sense_runtime.navigation.viewpoint import CandidatePool, LookResult, Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.clusters import kmeans_centroids
-from sense_runtime.retrieval.cone import ANY_DEPTH, WIDEST_DEGREES, Cone
+from sense_runtime.retrieval.cone import ANY_DEPTH, Cone
 from sense_runtime.retrieval.knn import share_scan
 from sense_runtime.retrieval.query import Query
 
@@ -38,9 +38,7 @@ class LookOptions:
 
 def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookResult:
     """With no angle, the cone opens as far as its best hits need, and reports how far that was."""
-    # A linked passage can lie in any direction, so from a passage nothing is ruled out beforehand.
-    degrees = options.angle or (180.0 if view.position.rows else WIDEST_DEGREES)
-    cone = replace(view.cone_towards(query), degrees=float(degrees), depth=options.depth or ANY_DEPTH)
+    cone = replace(view.cone_towards(query), degrees=float(options.angle or 180), depth=options.depth or ANY_DEPTH)
     cone = cone.widened() if options.widen else cone
     if options.expand:
         pool = _expanded_pool(view, query, cone.all_scores() > -np.inf, max(_POOL_SIZE, 3 * k))
@@ -53,7 +51,12 @@ def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookRes
         explored = view.corpus.vectors(view.corpus.find_all(view.session.explored))
         pool = replace(pool, scores=with_novelty(vectors, explored, pool.scores, float(novelty)))
     diversify = options.expand or options.rerank == "mmr"
-    order = mmr(vectors, pool.scores, k, WEIGHTS.mmr) if diversify else top_rows(pool.scores, k)
+    # MMR weighs scores against cosines, so they shrink to the range that the cosines have.
+    order = (
+        mmr(vectors, pool.scores * np.float32(1 - view.floor), k, WEIGHTS.mmr)
+        if diversify
+        else top_rows(pool.scores, k)
+    )
     degrees = cone.degrees_of(pool.rows[order]) if options.angle is None and len(order) else cone.degrees
     is_widened = options.angle not in (None, degrees)
     summary = f"{degrees:g}° cone" + (f", widened from {options.angle:g}°" if is_widened else "")
@@ -61,14 +64,15 @@ def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookRes
     return LookResult(view.hits(pool, order), query.keywords.weights(), summary, {"angle": degrees}, notes)
 
 
-def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_cosine: float | None) -> LookResult:
-    """Search a narrow cone that is never widened, keeping only passages whose cosine reaches `min_cosine`."""
-    unrelated = view.stores.index.calibration.unrelated_cosine
-    min_cosine = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2) if min_cosine is None else min_cosine
+def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_alignment: float | None) -> LookResult:
+    """Search a narrow cone that is never widened, keeping only passages whose rescaled cosine reaches a minimum."""
     cone = _narrowed(view.cone_towards(query), angle, max(k, int(WEIGHTS.focus_share * len(view.corpus))))
-    pool, degrees = view.rank_in_cone(query, replace(cone, min_cosine=min_cosine), k), cone.degrees
-    summary = f"{degrees:g}° cone, alignment at least {min_cosine:g}"
-    data = {"angle": degrees, "min_alignment": min_cosine}
+    if min_alignment is None:
+        unrelated = cone.rescaled(view.unrelated_cosine)
+        min_alignment = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2)
+    pool, degrees = view.rank_in_cone(query, replace(cone, min_cosine=cone.unscaled(min_alignment)), k), cone.degrees
+    summary = f"{degrees:g}° cone, alignment at least {min_alignment:g}"
+    data = {"angle": degrees, "min_alignment": min_alignment}
     return LookResult(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), summary, data)
 
 
@@ -93,7 +97,7 @@ def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) 
 
 
 def _expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> CandidatePool:
-    """Query expansion: take each document's best passage by affinity, boosted if it lies along a side direction."""
+    """Query expansion: take each parent's best passage by affinity, boosted if it lies along a side direction."""
     affinity = concept_affinity(query)
     scores = np.where(in_view, affinity.scores, np.float32(-np.inf))
     nearby = top_rows(scores, _EXPANSION_PASSAGES)
@@ -106,9 +110,9 @@ def _expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> C
     for rows, alignments in (cone.top_k_aligned(_HITS_PER_DIRECTION) for cone in cones):
         sideways[rows] = np.maximum(sideways[rows], min_max_scale(alignments))
     scores += np.float32(WEIGHTS.side_directions) * sideways
-    rows = view.corpus.best_of_documents(scores, size)
+    rows = view.corpus.parents.best(scores, size)
     seed = next(iter(affinity.seeds))
-    own = view.corpus.rows_of_document(seed)
+    own = view.corpus.parents.rows_of(seed)
     via = {row: seed for row in rows.tolist() if len(affinity.seeds) == 1 and affinity.links[row] and row not in own}
     return CandidatePool(rows, scores[rows], via)
 
@@ -116,7 +120,7 @@ def _expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> C
 def _directions(view: Viewpoint, query: Query, centroids: Vectors) -> Vectors:
     """Return directions to the query's sub-phrases, to the centroids, and half way to what is new in each centroid."""
     parts = view.stores.embedder.embed_queries(sub_phrases(query.text))
-    leaning = normalize(query.vector + orthogonal_directions(query.vector, centroids))
+    leaning = normalize(query.vector + (1 - view.floor) ** 0.5 * orthogonal_directions(query.vector, centroids))
     return np.concatenate([parts, centroids, leaning])
 
 

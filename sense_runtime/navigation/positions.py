@@ -59,12 +59,19 @@ def _point_anchor(corpus: Corpus, name: str) -> Anchor:
     """Make an anchor from the id of a hit, a document or a cluster."""
     rows = resolve_id(corpus, name)
     passages = [corpus.passage(row) for row in rows]
-    title = clip(passages[0].title or passages[0].document, _LABEL_TOKENS)
+    title = passage_name(corpus, rows[0]) or clip(passages[0].document, _LABEL_TOKENS)
     # An ingested item outlives rebuilds by its id, and its text must not outlive `sense_forget`.
     marks = tuple(
         Mark(id=p.id, text="" if p.source == INGESTED else clip(p.searched_text, _FALLBACK_TOKENS)) for p in passages
     )
     return Anchor(label=f"the cluster of {title}" if len(rows) > 1 else title, marks=marks)
+
+
+def passage_name(corpus: Corpus, row: int) -> str:
+    """Its document's title and, since that does not place it in a long document, there also its own heading."""
+    passage = corpus.passage(row)
+    heading = passage.section.rpartition(" > ")[2] if corpus.parents.in_long_document[row] else ""
+    return " > ".join(clip(name, _LABEL_TOKENS) for name in (passage.title, heading) if name)
 
 
 def resolve_id(corpus: Corpus, name: str) -> list[int]:

@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.kernels.arrays import Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.reranking import blend
+from sense_runtime.lazy import lazy
 from sense_runtime.navigation.positions import resolve_position
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.cone import Cone
@@ -17,6 +20,8 @@ from sense_runtime.retrieval.multihop.weights import FIRST_HOP
 from sense_runtime.retrieval.pipeline import Hit
 from sense_runtime.retrieval.query import Query
 from sense_runtime.state.model import Session
+
+_MAX_FLOOR = 0.99
 
 
 @dataclass(frozen=True)
@@ -44,13 +49,20 @@ class Viewpoint:
         self.corpus = current_corpus(stores)
         self.session = session
         self.position = resolve_position(self.corpus, stores.embedder, session.position)
+        self.unrelated_cosine = stores.index.calibration.unrelated_cosine
+
+    @lazy
+    def floor(self) -> float:
+        """The cosine that counts as a right angle. A pack of like passages cannot show it, so it has a second bound."""
+        return max(0.0, min(self.corpus.low_cosine, self.unrelated_cosine, _MAX_FLOOR))
 
     def query(self, text: str, allowed: Mask | None = None) -> Query:
         return Query(self.corpus, text, allowed).embed(self.stores.embedder)
 
     def cone_towards(self, query: Query) -> Cone:
-        is_moved = self.position.vector.any()
-        return self.cone_along(query.vector, query.allowed) if is_moved else Cone(query.knn, query.allowed)
+        if self.position.vector.any():
+            return self.cone_along(query.vector, query.allowed)
+        return Cone(query.knn, query.allowed, floor=self.floor)
 
     def cone_along(self, direction: Vectors, allowed: Mask) -> Cone:
         """Return a fully open cone whose apex is the position, less its component along the direction.
@@ -58,24 +70,33 @@ class Viewpoint:
         Passages lie on a sphere, so even half a move toward a concept would otherwise leave most matches behind.
         """
         apex = self.position.vector - (self.position.vector @ direction) * direction
-        return Cone(KnnSearch(self.corpus, direction, apex), allowed)
+        return Cone(KnnSearch(self.corpus, direction, apex), allowed, floor=self.floor)
 
     def rank_in_cone(self, query: Query, cone: Cone, k: int) -> CandidatePool:
         """Rank the passages inside the cone as multi-hop search would rank its next hop from the position."""
         inside = query.within(cone)
-        scorer = HopScorer(inside, inside.top_k(max(2 * k, POOL_SIZE))[0])
+        scorer = HopScorer(inside, inside.candidates(max(2 * k, POOL_SIZE))[0])
         via: dict[int, int] = {}
         if self.position.rows:
             hop = scorer.next_hop([self.position.rows])
             rows, (relevance, origin_positions) = hop.choice.rows, hop.scored()
             origins = zip(rows.tolist(), origin_positions.tolist(), strict=True)
             via = {row: self.position.rows[origin] for row, origin in origins if origin >= 0}
+            if self.corpus.parents.in_long_document[self.position.rows[-1]]:
+                relevance += self._on_subject(inside, rows)
         else:
             start = scorer.first_hop()
             rows, relevance = start.rows, start.scored(FIRST_HOP)[0]
         drift = self.corpus.vectors(rows) @ self.position.drift
         relevance += WEIGHTS.drift_bonus * drift / query.cosine_spread
         return CandidatePool(rows, blend(cone.scores(rows), relevance, WEIGHTS.blend), via)
+
+    def _on_subject(self, query: Query, rows: Rows) -> Scores:
+        """Most names in a passage of a long document are incidental, so a next hop must also suit the query itself."""
+        start = HopScorer(query, rows).first_hop()
+        direct: Scores = start.scored(FIRST_HOP)[0][start.rows.searchsorted(rows)]
+        documents = self.corpus.document_rows
+        return direct + np.float32(WEIGHTS.own_document) * (documents[rows] == documents[self.position.rows[-1]])
 
     def hits(self, pool: CandidatePool, order: Rows) -> list[Hit]:
         """The hits at these indexes of the pool, in that order."""

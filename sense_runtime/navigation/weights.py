@@ -11,6 +11,8 @@ class NavigationWeights:
     """MMR's λ: the weight of relevance against diversity."""
     drift_bonus: float = 4.0
     """In log-odds, for lying near a concept or cluster that the session has moved all the way to."""
+    own_document: float = 4.0
+    """In log-odds, for being in the long document that the session stands in."""
     expanded_novelty: float = 0.3
     """The default novelty of an expanded look."""
     side_directions: float = 0.15
@@ -32,6 +34,8 @@ class NavigationWeights:
     """Added to each affinity before they are multiplied, so that a tie to one concept alone counts for something."""
     path_bias: float = 0.3
     """How much more than half a path's first step favours its start, and its last its end."""
+    fair_match: float = 0.02
+    """The odds against an end's best match from which a long document is taken to hold that end too."""
     repeated_title: float = 0.6
     """The factor on a document's score for each time that its title is already on the path."""
 
@@ -43,8 +47,8 @@ class NavigationWeights:
     """Two passages that only mention one name are less surely related than where one is about it."""
     weak_mention: float = 0.7
     """The factor for each end of a link at which the name is in lower case, or inside a longer one."""
-    same_document: float = 0.9
-    """What a passage inherits of its document's best link."""
+    same_parent: float = 0.9
+    """What a passage inherits of its parent's best link."""
     in_view: float = 0.25
     """The affinity from which a passage is in a concept's cone, where no angle is given."""
 

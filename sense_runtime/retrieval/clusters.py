@@ -1,8 +1,7 @@
-"""Clusters passages with k-means, and labels each cluster with its most discriminative words."""
+"""Clusters passages with k-means."""
 
 import math
 import warnings
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +11,13 @@ from scipy.cluster.vq import kmeans2
 from sense_runtime.artifacts import layout
 from sense_runtime.kernels.arrays import Rows, Scores, Vectors
 from sense_runtime.models.embedding.base import normalize
+from sense_runtime.retrieval.cluster_labels import cluster_labels
 from sense_runtime.retrieval.corpus import Corpus
-from sense_runtime.text.language import VAGUE_WORDS
-from sense_runtime.text.words import Word, words
 
 # Centroids are fitted on a sample of this size and the rest are only assigned, so the cost stays linear.
 _FIT_SAMPLE = 4_000
 _ASSIGN_BATCH = 20_000
-_LABEL_SAMPLE = 30
-_LABEL_WORDS = 4
+_LABEL_SAMPLE = 50
 _SAMPLES = 3
 _MAX_DEFAULT_CLUSTERS = 12
 
@@ -30,7 +27,7 @@ class Cluster:
     label: str
     size: int
     samples: list[int]
-    """The rows nearest its centroid, from different documents where it has several."""
+    """The rows nearest its centroid, from different parents where it has several."""
     centroid: Vectors
 
 
@@ -55,11 +52,13 @@ def find_clusters(corpus: Corpus, rows: Rows, count: int) -> list[Cluster]:
         return []
     centroids = kmeans_centroids(corpus.vectors(_even_sample(rows, _FIT_SAMPLE)), count)
     nearest, cosines = assign(corpus, rows, centroids)
+    numbers = np.unique(nearest)
+    groups = [rows[nearest == number][np.argsort(-cosines[nearest == number], kind="stable")] for number in numbers]
+    labels = cluster_labels(corpus, [_even_sample(members, _LABEL_SAMPLE) for members in groups])
     clusters = []
-    for number in np.unique(nearest):
-        members = rows[nearest == number][np.argsort(-cosines[nearest == number], kind="stable")]
-        samples = list(dict.fromkeys(corpus.first_per_document(members) + members[:_SAMPLES].tolist()))[:_SAMPLES]
-        clusters.append(Cluster(_label(corpus, members), len(members), samples, centroids[number]))
+    for label, members, centroid in zip(labels, groups, centroids[numbers], strict=True):
+        samples = list(dict.fromkeys(corpus.parents.first_of_each(members) + members[:_SAMPLES].tolist()))[:_SAMPLES]
+        clusters.append(Cluster(label, len(members), samples, centroid))
     return sorted(clusters, key=lambda cluster: -cluster.size)
 
 
@@ -76,34 +75,6 @@ def as_table(clusters: list[Cluster]) -> pa.Table:
 
 def from_table(table: pa.RecordBatch) -> list[Cluster]:
     return [Cluster(**row | {"centroid": np.array(row["centroid"], np.float32)}) for row in table.to_pylist()]
-
-
-def _label(corpus: Corpus, members: Rows) -> str:
-    """The words whose share of the cluster's passages most exceeds their share overall. Headings count twice."""
-    sample = _even_sample(members, _LABEL_SAMPLE)
-    passage_counts: Counter[str] = Counter()
-    heading_counts: Counter[str] = Counter()
-    spelling: dict[str, str] = {}
-    for row in sample.tolist():
-        passage = corpus.passage(row)
-        found = {word.stem: word.text for word in words(passage.searched_text) if _may_label(word)}
-        passage_counts.update(found.keys())
-        heading_counts.update({word.stem for word in words(passage.context)})
-        spelling = found | spelling
-    stems = [stem for stem in passage_counts if not corpus.analyzer.is_stop(spelling[stem])]
-    in_cluster = np.array([passage_counts[stem] for stem in stems]) / len(sample)
-    in_corpus = np.maximum(corpus.document_frequencies([corpus.analyzer.term(spelling[stem]) for stem in stems]), 1) / (
-        len(corpus) + 1
-    )
-    in_headings = np.array([heading_counts[stem] for stem in stems]) / len(sample)
-    scores = (in_cluster + in_headings) * np.log(in_cluster / np.maximum(in_corpus, 0.01))
-    best = np.argsort(-scores, kind="stable")[:_LABEL_WORDS]
-    return ", ".join(spelling[stems[number]] for number in best)
-
-
-def _may_label(word: Word) -> bool:
-    is_short = len(word.text) < 3 and word.text.isascii()
-    return word.text.isalpha() and not (is_short or word.is_stop or word.text in VAGUE_WORDS)
 
 
 def _even_sample(rows: Rows, limit: int) -> Rows:

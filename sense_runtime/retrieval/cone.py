@@ -5,6 +5,9 @@ A passage P in the cone is ranked by a weighted sum of three measures:
 - alignment, the cosine of the angle between P - O and D;
 - proximity, which falls from 1 at the apex to 0 at the cone's depth;
 - importance, a weight that is stored with its document.
+
+Some models give any two texts a cosine of 0.5. Alignments are therefore rescaled so that the cone's `floor` is 0, or
+90°, which makes an angle or a weight mean much the same with every model.
 """
 
 import math
@@ -41,10 +44,18 @@ class Cone:
     degrees: float = 180.0
     depth: float = ANY_DEPTH
     min_cosine: float = -math.inf
+    floor: float = 0.0
+    """The cosine that counts as a right angle."""
+
+    def rescaled(self, cosine: float) -> float:
+        return (cosine - self.floor) / (1 - self.floor)
+
+    def unscaled(self, alignment: float) -> float:
+        return self.floor + alignment * (1 - self.floor)
 
     def constrain(self, objective: Objective) -> Objective:
         """Restrict an objective to the passages inside the cone."""
-        min_alignment = math.cos(math.radians(self.degrees)) if self.degrees < 180 else -math.inf
+        min_alignment = self.unscaled(math.cos(math.radians(self.degrees))) if self.degrees < 180 else -math.inf
         return objective._replace(
             min_cosine=float(self.min_cosine), min_alignment=min_alignment, depth=float(self.depth)
         )
@@ -52,7 +63,8 @@ class Cone:
     def top_k(self, k: int) -> TopK:
         if (uniform := self.knn.corpus.uniform_importance) is None:
             return self.knn.top_k(self._objective, k, self.allowed, _IMPORTANCE_WEIGHT * self.knn.corpus.importance)
-        return self.knn.top_k(self._objective._replace(constant=_IMPORTANCE_WEIGHT * uniform), k, self.allowed)
+        constant = self._objective.constant + _IMPORTANCE_WEIGHT * uniform
+        return self.knn.top_k(self._objective._replace(constant=constant), k, self.allowed)
 
     def top_k_aligned(self, k: int) -> TopK:
         return self.knn.top_k(self.constrain(_ALIGNMENT), k, self.allowed)
@@ -77,11 +89,11 @@ class Cone:
         """Return the narrowest cone on the same axis that holds `count` passages, or else all that lie ahead."""
         alignments = self._score_all(_ALIGNMENT)
         cutoff = max(len(alignments) - count, 0)
-        return replace(self, degrees=min(_degrees(np.partition(alignments, cutoff)[cutoff:]), WIDEST_DEGREES))
+        return replace(self, degrees=min(self._degrees(np.partition(alignments, cutoff)[cutoff:]), WIDEST_DEGREES))
 
     def degrees_of(self, rows: Rows) -> float:
         """The half-angle of the narrowest cone that holds these rows."""
-        return _degrees(self.knn.scores(_ALIGNMENT, rows))
+        return self._degrees(self.knn.scores(_ALIGNMENT, rows))
 
     def _score_all(self, objective: Objective) -> Scores:
         return objective_scores(self.knn.products, self.knn.targets, objective, self.allowed)
@@ -90,10 +102,10 @@ class Cone:
     def _objective(self) -> Objective:
         apex = self.knn.apex
         proximity = 0.1 if apex is None or apex @ apex < _MIN_APEX_NORM**2 else 0.3
-        return self.constrain(Objective(alignment=1 - _IMPORTANCE_WEIGHT - proximity, proximity=proximity))
+        slope = (1 - _IMPORTANCE_WEIGHT - proximity) / (1 - self.floor)
+        return self.constrain(Objective(alignment=slope, proximity=proximity, constant=-slope * self.floor))
 
-
-def _degrees(alignments: Scores) -> float:
-    """Return the widest of these angles, rounded up to a whole degree."""
-    min_alignment = float(np.clip(alignments.min(initial=1), -1, 1))
-    return min(math.floor(math.degrees(math.acos(min_alignment))) + 1.0, 180.0)
+    def _degrees(self, alignments: Scores) -> float:
+        """Return the widest of these angles, rounded up to a whole degree."""
+        min_alignment = float(np.clip(self.rescaled(float(alignments.min(initial=1))), -1, 1))
+        return min(math.floor(math.degrees(math.acos(min_alignment))) + 1.0, 180.0)

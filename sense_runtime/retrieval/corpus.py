@@ -23,10 +23,12 @@ from sense_runtime.indexing.mentions import mention_tables
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.bm25 import sum_postings
 from sense_runtime.kernels.exact import dot_products
-from sense_runtime.kernels.top_k import best_in_groups, top_rows
+from sense_runtime.retrieval.parents import Parents
 from sense_runtime.text.words import ENGLISH, Analyzer, well_formed
 
 _MEAN_SAMPLE = 2_000
+_PAIR_SAMPLE = 256
+_LOW_QUANTILE = 0.05
 
 
 @dataclass(frozen=True)
@@ -141,12 +143,15 @@ class Corpus:
         """The number of documents outside the first segment."""
         return sum(len(segment.documents.documents) for segment in self.segments[1:])
 
-    def best_of_documents(self, scores: Scores, k: int) -> Rows:
-        """The best row of each of the k best documents, best first."""
-        return top_rows(best_in_groups(scores, self.document_rows), k)
+    @cached_property
+    def parents(self) -> Parents:
+        return Parents.of(self.document_rows, [segment.documents.passages["section"] for segment in self.segments])
 
-    def first_per_document(self, rows: Rows) -> list[int]:
-        return list(rows[np.sort(np.unique(self.document_rows[rows], return_index=True)[1])].tolist())
+    @cached_property
+    def low_cosine(self) -> float:
+        """The cosine of two passages that are about as unlike as any here. For some models it is far above zero."""
+        sample = self.vectors(np.arange(0, len(self), len(self) // _PAIR_SAMPLE + 1))
+        return float(np.quantile(sample @ sample.T, _LOW_QUANTILE)) if len(sample) else 0.0
 
     def rows_of_document(self, row: int) -> range:
         return range(*self.document_rows.searchsorted([self.document_rows[row], self.document_rows[row] + 1]))

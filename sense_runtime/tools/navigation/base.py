@@ -2,11 +2,11 @@
 
 import uuid
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, Field
 
@@ -98,6 +98,18 @@ class NavigationCall:
     @property
     def position_label(self) -> str:
         return describe_position(self.session.position)
+
+
+def empty_advice(call: NavigationCall, conditions: Mapping[str, Any] | None) -> str:
+    """Why a call with this filter found nothing, and what to try."""
+    from sense_runtime.retrieval.filters import allowed_passages, filter_advice
+
+    if not len(corpus := call.corpus()):
+        return NO_PASSAGES
+    if conditions and not allowed_passages(corpus, conditions).any():
+        return f"Nothing is in view. {filter_advice(corpus, conditions)}"
+    last = "sense_move to origin" if call.session.position else "sense_scan"
+    return f"Nothing is in view. Try sense_look with other words and no angle, depth or filter, or {last}."
 
 
 class NavigationTool(Tool[ParamsT]):

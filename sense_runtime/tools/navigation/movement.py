@@ -10,8 +10,9 @@ from pydantic import Field
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.routing.rendering.listings import show_lines
 from sense_runtime.text.budget import clip, counted
-from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationCall, NavigationTool, SessionParams
+from sense_runtime.tools.navigation.base import NO_PASSAGES, NavigationCall, NavigationTool, SessionParams, empty_advice
 from sense_runtime.tools.protocol import Question
+from sense_runtime.tools.vector_search import Filter
 
 if TYPE_CHECKING:
     from sense_runtime.retrieval.corpus import Corpus
@@ -24,6 +25,7 @@ class ScanParams(SessionParams):
     query: Question | None = None
     """Scan only around this."""
     clusters: int | None = Field(default=None, ge=1, le=50)
+    filter: Filter = None
 
 
 class Scan(NavigationTool[ScanParams]):
@@ -34,12 +36,14 @@ class Scan(NavigationTool[ScanParams]):
     def navigate(self, call: NavigationCall, params: ScanParams) -> Renderer:
         from sense_runtime.navigation.overview import scan
         from sense_runtime.navigation.positions import cluster_id
+        from sense_runtime.retrieval.filters import allowed_passages
 
         view = call.view()
+        allowed = allowed_passages(view.corpus, params.filter)
         clusters: list[dict[str, Any]] = [
             {"id": cluster_id(view.corpus, found.samples), "label": found.label, "size": found.size}
             | {"samples": [_brief(view.corpus, row) for row in found.samples]}
-            for found in scan(view, params.query, params.clusters)
+            for found in scan(view, params.query, params.clusters, allowed)
         ]
         call.record(params.query or "")
         lines = [
@@ -49,7 +53,8 @@ class Scan(NavigationTool[ScanParams]):
         ]
         heading = f"From {call.position_label}; {counted(len(clusters), 'cluster')}"
         if not clusters:
-            return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"clusters": []}, notes=(NO_PASSAGES,))
+            advice = empty_advice(call, params.filter)
+            return lambda budget: Evidence(clip(advice, budget), data={"clusters": []}, notes=(advice,))
         return partial(show_lines, heading, "cluster", lines, {"clusters": clusters})
 
 
@@ -101,6 +106,8 @@ class Suggest(NavigationTool[SuggestParams]):
 
 
 def _brief(corpus: "Corpus", row: int) -> dict[str, str]:
+    from sense_runtime.navigation.positions import passage_name
+
     passage = corpus.passage(row)
-    title = clip(" ".join((passage.title or passage.text).split()), _TITLE_TOKENS)
+    title = " ".join(passage_name(corpus, row).split()) or clip(" ".join(passage.text.split()), _TITLE_TOKENS)
     return {"id": passage.id, "document": passage.document, "title": title, "location": passage.location}

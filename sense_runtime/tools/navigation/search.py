@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from sense_runtime.routing.evidence import Evidence, Renderer
 from sense_runtime.text.budget import ELLIPSIS, clip, count_tokens
-from sense_runtime.tools.navigation.base import NO_PASSAGES, Degrees, NavigationCall, NavigationTool, SessionParams
+from sense_runtime.tools.navigation.base import Degrees, NavigationCall, NavigationTool, SessionParams, empty_advice
 from sense_runtime.tools.protocol import Question
 from sense_runtime.tools.vector_search import Filter, HitCount, capped
 
@@ -101,7 +102,8 @@ class Intersect(NavigationTool[IntersectParams]):
     params = IntersectParams
 
     def navigate(self, call: NavigationCall, params: IntersectParams) -> Renderer:
-        from sense_runtime.navigation.multi_concept import intersect, resolve_affinity
+        from sense_runtime.navigation.affinity import resolve_affinity
+        from sense_runtime.navigation.intersection import intersect
         from sense_runtime.navigation.viewpoint import LookResult
         from sense_runtime.retrieval.filters import allowed_passages
 
@@ -110,7 +112,7 @@ class Intersect(NavigationTool[IntersectParams]):
             concepts = [resolve_affinity(view, concept, allowed) for concept in params.concepts]
             k, strict = capped(params.k), params.mode == "strict"
             result = intersect(view, concepts, k, strict=strict, softness=params.softness, angle=params.angle)
-        return _show(call, " & ".join(params.concepts), result)
+        return _show(call, " & ".join(params.concepts), params.filter, result)
 
 
 class PathParams(SessionParams):
@@ -120,6 +122,7 @@ class PathParams(SessionParams):
     steps: int = Field(default=3, ge=1, le=10)
     k: HitCount = Field(default=3, le=20)
     """Hits in each step."""
+    filter: Filter = None
 
 
 class Path(NavigationTool[PathParams]):
@@ -128,21 +131,20 @@ class Path(NavigationTool[PathParams]):
     params = PathParams
 
     def navigate(self, call: NavigationCall, params: PathParams) -> Renderer:
-        from sense_runtime.navigation.multi_concept import path, resolve_affinity
+        from sense_runtime.navigation.path import find_path
         from sense_runtime.navigation.viewpoint import LookResult
+        from sense_runtime.retrieval.filters import allowed_passages
 
-        view = call.view()
-        if not len(view.corpus):
-            return lambda budget: Evidence(clip(NO_PASSAGES, budget), data={"steps": []}, notes=(NO_PASSAGES,))
-        ends = [resolve_affinity(view, params.start), resolve_affinity(view, params.end)]
-        waypoints, weights = path(view, ends, params.steps, capped(params.k))
-        hits = [replace(hit, reason=label) for label, group in waypoints.items() for hit in group]
-        show = _show(call, f"{params.start} -> {params.end}", LookResult(hits, weights), evenly=True)
+        view, result = call.view(), LookResult()
+        if (allowed := allowed_passages(view.corpus, params.filter)).any():
+            names, may_confine = (params.start, params.end), "document" not in (params.filter or {})
+            result = find_path(view, names, allowed, params.steps, capped(params.k), may_confine=may_confine)
+        show = _show(call, f"{params.start} -> {params.end}", params.filter, result, evenly=True)
 
         def render(budget: int) -> Evidence:
             shown = show(budget)
-            found = iter(shown.data["hits"])
-            steps = [{"step": label, "hits": [next(found) for _ in group]} for label, group in waypoints.items()]
+            groups = groupby(shown.data["hits"], lambda hit: hit["reason"])
+            steps = [{"step": label, "hits": list(hits)} for label, hits in groups]
             return replace(shown, data={"steps": steps})
 
         return render
@@ -154,13 +156,16 @@ def _search(call: NavigationCall, params: QueryParams, run: "Callable[[Viewpoint
 
     view = call.view()
     allowed = allowed_passages(view.corpus, params.filter)
-    return _show(call, params.query, run(view, view.query(params.query, allowed)) if allowed.any() else LookResult())
+    result = run(view, view.query(params.query, allowed)) if allowed.any() else LookResult()
+    return _show(call, params.query, params.filter, result)
 
 
-def _show(call: NavigationCall, description: str, result: "LookResult", *, evenly: bool = False) -> Renderer:
+def _show(
+    call: NavigationCall, description: str, conditions: Filter, result: "LookResult", *, evenly: bool = False
+) -> Renderer:
     from sense_runtime.routing.rendering.hits import show_hits
 
-    advice = () if result.hits else (_advice(call),)
+    advice = () if result.hits else (empty_advice(call, conditions),)
 
     @cache
     def render(budget: int) -> Evidence:
@@ -172,10 +177,3 @@ def _show(call: NavigationCall, description: str, result: "LookResult", *, evenl
 
     call.record(description, [citation.id for citation in render(call.budget).citations])
     return render
-
-
-def _advice(call: NavigationCall) -> str:
-    if not len(call.corpus()):
-        return NO_PASSAGES
-    last = "sense_move to origin" if call.session.position else "sense_scan"
-    return f"Nothing is in view. Try sense_look with other words and no angle, depth or filter, or {last}."
