@@ -15,12 +15,14 @@ from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.entity_postings import entities_in, entity_postings
 from sense_runtime.retrieval.multihop.hops import HopScorer
 from sense_runtime.retrieval.multihop.weights import FIRST_HOP
+from sense_runtime.retrieval.parents import Parents
 from sense_runtime.retrieval.query import Query
 
 _SEEDS = 8
 _MIN_SEED_WEIGHT = 0.1
 # Navigation looks at a subject's whole neighbourhood, so it follows commoner names than a chain does.
 _MAX_POSTINGS = 1_000
+_PASSAGES_PER_SEED = 40
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Affinity:
     """The rows that may stand for the concept, the best first, each with its odds against that one."""
     seeds: Mapping[int, float]
     """The best of them, whose links are followed."""
+    parents: Parents
+    """The groups of passages that share their links."""
     links: Scores
     scores: Scores
     """From 0 to 1, or -inf where a row is not allowed."""
@@ -39,7 +43,7 @@ def resolve_affinity(view: Viewpoint, name: str, allowed: Mask) -> Affinity:
     """Return the affinity to the hit or cluster with this id or, if there is none, to `name` as a concept."""
     if name.startswith(CLUSTER_PREFIX) or view.corpus.find(name.strip("[]")) is not None:
         return passage_affinity(view.corpus, resolve_id(view.corpus, name), allowed)
-    return concept_affinity(view.query(name, allowed))
+    return concept_affinity(view.topic(name, allowed))
 
 
 def concept_affinity(query: Query) -> Affinity:
@@ -48,7 +52,7 @@ def concept_affinity(query: Query) -> Affinity:
     best = np.argsort(-probabilities, kind="stable")
     matches = {int(start.rows[i]): float(probabilities[i] / probabilities[best[0]]) for i in best}
     seeds = {row: weight for row, weight in islice(matches.items(), _SEEDS) if weight >= _MIN_SEED_WEIGHT}
-    return _affinity(query, matches, seeds)
+    return _affinity(query, matches, seeds, query.corpus.parents)
 
 
 def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask) -> Affinity:
@@ -59,7 +63,18 @@ def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask) -> Affinity
     others[rows] = False
     query = Query(corpus, text, others).set_vectors(mean, lambda spans: np.tile(mean, (len(spans), 1)))
     seeds = dict.fromkeys(rows, 1.0)
-    return _affinity(query, seeds, seeds)
+    return _affinity(query, seeds, seeds, corpus.parents)
+
+
+def among_documents(concepts: Sequence[Affinity]) -> list[Affinity]:
+    """If each concept names one document of many, as in an encyclopedia, relate whole documents, however long."""
+    corpus = concepts[0].query.corpus
+    named = [_named_document(concept.query, next(iter(concept.seeds))) for concept in concepts]
+    is_one_of_many = all(rows and len(rows) <= WEIGHTS.one_of_many * len(corpus) for rows in named)
+    if not (is_one_of_many and corpus.parents.in_long_document.any()):
+        return list(concepts)
+    documents = Parents.whole_documents(corpus.document_rows)
+    return [_affinity(concept.query, concept.matches, concept.seeds, documents) for concept in concepts]
 
 
 def joint_affinity(concepts: Sequence[Affinity], shares: Sequence[float] | None = None) -> Scores:
@@ -73,20 +88,23 @@ def term_weights(concepts: Sequence[Affinity]) -> dict[str, float]:
     return {term: weight for concept in concepts for term, weight in concept.query.keywords.weights().items()}
 
 
-def _affinity(query: Query, matches: Mapping[int, float], seeds: Mapping[int, float]) -> Affinity:
+def _affinity(query: Query, matches: Mapping[int, float], seeds: Mapping[int, float], parents: Parents) -> Affinity:
     cosine = np.clip((query.knn.products[0] - query.mean_cosine) / query.cosine_spread, 0, 1)
     direct = WEIGHTS.cosine_share * cosine + (1 - WEIGHTS.cosine_share) * query.bm25
-    links = _link_strengths(query.corpus, seeds)
+    links = _link_strengths(query, seeds, parents)
     scores = np.where(query.allowed, (1 - WEIGHTS.link_share) * direct + WEIGHTS.link_share * links, -np.inf)
-    return Affinity(query, matches, seeds, links, scores.astype(np.float32))
+    return Affinity(query, matches, seeds, parents, links, scores.astype(np.float32))
 
 
-def _link_strengths(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
+def _link_strengths(query: Query, seeds: Mapping[int, float], parents: Parents) -> Scores:
     """Each row's strongest link with a seed's parent, from 0 to 1. The seeds' own parents count in full."""
-    strengths, parents = np.zeros(len(corpus), np.float32), corpus.parents
-    weights = {parents.rows_of(row): weight for row, weight in reversed(list(seeds.items()))}
+    corpus = query.corpus
+    strengths = np.zeros(len(corpus), np.float32)
+    weights = {
+        _named_document(query, row) or parents.rows_of(row): weight for row, weight in reversed(list(seeds.items()))
+    }
     for rows, weight in weights.items():
-        targets, strength = _outgoing_links(corpus, list(rows))
+        targets, strength = _outgoing_links(corpus, list(rows[:_PASSAGES_PER_SEED]))
         outside = (targets < rows.start) | (targets >= rows.stop)
         targets, strength = targets[outside], strength[outside]
         # A short document's best link counts in full. The names in a long one are often incidental, such as dates.
@@ -97,6 +115,13 @@ def _link_strengths(corpus: Corpus, seeds: Mapping[int, float]) -> Scores:
     best = np.zeros(parents.numbers[-1] + 1, np.float32)
     np.maximum.at(best, parents.numbers, strengths)
     return np.maximum(strengths, np.float32(WEIGHTS.same_parent) * best[parents.numbers])
+
+
+def _named_document(query: Query, seed: int) -> range | None:
+    """The rows of the seed's document, if the query names the subject that it opens with."""
+    document = query.corpus.rows_of_document(seed)
+    is_named = seed == document.start and seed in query.entity_matches and query.entity_matches[seed].whole
+    return document if is_named else None
 
 
 def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[Rows, Scores]:

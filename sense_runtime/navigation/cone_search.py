@@ -10,7 +10,7 @@ from sense_runtime.kernels.arrays import Mask, Vectors
 from sense_runtime.kernels.reranking import blend, min_max_scale, mmr, orthogonal_directions, with_novelty
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.base import normalize
-from sense_runtime.navigation.affinity import concept_affinity
+from sense_runtime.navigation.affinity import among_documents, concept_affinity
 from sense_runtime.navigation.query_parsing import sub_phrases
 from sense_runtime.navigation.viewpoint import CandidatePool, LookResult, Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
@@ -98,7 +98,7 @@ def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) 
 
 def _expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> CandidatePool:
     """Query expansion: take each parent's best passage by affinity, boosted if it lies along a side direction."""
-    affinity = concept_affinity(query)
+    [affinity] = among_documents([concept_affinity(query)])
     scores = np.where(in_view, affinity.scores, np.float32(-np.inf))
     nearby = top_rows(scores, _EXPANSION_PASSAGES)
     if not len(nearby):
@@ -110,9 +110,9 @@ def _expanded_pool(view: Viewpoint, query: Query, in_view: Mask, size: int) -> C
     for rows, alignments in (cone.top_k_aligned(_HITS_PER_DIRECTION) for cone in cones):
         sideways[rows] = np.maximum(sideways[rows], min_max_scale(alignments))
     scores += np.float32(WEIGHTS.side_directions) * sideways
-    rows = view.corpus.parents.best(scores, size)
+    rows = affinity.parents.best(scores, size)
     seed = next(iter(affinity.seeds))
-    own = view.corpus.parents.rows_of(seed)
+    own = affinity.parents.rows_of(seed)
     via = {row: seed for row in rows.tolist() if len(affinity.seeds) == 1 and affinity.links[row] and row not in own}
     return CandidatePool(rows, scores[rows], via)
 

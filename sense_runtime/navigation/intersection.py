@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sense_runtime.kernels import reranking
-from sense_runtime.kernels.arrays import Mask
+from sense_runtime.kernels.arrays import Mask, Scores
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.navigation.affinity import Affinity, joint_affinity, term_weights
 from sense_runtime.navigation.viewpoint import LookResult, Viewpoint
@@ -25,15 +25,26 @@ def intersect(
     # cone ahead of one that is in fewer, at the default softness.
     scores = np.where(inside, (1 - WEIGHTS.joint) + WEIGHTS.joint * joint, -np.inf).astype(np.float32)
     combined = reranking.intersect(scores, float(softness), strict)
+    sizes, in_all = inside.sum(axis=1).tolist(), int(inside.all(axis=0).sum())
+    if not in_all:
+        combined = _taking_turns(combined, inside, k)
     reasons = {row: f"in {inside[:, row].sum()} of {len(concepts)} cones" for row in top_rows(combined, k).tolist()}
     hits = [
         Hit(corpus.passage(row), float(combined[row]), reason=reason, analyzer=corpus.analyzer)
         for row, reason in reasons.items()
     ]
-    sizes, in_all = inside.sum(axis=1).tolist(), int(inside.all(axis=0).sum())
     summary = f"cones of {' and '.join(f'{size:,}' for size in sizes)} passages, {in_all:,} in every cone"
     data = {"in_each_cone": sizes, "in_every_cone": in_all}
     return LookResult(hits, term_weights(concepts), summary, data, () if in_all else (_NOTHING_SHARED,))
+
+
+def _taking_turns(scores: Scores, inside: Mask, k: int) -> Scores:
+    """Discount each further hit of the same cones, so that two reports and a subject give hits from both reports."""
+    combinations, discounted = np.packbits(inside, axis=0)[0], np.full(len(scores), -np.inf, np.float32)
+    for combination in np.unique(combinations):
+        best = top_rows(np.where(combinations == combination, scores, np.float32(-np.inf)), k)
+        discounted[best] = scores[best] * WEIGHTS.repeated_cones ** np.arange(len(best))
+    return discounted
 
 
 def _in_cone(view: Viewpoint, concept: Affinity, angle: float | None) -> Mask:

@@ -21,7 +21,7 @@ def scan(view: Viewpoint, query: str | None, count: int | None, allowed: Mask) -
     corpus, rows = view.corpus, np.flatnonzero(allowed)
     if query is not None:
         size = min(_MAX_QUERY_PASSAGES, max(len(rows) // 3, _MIN_QUERY_PASSAGES, count or 0))
-        rows = view.query(query, allowed).candidates(size)[0]
+        rows = view.topic(query, allowed).candidates(size)[0]
         return find_clusters(corpus, rows, count or min(_MAX_QUERY_CLUSTERS, default_cluster_count(len(rows))))
     if len(corpus.segments) == 1 and len(rows) == len(corpus) and count in (None, default_cluster_count(len(corpus))):
         return from_table(map_arrow(view.stores.folder(layout.INDEX) / layout.CLUSTERS_FILE))

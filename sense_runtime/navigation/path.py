@@ -8,7 +8,7 @@ import numpy as np
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.kernels.arrays import Mask
-from sense_runtime.navigation.affinity import Affinity, joint_affinity, resolve_affinity, term_weights
+from sense_runtime.navigation.affinity import Affinity, among_documents, joint_affinity, resolve_affinity, term_weights
 from sense_runtime.navigation.viewpoint import LookResult, Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.corpus import Corpus
@@ -25,7 +25,7 @@ def find_path(
     Reports of one kind use the same words, so a path whose ends are both in one long document stays inside it.
     """
     corpus, summary = view.corpus, ""
-    ends = [resolve_affinity(view, name, allowed) for name in names]
+    ends = among_documents([resolve_affinity(view, name, allowed) for name in names])
     if may_confine and (rows := _shared_document(corpus, ends)) and np.count_nonzero(allowed) > len(rows):
         summary = (
             f"kept inside {corpus.passage(rows.start).document}, which has both ends; filter by document to choose"
@@ -42,22 +42,22 @@ def _shared_document(corpus: Corpus, ends: Sequence[Affinity]) -> range | None:
     start, end = (_best_by_document(corpus, affinity) for affinity in ends)
     both = {rows: start[rows] * end[rows] for rows in start if rows in end}
     best = max(both, key=both.__getitem__, default=None)
-    return best if best and corpus.parents.in_long_document[best.start] else None
+    return best if best and ends[0].parents.in_long_document[best.start] else None
 
 
 def _waypoints(corpus: Corpus, ends: Sequence[Affinity], allowed: Mask, steps: int, k: int) -> dict[str, list[Hit]]:
     """Return the two ends and, between them, parents tied to both. A waypoint favours the end that is nearer."""
-    first = next(iter(ends[0].seeds))
-    last = next((row for row in ends[1].seeds if row != first or not corpus.parents.in_long_document[row]), first)
+    parents, first = ends[0].parents, next(iter(ends[0].seeds))
+    last = next((row for row in ends[1].seeds if row != first or not parents.in_long_document[row]), first)
     available, joint = allowed.copy(), joint_affinity(ends)
     ids = [corpus.passage(row).id for row in (first, last)]
     visited: Counter[str] = Counter()
 
     def title(row: int) -> str:
-        return "" if corpus.parents.in_long_document[row] else corpus.passage(row).title
+        return "" if parents.in_long_document[row] else corpus.passage(row).title
 
     def hit(row: int) -> Hit:
-        own = corpus.parents.rows_of(row)
+        own = parents.rows_of(row)
         # Where there is little else, the waypoints are inside the ends' own parents.
         available[own if len(own) < np.count_nonzero(allowed) / 3 else [row]] = False
         visited.update(filter(None, [title(row)]))
@@ -71,7 +71,7 @@ def _waypoints(corpus: Corpus, ends: Sequence[Affinity], allowed: Mask, steps: i
     for step in np.argsort(np.abs(fractions - 0.5), kind="stable").tolist():
         raise_if_cancelled()
         scores = np.where(available, joint_affinity(ends, [1 - fractions[step], fractions[step]]), np.float32(-np.inf))
-        titles = {row: title(row) for row in corpus.parents.best(scores, _POOL_PER_HIT * k).tolist()}
+        titles = {row: title(row) for row in parents.best(scores, _POOL_PER_HIT * k).tolist()}
         found[step] = []
         while titles and len(found[step]) < k:
             row = max(titles, key=lambda row: scores[row] * WEIGHTS.repeated_title ** visited[titles[row]])

@@ -20,6 +20,7 @@ from sense_runtime.retrieval.multihop.weights import FIRST_HOP
 from sense_runtime.retrieval.pipeline import Hit
 from sense_runtime.retrieval.query import Query
 from sense_runtime.state.model import Session
+from sense_runtime.text.words import is_discriminative
 
 _MAX_FLOOR = 0.99
 
@@ -58,6 +59,21 @@ class Viewpoint:
 
     def query(self, text: str, allowed: Mask | None = None) -> Query:
         return Query(self.corpus, text, allowed).embed(self.stores.embedder)
+
+    def topic(self, text: str, allowed: Mask) -> Query:
+        """Like `query`, but where the text names long documents, search those for the rest of it.
+
+        Otherwise the matches for `Acme layoffs` in Acme's report would be the passages that say most about Acme.
+        """
+        whole = Query(self.corpus, text, allowed)
+        sureness, penalties = whole.named_documents.sureness, whole.named_documents.penalties
+        if penalties is not None and sureness.max() >= WEIGHTS.surely_named:
+            named = (penalties < WEIGHTS.surely_named) & self.corpus.parents.in_long_document & allowed
+            names = {term for term, sure in zip(whole.keywords.terms, sureness.tolist(), strict=True) if sure}
+            rest = [word for word in whole.words if whole.term_of(word) not in names]
+            if named.any() and any(map(is_discriminative, rest)):
+                return self.query(" ".join(text[word.start : word.end] for word in rest), named)
+        return whole.embed(self.stores.embedder)
 
     def cone_towards(self, query: Query) -> Cone:
         if self.position.vector.any():

@@ -32,6 +32,8 @@ class NavigationWeights:
     """In an intersection, the share of a score that comes from suiting every concept, not just from being in view."""
     joint_floor: float = 0.05
     """Added to each affinity before they are multiplied, so that a tie to one concept alone counts for something."""
+    repeated_cones: float = 0.9
+    """Where nothing is in every cone, the factor on a score for each better hit that is in just the same cones."""
     path_bias: float = 0.3
     """How much more than half a path's first step favours its start, and its last its end."""
     fair_match: float = 0.02
@@ -39,6 +41,10 @@ class NavigationWeights:
     repeated_title: float = 0.6
     """The factor on a document's score for each time that its title is already on the path."""
 
+    surely_named: float = 0.5
+    """The sureness from which a query's word is taken to pick a long document, and not a subject within it."""
+    one_of_many: float = 0.05
+    """A named document with at most this share of the passages is related to others as a whole."""
     cosine_share: float = 0.5
     """In an affinity, the share of the cosine against that of the keywords."""
     link_share: float = 0.5

@@ -57,13 +57,13 @@ def cluster_labels(corpus: Corpus, samples: Sequence[Rows]) -> list[str]:
 
 
 def _label(corpus: Corpus, own: _TermCounts, others: Sequence[_TermCounts]) -> str:
-    """A word scores p log(p / q), where p is its share here, and q its share overall and in the closest rival."""
+    """A word scores p log(p / q), where p is its share here, and q its greatest share overall or in a rival."""
     candidates = [term for term, _ in own.passages.most_common() if len(term) == 1][:_CANDIDATES]
     frequencies = corpus.document_frequencies([corpus.analyzer.term(own.spelling[word]) for word in candidates])
     scores = {}
     for word, frequency in zip(candidates, frequencies.tolist(), strict=True):
         rival = max((other.share(word) for other in others), default=0)
-        elsewhere = max((frequency / (len(corpus) + 1) + rival) / 2, _MIN_SHARE)
+        elsewhere = max(frequency / (len(corpus) + 1), rival, _MIN_SHARE)
         scores[word] = (own.share(word) + own.headings[word] / own.size) * math.log(own.share(word) / elsewhere)
     chosen: list[_Term] = []
     for word in sorted(scores, key=lambda word: -scores[word]):

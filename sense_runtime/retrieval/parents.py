@@ -36,6 +36,10 @@ class Parents:
         opens = np.where(in_long, in_section % _RUN_PASSAGES == 0, opens_document)
         return cls(np.cumsum(opens, dtype=np.int32) - 1, in_long)
 
+    @classmethod
+    def whole_documents(cls, document_rows: NDArray[np.int32]) -> "Parents":
+        return cls(document_rows, np.zeros(len(document_rows), np.bool_))
+
     def rows_of(self, row: int) -> range:
         return range(*self.numbers.searchsorted([self.numbers[row], self.numbers[row] + 1]))
 

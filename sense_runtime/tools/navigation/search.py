@@ -50,7 +50,9 @@ class Look(NavigationTool[LookParams]):
         from sense_runtime.navigation.cone_search import LookOptions, look
 
         options = LookOptions(**params.model_dump(exclude=set(QueryParams.model_fields)))
-        return _search(call, params, lambda view, query: look(view, query, capped(params.k), options))
+        return _search(
+            call, params, lambda view, query: look(view, query, capped(params.k), options), by_topic=params.expand
+        )
 
 
 class FocusParams(QueryParams):
@@ -83,7 +85,9 @@ class Zoom(NavigationTool[ZoomParams]):
     def navigate(self, call: NavigationCall, params: ZoomParams) -> Renderer:
         from sense_runtime.navigation.cone_search import zoom
 
-        return _search(call, params, lambda view, query: zoom(view, query, capped(params.k), params.stages))
+        return _search(
+            call, params, lambda view, query: zoom(view, query, capped(params.k), params.stages), by_topic=True
+        )
 
 
 class IntersectParams(SessionParams):
@@ -150,13 +154,20 @@ class Path(NavigationTool[PathParams]):
         return render
 
 
-def _search(call: NavigationCall, params: QueryParams, run: "Callable[[Viewpoint, Query], LookResult]") -> Renderer:
+def _search(
+    call: NavigationCall,
+    params: QueryParams,
+    run: "Callable[[Viewpoint, Query], LookResult]",
+    *,
+    by_topic: bool = False,
+) -> Renderer:
     from sense_runtime.navigation.viewpoint import LookResult
     from sense_runtime.retrieval.filters import allowed_passages
 
     view = call.view()
     allowed = allowed_passages(view.corpus, params.filter)
-    result = run(view, view.query(params.query, allowed)) if allowed.any() else LookResult()
+    parse = view.topic if by_topic else view.query
+    result = run(view, parse(params.query, allowed)) if allowed.any() else LookResult()
     return _show(call, params.query, params.filter, result)
 
 
