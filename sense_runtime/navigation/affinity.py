@@ -23,6 +23,7 @@ _MIN_SEED_WEIGHT = 0.1
 # Navigation looks at a subject's whole neighbourhood, so it follows commoner names than a chain does.
 _MAX_POSTINGS = 1_000
 _PASSAGES_PER_SEED = 40
+_MIN_TITLE_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,10 @@ def _link_strengths(query: Query, seeds: Mapping[int, float], parents: Parents) 
 
 
 def _named_document(query: Query, seed: int) -> range | None:
-    """The rows of the seed's document, if the query names the subject that it opens with."""
+    """The rows of the seed's document, if the query is little more than its title."""
     document = query.corpus.rows_of_document(seed)
-    is_named = seed == document.start and seed in query.entity_matches and query.entity_matches[seed].whole
-    return document if is_named else None
+    title = query.entity_matches.get(document.start)
+    return document if title and title.share >= _MIN_TITLE_SHARE else None
 
 
 def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[Rows, Scores]:
