@@ -40,7 +40,8 @@ def proximity(
             last_seen[term] = at
             in_phrase = in_sentence = np.float32(0)
             for other in range(len(asked)):
-                if last_seen[other] >= 0 and (gap := at - last_seen[other]) < _SENTENCE_WORDS:
+                gap = at - last_seen[other]
+                if last_seen[other] >= 0 and gap < _SENTENCE_WORDS:
                     in_sentence += shares[other]
                     in_phrase += shares[other] * (gap < _PHRASE_WORDS)
                     if 0 < gap <= _BIGRAM_WORDS and paired[other, term] != item:
