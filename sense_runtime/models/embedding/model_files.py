@@ -26,9 +26,9 @@ _LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?)([\x00-\x7f])")
 _EXTERNAL_DATA_FIELD = b"\x6a"
 _CONFIGURATION = (".json", ".txt", ".model")
 _POOLINGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
-_BERT_TYPES = ("bert", "roberta", "xlm-roberta")
-# The graph is one protobuf message, which cannot pass 2 GiB. It holds 12 float32 squares of the width for each layer.
-_MAX_GRAPH_BYTES = 2_000_000_000
+_MODERN_BERT_SETTINGS = ("global_attn_every_n_layers", "global_rope_theta", "local_attention", "local_rope_theta")
+# A graph is one protobuf message, which cannot pass 2 GiB.
+_MAX_GRAPH_WEIGHTS = 500_000_000
 
 
 class UnreadableFileError(SenseError):
@@ -91,7 +91,7 @@ def external_data(export: Path) -> set[str]:
 
 
 def _choose(model: str, available: Mapping[str, Callable[[], Path]], runtime: str) -> dict[str, Path]:
-    """The configuration, and the weights in one form: an ONNX export, safetensors for `Bert`, or else PyTorch's."""
+    """The configuration, and the weights in one form: an ONNX export, an `Encoder`'s safetensors, or else PyTorch's."""
     own = [name for name in available if not name.startswith(("onnx/", "openvino/", "."))]
     files = {name: available[name]() for name in own if name.endswith(_CONFIGURATION)}
     if runtime != "torch" and ONNX_FILE in available and _runs_on_onnx(files):
@@ -103,12 +103,12 @@ def _choose(model: str, available: Mapping[str, Callable[[], Path]], runtime: st
                 "Get the whole model, or set embedder.runtime to torch."
             )
         return files | {name: available[name]() for name in tensors}
-    if runtime != "torch" and WEIGHTS_FILE in available and _is_bert(files):
+    if runtime != "torch" and WEIGHTS_FILE in available and _has_encoder(files):
         return files | {WEIGHTS_FILE: available[WEIGHTS_FILE]()}
     if runtime == "onnx":
         raise SenseError(
             f"The model '{model}' cannot run on ONNX Runtime, which needs plain mean or first-token pooling, and "
-            f"either {ONNX_FILE} or the {WEIGHTS_FILE} of a BERT, RoBERTa or XLM-R encoder. "
+            f"either {ONNX_FILE} or the {WEIGHTS_FILE} of a BERT, RoBERTa, XLM-R or ModernBERT encoder. "
             "Remove embedder.runtime to run it through the sentence-transformers library."
         )
     require_torch(model)
@@ -130,19 +130,35 @@ def require_torch(model: str) -> None:
 
 def needs_torch(folder: Path) -> bool:
     files = files_under(folder)
-    return not (ONNX_FILE in files or (WEIGHTS_FILE in files and _is_bert(files)))
+    return not (ONNX_FILE in files or (WEIGHTS_FILE in files and _has_encoder(files)))
 
 
-def _is_bert(files: dict[str, Path]) -> bool:
-    """Whether `Bert` computes what the library would. A model with code of its own may only borrow the type's name."""
+def _has_encoder(files: dict[str, Path]) -> bool:
+    """Whether an `Encoder` computes what the library would. A model with its own code may only borrow a type's name."""
     config = read_config(files.get("config.json"))
+    width, inner, layers = (config.get(key, 0) for key in ("hidden_size", "intermediate_size", "num_hidden_layers"))
     return (
         _runs_on_onnx(files)
-        and config.get("model_type") in _BERT_TYPES
+        and (_is_bert(config) or _is_modern_bert(config))
+        and not any(map(config.get, ("auto_map", "is_decoder", "quantization_config")))
+        and 0 < layers * width * (4 * width + 3 * inner) < _MAX_GRAPH_WEIGHTS
+    )
+
+
+def _is_bert(config: dict[str, Any]) -> bool:
+    return (
+        config.get("model_type") in ("bert", "roberta", "xlm-roberta")
         and config.get("hidden_act", "gelu") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
-        and not any(map(config.get, ("auto_map", "is_decoder", "quantization_config")))
-        and 0 < 48 * config.get("hidden_size", 0) ** 2 * config.get("num_hidden_layers", 0) < _MAX_GRAPH_BYTES
+    )
+
+
+def _is_modern_bert(config: dict[str, Any]) -> bool:
+    return (
+        config.get("model_type") == "modernbert"
+        and config.get("hidden_activation") in ("gelu", "silu")
+        and all(map(config.get, _MODERN_BERT_SETTINGS))
+        and not any(map(config.get, ("attention_bias", "mlp_bias", "norm_bias", "rope_scaling", "rope_parameters")))
     )
 
 
@@ -161,7 +177,7 @@ def pooling_mode(path: Path | None) -> str | None:
     config = read_config(path)
     flags = [_POOLINGS.get(key) for key, on in config.items() if key.startswith("pooling_mode_") and on]
     mode = config.get("pooling_mode") or (flags[0] if len(flags) == 1 else None)
-    return mode if mode in _POOLINGS.values() and config.get("include_prompt", True) else None
+    return mode if mode in _POOLINGS.values() else None
 
 
 def declared_prefixes(folder: Path) -> tuple[str, str]:

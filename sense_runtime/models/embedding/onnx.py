@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files
 from sense_runtime.models.embedding.base import TokenVectors
 from sense_runtime.models.embedding.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from sense_runtime.models.embedding.graph import Encoder
 
 # Small batches of similar length waste little on padding and stay in the processor's cache.
 _BATCH_TOKENS = 1024
@@ -31,12 +34,11 @@ class OnnxModel:
         self._lower_case = bool(sentence_config.get("do_lower_case"))
         self._pooling = model_files.pooling_mode(folder / model_files.POOLING_FILE)
         self._file = folder / model_files.ONNX_FILE
-        self._bert = None
+        self._encoder = None
         if not self._file.is_file():
-            from sense_runtime.models.embedding.bert import Bert
-
-            self._file, self._bert = folder / model_files.WEIGHTS_FILE, Bert(folder)
-            self.window = min(self.window, self._bert.max_tokens)
+            self._file = folder / model_files.WEIGHTS_FILE
+            self._encoder = _encoder(self._file, model_files.read_config(folder / "config.json"))
+            self.window = min(self.window, self._encoder.max_tokens)
         self._tokenizer = Tokenizer(folder / model_files.TOKENIZER_FILE, self.window)
         self._threads = min(usable_cores(), _MAX_THREADS_PER_BATCH)
         self._session = self._open(self._threads)
@@ -68,8 +70,8 @@ class OnnxModel:
 
     def _hidden_states(self, session: Any, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Vectors:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        if self._bert:
-            feed = self._bert.inputs(ids, mask)
+        if self._encoder:
+            feed = self._encoder.inputs(ids, mask)
         states: Vectors = session.run(None, {name: feed[name] for name in self._inputs})[0]
         return states
 
@@ -79,9 +81,8 @@ class OnnxModel:
         return self._session if self._threads == 1 else self._open(1)
 
     def _open(self, threads: int) -> Any:
-        graph = self._bert.graph(first_token_only=self._pooling == "cls") if self._bert else self._file
         with model_files.parsing(self._file):
-            return _session(graph, threads)
+            return _session(self._encoder.graph(self._pooling == "cls") if self._encoder else self._file, threads)
 
     def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[0])), np.int64)
@@ -92,6 +93,14 @@ class OnnxModel:
         hidden = self._hidden_states(session, ids, mask)
         # The sum points the same way as the mean, and the vector is normalised afterwards.
         return hidden[:, 0] if self._pooling == "cls" else (mask[:, None].astype(np.float32) @ hidden)[:, 0]
+
+
+def _encoder(file: Path, config: dict[str, Any]) -> "Encoder":
+    from sense_runtime.models.embedding.bert import Bert
+    from sense_runtime.models.embedding.modern_bert import ModernBert
+
+    with model_files.parsing(file):
+        return ModernBert(file, config) if config["model_type"] == "modernbert" else Bert(file, config)
 
 
 def _session(graph: Path | bytes, threads: int) -> Any:

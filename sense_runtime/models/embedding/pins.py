@@ -12,7 +12,7 @@ class Pin:
     """The repository and commit of an ONNX export that is published apart from the model."""
 
 
-MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 PINS = {
     # Stored vectors are keyed by the hash of the model's files, so this one keeps the export that it first ran on.
@@ -28,10 +28,10 @@ PINS = {
         },
     ),
     MULTILINGUAL_MODEL: Pin(
-        "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+        "d0638e6c9b1f30388df3fd3187951b547c422883",
         {
-            "model.safetensors": "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
-            "tokenizer.json": "7fc9e475f2ac473f070052d92b0c46ec2b91d9cd672935feb6fd837a65d33f78",
+            "model.safetensors": "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be",
+            "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
         },
     ),
 }

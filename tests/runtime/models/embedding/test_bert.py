@@ -26,10 +26,12 @@ assert car @ vehicle > car @ soup + 0.1
 """
 
 
-def library_vectors(folder):
+def library_vectors(folder, window):
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(str(folder), device="cpu").float().encode(TEXTS, batch_size=1, normalize_embeddings=True)
+    model = SentenceTransformer(str(folder), device="cpu").float()
+    model.max_seq_length = window
+    return model.encode(TEXTS, batch_size=1, normalize_embeddings=True)
 
 
 @pytest.fixture(scope="module")
@@ -46,16 +48,33 @@ def test_a_model_with_no_export_needs_no_pytorch(english):
 @pytest.mark.parametrize("model", [name for name, pin in PINS.items() if not pin.export])
 def test_a_pinned_model_gives_the_vectors_of_the_library(model):
     embedder = open_embedder(prepare(model=model).identity)
-    np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(folder_of(embedder)), atol=1e-5)
+    np.testing.assert_allclose(
+        embedder.embed(TEXTS), library_vectors(folder_of(embedder), embedder.identity.window), atol=1e-5
+    )
 
 
 @needs_torch
 def test_bert_with_mean_pooling_gives_the_vectors_of_the_library_and_of_its_tokens(tmp_path):
     shutil.copytree(folder_of(prepare(model="all-MiniLM-L6-v2", runtime="torch")), tmp_path / "mine")
     embedder = prepare(tmp_path, model="./mine", runtime="onnx")
-    np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(tmp_path / "mine"), atol=1e-5)
+    np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(tmp_path / "mine", 256), atol=1e-5)
     summed = embedder.encode_tokens(TEXTS[0])[0].sum(axis=0)
     np.testing.assert_allclose(summed / np.linalg.norm(summed), embedder.embed(TEXTS[:1])[0], atol=1e-5)
+
+
+@needs_torch
+def test_modern_bert_with_mean_pooling_and_gelu_gives_the_vectors_of_the_library(english, tmp_path):
+    from transformers import ModernBertConfig, ModernBertModel
+
+    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_hidden_layers": 3, "num_attention_heads": 2}
+    settings = {"global_attn_every_n_layers": 2, "local_attention": 8, "global_rope_theta": 9e3, "local_rope_theta": 50}
+    config = sizes | settings | {"hidden_activation": "gelu", "initializer_range": 0.3}
+    folder = shutil.copytree(folder_of(english), tmp_path / "mine")
+    ModernBertModel(ModernBertConfig(**config)).save_pretrained(folder)
+    (folder / "config.json").write_text(json.dumps(config | {"model_type": "modernbert"}))
+    (folder / "1_Pooling/config.json").write_text('{"word_embedding_dimension": 32, "pooling_mode_mean_tokens": true}')
+    embedder = prepare(tmp_path, model="./mine", runtime="onnx")
+    np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(folder, 512), atol=1e-4)
 
 
 @pytest.mark.parametrize(
