@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import pyarrow.parquet as pq
 
 from benchmarks import data
+from benchmarks.metrics.evidence import spread_evenly
+
+XQUAD_QUESTIONS = 400
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,9 @@ def xquad(language: str) -> LanguageSet:
     paragraphs = {
         str(number): one for number, one in enumerate(p for article in articles for p in article["paragraphs"])
     }
+    questions = [
+        Question(case["id"], case["question"], name) for name, one in paragraphs.items() for case in one["qas"]
+    ]
     return LanguageSet(
-        {name: paragraph["context"] for name, paragraph in paragraphs.items()},
-        [Question(case["id"], case["question"], name) for name, one in paragraphs.items() for case in one["qas"]],
+        {name: one["context"] for name, one in paragraphs.items()}, spread_evenly(questions, XQUAD_QUESTIONS)
     )

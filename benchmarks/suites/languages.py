@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.datasets.languages import LanguageSet, korean, xquad
+from benchmarks.datasets.languages import XQUAD_QUESTIONS, LanguageSet, korean, xquad
 from benchmarks.harness import Run, Score, Suite
 from sense_pipelines.scaffold.generate import write_pack
 from sense_runtime import Engine
@@ -81,7 +81,8 @@ SUITES = (
     ),
     Suite(
         "xquad",
-        f"240 paragraphs as records, with 1,190 questions, in each of three languages and {_METHOD}",
+        f"For each language, 240 paragraphs as records, with {XQUAD_QUESTIONS} of the 1,190 questions spread evenly, "
+        f"{_METHOD}",
         "XQuAD, Artetxe et al. 2020 (CC BY-SA 4.0).",
         _xquad,
         {(SENSE, f"MRR@10 in {language}"): 0.85 for language in _XQUAD},
