@@ -91,7 +91,7 @@ def _checked(name: str) -> str:
 
 def _embedder(samples: Samples, notes: list[str]) -> dict[str, str] | None:
     if embedder := embedder_for(document for _, document in samples.documents):
-        notes.append("Much of the text is not English, so the pack names a multilingual model (a 230 MB download).")
+        notes.append("Much of the text is not English, so the pack names a multilingual model (a 220 MB download).")
     return embedder
 
 

@@ -60,7 +60,9 @@ def from_hub(model: str, revision: str | None, runtime: str) -> dict[str, Path]:
     if pin is None or revision not in (None, pin.revision):
         return _choose(model, hub.repository_files(model, revision), runtime)
     available = hub.repository_files(model, pin.revision)
-    if pin.export and runtime != "torch":
+    if not pin.export:  # The weights that are checked are the ones that run.
+        available.pop(ONNX_FILE, None)
+    elif runtime != "torch":
         try:
             exported = hub.repository_files(*pin.export)
             available |= {name: get for name, get in exported.items() if name == ONNX_FILE}

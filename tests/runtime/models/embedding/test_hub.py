@@ -124,7 +124,7 @@ def test_a_pinned_revision_is_kept_apart_from_the_main_branch(embed):
 
 def test_the_default_model_is_asked_for_by_commit(embed, hub):
     embed(model=None)
-    assert [request.path for request in hub.requests if "/tree/1110a243fdf4706b3f48f1d95db1a4f5529b" in request.path]
+    assert [request.path for request in hub.requests if "/tree/9b5b096411652ec1189c68fcfb90d0a82c5b" in request.path]
 
 
 def test_a_stored_model_keeps_its_name_unless_its_weights_were_never_fetched(embed, tmp_path):

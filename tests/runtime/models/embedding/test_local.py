@@ -13,6 +13,7 @@ from sense_runtime.pack.embedder import EmbedderSpec
 
 needs_torch = pytest.mark.skipif(not find_spec("sentence_transformers"), reason="needs the 'torch' extra")
 
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = [
     "How do I prime the pump?",
     "",
@@ -33,12 +34,12 @@ def folder_of(embedder):
 
 @pytest.fixture(scope="module")
 def onnx():
-    return prepare()
+    return prepare(model=MINILM)
 
 
 @pytest.fixture(scope="module")
 def library():
-    return prepare(runtime="torch")
+    return prepare(model=MINILM, runtime="torch")
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def no_hub(monkeypatch):
     monkeypatch.setattr("sense_runtime.models.embedding.model_files.from_hub", lambda *_: pytest.fail("It downloaded."))
 
 
-def test_the_default_model_knows_meaning(onnx):
+def test_an_exported_model_knows_meaning(onnx):
     car, vehicle, soup = onnx.embed_queries(["a fast car", "a quick vehicle \ud800", "onion soup"])
     assert car @ vehicle > 0.6 > 0.3 > car @ soup
     assert (onnx.identity.dimension, onnx.identity.window) == (384, 256)

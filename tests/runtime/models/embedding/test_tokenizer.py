@@ -17,7 +17,7 @@ LONG = " ".join(f"Seal {number} is replaced in spring." for number in range(300)
 
 @pytest.fixture(scope="module")
 def embedder():
-    return prepare_embedder(EmbedderSpec(), Path())
+    return prepare_embedder(EmbedderSpec(model="all-MiniLM-L6-v2"), Path())
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +27,13 @@ def tokenizer(embedder):
 
 def test_counts_have_no_padding_no_special_tokens_and_no_limit(embedder):
     assert embedder.count_tokens(["", "Prime the pump.", MIXED, LONG]) == [0, 4, 13, 2100]
+
+
+def test_the_default_models_tokenizer_keeps_white_space(tokenizer):
+    files = prepare_embedder(EmbedderSpec(), Path()).identity.details["files"]
+    byte_level = Tokenizer(model_folder(files) / "tokenizer.json", 512)
+    assert byte_level.keeps_white_space and not tokenizer.keeps_white_space
+    assert byte_level.encode(["Hello world\n"]) == [[0, 31414, 232, 50118, 2]]
 
 
 def test_the_input_is_framed_and_cut_to_the_window(tokenizer):
