@@ -1,7 +1,7 @@
 """Decodes a file's bytes as text, in the source's `encoding` or else in the one that chardet detects."""
 
 from collections.abc import Callable, Collection, Iterator
-from io import TextIOWrapper
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO
 
@@ -25,13 +25,13 @@ class UnreadableFile(SenseError):
 
 
 def read_lines(
-    path: Path,
+    path: Path | bytes,
     encoding: str | None = None,
     note: Callable[[str], None] = lambda message: None,
     candidates: Collection[str] | None = _CANDIDATES,
 ) -> Iterator[str]:
     """Streams the lines with their ends, without a byte order mark or NULs. `note` is told of a guessed encoding."""
-    with path.open("rb") as file:
+    with BytesIO(path) if isinstance(path, bytes) else path.open("rb") as file:
         encoding = encoding or _detect(_sample(file), note, candidates)
         file.seek(0)
         try:

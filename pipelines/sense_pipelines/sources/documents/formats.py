@@ -6,7 +6,12 @@ from typing import Literal
 from sense_pipelines.sources.decoding import UnreadableFile
 from sense_pipelines.sources.signatures import OLD_OFFICE, ZIP
 
-Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "docx"]
+OfficeFormat = Literal["doc", "odp", "odt", "ppt", "pptx", "rtf"]
+Format = (
+    Literal["markdown", "text", "rst", "code", "asciidoc", "html", "mail", "notebook", "subtitles"]
+    | Literal["pdf", "docx", "epub"]
+    | OfficeFormat
+)
 
 # Settings files (JSON, YAML, INI) are not among the code: they often hold secrets, or are tables.
 _CODE = """
@@ -14,31 +19,63 @@ _CODE = """
     .kt .kts .lua .m .mjs .ml .php .pl .proto .ps1 .py .pyi .r .rb .rs .scala .scss .sh .sql .svelte .swift .ts .tsx
     .vue .zig .zsh
 """
+_CONTAINERS: dict[Format, str] = {
+    "docx": ".docx .docm .dotx",
+    "doc": ".doc",
+    "odt": ".odt",
+    "pptx": ".pptx .pptm .ppsx",
+    "ppt": ".ppt .pps",
+    "odp": ".odp",
+    "epub": ".epub",
+}
 _SUFFIXES_BY_FORMAT: dict[Format, str] = {
     "markdown": ".md .markdown .mdx",
     "text": ".txt .text",
     "rst": ".rst",
+    "asciidoc": ".adoc .asciidoc",
     "code": _CODE,
     "html": ".html .htm .xhtml",
+    "mail": ".eml .mht .mhtml",
+    "notebook": ".ipynb",
+    "subtitles": ".vtt .srt",
     "pdf": ".pdf",
-    "docx": ".docx",
+    "rtf": ".rtf",
+    **_CONTAINERS,
 }
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES_BY_FORMAT.items() for suffix in suffixes.split()}
 SUFFIXES = frozenset(_FORMATS)
+PAGE_SUFFIXES = SUFFIXES - frozenset(_CODE.split())
 
-_HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
+_TEXT_STARTS: dict[Format, re.Pattern[bytes]] = {
+    "html": re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)|\s*<(?:p|h\d|ac:)(?s:.*)</ac:", re.IGNORECASE),
+    "mail": re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*)*?(?:MIME-Version|Message-ID):", re.IGNORECASE),
+    "notebook": re.compile(rb'\s*\{\s*"cells"\s*:\s*\[\s*\{'),
+    "subtitles": re.compile(rb"WEBVTT\s"),
+}
+_START_BYTES = 20_000
 
 
 def format_of(suffix: str, data: bytes) -> Format:
     """The bytes decide where they can: a file named on its own, such as a download, may have any extension."""
+    named = _FORMATS.get(suffix)
     if data.startswith(b"%PDF-"):
         return "pdf"
-    if data.startswith(OLD_OFFICE):
-        raise UnreadableFile("it has a password or is in an old Office format; save it as .docx without a password")
     if data.startswith(b"{\\rtf"):
-        raise UnreadableFile("it is RTF; save it as .docx")
-    if suffix in _FORMATS:
-        return _FORMATS[suffix]
-    if data.startswith(ZIP) and b"word/document" in data:
-        return "docx"
-    return "html" if _HTML_START.match(data) else "text"
+        return "rtf"
+    if data.startswith((ZIP, OLD_OFFICE)):
+        return _container_format(data, named)
+    if named and named not in ("doc", "rtf"):
+        return named
+    # Word opens pages, messages and text under these two endings, so wikis and other programs export them so.
+    start = data[:_START_BYTES].removeprefix(b"\xef\xbb\xbf")
+    return next((name for name, pattern in _TEXT_STARTS.items() if pattern.match(start)), "text")
+
+
+def _container_format(data: bytes, named: Format | None) -> Format:
+    import anydoc
+
+    if data.startswith(OLD_OFFICE) and "EncryptedPackage".encode("utf-16-le") in data:
+        raise UnreadableFile("it has a password; save it without one")
+    if (found := anydoc.format_from_bytes(data)) in ("xlsx", "ods"):
+        raise UnreadableFile("it is a spreadsheet; read it with a tables source")
+    return _FORMATS.get(f".{found}") or named or "text"

@@ -1,16 +1,17 @@
-"""Writes the blocks of a PDF, DOCX or HTML file as Markdown, escaping only what would change its structure."""
+"""Writes the blocks of a converted file as Markdown, escaping only what would change its structure."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+from sense_pipelines.sources.documents.inline import render
 from sense_runtime.text.words import well_formed
 
 _MAX_HEADING_LEVEL = 6
 # One very wide row would pad every other to its width. Past these, each row is a paragraph.
 _ALWAYS_PADDED_CELLS = 10_000
 _MAX_PADDING = 10
-_MAX_REPEATED_CHARS = 1_000
 _OPENS_A_BLOCK = re.compile(r"#{1,6}(?:\s|$)|```|~~~|<[!?/a-zA-Z]|[-=*_ ]+$|\[[^\]]*\]:")
 _INLINE_MARKUP = re.compile(r"[\\*`<\[]|(?<![^\W_])_|_(?![^\W_])|(?<= )#(?=#*$)")
 # Control codes, soft hyphens and zero-width spaces, which would split a word for search.
@@ -22,6 +23,7 @@ class Converted:
     text: str
     title: str = ""
     links: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 def join_blocks(blocks: Iterable[str]) -> str:
@@ -29,7 +31,7 @@ def join_blocks(blocks: Iterable[str]) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(_INVISIBLE.sub("", well_formed(text)).split())
+    return " ".join(render(_INVISIBLE.sub("", well_formed(text))).split())
 
 
 def heading(level: int, text: str) -> str:
@@ -49,13 +51,8 @@ def list_item(marker: str, depth: int, text: str) -> str:
 
 def code(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    lines = _INVISIBLE.sub("", "\n".join(text.splitlines())).strip("\n").rstrip()
+    lines = _INVISIBLE.sub("", render("\n".join(text.splitlines()))).strip("\n").rstrip()
     return lines and f"{fence}\n{lines}\n{fence}"
-
-
-def spanned_text(text: str) -> str:
-    """The text to repeat in the later rows of a cell that spans rows. A long text is not repeated."""
-    return text if len(text) <= _MAX_REPEATED_CHARS else ""
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

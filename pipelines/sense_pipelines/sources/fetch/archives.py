@@ -23,7 +23,7 @@ from sense_runtime.text.words import well_formed
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".tar.bz2", ".tar.xz")
 # Office files are zip files too, but are not archives to their users.
-_ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods")
+_ZIPPED_DOCUMENTS = (".docx", ".xlsx", ".pptx", ".odt", ".ods", ".odp", ".epub")
 _UTF8_NAME_FLAG = 0x800
 _RATIO_CHECK_BYTES = 100 * 10**6
 
@@ -97,7 +97,7 @@ def _members(name: str, path: Path) -> Iterator[_Member]:
 
 def _is_office_file(path: Path) -> bool:
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return "[Content_Types].xml" in archive.namelist()
+        return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
     return False
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from sense_pipelines.progress import Advance
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.loading import reader_for
-from sense_pipelines.steps.chunks.links import resolve_links
+from sense_pipelines.steps.chunks.links import page_names, resolve_links
 from sense_pipelines.steps.chunks.parse_cache import ParseCache, is_read_by_file, parse_memo
 from sense_pipelines.steps.chunks.splitting import chunk_documents
 from sense_runtime.artifacts import layout
@@ -63,8 +63,10 @@ def _add_source(
         documents = files.documents(source, report)
     else:
         documents = chunk_documents(reader_for(source.spec), source, tables, report)
+    names: dict[str, list[str]] = {}
     for chunked in documents:
+        names[chunked.row["id"]] = page_names(chunked.row)
         rows[chunked.row["id"]], links[chunked.row["id"]] = len(tables.document_rows), chunked.links
         tables.add_chunked(source.name, chunked)
         advance(1)
-    return resolve_links(source.name, rows, links, report)
+    return resolve_links(source.name, rows, links, names, report)

@@ -1,0 +1,1 @@
+"""Reads AsciiDoc. Start at `convert`."""

@@ -1,0 +1,1 @@
+"""Reads HTML: web pages, exports of wikis, and EPUB books. Start at `html`."""
