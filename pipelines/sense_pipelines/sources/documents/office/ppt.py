@@ -19,8 +19,22 @@ _CONTAINER = 0xF
 # A run's properties are there if its mask has one of their bits. These are their bits and sizes, in order.
 _TAB_STOPS, _STYLE, _POSITION = 0x10_0000, 0xFFFF, 0x8_0000
 _PARAGRAPH_PROPERTIES = {
-    **{0xF: 2, 0x80: 2, 0x10: 2, 0x40: 2, 0x20: 4, 0x800: 2, 0x1000: 2, 0x2000: 2, 0x4000: 2, 0x100: 2, 0x400: 2},
-    **{0x8000: 2, _TAB_STOPS: 2, 0x1_0000: 2, 0xE_0000: 2, 0x20_0000: 2},
+    0xF: 2,
+    0x80: 2,
+    0x10: 2,
+    0x40: 2,
+    0x20: 4,
+    0x800: 2,
+    0x1000: 2,
+    0x2000: 2,
+    0x4000: 2,
+    0x100: 2,
+    0x400: 2,
+    0x8000: 2,
+    _TAB_STOPS: 2,
+    0x1_0000: 2,
+    0xE_0000: 2,
+    0x20_0000: 2,
 }
 _CHARACTER_PROPERTIES = {_STYLE: 2, 0x1_0000: 2, 0x20_0000: 2, 0x40_0000: 2, 0x80_0000: 2, 0x2_0000: 2, 0x4_0000: 4}
 _CHARACTER_PROPERTIES[_POSITION] = 2

@@ -12,7 +12,9 @@ from sense_pipelines.sources.documents.wikilinks import wiki_link
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _AS_HTML = {
     **dict.fromkeys(("ac:rich-text-body", "ac:layout-cell", "ac:adf-content", "ac:caption"), "div"),
-    **{"ac:plain-text-body": "pre", "ac:task-list": "ul", "ac:task": "li"},
+    "ac:plain-text-body": "pre",
+    "ac:task-list": "ul",
+    "ac:task": "li",
 }
 _NOT_SHOWN = ("ac:task-id", "ac:task-uuid", "ac:placeholder", "ac:adf-attribute", "ac:adf-fallback")
 # The others are settings, such as a colour or a language.
