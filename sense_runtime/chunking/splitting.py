@@ -6,6 +6,7 @@ from itertools import accumulate, takewhile
 
 import regex
 
+from sense_runtime.chunking.captions import captions_of, units_start
 from sense_runtime.chunking.sections import Block, Section
 from sense_runtime.pack.model import Chunking
 from sense_runtime.text.sentences import SENTENCE_END, split_after
@@ -18,6 +19,9 @@ _RUNS = [regex.compile(rf"\X{{1,{length}}}") for length in (32, 4)] + [regex.com
 _SMALL_SHARE = 1 / 3
 # A passage's context is clipped, so only headings this short can be left to it.
 _SHORT_HEADING_TOKENS = 16
+# The most of a passage that a table's repeated header may take, and its caption and header together.
+_HEADER_SHARE = 2 / 3
+_CAPTION_SHARE = 0.55
 _COUNT_BATCH_CHARS = 200_000
 _CHARS_PER_TEXT = 20
 _MAX_CHARS_PER_TOKEN = 100
@@ -30,7 +34,8 @@ class _Piece:
     tokens: int
     block: Block
     path: tuple[str, ...]
-    is_repeated_header: bool = False
+    is_repeated: bool = False
+    """Whether it is a table's caption or header, set again above later rows."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class PassageSpan:
     end: int
     path: tuple[str, ...]
     header: str = ""
-    """The header of the table that it starts inside, to be repeated above its text."""
+    """The caption and header of the table that it starts in, to be repeated above its text."""
 
 
 class Splitter:
@@ -66,7 +71,7 @@ class Splitter:
         self._overlap = min(chunking.overlap, chunking.tokens // 2)
         self._count_batch = count_tokens
         self._block_tokens: dict[Block, int] = {}
-        self._header_tokens: dict[Block, int] = {}
+        self._table_heads: dict[Block, list[_Piece]] = {}
 
     def split(self, root: Section) -> list[PassageSpan]:
         blocks = root.all_blocks()
@@ -103,8 +108,8 @@ class Splitter:
         whole = sum(group.tokens for group in groups) <= self._limit
         merged: list[_Group] = []
         for group in groups:
-            opens_page = group.pieces[0].block.kind == "page"
-            if merged and not opens_page and (whole or self._should_merge(merged[-1], group, depth)):
+            stands_alone = group.pieces[0].block.kind == "page" or group.pieces[0].is_repeated
+            if merged and not stands_alone and (whole or self._should_merge(merged[-1], group, depth)):
                 group = _merge(merged.pop(), group)
             merged.append(group)
         return merged
@@ -116,53 +121,78 @@ class Splitter:
         return first.depth == depth and (not first.has_text or (small and second.depth == depth))
 
     def _pieces(self, section: Section) -> Iterator[_Piece]:
+        captions, heading_tokens = captions_of(self._text, section.blocks), 0
+        caption_starts = {start for spans in captions.values() for start, _ in spans}
         for block in section.blocks:
-            tokens = self._block_tokens[block]
+            tokens, room = self._block_tokens[block], self._limit
+            if block.header_end:
+                *caption, _ = self._table_heads[block] = self._table_head(block, captions[block], section.path)
+                room -= sum(piece.tokens for piece in caption) + heading_tokens
+            # A heading stays with the table under it.
+            heading_tokens = tokens if block.kind == "heading" else heading_tokens * (block.start in caption_starts)
             first = [SENTENCE_END] if block.kind == "prose" else []
             whole = _Piece(block.start, block.end, 0 if block.kind == "page" else tokens, block, section.path)
-            yield from self._subdivide(whole, [*first, _LINE_END, _WORD_END, *_RUNS])
+            yield from self._subdivide(whole, [*first, _LINE_END, _WORD_END, *_RUNS], room)
 
-    def _subdivide(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]") -> Iterator[_Piece]:
-        if piece.tokens <= self._limit or not boundaries:
+    def _table_head(self, table: Block, caption: Sequence[tuple[int, int]], path: tuple[str, ...]) -> list[_Piece]:
+        """As much of a table's caption as is worth repeating, and then its header. The units are given up last."""
+        units = [(start, end) for at, end in caption[-1:] if (start := units_start(self._text, at, end)) is not None]
+        spans = [*caption, (table.start, table.header_end), *units]
+        counts = self._count_tokens([self._text[start:end] for start, end in spans])
+        pieces = [_Piece(*span, tokens, table, path, True) for span, tokens in zip(spans, counts, strict=True)]
+        header = pieces[len(caption)]
+        choices = [*(pieces[first : len(caption)] for first in range(len(caption))), pieces[len(caption) + 1 :]]
+        room = max(_CAPTION_SHARE * self._limit - header.tokens, self._limit / 16)
+        return [*next((one for one in choices if sum(piece.tokens for piece in one) <= room), []), header]
+
+    def _subdivide(self, piece: _Piece, boundaries: "list[regex.Pattern[str]]", room: int) -> Iterator[_Piece]:
+        if piece.tokens <= room or not boundaries:
             yield piece
             return
         parts = split_after(self._text[piece.start : piece.end], boundaries[0])
         starts = accumulate(map(len, parts), initial=piece.start)
         for start, part, tokens in zip(starts, parts, self._count_tokens(parts), strict=False):
             smaller = replace(piece, start=start, end=start + len(part), tokens=tokens)
-            yield from self._subdivide(smaller, boundaries[1:])
+            yield from self._subdivide(smaller, boundaries[1:], self._limit)
 
     def _pack(self, pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
         current: list[_Piece] = []
         tokens = 0
         for piece in pieces:
             if current and (tokens + piece.tokens > self._limit or piece.block.kind == "page"):
-                moved = self._orphaned_header(current, piece)
+                moved = self._orphaned_head(current, piece)
                 yield current[: len(current) - len(moved)]
-                current = moved or self._repeated_header(piece) or self._overlap_pieces(current, piece)
-                tokens = sum(repeated.tokens for repeated in current)
+                repeated = self._repeated_head(moved, piece)
+                current = [*repeated, *moved] or self._overlap_pieces(current, piece)
+                tokens = sum(kept.tokens for kept in current)
             current.append(piece)
             tokens += piece.tokens
         if current:
             yield current
 
-    def _orphaned_header(self, current: list[_Piece], following: _Piece) -> list[_Piece]:
-        """A table's header that would end a passage. It is useless without a row, so it moves to the next one."""
-        if following.start > following.block.header_end:
+    def _orphaned_head(self, current: list[_Piece], following: _Piece) -> list[_Piece]:
+        """A table's caption and header that would end a passage. They say little without a row, so they move on."""
+        if not following.block.header_end or following.start > following.block.header_end:
             return []
-        header = [piece for piece in current if piece.block is following.block]
-        return header if sum(piece.tokens for piece in [*header, following]) <= self._limit else []
+        for start in (self._table_heads[following.block][0].start, following.block.start):
+            head = [piece for piece in current[1:] if piece.start >= start and not piece.is_repeated]
+            if sum(piece.tokens for piece in [*head, following]) <= self._limit and (
+                not head or head[0].start == start
+            ):
+                return head
+        return []
 
-    def _repeated_header(self, following: _Piece) -> list[_Piece]:
-        """The header of the table that a cut falls in, if it leaves room."""
-        block = following.block
-        if not 0 < block.header_end < following.start:
+    def _repeated_head(self, moved: list[_Piece], following: _Piece) -> list[_Piece]:
+        """What a passage that starts in a table lacks of its caption and header, as far as there is room."""
+        start = (moved or [following])[0].start
+        head = [piece for piece in self._table_heads.get(following.block, ()) if piece.end <= start]
+        if following.block.start < start < following.block.header_end:
             return []
-        if block not in self._header_tokens:
-            [self._header_tokens[block]] = self._count_tokens([self._text[block.start : block.header_end]])
-        tokens = self._header_tokens[block]
-        fits = tokens <= min(self._limit // 2, self._limit - following.tokens)
-        return [_Piece(block.start, block.header_end, tokens, block, following.path, True)] if fits else []
+        if head and head[-1].start == following.block.start and head[-1].tokens > _HEADER_SHARE * self._limit:
+            head.pop()
+        while head and sum(piece.tokens for piece in [*head, *moved, following]) > self._limit:
+            head.pop(0)
+        return head
 
     def _overlap_pieces(self, current: list[_Piece], following: _Piece) -> list[_Piece]:
         """The end of a passage to start the next with, where the cut falls inside a block."""
@@ -173,9 +203,8 @@ class Splitter:
 
     def _trimmed_span(self, group: _Group) -> PassageSpan | None:
         visible = [piece for piece in group.pieces if piece.block.kind not in ("filler", "page")]
-        header = ""
-        if len(visible) > 1 and visible[0].is_repeated_header:
-            header = self._text[visible[0].start : visible.pop(0).end].lstrip()
+        header = "".join(self._text[piece.start : piece.end] for piece in visible if piece.is_repeated).lstrip()
+        visible = [piece for piece in visible if not piece.is_repeated]
         text = self._text[visible[0].start : visible[-1].end] if visible else ""
         if not text.strip():
             return None

@@ -64,7 +64,7 @@ def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None])
 def _convert(syntax: str, file: SourceFile, data: bytes, note: Callable[[str], None]) -> Converted:
     # Each parser is imported on first use, since every command that loads a pack imports this reader.
     if syntax == "pdf":
-        from sense_pipelines.sources.documents.pdf import convert_pdf
+        from sense_pipelines.sources.documents.pdf.reader import convert_pdf
 
         return convert_pdf(data, note)
     if syntax == "docx":
