@@ -18,7 +18,7 @@ _RUNS = [regex.compile(rf"\X{{1,{length}}}") for length in (32, 4)] + [regex.com
 # A passage under this share of the limit says too little alone, and joins its neighbour if both fit.
 _SMALL_SHARE = 1 / 3
 # A passage's context is clipped, so only headings this short can be left to it.
-_SHORT_HEADING_TOKENS = 16
+_SHORT_HEADING_TOKENS = 24
 # The most of a passage that a table's repeated header may take, and its caption and header together.
 _HEADER_SHARE = 2 / 3
 _CAPTION_SHARE = 0.55

@@ -4,9 +4,10 @@ import re
 from typing import Literal
 
 from sense_pipelines.sources.decoding import UnreadableFile
+from sense_pipelines.sources.scans import IMAGE_SUFFIXES, has_ocr
 from sense_pipelines.sources.signatures import OLD_OFFICE, ZIP
 
-Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "docx"]
+Format = Literal["markdown", "text", "rst", "code", "html", "pdf", "image", "docx"]
 
 # Settings files (JSON, YAML, INI) are not among the code: they often hold secrets, or are tables.
 _CODE = """
@@ -21,10 +22,11 @@ _SUFFIXES_BY_FORMAT: dict[Format, str] = {
     "code": _CODE,
     "html": ".html .htm .xhtml",
     "pdf": ".pdf",
+    "image": IMAGE_SUFFIXES,
     "docx": ".docx",
 }
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES_BY_FORMAT.items() for suffix in suffixes.split()}
-SUFFIXES = frozenset(_FORMATS)
+SUFFIXES = frozenset(suffix for suffix, name in _FORMATS.items() if name != "image" or has_ocr())
 
 _HTML_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
 

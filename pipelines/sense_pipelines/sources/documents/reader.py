@@ -43,7 +43,7 @@ def _document(file: SourceFile, masker: FileMasker, note: Callable[[str], None])
     if not (data := file.path.read_bytes()):
         raise UnreadableFile("it holds no text")
     name, syntax = file.name, format_of(file.suffix, data)
-    if syntax == "pdf" or syntax == "docx" or syntax == "html":
+    if syntax == "pdf" or syntax == "image" or syntax == "docx" or syntax == "html":
         converted = _convert(syntax, file, data, note)
         if len(converted.text) > max(_ALWAYS_READ_CHARS, _MAX_GROWTH * len(data)):
             raise UnreadableFile(f"it repeats itself until its text is over {_MAX_GROWTH} times the size of the file")
@@ -67,6 +67,10 @@ def _convert(syntax: str, file: SourceFile, data: bytes, note: Callable[[str], N
         from sense_pipelines.sources.documents.pdf.reader import convert_pdf
 
         return convert_pdf(data, note)
+    if syntax == "image":
+        from sense_pipelines.sources.documents.pdf.reader import convert_image
+
+        return convert_image(data, note)
     if syntax == "docx":
         from sense_pipelines.sources.documents.docx import convert_docx
 

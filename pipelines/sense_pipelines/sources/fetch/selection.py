@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Reader
 from sense_pipelines.sources.names import FilePatterns
+from sense_pipelines.sources.scans import IMAGE_SUFFIXES, INSTALL_OCR
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.pack.sources import Source, TabularSource
 
@@ -85,7 +86,9 @@ class FileSelection:
             self.skip_hidden("/".join(path.parts[:depth]), is_folder=depth < len(path.parts))
         elif (suffix := path.suffix.lower()) not in self._reader.suffixes:
             kind = f"{suffix} files" if suffix else "files with no ending"
-            self.skip(name, f"a {self._spec.type} source does not read {kind}")
+            is_scan = self._spec.type == "documents" and suffix in IMAGE_SUFFIXES.split()
+            reason = f"it is a picture; {INSTALL_OCR}" if is_scan else f"a {self._spec.type} source does not read {kind}"
+            self.skip(name, reason)
         else:
             return True
         return False

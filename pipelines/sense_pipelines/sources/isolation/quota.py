@@ -25,6 +25,7 @@ class Meter:
     size: int = 0
     started: float = 0
     granted: int = 0
+    granted_memory: int = 0
     yielded: int = 0
     reported: int = 0
 
@@ -32,7 +33,7 @@ class Meter:
         self.reported = self.yielded
         content = self.size + self.granted + min(self.yielded, _MAX_GROWTH * self.size)
         seconds = Limit.READ_SECONDS.get() * (1 + content / _BYTES_PER_GRANT)
-        memory = Limit.READ_MEMORY_MB.get() * 10**6 + _MEMORY_PER_BYTE * self.size
+        memory = Limit.READ_MEMORY_MB.get() * 10**6 + _MEMORY_PER_BYTE * self.size + self.granted_memory
         self.listener(Quota(self.where, self.started + seconds, memory, is_new_file))
 
 
@@ -42,13 +43,14 @@ METER = Meter()
 def begin(where: str, size: int) -> None:
     """From here on, costs and failures belong to the file called `where`, which has `size` bytes."""
     METER.where, METER.size, METER.started = where, size, time.process_time()
-    METER.granted = METER.yielded = 0
+    METER.granted = METER.granted_memory = METER.yielded = 0
     METER.report(is_new_file=True)
 
 
-def grant(size: int) -> None:
-    """Adds time as for this many more bytes, for work that another limit already bounds."""
+def grant(size: int, *, memory: int = 0) -> None:
+    """Adds time as for this many more bytes, for work that another limit already bounds, and the memory it needs."""
     METER.granted += size
+    METER.granted_memory = max(METER.granted_memory, memory)
     METER.report(is_new_file=False)
 
 

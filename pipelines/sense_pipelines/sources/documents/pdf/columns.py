@@ -6,20 +6,21 @@ from itertools import groupby, pairwise
 from statistics import median
 
 from sense_pipelines.sources.documents.pdf.lines import Line, lines_of, runs_of
-from sense_pipelines.sources.documents.pdf.model import Page, Rule
+from sense_pipelines.sources.documents.pdf.model import Rule, Word
 
 # In font sizes. The file goes back up by less than this between the cells of a row.
 _COLUMN_HEIGHT = 14
 _MIN_COLUMN_WIDTH = 9
+_PARAGRAPH_GAP = 1.7
 _MIN_LINES = 3
 _MAX_COLUMNS = 8
 
 
-def flows_of(page: Page) -> list[list[Line]]:
-    runs = sorted(runs_of(page.words), key=lambda run: run.words[0].angle)
+def flows_of(words: Sequence[Word], rules: Sequence[Rule]) -> list[list[Line]]:
+    runs = sorted(runs_of(words), key=lambda run: run.words[0].angle)
     by_angle = (list(group) for _, group in groupby(runs, lambda run: run.words[0].angle))
     drawn = (lines_of(flow) for group in by_angle for flow in _drawn_columns(group))
-    return [flow for lines in drawn for flow in _aligned_columns(lines, page.rules)]
+    return [flow for lines in drawn for flow in _aligned_columns(lines, rules)]
 
 
 def _is_prose(line: Line) -> bool:
@@ -36,7 +37,7 @@ def _drawn_columns(runs: Sequence[Line]) -> list[list[Line]]:
             passed = [other for other in level if other.baseline <= run.baseline + run.size]
             beside = [other for other in passed if other.right < run.left or run.right < other.left]
             is_text = sum(map(_is_prose, beside)) >= max(5, 0.6 * len(passed))
-            if is_text and len(run.words) > 1 or is_text and not run.cells[0].is_figure:
+            if is_text and not run.cells[0].is_figure:
                 flows.append(current := [])
             elif run.baseline > max(other.baseline for other in flows[0]):
                 current = flows[0]
@@ -58,14 +59,17 @@ def _aligned_columns(lines: list[Line], rules: Sequence[Rule], depth: int = 0) -
         if gap is None:
             start += 1
             continue
-        first, end, gutter = _extent(lines, done, start, gap)
-        sides = [_side(lines[first:end], gutter, is_left) for is_left in (True, False)]
-        if _are_columns(*sides, gutter, rules):
-            yield from [lines[done:first]] if done < first else []
-            for side in sides[::-1] if sides[0][0].is_right_to_left else sides:
-                yield from _aligned_columns(side, rules, depth + 1)
-            done = end
-        start = max(end, start + 1)
+        gutter = gap[1] - min(gap[1] - gap[0], 3 * lines[start].size) / 2
+        extents = list(_extents(lines, done, start, gutter))
+        start = extents[-1][1]
+        for first, end in extents:
+            sides = [_side(lines[first:end], gutter, is_left) for is_left in (True, False)]
+            if _are_columns(sides[0], sides[1], gutter, rules):
+                yield from [lines[done:first]] if done < first else []
+                for side in sides[::-1] if sides[0][0].is_right_to_left else sides:
+                    yield from _aligned_columns(side, rules, depth + 1)
+                done = start = end
+                break
     yield from [lines[done:]] if done < len(lines) else []
 
 
@@ -77,21 +81,22 @@ def _staggered_gap(lines: Sequence[Line]) -> tuple[float, float] | None:
     return (left.right, right.left) if left.right < right.left else None
 
 
-def _extent(lines: Sequence[Line], done: int, start: int, gap: tuple[float, float]) -> tuple[int, int, float]:
-    """The lines around one that leave its gap free, and the place of the gutter."""
-    gutter = gap[1] - min(gap[1] - gap[0], 3 * lines[start].size) / 2
+def _extents(lines: Sequence[Line], done: int, start: int, gutter: float) -> Iterator[tuple[int, int]]:
+    """The lines around one that leave the gutter free: all of them, and then only those up to a gap across the page."""
 
     def is_free(number: int) -> bool:
         return not any(cell.left < gutter < cell.right for cell in lines[number].cells)
 
-    end = next((number for number in range(start, len(lines)) if not is_free(number)), len(lines))
+    def follows_gap(number: int) -> bool:
+        return lines[number - 1].baseline - lines[number].baseline > _PARAGRAPH_GAP * lines[number].size
+
+    end = next((number for number in range(start + 1, len(lines)) if not is_free(number)), len(lines))
     first = next((number + 1 for number in range(start - 1, done - 1, -1) if not is_free(number)), done)
-    # What stands well below both columns belongs to neither.
-    both = [n for n in range(start, end) if lines[n].right > gutter]
-    for number in range(both[-1] + 1 if both else end, end):
-        if lines[number - 1].baseline - lines[number].baseline > 3 * lines[number].size:
-            return first, number, gutter
-    return first, end, gutter
+    # What stands apart below both columns belongs to neither, unless it is more of the same.
+    both = max(number for number in range(start, end) if lines[number].right > gutter or number == start)
+    tail = next((number for number in range(both + 1, end) if follows_gap(number)), end)
+    yield first, end if end - tail >= _MIN_LINES and _reads_on(lines[tail:end]) else tail
+    yield start, next((number for number in range(start + 1, end) if follows_gap(number)), end)
 
 
 def _side(lines: Sequence[Line], gutter: float, is_left: bool) -> list[Line]:
@@ -126,4 +131,4 @@ def _reads_on(lines: Sequence[Line]) -> bool:
 
 
 def _paragraph_starts(lines: Sequence[Line]) -> set[int]:
-    return {round(line.baseline) for above, line in pairwise(lines) if above.baseline - line.baseline > 1.6 * line.size}
+    return {round(line.baseline) for above, line in pairwise(lines) if above.baseline - line.baseline > _PARAGRAPH_GAP * line.size}

@@ -35,7 +35,7 @@ def _texts(blocks: _Blocks) -> str:
 
 def _are_notes(blocks: _Blocks, table: Table, headings: Container[Paragraph]) -> bool:
     notes = [block for block in blocks if isinstance(block, Paragraph) and block not in headings]
-    is_minor = (len(note.text) <= _NOTE_CHARS or note.size < 0.95 * table.lines[-1].size for note in notes)
+    is_minor = (len(note.text) <= _NOTE_CHARS or note.size < 0.95 * table.size for note in notes)
     return len(notes) == len(blocks) <= _MAX_NOTES and all(is_minor) and not _texts(notes).endswith(":")
 
 

@@ -1,109 +1,104 @@
-"""Extracts a page's words with PDFium, in the order in which the file draws them."""
+"""Extracts what a page shows with PDFium: its words, in the order in which the file draws them, and its lines."""
 
-import ctypes
-import math
-import re
+from collections.abc import Container, Sequence
 from contextlib import closing
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
-import pypdfium2.raw as raw
 from numpy.typing import NDArray
 
 from sense_pipelines.sources.documents.pdf import native
-from sense_pipelines.sources.documents.pdf.graphics import read_rules, turned
-from sense_pipelines.sources.documents.pdf.model import Page, Style, Word
+from sense_pipelines.sources.documents.pdf.annotations import read_annotations, with_entries
+from sense_pipelines.sources.documents.pdf.characters import Characters
+from sense_pipelines.sources.documents.pdf.graphics import Graphics, read_graphics, turned
+from sense_pipelines.sources.documents.pdf.model import Box, Page, Rule, Word
+from sense_pipelines.sources.documents.pdf.visibility import hidden_words, strikes
 
-_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?:ital)?$|(?:cm|sf|ec)(?:ss)?bx|[-,.]bd?$", re.IGNORECASE)
-_ITALIC = re.compile(r"ital|obli|(?:cm|sf|ec)(?:bx)?ti|-it$", re.IGNORECASE)
-_MONOSPACE = re.compile(r"mono(?!type)|monl|courier|consol|menlo|(?:cm|sf|ec)(?:sl)?tt", re.IGNORECASE)
-_ITALIC_FLAG, _BOLD_FLAG = 1 << 6, 1 << 18
-_SPACES = [0, 9, 10, 13, 32, 0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000]
-# PDFium gives this for a hyphen that ends a line, and no line break after it.
-_LINE_END_HYPHEN = 2
-_SHIFT_POINTS = 0.6
-_MIN_SATURATION = 60
-_DIRECTION_SAMPLES = 40
+# Text that was turned into outlines takes a path for each letter or word.
+_OUTLINED_PATHS = 50
+# A scanner or an archive may stamp a few words in the margins of a scan.
+_STAMP_MARGIN = 0.08
 
 
 def read_page(page: pdfium.PdfPage) -> Page:
     with closing(page.get_textpage()) as text_page:
-        handle, count = native.address(text_page.raw), max(0, text_page.count_chars())
-        codes = np.fromiter(map(native.char_code, repeat(handle), range(count)), np.uint32, count)
-        shown = ~np.isin(codes, _SPACES)
-        if not shown.any():
-            return Page()
-        angle = _direction(handle, np.flatnonzero(shown))
-        origins = native.collect(native.char_origin, repeat(handle), range(count), shape=(count, 2), dtype=np.float64)
-        heights = origins[:, 1] * math.cos(angle) - origins[:, 0] * math.sin(angle)
-        joined = shown[1:] & shown[:-1] & (abs(np.diff(heights)) < _SHIFT_POINTS) & (codes[:-1] != _LINE_END_HYPHEN)
-        starts, ends = np.flatnonzero(shown & ~np.r_[False, joined]), np.flatnonzero(shown & ~np.r_[joined, False])
-        words = _words(handle, codes, origins, starts, ends, angle)
-    _, bottom, _, top = turned(np.array([page.get_bbox()]), angle)[0].tolist()
-    return Page(words, read_rules(page, angle), bottom, top)
+        characters = Characters(text_page)
+        graphics = read_graphics(page, characters.angle)
+        entries, struck_by_hand = read_annotations(page, characters.angle)
+        rules = sorted([*graphics.rules, *struck_by_hand])
+        words = _shown_words(page, characters, graphics, rules) if characters.shown.any() else []
+    box = Box(*turned(page.get_bbox(), characters.angle)[0].tolist())
+    is_scan = _is_scan(words, graphics, box)
+    words = with_entries(words, entries) if entries else words
+    return Page(words, graphics.rules, graphics.walls, box.bottom, box.top, is_scan)
 
 
-def _matrices(handle: int, characters: list[int]) -> NDArray[Any]:
-    shape = len(characters), 6
-    return native.collect(native.char_matrix, repeat(handle), characters, shape=shape, dtype=np.float32, struct=True)
+def _shown_words(page: pdfium.PdfPage, characters: Characters, graphics: Graphics, rules: Sequence[Rule]) -> list[Word]:
+    words, objects, colours = _words(characters)
+    if _part_words(characters, words, objects, colours, rules):
+        words, objects, colours = _words(characters)
+    struck = (word for rule, touched in strikes(words, rules) for word in touched if _is_under(word, rule))
+    dropped = hidden_words(page, characters.angle, graphics, words, objects, colours) | {word.order for word in struck}
+    return _without(words, dropped) if dropped else words
 
 
-def _direction(handle: int, characters: NDArray[Any]) -> float:
-    """The angle of most of the text, so that a turned page reads like any other."""
-    matrices = _matrices(handle, characters[:: 1 + len(characters) // _DIRECTION_SAMPLES].tolist())
-    angles, counts = np.unique(np.arctan2(matrices[:, 1], matrices[:, 0], dtype=float).round(6), return_counts=True)
-    return float(angles[counts.argmax()])
+def _words(characters: Characters) -> tuple[list[Word], list[int], NDArray[Any]]:
+    starts, ends = characters.bounds()
+    objects = characters.objects(starts)
+    colours = _colours(objects)
+    return characters.words(starts, ends, objects, colours), objects, colours
 
 
-def _words(
-    handle: int, codes: NDArray[Any], origins: NDArray[Any], starts: NDArray[Any], ends: NDArray[Any], angle: float
-) -> list[Word]:
-    first, last = starts.tolist(), ends.tolist()
-    matrices = _matrices(handle, first).astype(float)
-    angles = np.arctan2(matrices[:, 1], matrices[:, 0])
-    cos, sin, (x, y) = np.cos(angles), np.sin(angles), origins[starts].T
-    sizes = np.fromiter(map(native.char_font_size, repeat(handle), first), float)
-    sizes = abs(sizes * (matrices[:, 3] * cos - matrices[:, 2] * sin)).round(2)
-    boxes = native.collect(native.char_box, repeat(handle), last, shape=(len(last), 4), dtype=np.float32, struct=True)
-    rights = (boxes[:, 0::2] * cos[:, None]).max(axis=1) + (boxes[:, 1::2] * sin[:, None]).max(axis=1)
-    text = "".join(map(chr, np.where(codes > 0x10FFFF, 0xFFFD, codes).tolist())).replace("\x02", "-")
-    texts = [text[start : end + 1] for start, end in zip(first, last, strict=True)]
-    if ((codes >= 0xD800) & (codes < 0xE000)).any():
-        texts = [word.encode("utf-16", "surrogatepass").decode("utf-16", "replace") for word in texts]
-    columns = (
-        texts,
-        (x * cos + y * sin).tolist(),
-        rights.tolist(),
-        (y * cos - x * sin).tolist(),
-        np.where(sizes > 0, sizes, 1.0).tolist(),
-        _styles(list(map(native.char_object, repeat(handle), first))),
-        (~np.isin(codes[starts - 1], [10, 13]) & np.isin(codes[starts - 1], _SPACES)).tolist(),
-        range(len(first)),
-        (np.degrees(angles - angle).round().astype(int) % 360).tolist(),
-    )
-    return list(map(Word._make, zip(*columns, strict=True)))
+def _colours(objects: list[int]) -> NDArray[Any]:
+    return native.collect(native.object_fill, objects, shape=(len(objects), 4), dtype=np.int32)
 
 
-def _styles(objects: list[int]) -> list[Style]:
-    distinct = list(dict.fromkeys(objects))
-    fills = native.collect(native.object_fill, distinct, shape=(len(distinct), 4), dtype=np.int32)
-    coloured = (np.ptp(fills[:, :3], axis=1) > _MIN_SATURATION).tolist()
-    looks = list(
-        zip(map(native.object_font, distinct), map(native.object_render_mode, distinct), coloured, strict=True)
-    )
-    styles = {look: _style(*look) for look in set(looks)}
-    by_object = dict(zip(distinct, map(styles.__getitem__, looks), strict=True))
-    return list(map(by_object.__getitem__, objects))
+def _part_words(
+    characters: Characters, words: Sequence[Word], objects: list[int], colours: NDArray[Any], rules: Sequence[Rule]
+) -> bool:
+    """Parts each word whose font or colour changes, or that is struck out in part. Returns whether there were any."""
+    starts, ends = characters.bounds()
+    before = characters.joined.copy()
+    last = characters.objects(ends)
+    for place in np.flatnonzero((_looks(objects, colours) != _looks(last, _colours(last))).any(axis=1)):
+        inner = characters.objects(np.arange(starts[place], ends[place] + 1))
+        characters.joined[starts[place] : ends[place]] &= ~np.diff(_looks(inner, _colours(inner)), axis=0).any(axis=1)
+    for rule, touched in strikes(words, rules):
+        for word in touched:
+            edges = np.r_[characters.lefts[starts[word.order] : ends[word.order] + 1], word.right]
+            centres = (edges[1:] + edges[:-1]) / 2
+            is_struck = (rule.left < centres) & (centres < rule.right)
+            characters.joined[starts[word.order] : ends[word.order]] &= is_struck[1:] == is_struck[:-1]
+    return bool((before != characters.joined).any())
 
 
-def _style(font_address: int, render_mode: int, coloured: bool) -> Style:
-    font, buffer = ctypes.cast(font_address, raw.FPDF_FONT), ctypes.create_string_buffer(256)
-    raw.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
-    name, flags = buffer.value.decode("latin-1").rpartition("+")[2], max(0, raw.FPDFFont_GetFlags(font))
-    italic = bool(_ITALIC.search(name) or flags & _ITALIC_FLAG)
-    # PDFium estimates the weight from the stems, and often gets it wrong: only the exact value for bold is trusted.
-    bold = _BOLD.search(name) or flags & _BOLD_FLAG or raw.FPDFFont_GetWeight(font) == 700
-    is_thickened = render_mode == raw.FPDF_TEXTRENDERMODE_FILL_STROKE
-    return Style(bool(bold or is_thickened), italic, bool(_MONOSPACE.search(name)), coloured)
+def _looks(objects: list[int], colours: NDArray[Any]) -> NDArray[Any]:
+    return np.column_stack([np.fromiter(map(native.object_font, objects), np.int64, len(objects)), colours])
+
+
+def _is_under(word: Word, rule: Rule) -> bool:
+    return rule.left < (word.left + word.right) / 2 < rule.right
+
+
+def _without(words: Sequence[Word], dropped: Container[int]) -> list[Word]:
+    """A neighbour on the line takes over the room of each word that is dropped, lest the gap be taken for a column's."""
+    kept: list[Word] = []
+    gone: Word | None = None
+    for word in words:
+        last = gone or (kept[-1] if kept else None)
+        touches = last is not None and last.baseline == word.baseline and 0 <= word.left - last.left and word.left - last.right < word.size / 2
+        if word.order not in dropped:
+            kept.append(word._replace(left=gone.left, spaced=word.spaced or gone.spaced) if gone and touches else word)
+            gone = None
+        else:
+            gone = gone._replace(right=word.right) if gone and touches else word
+    return kept
+
+
+def _is_scan(words: Sequence[Word], graphics: Graphics, page: Box) -> bool:
+    if not words:
+        return bool(graphics.images) or graphics.path_count >= _OUTLINED_PATHS
+    margin = _STAMP_MARGIN * (page.top - page.bottom)
+    is_covered = sum(image.area for image in graphics.images) > 0.6 * page.area
+    return is_covered and not any(page.bottom + margin < word.baseline < page.top - margin for word in words)

@@ -24,7 +24,7 @@ class Table:
     """Empty if the first row is data."""
     rows: list[list[str]]
     columns: list[Column]
-    lines: Sequence[Line]
+    size: float
     is_header_marked: bool
     """Whether the header looks other than the rows do. If not, it may be a row of a table from the page before."""
 
@@ -35,14 +35,18 @@ def table_of(lines: Sequence[Line], rules: Sequence[Rule]) -> Table | None:
     columns = _columns([line for line in body if len(line.cells) > 1] or body, lines[:length])
     if not 1 < len(columns) <= _MAX_COLUMNS:
         return None
-    rows = _rows(body, columns, rules)
+    rows, size = _rows(body, columns, rules), lines[-1].size
     if length:
-        return Table(column_names(lines[:length], columns, rules), rows, columns, lines, True)
+        return Table(column_names(lines[:length], columns, rules), rows, columns, size, True)
     if len(rows) < 2:
         return None
-    if any(cell.is_figure for cell in lines[0].cells[1:]):
-        return Table([], rows, columns, lines, False)
-    return Table(rows[0], rows[1:], columns, lines, lines[0].style != lines[-1].style)
+    if any(cell.is_figure for cell in lines[0].cells[1:]) or rows[0][0].endswith(":"):
+        return Table([], rows, columns, size, False)
+    return Table(rows[0], rows[1:], columns, size, _is_bold(lines[0]) and not _is_bold(lines[-1]))
+
+
+def _is_bold(line: Line) -> bool:
+    return bool(line.style and line.style.bold)
 
 
 def _columns(body: Sequence[Line], header: Sequence[Line]) -> list[Column]:
@@ -124,6 +128,8 @@ def _wraps(row: _Cells, cells: _Cells, above: Line, line: Line, columns: Sequenc
     drop = (above.baseline - line.baseline) / line.size
     shared = [number for number in cells if number in row]
     if drop > 1.25 * _WRAP_SPACING or any(row[number].is_figure and cells[number].is_figure for number in shared):
+        return False
+    if 0 in shared and len(row) > 1 and row[0].text.endswith(":"):
         return False
     if drop < 0.85:
         return True

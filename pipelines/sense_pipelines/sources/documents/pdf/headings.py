@@ -34,7 +34,7 @@ class _Number(NamedTuple):
 def is_prominent(paragraph: Paragraph, body: tuple[float, Style]) -> bool:
     """Whether it is short, is no sentence, and looks other than the running text."""
     size, plain = body
-    if len(paragraph.lines) > _MAX_LINES or len(text := paragraph.text) > _MAX_CHARS:
+    if paragraph.is_code or len(paragraph.lines) > _MAX_LINES or len(text := paragraph.text) > _MAX_CHARS:
         return False
     style = paragraph.style or plain
     is_bold, is_slanted = style.bold > plain.bold, style.italic > plain.italic
@@ -92,16 +92,16 @@ def heading_levels(
 
 def _bookmarked(pages: Sequence[Sequence[Paragraph]], bookmarks: Sequence[Bookmark]) -> Iterator[tuple[Paragraph, int]]:
     """The paragraphs that bookmarks name. A bookmark often leaves out its heading's number."""
-    by_page: dict[int, dict[str, int]] = {}
+    by_page: dict[int, dict[str, list[int]]] = {}
     for bookmark in bookmarks:
-        by_page.setdefault(bookmark.page, {})[_key(bookmark.text)] = bookmark.level
+        by_page.setdefault(bookmark.page, {}).setdefault(_key(bookmark.text), []).append(bookmark.level)
     for number, page in enumerate(pages):
         names = by_page.get(number, {})
         for paragraph in (one for one in page if names and len(one.lines) <= _MAX_LINES):
             label = _NUMBERED.match(paragraph.text)
             keys = _key(paragraph.text), _key(paragraph.text[label.end() if label else 0 :])
-            if key := next((key for key in keys if key and key in names), None):
-                yield paragraph, names.pop(key)
+            if key := next((key for key in keys if key and names.get(key)), None):
+                yield paragraph, names[key].pop(0)
 
 
 def _key(text: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
+from sense_pipelines.sources.documents.pdf.bidi import logical_order
 from sense_pipelines.sources.documents.pdf.model import Word
 
 # In font sizes.
@@ -11,11 +12,15 @@ _SPACE = 0.14
 _RAISED, _LOWERED = 0.15, 0.08
 # These read the same on the line as above it.
 _PLAIN_WHEN_RAISED = regex.compile(r"(?:st|nd|rd|th|er|re|e|ème|TM|SM|[^\p{L}\d+\u2212-]+)\W*")
+_EXPRESSION = regex.compile(r"^\w+[+\u2212/-]\w+$")
+_SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def line_text(words: Sequence[Word]) -> str:
-    """A raised part follows `^`, as in `10^5`. A lowered one follows `_` if it would run into its base: `V_max`, `CO2`."""
+    """Gives `10^5`, `x^(n+1)`, `H₂O` and `V_max`."""
     base = words[0]
+    if all(word.spaced and word.baseline == base.baseline for word in words[1:]):
+        return logical_order(" ".join([word.text for word in words]))
     if words[1:] and base.size < words[1].size and _shift(base, words[1]) > 0:
         base = words[1]
     parts: list[str] = []
@@ -27,11 +32,14 @@ def line_text(words: Sequence[Word]) -> str:
             parts.append(" ")
         if shift > 0 and shift != last_shift and not _PLAIN_WHEN_RAISED.fullmatch(word.text):
             parts.append("^")
-        elif shift < 0 and shift != last_shift and not is_apart and last.text[-1].isdigit() == word.text[0].isdigit():
+            word = word._replace(text=f"({word.text})") if _EXPRESSION.search(word.text) else word
+        elif shift < 0 and word.text.isdigit():
+            word = word._replace(text=word.text.translate(_SUBSCRIPT_DIGITS))
+        elif shift < 0 and shift != last_shift and not is_apart and word.text[0].isalnum():
             parts.append("_")
         parts.append(word.text)
         base, last, last_shift = base if shift else word, word, shift
-    return "".join(parts)
+    return logical_order("".join(parts))
 
 
 def _shift(word: Word, base: Word) -> int:

@@ -10,6 +10,7 @@ from statistics import median
 
 import regex
 
+from sense_pipelines.sources.documents.pdf.bidi import is_right_to_left
 from sense_pipelines.sources.documents.pdf.inline import line_text
 from sense_pipelines.sources.documents.pdf.model import Style, Word
 
@@ -60,9 +61,9 @@ class Line:
         self.baseline: float = typical.baseline
         self.size: float = typical.size
 
-    @property
+    @cached_property
     def is_right_to_left(self) -> bool:
-        return False
+        return is_right_to_left("".join([cell.text for cell in self.cells]))
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -70,7 +71,7 @@ class Line:
 
     @cached_property
     def text(self) -> str:
-        return " ".join(cell.text for cell in self.cells)
+        return " ".join(cell.text for cell in (self.cells[::-1] if self.cells[1:] and self.is_right_to_left else self.cells))
 
     @cached_property
     def style(self) -> Style | None:
@@ -149,7 +150,14 @@ def _cells(words: Sequence[Word], size: float) -> list[Cell]:
     if len(words) >= _JUSTIFIED_WORDS and (usual := median(gaps)) < _STRETCHED_SPACE * size:
         is_prose = sum(word.text[0].islower() for word in words) > len(words) / 2
         widest = max(widest, 1.4 * usual) if is_prose else widest
-    cuts = [n for n, gap in enumerate(gaps, 1) if _is_cut(words[n - 1].text, words[n].text, gap, widest, size)]
+        # Some typesetters stretch the space after a sentence further.
+        gaps = [gap / 2 if is_prose and word.text[-1] in ".:?!" else gap for word, gap in zip(words, gaps, strict=False)]
+    cuts = []
+    for number, gap in enumerate(gaps, 1):
+        last, word = words[number - 1], words[number]
+        # Words that the file does not draw one after the other need less of a gap.
+        if _is_cut(last.text, word.text, gap, widest if abs(word.order - last.order) <= _MARK_WORDS else 0.7 * size, size):
+            cuts.append(number)
     is_close = gaps[0] < _MARKER_GAP * size or (len(cuts) == 1 and len(words[0].text) == 1)
     is_item = cuts[:1] == [1] and is_close and _MARKER.fullmatch(words[0].text)
     cuts = cuts[1:] if is_item and not _FIGURE.fullmatch(words[1].text) else cuts

@@ -41,7 +41,7 @@ class _Edge:
             count = 0
             while count < min(_EDGE_LINES, len(lines) - 1) and self._recurs(lines[count], number):
                 count += 1
-            while count and not _is_set_apart(lines[count - 1], lines[count]):
+            while count and not _is_set_apart(lines[count - 1], lines[count : count + 3]):
                 count -= 1
             yield from (line for line in lines[:count] if not self._opens_part(line, number))
             if len(lines) == 1 and len(self._lines) > 1 and _PAGE_NUMBER.fullmatch(_pattern(lines[0])):
@@ -98,8 +98,10 @@ def _counts_pages(line: Line) -> bool:
     return bool(_PAGE_NUMBER.fullmatch(_pattern(line)) or (line.cells[1:] and line.cells[-1].text.isdigit()))
 
 
-def _is_set_apart(line: Line, inner: Line) -> bool:
-    """A table's header, which each page repeats, stands close to a row with as many cells."""
-    distance = abs(line.baseline - inner.baseline) / min(line.size, inner.size)
-    is_row = len(line.cells) > 1 and len(inner.cells) >= len(line.cells) - 1 and len(inner.cells) > 1
-    return distance > (_ROW_SPACING if is_row else 1 if _pattern(line) == "#" else _SET_APART)
+def _is_set_apart(line: Line, inner: Sequence[Line]) -> bool:
+    """A table's header, which each page repeats, stands close to a row with about as many cells."""
+    distances = [abs(line.baseline - other.baseline) / min(line.size, other.size) for other in inner]
+    has_row = any(len(other.cells) >= max(2, len(line.cells) - 1) for other in inner)
+    is_header = len(line.cells) > 1 and has_row and inner[0].baseline < line.baseline
+    is_row = len(line.cells) > 1 and len(inner[0].cells) == len(line.cells)
+    return distances[0] > (_ROW_SPACING if is_header or is_row else 1 if _pattern(line) == "#" else _SET_APART)

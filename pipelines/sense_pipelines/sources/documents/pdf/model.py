@@ -36,13 +36,35 @@ class Rule(NamedTuple):
     right: float
 
 
+class Wall(NamedTuple):
+    """A vertical line."""
+
+    x: float
+    bottom: float
+    top: float
+
+
+class Box(NamedTuple):
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.top - self.bottom)
+
+
 @dataclass
 class Page:
     words: list[Word] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     """In order of height."""
+    walls: list[Wall] = field(default_factory=list)
     bottom: float = 0
     top: float = 0
+    is_scan: bool = False
+    """Whether what it shows is a picture, with no text to go with it."""
 
 
 class Bookmark(NamedTuple):

@@ -7,7 +7,7 @@ fraction of what it does through pypdfium2's typed bindings.
 import ctypes
 from collections import deque
 from collections.abc import Callable, Iterable
-from ctypes import c_double, c_int, c_size_t, c_uint, c_void_p
+from ctypes import c_double, c_int, c_size_t, c_uint, c_ulong, c_void_p
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,14 @@ object_bounds = _bind(raw.FPDFPageObj_GetBounds, c_int, *[c_void_p] * 5)
 object_fill = _bind(raw.FPDFPageObj_GetFillColor, c_int, *[c_void_p] * 5)
 object_font = _bind(raw.FPDFTextObj_GetFont, c_size_t, c_void_p)
 object_render_mode = _bind(raw.FPDFTextObj_GetTextRenderMode, c_int, c_void_p)
+object_mark_count = _bind(raw.FPDFPageObj_CountMarks, c_int, c_void_p)
+object_mark = _bind(raw.FPDFPageObj_GetMark, c_size_t, c_void_p, c_ulong)
+form_object = _bind(raw.FPDFFormObj_GetObject, c_size_t, c_void_p, c_ulong)
+path_draw_mode = _bind(raw.FPDFPath_GetDrawMode, c_int, *[c_void_p] * 3)
+path_segment_count = _bind(raw.FPDFPath_CountSegments, c_int, c_void_p)
+path_segment = _bind(raw.FPDFPath_GetPathSegment, c_size_t, c_void_p, c_int)
+segment_point = _bind(raw.FPDFPathSegment_GetPoint, c_int, *[c_void_p] * 3)
+segment_type = _bind(raw.FPDFPathSegment_GetType, c_int, c_void_p)
 
 
 def collect(

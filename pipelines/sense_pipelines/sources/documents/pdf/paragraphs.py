@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 
 import regex
 
@@ -16,13 +17,15 @@ from sense_pipelines.sources.documents.pdf.model import Rule, Style
 _TIGHT_SPACING = 1.35
 _MAX_SPACING = 2.5
 _SPACING_SLACK = 1.12
+_PROSE_WIDTH = 16
 # A line that fills this share of its paragraph's width was wrapped. A shorter one was ended on purpose.
 _WRAPPED_SHARE = 0.75
+_MAX_INDENT = 80
 _ITEM = regex.compile(r"(?:[-*•◦▪●■☐☑☒\u2013]|\^?\(?\d{1,2}[.)]|\(\p{L}\)|\^\d+)\s")
 _OPENS_PART = regex.compile(r"(?:\p{Lu}\p{L}+ )?\d{1,3}[A-Z]?\.[\d.]* ")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001\u3002\uff0c]{2}")
 # Stands for a hyphen at a line's end until the whole text is known. Unicode reserves it for such use.
-_BREAK = "\ufdd0"
+_BREAK = "\ufde0"
 _SPLIT_WORD = regex.compile(rf"(?r)(-?)(\p{{L}}*){_BREAK}(?=(\p{{L}}*)(-?))")
 _WORD = regex.compile(rf"[\p{{L}}{_BREAK}-]+")
 
@@ -32,16 +35,33 @@ class Paragraph:
     lines: list[Line]
     is_centred: bool = False
     is_underlined: bool = False
+    is_code: bool = False
 
     @cached_property
     def text(self) -> str:
         left, right = min(line.left for line in self.lines), max(line.right for line in self.lines)
         text = self.lines[0].text
+        # Short lines that each start anew are a list or an address.
+        is_prose = right - left > _PROSE_WIDTH * self.size or any(line.text[0].islower() for line in self.lines[1:])
         for above, line in pairwise(self.lines):
-            is_full = above.right - left >= _WRAPPED_SHARE * (right - left)
-            is_wrapped = (is_full or line.text[0].islower()) and not _ITEM.match(line.text)
+            is_full = (right - above.left if above.is_right_to_left else above.right - left) >= _WRAPPED_SHARE * (right - left)
+            runs_on = is_prose or above.text[-1] == "-" or _UNSPACED.match(above.text[-1] + line.text[0])
+            is_wrapped = ((is_full and runs_on) or line.text[0].islower()) and not _ITEM.match(line.text)
             text = unwrapped(text, line.text) if is_wrapped else f"{text}\n{line.text}"
         return text
+
+    @property
+    def verbatim(self) -> str:
+        """Its lines with their indents and runs of spaces, for type whose letters are all as wide."""
+        words = [word for line in self.lines for word in line.words]
+        left, pitch = min(word.left for word in words), median((w.right - w.left) / len(w.text) for w in words)
+        rows = []
+        for above, line in zip([self.lines[0], *self.lines], self.lines, strict=False):
+            rows += ["", ""] if above.baseline - line.baseline > 2 * line.size else [""]
+            for word in line.words:
+                column = min(round((word.left - left) / max(pitch, 1)), len(rows[-1]) + _MAX_INDENT)
+                rows[-1] += " " * max(column - len(rows[-1]), word.spaced and bool(rows[-1])) + word.text
+        return "\n".join(rows)
 
     @property
     def size(self) -> float:
@@ -98,7 +118,7 @@ def paragraphs_of(
 ) -> Iterator[Paragraph]:
     """`left` and `right` are the edges of the column that the lines stand in."""
     groups: list[list[Line]] = []
-    for line in lines:
+    for line in (part for whole in lines for part in _unlike_parts(whole)):
         if groups and _continues(groups[-1], line, spacing, right):
             groups[-1].append(line)
         else:
@@ -109,6 +129,12 @@ def paragraphs_of(
         yield Paragraph(group, is_centred, len(group) == 1 and _is_underlined(group[0], rules))
 
 
+def _unlike_parts(line: Line) -> list[Line]:
+    """A heading may share its line with small print."""
+    parts = [Line(cell.words) for cell in line.cells] if line.cells[1:] else []
+    return parts if parts and len(parts[0].text) > 3 and parts[0].size > 1.25 * parts[-1].size else [line]
+
+
 def _is_underlined(line: Line, rules: Sequence[Rule]) -> bool:
     under = rules[bisect_left(rules, (line.baseline - line.size / 3,)) : bisect_left(rules, (line.baseline + 0.5,))]
     return any(abs(rule.left - line.left) + abs(rule.right - line.right) < line.size for rule in under)
@@ -116,7 +142,7 @@ def _is_underlined(line: Line, rules: Sequence[Rule]) -> bool:
 
 def _continues(group: Sequence[Line], line: Line, spacing: float, right: float) -> bool:
     above = group[-1]
-    if above.baseline - line.baseline > spacing * line.size or abs(above.size - line.size) > 0.1 * above.size:
+    if not 0 < above.baseline - line.baseline <= spacing * line.size or abs(above.size - line.size) > 0.1 * above.size:
         return False
     if line.left > above.right or line.right < above.left:
         return False

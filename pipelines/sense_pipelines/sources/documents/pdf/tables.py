@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from statistics import median
 
 from sense_pipelines.sources.documents.pdf.grid import Table, table_of
-from sense_pipelines.sources.documents.pdf.lines import Line
+from sense_pipelines.sources.documents.pdf.lines import WIDE_SPACE, Cell, Line
 from sense_pipelines.sources.documents.pdf.model import Rule
 
 _ROW_SPACING = 4.2
@@ -19,6 +20,7 @@ _CLAUSE_NUMBER = re.compile(
 
 def split_tables(lines: Sequence[Line], rules: Sequence[Rule]) -> Iterator[Table | Sequence[Line]]:
     """Yields each table of a flow, and the lines between them."""
+    _part_close_cells(lines)
     done = start = 0
     while start < len(lines):
         if len(lines[start].cells) == 1:
@@ -27,12 +29,35 @@ def split_tables(lines: Sequence[Line], rules: Sequence[Rule]) -> Iterator[Table
         end = _table_end(lines, start)
         first = _header_start(lines, done, start, end)
         rows = [line for line in lines[start:end] if len(line.cells) > 1]
-        if rows[1:] and not all(map(_is_clause, rows)) and (table := table_of(lines[first:end], rules)):
+        if rows[1:] and not all(_is_clause(row) or _is_field(row) for row in rows) and (table := table_of(lines[first:end], rules)):
             yield from [lines[done:first]] if done < first else []
             yield table
             done = end
         start = end
     yield from [lines[done:]] if done < len(lines) else []
+
+
+def _part_close_cells(lines: Sequence[Line]) -> None:
+    """Parts cells that are little more than a space apart, where the gap goes on from a neighbouring row's."""
+    for ordered in (lines, lines[::-1]):
+        for row, line in pairwise(ordered):
+            if len(row.cells) > 1 and abs(_drop(row, line)) < _HEADER_SPACING:
+                line.cells = [part for cell in line.cells for part in _parts(cell, row, line.size)]
+
+
+def _parts(cell: Cell, row: Line, size: float) -> Iterator[Cell]:
+    gaps, start = [word.left - last.right for last, word in pairwise(cell.words)], 0
+    if gaps and max(gaps) > WIDE_SPACE * size:
+        # Justified text has all its spaces wide.
+        space = min(gap for gap in gaps if gap > 0.1 * size) if len(gaps) > 3 else 0
+        for number, gap in enumerate(gaps, 1):
+            last, word = cell.words[number - 1 : number + 1]
+            is_wide = gap > max(WIDE_SPACE * size, 1.4 * space) and not word.style.monospace
+            in_gutter = any(a.right < word.left - gap / 2 < b.left for a, b in pairwise(row.cells))
+            if is_wide and in_gutter and any(map(str.isalnum, last.text)) and any(map(str.isalnum, word.text)):
+                yield Cell(cell.words[start:number])
+                start = number
+    yield Cell(cell.words[start:]) if start else cell
 
 
 def _drop(above: Line, line: Line) -> float:
@@ -48,6 +73,11 @@ def _is_clause(line: Line) -> bool:
     return (
         len(line.cells) == 2 and bool(_CLAUSE_NUMBER.fullmatch(line.cells[0].text)) and line.cells[1].text[0].isalpha()
     )
+
+
+def _is_field(line: Line) -> bool:
+    """Whether it is a label and its value, as in a form."""
+    return len(line.cells) == 2 and line.cells[0].text.endswith(":")
 
 
 def _table_end(lines: Sequence[Line], start: int) -> int:
@@ -66,8 +96,10 @@ def _table_end(lines: Sequence[Line], start: int) -> int:
             continue
         crossed = [cell for cell in row.cells if line.left < cell.right and cell.left < line.right]
         is_label = line.left < row.cells[0].right
+        rows = [row, *(other for other in lines[number + 1 : number + 4] if other.cells[1:])]
+        is_heading = line.size > 1.2 * max(other.size for other in rows)
         runs_across = line.right > row.cells[1].centre if figures else len(crossed) > 1
-        if line.size > 1.2 * max(word.size for word in row.words) or (is_label and runs_across):
+        if is_heading or (is_label and runs_across):
             break
         is_wrapped = drop < _WRAP_SPACING and (not is_label or line.text[0].islower()) and len(crossed) < 2
         if number == end and (is_wrapped or line.cells[0].is_figure and not is_label and drop < _HEADER_SPACING):

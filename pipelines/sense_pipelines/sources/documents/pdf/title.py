@@ -21,7 +21,7 @@ _LEGAL_FORM = regex.compile(
 # A form says under each blank what belongs in it.
 _NAME_LABEL = regex.compile(r"\((?:\w+ )?name of ", regex.IGNORECASE)
 _YEAR = regex.compile(r"(?<![\d-])(?:19[5-9]|20\d)\d(?![\w-])")
-_PERIOD = regex.compile(r"\b(?:year|quarter|period|months|fiscal|date|report|Q[1-4])\b|\bFY", regex.IGNORECASE)
+_PERIOD = regex.compile(r"\b(?:year|quarter|period|months|fiscal|report|Q[1-4])\b|\bFY", regex.IGNORECASE)
 _DEFAULT_TITLE = regex.compile(
     r"\(?(?:untitled|anonymous|unspecified).*|microsoft \w+ - .*|.*\.\w{3,4}|\P{L}*|(?:\w+ )?(?:document|presentation) ?\d*",
     regex.IGNORECASE,
@@ -56,7 +56,7 @@ def cover_title(pages: Sequence[Sequence[Line]], body: tuple[float, Style]) -> s
     short = [line for line in cells if len(line.words) <= _MAX_WORDS]
     prominent = [line for line in short if is_prominent(Paragraph([line]), body)]
     labelled = [line for line, below in pairwise(cells) if _NAME_LABEL.match(below.text)]
-    owners = labelled[:1] or [line for line in prominent if _LEGAL_FORM.fullmatch(line.text)]
+    owners = labelled[:1] or [line for line in prominent if _LEGAL_FORM.fullmatch(line.text) and line.size >= LARGER * body[0]]
     periods = (line.text for line in cells if len(line.words) <= 1.5 * _MAX_WORDS and _PERIOD.search(line.text))
     period = next((text for text in periods if _YEAR.search(text) and text[-1] != "."), None)
     if not owners or not period:
