@@ -19,8 +19,8 @@ _SPACES = [9, 32, 0xA0, *range(0x2000, 0x200B), 0x202F, 0x3000]
 # PDFium gives this for a hyphen that ends a line, and no line break after it.
 _LINE_END_HYPHEN = 2
 _SHIFT_POINTS = 0.6
-# In heights of a line.
-_WORD_GAP, _CELL_GAP = 0.12, 0.3
+# In font sizes.
+_WORD_GAP = 0.17
 _MIN_SATURATION = 60
 _DIRECTION_SAMPLES = 40
 
@@ -57,8 +57,7 @@ class Characters:
         """`objects` and `colours` are those of each word's first character."""
         matrices = self._collect(native.char_matrix, starts, 6)
         angles = np.arctan2(matrices[:, 1], matrices[:, 0])
-        scales = matrices[:, 3] * np.cos(angles) - matrices[:, 2] * np.sin(angles)
-        sizes = abs(np.fromiter(map(native.char_font_size, repeat(self._handle), self._indices[starts].tolist()), float) * scales)
+        sizes = self._sizes(starts, matrices)
         boxes = self._collect(native.char_box, ends, 4)
         rights = (boxes[:, 0::2] * np.cos(angles)[:, None]).max(axis=1) + (boxes[:, 1::2] * np.sin(angles)[:, None]).max(axis=1)
         # A font that is drawn by procedures of its own may state any size.
@@ -78,6 +77,11 @@ class Characters:
             (np.degrees(angles - self.angle).round().astype(int) % 360).tolist(),
         )
         return list(map(tuple.__new__, repeat(Word), zip(*columns, strict=True)))
+
+    def _sizes(self, places: NDArray[Any], matrices: NDArray[Any]) -> NDArray[Any]:
+        stated = np.fromiter(map(native.char_font_size, repeat(self._handle), self._indices[places].tolist()), float)
+        a, b, c, d = matrices[:, :4].T
+        return np.asarray(abs(stated * (a * d - b * c)) / np.hypot(a, b).clip(1e-9))
 
     def _texts(self, starts: NDArray[Any], ends: NDArray[Any], fonts: list[Font]) -> list[str]:
         text = self._text.replace(chr(_LINE_END_HYPHEN), "-")
@@ -105,12 +109,12 @@ class Characters:
         boxes = turned(self._collect(native.char_box, self._indices, 4), self.angle)
         order, is_moved = visual_order(self._text, boxes, self.baselines)
         self._indices, self._codes, self.shown = order, self._codes[order], self.shown[order]
-        self.lefts, self.baselines = np.where(is_moved, boxes[order, 0], self.lefts[order]), self.baselines[order]
+        origins = self.lefts[order]
+        self.lefts, self.baselines = np.where(is_moved, boxes[order, 0], origins), self.baselines[order]
         self._text = "".join(map(self._text.__getitem__, order.tolist()))
-        left, bottom, right, top = boxes[order].T
-        # Where the file has spaces of its own, a small gap is only a joint between two letters.
-        widest = (_CELL_GAP if (is_moved & ~self.shown).any() else _WORD_GAP) * (top - bottom)
-        return np.asarray(is_moved[1:] & (left[1:] - right[:-1] > widest[1:]))
+        left, _, right, _ = boxes[order].T
+        sizes = self._sizes(np.arange(len(order)), self._collect(native.char_matrix, np.arange(len(order)), 6))
+        return np.asarray(is_moved[1:] & (np.minimum(left, origins)[1:] - right[:-1] > _WORD_GAP * sizes[1:]))
 
 
 def _fonts(objects: list[int], colours: NDArray[Any]) -> list[Font]:

@@ -15,7 +15,7 @@ _MAX_CHARS = 160
 _MAX_LINES = 4
 _SENTENCE_WORDS = 7
 _MIN_BOOKMARKS = 3
-_NUMBERED = regex.compile(r"(?:(\p{Lu}\p{L}+) )?(\d{1,3}[A-Z]?(?:\.\d{1,2})*|[IVX]{1,5})(?:[.:\u2013\u2014]|\s|$)")
+_NUMBERED = regex.compile(r"(?:(\p{Lu}\p{L}+) |(?!\d{3}|\d+[A-Z]))(\d{1,3}[A-Z]?(?:\.\d{1,2})*|[IVX]{1,5})(?:[.:\u2013\u2014]|\s|$)")
 _CAPTION = regex.compile(r"(?:table|tab\.|figure|fig\.|listing|chart|source|tabelle|tableau|tabla)[ :]+\w*\d", regex.I)
 _NOT_A_NAME = regex.compile(r"^(?:[•◦▪●☐☑☒*^/$€£\"“]|\p{Ll}+ |\(.*\)$|\[.*\]$)|[,;]$|@|://|___")
 _LETTERS = regex.compile(r"\p{L}.*\p{L}", regex.DOTALL)
@@ -41,7 +41,7 @@ def is_prominent(paragraph: Paragraph, body: tuple[float, Style]) -> bool:
     if paragraph.size < 0.85 * size:
         stands_out = is_bold and paragraph.is_centred and text.isupper()
     elif style.coloured > plain.coloured:
-        stands_out = is_bold or is_slanted or not paragraph.is_underlined  # Otherwise it is a link.
+        stands_out = is_bold or is_slanted or not (paragraph.is_underlined or paragraph.lines[1:])  # Or it is a link.
     else:
         stands_out = (
             is_bold or is_slanted or paragraph.is_underlined or (text.isupper() and bool(_NUMBERED.match(text)))

@@ -15,6 +15,8 @@ _NEARBY_PAGES = 3
 _SET_APART = 1.7
 _ROW_SPACING = 3
 _NUMBER = re.compile(r"\d{1,9}")
+_FOOTER_CHARS = 80
+_ENDS_IN_NUMBER = re.compile(r" \d{1,4}$")
 _CONTINUED = re.compile(r"\(\w+\.?\)$")
 _ROMAN = re.compile(r"(?=.)x{0,3}(?:ix|iv|v?i{0,3})")
 _PAGE_NUMBER = re.compile(r"\W*(?:\w{1,6}\W{1,2})?#(?: ?(?:/|\w{1,3}) ?#)?\W*")
@@ -95,7 +97,7 @@ def _pattern(line: Line) -> str:
 
 def _counts_pages(line: Line) -> bool:
     """A page that was printed from the web has its footer wherever its text ends."""
-    return bool(_PAGE_NUMBER.fullmatch(_pattern(line)) or (line.cells[1:] and line.cells[-1].text.isdigit()))
+    return bool(_PAGE_NUMBER.fullmatch(_pattern(line)) or (len(line.text) < _FOOTER_CHARS and _ENDS_IN_NUMBER.search(line.text)))
 
 
 def _is_set_apart(line: Line, inner: Sequence[Line]) -> bool:

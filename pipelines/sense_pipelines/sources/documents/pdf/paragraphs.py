@@ -137,7 +137,7 @@ def _unlike_parts(line: Line) -> list[Line]:
 
 def _is_underlined(line: Line, rules: Sequence[Rule]) -> bool:
     under = rules[bisect_left(rules, (line.baseline - line.size / 3,)) : bisect_left(rules, (line.baseline + 0.5,))]
-    return any(abs(rule.left - line.left) + abs(rule.right - line.right) < line.size for rule in under)
+    return any(abs(rule.left - line.cells[-1].left) + abs(rule.right - line.right) < line.size for rule in under)
 
 
 def _continues(group: Sequence[Line], line: Line, spacing: float, right: float) -> bool:

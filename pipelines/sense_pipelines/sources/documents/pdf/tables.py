@@ -53,7 +53,10 @@ def _parts(cell: Cell, row: Line, size: float) -> Iterator[Cell]:
         for number, gap in enumerate(gaps, 1):
             last, word = cell.words[number - 1 : number + 1]
             is_wide = gap > max(WIDE_SPACE * size, 1.4 * space) and not word.style.monospace
-            in_gutter = any(a.right < word.left - gap / 2 < b.left for a, b in pairwise(row.cells))
+            in_gutter = any(
+                a.right < word.left - gap / 2 < b.left and min(abs(b.left - word.left), abs(a.right - last.right)) < size
+                for a, b in pairwise(row.cells)
+            )
             if is_wide and in_gutter and any(map(str.isalnum, last.text)) and any(map(str.isalnum, word.text)):
                 yield Cell(cell.words[start:number])
                 start = number
