@@ -28,9 +28,13 @@ def decode(data: bytes, encoding: str | None, note: Callable[[str], None]) -> st
 def _convert(kind: Format, data: bytes, encoding: str | None, note: Callable[[str], None]) -> Converted:
     match kind:
         case "pdf":
-            from sense_pipelines.sources.documents.pdf import convert_pdf
+            from sense_pipelines.sources.documents.pdf.reader import convert_pdf
 
             return convert_pdf(data, note)
+        case "image":
+            from sense_pipelines.sources.documents.pdf.reader import convert_image
+
+            return convert_image(data, note)
         case "docx":
             from sense_pipelines.sources.documents.word.docx import convert_docx
 

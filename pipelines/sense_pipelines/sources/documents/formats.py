@@ -4,13 +4,14 @@ import re
 from typing import Literal
 
 from sense_pipelines.sources.decoding import UnreadableFile
+from sense_pipelines.sources.scans import IMAGE_SUFFIXES, has_ocr
 from sense_pipelines.sources.signatures import OLD_OFFICE, ZIP
 from sense_runtime.chunking.code import CODE_SUFFIXES
 
 OfficeFormat = Literal["doc", "odp", "odt", "ppt", "pptx", "rtf"]
 Format = (
     Literal["markdown", "text", "rst", "code", "asciidoc", "html", "mail", "notebook", "subtitles"]
-    | Literal["pdf", "docx", "epub"]
+    | Literal["pdf", "image", "docx", "epub"]
     | OfficeFormat
 )
 
@@ -34,12 +35,13 @@ _SUFFIXES_BY_FORMAT: dict[Format, str] = {
     "notebook": ".ipynb",
     "subtitles": ".vtt .srt",
     "pdf": ".pdf",
+    "image": IMAGE_SUFFIXES,
     "rtf": ".rtf",
     **_CONTAINERS,
 }
 _FORMATS = {suffix: name for name, suffixes in _SUFFIXES_BY_FORMAT.items() for suffix in suffixes.split()}
-SUFFIXES = frozenset(_FORMATS)
-PAGE_SUFFIXES = SUFFIXES - frozenset(_CODE.split())
+SUFFIXES = frozenset(suffix for suffix, name in _FORMATS.items() if name != "image" or has_ocr())
+PAGE_SUFFIXES = SUFFIXES - frozenset(CODE_SUFFIXES)
 
 _TEXT_STARTS: dict[Format, re.Pattern[bytes]] = {
     "html": re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)|\s*<(?:p|h\d|ac:)(?s:.*)</ac:", re.IGNORECASE),
