@@ -13,6 +13,8 @@ from sense_runtime.errors import suggest
 from sense_runtime.pack.base import Spec
 from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, parse_dsn
 
+_CELL_RANGE = r"^[A-Za-z]{1,3}[1-9][0-9]{0,8}:[A-Za-z]{1,3}([1-9][0-9]{0,8})?$"
+
 
 class Source(Spec):
     type: str
@@ -103,6 +105,14 @@ class TableSpec(Spec):
     """What the table holds. Agents are shown it, and one of up to three words is another name for the table."""
     may_be_empty: bool = False
     """Release the table without rows even if the live build has some."""
+    ranges: list[Annotated[str, Field(pattern=_CELL_RANGE)]] = Field(default_factory=list)
+    """For a sheet or CSV file: the cells of each table on it, such as `A1:D9`, or `A12:D` for all rows from 12."""
+    header_rows: int | None = Field(default=None, ge=0, le=20)
+    """For a sheet or CSV file: how many rows the header has, below any title."""
+    totals: Literal["keep", "drop"] | None = None
+    """For a sheet or CSV file: `keep` loads every row of totals, and `drop` also leaves out the doubtful ones."""
+    titles: Literal["keep", "drop"] | None = None
+    """For a sheet or CSV file: whether rows with a single cell are data (`keep`) or section titles (`drop`)."""
 
 
 class TabularSource(Source):
@@ -156,7 +166,7 @@ class PostgresSource(TabularSource):
 
 
 class TablesSource(TextSource, TabularSource):
-    """Files of rows: CSV, TSV, xlsx, Parquet, JSON and JSON Lines."""
+    """Files of rows: CSV, TSV, Excel and OpenDocument workbooks, Parquet, JSON and JSON Lines."""
 
     type: Literal["tables"]
 
@@ -173,7 +183,7 @@ class RecordFields(Spec):
     title: str = "title"
     """The field that holds its title."""
     text: str = "text"
-    """The field that holds its text."""
+    """The field that holds its text. With a path such as `sections.body`, each object at that path is a record."""
     importance: str = "importance"
     """The field that holds its importance, from 0 to 1. A record without one gets 0.5."""
 

@@ -1,4 +1,4 @@
-"""Loads the English word lists in word_lists.json, such as the spellings of null and the names of secrets."""
+"""Loads the word lists in `languages/`, such as the spellings of null and the names of secrets."""
 
 from sense_runtime.text.language import WordLists
 

@@ -12,6 +12,7 @@ from sense_pipelines.sources.files.json.normalization import Node, normalize
 from sense_pipelines.sources.files.json.parser import Record, read_objects
 from sense_pipelines.sources.files.json.record_files import record_files
 from sense_pipelines.sources.files.json.schema import infer_schema
+from sense_pipelines.sources.files.layout.tables import COLUMNS_PER_TABLE
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names, unused_name
@@ -20,8 +21,6 @@ from sense_runtime.limits import Limit
 
 # Such as Sheet1 or Tabelle2, which say nothing without their file's name.
 _DEFAULT_SHEET = re.compile(r"[^\W\d]+ ?\d\d?|Sheet")
-# A table takes as long to load as this many columns.
-_COLUMNS_PER_TABLE = 10
 
 
 @dataclass
@@ -82,7 +81,7 @@ def _inspect(source: Fetched, file: SourceFile) -> TableFile:
 
 def _add_nodes(entry: TableFile) -> None:
     nodes = dict.fromkeys(normalize(infer_schema(entry.records(entry.notes))).walk(), "")
-    columns = sum(len(node.columns) for node in nodes) + _COLUMNS_PER_TABLE * (len(nodes) - 1)
+    columns = sum(len(node.columns) for node in nodes) + COLUMNS_PER_TABLE * (len(nodes) - 1)
     Limit.TABLE_COLUMNS.check(columns, f"The number of columns and nested tables in {entry.where}")
     entry.nodes = nodes
 

@@ -16,10 +16,9 @@ Format = Literal["delimited", "json", "parquet", "workbook"]
 
 _DELIMITED = frozenset({".csv", ".tsv", ".tab", ".psv"})
 _JSON = LINE_SUFFIXES | {".json"}
-SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx"}
+SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx", ".xlsm", ".xls", ".ods"}
 
 _OTHER_FORMATS = {
-    OLD_OFFICE: "an old xls workbook, or one with a password. Save it as xlsx, without a password",
     GZIP: "compressed with gzip. Unpack it first",
     SQLITE: "a SQLite database. Give it a source of type 'sqlite'",
 }
@@ -27,7 +26,7 @@ _OTHER_FORMATS = {
 
 def format_of(file: SourceFile, where: str) -> Format:
     start = first_bytes(file.path)
-    if start.startswith(ZIP):
+    if start.startswith((ZIP, OLD_OFFICE)):
         return "workbook"
     for mark, advice in _OTHER_FORMATS.items():
         if start.startswith(mark):

@@ -6,11 +6,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.files.delimited.batches import delimited_rows
-from sense_pipelines.sources.files.delimited.layout import TextTable, read_delimited
-from sense_pipelines.sources.files.delimited.tokenizer import Row
+from sense_pipelines.sources.files.delimited.reader import read_delimited
 from sense_pipelines.sources.files.formats import format_of, read_errors
 from sense_pipelines.sources.files.json.parser import Record, read_objects
+from sense_pipelines.sources.files.layout.batches import text_rows
+from sense_pipelines.sources.files.layout.grid import Cells, open_grid
+from sense_pipelines.sources.files.layout.tables import Reporter, TextTable, find_tables
 from sense_pipelines.sources.files.parquet import batch_records, parquet_records
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
@@ -34,25 +35,26 @@ def stream_records(
     that are not records, by kind.
     """
     where = f"{source.name}:{file.name}"
-    quote_lines = not (source.include or source.exclude)
+    reporter = Reporter(notes, quote_lines=not (source.include or source.exclude), declarable=False)
     quota.begin(where, file.size)
 
-    def records(table: TextTable, place: str, unit: str) -> Iterator[tuple[str, Record]]:
-        for line, record in _typed_records(table, required, keeps, place, notes) if keeps else _text_records(table):
-            yield f"{unit} {line}", record
-        if left_out is not None:
-            left_out.update(table.left_out)
+    def records(cells: Cells, place: str) -> Iterator[tuple[str, Record]]:
+        with open_grid(cells) as grid:
+            for table in find_tables(grid, lambda number: TableSpec(), reporter):
+                for line, record in _typed_records(table, required, keeps, notes) if keeps else _text_records(table):
+                    yield f"{place}{cells.unit} {line}", record
+                if left_out is not None:
+                    left_out.update(table.left_out)
 
     with read_errors(where):
         match format_of(file, where):
             case "delimited":
-                yield from records(read_delimited(file, where, notes, quote_lines=quote_lines), where, "line")
+                yield from records(read_delimited(file, where, notes), "")
             case "workbook":
                 with open_workbook(file, where) as workbook:
                     workbook.note_hidden(notes)
                     for sheet in workbook.sheets:
-                        table = workbook.table(sheet, notes, quote_lines=quote_lines)
-                        yield from records(table, workbook.place(sheet), f"sheet '{sheet}', row")
+                        yield from records(workbook.cells(sheet, notes), f"sheet '{sheet}', ")
             case kind:
                 found = read_objects(file, where, notes, required) if kind == "json" else parquet_records(file)
                 for place, record in found:
@@ -60,25 +62,21 @@ def stream_records(
 
 
 def _text_records(table: TextTable) -> Iterator[tuple[int, Record]]:
-    names = distinct_names(table.header)
-    for row in table.rows:
-        yield row.line, dict(zip(names, row.cells, strict=True))
+    names = distinct_names(table.header.names)
+    for frame in table.frames():
+        for line, *cells in frame.iter_rows():
+            yield line, dict(zip(names, cells, strict=True))
 
 
 def _typed_records(
-    table: TextTable, required: Collection[str], keeps: Callable[[str], bool], where: str, notes: list[str]
+    table: TextTable, required: Collection[str], keeps: Callable[[str], bool], notes: list[str]
 ) -> Iterator[tuple[int, Record]]:
-    lines = array("q")
-
-    def noting_lines() -> Iterator[Row]:
-        for row in table.rows:
-            lines.append(row.line)
-            yield row
+    lines, where = array("q"), table.grid.cells.where
 
     def choose(written: Sequence[str]) -> dict[int, str]:
         return {at: name for at, name in enumerate(distinct_names(written)) if keeps(written[at] or name)}
 
-    rows = delimited_rows(replace(table, rows=noting_lines()), choose, where, notes)
+    rows = text_rows(table, choose, notes, lines.extend)
     if not rows.schema.names:
         return
     verbatim = {part.lower() for part in required}

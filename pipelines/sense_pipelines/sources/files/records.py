@@ -1,7 +1,7 @@
-"""The `records` source: a document for each record of a JSON, JSON Lines, CSV, Parquet or xlsx file."""
+"""The `records` source: a document for each record of a JSON, JSON Lines, CSV or Parquet file, or a sheet."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -11,6 +11,7 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
 from sense_pipelines.sources.files.json.parser import Record, as_text, json_safe
+from sense_pipelines.sources.files.json.schema import items
 from sense_pipelines.sources.files.record_stream import stream_records
 from sense_pipelines.sources.names import NameSelection, find_name
 from sense_pipelines.sources.word_lists import word_list
@@ -25,7 +26,7 @@ _LOCATIONS_SHOWN = 3
 
 def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
     fields = source.spec.fields if isinstance(source.spec, RecordsSource) else RecordFields()
-    required = [name for name in fields.model_dump().values() if name]
+    required = [name for name in (*fields.model_dump().values(), fields.text.partition(".")[0]) if name]
     selection = NameSelection(source)
     seen_fields: set[str] = set()
     locations: dict[str, str] = {}
@@ -40,7 +41,7 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
     for file in source.files:
         number, empty, masker = 0, [], FileMasker(source, file.name)
         records = stream_records(source, file, report.notes, required, keeps, left_out)
-        for number, (place, record) in enumerate(records, 1):
+        for number, (place, record) in enumerate(_with_nested(records, fields, keeps), 1):
             document = _masked(_document(record, fields, source.name, file, place, number), fields, masker)
             if not document.text.strip():
                 empty.append(place)
@@ -65,6 +66,34 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
     report.leave_out(source.name, left_out)
     selection.check_all_matched()
     _check_fields_exist(source.name, fields, seen_fields)
+
+
+def _with_nested(
+    records: Iterable[tuple[str, Record]], fields: RecordFields, keeps: Callable[[str], bool]
+) -> Iterator[tuple[str, Record]]:
+    """Where the text field is a path such as `sections.body`, each object at that path is a record."""
+    *path, leaf = fields.text.split(".")
+    for place, record in records:
+        if not path or find_name(fields.text, record):
+            yield place, record
+            continue
+        for number, item in enumerate(list(_descend(record, path, fields.id)) or [{}], 1):
+            named = {fields.text if name == leaf else name: value for name, value in item.items()}
+            yield f"{place}, item {number}", {name: value for name, value in named.items() if keeps(name)}
+
+
+def _descend(record: Record, path: Sequence[str], id_field: str) -> Iterator[Record]:
+    """The objects at a path, each with the plain fields of those around it. An id around a list is `parent_id`."""
+    if not path:
+        yield record
+        return
+    inner = record.get(find_name(path[0], record) or "")
+    shared_id = find_name(id_field, record) if isinstance(inner, list) else None
+    plain = {name: value for name, value in record.items() if not isinstance(value, dict | list)}
+    outer = {f"parent_{name}" if name == shared_id else name: value for name, value in plain.items()}
+    for item in items(inner):
+        if isinstance(item, dict):
+            yield from _descend(outer | item, path[1:], id_field)
 
 
 def _document(record: Record, fields: RecordFields, source: str, file: SourceFile, place: str, number: int) -> Document:

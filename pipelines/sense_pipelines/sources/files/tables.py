@@ -1,32 +1,37 @@
-"""The `tables` source: a table for each CSV, TSV, JSON or Parquet file, each sheet, and each list nested in JSON."""
+"""The `tables` source: the tables in CSV, TSV and Parquet files and on sheets, and one for each list in JSON."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
-from sense_pipelines.sources.files.delimited.batches import delimited_rows
-from sense_pipelines.sources.files.delimited.layout import TextTable, read_delimited
+from sense_pipelines.sources.files.delimited.reader import read_delimited
 from sense_pipelines.sources.files.discovery import TableFile, discover_tables
 from sense_pipelines.sources.files.formats import SUFFIXES, read_errors
 from sense_pipelines.sources.files.json.tables import JsonTables
+from sense_pipelines.sources.files.layout.batches import text_rows
+from sense_pipelines.sources.files.layout.grid import Cells, open_grid
+from sense_pipelines.sources.files.layout.tables import Reporter, find_tables
 from sense_pipelines.sources.files.parquet import parquet_rows
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
-from sense_pipelines.sources.names import NameSelection, table_spec
+from sense_pipelines.sources.names import NameSelection, table_spec, unused_name
 from sense_pipelines.sources.type_inference.inference import UntypedRows, infer_types
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
 
 def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    tables = _TableReader(source, NameSelection(source), report)
-    for entry in discover_tables(source):
+    entries = discover_tables(source)
+    names = {name.lower() for entry in entries for name in (entry.name, *entry.sheets.values(), *entry.nodes.values())}
+    tables = _TableReader(source, NameSelection(source), report, names)
+    for entry in entries:
         is_one_table = len(entry.sheets) < 2 and len(entry.nodes) < 2
-        if not (is_one_table and tables.selection.skips_table(entry.name)):
+        if not (is_one_table and tables.skips(entry.name)):
             yield from tables.read(entry)
     tables.selection.check_all_matched()
 
@@ -36,12 +41,19 @@ class _TableReader:
     source: Fetched
     selection: NameSelection
     report: LoadReport
+    taken: set[str]
+    """The names of the source's tables, in lower case."""
+
+    def skips(self, name: str) -> bool:
+        """Whether a table need not be read, not even for a further one on its sheet."""
+        further = re.compile(rf"{re.escape(name)}_(\d+(\.|$)|[*?])", re.IGNORECASE)
+        return self.selection.skips_table(name) and not any(map(further.match, self.source.include))
 
     def read(self, entry: TableFile) -> Iterator[SourceTable]:
         if entry.failure:
             raise entry.failure
         quota.begin(where := entry.where, entry.size)
-        notes, quote_lines = self.report.notes, not (self.source.exclude or self.source.include)
+        notes = self.report.notes
         notes += entry.notes
         match entry.format:
             case "json" if (root := next(iter(entry.nodes))).shape.fields:
@@ -50,27 +62,50 @@ class _TableReader:
             case "workbook" if entry.sheets:
                 with open_workbook(entry.file, where) as workbook:
                     for sheet, name in entry.sheets.items():
-                        if not self.selection.skips_table(name):
-                            table = workbook.table(sheet, notes, quote_lines=quote_lines)
-                            yield from self._delimited(name, table, workbook.place(sheet))
+                        if not self.skips(name):
+                            yield from self._laid_out(name, workbook.cells(sheet, notes), entry)
             case "parquet":
                 with read_errors(where):
                     file = pq.ParquetFile(entry.file.path, pre_buffer=False)
                 with file:
                     rows = parquet_rows(file, partial(self.selection.columns, entry.name))
                     yield from self._infer(entry.name, rows, where)
-            case "delimited" if (table := read_delimited(entry.file, where, notes, quote_lines=quote_lines)).header:
-                yield from self._delimited(entry.name, table, where)
-            case _ if len(self.source.files) == 1:
-                raise SenseError(f"{where} is empty: it has no columns. Export it again.")
+            case "delimited":
+                yield from self._laid_out(entry.name, read_delimited(entry.file, where, notes), entry)
             case _:
-                self.report.skip(self.source.name, entry.file.name, "it is empty")
+                self._skip_empty(entry)
 
-    def _delimited(self, name: str, table: TextTable, where: str) -> Iterator[SourceTable]:
-        rows = delimited_rows(table, partial(self.selection.columns, name), where, self.report.notes)
-        yield from self._infer(name, rows, where)
-        if rows.schema.names:
-            self.report.leave_out(f"{self.source.name}.{name}", table.left_out)
+    def _skip_empty(self, entry: TableFile) -> None:
+        if len(self.source.files) == 1 and len(entry.sheets) < 2:
+            raise SenseError(f"{entry.where} is empty: it has no columns. Export it again.")
+        self.report.skip(self.source.name, entry.file.name, "it is empty")
+
+    def _laid_out(self, first: str, cells: Cells, entry: TableFile) -> Iterator[SourceTable]:
+        """The tables of a sheet or a CSV file. The first has its name, and the others get `_2` and so on."""
+
+        @cache
+        def name_of(number: int) -> str:
+            self.taken.add((name := unused_name(first, self.taken) if number else first).lower())
+            return name
+
+        def choose(name: str, written: Sequence[str]) -> dict[int, str]:
+            # What is excluded from a sheet stays out of every table on it.
+            sheet = [self.selection.patterns_for(first, [column]) for column in written]
+            excluded = [[one for one in patterns if one in self.source.exclude] for patterns in sheet]
+            return self.selection.columns(name, written, excluded)
+
+        reporter = Reporter(self.report.notes, quote_lines=not (self.source.exclude or self.source.include))
+        with ExitStack() as stack:
+            with read_errors(cells.where):
+                grid = stack.enter_context(open_grid(cells))
+            if not any(row.filled for row in grid.outline) and len(entry.sheets) < 2:
+                self._skip_empty(entry)
+            tables = find_tables(grid, lambda number: table_spec(self.source, name_of(number)), reporter)
+            for number, table in enumerate(tables):
+                rows = text_rows(table, partial(choose, name := name_of(number)), self.report.notes)
+                yield from (replace(one, comment=table.title) for one in self._infer(name, rows, cells.where))
+                if rows.schema.names:
+                    self.report.leave_out(f"{self.source.name}.{name}", table.left_out)
 
     def _infer(self, name: str, rows: UntypedRows, where: str) -> Iterator[SourceTable]:
         if rows.schema.names:

@@ -47,6 +47,8 @@ class UntypedRows:
     """Columns to drop if they hold nothing."""
     declarable: bool = True
     """Whether the pack can declare types for these rows."""
+    comments: Mapping[str, str] = field(default_factory=dict)
+    """What the file says of a column, such as its unit."""
 
 
 def to_batch(columns: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.RecordBatch:
@@ -85,6 +87,7 @@ def infer_types(name: str, rows: UntypedRows, spec: TableSpec, where: str, notes
         schema = convert(pa.RecordBatch.from_pylist([], rows.schema)).schema
         batches = map(convert, pa.ipc.open_stream(pa.PythonFile(spill, "r")))
         comments = {column: comment for column, candidate in candidates.items() if (comment := _comment(candidate))}
+        comments |= rows.comments
         yield SourceTable(name, pa.RecordBatchReader.from_batches(schema, batches), count, column_comments=comments)
 
 
@@ -125,7 +128,10 @@ def _choose_types(
         candidate = profile.candidates[0] if profile.candidates and profile.example else None
         if candidate and profile.ambiguous and candidate.parser is not dates:
             candidate = _disambiguate(profile, declared.get(column), marks, rows.decimal_point)
-        if candidate and (candidate.type or column in declared):
+        if candidate and column not in declared and (version := candidate.versions.example(column)):
+            declare = " If they are amounts, declare it as DOUBLE under the table's 'types'." if rows.declarable else ""
+            notes.append(f"{where}: column '{column}' stays text, because '{version}' reads as a version.{declare}")
+        elif candidate and (candidate.type or column in declared):
             candidates[column] = candidate
             if profile.spelled_nulls:
                 notes.append(
@@ -166,6 +172,8 @@ def _text_reason(profile: ColumnProfile, declarable: bool) -> str | None:
         formats = " or ".join(f"'{mark.join((*order, year))}'" for order in orders)
         advice = f"Declare the table's 'dateFormat', such as {formats}" if declarable else "Write dates as YYYY-MM-DD"
         return f"'{example}' can be read as more than one date. {advice}"
+    if profile.candidates and len(units := profile.candidates[0].units) > 1:
+        return f"it mixes {', '.join(sorted(units))}"
     if profile.mismatch and not profile.candidates:
         return f"'{clip(profile.mismatch, _QUOTED_TOKENS)}' is not written like its other numbers or dates"
     return None

@@ -8,6 +8,7 @@ from decimal import Decimal
 import polars as pl
 
 from sense_pipelines.sources.type_inference.parsers import UNIT, Parser
+from sense_pipelines.sources.type_inference.versions import VersionEvidence
 from sense_pipelines.sources.word_lists import word_list
 
 _FLOAT_DIGITS = 15
@@ -34,6 +35,7 @@ class Candidate:
     scale: int = 0
     has_clock: bool = False
     has_zone: bool = False
+    versions: VersionEvidence = field(default_factory=VersionEvidence)
 
     def add(self, written: pl.Series, normalized: pl.Series) -> None:
         if self.parser.kind == "date":
@@ -41,6 +43,7 @@ class Candidate:
             self.has_zone |= normalized.str.ends_with("+00").any()
         elif self.parser.kind == "number":
             self.units.update(written.str.extract(f"({UNIT})").drop_nulls().unique())
+            self.versions.add(written)
             self.whole &= not normalized.str.contains("[.eE]").any()
             self.fits_integer &= self.whole and not normalized.cast(pl.Int64, strict=False).has_nulls()
             self.has_exponent |= normalized.str.contains("[eE]").any()

@@ -1,1 +1,1 @@
-"""Reads CSV and TSV: `tokenizer` splits lines into cells, `layout` finds the table, and `batches` makes it Arrow."""
+"""Reads the cells of CSV and TSV files: `reader` through Polars, and `tokenizer` where the text needs repair."""

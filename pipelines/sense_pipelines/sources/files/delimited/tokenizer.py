@@ -5,12 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, islice
 
 from sense_runtime.errors import SenseError
 
-SAMPLE_ROWS = 200
+_SAMPLE_LINES = 200
 # In the order that settles a tie: commas are the likeliest to be part of the values.
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
@@ -20,29 +19,14 @@ _MAX_CELL_CHARS = 1 << 28
 csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
 
 
-@dataclass(slots=True)
-class Row:
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def first(self) -> str:
-        return next(filter(None, self.cells), "")
-
-
-def split(lines: Iterator[str], where: str) -> tuple[str, Iterator[Row]]:
-    """The separator, and the rows with the padding taken off their cells."""
-    head = list(islice(lines, SAMPLE_ROWS))
+def detect_separator(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    """The separator and all the lines, of which one that declares the separator is made blank."""
+    head = list(islice(lines, _SAMPLE_LINES))
     if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
-        return declared[1], _rows(chain(["\n"], head[1:], lines), declared[1], where)
+        return declared[1], chain(["\n"], head[1:], lines)
     scores = {separator: _score(head, separator) for separator in _SEPARATORS}
     has_columns = any(max(scores.values())) and not _is_number_column(head)
-    separator = max(scores, key=scores.__getitem__) if has_columns else _NO_SEPARATOR
-    return separator, _rows(chain(head, lines), separator, where)
+    return max(scores, key=scores.__getitem__) if has_columns else _NO_SEPARATOR, chain(head, lines)
 
 
 def _is_number_column(head: list[str]) -> bool:
@@ -55,9 +39,9 @@ def _score(head: list[str], separator: str) -> tuple[int, int]:
     """Scores a delimiter: how many rows it splits into the commonest number of cells, and that number."""
     widths = []
     with suppress(SenseError):  # The sample may end inside a quoted cell.
-        for row in _rows(head, separator, ""):
-            if row.filled or len(row.cells) > 1:
-                widths.append(len(row.cells))
+        for _, cells in split_rows(head, separator, "", 1, len(head)):
+            if any(cells) or len(cells) > 1:
+                widths.append(len(cells))
     counts = Counter(width for width in widths if width > 1)
     if not counts:
         return 0, 0
@@ -67,7 +51,10 @@ def _score(head: list[str], separator: str) -> tuple[int, int]:
     return (0, 0) if is_incidental and rows * 2 <= len(widths) else (rows, width)
 
 
-def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
+def split_rows(
+    lines: Iterable[str], separator: str, where: str, first_line: int, count: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that begins in the next `count` lines, as its line and its cells without their padding."""
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
@@ -76,8 +63,8 @@ def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
             yield line.removeprefix("\ufeff").removesuffix("\x1a")
 
     reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        line = reader.line_num + 1
+    while reader.line_num < count:
+        line = reader.line_num + first_line
         taken.clear()
         try:
             cells = next(reader)
@@ -90,7 +77,7 @@ def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
                     'Close it, and write a quote inside a value as "".'
                 ) from None
             cells = repaired
-        yield Row(line, list(map(str.strip, cells)))
+        yield line, list(map(str.strip, cells))
 
 
 def _repair_quotes(lines: list[str], separator: str) -> list[str] | None:

@@ -69,6 +69,9 @@ def normalize(shape: Shape, parent: Node | None = None, path: KeyPath = ()) -> N
 
     for key, inner in shape.fields.items():
         add_field(inner, (key,))
+    is_only_tables = shape.count == 1 and all(one.is_list and not one.count for one in node.columns.values())
+    if is_only_tables and node.children and not parent:  # Its empty lists are tables without rows, not columns.
+        node.columns.clear()
     if shape.kinds == {str}:
         node.columns[()] = Shape({str})
     return node

@@ -11,13 +11,13 @@ from typing import Any, Self
 
 from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.decoding import read_lines
+from sense_pipelines.sources.files.json.containers import Record as Record
+from sense_pipelines.sources.files.json.containers import unwrap
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.errors import SenseError
 from sense_runtime.text.words import spell_out, well_formed
 
 LINE_SUFFIXES = frozenset({".jsonl", ".ndjson"})
-
-Record = dict[str, Any]
 
 _SPACE = re.compile(r"[\s\x1a\ufeff]*")
 
@@ -48,7 +48,7 @@ def read_objects(
     if second is not None or (file.suffix in LINE_SUFFIXES and isinstance(first[1], dict)):
         located = ((f"line {line}", value) for line, value in chain([first], [second] if second else [], values))
     else:
-        records = _unwrapped(first[1], where, notes, {field.lower() for field in fields})
+        records = unwrap(first[1], where, notes, {field.lower() for field in fields})
         located = ((f"record {number}", value) for number, value in enumerate(records, 1))
     for place, value in located:
         if isinstance(value, dict):
@@ -66,7 +66,7 @@ def single_record(file: SourceFile, where: str, notes: list[str]) -> Record | No
     values = [value for _, value in islice(_values(chain([first], lines), where), 2)]
     names = {*word_list("names"), *word_list("firstNames")}
     own = {key.lower() for key in values[0] if spell_out(key) in names or is_identifier(key)}
-    records = _unwrapped(values[0], where, [], own)
+    records = unwrap(values[0], where, [], own)
     return values[0] if len(values) == len(records) == 1 and records[0] is values[0] else None
 
 
@@ -138,30 +138,3 @@ def _parse(text: str, line: int) -> Iterator[tuple[int, Any]]:
         counted_to = start
         value, end = _DECODER.raw_decode(text, start)
         yield line, value
-
-
-def _unwrapped(value: Any, where: str, notes: list[str], fields: set[str]) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    # An object with an id is a record that has a list, not a wrapper around one.
-    if not isinstance(value, dict) or any(key.lower() in {"id", *fields} for key in value):
-        return [value]
-    if _is_keyed(value):
-        return [{"key": key} | record for key, record in value.items()]
-    lists = {key: item for key, item in value.items() if isinstance(item, list)}
-    arrays = [key for key, item in lists.items() if item and all(isinstance(one, dict) for one in item)]
-    if not arrays and len(lists) == len(value) == 1 and not any(lists.values()):
-        return []
-    if len(arrays) != 1:
-        return [value]
-    if others := [well_formed(key) for key in value if key not in arrays]:
-        notes.append(f"{where}: read the records in '{well_formed(arrays[0])}', and left out {', '.join(others)}.")
-    return lists[arrays[0]]
-
-
-def _is_keyed(value: Record) -> bool:
-    """Whether an object maps each record's key to the record, as in `{"a7": {"name": …}, "b2": {"name": …}}`."""
-    records = list(value.values())
-    if len(records) < 2 or not all(isinstance(one, dict) and "key" not in one for one in records):
-        return False
-    return all(2 * len(one.keys() & records[0].keys()) > len(records[0]) for one in records)

@@ -2,20 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePosixPath
 
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.files.json.containers import are_similar
 from sense_pipelines.sources.files.json.parser import Record, is_identifier, single_record
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names
 from sense_runtime.errors import SenseError
 
-# Two files are of one kind when more than this share of the shorter one's fields are in both.
-_SHARED_FIELDS = 0.7
 _FILE_COLUMN = "file"
 
 
@@ -74,7 +73,3 @@ def _group_by_fields(source: str, files: Sequence[SourceFile]) -> list[tuple[Cou
         group[0].update(record.keys())
         group[1].append(file)
     return groups
-
-
-def are_similar(fields: Collection[str], record: Collection[str]) -> bool:
-    return sum(key in fields for key in record) > _SHARED_FIELDS * min(len(fields), len(record))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sense_pipelines.sources.files.json.containers import DescribedRecords
 from sense_pipelines.sources.files.json.parser import Record, is_identifier
 
 # An object with more keys than this is a map from data to data, whose keys would make no sense as columns.
@@ -29,6 +30,7 @@ class Shape:
     """The hashes of its values, kept only for a field that is named like an identifier."""
     parent_keys: set[tuple[str, str]] | None = None
     """Pairs of identifiers, its own and its parent's, that have always been equal."""
+    comment: str = ""
 
     @property
     def is_unique(self) -> bool:
@@ -37,6 +39,8 @@ class Shape:
 
     def add(self, value: Any, depth: int, parent: Record) -> None:
         self.is_list |= isinstance(value, list)
+        if isinstance(value, DescribedRecords):
+            self.comment = value.comment
         for item in items(value):
             self.count += 1
             self.kinds.add(type(item))

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, SourceTable
 from sense_pipelines.sources.batching import in_batches
+from sense_pipelines.sources.credentials.scanner import mask_value
 from sense_pipelines.sources.files.json import normalization
 from sense_pipelines.sources.files.json.normalization import KeyPath, Node, value_at
 from sense_pipelines.sources.files.json.parser import Number, Record, as_text
@@ -70,7 +71,8 @@ class JsonTables:
             where = f"{self.where}, table '{name}'" if node.parent else self.where
             rows, spec = self._rows(node, columns), table_spec(self.source, name)
             with infer_types(name, rows, spec, where, self.notes) as table:
-                yield replace(table, primary_key=(key.column,) if key else (), foreign_keys=tuple(foreign_keys))
+                primary_key, comment = (key.column,) if key else (), mask_value(node.shape.comment)
+                yield replace(table, comment=comment, primary_key=primary_key, foreign_keys=tuple(foreign_keys))
         for child, patterns in below.items():
             yield from self.read(child, key, patterns)
 

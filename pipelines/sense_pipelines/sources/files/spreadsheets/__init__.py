@@ -1,1 +1,4 @@
-"""Reads xlsx workbooks through calamine. Start at `workbook.open_workbook`."""
+"""Reads Excel and OpenDocument workbooks. Start at `workbook.open_workbook`.
+
+Calamine gives the values. `ooxml`, `biff` and `opendocument` each `scan` a format for what calamine does not report.
+"""

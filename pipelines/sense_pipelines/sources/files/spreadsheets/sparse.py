@@ -3,14 +3,16 @@
 import io
 import math
 import shutil
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from xml.etree.ElementTree import tostring
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from sense_pipelines.sources.files.spreadsheets.ooxml import Position, SheetScan, WorkbookXml
+from sense_pipelines.sources.files.layout.rows import column_letters
+from sense_pipelines.sources.files.spreadsheets.ooxml import WorkbookXml
+from sense_pipelines.sources.files.spreadsheets.scan import Position, SheetScan
 
 _ALWAYS_DENSE_CELLS = 1_000_000
 _MAX_GAPS_PER_CELL = 20
@@ -21,10 +23,10 @@ def is_sparse(scan: SheetScan) -> bool:
     return math.prod(scan.extent) > max(_ALWAYS_DENSE_CELLS, _MAX_GAPS_PER_CELL * scan.cells)
 
 
-def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> tuple[io.BytesIO, SheetScan, list[int]]:
+def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> tuple[io.BytesIO, list[int], list[int]]:
     """Shrinks each run of empty rows to one, which still ends a table, and drops empty columns.
 
-    Returns a workbook with that one sheet, its scan, and the real sheet's number for each of its rows.
+    Returns a workbook with that one sheet, and the real sheet's position for each of its rows and columns.
     """
     rows = sorted({0, *scan.rows, *(row - 1 for row in scan.rows if row)})
     grid = _Grid(rows, sorted(scan.columns))
@@ -33,13 +35,9 @@ def compact(xml: WorkbookXml, sheet: str, scan: SheetScan) -> tuple[io.BytesIO, 
             with xml.open(part) as original, copy.open(part, "w", force_zip64=True) as written:
                 shutil.copyfileobj(original, written)
         with copy.open(xml.part_of(sheet), "w", force_zip64=True) as written:
-            written.writelines(text.encode() for text in _sheet_xml(xml, sheet, scan, grid))
-    moved = SheetScan(
-        errors={grid.place(position): error for position, error in scan.errors.items()},
-        widths={grid.place(position): width for position, width in scan.widths.items()},
-    )
+            written.writelines(text.encode() for text in _sheet_xml(xml, sheet, grid))
     workbook.seek(0)
-    return workbook, moved, rows
+    return workbook, grid.rows, grid.columns
 
 
 @dataclass(frozen=True)
@@ -51,27 +49,13 @@ class _Grid:
         return bisect_left(self.rows, position[0]), bisect_left(self.columns, position[1])
 
 
-def _sheet_xml(xml: WorkbookXml, sheet: str, scan: SheetScan, grid: _Grid) -> Iterator[str]:
+def _sheet_xml(xml: WorkbookXml, sheet: str, grid: _Grid) -> Iterator[str]:
     yield f'<worksheet xmlns="{_SHEET}"><sheetData>'
     filled = ((grid.place(position), cell) for position, cell in xml.cells(sheet) if len(cell))
     for row, cells in groupby(filled, lambda placed: placed[0][0]):
         yield f'<row r="{row + 1}">'
         for position, cell in cells:
-            cell.set("r", _reference(position))
+            cell.set("r", f"{column_letters(position[1])}{row + 1}")
             yield tostring(cell, encoding="unicode")
         yield "</row>"
-    yield "</sheetData><mergeCells>"
-    for first, (bottom, _) in scan.merged:
-        if first[0] in scan.rows and first[1] in scan.columns:
-            top, column = grid.place(first)
-            last = bisect_right(grid.rows, bottom) - 1, column
-            yield f'<mergeCell ref="{_reference((top, column))}:{_reference(last)}"/>'
-    yield "</mergeCells></worksheet>"
-
-
-def _reference(position: Position) -> str:
-    letters, number = "", position[1] + 1
-    while number:
-        number, letter = divmod(number - 1, 26)
-        letters = chr(ord("A") + letter) + letters
-    return f"{letters}{position[0] + 1}"
+    yield "</sheetData></worksheet>"
