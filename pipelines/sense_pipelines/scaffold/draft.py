@@ -44,8 +44,3 @@ def valid_name(wanted: str, default: str, taken: Collection[str] = ()) -> str:
     """A valid name for a pack or source, as near to `wanted` as can be."""
     latin = unicodedata.normalize("NFKD", wanted).encode("ascii", "ignore").decode().lower()
     return unused_name(re.sub(r"[^a-z0-9]+", "_", latin).strip("_")[:_NAME_CHARS] or default, taken)
-
-
-def file_pattern(name: str) -> str:
-    """The `include` or `exclude` pattern for just this file."""
-    return "/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", name)

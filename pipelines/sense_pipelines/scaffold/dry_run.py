@@ -13,9 +13,11 @@ from sense_pipelines.build.step import fetch_source
 from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import Workspace, private_workspace, source_step
 from sense_pipelines.progress import Progress
-from sense_pipelines.scaffold.draft import Draft, file_pattern
+from sense_pipelines.scaffold.draft import Draft
+from sense_pipelines.scaffold.patterns import file_pattern
 from sense_pipelines.scaffold.starter_semantics import starter_semantics
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
+from sense_pipelines.sources.files.records import REPEATED_ID
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.loading import read, reader_for
 from sense_runtime.artifacts import layout
@@ -29,6 +31,8 @@ from sense_runtime.pack.sources import TablesSource
 from sense_runtime.sql.sandbox import Sandbox
 
 _SAMPLE_SIZE = 30
+# Enough to tell the language and to draw questions from, where a long PDF takes seconds to read.
+_SAMPLE_BYTES = 1_000_000
 _READ_FROM_ROWS = ("records", "triples")
 
 
@@ -52,7 +56,8 @@ def dry_run(name: str, draft: Draft, progress: Progress) -> Samples:
         try:
             return _samples(name, draft, progress)
         except SenseError:
-            if not _retry_as_tables(name, draft, progress) | _exclude_unreadable(name, draft, progress):
+            mended = [mend(name, draft, progress) for mend in (_drop_ids, _retry_as_tables, _exclude_unreadable)]
+            if not any(mended):
                 raise
         return _samples(name, draft, progress)
 
@@ -60,6 +65,10 @@ def dry_run(name: str, draft: Draft, progress: Progress) -> Samples:
 def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
     with _workspace(name, draft, progress) as work:
         sources = [_fetch(work, source) for source in draft.sources]
+        read_whole = LoadReport()
+        for source in sources:
+            if source.spec.type in _READ_FROM_ROWS and (problem := _load_error(source, read_whole)):
+                raise SenseError(problem)
         with progress.step("tables"):
             tables = STEPS[layout.TABLES].run(work)
         report = combined_report([*(work.output(source_step(source)) for source in draft.sources), tables])
@@ -68,9 +77,8 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
             # A drafted definition would outrank an imported one.
             semantics = {"import": draft.imports} if draft.imports else starter_semantics(catalog, database)
     samples = Samples(catalog, semantics=semantics, report=report)
+    report.extend(read_whole)
     for source in sources:
-        if source.spec.type in _READ_FROM_ROWS and (problem := _load_error(source, samples.report)):
-            raise SenseError(problem)
         provides = reader_for(source.spec).provides
         some = replace(source, files=source.files[:: max(1, len(source.files) // _SAMPLE_SIZE)])
         if provides == "documents":
@@ -83,16 +91,31 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
 def _documents(source: Fetched, report: LoadReport, notes: list[str]) -> list[Document]:
     documents: list[Document] = []
     found = LoadReport()
-    for file in source.files:
+    files, size = sorted(source.files, key=lambda file: file.size), 0
+    each = max(1, _SAMPLE_SIZE // len(files))
+    for file in files:
+        size += file.size if source.spec.type == "documents" else 0
+        if documents and size > _SAMPLE_BYTES:
+            break
         try:
-            documents += islice(read(replace(source, files=(file,)), found), _SAMPLE_SIZE)
+            documents += islice(read(replace(source, files=(file,)), found), each)
         except ReadAborted as error:
             found.skip(source.name, file.name, error.reason)
-        if len(documents) >= _SAMPLE_SIZE:
-            break
     notes += [f"A build will skip {one.source}:{one.file}: {one.reason}." for one in found.skipped]
     report.extend(found)
     return documents
+
+
+def _drop_ids(name: str, draft: Draft, progress: Progress) -> bool:
+    """Stops identifying records by a field that repeats, where it was a guess or each file numbers its own."""
+    changed = False
+    with _workspace(name, draft, progress) as work:
+        for key, written in draft.sources.items():
+            fields = written.get("fields", {})
+            is_guess = "id" in fields or "include" in written or "." in fields.get("text", "")
+            if written["type"] == "records" and is_guess and REPEATED_ID in _load_error(_fetch(work, key)):
+                written["fields"], changed = fields | {"id": ""}, True
+    return changed
 
 
 def _retry_as_tables(name: str, draft: Draft, progress: Progress) -> bool:
@@ -100,7 +123,8 @@ def _retry_as_tables(name: str, draft: Draft, progress: Progress) -> bool:
     changed = False
     with _workspace(name, draft, progress) as work:
         for key, written in list(draft.sources.items()):
-            if written["type"] not in _READ_FROM_ROWS or not _load_error(source := _fetch(work, key)):
+            is_lone_file = written["type"] in _READ_FROM_ROWS and "include" not in written
+            if not is_lone_file or not _load_error(source := _fetch(work, key)):
                 continue
             as_table = {"type": "tables", "path": written["path"]}
             if not (problem := _load_error(replace(source, spec=TablesSource(**as_table)))):
@@ -119,7 +143,8 @@ def _exclude_unreadable(name: str, draft: Draft, progress: Progress) -> bool:
     excluded = False
     with _workspace(name, draft, progress) as work:
         for key, written in folders.items():
-            source = _fetch(work, key)
+            if not _load_error(source := _fetch(work, key)):
+                continue
             tried = {file.name: _load_error(replace(source, files=(file,))) for file in source.files}
             problems = {file: problem for file, problem in tried.items() if problem}
             if len(problems) == len(source.files) and len(draft.sources) == 1:

@@ -1,18 +1,24 @@
-"""Turns a file or a folder into sources."""
+"""Turns a file, a folder or an archive into sources."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from sense_pipelines.build.locks import cache_read_lock
 from sense_pipelines.scaffold.definitions import add_definitions
-from sense_pipelines.scaffold.draft import Draft, file_pattern
-from sense_pipelines.scaffold.source_types import FileKind, detect_kind
+from sense_pipelines.scaffold.draft import Draft
+from sense_pipelines.scaffold.grouping import DATABASES, FoundFiles, add_sources
+from sense_pipelines.scaffold.patterns import outermost
+from sense_pipelines.scaffold.source_types import FileKind, detect_kind, detect_kinds, suffixes_of
 from sense_pipelines.sources.definitions.files import holds_definitions
+from sense_pipelines.sources.fetch import archives, cache
 from sense_pipelines.sources.fetch.live import list_files
 from sense_pipelines.sources.fetch.selection import FileSelection
-from sense_pipelines.sources.files.json.record_files import are_similar
+from sense_pipelines.sources.files.json.containers import are_similar
 from sense_pipelines.sources.loading import reader_for
+from sense_pipelines.sources.names import name_list
 from sense_pipelines.sources.signatures import is_duckdb
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -20,8 +26,9 @@ from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import PACK_FILE
 from sense_runtime.pack.sources import Source
 
-_DATABASES = ("sqlite", "duckdb")
-_DATA = ("tables", *_DATABASES)
+_DATA = ("tables", *DATABASES)
+_ARCHIVES = frozenset({".zip", ".tar", ".tgz"})
+_NAMED_FILES = 5
 _SECRET = re.compile(r"passw|secret|token|api_?key|private_?key")
 _SUPPORTED = "Sense reads documents, tables, SQLite and DuckDB files, and PostgreSQL URLs."
 
@@ -33,12 +40,16 @@ def add_path(draft: Draft, path: Path) -> None:
         raise SenseError(f"There is no file or folder {path}. A database's URL starts with postgresql://.")
     elif holds_definitions(path):
         draft.add_import(path)
-    elif kind := detect_kind(path):
+    elif kind := detect_kind(path.name, path):
         if kind.problem:
             raise SenseError(kind.problem)
         draft.add_files(path.stem, kind.type, path, fields=kind.fields)
+        if kind.type == "records" and kind.prose and kind.prose.has_other_lists:
+            draft.add_files("tables", "tables", path)
+    elif archives.is_archive(path.name, path):
+        _add_archive(draft, path)
     else:
-        raise SenseError(f"{path} is not of a type that can be read. {_SUPPORTED} Unpack an archive first.")
+        raise SenseError(f"{path} is not of a type that can be read. {_SUPPORTED}")
 
 
 def _add_folder(draft: Draft, folder: Path) -> None:
@@ -48,7 +59,7 @@ def _add_folder(draft: Draft, folder: Path) -> None:
     for project in projects:
         _add_warehouse(draft, project)
     if folder not in projects:
-        excluded = [file_pattern(path.relative_to(folder).as_posix()) for path in projects]
+        excluded = [path.relative_to(folder).as_posix() for path in projects]
         _add_data(draft, folder, own | definitions, excluded, is_required=not definitions)
 
 
@@ -62,57 +73,69 @@ def _add_warehouse(draft: Draft, project: Path) -> None:
             draft.add_files(path.stem, "duckdb", path)
 
 
-def _add_data(draft: Draft, folder: Path, own: set[Path], excluded: list[str], is_required: bool) -> None:
+def _add_data(draft: Draft, folder: Path, own: set[Path], projects: list[str], is_required: bool) -> None:
     files = {name: path for kind in ("documents", *_DATA) for name, path in _files_for(folder, kind, own).items()}
     every = {name for kind in _DATA for name in _files_for(folder, kind, own, obeys_gitignore=False)}
-    ignored = _outermost(every - files.keys(), files)
+    ignored = list(outermost(every - files.keys(), files))
     draft.notes += [f"Left out {folder / name}: git ignores it. Name it to have it read." for name in ignored]
-    kinds = {name: kind for name, path in sorted(files.items()) if (kind := detect_kind(path))}
+    others = list_files(folder, _selection("documents", everything=True, report=(report := LoadReport())), own)
+    # Beside other data, an archive is more likely a copy of it.
+    packed = [] if files else [path for path in others.values() if _ARCHIVES.intersection(path.suffixes)]
+    for archive in packed:
+        _add_archive(draft, archive)
+    endings = {PurePosixPath(one.file).suffix for one in report.skipped if one.reason.endswith(" files")}
+    if unread := sorted(endings - {""} - (set() if files else _ARCHIVES)):
+        draft.notes.append(f"Left out the files in {folder} that end in {name_list(unread, _NAMED_FILES)}.")
+    _add_files(draft, folder, files, ignored, projects, is_required and not packed)
+
+
+def _add_archive(draft: Draft, archive: Path) -> None:
+    with cache_read_lock():
+        hashes = archives.unpack(archive.name, archive, _selection("documents", everything=True))
+        _add_files(draft, archive, {name: cache.cached_path(sha) for name, sha in hashes.items()}, (), (), True)
+
+
+def _add_files(
+    draft: Draft,
+    root: Path,
+    files: Mapping[str, Path],
+    ignored: Sequence[str],
+    projects: Sequence[str],
+    is_required: bool,
+) -> None:
+    kinds = detect_kinds(files)
     settings = _settings_files(kinds)
     draft.notes += [
-        f"Left out {files[name]}: it looks like settings, not rows. Name it to have it read." for name in settings
+        f"Left out {root / name}: it looks like settings, not rows. Name it to have it read." for name in settings
     ]
     problems = [kind.problem for kind in kinds.values() if kind.problem]
     draft.notes += [f"Left out a file that does not load. {problem}" for problem in problems]
-    by_type: dict[str, list[str]] = defaultdict(list)
-    for name, kind in kinds.items():
-        if name not in settings and not kind.problem:
-            by_type[kind.type].append(name)
-    if not by_type and problems:
+    loaded = {name: kind for name, kind in kinds.items() if name not in settings and not kind.problem}
+    if not loaded and problems:
         raise SenseError(problems[0])
-    if not by_type and is_required:
-        raise SenseError(f"{folder} holds no file that can be read, hidden and git-ignored ones aside. {_SUPPORTED}")
+    if not loaded and is_required:
+        message = f"{root} holds no file that can be read, hidden and git-ignored ones aside. {_SUPPORTED}"
+        raise SenseError(" ".join([message, *draft.notes]))
+    if loaded and all(name.lower().endswith(".sql") for name in loaded):
+        draft.notes.append("A SQL script is read as text. To query its tables, run it and name the database.")
+    add_sources(draft, FoundFiles(root, loaded, list(kinds), ignored, projects))
 
-    def source_name(kind: str) -> str:
-        return folder.name if len(by_type) == 1 else kind
 
-    if "documents" in by_type:
-        others = _suffix_patterns([name for name, kind in kinds.items() if kind.type != "documents"])
-        draft.add_files(source_name("documents"), "documents", folder, exclude=[*others, *excluded])
-    if tables := by_type.get("tables"):
-        include = _suffix_patterns(tables)
-        others = [file_pattern(name) for name in kinds.keys() - set(tables) if _suffix_patterns([name])[0] in include]
-        exclude = [*sorted(others), *map(file_pattern, ignored), *excluded]
-        draft.add_files(source_name("tables"), "tables", folder, include=include, exclude=exclude)
-    for kind_name in ("records", "triples", *_DATABASES):
-        for name in by_type.get(kind_name, []):
-            draft.add_files(files[name].stem, kind_name, files[name], fields=kinds[name].fields)
+def _selection(kind: str, *, everything: bool = False, report: LoadReport | None = None) -> FileSelection:
+    """What a source of this type takes or, with `everything`, what any type does, and archives."""
+    spec = Source(type=kind, path=".")
+    reader = reader_for(spec)
+    if everything:
+        reader = replace(reader, suffixes=_ARCHIVES.union(*map(suffixes_of, ("documents", *_DATA))))
+    return FileSelection(kind, spec, reader, report or LoadReport())
 
 
 def _files_for(folder: Path, kind: str, left_out: set[Path], *, obeys_gitignore: bool = True) -> dict[str, Path]:
     """The files that a source of this type would take."""
-    spec = Source(type=kind, path=".")
-    selection = FileSelection(kind, spec, reader_for(spec), LoadReport())
+    selection = _selection(kind)
     # Nobody has asked for any of this folder's data yet, so every rule of git's counts.
     selection.obeys_gitignore, selection.data_suffixes = obeys_gitignore, frozenset()
     return list_files(folder, selection, left_out)
-
-
-def _outermost(names: Iterable[str], kept: Iterable[str]) -> list[str]:
-    """For each file, the highest folder above it that holds nothing kept, or else the file."""
-    used = {PurePosixPath(), *(folder for name in kept for folder in PurePosixPath(name).parents)}
-    ways = ([*reversed(path.parents), path] for path in map(PurePosixPath, names))
-    return sorted({str(next(step for step in way if step not in used)) for way in ways})
 
 
 def _settings_files(kinds: dict[str, FileKind]) -> list[str]:
@@ -126,7 +149,3 @@ def _settings_files(kinds: dict[str, FileKind]) -> list[str]:
 
     data = {shape for shape in uses if is_data(*shape)}
     return [name for name, shape in shapes.items() if shape not in data]
-
-
-def _suffix_patterns(names: list[str]) -> list[str]:
-    return sorted({f"*{PurePosixPath(name).suffix.lower()}" for name in names})

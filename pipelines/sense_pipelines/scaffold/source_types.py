@@ -1,14 +1,18 @@
 """Detects which source type suits a file, from its extension and its first bytes or records."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from statistics import fmean
 
+from sense_pipelines.scaffold.prose import Prose, find_prose
 from sense_pipelines.sources.base import Fetched, SourceFile
-from sense_pipelines.sources.files.json.parser import Record, single_record
+from sense_pipelines.sources.files.json.containers import KEY, PROSE_CHARS, Record, is_keyed_text
+from sense_pipelines.sources.files.json.parser import single_record
 from sense_pipelines.sources.files.record_stream import stream_records
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.isolation.process import isolated
@@ -17,22 +21,28 @@ from sense_pipelines.sources.signatures import is_duckdb, is_sqlite
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.sources import Source
 
-_SAMPLED_RECORDS = 20
-# Longer text than this is better searched by meaning than kept in a cell alone.
-_PROSE_CHARS = 120
-_TEXT_FIELDS = ("text", "body", "content")
-_TITLE_FIELDS = ("title", "subject", "name")
+_SAMPLED_RECORDS = 100
+# An object with fewer long values than this may as well be settings.
+_MIN_KEYED_TEXTS = 3
 
 
 @dataclass(frozen=True)
 class FileKind:
     type: str
-    fields: dict[str, str] = field(default_factory=dict)
-    """For records: the fields whose names are not the defaults."""
+    prose: Prose | None = None
+    """The field that holds text, if any is named so. Its text may be too short to make the file's type `records`."""
     flat_keys: frozenset[str] | None = None
     """The keys of a JSON file that is one flat object, as settings are."""
     problem: str = ""
     """Why it cannot be read, where finding that out again would take as long."""
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """For records: the fields whose names are not the defaults."""
+        if self.type != "records" or self.prose is None:
+            return {}
+        parts = {"id": self.prose.id, "title": self.prose.title, "text": self.prose.text}
+        return {part: name for part, name in parts.items() if name and name.lower() != part}
 
 
 @cache
@@ -40,42 +50,65 @@ def suffixes_of(kind: str) -> frozenset[str]:
     return reader_for(Source(type=kind, path=".")).suffixes
 
 
-def detect_kind(path: Path) -> FileKind | None:
-    if path.suffix.lower() in suffixes_of("tables"):
+def detect_kind(name: str, path: Path) -> FileKind | None:
+    """`name` gives the extension, which a file that was unpacked into the cache lacks."""
+    file = SourceFile(PurePosixPath(name).name, "", path)
+    if file.suffix in suffixes_of("tables"):
         try:
-            [kind] = isolated(_kind_of_rows, path)
+            [kind] = isolated(_kind_of_rows, file)
         except ReadAborted as error:
-            return FileKind("tables", problem=f"{path} was not read: {error.reason}.")
+            return FileKind("tables", problem=f"{path.with_name(file.name)} was not read: {error.reason}.")
         return kind
-    if path.suffix.lower() in suffixes_of("documents"):
+    if file.suffix in suffixes_of("documents"):
         return FileKind("documents")
     if is_sqlite(path):
         return FileKind("sqlite")
     return FileKind("duckdb") if is_duckdb(path) else None
 
 
-def _kind_of_rows(path: Path) -> list[FileKind]:
+def detect_kinds(files: Mapping[str, Path]) -> dict[str, FileKind]:
+    """The files of one folder that have their text in the same field are judged together, since a few are short."""
+    kinds = {name: kind for name, path in sorted(files.items()) if (kind := detect_kind(name, path))}
+    alike: dict[tuple[PurePosixPath, str], dict[str, Prose]] = defaultdict(dict)
+    for name, kind in kinds.items():
+        if kind.prose:
+            alike[PurePosixPath(name).parent, kind.prose.text][name] = kind.prose
+    for group in alike.values():
+        records = [kinds[name] for name in group if kinds[name].type == "records"]
+        if len(records) * 3 >= len(group) and fmean(one.chars for one in group.values()) >= PROSE_CHARS:
+            prose = [one.prose for one in records if one.prose]
+            shared = replace(
+                prose[0],
+                id=prose[0].id if len({one.id for one in prose}) == 1 else "",
+                title=next(filter(None, (one.title for one in prose)), ""),
+                has_other_lists=any(one.has_other_lists for one in prose),
+            )
+            kinds |= dict.fromkeys(group, FileKind("records", shared))
+    return kinds
+
+
+def _kind_of_rows(file: SourceFile) -> list[FileKind]:
     """Runs in a worker process, whose results are a sequence."""
     records: list[Record] = []
     source = Fetched("data", Source(type="records", path="."), ())
     # A file that cannot be read counts as a table, whose loading then names the cause.
     with suppress(SenseError):
-        found = stream_records(source, SourceFile(path.name, "", path), [], ())
-        records = [record for _, record in islice(found, _SAMPLED_RECORDS)]
-    names = {name.strip().lower(): name for record in records for name in record}
-    if {"subject", "relation", "object"} <= names.keys():
+        records = [record for _, record in islice(stream_records(source, file, [], ()), _SAMPLED_RECORDS)]
+    names = frozenset(name.strip().lower() for record in records for name in record)
+    if {"subject", "relation", "object"} <= names:
         return [FileKind("triples")]
-    for text in (names[name] for name in _TEXT_FIELDS if name in names):
-        if fmean(len(value) if isinstance(value := one.get(text), str) else 0 for one in records) >= _PROSE_CHARS:
-            title = next((names[name] for name in _TITLE_FIELDS if name in names), "title")
-            parts = {"text": text, "title": title}
-            return [FileKind("records", {part: name for part, name in parts.items() if name.lower() != part})]
-    is_lone = path.suffix.lower() == ".json" and len(records) == 1 and _is_flat_object(path)
-    return [FileKind("tables", flat_keys=frozenset(names) if is_lone else None)]
+    lone = _flat_object(file) if file.suffix == ".json" and len(records) == 1 else None
+    if lone and is_keyed_text(lone):
+        prose: Prose | None = Prose("text", KEY, "", fmean(map(len, lone.values())))
+        is_prose = len(lone) >= _MIN_KEYED_TEXTS
+    else:
+        prose = find_prose(records) if records else None
+        is_prose = prose is not None and prose.chars >= PROSE_CHARS
+    return [FileKind("records", prose) if is_prose else FileKind("tables", prose, None if lone is None else names)]
 
 
-def _is_flat_object(path: Path) -> bool:
-    """Whether the file is one JSON object with no list of records in it."""
-    record = single_record(SourceFile(path.name, "", path), path.name, [])
+def _flat_object(file: SourceFile) -> Record | None:
+    """The file's value, if that is one JSON object with no list of records in it."""
+    record = single_record(file, file.name, [])
     lists = [value for value in (record or {}).values() if isinstance(value, list)]
-    return record is not None and not any(isinstance(item, dict) for items in lists for item in items)
+    return None if any(isinstance(item, dict) for items in lists for item in items) else record

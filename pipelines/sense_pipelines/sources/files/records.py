@@ -21,6 +21,7 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import RecordFields, RecordsSource
 from sense_runtime.text.budget import counted
 
+REPEATED_ID = "both have the id"
 _LOCATIONS_SHOWN = 3
 
 
@@ -48,7 +49,7 @@ def read_records(source: Fetched, report: LoadReport) -> Iterator[Document]:
                 continue
             if document.id in locations:
                 raise SenseError(
-                    f"Source '{source.name}': {locations[document.id]} and {file.name}, {place} both have the id "
+                    f"Source '{source.name}': {locations[document.id]} and {file.name}, {place} {REPEATED_ID} "
                     f"'{document.id}'. Make the ids unique, or name another field under 'fields'."
                 )
             locations[document.id] = f"{file.name}, {place}"

@@ -70,12 +70,7 @@ def _added_columns(table: TextTable) -> tuple[list[_Added], dict[int, str], dict
     names = distinct_names(table.header.names)
     taken = {name.lower() for name in names}
     added, doubts = [], {}
-    comments = {
-        at: f"In {row.cells[at].strip('()[]')}." if kind == "a row of units" else row.cells[at]
-        for row, kind in table.header.extra.items()
-        for at in row.columns
-        if row.cells[at] != "-"
-    }
+    comments = dict(table.header.comments)
     for at, name in enumerate(names):
         if units := column_units(table, at):
             comments[at] = units.comment

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from sense_pipelines.sources.files.layout.rows import VALUES, Kind, Row, column_kind
 from sense_pipelines.sources.word_lists import word_list
 
+ABOVE = "above the header"
 SAMPLE_ROWS = 200
 _FIRST_ROW_WITH_A_NOTE = 3
 _MAX_HEADER_ROWS = 4
@@ -26,7 +27,9 @@ class Header:
     end: int
     """The position of the first row under it."""
     extra: dict[Row, str] = field(default_factory=dict)
-    """Its rows that give no names, and what each is."""
+    """Its rows other than that of the names, and what each is."""
+    comments: dict[int, str] = field(default_factory=dict)
+    """What those rows say of each column."""
 
 
 def find_header(rows: Sequence[Row], declared: int | None = None) -> Header | None:
@@ -44,11 +47,17 @@ def find_header(rows: Sequence[Row], declared: int | None = None) -> Header | No
     if declared == 0 or (not groups and _is_data(first, below)):
         return Header([""] * len(first.cells), start, start)
     header = Header(_merged([first, *below[:groups]]), start, start + groups + 1)
+    for row in [first, *below][:groups]:
+        header.extra[row] = ABOVE
+        spans = accumulate(row.cells, lambda span, cell: cell or span)
+        header.comments |= {at: f"Under {span}." for at, span in enumerate(spans) if span not in header.names[at]}
     for at in range(groups, min(len(below), _MAX_HEADER_ROWS)):
         is_units = _has_units_row(below[at:])
         if not (is_units or _is_further_header(below[at], below[at + 1 :])):
             break
         header.extra[below[at]] = "a row of units" if is_units else "a further header row"
+        said = {column: below[at].cells[column] for column in below[at].columns if below[at].cells[column] != "-"}
+        header.comments |= {column: f"In {text.strip('()[]')}." if is_units else text for column, text in said.items()}
         header.end += 1
     return header
 

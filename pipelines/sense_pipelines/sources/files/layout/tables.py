@@ -10,7 +10,7 @@ import polars as pl
 from sense_pipelines.sources.credentials.scanner import mask_value
 from sense_pipelines.sources.files.layout.body import TITLE, TOTAL, Body, sort_rows
 from sense_pipelines.sources.files.layout.grid import LINE, WIDTH, Grid
-from sense_pipelines.sources.files.layout.headers import Header, find_header
+from sense_pipelines.sources.files.layout.headers import ABOVE, Header, find_header
 from sense_pipelines.sources.files.layout.regions import Region, declared_region, find_regions
 from sense_pipelines.sources.files.layout.rows import Row, column_letters
 from sense_runtime.errors import SenseError
@@ -110,7 +110,7 @@ def _table(grid: Grid, region: Region, spec: TableSpec, reporter: Reporter) -> T
     sections = {row for _, row in body.sections}
     titles = [row.first for row in above if row.filled == 1 and row not in sections and reporter.quote_lines]
     table = TextTable(grid, region, header, body, clip(mask_value("; ".join(titles)), _TITLE_TOKENS))
-    skipped = dict.fromkeys(above, "above the header") | header.extra | body.left_out
+    skipped = dict.fromkeys(above, ABOVE) | header.extra | body.left_out
     _report(table, sorted(skipped.items(), key=lambda item: item[0].line), spec, reporter)
     return table
 
