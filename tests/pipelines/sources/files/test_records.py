@@ -65,3 +65,10 @@ def test_patterns_select_fields(read_files, files, patterns):
 def test_mistakes_are_named(read_files, content, options, message):
     with pytest.raises(SenseError, match=message):
         read_files("records", {"n.csv": content}, **options)
+
+
+def test_a_path_makes_a_record_of_each_nested_object(read_files):
+    content = '[{"id": 4, "title": "Kiln", "parts": [{"body": "Load it.", "page": 1}, {"body": "Fire it."}]}]'
+    first, second = read_files("records", {"n.json": content}, fields={"text": "parts.body"})
+    assert (first.id, first.title, first.text) == ("n.json#1", "Kiln", "Load it.")
+    assert (first.metadata, second.place) == ({"parent_id": 4, "page": 1}, "record 1, item 2")

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from sense_pipelines.sources.files.layout.headers import SAMPLE_ROWS, Header
+from sense_pipelines.sources.files.layout.labels import label_column
 from sense_pipelines.sources.files.layout.rows import VALUES, Kind, Row, column_kind
-from sense_pipelines.sources.files.layout.totals import find_totals, label_column
+from sense_pipelines.sources.files.layout.totals import find_totals
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.pack.sources import TableSpec
 
@@ -24,6 +25,8 @@ class Body:
     """What each row is that is not data."""
     sections: list[tuple[int, Row]] = field(default_factory=list)
     """The line from which each section title holds."""
+    grouped_by: int | None = None
+    """The column whose labels are written only in the first row of each group."""
     doubtful_totals: list[Row] = field(default_factory=list)
     doubtful_titles: list[Row] = field(default_factory=list)
 
@@ -112,7 +115,7 @@ def _find_titles(
         return
     left, page_titles = min(row.columns[0] for row in data), {row.first for row in above}
     kinds = {column: column_kind(data, column) for column in {rows[at].columns[0] for at in lone}}
-    is_spaced = sum(not row.filled for row in rows[:SAMPLE_ROWS]) * 5 > len(rows[:SAMPLE_ROWS]) * 2
+    is_spaced = _is_double_spaced(rows)
     unsettled = []
     for at in lone:
         row, column = rows[at], rows[at].columns[0]
@@ -144,6 +147,12 @@ def _find_titles(
         body.sections.insert(0, (0, above[-1]))
 
 
+def _is_double_spaced(rows: Sequence[Row]) -> bool:
+    """Whether blank rows are so common that one sets nothing apart."""
+    pairs = list(pairwise(rows[:SAMPLE_ROWS]))
+    return len(pairs) > 1 and not any(row.filled and after.filled for row, after in pairs)
+
+
 def _is_like(cell: str, other: str) -> bool:
     """Whether two cells are codes or values of one form, as `P137` and `P138` are."""
     return any(map(str.isdigit, cell)) and re.sub(r"\d+", "0", cell) == re.sub(r"\d+", "0", other)
@@ -168,11 +177,11 @@ def _are_sections(rows: Sequence[Row], lone: Sequence[int], data: Sequence[Row],
 def _find_totals(rows: Sequence[Row], header: Header, spec: TableSpec, body: Body) -> None:
     width = max((at for at, name in enumerate(header.names, 1) if name), default=len(header.names))
     kept: list[Row] = []
-    breaks = set()
+    breaks, is_spaced = set(), _is_double_spaced(rows)
     for row in rows:
         if row.filled and row not in body.left_out:
             kept.append(row)
-        else:
+        elif row.filled or not is_spaced:
             breaks.add(len(kept))
     # A remark beside the table says nothing of the row that it is next to.
     inside = {row.sliced(0, width) if any(row.cells[width:]) else row: row for row in kept}
@@ -180,3 +189,21 @@ def _find_totals(rows: Sequence[Row], header: Header, spec: TableSpec, body: Bod
     dropped = totals.certain + (totals.doubtful if spec.totals == "drop" else [])
     body.left_out |= {inside[row]: TOTAL for row in dropped}
     body.doubtful_totals = [] if spec.totals == "drop" else [inside[row] for row in totals.doubtful]
+    body.sections = body.sections or [
+        (row.line, row) for row in totals.headings if row.kind(row.columns[0]) is Kind.TEXT
+    ]
+    if len(totals.certain) > 1:
+        body.grouped_by = _group_column(kept, body)
+
+
+def _group_column(rows: Sequence[Row], body: Body) -> int | None:
+    """The first column, if only the first row after each subtotal fills it, as in a pivot table."""
+    column, is_first, omitted = min(row.columns[0] for row in rows), True, 0
+    for row in rows:
+        if row in body.left_out:
+            is_first = True
+        elif bool(row.cell(column)) != is_first and not row.follows_omission:
+            return None
+        else:
+            is_first, omitted = False, omitted + (not row.cell(column))
+    return column if omitted else None

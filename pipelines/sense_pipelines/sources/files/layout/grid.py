@@ -10,8 +10,8 @@ from typing import IO
 
 import polars as pl
 
+from sense_pipelines.sources.files.layout.labels import MAX_LABEL_CHARS, total_words
 from sense_pipelines.sources.files.layout.rows import Kind, Mark, Row
-from sense_pipelines.sources.files.layout.totals import MAX_LABEL_CHARS, total_words
 
 LINE, WIDTH = "line", "width"
 """A frame's first two columns. Those after them are named by position, and an empty cell is an empty string."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 from sense_pipelines.sources.files.layout.headers import SAMPLE_ROWS, find_header, holds_names
+from sense_pipelines.sources.files.layout.labels import label_column
 from sense_pipelines.sources.files.layout.rows import VALUES, Kind, Row, column_kind, column_letters, column_position
-from sense_pipelines.sources.files.layout.totals import label_column
 
 _CONTEXT_ROWS = 12
 _MIN_TEXT_TABLE_ROWS = 3

@@ -55,11 +55,15 @@ class TextTable:
         """The rows of data: each one's line, and then a column for each of the header's names."""
         left, width = self.region.left, len(self.header.names)
         skipped = pl.Series([row.line for row in self.body.left_out], dtype=pl.Int64).implode()
+        label = ""
         for frame in self.grid.frames(self.lines):
             if own := frame.columns[2:][left : self.region.right]:
                 frame = frame.filter(pl.any_horizontal(pl.col(own) != "") & ~pl.col(LINE).is_in(skipped))
                 if self.region.right is None:
                     self._check_widths(frame, own[width:])
+                if self.body.grouped_by is not None and len(frame):
+                    labels = frame[own[self.body.grouped_by]].replace("", None).forward_fill().fill_null(label)
+                    frame, label = frame.with_columns(labels), labels[-1]
                 padding = (pl.lit("").alias(f"padding {at}") for at in range(len(own), width))
                 yield frame.select(LINE, *own[:width], *padding)
 
@@ -144,5 +148,7 @@ def _report(table: TextTable, skipped: Sequence[tuple[Row, str]], spec: TableSpe
         if rows:
             more = f", like {counted(len(rows) - 1, 'later ' + cells.unit)}," if rows[1:] else ""
             note(f"{cells.unit} {rows[0].line}{more} {cause}", f"Set the table's '{key}' to 'drop' or 'keep'")
+    if table.body.grouped_by is not None:
+        note(f"repeated the label of each group in its other {cells.unit}s")
     if merged := sum(line in table.lines for line in cells.merged_down):
         note(f"repeated the value of {counted(merged, 'merged cell')} in each row that it spans")

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from sense_pipelines.sources.files.delimited.reader import _parse_clean
+from sense_pipelines.sources.files.delimited.tokenizer import split_rows
 from sense_runtime.errors import SenseError
 
 STOCK = [{"shed": "north", "kind": "rake", "qty": 3}, {"shed": "east", "kind": "fork", "qty": 5}]
@@ -117,6 +119,46 @@ def test_a_file_without_a_header_keeps_its_first_row(rows, report):
 def test_a_german_export(rows, encoding):
     content = "art;preis\nSäge;1.234,50\nÖl;7,25\n".encode(encoding)
     assert rows(content) == [{"art": "Säge", "preis": 1234.5}, {"art": "Öl", "preis": 7.25}]
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "values"),
+    [
+        ("firmware", ["2.10", "2.1", "2.9"], ["2.10", "2.1", "2.9"]),
+        ("app_version", ["2.10", "2.50"], ["2.10", "2.50"]),
+        ("python", ["3.9", "3.10", "3.11"], ["3.9", "3.10", "3.11"]),
+        ("version", ["2.1", "2.9"], [2.1, 2.9]),
+        ("price", ["2.10", "2.1"], [2.1, 2.1]),
+        ("v", ["2.10", "3.20"], [2.1, 3.2]),
+        ("v", ["2.50", "2.5", "3.05"], [2.5, 2.5, 3.05]),
+    ],
+)
+def test_versions_are_not_fractions(rows, name, written, values):
+    content = f"k,{name}\n" + "".join(f"x,{one}\n" for one in written)
+    assert [row[name] for row in rows(content)] == values
+    assert [float(row[name]) for row in rows(content, types={name: "DOUBLE"})] == list(map(float, written))
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.lists(st.text('x ,"\n\r\t', max_size=3), min_size=1, max_size=3), max_size=4), st.booleans())
+def test_polars_and_the_tokenizer_agree_on_rows_and_lines(written, is_quoted):
+    file = io.StringIO(newline="")
+    if is_quoted:
+        csv.writer(file).writerows([*row, "", ""][:3] for row in written)
+    else:
+        file.writelines(",".join(row) + "\n" for row in written)
+    block = ["a,b,c\n", *io.StringIO(file.getvalue(), newline="")]
+    frame = _parse_clean(block, ",", 1)
+    assert frame is not None or not is_quoted or "\r" in "".join(map("".join, written))
+    if frame is not None:
+        assert [(line, cells) for line, _, *cells in frame.rows()] == list(split_rows(block, ",", "", 1, len(block)))
+
+
+def test_a_fault_far_into_a_file_is_named_by_its_line(rows):
+    content = "id,text\n" + f'1,"{"x" * 500}\nmore"\n' * 10_000
+    assert len(rows(content + '2,a 5" pipe\n')) == 10_001
+    with pytest.raises(SenseError, match="line 20002: the row has 3 fields"):
+        rows(content + "2,a,b\n3,c\n")
 
 
 def test_a_late_fraction_survives(column):

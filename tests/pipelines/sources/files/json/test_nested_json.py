@@ -67,6 +67,38 @@ def test_an_object_of_lists_is_a_table_for_each(tables):
     assert tables(files) == {"sheds": [{"id": 1}], "tools": [{"id": 2}]}
 
 
+USERS = [{"user_id": "u1", "name": "Ada"}, {"user_id": "u2", "name": "Bo"}]
+LOANS = [{"user_id": "u1", "sum": 5}, {"user_id": "u1", "sum": 7}]
+KEYED = {user["user_id"]: user for user in USERS}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"users": USERS, "loans": LOANS, "fines": []},
+        {"users": KEYED, "loans": LOANS, "fines": {}},
+        {name: {"data": data, "notes": ""} for name, data in (("users", KEYED), ("loans", LOANS), ("fines", {}))},
+        {"tables": {"users": {"rows": USERS}, "loans": {"rows": LOANS}}},
+        {"users": KEYED, "loans": {"columns": ["user_id", "sum"], "rows": [["u1", 5], ["u1", 7]]}},
+    ],
+)
+def test_one_object_may_hold_many_tables(tables, value):
+    assert tables({"db.json": value}) == {"users": USERS, "loans": LOANS}
+
+
+def test_keys_that_the_records_lack_become_a_column(tables):
+    found = tables({"db.json": {"users": {"1": {"name": "Ada"}, "2": {"name": "Bo"}}, "vans": {"1": {"kg": 9}}}})
+    assert found == {
+        "users": [{"key": "1", "name": "Ada"}, {"key": "2", "name": "Bo"}],
+        "vans": [{"key": "1", "kg": 9}],
+    }
+
+
+def test_records_by_key_that_each_have_a_list_are_one_table(tables):
+    found = tables({"t.json": {name: {"age": 3, "items": [{"kg": 1}]} for name in ("ada", "bo")}})
+    assert ([row["key"] for row in found["t"]], len(found["items"])) == (["ada", "bo"], 2)
+
+
 def test_an_object_of_records_by_key_is_a_table(tables):
     assert tables({"t.json": {"a7": {"n": 1}, "b2": {"n": 2}}}) == {"t": [{"key": "a7", "n": 1}, {"key": "b2", "n": 2}]}
 

@@ -48,7 +48,9 @@ def test_two_side_by_side_above_a_wide_one(tables):
     ],
 )
 def test_spacers_and_preambles_make_no_further_table(tables, written):
-    assert {name: [row[0] for row in rows] for name, rows in tables(written).items()} == {"t": ["Shed", "north", "east"]}
+    assert {name: [row[0] for row in rows] for name, rows in tables(written).items()} == {
+        "t": ["Shed", "north", "east"]
+    }
 
 
 def test_tables_of_text_alone_are_reported_and_the_pack_settles_them(tables, report):

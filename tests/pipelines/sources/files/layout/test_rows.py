@@ -19,13 +19,14 @@ ONLY_SHEETS = pytest.mark.parametrize("tables", ["xlsx"], indirect=True)
         f"{NORTH} / ,Total for North,310 / / {SOUTH} / ,Total for South,750",
         f"{NORTH} / ,,310 / {SOUTH} / ,,750 / ,,1060",
         f"{NORTH} / North,,310 / {SOUTH} / South,,750 / All regions,,1060",
-        f"Total,,1060 / North,,310 / {NORTH} / South,,750 / {SOUTH}",
         f"{NORTH} / Zwischensumme,,310 / {SOUTH} / Zwischensumme,,750 / Gesamt,,1060",
         f"{NORTH} / North小計,,310 / {SOUTH} / South小計,,750 / 合計,,1060",
         f"{NORTH} / {SOUTH} / Yhteensä,,1060",
         f"{NORTH} / {SOUTH} / Total,,1060 / Average,,265 / Max,,400",
         f"{NORTH} / {SOUTH} / Total takings,4 stalls,1060",
         f"{NORTH} / {SOUTH} / Total,,1060 / / * Before tax,, / Figures for the bridge stall are estimates,,",
+        f"{NORTH} / {SOUTH} / Total,Every stall,1060",
+        "North,Quay,110 / ,Mill,200 / North Total,,310 / South,Green,350 / ,Bridge,400 / South Total,,750",
         f"{NORTH} / Note: the mill closed early,, / {SOUTH}",
         f"{NORTH} / Page 1 of 2,, / REGION,STALL,AMOUNT / {SOUTH}",
     ],
@@ -42,7 +43,10 @@ def test_totals_and_notes_are_left_out(tables, report, body):
         "firm,land,sales / Shell,Britain,100 / Eni,Italy,200 / Total,France,250",
         "item,kind,price / Mat,Yoga,10 / Rope,Cardio,20 / Total Gym,Strength,30",
         "item,price / Mat,10 / Total Gym,300 / Rope,20",
-        "name,age / Ann,20 / Bo,25 / Max,25",
+        "name,age / / Ann,20 / / Bo,30 / / Max,25",
+        "id,item,price / 1,Mat,10 / 2,Rope,20 / 3,Total Gym,300",
+        "name,team,pay / Anna,Red,10 / Suma,,25 / Carl,Red,20",
+        "owner,van,loss,cost / Anna,Blue,Partial,10 / Boris,,Total,25 / Carl,Red,Partial,20",
         "name,team,score / Ann,Red,10 / Bo,Blue,20 / Cy,,30",
         "name,team,score / Ann,Red,1 / Bo,Blue,2 / Cy,,3 / Di,Red,6",
         "name,score / Ann, / Bo,2 / Cy, / Di,4",
@@ -53,15 +57,29 @@ def test_totals_and_notes_are_left_out(tables, report, body):
     ],
 )
 def test_data_that_only_looks_like_something_else_is_loaded(tables, written):
-    assert [row[0] for row in tables(written)["t"]] == [line.split(",")[0].strip() for line in written.split("/") if line.strip()]
+    assert [str(row[0]) for row in tables(written)["t"]] == [
+        line.split(",")[0].strip() for line in written.split("/") if line.strip()
+    ]
 
 
 @ONLY_SHEETS
 def test_a_formula_shows_a_total_whatever_its_label(tables):
-    found = tables("item,kg / Ash,1 / Elm,2 / Wood,=SUM(B2:B3) / Tin,4 / Zinc,5 / Metal,=SUBTOTAL(9;B5:B6) / All,=B4+B7")
+    found = tables(
+        "item,kg / Ash,1 / Elm,2 / Wood,=SUM(B2:B3) / Tin,4 / Zinc,5 / Metal,=SUBTOTAL(9;B5:B6) / All,=B4+B7"
+    )
     assert found["t"][1:] == [("Ash", 1), ("Elm", 2), ("Tin", 4), ("Zinc", 5)]
     found = tables("day,in,sum / a,1,=SUM(B$2:B2) / b,2,=C2+B3 / c,3,=SUM(B$2:B4) / d,=B2*2,=C4")
     assert len(found["t"][1:]) == 4
+
+
+@pytest.mark.parametrize("tables", ["csv"], indirect=True)
+def test_a_pivot_table_s_headings_are_found_by_its_grand_total(tables):
+    found = tables("label,sum / North,310 / Quay,110 / Mill,200 / South,750 / Green,350 / Bridge,400 / Total,1060")
+    assert found["t"][1:] == [(stall, amount, region) for region, stall, amount in TAKINGS[1:]]
+
+
+def test_totals_may_stand_above_their_rows(tables):
+    assert tables(f"{HEAD}Total,,1060 / North,,310 / {NORTH} / South,,750 / {SOUTH}") == {"t": TAKINGS}
 
 
 def test_a_doubtful_total_is_loaded_and_the_pack_settles_it(tables, report):

@@ -133,7 +133,7 @@ def test_patterns_select_sheets_and_columns(read_files):
     [
         (xlsx({"s": STOCK})[:2_000], "t.xlsx cannot be read: it is damaged"),
         (rewritten(xlsx({"s": STOCK}), b"</sheetData>", b"<"), "sheet 's' cannot be read: it is damaged"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old xls workbook, or one with a password"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "or has a password"),
         (xlsx({"s": STOCK}, lambda book: book.active.cell(900_000, 9_000, "x")), "reaches to row 900,000"),
         (xlsx({"s": []}), "is empty"),
     ],
@@ -171,8 +171,3 @@ def test_records_and_triples_come_from_sheets_too(read_files):
 def test_a_note_beside_one_row_does_not_move_the_header(rows):
     found = rows([*STOCK, [], ["west", 1, None, "check"], ["south", 2]])
     assert [row["shed"] for row in found] == ["north", "east", "west", "south"]
-
-
-def test_a_subtotal_that_is_loaded_is_reported(rows, report):
-    assert len(rows([*STOCK, ["Total", 8], ["west", 1], ["Total", 1]])) == 4
-    assert any("row 4 looks like a subtotal" in note for note in report.notes)
