@@ -87,7 +87,9 @@ class FileSelection:
         elif (suffix := path.suffix.lower()) not in self._reader.suffixes:
             kind = f"{suffix} files" if suffix else "files with no ending"
             is_scan = self._spec.type == "documents" and suffix in IMAGE_SUFFIXES.split()
-            reason = f"it is a picture; {INSTALL_OCR}" if is_scan else f"a {self._spec.type} source does not read {kind}"
+            reason = (
+                f"it is a picture; {INSTALL_OCR}" if is_scan else f"a {self._spec.type} source does not read {kind}"
+            )
             self.skip(name, reason)
         else:
             return True

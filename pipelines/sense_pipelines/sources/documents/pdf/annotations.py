@@ -27,9 +27,13 @@ def read_annotations(page: pdfium.PdfPage, angle: float) -> tuple[list[tuple[Box
         annotation = raw.FPDFPage_GetAnnot(page, index)
         kind = None if raw.FPDFAnnot_GetFlags(annotation) & _NOT_SHOWN else raw.FPDFAnnot_GetSubtype(annotation)
         if kind == raw.FPDF_ANNOT_STRIKEOUT:
-            strikes += [Rule(0.52 * box.bottom + 0.48 * box.top, box.left, box.right) for box in _marked(annotation, angle)]
+            strikes += [
+                Rule(0.52 * box.bottom + 0.48 * box.top, box.left, box.right) for box in _marked(annotation, angle)
+            ]
         elif kind == raw.FPDF_ANNOT_FREETEXT:
-            entries.append((_box(annotation, angle), _string(partial(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))))
+            entries.append(
+                (_box(annotation, angle), _string(partial(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")))
+            )
         elif kind == raw.FPDF_ANNOT_WIDGET and page.formenv:
             entries.append((_box(annotation, angle), _answer(page.formenv, annotation)))
         raw.FPDFPage_CloseAnnot(annotation)
@@ -75,7 +79,9 @@ def with_entries(words: Sequence[Word], entries: Sequence[tuple[Box, str]]) -> l
     blanks = {word for word in words if not word.text.strip("_.") and len(word.text) > 2}
     kept = [word for word in words if word not in blanks or not any(_lies_in(word, box) for box, _ in entries)]
     for box, text in sorted(entries, key=lambda entry: (-round(entry[0].top), entry[0].left)):
-        level = [n for n, word in enumerate(kept) if box.bottom - 0.3 * word.size < word.baseline < box.top - 0.3 * word.size]
+        level = [
+            n for n, word in enumerate(kept) if box.bottom - 0.3 * word.size < word.baseline < box.top - 0.3 * word.size
+        ]
         nearest = min(level or range(len(kept)), key=lambda n: _distance(kept[n], box), default=None)
         size = _DEFAULT_SIZE if nearest is None else kept[nearest].size
         baseline = kept[nearest].baseline if level and nearest is not None else box.top - size

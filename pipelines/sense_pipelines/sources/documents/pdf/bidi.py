@@ -13,7 +13,9 @@ _RIGHT_LETTER = regex.compile(rf"[{_RIGHT}]")
 _LEFT_LETTER = regex.compile(r"\p{Bidi_Class=L}")
 # Latin words with what stands between them, and numbers, run from the left wherever they are.
 _NUMBER = r"\p{Sc}?\d+(?:[-.,:/\u066b\u066c]\d+)*%?"
-_LEFT_RUN = regex.compile(rf"(?:{_NUMBER})?\p{{Bidi_Class=L}}(?:[^{_RIGHT}]*\p{{Bidi_Class=L}})?(?: ?{_NUMBER})?|{_NUMBER}")
+_LEFT_RUN = regex.compile(
+    rf"(?:{_NUMBER})?\p{{Bidi_Class=L}}(?:[^{_RIGHT}]*\p{{Bidi_Class=L}})?(?: ?{_NUMBER})?|{_NUMBER}"
+)
 _RIGHT_RUN = regex.compile(rf"\p{{M}}*[{_RIGHT}](?:\P{{Bidi_Class=L}}*[{_RIGHT}])?")
 _PRESENTATION_FORMS = regex.compile("[\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]+")
 _BRACKET = regex.compile(r"[()\[\]]")
@@ -63,7 +65,9 @@ def _from_the_left(text: str, boxes: NDArray[Any], line: list[int]) -> list[int]
     def place(index: int) -> tuple[float, int, int]:
         # What is read later stands further left: a vowel mark after its letter, and the alef of one glyph after its lam.
         if unicodedata.combining(text[index]):
-            base = min(letters, key=lambda other: max(boxes[other, 0] - centres[index], centres[index] - boxes[other, 2]))
+            base = min(
+                letters, key=lambda other: max(boxes[other, 0] - centres[index], centres[index] - boxes[other, 2])
+            )
             return centres[base], -2, -index
         return centres[index], -(text[index] in _ALEFS), index
 
@@ -74,7 +78,11 @@ def logical_order(shown: str) -> str:
     """The text of a line that is given from left to right, in the order in which it is read."""
     if not has_right_to_left(shown):
         return shown
-    text = _read_backwards(shown) if is_right_to_left(shown) else _RIGHT_RUN.sub(lambda run: _read_backwards(run[0]), shown)
+    text = (
+        _read_backwards(shown)
+        if is_right_to_left(shown)
+        else _RIGHT_RUN.sub(lambda run: _read_backwards(run[0]), shown)
+    )
     return _PRESENTATION_FORMS.sub(lambda forms: unicodedata.normalize("NFKC", forms[0]), text)
 
 

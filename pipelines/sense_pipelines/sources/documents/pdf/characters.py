@@ -59,7 +59,9 @@ class Characters:
         angles = np.arctan2(matrices[:, 1], matrices[:, 0])
         sizes = self._sizes(starts, matrices)
         boxes = self._collect(native.char_box, ends, 4)
-        rights = (boxes[:, 0::2] * np.cos(angles)[:, None]).max(axis=1) + (boxes[:, 1::2] * np.sin(angles)[:, None]).max(axis=1)
+        rights = (boxes[:, 0::2] * np.cos(angles)[:, None]).max(axis=1) + (
+            boxes[:, 1::2] * np.sin(angles)[:, None]
+        ).max(axis=1)
         # A font that is drawn by procedures of its own may state any size.
         heights = np.maximum(abs(boxes[:, 1] - boxes[:, 3]), abs(boxes[:, 2] - boxes[:, 0]))
         sizes = np.where((sizes <= 1) & (heights > 4), np.median(heights).round(), np.maximum(sizes, 0.01))

@@ -131,4 +131,8 @@ def _reads_on(lines: Sequence[Line]) -> bool:
 
 
 def _paragraph_starts(lines: Sequence[Line]) -> set[int]:
-    return {round(line.baseline) for above, line in pairwise(lines) if above.baseline - line.baseline > _PARAGRAPH_GAP * line.size}
+    return {
+        round(line.baseline)
+        for above, line in pairwise(lines)
+        if above.baseline - line.baseline > _PARAGRAPH_GAP * line.size
+    }

@@ -87,7 +87,12 @@ def _without(words: Sequence[Word], dropped: Container[int]) -> list[Word]:
     gone: Word | None = None
     for word in words:
         last = gone or (kept[-1] if kept else None)
-        touches = last is not None and last.baseline == word.baseline and 0 <= word.left - last.left and word.left - last.right < word.size / 2
+        touches = (
+            last is not None
+            and last.baseline == word.baseline
+            and word.left - last.left >= 0
+            and word.left - last.right < word.size / 2
+        )
         if word.order not in dropped:
             kept.append(word._replace(left=gone.left, spaced=word.spaced or gone.spaced) if gone and touches else word)
             gone = None

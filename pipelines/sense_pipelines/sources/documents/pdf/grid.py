@@ -140,7 +140,7 @@ def _wraps(row: _Cells, cells: _Cells, above: Line, line: Line, columns: Sequenc
     if drop > _WRAP_SPACING:
         return False
     if 0 not in cells:
-        return not any(cell.is_figure for cell in cells.values()) and len(shared) == len(cells) or list(row) == [0]
+        return (not any(cell.is_figure for cell in cells.values()) and len(shared) == len(cells)) or list(row) == [0]
     if 0 not in row or (len(row) > 1 and len(cells) == len(row)):
         return False
     label, following = row[0], cells[0]

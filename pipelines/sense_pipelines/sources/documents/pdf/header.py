@@ -157,7 +157,7 @@ def _centred_on(cell: Cell, columns: Sequence[Column], free: range, size: float)
 
     runs = (range(first, last + 1) for first in free for last in range(first, free.stop))
     return min(
-        (run for run in runs if not overlapped or overlapped[0] in run and overlapped[-1] in run),
+        (run for run in runs if not overlapped or (overlapped[0] in run and overlapped[-1] in run)),
         key=misfit,
         default=(),
     )

@@ -15,7 +15,9 @@ _MAX_CHARS = 160
 _MAX_LINES = 4
 _SENTENCE_WORDS = 7
 _MIN_BOOKMARKS = 3
-_NUMBERED = regex.compile(r"(?:(\p{Lu}\p{L}+) |(?!\d{3}|\d+[A-Z]))(\d{1,3}[A-Z]?(?:\.\d{1,2})*|[IVX]{1,5})(?:[.:\u2013\u2014]|\s|$)")
+_NUMBERED = regex.compile(
+    r"(?:(\p{Lu}\p{L}+) |(?!\d{3}|\d+[A-Z]))(\d{1,3}[A-Z]?(?:\.\d{1,2})*|[IVX]{1,5})(?:[.:\u2013\u2014]|\s|$)"
+)
 _CAPTION = regex.compile(r"(?:table|tab\.|figure|fig\.|listing|chart|source|tabelle|tableau|tabla)[ :]+\w*\d", regex.I)
 _NOT_A_NAME = regex.compile(r"^(?:[•◦▪●☐☑☒*^/$€£\"“]|\p{Ll}+ |\(.*\)$|\[.*\]$)|[,;]$|@|://|___")
 _LETTERS = regex.compile(r"\p{L}.*\p{L}", regex.DOTALL)

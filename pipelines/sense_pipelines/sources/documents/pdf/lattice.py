@@ -62,7 +62,9 @@ class _Grid:
     def __init__(self, rules: Sequence[Rule], walls: Sequence[Wall]) -> None:
         self._rules, self._walls = rules, walls
         self.xs = _distinct([*(wall.x for wall in walls), min(r.left for r in rules), max(r.right for r in rules)])
-        self._ys = _distinct([*(rule.height for rule in rules), min(w.bottom for w in walls), max(w.top for w in walls)])
+        self._ys = _distinct(
+            [*(rule.height for rule in rules), min(w.bottom for w in walls), max(w.top for w in walls)]
+        )
         self._height, self._width = len(self._ys) - 1, len(self.xs) - 1
         self.size = self._height * self._width * (self._width > 1)
 
@@ -81,7 +83,11 @@ class _Grid:
             by_cell.setdefault(owners[self.place(word) or (0, 0)], []).append(word)
         cells = {place: lines_of(runs_of(own)) for place, own in by_cell.items()}
         rows, columns = (sorted({place[axis] for place in cells}) for axis in (0, 1))
-        if len(columns) < 2 or len(cells) < _MIN_FILLED_SHARE * len({*owners.values()}) or all(word.angle for word in words):
+        if (
+            len(columns) < 2
+            or len(cells) < _MIN_FILLED_SHARE * len({*owners.values()})
+            or all(word.angle for word in words)
+        ):
             return None
         lines = [[cells.get((row, column), []) for column in columns] for row in rows]
         if any(map(_holds_rows, lines)):
@@ -124,7 +130,9 @@ def _holds_rows(cells: Sequence[Sequence[Line]]) -> bool:
     """Whether one ruled row is in truth several: a cell is a list of figures, or has columns of its own."""
     lists = sum(sum(line.cells[-1].is_figure for line in cell) > 1 for cell in cells)
     is_tall = sum(len(cell) > 1 for cell in cells) > 1
-    return (lists > 0 and is_tall) or any(sum(len(line.cells) > 1 for line in cell) > max(2, len(cell) / 2) for cell in cells)
+    return (lists > 0 and is_tall) or any(
+        sum(len(line.cells) > 1 for line in cell) > max(2, len(cell) / 2) for cell in cells
+    )
 
 
 def _header_length(lines: Sequence[Sequence[Sequence[Line]]], owners: Sequence[Sequence[_Place]]) -> int:

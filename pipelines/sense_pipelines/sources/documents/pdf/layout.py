@@ -41,7 +41,9 @@ def analyse_layout(pages: Sequence[Page], bookmarks: Sequence[Bookmark] = (), ti
     return Converted(text, markdown.one_line(cover) or ("" if 0 in levels.values() else stated_title(title)))
 
 
-def _blocks(lines: Sequence[Line], page: Page, ruled: dict[Word, Table], spacing: float, plain: Style) -> Iterator[_Block]:
+def _blocks(
+    lines: Sequence[Line], page: Page, ruled: dict[Word, Table], spacing: float, plain: Style
+) -> Iterator[_Block]:
     left, right = min(line.left for line in lines), max(line.right for line in lines)
 
     def kind(line: Line) -> str:
@@ -74,7 +76,15 @@ def _levels(
         return levels
     front = first_page[: first_page.index(title) + 1]
     for one, following in pairwise([*first_page[len(front) :], None]):
-        if one is None or one not in levels or (following is not None and levels.get(following, 7) > levels[one] and not (one.is_centred and following in levels)):
+        if (
+            one is None
+            or one not in levels
+            or (
+                following is not None
+                and levels.get(following, 7) > levels[one]
+                and not (one.is_centred and following in levels)
+            )
+        ):
             break
         front = [*front, one]
     return heading_levels([[one for one in page if one not in front] for page in pages], bookmarks, body) | {title: 0}

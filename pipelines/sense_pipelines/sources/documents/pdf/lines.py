@@ -71,7 +71,9 @@ class Line:
 
     @cached_property
     def text(self) -> str:
-        return " ".join(cell.text for cell in (self.cells[::-1] if self.cells[1:] and self.is_right_to_left else self.cells))
+        return " ".join(
+            cell.text for cell in (self.cells[::-1] if self.cells[1:] and self.is_right_to_left else self.cells)
+        )
 
     @cached_property
     def style(self) -> Style | None:
@@ -100,7 +102,7 @@ def runs_of(words: Sequence[Word]) -> list[Line]:
 def _is_mark_on(mark: Line, host: Line) -> bool:
     if mark.size > 0.92 * host.size or mark.words[0].angle != host.words[0].angle:
         return False
-    is_shifted = 0.1 < abs(rise := (mark.baseline - host.baseline) / host.size) and -0.4 < rise < 0.7
+    is_shifted = abs(rise := (mark.baseline - host.baseline) / host.size) > 0.1 and -0.4 < rise < 0.7
     return is_shifted and host.left - 2 * host.size < mark.right and mark.left < host.right + 0.6 * host.size
 
 
@@ -151,12 +153,16 @@ def _cells(words: Sequence[Word], size: float) -> list[Cell]:
         is_prose = sum(word.text[0].islower() for word in words) > len(words) / 2
         widest = max(widest, 1.4 * usual) if is_prose else widest
         # Some typesetters stretch the space after a sentence further.
-        gaps = [gap / 2 if is_prose and word.text[-1] in ".:?!" else gap for word, gap in zip(words, gaps, strict=False)]
+        gaps = [
+            gap / 2 if is_prose and word.text[-1] in ".:?!" else gap for word, gap in zip(words, gaps, strict=False)
+        ]
     cuts = []
     for number, gap in enumerate(gaps, 1):
         last, word = words[number - 1], words[number]
         # Words that the file does not draw one after the other need less of a gap.
-        if _is_cut(last.text, word.text, gap, widest if abs(word.order - last.order) <= _MARK_WORDS else 0.7 * size, size):
+        if _is_cut(
+            last.text, word.text, gap, widest if abs(word.order - last.order) <= _MARK_WORDS else 0.7 * size, size
+        ):
             cuts.append(number)
     is_close = gaps[0] < _MARKER_GAP * size or (len(cuts) == 1 and len(words[0].text) == 1)
     is_item = cuts[:1] == [1] and is_close and _MARKER.fullmatch(words[0].text)

@@ -97,7 +97,9 @@ def _pattern(line: Line) -> str:
 
 def _counts_pages(line: Line) -> bool:
     """A page that was printed from the web has its footer wherever its text ends."""
-    return bool(_PAGE_NUMBER.fullmatch(_pattern(line)) or (len(line.text) < _FOOTER_CHARS and _ENDS_IN_NUMBER.search(line.text)))
+    return bool(
+        _PAGE_NUMBER.fullmatch(_pattern(line)) or (len(line.text) < _FOOTER_CHARS and _ENDS_IN_NUMBER.search(line.text))
+    )
 
 
 def _is_set_apart(line: Line, inner: Sequence[Line]) -> bool:

@@ -44,7 +44,9 @@ class Paragraph:
         # Short lines that each start anew are a list or an address.
         is_prose = right - left > _PROSE_WIDTH * self.size or any(line.text[0].islower() for line in self.lines[1:])
         for above, line in pairwise(self.lines):
-            is_full = (right - above.left if above.is_right_to_left else above.right - left) >= _WRAPPED_SHARE * (right - left)
+            is_full = (right - above.left if above.is_right_to_left else above.right - left) >= _WRAPPED_SHARE * (
+                right - left
+            )
             runs_on = is_prose or above.text[-1] == "-" or _UNSPACED.match(above.text[-1] + line.text[0])
             is_wrapped = ((is_full and runs_on) or line.text[0].islower()) and not _ITEM.match(line.text)
             text = unwrapped(text, line.text) if is_wrapped else f"{text}\n{line.text}"

@@ -37,7 +37,9 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
         bookmarks, title = list(_bookmarks(document)), one_line(document.get_metadata_value("Title"))
     if not any(page.words for page in pages):
         is_unread = scans and not recognised
-        raise UnreadableFile(f"it has no text layer, as a scan has none; {INSTALL_OCR}" if is_unread else "it holds no text")
+        raise UnreadableFile(
+            f"it has no text layer, as a scan has none; {INSTALL_OCR}" if is_unread else "it holds no text"
+        )
     if recognised:
         note(f"OCR read {_listed(recognised)}, so the text may have errors")
     if unread := scans[len(recognised) :]:

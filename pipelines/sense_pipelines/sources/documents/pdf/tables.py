@@ -29,7 +29,11 @@ def split_tables(lines: Sequence[Line], rules: Sequence[Rule]) -> Iterator[Table
         end = _table_end(lines, start)
         first = _header_start(lines, done, start, end)
         rows = [line for line in lines[start:end] if len(line.cells) > 1]
-        if rows[1:] and not all(_is_clause(row) or _is_field(row) for row in rows) and (table := table_of(lines[first:end], rules)):
+        if (
+            rows[1:]
+            and not all(_is_clause(row) or _is_field(row) for row in rows)
+            and (table := table_of(lines[first:end], rules))
+        ):
             yield from [lines[done:first]] if done < first else []
             yield table
             done = end
@@ -54,7 +58,8 @@ def _parts(cell: Cell, row: Line, size: float) -> Iterator[Cell]:
             last, word = cell.words[number - 1 : number + 1]
             is_wide = gap > max(WIDE_SPACE * size, 1.4 * space) and not word.style.monospace
             in_gutter = any(
-                a.right < word.left - gap / 2 < b.left and min(abs(b.left - word.left), abs(a.right - last.right)) < size
+                a.right < word.left - gap / 2 < b.left
+                and min(abs(b.left - word.left), abs(a.right - last.right)) < size
                 for a, b in pairwise(row.cells)
             )
             if is_wide and in_gutter and any(map(str.isalnum, last.text)) and any(map(str.isalnum, word.text)):
@@ -105,7 +110,7 @@ def _table_end(lines: Sequence[Line], start: int) -> int:
         if is_heading or (is_label and runs_across):
             break
         is_wrapped = drop < _WRAP_SPACING and (not is_label or line.text[0].islower()) and len(crossed) < 2
-        if number == end and (is_wrapped or line.cells[0].is_figure and not is_label and drop < _HEADER_SPACING):
+        if number == end and (is_wrapped or (line.cells[0].is_figure and not is_label and drop < _HEADER_SPACING)):
             end = number + 1
     return end
 

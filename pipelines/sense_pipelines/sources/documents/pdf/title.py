@@ -56,7 +56,9 @@ def cover_title(pages: Sequence[Sequence[Line]], body: tuple[float, Style]) -> s
     short = [line for line in cells if len(line.words) <= _MAX_WORDS]
     prominent = [line for line in short if is_prominent(Paragraph([line]), body)]
     labelled = [line for line, below in pairwise(cells) if _NAME_LABEL.match(below.text)]
-    owners = labelled[:1] or [line for line in prominent if _LEGAL_FORM.fullmatch(line.text) and line.size >= LARGER * body[0]]
+    owners = labelled[:1] or [
+        line for line in prominent if _LEGAL_FORM.fullmatch(line.text) and line.size >= LARGER * body[0]
+    ]
     periods = (line.text for line in cells if len(line.words) <= 1.5 * _MAX_WORDS and _PERIOD.search(line.text))
     period = next((text for text in periods if _YEAR.search(text) and text[-1] != "."), None)
     if not owners or not period:

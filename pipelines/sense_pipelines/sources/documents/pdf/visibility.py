@@ -30,7 +30,12 @@ _NO_INK = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 
 
 def hidden_words(
-    page: pdfium.PdfPage, angle: float, graphics: Graphics, words: Sequence[Word], objects: list[int], colours: NDArray[Any]
+    page: pdfium.PdfPage,
+    angle: float,
+    graphics: Graphics,
+    words: Sequence[Word],
+    objects: list[int],
+    colours: NDArray[Any],
 ) -> set[int]:
     """The places of words that are off the page, too small to see, not drawn, covered, or the colour of their ground.
 
@@ -44,7 +49,9 @@ def hidden_words(
         on_image |= _holds(image, x, y)
     modes = {one: native.object_render_mode(one) for one in set(objects)}
     has_no_ink = np.isin(list(map(modes.__getitem__, objects)), _NO_INK) | (colours[:, 3] == 0)
-    hidden = ~_holds(Box(*turned(page.get_bbox(), angle)[0]), x, y) | np.less(sizes, _MIN_POINTS) | (has_no_ink & ~on_image)
+    hidden = (
+        ~_holds(Box(*turned(page.get_bbox(), angle)[0]), x, y) | np.less(sizes, _MIN_POINTS) | (has_no_ink & ~on_image)
+    )
     ground, is_covered = np.where(on_image, np.inf, 255.0), np.zeros(len(words), bool)
     order = np.array([graphics.order.get(one, 0) for one in objects])
     for fill in graphics.fills[:_MAX_FILLS]:
@@ -70,7 +77,9 @@ def _on_layer(objects: list[int]) -> list[bool]:
         return list(name[:3]) == [ord("O"), ord("C"), 0]
 
     counts = ((one, native.object_mark_count(one)) for one in set(objects))
-    layered = {one for one, count in counts if count > 0 and any(is_layer(native.object_mark(one, n)) for n in range(count))}
+    layered = {
+        one for one, count in counts if count > 0 and any(is_layer(native.object_mark(one, n)) for n in range(count))
+    }
     return list(map(layered.__contains__, objects))
 
 
@@ -84,7 +93,10 @@ def _without_ink(page: pdfium.PdfPage, angle: float, words: Sequence[Word]) -> I
     scale = min(_RENDER_SCALE, (_MAX_PIXELS / max(1, (right - left) * (top - bottom))) ** 0.5)
     with closing(page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False)) as bitmap:
         pixels = bitmap.to_numpy()
-        inner = [(w.left + 0.1 * w.size, w.baseline - 0.1 * w.size, w.right - 0.1 * w.size, w.baseline + 0.6 * w.size) for w in words]
+        inner = [
+            (w.left + 0.1 * w.size, w.baseline - 0.1 * w.size, w.right - 0.1 * w.size, w.baseline + 0.6 * w.size)
+            for w in words
+        ]
         boxes = (turned(inner, -angle) - [left, top, left, top]) * [scale, -scale, scale, -scale]
         for word, (x0, y1, x1, y0) in zip(words, boxes.round().clip(0).astype(int).tolist(), strict=True):
             if (shown := pixels[y0 : y1 + 1, x0 : x1 + 1]).size and np.ptp(shown) < _MIN_CONTRAST:
@@ -95,7 +107,11 @@ def strikes(words: Sequence[Word], rules: Sequence[Rule]) -> Iterator[tuple[Rule
     """Each line that strikes text out, and the words that it touches. One that runs on past the text strikes nothing."""
     heights = [rule.height for rule in rules]
     bands = {
-        (baseline, size): rules[bisect_left(heights, baseline + _STRIKE_BAND[0] * size) : bisect_left(heights, baseline + _STRIKE_BAND[1] * size)]
+        (baseline, size): rules[
+            bisect_left(heights, baseline + _STRIKE_BAND[0] * size) : bisect_left(
+                heights, baseline + _STRIKE_BAND[1] * size
+            )
+        ]
         for baseline, size in {word[3:5] for word in words if rules}
     }
     crossed: dict[Rule, list[Word]] = {}
@@ -106,6 +122,9 @@ def strikes(words: Sequence[Word], rules: Sequence[Rule]) -> Iterator[tuple[Rule
     for rule, touched in crossed.items():
         slack = 0.7 * touched[0].size
         covered = sum(min(rule.right, word.right) - max(rule.left, word.left) + slack for word in touched)
-        fits = min(word.left for word in touched) - slack < rule.left and rule.right < max(word.right for word in touched) + slack
+        fits = (
+            min(word.left for word in touched) - slack < rule.left
+            and rule.right < max(word.right for word in touched) + slack
+        )
         if fits and covered > 0.7 * (rule.right - rule.left):
             yield rule, touched
