@@ -21,9 +21,9 @@ _NOT_DATA = {"pack.json", "gold.json", "SHA256SUMS"}
 
 
 def resolved(name: str) -> list[Distribution]:
-    """Everything that an install of `name` for a cluster brings."""
+    """Everything that an install of `name` for a cluster and for scans brings."""
     seen: set[tuple[str, str]] = set()
-    waiting = [(name, ""), (name, "cluster")]
+    waiting = [(name, ""), (name, "cluster"), (name, "ocr")]
     while waiting:
         package, extra = item = waiting.pop()
         if item not in seen:

@@ -112,7 +112,8 @@ class Viewpoint:
         start = HopScorer(query, rows).first_hop()
         direct: Scores = start.scored(FIRST_HOP)[0][start.rows.searchsorted(rows)]
         documents = self.corpus.document_rows
-        return direct + np.float32(WEIGHTS.own_document) * (documents[rows] == documents[self.position.rows[-1]])
+        direct[documents[rows] == documents[self.position.rows[-1]]] += WEIGHTS.own_document
+        return direct
 
     def hits(self, pool: CandidatePool, order: Rows) -> list[Hit]:
         """The hits at these indexes of the pool, in that order."""

@@ -135,8 +135,9 @@ class Corpus:
 
     def hubness(self, rows: Rows) -> Scores:
         """How near the rows are to the mean vector, and so to every query: 0 for a typical row, and 1 at the mean."""
-        length = np.linalg.norm(self.mean_vector)
-        return (self.vectors(rows) @ self.mean_vector / max(length, 1e-6) - length) / np.float32(max(1 - length, 1e-3))
+        length = float(np.linalg.norm(self.mean_vector))
+        cosines: Scores = self.vectors(rows) @ self.mean_vector / max(length, 1e-6)
+        return (cosines - length) / max(1 - length, 1e-3)
 
     @property
     def added_documents(self) -> int:

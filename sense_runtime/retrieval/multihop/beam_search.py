@@ -65,7 +65,7 @@ def search_chains(query: Query, first_stage: list[int], k: int, *, whole_chains:
 
 def _copies_last(query: Query, ranked: list[tuple[int, ScoredPassage]]) -> list[tuple[int, ScoredPassage]]:
     """A passage that repeats a better one under the same title, as in a second copy of a file, adds nothing."""
-    seen, distinct, copies = set(), [], []
+    seen, distinct, copies = set(), ranked[:0], ranked[:0]
     for row, found in ranked:
         segment, local_row = query.corpus.locate(row)
         content = segment.documents.passage_title(local_row), segment.documents.passage_text(local_row)

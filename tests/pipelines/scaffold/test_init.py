@@ -64,7 +64,7 @@ def test_a_mixed_folder_becomes_a_pack_that_builds_and_passes_its_smoke_test(tmp
     ("files", "source", "message"),
     [
         ({}, "nowhere", "There is no file or folder"),
-        ({"data/photo.png": "x"}, "data", "holds no file that can be read"),
+        ({"data/song.mp3": "x"}, "data", "holds no file that can be read"),
         ({"a.csv": FILES["ragged [old].csv"]}, "a.csv", "line 4"),
         ({"a.md": "Text.", "out/pack.json": "mine"}, "a.md", "exists already"),
         ({}, "postgresql://me@127.0.0.1/shop&password=hunter2", "must be a URL such as postgresql://"),

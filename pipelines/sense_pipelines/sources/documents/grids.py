@@ -65,7 +65,7 @@ def _lay_out(rows: Sequence[Sequence[Cell]]) -> dict[int, _Row]:
     for number, own in enumerate(rows):
         if not own:
             continue
-        cells = {at: one._replace(text=_repeated(one.text)) for at, one in previous.items() if one.end_row > number}
+        cells = {at: one._replace(text=spanned_text(one.text)) for at, one in previous.items() if one.end_row > number}
         remaining += _MAX_REPEATS * len(own) - len(cells)
         if remaining < 0:  # Such spans lay out no real table.
             return _lay_out([[Cell(cell.blocks) for cell in row] for row in rows])
@@ -81,7 +81,8 @@ def _lay_out(rows: Sequence[Sequence[Cell]]) -> dict[int, _Row]:
     return grid
 
 
-def _repeated(text: str) -> str:
+def spanned_text(text: str) -> str:
+    """The text to repeat in the other places that a cell spans. A long text is not repeated."""
     return text if len(text) <= _MAX_REPEATED_CHARS else ""
 
 
@@ -107,7 +108,7 @@ def _header(rows: Sequence[_Row], places: dict[int, int]) -> list[str]:
     for row in rows:
         for at, cell in row.items():
             for column in filter(places.__contains__, range(at, cell.end_column)):
-                names[places[column]].setdefault(cell.start_row, cell.text if column == at else _repeated(cell.text))
+                names[places[column]].setdefault(cell.start_row, cell.text if column == at else spanned_text(cell.text))
     return [" ".join(filter(None, parts.values())) for parts in names]
 
 
@@ -116,5 +117,5 @@ def _body_row(row: _Row, places: dict[int, int], named: set[int]) -> list[str]:
     texts = {places[at]: cell.text for at, cell in row.items() if cell.text}
     for at, cell in row.items():
         if cell.text and places[at] and at in named:
-            texts |= {places[one]: _repeated(cell.text) for one in range(at + 1, cell.end_column) if one in named}
+            texts |= {places[one]: spanned_text(cell.text) for one in range(at + 1, cell.end_column) if one in named}
     return [texts.get(place, "") for place in range(max(texts) + 1)]

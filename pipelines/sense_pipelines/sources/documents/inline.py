@@ -48,8 +48,8 @@ def render(text: str) -> str:
     """Gives `10^5`, `x^(n+1)`, `H₂O`, `V_max` and `~~30~~ 60`."""
     if not _MARK.search(text):
         return text
-    for start, end in (_STRUCK, _RAISED, _LOWERED):
-        text = text.replace(end + start, "")
+    for marks in (_STRUCK, _RAISED, _LOWERED):
+        text = text.replace(marks[::-1], "")
     return _MARK.sub("", _STRUCK_RUN.sub(_struck, _SCRIPT_RUN.sub(_script, text)))
 
 

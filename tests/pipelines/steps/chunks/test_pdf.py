@@ -87,7 +87,7 @@ def test_scanned_pages_among_others_are_reported(chunk):
     document = pypdfium2.PdfDocument(MANUAL)
     document.import_pages(pypdfium2.PdfDocument(scan()), index=1)
     built = chunk({"a.pdf": saved(document)}, tokens=200)
-    assert built.report.remarks() == ["s:a.pdf: no text could be read on page 2; a scan needs OCR."]
+    assert built.report.remarks() == ["s:a.pdf: no text could be read on page 2."]
     assert built.passages[1]["location"] == "a.pdf, page 3"
 
 
@@ -137,8 +137,8 @@ def test_of_a_mixed_folder_all_readable_text_is_searchable_and_the_rest_is_liste
         "ignored.md": "git ignores it",
         "link.md": "it is a link that leaves the folder",
         "node_modules/": "it holds installed packages",
-        "photo.png": "a documents source does not read .png files",
-        "scan.pdf": "it has no text layer, as a scan has none; run it through OCR",
+        "photo.png": "it is damaged, too large or not a picture",
+        "scan.pdf": "it holds no text",
     }
 
 

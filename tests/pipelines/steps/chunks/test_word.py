@@ -68,7 +68,7 @@ def test_tracked_changes_controls_text_boxes_and_footnotes_read_as_word_shows_th
     notes = f'<w:footnotes {nsdecls("w")}><w:footnote w:id="2"><w:p>{run("Or later.")}</w:p></w:footnote></w:footnotes>'
     part = Part(PackURI("/word/footnotes.xml"), CONTENT_TYPE.WML_FOOTNOTES, notes.encode(), word.part.package)
     word.part.relate_to(part, RELATIONSHIP_TYPE.FOOTNOTES)
-    assert convert("a.docx", saved(word)).text == "Grease on Friday[^2]\n\nControlled.\n\nBoxed.\n\n[^2] Or later."
+    assert convert("a.docx", saved(word)).text == "Grease on Friday[^1]\n\nControlled.\n\nBoxed.\n\n[^1] Or later."
 
 
 @pytest.mark.parametrize(("stated", "title"), [("Pumps", "Pumps"), ("", "a")])

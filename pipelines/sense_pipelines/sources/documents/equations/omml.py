@@ -22,7 +22,7 @@ def _text(element: Element, run_text: Callable[[Element], str]) -> str:
         return "".join(parts(name))
 
     def setting(name: str, default: str) -> str:
-        found = element.find(f"{element.tag}Pr/{MATH}{name}")
+        found = element.find(f"{element.tag!s}Pr/{MATH}{name}")
         return default if found is None else found.get(f"{MATH}val", "")
 
     match str(element.tag).rpartition("}")[2]:

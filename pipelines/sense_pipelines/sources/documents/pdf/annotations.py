@@ -74,7 +74,7 @@ def _marked(annotation: Any, angle: float) -> Iterator[Box]:
 
 
 def with_entries(words: Sequence[Word], entries: Sequence[tuple[Box, str]]) -> list[Word]:
-    """Puts each entry on its label's line, and after it in the order of reading, in place of the blank that it fills."""
+    """Puts each entry on its label's line, after it in the order of reading, in place of the blank that it fills."""
     added: dict[int, list[Word]] = {}
     blanks = {word for word in words if not word.text.strip("_.") and len(word.text) > 2}
     kept = [word for word in words if word not in blanks or not any(_lies_in(word, box) for box, _ in entries)]

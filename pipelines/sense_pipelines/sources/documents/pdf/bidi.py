@@ -63,7 +63,7 @@ def _from_the_left(text: str, boxes: NDArray[Any], line: list[int]) -> list[int]
     letters = [index for index in line if text[index].isalpha() and not unicodedata.combining(text[index])] or line
 
     def place(index: int) -> tuple[float, int, int]:
-        # What is read later stands further left: a vowel mark after its letter, and the alef of one glyph after its lam.
+        # What is read later stands further left: a vowel mark after its letter, or a ligature's alef after its lam.
         if unicodedata.combining(text[index]):
             base = min(
                 letters, key=lambda other: max(boxes[other, 0] - centres[index], centres[index] - boxes[other, 2])

@@ -97,7 +97,7 @@ class Characters:
     def _collect(self, function: Any, places: NDArray[Any], width: int) -> NDArray[Any]:
         indices, shape = self._indices[places].tolist(), (len(places), width)
         rows = native.collect(function, repeat(self._handle), indices, shape=shape, dtype=np.float32, struct=True)
-        return np.nan_to_num(rows.astype(float))
+        return np.asarray(np.nan_to_num(rows), float)
 
     def _direction(self) -> float:
         """The angle of most of the text, so that a turned page reads like any other."""

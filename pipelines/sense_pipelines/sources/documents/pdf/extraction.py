@@ -82,7 +82,7 @@ def _is_under(word: Word, rule: Rule) -> bool:
 
 
 def _without(words: Sequence[Word], dropped: Container[int]) -> list[Word]:
-    """A neighbour on the line takes over the room of each word that is dropped, lest the gap be taken for a column's."""
+    """A neighbour on the line takes over the room of each dropped word, lest the gap be taken for a column's."""
     kept: list[Word] = []
     gone: Word | None = None
     for word in words:

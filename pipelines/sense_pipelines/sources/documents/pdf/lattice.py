@@ -3,11 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 
 import numpy as np
 
-from sense_pipelines.sources.documents.markdown import spanned_text
+from sense_pipelines.sources.documents.grids import spanned_text
 from sense_pipelines.sources.documents.pdf.grid import Table
 from sense_pipelines.sources.documents.pdf.header import Column
 from sense_pipelines.sources.documents.pdf.lines import Line, lines_of, runs_of
@@ -50,7 +50,7 @@ def _grids(rules: Sequence[Rule], walls: Sequence[Wall]) -> Iterator[tuple[list[
         while (grown != group).any():
             group, grown = grown, meets[meets[:, grown].any(axis=1)].any(axis=0)
         waiting &= ~group
-        yield [rules[n] for n in np.flatnonzero(meets[:, group].any(axis=1))], [walls[n] for n in np.flatnonzero(group)]
+        yield list(compress(rules, meets[:, group].any(axis=1))), list(compress(walls, group))
 
 
 def _distinct(places: Sequence[float]) -> list[float]:

@@ -55,8 +55,9 @@ def _blocks(
     for name, group in groupby(lines, kind):
         alike = list(group)
         if name == "ruled":
-            for is_table, words in groupby((word for line in alike for word in line.words), ruled.__contains__):
-                yield from map(ruled.__getitem__, words) if is_table else [Paragraph([Line(list(words))])]
+            for is_table, run in groupby((word for line in alike for word in line.words), ruled.__contains__):
+                words = list(run)
+                yield from map(ruled.__getitem__, words) if is_table else [Paragraph([Line(words)])]
         elif name == "code":
             yield Paragraph(alike, is_code=True)
         else:

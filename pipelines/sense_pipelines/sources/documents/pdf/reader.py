@@ -30,20 +30,21 @@ def convert_pdf(data: bytes, note: Callable[[str], None]) -> Converted:
         read = [_read_page(document, index) for index in range(len(document))]
         pages = [page or Page() for page in read]
         scans = [index for index, page in enumerate(pages) if page.is_scan]
-        recognised = scans[: 1 + len(data) // _MIN_SCAN_BYTES] if has_ocr() else []
-        for index in recognised:
-            found = recognise(_picture(document, index))
-            pages[index] = found if found.words else pages[index]
+        recognised = []
+        for index in scans[: 1 + len(data) // _MIN_SCAN_BYTES] if has_ocr() else []:
+            if (found := recognise(_picture(document, index))).words:
+                pages[index] = found
+                recognised.append(index)
         bookmarks, title = list(_bookmarks(document)), one_line(document.get_metadata_value("Title"))
     if not any(page.words for page in pages):
-        is_unread = scans and not recognised
+        is_unread = scans and not has_ocr()
         raise UnreadableFile(
             f"it has no text layer, as a scan has none; {INSTALL_OCR}" if is_unread else "it holds no text"
         )
     if recognised:
         note(f"OCR read {_listed(recognised)}, so the text may have errors")
-    if unread := scans[len(recognised) :]:
-        note(f"no text could be read on {_listed(unread)}" + ("" if recognised else f"; {INSTALL_OCR}"))
+    if unread := sorted({*scans} - {*recognised}):
+        note(f"no text could be read on {_listed(unread)}" + ("" if has_ocr() else f"; {INSTALL_OCR}"))
     if damaged := [index for index, page in enumerate(read) if page is None]:
         note(f"the file is damaged, and {_listed(damaged)} could not be read")
     return analyse_layout(pages, bookmarks, title)

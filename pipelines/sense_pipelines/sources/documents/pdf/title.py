@@ -23,7 +23,8 @@ _NAME_LABEL = regex.compile(r"\((?:\w+ )?name of ", regex.IGNORECASE)
 _YEAR = regex.compile(r"(?<![\d-])(?:19[5-9]|20\d)\d(?![\w-])")
 _PERIOD = regex.compile(r"\b(?:year|quarter|period|months|fiscal|report|Q[1-4])\b|\bFY", regex.IGNORECASE)
 _DEFAULT_TITLE = regex.compile(
-    r"\(?(?:untitled|anonymous|unspecified).*|microsoft \w+ - .*|.*\.\w{3,4}|\P{L}*|(?:\w+ )?(?:document|presentation) ?\d*",
+    r"\(?(?:untitled|anonymous|unspecified).*|microsoft \w+ - .*|.*\.\w{3,4}|\P{L}*|"
+    r"(?:\w+ )?(?:document|presentation) ?\d*",
     regex.IGNORECASE,
 )
 

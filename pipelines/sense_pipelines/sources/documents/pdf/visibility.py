@@ -104,7 +104,7 @@ def _without_ink(page: pdfium.PdfPage, angle: float, words: Sequence[Word]) -> I
 
 
 def strikes(words: Sequence[Word], rules: Sequence[Rule]) -> Iterator[tuple[Rule, list[Word]]]:
-    """Each line that strikes text out, and the words that it touches. One that runs on past the text strikes nothing."""
+    """Each line that strikes text out, and the words that it touches. One that runs past the text strikes nothing."""
     heights = [rule.height for rule in rules]
     bands = {
         (baseline, size): rules[

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
@@ -49,7 +49,7 @@ def find_header(rows: Sequence[Row], declared: int | None = None) -> Header | No
     header = Header(_merged([first, *below[:groups]]), start, start + groups + 1)
     for row in [first, *below][:groups]:
         header.extra[row] = ABOVE
-        spans = accumulate(row.cells, lambda span, cell: cell or span)
+        spans: Iterable[str] = accumulate(row.cells, lambda span, cell: cell or span)
         header.comments |= {at: f"Under {span}." for at, span in enumerate(spans) if span not in header.names[at]}
     for at in range(groups, min(len(below), _MAX_HEADER_ROWS)):
         is_units = _has_units_row(below[at:])

@@ -136,7 +136,7 @@ def _verdicts(
         is_pattern = sum(one.summed > 1 for one in group) > 1 and summing * 3 >= checked * 2
         trends[kind] = is_pattern, checked > 3 and summing * 3 < checked
     last_plain = max((at for at in range(count) if at not in candidates and at not in formulas), default=-1)
-    certain, doubtful = set(formulas), set()
+    certain, doubtful = set(formulas), set[int]()
     for at, one in candidates.items():
         context = _Context(*trends[one.label, one.has_own_words], at > last_plain, at in breaks or at - 1 in certain)
         if (verdict := _is_total(one, context)) is not False:
