@@ -31,7 +31,8 @@ def prepare(data: bytes, note: Callable[[str], None]) -> Prepared:
     styles = _Styles([package.xml("styles.xml"), content] if "styles.xml" in package else [content])
     _write_out_controls(content)
     _write_out_objects(content, package)
-    _mark_runs(content, Look(), styles)
+    for body in content.iterchildren("{*}body"):
+        _mark_runs(body, Look(), styles)
     hidden = 0
     for slide in content.findall(f".//{_DRAW}page"):
         if styles.properties("drawing-page", slide.get(f"{_DRAW}style-name")).get("visibility") == "hidden":

@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 
 import docx
@@ -94,3 +95,37 @@ def test_a_damaged_or_inflated_file_is_skipped_with_the_cause(word, reason, monk
         assert reason("a.docx", damaged) == "it is damaged, cut short or not a Word document"
     monkeypatch.setenv("SENSE_MAX_DOCUMENT_MB", "1")
     assert "SENSE_MAX_DOCUMENT_MB" in reason("a.docx", repacked(data, "word/document.xml", " " * 11_000_000))
+
+
+def test_an_equation_keeps_its_structure(word, read):
+    one, two, power = (f"<m:r><m:t>{text}</m:t></m:r>" for text in ("a+1", "2", "n"))
+    add_xml(
+        word,
+        f"<w:p><m:oMath {nsdecls('m')}><m:f><m:num>{one}</m:num><m:den>{two}</m:den></m:f><m:r><m:t>-</m:t></m:r>"
+        f"<m:sSup><m:e>{two}</m:e><m:sup>{power}</m:sup></m:sSup></m:oMath></w:p>",
+    )
+    assert read("a.docx", saved(word)).text == "(a+1)/2-2^n"
+
+
+def test_symbols_and_check_boxes_show(word, read):
+    box = '<w:fldChar w:fldCharType="begin"><w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData></w:fldChar>'
+    add_xml(
+        word,
+        f'<w:p>{run("Heat ")}<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>{run(" 900 ")}<w:r>{box}</w:r>'
+        '<w:r><w:instrText>FORMCHECKBOX</w:instrText></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r></w:p>',
+    )
+    assert read("a.docx", saved(word)).text == "Heat ≥ 900 ☒"
+
+
+def test_strict_ooxml_reads_as_the_usual_kind(word, read):
+    word.add_heading("Care", 1)
+    word.add_paragraph("Grease the axle.")
+    with zipfile.ZipFile(io.BytesIO(saved(word))) as usual, zipfile.ZipFile(file := io.BytesIO(), "w") as strict:
+        for name in usual.namelist():
+            data = re.sub(
+                rb"http://schemas.openxmlformats.org/(wordprocessingml|officeDocument)/2006/",
+                rb"http://purl.oclc.org/ooxml/\1/",
+                usual.read(name),
+            )
+            strict.writestr(name, data)
+    assert read("a.docx", file.getvalue()).text == read("a.docx", saved(word)).text
