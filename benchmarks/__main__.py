@@ -42,7 +42,7 @@ def main() -> None:
 def run(names: tuple[str, ...], is_slice: bool, tuning: bool) -> None:
     """Run suites, or all of them. A whole run replaces the suite's raw results."""
     faults = []
-    for name in names or SUITES:
+    for name in names or [name for name, suite in SUITES.items() if suite.floors or not is_slice]:
         try:
             with terminal_progress() as progress:
                 results = Results.measure(SUITES[name], Run(progress, is_slice, tuning))

@@ -19,6 +19,9 @@ from sense_runtime.pack.model import Chunking
 
 T = TypeVar("T")
 
+# The embedder that most published figures and most plain RAG use.
+MINILM = {"model": "sentence-transformers/all-MiniLM-L6-v2"}
+
 
 @dataclass(frozen=True)
 class Score:
@@ -89,5 +92,5 @@ class Suite:
     credit: str
     run: Callable[[Run], Iterable[Score]]
     floors: Mapping[tuple[str, str], float]
-    """By system and metric: the least that a slice may score."""
+    """By system and metric: the least that a slice may score. A suite whose corpus is too large to slice has none."""
     lower_is_better: frozenset[str] = frozenset()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.datasets.documents import DOCUMENT_SETS, MAX_QUESTIONS, SCENARIO_CHARACTERS, DocumentSet
-from benchmarks.harness import Run, Score, Suite
+from benchmarks.harness import MINILM, Run, Score, Suite
 from benchmarks.metrics.spans import share_held
 from benchmarks.suites.lance_baseline import lance_search
 from sense_runtime import Engine
@@ -18,7 +18,6 @@ from sense_runtime.retrieval.corpus import base_corpus
 MRR, HIT = "MRR@10", "Hit@5"
 # The weights of search are fitted on these. The others are held out whole.
 FITTED = ("cookbook-code", "obliqa", "spans", "tatqa")
-MINILM = {"model": "sentence-transformers/all-MiniLM-L6-v2"}
 
 _DEPTH = 10
 _SLICE_QUESTIONS = 40

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from benchmarks.datasets.languages import XQUAD_QUESTIONS, LanguageSet, korean, xquad
-from benchmarks.harness import Run, Score, Suite
+from benchmarks.harness import MINILM, Run, Score, Suite
 from sense_pipelines.scaffold.generate import write_pack
 from sense_runtime import Engine
 from sense_runtime.evaluation.baselines import Baselines
@@ -18,7 +18,6 @@ from sense_runtime.evaluation.systems import SENSE
 _DEPTH = 10
 _SLICE_QUESTIONS = 12
 _FILE = "texts.jsonl"
-_MINILM = {"model": "sentence-transformers/all-MiniLM-L6-v2"}
 _XQUAD = {"German": "de", "Spanish": "es", "Chinese": "zh"}
 _METHOD = (
     "in the pack that `sense init` writes for them. `sense, MiniLM` is the same pack with an English embedder, and "
@@ -53,7 +52,7 @@ def _scores(run: Run, name: str, metric: str, data: LanguageSet) -> Iterator[Sco
         baselines = run.rivals(engine).baselines
         rankers |= {system: partial(_ranked, baselines, system) for system in ("naive", "bm25", "hybrid")}
         if not run.is_slice:
-            english = run.pack(f"{name}-minilm", {_FILE: records}, **pack | {"embedder": _MINILM})
+            english = run.pack(f"{name}-minilm", {_FILE: records}, **pack | {"embedder": MINILM})
             rankers["sense, MiniLM"] = partial(_searched, stack.enter_context(english))
         for question, _ in run.each("asking", questions, lambda question: question.id):
             for system, rank in rankers.items():

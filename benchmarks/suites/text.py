@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.datasets.corpora import CORPORA, Question, pooled, records
-from benchmarks.harness import Run, Score, Suite
+from benchmarks.harness import MINILM, Run, Score, Suite
 from benchmarks.metrics.ranking import Ranker, baseline_rankers, ndcg_at, recall_at, sense_ranker
 from benchmarks.suites.lance_baseline import lance_search
 from sense_runtime import Engine
@@ -69,7 +69,7 @@ def _untitled(run: Run) -> Iterator[Score]:
 def _instrument(corpus: str, metrics: Metrics, run: Run) -> Iterator[Score]:
     questions = questions_of(run, corpus)
     labels = {question.text: [passage.id for passage in question.relevant] for question in questions}
-    with passage_pack(run, f"{corpus}-whole", questions, chunking=_WHOLE) as engine:
+    with passage_pack(run, f"{corpus}-whole", questions, chunking=_WHOLE, embedder=MINILM) as engine:
         rankers = baseline_rankers(run.rivals(engine).baselines, ("naive", "bm25", "hybrid"))
         yield from _scores(run, questions, rankers | {"oracle": labels.__getitem__, "empty": lambda _: []}, metrics)
 
@@ -81,8 +81,8 @@ def _multi_hop(corpus: str, size: str, floor: float) -> Suite:
 
 def _check(corpus: str, metric: str, metrics: Metrics, reference: str, floor: float) -> Suite:
     method = (
-        f"A check of the instrument: {corpus} with one item for each passage, where an independent implementation "
-        f"scores {reference} over all cases."
+        f"A check of the instrument: {corpus} with one item for each passage and MiniLM, where an independent "
+        f"implementation scores {reference} over all cases."
     )
     floors = {("naive", metric): floor, ("bm25", metric): floor, ("oracle", metric): 1.0}
     return Suite(

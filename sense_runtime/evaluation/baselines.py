@@ -14,8 +14,6 @@ from sense_runtime.retrieval.corpus import Corpus
 BASELINES = ("naive", "reranked", "iterative", "hybrid")
 
 _RERANKED_POOL = 100
-# Word overlap runs from 0 to 1, about twice the spread of the cosines in a pool.
-_OVERLAP_WEIGHT = 0.5
 # Rocchio's feedback, with its textbook weight.
 _FEEDBACK_HITS = 3
 _FEEDBACK_WEIGHT = 0.75
@@ -38,12 +36,15 @@ class Baselines:
         """The nearest hundred, reordered by cosine plus the share of the question's words that they hold."""
         terms = self._corpus.analyzer.terms
         cosines, asked = self._cosines(question), set(terms(question))
+        pool = _best(cosines, max(k, _RERANKED_POOL))
+        # Overlap runs from 0 to 1, and is scaled to the pool's cosines, whose range differs between models.
+        spread = float(cosines[pool[0]] - cosines[pool[-1]]) if pool else 0
 
         def score(row: int) -> float:
             overlap = len(asked.intersection(terms(self._corpus.passage(row).searched_text))) / max(len(asked), 1)
-            return float(cosines[row]) + _OVERLAP_WEIGHT * overlap
+            return float(cosines[row]) + spread * overlap
 
-        return sorted(_best(cosines, max(k, _RERANKED_POOL)), key=score, reverse=True)[:k]
+        return sorted(pool, key=score, reverse=True)[:k]
 
     def iterative(self, question: str, k: int) -> list[int]:
         """A second search, with the query moved towards its first hits."""

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.kernels.compile import kernel
 
-PROXIMITY_FEATURES = ("in_phrase", "in_sentence", "in_text", "bigrams", "first_match", "length")
+PROXIMITY_FEATURES = ("in_phrase", "in_sentence", "in_text", "bigrams")
 _PHRASE_WORDS = 10
 _SENTENCE_WORDS = 35
 # Two words are a bigram with up to two others between them, as in `cost of the repair`.
@@ -29,12 +29,10 @@ def proximity(
     for item in range(len(rows)):
         start, end = starts[rows[item]], starts[rows[item] + 1]
         last_seen[:] = -1
-        first = end - start
         for at in range(start, end):
             term = term_of[words[at]]
             if term < 0:
                 continue
-            first = min(first, at - start)
             if last_seen[term] < 0:
                 features[2, item] += shares[term]
             last_seen[term] = at
@@ -49,5 +47,4 @@ def proximity(
                         features[3, item] += bigrams[other, term]
             features[0, item] = max(features[0, item], in_phrase)
             features[1, item] = max(features[1, item], in_sentence)
-        features[4, item], features[5, item] = np.log1p(first), np.log1p(end - start)
     return features

@@ -172,7 +172,7 @@ class TablesSource(TextSource, TabularSource):
 
 
 class DocumentsSource(TextSource):
-    """Markdown, PDF, DOCX, HTML, reStructuredText, text and source code, with a document for each file."""
+    """Markdown, PDF, Office files, web pages, email, text, source code and more, with a document for each file."""
 
     type: Literal["documents"]
 

@@ -133,12 +133,6 @@ class Corpus:
         mean_vector: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
         return mean_vector
 
-    def hubness(self, rows: Rows) -> Scores:
-        """How near the rows are to the mean vector, and so to every query: 0 for a typical row, and 1 at the mean."""
-        length = float(np.linalg.norm(self.mean_vector))
-        cosines: Scores = self.vectors(rows) @ self.mean_vector / max(length, 1e-6)
-        return (cosines - length) / max(1 - length, 1e-3)
-
     @property
     def added_documents(self) -> int:
         """The number of documents outside the first segment."""

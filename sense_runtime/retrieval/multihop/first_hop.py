@@ -1,6 +1,5 @@
 """The features that only the first hop has. They read a passage closely, which would cost too much at every hop."""
 
-import math
 from itertools import pairwise
 
 import numpy as np
@@ -18,23 +17,14 @@ _MAX_WORDS = 200
 
 
 def first_hop_features(query: Query, rows: Rows) -> Features:
-    corpus, bm25 = query.corpus, query.topic_bm25[rows]
-    near = dict(zip(PROXIMITY_FEATURES, _proximity(query, rows), strict=True))
-    cosine = (query.cosines(rows) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread)
-    best_coverage, query_length = near["in_text"].max(initial=0), math.log1p(len(query.keywords.terms)) - 2
-    table = corpus.map_segments(_table_share, rows)
+    table = query.corpus.map_segments(_table_share, rows)
     return {
-        "bm25": bm25,
-        "bm25_if_covered": bm25 * best_coverage,
-        "bm25_if_long": bm25 * query_length,
-        "cosine": cosine,
-        "cosine_if_covered": cosine * best_coverage,
-        "cosine_if_long": cosine * query_length,
-        "hubness": corpus.hubness(rows),
+        "bm25": query.topic_bm25[rows],
+        "cosine": (query.cosines(rows) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread),
         "other_form": query.other_form_bm25[rows],
         "table": table,
         "table_for_figure": table * _asks_for_figure(query.text),
-        **near,
+        **dict(zip(PROXIMITY_FEATURES, _proximity(query, rows), strict=True)),
     }
 
 

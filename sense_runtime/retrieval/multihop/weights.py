@@ -9,8 +9,9 @@ from sense_runtime.retrieval.linear_model import load_weights
 
 WEIGHTS_FILE = Path(__file__).with_suffix(".json")
 
-# Set, and not fitted, since no fitted corpus has questions that name their document: a name is all but decisive.
-FIXED = ("other_document",)
+# Set, and not fitted, since the fitted corpora have hardly a question that names its document or words a term otherwise
+# than its answer does. A name is all but decisive, and a term's other form counts as the term.
+FIXED = ("other_document", "other_form")
 
 # Of any passage of a chain.
 _PASSAGE_FEATURES = {
@@ -31,12 +32,7 @@ _PASSAGE_FEATURES = {
 # Of the passage that a chain starts from.
 _FIRST_HOP_FEATURES = _PASSAGE_FEATURES | {
     "bm25": "BM25 over the best of any passage, without the words that name a document.",
-    "bm25_if_covered": "The same times the best `in_text`. Where no passage has the query's words, it is a paraphrase.",
-    "bm25_if_long": "The same times the log of the query's length.",
     "cosine": "Cosine to the query, less the best, over their spread.",
-    "cosine_if_covered": "The same times the best `in_text`.",
-    "cosine_if_long": "The same times the log of the query's length.",
-    "hubness": "How near it is to the corpus's mean vector, which makes it near every query.",
     "other_form": "BM25 of the long forms of the query's abbreviations, and of the abbreviations of its phrases.",
     "table": "The share of its text that is a table.",
     "table_for_figure": "The same, if the query asks for a figure or holds one.",
@@ -44,8 +40,6 @@ _FIRST_HOP_FEATURES = _PASSAGE_FEATURES | {
     "in_sentence": "The greatest share within about a sentence.",
     "in_text": "The share in its text, without its title and headings, matching words by their first letters.",
     "bigrams": "The share of the query's adjacent words that it has together and in order.",
-    "first_match": "The log of how far into it the first query word is.",
-    "length": "The log of its length in words.",
 }
 
 # Of the next passage of a chain, and of ending the chain instead.
