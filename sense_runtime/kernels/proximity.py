@@ -6,8 +6,7 @@ from numpy.typing import NDArray
 from sense_runtime.kernels.arrays import Rows, Scores
 from sense_runtime.kernels.compile import kernel
 
-PROXIMITY_FEATURES = ("in_phrase", "in_sentence", "in_text", "bigrams")
-_PHRASE_WORDS = 10
+PROXIMITY_FEATURES = ("in_sentence", "in_text", "bigrams")
 _SENTENCE_WORDS = 35
 # Two words are a bigram with up to two others between them, as in `cost of the repair`.
 _BIGRAM_WORDS = 3
@@ -34,17 +33,15 @@ def proximity(
             if term < 0:
                 continue
             if last_seen[term] < 0:
-                features[2, item] += shares[term]
+                features[1, item] += shares[term]
             last_seen[term] = at
-            in_phrase = in_sentence = np.float32(0)
+            in_sentence = np.float32(0)
             for other in range(len(asked)):
                 gap = at - last_seen[other]
                 if last_seen[other] >= 0 and gap < _SENTENCE_WORDS:
                     in_sentence += shares[other]
-                    in_phrase += shares[other] * (gap < _PHRASE_WORDS)
                     if 0 < gap <= _BIGRAM_WORDS and paired[other, term] != item:
                         paired[other, term] = item
-                        features[3, item] += bigrams[other, term]
-            features[0, item] = max(features[0, item], in_phrase)
-            features[1, item] = max(features[1, item], in_sentence)
+                        features[2, item] += bigrams[other, term]
+            features[0, item] = max(features[0, item], in_sentence)
     return features

@@ -36,8 +36,7 @@ _FIRST_HOP_FEATURES = _PASSAGE_FEATURES | {
     "other_form": "BM25 of the long forms of the query's abbreviations, and of the abbreviations of its phrases.",
     "table": "The share of its text that is a table.",
     "table_for_figure": "The same, if the query asks for a figure or holds one.",
-    "in_phrase": "The greatest share of the query within ten words.",
-    "in_sentence": "The greatest share within about a sentence.",
+    "in_sentence": "The greatest share of the query within about a sentence.",
     "in_text": "The share in its text, without its title and headings, matching words by their first letters.",
     "bigrams": "The share of the query's adjacent words that it has together and in order.",
 }
