@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.kernels.arrays import Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.reranking import blend
