@@ -9,7 +9,7 @@ from sense_runtime.errors import SenseError
 
 
 def test_a_step_that_runs_out_of_space_says_so_without_a_traceback(write_pack, monkeypatch):
-    def fail(sources, out, report):
+    def fail(*arguments):
         raise duckdb.IOException('IO Error: Could not write file "_sense.duckdb": No space left on device')
 
     monkeypatch.setattr(step_table, "build_tables", fail)

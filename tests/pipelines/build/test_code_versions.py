@@ -95,4 +95,4 @@ def test_the_server_the_commands_and_their_libraries_redo_nothing(installed):
 
 def test_a_data_file_and_a_module_imported_at_a_distance_count(installed):
     assert installed.edit("sense_pipelines/sources/languages/en.json") >= AFTER_TABLES
-    assert installed.edit("sense_pipelines/sources/documents/pdf_layout.py") == AFTER_CHUNKS
+    assert installed.edit("sense_pipelines/sources/documents/pdf/layout.py") == AFTER_CHUNKS

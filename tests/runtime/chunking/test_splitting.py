@@ -75,7 +75,9 @@ def test_a_cut_paragraph_repeats_its_last_sentence():
 
 
 def test_a_paragraph_that_is_a_heading_by_accident_stays_text():
-    accident = "This long paragraph has a rule right under it, which makes it a heading in Markdown.\n---"
-    text = f"{accident}\n{'Next comes more. ' * 7}"
-    first = cuts_of(text, 32)[0]
+    accident = (
+        f"This {'very ' * 12}long paragraph has a rule right under it, which makes it a heading in Markdown.\n---"
+    )
+    text = f"{accident}\n{'Next comes more. ' * 10}"
+    first = cuts_of(text, 48)[0]
     assert text[first.start : first.end] == accident

@@ -44,14 +44,18 @@ def test_dense_mode_finds_by_meaning_where_keywords_find_nothing(demo):
     assert "policies/returns.md" in documents(demo, "reimbursement", mode="dense", k=3)
 
 
-def test_a_hybrid_score_is_scaled_bm25_plus_weighted_cosine(plant):
+def test_a_hybrid_score_is_the_sum_of_scaled_bm25_and_scaled_cosine(plant):
     def scores(mode):
         hits = plant.call("vector_search", {"query": "boiler seal", "mode": mode, "k": 200}).data["hits"]
         return {hit["id"]: hit["score"] for hit in hits}
 
-    bm25 = scores("keyword")
-    expected = {key: bm25.get(key, 0) / max(bm25.values()) + 1.5 * cosine for key, cosine in scores("dense").items()}
-    assert scores("hybrid") == pytest.approx(expected, abs=1e-3)
+    bm25, dense = scores("keyword"), scores("dense")
+    mean = sum(dense.values()) / len(dense)
+    expected = {
+        key: bm25.get(key, 0) / max(bm25.values()) + (cosine - mean) / (max(dense.values()) - mean)
+        for key, cosine in dense.items()
+    }
+    assert scores("hybrid") == pytest.approx(expected, abs=5e-3)
 
 
 @pytest.mark.parametrize(

@@ -56,9 +56,10 @@ def test_hits_that_are_about_as_likely_each_show_their_best_sentences():
     assert all("valve opens at noon" in text for text in shown(hits, {"valv": 1}, 150))
 
 
-def test_a_far_likelier_hit_is_shown_whole_before_another_is_opened():
+def test_a_far_likelier_hit_is_shown_whole_and_another_gets_what_is_left():
     first, second = (f"{filler(name, 4)} The {name} valve opens at noon. {filler(name, 4)}" for name in "xy")
-    assert shown([hit(first, 1), hit(second, 0.4)], {"valv": 1}, 130) == [first, ""]
+    whole, rest = shown([hit(first, 1), hit(second, 0.4)], {"valv": 1}, 130)
+    assert whole == first and len(rest) < len(second) / 2
 
 
 def test_of_a_near_copy_the_sentence_that_differs_is_shown():

@@ -159,9 +159,9 @@ def test_a_statement_that_a_limit_cuts_gives_its_true_total_or_says_that_there_a
     assert content["notes"][0].startswith(f"Only {len(content['rows'])} of more than 10,000 rows")
 
 
-def test_related_rows_are_counted_whole_and_not_as_far_as_they_were_fetched(engine):
-    _, content = call(engine, "ask", {"question": "How many red parts feel lonely?", "budget": 600})
-    assert "LIMIT 50" in content["context"]
+def test_the_rows_of_a_guess_are_counted_whole_and_not_as_far_as_they_were_fetched(engine):
+    _, content = call(engine, "ask", {"question": "Which red parts feel lonely?", "budget": 600})
+    assert "Not an answer" in content["context"]
     assert any("of 200 rows left out" in note for note in content["notes"])
 
 

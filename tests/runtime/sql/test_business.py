@@ -72,6 +72,12 @@ def test_gives_the_figure(bakery, question, expected):
     assert data["rows"] == [pytest.approx(row) for row in expected]
 
 
+def test_one_total_of_many_rows_is_their_sum_though_a_column_has_that_name(make_pack):
+    orders = {"t/orders.csv": "id,city,total\n1,Leeds,100\n2,Leeds,75\n3,York,9\n"}
+    shop = make_pack(orders, sources={"shop": {"type": "tables", "path": "t"}})
+    assert ask(shop, "What is the total of the orders in Leeds?")["rows"] == [[175]]
+
+
 @pytest.mark.parametrize(
     ("question", "figure", "note"),
     [

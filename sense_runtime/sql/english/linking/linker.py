@@ -24,9 +24,9 @@ from sense_runtime.sql.english.linking.table_ranking import rank_tables
 from sense_runtime.sql.english.linking.value_scan import scan_values
 from sense_runtime.sql.english.linking.values import find_codes, find_partial_values, find_values
 from sense_runtime.sql.english.linking.vocabulary import Vocabulary, plain_words, vocabulary_of
-from sense_runtime.sql.english.meanings import Entity, Phrase, Values, positions
+from sense_runtime.sql.english.meanings import Attribute, Entity, Phrase, Values, positions
 from sense_runtime.sql.english.sentence import LIGHT, LINKED, Sentence
-from sense_runtime.sql.english.wording import ENGLISH
+from sense_runtime.sql.english.wording import ENGLISH, is_plural
 from sense_runtime.sql.wording import WORDING
 from sense_runtime.text.words import Word, stem
 
@@ -135,7 +135,7 @@ class _Linker:
         defined, sales = list(find_definitions(sentence, spans, known)), list(find_sales(sentence, known))
         scores = rank_tables(known, self._weights, [*self._values, *defined, *sales])
         found = [phrase for table in islice(scores, _MAX_TABLES) for phrase in self._on_table(table, spans)]
-        found = _without_strangers(sentence, found, known)
+        found = _without_sums(sentence, _without_strangers(sentence, found, known), self._operators)
         general = [*self._operators, *self._constants, *find_texts(sentence, self._operators)]
         specific = [*defined, *sales, *found]
         if not sentence.is_too_long:
@@ -233,6 +233,17 @@ def _without_strangers(sentence: Sentence, phrases: list[Phrase], known: Vocabul
     who = [one for one in phrases if not one.start and one.features[0].startswith("implied|person")]
     strangers = [one for one in who if people and known.tables[one.meaning.table].table.id not in people]
     return [one for one in phrases if one not in strangers]
+
+
+def _without_sums(sentence: Sentence, phrases: list[Phrase], operators: list[Phrase]) -> list[Phrase]:
+    """One total of many orders is their sum, even where each order has a column of that name."""
+    sums = set()
+    rows = sorted((one for one in phrases if isinstance(one.meaning, Entity)), key=lambda one: one.start)
+    for word in (one for one in operators if one.meaning.value == "sum"):
+        following = next((one.meaning for one in rows if one.start > word.end), None)
+        if following and following.tag == "entities" and sentence.tokens[word.end].text == "of":
+            sums |= {(word.start, word.end)} if not is_plural(sentence.tokens[word.start].text) else set()
+    return [one for one in phrases if (one.start, one.end) not in sums or not isinstance(one.meaning, Attribute)]
 
 
 def _in_role(known: Vocabulary, value: Phrase, role: str) -> Phrase:

@@ -30,6 +30,7 @@ def find_values(sentence: Sentence, indexes: Sequence[PhraseIndex], known: Vocab
             raise_if_cancelled()
             matches.setdefault((match.start, match.end), []).extend(index.rows(match.rows))
     for (start, end), rows in matches.items():
+        raise_if_cancelled()
         for field, spellings in _by_field(rows, known).items():
             span, values, is_exact = _best_spellings(sentence, said[start:end], spellings)
             named = known.column(field).attribute.tag

@@ -42,10 +42,10 @@ def unpack(request, fetch):
 
 
 def test_the_selected_files_are_unpacked_and_links_are_not(unpack, report):
-    files = {"./a.md": b"a", "sub/b.txt": b"b", "old/c.md": b"c", "__MACOSX/._a.md": b"d", "logo.png": b"e"}
+    files = {"./a.md": b"a", "sub/b.txt": b"b", "old/c.md": b"c", "__MACOSX/._a.md": b"d", "logo.psd": b"e"}
     assert unpack(files, "link.md", exclude=["old/**"]) == {"a.md": b"a", "sub/b.txt": b"b"}
     assert {file.file: file.reason for file in report.skipped} == {
-        "logo.png": "a documents source does not read .png files",
+        "logo.psd": "a documents source does not read .psd files",
         "link.md": "it is a link, not a file",
     }
 

@@ -36,14 +36,14 @@ def test_hidden_files_tool_folders_and_the_pack_itself_are_left_out(fetch, repor
 
 
 def test_every_file_is_read_reported_or_excluded(fetch, pack, report):
-    names = ["a.md", "b.PNG", "LICENSE", "secret.md", "out/c.md", ".drafts/d.md", "old/e.md", "old/.f.md", "Thumbs.db"]
+    names = ["a.md", "b.PSD", "LICENSE", "secret.md", "out/c.md", ".drafts/d.md", "old/e.md", "old/.f.md", "Thumbs.db"]
     pack.write({f"docs/{name}": "text" for name in names} | {"docs/.gitignore": "secret.md\nout/"})
     os.mkfifo(pack.folder / "docs/pipe.md")
     assert list(fetch(path="docs", exclude=["old/**"])) == ["a.md"]
     assert {file.file: file.reason for file in report.skipped} == {
         ".drafts/": "it is hidden",
         "LICENSE": "a documents source does not read files with no ending",
-        "b.PNG": "a documents source does not read .png files",
+        "b.PSD": "a documents source does not read .psd files",
         "out/": "git ignores it",
         "pipe.md": "it is a pipe, a socket or a device",
         "secret.md": "git ignores it",

@@ -92,5 +92,5 @@ def test_a_model_that_is_not_there_is_named(ollama, path):
 def test_served_vectors_are_those_of_the_same_model_run_locally(ollama, tmp_path, provider, path):
     texts = ["The shop opens at nine.", "A volcano erupted."]
     served = prepare_embedder(EmbedderSpec(provider=provider, model="embed", baseUrl=ollama + path), tmp_path)
-    local = prepare_embedder(EmbedderSpec(), tmp_path)
+    local = prepare_embedder(EmbedderSpec(model=MODELS["embed"]), tmp_path)
     assert np.sum(served.embed_queries(texts) * local.embed_queries(texts), axis=1) == pytest.approx([1, 1], abs=0.01)

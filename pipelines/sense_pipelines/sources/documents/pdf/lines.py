@@ -115,7 +115,10 @@ def _drawn_runs(words: Sequence[Word]) -> Iterator[Line]:
     for number, (last, word) in enumerate(pairwise(words), 1):
         size = last.size if last.size > word.size else word.size
         is_level = abs(word.baseline - last.baseline) < (0.5 if word.size == last.size else 0.7) * size
-        if not (is_level and last.left - 0.1 * size < word.left < last.right + size and word.angle == last.angle):
+        # Small text that is set close under a heading is no subscript of it.
+        is_lower = last.baseline - word.baseline > 0.4 * size and word.size < last.size
+        leftmost = last.right - size / 2 if is_lower else last.left - 0.1 * size
+        if not (is_level and leftmost < word.left < last.right + size and word.angle == last.angle):
             yield Line(words[start:number])
             start = number
     if words:

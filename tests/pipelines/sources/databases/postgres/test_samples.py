@@ -68,7 +68,7 @@ def test_a_sample_arrives_whole_and_answers(create_database, tmp_path, name, pin
 
     sense("init", database.dsn, "--name", name, "--out", str(tmp_path))
     sense("build", str(tmp_path))
-    assert sense("ask", name, question).splitlines()[-1] == answer
+    assert sense("ask", name, question).splitlines()[2] == answer
     sizes = []
     with database.as_owner() as server, open_pack(name) as engine:
         for table in (row["name"].removeprefix("public.") for row in server.rows(OWN_TABLES)):
