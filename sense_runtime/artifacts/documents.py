@@ -46,7 +46,9 @@ class Documents:
         self.passages = open_arrow(files, layout.PASSAGES_FILE)
         self.document_rows = as_numpy(self.passages["document_row"])
         self._passage_readers = [value_reader(column) for column in self.passages.columns]
-        self.passage_title, self.passage_text = (value_reader(self.passages[name]) for name in ("title", "text"))
+        self.passage_title, self.passage_section, self.passage_text = (
+            value_reader(self.passages[name]) for name in ("title", "section", "text")
+        )
 
     def document(self, row: int) -> StoredDocument:
         return StoredDocument(**self.documents.slice(row, 1).to_pylist()[0])

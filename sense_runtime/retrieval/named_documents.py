@@ -15,7 +15,6 @@ from sense_runtime.retrieval.corpus import Corpus, TermPostings
 
 # A shorter document is found as the subject of its passages.
 _MIN_PASSAGES = 8
-_MAX_PENALTY = 1.5
 # A word in lower case may be meant as a topic, which other documents can touch on too.
 _PLAIN_WORD = 0.5
 
@@ -25,7 +24,7 @@ class NamedDocuments:
     sureness: Scores
     """For each query term, from 0 to 1. A term that picks the document says nothing about where to look in it."""
     penalties: Scores | None
-    """For each row, how much less surely its document is named than the best. None if no document is named."""
+    """For each row, from 0 to 1, how much less surely its document is named than the best. None if none is named."""
 
     @classmethod
     def of(cls, corpus: Corpus, postings: TermPostings, is_name: Sequence[bool]) -> "NamedDocuments":
@@ -44,7 +43,7 @@ class NamedDocuments:
         for documents, weight in names.items():
             for rows in documents:
                 scores[rows.start : rows.stop] += weight
-        return cls(sureness, np.minimum(scores.max() - scores, np.float32(_MAX_PENALTY)))
+        return cls(sureness, np.minimum(scores.max() - scores, np.float32(1)))
 
 
 def _documents_with(corpus: Corpus, postings: TermPostings, term: int) -> tuple[range, ...]:

@@ -1,5 +1,6 @@
 """Beam search over chains of passages. A passage is ranked by its probability of being in the right chain."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ _BEAM_WIDTH = 8
 _LIKELY_IN_CHAIN = 0.25
 # Up to this many times k passages are read to find k that differ.
 _COPY_DEPTH = 3
+# What is left of a passage's probability after none, one, and more of the better ones are from its section.
+_SAME_SECTION = (1, 0.37, 0.14)
 # A chain less likely than this is not extended, so a single-hop query costs little.
 _MIN_PROBABILITY = 0.005
 # One ordering of a chain is dropped below this, though summed with the others it might have been extended.
@@ -58,19 +61,24 @@ def search_chains(query: Query, first_stage: list[int], k: int, *, whole_chains:
         if beam := _prune(branches):
             branches = _extend(scorer, beam, passages, max(k, _BEAM_WIDTH))
     ranked = sorted(passages.items(), key=lambda item: -item[1].score)
-    ranked = _copies_last(query, ranked[: _COPY_DEPTH * max(k, MAX_CHAIN_LENGTH)])
+    ranked = _diversified(query, ranked[: _COPY_DEPTH * max(k, MAX_CHAIN_LENGTH)])
     rest = ranked[k:MAX_CHAIN_LENGTH] if whole_chains else []
     return dict(ranked[:k] + [(row, passage) for row, passage in rest if passage.score >= _LIKELY_IN_CHAIN])
 
 
-def _copies_last(query: Query, ranked: list[tuple[int, ScoredPassage]]) -> list[tuple[int, ScoredPassage]]:
-    """A passage that repeats a better one under the same title, as in a second copy of a file, adds nothing."""
+def _diversified(query: Query, ranked: list[tuple[int, ScoredPassage]]) -> list[tuple[int, ScoredPassage]]:
+    """More of a section adds less than its best passage, and a copy, as in a second copy of a file, adds nothing."""
     seen, distinct, copies = set(), ranked[:0], ranked[:0]
+    sections: Counter[tuple[int, str]] = Counter()
     for row, found in ranked:
         segment, local_row = query.corpus.locate(row)
         content = segment.documents.passage_title(local_row), segment.documents.passage_text(local_row)
+        section = int(query.corpus.document_rows[row]), segment.documents.passage_section(local_row)
+        found.score *= _SAME_SECTION[min(sections[section], len(_SAME_SECTION) - 1)]
         (copies if content in seen else distinct).append((row, found))
         seen.add(content)
+        sections[section] += 1
+    distinct.sort(key=lambda item: -item[1].score)
     return distinct + [
         (row, ScoredPassage(min(found.score, distinct[-1][1].score), found.via)) for row, found in copies
     ]

@@ -57,7 +57,7 @@ class HopCandidates:
         query, (cosines, in_context, opening) = self.query, self._vector_features[:3]
         penalties = query.named_documents.penalties
         return {
-            "other_document": np.zeros(len(self.rows)) if penalties is None else penalties[self.rows],
+            "other_document": np.zeros(len(self.rows)) if penalties is None else penalties[self.rows] ** 3,
             "coverage": query.coverage[self.rows],
             "context_gain": (in_context - cosines) / query.cosine_spread,
             "opens_document": opening,

@@ -1,5 +1,6 @@
 """The features that only the first hop has. They read a passage closely, which would cost too much at every hop."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -14,18 +15,23 @@ from sense_runtime.text.question_forms import has_form
 
 # Proximity is judged on the first words of a longer query, since its cost grows with their square.
 _MAX_WORDS = 200
+_SHORT_QUERY_TERMS = 5
 
 
-def first_hop_features(query: Query, rows: Rows) -> Features:
+def first_hop_features(query: Query, rows: Rows, shared: Features) -> Features:
+    """`shared` are the features that every hop has."""
     table = query.corpus.map_segments(_table_share, rows)
-    return {
+    features = {
+        **shared,
         "bm25": query.topic_bm25[rows],
-        "cosine": (query.cosines(rows) - np.float32(query.top_cosine)) / np.float32(query.cosine_spread),
+        "cosine": (query.cosines(rows) - np.float32(query.top_cosine)) / np.float32(1.001 - query.mean_cosine),
         "other_form": query.other_form_bm25[rows],
         "table": table,
         "table_for_figure": table * _asks_for_figure(query.text),
         **dict(zip(PROXIMITY_FEATURES, _proximity(query, rows), strict=True)),
     }
+    length = np.float32(math.log(max(1, len(query.keywords.terms) / _SHORT_QUERY_TERMS)))
+    return features | {f"{name}_if_long": features[name] * length for name in ("bm25", "coverage", "bigrams")}
 
 
 def _proximity(query: Query, rows: Rows) -> Scores:

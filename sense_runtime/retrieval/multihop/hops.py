@@ -78,7 +78,7 @@ class HopScorer:
     def first_hop(self) -> Choice:
         missing = np.ones((1, len(self.query.keywords.terms)), np.bool_)
         found = HopCandidates(self.query, np.empty((1, 0), np.int64), [np.empty(0, np.uint64)], missing, self._pool)
-        features = {**found.base_features(), **first_hop_features(self.query, found.rows)}
+        features = first_hop_features(self.query, found.rows, found.base_features())
         return Choice(found.rows, features, [found.entity_bonuses()])
 
     def next_hop(self, beam: Sequence[Chain]) -> HopChoices:

@@ -15,7 +15,7 @@ FIXED = ("other_document", "other_form")
 
 # Of any passage of a chain.
 _PASSAGE_FEATURES = {
-    "other_document": "How much more surely the query names another long document than this passage's.",
+    "other_document": "How much more surely the query names another long document, cubed so that a doubt costs little.",
     "coverage": "The share of the query's terms that it holds. BM25 alone rewards one term repeated.",
     "context_gain": "How much nearer the query it is when read with the passages on either side.",
     "opens_document": "It is the first passage of its document, where a subject is introduced.",
@@ -32,13 +32,17 @@ _PASSAGE_FEATURES = {
 # Of the passage that a chain starts from.
 _FIRST_HOP_FEATURES = _PASSAGE_FEATURES | {
     "bm25": "BM25 over the best of any passage, without the words that name a document.",
-    "cosine": "Cosine to the query, less the best, over their spread.",
+    "cosine": "Cosine to the query, less the best, over the distance from the mean cosine to 1.",
     "other_form": "BM25 of the long forms of the query's abbreviations, and of the abbreviations of its phrases.",
     "table": "The share of its text that is a table.",
     "table_for_figure": "The same, if the query asks for a figure or holds one.",
     "in_sentence": "The greatest share of the query within about a sentence.",
     "in_text": "The share in its text, without its title and headings, matching words by their first letters.",
     "bigrams": "The share of the query's adjacent words that it has together and in order.",
+    # The same share of a longer query is more evidence, so these three are multiplied by the log of its length.
+    "bm25_if_long": "`bm25` again.",
+    "coverage_if_long": "`coverage` again.",
+    "bigrams_if_long": "`bigrams` again.",
 }
 
 # Of the next passage of a chain, and of ending the chain instead.
