@@ -92,7 +92,8 @@ def test_each_passage_is_found_by_its_id_its_terms_and_its_vector(stored, monkey
 def test_every_store_answers(engine):
     assert documents(engine.search("storing batteries in winter", mode="keyword"))[0] == BATTERIES
     assert set(documents(engine.search("battery", filter={"document": BATTERIES}))) == {BATTERIES}
-    assert any(hit["via"] for hit in engine.search("Who made the part that clicks when pedalling?").data["hits"])
+    chain = engine.search("Who made the part in the ticket Hinge clicks when pedalling?").data["hits"]
+    assert (chain[1]["document"], chain[1]["via"]) == ("operations/hinge-recall.md", [chain[0]["id"]])
     counted = engine.ask("How many customers are in Glasgow?")
     assert (counted.data["route"][0], counted.text.splitlines()[-1]) == ("nl2sql", "4")
     assert engine.call("sql", {"query": "SELECT count(*) FROM orders"}).data["rows"] == [[160]]

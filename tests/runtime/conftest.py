@@ -48,8 +48,7 @@ MANUAL = {
 }
 
 
-@pytest.fixture(scope="session")
-def built_atlas(make_pack):
+def make_atlas(make_pack, **pack_json):
     """Twelve records on each of four subjects, and chains of titled records, untitled ones and Markdown pages."""
     chance = random.Random(0)
     records = [
@@ -60,9 +59,19 @@ def built_atlas(make_pack):
     records += [{"id": id_, "title": title, "text": text} for id_, (title, text) in TITLED.items()]
     records += [{"id": id_, "text": text} for id_, text in UNTITLED.items()]
     files = {"r.jsonl": "\n".join(map(json.dumps, records))} | {f"m/{name}": text for name, text in MANUAL.items()}
-    return make_pack(
-        files, sources={"r": {"type": "records", "path": "r.jsonl"}, "m": {"type": "documents", "path": "m"}}
-    )
+    sources = {"r": {"type": "records", "path": "r.jsonl"}, "m": {"type": "documents", "path": "m"}}
+    return make_pack(files, sources=sources, **pack_json)
+
+
+@pytest.fixture(scope="session")
+def built_atlas(make_pack):
+    return make_atlas(make_pack)
+
+
+@pytest.fixture(scope="session")
+def default_atlas(make_pack):
+    """With the default model, for questions that share no word with their answer."""
+    return make_atlas(make_pack, embedder={})
 
 
 @pytest.fixture(scope="session")

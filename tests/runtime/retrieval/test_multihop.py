@@ -27,8 +27,8 @@ def chains(engine, query, **arguments):
         pytest.param("Which tool do I need when the plotter jams?", "printers.md", "care.md", id="heading"),
     ],
 )
-def test_a_two_hop_question_finds_both_passages_and_their_link(atlas, question, first, second):
-    assert chains(atlas, question, k=2) == {first: [], second: [first]}
+def test_a_two_hop_question_finds_both_passages_and_their_link(default_atlas, question, first, second):
+    assert chains(default_atlas, question, k=2) == {first: [], second: [first]}
 
 
 def test_a_chain_goes_on_to_a_third_passage(atlas):
