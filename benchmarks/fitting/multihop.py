@@ -35,6 +35,8 @@ _PACKS = (
 )
 # Each question also counts this much as bare keywords, so that wording alone does not decide whether to hop.
 _OTHER_FORM = 0.1
+# A needless hop only adds a passage lower in the list, while a missed one loses the answer. So stopping counts less.
+_STOP_WEIGHT = 0.25
 _ROUNDS = 3
 # What the questions of each document suite weigh together.
 _DOCUMENTS_WEIGHT = 300
@@ -126,7 +128,9 @@ def _hop_decisions(example: _Example, chain: Chain, weights: Weights) -> Iterato
         missing = frozenset() if example.single_hop else example.relevant.difference(map(example.label, chain))
         choice = example.scorer.next_hop([chain]).choice
         correct = [bool(missing) and example.label(row) in missing for row in choice.rows]
-        decision = Decision(choice, np.array([*correct, not missing]), example.weight)
+        decision = Decision(
+            choice, np.array([*correct, not missing]), example.weight * (1 if missing else _STOP_WEIGHT)
+        )
         if decision.correct.any():
             yield decision
         if not decision.correct[:-1].any():

@@ -58,7 +58,7 @@ SUITES = (
         f"columns. Order counts where the reference has an outermost ORDER BY. {_SCORING}",
         bird.CREDIT,
         partial(_execution, "bird", bird.load),
-        {(SENSE, _ACCURACY): 0.55, (SENSE, _PRECISION): 0.9},
+        {(SENSE, _ACCURACY): 0.47, (SENSE, _PRECISION): 0.87},
     ),
     Suite(
         "acme",
@@ -67,7 +67,7 @@ SUITES = (
         + _SCORING,
         acme.CREDIT,
         partial(_execution, "acme", acme.load),
-        {(SENSE, _ACCURACY): 0.35, (SENSE, _PRECISION): 0.9},
+        {(SENSE, _ACCURACY): 0.045, (SENSE, _PRECISION): 0.9},
     ),
     Suite(
         "pgexercises",

@@ -77,7 +77,8 @@ def _diversified(query: Query, ranked: list[tuple[int, ScoredPassage]]) -> list[
         found.score *= _SAME_SECTION[min(sections[section], len(_SAME_SECTION) - 1)]
         (copies if content in seen else distinct).append((row, found))
         seen.add(content)
-        sections[section] += 1
+        # A long document with no headings is not one section.
+        sections[section] += bool(section[1]) or not query.corpus.parents.in_long_document[row]
     distinct.sort(key=lambda item: -item[1].score)
     return distinct + [
         (row, ScoredPassage(min(found.score, distinct[-1][1].score), found.via)) for row, found in copies
