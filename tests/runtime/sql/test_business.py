@@ -58,6 +58,7 @@ def ask(engine, question):
         ("total units sold by category", [["Bread", 75], ["Cake", 14]]),
         ("What's the average order value?", [[62.5]]),
         ("How many orders were not shipped?", [[1]]),
+        ("How many customers are not only in the North but also have an order with freight over 7?", [[1]]),
         ("average days to ship", [[4]]),
         # Freight is an order's, so its lines must not repeat it.
         ("total revenue and total freight by year", [[2030, 100, 10], [2031, 150, 30]]),

@@ -21,10 +21,14 @@ def find_operators(sentence: Sentence) -> list[Phrase]:
         (at for at, token in enumerate(sentence.tokens) if token.text in ENGLISH.words("thanWords")), default=-1
     )
     comparisons |= positions(one for one in found if one.meaning.role == "compare" and one.start < last_than)
+    # "Not only this but also that" denies nothing.
+    last_but = max((at for at, token in enumerate(sentence.tokens) if token.text == "but"), default=-1)
+    idioms = positions(one for one in found if one.meaning.role == "ignorable" and one.end < last_but)
     return [
         one
         for one in found
-        if one.start not in comparisons or not (one.meaning.role == "extreme" or one.meaning.value == "-")
+        if (one.start not in comparisons or not (one.meaning.role == "extreme" or one.meaning.value == "-"))
+        and (one.start not in idioms or one.meaning.role != "not")
     ]
 
 
