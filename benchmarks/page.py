@@ -20,6 +20,13 @@ _HEADLINES = {
     "hotpotqa": ("Recall@5", "Multi-hop search, Recall@5"),
     "musique": ("Recall@5", "Multi-hop search, Recall@5"),
     "scifact": ("nDCG@10", "Single-hop search, nDCG@10"),
+    "cookbook-docs": ("MRR@10", "An API's manual, MRR@10"),
+    "cookbook-code": ("MRR@10", "Source code, MRR@10"),
+    "obliqa": ("MRR@10", "Regulations, MRR@10"),
+    "financebench": ("Hit@5", "Company filings, an evidence page in the first five"),
+    "tatqa": ("MRR@10", "Report tables with their text, MRR@10"),
+    "banking": ("MRR@10", "Help articles, MRR@10"),
+    "spans": ("span recall in 500 tokens", "Long texts, marked words in 500 tokens"),
     "spider": ("evidence recall", "Tables, evidence recall in 200 tokens"),
     "ottqa": ("answer in context", "Tables with text, answer in 2,000 tokens"),
     "mixed": ("evidence recall", "Tables, graph and text, evidence recall in 1,000 tokens"),
@@ -30,7 +37,7 @@ _OVERVIEW = """\
 
 Sense is compared here with the best plain retrieval on public data, with one set of defaults and no language model.
 It was fitted on one half of each suite, and these scores are from the other half. They are therefore a best case:
-**on other data, multi-hop search holds up, but [the SQL and graph planners score far lower](results/unseen-data.md).**
+**on other data, search holds up, but [the SQL and graph planners score lower](results/unseen-data.md).**
 
 {table}
 
@@ -72,7 +79,7 @@ def overview(suites: Sequence[Results]) -> str:
 
 def chart(suites: Sequence[Results]) -> bytes:
     lines = _headlines(suites)
-    figure = Figure(figsize=(7.5, 3), layout="constrained")
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
     axes = figure.add_subplot()
     for offset, label, colour, scores in (
         (-0.19, "Sense", "#1f6feb", [line.sense for line in lines]),
@@ -82,7 +89,7 @@ def chart(suites: Sequence[Results]) -> bytes:
         positions = [number + offset for number in range(len(lines))]
         heights = [score.mean for score in scores]
         axes.bar(positions, heights, 0.38, yerr=errors, color=colour, ecolor="#39424e", label=label)
-    axes.set_xticks(range(len(lines)), [line.suite for line in lines])
+    axes.set_xticks(range(len(lines)), [line.suite for line in lines], rotation=35, ha="right")
     axes.set(ylim=(0, 1.02), ylabel="score on the held-out half")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper right", ncols=2, frameon=False)

@@ -16,12 +16,13 @@ from sense_runtime.evaluation.systems import SENSE, sense
 from sense_runtime.retrieval.corpus import base_corpus
 
 MRR, HIT = "MRR@10", "Hit@5"
-# The weights of search are fitted on these. The others are held out whole.
+# The weights of search are fitted on the tuning half of these.
 FITTED = ("cookbook-code", "obliqa", "spans", "tatqa")
 
 _DEPTH = 10
 _SLICE_QUESTIONS = 40
 _BUDGETS = (500, 1000)
+_NOT_FITTED = "No weight was fitted on it, but the features of search were chosen with its tuning half in view."
 
 
 def document_pack(run: Run, name: str, documents: DocumentSet, **pack_json: Any) -> AbstractContextManager[Engine]:
@@ -54,7 +55,7 @@ def _retrieval(name: str, run: Run) -> Iterator[Score]:
         systems = {SENSE: sense(engine), "naive": rivals.systems()["naive"]}
         questions = run.sliced(documents.questions, _SLICE_QUESTIONS)
         for question, held_out in run.each("asking", questions, lambda question: question.id):
-            score = partial(Score, question.id, held_out or name not in FITTED)
+            score = partial(Score, question.id, held_out)
             for system, rank in rankers.items():
                 ranks = (at for at, passage in enumerate(rank(question.text), 1) if question.is_relevant(passage))
                 first = next(ranks, 0)
@@ -67,7 +68,7 @@ def _retrieval(name: str, run: Run) -> Iterator[Score]:
 
 
 def _suite(name: str, method: str, credit: str, floor: float | None = None) -> Suite:
-    fitting = "Search was fitted on half of its questions." if name in FITTED else "Search was not fitted on it."
+    fitting = "Search was fitted on half of its questions." if name in FITTED else _NOT_FITTED
     floors = {(SENSE, MRR): floor} if floor else {}
     return Suite(name, f"{method} {fitting}", credit, partial(_retrieval, name), floors)
 
