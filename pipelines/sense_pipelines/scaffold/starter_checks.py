@@ -10,6 +10,7 @@ from sense_runtime.artifacts.catalog import Catalog, Table, quote
 from sense_runtime.text.words import spell_out
 
 _CASES_PER_TOOL = 8
+_QUESTION_CHARS = 100
 # Each suite adds about a second to a build, and is checked in memory.
 _MAX_SUITES = 20
 _MAX_CHECKED_ROWS = 1_000_000
@@ -56,7 +57,7 @@ def _table_cases(catalog: Catalog) -> Iterator[dict[str, Any]]:
 def _document_cases(samples: Samples) -> Iterator[dict[str, Any]]:
     for source, document in samples.documents[:: max(1, len(samples.documents) // (2 * _CASES_PER_TOOL))]:
         if sentences := sentences_of(document):
-            question = max(sentences, key=len)
+            question = min(sentences, key=lambda sentence: abs(len(sentence) - _QUESTION_CHARS))
             yield {"question": question, "tool": "vector_search", "documents": [f"{source}:{document.id}"]}
 
 
