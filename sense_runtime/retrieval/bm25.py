@@ -13,6 +13,8 @@ from sense_runtime.text.words import words
 
 _MIN_SPREAD = 0.25
 _LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]{2,}|\d{2,}")
+# The question's form, and no part of its subject.
+_ASKS_AMOUNT = re.compile(r"\bhow (?:many|much)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Keywords:
 
     @classmethod
     def of(cls, corpus: Corpus, query: str) -> "Keywords":
+        query = _ASKS_AMOUNT.sub("", query)
         found = tuple(
             dict.fromkeys(
                 [*corpus.analyzer.terms(query), *_closed_compounds(corpus, query), *_open_compounds(corpus, query)]

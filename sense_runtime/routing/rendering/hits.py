@@ -40,7 +40,11 @@ def show_hits(
 
 def _heading(hit: Hit) -> str:
     passage = hit.passage
-    names = " > ".join(clip(name, _TITLE_TOKENS) for name in (passage.title, passage.section) if name)
+    section = passage.section
+    # The innermost headings say most.
+    while " > " in section and count_tokens(section) > _TITLE_TOKENS:
+        section = section.partition(" > ")[2]
+    names = " > ".join(clip(name, _TITLE_TOKENS) for name in (passage.title, section) if name)
     via = f"via [{hit.via[-1]}]" if hit.via else ""
     parts = [hit.reason and f"{hit.reason}:", f"[{passage.id}]", names, f"({passage.location})", via]
     return " ".join(filter(None, parts))

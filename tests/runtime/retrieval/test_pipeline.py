@@ -44,6 +44,12 @@ def test_dense_mode_finds_by_meaning_where_keywords_find_nothing(demo):
     assert "policies/returns.md" in documents(demo, "reimbursement", mode="dense", k=3)
 
 
+def test_how_many_is_not_searched_for(make_pack):
+    files = {"d/a.md": "Many thanks to many friends.", "d/b.md": "The yard has nine cranes."}
+    pack = make_pack(files, sources={"d": {"type": "documents", "path": "d"}})
+    assert documents(pack, "How many cranes?", mode="keyword") == ["b.md"]
+
+
 def test_a_hybrid_score_is_the_sum_of_scaled_bm25_and_scaled_cosine(plant):
     def scores(mode):
         hits = plant.call("vector_search", {"query": "boiler seal", "mode": mode, "k": 200}).data["hits"]

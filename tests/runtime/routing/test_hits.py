@@ -38,6 +38,11 @@ def test_an_excerpt_starts_at_the_sentence_that_matters_and_runs_on():
     assert shown([hit(YARD)], {"gate": 1}, 23) == ["… The gate code changes weekly. Ask Mo for it. …"]
 
 
+def test_a_long_path_of_headings_keeps_its_innermost():
+    section = "Part two > The directors' discussion of the year's results and of the state of the firm > Costs > Fuel"
+    assert show_hits([hit(YARD, section=section)], {}, 100).text.startswith("[a] Costs > Fuel (a:1)")
+
+
 def test_a_section_on_the_very_subject_is_read_from_its_start():
     text = "Pick a level spot. Lay out the parts. Join the poles. Raise the body. Stake the corners."
     assert shown([hit(text, section="Tent")], {"tent": 2, "pole": 1}, 21) == ["Pick a level spot. Lay out the parts. …"]

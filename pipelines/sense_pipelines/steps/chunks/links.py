@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -70,7 +71,10 @@ class _Pages:
             or posixpath.splitext(path)[1].lower() not in ("", *PAGE_SUFFIXES)
         ):
             return None
-        return path, self._by_path(path)
+        # A link from the site's root may mean any folder above the page, since a source can hold more than the site.
+        roots = reversed(PurePosixPath(origin).parents) if target.startswith("/") else ()
+        found = map(self._by_path, [path, *(str(root / path) for root in roots)])
+        return path, next(filter(None, found), None)
 
     def _by_path(self, path: str) -> str | None:
         found = (page if page in self._names else self._any_case.get(page.lower()) for page in _candidate_pages(path))

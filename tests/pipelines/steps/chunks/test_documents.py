@@ -91,6 +91,11 @@ def test_links_join_documents_and_broken_ones_are_counted(chunk):
     assert built.report.dropped_edges[0].examples == ["s:README.md -> gone.md", "s:sub/index.md -> ../README.md"]
 
 
+def test_a_link_from_the_root_of_a_site_is_followed_where_the_site_is_a_subfolder(chunk):
+    built = chunk({"site/guide/a.md": "See [the options](/reference/options).", "site/reference/options.md": "Some."})
+    assert [(link["origin"], link["target"]) for link in built.links] == [(0, 1)]
+
+
 def test_all_readable_text_is_kept_and_each_skipped_file_has_a_reason(chunk, monkeypatch):
     monkeypatch.setenv("SENSE_MAX_DOCUMENT_MB", "1")
     readable = {"latin.txt": b"Die S\xe4ge", "nul.txt": b"The valve\0 leaks at night"}
