@@ -56,7 +56,7 @@ async def test_contoso_gives_the_section_of_a_manual_and_joins_customers_to_thei
     assert found["citations"][0]["location"].startswith("product_info_1.md:68-")
     assert "Step 3: Assembling the Tent Poles" in found["context"]
     with open_pack("contoso") as contoso:
-        assert contoso.ask("What is the total of Sarah Lee's orders?").text.splitlines()[-1] == "425.0"
+        assert contoso.ask("What is the total of Sarah Lee's orders?").text.splitlines()[2] == "425.0"
         buyers = contoso.call("knowledge_graph", {"question": "Which customers ordered the TrailMaster X4 Tent?"})
     assert set(buyers.data["answers"]) == {
         "Amanda Perez",
@@ -68,6 +68,6 @@ async def test_contoso_gives_the_section_of_a_manual_and_joins_customers_to_thei
 
 
 async def test_the_guide_gives_the_page_and_lines(build_and_ask):
-    found = await build_and_ask("rustc-dev-guide", "What is a query provider?")
-    assert found["citations"][0]["location"].startswith("query.md:68-")
-    assert "A provider is a function" in found["context"]
+    found = await build_and_ask("rustc-dev-guide", "What happens when queries form a cycle?")
+    assert found["citations"][0]["location"].startswith("queries/query-evaluation-model-in-detail.md:158-")
+    assert "to form a cyclic graph" in found["context"]

@@ -42,9 +42,9 @@ def test_ask_shows_the_chain(atlas):
 
 
 @pytest.mark.parametrize("query", ["silent film", "flour yeast dough", "crime novel"])
-def test_a_query_that_one_passage_answers_takes_no_hop(atlas, query):
-    found = chains(atlas, query, k=2)
-    assert not any(found.values()) and set(found) <= set(chains(atlas, query, k=4, mode="hybrid"))
+def test_a_query_that_one_passage_answers_takes_no_hop(default_atlas, query):
+    found = chains(default_atlas, query, k=2)
+    assert not any(found.values()) and set(found) <= set(chains(default_atlas, query, k=4, mode="hybrid"))
 
 
 def test_a_chain_stays_inside_the_filter(atlas):
