@@ -18,7 +18,7 @@ from sense_runtime.chunking.pages import page_label, page_starts
 from sense_runtime.chunking.sections import MAX_HEADING_TOKENS, Outline
 from sense_runtime.chunking.splitting import Splitter
 from sense_runtime.pack.model import Chunking
-from sense_runtime.text.budget import clip, count_tokens
+from sense_runtime.text.budget import clip, heading_path
 
 _ID_DIGITS = 12
 # With the default of 200 tokens of text, this much context still fits a window of 256.
@@ -82,7 +82,7 @@ class PassageTableBuilder:
             subtitle = "" if structure.subtitle in text else structure.subtitle
             yield {
                 "section": " > ".join(headings),
-                "context": _context(list(filter(None, [title, subtitle])), headings),
+                "context": heading_path(headings, _CONTEXT_TOKENS, list(filter(None, [title, subtitle]))),
                 "text": span.header + text,
                 "location": format_location(document.file, place, line, line + text.count("\n")),
                 "start": span.start,
@@ -94,9 +94,3 @@ class PassageTableBuilder:
         digest = hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]
         self._uses[digest] += 1
         return digest if self._uses[digest] == 1 else f"{digest}-{self._uses[digest]}"
-
-
-def _context(titles: Sequence[str], headings: Sequence[str]) -> str:
-    """The title and the headings above a passage. The nearest say most about it, so the outer ones give way first."""
-    choices = [" > ".join([*titles, *headings[first:]]) for first in range(max(1, len(headings)))]
-    return next((one for one in choices if count_tokens(one) <= _CONTEXT_TOKENS), clip(choices[-1], _CONTEXT_TOKENS))

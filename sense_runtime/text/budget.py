@@ -1,7 +1,7 @@
 """Token budgets. A token is counted as four bytes of UTF-8, so a count never depends on a model."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 BYTES_PER_TOKEN = 4
 ELLIPSIS = "…"
@@ -21,6 +21,12 @@ def clip(text: str, budget: int) -> str:
     kept = text.encode()[:room].decode(errors="ignore")
     space = max(kept.rfind(" "), kept.rfind("\n"))
     return (kept[:space] if space > len(kept) * 0.7 else kept).rstrip() + ELLIPSIS
+
+
+def heading_path(headings: Sequence[str], budget: int, titles: Sequence[str] = ()) -> str:
+    """The titles and headings within `budget` tokens. The nearest say most, so the outer headings give way first."""
+    choices = [" > ".join([*titles, *headings[first:]]) for first in range(max(1, len(headings)))]
+    return next((one for one in choices if count_tokens(one) <= budget), clip(choices[-1], budget))
 
 
 def max_that_fit(count: int, render: Callable[[int], str], budget: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from sense_runtime.retrieval.pipeline import Hit
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.hit_budget import share_budget
-from sense_runtime.text.budget import clip, count_tokens, counted
+from sense_runtime.text.budget import clip, count_tokens, counted, heading_path
 
 _TITLE_TOKENS = 20
 
@@ -40,11 +40,8 @@ def show_hits(
 
 def _heading(hit: Hit) -> str:
     passage = hit.passage
-    section = passage.section
-    # The innermost headings say most.
-    while " > " in section and count_tokens(section) > _TITLE_TOKENS:
-        section = section.partition(" > ")[2]
-    names = " > ".join(clip(name, _TITLE_TOKENS) for name in (passage.title, section) if name)
+    section = heading_path(passage.section.split(" > "), _TITLE_TOKENS)
+    names = " > ".join(filter(None, [clip(passage.title, _TITLE_TOKENS), section]))
     via = f"via [{hit.via[-1]}]" if hit.via else ""
     parts = [hit.reason and f"{hit.reason}:", f"[{passage.id}]", names, f"({passage.location})", via]
     return " ".join(filter(None, parts))

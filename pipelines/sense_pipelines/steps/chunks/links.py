@@ -72,8 +72,8 @@ class _Pages:
         ):
             return None
         # A link from the site's root may mean any folder above the page, since a source can hold more than the site.
-        roots = reversed(PurePosixPath(origin).parents) if target.startswith("/") else ()
-        found = map(self._by_path, [path, *(str(root / path) for root in roots)])
+        roots = reversed(PurePosixPath(origin).parents) if target.startswith("/") else [PurePosixPath()]
+        found = (self._by_path(str(root / path)) for root in roots)
         return path, next(filter(None, found), None)
 
     def _by_path(self, path: str) -> str | None:

@@ -241,8 +241,9 @@ def _without_sums(sentence: Sentence, phrases: list[Phrase], operators: list[Phr
     rows = sorted((one for one in phrases if isinstance(one.meaning, Entity)), key=lambda one: one.start)
     for word in (one for one in operators if one.meaning.value == "sum"):
         following = next((one.meaning for one in rows if one.start > word.end), None)
-        if following and following.tag == "entities" and sentence.tokens[word.end].text == "of":
-            sums |= {(word.start, word.end)} if not is_plural(sentence.tokens[word.start].text) else set()
+        is_of_many = following and following.tag == "entities" and sentence.tokens[word.end].text == "of"
+        if is_of_many and not is_plural(sentence.tokens[word.start].text):
+            sums.add((word.start, word.end))
     return [one for one in phrases if (one.start, one.end) not in sums or not isinstance(one.meaning, Attribute)]
 
 
