@@ -112,8 +112,9 @@ SUITES = (
         "its databases are.",
         "Chinook, Luis Rocha (MIT); Northwind, Microsoft, in the port by Pascal Thomet (Ms-PL); the rest is made up.",
         _business,
-        {(_UNDECLARED, _RIGHT): 0.75, (_DEFINED, _RIGHT): 0.82}
-        | {(system, metric): 0.035 for system in (_UNDECLARED, _DEFINED) for metric in (_WRONG, _UNANSWERABLE)},
+        {(_UNDECLARED, _RIGHT): 0.75, (_DEFINED, _RIGHT): 0.85}
+        | {(system, metric): 0.02 for system in (_UNDECLARED, _DEFINED) for metric in (_WRONG, _UNANSWERABLE)}
+        | {(_UNDECLARED, _WRONG): 0.035},
         lower_is_better=frozenset({_WRONG, _DECLINED, _UNANSWERABLE}),
     ),
 )

@@ -104,7 +104,7 @@ SUITES = (
         "fact; routing is scored on the questions where some tool is right.",
         _CREDIT,
         _mixed,
-        {(SENSE, RECALL): 0.88, (SENSE, _ROUTED): 0.95, (SENSE, _RAN): 1.6},
+        {(SENSE, RECALL): 0.93, (SENSE, _ROUTED): 0.95, (SENSE, _RAN): 1.6},
         frozenset({_RAN}),
     ),
     Suite(
@@ -114,7 +114,7 @@ SUITES = (
         "The spread is the best setting's mean evidence recall less the worst's, found within each half.",
         _CREDIT,
         _sweep,
-        {(SENSE, "recall at 200 tokens, k 1"): 0.88, (SENSE, "recall at 200 tokens, k 10"): 0.88},
+        {(SENSE, "recall at 200 tokens, k 1"): 0.9, (SENSE, "recall at 200 tokens, k 10"): 0.93},
         frozenset({_SPREAD}),
     ),
 )

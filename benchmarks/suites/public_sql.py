@@ -58,7 +58,7 @@ SUITES = (
         f"columns. Order counts where the reference has an outermost ORDER BY. {_SCORING}",
         bird.CREDIT,
         partial(_execution, "bird", bird.load),
-        {(SENSE, _ACCURACY): 0.47, (SENSE, _PRECISION): 0.87},
+        {(SENSE, _ACCURACY): 0.47, (SENSE, _PRECISION): 0.9},
     ),
     Suite(
         "acme",

@@ -156,7 +156,7 @@ SUITES = (
         f"see whole. {UNSCORED}",
         spider.CREDIT,
         _alone,
-        {(SENSE, _ACCURACY): 0.5, (SENSE, _PRECISION): 0.88, (SENSE, _ABSTAINED): 0.95, (SENSE, RECALL): 0.88},
+        {(SENSE, _ACCURACY): 0.5, (SENSE, _PRECISION): 0.9, (SENSE, _ABSTAINED): 0.95, (SENSE, RECALL): 0.88},
     ),
     Suite(
         "spider-pooled",

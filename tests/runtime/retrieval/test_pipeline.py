@@ -61,7 +61,7 @@ def test_a_hybrid_score_is_the_sum_of_scaled_bm25_and_scaled_cosine(plant):
         key: bm25.get(key, 0) / max(bm25.values()) + (cosine - mean) / (max(dense.values()) - mean)
         for key, cosine in dense.items()
     }
-    assert scores("hybrid") == pytest.approx(expected, abs=5e-3)
+    assert scores("hybrid") == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(

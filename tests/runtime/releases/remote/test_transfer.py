@@ -73,7 +73,7 @@ def test_the_model_comes_too_so_a_bare_machine_answers(demo, sense_home, bucket,
     expected = demo.search("storing a battery").data["hits"]
     monkeypatch.setenv("SENSE_HOME", str(replica))
     monkeypatch.setattr("sense_runtime.models.embedding.model_files.from_hub", lambda *_: pytest.fail("It downloaded."))
-    assert pull_release("demo", bucket, check_opens).transferred_bytes > 50e6
+    assert pull_release("demo", bucket, check_opens).transferred_bytes > 60e6
     with open_pack("demo") as engine:
         assert engine.search("storing a battery").data["hits"] == expected
     assert pull_release("demo", bucket, check_opens).transferred_bytes < 1e5
