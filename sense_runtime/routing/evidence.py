@@ -50,6 +50,8 @@ class Evidence:
     """Its caveats, such as a guess, a tie or a cut. Any that `text` does not hold word for word is added below it."""
     compact: "Evidence | None" = None
     """The same with less supporting data, for MCP where the whole JSON does not fit the budget."""
+    parts: "tuple[tuple[str, Evidence], ...]" = ()
+    """For `ask`: what it is made of, in order, each with the name of its tool."""
 
 
 Renderer = Callable[[int], Evidence]

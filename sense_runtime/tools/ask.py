@@ -73,4 +73,5 @@ def _evidence(curated: Curated, ran: list[str], budget: int) -> Evidence:
         "ran": ran,
         "failures": curated.failures,
     }
-    return Evidence(curated.text or clip(notes[0], budget), data=data, notes=(*notes, *curated.unsearched, *failures))
+    text, parts = curated.text or clip(notes[0], budget), tuple(curated.evidence.items())
+    return Evidence(text, data=data, notes=(*notes, *curated.unsearched, *failures), parts=parts)
