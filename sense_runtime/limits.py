@@ -36,6 +36,7 @@ class Limit(Enum):
     MODEL_WAIT_SECONDS = 8, "Time that a served call waits for a model to load; after it, search is by keyword"
     LLM_SECONDS = 120, "Wait for a language model's answer"
     BASELINE_CHUNKS = 20_000, "Chunks of rows and triples written out for a benchmark's baselines; more are sampled"
+    DIFF_QUESTIONS = 200, "Gold questions that a diff puts to both builds; more are left out, and the diff says so"
     DOWNLOAD_MB = 20_000, "Size of one download"
     UNPACKED_MB = 50_000, "Size of one archive or workbook, unpacked"
     UNPACKED_RATIO = 200, "Unpacked size of one archive over its packed size, once it is past 100 MB"

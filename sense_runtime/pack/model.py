@@ -19,7 +19,7 @@ RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalo
 INGESTED = "ingested"
 """The source of the items that agents add."""
 DEFAULT_KEEP_BUILDS = 3
-NON_BUILD_KEYS = {"expectations", "gate", "max_loss", "benchmark", "schedule", "keep_builds"}
+NON_BUILD_KEYS = {"expectations", "gate", "max_loss", "may_shift", "benchmark", "schedule", "keep_builds"}
 """The keys of pack.json that no build step reads."""
 
 
@@ -127,6 +127,8 @@ class Pack(Settings):
     """The score on gold.json that a build must reach to be released."""
     max_loss: float = Field(default=0.5, ge=0, le=1)
     """The share of a table's rows, or of a source's documents, passages or edges, that may go in one release."""
+    may_shift: list[str] = Field(default_factory=list)
+    """Patterns, such as `sales.month_to_date`, for columns that may vanish, empty or change tenfold in one release."""
     benchmark: Benchmark = Benchmark()
     """What `sense bench` and `sense sweep` score by default, and when Dagster runs them."""
     semantics: Semantics = Semantics()

@@ -11,7 +11,7 @@ from typing import Any
 
 from sense_pipelines.build import shards
 from sense_pipelines.build.cache import INCOMPLETE
-from sense_pipelines.build.checks import definitions, expectations, gate, integrity, volume
+from sense_pipelines.build.checks import definitions, expectations, gate, integrity, shifts, volume
 from sense_pipelines.build.checks.base import Check
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
@@ -171,7 +171,7 @@ STEPS = _by_name(
     ),
 )
 # These need the whole build, so they run once the steps' results are sealed into a candidate.
-CANDIDATE_CHECKS = (integrity.files_match_manifest, volume.no_data_collapsed, gate.gate_checks)
+CANDIDATE_CHECKS = (integrity.files_match_manifest, volume.no_data_collapsed, shifts.no_gross_shift, gate.gate_checks)
 
 
 def run_steps(work: Workspace, steps: Iterable[Step] = STEPS.values()) -> None:

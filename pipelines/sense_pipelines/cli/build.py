@@ -24,7 +24,7 @@ _REMARKS_SHOWN = 20
 @click.command()
 @click.argument("pack")
 @click.option("--watch", "watching", is_flag=True, help="Build again whenever the pack or its local files change.")
-@click.option("--accept-loss", is_flag=True, help="Release this once, even if much of the live build's data has gone.")
+@click.option("--accept-loss", is_flag=True, help="Release this once, even if much data has gone or has shifted.")
 @claim_options
 @json_option
 def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None, as_json: bool) -> None:

@@ -43,7 +43,7 @@ def pack_definitions(
 def _jobs(group: PackGroup, built: Sequence[dg.AssetsDefinition], scored: Sequence[dg.AssetsDefinition]) -> list[Any]:
     """The pack's jobs: one to build, one to build despite a loss of data, and one to score."""
     pack = group.outline.name
-    accept_loss = f"Build {pack}, and release it even if much of the live build's data has gone."
+    accept_loss = f"Build {pack}, and release it even if much of the live build's data has gone or has shifted."
     jobs = [
         (group.build_job, built, f"Fetch, build, check and release {pack}.", None),
         (f"accept_loss_{group.name}", built, accept_loss, {ACCEPT_LOSS_TAG: "true"}),

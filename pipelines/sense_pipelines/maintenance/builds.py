@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from sense_pipelines.build.workspace import latest_refs, refs_in
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, Manifest, damaged_files, read_manifest
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.releases.leases import Lease, unless_leased
@@ -49,6 +50,22 @@ def find_build(pack: str, id_prefix: str) -> StoredBuild:
             f"The pack '{pack}' has {fault} '{id_prefix}'. {suggest(id_prefix, (build.id for build in builds))}"
         )
     return found[0]
+
+
+def builds_to_compare(pack: str, first: str | None, second: str | None) -> tuple[StoredBuild, StoredBuild]:
+    """The builds that `sense diff` goes from and to. The live build stands in for one that is not named."""
+    if first and second:
+        return find_build(pack, first), find_build(pack, second)
+    live, *others = stored_builds(pack)
+    if first:
+        other = find_build(pack, first)
+    elif stopped := [one for one in others if one.state == "never released" and one.id in refs_in(latest_refs(pack))]:
+        other = stopped[0]
+    elif others:
+        other = others[0]
+    else:
+        raise SenseError(f"The pack '{pack}' has only one build, {live.id}. Change its data and build it again.")
+    return (live, other) if other.state == "never released" else (other, live)
 
 
 def verify_build(pack: str, build: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sense_pipelines.build.cache import StepCache, StepRecord, read_record
+from sense_pipelines.build.cache import StepCache, StepRecord, read_record, work_folder
 from sense_pipelines.build.workspace import latest_refs, memo_folders, run_folders
 from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.removal import Remover
@@ -63,6 +63,18 @@ def remove_benchmark_results(name: str, remover: Remover, *, purge: bool) -> int
     for folder in stale:
         remover.remove(folder)
     return len(stale)
+
+
+def changes_file(name: str, build: str) -> Path:
+    """Where a candidate's differences from the live build are written, if Dagster's history may not hold them."""
+    return work_folder(name) / "changes" / f"{build}.md"
+
+
+def remove_changes(name: str, remover: Remover, *, purge: bool) -> None:
+    """Remove the differences of builds that are gone. A purge removes all, since they quote the builds before."""
+    for file in list(work_folder(name).glob("changes/*.md")):
+        if purge or not build_folder(name, file.stem).exists():
+            remover.remove(file)
 
 
 def _live_steps(name: str) -> set[str]:

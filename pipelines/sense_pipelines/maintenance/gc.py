@@ -12,7 +12,12 @@ from sense_pipelines.build.locks import try_cache_write_lock, try_lock
 from sense_pipelines.build.workspace import latest_refs
 from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.agent_state import erase_removed_passages
-from sense_pipelines.maintenance.caches import remove_benchmark_results, remove_cached_files, remove_step_results
+from sense_pipelines.maintenance.caches import (
+    remove_benchmark_results,
+    remove_cached_files,
+    remove_changes,
+    remove_step_results,
+)
 from sense_pipelines.maintenance.dagster_instance.retention import prune_runs
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.maintenance.vectors import remove_vectors
@@ -135,6 +140,7 @@ class _GarbageCollector:
 
     def collect_leftovers(self, name: str) -> None:
         self._result.results += remove_benchmark_results(name, self._remover, purge=self._purge)
+        remove_changes(name, self._remover, purge=self._purge)
         if not self._purge:
             return
         if incoming_folder(name).exists():  # Otherwise it is kept, for the next pull to go on from.

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from sense_pipelines.build.checks.base import CheckResult, check
+from sense_pipelines.build.checks.live import NOTHING_LIVE, live_manifest, verdict
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.names import find_name
 from sense_runtime.artifacts.layout import TABLES
-from sense_runtime.artifacts.manifest import DamagedError, Manifest, read_manifest
+from sense_runtime.artifacts.manifest import Manifest, read_manifest
 from sense_runtime.pack.model import Pack
 from sense_runtime.pack.sources import TabularSource
-from sense_runtime.releases.pointers import build_folder, pointer_of
 from sense_runtime.text.budget import counted
 
 # A tiny table can lose half of its rows in ordinary use.
 _MIN_LOSS = 10
-_LOSSES_SHOWN = 20
-_NOTHING_LIVE = CheckResult(True, "There is no live build to compare with.")
 
 
 def losses(pack: Pack, live: Manifest, candidate: Manifest) -> list[str]:
@@ -50,17 +48,17 @@ def _volumes(pack: Pack, live: Manifest, candidate: Manifest) -> Iterator[tuple[
 
 @check("No table or source lost much of what it has in the live build.", every_run=True)
 def no_data_collapsed(work: Workspace) -> CheckResult:
-    if (live := _live_manifest(work)) is None:
-        return _NOTHING_LIVE
+    if (live := live_manifest(work)) is None:
+        return NOTHING_LIVE
     found = losses(work.pack, live, read_manifest(work.candidate_folder))
-    return _result(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
+    return verdict(work, found, f"No table or source has lost more than {work.pack.max_loss:.0%} since {live.id}.")
 
 
 @check("No table of the live build lost all rows.", every_run=True)
 def no_table_emptied(work: Workspace) -> CheckResult:
     """Fails if a table has rows in the live build and none now, as after an export that failed half way."""
-    if (live := _live_manifest(work)) is None:
-        return _NOTHING_LIVE
+    if (live := live_manifest(work)) is None:
+        return NOTHING_LIVE
     report = work.output(TABLES).record.report
     rows = {load.table: load.rows_loaded for load in report.tables}
     blank = [file for file in report.skipped if file.reason == "it is empty"]
@@ -71,30 +69,7 @@ def no_table_emptied(work: Workspace) -> CheckResult:
         for load in live.report.tables
         if load.rows_loaded and rows.get(load.table) == 0 and not _may_be_empty(work.pack, load.table)
     ]
-    return _result(work, found, "No table has lost all its rows.")
-
-
-def _result(work: Workspace, found: list[str], success_message: str) -> CheckResult:
-    if not found:
-        return CheckResult(True, success_message)
-    lines = found[:_LOSSES_SHOWN]
-    if len(found) > len(lines):
-        lines.append(f"There are {len(found) - len(lines):,} more.")
-    if work.accepts_loss:
-        return CheckResult(True, "\n".join(["This run accepts the loss.", *lines]))
-    advice = (
-        f"If the loss is meant, run `sense build {work.pack.name} --accept-loss`, "
-        "or the pack's accept_loss job in Dagster."
-    )
-    return CheckResult(False, "\n".join([*lines, advice]))
-
-
-def _live_manifest(work: Workspace) -> Manifest | None:
-    pointer = pointer_of(work.pack.name, work.pack_id)
-    try:
-        return read_manifest(build_folder(work.pack.name, pointer.build)) if pointer else None
-    except DamagedError:
-        return None
+    return verdict(work, found, "No table has lost all its rows.")
 
 
 def _may_be_empty(pack: Pack, table: str) -> bool:

@@ -12,11 +12,13 @@ from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import CANDIDATE, end_run
 from sense_pipelines.defs.assets import metadata
 from sense_pipelines.defs.assets.base import Dependency, Materialized, pack_asset
+from sense_pipelines.defs.assets.changes import changes_since_live
 from sense_pipelines.defs.assets.sharded import sharded_asset
 from sense_pipelines.defs.execution.cluster import broker_url
 from sense_pipelines.defs.packs.group import PackGroup
 from sense_pipelines.defs.resources.privacy import materialized, materialized_step
 from sense_pipelines.defs.resources.storage import StorageParam
+from sense_pipelines.maintenance.caches import changes_file
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE, release_metadata
 from sense_pipelines.sources.definitions.files import IMPORTS
 from sense_runtime.artifacts.layout import TABLES
@@ -62,10 +64,11 @@ def _step(group: PackGroup, step: Step) -> dg.AssetsDefinition:
 def _candidate(group: PackGroup) -> dg.AssetsDefinition:
     @pack_asset(group, CANDIDATE, [*map(group.key, STEPS)], "file")
     def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
-        """The sealed build, with the SHA-256 of every file."""
+        """The sealed build, with the SHA-256 of every file, and how it differs from the live one."""
         with sense_storage.workspace(context, group, CANDIDATE) as work:
             manifest = seal(work)
-            return materialized(context, metadata.build(manifest) | {"folder": work.candidate_folder}, manifest.id)
+            shown = metadata.build(manifest) | {"folder": work.candidate_folder} | changes_since_live(work)
+            return materialized(context, shown, manifest.id, changes_file(work.pack.name, manifest.id))
 
     return _
 

@@ -4,6 +4,8 @@ import json
 from typing import Any
 
 REMOVED = "Removed by `sense gc`: this may have quoted data that is no longer kept."
+CHANGES = "changes"
+"""The label of a candidate's differences from the build before it, whose data they quote."""
 
 _NUMERIC_TYPES = ("IntMetadataEntryData", "FloatMetadataEntryData", "BoolMetadataEntryData")
 _SAFE_LABELS = ("build", "model", "tools", "serve with", "pid", "step_keys")
@@ -14,6 +16,17 @@ _DESCRIPTION = " Description: "
 def redacted(serialized: str) -> str:
     """Redact an event, a tick or a heartbeat, in the JSON that Dagster stores."""
     return json.dumps(json.loads(serialized, object_hook=_redact))
+
+
+def without_changes(serialized: str) -> str:
+    def drop(record: dict[str, Any]) -> dict[str, Any]:
+        if "__class__" in record and (entries := record.get("metadata_entries")):
+            record["metadata_entries"] = [entry for entry in entries if entry["label"] != CHANGES]
+        if "__class__" in record and record.get("metadata"):
+            record["metadata"].pop(CHANGES, None)
+        return record
+
+    return json.dumps(json.loads(serialized, object_hook=drop))
 
 
 def _redact(record: dict[str, Any]) -> dict[str, Any]:

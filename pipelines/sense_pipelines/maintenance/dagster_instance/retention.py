@@ -20,7 +20,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from sense_pipelines.maintenance.dagster_instance.redaction import redacted
+from sense_pipelines.build.workspace import CANDIDATE
+from sense_pipelines.maintenance.dagster_instance.redaction import redacted, without_changes
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_pipelines.maintenance.dagster_instance.storage import event_log, managed_home, open_instance
 from sense_runtime.errors import SenseError
@@ -81,6 +82,8 @@ def prune_runs(purged: Collection[str] = ()) -> None:
             if folder.name not in unredacted:
                 shutil.rmtree(folder, ignore_errors=True)
         _prune_ticks()
+        for pack in purged:
+            _remove_changes(pack, unredacted)
 
 
 def _prune_failures(pack: str, cutoff: float) -> None:
@@ -205,6 +208,21 @@ def _prune_events(run: str, recorded: Collection[str]) -> None:
         events.execute(f"PRAGMA user_version = {last}")  # The last redacted event. Dagster has no use for this field.
 
 
+def _remove_changes(pack: str, runs: Collection[str]) -> None:
+    """A run stays whole while its build is kept, but its candidate quotes the build before, which a purge removes."""
+    key = json.dumps([dagster_name(pack), CANDIDATE])
+    with _rewriting(_events_file(_INDEX)) as index:
+        own = {run for (run,) in index.execute("SELECT run_id FROM event_logs WHERE asset_key = ?", [key])}
+        index.execute("UPDATE event_logs SET event = without_changes(event) WHERE asset_key = ?", [key])
+        index.execute(
+            "UPDATE asset_keys SET last_materialization = without_changes(last_materialization) WHERE asset_key = ?",
+            [key],
+        )
+    for run in own.intersection(runs):
+        with _rewriting(_events_file(run)) as events:
+            events.execute("UPDATE event_logs SET event = without_changes(event)")
+
+
 def _prune_ticks() -> None:
     if not (file := managed_home() / "schedules" / "schedules.db").is_file():
         return
@@ -225,6 +243,7 @@ def _rewriting(file: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, after which neither a free page nor the write-ahead log holds what it replaced."""
     with _connect(file) as database:
         database.create_function("redacted", 1, lambda record: record and redacted(record))
+        database.create_function("without_changes", 1, lambda record: record and without_changes(record))
         database.execute("BEGIN IMMEDIATE")
         yield database
         database.execute("COMMIT")
