@@ -5,6 +5,7 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -16,7 +17,9 @@ class Handler(BaseHTTPRequestHandler):
     do_HEAD = do_PUT = do_GET
 
     def do_POST(self):
-        self.json = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        is_form = "urlencoded" in self.headers.get("Content-Type", "")
+        self.json = dict(parse_qsl(body.decode())) if is_form else json.loads(body)
         self.do_GET()
 
     def begin(self, status=200, headers=None):

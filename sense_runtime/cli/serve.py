@@ -30,10 +30,17 @@ from sense_runtime.cli.output import reserve_stdout
 @click.option(
     "--tokens",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Require a bearer token from this file, which `sense token` writes. Needed off loopback.",
+    help="Require a bearer token from this file, which `sense token` writes. Off loopback, this or --oauth is needed.",
+)
+@click.option(
+    "--oauth",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Let callers sign in with the OAuth issuer that this file names, and give them the packs that it grants.",
 )
 @click.option("--allow-host", metavar="NAME", multiple=True, help="A name by which clients reach the server.")
-@click.option("--allow-ingest", is_flag=True, help="Without --tokens, let every caller add and forget items.")
+@click.option(
+    "--allow-ingest", is_flag=True, help="Without --tokens or --oauth, let every caller add and forget items."
+)
 @click.option(
     "--drain",
     metavar="SECONDS",

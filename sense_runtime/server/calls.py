@@ -26,6 +26,8 @@ class Grant:
     packs: frozenset[str] | None = None
     """None means every served pack. Nothing that the caller is told depends on a pack outside this set."""
     metrics: bool = True
+    read_only: frozenset[str] = frozenset()
+    """The packs in which the caller may not ingest, though it may in others."""
 
     def covers(self, pack: str) -> bool:
         return self.packs is None or pack in self.packs

@@ -115,7 +115,8 @@ class Handlers:
             raise MCPError(types.INVALID_PARAMS, f"This server has no tool '{name}'. {suggest(name, listed)}")
         engine = _select_engine(visible, call.arguments.get("pack"))
         call.pack, call.tool = engine.name, tool
-        caller = replace(grant.caller, has_data_tools="data" in self._listing.groups)
+        may_ingest = grant.caller.may_ingest and engine.name not in grant.read_only
+        caller = replace(grant.caller, may_ingest=may_ingest, has_data_tools="data" in self._listing.groups)
         call.build, result = await self.queue.run(caller.name, partial(self._call, engine, caller, call))
         call.outcome = "ok"
         return result

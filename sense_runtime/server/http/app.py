@@ -1,4 +1,4 @@
-"""The ASGI application: open health probes, and MCP and metrics behind the request guard."""
+"""The ASGI application: open health probes and OAuth metadata, and MCP and metrics behind the request guard."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -60,7 +60,7 @@ class App(Handlers):
         own = await self._response(Request(scope)) if scope["type"] == "http" else None
         await (own or self._mcp)(scope, receive, send)
 
-    async def _response(self, request: Request) -> Response | None:
+    async def _response(self, request: Request) -> ASGIApp | None:
         """Returns None for an admitted MCP request. A probe needs no token, so its answer names nothing."""
         path = request.scope["path"]
         if path == "/healthz":
@@ -68,6 +68,8 @@ class App(Handlers):
         if path == "/readyz":
             reason = await self._not_ready()
             return PlainTextResponse(reason or "ready", HTTPStatus.SERVICE_UNAVAILABLE if reason else HTTPStatus.OK)
+        if (oauth := self._guard.oauth) and path == oauth.metadata.path:
+            return oauth.metadata
         if refusal := await self._guard.refusal(request):
             self._metrics.refusals.labels(int(refusal.status_code)).inc()
             return refusal

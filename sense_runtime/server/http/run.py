@@ -13,8 +13,9 @@ from sense_runtime.engine.pack import Engine
 from sense_runtime.errors import SenseError
 from sense_runtime.server.calls import Grant
 from sense_runtime.server.http.app import PATHS, App
-from sense_runtime.server.http.auth import RequestGuard
+from sense_runtime.server.http.auth import Access, RequestGuard
 from sense_runtime.server.http.hosts import Binding, listen
+from sense_runtime.server.http.oauth import ResourceServer
 from sense_runtime.server.http.tokens import Tokens
 from sense_runtime.server.protocol import ServerOptions
 from sense_runtime.server.watchers import Watchers
@@ -37,6 +38,7 @@ class HttpOptions:
     allow_host: Sequence[str]
     allow_ingest: bool
     drain: int
+    oauth: Path | None = None
 
 
 def serve_http(
@@ -66,15 +68,18 @@ def serve_http(
             server.run([listener])
 
 
-def _access(http: HttpOptions, loopback: bool) -> Tokens | Grant:
-    if http.tokens and http.allow_ingest:
-        raise SenseError("With --tokens, each token has its own right to ingest. Leave out --allow-ingest.")
-    if http.tokens:
-        return Tokens(http.tokens)
+def _access(http: HttpOptions, loopback: bool) -> Access:
+    if (http.tokens or http.oauth) and http.allow_ingest:
+        raise SenseError("With --tokens or --oauth, each token has its own right to ingest. Leave out --allow-ingest.")
+    tokens = Tokens(http.tokens) if http.tokens else None
+    if http.oauth:
+        return ResourceServer(http.oauth, tokens)
+    if tokens:
+        return tokens
     if not loopback:
         raise SenseError(
             f"Other machines can reach '{http.host}', so callers need tokens. "
-            "Make one with `sense token FILE SUBJECT PACK`, and serve with --tokens FILE."
+            "Make one with `sense token FILE SUBJECT PACK`, and serve with --tokens FILE, or sign in with --oauth."
         )
     # There are many clients, so none gets a session without naming it.
     return Grant(Caller(default_session=None, may_ingest=http.allow_ingest))

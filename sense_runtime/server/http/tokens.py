@@ -4,6 +4,7 @@ import hashlib
 import logging
 import secrets
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -25,12 +26,21 @@ _SAVE_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
-class _Token(Spec):
-    subject: Name
-    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+class Rights(Spec):
     packs: tuple[Annotated[str, Field(pattern=NAME_PATTERN)], ...] = ()
     ingest: bool = Field(default=False, strict=True)
     metrics: bool = Field(default=False, strict=True)
+
+
+class _Token(Rights):
+    subject: Name
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    expires: datetime | None = None
+
+    @field_validator("expires")
+    @classmethod
+    def _in_utc_by_default(cls, expires: datetime | None) -> datetime | None:
+        return expires and expires.replace(tzinfo=expires.tzinfo or UTC)
 
     @field_validator("subject")
     @classmethod
@@ -39,7 +49,9 @@ class _Token(Spec):
             raise ValueError(f"'{subject}' is the name of callers who have no token")
         return subject
 
-    def grant(self) -> Grant:
+    def grant(self) -> Grant | None:
+        if self.expires and self.expires.timestamp() <= time.time():
+            return None
         return Grant(Caller(self.subject, None, self.ingest), frozenset(self.packs), self.metrics)
 
 
@@ -60,12 +72,12 @@ class Tokens:
     def __init__(self, file: Path) -> None:
         self._file = file
         self._stamp = self._reported = self._file_stamp()
-        self._grants = self._read()
+        self._tokens = self._read()
 
     def grant(self, token: str) -> Grant | None:
         if (stamp := self._file_stamp()) != self._stamp:
             try:
-                self._grants, self._stamp = self._read(), stamp
+                self._tokens, self._stamp = self._read(), stamp
             except SenseError as error:  # It is tried again, since a passing fault must not undo a revocation.
                 if stamp != self._reported:
                     _log.error("Only the earlier tokens whose hashes are still in the file will be valid. %s", error)
@@ -73,7 +85,7 @@ class Tokens:
                 if self._is_revoked(_digest(token)):
                     return None
         # The time that a lookup by hash takes tells nothing of any token.
-        return self._grants.get(_digest(token))
+        return found.grant() if (found := self._tokens.get(_digest(token))) else None
 
     def _is_revoked(self, digest: str) -> bool:
         """Search a file that does not parse, so that a revocation that leaves a stray comma still holds."""
@@ -92,21 +104,31 @@ class Tokens:
             return ()
         return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
-    def _read(self) -> dict[str, Grant]:
-        return {token.sha256: token.grant() for token in _load(self._file).tokens}
+    def _read(self) -> dict[str, _Token]:
+        return {token.sha256: token for token in _load(self._file).tokens}
 
 
-def add_token(file: Path, subject: str, packs: tuple[str, ...], *, ingest: bool = False, metrics: bool = False) -> str:
+def add_token(
+    file: Path,
+    subject: str,
+    packs: tuple[str, ...],
+    *,
+    ingest: bool = False,
+    metrics: bool = False,
+    expires: datetime | None = None,
+) -> str:
     """Returns the token, which is stored nowhere."""
     secret = f"sense_{secrets.token_urlsafe(32)}"
     try:
-        token = _Token(subject=subject, sha256=_digest(secret), packs=packs, ingest=ingest, metrics=metrics)
+        token = _Token(
+            subject=subject, sha256=_digest(secret), packs=packs, ingest=ingest, metrics=metrics, expires=expires
+        )
     except ValidationError as error:
         raise SenseError(f"No token was made: {explain(error)}.") from None
     file = file.resolve()
     with FileLock(file.with_name(f".{file.name}.lock")):
         known = _load(file).tokens if file.exists() else ()
-        write_atomically(file, _TokenFile(tokens=(*known, token)).model_dump_json(indent=1) + "\n")
+        write_atomically(file, _TokenFile(tokens=(*known, token)).model_dump_json(indent=1, exclude_none=True) + "\n")
     return secret
 
 

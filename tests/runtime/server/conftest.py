@@ -43,8 +43,8 @@ def serve(sense_command, tmp_path_factory, until):
     """Runs `sense serve` on a free loopback port, and gives its process and address. `process.log` is a file."""
 
     @contextmanager
-    def running(transport, *arguments, prefix=(), **environment):
-        command = [*prefix, sense_command, "serve", *arguments, "--transport", transport, "--port", "0"]
+    def running(transport, *arguments, prefix=(), port=0, **environment):
+        command = [*prefix, sense_command, "serve", *arguments, "--transport", transport, "--port", str(port)]
         log = tmp_path_factory.mktemp("serve") / "log"
         with log.open("w") as file, subprocess.Popen(command, stderr=file, env=os.environ | environment) as process:
             try:

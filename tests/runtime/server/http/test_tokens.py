@@ -46,6 +46,8 @@ def test_the_command_prints_a_token_that_the_file_does_not_hold(file):
         (["local", "shop"], "no token"),
         (["ana", "*"], "packs.0"),
         (["", "shop"], "subject"),
+        (["ana", "shop", "--expires", "soon"], "such as 90d"),
+        (["ana", "shop", "--expires", "2020-01-01"], "has passed"),
     ],
 )
 def test_a_token_that_could_not_work_is_not_made(file, arguments, advice):
@@ -82,6 +84,21 @@ def test_a_request_needs_a_token_and_the_file_is_followed(host, notes, file, cap
         file.write_text(file.read_text() + ",")
         assert [ping(address, f"Bearer {token}").status_code for token in (first, second)] == [401, 200]
     assert caplog.text.count("Only the earlier tokens") == 1
+
+
+def test_a_token_stops_working_when_it_expires(file, cli, monkeypatch):
+    spans = (["--expires", "2h"], ["--expires", "2200-01-01"], [])
+    made = [cli("token", file, "ana", "shop", *span).strip() for span in spans]
+    tokens, now = Tokens(file), time.time()
+
+    def valid(at):
+        monkeypatch.setattr(time, "time", lambda: at)
+        return [tokens.grant(token) is not None for token in made]
+
+    assert valid(now + 7_100) == [True, True, True]
+    assert valid(now + 7_201) == valid(7_258_118_399) == [False, True, True]
+    assert valid(7_258_118_400) == [False, False, True]
+    assert "expires" not in json.loads(file.read_text())["tokens"][2]
 
 
 def test_a_revocation_holds_even_if_it_breaks_or_removes_the_file(file, monkeypatch):
