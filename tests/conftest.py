@@ -2,6 +2,7 @@ import gc
 import itertools
 import json
 import os
+import sqlite3
 import sys
 import uuid
 from contextlib import ExitStack
@@ -84,7 +85,8 @@ def no_waiting_for_the_disk():
 
     @event.listens_for(Engine, "connect")
     def in_dagsters_history(connection, record):
-        connection.execute("PRAGMA synchronous = OFF")
+        if isinstance(connection, sqlite3.Connection):
+            connection.execute("PRAGMA synchronous = OFF")
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(os, "fsync", lambda descriptor: None)

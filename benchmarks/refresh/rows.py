@@ -1,6 +1,7 @@
 """What a whole `sense build` costs as one table grows: `python -m benchmarks.refresh.rows 100000 1000000`."""
 
 import json
+from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ import click
 import duckdb
 
 from benchmarks.refresh.timing import TimedBuild, timed_build
+from scripts import mysql_server
 
 MAX_PEAK_MB = 2_000
 MAX_GROWTH = 1.2
@@ -22,6 +24,18 @@ SELECT n AS id, hash(n) % {_CUSTOMERS} AS customer_id, DATE '2020-01-01' + (n % 
     ['north', 'east', 'south', 'west'][n % 4 + 1] AS region, 'R-' || md5(n::VARCHAR)[:16] AS reference,
     'Left at door ' || hash(n, 2) % 100000 || ', as agreed' AS note
 FROM range($rows) AS numbers(n)
+"""
+_IN_MARIADB = f"""
+CREATE DATABASE shop; USE shop;
+CREATE TABLE customers (id int PRIMARY KEY, name text) AS
+    SELECT seq AS id, concat('Customer ', seq) AS name FROM seq_0_to_{_CUSTOMERS - 1};
+CREATE TABLE sales (id bigint unsigned PRIMARY KEY, customer_id int, day date, paid_at datetime, amount decimal(10, 2),
+    region enum('north', 'east', 'south', 'west'), reference char(18), note text);
+INSERT INTO sales SELECT seq, crc32(seq) % {_CUSTOMERS}, DATE '2020-01-01' + INTERVAL seq % 2000 DAY,
+    TIMESTAMP '2020-01-01 00:00:00' + INTERVAL seq * 7 SECOND, crc32(seq + 1) % 1000000 / 100, seq % 4 + 1,
+    concat('R-', left(md5(seq), 16)), concat('Left at door ', crc32(seq + 2) % 100000, ', as agreed')
+FROM seq_1_to_{{rows}};
+CREATE USER reader; GRANT SELECT ON shop.* TO reader
 """
 _PACK = {
     "name": "rows",
@@ -42,10 +56,19 @@ def write_pack(folder: Path, rows: int, extension: str) -> None:
         customers.write_csv(str(data / "customers.csv"))
 
 
+def write_mariadb_pack(folder: Path, rows: int, owner_url: str) -> None:
+    mysql_server.run(owner_url, _IN_MARIADB.format(rows=rows))
+    source = {"type": "sql", "dsn": f"mariadb://reader@{owner_url.partition('@')[2]}/shop"}
+    (folder / "pack.json").write_text(json.dumps(_PACK | {"sources": {"shop": source}}), encoding="utf-8")
+
+
 def measure(rows: int, extension: str) -> TimedBuild:
-    with TemporaryDirectory(prefix="sense-rows-") as name:
+    with TemporaryDirectory(prefix="sense-rows-") as name, ExitStack() as servers:
         folder = Path(name)
-        write_pack(folder, rows, extension)
+        if extension == "mariadb":
+            write_mariadb_pack(folder, rows, servers.enter_context(mysql_server.throwaway_server("mariadb")))
+        else:
+            write_pack(folder, rows, extension)
         build = timed_build(folder, f"The build of {rows:,} rows failed.")
     if (loaded := build.result["counts"]["rows"] - _CUSTOMERS) != rows:
         raise click.ClickException(f"The build holds {loaded:,} of {rows:,} rows.")
@@ -54,7 +77,9 @@ def measure(rows: int, extension: str) -> TimedBuild:
 
 @click.command()
 @click.argument("sizes", nargs=-1, required=True, type=click.IntRange(1))
-@click.option("--format", "extension", type=click.Choice(["csv", "parquet"]), default="csv", show_default=True)
+@click.option(
+    "--format", "extension", type=click.Choice(["csv", "parquet", "mariadb"]), default="csv", show_default=True
+)
 def main(sizes: tuple[int, ...], extension: str) -> None:
     """Build a table with each number of rows. Fails past 2 GB, or if the CPU time grows faster than the rows."""
     costs = {rows: measure(rows, extension) for rows in sorted(sizes)}

@@ -11,7 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 from sense_runtime import plugins
 from sense_runtime.errors import suggest
 from sense_runtime.pack.base import Spec
-from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, parse_dsn
+from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, parse_dsn, parse_url, secrets_in
 
 _CELL_RANGE = r"^[A-Za-z]{1,3}[1-9][0-9]{0,8}:[A-Za-z]{1,3}([1-9][0-9]{0,8})?$"
 
@@ -120,7 +120,20 @@ class TabularSource(Source):
     """What the files do not say about a table, by its name."""
 
 
-class SqliteSource(TextSource, TabularSource):
+class DatabaseSource(TabularSource):
+    queries: dict[str, str] = Field(default_factory=dict)
+    """Maps a table's name to the `SELECT` that makes it. With any, only the tables in `include` are copied too."""
+
+    @field_validator("queries")
+    @classmethod
+    def _distinct_names(cls, queries: dict[str, str]) -> dict[str, str]:
+        names = [name.lower() for name in queries]
+        if len(set(names)) < len(names) or not all(name.split() and name == " ".join(name.split()) for name in names):
+            raise ValueError("each needs a name of its own, whatever its letter case, with no space around it")
+        return queries
+
+
+class SqliteSource(TextSource, DatabaseSource):
     """SQLite databases."""
 
     type: Literal["sqlite"]
@@ -128,41 +141,61 @@ class SqliteSource(TextSource, TabularSource):
     """The encoding of any values that are not valid UTF-8. The default is `cp1252`."""
 
 
-class DuckdbSource(TabularSource):
+class DuckdbSource(DatabaseSource):
     """DuckDB databases."""
 
     type: Literal["duckdb"]
 
 
-class PostgresSource(TabularSource):
-    """A PostgreSQL database, read in one snapshot."""
-
-    type: Literal["postgres"]
+class ServerSource(DatabaseSource):
     dsn: str
-    """`${NAME}`, or a URL such as `postgresql://user:${NAME}@host/database`. It may not hold a password itself."""
+    """`${NAME}`, or a URL such as `mysql://user:${NAME}@host/database`. It may not hold a password itself."""
     schemas: list[str] = Field(default_factory=list)
-    """The only schemas to read. By default, all that the role may use."""
+    """The only schemas to read. By default, all that a PostgreSQL role may use, or else the connection's own."""
     path: SkipJsonSchema[str | None] = None
     url: SkipJsonSchema[str | None] = None
     sha256: SkipJsonSchema[str | None] = None
     sums: SkipJsonSchema[str | None] = None
     headers: SkipJsonSchema[dict[str, str]] = Field(default_factory=dict)
 
+    def _check_location(self) -> None:
+        for key in ("path", "url", "sha256", "sums", "headers"):
+            if getattr(self, key):
+                raise ValueError(f"a {self.type} source is read from its 'dsn', and has no use for '{key}'")
+
+
+class PostgresSource(ServerSource):
+    """A PostgreSQL database, read in one snapshot."""
+
+    type: Literal["postgres"]
+
     @field_validator("dsn")
     @classmethod
     def _without_password(cls, dsn: str) -> str:
         settings = {} if ENV_REFERENCE.fullmatch(dsn.strip()) else parse_dsn(dsn)
-        if any(key in settings and not ENV_REFERENCE.fullmatch(settings[key]) for key in SECRET_KEYS):
-            raise ValueError(
-                "holds a password, which does not belong in a pack. Write ${NAME} in its place, as in "
-                "postgresql://user:${DB_PASSWORD}@host/database, and set that environment variable"
-            )
+        _refuse_secrets([settings[key] for key in SECRET_KEYS if key in settings], "postgresql")
         return dsn
 
-    def _check_location(self) -> None:
-        for key in ("path", "url", "sha256", "sums", "headers"):
-            if getattr(self, key):
-                raise ValueError(f"a postgres source is read from its 'dsn', and has no use for '{key}'")
+
+class SqlSource(ServerSource):
+    """MySQL, MariaDB or any other database that has a SQLAlchemy URL."""
+
+    type: Literal["sql"]
+
+    @field_validator("dsn")
+    @classmethod
+    def _without_password(cls, dsn: str) -> str:
+        if not ENV_REFERENCE.fullmatch(dsn.strip()):
+            _refuse_secrets((url := parse_url(dsn)).secrets(), url.scheme)
+        return dsn
+
+
+def _refuse_secrets(secrets: list[str], scheme: str) -> None:
+    if not all(map(ENV_REFERENCE.fullmatch, secrets)):
+        raise ValueError(
+            "holds a password, which does not belong in a pack. Write ${NAME} in its place, as in "
+            f"{scheme}://user:${{DB_PASSWORD}}@host/database, and set that environment variable"
+        )
 
 
 class TablesSource(TextSource, TabularSource):
@@ -207,6 +240,16 @@ class PluginSource(TabularSource):
 
     model_config = ConfigDict(extra="allow")
 
+    dsn: str | None = None
+
+    def _check_location(self) -> None:
+        if self.dsn is None or self.path or self.url or self.sha256 or self.sums:
+            return super()._check_location()
+        try:
+            return _refuse_secrets(secrets_in(self.dsn), self.type)
+        except ValueError as error:
+            raise ValueError(f"its dsn {error}") from None
+
     @field_validator("type")
     @classmethod
     def _installed(cls, name: str) -> str:
@@ -217,14 +260,17 @@ class PluginSource(TabularSource):
 
 def _tag(source: Any) -> str:
     name = source.get("type") if isinstance(source, dict) else getattr(source, "type", None)
-    built_in = ("sqlite", "duckdb", "postgres", "tables", "documents", "records", "triples")
-    return f"<{name}>" if name in built_in else "<plugin>"
+    built_in = ("sqlite", "duckdb", "postgres", "sql", "tables", "documents", "records", "triples")
+    # A plug-in may have had this name first, and keeps it.
+    is_taken = name == "sql" and name in plugins.installed("sources").keys() - plugins.built_in("sources")
+    return f"<{name}>" if name in built_in and not is_taken else "<plugin>"
 
 
 AnySource = Annotated[
     Annotated[SqliteSource, Tag("<sqlite>")]
     | Annotated[DuckdbSource, Tag("<duckdb>")]
     | Annotated[PostgresSource, Tag("<postgres>")]
+    | Annotated[SqlSource, Tag("<sql>")]
     | Annotated[TablesSource, Tag("<tables>")]
     | Annotated[DocumentsSource, Tag("<documents>")]
     | Annotated[RecordsSource, Tag("<records>")]

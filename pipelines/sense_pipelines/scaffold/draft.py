@@ -28,13 +28,13 @@ class Draft:
         return valid_name(wanted, default, {*self.sources, *RESERVED_SOURCES})
 
     def add_files(self, wanted: str, kind: str, path: Path, **keys: Any) -> None:
-        source = {"type": kind, "path": self._written(path)} | {key: value for key, value in keys.items() if value}
+        source = {"type": kind, "path": self.written(path)} | {key: value for key, value in keys.items() if value}
         self.sources[self.free_name(wanted, kind)] = source
 
     def add_import(self, path: Path) -> None:
-        self.imports = list(dict.fromkeys([*self.imports, self._written(path)]))
+        self.imports = list(dict.fromkeys([*self.imports, self.written(path)]))
 
-    def _written(self, path: Path) -> str:
+    def written(self, path: Path) -> str:
         """The path as pack.json will have it: relative if it is beside the pack, so that the two can move together."""
         is_near = path.is_relative_to(self.folder.parent) and self.folder.parent != self.folder.parent.parent
         return (Path(os.path.relpath(path, self.folder)) if is_near else path).as_posix()

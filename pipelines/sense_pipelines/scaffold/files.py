@@ -30,14 +30,16 @@ _DATA = ("tables", *DATABASES)
 _ARCHIVES = frozenset({".zip", ".tar", ".tgz"})
 _NAMED_FILES = 5
 _SECRET = re.compile(r"passw|secret|token|api_?key|private_?key")
-_SUPPORTED = "Sense reads documents, tables, SQLite and DuckDB files, and PostgreSQL URLs."
+_SUPPORTED = "Sense reads documents, tables, SQLite and DuckDB files, and databases' URLs."
 
 
 def add_path(draft: Draft, path: Path) -> None:
     if path.is_dir():
         _add_folder(draft, path)
     elif not path.is_file():
-        raise SenseError(f"There is no file or folder {path}. A database's URL starts with postgresql://.")
+        raise SenseError(
+            f"There is no file or folder {path}. A database's URL starts as postgresql:// or mysql:// does."
+        )
     elif holds_definitions(path):
         draft.add_import(path)
     elif kind := detect_kind(path.name, path):

@@ -12,7 +12,7 @@ from sense_pipelines.scaffold.draft import Draft, valid_name
 from sense_pipelines.scaffold.dry_run import Samples, dry_run
 from sense_pipelines.scaffold.files import add_path
 from sense_pipelines.scaffold.language import embedder_for
-from sense_pipelines.scaffold.postgres import add_server, is_server
+from sense_pipelines.scaffold.servers import add_server, is_server
 from sense_pipelines.scaffold.starter_checks import expectations, smoke_cases
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE, GOLD_FORMAT

@@ -43,6 +43,8 @@ class Fetched:
     exclude: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     """The `exclude` patterns that need not match anything."""
+    folder: Path = Path()
+    """For `export`: where a relative path in the source starts."""
 
     @property
     def required(self) -> list[str]:

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from sense_pipelines.defs.run import build_pack
 from sense_pipelines.scaffold.draft import Draft
 from sense_pipelines.scaffold.language import embedder_for
-from sense_pipelines.scaffold.postgres import add_server
+from sense_pipelines.scaffold.servers import add_server
 from sense_runtime import open_pack
 from sense_runtime.chunking.document import Document
 from sense_runtime.cli import main
@@ -68,7 +68,7 @@ def test_a_mixed_folder_becomes_a_pack_that_builds_and_passes_its_smoke_test(tmp
         ({"a.csv": FILES["ragged [old].csv"]}, "a.csv", "line 4"),
         ({"a.md": "Text.", "out/pack.json": "mine"}, "a.md", "exists already"),
         ({}, "postgresql://me@127.0.0.1/shop&password=hunter2", "must be a URL such as postgresql://"),
-        ({}, "mysql://me:hunter2@127.0.0.1/shop", "must be a URL such as postgresql://"),
+        ({}, "nosuchbase://me:hunter2@127.0.0.1/shop", "There is no driver"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(tmp_path, monkeypatch, files, source, message):

@@ -1,4 +1,5 @@
-"""The `sqlite`, `duckdb` and `postgres` source types.
+"""The `sqlite`, `duckdb`, `postgres` and `sql` source types.
 
-DuckDB and PostgreSQL both describe their catalog as `relations`, from which `selection` picks what to load.
+All but SQLite describe their catalog and the pack's `queries` as `relations`, from which `selection` picks what to
+load. A server's tables are first copied into a `snapshot`.
 """

@@ -1,6 +1,5 @@
 """The `duckdb` source: every table and view of a database file, with its keys and comments."""
 
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,17 +8,19 @@ from pathlib import Path, PurePosixPath
 import duckdb
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.databases.queries import failed, queries_of, query_relation, trace_by_names
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Reference, Relation
 from sense_pipelines.sources.databases.selection import SelectedTable, TableSelector
 from sense_pipelines.sources.databases.streaming import first_line, scratch_database, stream_table, unreadable
 from sense_pipelines.sources.isolation import quota
-from sense_pipelines.sources.names import table_prefix
+from sense_pipelines.sources.names import distinct_names, table_prefix
 from sense_pipelines.sources.signatures import is_duckdb
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
 _RESERVED = ("main", "memory", "system", "temp")
+_RUN_TEXT = ("query", "query_table")
 _OWN = "database_name = current_database()"
 
 
@@ -32,7 +33,7 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
             raise SenseError(f"{where} is not a DuckDB database. Check the source's path and type.")
         try:
             with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
-                for table in selector.tables(_relations(database), "main", table_prefix(source, file)):
+                for table in selector.tables(_relations(database, source), "main", table_prefix(source, file)):
                     quota.begin(f"{where}, table '{table.relation.name}',", file.size)
                     yield from _read(database, table, source, report.notes)
         except duckdb.Error as error:
@@ -75,7 +76,7 @@ def _attached(path: Path, name: str, *, read_only: bool = True) -> Iterator[duck
         yield database
 
 
-def _relations(database: duckdb.DuckDBPyConnection) -> list[Relation]:
+def _relations(database: duckdb.DuckDBPyConnection, source: Fetched) -> list[Relation]:
     listed = database.execute(
         f"SELECT schema_name, table_name, comment, NULL FROM duckdb_tables() WHERE {_OWN} UNION ALL "
         f"SELECT schema_name, view_name, comment, sql FROM duckdb_views() WHERE {_OWN} AND NOT internal ORDER BY 1, 2"
@@ -87,17 +88,24 @@ def _relations(database: duckdb.DuckDBPyConnection) -> list[Relation]:
     ).fetchall():
         relations[schema, table].columns.append(Attribute(name, kind, comment or "", generated))
     _add_keys(database, relations)
-    macros = database.execute(
-        f"SELECT DISTINCT function_name FROM duckdb_functions() WHERE {_OWN} ORDER BY 1"
-    ).fetchall()
+    own = f"SELECT DISTINCT function_name FROM duckdb_functions() WHERE {_OWN} ORDER BY 1"
+    functions = [name for (name,) in database.execute(own).fetchall()]
+    stored = list(relations.values())
     for schema, name, _, sql in (row for row in listed if row[3]):
-        # DuckDB keeps no record of what a view reads, so every name in its text counts.
-        view = relations[schema, name]
-        read = [one for one in relations.values() if one is not view and _mentions(sql, one.name)]
-        view.reads = [(one.full_name, None) for one in read]
-        view.reads += [(one.full_name, col.name) for one in read for col in one.columns if _mentions(sql, col.name)]
-        view.calls = next((macro for (macro,) in macros if _mentions(sql, macro)), "")
-    return list(relations.values())
+        # DuckDB keeps no record of what a view reads.
+        trace_by_names(relations[schema, name], sql, stored, functions)
+    return stored + [
+        query_relation(name, sql, _describe(database, source, name, sql), "duckdb", stored, [*functions, *_RUN_TEXT])
+        for name, sql in queries_of(source, "duckdb").items()
+    ]
+
+
+def _describe(database: duckdb.DuckDBPyConnection, source: Fetched, name: str, sql: str) -> list[Attribute]:
+    try:
+        rows = database.sql(f"FROM ({sql})")
+    except duckdb.Error as error:
+        raise SenseError(f"Source '{source.name}': {failed(name, first_line(error))}") from None
+    return [Attribute(*pair) for pair in zip(distinct_names(rows.columns), map(str, rows.types), strict=True)]
 
 
 def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[FullName, Relation]) -> None:
@@ -118,18 +126,13 @@ def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[FullName, Rel
             relation.foreign_keys.append(Reference(key, full_name, tuple(references)))
 
 
-def _mentions(sql: str, name: str) -> bool:
-    spelled = re.escape(name.replace('"', '""'))
-    return re.search(rf"(?<!\w){spelled}(?!\w)", sql, re.IGNORECASE) is not None
-
-
 def _read(
     database: duckdb.DuckDBPyConnection, table: SelectedTable, source: Fetched, notes: list[str]
 ) -> Iterator[SourceTable]:
     table_id = f"{source.name}.{table.description.name}"
     columns = ", ".join(f"{quote(column.name)} AS {quote(name)}" for name, column in table.columns.items())
     try:
-        rows = database.sql(f"SELECT {columns} FROM {quote(*table.relation.full_name)}")
+        rows = database.sql(f"SELECT {columns} FROM {table.relation.from_clause}")
     except (duckdb.CatalogException, duckdb.BinderException, duckdb.PermissionException) as error:
         # The message may name a path, which a build must not hold.
         cause = "it reads other files" if isinstance(error, duckdb.PermissionException) else first_line(error)

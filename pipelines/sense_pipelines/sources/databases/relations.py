@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from sense_runtime.artifacts.catalog import quote
+
 FullName = tuple[str, str]
 """A schema, and a name in it."""
 
@@ -35,12 +37,23 @@ class Relation:
     skip_reason: str = ""
     """Why it cannot be loaded."""
     reads: list[tuple[FullName, str | None]] = field(default_factory=list)
-    """For a view, the columns that it reads. `None` stands for all of a relation's."""
+    """For a view, the columns that it reads. `None` stands for all of a relation's, and `""` for its rows alone."""
     calls: str = ""
     """For a view, a function that it calls and that could read anything."""
+    opaque: str = ""
+    """For a view, why there is no telling what else it reads."""
+    query: str = ""
+    """For one of the pack's `queries`, which is in no schema, its SELECT."""
     relatives: list[FullName] = field(default_factory=list)
     """The tables above and below it by partitioning or inheritance, which show the same values."""
 
     @property
     def full_name(self) -> FullName:
         return self.schema, self.name
+
+    @property
+    def from_clause(self) -> str:
+        """The relation as `t`, for PostgreSQL and DuckDB."""
+        if self.query:
+            return f"({self.query}) AS t ({', '.join(quote(column.name) for column in self.columns)})"
+        return f"{quote(self.schema, self.name)} AS t"

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Relation
 from sense_pipelines.sources.databases.sensitive import SensitiveFilter
-from sense_pipelines.sources.names import NameSelection, distinct_names, name_list, unmatched_pattern
+from sense_pipelines.sources.names import NameSelection, distinct_names, find_name, name_list, unmatched_pattern
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
 
@@ -47,14 +47,20 @@ class TableSelector:
         self._seen: set[str] = set()
 
     def tables(self, relations: Sequence[Relation], default_schema: str, prefix: str = "") -> list[SelectedTable]:
-        names = _table_names([one for one in relations if one.loadable], default_schema, prefix)
+        names = _table_names([one for one in relations if one.loadable and not one.query], default_schema, prefix)
+        queried = {(prefix + one.name).lower() for one in relations if one.query}
+        replaced = {full_name for full_name, name in names.items() if name.lower() in queried}
+        names |= {one.full_name: prefix + one.name for one in relations if one.query}
         excluded = {one.full_name: self._matching(self._source.exclude, one, names) for one in relations}
         lineage = _ExcludedLineage(relations, excluded)
         sensitive = SensitiveFilter(self._source, relations, names, self._report)
         chosen, denied = [], []
         for relation in (one for one in relations if one.loadable):
             table_id = f"{self._source.name}.{names[relation.full_name]}"
-            wanted = sensitive.columns(relation, self._wanted(relation, names, excluded[relation.full_name]))
+            wanted = self._wanted(relation, names, excluded[relation.full_name])
+            if relation.full_name in replaced or (queried and not relation.query and not self._source.include):
+                continue
+            wanted = sensitive.columns(relation, wanted)
             readable = [column for column in wanted if column.readable]
             if wanted and not any(column.readable for column in relation.columns):
                 denied.append(".".join(relation.full_name))
@@ -77,7 +83,8 @@ class TableSelector:
         self._seen.update([name, *(f"{name}.{column.name}" for column in relation.columns)])
         included = self._matching(self._source.include, relation, names)
         kept = (column for column in relation.columns if column.name not in excluded)
-        return [column for column in kept if column.name in included or not self._source.include]
+        takes_all = not included if relation.query else not self._source.include
+        return [column for column in kept if takes_all or column.name in included]
 
     def _matching(self, patterns: Sequence[str], relation: Relation, names: Mapping[FullName, str]) -> set[str]:
         """The columns that the patterns name. A schema takes no wildcards, or `p*` would name all of `public`."""
@@ -148,11 +155,11 @@ class _ExcludedLineage:
     def __init__(self, relations: Sequence[Relation], excluded: Mapping[FullName, set[str]]) -> None:
         self._excluded = excluded
         self._relations = {one.full_name: one for one in relations}
-        self._any = any(excluded.values())
+        self._any = any(excluded[one.full_name] for one in relations if not one.query)
 
     def in_column(self, relation: Relation, column: Attribute) -> str | None:
         for full_name in relation.relatives:
-            if column.name in self._excluded.get(full_name, ()):
+            if find_name(column.name, self._excluded.get(full_name, ())):
                 return f"it holds the values of {full_name[1]}.{column.name}, which is excluded"
         if column.generated and any(map(self._excluded.get, (relation.full_name, *relation.relatives))):
             return "it may be computed from an excluded column"
@@ -168,8 +175,12 @@ class _ExcludedLineage:
             for column in (one for one in origin.columns if name in (None, one.name)):
                 if column.name in self._excluded[full_name] or self.in_column(origin, column):
                     yield f"it {'reads' if name else 'may read'} {origin.name}.{column.name}, which is excluded"
+            if name == "" and origin.columns and len(self._excluded[full_name]) == len(origin.columns):
+                yield f"it reads {origin.name}, which is excluded"
             if full_name not in visited:
                 visited.add(full_name)
                 yield from self._reasons(origin, visited)
         if view.calls:
             yield f"it calls {view.calls}(), which may read what is excluded"
+        if view.opaque:
+            yield view.opaque

@@ -15,7 +15,7 @@ from sense_pipelines.sources.credentials.names import CredentialKind, classify_n
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Relation
 from sense_pipelines.sources.names import find_name, table_spec
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.pack.sources import PostgresSource, TabularSource
+from sense_runtime.pack.sources import ServerSource, TabularSource
 from sense_runtime.text.budget import counted
 
 _TEXT_OR_BYTES = re.compile(r"text|character.*|varchar|bytea|blob|uuid", re.IGNORECASE)
@@ -90,7 +90,7 @@ class SensitiveFilter:
 
     def _is_named(self, relation: Relation) -> bool:
         spec, name = self._source.spec, self._names[relation.full_name]
-        if isinstance(spec, PostgresSource) and find_name(relation.schema, spec.schemas):
+        if isinstance(spec, ServerSource) and find_name(relation.schema, spec.schemas):
             return True
         if isinstance(spec, TabularSource) and find_name(name, spec.tables):
             return True

@@ -4,7 +4,7 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import groupby
@@ -14,10 +14,11 @@ from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTabl
 from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
 from sense_pipelines.sources.credentials.masking import report_view
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
+from sense_pipelines.sources.databases.queries import failed, plain_selection, queries_of
 from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, sqlite_rows
 from sense_pipelines.sources.decoding import ENCODING_ADVICE
 from sense_pipelines.sources.isolation import quota
-from sense_pipelines.sources.names import NameSelection, distinct_names, table_prefix, table_spec
+from sense_pipelines.sources.names import NameSelection, distinct_names, find_name, table_prefix, table_spec
 from sense_pipelines.sources.signatures import is_sqlite
 from sense_pipelines.sources.type_inference.inference import infer_types
 from sense_runtime.artifacts.catalog import ForeignKey, quote
@@ -110,12 +111,32 @@ class _Database:
         ).fetchall()
         virtual = [name for name, _, sql in listed if sql.upper().startswith("CREATE VIRTUAL")]
         shadows = {f"{name}_{ending}" for name in virtual for ending in _SHADOWS}
+        queries = queries_of(self._source, "sqlite")
         for table, page, sql in listed:
             if table in shadows or (table in virtual and _INDEX_ONLY.search(sql)):
                 continue
             quota.begin(f"{self._source.name}:{self._file.name}, table '{table}',", self._file.size)
-            if not self._selection.skips_table(self._prefix + table) and (page or self._is_safe_to_derive(table)):
-                yield from self._read(table)
+            if self._selection.skips_table(self._prefix + table):
+                continue
+            if find_name(table, queries) or (queries and not self._source.include):
+                self._mark_patterns(table, table)
+            elif page or self._check_reads(table, table) is not None:
+                yield from self._read(table, table)
+        for number, (name, sql) in enumerate(queries.items()):
+            quota.begin(f"{self._source.name}:{self._file.name}, query '{name}',", self._file.size)
+            # Under its own name, the view would hide a table of that name from the queries.
+            view = f"sense query {number}"
+            try:
+                self._connection.execute(f"CREATE TEMP VIEW {quote(view)} AS {sql}")
+                if (lost := self._check_reads(view, name, sql)) is not None:
+                    yield from self._read(view, name, lost)
+            except sqlite3.OperationalError as error:
+                raise SenseError(f"Source '{self._source.name}': {failed(name, error)}") from None
+
+    def _mark_patterns(self, table: str, name: str) -> None:
+        """Count the patterns that name a table as matched, though it is not loaded."""
+        with suppress(sqlite3.OperationalError):  # A view may be broken.
+            self._selection.columns(self._prefix + name, [one.name for one in self._columns(table)])
 
     @cached_property
     def _referenced(self) -> set[tuple[str, str]]:
@@ -128,48 +149,76 @@ class _Database:
     def _id(self, table: str) -> str:
         return f"{self._source.name}.{self._prefix}{table}"
 
-    def _is_safe_to_derive(self, table: str) -> bool:
-        """Whether a view or virtual table can be run here, and shows nothing that is excluded or a credential."""
-        excluded: list[str] = []
-        own_reads: list[tuple[str, str]] = []
+    def _check_reads(self, view: str, name: str, query: str = "") -> set[str] | None:
+        """The excluded columns that a plain query merely shows, in lower case.
 
-        def authorizer(action: int, origin: str | None, column: str | None, _: str | None, view: str | None) -> int:
-            if action == sqlite3.SQLITE_READ and origin != table and origin and column:
-                if view == table:
-                    own_reads.append((origin, column))
-                if self._selection.excludes(self._prefix + origin, column):
-                    excluded.append(f"it reads {origin}.{column}, which is excluded")
+        None if a view, virtual table or query must be left out, since it cannot be run here, or may show what is
+        excluded or a credential.
+        """
+        reads: list[tuple[str, str, str | None]] = []
+
+        def authorizer(action: int, origin: str | None, column: str | None, _: str | None, within: str | None) -> int:
+            if action == sqlite3.SQLITE_READ and origin and origin != view and (column or query):
+                reads.append((origin, column or "", within))
             return sqlite3.SQLITE_OK
 
         self._connection.set_authorizer(authorizer)
         try:
-            self._connection.execute(f"SELECT * FROM {quote(table)} LIMIT 1").fetchall()
+            self._connection.execute(f"SELECT * FROM {quote(view)} LIMIT 1").fetchall()
         except sqlite3.OperationalError as error:
-            excluded.append(f"SQLite cannot run it here ({error})")
+            if query:
+                raise
+            self._report.notes.append(f"{self._id(name)} is left out: SQLite cannot run it here ({error}).")
+            return None
         finally:
             self._connection.set_authorizer(None)
-        if excluded:
-            self._report.notes.append(f"{self._id(table)} is left out: {excluded[0]}.")
-        return not excluded and not self._hides_credential(table, own_reads)
+        plain = plain_selection(query, "sqlite") if query else None
+        lost, reasons = set(), []
+        for origin, column in dict.fromkeys(read[:2] for read in reads):
+            if not (cause := self._why_excluded(origin, column)):
+                continue
+            if plain and column and origin.lower() == plain.table and column.lower() not in plain.used:
+                lost.add(column.lower())
+            else:
+                reasons.append(f"it reads {origin}{'.' if column else ''}{column}, which {cause}")
+        if reasons:
+            self._report.notes.append(f"{self._id(name)} is left out: {reasons[0]}.")
+        if reasons or self._hides_credential(view, name, [read[:2] for read in reads if query or read[2] == view]):
+            self._mark_patterns(view, name)
+            return None
+        return lost
 
-    def _hides_credential(self, view: str, reads: Iterable[tuple[str, str]]) -> bool:
-        for origin, column in () if keeps_table(self._source, [self._prefix + view]) else reads:
+    def _why_excluded(self, table: str, column: str) -> str | None:
+        if self._selection.excludes(self._prefix + table, column):
+            return "is excluded"
+        stored = self._columns(table) if self._source.exclude else []
+        is_generated = any(one.generated and one.name == column for one in stored)
+        if is_generated and any(self._selection.excludes(self._prefix + table, one.name) for one in stored):
+            return "may be computed from an excluded column"
+        return None
+
+    def _hides_credential(self, view: str, name: str, reads: Iterable[tuple[str, str]]) -> bool:
+        for origin, column in () if keeps_table(self._source, [self._prefix + name]) else reads:
             is_plain = classify_name(column) >= CredentialKind.KEY
             is_withheld = is_plain and not keeps_column(self._source, [self._prefix + origin], column)
             if is_withheld and hides_credential((one.name for one in self._columns(view)), column):
-                report_view(self._report, self._id(view), f"{origin}.{column}")
+                report_view(self._report, self._id(name), f"{origin}.{column}")
                 return True
         return False
 
-    def _read(self, table: str) -> Iterator[SourceTable]:
-        name = self._prefix + table
+    def _read(self, table: str, called: str, lost: set[str] | None = None) -> Iterator[SourceTable]:
+        """A query has `lost`, and is loaded even if `include` does not name it."""
+        name, table_id = self._prefix + called, self._id(called)
         stored = self._columns(table)
-        kept = {as_: stored[at] for at, as_ in self._selection.columns(name, [one.name for one in stored]).items()}
-        if any(self._selection.excludes(name, one.name) for one in stored):
-            for column in [column for column, one in kept.items() if one.generated]:
-                self._report.notes.append(
-                    f"{self._id(table)}.{column} is left out: it may be computed from an excluded column."
-                )
+        chosen = self._selection.columns(name, written := [one.name for one in stored])
+        if lost is not None and not chosen:
+            chosen = NameSelection(replace(self._source, include=())).columns(name, written)
+        kept = {as_: stored[at] for at, as_ in chosen.items()}
+        has_excluded = any(self._selection.excludes(name, one.name) for one in stored)
+        for column, one in list(kept.items()):
+            if (is_lost := one.name.lower() in (lost or ())) or (one.generated and has_excluded):
+                cause = "holds what is excluded" if is_lost else "may be computed from an excluded column"
+                self._report.notes.append(f"{table_id}.{column} is left out: it {cause}.")
                 del kept[column]
         if not kept:
             return
@@ -177,7 +226,7 @@ class _Database:
         (count,) = self._connection.execute(f"SELECT count(*) FROM {quote(table)}").fetchone()
         loaded_as = {one.name.lower(): column for column, one in kept.items()}
         key = [one.name.lower() for one in sorted(stored, key=lambda one: one.key_position) if one.key_position]
-        with infer_types(name, rows, table_spec(self._source, name), self._id(table), self._report.notes) as result:
+        with infer_types(name, rows, table_spec(self._source, name), table_id, self._report.notes) as result:
             yield replace(
                 result,
                 rows_read=count,

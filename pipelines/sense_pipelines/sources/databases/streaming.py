@@ -1,4 +1,4 @@
-"""Streams a DuckDB query as a `SourceTable`, for the `duckdb` and `postgres` sources."""
+"""Streams a DuckDB query as a `SourceTable`, for a DuckDB file or the snapshot of a server."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager

@@ -40,7 +40,8 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     selection = FileSelection(name, spec, reader, report)
     try:
         if reader.export is not None:
-            files = _export(Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude)), report, progress)
+            source = Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude), folder=pack_file.folder)
+            files = _export(source, report, progress)
         elif spec.path is not None:
             files = _fetch_live(name, pack_file, reader, selection, progress)
         else:

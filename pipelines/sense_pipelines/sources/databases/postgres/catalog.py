@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from sense_pipelines.sources.databases.postgres.connection import Server
+from sense_pipelines.sources.databases.postgres.connection import Server, ServerError
+from sense_pipelines.sources.databases.queries import failed, query_relation
 from sense_pipelines.sources.databases.relations import Attribute, Reference, Relation
+from sense_pipelines.sources.names import distinct_names
+from sense_runtime.artifacts.catalog import quote
 from sense_runtime.errors import SenseError, suggest
 
 _SCHEMAS = "SELECT oid, nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'"
@@ -77,6 +80,10 @@ FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid =
 WHERE ev_type = '1' AND provolatile <> 'i' GROUP BY ev_class
 """
 
+_FUNCTIONS = f"""
+SELECT DISTINCT proname::text AS name FROM pg_proc JOIN ({_SCHEMAS}) n ON n.oid = pronamespace WHERE provolatile <> 'i'
+"""
+
 
 def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
     """Every relation outside the system's schemas. With `schemas`, only theirs are loadable."""
@@ -101,6 +108,26 @@ def read_catalog(server: Server, schemas: Sequence[str]) -> list[Relation]:
     _add_inheritance(server, relations, adds_columns)
     _add_reads(server, relations)
     return list(relations.values())
+
+
+def read_queries(server: Server, queries: Mapping[str, str], relations: Sequence[Relation]) -> list[Relation]:
+    functions = sorted(row["name"] for row in server.rows(_FUNCTIONS)) if queries else []
+    found = []
+    for name, sql in queries.items():
+        try:
+            (empty,) = server.batches(f"SELECT * FROM ({sql}) AS q LIMIT 0")
+            names = distinct_names(empty.schema.names)
+            # COALESCE takes a domain to its base type, and the join gives a row without running the query.
+            typed = ", ".join(f"pg_typeof(coalesce(t.{quote(one)}, NULL))::text" for one in names)
+            rows = f"(SELECT * FROM ({sql}) AS q LIMIT 0) AS t ({', '.join(map(quote, names))})"
+            (described,) = server.rows(
+                f"SELECT ARRAY[{typed}] AS types FROM (SELECT 1) AS one LEFT JOIN {rows} ON true"
+            )
+        except ServerError as error:
+            raise failed(name, error) from None
+        columns = [Attribute(*pair) for pair in zip(names, described["types"], strict=True)]
+        found.append(query_relation(name, sql, columns, "postgres", relations, functions))
+    return found
 
 
 def _find_schemas(server: Server, schemas: Sequence[str]) -> set[str]:

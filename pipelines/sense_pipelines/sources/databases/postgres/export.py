@@ -1,25 +1,24 @@
 """Copies the chosen tables out of the server, all in one read-only transaction."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
-import pyarrow.parquet as pq
+import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched
-from sense_pipelines.sources.databases.postgres.catalog import read_catalog
-from sense_pipelines.sources.databases.postgres.columns import is_native, select_expression
+from sense_pipelines.sources.databases.postgres.catalog import read_catalog, read_queries
+from sense_pipelines.sources.databases.postgres.columns import is_native, select_expression, target_types
 from sense_pipelines.sources.databases.postgres.connection import Server, ServerError, connect, resolve
 from sense_pipelines.sources.databases.postgres.parameters import for_libpq, schemas_in
-from sense_pipelines.sources.databases.postgres.snapshot import CONTENTS_FILE, Contents, Exported
+from sense_pipelines.sources.databases.queries import failed, queries_of
 from sense_pipelines.sources.databases.selection import SelectedTable, TableSelector
+from sense_pipelines.sources.databases.snapshot import Exported, file_name, write_contents, write_rows
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.sources import PostgresSource
+from sense_runtime.pack.sources import ServerSource
 
 _ATTEMPTS = 3
 # As in pg_dump, time-outs that are meant for an application's queries are cleared; the last is new in PostgreSQL 17.
@@ -47,7 +46,7 @@ _UNREADABLE_STATES = ("42501", "55000")
 
 
 def export_database(source: Fetched, out: Path, report: LoadReport, advance: Callable[[int], None]) -> None:
-    assert isinstance(source.spec, PostgresSource)
+    assert isinstance(source.spec, ServerSource)
     settings = resolve(source.spec.dsn)
     schemas = source.spec.schemas or schemas_in(settings)
     source = replace(source, spec=source.spec.model_copy(update={"schemas": schemas}))
@@ -59,8 +58,11 @@ def export_database(source: Fetched, out: Path, report: LoadReport, advance: Cal
             for table in tables
             if table.relation.full_name in limited
         ]
-        exported = [_export(server, table, out / _file_name(at, table), advance) for at, table in enumerate(tables, 1)]
-    (out / CONTENTS_FILE).write_bytes(Contents(tables=exported).model_dump_json().encode())
+        exported = [
+            _export(server, table, out / file_name(at, table.description), advance)
+            for at, table in enumerate(tables, 1)
+        ]
+    write_contents(out, exported)
 
 
 def _begin(server: Server, source: Fetched, schemas: Sequence[str], report: LoadReport) -> list[SelectedTable]:
@@ -68,7 +70,9 @@ def _begin(server: Server, source: Fetched, schemas: Sequence[str], report: Load
     for _ in range(_ATTEMPTS):
         server.run(_BEGIN)
         selector = TableSelector(source, attempt := LoadReport())
-        tables = selector.tables(read_catalog(server, schemas), "public")
+        relations = read_catalog(server, schemas)
+        relations += read_queries(server, queries_of(source, "postgres"), relations)
+        tables = selector.tables(relations, "public")
         if problem := selector.unmatched():
             raise SenseError(problem)
         tables = [table for table in tables if _lock(server, table, source.name, attempt.notes)]
@@ -97,15 +101,13 @@ def _lock(server: Server, table: SelectedTable, source: str, notes: list[str]) -
 
 
 def _export(server: Server, table: SelectedTable, file: Path, advance: Callable[[int], None]) -> Exported:
-    rows, names = 0, list(table.columns)
+    def renamed(batch: pa.RecordBatch) -> pa.RecordBatch:
+        advance(batch.num_rows)
+        return batch.rename_columns(list(table.columns))
+
     with _table_errors(table), closing(server.batches(f"{_select(table)} ORDER BY {_order(table)}")) as batches:
-        first = next(batches).rename_columns(names)
-        with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
-            for batch in chain([first], batches):
-                writer.write_batch(batch.rename_columns(names))
-                rows += batch.num_rows
-                advance(batch.num_rows)
-    types = {name: column.type for name, column in table.columns.items()}
+        rows = write_rows(file, map(renamed, batches))
+    types = {name: target_types(column.type) for name, column in table.columns.items()}
     return Exported(file=file.name, rows=rows, types=types, description=table.description)
 
 
@@ -114,7 +116,7 @@ def _select(table: SelectedTable) -> str:
         select_expression(column.name, column.type) + ("" if is_native(column.type) else ' COLLATE "C"')
         for column in table.columns.values()
     )
-    return f"SELECT {', '.join(f'({column})' for column in columns)} FROM {quote(*table.relation.full_name)} AS t"
+    return f"SELECT {', '.join(f'({column})' for column in columns)} FROM {table.relation.from_clause}"
 
 
 def _order(table: SelectedTable) -> str:
@@ -123,15 +125,13 @@ def _order(table: SelectedTable) -> str:
     return ", ".join(by_key or map(str, range(1, len(table.columns) + 1)))
 
 
-def _file_name(number: int, table: SelectedTable) -> str:
-    return f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', table.description.name)}.parquet"
-
-
 @contextmanager
 def _table_errors(table: SelectedTable) -> Iterator[None]:
     try:
         yield
     except ServerError as error:
+        if table.relation.query:
+            raise failed(table.relation.name, error) from None
         raise SenseError(
             f"{'.'.join(table.relation.full_name)} cannot be read: {error}. "
             "Build again once that is put right, or put the table under 'exclude'."

@@ -1,0 +1,76 @@
+"""A server's snapshot in the cache: a Parquet file for each table, and one file that describes them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel
+
+from sense_pipelines.sources.base import Fetched, SourceTable
+from sense_pipelines.sources.databases.conversion import conversion
+from sense_pipelines.sources.databases.selection import TableMetadata
+from sense_pipelines.sources.databases.streaming import scratch_database, stream_table
+from sense_runtime.artifacts.catalog import quote
+from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.errors import SenseError
+
+_CONTENTS_FILE = "contents.json"
+_FORMAT = 2
+
+
+class Exported(BaseModel):
+    file: str
+    rows: int
+    types: dict[str, tuple[str, ...]]
+    """For each column, the DuckDB types to try on its text. With none, it stays as it is stored."""
+    description: TableMetadata
+    encoded: tuple[str, ...] = ()
+    """The columns whose text is stored as UTF-8 bytes."""
+
+
+class _Contents(BaseModel):
+    format: int = _FORMAT
+    tables: list[Exported]
+
+
+class _Format(BaseModel):
+    format: int
+
+
+def file_name(number: int, table: TableMetadata) -> str:
+    return f"{number}-{re.sub(r'[^A-Za-z0-9]+', '_', table.name)}.parquet"
+
+
+def write_rows(file: Path, batches: Iterable[pa.RecordBatch]) -> int:
+    """Writes at least one batch, and counts their rows."""
+    stream, rows = iter(batches), 0
+    with pq.ParquetWriter(file, (first := next(stream)).schema, compression="zstd") as writer:
+        for batch in chain([first], stream):
+            writer.write_batch(batch)
+            rows += batch.num_rows
+    return rows
+
+
+def write_contents(folder: Path, tables: Sequence[Exported]) -> None:
+    (folder / _CONTENTS_FILE).write_bytes(_Contents(tables=list(tables)).model_dump_json().encode())
+
+
+def read_snapshot(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+    paths = {file.name: file.path for file in source.files}
+    if _Format.model_validate_json(contents := paths[_CONTENTS_FILE].read_bytes()).format != _FORMAT:
+        raise SenseError(f"The snapshot of '{source.name}' was taken by another Sense. Materialize the source again.")
+    with scratch_database() as database:
+        for table in _Contents.model_validate_json(contents).tables:
+            decoded = (f"decode({quote(n)}) AS {quote(n)}" if n in table.encoded else quote(n) for n in table.types)
+            stored = database.read_parquet(str(paths[table.file]), hive_partitioning=False).project(", ".join(decoded))
+            expressions = []
+            for name, types in table.types.items():
+                converted = conversion(stored, name, types)
+                expressions.append(f"{converted.expression} AS {quote(name)}")
+                if converted.remark:
+                    report.notes.append(f"{source.name}.{table.description.name}: column '{name}' {converted.remark}.")
+            rows = stored.project(", ".join(expressions))
+            yield from stream_table(rows, table.rows, table.description, source, report.notes)
