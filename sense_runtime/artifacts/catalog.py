@@ -52,6 +52,8 @@ class Table(BaseModel, frozen=True):
     foreign_keys: tuple[ForeignKey, ...] = ()
     label: tuple[str, ...] = ()
     """The columns that, joined by spaces, are what people call a row."""
+    version: str = ""
+    """A hash of what it was loaded from: tables with the same one have the same rows. Earlier builds have none."""
 
     @property
     def id(self) -> str:

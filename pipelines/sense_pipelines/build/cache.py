@@ -74,6 +74,13 @@ class StepCache:
             evict_expired(folder, _MIN_RESULTS_KEPT)
         return result
 
+    def latest(self, name: str, is_wanted: Callable[[StepRecord], bool]) -> StepResult | None:
+        """The step's intact result that was used last, of those that are wanted. Call it while building the step."""
+        for entry in sorted((self._root / name).glob("[!.]*"), key=lambda entry: -entry.stat().st_mtime_ns):
+            if (record := read_record(entry)) and is_wanted(record) and (result := self._get_intact(name, entry.name)):
+                return result
+        return None
+
     def entries(self) -> list[Path]:
         """The folder of every cached result. Each is named for its fingerprint, unless a killed build left it."""
         return sorted(self._root.glob("*/*"))

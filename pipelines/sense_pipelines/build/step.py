@@ -27,6 +27,10 @@ class StepContext:
     memos: Path
     """Where it may remember its work on single files or passages. Each version of its code has its own folder."""
 
+    @property
+    def code_version(self) -> str:
+        return self.memos.name
+
     @cached_property
     def sources(self) -> list[Fetched]:
         """The fetched sources of the kind that the step reads. It is lazy, since a shard needs only its own files."""

@@ -24,6 +24,7 @@ from sense_pipelines.steps.memo import saved_memo
 from sense_pipelines.steps.rows.build import build_rows
 from sense_pipelines.steps.semantics.build import build_semantics
 from sense_pipelines.steps.tables.build import build_tables
+from sense_pipelines.steps.tables.history import History
 from sense_pipelines.steps.tables.imported_keys import imported_keys
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, SEMANTICS, TABLES
 from sense_runtime.artifacts.report import LoadReport
@@ -36,6 +37,14 @@ from sense_runtime.tools.loading import enabled_names, load_tools
 
 STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS, SEMANTICS)
 """The steps whose results the tools read."""
+
+
+def _tables(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+    last = step.work.cache.latest(TABLES, lambda record: record.metadata.get("code") == step.code_version)
+    earlier = (last.folder, History.model_validate_json(last.record.metadata["history"])) if last else None
+    keys = imported_keys(step.work.imports)
+    history, copied = build_tables(step.sources, out, report, keys, earlier, step.code_version)
+    return {"code": step.code_version, "history": history.model_dump_json(exclude_defaults=True), "copied": copied}
 
 
 def _chunks(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
@@ -88,7 +97,7 @@ STEPS = _by_name(
         description="Typed tables with their keys, and a profile of each column.",
         kind="duckdb",
         reads="tables",
-        build=lambda step, out, report: build_tables(step.sources, out, report, imported_keys(step.work.imports)),
+        build=_tables,
         code=build_tables,
         settings=lambda work: repr(imported_keys(work.imports)),
         checks=[integrity.every_row_loaded, volume.no_table_emptied, expectations.expectation_checks],

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pyarrow as pa
+from pydantic import BaseModel
 
 from sense_runtime.artifacts.catalog import ForeignKey
 from sense_runtime.artifacts.report import LoadReport
@@ -31,6 +32,16 @@ class SourceFile:
         return self.path.stat().st_size
 
 
+class Part(BaseModel, frozen=True):
+    """A file or a table of a source, which a reader need not read again while its version stays the same."""
+
+    version: str
+    report: LoadReport = LoadReport()
+    """What reading it added."""
+    matched: list[str] = []
+    """The source's patterns that matched something in it."""
+
+
 @dataclass(frozen=True)
 class Fetched:
     """A source whose files are in the cache, ready to be read."""
@@ -45,6 +56,8 @@ class Fetched:
     """The `exclude` patterns that need not match anything."""
     folder: Path = Path()
     """For `export`: where a relative path in the source starts."""
+    known_parts: Mapping[str, Part] | None = None
+    """For `parts.as_part`: what the last build loaded, by version. None where the caller wants only tables."""
 
     @property
     def required(self) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, Reader, SourceTable
 from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.isolation.process import isolated
 from sense_runtime import plugins
@@ -77,6 +77,9 @@ def _as_messages(function: ReadFunction, source: Fetched, of_tables: bool) -> It
     items = function(source, report := LoadReport())
     if of_tables:
         for table in items:
+            if isinstance(table, Part):
+                yield [table]
+                continue
             yield _TableStart(replace(table, rows=None), table.rows.schema)
             yield from table.rows
             yield None

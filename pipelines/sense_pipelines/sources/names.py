@@ -106,6 +106,13 @@ class NameSelection:
         self._source = source
         self._unused = dict.fromkeys(source.required)
         self._seen: set[str] = set()
+        self.recently_matched: set[str] = set()
+        """The patterns that have matched since this was last cleared."""
+
+    def mark_matched(self, patterns: Sequence[str]) -> None:
+        self.recently_matched.update(patterns)
+        for pattern in patterns:
+            self._unused.pop(pattern, None)
 
     def keeps(self, name: str, *, always_included: bool = False) -> bool:
         """Whether a field or relation is loaded."""
@@ -160,7 +167,6 @@ class NameSelection:
         return [one for one in self._patterns if matches(one, table) or matches_column(one, table, column)]
 
     def _decide(self, matched: Sequence[str], always_included: bool = False) -> bool:
-        for pattern in matched:
-            self._unused.pop(pattern, None)
+        self.mark_matched(matched)
         included = always_included or not self._source.include or any(one in self._source.include for one in matched)
         return included and not any(one in self._source.exclude for one in matched)

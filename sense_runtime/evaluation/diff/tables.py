@@ -42,6 +42,8 @@ def _table(database: duckdb.DuckDBPyConnection, old: Table | None, new: Table | 
     if not (old and new):
         rows = (old.rows if old else None, new.rows if new else None)
         return next(TableDiff(table.id, change_of(old, new), *rows) for table in (old, new) if table)
+    if old.version and old.version == new.version:
+        return None
     samples = Samples(database, old, new)
     columns = tuple(_columns(samples))
     if not columns and old.rows == new.rows:

@@ -3,18 +3,22 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 import duckdb
+import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, Reader, SourceTable
 from sense_pipelines.sources.databases.queries import failed, queries_of, query_relation, trace_by_names
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Reference, Relation
 from sense_pipelines.sources.databases.selection import SelectedTable, TableSelector
 from sense_pipelines.sources.databases.streaming import first_line, scratch_database, stream_table, unreadable
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import distinct_names, table_prefix
+from sense_pipelines.sources.parts import as_part, digest_of
 from sense_pipelines.sources.signatures import is_duckdb
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -24,7 +28,7 @@ _RUN_TEXT = ("query", "query_table")
 _OWN = "database_name = current_database()"
 
 
-def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable | Part]:
     selector = TableSelector(source, report)
     for file in source.files:
         where, path = f"{source.name}:{file.name}", PurePosixPath(file.name)
@@ -35,7 +39,8 @@ def read_duckdb(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
             with _attached(file.path, path.name.lstrip(".").partition(".")[0]) as database:
                 for table in selector.tables(_relations(database, source), "main", table_prefix(source, file)):
                     quota.begin(f"{where}, table '{table.relation.name}',", file.size)
-                    yield from _read(database, table, source, report.notes)
+                    key = partial(_key, database, table, file.sha256)
+                    yield from as_part(source, report, key, _read(database, table, source, report.notes))
         except duckdb.Error as error:
             cause = first_line(error).replace(str(file.path), file.name)
             raise SenseError(f"{where} cannot be read: {cause}. Check that DuckDB itself opens it.") from None
@@ -126,13 +131,32 @@ def _add_keys(database: duckdb.DuckDBPyConnection, relations: dict[FullName, Rel
             relation.foreign_keys.append(Reference(key, full_name, tuple(references)))
 
 
+def _rows(database: duckdb.DuckDBPyConnection, table: SelectedTable) -> duckdb.DuckDBPyRelation:
+    columns = ", ".join(f"{quote(column.name)} AS {quote(name)}" for name, column in table.columns.items())
+    return database.sql(f"SELECT {columns} FROM {table.relation.from_clause}")
+
+
+def _key(database: duckdb.DuckDBPyConnection, table: SelectedTable, file_hash: str) -> object:
+    """Any write changes the file, so only a table's own rows tell whether it has changed."""
+
+    def blocks() -> Iterator[pa.Buffer]:
+        for batch in _rows(database, table).to_arrow_reader(BATCH_ROWS):
+            quota.credit(batch.nbytes)
+            yield batch.serialize()
+
+    try:
+        content = digest_of(blocks())
+    except (duckdb.Error, OSError, pa.ArrowException):  # Reading it says what is wrong.
+        content = file_hash
+    return [content, table.description.model_dump_json(), [(name, one.type) for name, one in table.columns.items()]]
+
+
 def _read(
     database: duckdb.DuckDBPyConnection, table: SelectedTable, source: Fetched, notes: list[str]
 ) -> Iterator[SourceTable]:
     table_id = f"{source.name}.{table.description.name}"
-    columns = ", ".join(f"{quote(column.name)} AS {quote(name)}" for name, column in table.columns.items())
     try:
-        rows = database.sql(f"SELECT {columns} FROM {table.relation.from_clause}")
+        rows = _rows(database, table)
     except (duckdb.CatalogException, duckdb.BinderException, duckdb.PermissionException) as error:
         # The message may name a path, which a build must not hold.
         cause = "it reads other files" if isinstance(error, duckdb.PermissionException) else first_line(error)

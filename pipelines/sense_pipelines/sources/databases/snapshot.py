@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from sense_pipelines.sources.base import Fetched, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, SourceFile, SourceTable
 from sense_pipelines.sources.databases.conversion import conversion
 from sense_pipelines.sources.databases.selection import TableMetadata
 from sense_pipelines.sources.databases.streaming import scratch_database, stream_table
+from sense_pipelines.sources.parts import as_part
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -58,19 +61,29 @@ def write_contents(folder: Path, tables: Sequence[Exported]) -> None:
     (folder / _CONTENTS_FILE).write_bytes(_Contents(tables=list(tables)).model_dump_json().encode())
 
 
-def read_snapshot(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
-    paths = {file.name: file.path for file in source.files}
-    if _Format.model_validate_json(contents := paths[_CONTENTS_FILE].read_bytes()).format != _FORMAT:
+def read_snapshot(source: Fetched, report: LoadReport) -> Iterator[SourceTable | Part]:
+    files = {file.name: file for file in source.files}
+    if _Format.model_validate_json(contents := files[_CONTENTS_FILE].path.read_bytes()).format != _FORMAT:
         raise SenseError(f"The snapshot of '{source.name}' was taken by another Sense. Materialize the source again.")
     with scratch_database() as database:
         for table in _Contents.model_validate_json(contents).tables:
-            decoded = (f"decode({quote(n)}) AS {quote(n)}" if n in table.encoded else quote(n) for n in table.types)
-            stored = database.read_parquet(str(paths[table.file]), hive_partitioning=False).project(", ".join(decoded))
-            expressions = []
-            for name, types in table.types.items():
-                converted = conversion(stored, name, types)
-                expressions.append(f"{converted.expression} AS {quote(name)}")
-                if converted.remark:
-                    report.notes.append(f"{source.name}.{table.description.name}: column '{name}' {converted.remark}.")
-            rows = stored.project(", ".join(expressions))
-            yield from stream_table(rows, table.rows, table.description, source, report.notes)
+            key = partial(_key, table, files[table.file])
+            yield from as_part(source, report, key, _read(database, table, files[table.file], source, report.notes))
+
+
+def _key(table: Exported, file: SourceFile) -> object:
+    return [file.sha256, table.model_dump_json(exclude={"file"})]
+
+
+def _read(
+    database: duckdb.DuckDBPyConnection, table: Exported, file: SourceFile, source: Fetched, notes: list[str]
+) -> Iterator[SourceTable]:
+    decoded = (f"decode({quote(n)}) AS {quote(n)}" if n in table.encoded else quote(n) for n in table.types)
+    stored = database.read_parquet(str(file.path), hive_partitioning=False).project(", ".join(decoded))
+    expressions = []
+    for name, types in table.types.items():
+        converted = conversion(stored, name, types)
+        expressions.append(f"{converted.expression} AS {quote(name)}")
+        if converted.remark:
+            notes.append(f"{source.name}.{table.description.name}: column '{name}' {converted.remark}.")
+    yield from stream_table(stored.project(", ".join(expressions)), table.rows, table.description, source, notes)

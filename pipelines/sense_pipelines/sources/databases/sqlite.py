@@ -1,5 +1,6 @@
 """The `sqlite` source: every table and view of a database file, with its keys."""
 
+import marshal
 import re
 import shutil
 import sqlite3
@@ -10,7 +11,7 @@ from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, Reader, SourceFile, SourceTable
 from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
 from sense_pipelines.sources.credentials.masking import report_view
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
@@ -19,6 +20,7 @@ from sense_pipelines.sources.databases.sqlite_columns import SqliteColumn, sqlit
 from sense_pipelines.sources.decoding import ENCODING_ADVICE
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import NameSelection, distinct_names, find_name, table_prefix, table_spec
+from sense_pipelines.sources.parts import as_part, digest_of
 from sense_pipelines.sources.signatures import is_sqlite
 from sense_pipelines.sources.type_inference.inference import infer_types
 from sense_runtime.artifacts.catalog import ForeignKey, quote
@@ -29,9 +31,10 @@ from sense_runtime.errors import SenseError
 _SHADOWS = ("data", "idx", "content", "docsize", "config", "segments", "segdir", "stat", "node", "parent", "rowid")
 # A full-text index over another table's rows, or a view of such an index.
 _INDEX_ONLY = re.compile(r"USING\s+(fts\d\s*\(.*\bcontent\s*=|fts5vocab|fts4aux)", re.IGNORECASE | re.DOTALL)
+_HASHED_ROWS = 1_024
 
 
-def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+def read_sqlite(source: Fetched, report: LoadReport) -> Iterator[SourceTable | Part]:
     selection = NameSelection(source)
     for file in source.files:
         where = f"{source.name}:{file.name}"
@@ -104,7 +107,7 @@ class _Database:
     def _prefix(self) -> str:
         return table_prefix(self._source, self._file)
 
-    def tables(self) -> Iterator[SourceTable]:
+    def tables(self) -> Iterator[SourceTable | Part]:
         listed = self._connection.execute(
             "SELECT name, rootpage, sql FROM sqlite_master WHERE type IN ('table', 'view') "
             r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name"
@@ -121,7 +124,7 @@ class _Database:
             if find_name(table, queries) or (queries and not self._source.include):
                 self._mark_patterns(table, table)
             elif page or self._check_reads(table, table) is not None:
-                yield from self._read(table, table)
+                yield from self._part(sql, table, table)
         for number, (name, sql) in enumerate(queries.items()):
             quota.begin(f"{self._source.name}:{self._file.name}, query '{name}',", self._file.size)
             # Under its own name, the view would hide a table of that name from the queries.
@@ -129,7 +132,7 @@ class _Database:
             try:
                 self._connection.execute(f"CREATE TEMP VIEW {quote(view)} AS {sql}")
                 if (lost := self._check_reads(view, name, sql)) is not None:
-                    yield from self._read(view, name, lost)
+                    yield from self._part(sql, view, name, lost)
             except sqlite3.OperationalError as error:
                 raise SenseError(f"Source '{self._source.name}': {failed(name, error)}") from None
 
@@ -137,6 +140,31 @@ class _Database:
         """Count the patterns that name a table as matched, though it is not loaded."""
         with suppress(sqlite3.OperationalError):  # A view may be broken.
             self._selection.columns(self._prefix + name, [one.name for one in self._columns(table)])
+
+    def _part(self, sql: str, table: str, called: str, lost: set[str] | None = None) -> Iterator[SourceTable | Part]:
+        def key() -> object:
+            referenced = sorted(column for name, column in self._referenced if name == table.lower())
+            shape = [self._prefix, called, sql, repr(self._columns(table)), referenced, sorted(lost or ())]
+            return [self._digest(table), shape]
+
+        return as_part(self._source, self._report, key, self._read(table, called, lost), self._selection)
+
+    def _digest(self, table: str) -> str:
+        """Any write changes the file, so only a table's own rows tell whether it has changed."""
+
+        def blocks() -> Iterator[bytes]:
+            rows = self._connection.execute(f"SELECT * FROM {quote(table)}")
+            while some := rows.fetchmany(_HASHED_ROWS):
+                quota.credit(len(block := marshal.dumps(some, 2)))  # Later versions depend on objects' identities.
+                yield block
+
+        decode, self._connection.text_factory = self._connection.text_factory, str
+        try:
+            return digest_of(blocks())
+        except sqlite3.Error:  # Its text is not UTF-8, or reading it says what is wrong.
+            return self._file.sha256
+        finally:
+            self._connection.text_factory = decode
 
     @cached_property
     def _referenced(self) -> set[tuple[str, str]]:

@@ -32,6 +32,8 @@ class TableFile:
     where: str
     size: int
     """The total size of its files."""
+    members: Sequence[SourceFile] = ()
+    """All its files, where it has several."""
     name: str = ""
     format: Format | None = None
     failure: SenseError | None = None
@@ -52,7 +54,7 @@ def discover_tables(source: Fetched) -> list[TableFile]:
         where = f"{source.name}:{group.files[0].name} and {len(group.files) - 1:,} more"
         entry = TableFile(group.path, group.files[0], where, sum(file.size for file in group.files), format="json")
         quota.begin(where, entry.size)
-        entry.records = group.records
+        entry.records, entry.members = group.records, group.files
         _add_nodes(entry)
         entries.append(entry)
     for entry, name in zip(entries, _file_names([entry.path for entry in entries]), strict=True):

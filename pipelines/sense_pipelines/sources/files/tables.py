@@ -1,6 +1,7 @@
 """The `tables` source: the tables in CSV, TSV and Parquet files and on sheets, and one for each list in JSON."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from functools import cache, partial
 
 import pyarrow.parquet as pq
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, Reader, SourceTable
 from sense_pipelines.sources.files.delimited.reader import read_delimited
 from sense_pipelines.sources.files.discovery import TableFile, discover_tables
 from sense_pipelines.sources.files.formats import SUFFIXES, read_errors
@@ -20,19 +21,30 @@ from sense_pipelines.sources.files.parquet import parquet_rows
 from sense_pipelines.sources.files.spreadsheets.workbook import open_workbook
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import NameSelection, table_spec, unused_name
+from sense_pipelines.sources.parts import as_part
 from sense_pipelines.sources.type_inference.inference import UntypedRows, infer_types
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
 
-def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable | Part]:
     entries = discover_tables(source)
     names = {name.lower() for entry in entries for name in (entry.name, *entry.sheets.values(), *entry.nodes.values())}
     tables = _TableReader(source, NameSelection(source), report, names)
+    numbered = defaultdict(list)
+    for name in sorted(names):
+        numbered[name.rpartition("_")[0]].append(name)
+
+    def key(entry: TableFile) -> object:
+        """Its content and names, and the names that a further table on one of its sheets would have to avoid."""
+        own = [entry.name, *entry.sheets.values(), *entry.nodes.values()]
+        files = [(file.name, file.sha256) for file in entry.members or [entry.file]]
+        return [files, own, [numbered.get(name.lower()) for name in own], len(source.files) == 1]
+
     for entry in entries:
         is_one_table = len(entry.sheets) < 2 and len(entry.nodes) < 2
         if not (is_one_table and tables.skips(entry.name)):
-            yield from tables.read(entry)
+            yield from as_part(source, report, partial(key, entry), tables.read(entry), tables.selection)
     tables.selection.check_all_matched()
 
 

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from functools import cache
 
-import duckdb
-
 from sense_pipelines.sources.word_lists import word_list
-from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table, quote
+from sense_pipelines.steps.tables.inclusion import Inclusions, is_number
+from sense_runtime.artifacts.catalog import Catalog, Column, ForeignKey, Table
 from sense_runtime.text.words import name_key
 
 # Exports often hold a few rows whose parent was deleted.
@@ -28,10 +27,6 @@ def _own_names(table: Table) -> list[str]:
 
 def _can_be_key(column: Column) -> bool:
     return column.is_integer or column.is_text or column.type == "UUID"
-
-
-def _is_number(column: Column) -> bool:
-    return column.is_integer or column.type == "DOUBLE"
 
 
 def _is_fractional_key(column: Column) -> bool:
@@ -56,22 +51,9 @@ def infer_primary_key(table: Table, catalog: Catalog) -> tuple[str, ...]:
     return ()
 
 
-def unmatched_values(
-    database: duckdb.DuckDBPyConnection, table: Table, column: str, parent: Table, reference: str
-) -> int:
-    """How many distinct values of a column the parent lacks. Different types compare as text, except numbers."""
-    ends = [one for owner, name in ((table, column), (parent, reference)) for one in owner.columns if one.name == name]
-    cast = "" if len({one.type for one in ends}) == 1 or all(map(_is_number, ends)) else "::VARCHAR"
-    query = (
-        f"SELECT count(value) FROM (SELECT {quote(column)}{cast} AS value FROM {quote(table.source, table.name)} "
-        f"EXCEPT SELECT {quote(reference)}{cast} FROM {quote(parent.source, parent.name)})"
-    )
-    return int(database.execute(query).fetchall()[0][0])
-
-
 class ForeignKeyFinder:
-    def __init__(self, database: duckdb.DuckDBPyConnection, catalog: Catalog) -> None:
-        self._database = database
+    def __init__(self, inclusions: Inclusions, catalog: Catalog) -> None:
+        self._inclusions = inclusions
         self._self_contained = {t.source for t in catalog.tables if any(not key.inferred for key in t.foreign_keys)}
         self._by_table_name: dict[str, list[Table]] = defaultdict(list)
         self._by_key_name: dict[str, list[Table]] = defaultdict(list)
@@ -120,7 +102,7 @@ class ForeignKeyFinder:
 
     def _contains(self, parent: Table, table: Table, column: Column) -> bool:
         (key,) = (one for one in parent.columns if one.name == parent.primary_key[0])
-        if key.is_integer != _is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
+        if key.is_integer != is_number(column) or key.distinct < _MIN_CONTAINED_SHARE * column.distinct:
             return False
-        missing = unmatched_values(self._database, table, column.name, parent, key.name)
+        missing = self._inclusions.unmatched_values(table, column.name, parent, key.name)
         return column.distinct - missing >= _MIN_CONTAINED_SHARE * column.distinct

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import duckdb
 
 from sense_pipelines.sources.names import find_name
-from sense_pipelines.steps.tables.key_inference import ForeignKeyFinder, infer_primary_key, unmatched_values
+from sense_pipelines.steps.tables.inclusion import Inclusions
+from sense_pipelines.steps.tables.key_inference import ForeignKeyFinder, infer_primary_key
 from sense_pipelines.steps.tables.loading import column_named
 from sense_runtime.artifacts.catalog import Catalog, ForeignKey, Table, quote
 from sense_runtime.errors import SenseError, suggest
@@ -14,16 +15,20 @@ from sense_runtime.text.budget import counted
 
 
 def with_keys(
-    database: duckdb.DuckDBPyConnection, tables: Sequence[Table], specs: Mapping[str, TableSpec], notes: list[str]
+    database: duckdb.DuckDBPyConnection,
+    inclusions: Inclusions,
+    tables: Sequence[Table],
+    specs: Mapping[str, TableSpec],
+    notes: list[str],
 ) -> list[Table]:
     unlinked = Catalog(tables=tuple(tables))
     primary_keys = {table.id: _primary_key(database, table, specs[table.id], unlinked) for table in tables}
     catalog = Catalog(tables=tuple(one.model_copy(update={"primary_key": primary_keys[one.id]}) for one in tables))
-    finder = ForeignKeyFinder(database, catalog)
+    finder = ForeignKeyFinder(inclusions, catalog)
     keyed = []
     for table in catalog.tables:
         declared = [
-            _declared_key(database, table, column, target, catalog, notes)
+            _declared_key(inclusions, table, column, target, catalog, notes)
             for column, target in specs[table.id].foreign_keys.items()
         ]
         replaced = {key.columns for key in declared}
@@ -64,11 +69,11 @@ def _primary_key(
 
 
 def _declared_key(
-    database: duckdb.DuckDBPyConnection, table: Table, column: str, target: str, catalog: Catalog, notes: list[str]
+    inclusions: Inclusions, table: Table, column: str, target: str, catalog: Catalog, notes: list[str]
 ) -> ForeignKey:
     column = column_named(column, _names(table), table.id, "foreignKeys")
     parent, reference = _target(table, column, target, catalog)
-    if missing := unmatched_values(database, table, column, parent, reference):
+    if missing := inclusions.unmatched_values(table, column, parent, reference):
         notes.append(f"{table.id}.{column} has {counted(missing, 'value')} that {parent.id}.{reference} does not.")
     return ForeignKey(columns=(column,), table=parent.id, references=(reference,))
 

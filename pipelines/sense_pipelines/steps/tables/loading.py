@@ -39,20 +39,25 @@ def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTa
         Column(name=name, type=str(kind), comment=table.column_comments.get(name, ""))
         for name, kind in zip(stored.columns, stored.types, strict=True)
     ]
-    comment = table.comment if spec.comment is None else spec.comment
-    _comment(database, f"TABLE {target}", comment)
-    for column in columns:
-        _comment(database, f"COLUMN {target}.{quote(column.name)}", column.comment)
     (count,) = stored.aggregate("count(*)").fetchall()[0]
-    return Table(
+    loaded = Table(
         source=source,
         name=table.name,
         rows=count,
         columns=tuple(columns),
-        comment=comment,
+        comment=table.comment if spec.comment is None else spec.comment,
         primary_key=table.primary_key,
         foreign_keys=table.foreign_keys,
     )
+    add_comments(database, loaded)
+    return loaded
+
+
+def add_comments(database: duckdb.DuckDBPyConnection, table: Table) -> None:
+    target = quote(table.source, table.name)
+    _comment(database, f"TABLE {target}", table.comment)
+    for column in table.columns:
+        _comment(database, f"COLUMN {target}.{quote(column.name)}", column.comment)
 
 
 def column_named(name: str, columns: Iterable[str], table_id: str, setting: str) -> str:
