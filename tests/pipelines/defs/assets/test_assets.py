@@ -45,6 +45,7 @@ def test_the_asset_graph_and_its_blocking_checks(write_farm):
         "engine_holds_edges": "graph",
         "files_match_manifest": "candidate",
         "no_data_collapsed": "candidate",
+        "no_gross_shift": "candidate",
     }
 
 

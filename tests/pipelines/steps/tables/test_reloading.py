@@ -12,7 +12,7 @@ from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.errors import SenseError
 
 TABLES = {
-    "staff": "SELECT * FROM (VALUES (1, 'Oslo', 50, 'hunter2'), (2, 'Bern', 60, 'swordfish')) t(id, city, pay, password)",
+    "staff": "SELECT * FROM (VALUES (1, 'Oslo', 50, 'hunter2'), (2, 'Bern', 60, 'sesame1')) t(id, city, pay, password)",
     "sheds": "SELECT * FROM (VALUES (1, 'Oslo'), (2, 'Erasable Quince')) t(id, city)",
     "tools": "SELECT * FROM (VALUES (1, 2, 2, 'Oslo')) t(id, shed_id, staff_id, city)",
 }
