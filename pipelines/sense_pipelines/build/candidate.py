@@ -26,6 +26,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.graph import graph_of
 from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.home import link_or_copy, replacing_folder, write_atomically
+from sense_runtime.pack.sources import Source
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.releases.pointers import build_folder, pack_lock
 from sense_runtime.sql.semantics.model import semantic_model
@@ -97,7 +98,7 @@ def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manif
                 provides=reader_for(spec).provides,
                 pinned=bool(spec.url),
                 files=records[source_step(name)].metadata["files"],
-                selection=hash_value(spec.model_dump(include=_SELECTION_KEYS)),
+                selection=_selection(spec),
                 documents=documents.get(name, 0),
                 passages=passages.get(name, 0),
                 edges=edges.get(name, 0),
@@ -112,6 +113,11 @@ def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manif
         pack_id=work.pack_id,
         steps=fingerprints(steps),
     )
+
+
+def _selection(spec: Source) -> str:
+    queries = {"queries"} if getattr(spec, "queries", None) else set()
+    return hash_value(spec.model_dump(include=_SELECTION_KEYS | queries))
 
 
 def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
