@@ -29,6 +29,8 @@ class Limit(Enum):
     SESSION_IDLE_HOURS = 24, "Time after which an idle session returns to the origin"
     BOOKMARKS = 1_000, "Bookmarks of one caller in one pack"
     NOTE_CHARS = 4_000, "Length of a bookmark's notes"
+    RECORDED_QUESTIONS = 10_000, "Questions of one pack kept under `--log-questions`; the oldest are dropped"
+    QUESTION_DAYS = 30, "Time for which a question is kept under `--log-questions`"
     REQUEST_BYTES = 4_000_000, "Body of an HTTP request; a chunked one gets a 413 that names no setting"
     RUNNING_CALLS = 16, "Calls running at once in one server, and one more for a caller that has none; others wait"
     QUEUED_CALLS = 256, "Calls running or waiting in one server, past which a caller that has its share is refused"

@@ -24,6 +24,11 @@ from sense_runtime.cli.output import reserve_stdout
 )
 @click.option("--follow", metavar="REMOTE", help="Pull the packs from this remote first, and then each new release.")
 @click.option(
+    "--log-questions",
+    is_flag=True,
+    help="Keep the questions for `sense console`. Over http and sse, also log each call's arguments and error.",
+)
+@click.option(
     "--host", default="127.0.0.1", help="The address to listen on. This option and those below are for http and sse."
 )
 @click.option("--port", type=click.IntRange(0, 65535), default=3510, help="The port to listen on; 0 takes a free one.")
@@ -48,7 +53,6 @@ from sense_runtime.cli.output import reserve_stdout
     default=0,
     help="When told to stop, fail /readyz but take calls for this long.",
 )
-@click.option("--log-questions", is_flag=True, help="Put each call's arguments and error in the log.")
 def serve(
     packs: tuple[str, ...],
     transport: str,
@@ -84,7 +88,7 @@ def serve(
             by_name = {engine.name: engine for engine in (stack.enter_context(open_pack(pack)) for pack in packs)}
             engines = list(by_name.values())
             watchers = stack.enter_context(watch_releases(engines))
-        options = ServerOptions(tools, results)
+        options = ServerOptions(tools, results, log_questions)
         if stdout:
             serve_stdio(Handlers(engines, options, watchers.start_soon).server(), stdout)
         else:

@@ -75,17 +75,21 @@ def check_opens(folder: Path) -> None:
 @contextmanager
 def call_as(engine: Engine, caller: Caller, tool: str, arguments: Mapping[str, Any]) -> Iterator[Reply]:
     with leased_build(engine) as build:
-        if build.damage:
-            raise SenseError(build.damage)
-        chosen = build.tool(tool)
-        params, common = parse_arguments(chosen, arguments)
-        if common.pack not in (None, engine.name):
-            raise SenseError(f"The pack '{common.pack}' is not served here. Use '{engine.name}', or leave pack out.")
-        if isinstance(chosen, NavigationTool):
-            render = chosen.execute_as(caller, build.stores, params, common.budget)
-        else:
-            render = chosen.execute(build.stores, params)
-        yield Reply(chosen, render, common.budget, build.header.id)
+        yield call_build(build, caller, tool, arguments)
+
+
+def call_build(build: Build, caller: Caller, tool: str, arguments: Mapping[str, Any]) -> Reply:
+    if build.damage:
+        raise SenseError(build.damage)
+    chosen, name = build.tool(tool), build.header.pack.name
+    params, common = parse_arguments(chosen, arguments)
+    if common.pack not in (None, name):
+        raise SenseError(f"The pack '{common.pack}' is not served here. Use '{name}', or leave pack out.")
+    if isinstance(chosen, NavigationTool):
+        render = chosen.execute_as(caller, build.stores, params, common.budget)
+    else:
+        render = chosen.execute(build.stores, params)
+    return Reply(chosen, render, common.budget, build.header.id)
 
 
 def live_build(engine: Engine) -> LiveBuild:

@@ -26,8 +26,11 @@ class Reply:
         self._tool = tool
         self._render = cache(render)
 
+    def evidence(self) -> Evidence:
+        return with_notes(self._render, self.budget)
+
     def result(self) -> Result:
-        evidence = with_notes(self._render, self.budget)
+        evidence = self.evidence()
         return Result(evidence.text, self._data(evidence))
 
     def data_within(self, budget: int) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -61,7 +62,8 @@ def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookRes
     is_widened = options.angle not in (None, degrees)
     summary = f"{degrees:g}° cone" + (f", widened from {options.angle:g}°" if is_widened else "")
     notes = (summary,) if is_widened else ()
-    return LookResult(view.hits(pool, order), query.keywords.weights(), summary, {"angle": degrees}, notes)
+    hits, members = view.hits(pool, order), partial(_members, replace(cone, degrees=degrees))
+    return LookResult(hits, query.keywords.weights(), summary, {"angle": degrees}, notes, members)
 
 
 def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_alignment: float | None) -> LookResult:
@@ -70,10 +72,12 @@ def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_alignm
     if min_alignment is None:
         unrelated = cone.rescaled(view.unrelated_cosine)
         min_alignment = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2)
-    pool, degrees = view.rank_in_cone(query, replace(cone, min_cosine=cone.unscaled(min_alignment)), k), cone.degrees
+    cone = replace(cone, min_cosine=cone.unscaled(min_alignment))
+    pool, degrees = view.rank_in_cone(query, cone, k), cone.degrees
     summary = f"{degrees:g}° cone, alignment at least {min_alignment:g}"
     data = {"angle": degrees, "min_alignment": min_alignment}
-    return LookResult(view.hits(pool, top_rows(pool.scores, k)), query.keywords.weights(), summary, data)
+    hits = view.hits(pool, top_rows(pool.scores, k))
+    return LookResult(hits, query.keywords.weights(), summary, data, members=partial(_members, cone))
 
 
 def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) -> LookResult:
@@ -122,6 +126,10 @@ def _directions(view: Viewpoint, query: Query, centroids: Vectors) -> Vectors:
     parts = view.stores.embedder.embed_queries(sub_phrases(query.text))
     leaning = normalize(query.vector + (1 - view.floor) ** 0.5 * orthogonal_directions(query.vector, centroids))
     return np.concatenate([parts, centroids, leaning])
+
+
+def _members(cone: Cone) -> list[Mask]:
+    return [cone.all_scores() > -np.inf]
 
 
 def _narrowed(cone: Cone, angle: float | None, count: int) -> Cone:

@@ -35,7 +35,8 @@ def intersect(
     ]
     summary = f"cones of {' and '.join(f'{size:,}' for size in sizes)} passages, {in_all:,} in every cone"
     data = {"in_each_cone": sizes, "in_every_cone": in_all}
-    return LookResult(hits, term_weights(concepts), summary, data, () if in_all else (_NOTHING_SHARED,))
+    notes = () if in_all else (_NOTHING_SHARED,)
+    return LookResult(hits, term_weights(concepts), summary, data, notes, lambda: list(inside))
 
 
 def _taking_turns(scores: Scores, inside: Mask, k: int) -> Scores:

@@ -1,6 +1,6 @@
 """A session's view of the corpus: builds cones from its position, and ranks the passages inside them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,8 @@ class LookResult:
     summary: str = ""
     data: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    members: Callable[[], Sequence[Mask]] = tuple
+    """Finds the passages inside each of its cones, which may take a scan of them all."""
 
 
 @dataclass(frozen=True)

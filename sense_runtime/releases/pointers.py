@@ -40,6 +40,8 @@ class Pointer(BaseModel):
     """How the files of each live source looked for the last release, so that a sensor can tell a change."""
     origins: dict[str, str] = Field(default_factory=dict)
     """For each build, a hash of its pack and data. Unlike the id, it stays the same when Sense is upgraded."""
+    runs: dict[str, str] = Field(default_factory=dict)
+    """For each build that was made here, the Dagster run that last released it."""
     pack_id: PackId = ""
     pack_file_identity: str = ""
     """This recognizes the pack.json after its folder has been renamed."""
@@ -58,8 +60,9 @@ class Pointer(BaseModel):
         passed = [self.build, *takewhile(lambda other: other != build, self.earlier)] if rolling_back else []
         rolled_back = [other for other in earlier if other in self.rolled_back or other in passed]
         origins = {other: origin for other, origin in self.origins.items() if other in (build, *earlier)}
-        kept = self.model_dump(exclude={"format", "build", "released", "earlier", "rolled_back", "origins"})
-        return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, origins=origins, **kept)
+        runs = {other: run for other, run in self.runs.items() if other in (build, *earlier)}
+        kept = self.model_dump(exclude={"format", "build", "released", "earlier", "rolled_back", "origins", "runs"})
+        return Pointer(build=build, earlier=earlier, rolled_back=rolled_back, origins=origins, runs=runs, **kept)
 
     def rolled_back_as(self, build: str, origin: str) -> str | None:
         """The build that was rolled back and that this one would bring again."""

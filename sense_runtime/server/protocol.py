@@ -18,6 +18,7 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.server.calls import BusyError, CallQueue, CallRecord, Grant
 from sense_runtime.server.listing import ToolListing
+from sense_runtime.server.questions import record_question
 from sense_runtime.server.structured import structured_content
 from sense_runtime.text.budget import clip
 from sense_runtime.text.words import well_formed
@@ -37,6 +38,7 @@ class ServerOptions:
     """The group that is listed: `data`, `navigation` or `all`."""
     results: str = "both"
     """`text` leaves the structured content out."""
+    log_questions: bool = False
 
 
 class Handlers:
@@ -124,7 +126,10 @@ class Handlers:
     def _call(self, engine: Engine, caller: Caller, call: CallRecord) -> tuple[str, types.CallToolResult]:
         """The build that answered, and its result."""
         with call_as(engine, caller, call.tool, call.arguments) as reply:
-            text = types.TextContent(text=reply.result().text)
+            result = reply.result()
+            if self._options.log_questions:
+                record_question(live_build(engine).state, caller.name, call.tool, call.arguments, result.data)
+            text = types.TextContent(text=result.text)
             structured = None if self._options.results == "text" else structured_content(reply)
             return reply.build, types.CallToolResult(content=[text], structured_content=structured)
 

@@ -34,6 +34,12 @@ class Visit(BaseModel, frozen=True):
     at: datetime
     tool: str
     detail: str
+    hits: tuple[str, ...] = ()
+    """The ids of its first hits. This and the fields below are kept so that the console can draw the visit."""
+    angle: float | None = None
+    """The half-angle of its cone, if it had just one."""
+    moved_to: Position | None = None
+    """Where a move ended, without the labels and the text of passages."""
 
 
 class Session(BaseModel, frozen=True):
@@ -41,6 +47,23 @@ class Session(BaseModel, frozen=True):
     trail: tuple[Visit, ...] = ()
     explored: tuple[str, ...] = ()
     """The ids of the hits that were shown, the latest last."""
+
+
+class NamedSession(BaseModel, frozen=True):
+    caller: str
+    name: str
+    session: Session
+
+
+class AskedQuestion(BaseModel, frozen=True):
+    """A question that was put to a server under `--log-questions`."""
+
+    at: datetime
+    caller: str
+    tool: str
+    text: str
+    status: str
+    build: str
 
 
 class Bookmark(BaseModel, frozen=True):

@@ -21,6 +21,22 @@ function operations.save_session(idle, now, seconds, limit, before, after)
   return 0
 end
 
+function operations.sessions(idle)
+  return redis.call('ZREVRANGEBYSCORE', sessions, '+inf', '(' .. idle)
+end
+
+-- `own` holds the recorded questions, by the time when each was asked. It expires with the latest of them.
+function operations.record_question(expiry, seconds, limit, asked, body)
+  redis.call('ZADD', own, asked, body)
+  redis.call('ZREMRANGEBYSCORE', own, '-inf', expiry)
+  redis.call('ZREMRANGEBYRANK', own, 0, -1 - tonumber(limit))
+  return redis.call('EXPIRE', own, seconds)
+end
+
+function operations.questions(expiry)
+  return redis.call('ZREVRANGEBYSCORE', own, '+inf', '(' .. expiry)
+end
+
 -- `own` holds one caller's bookmarks, by name.
 function operations.bookmarks()
   return redis.call('HVALS', own)

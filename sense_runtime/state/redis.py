@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.state.model import Bookmark, Item, LogEntry, Session
-from sense_runtime.state.store import idle_seconds
+from sense_runtime.state.model import AskedQuestion, Bookmark, Item, LogEntry, NamedSession, Session
+from sense_runtime.state.store import idle_seconds, question_expiry
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -50,6 +50,21 @@ class RedisState:
             count = self._run("save_session", key, now - seconds, now, seconds, Limit.SESSIONS.get(), before, after)
         Limit.SESSIONS.check(count, "The number of sessions")
         return session
+
+    def sessions(self, caller: str | None, count: int) -> list[NamedSession]:
+        keys = self._run("sessions", [], time.time() - idle_seconds())
+        names = (json.loads(key.decode().removeprefix(self._prefix))[1:] for key in keys)
+        chosen = [(owner, name) for owner, name in names if caller in (None, owner)][:count]
+        return [NamedSession(caller=owner, name=name, session=self.session(owner, name)) for owner, name in chosen]
+
+    def record_question(self, question: AskedQuestion) -> None:
+        expiry, asked, limit = question_expiry(), question.at.timestamp(), Limit.RECORDED_QUESTIONS.get()
+        seconds = round(time.time() - expiry)
+        self._run("record_question", ["questions"], expiry, seconds, limit, asked, question.model_dump_json())
+
+    def questions(self, caller: str | None) -> list[AskedQuestion]:
+        asked = map(AskedQuestion.model_validate_json, self._run("questions", ["questions"], question_expiry()))
+        return [question for question in asked if caller in (None, question.caller)]
 
     def bookmarks(self, caller: str) -> list[Bookmark]:
         bookmarks = map(Bookmark.model_validate_json, self._run("bookmarks", ["bookmarks", caller]))

@@ -11,8 +11,8 @@ from typing import Any
 
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
-from sense_runtime.state.model import Bookmark, Item, LogEntry, Session
-from sense_runtime.state.store import idle_seconds
+from sense_runtime.state.model import AskedQuestion, Bookmark, Item, LogEntry, NamedSession, Session
+from sense_runtime.state.store import idle_seconds, question_expiry
 
 STATE_FORMAT = 1
 _BUSY_SECONDS = 30
@@ -26,8 +26,12 @@ _SCHEMA = (
     "CREATE INDEX live_ingests ON ingests (number) WHERE body IS NOT NULL",
     f"PRAGMA user_version = {STATE_FORMAT}",
 )
-# Only a cache, so a store of this format is whole with it or without.
+# These are made when first needed, and a store of this format is whole with them or without.
 _SEGMENTS = "CREATE TABLE IF NOT EXISTS segments (name TEXT PRIMARY KEY, data BLOB)"
+_QUESTIONS = (
+    "CREATE TABLE IF NOT EXISTS questions (number INTEGER PRIMARY KEY, asked REAL, caller TEXT, body TEXT)",
+    "CREATE INDEX IF NOT EXISTS questions_by_time ON questions (asked)",
+)
 
 
 class SqliteState:
@@ -53,6 +57,33 @@ class SqliteState:
                 row = caller, name, time.time(), session.model_dump_json()
                 database.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", row)
         return session
+
+    def sessions(self, caller: str | None, count: int) -> list[NamedSession]:
+        query = "SELECT caller, name, body FROM sessions WHERE caller = coalesce(?, caller) AND used > ?"
+        return [
+            NamedSession(caller=owner, name=name, session=Session.model_validate_json(body))
+            for owner, name, body in self._read(f"{query} ORDER BY used DESC LIMIT ?", caller, _expiry_time(), count)
+        ]
+
+    def record_question(self, question: AskedQuestion) -> None:
+        with self._writing() as database:
+            for statement in _QUESTIONS:
+                database.execute(statement)
+            row = question.at.timestamp(), question.caller, question.model_dump_json()
+            latest = database.execute("INSERT INTO questions (asked, caller, body) VALUES (?, ?, ?)", row).lastrowid
+            stale = "DELETE FROM questions WHERE asked <= ? OR number <= ? - ?"
+            database.execute(stale, [question_expiry(), latest, Limit.RECORDED_QUESTIONS.get()])
+
+    def questions(self, caller: str | None) -> list[AskedQuestion]:
+        query = "SELECT body FROM questions WHERE caller = coalesce(?, caller) AND asked > ? ORDER BY number DESC"
+        rows = self._read_optional("questions", query, caller, question_expiry())
+        return [AskedQuestion.model_validate_json(body) for (body,) in rows]
+
+    def drop_questions(self, before: float) -> None:
+        """For `sense gc`, since a server that has stopped recording drops none. In Redis they expire unaided."""
+        if self._read_optional("questions", "SELECT 1 FROM questions WHERE asked <= ? LIMIT 1", before):
+            with self._writing() as database:
+                database.execute("DELETE FROM questions WHERE asked <= ?", [before])
 
     def bookmarks(self, caller: str) -> list[Bookmark]:
         rows = self._read("SELECT body FROM bookmarks WHERE caller = ? ORDER BY rowid DESC", caller)
@@ -83,7 +114,7 @@ class SqliteState:
             return items, [name for name in bookmarks if database.execute(remove, [caller, name]).rowcount]
 
     def segment(self, name: str) -> bytes:
-        rows = self._read_segments("SELECT data FROM segments WHERE name = ?", name)
+        rows = self._read_optional("segments", "SELECT data FROM segments WHERE name = ?", name)
         return rows[0][0] if rows else b""
 
     def save_segment(self, name: str, data: bytes) -> None:
@@ -92,7 +123,8 @@ class SqliteState:
             database.execute("REPLACE INTO segments VALUES (?, ?)", [name, data])
 
     def drop_segments_except(self, names: Sequence[str]) -> None:
-        if others := [row for row in self._read_segments("SELECT name FROM segments") if row[0] not in names]:
+        stored = self._read_optional("segments", "SELECT name FROM segments")
+        if others := [row for row in stored if row[0] not in names]:
             with self._writing() as database:
                 database.executemany("DELETE FROM segments WHERE name = ?", others)
 
@@ -119,8 +151,8 @@ class SqliteState:
         with self._connected() as database:
             return database.execute(query, values).fetchall() if self._format(database) else []
 
-    def _read_segments(self, query: str, *values: object) -> list[Any]:
-        return self._read(query, *values) if self._read("PRAGMA table_info(segments)") else []
+    def _read_optional(self, table: str, query: str, *values: object) -> list[Any]:
+        return self._read(query, *values) if self._read(f"PRAGMA table_info({table})") else []
 
     @contextmanager
     def _within(self, limit: Limit, what: str, rows: str, *values: object) -> Iterator[None]:

@@ -1,10 +1,11 @@
 """The interface of a pack's state store."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from sense_runtime.limits import Limit
-from sense_runtime.state.model import Bookmark, Item, LogEntry, Session
+from sense_runtime.state.model import AskedQuestion, Bookmark, Item, LogEntry, NamedSession, Session
 
 
 class StateStore(Protocol):
@@ -15,6 +16,15 @@ class StateStore(Protocol):
 
     def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
         """Apply `change` atomically, and return the result."""
+
+    def sessions(self, caller: str | None, count: int) -> list[NamedSession]:
+        """The `count` sessions that a caller, or anybody, used last. The latest is first."""
+
+    def record_question(self, question: AskedQuestion) -> None:
+        """Keep it, and drop the questions that have expired or are the oldest past the limit."""
+
+    def questions(self, caller: str | None) -> list[AskedQuestion]:
+        """A caller's questions, or everybody's, that have not expired. The latest is first."""
 
     def bookmarks(self, caller: str) -> list[Bookmark]:
         """The latest first."""
@@ -41,6 +51,11 @@ class StateStore(Protocol):
         """Raises `SenseError` if the store cannot do its work now."""
 
     def close(self) -> None: ...
+
+
+def question_expiry() -> float:
+    """A question that was asked before this time has expired."""
+    return time.time() - 86_400 * Limit.QUESTION_DAYS.get()
 
 
 def idle_seconds() -> int:

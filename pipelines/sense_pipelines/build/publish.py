@@ -36,7 +36,7 @@ def release(work: Workspace) -> tuple[Pointer, bool]:
         pointer.pack_file, pointer.stamps = str(work.pack_file.path), _stamps(work)
         pointer.pack_id, pointer.pack_file_identity = work.pack_id, file_identity(work.pack_file.path)
         pointer.keep_builds = work.pack.keep_builds
-        pointer.origins[build] = origin
+        pointer.origins[build], pointer.runs[build] = origin, work.run_id
         write_pointer(name, pointer)
     work.drop_stale_refs()
     return pointer, live is None or live.build != build

@@ -1,8 +1,9 @@
-"""Erases from agents' sessions and bookmarks the text of passages that are no longer in the pack.
+"""Cleans what agents left: old questions, and in sessions and bookmarks the text of passages that are gone.
 
 A position keeps the title and text of its passages, to stand in for them once a rebuild has changed them.
 """
 
+import math
 import re
 import sqlite3
 from collections.abc import Collection
@@ -14,13 +15,23 @@ import pyarrow.compute as pc
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.layout import CHUNKS
 from sense_runtime.errors import SenseError
+from sense_runtime.releases.pointers import live_pointer, replaced_pointers, state_file
 from sense_runtime.state.model import Anchor, Bookmark, Mark, Position, Session
+from sense_runtime.state.sqlite import SqliteState
+from sense_runtime.state.store import question_expiry
 from sense_runtime.text.budget import ELLIPSIS
 
 _BUSY_SECONDS = 30
 _REMOVED = "a passage that was removed"
 _CLUSTER = "the cluster of "
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+
+
+def drop_questions(name: str, *, purge: bool) -> None:
+    """Remove the recorded questions that have expired. A purge removes all, since they may quote the data."""
+    for pointer in filter(None, [live_pointer(name), *replaced_pointers(name)]):
+        with closing(SqliteState(state_file(name, pointer))) as state:
+            state.drop_questions(math.inf if purge else question_expiry())
 
 
 def erase_removed_passages(state: Path, build: Path) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from sense_pipelines.build.locks import try_cache_write_lock, try_lock
 from sense_pipelines.build.workspace import latest_refs
 from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
-from sense_pipelines.maintenance.agent_state import erase_removed_passages
+from sense_pipelines.maintenance.agent_state import drop_questions, erase_removed_passages
 from sense_pipelines.maintenance.caches import (
     remove_benchmark_results,
     remove_cached_files,
@@ -141,6 +141,9 @@ class _GarbageCollector:
     def collect_leftovers(self, name: str) -> None:
         self._result.results += remove_benchmark_results(name, self._remover, purge=self._purge)
         remove_changes(name, self._remover, purge=self._purge)
+        if not self._remover.dry_run:
+            with self.tolerating_errors(f"The recorded questions of '{name}' were left."):
+                drop_questions(name, purge=self._purge)
         if not self._purge:
             return
         if incoming_folder(name).exists():  # Otherwise it is kept, for the next pull to go on from.

@@ -15,18 +15,19 @@ from sense_runtime.errors import SenseError
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.evidence import Evidence, Renderer
-from sense_runtime.state.model import Position, Session, Visit, describe_position
+from sense_runtime.state.model import Anchor, Mark, Position, Session, Visit, describe_position
 from sense_runtime.text.budget import clip
 from sense_runtime.tools.protocol import Tool
 
 if TYPE_CHECKING:
-    from sense_runtime.navigation.viewpoint import Viewpoint
+    from sense_runtime.navigation.viewpoint import LookResult, Viewpoint
     from sense_runtime.retrieval.corpus import Corpus
 
 NO_PASSAGES = "There are no passages. Add some with sense_ingest."
 
 _MAX_TRAIL = 50
 _MAX_EXPLORED = 200
+_VISIT_HITS = 12
 _DETAIL_TOKENS = 40
 
 
@@ -67,6 +68,8 @@ class NavigationCall:
     session: Session
     tool: str
     budget: int
+    found: "LookResult | None" = None
+    """What its search found, once it has run."""
 
     def view(self) -> "Viewpoint":
         from sense_runtime.navigation.viewpoint import Viewpoint
@@ -80,9 +83,17 @@ class NavigationCall:
 
     def record(self, detail: str, seen: Sequence[str] = (), move: Callable[[Position], Position] | None = None) -> None:
         def change(session: Session) -> Session:
-            visit = Visit(at=datetime.now(UTC), tool=self.tool, detail=clip(detail, _DETAIL_TOKENS))
+            position = move(session.position) if move else session.position
+            visit = Visit(
+                at=datetime.now(UTC),
+                tool=self.tool,
+                detail=clip(detail, _DETAIL_TOKENS),
+                hits=tuple(seen[:_VISIT_HITS]),
+                angle=self.found.data.get("angle") if self.found else None,
+                moved_to=tuple(map(_outline, position)) if move else None,
+            )
             return Session(
-                position=move(session.position) if move else session.position,
+                position=position,
                 trail=(*session.trail, visit)[-_MAX_TRAIL:],
                 explored=tuple(dict.fromkeys([*seen, *session.explored[::-1]]))[:_MAX_EXPLORED][::-1],
             )
@@ -98,6 +109,11 @@ class NavigationCall:
     @property
     def position_label(self) -> str:
         return describe_position(self.session.position)
+
+
+def _outline(anchor: Anchor) -> Anchor:
+    marks = tuple(Mark(id=mark.id, text="" if mark.id else clip(mark.text, _DETAIL_TOKENS)) for mark in anchor.marks)
+    return Anchor(label="", marks=marks, weight=anchor.weight)
 
 
 def empty_advice(call: NavigationCall, conditions: Mapping[str, Any] | None) -> str:

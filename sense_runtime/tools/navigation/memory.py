@@ -53,7 +53,7 @@ class History(NavigationTool[SessionParams]):
 
     def navigate(self, call: NavigationCall, params: SessionParams) -> Renderer:
         bookmarks = [_as_json(bookmark) for bookmark in call.stores.state.bookmarks(call.caller.name)]
-        trail = [visit.model_dump(mode="json") for visit in call.session.trail]
+        trail = [visit.model_dump(mode="json", include={"at", "tool", "detail"}) for visit in call.session.trail]
         marks = [f"{m['name']}: {m['position']}. {clip(m['notes'], _NOTE_TOKENS)}".strip() for m in bookmarks]
         visits = [f"{visit['tool']} {visit['detail']}".strip() for visit in reversed(trail)]
         heading = "Trail, latest first:" if visits else "The trail is empty."

@@ -186,5 +186,6 @@ def _show(
         text = clip("\n\n".join(filter(None, [heading, shown.text, *advice])), budget) or ELLIPSIS
         return Evidence(text, shown.citations, {**shown.data, **result.data}, shown.notes)
 
+    call.found = result
     call.record(description, [citation.id for citation in render(call.budget).citations])
     return render

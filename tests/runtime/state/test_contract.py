@@ -4,14 +4,14 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from redis import Redis
 
 from scripts.redis_server import MISSING, free_port, redis_program, redis_server
 from sense_runtime import SenseError, open_pack
-from sense_runtime.state.model import Bookmark, Item, Session
+from sense_runtime.state.model import AskedQuestion, Bookmark, Item, Session
 from sense_runtime.state.redis import RedisState
 from sense_runtime.state.sqlite import SqliteState
 
@@ -192,3 +192,35 @@ def test_saved_segments_are_shared_until_they_are_dropped(connect):
     reader.drop_segments_except(list("bcdefghijz"))
     assert [writer.segment(name) for name in "abj"] == [b"", b"\0\xffb", b"\0\xffj"]
     assert connect("other").segment("b") == b""
+
+
+def test_sessions_are_listed_for_one_caller_or_for_all_with_the_latest_first(connect):
+    store = connect()
+    assert store.sessions(None, 5) == []
+    for caller, name in [("ann", "one"), (AWKWARD, AWKWARD), ("ann", "two"), ("ann", "one")]:
+        store.update_session(caller, name, seeing(name))
+    assert [(one.caller, one.name) for one in connect().sessions(None, 2)] == [("ann", "one"), ("ann", "two")]
+    assert [(one.name, one.session.explored) for one in store.sessions(AWKWARD, 5)] == [(AWKWARD, (AWKWARD,))]
+    assert connect("other").sessions(None, 5) == []
+
+
+def test_questions_are_kept_for_a_limited_time_and_up_to_a_limit(connect, monkeypatch):
+    store = connect()
+    assert store.questions(None) == []
+
+    def ask(text, caller="ann", days_ago=0):
+        at = datetime.now(UTC) - timedelta(days=days_ago)
+        store.record_question(AskedQuestion(at=at, caller=caller, tool="ask", text=text, status="found", build="b"))
+
+    def kept(caller=None):
+        return [question.text for question in connect().questions(caller)]
+
+    ask("expired", days_ago=31), ask("old", days_ago=29), ask(AWKWARD, "bob"), ask("new")
+    assert (kept(), kept("ann"), connect("other").questions(None)) == (["new", AWKWARD, "old"], ["new", "old"], [])
+    monkeypatch.setenv("SENSE_MAX_QUESTION_DAYS", "90")
+    assert "expired" not in kept()
+    monkeypatch.setenv("SENSE_MAX_QUESTION_DAYS", "7")
+    assert kept() == ["new", AWKWARD]
+    monkeypatch.setenv("SENSE_MAX_RECORDED_QUESTIONS", "2")
+    ask("newest")
+    assert kept() == ["newest", "new"]
