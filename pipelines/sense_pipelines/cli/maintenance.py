@@ -6,12 +6,13 @@ from typing import Any
 import click
 from rich.filesize import decimal
 
-from sense_pipelines.maintenance.builds import StoredBuild, find_build, roll_back, stored_builds, verify_build
+from sense_pipelines.maintenance.builds import roll_back, verify_build
 from sense_pipelines.maintenance.dagster_instance.reporting import report_live_build
 from sense_pipelines.maintenance.gc import GcResult, collect
 from sense_runtime.cli.output import json_option, print_result
 from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import sense_home
+from sense_runtime.releases.history import StoredBuild, find_build, stored_builds
 from sense_runtime.releases.lookup import resolve_built
 from sense_runtime.releases.pointers import built_packs, read_pointer
 from sense_runtime.text.budget import counted
