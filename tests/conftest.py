@@ -163,6 +163,14 @@ def demo():
         yield engine
 
 
+@pytest.fixture(scope="session")
+def s3_endpoint(tmp_path_factory):
+    from tests.s3_server import seaweedfs
+
+    with seaweedfs(tmp_path_factory.mktemp("weed")) as endpoint:
+        yield endpoint
+
+
 @pytest.fixture
 def own_home(tmp_path, monkeypatch):
     """A home for one test, which does not exist yet."""

@@ -1,9 +1,9 @@
 """Parses a connection string (DSN), which is PostgreSQL's or a SQLAlchemy URL, to separate out its password."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 ENV_REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 SECRET_KEYS = ("password", "sslpassword")
@@ -54,6 +54,12 @@ def parse_url(dsn: str) -> Url:
         raise ValueError("must be a SQLAlchemy URL, such as mysql://user:${PASSWORD}@host:3306/database")
     user, password, location, query = _split(url["rest"])
     return Url(url["scheme"].lower(), unquote(user), unquote(password), location, dict(parse_qsl(query)))
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        text = re.sub(rf"(?<!\w)(?:{re.escape(secret)}|{re.escape(quote(secret, safe=''))})(?!\w)", "***", text)
+    return text
 
 
 def secrets_in(dsn: str) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,6 +14,7 @@ from sense_runtime.errors import SenseError
 from sense_runtime.pack.base import explain
 from sense_runtime.pack.dsn import ENV_REFERENCE
 from sense_runtime.pack.model import Pack
+from sense_runtime.pack.sources import Source
 
 PACK_FILE = "pack.json"
 
@@ -96,6 +98,22 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key '{key}' appears twice in one object")
         found[key] = value
     return found
+
+
+def bucket_address(source: Source) -> str | None:
+    """The source's `path` with its variables filled in, if it is in object storage."""
+    path = expand_env(source.path or "")
+    return path if is_bucket(path) else None
+
+
+def is_bucket(path: str) -> bool:
+    return path.lower().startswith(("s3://", "gs://"))
+
+
+def expand_dsn(dsn: str) -> str:
+    """As `expand_env`, but a variable that is a URL's password is escaped."""
+    password = rf"(://[^/@:]*:)({ENV_REFERENCE.pattern})(?=@)"
+    return expand_env(re.sub(password, lambda found: found[1] + quote(expand_env(found[2]), safe=""), dsn))
 
 
 def expand_env(text: str) -> str:

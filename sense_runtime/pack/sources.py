@@ -20,7 +20,7 @@ class Source(Spec):
     type: str
     """The kind of source, which chooses its reader."""
     path: str | None = Field(default=None, min_length=1)
-    """A live source: a file, folder, archive or glob, relative to the pack or absolute."""
+    """A live source: a file, folder, archive or glob. It is relative to the pack, absolute, or in `s3://` or `gs://`."""
     url: str | None = None
     """A pinned source: an http, https or file URL. Needs `sha256`, or `sums` if it is the base of many files."""
     sha256: str | None = None

@@ -15,7 +15,7 @@ from sense_runtime.text.budget import counted
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), default=".", help="The pack's folder.")
 @json_option
 def init(sources: tuple[str, ...], name: str | None, out: Path, as_json: bool) -> None:
-    """Write a pack for folders, files, a SQLite or DuckDB file, or a database's URL."""
+    """Write a pack for folders, files, a SQLite or DuckDB file, a database's URL, or a path in s3:// or gs://."""
     from sense_pipelines.cli.progress_bars import terminal_progress
     from sense_pipelines.scaffold.generate import SMOKE_SET, write_pack
 

@@ -15,9 +15,11 @@ from sense_pipelines.sources.fetch.change_detection import file_stamp, source_st
 from sense_runtime.artifacts.manifest import Manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
-from sense_runtime.pack.loading import load_pack
+from sense_runtime.pack.loading import bucket_address, load_pack
 
 _MIN_PAUSE_SECONDS = 1
+# Each listing of a bucket is charged for.
+_BUCKET_PAUSE_SECONDS = 15
 # Polling takes at most a tenth of a core, however many files there are.
 _PAUSE_PER_POLL = 9
 # Files that never stop changing, such as a busy database, are built anyway after this many polls.
@@ -55,13 +57,14 @@ def _polls(path: Path, sleep: Callable[[float], None]) -> Iterator[list[str]]:
     """The stamps of the pack's files, with a pause before each poll but the first."""
     while True:
         started = time.process_time()
-        stamps = [file_stamp([path, path.with_name(GOLD_FILE)])]
+        pause, stamps = _MIN_PAUSE_SECONDS, [file_stamp([path, path.with_name(GOLD_FILE)])]
         with suppress(SenseError):  # The build says what is wrong with pack.json.
             pack_file = load_pack(path)
             stamps += [source_stamp(name, pack_file) for name in watched_sources(pack_file.pack)]
+            pause = _BUCKET_PAUSE_SECONDS if any(map(bucket_address, pack_file.pack.sources.values())) else pause
         seconds = time.process_time() - started
         yield stamps
-        sleep(max(_MIN_PAUSE_SECONDS, _PAUSE_PER_POLL * seconds))
+        sleep(max(pause, _PAUSE_PER_POLL * seconds))
 
 
 def _status_line(path: Path) -> str:

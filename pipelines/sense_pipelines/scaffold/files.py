@@ -1,4 +1,4 @@
-"""Turns a file, a folder or an archive into sources."""
+"""Turns a file, a folder, an archive or a prefix of a bucket into sources."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from sense_pipelines.build.locks import cache_read_lock
+from sense_pipelines.progress import Progress
 from sense_pipelines.scaffold.definitions import add_definitions
 from sense_pipelines.scaffold.draft import Draft
 from sense_pipelines.scaffold.grouping import DATABASES, FoundFiles, add_sources
@@ -14,8 +15,10 @@ from sense_pipelines.scaffold.patterns import outermost
 from sense_pipelines.scaffold.source_types import FileKind, detect_kind, detect_kinds, suffixes_of
 from sense_pipelines.sources.definitions.files import holds_definitions
 from sense_pipelines.sources.fetch import archives, cache
+from sense_pipelines.sources.fetch.buckets import Bucket
 from sense_pipelines.sources.fetch.live import list_files
 from sense_pipelines.sources.fetch.selection import FileSelection
+from sense_pipelines.sources.fetch.snapshot import fetch_objects
 from sense_pipelines.sources.files.json.containers import are_similar
 from sense_pipelines.sources.loading import reader_for
 from sense_pipelines.sources.names import name_list
@@ -52,6 +55,17 @@ def add_path(draft: Draft, path: Path) -> None:
         _add_archive(draft, path)
     else:
         raise SenseError(f"{path} is not of a type that can be read. {_SUPPORTED}")
+
+
+def add_bucket(draft: Draft, address: str, progress: Progress) -> None:
+    """Every object that some source could read is fetched, since its content tells its kind. A build reuses them."""
+    bucket, before = Bucket(address), set(draft.sources)
+    selection, root = _selection("documents", everything=True), Path(bucket.address)
+    with cache_read_lock():
+        hashes = fetch_objects(root.name, bucket, selection, progress)
+        _add_files(draft, root, {name: cache.cached_path(sha) for name, sha in hashes.items()}, (), (), True)
+    for name in draft.sources.keys() - before:
+        draft.sources[name]["path"] = address
 
 
 def _add_folder(draft: Draft, folder: Path) -> None:

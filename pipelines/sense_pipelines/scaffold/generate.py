@@ -10,14 +10,14 @@ from typing import Any
 from sense_pipelines.progress import Progress
 from sense_pipelines.scaffold.draft import Draft, valid_name
 from sense_pipelines.scaffold.dry_run import Samples, dry_run
-from sense_pipelines.scaffold.files import add_path
+from sense_pipelines.scaffold.files import add_bucket, add_path
 from sense_pipelines.scaffold.language import embedder_for
 from sense_pipelines.scaffold.servers import add_server, is_server
 from sense_pipelines.scaffold.starter_checks import expectations, smoke_cases
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE, GOLD_FORMAT
 from sense_runtime.home import write_atomically
-from sense_runtime.pack.loading import PACK_FILE
+from sense_runtime.pack.loading import PACK_FILE, is_bucket
 from sense_runtime.pack.model import PACK_FORMAT, check_name
 from sense_runtime.releases.pointers import built_packs
 
@@ -37,7 +37,7 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
     for file in (folder / PACK_FILE, folder / GOLD_FILE):
         if file.exists():
             raise SenseError(f"{file} exists already, and is left as it is. Choose another folder with --out.")
-    draft, called = _draft(arguments, folder)
+    draft, called = _draft(arguments, folder, progress)
     name = _checked(name) if name is not None else valid_name(called, "pack", built_packs())
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -65,12 +65,15 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
     return GeneratedPack(pack, cases, draft.notes, unset)
 
 
-def _draft(arguments: Sequence[str], folder: Path) -> tuple[Draft, str]:
+def _draft(arguments: Sequence[str], folder: Path, progress: Progress) -> tuple[Draft, str]:
     """Returns the draft, and the name of its first source of data."""
     draft, names = Draft(folder), []
     for argument in dict.fromkeys(arguments):
         path = Path(os.path.expanduser(argument))  # noqa: PTH111 (pathlib raises on an unknown user)
-        if is_server(argument) and not os.path.exists(path):  # noqa: PTH110 (pathlib raises on a long name)
+        if is_bucket(argument):
+            add_bucket(draft, argument, progress)
+            names.append(path.stem)
+        elif is_server(argument) and not os.path.exists(path):  # noqa: PTH110 (pathlib raises on a long name)
             add_server(draft, argument)
             names.append(list(draft.sources)[-1])
         else:

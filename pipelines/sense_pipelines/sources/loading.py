@@ -10,6 +10,7 @@ import pyarrow as pa
 from sense_pipelines.sources.base import Fetched, Part, Reader, SourceTable
 from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.isolation.process import isolated
+from sense_pipelines.sources.spooling import spooled
 from sense_runtime import plugins
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
@@ -30,7 +31,7 @@ class _TableStart:
 
 def reader_for(spec: Source) -> Reader:
     reader: Reader = plugins.load("sources", spec.type)
-    return reader
+    return reader if reader.export or spec.path or spec.url else spooled(reader)
 
 
 def read(source: Fetched, report: LoadReport) -> Iterator[Any]:

@@ -1,3 +1,4 @@
+import importlib
 import os
 import sys
 
@@ -31,6 +32,23 @@ class Vowels(Embedder):
     def encode(self, texts):
         return np.array([[text.count(vowel) for vowel in "aeiou"] for text in texts])
 """
+CRM = """
+import pyarrow as pa
+
+from sense_pipelines import Document, Reader, SourceTable
+
+NAMES = ["Ana"]
+
+
+def tables(source, report):
+    if source.spec.dsn != "crm://ana:p%40ss%2Fword@crm.example.org":
+        raise ConnectionError(f"No way into {source.spec.dsn}")
+    yield SourceTable("leads", pa.table({"name": NAMES, "phone": NAMES}).to_reader(1), len(NAMES))
+
+
+TABLES = Reader("tables", frozenset(), tables)
+PAGES = Reader("documents", frozenset(), lambda *_: [Document(name, "Text", name) for name in ("kilns", "hr/pay")])
+"""
 ENTRY_POINTS = "[sense.sources]\nlogs = farm_plugin:READER\n[sense.embedders]\nvowels = farm_plugin:Vowels\n"
 
 
@@ -52,6 +70,32 @@ def test_a_reader_and_an_embedder_from_another_package_build_and_serve(write_pac
     with open_pack(pack.name) as engine:
         hit = engine.call("vector_search", {"query": "moon", "mode": "dense"}).data["hits"][0]
     assert (hit["text"], hit["location"]) == ("voodoo", "a.log, entry 2")
+
+
+def test_a_reader_with_a_dsn_is_read_in_every_build(write_pack, tmp_path, monkeypatch, request):
+    (tmp_path / "crm_plugin.py").write_text(CRM)
+    register(tmp_path, "[sense.sources]\ncrm = crm_plugin:TABLES\nwiki = crm_plugin:PAGES\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    request.addfinalizer(lambda: sys.modules.pop("crm_plugin", None))
+    server = importlib.import_module("crm_plugin")
+    monkeypatch.setenv("CRM_PASSWORD", "p@ss/word")
+    dsn = "crm://ana:${CRM_PASSWORD}@crm.example.org"
+    sources = {
+        "crm": {"type": "crm", "dsn": dsn, "exclude": ["leads.phone"]},
+        "wiki": {"type": "wiki", "dsn": dsn, "exclude": ["hr/"]},
+    }
+    pack = write_pack(sources=sources)
+    assert pack.release().id == pack.release().id
+    server.NAMES.append("Bo")
+    assert pack.release().counts.documents == 1
+    with open_pack(pack.name) as engine:
+        assert engine.call("sql", {"query": "SELECT * FROM leads"}).data["rows"] == [["Ana"], ["Bo"]]
+
+    monkeypatch.setenv("CRM_PASSWORD", "hunter2!")
+    with pytest.raises(SenseError, match=r"No way into crm://ana:\*\*\*@crm"):
+        pack.release()
+    with pytest.raises(SenseError, match="holds a password"):
+        pack.write(sources={"crm": {"type": "crm", "dsn": "crm://ana:hunter2@crm.example.org"}}).load()
 
 
 def test_a_plugin_keeps_a_name_that_sense_has_too(tmp_path, monkeypatch):

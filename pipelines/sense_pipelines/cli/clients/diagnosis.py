@@ -19,7 +19,7 @@ from sense_runtime.errors import SenseError, repair_advice
 from sense_runtime.home import pack_home, sense_home
 from sense_runtime.limits import Limit
 from sense_runtime.pack.dsn import ENV_REFERENCE
-from sense_runtime.pack.loading import expand_env, load_pack
+from sense_runtime.pack.loading import expand_env, is_bucket, load_pack
 from sense_runtime.releases.lookup import resolve_built
 from sense_runtime.releases.pointers import build_folder, built_packs, read_pointer
 from sense_runtime.text.budget import counted
@@ -99,7 +99,7 @@ def _sources(name: str) -> str:
         for reference in ENV_REFERENCE.finditer(source.model_dump_json()):
             expand_env(reference[0])
         written = expand_env(source.path or ".").replace("\\", "/")
-        if not set(written) & set("*?[~") and not (pack_file.folder / written).exists():
+        if not (is_bucket(written) or set(written) & set("*?[~")) and not (pack_file.folder / written).exists():
             raise SenseError(f"The source '{key}' is gone from {source.path}, so the next build will fail.")
     if gone := [file for file in imported_files(pack_file) if not file.is_file()]:
         raise SenseError(f"The imported file {gone[0]} is gone, so the next build will fail.")

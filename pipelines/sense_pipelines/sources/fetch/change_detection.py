@@ -6,12 +6,13 @@ from pathlib import Path
 
 from sense_pipelines.sources.definitions.files import IMPORTS, imported_files
 from sense_pipelines.sources.fetch import live
+from sense_pipelines.sources.fetch.buckets import Bucket
 from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.pack.loading import PackFile
+from sense_runtime.pack.loading import PackFile, bucket_address
 from sense_runtime.pack.model import Pack
 
 _DIGITS = 16
@@ -20,7 +21,7 @@ _WAL_SUFFIXES = ("-wal", ".wal")
 
 
 def watched_sources(pack: Pack) -> list[str]:
-    """The sources with local files, and the imports as one more. A pinned source cannot change, and a server must be
+    """The sources with a `path`, and the imports as one more. A pinned source cannot change, and a server must be
     read to tell.
     """
     local = [name for name, spec in pack.sources.items() if spec.path is not None]
@@ -30,7 +31,12 @@ def watched_sources(pack: Pack) -> list[str]:
 def source_stamp(name: str, pack_file: PackFile) -> str:
     """A stamp that changes with the source's files. An error has a stamp too, so that a build starts and reports it."""
     try:
-        return file_stamp(imported_files(pack_file) if name == IMPORTS else _files(name, pack_file))
+        if name == IMPORTS:
+            return file_stamp(imported_files(pack_file))
+        if address := bucket_address(spec := pack_file.pack.sources[name]):
+            objects = Bucket(address).list(FileSelection(name, spec, reader_for(spec), LoadReport()))
+            return hash_value([(one.path, one.size, one.mtime_ns) for one in objects.values()])[:_DIGITS]
+        return file_stamp(_files(name, pack_file))
     except (SenseError, OSError) as error:
         return hash_value(str(error))[:_DIGITS]
 

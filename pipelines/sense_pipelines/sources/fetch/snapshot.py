@@ -1,7 +1,11 @@
 """Takes a snapshot of one source: its selected files in the cache, by name and hash."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from traceback import format_exception
 from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel
@@ -9,14 +13,16 @@ from pydantic import BaseModel
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.fetch import archives, cache, live
+from sense_pipelines.sources.fetch.buckets import Bucket
 from sense_pipelines.sources.fetch.checksums import read_sums
 from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.loading import PackFile
-from sense_runtime.pack.sources import Source, TextSource
+from sense_runtime.pack.dsn import masked, secrets_in
+from sense_runtime.pack.loading import PackFile, bucket_address, expand_dsn
+from sense_runtime.pack.sources import PluginSource, Source, TextSource
 from sense_runtime.text.words import well_formed
 
 
@@ -42,6 +48,8 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
         if reader.export is not None:
             source = Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude), folder=pack_file.folder)
             files = _export(source, report, progress)
+        elif address := bucket_address(spec):
+            files = fetch_objects(name, Bucket(address), selection, progress)
         elif spec.path is not None:
             files = _fetch_live(name, pack_file, reader, selection, progress)
         else:
@@ -63,9 +71,33 @@ def _export(source: Fetched, report: LoadReport, progress: Progress) -> dict[str
     export = reader_for(source.spec).export
     assert export is not None
     with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
-        with progress.task(source.name, None, "rows") as advance:
-            export(source, Path(scratch), report, advance)
+        with progress.task(source.name, None, "rows") as advance, _with_plugin_dsn(source) as ready:
+            export(ready, Path(scratch), report, advance)
         return {file.name: cache.store_file(file) for file in Path(scratch).iterdir()}
+
+
+@contextmanager
+def _with_plugin_dsn(source: Fetched) -> Iterator[Fetched]:
+    """Fills in the variables of a plug-in's `dsn`, and keeps its password out of any error."""
+    if not (isinstance(source.spec, PluginSource) and source.spec.dsn):
+        yield source
+        return
+    dsn = expand_dsn(source.spec.dsn)
+    try:
+        yield replace(source, spec=source.spec.model_copy(update={"dsn": dsn}))
+    except Exception as error:
+        if (shown := masked(trace := "".join(format_exception(error)), secrets_in(dsn))) == trace:
+            raise
+        raise SenseError(f"The '{source.spec.type}' reader failed.\n{shown}") from None
+
+
+def fetch_objects(name: str, bucket: Bucket, selection: FileSelection, progress: Progress) -> dict[str, str]:
+    files = bucket.fetch(bucket.list(selection), name, progress)
+    if bucket.object is not None:
+        ((file, sha256),) = files.items()
+        if archives.is_archive(file, path := cache.cached_path(sha256)):
+            return archives.unpack(file, path, selection)
+    return files
 
 
 def _fetch_live(

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from tests.loopback import serving
-from tests.runtime.releases.remote.conftest import aws_settings
+from tests.s3_server import aws_settings
 
 WRITE = (
     "from sense_runtime.releases.remote.storage import open_storage;"

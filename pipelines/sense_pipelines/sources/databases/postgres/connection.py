@@ -11,7 +11,7 @@ from adbc_driver_manager import Error
 from adbc_driver_postgresql import StatementOptions, dbapi  # type: ignore[import-untyped]
 
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, parse_dsn
+from sense_runtime.pack.dsn import ENV_REFERENCE, SECRET_KEYS, masked, parse_dsn
 from sense_runtime.pack.loading import expand_env
 
 _CONNECT_SECONDS = 15
@@ -85,8 +85,6 @@ def _translate_errors(settings: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
     except (Error, OSError, pa.ArrowException) as error:
-        text = str(error)
-        for secret in (settings[key] for key in SECRET_KEYS if settings.get(key)):
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+        text = masked(str(error), filter(None, map(settings.get, SECRET_KEYS)))
         message = " ".join(_WRAPPING.sub("", text).partition("\n")[0].split()).rstrip(".")
         raise ServerError(message, getattr(error, "sqlstate", None)) from None

@@ -1,6 +1,5 @@
 """Connects to a database through SQLAlchemy. The password goes to the driver and nowhere else."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import NoSuchModuleError
 
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.dsn import ENV_REFERENCE, Url, parse_url
+from sense_runtime.pack.dsn import ENV_REFERENCE, Url, masked, parse_url
 from sense_runtime.pack.loading import expand_env
 
 MYSQL = ("mysql", "mariadb")
@@ -76,7 +75,5 @@ def cause_of(error: Exception, url: Url) -> str:
     """The driver's own words, on one line and without any secret."""
     original = getattr(error, "orig", None) or error
     texts = [part for part in original.args if isinstance(part, str)]
-    text = texts[-1] if texts else str(original)
-    for secret in url.secrets():
-        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+    text = masked(texts[-1] if texts else str(original), url.secrets())
     return " ".join(text.split()).rstrip(".") or type(original).__name__
