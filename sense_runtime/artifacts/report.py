@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 
 from sense_runtime.text.budget import counted
 
+_PERSONAL_SHOWN = 30
+
 
 class TableLoad(BaseModel):
     table: str
@@ -76,6 +78,8 @@ class LoadReport(BaseModel):
     dropped_edges: list[DroppedEdges] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)
     withheld: list[Withheld] = Field(default_factory=list)
+    personal: list[str] = Field(default_factory=list)
+    """Each `source.table.column` that is loaded and looks like personal data."""
 
     def skip(self, source: str, file: str, reason: str) -> None:
         self.skipped.append(SkippedFile(source=source, file=file, reason=reason))
@@ -107,6 +111,16 @@ class LoadReport(BaseModel):
             by_part.setdefault(rows.part, RowCounts()).left_out[rows.reason] += rows.count
         return by_part
 
+    def personal_remarks(self) -> list[str]:
+        if not self.personal:
+            return []
+        names = [column.partition(".")[2] for column in self.personal]
+        rest = f" and {len(names) - _PERSONAL_SHOWN:,} more" if len(names) > _PERSONAL_SHOWN else ""
+        return [
+            f"These columns look like personal data: {', '.join(names[:_PERSONAL_SHOWN])}{rest}. "
+            "Whoever can query the pack can read them, unless their source's 'exclude' names them."
+        ]
+
     def remarks(self) -> list[str]:
         """The count of all rows, then one line for everything that did not load exactly as it was written."""
         by_part, total = self.row_counts(), RowCounts()
@@ -117,6 +131,7 @@ class LoadReport(BaseModel):
             *([f"In all: {total}."] if len(by_part) > 1 else []),
             *(f"{part}: {counts}." for part, counts in by_part.items() if counts.left_out or len(by_part) == 1),
             *(one.remark for one in self.withheld),
+            *self.personal_remarks(),
             *self.notes,
             *(
                 f"Dropped {counted(edges.count, edges.relation + ' edge')}: {edges.reason}. "

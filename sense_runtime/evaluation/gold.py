@@ -9,9 +9,9 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 from sense_runtime import plugins
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.base import Spec, check_format_version
+from sense_runtime.pack.loading import GOLD_FILE as GOLD_FILE
 from sense_runtime.pack.loading import read_model
 
-GOLD_FILE = "gold.json"
 GOLD_FORMAT = 1
 
 

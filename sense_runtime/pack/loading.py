@@ -3,7 +3,8 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -11,12 +12,14 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 
 from sense_runtime.errors import SenseError
-from sense_runtime.pack.base import explain
+from sense_runtime.pack.base import check_format_version, explain
 from sense_runtime.pack.dsn import ENV_REFERENCE
-from sense_runtime.pack.model import Pack
+from sense_runtime.pack.merging import merged
+from sense_runtime.pack.model import PACK_FORMAT, Pack
 from sense_runtime.pack.sources import Source
 
 PACK_FILE = "pack.json"
+GOLD_FILE = "gold.json"
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -25,15 +28,36 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 class PackFile:
     path: Path
     pack: Pack
+    """With all that it inherits."""
+    base: "PackFile | None" = None
+    """The pack that it extends."""
+    written: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The file's own JSON."""
 
     @property
     def folder(self) -> Path:
         return self.path.parent
 
-    def path_of(self, written: str) -> Path:
-        """Resolves a source's `path`. Backslashes count as slashes, so a pack written on Windows works elsewhere."""
-        path = os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (pathlib raises on an unknown user)
-        return self.folder / path
+    @property
+    def paths(self) -> list[Path]:
+        """This file, and each that it extends."""
+        return [self.path, *(self.base.paths if self.base else ())]
+
+    def folder_of(self, *keys: str) -> Path:
+        """Where a relative path under these keys starts: in the folder of the pack that has them in its own file."""
+        value: Any = self.written
+        for key in keys:
+            value = value.get(key) if isinstance(value, Mapping) else None
+        return self.base.folder_of(*keys) if self.base and value is None else self.folder
+
+    def path_of(self, written: str, *keys: str) -> Path:
+        """Resolves the path that is written under these keys."""
+        return _resolved(self.folder_of(*keys), written)
+
+
+def _resolved(folder: Path, written: str) -> Path:
+    """Backslashes count as slashes, so a pack written on Windows works elsewhere."""
+    return folder / os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
 def find_pack_file(target: str | Path) -> Path | None:
@@ -47,12 +71,41 @@ def find_pack_file(target: str | Path) -> Path | None:
 
 
 def load_pack(path: Path) -> PackFile:
-    return PackFile(path.resolve(), read_model(path, Pack))
+    return _load(path, ())[0]
+
+
+def _load(path: Path, extended_by: tuple[Path, ...]) -> tuple[PackFile, Any]:
+    """The pack, and its JSON with all that it inherits."""
+    own, resolved = read_json(path), path.resolve()
+    _check_storable(own, path)
+    if not (isinstance(own, dict) and isinstance(written := own.get("extends"), str)):
+        return PackFile(resolved, _validated(own, Pack, path), written=own), own
+    if (found := find_pack_file(_resolved(resolved.parent, expand_env(written)))) is None:
+        raise SenseError(f"{path} extends '{written}', where there is no pack. Give a pack's folder or its file.")
+    if found in (resolved, *extended_by):
+        raise SenseError(f"{path} extends '{written}', which leads back to it. A pack cannot extend itself.")
+    base, inherited = _load(found, (*extended_by, resolved))
+    try:
+        data = merged(
+            inherited, check_format_version(own, PACK_FORMAT), has_gold=resolved.with_name(GOLD_FILE).exists()
+        )
+    except ValueError as error:
+        raise SenseError(f"{path} is not valid: {error}") from None
+    pack, ancestor = _validated(data, Pack, path), base
+    while ancestor.base and ancestor.pack.name.lower() != pack.name.lower():
+        ancestor = ancestor.base
+    if ancestor.pack.name.lower() == pack.name.lower():
+        raise SenseError(f"{path} has the name of {ancestor.path}, which it extends. Give it a name of its own.")
+    return PackFile(resolved, pack, base, own), data
 
 
 def read_model(path: Path, model: type[ModelT]) -> ModelT:
     data = read_json(path)
     _check_storable(data, path)
+    return _validated(data, model, path)
+
+
+def _validated(data: Any, model: type[ModelT], path: Path) -> ModelT:
     try:
         return model.model_validate(data)
     except ValidationError as error:

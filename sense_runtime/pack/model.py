@@ -72,6 +72,11 @@ class Expectation(Spec):
     kwargs: dict[str, Any] = Field(default_factory=dict)
     """The expectation's arguments, such as `column`."""
 
+    @property
+    def columns(self) -> list[Any]:
+        values = [self.kwargs[key] for key in ("column", "column_A", "column_B", "column_list") if key in self.kwargs]
+        return [name for value in values for name in (value if isinstance(value, list) else [value])]
+
 
 class Gate(Spec):
     set: str = "gold"
@@ -117,6 +122,8 @@ class Pack(Settings):
     """The path or URL of pack.schema.json, for completion in an editor."""
     format: int = Field(default=PACK_FORMAT, ge=1)
     """The version of this file's format."""
+    extends: str | None = None
+    """The folder or file of another pack, whose keys this one [inherits](../guides/audiences.md#what-is-inherited)."""
     sources: dict[str, AnySource]
     """The data, by a name of your choice other than `ingested`. In SQL, a source is a schema."""
     embedder: EmbedderSpec = EmbedderSpec()

@@ -113,6 +113,8 @@ class TableSpec(Spec):
     """For a sheet or CSV file: `keep` loads every row of totals, and `drop` also leaves out the doubtful ones."""
     titles: Literal["keep", "drop"] | None = None
     """For a sheet or CSV file: whether rows with a single cell are data (`keep`) or section titles (`drop`)."""
+    inherited: SkipJsonSchema[bool] = False
+    """Set by `extends`: what it says of a table or a column that this pack leaves out is passed over."""
 
 
 class TabularSource(Source):

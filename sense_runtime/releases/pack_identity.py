@@ -69,7 +69,7 @@ def _is_unchanged(pack_file: PackFile, name: str, built: SourceEntry, origin: st
     if (spec := pack_file.pack.sources.get(name)) is None or spec.type != built.type:
         return False
     try:
-        path = None if spec.path is None else pack_file.path_of(expand_env(spec.path))
+        path = None if spec.path is None else pack_file.path_of(expand_env(spec.path), "sources", name, "path")
     except SenseError:  # A replica may have neither the sources nor their variables.
         return None
     if path is None or not (root := _glob_root(path)).exists():

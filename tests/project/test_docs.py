@@ -72,7 +72,7 @@ def test_the_schema_takes_each_shipped_pack_and_refuses_an_unknown_key(pack):
 def test_every_pack_source_and_gold_file_in_the_manual_is_valid():
     examples = [json.loads(block) for block in blocks("json")]
     keys = Pack.model_json_schema()["properties"].keys()
-    packs = [example for example in examples if example.keys() <= keys]
+    packs = [example for example in examples if example.keys() <= keys - {"extends"}]
     sources = [{"sources": {"one": example}} for example in examples if "type" in example]
     golds = [example for example in examples if "sets" in example]
     assert packs and sources and golds

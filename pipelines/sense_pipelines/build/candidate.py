@@ -90,7 +90,7 @@ def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manif
         id=build,
         created=datetime.now(UTC).replace(microsecond=0),
         sense_version=version(DISTRIBUTION),
-        pack=work.pack.settings(),
+        pack=work.settings(),
         embedder=work.embedder_identity,
         sources={
             name: SourceEntry(

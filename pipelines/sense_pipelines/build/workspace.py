@@ -21,6 +21,7 @@ from sense_pipelines.build.cache import (
     evict_expired,
     work_folder,
 )
+from sense_pipelines.build.inheritance import graph_words, withhold_absent
 from sense_pipelines.build.locks import cache_read_lock, hold_folder, release_folder
 from sense_pipelines.build.ownership import require_owner
 from sense_pipelines.progress import Progress
@@ -29,7 +30,8 @@ from sense_pipelines.sources.definitions.files import read_imports
 from sense_pipelines.sources.definitions.model import LogicalModel
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.sources.loading import reader_for
-from sense_runtime.artifacts.layout import EMBEDDINGS, TABLES
+from sense_runtime.artifacts.catalog import Catalog
+from sense_runtime.artifacts.layout import CATALOG_FILE, EMBEDDINGS, GRAPH, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
@@ -38,7 +40,7 @@ from sense_runtime.home import write_atomically
 from sense_runtime.models.embedding.base import Embedder, prepare_embedder
 from sense_runtime.pack.embedder import EmbedderIdentity
 from sense_runtime.pack.loading import PackFile
-from sense_runtime.pack.model import NON_BUILD_KEYS, Pack
+from sense_runtime.pack.model import NON_BUILD_KEYS, GraphSettings, Pack, Settings
 from sense_runtime.releases.pointers import build_folder
 from sense_runtime.sql.sandbox import Sandbox
 
@@ -69,11 +71,12 @@ class Workspace:
         self.root = work_folder(self.pack.name)
         self.cache = StepCache(self.pack.name)
         self.run_folder = _run_folder(self.pack.name, self.run_id)
+        self._catalogs: dict[str, Catalog] = {}
         self._ref_folders = [self.run_folder] if self.private else [self.run_folder, latest_refs(self.pack.name)]
 
     @cached_property
     def embedder(self) -> Embedder:
-        return prepare_embedder(self.pack.embedder, self.pack_file.folder)
+        return prepare_embedder(self.pack.embedder, self.pack_file.folder_of("embedder"))
 
     @cached_property
     def imports(self) -> list[LogicalModel]:
@@ -92,6 +95,15 @@ class Workspace:
     @property
     def candidate_folder(self) -> Path:
         return build_folder(self.pack.name, self.ref(CANDIDATE))
+
+    @property
+    def catalog(self) -> Catalog:
+        """That of this run's tables. A thousand checks may each ask for it."""
+        if (fingerprint := self.ref(TABLES)) not in self._catalogs:
+            self._catalogs[fingerprint] = Catalog.model_validate_json(
+                (self.output(TABLES).folder / CATALOG_FILE).read_bytes()
+            )
+        return self._catalogs[fingerprint]
 
     def run_cached(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
         with cache_read_lock():  # Until the ref protects the result from `gc`.
@@ -113,13 +125,25 @@ class Workspace:
 
     def tables_report(self) -> LoadReport:
         """What was left out of the tables, as their sources were fetched or as they were loaded."""
-        return combined_report(map(self.output, [*map(source_step, self.sources_of("tables")), TABLES]))
+        report = combined_report(map(self.output, [*map(source_step, self.sources_of("tables")), TABLES]))
+        if base := self.pack_file.base:
+            withhold_absent(base.pack, self.catalog, report)
+        return report
+
+    def settings(self) -> Settings:
+        """The pack's settings as they apply to this run's graph."""
+        settings, base = self.pack.settings(), self.pack_file.base
+        if base is None or base.pack.graph == GraphSettings():
+            return settings
+        words = graph_words(settings.graph, base.pack.graph, self.output(GRAPH).folder)
+        return settings.model_copy(update={"graph": words})
 
     @contextmanager
     def open_stores(self, steps: Sequence[str]) -> Iterator[Stores]:
         """Open these steps' results as a server would open a build."""
         folders = {name: self.output(name).folder for name in steps}
-        with closing(Stores(folders, self.pack.settings(), self.embedder_identity, Sandbox)) as stores:
+        settings = self.settings() if GRAPH in steps else self.pack.settings()
+        with closing(Stores(folders, settings, self.embedder_identity, Sandbox)) as stores:
             yield stores
 
     def set_ref(self, name: str, value: str) -> None:

@@ -60,6 +60,7 @@ def _polls(path: Path, sleep: Callable[[float], None]) -> Iterator[list[str]]:
         pause, stamps = _MIN_PAUSE_SECONDS, [file_stamp([path, path.with_name(GOLD_FILE)])]
         with suppress(SenseError):  # The build says what is wrong with pack.json.
             pack_file = load_pack(path)
+            stamps += [file_stamp(pack_file.paths[1:])] if pack_file.base else []
             stamps += [source_stamp(name, pack_file) for name in watched_sources(pack_file.pack)]
             pause = _BUCKET_PAUSE_SECONDS if any(map(bucket_address, pack_file.pack.sources.values())) else pause
         seconds = time.process_time() - started

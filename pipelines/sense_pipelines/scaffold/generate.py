@@ -48,6 +48,7 @@ def write_pack(arguments: Sequence[str], name: str | None, folder: Path, progres
             folder.rmdir()
         raise
     draft.notes += dict.fromkeys(one.remark for one in samples.report.withheld)
+    draft.notes += samples.report.personal_remarks()
     cases = smoke_cases(samples)
     optional = {
         "embedder": _embedder(samples, draft.notes),

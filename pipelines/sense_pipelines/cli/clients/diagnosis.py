@@ -98,8 +98,9 @@ def _sources(name: str) -> str:
     for key, source in pack_file.pack.sources.items():
         for reference in ENV_REFERENCE.finditer(source.model_dump_json()):
             expand_env(reference[0])
-        written = expand_env(source.path or ".").replace("\\", "/")
-        if not (is_bucket(written) or set(written) & set("*?[~")) and not (pack_file.folder / written).exists():
+        written = expand_env(source.path or ".")
+        path_on_disk = pack_file.path_of(written, "sources", key, "path")
+        if not (is_bucket(written) or set(written) & set("*?[") or path_on_disk.exists()):
             raise SenseError(f"The source '{key}' is gone from {source.path}, so the next build will fail.")
     if gone := [file for file in imported_files(pack_file) if not file.is_file()]:
         raise SenseError(f"The imported file {gone[0]} is gone, so the next build will fail.")

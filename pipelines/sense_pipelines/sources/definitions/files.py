@@ -33,7 +33,7 @@ def imported_files(pack_file: PackFile) -> dict[Path, str]:
     """Each file, with its name for messages. dbt's `manifest.json` comes with the semantic manifest beside it."""
     files: dict[Path, str] = {}
     for written in pack_file.pack.semantics.imports:
-        files[path := pack_file.path_of(expand_env(written))] = Path(written).name
+        files[path := pack_file.path_of(expand_env(written), "semantics", "import")] = Path(written).name
         if path.name == dbt.SEMANTIC_MANIFEST_FILE and (beside := path.with_name(dbt.MANIFEST_FILE)).is_file():
             files[beside] = beside.name
     return files

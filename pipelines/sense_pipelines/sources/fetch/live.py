@@ -17,11 +17,12 @@ from sense_runtime.text.words import well_formed
 
 def own_files(pack_file: PackFile) -> set[Path]:
     """The files that describe a pack, and so are never among its data."""
-    return {pack_file.path, pack_file.folder / GOLD_FILE, *(path.resolve() for path in imported_files(pack_file))}
+    own = {pack_file.path, pack_file.folder / GOLD_FILE, *(path.resolve() for path in imported_files(pack_file))}
+    return own | own_files(pack_file.base) if pack_file.base else own
 
 
 def source_path(name: str, pack_file: PackFile) -> Path:
-    return pack_file.path_of(expand_env(pack_file.pack.sources[name].path or ""))
+    return pack_file.path_of(expand_env(pack_file.pack.sources[name].path or ""), "sources", name, "path")
 
 
 def list_files(path: Path, selection: FileSelection, left_out: set[Path]) -> dict[str, Path]:

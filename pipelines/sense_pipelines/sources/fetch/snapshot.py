@@ -46,14 +46,15 @@ def take_snapshot(name: str, pack_file: PackFile, report: LoadReport, progress: 
     selection = FileSelection(name, spec, reader, report)
     try:
         if reader.export is not None:
-            source = Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude), folder=pack_file.folder)
+            folder = pack_file.folder_of("sources", name, "dsn")
+            source = Fetched(name, spec, (), tuple(spec.include), tuple(spec.exclude), folder=folder)
             files = _export(source, report, progress)
         elif address := bucket_address(spec):
             files = fetch_objects(name, Bucket(address), selection, progress)
         elif spec.path is not None:
             files = _fetch_live(name, pack_file, reader, selection, progress)
         else:
-            files = _download(name, spec, pack_file.folder, selection, progress)
+            files = _download(name, spec, pack_file.folder_of("sources", name, "sums"), selection, progress)
     except OSError as error:
         raise SenseError(f"Source '{name}': {error}.") from None
     except SenseError as error:

@@ -17,6 +17,7 @@ from sense_pipelines.steps.tables.imported_keys import ImportedKeys, with_import
 from sense_pipelines.steps.tables.inclusion import Inclusions
 from sense_pipelines.steps.tables.keys import with_keys
 from sense_pipelines.steps.tables.labels import label
+from sense_pipelines.steps.tables.personal import personal_columns
 from sense_pipelines.steps.tables.sources import SourceLoader
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog, Table, quote
@@ -72,6 +73,7 @@ def _build(
     specs = {table.id: table_spec(by_name[table.source], table.name) for table in tables}
     tables = with_imported_keys(database, tables, imports, report.notes)
     tables = with_keys(database, inclusions := Inclusions(database, known.unmatched), tables, specs, report.notes)
+    report.personal += [column for table in tables for column in personal_columns(table)]
     _add_unqualified_views(database, tables)
     database.execute("CHECKPOINT")
     catalog = Catalog(tables=tuple(table.model_copy(update={"label": label(table)}) for table in tables))

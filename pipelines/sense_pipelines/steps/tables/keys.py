@@ -1,6 +1,7 @@
 """Decides each table's keys: those in pack.json first, then those of the source, then those that are inferred."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import duckdb
 
@@ -22,6 +23,7 @@ def with_keys(
     notes: list[str],
 ) -> list[Table]:
     unlinked = Catalog(tables=tuple(tables))
+    specs = {table.id: _applicable(specs[table.id], table, unlinked) for table in tables}
     primary_keys = {table.id: _primary_key(database, table, specs[table.id], unlinked) for table in tables}
     catalog = Catalog(tables=tuple(one.model_copy(update={"primary_key": primary_keys[one.id]}) for one in tables))
     finder = ForeignKeyFinder(inclusions, catalog)
@@ -37,6 +39,19 @@ def with_keys(
         keys += finder.foreign_keys(table, {column for key in keys for column in key.columns})
         keyed.append(table.model_copy(update={"foreign_keys": tuple(keys)}))
     return keyed
+
+
+def _applicable(spec: TableSpec, table: Table, catalog: Catalog) -> TableSpec:
+    """An inherited entry, without the keys whose columns this pack leaves out."""
+    if not spec.inherited:
+        return spec
+    foreign_keys = {}
+    for column, target in spec.foreign_keys.items():
+        with suppress(SenseError):
+            _target(table, column_named(column, _names(table), table.id, "foreignKeys"), target, catalog)
+            foreign_keys[column] = target
+    is_whole = all(find_name(name, _names(table)) for name in spec.primary_key or ())
+    return spec.model_copy(update={"primary_key": spec.primary_key if is_whole else None, "foreign_keys": foreign_keys})
 
 
 def _names(table: Table) -> list[str]:

@@ -79,6 +79,7 @@ class SourceLoader:
             name: kind
             for name, kind in spec.types.items()
             if not any(one.withheld_reason(f"{table_id}.{name}") for one in (report, readers))
+            and (not spec.inherited or find_name(name, rows.rows.schema.names))
         }
         table = load_table(self.database, source.name, rows, spec.model_copy(update={"types": types}))
         report.tables.append(TableLoad(table=table.id, rows_read=rows.rows_read, rows_loaded=table.rows))
@@ -101,7 +102,8 @@ class SourceLoader:
     def _finish(self, source: Fetched, loaded: LoadedSource, report: LoadReport) -> None:
         """Check that the source has the tables that it describes, and profile the new ones."""
         names = [table_id.partition(".")[2] for part in loaded.parts for table_id in part.tables]
-        for name in source.spec.tables if isinstance(source.spec, TabularSource) else ():
+        described = source.spec.tables if isinstance(source.spec, TabularSource) else {}
+        for name in (name for name, spec in described.items() if not spec.inherited):
             if find_name(name, names) is None and not report.withheld_reason(f"{source.name}.{name}"):
                 raise SenseError(
                     f"Source '{source.name}' describes a table '{name}' that it does not load. {suggest(name, names)}"
