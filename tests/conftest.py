@@ -19,7 +19,14 @@ ROOT = Path(__file__).parent.parent
 # The slowest folders start first, so that a parallel run does not end with one worker busy and the others idle.
 FIRST = (
     "pipelines/defs/execution",
-    *("pipelines/cli/webserver", "runtime/server", "project", "pipelines/build", "pipelines/maintenance"),
+    *(
+        "pipelines/cli/webserver",
+        "runtime/server",
+        "runtime/console",
+        "project",
+        "pipelines/build",
+        "pipelines/maintenance",
+    ),
     *("runtime/models", "runtime/sql", "runtime/releases", "pipelines/defs", "runtime/retrieval", "runtime/tools"),
 )
 

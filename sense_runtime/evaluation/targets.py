@@ -29,10 +29,10 @@ class Target:
 
 def derive_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
     with leased_build(engine) as build:
-        return [_target(build.stores, case) for case in cases]
+        return [target_of(build.stores, case) for case in cases]
 
 
-def _target(stores: Stores, case: Case) -> Target:
+def target_of(stores: Stores, case: Case) -> Target:
     asked, corpus = case.question, stores.derived(base_corpus)
     question = asked if isinstance(asked, str) else f"question {asked.index} of {asked.source}"
     try:

@@ -44,5 +44,7 @@ def _next_steps(name: str) -> str:
         f'  {sense} ask {name} "Which customers are in Glasgow?"\n'
         f"  {sense} ui    (its assets and checks in Dagster)\n"
         "To connect an MCP client, add this to its configuration:\n"
-        f"  {json.dumps({'mcpServers': {'sense': server_entry(name)}})}"
+        f"  {json.dumps({'mcpServers': {'sense': server_entry(name)}})}\n"
+        "To see the pack, try it and teach it in your browser:\n"
+        f"  {sense} console {name}"
     )

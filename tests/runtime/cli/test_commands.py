@@ -85,7 +85,8 @@ def test_demo_answers_a_question_of_each_kind(demo, sense_command, tmp_path):
     assert done.returncode == 0, done.stderr
     for shown in ("by nl2sql", "status = 'cancelled'", "by vector_search", "60%", "by knowledge_graph", "Nordkapp"):
         assert shown in done.stdout
-    assert json.loads(done.stdout.splitlines()[-1])["mcpServers"]["sense"]["args"] == ["serve", "demo"]
+    assert json.loads(done.stdout.splitlines()[-3])["mcpServers"]["sense"]["args"] == ["serve", "demo"]
+    assert done.stdout.splitlines()[-1].endswith(" console demo")
 
 
 def test_a_flag_for_the_network_is_refused_over_stdio(plant):

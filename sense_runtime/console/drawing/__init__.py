@@ -1,0 +1,1 @@
+"""The geometry of charts and diagrams, which the templates write as SVG."""

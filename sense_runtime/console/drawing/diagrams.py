@@ -1,0 +1,156 @@
+"""The two kinds of diagram: named nodes joined by relations, and tables joined by their keys."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sense_runtime.artifacts.catalog import Catalog, Table
+from sense_runtime.console.drawing.layered import Box, Link, curve, lay_out
+from sense_runtime.text.budget import ELLIPSIS
+
+# In pixels, for the fonts and sizes of console.css. They err on the wide side.
+_CHARACTER = 7.4
+_NODE_HEIGHT = 30
+_HEADING_HEIGHT = 30
+_ROW_HEIGHT = 20
+_LOOP_WIDTH = 26
+_MAX_CHARACTERS = 30
+_MAX_KEY_ROWS = 8
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    url: str
+    role: str = ""
+    """Its class in the style sheet."""
+    hint: str = ""
+    colour: int | None = None
+
+
+@dataclass(frozen=True)
+class Arrow:
+    path: str
+    points_left: bool
+    is_dashed: bool = False
+    label: str = ""
+    x: float = 0
+    y: float = 0
+    anchor: str = "start"
+
+
+@dataclass(frozen=True)
+class Shape:
+    box: Box
+    node: Node
+    label: str
+    rows: Sequence[tuple[str, str]] = ()
+    """A table's key columns, each with its kind."""
+
+
+@dataclass(frozen=True)
+class Diagram:
+    width: float
+    height: float
+    shapes: Sequence[Shape]
+    arrows: Sequence[Arrow]
+
+
+def network(nodes: Mapping[Hashable, Node], edges: Sequence[tuple[Hashable, str, Hashable, bool]]) -> Diagram:
+    """An edge is laid out from its first node to its second. Its flag says that the relation runs the other way."""
+    boxes = {key: Box(_width(_short(node.name)) + 38, _NODE_HEIGHT) for key, node in nodes.items()}
+    relations: dict[Link, dict[tuple[str, bool], None]] = defaultdict(dict)
+    for first, relation, second, is_reversed in edges:
+        if first != second and (second, first) in relations:
+            first, second, is_reversed = second, first, not is_reversed
+        relations[first, second][relation, is_reversed] = None
+    labels = {link: _short(", ".join(dict.fromkeys(name for name, _ in named))) for link, named in relations.items()}
+    gap = 80 + 0.9 * max(map(_width, labels.values()), default=0)
+    layout = lay_out(boxes, list(relations), gap, 12)
+    leaving, arriving = (Counter(link[end] for link in relations) for end in (0, 1))
+    arrows = []
+    for link, named in relations.items():
+        left, right = (boxes[key] for key in link)
+        if is_swapped := left.x > right.x:
+            left, right = right, left
+        start, end, room = (left.x + left.width, left.middle), (right.x, right.middle), gap - 70
+        # The label lies on a level stretch, at the end where the lines have fanned out.
+        if left.x == right.x:
+            path, x, y, anchor = (
+                _loop(start, (start[0], right.middle + 8)),
+                start[0] + _LOOP_WIDTH,
+                start[1] + 12,
+                "start",
+            )
+        elif (leaving[link[0]] < arriving[link[1]]) != is_swapped:
+            path = curve((start[0] + room, start[1]), layout.lanes[link], end).replace(
+                "M", f"M{start[0]:g} {start[1]:g}L"
+            )
+            x, y, anchor = start[0] + 12, start[1], "start"
+        else:
+            path = f"{curve(start, layout.lanes[link], (end[0] - room, end[1]))}H{end[0]:g}"
+            x, y, anchor = end[0] - 12, end[1], "end"
+        for number, is_reversed in enumerate(dict.fromkeys(flag for _, flag in named)):
+            arrows.append(
+                Arrow(path, is_reversed != is_swapped, False, "" if number else labels[link], x, y - 5, anchor)
+            )
+    loops = gap * any(boxes[a].x == boxes[b].x for a, b in relations)
+    shapes = [Shape(boxes[key], node, _short(node.name)) for key, node in nodes.items()]
+    return Diagram(layout.width + loops, layout.height, shapes, arrows)
+
+
+def key_diagram(catalog: Catalog, tables: Mapping[str, Node]) -> Diagram:
+    """The tables with these ids, and an arrow from each foreign key to the table that it refers to."""
+    stored = {name: catalog.table(name) for name in tables}
+    rows = {name: _key_rows(table) for name, table in stored.items()}
+    boxes: dict[Hashable, Box] = {
+        name: Box(
+            max([_width(_short(tables[name].name)) + 28, *(_width(_short(row)) * 0.9 + 48 for row in rows[name])]),
+            _HEADING_HEIGHT + _ROW_HEIGHT * len(rows[name]) + 6 * bool(rows[name]),
+        )
+        for name in tables
+    }
+    keys = [(name, key) for name, table in stored.items() for key in table.foreign_keys if key.table in tables]
+    layout = lay_out(boxes, [(name, key.table) for name, key in keys], 56, 16)
+
+    def height_of(name: str, column: str) -> float:
+        at = list(rows[name]).index(column) if column in rows[name] else None
+        return boxes[name].y + (_HEADING_HEIGHT / 2 if at is None else _HEADING_HEIGHT + 3 + _ROW_HEIGHT * (at + 0.5))
+
+    arrows = []
+    for name, key in keys:
+        own, other = boxes[name], boxes[key.table]
+        leaves, arrives = height_of(name, key.columns[0]), height_of(key.table, key.references[0])
+        if own.x == other.x:
+            path = _loop((own.x + own.width, leaves), (own.x + own.width, arrives))
+        elif own.x < other.x:
+            path = curve((own.x + own.width, leaves), layout.lanes[name, key.table], (other.x, arrives))
+        else:
+            path = curve((other.x + other.width, arrives), layout.lanes[name, key.table], (own.x, leaves))
+        arrows.append(Arrow(path, own.x > other.x, key.inferred))
+    shapes = [
+        Shape(boxes[name], node, _short(node.name), [(_short(row), kind) for row, kind in rows[name].items()])
+        for name, node in tables.items()
+    ]
+    return Diagram(layout.width + _LOOP_WIDTH, layout.height, shapes, arrows)
+
+
+def _key_rows(table: Table) -> dict[str, str]:
+    foreign = dict.fromkeys((column for key in table.foreign_keys for column in key.columns), "FK")
+    return dict(list((dict.fromkeys(table.primary_key, "PK") | foreign).items())[:_MAX_KEY_ROWS])
+
+
+def _loop(start: tuple[float, float], end: tuple[float, float]) -> str:
+    bulge = start[0] + _LOOP_WIDTH * 1.2
+    return f"M{start[0]:g} {start[1]:g}C{bulge:g} {start[1]:g} {bulge:g} {end[1]:g} {end[0]:g} {end[1]:g}"
+
+
+def _short(name: str) -> str:
+    name = " ".join(name.split())
+    return name if len(name) <= _MAX_CHARACTERS else name[: _MAX_CHARACTERS - 1] + ELLIPSIS
+
+
+def _width(text: str) -> float:
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    return round(_CHARACTER * (len(text) + 0.8 * wide + 0.2 * sum(map(str.isupper, text))))

@@ -1,0 +1,54 @@
+"""A result's rows as the templates show them: as a table, as single figures, and as charts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sense_runtime.console.drawing.charts import BarChart, LineChart, charts_for, is_code, is_number
+from sense_runtime.console.page import Page
+from sense_runtime.console.templating import as_text, figure
+from sense_runtime.limits import Limit
+
+MAX_ROWS = 500
+_MAX_CELLS = 10_000
+_MAX_FIGURES = 4
+_YEARS = range(1000, 3000)
+_BUDGET_ADVICE = "; raise `budget`"
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: Sequence[tuple[str, bool]]
+    """Each one's name, and whether it holds numbers."""
+    cells: Sequence[Sequence[str | None]]
+    total: int
+    charts: Sequence[BarChart | LineChart]
+    notes: Sequence[str] = ()
+
+    @property
+    def is_figures(self) -> bool:
+        return self.total == 1 and len(self.columns) <= _MAX_FIGURES and all(numeric for _, numeric in self.columns)
+
+
+def rows_of(data: Mapping[str, Any], *, charted: bool = True) -> Rows:
+    """From the data of a tool that gives `columns` and `rows`."""
+    names, rows = data["columns"], data["rows"]
+    shown = rows[: min(MAX_ROWS, max(1, _MAX_CELLS // max(1, len(names))))]
+    values = [[row[at] for row in shown if row[at] is not None] for at in range(len(names))]
+    numeric = [bool(column) and all(map(is_number, column)) for column in values]
+    is_plain = [
+        is_code(name) or all(type(one) is int and one in _YEARS for one in values[at]) for at, name in enumerate(names)
+    ]
+    cells = [list(map(_cell, row, is_plain)) for row in shown]
+    notes = [note.replace(_BUDGET_ADVICE, "") for note in data.get("notes", ())]
+    charts = charts_for(names, shown) if charted and len(shown) == len(rows) else []
+    return Rows(list(zip(names, numeric, strict=True)), cells, len(rows), charts, notes)
+
+
+def whole_result(page: Page, tool: str, **arguments: Any) -> dict[str, Any]:
+    """A tool's data under the largest budget, since a person can scroll."""
+    return page.call(tool, **arguments, budget=Limit.BUDGET_TOKENS.get()).result().data
+
+
+def _cell(value: Any, is_plain: bool) -> str | None:
+    return None if value is None else figure(value) if is_number(value) and not is_plain else as_text(value)
