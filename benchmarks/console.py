@@ -9,11 +9,12 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from statistics import median
 
 import click
+import psutil
 from playwright.sync_api import Page, sync_playwright
 
 from sense_pipelines.build import candidate, publish, step_table, workspace
@@ -30,7 +31,8 @@ TABLES = 1_000
 HUB_EDGES = 100_000
 MAX_SECONDS = 1.0
 
-_IN_ONE_DOCUMENT = 50_000
+_TICKETS = 50_000
+_SECTIONS = 50_000
 _TOPICS = 40
 _QUESTIONS = 10_000
 _LOADS = 5
@@ -50,9 +52,10 @@ def write_pack(folder: Path) -> None:
     def sentence(number: int) -> str:
         return " ".join(rng.choices(words[number % _TOPICS], k=8)) + "."
 
-    notes = (json.dumps({"id": str(n), "text": sentence(n)}) + "\n" for n in range(PASSAGES - _IN_ONE_DOCUMENT))
-    (folder / "notes.jsonl").write_text("".join(notes), "utf-8")
-    (folder / "long.md").write_text("".join(f"## {n}\n\n{sentence(n)}\n\n" for n in range(_IN_ONE_DOCUMENT)), "utf-8")
+    for name, numbers in {"notes": range(PASSAGES - _TICKETS), "tickets": range(PASSAGES - _TICKETS, PASSAGES)}.items():
+        records = (json.dumps({"id": str(n), "text": sentence(n)}) + "\n" for n in numbers)
+        (folder / f"{name}.jsonl").write_text("".join(records), "utf-8")
+    (folder / "long.md").write_text("".join(f"## {n}\n\n{sentence(n)}\n\n" for n in range(_SECTIONS)), "utf-8")
     facts = "".join(f"Hub\tSERVES\tsite {n}\n" for n in range(HUB_EDGES))
     (folder / "facts.tsv").write_text(f"subject\trelation\tobject\n{facts}", "utf-8")
     (folder / "store.sqlite").unlink(missing_ok=True)
@@ -63,6 +66,7 @@ def write_pack(folder: Path) -> None:
             database.executemany(f"INSERT INTO t{n} VALUES (?, ?, ?, ?)", [(i, i, "abc"[i], n + i) for i in range(3)])
     sources = {
         "notes": {"type": "records", "path": "notes.jsonl"},
+        "tickets": {"type": "records", "path": "tickets.jsonl"},
         "manual": {"type": "documents", "path": "long.md"},
         "facts": {"type": "triples", "path": "facts.tsv"},
         "store": {"type": "sqlite", "path": "store.sqlite"},
@@ -100,7 +104,7 @@ def views() -> list[str]:
         *("map", f"map?step=move:toward:{second}&step=look:{first}", "map?session=tour"),
         *(f"map?step={tool}:{first}%0A{second}" for tool in ("intersect", "path")),
         *("data", "tables", "table?id=t1", "sql?sql=FROM t999", "metrics?by=t0.kind", "report", "builds"),
-        *("documents", "documents?q=4242", "document?id=long.md&from=30000"),
+        *("documents", "documents?q=4242", "document?id=long.md&from=3000"),
         *("graph?q=Hub", "graph?node=0:Hub&list=SERVES&from=90000", "graph?q=site"),
         *("questions", "questions?status=all", "teach?kind=synonym&word=takings&target=revenue"),
     ]
@@ -113,6 +117,15 @@ def seconds_to_show(page: Page, url: str) -> float:
         raise click.ClickException(f"{url} failed: {page.inner_text('main')}")
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
     return time.perf_counter() - started
+
+
+def cpu_seconds() -> float:
+    """Of the console, its SQL workers and the browser together."""
+    total = 0.0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 @click.command()
@@ -130,11 +143,13 @@ def main() -> None:
             urls = {view: f"{address}/{PACK}/{view}" for view in views()}
             cold = {view: seconds_to_show(page, url) for view, url in urls.items()}
             slowest = 0.0
-            click.echo("| page | first, s | warm, s | says |\n| --- | --: | --: | --- |")
+            click.echo("| page | first, s | warm, s | warm, CPU s | says |\n| --- | --: | --: | --: | --- |")
             for view, url in urls.items():
+                before = cpu_seconds()
                 warm = median(seconds_to_show(page, url) for _ in range(_LOADS))
+                cpu = (cpu_seconds() - before) / _LOADS
                 slowest, says = max(slowest, warm), re.findall(r"Showing [^.\n]*", page.inner_text("main"))
-                click.echo(f"| {view} | {cold[view]:.2f} | {warm:.2f} | {'; '.join(dict.fromkeys(says))} |")
+                click.echo(f"| {view} | {cold[view]:.2f} | {warm:.2f} | {cpu:.2f} | {'; '.join(dict.fromkeys(says))} |")
         finally:
             console.terminate()
     if slowest > MAX_SECONDS:

@@ -17,7 +17,7 @@ from sense_runtime.console.access import HEADERS, BrowserGuard
 from sense_runtime.console.page import ConsoleOptions, NotAllowedError, Page
 from sense_runtime.console.pages import ask, builds, documents, graph, maps, metrics, overview, questions, tables, teach
 from sense_runtime.console.rebuilds import Rebuilds
-from sense_runtime.console.templating import render
+from sense_runtime.console.templating import STATIC_FOLDER, STATIC_URL, render
 from sense_runtime.engine.pack import Engine, leased_build, live_build
 from sense_runtime.errors import SenseError
 from sense_runtime.models.embedding.loader import StillLoadingError
@@ -44,8 +44,7 @@ VIEWS: dict[str, View] = {
     "teach": teach.teach,
 }
 ACTIONS: dict[str, View] = {"teach": teach.save, "rebuild": builds.rebuild}
-# No pack's name begins with a hyphen.
-_OWN = "/-"
+_SIGN_IN, _SIGN_OUT = "/-/sign-in", "/-/sign-out"
 
 _log = logging.getLogger(__name__)
 
@@ -58,9 +57,9 @@ class Console:
         self._options = options
         self._queue = CallQueue()
         routes = [
-            Mount(f"{_OWN}/static", StaticFiles(packages=[(__package__, "static")])),
-            Route(f"{_OWN}/sign-in", self._sign_in, methods=["POST"]),
-            Route(f"{_OWN}/sign-out", self._sign_out, methods=["POST"]),
+            Mount(STATIC_URL, StaticFiles(directory=STATIC_FOLDER)),
+            Route(_SIGN_IN, self._sign_in, methods=["POST"]),
+            Route(_SIGN_OUT, self._sign_out, methods=["POST"]),
             Route("/", self._home),
             Route("/{pack}", self._pack_home),
             Route("/{pack}/{view}", self._page, methods=["GET", "POST"]),
@@ -68,17 +67,17 @@ class Console:
         self._app = Starlette(routes=routes, exception_handlers={HTTPStatus.NOT_FOUND: _not_found})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_static = scope["path"].startswith(f"{_OWN}/static/")
+        is_static = scope["path"].startswith(f"{STATIC_URL}/")
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                caching = {"Cache-Control": "no-cache" if is_static else "no-store"}
+                caching = {"Cache-Control": "max-age=31536000, immutable" if is_static else "no-store"}
                 MutableHeaders(scope=message).update(HEADERS | caching)
             await send(message)
 
         refusal = await self._access.refusal(request := Request(scope))
         if refusal and refusal.status_code == HTTPStatus.UNAUTHORIZED:
-            is_open = is_static or scope["path"] in (f"{_OWN}/sign-in", f"{_OWN}/sign-out")
+            is_open = is_static or scope["path"] in (_SIGN_IN, _SIGN_OUT)
             refusal = None if is_open else _sign_in_page(f"{request.url.path}?{request.url.query}".rstrip("?"))
         await (refusal or self._app)(scope, receive, send_with_headers)
 

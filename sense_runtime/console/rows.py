@@ -6,7 +6,7 @@ from typing import Any
 
 from sense_runtime.console.drawing.charts import BarChart, LineChart, charts_for, is_code, is_number
 from sense_runtime.console.page import Page
-from sense_runtime.console.templating import as_text, figure
+from sense_runtime.console.templating import as_text, decimals_for, figure
 from sense_runtime.limits import Limit
 
 MAX_ROWS = 500
@@ -36,10 +36,8 @@ def rows_of(data: Mapping[str, Any], *, charted: bool = True) -> Rows:
     shown = rows[: min(MAX_ROWS, max(1, _MAX_CELLS // max(1, len(names))))]
     values = [[row[at] for row in shown if row[at] is not None] for at in range(len(names))]
     numeric = [bool(column) and all(map(is_number, column)) for column in values]
-    is_plain = [
-        is_code(name) or all(type(one) is int and one in _YEARS for one in values[at]) for at, name in enumerate(names)
-    ]
-    cells = [list(map(_cell, row, is_plain)) for row in shown]
+    decimals = [_decimals(name, values[at]) if numeric[at] else None for at, name in enumerate(names)]
+    cells = [list(map(_cell, row, decimals)) for row in shown]
     notes = [note.replace(_BUDGET_ADVICE, "") for note in data.get("notes", ())]
     charts = charts_for(names, shown) if charted and len(shown) == len(rows) else []
     return Rows(list(zip(names, numeric, strict=True)), cells, len(rows), charts, notes)
@@ -50,5 +48,10 @@ def whole_result(page: Page, tool: str, **arguments: Any) -> dict[str, Any]:
     return page.call(tool, **arguments, budget=Limit.BUDGET_TOKENS.get()).result().data
 
 
-def _cell(value: Any, is_plain: bool) -> str | None:
-    return None if value is None else figure(value) if is_number(value) and not is_plain else as_text(value)
+def _decimals(name: str, column: Sequence[float]) -> int | None:
+    """None for ids and years, which are shown as they are."""
+    return None if is_code(name) or all(type(one) is int and one in _YEARS for one in column) else decimals_for(column)
+
+
+def _cell(value: Any, decimals: int | None) -> str | None:
+    return None if value is None else as_text(value) if decimals is None else figure(value, decimals)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sense_runtime.console.templating import as_text, figure
+from sense_runtime.console.templating import as_text, decimals_for, figure
 from sense_runtime.text.words import spell_out
 
 MAX_BARS = 20
@@ -17,13 +17,14 @@ _MAX_CHARTS = 2
 _TICKS = 4
 _CODE_WORDS = {"id", "key", "code", "zip", "number", "no", "year"}
 _PERIOD = re.compile(r"(\d{4})(?:-(?:(\d\d)|Q([1-4])))?")
+_IDLE_ENDINGS = ("-01-01 00:00:00", "-01 00:00:00", " 00:00:00", "-01-01", "-01")
 _UNITS = ((1e9, "bn"), (1e6, "m"), (1e3, "k"))
 
 
 @dataclass(frozen=True)
 class Bar:
     label: str
-    value: float
+    value: str
     start: float
     """This and every other place and length is a percentage of the chart's."""
     length: float
@@ -88,7 +89,10 @@ def bar_chart(title: str, values: Mapping[str, float]) -> BarChart:
     shown = list(values.items())[:MAX_BARS]
     low, high = min(0, *(value for _, value in shown)), max(0, *(value for _, value in shown))
     scale = 100 / (high - low or 1)
-    bars = [Bar(name, value, (min(value, 0) - low) * scale, abs(value) * scale) for name, value in shown]
+    decimals = decimals_for([value for _, value in shown])
+    bars = [
+        Bar(name, figure(value, decimals), (min(value, 0) - low) * scale, abs(value) * scale) for name, value in shown
+    ]
     return BarChart(title, bars, len(values))
 
 
@@ -111,9 +115,10 @@ def line_chart(title: str, lines: Mapping[str, Mapping[str, float]]) -> LineChar
     }
     labelled = [times[0]]
     for time in times:
-        labelled += [time] if x[time] - x[labelled[-1]] >= 24 else []
-    is_daily = all(time.endswith("00:00:00") for time in times)
-    x_ticks = [(x[time], time[:10] if is_daily else time) for time in labelled]
+        labelled += [time] if x[time] - x[labelled[-1]] >= 30 else []
+    # The ticks leave out an ending that says nothing, such as the day of a month's first day.
+    ending = next((one for one in _IDLE_ENDINGS if all(time.replace("T", " ").endswith(one) for time in times)), "")
+    x_ticks = [(x[time], time[: len(time) - len(ending)]) for time in labelled]
     return LineChart(title, points, x_ticks, [(y(tick), _compact(tick)) for tick in ticks])
 
 

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sense_runtime.artifacts.catalog import Catalog, Table
 from sense_runtime.console.drawing.layered import Box, Link, curve, lay_out
@@ -32,7 +32,7 @@ class Node:
 @dataclass(frozen=True)
 class Arrow:
     path: str
-    points_left: bool
+    points_left: bool = False
     is_dashed: bool = False
     label: str = ""
     x: float = 0
@@ -68,36 +68,35 @@ def network(nodes: Mapping[Hashable, Node], edges: Sequence[tuple[Hashable, str,
     labels = {link: _short(", ".join(dict.fromkeys(name for name, _ in named))) for link, named in relations.items()}
     gap = 80 + 0.9 * max(map(_width, labels.values()), default=0)
     layout = lay_out(boxes, list(relations), gap, 12)
-    leaving, arriving = (Counter(link[end] for link in relations) for end in (0, 1))
+    ordered = {link: tuple(sorted(link, key=lambda key: boxes[key].x)) for link in relations}
+    leaving, arriving = (Counter(ends[side] for ends in ordered.values()) for side in (0, 1))
     arrows = []
     for link, named in relations.items():
-        left, right = (boxes[key] for key in link)
-        if is_swapped := left.x > right.x:
-            left, right = right, left
-        start, end, room = (left.x + left.width, left.middle), (right.x, right.middle), gap - 70
-        # The label lies on a level stretch, at the end where the lines have fanned out.
-        if left.x == right.x:
-            path, x, y, anchor = (
-                _loop(start, (start[0], right.middle + 8)),
-                start[0] + _LOOP_WIDTH,
-                start[1] + 12,
-                "start",
-            )
-        elif (leaving[link[0]] < arriving[link[1]]) != is_swapped:
-            path = curve((start[0] + room, start[1]), layout.lanes[link], end).replace(
-                "M", f"M{start[0]:g} {start[1]:g}L"
-            )
-            x, y, anchor = start[0] + 12, start[1], "start"
-        else:
-            path = f"{curve(start, layout.lanes[link], (end[0] - room, end[1]))}H{end[0]:g}"
-            x, y, anchor = end[0] - 12, end[1], "end"
+        left, right = ordered[link]
+        fans = leaving[left], arriving[right]
+        arrow = _route(boxes[left], layout.lanes.get(link, []), boxes[right], gap - 70, *fans)
         for number, is_reversed in enumerate(dict.fromkeys(flag for _, flag in named)):
-            arrows.append(
-                Arrow(path, is_reversed != is_swapped, False, "" if number else labels[link], x, y - 5, anchor)
-            )
+            points_left = is_reversed == (left == link[0])
+            arrows.append(replace(arrow, points_left=points_left, label="" if number else labels[link]))
     loops = gap * any(boxes[a].x == boxes[b].x for a, b in relations)
     shapes = [Shape(boxes[key], node, _short(node.name)) for key, node in nodes.items()]
     return Diagram(layout.width + loops, layout.height, shapes, arrows)
+
+
+def _route(left: Box, lanes: Sequence[Box], right: Box, room: float, leaving: int, arriving: int) -> Arrow:
+    """The label lies where its line is alone: in a lane, on a level stretch at an end with no other, or half way."""
+    (x1, y1), (x2, y2) = start, end = (left.x + left.width, left.middle), (right.x, right.middle)
+    if left.x == right.x:
+        return Arrow(_loop((x1, y1 - 7), (x1, y2 + 7)), x=x1 + _LOOP_WIDTH + 2, y=(y1 + y2) / 2 + 4)
+    if lanes:
+        return Arrow(
+            curve(start, lanes, end), x=lanes[0].x + lanes[0].width / 2, y=lanes[0].middle - 4, anchor="middle"
+        )
+    if arriving == 1:
+        return Arrow(f"{curve(start, [], (x2 - room, y2))}H{x2:g}", x=x2 - 12, y=y2 - 5, anchor="end")
+    if leaving == 1:
+        return Arrow(curve(start, [Box(0, 0, x1 + room, y1)], end), x=x1 + 12, y=y1 - 5)
+    return Arrow(curve(start, [], end), x=(x1 + x2) / 2, y=(y1 + y2) / 2 + 3, anchor="middle")
 
 
 def key_diagram(catalog: Catalog, tables: Mapping[str, Node]) -> Diagram:

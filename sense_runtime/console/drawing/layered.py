@@ -47,7 +47,7 @@ def lay_out(boxes: Mapping[Hashable, Box], links: Sequence[Link], column_gap: fl
         left, right = sorted(link, key=rank.__getitem__)
         between = {(link, column): column for column in range(rank[left] + 1, rank[right])}
         rank |= between
-        every |= {key: Box(0, 4) for key in between}
+        every |= {key: Box(0, 10) for key in between}
         lanes[link] = [every[key] for key in between]
         for one, other in pairwise([left, *between, right]):
             neighbours[one].append(other)

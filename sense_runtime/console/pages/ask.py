@@ -8,6 +8,7 @@ from typing import Any
 
 from starlette.responses import Response
 
+from sense_runtime.artifacts.catalog import Table
 from sense_runtime.console.drawing.diagrams import Diagram, Node, network
 from sense_runtime.console.page import Page
 from sense_runtime.console.passages import ShownPassage, show_passage
@@ -34,6 +35,8 @@ class Part:
     passages: list[ShownPassage] = field(default_factory=list)
     matching_rows: dict[str, Rows] = field(default_factory=dict)
     matching_nodes: list[str] = field(default_factory=list)
+    nearest_tables: list[Table] = field(default_factory=list)
+    """Where no query was written, those from which to write one."""
 
 
 def ask(page: Page) -> Response:
@@ -68,6 +71,8 @@ def _part(page: Page, question: str, tool: str, evidence: Evidence) -> Part:
     part, data = Part(tool, evidence), evidence.data
     if data.get("sql") and "rows" in data:
         part.rows = rows_of(data)
+    elif data.get("reason"):
+        part.nearest_tables = [table for cited in evidence.citations for table in page.stores.catalog.named(cited.id)]
     elif data.get("paths"):
         part.diagram = _paths(page, data["paths"][:_PATHS_DRAWN], data["answers"])
     elif tool == "vector_search":

@@ -30,7 +30,7 @@ class Proposal:
 
 
 def teach(page: Page) -> Response:
-    context: dict[str, Any] = {"kind": _kind(page), "proposal": None, "error": ""}
+    context: dict[str, Any] = {"kind": _kind(page), "kinds": _kinds(page), "proposal": None, "error": ""}
     if saved := [name for name in (PACK_FILE, GOLD_FILE) if name in page.texts("saved")]:
         return page.render("taught", saved=saved)
     if context["kind"] == "synonym":
@@ -58,9 +58,15 @@ def save(page: Page) -> Response:
     return page.redirect("teach", q=page.text("q"), saved=[lesson.file for lesson in taught])
 
 
+def _kinds(page: Page) -> dict[str, str]:
+    """The lessons that suit what the pack holds."""
+    counts = page.build.header.counts
+    kinds = {"query": "Verified query"} if counts.tables else {}
+    return kinds | ({"synonym": "Synonym"} if counts.tables or counts.edges else {}) | {"gold": "Gold case"}
+
+
 def _kind(page: Page) -> str:
-    kinds = ("query", "gold", "synonym") if page.build.header.counts.tables else ("gold", "synonym")
-    return page.text("kind") if page.text("kind") in kinds else kinds[0]
+    return page.text("kind") if page.text("kind") in _kinds(page) else next(iter(_kinds(page)))
 
 
 def _propose(page: Page) -> Proposal | None:

@@ -79,10 +79,11 @@ def synonym_targets(stores: Stores) -> Iterator[str]:
 
 
 def synonym(stores: Stores, pack_file: Path | None, word: str, target: str) -> Lesson:
+    """The target may be a name alone. Of several things with that name, it is then the first."""
     if target not in (targets := list(synonym_targets(stores))):
         bare = [one for one in targets if one.partition(" ")[2].casefold() == target.casefold()]
-        if len(bare) != 1:
-            raise SenseError(f"'{target}' is not one thing in this pack. {suggest(target, bare or targets[:2_000])}")
+        if not bare:
+            raise SenseError(f"The pack has nothing called '{target}'. {suggest(target, targets[:2_000])}")
         target = bare[0]
     path = _synonyms_path(stores, pack_file, *target.split(" ", 1))
     if any(_same(word, known) for known in _declared(pack_file, *path) or []):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from sense_runtime.console.drawing.charts import charts_for
 from sense_runtime.console.drawing.layered import Box, lay_out
+from sense_runtime.console.rows import rows_of
 from tests.properties import seeded
 
 
@@ -43,3 +44,19 @@ def test_boxes_never_overlap_and_links_without_cycles_lead_right(links):
             assert a.x + a.width < b.x or b.x + b.width < a.x or a.y + a.height < b.y or b.y + b.height < a.y
         assert all(0 < box.x < layout.width - box.width and 0 < box.y < layout.height for box in boxes.values())
     assert all(boxes[a].x < boxes[b].x for a, b in chosen if a != b)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "shown"),
+    [
+        ("total", [1234.5, 0.1 + 0.2, 7, 0.25], ["1,234.50", "0.30", "7.00", "0.25"]),
+        ("latitude", [53.104512, None], ["53.104512", None]),
+        ("mean", [100 / 3, 2000 / 3], ["33.33", "666.67"]),
+        ("share", [1 / 3, 1e-9 / 3], ["0.3333", "3.333e-10"]),
+        ("count", [2**62 + 1], ["4,611,686,018,427,387,905"]),
+        ("customer_id", [104233], ["104233"]),
+        ("born", [1984, 2001], ["1984", "2001"]),
+    ],
+)
+def test_a_columns_numbers_line_up_and_keep_their_digits(name, values, shown):
+    assert rows_of({"columns": [name], "rows": [[value] for value in values]}).cells == [[cell] for cell in shown]
