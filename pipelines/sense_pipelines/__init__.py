@@ -9,6 +9,7 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.chunking.document import Document
 
 if TYPE_CHECKING:
+    from sense_pipelines.defs.component import PackComponent
     from sense_pipelines.defs.project import add_packs
 
 __all__ = [
@@ -16,16 +17,23 @@ __all__ = [
     "Fetched",
     "ForeignKey",
     "LoadReport",
+    "PackComponent",
     "Reader",
     "SourceFile",
     "SourceTable",
     "Triple",
     "add_packs",
 ]
+# Dagster takes seconds to import, which a reader or a command that does not build is spared.
+_LAZY = {"PackComponent": "component", "add_packs": "project"}
 
 
 def __getattr__(name: str) -> Any:
-    # Dagster takes seconds to import, which a reader or a command that does not build is spared.
-    if name == "add_packs":
-        return import_module(f"{__name__}.defs.project").add_packs
+    if name in _LAZY:
+        return getattr(import_module(f"{__name__}.defs.{_LAZY[name]}"), name)
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    """`dg` finds the component by this."""
+    return __all__

@@ -13,6 +13,7 @@ from dagster._core.execution.retries import RetryMode
 from dagster._core.instance import InstanceRef
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobOrigin, RemoteRepositoryOrigin
 from dagster._utils.log import configure_loggers
+from dagster._utils.schedules import cron_string_iterator
 from dagster_shared.error import SerializableErrorInfo
 from dagster_shared.record import copy
 
@@ -23,6 +24,7 @@ __all__ = [
     "SerializableErrorInfo",
     "StateBackedDefinitionsLoader",
     "configure_loggers",
+    "cron_string_iterator",
     "execute_run_iterator",
 ]
 

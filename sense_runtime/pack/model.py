@@ -19,7 +19,16 @@ RESERVED_SOURCES = frozenset({"temp", "system", "information_schema", "pg_catalo
 INGESTED = "ingested"
 """The source of the items that agents add."""
 DEFAULT_KEEP_BUILDS = 3
-NON_BUILD_KEYS = {"expectations", "gate", "max_loss", "may_shift", "benchmark", "schedule", "keep_builds"}
+NON_BUILD_KEYS = {
+    "expectations",
+    "gate",
+    "max_loss",
+    "may_shift",
+    "benchmark",
+    "schedule",
+    "max_age_hours",
+    "keep_builds",
+}
 """The keys of pack.json that no build step reads."""
 
 
@@ -142,6 +151,8 @@ class Pack(Settings):
     """What the business's words mean: metrics, segments, synonyms and verified queries."""
     schedule: str | None = None
     """A cron expression, in UTC, on which Dagster rebuilds the pack."""
+    max_age_hours: float | None = Field(default=None, ge=0.1, le=1_000_000)
+    """Dagster shows an older release as overdue. By default it is twice the longest gap in the `schedule`."""
     keep_builds: int = Field(default=DEFAULT_KEEP_BUILDS, ge=0, le=100)
     """How many builds besides the live one stay after `sense gc`, and after a release by a schedule or a sensor."""
 

@@ -11,8 +11,9 @@ from typing import Any
 
 from sense_pipelines.build import shards
 from sense_pipelines.build.cache import INCOMPLETE
-from sense_pipelines.build.checks import definitions, expectations, gate, integrity, shifts, volume
+from sense_pipelines.build.checks import definitions, gate, integrity, shifts, volume
 from sense_pipelines.build.checks.base import Check
+from sense_pipelines.build.checks.expectations.suite import expectation_checks
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
 from sense_pipelines.steps.chunks.build import build_chunks
@@ -100,7 +101,7 @@ STEPS = _by_name(
         build=_tables,
         code=build_tables,
         settings=lambda work: repr(imported_keys(work.imports)),
-        checks=[integrity.every_row_loaded, volume.no_table_emptied, expectations.expectation_checks],
+        checks=[integrity.every_row_loaded, volume.no_table_emptied, expectation_checks],
     ),
     Step(
         name=CHUNKS,

@@ -1,5 +1,5 @@
 """What Dagster sees: each pack's assets, checks, jobs, schedules and sensor, and the resource that they share.
 
 Start with `factory`, which assembles them for one pack. `run` executes the build job for `sense build`, and `project`
-adds packs to a Dagster project of the user's.
+and `component` add packs to a Dagster project of the user's.
 """

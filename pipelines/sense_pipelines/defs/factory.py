@@ -5,11 +5,11 @@ from typing import Any
 
 import dagster as dg
 
-from sense_pipelines.defs.assets.build import Upstream, build_assets
+from sense_pipelines.defs.assets.build import build_assets
 from sense_pipelines.defs.assets.scores import score_assets
 from sense_pipelines.defs.checks import asset_checks
 from sense_pipelines.defs.execution.executors import default_executor
-from sense_pipelines.defs.packs.group import BrokenPack, PackGroup
+from sense_pipelines.defs.packs.group import BrokenPack, PackGroup, Upstream
 from sense_pipelines.defs.resources.storage import ACCEPT_LOSS_TAG
 from sense_pipelines.defs.schedules import pack_schedules
 from sense_pipelines.defs.sensors import source_sensors
@@ -20,11 +20,17 @@ _BROKEN_GROUP = "BROKEN_PACKS"
 
 
 def pack_definitions(
-    pack: PackFile | BrokenPack, progress: Progress | None = None, *, prefix: str = "", upstream: Upstream | None = None
+    pack: PackFile | BrokenPack,
+    progress: Progress | None = None,
+    *,
+    prefix: str = "",
+    upstream: Upstream | None = None,
+    for_one_run: bool = False,
 ) -> dg.Definitions:
     """One pack's Dagster definitions. They set no global executor or resource, so they merge with any others."""
-    group = PackGroup(pack, prefix, progress)
-    built, scored = build_assets(group, upstream or {}), score_assets(group)
+    group = PackGroup(pack, prefix, progress, upstream, for_one_run=for_one_run)
+    schedules = pack_schedules(group)  # First, since it names a mistake in a cron line.
+    built, scored = build_assets(group), score_assets(group)
     # The lineage graph folds each group into a card, so only a group of its own makes a broken pack stand out.
     broken = (
         [dg.AssetSpec(group.key("pack_json"), description=pack.cause, group_name=_BROKEN_GROUP)]
@@ -35,7 +41,7 @@ def pack_definitions(
         assets=[*built, *scored, *broken],
         asset_checks=asset_checks(group),
         jobs=_jobs(group, built, scored),
-        schedules=pack_schedules(group),
+        schedules=schedules,
         sensors=source_sensors(group),
     )
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import dagster as dg
 
-from sense_pipelines.defs.assets.base import Dependency
 from sense_pipelines.defs.factory import pack_definitions
+from sense_pipelines.defs.packs.tables import Dependency
 from sense_pipelines.discovery import locate_pack
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_runtime.errors import SenseError, suggest
@@ -24,7 +24,7 @@ def add_packs(
     """`definitions` with the assets, checks, jobs, schedules and sensors of these packs.
 
     A pack is a folder, a pack.json or a name. `prefix` starts each asset's key, and is part of every other name.
-    `deps` maps `pack.source` to the project's assets that write that source.
+    `deps` maps `pack.source` to the project's assets that write that source. Each table follows the one that makes it.
     """
     if not isinstance(definitions, dg.Definitions):
         raise SenseError("add_packs takes a dagster.Definitions first, and then the packs.")

@@ -86,7 +86,7 @@ def job_at(path: str, version: str) -> dg.JobDefinition:
 
 
 def _job(pack_file: PackFile, progress: Progress | None = None) -> dg.JobDefinition:
-    return pack_definitions(pack_file, progress).resolve_job_def(PackGroup(pack_file).build_job)
+    return pack_definitions(pack_file, progress, for_one_run=True).resolve_job_def(PackGroup(pack_file).build_job)
 
 
 def _run_unrecorded(job: dg.JobDefinition, tags: dict[str, str]) -> list[dg.DagsterEvent]:

@@ -52,7 +52,7 @@ def test_a_failed_expectation(farm, fails):
     suite = [{"type": "expect_column_values_to_be_unique", "kwargs": {"column": "id"}}]
     farm.write({"data/sheds.csv": "id,name\n7,North\n7,East\n8,West\n"}, expectations={"sheds": suite})
     fails("sheds: expected column 'id' values to be unique, but 2 of 3 rows failed, such as: 7.")
-    assert farm.write({"data/sheds.csv": "id,name\n7,North\n8,West\n"}).build().manifest.counts.rows == 2
+    assert farm.write({"data/sheds.csv": "id,name,opened\n7,North,\n8,West,\n"}).build().manifest.counts.rows == 2
 
 
 def test_a_missing_folder(farm, fails):

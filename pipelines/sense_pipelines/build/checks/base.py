@@ -31,6 +31,8 @@ class Check:
     """Any JSON value that decides the result besides the asset itself."""
     every_run: bool = False
     """Whether the result can change while the asset does not."""
+    table: str = ""
+    """The one table that decides the result, as pack.json names it. A pass lasts while that table stays the same."""
     asset: str = ""
     """The step table fills this in."""
 
@@ -38,7 +40,8 @@ class Check:
         """Evaluate the check. A pass is cached for this version of the asset, so that it is not repeated."""
         function = self.evaluate.func if isinstance(self.evaluate, partial) else self.evaluate
         version = "" if self.every_run else code_version(function.__module__)
-        key = hash_value([work.ref(self.asset), self.settings, version])
+        tables = work.catalog.named(self.table) if self.table else []
+        key = hash_value([[table.version for table in tables] or work.ref(self.asset), self.settings, version])
         file = (work.run_folder if self.every_run else work.root / "passed") / f"check-{self.name}"
         cached_key, _, message = (file.read_text(encoding="utf-8") if file.is_file() else "").partition("\n")
         if cached_key == key:

@@ -7,9 +7,9 @@ from typing import Any
 import dagster as dg
 
 from sense_pipelines.defs.packs.group import PackGroup
+from sense_pipelines.defs.packs.tables import Dependency
 from sense_pipelines.defs.resources.storage import RESOURCES
 
-Dependency = str | Sequence[str] | dg.AssetKey | dg.AssetSpec | dg.AssetsDefinition | dg.AssetDep
 Materialized = dg.MaterializeResult[Any]
 
 
@@ -24,14 +24,14 @@ def asset_options(group: PackGroup, name: str, kind: str, description: str | Non
 
 
 def pack_asset(
-    group: PackGroup, name: str, deps: Sequence[Dependency], kind: str, description: str | None = None
+    group: PackGroup, name: str, deps: Sequence[Dependency], kind: str, description: str | None = None, **more: Any
 ) -> Callable[[Callable[..., Materialized]], dg.AssetsDefinition]:
     """`dg.asset` for one of a pack's assets. The description defaults to the function's docstring."""
 
     def decorate(function: Callable[..., Materialized]) -> dg.AssetsDefinition:
         options = asset_options(group, name, kind, description or function.__doc__)
         with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # For `resource_defs`.
-            asset: dg.AssetsDefinition = dg.asset(deps=deps, **options)(function)
+            asset: dg.AssetsDefinition = dg.asset(deps=deps, **options, **more)(function)
         return asset
 
     return decorate

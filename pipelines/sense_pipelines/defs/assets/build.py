@@ -1,7 +1,6 @@
 """The assets of a build: the sources, one for each entry of the step table, the candidate and the release."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
 
 import dagster as dg
 
@@ -11,25 +10,25 @@ from sense_pipelines.build.step import Step, fetch_source
 from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.build.workspace import CANDIDATE, end_run
 from sense_pipelines.defs.assets import metadata
-from sense_pipelines.defs.assets.base import Dependency, Materialized, pack_asset
+from sense_pipelines.defs.assets.base import Materialized, pack_asset
 from sense_pipelines.defs.assets.changes import changes_since_live
 from sense_pipelines.defs.assets.sharded import sharded_asset
+from sense_pipelines.defs.assets.tables import table_assets
 from sense_pipelines.defs.execution.cluster import broker_url
+from sense_pipelines.defs.freshness import freshness_policy
 from sense_pipelines.defs.packs.group import PackGroup
+from sense_pipelines.defs.packs.tables import Dependency
 from sense_pipelines.defs.resources.privacy import materialized, materialized_step
 from sense_pipelines.defs.resources.storage import StorageParam
 from sense_pipelines.maintenance.caches import changes_file
 from sense_pipelines.maintenance.dagster_instance.reporting import RELEASE, release_metadata
-from sense_pipelines.sources.definitions.files import IMPORTS
 from sense_runtime.artifacts.layout import TABLES
 from sense_runtime.artifacts.manifest import read_manifest
-
-Upstream = Mapping[str, Sequence[Dependency]]
-"""By a source's name, the assets of another project that write it."""
+from sense_runtime.pack.loading import PackFile
 
 
-def build_assets(group: PackGroup, upstream: Upstream) -> list[dg.AssetsDefinition]:
-    sources = [_source(group, name, upstream.get(name, ())) for name in group.outline.sources]
+def build_assets(group: PackGroup) -> list[dg.AssetsDefinition]:
+    sources = [_source(group, name, group.upstream.get(name, ())) for name in group.outline.sources]
     return [*sources, *(_step(group, step) for step in STEPS.values()), _candidate(group), _release(group)]
 
 
@@ -47,15 +46,15 @@ def _source(group: PackGroup, name: str, deps: Sequence[Dependency]) -> dg.Asset
 def _step(group: PackGroup, step: Step) -> dg.AssetsDefinition:
     sources = [f"sources/{name}" for name, provides in group.outline.sources.items() if provides == step.reads]
     deps = [group.key(name) for name in [*sources, *step.inputs]]
+    if step.name == TABLES:
+        return table_assets(group, step, deps)
     if step.sharding and broker_url():
         return sharded_asset(group, step, step.sharding, deps)
 
     @pack_asset(group, step.name, deps, step.kind, step.description)
     def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
         with sense_storage.workspace(context, group, step.name) as work:
-            # The tables are the first step to read the imports.
-            with publish.recording_stamp(work, IMPORTS) if step.name == TABLES else nullcontext():
-                result = step.run(work)
+            result = step.run(work)
             return materialized_step(context, result, metadata.of_step(result, work))
 
     return _
@@ -74,7 +73,9 @@ def _candidate(group: PackGroup) -> dg.AssetsDefinition:
 
 
 def _release(group: PackGroup) -> dg.AssetsDefinition:
-    @pack_asset(group, RELEASE, [group.key(CANDIDATE)], "file")
+    policy = freshness_policy(group.pack.pack) if isinstance(group.pack, PackFile) else None
+
+    @pack_asset(group, RELEASE, [group.key(CANDIDATE)], "file", freshness_policy=policy)
     def _(context: dg.AssetExecutionContext, sense_storage: StorageParam) -> Materialized:
         """The live build, swapped in once every check has passed."""
         with sense_storage.workspace(context, group, RELEASE) as work:

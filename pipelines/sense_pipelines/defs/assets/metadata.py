@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -18,7 +18,7 @@ from sense_pipelines.maintenance.dagster_instance.reporting import build_metadat
 from sense_pipelines.sources.base import Fetched
 from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.arrow import map_arrow
-from sense_runtime.artifacts.catalog import Catalog, Table, quote
+from sense_runtime.artifacts.catalog import Column, Table, quote
 from sense_runtime.artifacts.dbt import read_dbt_projects
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Index
@@ -58,6 +58,29 @@ def of_source(step: StepResult, source: Fetched) -> Metadata:
     return _with_common(step, {"files": len(rows), "bytes": sum(size for _, size, _ in rows), "preview": preview})
 
 
+def of_tables(step: StepResult, tables: Iterable[Table]) -> Iterator[tuple[Table, Metadata]]:
+    """Each table, with the metadata of its own asset."""
+    copied = set(step.record.metadata["copied"])
+    with duckdb_connection.connect(step.folder / layout.DATABASE_FILE, read_only=True) as database:
+        for table in tables:
+            _, _, primary_key, references = _keys(table)
+            shown = {
+                "dagster/row_count": table.rows,
+                "dagster/column_schema": dg.TableSchema([_column(table, column) for column in table.columns]),
+                "reused": step.reused or table.id in copied,
+                "primary key": primary_key,
+                "refers to": references,
+                "preview": _first_rows(database, table),
+            }
+            yield table, {label: value for label, value in shown.items() if value != ""}
+
+
+def _column(table: Table, column: Column) -> dg.TableColumn:
+    is_unique = table.primary_key == (column.name,)
+    constraints = dg.TableColumnConstraints(nullable=column.name not in table.primary_key, unique=is_unique)
+    return dg.TableColumn(column.name, column.type, column.comment or None, constraints)
+
+
 def build(manifest: Manifest) -> Metadata:
     return build_metadata(manifest) | _load_report(manifest.report)
 
@@ -75,10 +98,13 @@ def _files(step: StepResult, work: Workspace) -> Metadata:
 
 
 def _tables(step: StepResult, work: Workspace) -> Metadata:
-    catalog = Catalog.model_validate_json((step.folder / layout.CATALOG_FILE).read_bytes())
+    catalog = work.catalog
     listed = catalog.tables[:_MAX_LISTED]
     with duckdb_connection.connect(step.folder / layout.DATABASE_FILE, read_only=True) as database:
-        previews = [_preview(database, table) for table in listed[:_TABLES_PREVIEWED]]
+        previews = [
+            f"### {escape_markdown(table.id)}\n\n{_first_rows(database, table).value}"
+            for table in listed[:_TABLES_PREVIEWED]
+        ]
     columns = [
         dg.TableColumn(f"{catalog.short_name(table)}.{column.name}", column.type, column.comment or None)
         for table in listed
@@ -86,6 +112,7 @@ def _tables(step: StepResult, work: Workspace) -> Metadata:
     ]
     return {
         "tables": len(catalog.tables),
+        "tables loaded": 0 if step.reused else len(catalog.tables) - len(step.record.metadata["copied"]),
         "dagster/row_count": sum(table.rows for table in catalog.tables),
         "dagster/column_schema": dg.TableSchema(columns),
         "keys": _markdown(["table", "rows", "primary key", "refers to"], map(_keys, listed)),
@@ -252,10 +279,9 @@ def _keys(table: Table) -> tuple[str, int, str, str]:
     return table.id, table.rows, ", ".join(table.primary_key), "; ".join(references)
 
 
-def _preview(database: duckdb.DuckDBPyConnection, table: Table) -> str:
+def _first_rows(database: duckdb.DuckDBPyConnection, table: Table) -> dg.MarkdownMetadataValue:
     query = f"SELECT COLUMNS(*)::VARCHAR FROM {quote(table.source, table.name)} LIMIT {_PREVIEW_ROWS}"
-    rows = _markdown([column.name for column in table.columns], database.execute(query).fetchall())
-    return f"### {escape_markdown(table.id)}\n\n{rows.value}"
+    return _markdown([column.name for column in table.columns], database.execute(query).fetchall())
 
 
 def _schema(schema: pa.Schema) -> dg.TableSchema:

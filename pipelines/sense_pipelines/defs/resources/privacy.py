@@ -39,6 +39,11 @@ _OWN_CODE = ("sense_runtime.", "sense_pipelines.")
 def materialized(
     context: OpContext, metadata: Mapping[str, Any], version: str | None = None, previews_file: Path | None = None
 ) -> dg.MaterializeResult[Any]:
+    shown = for_history(context, metadata, previews_file)
+    return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(version) if version else None)
+
+
+def for_history(context: OpContext, metadata: Mapping[str, Any], previews_file: Path | None = None) -> dict[str, Any]:
     """Only Markdown quotes data. Where the history may not hold it, it goes into `previews_file`, or is dropped."""
     shown = dict(metadata)
     if not _history_may_hold_data(context):
@@ -47,7 +52,7 @@ def materialized(
         if previews and previews_file:
             write_atomically(previews_file, "\n\n".join(previews))
             shown["previews"] = dg.MetadataValue.path(previews_file)
-    return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(version) if version else None)
+    return shown
 
 
 def materialized_step(context: OpContext, result: StepResult, metadata: Mapping[str, Any]) -> dg.MaterializeResult[Any]:
@@ -71,14 +76,20 @@ def reporting_errors(context: OpContext, pack: PackFile | BrokenPack) -> Iterato
 
 
 def failure_for_history(
-    context: OpContext, pack: PackFile | BrokenPack, message: str, error: Exception | None = None, *, start: str = ""
+    context: OpContext,
+    pack: PackFile | BrokenPack,
+    message: str,
+    error: Exception | None = None,
+    *,
+    start: str = "",
+    name: str = "",
 ) -> tuple[str, dict[str, Any]]:
     """A failure's message and metadata. Where the history may hold no data, the message is cut after `start`."""
     if _history_may_hold_data(context) or isinstance(pack, BrokenPack):
         return message, {}
     if (start := start or before_any_data(message, pack.pack, error)) == message:
         return message, {}
-    file = failures_folder(pack.pack.name) / context.run.run_id / f"{context.op_def.name}.txt"
+    file = failures_folder(pack.pack.name) / context.run.run_id / f"{name or context.op_def.name}.txt"
     write_atomically(file, message)
     shortened = f"{start.rstrip() or 'It failed'} … The rest may quote the pack's data, so it is only in {file}"
     return shortened, {WHOLE_MESSAGE: dg.MetadataValue.path(file)}

@@ -63,7 +63,8 @@ def test_assets_show_counts_schema_preview_and_time(farm):
     assert "| 1 | North |" in shown["tables"]["preview"].value
     assert "Grease the valve" in shown["chunks"]["preview"].value
     assert "| North | HOLDS | Pump |" in shown["graph"]["preview"].value
-    for name in shown.keys() - {"candidate", "release"}:
+    assert "| 1 | North |" in shown["tables/stock/sheds"]["preview"].value
+    for name in shown.keys() - {"candidate", "release", "tables/stock/sheds"}:
         assert {"preview", "seconds to make"} <= shown[name].keys()
 
 
