@@ -47,7 +47,8 @@ def scheduled_run(folder: Path, day: int, products: str = "*") -> str:
     """Export the day's tables and build them as a schedule would. Gives the failure, or nothing after a release."""
     for name, query in _TABLES.items():
         columns = products if name == "products" else "*"
-        duckdb.sql(f"SELECT {columns} FROM ({query})", params={"day": day}).write_csv(f"{folder}/data/{name}.csv")
+        file = str(folder / "data" / f"{name}.csv")
+        duckdb.execute(f"COPY (SELECT {columns} FROM ({query})) TO $file", {"day": day, "file": file})
     before, job = live_pointer("growth"), add_packs(dg.Definitions(), folder).resolve_job_def("build_sense_growth")
     result = job.execute_in_process(_QUIET, tags={"dagster/schedule_name": "daily"}, raise_on_error=False)
     if (after := live_pointer("growth")) and (not before or after.build != before.build):

@@ -21,7 +21,6 @@ from sense_runtime.text.budget import clip, counted
 PREFIX = "expectations"
 """How the names of these checks begin."""
 
-_COLUMN_KEYS = ("column", "column_A", "column_B", "column_list")
 _ON_ALL_COLUMNS = ("expect_column_to_exist", "expect_table_columns")
 _MAX_EXAMPLES = 5
 # How pandas prints a null, which is no help as an example.
@@ -67,17 +66,12 @@ def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> Check
 
 def _withheld_reason(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
     """Why a column that the expectation names was kept out of the build, if one was. That is no fault in the data."""
-    reasons = (report.withheld_reason(f"{table.id}.{name}") for name in _columns_named(expectation))
+    reasons = (report.withheld_reason(f"{table.id}.{name}") for name in expectation.columns)
     return next(filter(None, reasons), None)
 
 
-def _columns_named(expectation: Expectation) -> list[Any]:
-    values = [expectation.kwargs[key] for key in _COLUMN_KEYS if key in expectation.kwargs]
-    return [name for value in values for name in (value if isinstance(value, list) else [value])]
-
-
 def _columns_needed(table: Table, expectation: Expectation) -> list[Column]:
-    if not (named := _columns_named(expectation)) or expectation.type.startswith(_ON_ALL_COLUMNS):
+    if not (named := expectation.columns) or expectation.type.startswith(_ON_ALL_COLUMNS):
         return list(table.columns)
     names = [column.name for column in table.columns]
     if unknown := [name for name in named if name not in names]:
