@@ -16,12 +16,14 @@ from sense_pipelines.sources.databases.conversion import conversion
 from sense_pipelines.sources.databases.selection import TableMetadata
 from sense_pipelines.sources.databases.streaming import scratch_database, stream_table
 from sense_pipelines.sources.parts import as_part
+from sense_pipelines.sources.type_inference.inference import BATCH_ROWS
 from sense_runtime.artifacts.catalog import quote
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
 _CONTENTS_FILE = "contents.json"
 _FORMAT = 2
+_BATCH_BYTES = 16 << 20
 
 
 class Exported(BaseModel):
@@ -52,7 +54,8 @@ def write_rows(file: Path, batches: Iterable[pa.RecordBatch]) -> int:
     stream, rows = iter(batches), 0
     with pq.ParquetWriter(file, (first := next(stream)).schema, compression="zstd") as writer:
         for batch in chain([first], stream):
-            writer.write_batch(batch)
+            # DuckDB needs a row group's pages in memory, and a fetch may have met far wider rows than it expected.
+            writer.write_batch(batch, max(1, batch.num_rows * _BATCH_BYTES // max(batch.nbytes, _BATCH_BYTES)))
             rows += batch.num_rows
     return rows
 
@@ -86,4 +89,13 @@ def _read(
         expressions.append(f"{converted.expression} AS {quote(name)}")
         if converted.remark:
             notes.append(f"{source.name}.{table.description.name}: column '{name}' {converted.remark}.")
-    yield from stream_table(stored.project(", ".join(expressions)), table.rows, table.description, source, notes)
+    rows = stored.project(", ".join(expressions))
+    yield from stream_table(rows, table.rows, table.description, source, notes, _batch_rows(file.path))
+
+
+def _batch_rows(file: Path) -> int:
+    """Fewer than usual where the rows are wide, as with pictures or documents."""
+    metadata = pq.read_metadata(file)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    fitting = (_BATCH_BYTES * group.num_rows // group.total_byte_size for group in groups if group.num_rows)
+    return max(1, min([BATCH_ROWS, *fitting]))

@@ -26,12 +26,17 @@ def scratch_database() -> AbstractContextManager[duckdb.DuckDBPyConnection]:
 
 
 def stream_table(
-    rows: duckdb.DuckDBPyRelation, count: int, description: TableMetadata, source: Fetched, notes: list[str]
+    rows: duckdb.DuckDBPyRelation,
+    count: int,
+    description: TableMetadata,
+    source: Fetched,
+    notes: list[str],
+    batch_rows: int = BATCH_ROWS,
 ) -> Iterator[SourceTable]:
     """Yield the rows as one `SourceTable`, whose reader stays open until the generator resumes."""
     table_id, spec = f"{source.name}.{description.name}", table_spec(source, description.name)
     is_declared = bool(spec.types or spec.date_format)
-    reader = (_without_nested_extensions(rows) if is_declared or not count else rows).to_arrow_reader(BATCH_ROWS)
+    reader = (_without_nested_extensions(rows) if is_declared or not count else rows).to_arrow_reader(batch_rows)
 
     def batches() -> Iterator[pa.RecordBatch]:
         try:

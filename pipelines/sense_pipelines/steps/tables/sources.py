@@ -47,7 +47,10 @@ class SourceLoader:
         else:
             loaded = LoadedSource(settings=settings, files=files, report=LoadReport(), parts=[])
             loaded.parts = list(self._read(source, loaded, known.parts if known else ()))
-        self.database.commit()
+        try:
+            self.database.commit()
+        except duckdb.TransactionException as error:  # Very wide rows may run out of memory only now.
+            raise duckdb.OutOfMemoryException(str(error)) if "memory limit" in str(error) else error from None
         for entries in (*(part.report for part in loaded.parts), loaded.report):
             report.extend(entries)
         self._finish(source, loaded, report)

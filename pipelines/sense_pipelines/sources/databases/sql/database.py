@@ -17,7 +17,6 @@ from sense_runtime.errors import SenseError, suggest
 
 _BEGIN = {
     "sqlite": ["PRAGMA query_only = ON", "BEGIN"],
-    "duckdb": ["SELECT 1"],
     "oracle": ["SET TRANSACTION READ ONLY"],
 }
 _ALLOWS_SNAPSHOTS = "SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()"

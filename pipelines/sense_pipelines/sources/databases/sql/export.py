@@ -34,6 +34,7 @@ from sense_runtime.text.budget import counted
 _BATCH_BYTES = 8 << 20
 # Rows are fetched a few at a time, since the next may be far wider than the last.
 _FETCHED_ROWS = 1_000
+_FETCHED_ROWS_WITH_BLOBS = 50
 _FIRST_ROWS = 10
 
 
@@ -127,6 +128,8 @@ class _Exporter:
     def _copy(self, result: sa.CursorResult[Any], columns: Mapping[str, Attribute], file: Path) -> _Copy:
         encoders = {name: ColumnEncoder(column.type) for name, column in columns.items()}
         schema, size = pa.schema((name, pa.large_binary()) for name in columns), 0
+        has_blobs = any(column.type == "BLOB" for column in columns.values())
+        most = _FETCHED_ROWS_WITH_BLOBS if has_blobs else _FETCHED_ROWS
 
         def batches() -> Iterator[pa.RecordBatch]:
             nonlocal size
@@ -134,7 +137,7 @@ class _Exporter:
             while rows := result.fetchmany(wanted):
                 cells = zip(encoders.values(), zip(*rows, strict=True), strict=True)
                 pending.append(batch := pa.record_batch([encoder.encode(values) for encoder, values in cells], schema))
-                wanted = max(1, min(_FETCHED_ROWS, 2 * wanted, len(rows) * _BATCH_BYTES // batch.nbytes))
+                wanted = max(1, min(most, 2 * wanted, len(rows) * _BATCH_BYTES // batch.nbytes))
                 size += batch.nbytes
                 if size - written >= _BATCH_BYTES:
                     yield pa.concat_batches(pending)

@@ -65,6 +65,7 @@ class MySql(Database):
         super().__init__(connection)
         self._stored_types: dict[tuple[FullName, str], str] = {}
         self._engines: dict[FullName, str] = {}
+        """Empty for a view."""
 
     def begin(self) -> bool:
         is_mariadb = getattr(self.connection.dialect, "is_mariadb", False)
@@ -92,13 +93,9 @@ class MySql(Database):
             *called,
             *self.connection.exec_driver_sql(f"{_ROUTINES} WHERE routine_schema <> 'sys'").scalars(),
         ]
-        for view in (one for one in relations if one.full_name in self._views):
+        for view in (one for one in relations if not self._engines[one.full_name]):
             self._trace(view, views.get(view.full_name), relations)
         return relations
-
-    @property
-    def _views(self) -> set[FullName]:
-        return {name for name, engine in self._engines.items() if not engine}
 
     def _relations(self, schema: str) -> list[Relation]:
         relations = {}
@@ -113,6 +110,8 @@ class MySql(Database):
                 as_type = _type(kind, "unsigned" in declared, digits, scale)
                 relations[table].columns.append(Attribute(name, as_type, comment, bool(computed), "select" in rights))
                 self._stored_types[(schema, table), name] = kind
+        for broken in (one for one in relations.values() if not one.columns):
+            broken.columns, broken.skip_reason = [Attribute("*", "")], "it is a view that the server cannot run"
         keys = sorted(self._rows(_KEYS, schema, "ORDER BY ordinal_position"), key=_constraint)
         for (table, constraint, *target), rows in groupby(keys, _constraint):
             columns, references = zip(*(row[4:] for row in rows), strict=True)

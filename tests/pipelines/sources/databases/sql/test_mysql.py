@@ -91,6 +91,11 @@ def test_a_view_stays_out_unless_it_is_seen_not_to_read_what_is_excluded(create_
     assert load(**shop.source, exclude=["staff.pay"]).columns() == kept | {"heads": ["heads"]}
 
 
+def test_a_broken_view_is_left_out_by_name(create_shop, load):
+    shop = create_shop(f"{STAFF}; ALTER TABLE staff DROP yearly, DROP pay")
+    assert load(**shop.source).report.notes == ["db.costs is left out: it is a view that the server cannot run."]
+
+
 def test_a_grant_on_some_columns_gives_those(create_shop, load):
     shop = create_shop(STAFF, "GRANT SELECT (id, team) ON staff TO reader")
     assert load(**shop.source).columns() == {"staff": ["id", "team"]}
