@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,8 @@ from urllib.parse import urlsplit
 import pymysql
 from pymysql.constants import CLIENT
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from scripts.redis_server import free_port
 
 MISSING = {
     "mariadb": "mariadbd is not installed; Debian has it in `mariadb-server`",
@@ -34,9 +35,7 @@ def throwaway_server(kind: str) -> Iterator[str]:
     """The URL of its owner, with a password. The server and its files go when the block ends."""
     if (program := server_program(kind)) is None:
         raise FileNotFoundError(MISSING[kind])
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    password, base = secrets.token_hex(12), program.parent.parent
+    port, password, base = free_port(), secrets.token_hex(12), program.parent.parent
     with TemporaryDirectory(prefix="sense-mysql-") as name, Path(name, "log").open("wb") as log:
         Path(name, "owner.sql").write_text(
             f"CREATE USER owner IDENTIFIED BY '{password}';\nGRANT ALL ON *.* TO owner WITH GRANT OPTION;\n"
