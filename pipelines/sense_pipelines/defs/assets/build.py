@@ -66,7 +66,7 @@ def _candidate(group: PackGroup) -> dg.AssetsDefinition:
         """The sealed build, with the SHA-256 of every file, and how it differs from the live one."""
         with sense_storage.workspace(context, group, CANDIDATE) as work:
             manifest = seal(work)
-            shown = metadata.build(manifest) | {"folder": work.candidate_folder} | changes_since_live(work)
+            shown = changes_since_live(work) | metadata.build(manifest) | {"folder": work.candidate_folder}
             return materialized(context, shown, manifest.id, changes_file(work.pack.name, manifest.id))
 
     return _

@@ -65,7 +65,9 @@ def _table_events(
 
     def is_due(table: Table) -> bool:
         recorded = event.asset_materialization if (event := latest.get(keys[table.id])) else None
-        is_changed = not recorded or (recorded.tags or {}).get(_VERSION_TAG) != table.version
+        # `gc` redacts the record of a run whose build it removes.
+        tags = recorded.tags if recorded and "dagster/column_schema" in recorded.metadata else None
+        is_changed = (tags or {}).get(_VERSION_TAG) != table.version
         if keys[table.id] in selected:
             return is_changed or table.id in checked or len(selected) <= MANY_TABLES + 1
         return is_changed and table.id.lower() not in group.tables

@@ -19,6 +19,8 @@ class Frames:
 
     @property
     def batch_count(self) -> int:
+        if any(column.name.lower() == "rowid" for column in self.table.columns):
+            return 1  # It hides the positions by which batches are cut.
         return -(-self.table.rows * len(self.columns) // BATCH_CELLS)
 
     def rows(self, where: str = "true") -> Any:
