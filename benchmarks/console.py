@@ -130,7 +130,7 @@ def cpu_seconds() -> float:
 
 @click.command()
 def main() -> None:
-    """Fails if a warm page takes over a second. The pack takes about eight minutes to build, and is then kept."""
+    """Fails if a warm page takes over a second. The pack takes several minutes to build, and is then kept."""
     build_once()
     with open_pack(PACK) as engine:
         engine.navigate("tour").look(topics()[2][0])

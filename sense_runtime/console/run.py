@@ -1,5 +1,6 @@
 """Runs the console on a port until it is told to stop."""
 
+import gc
 import logging
 import signal
 from collections.abc import Sequence
@@ -59,5 +60,6 @@ def serve_console(
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt), closing(console.rebuilds):
             _log.info("The console is at %s", binding.url)
+            gc.freeze()  # The libraries' objects never become garbage, and a page would wait while they are scanned.
             watchers.start()
             server_for(console).run([listener])

@@ -14,6 +14,7 @@ _CHARACTER = 7.4
 _NODE_HEIGHT = 30
 _HEADING_HEIGHT = 30
 _ROW_HEIGHT = 20
+_LABEL_HEIGHT = 11
 _LOOP_WIDTH = 26
 _MAX_CHARACTERS = 30
 _MAX_KEY_ROWS = 8
@@ -80,7 +81,7 @@ def network(nodes: Mapping[Hashable, Node], edges: Sequence[tuple[Hashable, str,
             arrows.append(replace(arrow, points_left=points_left, label="" if number else labels[link]))
     loops = gap * any(boxes[a].x == boxes[b].x for a, b in relations)
     shapes = [Shape(boxes[key], node, _short(node.name)) for key, node in nodes.items()]
-    return Diagram(layout.width + loops, layout.height, shapes, arrows)
+    return Diagram(layout.width + loops, layout.height, shapes, _with_labels_apart(arrows))
 
 
 def _route(left: Box, lanes: Sequence[Box], right: Box, room: float, leaving: int, arriving: int) -> Arrow:
@@ -97,6 +98,25 @@ def _route(left: Box, lanes: Sequence[Box], right: Box, room: float, leaving: in
     if leaving == 1:
         return Arrow(curve(start, [Box(0, 0, x1 + room, y1)], end), x=x1 + 12, y=y1 - 5)
     return Arrow(curve(start, [], end), x=(x1 + x2) / 2, y=(y1 + y2) / 2 + 3, anchor="middle")
+
+
+def _with_labels_apart(arrows: Sequence[Arrow]) -> list[Arrow]:
+    """Moves a label up or down off any other. Those at an end of their line keep their places first."""
+
+    def span(arrow: Arrow) -> tuple[float, float]:
+        left = arrow.x - _width(arrow.label) * {"start": 0, "middle": 0.5, "end": 1}[arrow.anchor]
+        return left, left + _width(arrow.label)
+
+    def collide(one: Arrow, other: Arrow) -> bool:
+        return abs(one.y - other.y) < _LABEL_HEIGHT and max(span(one)[0], span(other)[0]) < min(
+            span(one)[1], span(other)[1]
+        )
+
+    placed: list[Arrow] = []
+    for arrow in sorted(arrows, key=lambda arrow: arrow.anchor == "middle"):
+        shifted = (replace(arrow, y=arrow.y + shift) for shift in (0, 6, -6, 12, -12, 18, -18))
+        placed.append(next((one for one in shifted if not any(collide(one, other) for other in placed)), arrow))
+    return placed
 
 
 def key_diagram(catalog: Catalog, tables: Mapping[str, Node]) -> Diagram:

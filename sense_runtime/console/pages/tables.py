@@ -1,7 +1,7 @@
 """The pages of tables: their list with a diagram of their keys, one table with its profile, and the SQL editor."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from starlette.responses import Response
 
@@ -22,12 +22,12 @@ def tables(page: Page) -> Response:
     catalog, wanted = page.stores.catalog, page.text("q").casefold()
     found = [one for one in catalog.tables if any(wanted in name.casefold() for name in _names(one))]
     window, joined = page.window(len(found), _TABLES_LISTED), _joined(catalog)
-    keyed = sorted((one.id for one in found if joined[one.id]), key=lambda name: -len(joined[name]))
+    keyed = [one.id for one in found if joined[one.id]]
     return page.render(
         "tables",
         tables=[described(semantic_model(page.stores), one) for one in found[window.start : window.stop]],
         window=window,
-        diagram=_diagram(page, keyed) if len(keyed) > 1 else None,
+        diagram=_diagram(page, _best_joined(keyed, joined)) if len(keyed) > 1 else None,
         keyed=len(keyed),
     )
 
@@ -70,6 +70,16 @@ def _joined(catalog: Catalog) -> dict[str, list[str]]:
             joined[one.id].append(key.table)
             joined[key.table].append(one.id)
     return joined
+
+
+def _best_joined(ids: Sequence[str], joined: Mapping[str, Sequence[str]]) -> list[str]:
+    """The tables with the most keys, each time preferring one that is joined to those already chosen."""
+    chosen: list[str] = []
+    near: set[str] = set()
+    for _ in ids[:_TABLES_DRAWN]:
+        chosen.append(max((one for one in ids if one not in chosen), key=lambda one: (one in near, len(joined[one]))))
+        near.update(joined[chosen[-1]])
+    return chosen
 
 
 def _diagram(page: Page, ids: Sequence[str], current: str = "") -> Diagram:

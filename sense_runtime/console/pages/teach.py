@@ -13,7 +13,7 @@ from sense_runtime.console.teaching import changes, lessons
 from sense_runtime.console.teaching.lessons import Lesson
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.gold import GOLD_FILE
-from sense_runtime.pack.loading import PACK_FILE, load_pack
+from sense_runtime.pack.loading import PACK_FILE
 from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.sql.verified.template import SLOT
 
@@ -36,7 +36,7 @@ def teach(page: Page) -> Response:
     if context["kind"] == "synonym":
         context["targets"] = list(islice(lessons.synonym_targets(page.stores), _TARGETS_OFFERED))
     elif context["kind"] == "gold":
-        context["documents"] = _documents(page)
+        context |= {"documents": _documents(page), "scored_set": lessons.scored_set(page.pack_file())}
     try:
         if proposal := _propose(page):
             pack_file = page.pack_file()
@@ -72,7 +72,7 @@ def _kind(page: Page) -> str:
 def _propose(page: Page) -> Proposal | None:
     """None until the form has been filled in."""
     stores, pack_file, question, sql = page.stores, page.pack_file(), page.text("q"), page.text("sql")
-    set_name = page.text("set") or (load_pack(pack_file).pack.benchmark.set if pack_file else "gold")
+    set_name = page.text("set") or lessons.scored_set(pack_file)
     facts = [line.strip() for line in page.text("facts").split("\n") if line.strip()]
     match _kind(page):
         case "synonym" if page.text("word") and page.text("target"):

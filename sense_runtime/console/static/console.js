@@ -32,10 +32,9 @@ for (const button of document.querySelectorAll("[data-follows]")) {
   document.getElementById(button.dataset.follows).addEventListener("input", () => (button.disabled = true));
 }
 
-for (const current of document.querySelectorAll(".tabs [aria-current], .canvas .answer, .steps [aria-current]")) {
-  const frame = current.closest(".tabs, .canvas, .steps");
-  const [inner, outer] = [current, frame].map((element) => element.getBoundingClientRect());
-  frame.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y);
+for (const frame of document.querySelectorAll(".tabs, .canvas, .steps")) {
+  const [inner, outer] = [frame.querySelector("[aria-current], .answer") ?? frame.firstElementChild, frame].map((one) => one.getBoundingClientRect());
+  frame.scrollBy(inner.x - outer.x + (inner.width - outer.width) / 2, inner.y - outer.y + (inner.height - outer.height) / 2);
 }
 
 // While a page has an element with data-poll, its elements with data-live follow the server's.

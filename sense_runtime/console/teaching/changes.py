@@ -37,13 +37,15 @@ class Change:
                 yield from ((" " if kind == "equal" else "+", at + 1, new[at].rstrip()) for at in range(start, end))
 
 
-def appending(file: Path, path: JsonPath, item: Any) -> Change:
-    """Only a gold.json can be missing, so a new file starts as one."""
+def appending(file: Path, *additions: tuple[JsonPath, Any]) -> Change:
+    """Each addition is a list's path and an item. Only a gold.json can be missing, so a new file starts as one."""
     before, encoding = "", "utf-8"
     if file.exists():
         read_json(file)  # It says best what is wrong with a file.
         before, encoding = json_edit.decode(file.read_bytes())
-    after = json_edit.append(before or _NEW_FILE, path, item, ascii_only=encoding == "cp1252")
+    after = before or _NEW_FILE
+    for path, item in additions:
+        after = json_edit.append(after, path, item, ascii_only=encoding == "cp1252")
     return Change(file, before, after, encoding)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from sense_runtime.evaluation.gold import GOLD_FILE, Case, Gold
 from sense_runtime.evaluation.targets import target_of
 from sense_runtime.graph import graph_of
 from sense_runtime.pack.base import explain
-from sense_runtime.pack.loading import PACK_FILE, read_json, read_model
+from sense_runtime.pack.loading import PACK_FILE, load_pack, read_json, read_model
+from sense_runtime.pack.model import Benchmark
 from sense_runtime.pack.semantics import VerifiedQuery
 from sense_runtime.sql.schema import schema_of
 from sense_runtime.sql.verified.template import Template
@@ -30,7 +32,22 @@ class Lesson:
     item: Any
 
     def change(self, pack_file: Path) -> Change:
-        return appending(pack_file if self.file == PACK_FILE else pack_file.with_name(self.file), self.path, self.item)
+        if self.file != PACK_FILE:
+            return appending(pack_file.with_name(self.file), (self.path, self.item))
+        # A pack's own list replaces the one that it inherits, so a new one must start with those items.
+        outer = [*takewhile(lambda key: isinstance(key, str), self.path)]
+        inherited = _declared(pack_file, *outer) if _at(read_json(pack_file), outer) is None else None
+        return appending(pack_file, *((outer, item) for item in inherited or ()), (self.path, self.item))
+
+
+def scored_set(pack_file: Path | None) -> str:
+    """The set that `sense bench` scores. A first gold.json brings an inherited gate into force, so it needs its set."""
+    if not pack_file:
+        return Benchmark().set
+    pack = (loaded := load_pack(pack_file)).pack
+    while not (pack_file.with_name(GOLD_FILE).exists() or pack.gate) and loaded.base:
+        pack = (loaded := loaded.base).pack
+    return pack.gate.set if pack.gate and loaded.path != pack_file else pack.benchmark.set
 
 
 def gold_questions(pack_file: Path) -> list[str]:
@@ -124,8 +141,16 @@ def _key(keys: Iterable[str] | None, name: str, names_it: Callable[[str], bool])
     return next(filter(names_it, keys or ()), name)
 
 
-def _declared(pack_file: Path | None, *path: str) -> Any:
-    value = read_json(pack_file) if pack_file else None
+def _declared(pack_file: Path | None, *path: str | int) -> Any:
+    """What the pack has under these keys, in its own file or by inheritance."""
+    return (
+        _at(load_pack(pack_file).pack.model_dump(include={str(path[0])}, exclude_unset=True), path)
+        if pack_file
+        else None
+    )
+
+
+def _at(value: Any, path: JsonPath) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sense_runtime import SenseError
 from sense_runtime.console.teaching import changes, json_edit, lessons
 from sense_runtime.engine.pack import leased_build
+from sense_runtime.evaluation.gold import load_cases
 from sense_runtime.pack.loading import load_pack, read_json
 from tests.properties import seeded
 
@@ -56,7 +57,7 @@ def test_a_file_keeps_its_encoding_its_permissions_and_its_link(tmp_path, encodi
     (real := tmp_path / "real.json").write_bytes((start + "]}").encode(encoding))
     real.chmod(0o640)
     (link := tmp_path / "pack.json").symlink_to(real)
-    changes.save([changes.appending(link, ["a"], "밸브")])
+    changes.save([changes.appending(link, (["a"], "밸브"))])
     assert read_json(real) == {"a": ["café", "밸브"]}
     assert real.read_bytes().startswith(start.encode(encoding))
     assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode)) == (True, 0o640)
@@ -66,7 +67,7 @@ def test_a_file_keeps_its_encoding_its_permissions_and_its_link(tmp_path, encodi
 def test_a_file_of_another_shape_is_refused(tmp_path, text, cause):
     (file := tmp_path / "pack.json").write_text(text)
     with pytest.raises(SenseError, match=cause):
-        changes.appending(file, ["a"], "x")
+        changes.appending(file, (["a"], "x"))
 
 
 @pytest.fixture
@@ -99,6 +100,24 @@ def test_another_wording_joins_the_verified_query_that_has_its_sql(taught):
     taught(lessons.verified_query, "Who works in {town}?", sql)
     [query] = taught(lessons.verified_query, "Who throws pots in {town}?", sql).semantics.queries
     assert query.questions == ["Who works in {town}?", "Who throws pots in {town}?"]
+
+
+def test_a_pack_that_extends_another_keeps_what_it_inherited(taught, tmp_path):
+    base = json.loads((file := tmp_path / "pack.json").read_text()) | {"gate": {"set": "core", "minEvidenceRecall": 1}}
+    base["semantics"]["queries"] = [{"questions": ["Any sales?"], "sql": "FROM sales"}]
+    (tmp_path / "base.json").write_text(json.dumps(base))
+    file.write_text('{"name": "public", "extends": "base.json"}')
+    taught(lessons.verified_query, "Sold any?", "FROM sales")
+    taught(lessons.synonym, "village", "potters.town")
+    taught(lessons.synonym, "takings", "revenue")
+    pack = taught(lessons.gold_case, lessons.scored_set(file), {"question": "Who is king?", "facts": ["Ada"]})
+    assert [query.questions for query in pack.semantics.queries] == [["Any sales?", "Sold any?"]]
+    assert pack.semantics.tables["SHOP.Potters"].columns["TOWN"].synonyms == ["home", "village"]
+    assert (pack.semantics.metrics["revenue"].sql, pack.semantics.metrics["revenue"].synonyms) == (
+        "sum(amount)",
+        ["takings"],
+    )
+    assert [case.facts for case in load_cases(tmp_path, pack.gate.set)] == [["Ada"]]
 
 
 @pytest.mark.parametrize(
