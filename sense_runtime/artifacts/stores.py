@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from sense_runtime.artifacts.rows import RowIndex
     from sense_runtime.models.embedding.base import Embedder
     from sense_runtime.models.embedding.loader import ModelLoader
+    from sense_runtime.models.embedding.similarity import Similarity
 
 T = TypeVar("T")
 
@@ -117,6 +118,18 @@ class Stores:
         from sense_runtime.models.embedding.loader import ModelLoader
 
         return self._once("embedder", lambda: ModelLoader(self.identity))
+
+    @property
+    def similarity(self) -> "Similarity | None":
+        """None while the model is loading, and for one that knows nothing of meaning."""
+        from sense_runtime.models.embedding.loader import StillLoadingError
+        from sense_runtime.models.embedding.similarity import Similarity
+
+        try:
+            found = self._once("similarity", lambda: Similarity(self.embedder))
+        except StillLoadingError:
+            return None
+        return found if found.scale else None
 
     def close(self) -> None:
         opened, self._opened = self._opened, {}

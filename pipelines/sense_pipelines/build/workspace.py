@@ -118,7 +118,7 @@ class Workspace:
 
     def sources_of(self, provides: str | None) -> list[str]:
         """The names of the pack's sources of tables, of documents or of triples."""
-        return [name for name, spec in self.pack.sources.items() if reader_for(spec).provides == provides]
+        return [name for name, spec in self.pack.sources.items() if provides in reader_for(spec).kinds]
 
     def fetched(self, source: str) -> Fetched:
         return Snapshot(**self.output(source_step(source)).record.metadata).fetched(source, self.pack.sources[source])

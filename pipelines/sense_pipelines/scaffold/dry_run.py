@@ -84,7 +84,9 @@ def _samples(name: str, draft: Draft, progress: Progress) -> Samples:
         if provides == "documents":
             samples.documents += [(source.name, one) for one in _documents(some, samples.report, draft.notes)]
         elif provides == "triples":
-            samples.triples += islice(read(some, LoadReport()), _SAMPLE_SIZE)
+            samples.triples += islice(
+                (one for one in read(source, LoadReport()) if isinstance(one, Triple)), _SAMPLE_SIZE
+            )
     return samples
 
 

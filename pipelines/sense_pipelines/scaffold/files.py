@@ -29,11 +29,11 @@ from sense_runtime.evaluation.gold import GOLD_FILE
 from sense_runtime.pack.loading import PACK_FILE
 from sense_runtime.pack.sources import Source
 
-_DATA = ("tables", *DATABASES)
+_DATA = ("tables", "triples", *DATABASES)
 _ARCHIVES = frozenset({".zip", ".tar", ".tgz"})
 _NAMED_FILES = 5
 _SECRET = re.compile(r"passw|secret|token|api_?key|private_?key")
-_SUPPORTED = "Sense reads documents, tables, SQLite and DuckDB files, and databases' URLs."
+_SUPPORTED = "Sense reads documents, tables, RDF, SQLite and DuckDB files, and databases' URLs."
 
 
 def add_path(draft: Draft, path: Path) -> None:

@@ -11,6 +11,7 @@ from statistics import fmean
 
 from sense_pipelines.scaffold.prose import Prose, find_prose
 from sense_pipelines.sources.base import Fetched, SourceFile
+from sense_pipelines.sources.files.graphs import neo4j, rdf
 from sense_pipelines.sources.files.json.containers import KEY, PROSE_CHARS, Record, is_keyed_text
 from sense_pipelines.sources.files.json.parser import single_record
 from sense_pipelines.sources.files.record_stream import stream_records
@@ -53,6 +54,8 @@ def suffixes_of(kind: str) -> frozenset[str]:
 def detect_kind(name: str, path: Path) -> FileKind | None:
     """`name` gives the extension, which a file that was unpacked into the cache lacks."""
     file = SourceFile(PurePosixPath(name).name, "", path)
+    if rdf.rdf_format(file) and file.suffix not in suffixes_of("documents") - {".xml", ".json"}:
+        return FileKind("triples")
     if file.suffix in suffixes_of("tables"):
         try:
             [kind] = isolated(_kind_of_rows, file)
@@ -69,6 +72,8 @@ def detect_kind(name: str, path: Path) -> FileKind | None:
 def detect_kinds(files: Mapping[str, Path]) -> dict[str, FileKind]:
     """The files of one folder that have their text in the same field are judged together, since a few are short."""
     kinds = {name: kind for name, path in sorted(files.items()) if (kind := detect_kind(name, path))}
+    exports = [name for name, kind in kinds.items() if kind.type == "triples"]
+    kinds |= {name: FileKind("triples") for name in kinds if neo4j.header_file(name, exports)}
     alike: dict[tuple[PurePosixPath, str], dict[str, Prose]] = defaultdict(dict)
     for name, kind in kinds.items():
         if kind.prose:
@@ -91,6 +96,8 @@ def _kind_of_rows(file: SourceFile) -> list[FileKind]:
     """Runs in a worker process, whose results are a sequence."""
     records: list[Record] = []
     source = Fetched("data", Source(type="records", path="."), ())
+    if neo4j.neo4j_files(replace(source, files=(file,))):
+        return [FileKind("triples")]
     # A file that cannot be read counts as a table, whose loading then names the cause.
     with suppress(SenseError):
         records = [record for _, record in islice(stream_records(source, file, [], ()), _SAMPLED_RECORDS)]

@@ -80,6 +80,8 @@ class SourceTable:
     """Other names by which a pack's patterns may call it, such as `schema.table`."""
     referenced: tuple[str, ...] = ()
     """Its columns that other tables' foreign keys refer to."""
+    label: tuple[str, ...] = ()
+    """The columns that name a row, where the source says so."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,17 @@ class Triple:
     object: str
     subject_type: str = ""
     object_type: str = ""
+    subject_id: str = ""
+    """Where a source has ids, they keep two things with one name apart."""
+    object_id: str = ""
+
+
+@dataclass(frozen=True)
+class Synonyms:
+    """Other names that a source of triples has for its node types and relations. It may yield these among them."""
+
+    types: dict[str, set[str]] = field(default_factory=dict)
+    relations: dict[str, set[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -110,3 +123,10 @@ class Reader:
 
     The same data must give the same bytes, or the pack is built anew each time.
     """
+    read_tables: Callable[[Fetched, LoadReport], Iterable[SourceTable]] | None = None
+    """For a source of triples whose nodes have properties: yields those as tables."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Every kind of data that it can give."""
+        return (self.provides, "tables") if self.read_tables else (self.provides,)

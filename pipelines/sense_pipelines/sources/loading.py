@@ -47,6 +47,11 @@ def read(source: Fetched, report: LoadReport) -> Iterator[Any]:
         raise
 
 
+def read_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable | Part]:
+    function = reader_for(source.spec).read_tables
+    return read_isolated(function, source, report, of_tables=True) if function else read(source, report)
+
+
 def is_isolated(spec: Source) -> bool:
     """A plug-in's reader runs in the build's own process, where it may keep state or wait for a server."""
     return not isinstance(spec, PluginSource)

@@ -57,5 +57,6 @@ def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[CaseResult]
 
 def _describe_loss(row: CaseResult, before: float | None) -> str:
     was = f", down from {before:.2f} in the live build" if before is not None and before > row.recall else ""
-    cause = row.problem or f"Missing: {clip(', '.join(row.missing), _MISSING_TOKENS)}"
+    missing = f"Missing: {clip(', '.join(row.missing), _MISSING_TOKENS)}"
+    cause = row.problem or ("It is unanswerable, but got an answer." if row.unanswerable else missing)
     return f"- {row.question} (recall {row.recall:.2f}{was}) {cause}"

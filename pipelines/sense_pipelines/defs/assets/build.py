@@ -44,7 +44,7 @@ def _source(group: PackGroup, name: str, deps: Sequence[Dependency]) -> dg.Asset
 
 
 def _step(group: PackGroup, step: Step) -> dg.AssetsDefinition:
-    sources = [f"sources/{name}" for name, provides in group.outline.sources.items() if provides == step.reads]
+    sources = [f"sources/{name}" for name, kinds in group.outline.sources.items() if step.reads in kinds]
     deps = [group.key(name) for name in [*sources, *step.inputs]]
     if step.name == TABLES:
         return table_assets(group, step, deps)

@@ -232,7 +232,7 @@ def misses(bench: Bench) -> Metadata:
 def _what_went_wrong(row: CaseResult) -> str:
     missing = f"Missing: {', '.join(row.missing)}." if row.missing else ""
     misrouted = f"Not routed to {row.tool}." if row.routed is False else ""
-    return row.problem or f"{missing} {misrouted}".strip()
+    return row.problem or " ".join(filter(None, [row.fault, missing, misrouted]))
 
 
 def _is_worth_a_map(index: Index, clusters: Sequence[Cluster]) -> bool:

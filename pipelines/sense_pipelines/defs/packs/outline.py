@@ -17,8 +17,8 @@ class PackOutline(BaseModel):
     """What Dagster needs to show a pack. It is cached, so it has only names: a pack.json may hold a password."""
 
     name: str
-    sources: dict[str, str] = {}
-    """The kind of data that each source provides."""
+    sources: dict[str, tuple[str, ...]] = {}
+    """The kinds of data that each source provides."""
     checks: dict[str, str] = {}
     """The asset of each check."""
     schedule: str | None = None
@@ -30,7 +30,7 @@ class PackOutline(BaseModel):
         pack = pack_file.pack
         return cls(
             name=pack.name,
-            sources={name: reader_for(spec).provides for name, spec in pack.sources.items()},
+            sources={name: reader_for(spec).kinds for name, spec in pack.sources.items()},
             checks={check.name: check.asset for check in checks_for(pack)},
             schedule=pack.schedule,
             is_scored=(pack_file.folder / GOLD_FILE).is_file(),

@@ -1,65 +1,76 @@
-"""The `triples` source: an edge for each row of subject, relation and object."""
+"""The `triples` source: an edge for each row of subject, relation and object, and RDF and Neo4j's exports."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import fields, replace
-from functools import cache, lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceFile, Triple
-from sense_pipelines.sources.credentials.allowlist import keeps_field
+from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable, Synonyms, Triple
 from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
+from sense_pipelines.sources.files.graphs import neo4j, rdf
+from sense_pipelines.sources.files.graphs.model import FactFilter, PropertyGraph
+from sense_pipelines.sources.files.graphs.tables import class_tables
 from sense_pipelines.sources.files.json.parser import as_text
 from sense_pipelines.sources.files.record_stream import stream_records
-from sense_pipelines.sources.names import NameSelection
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport, RecordLoad
 from sense_runtime.errors import SenseError
 from sense_runtime.text.words import spell_out
 
-_COLUMNS = tuple(field.name for field in fields(Triple))
-_REQUIRED = _COLUMNS[:3]
+_REQUIRED = ("subject", "relation", "object")
+_COLUMNS = (*_REQUIRED, "subject_type", "object_type")
 _EXAMPLES = 3
-# In a column's name this marks a flag, but `HAS_PASSWORD` leads to the password.
-_HAS = re.compile(r"^has[ _-]?", re.IGNORECASE)
 
 
-def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple]:
-    selection = NameSelection(source)
-    keeps = cache(selection.keeps)
+def read_triples(source: Fetched, report: LoadReport) -> Iterator[Triple | Synonyms]:
+    graph, plain = _read_graph(source, facts := FactFilter(source), report)
+    loaded = len(graph.edges) + len(graph.values)
+    yield from graph.triples()
+    if graph.nodes:
+        yield graph.synonyms
+    for triple in _read_rows(source, plain, facts, report):
+        loaded += 1
+        yield triple
+    facts.selection.check_all_matched()
+    report.records.append(RecordLoad(source=source.name, rows_loaded=loaded))
+    report.leave_out(source.name, facts.left_out)
+
+
+def read_class_tables(source: Fetched, report: LoadReport) -> Iterator[SourceTable]:
+    graph, _ = _read_graph(source, FactFilter(source), LoadReport())  # `read_triples` reports on the files.
+    return class_tables(graph, source.name, report.notes)
+
+
+def _read_graph(source: Fetched, facts: FactFilter, report: LoadReport) -> tuple[PropertyGraph, list[SourceFile]]:
+    """The graph in the RDF and Neo4j files, and the other files."""
+    graph = PropertyGraph()
+    rdf.add_rdf(graph, source, as_rdf := [file for file in source.files if rdf.rdf_format(file)], facts, report)
+    others = replace(source, files=tuple(file for file in source.files if file not in as_rdf))
+    neo4j.add_neo4j(graph, source, exported := neo4j.neo4j_files(others), facts, report)
+    return graph, [file for file in others.files if file not in exported]
+
+
+def _read_rows(source: Fetched, files: Sequence[SourceFile], facts: FactFilter, report: LoadReport) -> Iterator[Triple]:
     dropped: Counter[str] = Counter()
     examples: dict[str, list[str]] = defaultdict(list)
-    left_out: Counter[str] = Counter()
     relations: dict[str, str] = {}
-    loaded = 0
-    for file in source.files:
+    for file in files:
         masker = FileMasker(source, file.name)
-        for place, triple in _read_file(source, file, report, left_out):
-            if not keeps(triple.relation):
-                left_out["an excluded relation"] += 1
+        for place, triple in _read_file(source, file, report, facts.left_out):
+            if (clear := facts.text(masker, place, triple.relation, triple.object)) is None:
                 continue
-            if not keeps_field(source, triple.relation) and masker.drops(_HAS.sub("", triple.relation), triple.object):
-                left_out["a credential"] += 1
-                continue
-            if (clear := masker.value(triple.object, place, triple.relation)) != triple.object:
-                triple = replace(triple, object=clear)
-            if triple.subject and triple.relation and triple.object:
-                loaded += 1
+            if triple.subject and triple.relation and clear:
                 first = relations.setdefault(normalize("NFKC", triple.relation).casefold(), triple.relation)
-                yield triple if first == triple.relation else replace(triple, relation=first)
+                is_same = (first, clear) == (triple.relation, triple.object)
+                yield triple if is_same else replace(triple, relation=first, object=clear)
                 continue
             dropped[triple.relation] += 1
             if dropped[triple.relation] <= _EXAMPLES:
-                examples[triple.relation].append(
-                    f"{triple.subject or '?'} -> {triple.object or '?'} ({file.name}, {place})"
-                )
+                examples[triple.relation].append(f"{triple.subject or '?'} -> {clear or '?'} ({file.name}, {place})")
         masker.report_to(report)
-    selection.check_all_matched()
-    left_out["an empty part"] = dropped.total()
-    report.records.append(RecordLoad(source=source.name, rows_loaded=loaded))
-    report.leave_out(source.name, left_out)
+    facts.left_out["an empty part"] = dropped.total()
     for relation, count in dropped.items():
         reason = "the subject or object is empty" if relation else "the relation is empty"
         report.dropped_edges.append(
@@ -98,4 +109,6 @@ def _column(written: str) -> str:
     return spell_out(written).replace(" ", "_")
 
 
-READER = Reader("triples", SUFFIXES, read_triples, selects_inside_files=True)
+READER = Reader(
+    "triples", SUFFIXES | rdf.SUFFIXES, read_triples, selects_inside_files=True, read_tables=read_class_tables
+)

@@ -17,13 +17,14 @@ from sense_runtime.indexing.phrases import write_phrases
 
 
 def build_graph(sources: Sequence[Fetched], tables: Path, chunks: Path, out: Path, report: LoadReport) -> None:
+    graph_sources = [source.name for source in sources]
     with connect_for_loading() as connection:
         graph = StagedGraph(connection, report)
         # In this order, so that the nodes which triples can name are the tables' rows and nothing else.
-        add_foreign_keys(graph, tables)
+        add_foreign_keys(graph, tables, graph_sources)
         add_triples(graph, sources)
         add_links(graph, chunks)
-        nodes, edges, summary = graph.finish()
+        nodes, edges, summary = graph.finish(graph_sources)
     nodes, edges = nodes.cast(layout.NODES), edges.cast(layout.EDGES)
     write_arrow_files(out, {layout.NODES_FILE: nodes, layout.EDGES_FILE: edges})
     write_phrases(out / layout.NODE_NAMES_FILE, nodes.select(["id", "name", "type"]), "name")

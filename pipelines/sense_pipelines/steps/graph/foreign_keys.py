@@ -1,7 +1,7 @@
 """Nodes and edges from table rows and their foreign keys."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,9 +33,12 @@ class _KeyTable:
         return f"concat_ws('{separator}', {', '.join(f'{self.column(name)}::VARCHAR' for name in names)})"
 
 
-def add_foreign_keys(graph: StagedGraph, folder: Path) -> None:
+def add_foreign_keys(graph: StagedGraph, folder: Path, graph_sources: Collection[str]) -> None:
+    """The tables of `graph_sources` were made from a graph, which is added as it is."""
     catalog = Catalog.model_validate_json((folder / layout.CATALOG_FILE).read_bytes())
-    relations = key_relations(_small_enough(catalog, graph.report))
+    relations = key_relations(
+        _small_enough([one for one in catalog.tables if one.source not in graph_sources], graph.report)
+    )
     if not relations:
         return
     file = str(folder / layout.DATABASE_FILE).replace("'", "''")  # ATTACH takes no parameters.
@@ -52,16 +55,16 @@ def add_foreign_keys(graph: StagedGraph, folder: Path) -> None:
         _add_edges(graph, name, relation, copies)
 
 
-def _small_enough(catalog: Catalog, report: LoadReport) -> list[Table]:
+def _small_enough(tables: Sequence[Table], report: LoadReport) -> list[Table]:
     limit = Limit.GRAPH_TABLE_ROWS
-    keyed = {end for table in catalog.tables for key in table.foreign_keys for end in (table.id, key.table)}
+    keyed = {end for table in tables for key in table.foreign_keys for end in (table.id, key.table)}
     report.notes += [
         f"Graph: left out {table.id}, whose {table.rows:,} rows are over the limit of {limit.get():,}. "
         f"Raise {limit.setting} to include it."
-        for table in catalog.tables
+        for table in tables
         if table.id in keyed and table.rows > limit.get()
     ]
-    return [table for table in catalog.tables if table.rows <= limit.get()]
+    return [table for table in tables if table.rows <= limit.get()]
 
 
 def _key_columns(relations: Iterable[KeyRelation]) -> dict[str, set[str]]:

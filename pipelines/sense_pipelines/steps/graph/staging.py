@@ -1,10 +1,12 @@
 """Stages a graph's nodes and edges in DuckDB, then removes duplicate edges and summarizes each relation."""
 
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
+from sense_pipelines.sources.base import Synonyms
 from sense_runtime.artifacts.report import DroppedEdges, LoadReport
 from sense_runtime.graph.store.model import GraphSummary, Relation
 
@@ -34,6 +36,7 @@ class StagedGraph:
     def __init__(self, connection: duckdb.DuckDBPyConnection, report: LoadReport) -> None:
         self.connection = connection
         self.report = report
+        self.synonyms: list[Synonyms] = []
         self.run("CREATE TABLE nodes (id INTEGER, name VARCHAR, type VARCHAR, named BOOLEAN)")
         self.run("CREATE TABLE edges (subject INTEGER, object INTEGER, relation VARCHAR, source VARCHAR)")
 
@@ -50,7 +53,7 @@ class StagedGraph:
             dropped = DroppedEdges(relation=relation, count=count, reason=reason, examples=examples)
             self.report.dropped_edges.append(dropped)
 
-    def finish(self) -> tuple[pa.Table, pa.Table, GraphSummary]:
+    def finish(self, graph_sources: Sequence[str]) -> tuple[pa.Table, pa.Table, GraphSummary]:
         """The nodes, the edges with each repeated one kept once, and their summary."""
         self.run("CREATE TABLE kept AS SELECT subject, object, relation, min(source) AS source FROM edges GROUP BY ALL")
         relations = {
@@ -65,4 +68,17 @@ class StagedGraph:
         types = dict(self.run("SELECT type, count(*) AS n FROM nodes GROUP BY type ORDER BY n DESC, type"))
         nodes = self.connection.sql("FROM nodes ORDER BY id").to_arrow_table()
         edges = self.connection.sql("FROM kept ORDER BY relation, subject, object").to_arrow_table()
-        return nodes, edges, GraphSummary(types=types, relations=relations)
+        summary = GraphSummary(
+            types=types,
+            relations=relations,
+            type_synonyms=_merged((one.types for one in self.synonyms), types),
+            relation_synonyms=_merged((one.relations for one in self.synonyms), relations),
+            graph_sources=tuple(graph_sources),
+        )
+        return nodes, edges, summary
+
+
+def _merged(synonyms: Iterable[Mapping[str, set[str]]], known: Collection[str]) -> dict[str, tuple[str, ...]]:
+    every = list(synonyms)
+    merged = {name: tuple(sorted({other for one in every for other in one.get(name, ())})) for name in known}
+    return {name: others for name, others in merged.items() if others}

@@ -33,7 +33,9 @@ def build_rows(
     advance: Callable[[int], None],
 ) -> None:
     with closing(Graph(graph)) as stored:
-        parts = [*table_cells(tables, report), *node_cells(stored, triples, report)]
+        parts = list(table_cells(tables, report))
+        tabulated = {part.table.id.partition(".")[0] for part in parts}
+        parts += node_cells(stored, [source for source in triples if source not in tabulated], report)
     rows = [(number, cells) for number, part in enumerate(parts) for cells in part.rows]
     starts = accumulate((len(part.rows) for part in parts), initial=0)
     listed = [vars(part.table) | {"start": start} for part, start in zip(parts, starts, strict=False)]

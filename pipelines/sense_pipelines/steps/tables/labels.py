@@ -9,6 +9,8 @@ _MIN_DISTINCT_SHARE = 0.5
 
 
 def label(table: Table) -> tuple[str, ...]:
+    if table.label:
+        return table.label
     linking = {column for key in table.foreign_keys for column in key.columns} - set(table.primary_key)
     texts = {name_key(one.name): one for one in table.columns if one.is_text and one.name not in linking}
     own = name_key(table.name)

@@ -47,6 +47,7 @@ def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTa
         columns=tuple(columns),
         comment=table.comment if spec.comment is None else spec.comment,
         primary_key=table.primary_key,
+        label=tuple(name for name in table.label if name in names),
         foreign_keys=table.foreign_keys,
     )
     add_comments(database, loaded)

@@ -7,7 +7,7 @@ import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import Fetched, Part, SourceTable
-from sense_pipelines.sources.loading import read
+from sense_pipelines.sources.loading import read_tables
 from sense_pipelines.sources.names import find_name, table_spec
 from sense_pipelines.steps.tables.credentials import without_credentials
 from sense_pipelines.steps.tables.history import EarlierTables, GivenKeys, LoadedPart, LoadedSource
@@ -61,7 +61,7 @@ class SourceLoader:
         source = replace(source, known_parts={version: one.part for version, one in known.items()})
         tables: dict[str, GivenKeys] = {}
         report = LoadReport()
-        for item in read(source, loaded.report):
+        for item in read_tables(source, loaded.report):
             if not isinstance(item, Part):
                 if table := self._load(source, item, report, loaded.report):
                     tables[table.id] = GivenKeys.model_validate(table, from_attributes=True)
