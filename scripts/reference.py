@@ -52,7 +52,7 @@ _GOLD = """\
 # gold.json
 
 This file lies beside `pack.json` and holds the questions on which the pack is [scored](../guides/scoring.md). A
-case needs at least one of `sql`, `traversal`, `documents` and `facts`."""
+case needs at least one of `sql`, `traversal`, `documents` and `facts`, unless it is `unanswerable`."""
 _LIMITS = """\
 # Limits
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sense_runtime.evaluation.report import Chart, Detail, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.runner import CaseResult, as_table, save_cases
+from sense_runtime.evaluation.runner import CaseResult, as_table, save_cases, with_answers
 from sense_runtime.evaluation.summary import Estimate, Summary, estimate, summarize
 from sense_runtime.evaluation.systems import SENSE
 from sense_runtime.text.budget import clip, counted
@@ -15,6 +15,8 @@ from sense_runtime.text.budget import clip, counted
 _FACTS_TOKENS = 100
 _METHOD = (
     "Evidence recall is the share of a case's gold facts that appear in the context, as whole words or numbers. "
+    "A wrong answer has the status found, though it holds none of the facts or the question is unanswerable. A false "
+    "refusal has the status not_found, though the question has an answer. "
     "Routing is the share of cases whose expected tool came first. naive is cosine top-k; reranked adds word "
     "overlap; iterative refines the query from its first hits; hybrid is Sense's keyword and vector search with no "
     "routing, links or curation. They see rows and triples written out as text. blind is a control that ignores the "
@@ -47,7 +49,7 @@ class Bench:
     def as_json(self) -> dict[str, Any]:
         summary = asdict(self.summary)
         summary["systems"] = {system.pop("system"): system for system in summary["systems"]}
-        fields = ("case", "question", "recall", "missing", "tool", "route", "problem")
+        fields = ("case", "question", "recall", "missing", "tool", "route", "status", "problem")
         misses = [{name: getattr(row, name) for name in fields} for row in self.misses]
         return self._run | summary | {"misses": misses, "notes": list(self.notes)}
 
@@ -65,10 +67,16 @@ class Bench:
             ),
             self._scores(),
             Paragraph(f"Sense's lead over the best baseline, {summary.best_baseline}: {summary.lead:+.3f}."),
+            Paragraph(
+                f"Wrong answers: {summary.wrong_answers:,} of {summary.cases:,}. False refusals: "
+                f"{summary.false_refusals:,} of {summary.cases - summary.unanswerable:,} that have an answer."
+            ),
             *map(Paragraph, self.notes),
             self._chart(),
             Heading("Misses"),
-            Paragraph(f"{counted(len(self.misses), 'case')} lacked a fact or went to another tool than expected."),
+            Paragraph(
+                f"{counted(len(self.misses), 'case')} lacked a fact, got a wrong answer or went to another tool."
+            ),
             *map(self.detail, self.misses),
             Heading("Every case"),
             self._cases(),
@@ -83,10 +91,12 @@ class Bench:
         lines += [f"problem: {row.problem}"] if row.problem else []
         if row.system == SENSE:
             lines.append(f"route: {', '.join(row.route) or 'none'}" + (f"; expected {row.tool}" if row.tool else ""))
+            lines.append(f"status: {row.status}. {row.fault}".strip())
         lines += [f"answer: {row.answer}"] if row.answer else []
         misrouted = f", not routed to {row.tool}" if row.routed is False else ""
+        fault = f", {row.fault.lower().rstrip('.')}" if row.fault else ""
         question = " ".join(row.question.split())
-        summary = f"Case {row.case}, {row.system}, recall {row.recall:.2f}{misrouted}: {question}"
+        summary = f"Case {row.case}, {row.system}, recall {row.recall:.2f}{misrouted}{fault}: {question}"
         return Detail(summary, lines, row.context)
 
     def _scores(self) -> Table:
@@ -120,7 +130,11 @@ class Bench:
             title: {
                 system.system: found
                 for system in self.summary.systems
-                if (found := estimate(getattr(row, field) for row in self.rows if row.system == system.system))
+                if (
+                    found := estimate(
+                        getattr(row, field) for row in with_answers(self.rows) if row.system == system.system
+                    )
+                )
             }
             for title, field in measures.items()
         }

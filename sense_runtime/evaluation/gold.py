@@ -51,6 +51,8 @@ class Case(Spec):
     """Ids of documents, as `source:id` where two sources share one. Showing a passage of each is a fact."""
     facts: list[str | int | float] = Field(default_factory=list)
     """Text and numbers that the evidence must hold, spelt as the data spells them."""
+    unanswerable: bool = False
+    """The pack does not hold the answer, so a result whose status is `found` is a wrong answer."""
 
     @field_validator("tool")
     @classmethod
@@ -72,8 +74,11 @@ class Case(Spec):
 
     @model_validator(mode="after")
     def _has_an_answer(self) -> Self:
-        if not (self.sql or self.traversal or self.documents or self.facts):
+        has_answer = bool(self.sql or self.traversal or self.documents or self.facts)
+        if not (has_answer or self.unanswerable):
             raise ValueError("say what answers it, with 'sql', 'traversal', 'documents' or 'facts'")
+        if self.unanswerable and (has_answer or self.tool):
+            raise ValueError("an 'unanswerable' question has no 'tool', 'sql', 'traversal', 'documents' or 'facts'")
         return self
 
 

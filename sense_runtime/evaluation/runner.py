@@ -34,6 +34,8 @@ RESULTS = pa.schema(
         ("problem", pa.string()),
         ("answer", pa.string()),
         ("answer_recall", pa.float64()),
+        ("status", pa.string()),
+        ("unanswerable", pa.bool_()),
     ],
     metadata={"format": str(RESULTS_FORMAT)},
 )
@@ -58,6 +60,22 @@ class CaseResult:
     problem: str
     answer: str | None = None
     answer_recall: float | None = None
+    status: str | None = None
+    unanswerable: bool = False
+    """If so, `recall` is 1 where the system held back and 0 where it did not."""
+
+    @property
+    def is_wrong_answer(self) -> bool:
+        """Whether it was given as `found`, but has nothing of the answer."""
+        return self.status == "found" and self.recall == 0 and not self.problem
+
+    @property
+    def is_false_refusal(self) -> bool:
+        return self.status == "not_found" and not self.unanswerable and not self.problem
+
+    @property
+    def fault(self) -> str:
+        return "A wrong answer." if self.is_wrong_answer else "A false refusal." if self.is_false_refusal else ""
 
 
 @dataclass(frozen=True)
@@ -103,6 +121,11 @@ def evidence_recall(target: Target, context: RetrievedContext) -> tuple[float, l
     return (1 - len(missing) / expected if expected else 0.0), missing
 
 
+def with_answers(rows: Sequence[CaseResult]) -> Sequence[CaseResult]:
+    """The rows on which systems are compared. A baseline cannot refuse, so unanswerable cases are left out."""
+    return [row for row in rows if not row.unanswerable] or rows
+
+
 def as_table(rows: Sequence[CaseResult]) -> pa.Table:
     return pa.Table.from_pylist([asdict(row) for row in rows], RESULTS)
 
@@ -125,6 +148,8 @@ def _row(
     number: int, target: Target, system: str, context: RetrievedContext, problem: str, milliseconds: float
 ) -> CaseResult:
     recall, missing = evidence_recall(target, context)
+    if target.unanswerable:
+        recall = float(context.status in ("partial", "not_found"))
     return CaseResult(
         case=number,
         question=target.question,
@@ -139,6 +164,8 @@ def _row(
         milliseconds=milliseconds,
         context=context.text,
         problem=problem,
+        status=context.status,
+        unanswerable=target.unanswerable,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sense_runtime.evaluation.baselines import BASELINES
-from sense_runtime.evaluation.runner import CaseResult
+from sense_runtime.evaluation.runner import CaseResult, with_answers
 from sense_runtime.evaluation.systems import SENSE
 
 _RESAMPLES = 2_000
@@ -53,17 +53,24 @@ class Summary:
     best_baseline: str
     lead: Estimate
     """Sense's recall less the best baseline's, case by case."""
+    unanswerable: int
+    wrong_answers: int
+    false_refusals: int
 
 
 def summarize(rows: Sequence[CaseResult]) -> Summary:
     by_system: dict[str, list[CaseResult]] = {}
-    for row in rows:
+    for row in with_answers(rows):
         by_system.setdefault(row.system, []).append(row)
     systems = [_summary(name, scored) for name, scored in by_system.items()]
     best = max((system for system in systems if system.system in BASELINES), key=lambda system: system.recall.mean)
     lead = estimate(a.recall - b.recall for a, b in zip(by_system[SENSE], by_system[best.system], strict=True))
     assert lead is not None
-    return Summary(len(by_system[SENSE]), systems, best.system, lead)
+    own = [row for row in rows if row.system == SENSE]
+    counts = (
+        sum(getattr(row, name) for row in own) for name in ("unanswerable", "is_wrong_answer", "is_false_refusal")
+    )
+    return Summary(len(own), systems, best.system, lead, *counts)
 
 
 def _summary(system: str, rows: Sequence[CaseResult]) -> SystemSummary:

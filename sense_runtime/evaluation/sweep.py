@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from sense_runtime.evaluation.report import Chart, Heading, Paragraph, Part, Report, Table
-from sense_runtime.evaluation.runner import CaseResult, as_table, save_cases
+from sense_runtime.evaluation.runner import CaseResult, as_table, save_cases, with_answers
 from sense_runtime.text.budget import counted
 
 # A chunk size in tokens, and a top-k.
@@ -31,7 +31,8 @@ class Sweep:
         systems = dict.fromkeys(row.system for rows in self.rows.values() for row in rows)
         return {
             system: {
-                setting: fmean(r.recall for r in rows if r.system == system) for setting, rows in self.rows.items()
+                setting: fmean(r.recall for r in with_answers(rows) if r.system == system)
+                for setting, rows in self.rows.items()
             }
             for system in systems
         }

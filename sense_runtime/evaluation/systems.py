@@ -33,6 +33,8 @@ class RetrievedContext:
     citations: tuple[Mapping[str, str], ...] = ()
     route: tuple[str, ...] = ()
     ran: tuple[str, ...] = ()
+    status: str | None = None
+    """Only Sense gives one."""
 
 
 System = Callable[[str, int], RetrievedContext]
@@ -47,7 +49,7 @@ def sense(engine: Engine) -> System:
             shown = [corpus.passage(row) for cited in citations if (row := corpus.find(cited["id"])) is not None]
         evidence = evidence_in(result.text, citations, result.data["notes"]) if result.data["route"] else ""
         route, ran = tuple(result.data["route"]), tuple(result.data["ran"])
-        return RetrievedContext(result.text, evidence, _documents(shown), citations, route, ran)
+        return RetrievedContext(result.text, evidence, _documents(shown), citations, route, ran, result.data["status"])
 
     return retrieve
 

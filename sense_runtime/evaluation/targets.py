@@ -25,6 +25,7 @@ class Target:
     tool: str | None = None
     problem: str = ""
     """Why the build cannot give this case's answer. It then scores 0 for every system, and is never left out."""
+    unanswerable: bool = False
 
 
 def derive_targets(engine: Engine, cases: Sequence[Case]) -> list[Target]:
@@ -42,7 +43,7 @@ def target_of(stores: Stores, case: Case) -> Target:
         facts = [*case.facts, *_from_sql(stores, case), *_from_traversal(stores, case)]
     except SenseError as error:
         return Target(question, tool=case.tool, problem=str(error))
-    return Target(question, tuple(dict.fromkeys(facts)), documents, case.tool)
+    return Target(question, tuple(dict.fromkeys(facts)), documents, case.tool, unanswerable=case.unanswerable)
 
 
 def _from_sql(stores: Stores, case: Case) -> list[Fact]:

@@ -34,6 +34,7 @@ def find_missing_tables(stores: Stores) -> list[MissingTable]:
         MissingTable(table, catalog.short_name(table), frozenset(joined[table.id]))
         for table in catalog.tables
         if table.id in joined
+        and table.source not in summary.graph_sources
         and summary.types.get(catalog.short_name(table), 0) < table.rows
         and not _is_relation(table, summary)
     ]

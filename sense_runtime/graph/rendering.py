@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from sense_runtime.graph.answer import GraphResult
+from sense_runtime.graph.answer import GraphResult, Reading
 from sense_runtime.graph.execution.shortest_paths import ShortestPaths
 from sense_runtime.graph.execution.traversal import Answers, Neighbourhood
 from sense_runtime.graph.store.model import Edge, EdgeLabel, Node, Path
@@ -19,17 +19,39 @@ from sense_runtime.text.budget import clip, count_tokens, counted, max_that_fit
 _SEPARATOR = " | "
 _NO_ENTITY = "The question names no entity of the graph. Name one, or use vector_search."
 _ONE_PATH = "`paths` has one example."
+_READINGS = "Paths that the question may mean, which are not given as answers:"
 _SUBJECT_TOKENS = 12
 
 
 def render_result(found: GraphResult, budget: int) -> Evidence:
+    """The other readings come last, in up to half of the budget."""
+
+    def lines(count: int) -> str:
+        return "\n".join(["", _READINGS, *map(_reading_line, found.readings[:count])]) if count else ""
+
+    shown = max_that_fit(len(found.readings), lines, budget // 2)
+    evidence = _render_main(found, budget - count_tokens(lines(shown)) - bool(shown))
+    readings = [{"path": _query(one), "ends": list(one.ends)} for one in found.readings[:shown]]
+    data = {"status": found.status} | ({"alternatives": readings} if readings else {})
+    if found.status != "found":
+        guessed = (replace(one, location=f"not a sure answer, {one.location}") for one in evidence.citations)
+        evidence = replace(evidence, citations=tuple(guessed))
+    compact = evidence.compact and replace(evidence.compact, data={**evidence.compact.data, **data})
+    return replace(evidence, text=evidence.text + lines(shown), data={**evidence.data, **data}, compact=compact)
+
+
+def _render_main(found: GraphResult, budget: int) -> Evidence:
     if isinstance(found.result, Answers):
-        return _render_answers(found.result, found.unsearched, budget)
+        return _render_answers(found.result, found.notes, budget)
     if isinstance(found.result, ShortestPaths):
-        return _render_shortest_paths(found.result, found.unsearched, budget)
+        return _render_shortest_paths(found.result, found.notes, budget)
     if found.rows:
         return _render_rows(found, budget)
-    return _render_neighbourhood(found.result, found.unsearched, budget)
+    return _render_neighbourhood(found.result, found.notes, budget)
+
+
+def _reading_line(reading: Reading) -> str:
+    return f"{_query(reading)}{' *:' * bool(reading.conditions)} {_names(reading.ends)}{' …' * reading.has_more}"
 
 
 def _render_rows(found: GraphResult, budget: int) -> Evidence:
@@ -40,9 +62,9 @@ def _render_rows(found: GraphResult, budget: int) -> Evidence:
     return replace(evidence, citations=shown.citations, data={**evidence.data, "context": shown.text})
 
 
-def _render_answers(found: Answers, unsearched: Sequence[str], budget: int) -> Evidence:
+def _render_answers(found: Answers, caveats: Sequence[str], budget: int) -> Evidence:
     """Render as many answers as fit. Their paths are shown only once every answer fits."""
-    results, caveats = found.results, [*_caveats(found), *unsearched]
+    results, caveats = found.results, [*caveats, *_caveats(found)]
     if not results.answers:
         note = f"No answers: {_query(found)} leads to nothing else."
         return _with_counts(_only_notes([note, *caveats], budget), found)
@@ -78,14 +100,14 @@ def _with_one_path(evidence: Evidence) -> Evidence | None:
     return replace(evidence, data={**evidence.data, "paths": paths[:1]}, notes=(*evidence.notes, _ONE_PATH))
 
 
-def _render_shortest_paths(found: ShortestPaths, unsearched: Sequence[str], budget: int) -> Evidence:
+def _render_shortest_paths(found: ShortestPaths, caveats: Sequence[str], budget: int) -> Evidence:
     """Render as many routes as fit. The answers are the nodes between the two ends."""
     paths = found.paths[:budget]
     start, end = paths[0][0].origin.name, paths[0][-1].target.name
 
     def notes(shown: int) -> list[str]:
         cut = [_truncation_note(shown, found.count, "route")] if shown < found.count else []
-        return [*cut, *unsearched]
+        return [*cut, *caveats]
 
     def render(shown: int) -> str:
         lines = [f"{counted(found.count, 'shortest route')} from {_names([start])} to {_names([end])}:"]
@@ -94,24 +116,24 @@ def _render_shortest_paths(found: ShortestPaths, unsearched: Sequence[str], budg
         return "\n".join(lines + notes(shown))
 
     if not (shown := max_that_fit(len(paths), render, budget)):
-        return _over_budget(found.count, "route", unsearched, budget)
+        return _over_budget(found.count, "route", caveats, budget)
     between = list(dict.fromkeys(edge.target.name for path in paths[:shown] for edge in path[:-1]))
     return _evidence(render(shown), notes(shown), between, paths[:shown], paths[:shown], shown < found.count)
 
 
-def _render_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budget: int) -> Evidence:
+def _render_neighbourhood(found: Neighbourhood, caveats: Sequence[str], budget: int) -> Evidence:
     if not found.starts:
-        return _only_notes([_NO_ENTITY, *unsearched], budget)
+        return _only_notes([_NO_ENTITY, *caveats], budget)
     subject = clip(_names(dict.fromkeys(node.name for node in found.starts)), _SUBJECT_TOKENS)
     if not found.groups:
-        return _only_notes([f"{subject} is in the graph, but has no edges.", *unsearched], budget)
+        return _only_notes([f"{subject} is in the graph, but has no edges.", *caveats], budget)
     heading = f"Neighbourhood of {subject}, not an answer"
     edges = _round_robin([[(edge,) for edge in group.edges[:budget]] for group in found.groups], budget)
     totals = {(group.edges[0].origin, group.edges[0].label): group.total for group in found.groups}
 
     def notes(shown: int) -> list[str]:
         cut = [_truncation_note(shown, found.edge_count, "edge")] if shown < found.edge_count else []
-        return [*cut, *unsearched]
+        return [*cut, *caveats]
 
     def render(shown: int) -> str:
         targets: dict[tuple[Node, EdgeLabel], list[str]] = {}
@@ -124,34 +146,31 @@ def _render_neighbourhood(found: Neighbourhood, unsearched: Sequence[str], budge
         return "\n".join(lines + notes(shown))
 
     if not (shown := max_that_fit(len(edges), render, budget)):
-        return _over_budget(found.edge_count, "edge", [heading, *unsearched], budget)
+        return _over_budget(found.edge_count, "edge", [heading, *caveats], budget)
     listed = edges[:shown]
     return _evidence(render(shown), [heading, *notes(shown)], (), listed, listed, shown < found.edge_count)
 
 
 def _heading(found: Answers) -> str:
     answers = counted(found.results.name_count, "answer") if found.count is None else f"The count is {found.count:,}"
-    if found.max_count is not None:
-        return f"{answers} with the most, {found.max_count:,}, along {_query(found)} *:"
+    if found.results.max_starts is not None:
+        return f"{answers} with the most, {found.results.max_starts:,}, along {_query(found)} *:"
     return f"{answers} along {_query(found)} *:" if found.conditions else f"{answers}: {_query(found)}"
 
 
-def _query(found: Answers) -> str:
+def _query(found: Answers | Reading) -> str:
     return " * and ".join(_path_text(*route) for route in ((found.start, found.labels), *found.conditions))
 
 
 def _caveats(found: Answers) -> list[str]:
     """The notes that apply at any budget."""
     results = found.results
-    uncertain = (("Not accounted for", found.ignored), ("Meaning guessed", found.guessed))
-    notes = [f"{what}: {', '.join(words)}." for what, words in uncertain if words]
-    if notes:
-        notes.insert(0, "This may not be what was asked.")
-    if found.max_count is not None and results.node_count > 1:
+    notes = []
+    if found.results.max_starts is not None and results.node_count > 1:
         notes.append(f"{results.node_count:,} tie for the most.")
     if results.node_count > results.name_count:
         notes.append(f"{results.node_count:,} things share {counted(results.name_count, 'name')}.")
-    if results.is_cut:
+    if results.path_count > Limit.GRAPH_PATHS.get():
         notes.append(f"Stopped at {Limit.GRAPH_PATHS.get():,} paths ({Limit.GRAPH_PATHS.setting}); counts are exact.")
     return notes
 
@@ -169,7 +188,7 @@ def _only_notes(notes: Sequence[str], budget: int, truncated: bool = False) -> E
 
 
 def _with_counts(evidence: Evidence, found: Answers) -> Evidence:
-    count = found.max_count if found.count is None else found.count
+    count = found.results.max_starts if found.count is None else found.count
     counts = {"total": found.results.name_count} | ({} if count is None else {"count": count})
     return replace(evidence, data={**evidence.data, **counts})
 

@@ -15,6 +15,7 @@ from sense_runtime.navigation.affinity import among_documents, concept_affinity
 from sense_runtime.navigation.query_parsing import sub_phrases
 from sense_runtime.navigation.viewpoint import CandidatePool, LookResult, Viewpoint
 from sense_runtime.navigation.weights import WEIGHTS
+from sense_runtime.retrieval.answerability import judge
 from sense_runtime.retrieval.clusters import kmeans_centroids
 from sense_runtime.retrieval.cone import ANY_DEPTH, Cone
 from sense_runtime.retrieval.knn import share_scan
@@ -69,6 +70,7 @@ def look(view: Viewpoint, query: Query, k: int, options: LookOptions) -> LookRes
 def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_alignment: float | None) -> LookResult:
     """Search a narrow cone that is never widened, keeping only passages whose rescaled cosine reaches a minimum."""
     cone = _narrowed(view.cone_towards(query), angle, max(k, int(WEIGHTS.focus_share * len(view.corpus))))
+    is_judged = min_alignment is None
     if min_alignment is None:
         unrelated = cone.rescaled(view.unrelated_cosine)
         min_alignment = round(unrelated + WEIGHTS.focus_floor * (1 - unrelated), 2)
@@ -76,8 +78,11 @@ def focus(view: Viewpoint, query: Query, k: int, angle: float | None, min_alignm
     pool, degrees = view.rank_in_cone(query, cone, k), cone.degrees
     summary = f"{degrees:g}° cone, alignment at least {min_alignment:g}"
     data = {"angle": degrees, "min_alignment": min_alignment}
-    hits = view.hits(pool, top_rows(pool.scores, k))
-    return LookResult(hits, query.keywords.weights(), summary, data, members=partial(_members, cone))
+    best = top_rows(pool.scores, k)
+    # In a large pack, some passage lies near to any query.
+    if is_judged and not judge(view.stores, query, pool.rows[best].tolist()).is_related:
+        best = best[:0]
+    return LookResult(view.hits(pool, best), query.keywords.weights(), summary, data, members=partial(_members, cone))
 
 
 def zoom(view: Viewpoint, query: Query, k: int, angles: Sequence[float] | None) -> LookResult:

@@ -9,6 +9,7 @@ from sense_runtime.artifacts.documents import Passage
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.models.embedding.loader import StillLoadingError
+from sense_runtime.retrieval.answerability import Verdict, judge
 from sense_runtime.retrieval.filters import allowed_passages
 from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.retrieval.multihop.beam_search import ScoredPassage, ScoredPassages, search_chains
@@ -65,6 +66,8 @@ class SearchResult:
     relevance: float = 0
     """From 0, where the best results match no better than unrelated ones, to 1."""
     notes: tuple[str, ...] = ()
+    verdict: Verdict | None = None
+    """None unless it was asked for and the model has loaded."""
 
 
 def search(stores: Stores, text: str, k: int, stages: Stages, filter: Mapping[str, Any] | None = None) -> SearchResult:
@@ -96,8 +99,9 @@ def search(stores: Stores, text: str, k: int, stages: Stages, filter: Mapping[st
         rows, passages = rank_indexed_rows(stores, query, passages, k)
         rows = scan_unindexed_rows(stores, query, rows, relevance)
 
+    verdict = judge(stores, query, list(passages), rows) if stages.relevance and stages.dense else None
     hits = _hits(query, passages, PROBABILITY_POWER if stages.multi_hop else 1)
-    return SearchResult(hits, query.keywords.weights(), rows, max(relevance, rows.relevance), notes)
+    return SearchResult(hits, query.keywords.weights(), rows, max(relevance, rows.relevance), notes, verdict)
 
 
 def _embed(stores: Stores, query: Query, stages: Stages) -> Stages:

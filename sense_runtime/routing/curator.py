@@ -3,13 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sense_runtime.routing.evidence import Evidence
+from sense_runtime.routing.evidence import MIN_STRENGTH, Evidence, Status
 from sense_runtime.routing.notes import truncate
-from sense_runtime.routing.router import ANSWER_STRENGTH, ToolRun, failed_run
+from sense_runtime.routing.router import ToolRun, failed_run
 from sense_runtime.text.budget import count_tokens
 
-# A finding is noise if it is weaker than this, or weaker than this share of the strongest.
-_MIN_STRENGTH = 0.1
+# A finding is noise if it is weaker than this share of the strongest.
 _MIN_RELATIVE_STRENGTH = 0.4
 # A smaller share than this holds a heading and little else, so it goes to the stronger findings.
 _MIN_SHARE_TOKENS = 40
@@ -26,6 +25,8 @@ class Curated:
     """The tools whose findings were strong enough but did not fit."""
     unsearched: list[str]
     """Notes on what could not be searched. There are none if a tool answered the question."""
+    status: Status
+    absent: list[str]
 
     @property
     def text(self) -> str:
@@ -44,7 +45,11 @@ def curate(runs: Sequence[ToolRun], budget: int, route: Collection[str] | None =
         return curate([error.run if one.tool is error.run.tool else one for one in runs], budget, route)
     failures = {run.tool.name: run.failure for run in runs if run.failure}
     left_out = [run.tool.name for run in relevant if run.tool.name not in evidence]
-    return Curated(evidence, failures, left_out, _unsearched(runs))
+    unsearched, shown = _unsearched(runs), [run.status for run in relevant if run.tool.name in evidence]
+    # What was not searched, or found no room, is not known to be absent.
+    status = shown[0] if shown else "partial" if left_out or unsearched else "not_found"
+    absent = [note for run in runs if run.finding and status == "not_found" for note in run.finding.absent]
+    return Curated(evidence, failures, left_out, unsearched, status, absent)
 
 
 class _CurationError(Exception):
@@ -90,14 +95,18 @@ def _allocate(chosen: Sequence[ToolRun], budget: int) -> dict[str, Evidence]:
 
 
 def _unsearched(runs: Sequence[ToolRun]) -> list[str]:
-    if any(run.strength >= ANSWER_STRENGTH for run in runs):
+    if any(run.status == "found" for run in runs):
         return []
     return [note for run in runs if run.finding for note in run.finding.unsearched]
 
 
 def _strong_enough(runs: Sequence[ToolRun]) -> list[ToolRun]:
-    floor = max(_MIN_STRENGTH, _MIN_RELATIVE_STRENGTH * max((run.strength for run in runs), default=0))
-    return sorted((run for run in runs if run.strength >= floor), key=lambda found: -found.strength)
+    """The answers first, and then what is only related."""
+    related = [run for run in runs if run.status != "not_found"]
+    floor = _MIN_RELATIVE_STRENGTH * max((run.strength for run in related), default=0)
+    return sorted(
+        (run for run in related if run.strength >= floor), key=lambda run: (run.status != "found", -run.strength)
+    )
 
 
 def _that_fit(runs: Sequence[ToolRun], budget: int) -> list[ToolRun]:
@@ -109,4 +118,5 @@ def _that_fit(runs: Sequence[ToolRun], budget: int) -> list[ToolRun]:
 
 def _share(run: ToolRun, among: Sequence[ToolRun], budget: int) -> int:
     """This run's part of the budget, by squared strength, so that two weak findings do not crowd out an answer."""
-    return int(budget * (run.strength**2 / sum(other.strength**2 for other in among)))
+    weights = [max(one.strength, MIN_STRENGTH) ** 2 for one in (run, *among)]
+    return int(budget * (weights[0] / sum(weights[1:])))

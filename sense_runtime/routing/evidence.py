@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 from sense_runtime.artifacts.stores import Stores
 
 FoundT = TypeVar("FoundT")
+
+Status = Literal["found", "partial", "not_found"]
+# A finding this strong is an answer, and one weaker than `MIN_STRENGTH` is noise.
+ANSWER_STRENGTH = 0.5
+MIN_STRENGTH = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,10 @@ class Finding(Generic[FoundT]):
     """False where the answer is cut or may lack parts, so that `ask` looks for a whole one too."""
     unsearched: tuple[str, ...] = ()
     """A note on each thing that could not be searched. `ask` gives these even if it shows nothing that was found."""
+    status: Status | None = None
+    """Whether it covers the question. By default, that follows from `strength`."""
+    absent: tuple[str, ...] = ()
+    """Notes on what the question names and the store lacks, which `ask` gives if nothing at all is shown."""
 
 
 @dataclass(frozen=True)

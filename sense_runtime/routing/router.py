@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
-from sense_runtime.routing.evidence import Finding, Routable, Signal
+from sense_runtime.routing.evidence import ANSWER_STRENGTH, MIN_STRENGTH, Finding, Routable, Signal, Status
 from sense_runtime.text.language import question_form
 from sense_runtime.text.question_forms import first_phrase
 from sense_runtime.text.words import is_discriminative, words
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 # A tool that is this many points behind the leader runs only as a fallback.
 CLEAR_LEAD = 0.75
-# A finding weaker than this is not an answer, so the fallback tools run too.
-ANSWER_STRENGTH = 0.5
 # After a finding this strong, a fallback that `needs_own_words` runs only if it has this many points.
 _PROMISING_STRENGTH = 0.3
 _MIN_FALLBACK_POINTS = 1.5
@@ -57,6 +55,14 @@ class ToolRun:
     @property
     def strength(self) -> float:
         return self.finding.strength if self.finding else 0.0
+
+    @property
+    def status(self) -> Status:
+        if self.finding and self.finding.status:
+            return self.finding.status
+        return (
+            "found" if self.strength >= ANSWER_STRENGTH else "partial" if self.strength >= MIN_STRENGTH else "not_found"
+        )
 
 
 class Router:
@@ -98,9 +104,10 @@ class Router:
         """Run the candidates and then, if none answers, the fallbacks. Returns the runs in order of points."""
         scores = self.score(question)
         runs = self.run_remaining(question, [], self.candidates(scores))
-        best = max((run.strength for run in runs if run.finding and run.finding.whole), default=0)
-        if best >= ANSWER_STRENGTH:
+        whole = [run for run in runs if run.finding and run.finding.whole and run.status != "not_found"]
+        if any(run.status == "found" and run.strength >= ANSWER_STRENGTH for run in whole):
             return runs
+        best = max((run.strength for run in whole), default=0)
         if best >= _PROMISING_STRENGTH:
             scores = [s for s in scores if s.points >= _MIN_FALLBACK_POINTS or not s.tool.needs_own_words]
         return self.run_remaining(question, runs, [score.tool for score in scores])

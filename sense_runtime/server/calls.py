@@ -42,6 +42,10 @@ class CallRecord:
     """This and `pack` stay empty unless they are served, so that callers cannot make up a metric's labels."""
     build: str = ""
     outcome: Literal["ok", "refused", "busy", "cancelled", "failed"] = "cancelled"
+    status: str = ""
+    """That of the result, if its tool gives one."""
+    route: str = ""
+    """For `ask`, the tools whose evidence it showed, joined by `+`."""
     error: str = ""
     seconds: float = 0
 

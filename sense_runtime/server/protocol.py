@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, get_args
 
 from mcp import MCPError, types
 from mcp.server import ServerRequestContext
@@ -16,6 +16,7 @@ from mcp.server.lowlevel import Server
 from sense_runtime.engine.pack import Engine, call_as, live_build
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.plugins import DISTRIBUTION
+from sense_runtime.routing.evidence import Status
 from sense_runtime.server.calls import BusyError, CallQueue, CallRecord, Grant
 from sense_runtime.server.listing import ToolListing
 from sense_runtime.server.questions import record_question
@@ -129,6 +130,8 @@ class Handlers:
             result = reply.result()
             if self._options.log_questions:
                 record_question(live_build(engine).state, caller.name, call.tool, call.arguments, result.data)
+            if (status := result.data.get("status")) in get_args(Status):
+                call.status, call.route = str(status), "+".join(result.data["route"] if call.tool == "ask" else ())
             text = types.TextContent(text=result.text)
             structured = None if self._options.results == "text" else structured_content(reply)
             return reply.build, types.CallToolResult(content=[text], structured_content=structured)

@@ -18,7 +18,7 @@ _POINTERS_SHARE = 0.3
 # The search for the most evidence that fits ends within this share of the budget.
 _PRECISION = 0.04
 _MAX_NAME_CHARS = 40
-_NEVER_CUT = ("notes", "build", "session")
+_NEVER_CUT = ("status", "notes", "build", "session")
 
 
 def structured_content(reply: Reply) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from sense_runtime.text.language import NAME_CONNECTORS
+from sense_runtime.text.language import NAME_CONNECTORS, question_form
 from sense_runtime.text.words import Word, phrase_key
 
 # The positions of the first word and of the one after the last.
@@ -14,6 +14,8 @@ MAX_NAME_WORDS = 12
 _WITHIN_A_NAME = re.compile(r"[ \u00a0]|[-'\u2019]|\s&\s|\s?[\"\u201c\u201d]\s?")
 _AFTER_AN_INITIAL = re.compile(r"\. ?")
 _WITHIN_AN_IDENTIFIER = ("_", "::")
+_YEAR = re.compile(r"(?<![\w.,])(?:19|20)\d\d\b")
+_MAX_CAPITALISED = 3
 _QUALIFIER = re.compile(r"\s*(\(.*\)|,.*|:\s.*)$")
 
 
@@ -29,6 +31,23 @@ def name_spans(text: str, parts: Sequence[Word]) -> list[Span]:
                 break
             spans.append((start, end := last))
     return [(start, end) for start, end in [*spans, *_identifiers(text, parts)] if end - start <= MAX_NAME_WORDS]
+
+
+def named_things(text: str, parts: Sequence[Word]) -> list[str]:
+    """The names, codes and years that a question holds, as it writes them. A title in capitals has none."""
+    content = [word for word in parts if not word.is_stop]
+    if len(content) > _MAX_CAPITALISED and all(not text[word.start].islower() for word in content):
+        return []
+    found = []
+    for start, end in _runs(text, parts):
+        first, following = parts[start], parts[end : end + 1]
+        opens = not start or text[: first.start].rstrip().endswith((".", "?", "!", ":", "\n"))
+        is_marked = not text[first.start : first.end].istitle() or [word.text for word in following] == ["s"]
+        start += opens and not is_marked and (end - start == 1 or first.text in question_form("request"))
+        if start < end and parts[end - 1].end - parts[start].start > 1:
+            found.append(text[parts[start].start : parts[end - 1].end])
+    years = [year for year in _YEAR.findall(text) if not any(year in name for name in found)]
+    return list(dict.fromkeys([*found, *years]))
 
 
 def is_written_as_name(text: str, parts: Sequence[Word], span: Span) -> bool:

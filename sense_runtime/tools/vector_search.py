@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # A passage is never as sure an answer as rows or paths are, and `ask` puts the surer evidence first.
 _MAX_STRENGTH = 0.85
+# What is about another company or year must not stop other tools from being tried.
+_OFF_TARGET_STRENGTH = 0.45
 _DEFAULT_HITS = 10
 
 
@@ -73,9 +75,14 @@ class VectorSearch(DataTool[SearchParams, "SearchResult"]):
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["SearchResult"]:
         from sense_runtime.retrieval.pipeline import ALL_STAGES, search
+        from sense_runtime.routing.search_status import absence_notes, search_status
 
         result = search(stores, params.query, params.k, ALL_STAGES)
-        return Finding(result, _MAX_STRENGTH * result.relevance, unsearched=result.notes + result.rows.unsearched)
+        status, strength = search_status(result), _MAX_STRENGTH * result.relevance
+        if result.verdict and result.verdict.absent:
+            strength = min(strength, _OFF_TARGET_STRENGTH)
+        unsearched = result.notes + result.rows.unsearched
+        return Finding(result, strength, unsearched=unsearched, status=status, absent=absence_notes(result))
 
     def curate(self, found: "SearchResult", budget: int) -> Evidence:
         from sense_runtime.routing.rendering.table_text import show_search_result

@@ -1,80 +1,48 @@
-"""Executes the parse that the planner chose. Counts come from node sets, so they are exact even if paths are cut."""
+"""Turns the path that the planner chose into one query, and runs it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from sense_runtime.graph.execution.paths import list_paths
 from sense_runtime.graph.execution.traversal import Answers
-from sense_runtime.graph.planner.confidence import Decision
-from sense_runtime.graph.planner.parse import Parse
+from sense_runtime.graph.planner.alignment import Alignment
+from sense_runtime.graph.planner.beam_search import Parse
+from sense_runtime.graph.planner.entity_linking import Mention
+from sense_runtime.graph.planner.vocabulary import Vocabulary, best_match
 from sense_runtime.graph.store import Graph
-from sense_runtime.graph.store.adjacency import Adjacency, Ids
-from sense_runtime.graph.store.model import EdgeLabel, EdgePattern
-
-# A ranking over more pairs of nodes than this is left to SQL.
-_MAX_PAIRS = 5_000_000
+from sense_runtime.graph.store.model import Level, PathQuery
 
 
-def execute(graph: Graph, decision: Decision) -> Answers | None:
-    """Returns None when a ranking is too large to compute."""
-    parse = decision.parse
-    levels = _levels(graph, parse)
-    ranking = parse.superlative_levels(decision.form)
-    found = _superlative(graph, parse, levels, *ranking) if ranking else _answers(graph, parse, levels, len(levels) - 1)
-    if found is None:
-        return None
-    conditions = tuple((other.mention.nodes[0].name, other.labels) for _, other in parse.conditions)
-    count = len(levels[-1]) if decision.form.counts else None
-    return replace(found, conditions=conditions, count=count, ignored=decision.ignored, guessed=decision.guessed)
-
-
-def _levels(graph: Graph, parse: Parse) -> list[Ids]:
-    """The nodes reached after each number of edges. A path never returns to an entity that the question names."""
-    named = [node.id for part in parse.parts for node in part.mention.nodes]
-    levels = [parse.mention.ids(graph)]
-    for level, pattern in enumerate(parse.asked_patterns, 1):
-        nodes = np.setdiff1d(graph.adjacency.reach(levels[-1], [pattern]), np.array(named, np.int64))
-        for at, other in parse.conditions:
-            if at == level:
-                nodes = np.intersect1d(nodes, _levels(graph, other)[-1])
-        levels.append(nodes)
-    return levels
-
-
-def _answers(graph: Graph, parse: Parse, levels: Sequence[Ids], answer_level: int) -> Answers:
+def execute(graph: Graph, known: Vocabulary, parse: Parse, counts: bool) -> Answers:
+    route = parse.route
     # Among answers with equally many paths, the one with the highest degree is the likeliest to be meant.
-    results = list_paths(graph, parse.labels, levels, answer_level, by_degree=True)
-    return Answers(parse.mention.nodes[0].name, parse.labels, results)
+    results = list_paths(graph, query := _query(known, parse), by_degree=True)
+    # Of several namesakes, the one that has a path is shown.
+    starts = [*(path[0].origin for paths in results.answers.values() for path in paths[:1]), *route.start.nodes]
+    start = starts[0].name if route.start.nodes else "*"
+    return Answers(start, query.labels, results, route.conditions, results.node_count if counts else None)
 
 
-def _superlative(graph: Graph, parse: Parse, levels: list[Ids], answer_level: int, counted: int) -> Answers | None:
-    labels = parse.labels
-    if counted < answer_level:
-        onward = [(labels[level], levels[level + 1]) for level in range(counted, answer_level)]
-    else:
-        onward = [(labels[at].reversed(), levels[at]) for at in range(counted - 1, answer_level - 1, -1)]
-    if (ends := _ends(graph.adjacency, levels[counted], onward)) is None:
-        return None
-    nodes, counts = np.unique(ends, return_counts=True)
-    max_count = int(counts.max(initial=0))
-    levels[answer_level] = nodes[counts == max_count]
-    if parse.mention.nodes:
-        return replace(_answers(graph, parse, levels, answer_level), max_count=max_count)
-    # With no name to start from, the paths are shown from the winners back to what was counted.
-    back = tuple(label.reversed() for label in reversed(parse.labels))
-    return Answers("*", back, list_paths(graph, back, levels[::-1], 0), max_count=max_count)
+def _query(known: Vocabulary, parse: Parse) -> PathQuery:
+    """A path never passes through an entity that the question names."""
+    route = parse.route
+    named = tuple(node for mention in route.mentions for node in _ids(mention))
+    levels = [Level(among=_ids(route.start)) if route.start.nodes else Level(types=(route.start.type,))]
+    for step, alignment in zip(route.steps, parse.alignments, strict=True):
+        if step.source:
+            conditions = (*levels[-1].conditions, (_ids(step.source), step.pattern.label))
+            levels[-1] = replace(levels[-1], conditions=conditions)
+        else:
+            levels.append(Level(_types_named(known, alignment), without=named))
+    return PathQuery(tuple(pattern.label for pattern in route.patterns), tuple(levels), not route.start.nodes)
 
 
-def _ends(adjacency: Adjacency, starts: Ids, onward: Sequence[tuple[EdgeLabel, Ids]]) -> Ids | None:
-    """Each node at the end of the path, once for every start that leads to it."""
-    sources = ends = starts
-    for label, allowed in onward:
-        if adjacency.degrees(ends, EdgePattern(label)).sum() > _MAX_PAIRS:
-            return None
-        rows, targets = adjacency.pairs(ends, EdgePattern(label))
-        kept = np.isin(targets, allowed)
-        pairs = np.unique(sources[rows[kept]] << 32 | targets[kept])
-        sources, ends = pairs >> 32, pairs & 0xFFFFFFFF
-    return ends
+def _types_named(known: Vocabulary, alignment: Alignment) -> tuple[str, ...]:
+    """Where a word names the step's type, every type that it names: `employees` may be managers too."""
+    if not (match := alignment.target.match) or not match.is_exact:
+        return ()
+    found = ((kind, best_match(match.keyword.text, phrases)) for kind, phrases in known.types.items())
+    return tuple(kind for kind, other in found if other and other.is_exact)
+
+
+def _ids(mention: Mention) -> tuple[int, ...]:
+    return tuple(node.id for node in mention.nodes)

@@ -1,22 +1,16 @@
-"""Counts and ranks the answers of a path query by dynamic programming, and lists its paths up to the limit."""
+"""Runs a path query, ranks its answers by name, and lists their paths up to the limit."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from sense_runtime.artifacts.arrow import as_numpy
-from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.graph.store import Graph
-from sense_runtime.graph.store.adjacency import Adjacency, Ids
-from sense_runtime.graph.store.model import EdgeLabel, EdgePattern, Path
+from sense_runtime.graph.store.model import Path, PathQuery
 from sense_runtime.limits import Limit
-
-# Floats, since the paths through a few hubs outnumber any integer type.
-Counts = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -28,73 +22,40 @@ class PathResults:
     name_count: int
     node_count: int
     path_count: int
+    max_starts: int | None = None
+    """If the query counts starts: the most that lead to one end. The answers are then the ends that tie for it."""
 
     @property
     def is_cut(self) -> bool:
         return sum(map(len, self.answers.values())) < self.path_count
 
 
-def list_paths(
-    graph: Graph, labels: Sequence[EdgeLabel], levels: Sequence[Ids], answer_level: int, by_degree: bool = False
-) -> PathResults:
-    """List the paths that are at a node of `levels[n]` after n edges, grouped by their node at `answer_level`.
-
-    With `by_degree`, answers with equally many paths are ordered by degree.
-    """
-    adjacency, limit = graph.adjacency, Limit.GRAPH_PATHS.get()
-    through = _paths_through(adjacency, labels, levels)
-    nodes, counts = levels[answer_level][through[answer_level] > 0], through[answer_level][through[answer_level] > 0]
-    if not len(nodes):
+def list_paths(graph: Graph, query: PathQuery, by_degree: bool = False) -> PathResults:
+    """With `by_degree`, answers with equally many paths are ordered by their number of edges."""
+    ends = graph.ends(query)
+    if not ends.num_rows:
         return PathResults({}, 0, 0, 0)
-    names, ranks = _ranked(graph, nodes, counts, adjacency.degrees(nodes) * by_degree)
-    if counts.sum() > limit:
-        order = np.argsort(ranks, kind="stable")
-        leading = order[: max(1, int(counts[order].cumsum().searchsorted(limit, "right")))]
-        levels = [*levels[:answer_level], np.sort(nodes[leading]), *levels[answer_level + 1 :]]
-        through = _paths_through(adjacency, labels, levels)
-    answers: dict[str, list[Path]] = {name: [] for name in names[:limit].to_pylist()}
-    for path in _walk(graph, labels, [ids[paths > 0] for ids, paths in zip(levels, through, strict=True)]):
-        answers[(path[answer_level - 1].target if answer_level else path[0].origin).name].append(path)
-    return PathResults(answers, len(names), len(nodes), int(counts.sum()))
+    if not query.counts_starts:
+        return _listed(graph, query, ends, by_degree)
+    most = pc.max(ends["sources"])
+    return replace(
+        _listed(graph, query, ends.filter(pc.equal(ends["sources"], most)), by_degree), max_starts=most.as_py()
+    )
 
 
-def paths_to(adjacency: Adjacency, patterns: Sequence[EdgePattern | None], levels: Sequence[Ids]) -> list[Counts]:
-    """For each node of each level, the number of paths that reach it from the first level. Levels are sorted."""
-    counts = [np.ones(len(levels[0]))]
-    for pattern, origins, allowed in zip(patterns, levels, levels[1:], strict=False):
-        raise_if_cancelled()
-        rows, targets = adjacency.pairs(origins, pattern)
-        kept = np.isin(targets, allowed)
-        arrived = np.bincount(allowed.searchsorted(targets[kept]), counts[-1][rows[kept]], len(allowed))
-        counts.append(arrived.astype(np.float64))
-    return counts
-
-
-def _paths_through(adjacency: Adjacency, labels: Sequence[EdgeLabel], levels: Sequence[Ids]) -> list[Counts]:
-    """For each node of each level, the number of whole paths that pass through it."""
-    before = paths_to(adjacency, [EdgePattern(label) for label in labels], levels)
-    after = paths_to(adjacency, [EdgePattern(label.reversed()) for label in reversed(labels)], levels[::-1])
-    return [arriving * leaving for arriving, leaving in zip(before, reversed(after), strict=True)]
-
-
-def _ranked(graph: Graph, nodes: Ids, paths: Counts, weights: Ids) -> tuple[pa.Array, Ids]:
-    """The nodes' distinct names, ordered by path count, weight and spelling, and the rank of each node's name."""
+def _listed(graph: Graph, query: PathQuery, ends: pa.Table, by_degree: bool) -> PathResults:
+    nodes, paths, limit = (
+        ends["end"].to_numpy().astype(np.int64),
+        ends["paths"].to_numpy().round(),
+        Limit.GRAPH_PATHS.get(),
+    )
     coded = graph.nodes["name"].take(nodes).dictionary_encode()
-    codes, heaviest = as_numpy(coded.indices), np.zeros(len(coded.dictionary), np.int64)
-    np.maximum.at(heaviest, codes, weights)
-    order = np.lexsort((as_numpy(pc.rank(coded.dictionary)), -heaviest, -np.bincount(codes, paths)))
-    return coded.dictionary.take(order), np.argsort(order)[codes]
-
-
-def _walk(graph: Graph, labels: Sequence[EdgeLabel], levels: Sequence[Ids]) -> tuple[Path, ...]:
-    """List the paths through `levels`, whose nodes must all lie on a whole path. A large level is cut to the limit."""
-    limit = Limit.GRAPH_PATHS.get()
-    at = starts = levels[0][:limit]
-    within = {}
-    for level, label in enumerate(labels, 1):
-        reached = graph.adjacency.reach(at, [EdgePattern(label)])
-        at = np.intersect1d(reached, levels[level])[:limit]
-        # Kùzu is much quicker with no list to compare the nodes with.
-        if len(at) < len(reached):
-            within[level] = at.tolist()
-    return graph.walk(graph.by_id(starts.tolist()).values(), labels, within)
+    codes, degrees = as_numpy(coded.indices), np.zeros(len(coded.dictionary), np.int64)
+    np.maximum.at(degrees, codes, graph.adjacency.degrees(nodes) * by_degree)
+    order = np.lexsort((as_numpy(pc.rank(coded.dictionary)), -degrees, -np.bincount(codes, paths)))
+    leading = np.lexsort((nodes, np.argsort(order)[codes]))[:limit]
+    trails = islice((trail for row in ends["trails"].take(leading) for trail in row.as_py()), limit)
+    answers: dict[str, list[Path]] = {name: [] for name in coded.dictionary.take(order[:limit]).to_pylist()}
+    for path in graph.paths(query.labels, trails):
+        answers[path[-1].target.name].append(path)
+    return PathResults(answers, len(order), len(nodes), int(paths.sum()))

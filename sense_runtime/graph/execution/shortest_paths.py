@@ -1,14 +1,15 @@
 """Finds the shortest paths between two entities by bidirectional breadth-first search, over edges of any kind."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+import pyarrow.compute as pc
 
-from sense_runtime.graph.execution.paths import paths_to
 from sense_runtime.graph.planner.entity_linking import Mention
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Adjacency, Ids
-from sense_runtime.graph.store.model import EdgeLabel, EdgePattern, Path
+from sense_runtime.graph.store.model import LITERAL, EdgeLabel, EdgePattern, Level, Path, PathQuery
 from sense_runtime.limits import Limit
 
 # Each sequence of relations is one more query.
@@ -40,13 +41,20 @@ def shortest_paths(graph: Graph, start: Mention, end: Mention) -> ShortestPaths 
         sequences = {
             labels: [nodes[:_NODES_PER_LEVEL] for nodes in longer[labels]] for labels in order[:_MAX_SEQUENCES]
         }
-    walks = [
-        graph.walk(start.nodes, labels, {level: nodes.tolist() for level, nodes in enumerate(levels)})
-        for labels, levels in sequences.items()
-    ]
-    paths = tuple(path for walk in walks for path in walk)
-    count = paths_to(graph.adjacency, [None] * (len(layers) - 1), layers)[-1].sum()
-    return ShortestPaths(paths, int(count)) if paths else None
+    paths: list[Path] = []
+    for labels, levels in sequences.items():
+        ends = graph.ends(PathQuery(labels, tuple(Level(among=tuple(nodes.tolist())) for nodes in levels)))
+        paths += graph.paths(labels, sorted(pc.list_flatten(ends["trails"]).to_pylist()))
+    return ShortestPaths(tuple(paths), _count(graph.adjacency, layers)) if paths else None
+
+
+def _count(adjacency: Adjacency, layers: list[Ids]) -> int:
+    counts = np.ones(len(layers[0]))
+    for origins, allowed in pairwise(layers):
+        rows, targets = adjacency.pairs(origins, None)
+        kept = np.isin(targets, allowed)
+        counts = np.bincount(allowed.searchsorted(targets[kept]), counts[rows[kept]], len(allowed)).astype(np.float64)
+    return int(counts.sum())
 
 
 def _layers(adjacency: Adjacency, starts: Ids, ends: Ids) -> list[Ids]:
@@ -56,7 +64,11 @@ def _layers(adjacency: Adjacency, starts: Ids, ends: Ids) -> list[Ids]:
         if len(ahead) + len(behind) - 2 >= Limit.GRAPH_STEPS.get():
             return []
         side = min(ahead, behind, key=lambda layers: len(layers[-1]))
-        side.append(np.setdiff1d(adjacency.neighbours(side[-1]), np.concatenate(side)))
+        reached = np.setdiff1d(adjacency.neighbours(side[-1]), np.concatenate(side))
+        # Two things are not connected by having the same price.
+        side.append(
+            np.union1d(adjacency.without_type(reached, LITERAL), np.intersect1d(reached, np.append(starts, ends)))
+        )
     for side in (ahead, behind):
         side[-1] = met
         for at in range(len(side) - 2, -1, -1):

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-import numpy as np
 import pyarrow.compute as pc
 
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.graph.execution.paths import PathResults, list_paths
-from sense_runtime.graph.planner.entity_linking import spelling_score
+from sense_runtime.graph.planner.entity_linking import spelling
 from sense_runtime.graph.planner.vocabulary import resolve
 from sense_runtime.graph.store import Graph
-from sense_runtime.graph.store.model import BACKWARD, Edge, EdgeLabel, EdgePattern, Node
+from sense_runtime.graph.store.model import BACKWARD, Edge, EdgeLabel, Level, Node, PathQuery
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import words
 
@@ -31,11 +30,6 @@ class Answers:
     """Other start entities, each with the labels of its path that meets these paths."""
     count: int | None = None
     """The number of nodes reached, if the question asks how many."""
-    max_count: int | None = None
-    """The winning count, if the question asks for the most."""
-    ignored: tuple[str, ...] = ()
-    """Words of the question that the path does not account for."""
-    guessed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,20 +48,18 @@ class Neighbourhood:
 
 def traverse(graph: Graph, start: str, relations: Sequence[str]) -> Answers:
     starts, labels = _resolve_query(graph, start, relations)
-    levels = [np.array(sorted(node.id for node in starts), np.int64)]
-    for label in labels:
-        levels.append(graph.adjacency.reach(levels[-1], [EdgePattern(label)]))
-    levels[-1] = np.setdiff1d(levels[-1], levels[0])
-    return Answers(starts[0].name, tuple(labels), list_paths(graph, labels, levels, len(labels)))
+    return Answers(starts[0].name, tuple(labels), list_paths(graph, _query(starts, labels)))
 
 
 def reachable_names(graph: Graph, start: str, relations: Sequence[str]) -> list[str]:
-    """The name of every answer, in alphabetical order. It keeps no paths, so it needs no limit."""
-    starts, labels = _resolve_query(graph, start, relations)
-    reached = set(starts)
-    for label in labels:
-        reached = {edge.target for edge in graph.edges_from(reached, label)}
-    return sorted({node.name for node in reached.difference(starts)})
+    """The name of every answer, in alphabetical order, whatever the limit on paths."""
+    ends = graph.ends(_query(*_resolve_query(graph, start, relations)))["end"]
+    return sorted(set(graph.nodes["name"].take(ends).to_pylist()))
+
+
+def _query(starts: Sequence[Node], labels: Sequence[EdgeLabel]) -> PathQuery:
+    ids = tuple(node.id for node in starts)
+    return PathQuery(tuple(labels), (Level(among=ids), *[Level()] * (len(labels) - 1), Level(without=ids)))
 
 
 def neighbourhood(graph: Graph, starts: Sequence[Node]) -> Neighbourhood:
@@ -101,11 +93,11 @@ def _resolve_query(graph: Graph, start: str, relations: Sequence[str]) -> tuple[
     hint = f"The relations that leave '{nodes[0].name}' ({BACKWARD} is backwards): {leaving}."
     labels = [_resolve_label(graph, relation, hint) for relation in relations]
     origins = {group.origin for group in groups if group.label == labels[0]}
-    closeness = {node: spelling_score(node.name, start, words(start)) for node in nodes if node.id in origins}
-    if not closeness:
+    distances = {node: spelling(node.name, start, words(start)) for node in nodes if node.id in origins}
+    if not distances:
         raise SenseError(f"No {labels[0]} edge leaves '{nodes[0].name}'. {hint}")
-    closest = max(closeness.values())
-    return [node for node, close in closeness.items() if close == closest], labels
+    closest = min(distances.values())
+    return [node for node, distance in distances.items() if distance == closest], labels
 
 
 def _resolve_label(graph: Graph, relation: str, hint: str) -> EdgeLabel:

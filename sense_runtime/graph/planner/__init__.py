@@ -1,5 +1,5 @@
-"""A rule-based semantic parser from an English question to a path query. Start at `plan.py`.
+"""Ranks the paths that a question could mean with a log-linear model. Start at `plan.py`.
 
-It links entities and schema words, runs a beam search over the paths that the graph has, and judges the best parse.
-To teach it more function words, edit `languages/`.
+A beam search follows the relations that leave a linked entity, and aligns each step with the question's words. The best
+paths are then compared with the whole question by embedding. `python -m benchmarks fit paths` fits the weights.
 """

@@ -18,7 +18,7 @@ _MAX_NAMES = 200_000
 
 def lexicon(stores: Stores) -> Iterator[str]:
     for phrase in stores.derived(vocabulary).phrases():
-        if any(map(is_content, phrase.words)):
+        if any(map(is_content, phrase.keywords)):
             yield phrase.text
             yield " ".join(word.text for word in phrase.keywords)
     for name in _best_connected(graph_of(stores)):

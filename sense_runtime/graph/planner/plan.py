@@ -3,106 +3,120 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sense_runtime.artifacts.stores import Stores
-from sense_runtime.graph import graph_of
-from sense_runtime.graph.planner.beam_search import BeamSearch
-from sense_runtime.graph.planner.confidence import Decision, decide
-from sense_runtime.graph.planner.entity_linking import Mention, certain_spans, find_mentions
-from sense_runtime.graph.planner.parse import Parse
-from sense_runtime.graph.planner.question_form import read_form
-from sense_runtime.graph.planner.schema_linking import SchemaLinks, similarity_credits
-from sense_runtime.graph.planner.scorer import Scorer
-from sense_runtime.graph.planner.vocabulary import similarity_linker, vocabulary
-from sense_runtime.graph.planner.weights import WEIGHTS
-from sense_runtime.graph.planner.word_lists import is_content, unsupported_positions, word_list
+import numpy as np
+
+from sense_runtime.graph.planner.alignment import Aligner
+from sense_runtime.graph.planner.beam_search import BeamSearch, Parse, Route
+from sense_runtime.graph.planner.confidence import Candidate, judge
+from sense_runtime.graph.planner.entity_linking import EntityLinker, Mention
+from sense_runtime.graph.planner.question_form import QuestionForm, read_form, read_words
+from sense_runtime.graph.planner.vocabulary import Vocabulary, best_match
+from sense_runtime.graph.planner.word_lists import word_list
 from sense_runtime.graph.store import Graph
-from sense_runtime.graph.store.model import Node
-from sense_runtime.text.words import Word, words
+from sense_runtime.graph.store.model import LITERAL
+from sense_runtime.models.embedding.similarity import Similarity
+from sense_runtime.retrieval.linear_model import Weights
+from sense_runtime.text.words import spell_out
+
+_MAX_WORDS = 100
+_MAX_CONTENT_WORDS = 24
+# This many paths are compared with the whole question.
+_RERANKED = 10
+_MAX_COUNTED_TYPES = 20
 
 
 @dataclass(frozen=True)
 class Plan:
-    starts: tuple[Node, ...]
-    strength: float
-    """The strength of the neighbourhood of `starts`, which is returned when there is nothing better."""
-    decision: Decision | None = None
+    form: QuestionForm
+    names: tuple[Mention, ...]
+    """The likeliest mention, and any others that are certainly names."""
+    candidates: Sequence[Candidate] = ()
+    """The likeliest first."""
     between: tuple[Mention, Mention] | None = None
-    """The two entities to find a shortest path between."""
+    """The two entities of a question that only asks how they are connected."""
 
 
-def plan_question(stores: Stores, text: str) -> Plan:
-    graph, question = graph_of(stores), words(text)
-    mentions = find_mentions(graph, text, question)
-    certain = certain_spans(question, mentions)
-    starts, strength = _fallback(question, mentions, certain)
-    is_long = len(question) > WEIGHTS.max_question_words
-    if is_long or len(read_form(question, certain).content) > WEIGHTS.max_content_words:
-        return Plan(starts, strength)
+@dataclass(frozen=True)
+class Planner:
+    graph: Graph
+    known: Vocabulary
+    near: Similarity | None
+    weights: Weights
 
-    known, search = stores.derived(vocabulary), BeamSearch(graph)
-    decision = _best_parse(graph, search, question, mentions, SchemaLinks(question, known, {}))
-    if not (decision and decision.is_sure) and (between := _path_ends(question, mentions, certain)):
-        return Plan(starts, strength, between=between)
-    # Embedding similarity is tried only when matching words gives no parse.
-    if mentions and not decision:
-        named = {at for span in certain for at in span}
-        if similar := similarity_credits(question, named, known, stores.derived(similarity_linker)):
-            decision = _best_parse(graph, search, question, mentions, SchemaLinks(question, known, similar))
-    return Plan(starts, strength, decision)
+    def plan(self, text: str, merge: bool = True) -> Plan:
+        """With `merge`, paths that have the same ends are one candidate."""
+        question = read_words(text, self.known)
+        mentions = EntityLinker(self.graph, self.known, text, question).mentions() if question else []
+        names = _likeliest(mentions)
+        form = read_form(question, [one.span for one in names])
+        plan = Plan(form, names, between=_path_ends(form, names))
+        starts = [Mention(form.superlative, kind, ()) for kind in self._counted(form)] if form.superlative else mentions
+        if not starts or len(question) > _MAX_WORDS or len(form.content) > _MAX_CONTENT_WORDS:
+            return plan
+        aligner = Aligner(self.graph, self.known, text, form, [one.span for one in mentions], self.near, self.weights)
+        search = BeamSearch(self.graph, aligner, mentions)
+        parses = self._with_meaning(text, aligner, _with_every_name(search.parses(starts), names)[:_RERANKED])
+        scores = np.array([parse.score for parse in parses])
+        found: dict[object, tuple[Parse, float]] = {}
+        for at in np.argsort(-scores, kind="stable").tolist():
+            route, share = parses[at].route, float(np.exp(scores[at] - np.logaddexp.reduce(scores)))
+            key = search.nodes(route).tobytes() if merge and route.start.nodes and not parses[at].is_empty else route
+            first, before = found.get(key, (parses[at], 0.0))
+            found[key] = first, before + share
+        ranked = sorted(found.values(), key=lambda pair: -pair[1])
+        return replace(plan, candidates=[judge(text, aligner, search, *pair) for pair in ranked])
+
+    def _counted(self, form: QuestionForm) -> list[str]:
+        """The types that `the most` may count: first those that the question names, and then the largest."""
+        kinds = [kind for kind in self.graph.summary.types if kind != LITERAL]
+        kinds.sort(key=lambda kind: not any(best_match(word.text, self.known.types[kind]) for word in form.words))
+        return kinds[:_MAX_COUNTED_TYPES]
+
+    def _with_meaning(self, text: str, aligner: Aligner, parses: Sequence[Parse]) -> Sequence[Parse]:
+        if not self.near or len(parses) < 2:
+            return parses
+        phrases = [self._written_out(parse.route) for parse in parses]
+        distinct = list(dict.fromkeys(phrases))
+        asked, *vectors = self.near.vectors([text, *distinct])
+        cosines = dict(zip(distinct, (np.array(vectors) @ asked).tolist(), strict=True))
+        best = max(cosines.values())
+        return [
+            one.plus({"meaning": cosines[phrase] - best}, aligner) for one, phrase in zip(parses, phrases, strict=True)
+        ]
+
+    def _written_out(self, route: Route) -> str:
+        """As in `the city that the company that Ann works at based in`."""
+        phrase = route.start.nodes[0].name if route.start.nodes else "the most"
+        for step in route.steps:
+            relation, kind = spell_out(step.pattern.label.relation), spell_out(step.pattern.target_type or "")
+            kind = "" if kind == LITERAL else kind
+            if step.source:
+                phrase = f"{phrase} and {relation} {step.source.nodes[0].name}"
+            elif step.pattern.label.backward:
+                phrase = f"the {kind or 'one'} that {relation} {phrase}"
+            else:
+                phrase = f"the {kind or 'one'} that {phrase} {relation}"
+        return phrase
 
 
-def _best_parse(
-    graph: Graph, search: BeamSearch, question: Sequence[Word], mentions: Sequence[Mention], links: SchemaLinks
-) -> Decision | None:
-    def scorer_around(*names: range) -> Scorer:
-        return Scorer(read_form(question, names), links, frozenset(at for span in names for at in span))
+def _with_every_name(parses: Sequence[Parse], names: Sequence[Mention]) -> Sequence[Parse]:
+    """A path that leaves a name out answers another question, however well it scores."""
+    spans = {one.span for one in names if one.is_certain and not one.features["name_recased"]}
+    return [one for one in parses if spans <= {mention.span for mention in one.route.mentions}] or parses
 
-    certain = certain_spans(question, mentions)
-    found: list[tuple[Parse, Scorer]] = []
+
+def _likeliest(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+    spans = [one.span for one in mentions[:1]]
     for mention in mentions:
-        scorer = scorer_around(mention.span)
-        # A word that only says what the named thing is cannot be what the question asks about.
-        focus = read_form(question, [scorer.start(mention).covered]).focus
-        scorer = replace(scorer, form=replace(scorer.form, focus=focus))
-        # Ignoring a certain name would answer another question, unless its words are also schema words.
-        if all(not set(span).isdisjoint(mention.span) or _is_schema_words(scorer, span) for span in certain):
-            found += [(scorer.finish(parse), scorer) for parse in search.paths(scorer, mention)]
-    if 1 < len(certain) <= WEIGHTS.max_entities:
-        scorer = scorer_around(*certain)
-        names = [[mention for mention in mentions if mention.span == span] for span in certain]
-        found += [(parse, scorer) for parse in search.intersections(scorer, names)]
-    if not certain and (superlative := (scorer := scorer_around()).form.superlative):
-        for kind in graph.summary.types:
-            every = Mention(superlative, kind, (), 1.0, 0.0)
-            found += [(scorer.finish(parse), scorer) for parse in search.paths(scorer, every)]
-    if not found:
+        if mention.is_certain and all(set(mention.span).isdisjoint(span) for span in spans):
+            spans.append(mention.span)
+    return tuple(one for one in mentions if one.span in spans)
+
+
+def _path_ends(form: QuestionForm, names: Sequence[Mention]) -> tuple[Mention, Mention] | None:
+    ends = {one.span.start: one for one in reversed(names)}
+    rest = [word.text for at, word in enumerate(form.words) if not any(at in one.span for one in names)]
+    others = [form.words[at].text for at in form.content.difference(*(one.span for one in names))]
+    if len(ends) != 2 or word_list("routes").isdisjoint(rest) or not word_list("routes").issuperset(others):
         return None
-    best, scorer = max(found, key=lambda pair: pair[0].score)
-    return decide(scorer, best, [parse for parse, _ in found], {at for span in certain for at in span})
-
-
-def _is_schema_words(scorer: Scorer, span: range) -> bool:
-    return all(scorer.links.vocabulary.has(scorer.form.words[at]) for at in span if at in scorer.form.content)
-
-
-def _path_ends(
-    question: Sequence[Word], mentions: Sequence[Mention], certain: Sequence[range]
-) -> tuple[Mention, Mention] | None:
-    """The two names of a question that otherwise only asks how they are connected."""
-    rest = [question[at].text for at in read_form(question, certain).content]
-    if len(certain) != 2 or not rest or not word_list("routes").issuperset(rest):
-        return None
-    first, second = (next(m for m in mentions if m.span == span) for span in sorted(certain, key=lambda s: s.start))
-    return first, second
-
-
-def _fallback(
-    question: Sequence[Word], mentions: Sequence[Mention], certain: Sequence[range]
-) -> tuple[tuple[Node, ...], float]:
-    """The likeliest mention and any others that are certainly names, and the strength of their neighbourhood."""
-    if not mentions:
-        return (), 0.0
-    spans = [mentions[0].span, *(span for span in certain if set(span).isdisjoint(mentions[0].span))]
-    starts = tuple(node for mention in mentions if mention.span in spans for node in mention.nodes)
-    other = {at for at, word in enumerate(question) if is_content(word)} | unsupported_positions(question)
-    return starts, WEIGHTS.neighbourhood * mentions[0].confidence / (1 + len(other.difference(*spans)))
+    return ends[min(ends)], ends[max(ends)]

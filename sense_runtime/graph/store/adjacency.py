@@ -3,6 +3,7 @@
 Sets of nodes are arrays of ids, so a hub costs one slice and no Python objects.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product, starmap
 
@@ -41,12 +42,17 @@ class Adjacency:
     def of_type(self, name: str) -> Ids:
         return np.flatnonzero(self._type_of == self._types.index(name))
 
-    def patterns(self, nodes: Ids) -> list[EdgePattern]:
-        """The distinct patterns of the edges that leave these nodes."""
+    def without_type(self, nodes: Ids, name: str) -> Ids:
+        return nodes[self._type_of[nodes] != self._types.index(name)] if name in self._types else nodes
+
+    def patterns(self, nodes: Ids) -> dict[EdgePattern, int]:
+        """The patterns of the edges that leave these nodes, each with how many of the nodes have it."""
         first, last = self._runs(nodes, 0, self._codes)
         _, runs = expand_ranges(first, last - first)
-        codes = (divmod(code, len(self._types)) for code in np.unique(self._keys[runs] % self._codes).tolist())
-        return [EdgePattern(self._labels[label], self._types[target]) for label, target in codes]
+        counts, kinds = Counter((self._keys[runs] % self._codes).tolist()), len(self._types)
+        return {
+            EdgePattern(self._labels[code // kinds], self._types[code % kinds]): counts[code] for code in sorted(counts)
+        }
 
     def pairs(self, nodes: Ids, pattern: EdgePattern | None, limit_each: int | None = None) -> tuple[Ids, Ids]:
         """The origin's index in `nodes` and the target of each edge that matches `pattern`, or of every edge."""

@@ -1,18 +1,21 @@
-"""The only module that knows Kùzu.
+"""The only module that calls Kùzu.
 
-Cypher can read and write files even on a read-only database, so every query is written here and every value is bound.
+Cypher can read and write files even on a read-only database, so Sense writes every query and binds every value.
 One node table and one edge table, with the type and the relation as properties, keep users' names out of the Cypher.
 """
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
 
 from sense_runtime.concurrency.cancellation import on_cancel
-from sense_runtime.graph.store.model import EdgeCount, EdgeLabel
+from sense_runtime.errors import SenseError
+from sense_runtime.graph.store.cypher import FEW_NODES, path_cypher
+from sense_runtime.graph.store.model import EdgeCount, EdgeLabel, PathQuery
 
 if TYPE_CHECKING:
     import kuzu
@@ -26,7 +29,6 @@ _EDGE = {False: "-[e:Edge]->", True: "<-[e:Edge]-"}
 # join over all edges, whose cost does not grow with the list.
 _FROM_FEW = "MATCH (a:Node){edge}(b:Node) WHERE a.id IN CAST($ids AS INT32[])"
 _FROM_MANY = "UNWIND CAST($ids AS INT32[]) AS id MATCH (a:Node){edge}(b:Node) WHERE a.id = id"
-_FEW_NODES = 2_000
 
 
 def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
@@ -57,22 +59,20 @@ class Database:
             )
         ]
 
-    def edges(
-        self, nodes: Collection[int], label: EdgeLabel, limit: int, to: Collection[int] | None
-    ) -> list[list[Any]]:
+    def edges(self, nodes: Collection[int], label: EdgeLabel, limit: int) -> list[list[Any]]:
         """The origin, target and source of the first `limit` edges with this label, in a stable order."""
-        starts, ends, backward, origin, target = nodes, to, label.backward, "a", "b"
-        # Every edge is compared with the whole list of ends, so that should be the shorter one.
-        if to is not None and len(to) > max(len(nodes), _FEW_NODES):
-            starts, ends, backward, origin, target = to, nodes, not backward, "b", "a"
-        rest = (
-            f"AND e.relation = $relation RETURN {origin}.id, {target}.id, e.source "
-            f"ORDER BY {target}.id, {origin}.id LIMIT $limit"
-        )
-        values: dict[str, object] = {"relation": label.relation, "limit": limit}
-        if ends is not None:
-            rest, values["others"] = f"AND b.id IN CAST($others AS INT32[]) {rest}", list(ends)
-        return self._from(starts, backward, rest, **values) if ends is None or ends else []
+        rest = "AND e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $limit"
+        return self._from(nodes, label.backward, rest, relation=label.relation, limit=limit)
+
+    def ends(self, query: PathQuery, limit: int) -> pa.Table:
+        """Each `end` of the query, with its number of `paths` and of `sources`, and up to `limit` `trails` to it."""
+        try:
+            with self._execute(*path_cypher(query, limit)) as result:
+                return result.get_as_arrow()
+        except RuntimeError as error:
+            if "buffer pool is full" not in str(error):
+                raise
+            raise SenseError("The path passes through too many edges. Narrow it, or use `nl2sql` or `sql`.") from None
 
     def close(self) -> None:
         with self._lock:
@@ -83,16 +83,20 @@ class Database:
     def _from(self, nodes: Collection[int], backward: bool, rest: str, **values: object) -> list[list[Any]]:
         if not nodes:
             return []
+        start = _FROM_FEW if len(nodes) <= FEW_NODES else _FROM_MANY
+        with self._execute(f"{start.format(edge=_EDGE[backward])} {rest}", {"ids": list(nodes), **values}) as result:
+            return cast("list[list[Any]]", result.get_all())
+
+    @contextmanager
+    def _execute(self, query: str, values: dict[str, object]) -> Iterator["kuzu.QueryResult"]:
         import kuzu
 
-        start = _FROM_FEW if len(nodes) <= _FEW_NODES else _FROM_MANY
-        query = f"{start.format(edge=_EDGE[backward])} {rest}"
         with (
             kuzu.Connection(self._open()) as connection,
             on_cancel(connection.interrupt),
-            cast("kuzu.QueryResult", connection.execute(query, {"ids": list(nodes), **values})) as result,
+            cast("kuzu.QueryResult", connection.execute(query, values)) as result,
         ):
-            return cast("list[list[Any]]", result.get_all())
+            yield result
 
     def _open(self) -> "kuzu.Database":
         with self._lock:

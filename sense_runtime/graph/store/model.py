@@ -1,10 +1,13 @@
 """The graph's data types: nodes, edges, paths and the summary."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 BACKWARD = "~"
+LITERAL = "literal"
+"""The type of a node that is only a property's value, such as a price or an email address."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,8 +18,7 @@ class Node:
     """Empty where the source gives none."""
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class EdgeLabel:
+class EdgeLabel(NamedTuple):
     """A relation, and the direction in which it is followed."""
 
     relation: str
@@ -29,8 +31,7 @@ class EdgeLabel:
         return EdgeLabel(self.relation, not self.backward)
 
 
-@dataclass(frozen=True, slots=True)
-class EdgePattern:
+class EdgePattern(NamedTuple):
     """Matches the edges with this label that end at a node of `target_type`, or of any type if that is None."""
 
     label: EdgeLabel
@@ -65,6 +66,26 @@ class Edge:
 Path = tuple[Edge, ...]
 
 
+@dataclass(frozen=True)
+class Level:
+    """What must hold of the nodes that a path has reached after some number of edges."""
+
+    types: tuple[str, ...] = ()
+    among: tuple[int, ...] = ()
+    without: tuple[int, ...] = ()
+    conditions: tuple[tuple[tuple[int, ...], EdgeLabel], ...] = ()
+    """Each is some nodes, and the label of an edge that must lead from one of them to here."""
+
+
+@dataclass(frozen=True)
+class PathQuery:
+    labels: tuple[EdgeLabel, ...]
+    levels: tuple[Level, ...]
+    """One for the start, and one after each edge."""
+    counts_starts: bool = False
+    """Whether to count, for each end, the starts that lead to it."""
+
+
 class Relation(BaseModel, frozen=True):
     count: int
     subject_types: tuple[str, ...]
@@ -77,6 +98,11 @@ class GraphSummary(BaseModel, frozen=True):
     types: dict[str, int] = {}
     """Node counts, the largest first. Nodes without a type are under the empty string."""
     relations: dict[str, Relation] = {}
+    type_synonyms: dict[str, tuple[str, ...]] = {}
+    """Other names that the sources give, such as a class's label and those of the classes above it."""
+    relation_synonyms: dict[str, tuple[str, ...]] = {}
+    graph_sources: tuple[str, ...] = ()
+    """The sources of triples. Any tables that they give hold nothing that the graph lacks."""
 
     @property
     def nodes(self) -> int:

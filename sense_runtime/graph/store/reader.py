@@ -1,19 +1,21 @@
 """Read-only access to a built graph."""
 
 import pathlib
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate, count, islice
+from itertools import accumulate, islice
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from sense_runtime.artifacts.arrow import map_arrow
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow
 from sense_runtime.artifacts.layout import EDGES_FILE, KUZU_FILE, NODE_NAMES_FILE, NODES_FILE, SUMMARY_FILE
 from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.graph.store.adjacency import Adjacency
 from sense_runtime.graph.store.kuzu_database import Database
-from sense_runtime.graph.store.model import Edge, EdgeCount, EdgeLabel, GraphSummary, Node, Path
+from sense_runtime.graph.store.model import Edge, EdgeCount, EdgeLabel, EdgePattern, GraphSummary, Node, Path, PathQuery
 from sense_runtime.limits import Limit
 
 
@@ -23,6 +25,7 @@ class Graph:
     def __init__(self, folder: pathlib.Path) -> None:
         self._folder = folder
         self._database = Database(folder / KUZU_FILE)
+        self._examples: dict[tuple[EdgePattern, int], list[str]] = {}
 
     @cached_property
     def summary(self) -> GraphSummary:
@@ -47,10 +50,8 @@ class Graph:
 
     def preview(self, n: int, relation: str | None = None) -> list[tuple[str, str, str]]:
         """Up to `n` edges by name, of one relation or spread over all."""
-        counts = {name: found.count for name, found in sorted(self.summary.relations.items())}
-        starts = zip(counts, accumulate(counts.values(), initial=0), strict=False)
-        runs = [(first, counts[name]) for name, first in starts if relation in (None, name)]
-        rows = islice((first + rank for rank in range(n) for first, length in runs if rank < length), n)
+        runs = [rows for name, rows in self._runs.items() if relation in (None, name)]
+        rows = islice((run[rank] for rank in range(n) for run in runs if rank < len(run)), n)
         edges = self.edges.take(pa.array(rows, pa.int64())).to_pylist()
         nodes = self.by_id(edge[end] for edge in edges for end in ("subject", "object"))
         return [(nodes[edge["subject"]].name, edge["relation"], nodes[edge["object"]].name) for edge in edges]
@@ -63,33 +64,67 @@ class Graph:
         counts = self._database.edge_counts({node.id for node in nodes})
         return sorted(counts, key=lambda found: (found.label, found.target_type, found.origin))
 
-    def edges_from(
-        self, nodes: Iterable[Node], label: EdgeLabel, limit: int | None = None, to: Collection[int] | None = None
-    ) -> list[Edge]:
-        """The edges with `label` that leave these nodes. With `to`, only those that end at one of those ids."""
+    def edges_from(self, nodes: Iterable[Node], label: EdgeLabel, limit: int | None = None) -> list[Edge]:
+        """The edges with `label` that leave these nodes."""
         origins = {node.id: node for node in nodes}
-        edges = self._database.edges(origins, label, self.summary.edges if limit is None else limit, to)
+        edges = self._database.edges(origins, label, self.summary.edges if limit is None else limit)
         targets = self.by_id(target for _, target, _ in edges)
         return [Edge(origins[origin], label, targets[target], source) for origin, target, source in edges]
 
-    def walk(
-        self, starts: Collection[Node], labels: Sequence[EdgeLabel], within: Mapping[int, Collection[int]] | None = None
-    ) -> tuple[Path, ...]:
-        """The paths from `starts` along `labels`, up to the limit. Each node is expanded only once per level.
+    def ends(self, query: PathQuery) -> pa.Table:
+        """Run the whole query in Kùzu. `paths` reads the result's trails."""
+        Limit.GRAPH_STEPS.check(len(query.labels), f"A path of {len(query.labels)} relations")
+        return self._database.ends(query, Limit.GRAPH_PATHS.get())
 
-        `within` maps a number of edges followed to the only node ids that a path may have reached by then.
-        """
-        Limit.GRAPH_STEPS.check(len(labels), f"A path of {len(labels)} relations")
-        limit = Limit.GRAPH_PATHS.get()
-        arrived: dict[Node, list[Path]] = {start: [()] for start in starts}
-        paths: list[Path] = []
-        for taken, label in enumerate(labels, 1):
-            edges = self.edges_from(arrived, label, limit, (within or {}).get(taken))
-            paths = list(islice(_extended(arrived, edges), limit))
-            arrived = defaultdict(list)
-            for path in paths:
-                arrived[path[-1].target].append(path)
-        return tuple(paths)
+    def paths(self, labels: Sequence[EdgeLabel], trails: Iterable[str]) -> list[Path]:
+        """A trail has the ids of a path's nodes, and between them the source of each edge."""
+        split = [(list(map(int, parts[::2])), parts[1::2]) for parts in map(str.split, trails)]
+        nodes = self.by_id(node for ids, _ in split for node in ids)
+        return [
+            tuple(
+                Edge(nodes[a], label, nodes[b], source)
+                for a, b, label, source in zip(ids, ids[1:], labels, sources, strict=False)
+            )
+            for ids, sources in split
+        ]
+
+    def named_with(self, parts: Sequence[str], limit: int) -> list[Node]:
+        """The nodes whose names have all these folded words, or none if there are more than `limit`."""
+        rows = pc.indices_nonzero(pc.match_substring(self._folded_names, f" {max(parts, key=len)} "))
+        for part in parts:
+            rows = rows.filter(pc.match_substring(self._folded_names.take(rows), f" {part} "))
+        return list(self.by_id(rows.to_pylist()).values()) if len(rows) <= limit else []
+
+    def examples(self, pattern: EdgePattern, count: int) -> list[str]:
+        """The names of a few nodes, evenly spread, at which edges of this pattern arrive."""
+        if (pattern, count) not in self._examples:
+            ends = np.unique(
+                self._ends_of(pattern.label)[:: 1 + self.summary.relations[pattern.label.relation].count // 500]
+            )
+            nodes = self.nodes.take(ends)
+            names = nodes.filter(pc.and_(nodes["named"], pc.equal(nodes["type"], pattern.target_type)))[
+                "name"
+            ].to_pylist()
+            self._examples[pattern, count] = names[:: max(1, len(names) // count)][:count]
+        return self._examples[pattern, count]
+
+    def _ends_of(self, label: EdgeLabel) -> NDArray[np.int32]:
+        rows = self._runs[label.relation]
+        return as_numpy(self.edges["subject" if label.backward else "object"])[rows.start : rows.stop]
+
+    @cached_property
+    def _runs(self) -> dict[str, range]:
+        """The rows of each relation's edges."""
+        counts = {name: found.count for name, found in sorted(self.summary.relations.items())}
+        firsts = accumulate(counts.values(), initial=0)
+        return {name: range(first, first + counts[name]) for name, first in zip(counts, firsts, strict=False)}
+
+    @cached_property
+    def _folded_names(self) -> pa.Array:
+        """Each name's words, in lower case, without accents and between spaces. A made-up name has none."""
+        names = pc.utf8_lower(pc.utf8_normalize(pc.if_else(self.nodes["named"], self.nodes["name"], ""), "NFKD"))
+        bare = pc.utf8_normalize(pc.replace_substring_regex(names, "[\u0300-\u036f]", ""), "NFC")
+        return pc.binary_join_element_wise("", pc.replace_substring_regex(bare, r"[^\pL\pM\pN]+", " "), "", " ")
 
     def close(self) -> None:
         self._database.close()
@@ -97,12 +132,3 @@ class Graph:
     def by_id(self, ids: Iterable[int]) -> dict[int, Node]:
         rows = self.nodes.take(pa.array(set(ids), pa.int32())).to_pydict()
         return {node.id: node for node in map(Node, rows["id"], rows["name"], rows["type"])}
-
-
-def _extended(arrived: dict[Node, list[Path]], edges: list[Edge]) -> Iterable[Path]:
-    """Extend the paths by these edges, round-robin, so that the limit drops paths before it drops nodes."""
-    for rank in count():
-        edges = [edge for edge in edges if rank < len(arrived[edge.origin])]
-        if not edges:
-            return
-        yield from ((*arrived[edge.origin][rank], edge) for edge in edges)

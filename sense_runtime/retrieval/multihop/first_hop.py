@@ -28,13 +28,13 @@ def first_hop_features(query: Query, rows: Rows, shared: Features) -> Features:
         "other_form": query.other_form_bm25[rows],
         "table": table,
         "table_for_figure": table * _asks_for_figure(query.text),
-        **dict(zip(PROXIMITY_FEATURES, _proximity(query, rows), strict=True)),
+        **term_proximity(query, rows),
     }
     length = np.float32(math.log(max(1, len(query.keywords.terms) / _SHORT_QUERY_TERMS)))
     return features | {f"{name}_if_long": features[name] * length for name in ("bm25", "coverage", "bigrams")}
 
 
-def _proximity(query: Query, rows: Rows) -> Scores:
+def term_proximity(query: Query, rows: Rows) -> Features:
     idf = dict(zip(query.keywords.terms, query.topic_idf.tolist(), strict=True))
     weights = {word.stem: idf[term] for word in query.words if (term := query.term_of(word)) in idf}
     stems = [word.stem for word in query.words if word.stem in weights and not word.is_stop][:_MAX_WORDS]
@@ -50,7 +50,7 @@ def _proximity(query: Query, rows: Rows) -> Scores:
         mentions = segment.index.mentions
         return proximity(mentions.cue_starts, mentions.cues, rows, asked, shares, bigrams)
 
-    return query.corpus.map_segments(measure, rows)
+    return dict(zip(PROXIMITY_FEATURES, query.corpus.map_segments(measure, rows), strict=True))
 
 
 def _table_share(segment: Segment, rows: Rows) -> Scores:

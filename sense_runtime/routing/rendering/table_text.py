@@ -1,6 +1,7 @@
 """Renders the table rows and the passages of one search within a shared token budget."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from sense_runtime.artifacts.rows import MAX_NODE_FACTS, IndexedTable, RowHit, TableHit
@@ -8,6 +9,7 @@ from sense_runtime.retrieval.pipeline import Hit, SearchResult
 from sense_runtime.routing.evidence import Citation, Evidence
 from sense_runtime.routing.rendering.hits import show_hits
 from sense_runtime.routing.rendering.rows import row_line
+from sense_runtime.routing.search_status import search_caveat
 from sense_runtime.text.budget import clip, count_tokens, max_that_fit
 from sense_runtime.text.excerpts import sentences_of
 
@@ -26,6 +28,13 @@ _MORE_FACTS = f" (its first {MAX_NODE_FACTS} facts; `knowledge_graph` has all)"
 
 
 def show_search_result(result: SearchResult, budget: int) -> Evidence:
+    caveat, comes_first = search_caveat(result)
+    lead = clip(caveat, budget // 3) + "\n" if comes_first else ""
+    shown = _show_rows_and_passages(result, budget - count_tokens(lead))
+    return replace(shown, text=shown.text and lead + shown.text, notes=(*filter(None, [caveat]), *shown.notes))
+
+
+def _show_rows_and_passages(result: SearchResult, budget: int) -> Evidence:
     found = result.rows
     hits = list(_without_copies(hit for hit in result.hits if hit.score >= _MIN_RELATIVE_SCORE * result.hits[0].score))
     rows_first = found.reliance >= _ROWS_FIRST_RELIANCE

@@ -28,6 +28,7 @@ class JsonLines(logging.Formatter):
         private: dict[str, str] = {}
         if isinstance(call := getattr(record, "call", None), CallRecord):
             line |= {name: getattr(call, name) for name in ("caller", "pack", "tool", "build", "outcome")}
+            line |= {name: value for name in ("status", "route") if (value := getattr(call, name))}
             line["ms"] = round(1000 * call.seconds, 1)
             if self._questions:
                 private = {"arguments": json.dumps(call.arguments, ensure_ascii=False), "error": call.error}

@@ -18,6 +18,9 @@ class Metrics(Collector):
         self._queue = queue
         self.registry = registry = CollectorRegistry()
         self._calls = Counter("sense_calls", "Tool calls.", ["pack", "tool", "outcome"], registry=registry)
+        self._answers = Counter(
+            "sense_answers", "Results that have a status.", ["pack", "tool", "status", "route"], registry=registry
+        )
         self._seconds = Histogram(
             "sense_call_seconds",
             "Time to answer, with the wait.",
@@ -31,6 +34,8 @@ class Metrics(Collector):
 
     def count(self, call: CallRecord) -> None:
         self._calls.labels(call.pack, call.tool, call.outcome).inc()
+        if call.status:
+            self._answers.labels(call.pack, call.tool, call.status, call.route).inc()
         if call.outcome == "ok":
             self._seconds.labels(call.pack, call.tool).observe(call.seconds)
 

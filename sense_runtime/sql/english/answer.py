@@ -1,5 +1,6 @@
 """Answers a question with the likeliest query, or says why not. A configured language model may then write one."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +13,7 @@ from sense_runtime.sql.english.confidence import Trial, is_empty, try_plans
 from sense_runtime.sql.english.linking.linker import Linking, link
 from sense_runtime.sql.english.outcome import Answer, Result
 from sense_runtime.sql.english.planner import Plan, plan
-from sense_runtime.sql.english.relevance import excerpt, is_tabular, linked_share
+from sense_runtime.sql.english.relevance import excerpt, is_about_tables, is_tabular, linked_share
 from sense_runtime.sql.english.scorer import fitted_scorer
 from sense_runtime.sql.english.sentence import VERB
 from sense_runtime.sql.notes import overlap_notes
@@ -38,6 +39,11 @@ _PASSING_MENTION = 0.17
 
 def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     """`routed` says that the question came through `ask`, so it may not be about the tables at all."""
+    finding = _answer(stores, question, routed)
+    return replace(finding, status=finding.found.status)
+
+
+def _answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     linking, scorer = link(stores, question := well_formed(question)), fitted_scorer()
     model = linking.vocabulary.model
     if verified := run_verified(stores, question):
@@ -64,12 +70,13 @@ def answer(stores: Stores, question: str, routed: bool) -> Finding[Answer]:
     central = [table.id for table in found.excerpt.tables[: found.excerpt.central]]
     strength = linked_share(linking, central) * (_SCHEMA if is_tabular(linking) else _PASSING_MENTION)
     is_promising = strength > _PASSING_MENTION
+    found = replace(found, is_related=is_about_tables(stores, linking, central))
     if llm_fallback.is_configured() and (is_promising or not routed):
         found = _written(stores, question, found)
         if found.result:
             return Finding(found, strength if is_empty(found.result.rows) else _WRITTEN_BY_MODEL)
     if routed and is_promising:
-        found = replace(found, guess=_guess(stores, linking, trial))
+        found = replace(found, guess=_guess(stores, linking, _with_rows(stores, linking, plans, trial)))
     return Finding(found, strength, unsearched=linking.unsearched)
 
 
@@ -116,6 +123,14 @@ def _why_unparsed(linking: Linking) -> str:
 
 def _unknown_words(linking: Linking) -> list[str]:
     return list(dict.fromkeys(f"'{linking.sentence.written(at, at + 1)}'" for at in linking.unknown))
+
+
+def _with_rows(stores: Stores, linking: Linking, plans: Sequence[Plan], trial: Trial | None) -> Trial | None:
+    """A guess that finds nothing gives way to the next reading."""
+    if trial and is_empty(trial.result) and len(plans) > 1:
+        with suppress(SenseError):
+            return try_plans(stores.database, linking.vocabulary.schema, plans[1:2], fitted_scorer())
+    return trial
 
 
 def _guess(stores: Stores, linking: Linking, trial: Trial | None) -> Result | None:

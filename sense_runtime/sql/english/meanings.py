@@ -163,6 +163,8 @@ class Ranking:
     descending: bool
     words: str
     limit: int | None = None
+    is_implied: bool = False
+    """Whether the superlative itself gives the term, as "cheapest" does. It then asks for a row, not for a figure."""
 
     @property
     def tag(self) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.artifacts.database import QueryResult
-from sense_runtime.routing.evidence import Citation, Evidence
+from sense_runtime.routing.evidence import Citation, Evidence, Status
 from sense_runtime.routing.rendering.rows import show_rows
 from sense_runtime.sql.schema_text import Excerpt, describe_excerpt
 from sense_runtime.text.budget import clip, count_tokens
@@ -47,6 +47,14 @@ class Answer:
     """The rows of the nearest reading, which is not given as the answer."""
     unsearched: tuple[str, ...] = ()
     """Notes on values that were not searched, where that could be why nothing was found."""
+    is_related: bool = True
+    """Whether the question is about the tables at all."""
+
+    @property
+    def status(self) -> Status:
+        if self.result and not self.model and not self.unsearched:
+            return "found"
+        return "partial" if self.result or self.is_related else "not_found"
 
     @property
     def reason(self) -> str | None:
@@ -61,7 +69,14 @@ class Answer:
         shown = (with_schema or not self.result) and room >= _MIN_SCHEMA_TOKENS
         schema = describe_excerpt(self.catalog, self.excerpt, room if shown else budget)
         sql = self.result.sql if self.result else None
-        data = {"sql": sql, "model": self.model, "reason": self.reason, **head.data, "schema": schema}
+        data = {
+            "status": self.status,
+            "sql": sql,
+            "model": self.model,
+            "reason": self.reason,
+            **head.data,
+            "schema": schema,
+        }
         text = "\n\n".join([head.text, *[schema] * shown, *([guess.text] if guess else [])])
         evidence = Evidence(
             text, head.citations, data, (*head.notes, *(guess.notes if guess else ()), *self.unsearched)

@@ -1,16 +1,39 @@
 """Which tables, columns, values and definitions a question touches, whether or not it can be parsed."""
 
+import math
 from collections.abc import Sequence
 from itertools import islice
 
+from sense_runtime.artifacts.stores import Stores
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
+from sense_runtime.retrieval.answerability import WEIGHTS_FILE, log_odds
+from sense_runtime.retrieval.linear_model import load_weights
 from sense_runtime.sql.english.linking.linker import Linking
 from sense_runtime.sql.english.linking.rivals import is_named
 from sense_runtime.sql.english.meanings import Entity, Operator, Phrase, Values, expressions_of, positions, tables_in
 from sense_runtime.sql.query import Aggregate, Field, find
 from sense_runtime.sql.schema_text import Excerpt
+from sense_runtime.text.words import spell_out
 
+# The features of the logistic model that tells whether a question which got no query is about the tables.
+RELATEDNESS = {
+    "bias": "Always 1",
+    "linked": "The share of its content words that name something in the central tables",
+    "words": "The logarithm of the number that do",
+    "similarity": "How near it is by embedding to the names of the likeliest tables and their columns",
+    "table": "It names a table",
+    "value": "It names a stored value",
+    "metric": "It names a figure, such as revenue",
+    "unknown_share": "The share of its content words that link to nothing",
+    "unknown": "The logarithm of the number of its words that link to nothing",
+}
+(RELATED,) = load_weights(WEIGHTS_FILE, tables=RELATEDNESS)
+
+_TABLES_COMPARED = 6
+_COLUMNS_COMPARED = 12
+# What stands in for the similarity without a model: halfway between those of related and unrelated questions.
+_USUAL_SIMILARITY = 0.45
 _MAX_CENTRAL = 8
 _MAX_TABLES = 48
 _MAX_VALUES = 12
@@ -58,6 +81,41 @@ def is_tabular(linking: Linking) -> bool:
     """Whether the question names more than a stored value, and does not ask for instructions or reasons."""
     is_prose = any(isinstance(one.meaning, Operator) and one.meaning.role == "explain" for one in linking.general)
     return not is_prose and any(is_named(one) and not isinstance(one.meaning, Values) for one in linking.specific)
+
+
+def is_about_tables(stores: Stores, linking: Linking, central: Sequence[str]) -> bool:
+    return log_odds(relatedness_features(stores, linking, central), RELATED) >= 0
+
+
+def relatedness_features(stores: Stores, linking: Linking, central: Sequence[str]) -> dict[str, float]:
+    sentence, named = linking.sentence, list(filter(is_named, linking.specific))
+    content = set(filter(sentence.is_content, range(len(sentence)))) - positions(linking.general)
+    tables = [one for one in named if isinstance(one.meaning, Entity)]
+    values = [one for one in named if isinstance(one.meaning, Values)]
+    figures = [one for one in named if find(Aggregate, *expressions_of(one.meaning))]
+    return {
+        "bias": 1.0,
+        "linked": linked_share(linking, central),
+        "words": math.log1p(len(content & positions(named))),
+        "similarity": _similarity(stores, linking),
+        "table": float(bool(tables)),
+        "value": float(bool(values)),
+        "metric": float(bool(figures)),
+        "unknown_share": len(linking.unknown) / max(1, len(content)),
+        "unknown": math.log1p(len(linking.unknown)),
+    }
+
+
+def _similarity(stores: Stores, linking: Linking) -> float:
+    if (near := stores.similarity) is None:
+        return _USUAL_SIMILARITY
+    tables = linking.vocabulary.schema.tables
+    likeliest = islice((tables[name] for name in dict.fromkeys([*linking.scores, *tables])), _TABLES_COMPARED)
+    texts = [
+        f"{spell_out(table.name)}: {', '.join(spell_out(column.name) for column in table.columns[:_COLUMNS_COMPARED])}"
+        for table in likeliest
+    ]
+    return near.nearest(near.vectors([linking.sentence.written(0, len(linking.sentence))]), texts)[0]
 
 
 def _by_table(linking: Linking) -> dict[str, list[Phrase]]:

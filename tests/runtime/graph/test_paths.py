@@ -1,5 +1,6 @@
 """`knowledge_graph` with questions of several steps, several names, counts and rankings."""
 
+import kuzu
 import pytest
 
 from sense_runtime.engine.pack import leased_build
@@ -96,9 +97,24 @@ def test_sharing_goes_there_and_back(engine):
     )
 
 
-def test_a_step_that_no_word_names_is_taken_only_when_there_is_no_choice(engine):
-    check(engine, {"Which country is Petrel moored in?": "Norway", "Which are Ada's boats?": ""})
-    assert 0.5 < strength(engine, "Which country is Petrel moored in?") < strength(engine, "Who built Petrel?")
+def test_a_step_that_no_word_names_is_inferred_from_the_types(engine):
+    check(engine, {"Which country is Petrel moored in?": "Norway"})
+
+
+def test_where_two_paths_fit_both_are_shown_and_neither_is_sure(engine):
+    result = ask(engine, "Which are Ada's boats?")
+    assert result.data["status"] == "partial"
+    assert "Ada -BUILT-> " in result.text and "Ada -SAILS-> Petrel" in result.text
+    assert {*result.data["answers"], *result.data["alternatives"][0]["ends"]} == {"Gull", "Skua", "Wren", "Petrel"}
+    assert all(cited["location"].startswith("not a sure") for cited in engine.ask("Ada's boats?").data["citations"][:1])
+
+
+def test_the_whole_path_is_one_query_in_kuzu(engine, monkeypatch):
+    queries, execute = [], kuzu.Connection.execute
+    monkeypatch.setattr(kuzu.Connection, "execute", lambda self, *given: queries.append(given) or execute(self, *given))
+    data = ask(engine, "How many people sail the boats built by Ada and moored at Oban?").data
+    assert (data["count"], len(queries)) == (4, 1)
+    assert "BUILT" not in queries[0][0] and {"BUILT", "SAILS", "MOORED_AT"} <= set(map(str, queries[0][1].values()))
 
 
 def test_several_names_are_intersected_where_their_paths_first_meet(engine):
@@ -192,9 +208,10 @@ def test_relation_names_are_enough(untyped):
 def test_what_the_graph_does_not_hold_leaves_room_for_other_stores(engine, untyped, question):
     assert 0 < strength(engine, question) < 0.5
     assert 0 < strength(untyped, question) < 0.5
+    assert question.startswith(("When", "Which")) or ask(engine, question).data["answers"] == []
 
 
 def test_a_lead_says_which_words_it_left_out(engine):
     result = ask(engine, "Which wooden boats did Ada build?")
     assert result.data["answers"] == ["Skua", "Gull", "Wren"]
-    assert result.text.endswith("Not accounted for: wooden.")
+    assert (result.data["status"], result.data["notes"][1]) == ("partial", "Not accounted for: wooden.")

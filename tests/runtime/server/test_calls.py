@@ -127,6 +127,23 @@ async def test_calls_are_counted_and_logged_without_their_text_unless_that_is_as
     assert [s.labels["build"] for s in samples if s.name == "sense_build_info"] == [build]
 
 
+async def test_answers_are_counted_and_logged_by_status_and_route(host, plant, caplog):
+    caplog.set_level(logging.INFO, "sense_runtime")
+    with host([plant]) as (_, address):
+        async with Client(address) as client:
+            for question in ("How many parts are red?", "Who painted the Sistine Chapel?"):
+                await client.call_tool("ask", {"question": question})
+            await client.call_tool("describe", {})
+        metrics = httpx2.get(address.replace("/mcp", "/metrics"), trust_env=False, verify=False).text
+    lines = [json.loads(JsonLines(False).format(record)) for record in caplog.records]
+    logged = [(line["status"], line.get("route", "")) for line in lines if "status" in line]
+    assert logged == [("found", "nl2sql"), ("not_found", "")]
+
+    samples = [sample for family in text_string_to_metric_families(metrics) for sample in family.samples]
+    counted = {(s.labels["status"], s.labels["route"]): s.value for s in samples if s.name == "sense_answers_total"}
+    assert counted == Counter(logged)
+
+
 @pytest.mark.parametrize(
     ("tool", "argument"), [("vector_search", "query"), ("sense_look", "query"), ("ask", "question")]
 )

@@ -64,8 +64,8 @@ def test_both_forms_of_ask_have_the_guess_of_a_weaker_finding(demo):
     guessed = 0
     for budget in range(150, 450, 15):
         result, content = both_forms(demo, "ask", "Who designed the Heron City brochure?", budget)
-        guessed += (in_text := "Not accounted for: brochure" in result.text)
-        assert in_text == ("Not accounted for: brochure." in content["notes"])
+        guessed += (in_text := "Meaning guessed: brochure" in result.text)
+        assert in_text == ("Meaning guessed: brochure." in content["notes"])
     assert guessed > 10
 
 

@@ -43,6 +43,8 @@ def _benchmark_metadata(bench: Bench) -> dict[str, Any]:
         "evidence recall": ours.recall.mean,
         "lead over the best baseline": bench.summary.lead.mean,
         **({"routing accuracy": ours.routing.mean} if ours.routing else {}),
+        "wrong answers": bench.summary.wrong_answers,
+        "false refusals": bench.summary.false_refusals,
         "tokens": ours.tokens.mean,
         "median ms": ours.median_ms,
         **{f"evidence recall: {other.system}": other.recall.mean for other in others},

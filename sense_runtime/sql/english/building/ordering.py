@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sense_runtime.sql.english.building.draft import Draft, SortKey, Term
 from sense_runtime.sql.english.linking.implied import assumption, revenues, total, units_sold
-from sense_runtime.sql.english.meanings import Attribute, Entity, Measure, Ranking, single
+from sense_runtime.sql.english.meanings import Attribute, Entity, Measure, Ranking, single, tables_in
 from sense_runtime.sql.english.wording import ENGLISH
 from sense_runtime.sql.query import Aggregate
 
@@ -24,6 +24,8 @@ def _ranked(draft: Draft) -> Iterator[Draft]:
     named = [one.term for one in termed if one.term] or [key.term for key in draft.keys[:1]]
     is_plural = any(one.tag in ("entities", "sums") for one in draft.entities[:1])
     draft = draft.but(f"rankings={len(draft.rankings)}", rankings=(), used=_ORDER_OPERATORS)
+    if ranking.is_implied and not (draft.shown or draft.entities or draft.groups):
+        draft = draft.but(entities=tuple(map(Entity, tables_in(named[0]))))
     options = [(named[0], draft)] if named else _unnamed_terms(draft, ranking)
     for term, chosen in options:
         keys = (SortKey(term, ranking.descending),)

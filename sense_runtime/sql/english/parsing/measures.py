@@ -331,7 +331,8 @@ def _duration_between(scope: Scope, operator: Operator, interval: Attribute) -> 
 @GRAMMAR.combines(("extreme", "timeExtreme", "commonest"))
 def _superlative(scope: Scope, operator: Operator) -> Iterator[Ranking]:
     implied = {"timeExtreme": THE_TIME, "commonest": single(ANY_COUNT, "count", "any count")}.get(operator.role)
-    yield Ranking(operator.attribute or implied, operator.value == "max", operator.words)  # type: ignore[arg-type]
+    term: Any = operator.attribute or implied
+    yield Ranking(term, operator.value == "max", operator.words, is_implied=bool(operator.attribute))
 
 
 @GRAMMAR.combines(("extreme", "timeExtreme"), (Attribute, Measure))
