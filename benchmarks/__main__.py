@@ -6,7 +6,7 @@ import click
 
 from benchmarks.agent.comparison import CORPORA, Comparison
 from benchmarks.agent.model import APIS, Model
-from benchmarks.fitting import multihop, sql, table_text
+from benchmarks.fitting import multihop, paths, sql, status, table_text
 from benchmarks.fitting.likelihood import save_weights
 from benchmarks.harness import Run
 from benchmarks.page import chart, details, means, overview
@@ -18,6 +18,8 @@ from sense_pipelines.build.benchmarking import results_folder
 from sense_pipelines.cli.progress_bars import terminal_progress
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
+from sense_runtime.graph.planner import weights as path_weights
+from sense_runtime.retrieval import answerability
 from sense_runtime.retrieval.multihop import weights as hop_weights
 from sense_runtime.retrieval.table_text import weights as row_weights
 from sense_runtime.sql.english import scorer
@@ -26,7 +28,9 @@ DOCS = Path(__file__).parent.parent / "docs"
 _FITTERS = {
     "chains": (multihop.fit, hop_weights.WEIGHTS_FILE),
     "across": (table_text.fit, row_weights.WEIGHTS_FILE),
+    "paths": (paths.fit, path_weights.WEIGHTS_FILE),
     "sql": (sql.fit, scorer.WEIGHTS_FILE),
+    "status": (status.fit, answerability.WEIGHTS_FILE),
 }
 
 
@@ -94,7 +98,11 @@ def page(check: bool) -> None:
 @main.command()
 @click.argument("what", type=click.Choice(list(_FITTERS)))
 def fit(what: str) -> None:
-    """Fit multi-hop search (chains), table-text retrieval (across) or the SQL parser (sql), and write its weights."""
+    """Fit a model and write its weights.
+
+    The models are those of multi-hop search (chains), table-text retrieval (across), the graph planner (paths), the SQL
+    parser (sql) and the status of passages (status).
+    """
     fit_models, file = _FITTERS[what]
     with terminal_progress() as progress:
         save_weights(file, fit_models(Run(progress, tuning=True)))

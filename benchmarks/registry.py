@@ -10,6 +10,7 @@ from benchmarks.suites import (
     moves_and_paths,
     navigation,
     public_sql,
+    refusals,
     sql_check,
     table_text,
     tables,
@@ -19,8 +20,8 @@ from benchmarks.suites import (
 SUITES: dict[str, Suite] = {
     suite.name: suite
     for module in (
-        documents, languages, text, business, public_sql, tables, sql_check, graph, table_text, mixed, moves_and_paths,
-        navigation,
+        documents, languages, text, business, public_sql, tables, sql_check, graph, table_text, mixed, refusals,
+        moves_and_paths, navigation,
     )
     for suite in module.SUITES
 }  # fmt: skip

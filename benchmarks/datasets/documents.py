@@ -30,6 +30,8 @@ class DocumentQuestion:
     """The very words that answer it, where the data set marks them."""
     from_table: bool | None = None
     """Whether the answer is in a table or in prose, where the data set says so."""
+    documents: tuple[str, ...] = ()
+    """The records that answer it, in a set of records."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ def _records(records: Iterable[Mapping[str, str]], cases: Iterable[tuple[str, st
         {"records.jsonl": "".join(json.dumps(record) + "\n" for record in records)},
         {"type": "records", "path": "records.jsonl"},
         [
-            DocumentQuestion(name, text, partial(_is_from, relevant))
+            DocumentQuestion(name, text, partial(_is_from, relevant), documents=tuple(relevant))
             for name, text, relevant in spread_evenly([case for case in cases if case[2]], MAX_QUESTIONS)
         ],
     )

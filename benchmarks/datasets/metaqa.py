@@ -5,11 +5,14 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from benchmarks import data
+from benchmarks.harness import Run
+from sense_runtime import Engine
 
 CREDIT = "MetaQA, Zhang et al. 2018 (CC BY 3.0)."
 HOPS = (1, 2, 3)
@@ -61,6 +64,12 @@ def questions(hops: int) -> list[Question]:
 def triples() -> tuple[Triple, ...]:
     names, relations = (dict(_fields(f"kb_ids/{name}.dict")) for name in ("entities", "relations"))
     return tuple((names[film], relations[how], names[other]) for film, how, other in _fields("kb_ids/train.txt"))
+
+
+def packs(run: Run, graph: Sequence[Triple]) -> tuple[AbstractContextManager[Engine], AbstractContextManager[Engine]]:
+    """The pack with node types and cues, and the one with neither."""
+    typed, bare = ({FILE: as_csv(graph, typed=typed)} for typed in (True, False))
+    return run.pack("metaqa", typed, sources=SOURCES, graph=cues(graph)), run.pack("metaqa-bare", bare, sources=SOURCES)
 
 
 def around(graph: Sequence[Triple], asked: Iterable[Question]) -> list[Triple]:
