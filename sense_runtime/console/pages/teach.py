@@ -86,6 +86,10 @@ def _propose(page: Page) -> Proposal | None:
                     lessons.gold_case(stores, pack_file, set_name, {"question": question, "sql": sql})
                 )
             return proposal
+        case "gold" if question and page.text("unanswerable"):
+            return Proposal(
+                [lessons.gold_case(stores, pack_file, set_name, {"question": question, "unanswerable": True})]
+            )
         case "gold" if question and (sql or facts or page.texts("document")):
             fields = {"question": question, "sql": sql, "documents": page.texts("document"), "facts": facts}
             lesson = lessons.gold_case(stores, pack_file, set_name, fields)

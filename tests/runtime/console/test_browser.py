@@ -3,9 +3,12 @@
 import json
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import anyio
 import pytest
+from mcp import Client, StdioServerParameters
 from playwright.sync_api import expect, sync_playwright
 
 from sense_runtime.engine.pack import live_build
@@ -273,3 +276,41 @@ def test_a_page_on_another_port_cannot_save(page, pottery):
         click(page, "button", "Save")
     expect(page.locator("body")).to_contain_text("Only the console's own pages")
     assert (pottery.folder / "pack.json").read_bytes() == before
+
+
+def test_a_failed_question_is_taught_and_then_answered(page, host_console, new_pottery, sense_command, sense_home, cli):
+    question, sql = "Who is our star of the wheel?", "SELECT name FROM potters WHERE id = 2"
+
+    async def put_as_an_agent():
+        arguments = ["serve", pack.name, "--log-questions"]
+        server = StdioServerParameters(command=sense_command, args=arguments, env={"SENSE_HOME": str(sense_home)})
+        async with Client(server) as client:
+            return (await client.call_tool("ask", {"question": question})).structured_content
+
+    with new_pottery() as pack, host_console(pack.engine) as url, ThreadPoolExecutor(1) as thread:
+        assert thread.submit(anyio.run, put_as_an_agent).result()["status"] != "found"
+        page.goto(f"{url}/{pack.name}/questions")
+        click(page, "link", "Teach")
+        page.get_by_label("SQL that answers it").fill(sql)
+        click(page, "button", "Show the change")
+        expect(page.locator(".diff").first.locator(".added").last).to_contain_text(sql)
+        assert not (pack.folder / "gold.json").exists()
+        click(page, "button", "Save")
+        click(page, "button", "Build it now")
+        expect(page.locator("#rebuild")).to_contain_text("The build is live", timeout=PATIENCE_MS)
+        expect(page.get_by_role("link", name="Dagster run").first).to_have_attribute(
+            "href", re.compile(r"http://127.0.0.1:3000/runs/[0-9a-f-]{36}")
+        )
+        click(page, "link", "Ask again")
+        expect(page.locator("#status")).to_contain_text("Found")
+        assert rows(page) == [["Bram Holt"]]
+        assert json.loads((pack.folder / "gold.json").read_text()) == {
+            "sets": {"gold": [{"question": question, "sql": sql}]}
+        }
+
+        cli("bench", pack.folder)
+        click(page, "link", "Builds")
+        expect(page.get_by_role("row", name="Live")).to_contain_text("1.000")
+        expect(page.locator("#scores circle")).to_have_count(2)
+        click(page, "link", "Changes")
+        expect(page.locator("main")).to_contain_text(re.compile(r"star of the wheel\? Evidence recall went from 0"))

@@ -110,14 +110,14 @@ def test_a_pack_that_extends_another_keeps_what_it_inherited(taught, tmp_path):
     taught(lessons.verified_query, "Sold any?", "FROM sales")
     taught(lessons.synonym, "village", "potters.town")
     taught(lessons.synonym, "takings", "revenue")
-    pack = taught(lessons.gold_case, lessons.scored_set(file), {"question": "Who is king?", "facts": ["Ada"]})
+    pack = taught(lessons.gold_case, lessons.scored_set(file), {"question": "Who is king?", "unanswerable": True})
     assert [query.questions for query in pack.semantics.queries] == [["Any sales?", "Sold any?"]]
     assert pack.semantics.tables["SHOP.Potters"].columns["TOWN"].synonyms == ["home", "village"]
     assert (pack.semantics.metrics["revenue"].sql, pack.semantics.metrics["revenue"].synonyms) == (
         "sum(amount)",
         ["takings"],
     )
-    assert [case.facts for case in load_cases(tmp_path, pack.gate.set)] == [["Ada"]]
+    assert [case.unanswerable for case in load_cases(tmp_path, pack.gate.set)] == [True]
 
 
 @pytest.mark.parametrize(
