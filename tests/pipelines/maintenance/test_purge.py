@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tarfile
 import zipfile
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
 
 import duckdb
 import pyarrow as pa
@@ -20,6 +21,8 @@ from sense_runtime.hashing import files_under
 from sense_runtime.models.embedding.base import prepare_embedder
 from sense_runtime.pack.dsn import parse_dsn
 from sense_runtime.pack.embedder import EmbedderSpec
+from sense_runtime.state.model import AskedQuestion
+from sense_runtime.state.sqlite import SqliteState
 from tests.formats.private_pack import HOMES, REMOVED, script_of, use, write_pack
 
 # Seals a candidate, and dies in the middle of a scratch build with its files unfinished.
@@ -136,3 +139,18 @@ def test_nor_is_any_of_a_server(own_home, cli, tmp_path, monkeypatch):
     assert set(found(own_home, removed)) == set(removed)
     cli("gc", "firm", "--keep", "0")
     assert found(own_home, removed) == {}
+
+
+def test_gc_removes_expired_questions_and_a_purge_removes_all(own_home, write_pack, cli):
+    pack = write_pack({"d/a.md": "The kiln cools."}, sources={"d": {"type": "documents", "path": "d"}})
+    pack.release()
+    with closing(SqliteState(file := own_home / "packs" / pack.name / "state.sqlite")) as state:
+        for text, days in [("stale-question", 10), ("fresh-question", 0)]:
+            at = datetime.now(UTC) - timedelta(days=days)
+            state.record_question(AskedQuestion(at=at, caller="ann", tool="ask", text=text, status="found", build="b"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENSE_MAX_QUESTION_DAYS", "7")
+        cli("gc", pack.name)
+    assert (b"stale-question" in file.read_bytes(), b"fresh-question" in file.read_bytes()) == (False, True)
+    cli("gc", pack.name, "--keep", "0")
+    assert b"fresh-question" not in file.read_bytes()
