@@ -33,6 +33,7 @@ _NAMESAKES_LISTED = 5
 _SHORTEST_PATH = 0.9
 _UNSURE = 0.48
 _NEIGHBOURHOOD = 0.35
+_READINGS = 0.2
 
 
 @dataclass(frozen=True)
@@ -144,7 +145,9 @@ def _neighbourhood(graph: Graph, plan: Plan, missing: Sequence[MissingTable], qu
     strength = _NEIGHBOURHOOD * (1 if plan.names[0].is_certain else 0.6) / (1 + len(others))
     result = GraphResult(around, "partial" if plan.names[0].is_certain or len(others) < 4 else "not_found", notes)
     readings = _readings(graph, plan.candidates)
-    strength = max(strength, _UNSURE * plan.candidates[0].probability ** 0.5 / 2 if readings else 0)
+    if readings:
+        least = _READINGS if plan.names[0].is_certain else 0
+        strength = max(strength, least, _UNSURE * plan.candidates[0].probability ** 0.5 / 2)
     return _finding(replace(result, readings=readings), strength, unsearched=notes)
 
 

@@ -47,6 +47,7 @@ def judge(text: str, aligner: Aligner, search: BeamSearch, parse: Parse, share: 
     asked = {at: links.get(at, Link()) for at in form.content - named - (aligner.sharing if is_shared else set())}
     unmatched = {at for at, link in asked.items() if not link.match}
     ignored = {at for at in unmatched if asked[at].strength < _MIN_SIMILARITY}
+    faint = {at for at in unmatched - ignored if asked[at].strength < _FAINT}
     focus, ranking = form.focus.intersection(asked), total(*parse.features)
     is_circumstance = form.wh_word is not None and form.has(form.wh_word, "circumstances") and aligner.near
     features = {
@@ -61,9 +62,9 @@ def judge(text: str, aligner: Aligner, search: BeamSearch, parse: Parse, share: 
     is_whole = (
         form.unsupported <= named | {at for at, link in links.items() if link.match and link.match.is_exact}
         and unmatched.isdisjoint(aligner.names)
-        # It stops short: nothing takes what is asked for, or the head of `the budget of the project that…`.
+        # It stops short: nothing takes what is asked for, or a noun on the way, as in `Ann's tutor's town`.
         and not (focus and focus <= ignored)
-        and not any(form.is_owned(route.start.span, at) for at in ignored & focus)
+        and not any(form.is_owned(route.start.span, at) for at in ignored | faint)
         # A name alone asks for no path.
         and (form.wh_word is not None or any(alignment.words for alignment in parse.alignments))
         # That there is nothing can only be said of a path whose every step was asked for.
@@ -71,12 +72,11 @@ def judge(text: str, aligner: Aligner, search: BeamSearch, parse: Parse, share: 
         # A list that ignores a condition still holds the answer. A number does not.
         and not (ignored and (form.counts or form.superlative))
     )
-    is_faint = any(asked[at].strength < _FAINT for at in unmatched - ignored)
     unsure = (
         tuple(dict.fromkeys(text[form.words[at].start : form.words[at].end] for at in sorted(positions)))
         for positions in (ignored, unmatched - ignored)
     )
-    return Candidate(parse, search.nodes(route), share, features, next(unsure), next(unsure), is_faint, is_whole)
+    return Candidate(parse, search.nodes(route), share, features, next(unsure), next(unsure), bool(faint), is_whole)
 
 
 def _links(aligner: Aligner, parse: Parse) -> dict[int, Link]:

@@ -46,6 +46,7 @@ def test_synonyms_nested_phrases_and_parts_of_names(ask, question, answers):
     [
         "What is the salary of Sabrina Holt's boss?",
         "What is the population of the city where Karen Brandt was born?",
+        "Where does Karen Brandt's dentist work?",
         "Who manages Karen Brandt?",
         "Where does Karen Smith work?",
         "Where does Karen Holt work?",
