@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 from unicodedata import normalize
 
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable, Synonyms, Triple
 from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.files.formats import SUFFIXES
 from sense_pipelines.sources.files.graphs import neo4j, rdf
-from sense_pipelines.sources.files.graphs.model import FactFilter, PropertyGraph
+from sense_pipelines.sources.files.graphs.model import FactFilter, PropertyGraph, as_name
 from sense_pipelines.sources.files.graphs.tables import class_tables
 from sense_pipelines.sources.files.json.parser import as_text
 from sense_pipelines.sources.files.record_stream import stream_records
@@ -88,19 +87,14 @@ def _read_file(
         parts = {name: values.get(name) for name in _COLUMNS}
         objects = parts["object"] if isinstance(parts["object"], list) and parts["object"] else [parts["object"]]
         for one in objects:
-            yield place, Triple(*map(_name, (parts | {"object": one}).values()))
+            yield place, Triple(*(as_name(as_text(part)) for part in (parts | {"object": one}).values()))
     if not seen:
         report.skip(source.name, file.name, "it has no rows")
     elif missing := [name for name in _REQUIRED if name not in map(_column, seen)]:
         raise SenseError(
             f"{source.name}:{file.name} has no column '{missing[0]}'; its columns are {', '.join(seen)}. "
-            "Give it a header that names subject, relation and object."
+            "Give it a header that names subject, relation and object. In a Neo4j export, the header is the first row."
         )
-
-
-def _name(value: Any) -> str:
-    """A value as a node's name. No-break spaces become spaces, or two nodes could look alike."""
-    return (as_text(value) or "").replace("\xa0", " ").strip()
 
 
 @lru_cache(maxsize=1_024)

@@ -77,7 +77,7 @@ def expect(write_farm, run_steps):
 
     def expect(table, kind, **kwargs):
         pack.write(expectations={table: [{"type": f"expect_{kind}", "kwargs": kwargs}]})
-        return "".join(failures(run_steps(pack, "stock", "tables"), "expectations").values())
+        return "".join(failures(run_steps(pack, "stock", "facts", "tables"), "expectations").values())
 
     return expect
 

@@ -13,7 +13,7 @@ TURTLE = """@prefix : <http://example.org/> .
 :Foreman rdfs:subClassOf :Worker .
 :P7 rdfs:label "made by" .
 :ann a :Foreman ; rdfs:label "Anna"@de, "Ann Lee"@en ; :email "ann@example.org" ; :password "hunter2-hunter2" .
-:bo1 a :Worker ; rdfs:label "Bo Kim" ; :hasForeman :ann ; :speaks "Korean", "Welsh" .
+:bo1 a :Worker ; rdfs:label "Bo\xa0Kim" ; :hasForeman :ann ; :speaks "Korean", "Welsh" .
 :bo2 a :Worker ; rdfs:label "Bo Kim" ; :bornIn <http://example.org/places/New_York> .
 :rake a :Tool ; rdfs:label "Rake" ; :P7 :bo1 ; :price [ :amount 12.5 ; :currency "EUR" ] ; :code "007" .
 :hoe a :Tool ; rdfs:label "Hoe" ; :P7 :ann ; :price [ :amount 9.0 ; :currency "EUR" ] ; :parts ( :rake ) .

@@ -97,7 +97,12 @@ class FactFilter:
 
     def value(self, masker: FileMasker, place: str, value: Value) -> Value | None:
         text = self.text(masker, place, value.property, value.text, _name_rank(value.property) is not None)
-        return value._replace(text=text.strip()) if text and text.strip() else None
+        return value._replace(text=name) if (name := as_name(text)) else None
+
+
+def as_name(text: str | None) -> str:
+    """No-break spaces become spaces, or two nodes could look alike."""
+    return (text or "").replace("\xa0", " ").strip()
 
 
 def add_synonyms(known: dict[str, set[str]], name: str, others: Iterable[str]) -> None:
