@@ -110,6 +110,11 @@ def test_a_passage_has_its_words_marked_and_is_one_click_from_its_place(page):
     assert page.locator(".inner td").all_inner_texts() == ["cone", "degrees", "six", "1222"]
 
 
+def test_an_unsure_path_comes_with_the_others_that_the_question_may_mean(page):
+    page.visit("ask?q=What does Red Clay's smuggler supply?")
+    expect(page.locator(".alternatives")).to_contain_text("Red Clay <-SUPPLIES- Quarry Ltd")
+
+
 def test_a_path_is_drawn_and_leads_into_the_graph_which_expands_from_any_node(page):
     page.visit("ask?q=Who supplies Red Clay?")
     expect(page.locator(".node.answer text")).to_have_text("Quarry Ltd")
