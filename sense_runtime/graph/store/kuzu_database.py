@@ -16,6 +16,7 @@ from sense_runtime.concurrency.cancellation import on_cancel
 from sense_runtime.errors import SenseError
 from sense_runtime.graph.store.cypher import FEW_NODES, path_cypher
 from sense_runtime.graph.store.model import EdgeCount, EdgeLabel, PathQuery
+from sense_runtime.graph.store.zeroed_memory import zeroed_allocations
 
 if TYPE_CHECKING:
     import kuzu
@@ -35,7 +36,11 @@ def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
     import kuzu
 
     data_bytes = _LOAD_BYTES_PER_ROW * (nodes.num_rows + edges.num_rows)
-    with _open_database(file, data_bytes, read_only=False) as database, kuzu.Connection(database) as connection:
+    with (
+        zeroed_allocations(),
+        _open_database(file, data_bytes, read_only=False) as database,
+        kuzu.Connection(database) as connection,
+    ):
         connection.execute("CREATE NODE TABLE Node(id INT32 PRIMARY KEY, type STRING)")
         connection.execute("CREATE REL TABLE Edge(FROM Node TO Node, relation STRING, source STRING)")
         connection.execute("COPY Node FROM $rows", {"rows": nodes})
