@@ -6,6 +6,7 @@ from itertools import islice
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.artifacts.table_scans import MIN_ID_DIGITS
+from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.sql.english.linking.constants import find_constants
 from sense_runtime.sql.english.linking.implied import find_implied, find_sales, implied_stems
 from sense_runtime.sql.english.linking.names import Span, find_definitions, find_names, name_spans
@@ -174,6 +175,7 @@ class _Linker:
             one for one in known.roles.get(table, ()) if said & (known.tables[one].stems - known.tables[table].stems)
         ]
         for named in (known.tables[one] for one in (table, *roles)):
+            raise_if_cancelled()
             values = [
                 _in_role(known, one, named.id)
                 for one in self._values
