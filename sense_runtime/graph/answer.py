@@ -146,8 +146,10 @@ def _neighbourhood(graph: Graph, plan: Plan, missing: Sequence[MissingTable], qu
     result = GraphResult(around, "partial" if plan.names[0].is_certain or len(others) < 4 else "not_found", notes)
     readings = _readings(graph, plan.candidates)
     if readings:
-        least = _READINGS if plan.names[0].is_certain else 0
-        strength = max(strength, least, _UNSURE * plan.candidates[0].probability ** 0.5 / 2)
+        nearest = plan.candidates[0]
+        matches_a_word = any(link.match for step in nearest.parse.alignments for link in step.words.values())
+        least = _READINGS if plan.names[0].is_certain and matches_a_word else 0
+        strength = max(strength, least, _UNSURE * nearest.probability**0.5 / 2)
     return _finding(replace(result, readings=readings), strength, unsearched=notes)
 
 

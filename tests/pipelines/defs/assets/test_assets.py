@@ -24,7 +24,7 @@ def test_the_asset_graph_and_its_blocking_checks(write_farm):
         "sources/stock": set(),
         "sources/docs": set(),
         "sources/facts": set(),
-        "tables": {"sources/stock"},
+        "tables": {"sources/stock", "sources/facts"},
         "chunks": {"sources/docs"},
         "embeddings": {"chunks"},
         "index": {"chunks", "embeddings"},
