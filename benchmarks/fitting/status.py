@@ -13,8 +13,7 @@ from benchmarks.fitting.log_linear import logistic_regression
 from benchmarks.harness import MINILM, Run
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.engine.pack import leased_build
-from sense_runtime.retrieval.answerability import log_odds
-from sense_runtime.retrieval.linear_model import Weights
+from sense_runtime.retrieval.linear_model import Weights, linear_score
 from sense_runtime.retrieval.pipeline import ALL_STAGES, search
 from sense_runtime.sql.english.answer import answer
 from sense_runtime.sql.english.linking.linker import link
@@ -82,6 +81,6 @@ def _model(every: Sequence[Example], against: str, turned_away: float) -> Weight
     chosen = [one for one in every if one.kind in (ANSWERABLE, against)]
     labels = [one.kind == ANSWERABLE for one in chosen]
     weights = logistic_regression([one.features for one in chosen], labels, np.full(len(chosen), _IMPORTANCE))
-    scores = [log_odds(one.features, weights) for one in chosen if one.kind == ANSWERABLE]
+    scores = [linear_score(one.features, weights) for one in chosen if one.kind == ANSWERABLE]
     weights["bias"] -= float(np.quantile(scores, turned_away))
     return {name: round(weight, 2) for name, weight in weights.items()}

@@ -13,7 +13,7 @@ import numpy as np
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.retrieval.bm25 import bm25_idf
-from sense_runtime.retrieval.linear_model import load_weights
+from sense_runtime.retrieval.linear_model import linear_score, load_weights
 from sense_runtime.retrieval.multihop.first_hop import term_proximity
 from sense_runtime.retrieval.query import Query
 from sense_runtime.retrieval.table_text.row_scan import RowMatches
@@ -57,15 +57,11 @@ class Verdict:
 
     @property
     def is_related(self) -> bool:
-        return bool(self.features) and (self.features["cosine"] >= _NEAR or log_odds(self.features, RELATED) >= 0)
+        return bool(self.features) and (self.features["cosine"] >= _NEAR or linear_score(self.features, RELATED) >= 0)
 
     @property
     def is_covered(self) -> bool:
-        return self.is_related and not self.absent and log_odds(self.features, COVERED) >= 0
-
-
-def log_odds(features: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    return sum(weights[name] * value for name, value in features.items())
+        return self.is_related and not self.absent and linear_score(self.features, COVERED) >= 0
 
 
 def judge(stores: Stores, query: Query, rows: Sequence[int], matches: RowMatches = RowMatches()) -> Verdict:  # noqa: B008
@@ -80,7 +76,8 @@ def judge(stores: Stores, query: Query, rows: Sequence[int], matches: RowMatches
     lacking = [{term for term, has in zip(keywords.terms, mask, strict=True) if not has} for mask in held]
     names = named_things(query.text, query.words)
     not_first, not_leading, absent = ([name for name in names if _is_missing(query, name, gone)] for gone in lacking)
-    rarest = sorted(query.words, key=lambda word: -keywords.weights().get(query.term_of(word), 0))
+    term_weights = keywords.weights()
+    rarest = sorted(query.words, key=lambda word: -term_weights.get(query.term_of(word), 0))
     unknown = [
         query.text[word.start : word.end]
         for word in rarest

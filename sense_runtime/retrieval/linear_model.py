@@ -59,3 +59,8 @@ class Choice:
 def linear_scores(features: Features, weights: Weights) -> Scores:
     factors = np.array([weights[name] for name in features], np.float32)
     return factors @ np.array(list(features.values()), np.float32)
+
+
+def linear_score(features: Mapping[str, float], weights: Weights) -> float:
+    """For a single candidate. In a logistic model, this is its log-odds."""
+    return sum(weights[name] * value for name, value in features.items())

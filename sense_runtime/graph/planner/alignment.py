@@ -12,12 +12,12 @@ from typing import NamedTuple
 from sense_runtime.graph.planner.entity_linking import marked_positions
 from sense_runtime.graph.planner.question_form import QuestionForm
 from sense_runtime.graph.planner.vocabulary import Match, Phrase, Vocabulary, best_match
-from sense_runtime.graph.planner.weights import Features, score
+from sense_runtime.graph.planner.weights import Features
 from sense_runtime.graph.planner.word_lists import answer_type, is_agent_noun, word_list
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import EdgePattern
 from sense_runtime.models.embedding.similarity import Similarity
-from sense_runtime.retrieval.linear_model import Weights
+from sense_runtime.retrieval.linear_model import Weights, linear_score
 
 _EXAMPLES = 6
 # A step takes at most this many words on either side.
@@ -159,7 +159,7 @@ class Aligner:
         """One phrase may name the relation, and one where the step arrives. One beside a name may say what that is."""
         if not links:
             features = {"step": 1.0, "wordless": float(pattern.label.relation not in self.known.keys)}
-            return Alignment(covered, {}, features, score(features, self.weights), Link(), Link())
+            return Alignment(covered, {}, features, linear_score(features, self.weights), Link(), Link())
         phrase, is_counted = self._phrase_of, name == self.form.superlative
         is_first = name in self._spans
         beside = {phrase.get(name.stop), None if is_counted else phrase.get(self.form.before(name))} if is_first else ()
@@ -178,7 +178,7 @@ class Aligner:
         features["nested"] = len(own) > 1 and any(self.form.is_owned(name, at) for at in links if phrase[at] in own)
         features |= self._relation_features(pattern, name, head, relation, words, relation is not links[head].target)
         features |= {"target_word": 1.0} if target.match else {"target_similarity": target.strength}
-        value = 0.0 if _REFUTED in features else score(features, self.weights)
+        value = 0.0 if _REFUTED in features else linear_score(features, self.weights)
         return Alignment(covered, words, features, value, relation, target)
 
     def _word_features(self, words: Mapping[int, Link], relation: Link) -> dict[str, float]:

@@ -10,11 +10,12 @@ import numpy as np
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.graph.planner.alignment import Aligner, Alignment, Link, strongest
 from sense_runtime.graph.planner.entity_linking import Mention
-from sense_runtime.graph.planner.weights import Features, score
+from sense_runtime.graph.planner.weights import Features
 from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Ids
 from sense_runtime.graph.store.model import EdgeLabel, EdgePattern
 from sense_runtime.limits import Limit
+from sense_runtime.retrieval.linear_model import linear_score
 
 _BEAM_WIDTH = 14
 # A path this far behind the best, in log-odds, is not worth finishing.
@@ -68,7 +69,9 @@ class Parse(NamedTuple):
     has_wordless: bool = False
 
     def plus(self, features: Features, aligner: Aligner) -> "Parse":
-        return self._replace(features=(*self.features, features), score=self.score + score(features, aligner.weights))
+        return self._replace(
+            features=(*self.features, features), score=self.score + linear_score(features, aligner.weights)
+        )
 
 
 class BeamSearch:
@@ -167,7 +170,7 @@ class BeamSearch:
         is_shared = returns and self._may_share and not parse.has_returned and self._is_beside_sharing(parse)
         features |= {"empty": is_empty and not parse.is_empty, "returns": returns, "returns_else": is_shared}
         features["returns_same"] = is_shared and bool(aligner.sharing)
-        before = parse.score + score(features, aligner.weights)
+        before = parse.score + linear_score(features, aligner.weights)
         name = step.source.span if step.source else parse.covered
         for one in aligner.alignments(step.pattern, _origin(parse.route, step), parse.covered, name):
             is_wordless = bool(one.features.get("wordless")) and not (is_shared or step.source)

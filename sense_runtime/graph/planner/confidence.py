@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from sense_runtime.graph.planner.alignment import Aligner, Link, strongest
 from sense_runtime.graph.planner.beam_search import BeamSearch, Parse
 from sense_runtime.graph.planner.question_form import QuestionForm
-from sense_runtime.graph.planner.weights import CONFIDENCE_WEIGHTS, Features, score, total
+from sense_runtime.graph.planner.weights import CONFIDENCE_WEIGHTS, Features, total
 from sense_runtime.graph.store.adjacency import Ids
+from sense_runtime.retrieval.linear_model import linear_score
 
 # A word whose embedding is no nearer to its step than this is reported as not accounted for.
 _MIN_SIMILARITY = 0.1
@@ -37,7 +38,7 @@ class Candidate:
     @property
     def probability(self) -> float:
         """That its ends are the answer."""
-        return self.is_whole / (1 + math.exp(-score(self.features, CONFIDENCE_WEIGHTS)))
+        return self.is_whole / (1 + math.exp(-linear_score(self.features, CONFIDENCE_WEIGHTS)))
 
 
 def judge(text: str, aligner: Aligner, search: BeamSearch, parse: Parse, share: float) -> Candidate:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sense_runtime.retrieval.linear_model import Weights, load_weights
+from sense_runtime.retrieval.linear_model import load_weights
 
 Features = Mapping[str, float]
 
@@ -55,10 +55,6 @@ CONFIDENCE = {
 }
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 RANKING_WEIGHTS, CONFIDENCE_WEIGHTS = load_weights(WEIGHTS_FILE, ranking=RANKING, confidence=CONFIDENCE)
-
-
-def score(features: Features, weights: Weights) -> float:
-    return sum(weights[name] * value for name, value in features.items())
 
 
 def total(*parts: Features) -> dict[str, float]:

@@ -7,8 +7,8 @@ from itertools import islice
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
-from sense_runtime.retrieval.answerability import WEIGHTS_FILE, log_odds
-from sense_runtime.retrieval.linear_model import load_weights
+from sense_runtime.retrieval.answerability import WEIGHTS_FILE
+from sense_runtime.retrieval.linear_model import linear_score, load_weights
 from sense_runtime.sql.english.linking.linker import Linking
 from sense_runtime.sql.english.linking.rivals import is_named
 from sense_runtime.sql.english.meanings import Entity, Operator, Phrase, Values, expressions_of, positions, tables_in
@@ -84,7 +84,7 @@ def is_tabular(linking: Linking) -> bool:
 
 
 def is_about_tables(stores: Stores, linking: Linking, central: Sequence[str]) -> bool:
-    return log_odds(relatedness_features(stores, linking, central), RELATED) >= 0
+    return linear_score(relatedness_features(stores, linking, central), RELATED) >= 0
 
 
 def relatedness_features(stores: Stores, linking: Linking, central: Sequence[str]) -> dict[str, float]:
