@@ -21,7 +21,9 @@ class EmbedderSpec(Spec):
     runtime: Literal["auto", "onnx", "torch"] = "auto"
     """For `sentence-transformers`: `auto` takes ONNX Runtime where it can run the model."""
     device: str | None = None
-    """For `sentence-transformers`: the PyTorch device to build on, such as `cuda`."""
+    """For `sentence-transformers`: the PyTorch device to build on, such as `cuda`. `cpu` keeps a build off any GPU."""
+    precision: Literal["auto", "int8", "float32"] = "auto"
+    """For `sentence-transformers`: the numbers that the CPU multiplies. `auto` takes int8 for Sense's own models."""
     query_prefix: str | None = None
     """Put before each query, for models that were trained with one."""
     passage_prefix: str | None = None

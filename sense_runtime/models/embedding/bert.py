@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.models.embedding.graph import FUSED, GraphBuilder, Tensors, read_tensors
+from sense_runtime.models.embedding.graph import FUSED, Checkpoint, GraphBuilder, Tensors
 
 
 class Bert:
     def __init__(self, file: Path, config: dict[str, Any]) -> None:
         self._file, self._config = file, config
-        tensors = read_tensors(file)
+        tensors = Checkpoint(file)
         self._words = tensors["embeddings.word_embeddings.weight"]
         first_type = tensors["embeddings.token_type_embeddings.weight"][0].astype(np.float32)
         self._positions = tensors["embeddings.position_embeddings.weight"].astype(np.float32) + first_type
@@ -28,8 +28,8 @@ class Bert:
         embeddings = self._words[ids].astype(np.float32) + self._positions[positions]
         return {"embeddings": embeddings, "lengths": mask.sum(axis=1, dtype=np.int32)}
 
-    def graph(self, first_token_only: bool) -> bytes:
-        graph = _Graph(read_tensors(self._file), self._config)
+    def graph(self, first_token_only: bool, int8: bool) -> bytes:
+        graph = _Graph(Checkpoint(self._file), self._config, int8)
         states = graph.layer_norm("embeddings.LayerNorm", graph.embeddings)
         layers = self._config["num_hidden_layers"]
         for number in range(layers):
@@ -38,8 +38,8 @@ class Bert:
 
 
 class _Graph(GraphBuilder):
-    def __init__(self, tensors: Tensors, config: dict[str, Any]) -> None:
-        super().__init__(tensors)
+    def __init__(self, tensors: Checkpoint, config: dict[str, Any], int8: bool) -> None:
+        super().__init__(tensors, int8)
         self._heads = config["num_attention_heads"]
         self._epsilon = float(config.get("layer_norm_eps", 1e-12))
 
@@ -47,24 +47,22 @@ class _Graph(GraphBuilder):
         kept = self.first_token(states) if first_token_only else states
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         bias = self.constant(np.concatenate([self.tensor(f"{part}.bias") for part in parts]))
-        projected = map(self._dense, parts, (kept, states, states))
+        projected = map(self.product, (kept, states, states), (self.tensor(f"{part}.weight") for part in parts))
         attended = self.node("MultiHeadAttention", *projected, bias, self.lengths, domain=FUSED, num_heads=self._heads)
         states = self._residual(f"{name}.attention.output", attended, kept)
-        dense = f"{name}.intermediate.dense"
-        widened = self.node("BiasGelu", self._dense(dense, states), self.weight(f"{dense}.bias"), domain=FUSED)
-        return self._residual(f"{name}.output", widened, states)
+        widened = self.node("Gelu", self._dense(f"{name}.intermediate.dense", states))
+        return self._residual(f"{name}.output", widened, states, after_gelu=True)
 
     def layer_norm(self, name: str, states: str) -> str:
         return self.node("LayerNormalization", states, *self._scale_and_shift(name), epsilon=self._epsilon)
 
-    def _residual(self, name: str, states: str, skipped: str) -> str:
-        """LayerNorm(dense(states) + skipped)."""
-        product, bias = self._dense(f"{name}.dense", states), self.weight(f"{name}.dense.bias")
-        norm = self._scale_and_shift(f"{name}.LayerNorm")
-        return self.node("SkipLayerNormalization", product, skipped, *norm, bias, domain=FUSED, epsilon=self._epsilon)
+    def _residual(self, name: str, states: str, skipped: str, after_gelu: bool = False) -> str:
+        dense = self._dense(f"{name}.dense", states, after_gelu)
+        return self.layer_norm(f"{name}.LayerNorm", self.node("Add", dense, skipped))
 
-    def _dense(self, name: str, states: str) -> str:
-        return self.product(states, self.tensor(f"{name}.weight"))
+    def _dense(self, name: str, states: str, after_gelu: bool = False) -> str:
+        product = self.product(states, self.tensor(f"{name}.weight"), after_gelu)
+        return self.node("Add", product, self.weight(f"{name}.bias"))
 
     def _scale_and_shift(self, name: str) -> list[str]:
         """The first BERT checkpoints call them gamma and beta."""

@@ -9,6 +9,8 @@ from sense_runtime.errors import SenseError
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files, model_store
 from sense_runtime.models.embedding.base import Embedder, TokenVectors, identify, model_mismatch_error
+from sense_runtime.models.embedding.pins import PINS
+from sense_runtime.models.embedding.sessions import has_gpu_provider
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.pack.loading import expand_env
 
@@ -27,13 +29,24 @@ class LocalEmbedder(Embedder):
     def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
         name, files = _obtain(spec, pack_folder)
         folder = model_store.model_folder(files)
-        model = _load(folder, name, _runtime(spec) == "torch", spec.device)
+        is_measured = name in PINS and PINS[name].int8 and spec.revision in (None, PINS[name].revision)
+        int8 = spec.precision == "int8" or (spec.precision == "auto" and is_measured)
+        model = _load(
+            folder, name, _runtime(spec) == "torch", spec.device, int8, spec.device is None and has_gpu_provider()
+        )
+        if spec.precision == "int8" and not model.int8:
+            raise SenseError(
+                f"The model '{name}' cannot run in int8, since it runs from an ONNX export or on PyTorch. "
+                "Remove embedder.precision."
+            )
         query, passage = model_files.declared_prefixes(folder)
         declared = {"query_prefix": query, "passage_prefix": passage}
         spec = spec.model_copy(update={key: text for key, text in declared.items() if getattr(spec, key) is None})
         dimension = model.encode(["dimension"]).shape[1]
         asked = {"runtime": "torch"} if spec.runtime == "torch" else {}
-        return cls(identify(spec, name, files, dimension, model.window, files=files, **asked), model)
+        asked |= {"precision": "int8"} if model.int8 else {}
+        weights = [files, "int8"] if model.int8 else files
+        return cls(identify(spec, name, weights, dimension, model.window, files=files, **asked), model)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self._model.encode(texts)
@@ -87,17 +100,20 @@ def _reopen(identity: EmbedderIdentity) -> "OnnxModel | TorchModel":
         )
     if found != files:
         raise model_mismatch_error(identity, f"the other model ({found[:12]}) whose files are now in {folder}")
-    return _load(folder, identity.model, identity.details.get("runtime") == "torch", None)
+    on_torch = identity.details.get("runtime") == "torch"
+    return _load(folder, identity.model, on_torch, None, identity.details.get("precision") == "int8", False)
 
 
 @lru_cache(maxsize=4)
-def _load(folder: Path, name: str, on_torch: bool, device: str | None) -> "OnnxModel | TorchModel":
+def _load(
+    folder: Path, name: str, on_torch: bool, device: str | None, int8: bool, gpu: bool
+) -> "OnnxModel | TorchModel":
     """Packs and builds that use one model share one copy of it in memory."""
     if not (on_torch or model_files.needs_torch(folder)):
         from sense_runtime.models.embedding.onnx import OnnxModel
 
         try:
-            return OnnxModel(folder)
+            return OnnxModel(folder, int8, gpu)
         except model_files.UnreadableFileError as error:
             raise SenseError(f"Cannot load the model '{name}': {error}") from None
     model_files.require_torch(name)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.models.embedding.graph import FUSED, GraphBuilder, Tensors, read_tensors
+from sense_runtime.models.embedding.graph import FUSED, Checkpoint, GraphBuilder, Tensors
 
 # Attention takes memory by the square of the length: 200 MB at this one, and 50 GB at the longest that models allow.
 _MAX_TOKENS = 2048
@@ -16,7 +16,7 @@ _OUT_OF_REACH = np.float32(-1e9)
 class ModernBert:
     def __init__(self, file: Path, config: dict[str, Any]) -> None:
         self._file, self._config = file, config
-        self._words = read_tensors(file)["embeddings.tok_embeddings.weight"]
+        self._words = Checkpoint(file)["embeddings.tok_embeddings.weight"]
         self._reach = config["local_attention"] // 2
         self.max_tokens = _MAX_TOKENS
 
@@ -28,8 +28,8 @@ class ModernBert:
             "local_bias": (abs(positions - positions[:, None]) > self._reach)[None, None] * _OUT_OF_REACH,
         }
 
-    def graph(self, first_token_only: bool) -> bytes:
-        graph = _Graph(read_tensors(self._file), self._config)
+    def graph(self, first_token_only: bool, int8: bool) -> bytes:
+        graph = _Graph(Checkpoint(self._file), self._config, int8)
         states = graph.layer_norm("embeddings.norm", graph.embeddings)
         layers = self._config["num_hidden_layers"]
         for number in range(layers):
@@ -40,8 +40,8 @@ class ModernBert:
 
 
 class _Graph(GraphBuilder):
-    def __init__(self, tensors: Tensors, config: dict[str, Any]) -> None:
-        super().__init__(tensors)
+    def __init__(self, tensors: Checkpoint, config: dict[str, Any], int8: bool) -> None:
+        super().__init__(tensors, int8)
         self._config, self._heads = config, config["num_attention_heads"]
         self._epsilon = float(config.get("norm_eps", 1e-5))
         self._local_bias = self.input("local_bias", [1, 1, "tokens", "tokens"])
@@ -69,7 +69,7 @@ class _Graph(GraphBuilder):
         if self._config["hidden_activation"] == "silu":  # QuickGelu is x * sigmoid(alpha * x).
             signal = self.node("QuickGelu", signal, domain=FUSED, alpha=1.0)
         else:
-            signal = self.node("Gelu", signal, domain=FUSED)
+            signal = self.node("Gelu", signal)
         return self.product(self.node("Mul", signal, gate), self.tensor(f"{name}.Wo.weight"))
 
     def _rotation(self, theta: float) -> list[str]:

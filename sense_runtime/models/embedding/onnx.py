@@ -1,8 +1,8 @@
 """Runs a sentence-transformers model on ONNX Runtime, from its export or its safetensors, with no PyTorch."""
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,19 +13,24 @@ from sense_runtime.concurrency.parallel import parallel_map, usable_cores
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files
 from sense_runtime.models.embedding.base import TokenVectors
+from sense_runtime.models.embedding.sessions import cpu_session, gpu_session
 from sense_runtime.models.embedding.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from sense_runtime.models.embedding.graph import Encoder
 
 # Small batches of similar length waste little on padding and stay in the processor's cache.
-_BATCH_TOKENS = 1024
+_BATCH_TOKENS = 512
+_GPU_BATCH_TOKENS = 16_384
+# Fewer texts than this are not worth starting the GPU for.
+_MIN_GPU_TEXTS = 64
 _MAX_THREADS_PER_BATCH = 4
 _MIN_BATCHES_PER_CORE = 3
 
 
 class OnnxModel:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, int8: bool, gpu: bool) -> None:
+        """`int8` applies on the CPU, to a graph that Sense writes. An export runs as it was exported."""
         sentence_config = model_files.read_config(folder / "sentence_bert_config.json")
         self.window: int = sentence_config.get("max_seq_length") or min(
             model_files.read_config(folder / "tokenizer_config.json").get("model_max_length", 512),
@@ -40,9 +45,10 @@ class OnnxModel:
             self._encoder = _encoder(self._file, model_files.read_config(folder / "config.json"))
             self.window = min(self.window, self._encoder.max_tokens)
         self._tokenizer = Tokenizer(folder / model_files.TOKENIZER_FILE, self.window)
-        self._threads = min(usable_cores(), _MAX_THREADS_PER_BATCH)
+        self.int8, self._gpu = int8 and self._encoder is not None, gpu
+        # In int8 a query takes less time than several threads take to share it out.
+        self._threads = 1 if self.int8 else min(usable_cores(), _MAX_THREADS_PER_BATCH)
         self._session = self._open(self._threads)
-        self._inputs = [declared.name for declared in self._session.get_inputs()]
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._tokenizer.count(texts)
@@ -50,12 +56,15 @@ class OnnxModel:
     def encode(self, texts: Sequence[str]) -> Vectors:
         tokens = self._tokenizer.encode(list(map(self._cleaned, texts)))
         longest_first = np.argsort([-len(ids) for ids in tokens], kind="stable")
-        batches = list(_batches([tokens[row] for row in longest_first]))
+        return np.concatenate(self._run_all([tokens[row] for row in longest_first]))[np.argsort(longest_first)]
+
+    def _run_all(self, longest_first: list[list[int]]) -> list[Vectors]:
+        if len(longest_first) >= _MIN_GPU_TEXTS and (gpu := self._gpu_session):
+            return [self._run(gpu, batch) for batch in _batches(longest_first, _GPU_BATCH_TOKENS, padded=True)]
+        batches = list(_batches(longest_first, _BATCH_TOKENS, padded=not self.int8))
         if len(batches) >= _MIN_BATCHES_PER_CORE * self._threads:
-            parts = parallel_map(partial(self._run, self._single_thread_session), batches)
-        else:
-            parts = [self._run(self._session, batch) for batch in batches]
-        return np.concatenate(parts)[np.argsort(longest_first)]
+            return parallel_map(partial(self._run, self._single_thread_session), batches)
+        return [self._run(self._session, batch) for batch in batches]
 
     def encode_tokens(self, text: str) -> TokenVectors | None:
         if self._pooling != "mean":
@@ -72,7 +81,7 @@ class OnnxModel:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         if self._encoder:
             feed = self._encoder.inputs(ids, mask)
-        states: Vectors = session.run(None, {name: feed[name] for name in self._inputs})[0]
+        states: Vectors = session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})[0]
         return states
 
     @cached_property
@@ -80,9 +89,16 @@ class OnnxModel:
         """A one-thread session, so that each core can run its own batch. It is a second copy of the weights."""
         return self._session if self._threads == 1 else self._open(1)
 
+    @cached_property
+    def _gpu_session(self) -> Any:
+        return gpu_session(self._graph(int8=False)) if self._gpu else None
+
     def _open(self, threads: int) -> Any:
         with model_files.parsing(self._file):
-            return _session(self._encoder.graph(self._pooling == "cls") if self._encoder else self._file, threads)
+            return cpu_session(self._graph(self.int8), threads)
+
+    def _graph(self, int8: bool) -> Path | bytes:
+        return self._encoder.graph(self._pooling == "cls", int8) if self._encoder else self._file
 
     def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[0])), np.int64)
@@ -103,23 +119,10 @@ def _encoder(file: Path, config: dict[str, Any]) -> "Encoder":
         return ModernBert(file, config) if config["model_type"] == "modernbert" else Bert(file, config)
 
 
-def _session(graph: Path | bytes, threads: int) -> Any:
-    # Otherwise ONNX Runtime starts an uploader and stores a device id as it loads, before its API can turn them off.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    options.intra_op_num_threads = threads
-    # Spinning threads would take the cores from the search that follows each query.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
-def _batches(longest_first: list[list[int]]) -> Iterator[list[list[int]]]:
-    start = 0
-    while start < len(longest_first):
-        size = max(1, _BATCH_TOKENS // len(longest_first[start]))
-        yield longest_first[start : start + size]
-        start += size
+def _batches(longest_first: list[list[int]], tokens: int, padded: bool) -> Iterator[list[list[int]]]:
+    for run in [longest_first] if padded else (list(same) for _, same in groupby(longest_first, len)):
+        start = 0
+        while start < len(run):
+            size = max(1, tokens // len(run[start]))
+            yield run[start : start + size]
+            start += size

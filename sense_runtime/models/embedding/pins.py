@@ -10,6 +10,8 @@ class Pin:
     """The SHA-256 of its large files, which a mirror of the hub might serve wrongly."""
     export: tuple[str, str] | None = None
     """The repository and commit of an ONNX export that is published apart from the model."""
+    int8: bool = False
+    """Whether the benchmark suites show that it searches as well with 8-bit products."""
 
 
 MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
@@ -26,6 +28,7 @@ PINS = {
             "model.safetensors": "3b1fcdc9c5eb954f603bc386474e321505ff29c6c67f21e3aa8db3d2d1a533cf",
             "tokenizer.json": "33465117406b9007673e8ba283f7f1383d9b5094df947481af60eec94ed7d7bd",
         },
+        int8=True,
     ),
     MULTILINGUAL_MODEL: Pin(
         "d0638e6c9b1f30388df3fd3187951b547c422883",
@@ -33,5 +36,6 @@ PINS = {
             "model.safetensors": "f3ea88b230492811046145513710e76b4cc8c2ad49e8708da0e7247e548903be",
             "tokenizer.json": "4f2842d568e2724370aec203652a42ac783c7937f8347a1a2cc7506d71f1582f",
         },
+        int8=True,
     ),
 }

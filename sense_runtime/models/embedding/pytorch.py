@@ -11,6 +11,8 @@ from sense_runtime.kernels.arrays import Vectors
 
 
 class TorchModel:
+    int8 = False
+
     def __init__(self, folder: Path, device: str | None) -> None:
         try:
             self._model = SentenceTransformer(str(folder), device=device, local_files_only=True)

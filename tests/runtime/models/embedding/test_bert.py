@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from sense_runtime.errors import SenseError
-from sense_runtime.models.embedding import model_files
+from sense_runtime.models.embedding import local, model_files, onnx
 from sense_runtime.models.embedding.base import open_embedder
+from sense_runtime.models.embedding.int8 import quantize_weights
 from sense_runtime.models.embedding.pins import PINS, Pin
 from tests.runtime.models.embedding.test_local import TEXTS, folder_of, needs_torch, prepare
 
@@ -47,10 +48,45 @@ def test_a_model_with_no_export_needs_no_pytorch(english):
 @needs_torch
 @pytest.mark.parametrize("model", [name for name, pin in PINS.items() if not pin.export])
 def test_a_pinned_model_gives_the_vectors_of_the_library(model):
-    embedder = open_embedder(prepare(model=model).identity)
-    np.testing.assert_allclose(
-        embedder.embed(TEXTS), library_vectors(folder_of(embedder), embedder.identity.window), atol=1e-5
-    )
+    exact, rounded = (open_embedder(prepare(model=model, precision=each).identity) for each in ("float32", "auto"))
+    expected = library_vectors(folder_of(exact), exact.identity.window)
+    np.testing.assert_allclose(exact.embed(TEXTS), expected, atol=1e-5)
+    cosines = (rounded.embed(TEXTS) * expected).sum(axis=1)
+    assert 0.99 < cosines.min() < 0.9999
+    assert rounded.identity.digest != exact.identity.digest
+
+
+def test_an_int8_vector_does_not_depend_on_the_other_texts(english):
+    texts = [*TEXTS, "a pump", "a valve", "two pumps"]
+    np.testing.assert_array_equal(english.embed(texts), np.concatenate([english.embed([text]) for text in texts]))
+
+
+@pytest.mark.parametrize("width", [1, 7, 64])
+def test_int8_weights_cannot_overflow_sixteen_bits_in_pairs(width):
+    weights = np.random.default_rng(0).normal(1, 1, (500, width)).astype(np.float32)
+    weights[0] = 0
+    integers, scales = quantize_weights(weights)
+    wide = np.pad(integers.astype(int), [(0, 0), (0, width % 2)])
+    assert abs(255 * (wide[:, ::2] + wide[:, 1::2])).max() < 2**15
+    assert (abs(integers * scales[:, None] - weights) <= abs(weights).max(axis=1, keepdims=True) / 126).all()
+
+
+def test_int8_is_refused_for_an_export():
+    with pytest.raises(SenseError, match="cannot run in int8"):
+        prepare(model="all-MiniLM-L6-v2", precision="int8")
+
+
+@pytest.mark.parametrize(("device", "starts", "used"), [(None, True, True), ("cpu", True, False), (None, False, False)])
+def test_a_build_embeds_its_passages_on_a_gpu_in_floats(english, monkeypatch, device, starts, used):
+    """A session on the CPU stands in for the GPU's."""
+    monkeypatch.setattr(local, "has_gpu_provider", lambda: True)
+    monkeypatch.setattr(local, "_load", local._load.__wrapped__)
+    monkeypatch.setattr(onnx, "gpu_session", lambda graph: onnx.cpu_session(graph, 1) if starts else None)
+    texts = [f"Pump {number} leaks{'!' * (number % 3)}" for number in range(64)]
+    expected = prepare(model=ENGLISH, precision="float32", device="cpu") if used else english
+    embedder = prepare(model=ENGLISH, device=device)
+    assert embedder.identity == english.identity
+    np.testing.assert_allclose(embedder.embed(texts), expected.embed(texts), atol=1e-5)
 
 
 @needs_torch
