@@ -19,7 +19,7 @@ from sense_pipelines.cli.progress_bars import terminal_progress
 from sense_runtime.errors import SenseError
 from sense_runtime.evaluation.report import as_text
 from sense_runtime.graph.planner import weights as path_weights
-from sense_runtime.retrieval import answerability
+from sense_runtime.retrieval.linear_model import STATUS_WEIGHTS_FILE
 from sense_runtime.retrieval.multihop import weights as hop_weights
 from sense_runtime.retrieval.table_text import weights as row_weights
 from sense_runtime.sql.english import scorer
@@ -30,7 +30,7 @@ _FITTERS = {
     "across": (table_text.fit, row_weights.WEIGHTS_FILE),
     "paths": (paths.fit, path_weights.WEIGHTS_FILE),
     "sql": (sql.fit, scorer.WEIGHTS_FILE),
-    "status": (status.fit, answerability.WEIGHTS_FILE),
+    "status": (status.fit, STATUS_WEIGHTS_FILE),
 }
 
 

@@ -5,6 +5,8 @@ from enum import Enum
 
 from sense_runtime.errors import LimitError, SenseError
 
+DEFAULT_BUDGET = 2_000
+
 
 class Limit(Enum):
     QUESTION_CHARS = 4_000, "Length of a question or search query"

@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Hashable
 from functools import lru_cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sense_runtime.errors import SenseError, suggest
 
@@ -19,17 +19,23 @@ def installed(kind: Kind) -> dict[str, EntryPoint]:
 
     A plug-in keeps its name against Sense's own, so that what a later release adds cannot change a pack's meaning.
     """
-    return dict(_scan(kind, tuple((folder, _modified(folder)) for folder in sys.path)))
-
-
-@lru_cache(maxsize=16)
-def _scan(kind: Kind, import_path: Hashable) -> dict[str, EntryPoint]:
-    """Reads every installed package's metadata. Installing one changes its folder's time, and so `import_path`."""
     found: dict[str, EntryPoint] = {}
-    for entry in entry_points(group=f"sense.{kind}"):
-        if entry.name not in found or _is_own(found[entry.name]):
+    for entry in _scan(tuple((folder, _modified(folder)) for folder in sys.path)):
+        if entry.group == f"sense.{kind}" and (entry.name not in found or _is_own(found[entry.name])):
             found[entry.name] = entry
     return found
+
+
+@lru_cache(maxsize=4)
+def _scan(import_path: Hashable) -> list[EntryPoint]:
+    """Reads every installed package's metadata. Installing one changes its folder's time, and so `import_path`."""
+    every = entry_points()
+    return [entry for kind in get_args(Kind) for entry in every.select(group=f"sense.{kind}")]
+
+
+def has_foreign(*kinds: Kind) -> bool:
+    """Whether any other package provides one of these kinds."""
+    return not all(_is_own(entry) for kind in kinds for entry in installed(kind).values())
 
 
 def built_in(kind: Kind) -> list[str]:
@@ -53,4 +59,10 @@ def _modified(folder: str) -> int | None:
 
 
 def _is_own(entry: EntryPoint) -> bool:
-    return entry.dist is not None and entry.dist.name == DISTRIBUTION
+    return entry.dist is not None and _name(entry.dist) == DISTRIBUTION
+
+
+@lru_cache(maxsize=16)
+def _name(distribution: Distribution) -> str:
+    """Each look at it would parse the package's metadata again."""
+    return distribution.name

@@ -8,10 +8,9 @@ from benchmarks.datasets.metaqa import Question
 from benchmarks.harness import Run, Score, Suite
 from benchmarks.metrics.evidence import RECALL, context_from, spread_evenly, try_call
 from sense_runtime import Engine, Result
-from sense_runtime.engine.arguments import DEFAULT_BUDGET
 from sense_runtime.evaluation.recall import missing_facts
 from sense_runtime.evaluation.systems import SENSE, sense
-from sense_runtime.limits import Limit
+from sense_runtime.limits import DEFAULT_BUDGET, Limit
 
 _NO_CUES = f"{SENSE}, no cues"
 _TOKENS = 500

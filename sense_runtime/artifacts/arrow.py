@@ -5,6 +5,7 @@ from pathlib import Path
 from struct import calcsize
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -60,8 +61,7 @@ def as_numpy(column: pa.Array) -> NDArray[Any]:
     """A read-only view of a numeric column. A column of fixed-size lists becomes a matrix."""
     if pa.types.is_fixed_size_list(column.type):
         return as_numpy(column.flatten()).reshape(len(column), column.type.list_size)
-    view: NDArray[Any] = column.to_numpy(zero_copy_only=True)
-    return view
+    return np.from_dlpack(column)  # `to_numpy` would import pandas.
 
 
 def open_columns(files: ArrowFiles, *names: str) -> list[NDArray[Any]]:

@@ -26,5 +26,8 @@ class QueryResult:
 
 
 class Database(Protocol):
+    def start(self) -> None:
+        """Get ready for a statement in the background, while the caller does other work."""
+
     def query(self, sql: str, timeout: float = ...) -> QueryResult:
         """Run one read-only statement, for at most `timeout` seconds. Anything else raises `SenseError`."""

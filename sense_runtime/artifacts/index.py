@@ -14,7 +14,6 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, has_arrow, list_arrays, open_arrow, open_columns
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges, find_sorted
-from sense_runtime.kernels.lookups import find_postings
 from sense_runtime.limits import Limit
 from sense_runtime.text.analyzers import analyzer_for
 
@@ -46,7 +45,7 @@ class Postings:
 
     def postings_of(self, keys: Keys) -> tuple[Rows, Rows]:
         """Where each term's postings start, and how many there are: 0 for a term that nothing has."""
-        found = find_postings(self._keys, self._offsets, self._counts, self._counts, keys)
+        found = _find_postings(self._keys, self._offsets, self._counts, self._counts, keys)
         return found[0], found[1]
 
 
@@ -69,7 +68,13 @@ class Mentions:
 
     def find(self, keys: Keys) -> Rows:
         """Three arrays: where each name's postings start, their count, and how many of the first are about the name."""
-        return find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
+        return _find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
+
+
+def _find_postings(*arrays: NDArray[Any]) -> Rows:
+    from sense_runtime.kernels import lookups  # Tables and graphs answer without Numba, which is slow to import.
+
+    return lookups.find_postings(*arrays)
 
 
 def hash_cues(stems: Iterable[str]) -> NDArray[np.uint16]:

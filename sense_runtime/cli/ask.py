@@ -1,12 +1,17 @@
 """`sense ask`: prints the evidence for one question, and optionally a language model's answer."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from sense_runtime.cli.options import llm_options
 from sense_runtime.cli.output import json_option, print_result
-from sense_runtime.engine import Result, open_pack
-from sense_runtime.engine.arguments import DEFAULT_BUDGET
+from sense_runtime.cli.startup import call_once
 from sense_runtime.errors import SenseError
+from sense_runtime.limits import DEFAULT_BUDGET
+
+if TYPE_CHECKING:
+    from sense_runtime.engine import Result
 
 
 @click.command()
@@ -26,8 +31,7 @@ def ask(
     as_json: bool,
 ) -> None:
     """Ask one question, and print the evidence."""
-    with open_pack(pack) as engine:
-        result = engine.ask(question, budget=budget)
+    result = call_once(pack, "ask", {"question": question, "budget": budget})
     if answer:
         try:
             result = _answered(question, result, llm_url, llm_model)
@@ -37,7 +41,8 @@ def ask(
     print_result(as_json, result.data, result.text)
 
 
-def _answered(question: str, evidence: Result, url: str | None, model: str | None) -> Result:
+def _answered(question: str, evidence: "Result", url: str | None, model: str | None) -> "Result":
+    from sense_runtime.engine import Result
     from sense_runtime.models.llm.client import Llm
     from sense_runtime.models.llm.generation import generate_answer
 

@@ -1,8 +1,6 @@
 """`sense serve`: serves packs over MCP."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +8,7 @@ import click
 from click.core import ParameterSource
 
 from sense_runtime.cli.output import reserve_stdout
+from sense_runtime.cli.startup import gc_frozen
 
 
 @click.command(context_settings={"show_default": True})
@@ -69,7 +68,7 @@ def serve(
         raise click.UsageError(f"--{given[0].replace('_', '-')} is of no use over stdio. Add --transport http.")
     stdout = reserve_stdout() if transport == "stdio" else None
     with ExitStack() as stack:
-        with _gc_frozen():
+        with gc_frozen():
             from sense_runtime.engine.pack import check_opens, open_pack
             from sense_runtime.server.http.logs import log_as_json
             from sense_runtime.server.protocol import Handlers, ServerOptions
@@ -95,14 +94,3 @@ def serve(
             from sense_runtime.server.http.run import HttpOptions, serve_http
 
             serve_http(engines, watchers, options, transport, HttpOptions(**http))
-
-
-@contextmanager
-def _gc_frozen() -> Iterator[None]:
-    """Startup makes many objects and no garbage, so collecting them, then or later, would only take time."""
-    gc.disable()
-    try:
-        yield
-        gc.freeze()
-    finally:
-        gc.enable()

@@ -6,8 +6,9 @@ from typing import Any
 from urllib.parse import unquote
 
 from sense_runtime.console.page import Page
-from sense_runtime.engine.arguments import DEFAULT_BUDGET, parse_arguments
+from sense_runtime.engine.arguments import parse_arguments
 from sense_runtime.errors import SenseError
+from sense_runtime.limits import DEFAULT_BUDGET
 from sense_runtime.navigation.overview import nearest
 from sense_runtime.navigation.positions import interpolate, parse_target, passage_name
 from sense_runtime.navigation.viewpoint import LookResult, Viewpoint

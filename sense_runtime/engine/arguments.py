@@ -9,12 +9,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError, field_validator
 
 from sense_runtime.errors import SenseError, suggest
-from sense_runtime.limits import Limit
+from sense_runtime.limits import DEFAULT_BUDGET, Limit
 from sense_runtime.pack.base import Strict, explain
 from sense_runtime.text.words import well_formed
 from sense_runtime.tools.protocol import Tool
-
-DEFAULT_BUDGET = 2_000
 
 
 class CommonArguments(Strict):

@@ -3,9 +3,9 @@
 from typing import Any
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
-from sense_runtime.engine.arguments import DEFAULT_BUDGET
 from sense_runtime.engine.build import Build
 from sense_runtime.graph import graph_of
+from sense_runtime.limits import DEFAULT_BUDGET
 from sense_runtime.plugins import built_in
 from sense_runtime.state.model import Anchor, Mark, Session
 from sense_runtime.tools.navigation.base import Caller, NavigationCall

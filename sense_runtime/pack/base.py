@@ -1,8 +1,13 @@
 """Pydantic base classes for the files that users write, and readable messages for their validation errors."""
 
+import ast
+import inspect
+import sys
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from sense_runtime.errors import suggest
@@ -11,7 +16,18 @@ from sense_runtime.errors import suggest
 class Strict(BaseModel):
     """Refuses an unknown key, and suggests the nearest known one."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """Describe each field by its docstring. `use_attribute_docstrings` would parse the source at every import."""
+        schema = handler(core_schema)
+        properties = handler.resolve_ref_schema(schema).get("properties", {})
+        for name, field in cls.model_fields.items():
+            owner = next(base for base in cls.__mro__ if name in inspect.get_annotations(base))
+            if docstring := _attribute_docstrings(owner.__module__).get((owner.__name__, name)):
+                properties.get(field.alias or name, {}).setdefault("description", docstring)
+        return schema
 
     @model_validator(mode="before")
     @classmethod
@@ -28,6 +44,19 @@ class Spec(Strict):
     """Part of a JSON file whose keys are in camel case."""
 
     model_config = ConfigDict(alias_generator=to_camel, serialize_by_alias=True)
+
+
+@cache
+def _attribute_docstrings(module: str) -> dict[tuple[str, str], str]:
+    """The string that follows each field of the module's classes, by the names of the class and the field."""
+    found = {}
+    for model in ast.parse(inspect.getsource(sys.modules[module])).body:
+        if isinstance(model, ast.ClassDef):
+            for pair in pairwise(model.body):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(docstring))):
+                        found[model.name, name] = inspect.cleandoc(docstring)
+    return found
 
 
 def check_format_version(data: Any, newest: int) -> Any:

@@ -6,15 +6,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from sense_runtime.artifacts.manifest import DamagedError, PackId, read_versioned
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, pack_home, sense_home, write_atomically
 from sense_runtime.pack.model import DEFAULT_KEEP_BUILDS, NAME_PATTERN
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 POINTER_FORMAT = 1
 _POINTER_FILE = "live.json"
@@ -110,8 +112,10 @@ def state_file(name: str, pointer: Pointer) -> Path:
     return pack_home(name) / (f"state-{pointer.state_key}.sqlite" if pointer.state_key else "state.sqlite")
 
 
-def pack_lock(name: str) -> FileLock:
+def pack_lock(name: str) -> "FileLock":
     """Held while a pack's builds or its pointer change. The system drops it when its process ends."""
+    from filelock import FileLock
+
     return FileLock(make_folder(pack_home(name)) / "lock")
 
 

@@ -7,13 +7,12 @@ calibration, so one set of weights serves every embedder. `python -m benchmarks 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.retrieval.bm25 import bm25_idf
-from sense_runtime.retrieval.linear_model import linear_score, load_weights
+from sense_runtime.retrieval.linear_model import STATUS_WEIGHTS_FILE, linear_score, load_weights
 from sense_runtime.retrieval.multihop.first_hop import term_proximity
 from sense_runtime.retrieval.query import Query
 from sense_runtime.retrieval.table_text.row_scan import RowMatches
@@ -34,8 +33,7 @@ FEATURES = {
     "names_not_first": "The share of those names that the best hit lacks",
     "names_not_leading": "The share that the first hits lack",
 }
-WEIGHTS_FILE = Path(__file__).with_suffix(".json")
-RELATED, COVERED = load_weights(WEIGHTS_FILE, related=FEATURES, covered=FEATURES)
+RELATED, COVERED = load_weights(STATUS_WEIGHTS_FILE, related=FEATURES, covered=FEATURES)
 
 # Fewer than one foreign question in a hundred has this cosine. A query of a word or two may have nothing else.
 _NEAR = 0.3

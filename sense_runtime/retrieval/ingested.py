@@ -22,7 +22,6 @@ from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
-from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
@@ -99,6 +98,8 @@ class PreparedItem:
 
 def prepare(stores: Stores, item: Item, stored: bytes = b"") -> PreparedItem:
     """Chunk an item, and embed its passages unless `stored` holds their vectors from the same model."""
+    from sense_runtime.indexing.passages import PassageTableBuilder  # Most searches need no Markdown parser.
+
     embedder = stores.embedder
     tables = PassageTableBuilder(stores.settings.chunking, embedder.count_tokens)
     document = Document(

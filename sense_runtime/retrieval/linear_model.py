@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.kernels.arrays import Rows, Scores
-from sense_runtime.kernels.hop_features import add_max_bonus
 
 # Both are keyed by the feature's name. A feature has one value for each candidate.
 Features = Mapping[str, NDArray[Any]]
 Weights = Mapping[str, float]
+
+# The models that give a search, and a question about tables, its status.
+STATUS_WEIGHTS_FILE = Path(__file__).with_name("answerability.json")
 
 
 def load_weights(file: Path, **models: Iterable[str]) -> list[Weights]:
@@ -44,6 +46,8 @@ class Choice:
 
     def scored(self, weights: Weights) -> tuple[Scores, list[Rows]]:
         """The scores and, for each kind of bonus, the entry that each candidate takes, or -1."""
+        from sense_runtime.kernels.hop_features import add_max_bonus  # `linear_score` must not import Numba.
+
         scores = linear_scores(self.features, weights)
         taken = [add_max_bonus(scores, kind.candidate, linear_scores(kind.features, weights)) for kind in self.bonuses]
         return scores, taken

@@ -24,6 +24,8 @@ class Metrics(Tool[MetricsRequest]):
     params = MetricsRequest
 
     def execute(self, stores: Stores, params: MetricsRequest) -> Renderer:
+        if params.metrics:
+            stores.database.start()
         from sense_runtime.sql.metrics.answer import answer
         from sense_runtime.sql.semantics.listing import definition_listings
         from sense_runtime.sql.semantics.model import semantic_model

@@ -41,14 +41,17 @@ class Nl2Sql(DataTool[Nl2SqlParams, "Answer"]):
         return Nl2SqlParams(question=question)
 
     def run(self, stores: Stores, params: Nl2SqlParams) -> Finding["Answer"]:
-        from sense_runtime.sql.english.answer import answer
-
-        return answer(stores, params.question, routed=True)
+        return _answer(stores, params.question, routed=True)
 
     def curate(self, found: "Answer", budget: int) -> Evidence:
         return found.show(budget, with_schema=False)
 
     def execute(self, stores: Stores, params: Nl2SqlParams) -> Renderer:
-        from sense_runtime.sql.english.answer import answer
+        return partial(_answer(stores, params.question, routed=False).found.show, with_schema=True)
 
-        return partial(answer(stores, params.question, routed=False).found.show, with_schema=True)
+
+def _answer(stores: Stores, question: str, routed: bool) -> Finding["Answer"]:
+    stores.database.start()
+    from sense_runtime.sql.english.answer import answer
+
+    return answer(stores, question, routed)

@@ -24,6 +24,7 @@ class Sql(Tool[SqlParams]):
     params = SqlParams
 
     def execute(self, stores: Stores, params: SqlParams) -> Renderer:
+        stores.database.start()
         from sense_runtime.sql.lint import lint  # SQLGlot is slow to import, and a server lists its tools at once.
 
         result = stores.database.query(params.query)

@@ -4,8 +4,6 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from filelock import FileLock
-
 from sense_runtime.hashing import files_under, hash_file, hash_value
 from sense_runtime.home import make_folder, replacing_folder, sense_home, write_atomically
 from sense_runtime.pack.embedder import EmbedderIdentity
@@ -32,6 +30,8 @@ def stored_hash(digest: str) -> str | None:
 
 def store(files: Mapping[str, Path]) -> str:
     """Keep a copy of a model's files, and return their hash."""
+    from filelock import FileLock
+
     digest = hash_model(files)
     folder = model_folder(digest)
     make_folder(folder.parent)

@@ -7,8 +7,7 @@ from itertools import islice
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
-from sense_runtime.retrieval.answerability import WEIGHTS_FILE
-from sense_runtime.retrieval.linear_model import linear_score, load_weights
+from sense_runtime.retrieval.linear_model import STATUS_WEIGHTS_FILE, linear_score, load_weights
 from sense_runtime.sql.english.linking.linker import Linking
 from sense_runtime.sql.english.linking.rivals import is_named
 from sense_runtime.sql.english.meanings import Entity, Operator, Phrase, Values, expressions_of, positions, tables_in
@@ -28,7 +27,7 @@ RELATEDNESS = {
     "unknown_share": "The share of its content words that link to nothing",
     "unknown": "The logarithm of the number of its words that link to nothing",
 }
-(RELATED,) = load_weights(WEIGHTS_FILE, tables=RELATEDNESS)
+(RELATED,) = load_weights(STATUS_WEIGHTS_FILE, tables=RELATEDNESS)
 
 _TABLES_COMPARED = 6
 _COLUMNS_COMPARED = 12

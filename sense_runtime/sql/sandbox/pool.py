@@ -27,6 +27,11 @@ class Sandbox:
         self._closed = False
         weakref.finalize(self, _close_all, self._idle)
 
+    def start(self) -> None:
+        with self._lock:
+            if not (self._closed or self._idle or self._busy):
+                self._idle.append(WorkerProcess(self._path, self._limits))
+
     def query(self, sql: str, timeout: float = math.inf) -> QueryResult:
         Limit.SQL_CHARS.check(len(sql), f"A statement of {len(sql):,} characters")
         with self._slots.acquire_instead():

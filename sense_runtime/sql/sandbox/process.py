@@ -1,5 +1,6 @@
 """The parent's handle on one worker process: starts it, sends it statements, and kills it when it passes a limit."""
 
+import math
 import os
 import subprocess
 import sys
@@ -29,9 +30,12 @@ class WorkerProcess:
     """Runs one statement at a time. `kill` alone may be called from another thread."""
 
     def __init__(self, path: Path, limits: WorkerLimits) -> None:
-        self._path = path
         self._limits = limits
-        self._ready = False
+        self._started = False
+        self._ready = True
+        self._lock = threading.Lock()
+        self._waiting = threading.Event()
+        self._deadline = self._seconds = math.inf
         self._limit_error: LimitError | None = None
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-c", _START, *_import_path()],
@@ -45,18 +49,20 @@ class WorkerProcess:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._replies = cast(IO[bytes], self._process.stdout)
+        with suppress(OSError):  # A worker that has already ended is noticed by its first statement.
+            send(self._requests, {"path": str(path), "limits": vars(limits)})
+        threading.Thread(target=self._watch, name="sense-sql-watchdog", daemon=True).start()
 
     @property
     def usable(self) -> bool:
         return self._ready and not self._limit_error and self._process.poll() is None
 
     def query(self, sql: str, seconds: float) -> QueryResult:
-        if not self._ready:
-            reply = self._exchange({"path": str(self._path), "limits": vars(self._limits)}, _START_SECONDS)
-            if reply != {}:
-                raise SenseError(reply["error"] if reply else "The SQL worker did not start. Try the call again.")
         # Until its reply is read, the worker would hand this statement's rows to the next caller.
         self._ready = False
+        if not self._started and (reply := self._exchange(None, _START_SECONDS)) != {}:
+            raise SenseError(reply["error"] if reply else "The SQL worker did not start. Try the call again.")
+        self._started = True
         reply = self._exchange(sql, seconds)
         if reply is None and self._limit_error:
             raise self._limit_error
@@ -77,33 +83,41 @@ class WorkerProcess:
 
     def close(self) -> None:
         self.kill()
-        self._replies.close()
+        with self._lock:
+            self._replies.close()
+            self._waiting.set()
         with suppress(OSError):  # Closing flushes, and the reader has gone.
             self._requests.close()
 
-    def _exchange(self, message: Any, seconds: float) -> Any:
-        """Return the reply, or None if the worker exits first. The watchdog is a thread: Windows cannot poll a pipe."""
-        answered = threading.Event()
-        watchdog = threading.Thread(target=self._watch, args=(answered, seconds), daemon=True)
-        watchdog.start()
+    def _exchange(self, sql: str | None, seconds: float) -> Any:
+        """Send the statement, if there is one. Return the next reply, or None if the worker exits first."""
+        with self._lock:
+            self._deadline, self._seconds = time.monotonic() + seconds, seconds
+            self._waiting.set()
         try:
-            send(self._requests, message)
+            if sql is not None:
+                send(self._requests, sql)
             return receive(self._replies)
         except (EOFError, OSError):
             return None
         finally:
-            answered.set()
-            watchdog.join()
+            with self._lock:
+                self._deadline = math.inf
 
-    def _watch(self, answered: threading.Event, seconds: float) -> None:
-        started = time.monotonic()
-        while not self._limit_error and not answered.wait(_POLL_SECONDS):
-            if time.monotonic() - started > seconds:
-                self._limit_error = self._limits.timeout_error(seconds)
-            elif not _HAS_MEMORY_CAP and self._memory() > self._limits.process_bytes:
-                self._limit_error = self._limits.memory_error()
-        if self._limit_error:
-            self.kill()
+    def _watch(self) -> None:
+        """The watchdog is a thread, since Windows cannot poll a pipe. It sleeps while no reply is awaited."""
+        while not self._limit_error and self._waiting.wait():
+            time.sleep(_POLL_SECONDS)
+            with self._lock:
+                if self._replies.closed:
+                    return
+                if self._deadline == math.inf:
+                    self._waiting.clear()
+                elif time.monotonic() > self._deadline:
+                    self._limit_error = self._limits.timeout_error(self._seconds)
+                elif not _HAS_MEMORY_CAP and self._memory() > self._limits.process_bytes:
+                    self._limit_error = self._limits.memory_error()
+        self.kill()
 
     def _memory(self) -> int:
         import psutil
