@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.models.embedding.graph import FUSED, Checkpoint, GraphBuilder, Tensors
+from sense_runtime.models.embedding.checkpoint import Checkpoint, as_float32
+from sense_runtime.models.embedding.graph import FUSED, GraphBuilder, Tensors
 
 
 class Bert:
     def __init__(self, file: Path, config: dict[str, Any]) -> None:
         self._file, self._config = file, config
         tensors = Checkpoint(file)
-        self._words = tensors["embeddings.word_embeddings.weight"]
-        first_type = tensors["embeddings.token_type_embeddings.weight"][0].astype(np.float32)
-        self._positions = tensors["embeddings.position_embeddings.weight"].astype(np.float32) + first_type
+        self._words = tensors.stored("embeddings.word_embeddings.weight")
+        first_type = tensors["embeddings.token_type_embeddings.weight"][0]
+        self._positions = tensors["embeddings.position_embeddings.weight"] + first_type
         # RoBERTa and XLM-R number their positions from after the padding token's id.
         self._padding = None if config["model_type"] == "bert" else config.get("pad_token_id", 1)
         self.max_tokens: int = len(self._positions) - (0 if self._padding is None else self._padding + 1)
@@ -25,7 +26,7 @@ class Bert:
         if self._padding is not None:
             counted = ids != self._padding
             positions = counted.cumsum(axis=1) * counted + self._padding
-        embeddings = self._words[ids].astype(np.float32) + self._positions[positions]
+        embeddings = as_float32(self._words[ids]) + self._positions[positions]
         return {"embeddings": embeddings, "lengths": mask.sum(axis=1, dtype=np.int32)}
 
     def graph(self, first_token_only: bool, int8: bool) -> bytes:

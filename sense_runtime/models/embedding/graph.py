@@ -1,14 +1,11 @@
 """What the encoders that are written as ONNX graphs share: their interface, and a builder of nodes."""
 
-from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
-import ml_dtypes  # noqa: F401 (it gives NumPy the bfloat16 type)
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
-from safetensors import safe_open
 
+from sense_runtime.models.embedding.checkpoint import Checkpoint
 from sense_runtime.models.embedding.int8 import quantize_weights
 
 # The domain of ONNX Runtime's fused operators.
@@ -32,51 +29,32 @@ class Encoder(Protocol):
         """
 
 
-class Checkpoint:
-    """A safetensors file, whose tensors are read when they are asked for."""
-
-    def __init__(self, file: Path) -> None:
-        self._file = cast(Any, safe_open(file, "numpy"))
-        names = self._file.keys()
-        # A model that was saved with a task's head has its encoder under a prefix.
-        self._names = {
-            name.removeprefix("bert.").removeprefix("roberta.").removeprefix("model."): name for name in names
-        }
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._names
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        tensor: NDArray[Any] = self._file.get_tensor(self._names[name])
-        return tensor
-
-
 class GraphBuilder:
     """Each method adds to the graph, and returns the name of its result."""
 
     def __init__(self, tensors: Checkpoint, int8: bool) -> None:
         self.tensors, self._int8 = tensors, int8
         self._quantized: dict[str, tuple[str, str, str]] = {}
-        self._inputs: list[ValueInfoProto] = []
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._inputs: list[tuple[str, type, list[str | int]]] = []
+        self._nodes: list[tuple[str, tuple[str, ...], str, dict[str, Any]]] = []
+        self._constants: Tensors = {}
         self.embeddings = self.input("embeddings", ["texts", "tokens", "width"])
-        self.lengths = "" if int8 else self.input("lengths", ["texts"], TensorProto.INT32)
+        self.lengths = "" if int8 else self.input("lengths", ["texts"], np.int32)
 
-    def input(self, name: str, shape: list[str | int], kind: int = TensorProto.FLOAT) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
+    def input(self, name: str, shape: list[str | int], kind: type = np.float32) -> str:
+        self._inputs.append((name, kind, shape))
         return name
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        self._nodes.append(helper.make_node(operator, inputs, [name := f"value{len(self._nodes)}"], **attributes))
+        self._nodes.append((operator, inputs, name := f"value{len(self._nodes)}", attributes))
         return name
 
     def constant(self, value: NDArray[Any]) -> str:
-        self._constants.append(numpy_helper.from_array(value, name := f"constant{len(self._constants)}"))
+        self._constants[name := f"constant{len(self._constants)}"] = value
         return name
 
     def tensor(self, name: str) -> NDArray[np.float32]:
-        return self.tensors[name].astype(np.float32)
+        return self.tensors[name]
 
     def weight(self, name: str) -> str:
         return self.constant(self.tensor(name))
@@ -103,8 +81,7 @@ class GraphBuilder:
         largest = self.node("ReduceMax", magnitudes, self.constant(np.array([-1], np.int64)))
         least_scale = _GELU_MINIMUM / zero if after_gelu else 1e-12
         scales = self.node("Max", self.node("Mul", largest, self._number(1 / (255 - zero))), self._number(least_scale))
-        filling = numpy_helper.from_array(np.array([zero], np.uint8))
-        zeros = self.node("ConstantOfShape", self.node("Shape", scales), value=filling)
+        zeros = self.node("ConstantOfShape", self.node("Shape", scales), value=np.array([zero], np.uint8))
         codes = self.node("QuantizeLinear", states, scales, zeros, axis=2, block_size=width)
         return codes, scales, self.constant(np.array(zero, np.uint8))
 
@@ -115,7 +92,20 @@ class GraphBuilder:
         return self.node("Gather", states, self.constant(np.array([0], np.int64)), axis=1)
 
     def serialize(self, output: str) -> bytes:
-        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, "encoder", self._inputs, outputs, self._constants)
+        from onnx import helper, numpy_helper  # It is slow to import, and a graph that is cached does not need it.
+
+        def declared(name: str, kind: type, shape: list[str | int] | None) -> Any:
+            return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)
+
+        def attribute(value: Any) -> Any:
+            return numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
+
+        nodes = [
+            helper.make_node(operator, inputs, [name], **{key: attribute(value) for key, value in attributes.items()})
+            for operator, inputs, name, attributes in self._nodes
+        ]
+        constants = [numpy_helper.from_array(self._constants.pop(name), name) for name in list(self._constants)]
+        inputs, outputs = [declared(*each) for each in self._inputs], [declared(output, np.float32, None)]
+        graph = helper.make_graph(nodes, "encoder", inputs, outputs, constants)
         operators = [helper.make_opsetid("", 21), helper.make_opsetid(FUSED, 1)]
         return bytes(helper.make_model(graph, opset_imports=operators, ir_version=10).SerializeToString())

@@ -1,10 +1,13 @@
 """Model files, kept by their hash under `$SENSE_HOME/models/` so that serving never downloads."""
 
+import hashlib
+import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from sense_runtime.hashing import files_under, hash_file, hash_value
+from sense_runtime.hashing import files_under, hash_file, hash_files, hash_value
 from sense_runtime.home import make_folder, replacing_folder, sense_home, write_atomically
 from sense_runtime.pack.embedder import EmbedderIdentity
 
@@ -42,6 +45,25 @@ def store(files: Mapping[str, Path]) -> str:
                     (partial / name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(path, partial / name)
     return digest
+
+
+def cached_graph(name: str, write: Callable[[], bytes]) -> bytes:
+    """The ONNX graph that `write` makes of a stored model. It is written again if it or this package has changed."""
+    file = sense_home() / "cache" / "graphs" / name
+    code = hash_files(sorted(Path(__file__).parent.glob("*.py")))
+
+    def checksum(graph: bytes) -> bytes:
+        return f"{code}{hashlib.sha256(graph).hexdigest()}".encode()
+
+    with suppress(OSError), file.open("rb") as stream:
+        expected, graph = stream.read(len(checksum(b""))), stream.read()
+        if checksum(graph) == expected:
+            return graph
+    graph = write()
+    with suppress(OSError):  # A replica's home may be read-only.
+        if os.access(sense_home(), os.W_OK):
+            write_atomically(file, checksum(graph) + graph)
+    return graph
 
 
 def read_pin(*key: str) -> str | None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.models.embedding.graph import FUSED, Checkpoint, GraphBuilder, Tensors
+from sense_runtime.models.embedding.checkpoint import Checkpoint, as_float32
+from sense_runtime.models.embedding.graph import FUSED, GraphBuilder, Tensors
 
 # Attention takes memory by the square of the length: 200 MB at this one, and 50 GB at the longest that models allow.
 _MAX_TOKENS = 2048
@@ -16,14 +17,14 @@ _OUT_OF_REACH = np.float32(-1e9)
 class ModernBert:
     def __init__(self, file: Path, config: dict[str, Any]) -> None:
         self._file, self._config = file, config
-        self._words = Checkpoint(file)["embeddings.tok_embeddings.weight"]
+        self._words = Checkpoint(file).stored("embeddings.tok_embeddings.weight")
         self._reach = config["local_attention"] // 2
         self.max_tokens = _MAX_TOKENS
 
     def inputs(self, ids: NDArray[np.int64], mask: NDArray[np.int64]) -> Tensors:
         positions = np.arange(ids.shape[1])
         return {
-            "embeddings": self._words[ids].astype(np.float32),
+            "embeddings": as_float32(self._words[ids]),
             "lengths": mask.sum(axis=1, dtype=np.int32),
             "local_bias": (abs(positions - positions[:, None]) > self._reach)[None, None] * _OUT_OF_REACH,
         }

@@ -13,6 +13,7 @@ from sense_runtime.concurrency.parallel import parallel_map, usable_cores
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files
 from sense_runtime.models.embedding.base import TokenVectors
+from sense_runtime.models.embedding.model_store import cached_graph
 from sense_runtime.models.embedding.sessions import cpu_session, gpu_session
 from sense_runtime.models.embedding.tokenizer import Tokenizer
 
@@ -30,7 +31,7 @@ _MIN_BATCHES_PER_CORE = 3
 
 class OnnxModel:
     def __init__(self, folder: Path, int8: bool, gpu: bool) -> None:
-        """`int8` applies on the CPU, to a graph that Sense writes. An export runs as it was exported."""
+        """`folder` is in the model store. `int8` applies on the CPU, and only to a graph that Sense writes."""
         sentence_config = model_files.read_config(folder / "sentence_bert_config.json")
         self.window: int = sentence_config.get("max_seq_length") or min(
             model_files.read_config(folder / "tokenizer_config.json").get("model_max_length", 512),
@@ -98,7 +99,10 @@ class OnnxModel:
             return cpu_session(self._graph(self.int8), threads)
 
     def _graph(self, int8: bool) -> Path | bytes:
-        return self._encoder.graph(self._pooling == "cls", int8) if self._encoder else self._file
+        if not self._encoder:
+            return self._file
+        write = partial(self._encoder.graph, self._pooling == "cls", int8)
+        return cached_graph(f"{self._file.parent.name}-{'int8' if int8 else 'float32'}", write)
 
     def _run(self, session: Any, batch: list[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[0])), np.int64)
