@@ -27,11 +27,12 @@ def launch_times(packs: Sequence[str], rounds: int = 15) -> dict[str, list[float
         environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
         for _ in range(1 + rounds):
             for name, command in commands.items():
-                times[name].append(_launch(command, environment))
+                times[name].append(launch(command, environment))
     return {name: seconds[1:] for name, seconds in times.items()}
 
 
-def _launch(command: Sequence[str], environment: Mapping[str, str]) -> float:
+def launch(command: Sequence[str], environment: Mapping[str, str], question: str = "") -> float:
+    """Seconds from the start of a stdio server to its tool list or, given a question, to the answer that follows."""
     started = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as server:
         requests, replies = cast(IO[bytes], server.stdin), cast(IO[bytes], server.stdout)
@@ -46,9 +47,12 @@ def _launch(command: Sequence[str], environment: Mapping[str, str]) -> float:
             send("notifications/initialized")
             send("tools/list", id=2)
             json.loads(replies.readline())["result"]["tools"]
+            if question:
+                send("tools/call", id=3, params={"name": "ask", "arguments": {"question": question}})
+                json.loads(replies.readline())["result"]["structuredContent"]
             return time.perf_counter() - started
         except (OSError, ValueError, KeyError):
-            raise click.ClickException(f"No tools were listed by: {' '.join(command)}") from None
+            raise click.ClickException(f"There was no result from: {' '.join(command)}") from None
         finally:
             server.kill()
 

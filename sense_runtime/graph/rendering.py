@@ -12,7 +12,6 @@ from sense_runtime.graph.execution.traversal import Answers, Neighbourhood
 from sense_runtime.graph.store.model import Edge, EdgeLabel, Node, Path
 from sense_runtime.limits import Limit
 from sense_runtime.routing.evidence import Citation, Evidence
-from sense_runtime.routing.rendering.table_text import show_found_rows
 from sense_runtime.text.budget import clip, count_tokens, counted, max_that_fit
 
 # Names hold commas and semicolons far more often than bars.
@@ -55,6 +54,8 @@ def _reading_line(reading: Reading) -> str:
 
 
 def _render_rows(found: GraphResult, budget: int) -> Evidence:
+    from sense_runtime.routing.rendering.table_text import show_found_rows  # It brings Numba, which paths do not need.
+
     heading = f"Not an answer, only rows of {', '.join(rows.table.id for rows in found.rows)}, which the graph lacks"
     shown = show_found_rows(found.rows, budget - count_tokens(heading + ":\n"))
     notes = [heading, *shown.notes] if shown.text else [heading, "The rows are left out; raise the budget."]

@@ -2,22 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 
-from sense_runtime.hashing import hash_files
+from sense_runtime.kernels.cache import SOURCE_HASH
 
 KernelT = TypeVar("KernelT", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise. The flags that assume no infinities stay off: -inf marks a filtered row.
 # Python's check for a division by zero would keep a loop from vectorising.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-# Numba renews a cached kernel when its own file changes, but not when one that it calls does.
-_SOURCE_HASH = hash_files(sorted(Path(__file__).parent.glob("*.py")))[:8]
 
 
 class _Entries(CompileResultCacheImpl):  # type: ignore[misc]
@@ -40,7 +37,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: KernelT) -> KernelT:
     """Compile on first call. No signature is given, since one for writable arrays would reject read-only maps."""
-    function.__qualname__ += f"_{_SOURCE_HASH}"
+    function.__qualname__ += f"_{SOURCE_HASH}"
     dispatcher = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder for the cache can be written to.
         dispatcher._cache = _Cache(function)

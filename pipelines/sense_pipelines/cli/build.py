@@ -80,12 +80,15 @@ def _replacement_notice(name: str, before: Pointer) -> str:
 
 def _run(pack_file: PackFile, accept_loss: bool) -> "BuildResult":
     # Imported late: Dagster takes seconds, which help and a mistake in pack.json need not wait for.
+    from sense_pipelines.cli.precompile import precompiling
     from sense_pipelines.cli.progress_bars import terminal_progress
-    from sense_pipelines.defs.run import build_pack
-    from sense_pipelines.maintenance.dagster_instance.storage import open_instance
 
-    with open_instance() as instance, terminal_progress() as progress:
-        return build_pack(pack_file, progress, instance, accept_loss=accept_loss)
+    with terminal_progress() as progress, precompiling(progress):
+        from sense_pipelines.defs.run import build_pack
+        from sense_pipelines.maintenance.dagster_instance.storage import open_instance
+
+        with open_instance() as instance:
+            return build_pack(pack_file, progress, instance, accept_loss=accept_loss)
 
 
 def summary(built: "BuildResult") -> str:
