@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from sense_runtime import plugins
@@ -25,10 +25,11 @@ def gc_frozen() -> Iterator[None]:
 
 def call_once(pack: str, tool: str, arguments: Mapping[str, Any]) -> "Result":
     """For a command that makes one call and ends, so that nearly all of its time is startup."""
-    with gc_frozen():
+    owns_process = sys.stdout is sys.__stdout__  # A program that runs the command in process has its own stream.
+    with gc_frozen() if owns_process else nullcontext():
         from sense_runtime.engine import open_pack
 
-        if not plugins.has_foreign("tools", "embedders"):
+        if owns_process and not plugins.has_foreign("tools", "embedders"):
             _keep_pandas_from_arrow()
         with open_pack(pack) as engine:
             return engine.call(tool, arguments)

@@ -17,7 +17,7 @@ SOURCE_HASH = hash_files(sorted(_PACKAGE.glob("*.py")))[:8]
 def cache_folder() -> Path | None:
     """The first of Numba's places for its cache that can be written to, if any can."""
     places = os.environ.get("NUMBA_CACHE_DIR"), _PACKAGE / "__pycache__", user_cache_path("numba", appauthor=False)
-    for folder in map(Path, filter(None, places)):
+    for folder in (Path(place) for place in places if place):
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()
