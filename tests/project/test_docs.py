@@ -124,7 +124,7 @@ def test_console_examples_print_what_they_show(demo, monkeypatch, page):
     examples = re.split(r"^\$ sense ", "".join(blocks("console", PAGES[page])), flags=re.MULTILINE)
     assert examples[0] == ""
     with leased_build(demo) as build, open_build(build.folder) as engine:
-        monkeypatch.setattr("sense_runtime.cli.call.open_pack", lambda pack: nullcontext(engine))
+        monkeypatch.setattr("sense_runtime.engine.open_pack", lambda pack: nullcontext(engine))
         for line, shown in (example.split("\n", 1) for example in examples[1:]):
             result = CliRunner().invoke(sense, shlex.split(line))
             assert result.exit_code == 0, result.output
