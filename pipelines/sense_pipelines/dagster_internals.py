@@ -1,12 +1,15 @@
 """Everything that Sense takes from Dagster's private modules. Review this file when Dagster is upgraded."""
 
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 from dagster._core.definitions.definitions_load_context import StateBackedDefinitionsLoader
 from dagster._core.definitions.job_base import IJob, InMemoryJob
+from dagster._core.definitions.metadata import normalize_metadata
 from dagster._core.errors import DagsterUserCodeUnreachableError
 from dagster._core.execution.api import execute_run_iterator
 from dagster._core.execution.retries import RetryMode
@@ -16,8 +19,10 @@ from dagster._utils.log import configure_loggers
 from dagster._utils.schedules import cron_string_iterator
 from dagster_shared.error import SerializableErrorInfo
 from dagster_shared.record import copy
+from dagster_shared.serdes.errors import DeserializationError
 
 __all__ = [
+    "DeserializationError",
     "IJob",
     "InMemoryJob",
     "RetryMode",
@@ -26,6 +31,7 @@ __all__ = [
     "configure_loggers",
     "cron_string_iterator",
     "execute_run_iterator",
+    "normalize_metadata",
 ]
 
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
@@ -35,6 +41,42 @@ _RELOAD_SECONDS = 60
 def instance_without_log_capture(home: Path) -> dg.DagsterInstance:
     """Open the instance without capturing the terminal's output, since Dagster's pipe would hide the progress bars."""
     return dg.DagsterInstance.from_ref(InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE}))
+
+
+@contextmanager
+def pooled_event_log(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Keep a SQLite event log's connections open for the block. Other event logs are left as they are.
+
+    Dagster makes an engine for every event, and so compiles the statement and flushes the file each time.
+    """
+    import sqlalchemy
+    from dagster._core.storage.event_log import SqliteEventLogStorage
+    from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
+
+    storage: Any = instance.event_log_storage
+    engines: dict[str, sqlalchemy.Engine] = {}
+
+    @contextmanager
+    def connect(shard: str) -> Iterator[sqlalchemy.Connection]:
+        with storage._db_lock:
+            if shard not in engines:
+                address, options = storage.conn_string_for_shard(shard), {"timeout": SQLITE_BUSY_TIMEOUT_SECONDS}
+                engine = engines[shard] = sqlalchemy.create_engine(address, connect_args=options)
+                storage._initdb(engine)
+                engine.dispose()
+                # With a write-ahead log, a power cut can then lose the last events, but cannot damage the file.
+                sqlalchemy.event.listen(engine, "connect", lambda made, _: made.execute("PRAGMA synchronous = NORMAL"))
+            with engines[shard].begin() as connection:
+                yield connection
+
+    if type(storage) is SqliteEventLogStorage:
+        vars(storage)["_connect"] = connect
+    try:
+        yield
+    finally:
+        vars(storage).pop("_connect", None)
+        for engine in engines.values():
+            engine.dispose()
 
 
 def job_origin(location: str, job: str) -> RemoteJobOrigin:

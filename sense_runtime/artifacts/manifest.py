@@ -1,6 +1,7 @@
 """A build's manifest: what it was made from, what it holds, and the hash of every file."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -119,17 +120,19 @@ def read_manifest(folder: Path) -> Manifest:
     return read_versioned(folder / MANIFEST_FILE, Manifest, BUILD_FORMAT)
 
 
-def describe_files(folder: Path) -> dict[str, FileEntry]:
+def describe_files(folder: Path, hash_of: Callable[[Path], str] = hash_file) -> dict[str, FileEntry]:
     files = files_under(folder).items()
-    return {name: FileEntry(sha256=hash_file(path), bytes=path.stat().st_size) for name, path in files}
+    return {name: FileEntry(sha256=hash_of(path), bytes=path.stat().st_size) for name, path in files}
 
 
-def damaged_files(folder: Path, files: dict[str, FileEntry], *, by_hash: bool = True) -> list[str]:
+def damaged_files(
+    folder: Path, files: dict[str, FileEntry], *, by_hash: bool = True, hash_of: Callable[[Path], str] = hash_file
+) -> list[str]:
     """The files that are missing or changed. Without `by_hash` only sizes are compared, which reads nothing."""
 
     def intact(path: Path, entry: FileEntry) -> bool:
         has_size = path.is_file() and path.stat().st_size == entry.bytes
-        return has_size and (not by_hash or hash_file(path) == entry.sha256)
+        return has_size and (not by_hash or hash_of(path) == entry.sha256)
 
     return [name for name, entry in files.items() if not intact(folder / name, entry)]
 

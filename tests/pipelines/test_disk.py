@@ -3,7 +3,6 @@ import sqlite3
 import duckdb
 import pytest
 
-from sense_pipelines.build import step_table
 from sense_pipelines.disk import explain_disk_full
 from sense_runtime.errors import SenseError
 
@@ -12,7 +11,7 @@ def test_a_step_that_runs_out_of_space_says_so_without_a_traceback(write_pack, m
     def fail(*arguments):
         raise duckdb.IOException('IO Error: Could not write file "_sense.duckdb": No space left on device')
 
-    monkeypatch.setattr(step_table, "build_tables", fail)
+    monkeypatch.setattr("sense_pipelines.steps.tables.build.build_tables", fail)
     with pytest.raises(SenseError, match=r"Nothing was released\.\nCannot write under .*Free some space.*again\.$"):
         write_pack().build()
 

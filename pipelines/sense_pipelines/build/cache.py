@@ -7,6 +7,8 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from sense_pipelines.build.locks import cache_read_lock
+from sense_pipelines.file_hashes import current_hash, remembering
 from sense_runtime.artifacts.manifest import FileEntry, damaged_files, describe_files
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_files, hash_value
@@ -56,7 +59,7 @@ class StepResult:
 
 class StepCache:
     def __init__(self, pack: str) -> None:
-        self._root = work_folder(pack) / "steps"
+        self._pack, self._root = pack, work_folder(pack) / "steps"
 
     def get(self, name: str, fingerprint: str) -> StepResult | None:
         record = read_record(entry := self._root / name / fingerprint)
@@ -68,7 +71,7 @@ class StepCache:
         `key` is any JSON value that decides the result besides its inputs.
         """
         folder = make_folder(self._root / name)
-        with cache_read_lock(), FileLock(self._root / f"{name}.lock"):
+        with cache_read_lock(), FileLock(self._root / f"{name}.lock"), remembering(self._pack, f"result-{name}"):
             result = self._get_intact(name, fingerprint_of(name, inputs, key)) or self._build(name, inputs, key, build)
             result.folder.parent.touch()
             evict_expired(folder, _MIN_RESULTS_KEPT)
@@ -81,13 +84,23 @@ class StepCache:
                 return result
         return None
 
+    def damaged_files(self, build: Path, files: dict[str, FileEntry]) -> list[str]:
+        """Those of a sealed build. Its files are links to the steps' own, so their hashes are remembered with those."""
+        damaged = []
+        for step, listed in groupby(files.items(), lambda item: item[0].partition("/")[0]):
+            with remembering(self._pack, f"result-{step}"):
+                damaged += damaged_files(build, dict(listed), hash_of=current_hash)
+        return damaged
+
     def entries(self) -> list[Path]:
         """The folder of every cached result. Each is named for its fingerprint, unless a killed build left it."""
         return sorted(self._root.glob("*/*"))
 
     def _get_intact(self, name: str, fingerprint: str) -> StepResult | None:
         result = self.get(name, fingerprint)
-        return result if result and not damaged_files(result.folder, result.record.files) else None
+        return (
+            result if result and not damaged_files(result.folder, result.record.files, hash_of=current_hash) else None
+        )
 
     def _build(self, name: str, inputs: Sequence[StepResult], key: Any, build: BuildFunction) -> StepResult:
         discard_partial(self._root / name)
@@ -125,10 +138,17 @@ def combined_report(results: Iterable[StepResult]) -> LoadReport:
 
 
 def read_record(entry: Path) -> StepRecord | None:
+    """The record is shared, so leave it as it is."""
     try:
-        return StepRecord.model_validate_json((entry / _RECORD_FILE).read_bytes())
+        return _parsed_record((entry / _RECORD_FILE).read_bytes())
     except (OSError, ValidationError):
         return None
+
+
+@lru_cache(maxsize=32)
+def _parsed_record(written: bytes) -> StepRecord:
+    """Every asset and check of a run asks for records, and a source's lists all its files."""
+    return StepRecord.model_validate_json(written)
 
 
 def evict_expired(folder: Path, keep: int) -> None:
@@ -145,7 +165,7 @@ def evict_expired(folder: Path, keep: int) -> None:
 def _write_result(entry: Path, inputs: Sequence[StepResult], build: BuildFunction) -> StepRecord:
     (out := entry / "files").mkdir(parents=True)
     started, report = time.monotonic(), LoadReport()
-    metadata, files = build(out, report) or {}, describe_files(out)
+    metadata, files = build(out, report) or {}, describe_files(out, current_hash)
     seconds = time.monotonic() - started
     record = StepRecord(inputs=fingerprints(inputs), facts=metadata, report=report, files=files, seconds=seconds)
     write_atomically(entry / _RECORD_FILE, record.model_dump_json())

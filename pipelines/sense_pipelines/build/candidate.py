@@ -2,12 +2,12 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sense_pipelines.build.cache import StepResult, combined_report, fingerprints
 from sense_pipelines.build.step_table import STEPS, STORES
@@ -17,19 +17,17 @@ from sense_runtime.artifacts.layout import LEXICONS
 from sense_runtime.artifacts.manifest import (
     MANIFEST_FILE,
     Counts,
+    DamagedError,
     Manifest,
     SourceEntry,
-    is_intact,
     read_manifest,
 )
 from sense_runtime.errors import SenseError
-from sense_runtime.graph import graph_of
 from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.home import link_or_copy, replacing_folder, write_atomically
 from sense_runtime.pack.sources import Source
 from sense_runtime.plugins import DISTRIBUTION
 from sense_runtime.releases.pointers import build_folder, pack_lock
-from sense_runtime.sql.semantics.model import semantic_model
 
 _SEALING_VERSION = hash_file(Path(__file__))
 _ID_DIGITS = 12
@@ -41,7 +39,7 @@ def seal(work: Workspace) -> Manifest:
     build = build_id(work, steps)
     folder = build_folder(work.pack.name, build)
     with pack_lock(work.pack.name):
-        if not is_intact(folder):
+        if not _is_intact(work, folder):
             _assemble(work, steps, folder)
         work.set_ref(CANDIDATE, build)  # Under the lock, since only this ref keeps `gc` from it.
     return read_manifest(folder)
@@ -71,7 +69,16 @@ def build_id(work: Workspace, steps: Sequence[StepResult]) -> str:
     return hash_value(key)[:_ID_DIGITS]
 
 
+def _is_intact(work: Workspace, folder: Path) -> bool:
+    with suppress(DamagedError):
+        return not work.cache.damaged_files(folder, read_manifest(folder).files)
+    return False
+
+
 def _manifest(work: Workspace, build: str, steps: Sequence[StepResult]) -> Manifest:
+    from sense_runtime.graph import graph_of
+    from sense_runtime.sql.semantics.model import semantic_model
+
     records = {step.name: step.record for step in steps}
     with work.open_stores(STORES) as stores:
         counts = Counts(
@@ -121,7 +128,7 @@ def _selection(spec: Source) -> str:
 
 
 def _by_source(rows: pa.RecordBatch) -> dict[str, int]:
-    return {entry["values"]: entry["counts"] for entry in pc.value_counts(rows["source"]).to_pylist()}
+    return {entry["values"]: entry["counts"] for entry in rows["source"].value_counts().to_pylist()}
 
 
 def _assemble(work: Workspace, steps: Sequence[StepResult], folder: Path) -> None:

@@ -9,12 +9,9 @@ from sense_pipelines.build.step import Sharding, Step, StepContext
 from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.sources.batching import in_batches
 from sense_pipelines.sources.fetch.snapshot import Snapshot
-from sense_pipelines.steps.chunks.parse_cache import parse_memo, parse_shard, unparsed_files
-from sense_pipelines.steps.embeddings.build import embed_shard, unembedded_rows
 from sense_pipelines.steps.memo import Memo
 from sense_runtime.artifacts.layout import CHUNKS
 from sense_runtime.home import write_atomically
-from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.limits import Limit
 
 
@@ -47,6 +44,8 @@ class Shards:
 
 
 def _split_files(step: StepContext) -> list[list[Any]]:
+    from sense_pipelines.steps.chunks.parse_cache import unparsed_files
+
     return [
         [(source, file.name, file.sha256) for file in shard]
         for source, files in unparsed_files(step.sources, _memo(step)).items()
@@ -55,6 +54,9 @@ def _split_files(step: StepContext) -> list[list[Any]]:
 
 
 def _parse(step: StepContext, files: list[Any]) -> None:
+    from sense_pipelines.steps.chunks.parse_cache import parse_shard
+    from sense_runtime.indexing.passages import PassageTableBuilder
+
     source, pack = files[0][0], step.work.pack
     snapshot = Snapshot(files={name: sha256 for _, name, sha256 in files}, include=(), exclude=())
     tables = PassageTableBuilder(pack.chunking, step.work.embedder.count_tokens)
@@ -62,14 +64,20 @@ def _parse(step: StepContext, files: list[Any]) -> None:
 
 
 def _memo(step: StepContext) -> Memo:
+    from sense_pipelines.steps.chunks.parse_cache import parse_memo
+
     return parse_memo(step.memos, step.work.pack.chunking, step.work.embedder)
 
 
 def _split_texts(step: StepContext) -> list[list[Any]]:
+    from sense_pipelines.steps.embeddings.build import unembedded_rows
+
     return list(in_batches(unembedded_rows(step.inputs[CHUNKS], step.work.embedder), Limit.SHARD_TEXTS.get()))
 
 
 def _embed(step: StepContext, rows: list[Any]) -> None:
+    from sense_pipelines.steps.embeddings.build import embed_shard
+
     embed_shard(step.inputs[CHUNKS], rows, step.work.embedder, step.work.progress)
 
 

@@ -10,6 +10,7 @@ from sense_pipelines.build.cache import StepResult, fingerprint_of
 from sense_pipelines.build.checks.base import Check, CheckFactory
 from sense_pipelines.build.code_versions import code_version
 from sense_pipelines.build.workspace import Workspace, source_step
+from sense_pipelines.file_hashes import remembering
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.fetch.snapshot import take_snapshot
 from sense_runtime import plugins
@@ -66,12 +67,12 @@ class Step:
     """The earlier steps whose results it reads."""
     build: Callable[[StepContext, Path, LoadReport], dict[str, Any] | None]
     """Writes the step's files into the folder, and may return JSON metadata for later steps and the UI."""
-    code: Callable[..., Any]
-    """The function under `steps/` that `build` calls. A change to its module, or to any that it imports, rebuilds."""
+    code: str
+    """The module under `steps/` that `build` calls. A change to it, or to any module that it imports, rebuilds."""
     plugins: Callable[[Workspace], Sequence[str]] = lambda work: ()
     """Modules that it runs without importing them. Its sources' readers need not be listed."""
-    memo_code: Callable[..., Any] | None = None
-    """The function that computes its memos, if they should outlast changes to the rest of `code`."""
+    memo_code: str = ""
+    """The module that computes its memos, if they should outlast changes to the rest of `code`."""
     settings: Callable[[Workspace], Any] = lambda work: None
     """Any JSON value that decides the result besides the inputs and the code."""
     checks: Sequence[Check | CheckFactory] = ()
@@ -86,7 +87,7 @@ class Step:
         return work.cache.get(self.name, fingerprint_of(self.name, self._inputs(work), self._key(work))) is not None
 
     def context(self, work: Workspace) -> StepContext:
-        version = code_version(self.memo_code.__module__) if self.memo_code else self._code_version(work)
+        version = code_version(self.memo_code) if self.memo_code else self._code_version(work)
         inputs = {name: work.output(name).folder for name in self.inputs}
         return StepContext(work, inputs, self.reads, work.root / "memos" / self.name / version[:16])
 
@@ -99,13 +100,14 @@ class Step:
     def _code_version(self, work: Workspace) -> str:
         installed = plugins.installed("sources") if self.reads else {}
         readers = [installed[work.pack.sources[name].type].module for name in work.sources_of(self.reads)]
-        return code_version(self.code.__module__, *sorted({*readers, *self.plugins(work)}))
+        return code_version(self.code, *sorted({*readers, *self.plugins(work)}))
 
 
 def fetch_source(work: Workspace, name: str) -> StepResult:
-    """Snapshot a source. It is read on every run, since only its files can tell whether it has changed."""
+    """Snapshot a source. It is looked at on every run, since only its files can tell whether it has changed."""
     spec, skipped = work.pack.sources[name], LoadReport()
-    snapshot = take_snapshot(name, work.pack_file, skipped, work.progress).model_dump()
+    with remembering(work.pack.name, source_step(name)):
+        snapshot = take_snapshot(name, work.pack_file, skipped, work.progress).model_dump()
 
     def build(out: Path, report: LoadReport) -> dict[str, Any]:
         report.extend(skipped)

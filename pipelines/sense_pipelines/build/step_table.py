@@ -1,7 +1,7 @@
 """The one declaration of a build's steps, their inputs and their checks.
 
 Dagster's assets, cluster builds and scratch builds are all derived from `STEPS`. The functions above it only pass a
-step's inputs to its code under `steps/`.
+step's inputs to its code under `steps/`, which they import only then, so that a step that is reused costs no import.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,21 +16,12 @@ from sense_pipelines.build.checks.base import Check
 from sense_pipelines.build.checks.expectations.suite import expectation_checks
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
-from sense_pipelines.steps.chunks.build import build_chunks
-from sense_pipelines.steps.embeddings.build import build_embeddings
-from sense_pipelines.steps.graph.build import build_graph
-from sense_pipelines.steps.index.build import build_index
-from sense_pipelines.steps.lexicons import build_lexicons
 from sense_pipelines.steps.memo import saved_memo
-from sense_pipelines.steps.rows.build import build_rows
-from sense_pipelines.steps.semantics.build import build_semantics
-from sense_pipelines.steps.tables.build import build_tables
-from sense_pipelines.steps.tables.history import History
 from sense_pipelines.steps.tables.imported_keys import imported_keys
+from sense_runtime import plugins
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, SEMANTICS, TABLES
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.indexing.mentions import find_mentions
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import open_embedder
 from sense_runtime.pack.model import Pack
@@ -41,6 +32,9 @@ STORES = (TABLES, CHUNKS, INDEX, GRAPH, ROWS, SEMANTICS)
 
 
 def _tables(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+    from sense_pipelines.steps.tables.build import build_tables
+    from sense_pipelines.steps.tables.history import History
+
     last = step.work.cache.latest(TABLES, lambda record: record.metadata.get("code") == step.code_version)
     earlier = (last.folder, History.model_validate_json(last.record.metadata["history"])) if last else None
     keys = imported_keys(step.work.imports)
@@ -49,6 +43,8 @@ def _tables(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
 
 
 def _chunks(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+    from sense_pipelines.steps.chunks.build import build_chunks
+
     work = step.work
     with work.progress.task("chunking", None, "documents") as advance:
         files = build_chunks(step.sources, work.pack.chunking, work.embedder, out, report, advance, step.memos)
@@ -56,35 +52,57 @@ def _chunks(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
 
 
 def _embeddings(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+    from sense_pipelines.steps.embeddings.build import build_embeddings
+
     embedded = build_embeddings(step.inputs[CHUNKS], step.work.embedder, out, step.work.progress)
     return {"embedded": embedded, "embedder": step.work.embedder.identity.model_dump()}
 
 
 def _index(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+    from sense_pipelines.steps.index.build import build_index
+
     embedder = open_embedder(step.work.embedder_identity)
     build_index(step.inputs[CHUNKS], step.inputs[EMBEDDINGS], embedder, out, step.work.progress, step.memos)
     return {"memo": saved_memo(step.memos)}
 
 
+def _graph(step: StepContext, out: Path, report: LoadReport) -> None:
+    from sense_pipelines.steps.graph.build import build_graph
+
+    build_graph(step.sources, step.inputs[TABLES], step.inputs[CHUNKS], out, report)
+
+
 def _rows(step: StepContext, out: Path, report: LoadReport) -> None:
+    from sense_pipelines.steps.rows.build import build_rows
+
     triples = step.work.sources_of("triples")
     with step.work.progress.task("indexing", None, "rows") as advance:
         build_rows(step.inputs[TABLES], step.inputs[CHUNKS], step.inputs[GRAPH], triples, out, report, advance)
 
 
 def _semantics(step: StepContext, out: Path, report: LoadReport) -> None:
+    from sense_pipelines.steps.semantics.build import build_semantics
+
     work, tables = step.work, step.inputs[TABLES]
     sources = [work.fetched(name) for name in work.sources_of("tables")]
     build_semantics(work.pack.semantics, work.imports, tables, sources, work.tables_report(), out, report)
 
 
 def _lexicons(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
+    from sense_pipelines.steps.lexicons import build_lexicons
+
+    tools = load_tools(enabled_names(settings := step.work.pack.settings()), settings)
     with step.work.open_stores(STORES) as stores:
-        return {"tools": build_lexicons(_tools(step.work), stores, out)}
+        return {"tools": build_lexicons(tools, stores, out)}
 
 
-def _tools(work: Workspace) -> Sequence[Any]:
-    return load_tools(enabled_names(settings := work.pack.settings()), settings)
+def _embedder_modules(work: Workspace) -> list[str]:
+    return _modules("embedders", [work.pack.embedder.provider])
+
+
+def _modules(kind: plugins.Kind, names: Sequence[str]) -> list[str]:
+    """One that is not installed is left out, and is reported when the step loads it."""
+    return [entry.module for name, entry in plugins.installed(kind).items() if name in names]
 
 
 def _by_name(*steps: Step) -> dict[str, Step]:
@@ -99,7 +117,7 @@ STEPS = _by_name(
         kind="duckdb",
         reads="tables",
         build=_tables,
-        code=build_tables,
+        code="sense_pipelines.steps.tables.build",
         settings=lambda work: repr(imported_keys(work.imports)),
         checks=[integrity.every_row_loaded, volume.no_table_emptied, expectation_checks],
     ),
@@ -109,9 +127,9 @@ STEPS = _by_name(
         kind="arrow",
         reads="documents",
         build=_chunks,
-        code=build_chunks,
-        plugins=lambda work: [type(work.embedder).__module__],
-        settings=lambda work: [work.pack.chunking.model_dump(), work.embedder.identity.digest, Limit.DOCUMENT_MB.get()],
+        code="sense_pipelines.steps.chunks.build",
+        plugins=_embedder_modules,
+        settings=lambda work: [work.pack.chunking.model_dump(), work.wanted_embedder.digest, Limit.DOCUMENT_MB.get()],
         checks=[integrity.every_source_has_text],
         sharding=shards.PARSING,
     ),
@@ -121,9 +139,9 @@ STEPS = _by_name(
         kind="lancedb",
         inputs=[CHUNKS],
         build=_embeddings,
-        code=build_embeddings,
-        plugins=lambda work: [type(work.embedder).__module__],
-        settings=lambda work: work.embedder.identity.model_dump(),
+        code="sense_pipelines.steps.embeddings.build",
+        plugins=_embedder_modules,
+        settings=lambda work: work.wanted_embedder.model_dump(),
         sharding=shards.EMBEDDING,
     ),
     Step(
@@ -132,8 +150,8 @@ STEPS = _by_name(
         kind="arrow",
         inputs=[CHUNKS, EMBEDDINGS],
         build=_index,
-        code=build_index,
-        memo_code=find_mentions,
+        code="sense_pipelines.steps.index.build",
+        memo_code="sense_runtime.indexing.mentions",
         settings=lambda work: Limit.SCANNED_PASSAGES.get(),
         checks=[integrity.vectors_match_passages, integrity.search_finds_nearest],
     ),
@@ -143,10 +161,8 @@ STEPS = _by_name(
         kind="kuzu",
         reads="triples",
         inputs=[TABLES, CHUNKS],
-        build=lambda step, out, report: build_graph(
-            step.sources, step.inputs[TABLES], step.inputs[CHUNKS], out, report
-        ),
-        code=build_graph,
+        build=_graph,
+        code="sense_pipelines.steps.graph.build",
         settings=lambda work: Limit.GRAPH_TABLE_ROWS.get(),
         checks=[integrity.engine_holds_edges],
     ),
@@ -156,7 +172,7 @@ STEPS = _by_name(
         kind="arrow",
         inputs=[TABLES, CHUNKS, GRAPH],
         build=_rows,
-        code=build_rows,
+        code="sense_pipelines.steps.rows.build",
         settings=lambda work: Limit.KEYWORD_ROWS.get(),
     ),
     Step(
@@ -165,7 +181,7 @@ STEPS = _by_name(
         kind="json",
         inputs=[TABLES],
         build=_semantics,
-        code=build_semantics,
+        code="sense_pipelines.steps.semantics.build",
         settings=lambda work: [work.pack.semantics.model_dump_json(), work.imports_digest],
         checks=[definitions.definition_checks],
     ),
@@ -175,8 +191,8 @@ STEPS = _by_name(
         kind="arrow",
         inputs=STORES,
         build=_lexicons,
-        code=build_lexicons,
-        plugins=lambda work: [Stores.__module__, *(type(tool).__module__ for tool in _tools(work))],
+        code="sense_pipelines.steps.lexicons",
+        plugins=lambda work: [Stores.__module__, *_modules("tools", enabled_names(work.pack.settings()))],
         settings=lambda work: work.pack.settings().model_dump(),
     ),
 )

@@ -4,6 +4,8 @@ A run stores a ref for each step that it ran, as Git does for a branch: a small 
 follow refs to their inputs, in whatever process they run, and `gc` spares whatever a ref names.
 """
 
+import os
+import platform
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -21,15 +23,17 @@ from sense_pipelines.build.cache import (
     evict_expired,
     work_folder,
 )
-from sense_pipelines.build.inheritance import graph_words, withhold_absent
+from sense_pipelines.build.code_versions import code_version
 from sense_pipelines.build.locks import cache_read_lock, hold_folder, release_folder
 from sense_pipelines.build.ownership import require_owner
+from sense_pipelines.file_hashes import forget_hashes, recall, remember, remembering
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched
 from sense_pipelines.sources.definitions.files import read_imports
 from sense_pipelines.sources.definitions.model import LogicalModel
 from sense_pipelines.sources.fetch.snapshot import Snapshot
 from sense_pipelines.sources.loading import reader_for
+from sense_runtime import plugins
 from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.artifacts.layout import CATALOG_FILE, EMBEDDINGS, GRAPH, TABLES
 from sense_runtime.artifacts.report import LoadReport
@@ -42,7 +46,6 @@ from sense_runtime.pack.embedder import EmbedderIdentity
 from sense_runtime.pack.loading import PackFile
 from sense_runtime.pack.model import NON_BUILD_KEYS, GraphSettings, Pack, Settings
 from sense_runtime.releases.pointers import build_folder
-from sense_runtime.sql.sandbox import Sandbox
 
 CANDIDATE = "candidate"
 """The ref, and the asset, of a build that is sealed but not yet live."""
@@ -76,7 +79,24 @@ class Workspace:
 
     @cached_property
     def embedder(self) -> Embedder:
-        return prepare_embedder(self.pack.embedder, self.pack_file.folder_of("embedder"))
+        embedder = prepare_embedder(self.pack.embedder, self.pack_file.folder_of("embedder"))
+        if vars(self).get("wanted_embedder", embedder.identity) != embedder.identity:
+            forget_hashes(self.pack.name)
+            raise SenseError(f"The embedder of '{self.pack.name}' changed during this build. Build it again.")
+        return embedder
+
+    @cached_property
+    def wanted_embedder(self) -> EmbedderIdentity:
+        """The identity of `embedder`. A model that is as it was in the last build is not loaded to find that."""
+        spec, provider = self.pack.embedder, plugins.load("embedders", self.pack.embedder.provider)
+        if (model := provider.model_version(spec, self.pack_file.folder_of("embedder"))) is None:
+            return self.embedder.identity
+        key = hash_value(
+            [spec.model_dump(), model, code_version(provider.__module__), platform.node(), sense_variables()]
+        )
+        with remembering(self.pack.name, "embedder"):
+            remember(key, identity := recall(key) or self.embedder.identity.model_dump())
+        return EmbedderIdentity.model_validate(identity)
 
     @cached_property
     def imports(self) -> list[LogicalModel]:
@@ -127,6 +147,8 @@ class Workspace:
         """What was left out of the tables, as their sources were fetched or as they were loaded."""
         report = combined_report(map(self.output, [*map(source_step, self.sources_of("tables")), TABLES]))
         if base := self.pack_file.base:
+            from sense_pipelines.build.inheritance import withhold_absent
+
             withhold_absent(base.pack, self.catalog, report)
         return report
 
@@ -135,12 +157,16 @@ class Workspace:
         settings, base = self.pack.settings(), self.pack_file.base
         if base is None or base.pack.graph == GraphSettings():
             return settings
+        from sense_pipelines.build.inheritance import graph_words
+
         words = graph_words(settings.graph, base.pack.graph, self.output(GRAPH).folder)
         return settings.model_copy(update={"graph": words})
 
     @contextmanager
     def open_stores(self, steps: Sequence[str]) -> Iterator[Stores]:
         """Open these steps' results as a server would open a build."""
+        from sense_runtime.sql.sandbox import Sandbox
+
         folders = {name: self.output(name).folder for name in steps}
         settings = self.settings() if GRAPH in steps else self.pack.settings()
         with closing(Stores(folders, settings, self.embedder_identity, Sandbox)) as stores:
@@ -186,6 +212,11 @@ def private_workspace(pack_file: PackFile, progress: Progress) -> Iterator[Works
         yield work
     finally:
         end_run(work.pack.name, work.run_id)
+
+
+def sense_variables() -> dict[str, str]:
+    """The environment variables that may change what Sense does."""
+    return {name: value for name, value in os.environ.items() if name.startswith("SENSE_")}
 
 
 def source_step(source: str) -> str:

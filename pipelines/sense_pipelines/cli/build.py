@@ -1,5 +1,6 @@
 """`sense build`: run a pack's build job, and summarize the result."""
 
+import gc
 import shlex
 import signal
 from pathlib import Path
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from sense_pipelines.defs.run import BuildResult
 
 _REMARKS_SHOWN = 20
+# At Python's default of 700, looking for cycles among the libraries' objects takes as long as importing them.
+_ALLOCATIONS_PER_COLLECTION = 200_000
 
 
 @click.command()
@@ -29,6 +32,7 @@ _REMARKS_SHOWN = 20
 @json_option
 def build(pack: str, watching: bool, accept_loss: bool, claim: NameClaim | None, as_json: bool) -> None:
     """Fetch, verify, build, check and publish a pack."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     path = locate_pack(pack)
     # A script's `&` ignores Ctrl-C, and Dagster would then ignore SIGTERM as well.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:

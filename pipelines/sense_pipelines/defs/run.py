@@ -11,7 +11,14 @@ from typing import Any
 import dagster as dg
 
 from sense_pipelines.build.locks import cache_read_lock
-from sense_pipelines.dagster_internals import IJob, InMemoryJob, SerializableErrorInfo, execute_run_iterator, job_origin
+from sense_pipelines.dagster_internals import (
+    IJob,
+    InMemoryJob,
+    SerializableErrorInfo,
+    execute_run_iterator,
+    job_origin,
+    pooled_event_log,
+)
 from sense_pipelines.defs.execution.cluster import BROKER_VARIABLE, broker_url
 from sense_pipelines.defs.factory import pack_definitions
 from sense_pipelines.defs.packs.group import PackGroup
@@ -63,7 +70,8 @@ def build_pack(
         elif broker_url():
             events = _run_on_cluster(pack_file, instance, tags, progress)
         else:
-            events = list(_run_recorded(InMemoryJob(_job(pack_file, progress)), instance, tags))
+            with pooled_event_log(instance):
+                events = list(_run_recorded(InMemoryJob(_job(pack_file, progress)), instance, tags))
     if not any(event.is_job_success for event in events):
         live = live_pointer(name)
         outcome = f"Build {live.build} is still live." if live else "Nothing was released."

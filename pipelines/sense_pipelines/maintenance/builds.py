@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from sense_pipelines.build.workspace import latest_refs, refs_in
+from sense_pipelines.file_hashes import forget_hashes
 from sense_runtime.artifacts.manifest import MANIFEST_FILE, DamagedError, damaged_files, read_manifest
 from sense_runtime.errors import SenseError
 from sense_runtime.releases.history import StoredBuild, find_build, stored_builds
@@ -36,7 +37,9 @@ def verify_build(pack: str, build: str) -> list[str]:
     folder = builds_folder(pack) / build
     try:
         with closing(Lease(folder)):
-            return damaged_files(folder, read_manifest(folder).files)
+            if damaged := damaged_files(folder, read_manifest(folder).files):
+                forget_hashes(pack)
+            return damaged
     except DamagedError:
         return [MANIFEST_FILE]
 

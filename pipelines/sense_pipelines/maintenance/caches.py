@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sense_pipelines.build.cache import StepCache, StepRecord, read_record, work_folder
 from sense_pipelines.build.workspace import latest_refs, memo_folders, run_folders
+from sense_pipelines.file_hashes import hashes_folder
 from sense_pipelines.maintenance.active_runs import active_runs, referenced_by
 from sense_pipelines.maintenance.removal import Remover
 from sense_pipelines.sources.fetch.cache import cache_folder
@@ -31,6 +32,8 @@ def remove_step_results(name: str, remover: Remover, *, purge: bool) -> int:
         remover.remove(folder)
     for memo in list(_unneeded_memos(name, remover) if purge else _outdated_memos(name)):
         remover.remove(memo)
+    for file in list(hashes_folder(name).glob("*")) if purge else ():  # They name the members of archives.
+        remover.remove(file)
     return len(stale)
 
 

@@ -17,7 +17,7 @@ from sense_pipelines.scaffold.draft import Draft
 from sense_pipelines.scaffold.patterns import file_pattern
 from sense_pipelines.scaffold.starter_semantics import starter_semantics
 from sense_pipelines.sources.base import Fetched, SourceTable, Triple
-from sense_pipelines.sources.files.records import REPEATED_ID
+from sense_pipelines.sources.files.records.reader import REPEATED_ID
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.loading import read, reader_for
 from sense_runtime.artifacts import layout

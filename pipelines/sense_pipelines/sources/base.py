@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -102,6 +104,15 @@ class Synonyms:
 
     types: dict[str, set[str]] = field(default_factory=dict)
     relations: dict[str, set[str]] = field(default_factory=dict)
+
+
+def deferred(function: str) -> Callable[..., Any]:
+    """Stands for `module:function`, which it imports when it is called. Every build looks at its sources' readers."""
+    return partial(_call, function)
+
+
+def _call(function: str, *arguments: Any) -> Any:
+    return resolve_name(function)(*arguments)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,6 @@ from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO
 
-import chardet
-
 from sense_runtime.errors import SenseError
 
 # Each further candidate makes chardet misread more Windows-1252 files that have only a few accents.
@@ -45,6 +43,8 @@ def read_lines(
 
 
 def _detect(sample: bytes, note: Callable[[str], None], candidates: Collection[str] | None) -> str:
+    import chardet
+
     found = chardet.detect(
         sample, prefer_superset=True, max_bytes=_SAMPLE_BYTES, include_encodings=candidates, no_match_encoding=None
     )

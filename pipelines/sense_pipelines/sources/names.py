@@ -88,7 +88,7 @@ class FilePatterns:
             raise SenseError(f"A file pattern is not valid: {error}.") from None
 
     def match(self, name: str) -> bool:
-        return self._spec.match_file(name.lower())
+        return bool(self._spec.patterns) and self._spec.match_file(name.lower())
 
 
 def unmatched_pattern(source: Fetched, unused: Iterable[str], seen: Iterable[str]) -> str | None:

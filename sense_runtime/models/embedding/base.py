@@ -30,6 +30,11 @@ class Embedder(ABC):
     def from_spec(cls, spec: EmbedderSpec, pack_folder: Path) -> Self:
         """Get the model that a pack asks for, at build time."""
 
+    @classmethod
+    def model_version(cls, spec: EmbedderSpec, pack_folder: Path) -> Any:
+        """A JSON value that changes with the model that `from_spec` would get, or None if only that can tell."""
+        return None
+
     @abstractmethod
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Return one vector for each text. There is at least one text, and the vectors need not be normalized."""

@@ -48,6 +48,10 @@ class LocalEmbedder(Embedder):
         weights = [files, "int8"] if model.int8 else files
         return cls(identify(spec, name, weights, dimension, model.window, files=files, **asked), model)
 
+    @classmethod
+    def model_version(cls, spec: EmbedderSpec, pack_folder: Path) -> tuple[str, str]:
+        return _obtain(spec, pack_folder)
+
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self._model.encode(texts)
 

@@ -29,6 +29,8 @@ class Check:
     evaluate: Callable[[Workspace], CheckResult]
     settings: Any = None
     """Any JSON value that decides the result besides the asset itself."""
+    other_inputs: Callable[[Workspace], Any] = lambda work: None
+    """The same, for what must be looked up in each run."""
     every_run: bool = False
     """Whether the result can change while the asset does not."""
     table: str = ""
@@ -41,7 +43,8 @@ class Check:
         function = self.evaluate.func if isinstance(self.evaluate, partial) else self.evaluate
         version = "" if self.every_run else code_version(function.__module__)
         tables = work.catalog.named(self.table) if self.table else []
-        key = hash_value([[table.version for table in tables] or work.ref(self.asset), self.settings, version])
+        subject = [table.version for table in tables] or work.ref(self.asset)
+        key = hash_value([subject, self.settings, self.other_inputs(work), version])
         file = (work.run_folder if self.every_run else work.root / "passed") / f"check-{self.name}"
         cached_key, _, message = (file.read_text(encoding="utf-8") if file.is_file() else "").partition("\n")
         if cached_key == key:

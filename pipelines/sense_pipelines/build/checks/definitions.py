@@ -6,13 +6,8 @@ from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog
-from sense_runtime.artifacts.dbt import read_dbt_projects
 from sense_runtime.pack.model import Pack
 from sense_runtime.pack.semantics import Semantics
-from sense_runtime.sql.sandbox import Sandbox
-from sense_runtime.sql.schema import Schema
-from sense_runtime.sql.semantics.model import SemanticModel
-from sense_runtime.sql.semantics.validation import broken_definitions
 from sense_runtime.text.budget import counted
 
 
@@ -22,6 +17,12 @@ def definition_checks(pack: Pack) -> list[Check]:
 
 
 def _evaluate(work: Workspace) -> CheckResult:
+    from sense_runtime.artifacts.dbt import read_dbt_projects
+    from sense_runtime.sql.sandbox import Sandbox
+    from sense_runtime.sql.schema import Schema
+    from sense_runtime.sql.semantics.model import SemanticModel
+    from sense_runtime.sql.semantics.validation import broken_definitions
+
     tables, folder = work.output(layout.TABLES).folder, work.output(layout.SEMANTICS).folder
     catalog = Catalog.model_validate_json((tables / layout.CATALOG_FILE).read_bytes())
     declared = Semantics.model_validate_json((folder / layout.SEMANTICS_FILE).read_bytes())

@@ -5,18 +5,19 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING, Any
 
 from sense_pipelines.build.checks.base import Check, CheckResult
-from sense_pipelines.build.workspace import Workspace
-from sense_runtime.engine.pack import open_build
+from sense_pipelines.build.workspace import Workspace, sense_variables
 from sense_runtime.errors import SenseError
-from sense_runtime.evaluation.gold import Case, load_cases
-from sense_runtime.evaluation.runner import CaseResult, score
-from sense_runtime.evaluation.systems import SENSE, sense
-from sense_runtime.evaluation.targets import derive_targets
+from sense_runtime.evaluation.gold import GOLD_FILE, Case, load_cases
+from sense_runtime.hashing import hash_file
 from sense_runtime.pack.model import Gate, Pack
 from sense_runtime.releases.pointers import build_folder, pointer_of
 from sense_runtime.text.budget import clip, counted
+
+if TYPE_CHECKING:
+    from sense_runtime.evaluation.runner import CaseResult
 
 _QUESTIONS_LISTED = 30
 _MISSING_TOKENS = 30
@@ -26,7 +27,13 @@ def gate_checks(pack: Pack) -> list[Check]:
     if pack.gate is None:
         return []
     description = f"Evidence recall on the set '{pack.gate.set}' is at least {pack.gate.min_evidence_recall:g}."
-    return [Check("gate", description, partial(_evaluate, pack.gate), every_run=True)]
+    return [Check("gate", description, partial(_evaluate, pack.gate), pack.gate.model_dump(), _other_inputs)]
+
+
+def _other_inputs(work: Workspace) -> Any:
+    """What a score depends on besides the build and the code."""
+    gold = work.pack_file.folder / GOLD_FILE
+    return [gold.is_file() and hash_file(gold), sense_variables()]
 
 
 def _evaluate(gate: Gate, work: Workspace) -> CheckResult:
@@ -50,12 +57,17 @@ def _evaluate(gate: Gate, work: Workspace) -> CheckResult:
     return CheckResult(False, "\n".join([heading, *lines, *rest]))
 
 
-def _score(folder: Path, cases: Sequence[Case], budget: int) -> list[CaseResult]:
+def _score(folder: Path, cases: Sequence[Case], budget: int) -> list["CaseResult"]:
+    from sense_runtime.engine.pack import open_build
+    from sense_runtime.evaluation.runner import score
+    from sense_runtime.evaluation.systems import SENSE, sense
+    from sense_runtime.evaluation.targets import derive_targets
+
     with open_build(folder) as engine:
         return score(derive_targets(engine, cases), {SENSE: sense(engine)}, budget).rows
 
 
-def _describe_loss(row: CaseResult, before: float | None) -> str:
+def _describe_loss(row: "CaseResult", before: float | None) -> str:
     was = f", down from {before:.2f} in the live build" if before is not None and before > row.recall else ""
     missing = f"Missing: {clip(', '.join(row.missing), _MISSING_TOKENS)}"
     cause = row.problem or ("It is unanswerable, but got an answer." if row.unanswerable else missing)

@@ -6,14 +6,10 @@ import numpy as np
 
 from sense_pipelines.build.checks.base import CheckResult, check
 from sense_pipelines.build.workspace import Workspace
-from sense_pipelines.steps.index.recall import RECALL_K, RecallTest, sample_queries
 from sense_runtime.artifacts.documents import Documents, searched_texts
 from sense_runtime.artifacts.layout import CHUNKS, GRAPH, INDEX, TABLES
-from sense_runtime.artifacts.manifest import damaged_files, read_manifest
-from sense_runtime.graph.store import Graph
-from sense_runtime.graph.store.model import EdgeLabel, Node
+from sense_runtime.artifacts.manifest import read_manifest
 from sense_runtime.limits import Limit
-from sense_runtime.retrieval.corpus import base_corpus
 from sense_runtime.text.budget import counted
 
 _SAMPLE_SIZE = 8
@@ -37,7 +33,7 @@ def every_row_loaded(work: Workspace) -> CheckResult:
 @check("Each source of documents gave some text.")
 def every_source_has_text(work: Workspace) -> CheckResult:
     step = work.output(CHUNKS)
-    with_text = set(Documents(step.folder).documents["source"].to_pylist())
+    with_text = set(Documents(step.folder).documents["source"].unique().to_pylist())
     failures = []
     for name in work.sources_of("documents"):
         if name not in with_text:
@@ -73,6 +69,9 @@ def search_finds_nearest(work: Workspace) -> CheckResult:
             is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
             reason = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
             return CheckResult(True, f"Search is exact, since {reason}.")
+        from sense_pipelines.steps.index.recall import RECALL_K, RecallTest, sample_queries
+        from sense_runtime.retrieval.corpus import base_corpus
+
         corpus = base_corpus(stores)
         recalls = RecallTest(corpus, sample_queries(corpus, stores.embedder, work.progress, seed=1)).recalls(corpus)
         figures = " and ".join(f"{recall:.3f} for {kind}" for kind, recall in recalls.items())
@@ -85,6 +84,9 @@ def search_finds_nearest(work: Workspace) -> CheckResult:
 
 @check("Sampled edges can be followed in Kùzu.")
 def engine_holds_edges(work: Workspace) -> CheckResult:
+    from sense_runtime.graph.store import Graph
+    from sense_runtime.graph.store.model import EdgeLabel, Node
+
     with closing(Graph(work.output(GRAPH).folder)) as graph:
         rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE_SIZE, len(graph.edges))).astype(int)
         failures = [
@@ -102,5 +104,5 @@ def engine_holds_edges(work: Workspace) -> CheckResult:
 def files_match_manifest(work: Workspace) -> CheckResult:
     folder = work.candidate_folder
     files = read_manifest(folder).files
-    failures = [f"{name} is missing or does not have its hash." for name in damaged_files(folder, files)]
+    failures = [f"{name} is missing or does not have its hash." for name in work.cache.damaged_files(folder, files)]
     return CheckResult.of(failures[:_FAILURES_SHOWN], f"All {counted(len(files), 'file')} have their hashes.")

@@ -1,5 +1,6 @@
 """The shift check: it stops a build in which a column has gone, has emptied, or has changed its scale."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from fnmatch import fnmatchcase
 
@@ -9,7 +10,6 @@ from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts.layout import TABLES
 from sense_runtime.artifacts.manifest import DamagedError, Manifest, read_manifest
 from sense_runtime.evaluation.diff.model import ColumnDiff, TableDiff
-from sense_runtime.evaluation.diff.tables import diff_tables
 from sense_runtime.evaluation.diff.text import describe_gross_shift
 from sense_runtime.pack.model import Pack
 from sense_runtime.releases.leases import Lease
@@ -21,11 +21,15 @@ def no_gross_shift(work: Workspace) -> CheckResult:
     if (live := live_manifest(work)) is None:
         return NOTHING_LIVE
     folder, candidate = build_folder(work.pack.name, live.id), read_manifest(work.candidate_folder)
-    try:
-        with closing(Lease(folder)):
-            tables = diff_tables(folder / TABLES, work.candidate_folder / TABLES) if live.id != candidate.id else []
-    except DamagedError:  # This build may be its repair.
-        return NOTHING_LIVE
+    tables: Sequence[TableDiff] = []
+    if live.steps.get(TABLES) != candidate.steps[TABLES]:
+        from sense_runtime.evaluation.diff.tables import diff_tables
+
+        try:
+            with closing(Lease(folder)):
+                tables = diff_tables(folder / TABLES, work.candidate_folder / TABLES)
+        except DamagedError:  # This build may be its repair.
+            return NOTHING_LIVE
     found = [
         describe_gross_shift(table, column)
         for table in tables

@@ -12,6 +12,7 @@ from typing import Any
 
 from sense_pipelines.cli.clients.configuration import Client, known_clients, server_entry, servers_of
 from sense_pipelines.cli.clients.handshake import check_server
+from sense_pipelines.file_hashes import forget_hashes
 from sense_pipelines.sources.definitions.files import imported_files
 from sense_runtime import plugins
 from sense_runtime.artifacts.manifest import damaged_files, read_manifest
@@ -84,6 +85,7 @@ def _storage() -> str:
 def _build(name: str) -> str:
     manifest = read_manifest(folder := build_folder(name, read_pointer(name).build))
     if damaged := damaged_files(folder, manifest.files):
+        forget_hashes(name)
         raise SenseError(f"Missing or changed: {', '.join(damaged[:3])}. {repair_advice(name)}")
     return f"{manifest.id} of {manifest.created:%Y-%m-%d} is whole, and holds {manifest.counts}."
 

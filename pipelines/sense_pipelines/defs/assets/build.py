@@ -38,7 +38,7 @@ def _source(group: PackGroup, name: str, deps: Sequence[Dependency]) -> dg.Asset
         """The source's files, hashed and cached. A pinned file must have its SHA-256."""
         with sense_storage.workspace(context, group, asset) as work, publish.recording_stamp(work, name):
             result = fetch_source(work, name)
-            return materialized_step(context, result, metadata.of_source(result, work.fetched(name)))
+            return materialized_step(context, result, metadata.of_source(result))
 
     return _
 

@@ -5,10 +5,10 @@ from typing import Any
 import dagster as dg
 
 from sense_pipelines.build.checks.live import live_manifest
-from sense_pipelines.build.workspace import Workspace
+from sense_pipelines.build.workspace import CANDIDATE, Workspace
 from sense_pipelines.maintenance.dagster_instance.redaction import CHANGES
 from sense_runtime.artifacts.manifest import DamagedError
-from sense_runtime.evaluation.diff.builds import diff_builds
+from sense_runtime.evaluation.diff.model import BuildDiff
 from sense_runtime.evaluation.diff.text import NO_CHANGE, sections
 from sense_runtime.releases.pointers import build_folder
 from sense_runtime.text.markdown import escape_markdown
@@ -20,7 +20,7 @@ def changes_since_live(work: Workspace) -> dict[str, Any]:
     if (live := live_manifest(work)) is None:
         return {}
     try:
-        diff = diff_builds(build_folder(work.pack.name, live.id), work.candidate_folder, work.pack_file.folder)
+        diff = _diff(work, live.id)
     except DamagedError:  # Another run has released a build, and removed this one.
         return {}
     listed = sections(diff, _LINES_SHOWN).items()
@@ -34,3 +34,11 @@ def changes_since_live(work: Workspace) -> dict[str, Any]:
         "metrics moved": len(diff.metrics),
         "gold answers changed": len(diff.answers),
     }
+
+
+def _diff(work: Workspace, live: str) -> BuildDiff:
+    if live == work.ref(CANDIDATE):
+        return BuildDiff(pack=work.pack.name, before=live, after=live)
+    from sense_runtime.evaluation.diff.builds import diff_builds
+
+    return diff_builds(build_folder(work.pack.name, live), work.candidate_folder, work.pack_file.folder)

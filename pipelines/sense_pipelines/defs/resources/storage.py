@@ -10,7 +10,6 @@ from sense_pipelines.build.workspace import Workspace
 from sense_pipelines.defs.packs.group import BrokenPack, PackGroup
 from sense_pipelines.defs.resources.privacy import OpContext, reporting_errors
 from sense_pipelines.disk import explain_disk_full
-from sense_pipelines.maintenance import gc
 from sense_pipelines.progress import LoggedProgress
 from sense_runtime.errors import SenseError
 from sense_runtime.pack.loading import PackFile
@@ -49,10 +48,14 @@ class SenseStorage:
     def collect_after_release(self, work: Workspace) -> None:
         """Run `gc` after a schedule's or sensor's run, since no user is there to do it. Call it outside `workspace`."""
         if work.unattended:
+            from sense_pipelines.maintenance import gc
+
             gc.collect_after_release(work.pack.name, work.pack.keep_builds)
 
     def collect_after_failure(self, context: OpContext, group: PackGroup) -> None:
         if _is_unattended(context):
+            from sense_pipelines.maintenance import gc
+
             gc.collect_after_failure(group.outline.name)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic import Field
-from sqlglot import Dialect, exp
 
 from sense_pipelines.sources.definitions.model import (
     Element,
@@ -113,6 +112,8 @@ def is_semantic_manifest(data: dict[str, Any]) -> bool:
 
 
 def read_manifest(file: str, data: dict[str, Any]) -> list[LogicalModel]:
+    from sqlglot import Dialect
+
     manifest = _Manifest.model_validate(data)
     nodes = [one for one in manifest.nodes.values() if one.resource_type in _RELATIONS]
     # A model often has the name of the raw table that it cleans, and is then the one that a pack would load.
@@ -139,6 +140,8 @@ def read_semantic_manifest(file: str, data: dict[str, Any]) -> list[LogicalModel
 
 
 def _table(node: _Node) -> LogicalTable:
+    from sqlglot import exp
+
     columns = tuple(
         Element("column", one.name, exp.column(one.name, quoted=True).sql(), description=one.description)
         for one in node.columns.values()

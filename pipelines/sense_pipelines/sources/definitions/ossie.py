@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import sqlglot
 from pydantic import Field
-from sqlglot import exp
 
 from sense_pipelines.sources.definitions.model import (
     Element,
@@ -119,6 +117,9 @@ def _elements(fields: list[_Field], are_metrics: bool, model: LogicalModel) -> l
 
 
 def _relation(source: str) -> tuple[str, ...]:
+    import sqlglot
+    from sqlglot import exp
+
     try:
         table = sqlglot.parse_one(source.replace("`", '"'), into=exp.Table)
     except sqlglot.errors.SqlglotError:

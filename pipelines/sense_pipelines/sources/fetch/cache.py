@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+from sense_pipelines.file_hashes import current_hash, file_version, remember
 from sense_runtime.errors import SenseError
-from sense_runtime.hashing import hash_file
 from sense_runtime.home import make_folder, removed_after, sense_home, temporary_path
 
 _BLOCK_BYTES = 1 << 20
@@ -17,13 +17,19 @@ def cache_folder() -> Path:
 
 
 def cached_path(sha256: str) -> Path:
-    return cache_folder() / sha256[:2] / sha256
+    return Path(_location(sha256))
+
+
+def _location(sha256: str) -> str:
+    return f"{sense_home()}/cache/files/{sha256[:2]}/{sha256}"
 
 
 def is_cached(sha256: str) -> bool:
-    """Hashes the copy again, so one that was damaged on disk is fetched anew instead of built from."""
-    path = cached_path(sha256)
-    return path.is_file() and hash_file(path) == sha256
+    """A copy that was changed is not, so it is fetched anew instead of built from."""
+    try:
+        return current_hash(_location(sha256)) == sha256
+    except FileNotFoundError:
+        return False
 
 
 def store(blocks: Iterable[bytes], origin: str = "", expected: str | None = None) -> str:
@@ -44,14 +50,14 @@ def store(blocks: Iterable[bytes], origin: str = "", expected: str | None = None
             )
         if not is_cached(found):
             cached_path(found).parent.mkdir(exist_ok=True)
-            partial.replace(cached_path(found))
+            remember(file_version(partial.replace(cached_path(found)), is_settled=True), found)
         return found
 
 
-def store_file(path: Path, origin: str = "", expected: str | None = None) -> str:
-    if expected is None and is_cached(sha256 := hash_file(path)):
+def store_file(path: str | Path, origin: str = "", expected: str | None = None) -> str:
+    if expected is None and is_cached(sha256 := current_hash(path)):
         return sha256
-    with path.open("rb") as file:
+    with Path(path).open("rb") as file:
         return store(blocks_of(file), origin, expected)
 
 

@@ -1,5 +1,6 @@
 """Detects that a live source may have changed from its files' sizes and times, without reading them."""
 
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,6 @@ from sense_runtime.pack.loading import PackFile, bucket_address
 from sense_runtime.pack.model import Pack
 
 _DIGITS = 16
-# SQLite and DuckDB commit to a log beside the file, which itself may not change for hours.
-_WAL_SUFFIXES = ("-wal", ".wal")
 
 
 def watched_sources(pack: Pack) -> list[str]:
@@ -41,26 +40,26 @@ def source_stamp(name: str, pack_file: PackFile) -> str:
         return hash_value(str(error))[:_DIGITS]
 
 
-def file_stamp(files: Iterable[Path]) -> str:
+def file_stamp(files: Iterable[str | Path]) -> str:
     stats: list[tuple[str | int, ...]] = []
-    for file in files:
+    for file in map(str, files):
         with suppress(OSError):
-            stat = file.stat()
-            if not file.name.endswith(_WAL_SUFFIXES):
+            stat = os.stat(file)  # noqa: PTH116 (a `Path` costs more than the call)
+            if not file.endswith(live.WAL_SUFFIXES):
                 # The change time shows an edit even where the modification time was put back.
-                stats.append((str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+                stats.append((file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
             elif stat.st_size:  # A mere reader makes an empty log, and sets the owner of a full one.
-                stats.append((str(file), stat.st_size, stat.st_mtime_ns))
+                stats.append((file, stat.st_size, stat.st_mtime_ns))
     return hash_value(stats)[:_DIGITS]
 
 
-def _files(name: str, pack_file: PackFile) -> list[Path]:
+def _files(name: str, pack_file: PackFile) -> list[str | Path]:
     spec = pack_file.pack.sources[name]
     reader = reader_for(spec)
     path = live.source_path(name, pack_file)
-    files = [path]
+    files = [str(path)]
     if not path.is_file():
         selection = FileSelection(name, spec, reader, LoadReport())
-        files = list(live.list_files(path, selection, live.own_files(pack_file)).values())
-    logs = [Path(f"{file.resolve()}{ending}") for file in files for ending in _WAL_SUFFIXES] if reader.copy else []
-    return files + logs
+        files = list(live.list_paths(path, selection, live.own_files(pack_file)).values())
+    logs = [log for file in files for log in live.log_files(file)] if reader.copy else []
+    return [*files, *logs]

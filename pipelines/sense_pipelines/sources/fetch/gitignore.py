@@ -27,8 +27,8 @@ class GitIgnore:
     """Patterns of what is read whatever git says."""
     explicit: Sequence[str]
     """Patterns that overrule git only for a file or a folder that they spell out."""
-    files: tuple[tuple[Path, GitIgnoreSpec], ...] = ()
-    """The rules of each folder on the way down."""
+    files: tuple[tuple[str, GitIgnoreSpec], ...] = ()
+    """Each folder on the way down, with a slash at its end, and its rules."""
 
     def with_repository(self) -> Self:
         """Adds the rules of the folders between the top of the repository and the root."""
@@ -36,19 +36,19 @@ class GitIgnore:
         rules = self
         for folder in reversed(self.root.parents):
             rules = rules.within(folder) if folder.is_relative_to(top) else rules
-        return self if rules._ignores(self.root / _ANY_NAME, False) else rules
+        return self if rules._ignores(_ANY_NAME, False) else rules
 
     def within(self, folder: Path) -> Self:
         if not (file := folder / ".gitignore").is_file():
             return self
         lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
         rules = GitIgnoreSpec.from_lines(line for line in lines if self._applies(line, folder))
-        return replace(self, files=(*self.files, (folder, rules)))
+        return replace(self, files=(*self.files, (_with_slash(folder), rules)))
 
-    def excludes(self, entry: Path, is_folder: bool) -> bool:
-        if not self._ignores(entry, is_folder):
+    def excludes(self, name: str, is_folder: bool) -> bool:
+        """`name` is a path from the root."""
+        if not self._ignores(name, is_folder):
             return False
-        name = entry.relative_to(self.root).as_posix()
         if FilePatterns(self.keep).match(name + ("/" if is_folder else "")):
             return False
         if is_folder:
@@ -59,14 +59,15 @@ class GitIgnore:
     def _names_explicitly(self, pattern: str) -> bool:
         """Whether it names a file, or a folder that git ignores whole."""
         start = _literal_prefix(pattern)
-        is_whole = bool(start) and self._ignores(self.root / start / _ANY_NAME, False)
+        is_whole = bool(start) and self._ignores(f"{start}/{_ANY_NAME}", False)
         last = pattern.rpartition("/")[2]
         return is_whole or (not WILDCARD.search(last) and Path(last).suffix.lower() in self.data_suffixes)
 
-    def _ignores(self, entry: Path, is_folder: bool) -> bool:
+    def _ignores(self, name: str, is_folder: bool) -> bool:
         """As in git, the nearest .gitignore that has a rule for the entry decides."""
-        for folder, rules in reversed([one for one in self.files if entry.is_relative_to(one[0])]):
-            verdict = rules.check_file(entry.relative_to(folder).as_posix() + ("/" if is_folder else "")).include
+        entry = _with_slash(self.root) + name + ("/" if is_folder else "") if self.files else ""
+        for folder, rules in reversed(self.files):
+            verdict = rules.check_file(entry.removeprefix(folder)).include if entry.startswith(folder) else None
             if verdict is not None:
                 return verdict
         return False
@@ -80,6 +81,10 @@ class GitIgnore:
             return False
         is_over_data = bool(self.data_suffixes) and self.root.is_relative_to(folder)
         return not (is_over_data and rule.match_file((self.root / _ANY_NAME).relative_to(folder).as_posix()))
+
+
+def _with_slash(folder: Path) -> str:
+    return folder.as_posix().removesuffix("/") + "/"
 
 
 def _literal_prefix(pattern: str) -> str:

@@ -1,5 +1,6 @@
 """Decides which of a source's files are read, and reports the ones that a user might miss."""
 
+import posixpath
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -30,7 +31,7 @@ class FileSelection:
         self._report = report
         self._skipped: set[str] = set()
         include = [pattern for pattern in spec.include if self._is_for_files(pattern)]
-        self._include = FilePatterns(include or ["*"])
+        self._include = FilePatterns(include) if include else None
         self._exclude = FilePatterns(filter(self._is_for_files, spec.exclude))
         self._has_exceptions = any(pattern.startswith("!") for pattern in spec.exclude)
         self.obeys_gitignore = True
@@ -50,7 +51,7 @@ class FileSelection:
         """Whether the pack asks for a file, be it readable or not."""
         self._has_matched = True
         self._mark_matched(name)
-        return self._include.match(name) and not self._exclude.match(name)
+        return (self._include is None or self._include.match(name)) and not self._exclude.match(name)
 
     def excludes_folder(self, name: str) -> bool:
         self._mark_matched(f"{name}/")
@@ -62,7 +63,7 @@ class FileSelection:
         A column can be called `pay/year` or `json`, so a pattern that looks like a file's but matched none is among
         them. It is optional if it may well be for a file that is not there just now.
         """
-        for file in files if self._unmatched else ():
+        for file in files:
             self._mark_matched(file)
         suffixes = ("/", "*", *self._reader.suffixes)
 
@@ -79,12 +80,12 @@ class FileSelection:
         return {"include": tuple(filter(is_name, self._spec.include)), "exclude": exclude, "optional": optional}
 
     def takes(self, name: str) -> bool:
-        path = PurePosixPath(name)
+        parts = name.split("/")
         if not self.matches(name):
             return False
-        if (depth := next((n for n, part in enumerate(path.parts, 1) if is_clutter(part)), None)) is not None:
-            self.skip_hidden("/".join(path.parts[:depth]), is_folder=depth < len(path.parts))
-        elif (suffix := path.suffix.lower()) not in self._reader.suffixes:
+        if (depth := next((n for n, part in enumerate(parts, 1) if is_clutter(part)), None)) is not None:
+            self.skip_hidden("/".join(parts[:depth]), is_folder=depth < len(parts))
+        elif (suffix := posixpath.splitext(name)[1].lower().removesuffix(".")) not in self._reader.suffixes:
             kind = f"{suffix} files" if suffix else "files with no ending"
             is_scan = self._spec.type == "documents" and suffix in IMAGE_SUFFIXES.split()
             reason = (
@@ -112,7 +113,8 @@ class FileSelection:
             self._report.skip(self._source, name, reason)
 
     def _mark_matched(self, name: str) -> None:
-        self._unmatched = {pattern: one for pattern, one in self._unmatched.items() if not one.match(name)}
+        if self._unmatched:
+            self._unmatched = {pattern: one for pattern, one in self._unmatched.items() if not one.match(name)}
 
     def _is_for_files(self, pattern: str) -> bool:
         reader = self._reader

@@ -10,12 +10,12 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel
 
+from sense_pipelines.file_hashes import file_version, recall, remember
 from sense_pipelines.progress import Progress
 from sense_pipelines.sources.base import Fetched, Reader, SourceFile
 from sense_pipelines.sources.fetch import archives, cache, live
 from sense_pipelines.sources.fetch.buckets import Bucket
 from sense_pipelines.sources.fetch.checksums import read_sums
-from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
 from sense_pipelines.sources.fetch.selection import FileSelection
 from sense_pipelines.sources.loading import reader_for
 from sense_runtime.artifacts.report import LoadReport
@@ -110,7 +110,7 @@ def _fetch_live(
         if archives.is_archive(file, path):
             return archives.unpack(file, path, selection)
         return {file: _copy(path, reader)}
-    found = live.list_files(path, selection, left_out=live.own_files(pack_file))
+    found = live.list_paths(path, selection, left_out=live.own_files(pack_file))
     files = {}
     with progress.task(name, len(found), "files") as advance:
         for file, origin in found.items():
@@ -119,15 +119,23 @@ def _fetch_live(
     return files
 
 
-def _copy(path: Path, reader: Reader) -> str:
+def _copy(path: str | Path, reader: Reader) -> str:
     if reader.copy is None:
         return cache.store_file(path)
+    # While a log has anything in it, a transaction can be committed without another write.
+    is_quiet = not any(log.exists() and log.stat().st_size for log in live.log_files(path))
+    version = file_version(path) if is_quiet else None
+    if (sha256 := recall(key := version and f"copy of {version}")) and cache.is_cached(sha256):
+        return str(sha256)
     with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
-        reader.copy(path, Path(scratch) / "copy")
-        return cache.store_file(Path(scratch) / "copy")
+        reader.copy(Path(path), Path(scratch) / "copy")
+        remember(key, copied := cache.store_file(Path(scratch) / "copy"))
+    return copied
 
 
 def _download(name: str, spec: Source, folder: Path, selection: FileSelection, progress: Progress) -> dict[str, str]:
+    from sense_pipelines.sources.fetch.pinned import Pin, fetch_pins
+
     assert spec.url is not None
     if spec.sums is not None:
         listed = read_sums(folder / spec.sums.replace("\\", "/"))

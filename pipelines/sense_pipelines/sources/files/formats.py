@@ -17,6 +17,20 @@ Format = Literal["delimited", "json", "parquet", "workbook"]
 _DELIMITED = frozenset({".csv", ".tsv", ".tab", ".psv"})
 _JSON = LINE_SUFFIXES | {".json"}
 SUFFIXES = _DELIMITED | _JSON | {".parquet", ".xlsx", ".xlsm", ".xls", ".ods"}
+# As pyoxigraph names them.
+RDF_FORMATS = {
+    ".ttl": "TURTLE",
+    ".turtle": "TURTLE",
+    ".n3": "TURTLE",
+    ".nt": "N_TRIPLES",
+    ".nq": "N_QUADS",
+    ".trig": "TRIG",
+    ".jsonld": "JSON_LD",
+    # Editors save Turtle under these too, so RDF/XML is told by its content.
+    ".rdf": "TURTLE",
+    ".owl": "TURTLE",
+}
+RDF_SUFFIXES = frozenset(RDF_FORMATS)
 
 _OTHER_FORMATS = {
     GZIP: "compressed with gzip. Unpack it first",

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 # Not `multiprocessing`, which runs the caller's main module again, and which Celery's own workers may not use.
 _WORKER = "sense_pipelines.sources.isolation.worker"
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {_WORKER} import main; main()"
+_START = f"import gc, sys; gc.set_threshold(50_000); sys.path[:] = sys.argv[1:]; from {_WORKER} import main; main()"
 _POLL_SECONDS = 0.02
 # A worker that has grown past this is not kept, since an allocator seldom hands memory back.
 _MAX_IDLE_BYTES = 400 * 10**6

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-
-import duckdb
+from typing import TYPE_CHECKING
 
 from sense_pipelines.sources.definitions.model import LogicalModel, LogicalTable, Omission, Relationship, omission_notes
 from sense_pipelines.sources.names import find_name
 from sense_runtime.artifacts.catalog import Catalog, ForeignKey, Table, quote
 from sense_runtime.errors import SenseError
+
+if TYPE_CHECKING:  # Every build calls `imported_keys`.
+    import duckdb
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def imported_keys(models: Sequence[LogicalModel]) -> list[ImportedKeys]:
 
 
 def with_imported_keys(
-    database: duckdb.DuckDBPyConnection, tables: Sequence[Table], imports: Sequence[ImportedKeys], notes: list[str]
+    database: "duckdb.DuckDBPyConnection", tables: Sequence[Table], imports: Sequence[ImportedKeys], notes: list[str]
 ) -> list[Table]:
     catalog, keyed = Catalog(tables=tuple(tables)), {table.id: table for table in tables}
     for keys in imports:
@@ -87,7 +89,7 @@ def _linked(keyed: dict[str, Table], catalog: Catalog, child: LogicalTable, pare
     return {table.id: keyed[table.id].model_copy(update={"foreign_keys": (*known, key)})}
 
 
-def _identifies(database: duckdb.DuckDBPyConnection, table: Table, key: tuple[str, ...]) -> bool:
+def _identifies(database: "duckdb.DuckDBPyConnection", table: Table, key: tuple[str, ...]) -> bool:
     if any(column.nulls for column in table.columns if column.name in key):
         return False
     rows = f"SELECT DISTINCT {', '.join(map(quote, key))} FROM {quote(table.source, table.name)}"

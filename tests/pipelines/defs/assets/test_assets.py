@@ -5,7 +5,7 @@ import pytest
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.step import Step
-from sense_pipelines.build.step_table import STEPS, checks_for
+from sense_pipelines.build.step_table import STEPS
 from sense_pipelines.definitions import defs
 from sense_pipelines.defs.factory import pack_definitions
 from sense_runtime.errors import SenseError
@@ -72,7 +72,7 @@ def test_one_entry_in_the_table_gives_a_step_its_asset_its_check_and_its_folder(
     def build(step, out, report):
         (out / "read.txt").write_text(step.inputs["tables"].parent.parent.name)
 
-    step = Step(name="extra", description="More.", kind="file", inputs=["tables"], build=build, code=checks_for)
+    step = Step(name="extra", description="More.", kind="file", inputs=["tables"], build=build, code="json")
     refusal = Check("refusal", "Fails.", lambda work: CheckResult(False, "Not this one."), every_run=True)
     monkeypatch.setitem(STEPS, "extra", replace(step, checks=[refusal]))
     graph = pack_definitions(farm.load()).resolve_asset_graph()

@@ -2,7 +2,6 @@ import dagster as dg
 import pytest
 
 from sense_pipelines.build.benchmarking import sweep_pack
-from sense_pipelines.defs.assets import scores
 from sense_pipelines.defs.factory import pack_definitions
 from sense_runtime import open_pack
 from sense_runtime.errors import SenseError
@@ -32,7 +31,9 @@ def test_a_gate_without_its_questions_releases_nothing(write_pack):
 
 
 def test_scores_are_numbers_that_the_ui_can_plot(smithy, monkeypatch):
-    monkeypatch.setattr(scores, "sweep_pack", lambda *arguments: sweep_pack(*arguments, [200], [10]))
+    monkeypatch.setattr(
+        "sense_pipelines.build.benchmarking.sweep_pack", lambda *arguments: sweep_pack(*arguments, [200], [10])
+    )
     result = pack_definitions(smithy.load()).resolve_job_def(f"score_{smithy.name}").execute_in_process()
     shown = {
         event.asset_key.path[-1]: event.step_materialization_data.materialization.metadata

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import duckdb
+from typing import TYPE_CHECKING, Any
 
 from sense_runtime.artifacts.catalog import Column, Table, quote
+
+if TYPE_CHECKING:
+    import duckdb
 
 BATCH_CELLS = 500_000
 
 
 @dataclass(frozen=True)
 class Frames:
-    database: duckdb.DuckDBPyConnection
+    database: "duckdb.DuckDBPyConnection"
     table: Table
     columns: Sequence[Column]
 

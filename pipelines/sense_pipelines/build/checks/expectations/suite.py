@@ -11,7 +11,6 @@ from sense_pipelines.build.checks.expectations.validation import Outcome, valida
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Column, Table
-from sense_runtime.artifacts.duckdb_connection import connect_for_loading
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.hashing import hash_value
@@ -41,6 +40,8 @@ def expectation_checks(pack: Pack) -> list[Check]:
 
 
 def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> CheckResult:
+    from sense_runtime.artifacts.duckdb_connection import connect_for_loading
+
     folder, report = work.output(layout.TABLES).folder, work.tables_report()
     catalog = work.catalog
     if not catalog.named(name) and (reason := report.withheld_reason(name)):

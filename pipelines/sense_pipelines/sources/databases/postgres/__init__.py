@@ -1,7 +1,11 @@
 """The `postgres` source: one consistent snapshot of a database's tables and views, with their keys and comments."""
 
-from sense_pipelines.sources.base import Reader
-from sense_pipelines.sources.databases.postgres.export import export_database
-from sense_pipelines.sources.databases.snapshot import read_snapshot
+from sense_pipelines.sources.base import Reader, deferred
 
-READER = Reader("tables", frozenset(), read_snapshot, selects_inside_files=True, export=export_database)
+READER = Reader(
+    "tables",
+    frozenset(),
+    deferred("sense_pipelines.sources.databases.snapshot:read_snapshot"),
+    selects_inside_files=True,
+    export=deferred("sense_pipelines.sources.databases.postgres.export:export_database"),
+)

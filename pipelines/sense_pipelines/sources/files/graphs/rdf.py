@@ -13,25 +13,13 @@ from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.credentials.masking import FileMasker
 from sense_pipelines.sources.decoding import read_lines
-from sense_pipelines.sources.files.formats import read_errors
+from sense_pipelines.sources.files.formats import RDF_FORMATS, RDF_SUFFIXES, read_errors
 from sense_pipelines.sources.files.graphs.model import Edge, FactFilter, Node, PropertyGraph, Value, add_synonyms
 from sense_pipelines.sources.isolation import quota
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.errors import SenseError
 
-_FORMATS = {
-    ".ttl": RdfFormat.TURTLE,
-    ".turtle": RdfFormat.TURTLE,
-    ".n3": RdfFormat.TURTLE,
-    ".nt": RdfFormat.N_TRIPLES,
-    ".nq": RdfFormat.N_QUADS,
-    ".trig": RdfFormat.TRIG,
-    ".jsonld": RdfFormat.JSON_LD,
-    # Editors save Turtle under these too, so RDF/XML is told by its content.
-    ".rdf": RdfFormat.TURTLE,
-    ".owl": RdfFormat.TURTLE,
-}
-SUFFIXES = frozenset(_FORMATS)
+_FORMATS: dict[str, RdfFormat] = {suffix: getattr(RdfFormat, name) for suffix, name in RDF_FORMATS.items()}
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
@@ -55,11 +43,11 @@ class _Statement(NamedTuple):
 
 
 def rdf_format(file: SourceFile) -> RdfFormat | None:
-    if file.suffix in SUFFIXES - {".rdf", ".owl"}:
+    if file.suffix in RDF_SUFFIXES - {".rdf", ".owl"}:
         return _FORMATS[file.suffix]
     with file.path.open("rb") as stream:
         start = stream.read(_SNIFFED_CHARS).replace(b"\0", b"").decode("ascii", "ignore").lstrip()
-    if start.startswith(("<?xml", "<rdf:", "<!")) and (file.suffix in SUFFIXES or _RDF in start):
+    if start.startswith(("<?xml", "<rdf:", "<!")) and (file.suffix in RDF_SUFFIXES or _RDF in start):
         return RdfFormat.RDF_XML
     if start.startswith(("{", "[")) and re.search(r'"@(context|graph|id)"\s*:', start):
         return RdfFormat.JSON_LD

@@ -10,7 +10,7 @@ from openpyxl import Workbook
 
 from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.files.spreadsheets.number_formats import FRACTION, parse_format
-from sense_pipelines.sources.files.tables import read_tables
+from sense_pipelines.sources.files.tables.reader import read_tables
 from sense_runtime.errors import LimitError
 from sense_runtime.pack.sources import TablesSource
 

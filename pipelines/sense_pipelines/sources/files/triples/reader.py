@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 from unicodedata import normalize
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceFile, SourceTable, Synonyms, Triple
+from sense_pipelines.sources.base import Fetched, SourceFile, SourceTable, Synonyms, Triple
 from sense_pipelines.sources.credentials.masking import FileMasker
-from sense_pipelines.sources.files.formats import SUFFIXES
 from sense_pipelines.sources.files.graphs import neo4j, rdf
 from sense_pipelines.sources.files.graphs.model import FactFilter, PropertyGraph, as_name
 from sense_pipelines.sources.files.graphs.tables import class_tables
@@ -101,8 +100,3 @@ def _read_file(
 def _column(written: str) -> str:
     """`Subject Type` and `subjectType` are both `subject_type`."""
     return spell_out(written).replace(" ", "_")
-
-
-READER = Reader(
-    "triples", SUFFIXES | rdf.SUFFIXES, read_triples, selects_inside_files=True, read_tables=read_class_tables
-)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 import duckdb
 import pyarrow as pa
 
-from sense_pipelines.sources.base import Fetched, Part, Reader, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, SourceTable
 from sense_pipelines.sources.databases.queries import failed, queries_of, query_relation, trace_by_names
 from sense_pipelines.sources.databases.relations import Attribute, FullName, Reference, Relation
 from sense_pipelines.sources.databases.selection import SelectedTable, TableSelector
@@ -167,8 +167,3 @@ def _read(
         yield from stream_table(rows, count, table.description, source, notes)
     except duckdb.Error as error:
         raise unreadable(table_id, error) from None
-
-
-READER = Reader(
-    "tables", frozenset({".duckdb", ".ddb", ".db"}), read_duckdb, selects_inside_files=True, copy=copy_database
-)

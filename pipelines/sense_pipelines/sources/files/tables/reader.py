@@ -9,10 +9,10 @@ from functools import cache, partial
 
 import pyarrow.parquet as pq
 
-from sense_pipelines.sources.base import Fetched, Part, Reader, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, SourceTable
 from sense_pipelines.sources.files.delimited.reader import read_delimited
 from sense_pipelines.sources.files.discovery import TableFile, discover_tables
-from sense_pipelines.sources.files.formats import SUFFIXES, read_errors
+from sense_pipelines.sources.files.formats import read_errors
 from sense_pipelines.sources.files.json.tables import JsonTables
 from sense_pipelines.sources.files.layout.batches import text_rows
 from sense_pipelines.sources.files.layout.grid import Cells, open_grid
@@ -126,6 +126,3 @@ class _TableReader:
                     spec = table_spec(self.source, name)
                     table = stack.enter_context(infer_types(name, rows, spec, where, self.report.notes))
                 yield table
-
-
-READER = Reader("tables", SUFFIXES, read_tables, selects_inside_files=True)

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceFile
+from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.credentials.masking import FileMasker
-from sense_pipelines.sources.files.formats import SUFFIXES
 from sense_pipelines.sources.files.json.parser import Record, as_text, json_safe
 from sense_pipelines.sources.files.json.schema import items
 from sense_pipelines.sources.files.record_stream import stream_records
@@ -149,6 +148,3 @@ def _check_fields_exist(source: str, fields: RecordFields, seen: set[str]) -> No
                 f"Source '{source}': no record has the {role} field '{name}'. "
                 f"Name the right one under 'fields'. {suggest(name, seen)}"
             )
-
-
-READER = Reader("documents", SUFFIXES, read_records, selects_inside_files=True)

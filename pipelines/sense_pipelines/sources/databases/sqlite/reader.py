@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 
-from sense_pipelines.sources.base import Fetched, Part, Reader, SourceFile, SourceTable
+from sense_pipelines.sources.base import Fetched, Part, SourceFile, SourceTable
 from sense_pipelines.sources.credentials.allowlist import keeps_column, keeps_table
 from sense_pipelines.sources.credentials.masking import report_view
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, hides_credential
@@ -282,12 +282,3 @@ class _Database:
                     table=self._id(target),
                     references=tuple(distinct_names([reference for _, reference in pairs if reference])),
                 )
-
-
-READER = Reader(
-    "tables",
-    frozenset({".sqlite", ".sqlite3", ".db", ".db3"}),
-    read_sqlite,
-    selects_inside_files=True,
-    copy=copy_database,
-)
