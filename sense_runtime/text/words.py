@@ -3,6 +3,7 @@
 Builds store what these functions return, so a change to their results is a change of build format.
 """
 
+import re
 import threading
 import unicodedata
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from sense_runtime.text.language import STOP_WORDS, VAGUE_WORDS
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー"
 _LETTER = r"\p{L}\p{M}\p{N}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[[{_LETTER}]--[{_UNSPACED}]]+", regex.V1)
+_ASCII_WORD = re.compile("[a-z0-9]+")
 _PAIRED = rf"{_UNSPACED}\p{{Hangul}}"
 _SPACED = rf"[[{_LETTER}]--[{_PAIRED}]]+"
 _TERM = regex.compile(rf"([{_PAIRED}]+)|{_SPACED}(?:[-_.]{_SPACED})*", regex.V1)
@@ -86,7 +88,7 @@ def spell_out(identifier: str) -> str:
 
 def phrase_key(text: str) -> str:
     """The form under which a name is looked up, which forgives case, accents, punctuation and inflection."""
-    return " ".join(stem(fold(word)) for word in _WORD.findall(text))
+    return " ".join(map(stem, _ASCII_WORD.findall(text.lower()) if text.isascii() else map(fold, _WORD.findall(text))))
 
 
 class Analyzer:

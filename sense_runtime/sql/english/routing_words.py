@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.sql.english.linking.vocabulary import vocabulary_of
 from sense_runtime.sql.verified.template import SLOT
@@ -42,6 +45,8 @@ def _phrases(stores: Stores) -> Iterator[str]:
             and column.distinct < table.rows - column.nulls
             and column.name not in table.label
         }
-    for start in range(0, len(stores.values), _BATCH_ROWS):
-        rows = stores.values.rows(range(start, start + _BATCH_ROWS))
+    names = pa.array([column for _, column in categories], pa.string())
+    values = stores.values.table.filter(pc.is_in(stores.values.table["column"], names))
+    for start in range(0, len(values), _BATCH_ROWS):
+        rows = values.slice(start, _BATCH_ROWS).to_pylist()
         yield from (row["value"] for row in rows if (row["table"], row["column"]) in categories)

@@ -12,7 +12,7 @@ from sense_pipelines.sources.names import find_name, table_spec
 from sense_pipelines.steps.tables.credentials import without_credentials
 from sense_pipelines.steps.tables.history import EarlierTables, GivenKeys, LoadedPart, LoadedSource
 from sense_pipelines.steps.tables.loading import load_table
-from sense_pipelines.steps.tables.profile import common_values, profile
+from sense_pipelines.steps.tables.profile import profile
 from sense_runtime.artifacts.catalog import Table, quote
 from sense_runtime.artifacts.report import LoadReport, TableLoad
 from sense_runtime.errors import SenseError, suggest
@@ -113,7 +113,7 @@ class SourceLoader:
                 )
         for part in loaded.parts:
             for key in (table_id.lower() for table_id in part.tables if not self.tables[table_id.lower()].version):
-                table, common = common_values(self.database, profile(self.database, self.tables[key]))
+                table, common = profile(self.database, self.tables[key])
                 version = hash_value([loaded.settings, part.part.version, key])[:_VERSION_DIGITS]
                 self.tables[key] = table.model_copy(update={"version": version})
                 self.values.append(common)

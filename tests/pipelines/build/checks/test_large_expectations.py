@@ -24,7 +24,7 @@ def stored():
     with duckdb.connect() as database:
         database.execute(f"CREATE SCHEMA s; CREATE TABLE s.t AS {ROWS}")
         columns = [Column(name=name, type=kind) for name, kind, *_ in database.sql("DESCRIBE s.t").fetchall()]
-        yield database, profile(database, Table(source="s", name="t", rows=60, columns=columns))
+        yield database, profile(database, Table(source="s", name="t", rows=60, columns=columns))[0]
 
 
 @pytest.mark.parametrize(

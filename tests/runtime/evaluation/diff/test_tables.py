@@ -3,7 +3,7 @@ import itertools
 import duckdb
 import pytest
 
-from sense_pipelines.steps.tables.profile import common_values, profile
+from sense_pipelines.steps.tables.profile import profile
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.catalog import Catalog, Column, Table
 from sense_runtime.evaluation.diff.tables import diff_tables
@@ -28,7 +28,7 @@ def compare(tmp_path):
             stored = database.table("s.t")
             columns = [Column(name=n, type=str(t)) for n, t in zip(stored.columns, stored.types, strict=True)]
             table = Table(source="s", name="t", rows=len(stored), columns=columns, primary_key=key)
-            table, _ = common_values(database, profile(database, table))
+            table, _ = profile(database, table)
         (folder / layout.CATALOG_FILE).write_text(Catalog(tables=(table,)).model_dump_json())
         return folder
 
