@@ -38,6 +38,10 @@ class Frames:
         frame = self.database.sql(f"WITH t(v) AS ({self._select('true')}) {sql}").df(date_as_object=True)
         return frame.set_axis([name], axis="columns")
 
+    def values(self, sql: str) -> list[Any]:
+        """The result of `query`, as Python values."""
+        return list(self.query(sql).iloc[:, 0].tolist())
+
     def in_order(self, *, overlapping: bool = False) -> Iterator[tuple[Any, int]]:
         """Each batch, with the number of rows that it repeats: with `overlapping`, the last value before it."""
         size, name = -(-self.table.rows // self.batch_count), quote(self.columns[0].name)

@@ -7,6 +7,7 @@ from typing import Any
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.checks.expectations.frames import Frames
+from sense_pipelines.build.checks.expectations.proofs import is_proven
 from sense_pipelines.build.checks.expectations.validation import Outcome, validate
 from sense_pipelines.build.workspace import Workspace
 from sense_runtime.artifacts import layout
@@ -51,7 +52,7 @@ def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> Check
         reasons = [_withheld_reason(table, expectation, report) for expectation in suite]
         suite = [expectation for expectation, reason in zip(suite, reasons, strict=True) if not reason]
         with connect_for_loading(folder / layout.DATABASE_FILE, read_only=True, memory_limit=_LOW_MEMORY) as database:
-            results = [validate(one, Frames(database, table, _columns_needed(table, one))) for one in suite]
+            results = [_outcome(one, Frames(database, table, _columns_needed(table, one))) for one in suite]
     except SenseError as error:
         return CheckResult(False, f"The expectations for '{name}' cannot run. {error}")
     failures = [
@@ -63,6 +64,10 @@ def _evaluate(name: str, suite: Sequence[Expectation], work: Workspace) -> Check
         f"Those on a column that is not loaded are passed over. {reason}" for reason in dict.fromkeys(reasons) if reason
     ]
     return CheckResult.of(failures, " ".join([f"{name} meets {counted(len(suite), 'expectation')}.", *skipped]))
+
+
+def _outcome(expectation: Expectation, frames: Frames) -> Outcome:
+    return Outcome(success=True) if is_proven(expectation, frames) else validate(expectation, frames)
 
 
 def _withheld_reason(table: Table, expectation: Expectation, report: LoadReport) -> str | None:
