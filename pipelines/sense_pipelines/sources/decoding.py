@@ -1,9 +1,12 @@
 """Decodes a file's bytes as text, in the source's `encoding` or else in the one that chardet detects."""
 
+import codecs
 from collections.abc import Callable, Collection, Iterator
-from io import BytesIO, TextIOWrapper
+from contextlib import contextmanager
+from functools import partial
+from io import SEEK_CUR, BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 from sense_runtime.errors import SenseError
 
@@ -29,17 +32,59 @@ def read_lines(
     candidates: Collection[str] | None = _CANDIDATES,
 ) -> Iterator[str]:
     """Streams the lines with their ends, without a byte order mark or NULs. `note` is told of a guessed encoding."""
-    with BytesIO(path) if isinstance(path, bytes) else path.open("rb") as file:
-        encoding = encoding or _detect(_sample(file), note, candidates)
-        file.seek(0)
-        try:
+    encoding = encoding or detect_encoding(path, note, candidates)
+    with _valid(encoding), TextIOWrapper(_open(path), encoding, newline="") as text:
+        if first := text.readline():
+            yield first.removeprefix("\ufeff").replace("\0", "")
+        for line in text:
+            yield line.replace("\0", "")
+
+
+def read_utf8(path: Path, encoding: str, size: int) -> Iterator[bytes]:
+    """Streams the text as valid UTF-8 without a byte order mark, in chunks of about this size."""
+    with _valid(encoding), path.open("rb") as file:
+        if (start := utf8_start(path, encoding)) is None:
             with TextIOWrapper(file, encoding, newline="") as text:
-                if first := text.readline():
-                    yield first.removeprefix("\ufeff").replace("\0", "")
-                for line in text:
-                    yield line.replace("\0", "")
-        except UnicodeError:
-            raise UnreadableFile(f"it is not valid {encoding}; save it as UTF-8, or {ENCODING_ADVICE}") from None
+                yield from filter(None, [text.read(1).removeprefix("\ufeff").encode()])
+                yield from map(str.encode, iter(partial(text.read, size), ""))
+            return
+        file.seek(start)
+        decoder = codecs.getincrementaldecoder("utf-8")()
+        while chunk := file.read(size):
+            if decoder.getstate()[0] or not chunk.isascii():
+                decoder.decode(chunk)
+            yield chunk
+        decoder.decode(b"", final=True)
+
+
+def utf8_start(path: Path, encoding: str) -> int | None:
+    """Where in the file the bytes of `read_utf8` begin, if it has them as they are."""
+    if codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+        return None
+    with path.open("rb") as file:
+        return len(codecs.BOM_UTF8) * (file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
+
+
+def detect_encoding(
+    path: Path | bytes, note: Callable[[str], None], candidates: Collection[str] | None = _CANDIDATES
+) -> str:
+    with _open(path) as file:
+        sample = _sample(file)
+    encoding = _detect(sample, note, candidates)
+    # The sample is ASCII only if the whole file is.
+    return "utf-8" if sample.isascii() and codecs.lookup(encoding).name in ("ascii", "cp1252") else encoding
+
+
+def _open(path: Path | bytes) -> BinaryIO:
+    return BytesIO(path) if isinstance(path, bytes) else path.open("rb")
+
+
+@contextmanager
+def _valid(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise UnreadableFile(f"it is not valid {encoding}; save it as UTF-8, or {ENCODING_ADVICE}") from None
 
 
 def _detect(sample: bytes, note: Callable[[str], None], candidates: Collection[str] | None) -> str:
@@ -56,9 +101,12 @@ def _detect(sample: bytes, note: Callable[[str], None], candidates: Collection[s
     return encoding
 
 
-def _sample(file: IO[bytes]) -> bytes:
+def _sample(file: BinaryIO) -> bytes:
     """The file's start, and then its bytes from the first block that is not ASCII, which may be far into it."""
-    head = block = file.read(_BLOCK_BYTES)
-    while block and block.isascii():
-        block = file.read(_BLOCK_BYTES)
-    return (head if block is head else head + block) + file.read(_SAMPLE_BYTES)
+    if not (head := file.read(_BLOCK_BYTES)).isascii():
+        return head + file.read(_SAMPLE_BYTES)
+    for size in (_SAMPLE_BYTES, _BLOCK_BYTES):  # Long strides first.
+        while (block := file.read(size)) and block.isascii():
+            pass
+        file.seek(-len(block), SEEK_CUR)
+    return head + file.read(_BLOCK_BYTES + _SAMPLE_BYTES)

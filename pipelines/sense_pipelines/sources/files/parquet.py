@@ -9,6 +9,7 @@ from sense_pipelines.sources.base import SourceFile
 from sense_pipelines.sources.files.json.parser import Record
 from sense_pipelines.sources.isolation import quota
 from sense_pipelines.sources.names import ColumnChooser
+from sense_pipelines.sources.pipelining import read_ahead
 from sense_pipelines.sources.type_inference.inference import BATCH_ROWS, UntypedRows
 
 _RECORD_BATCH_ROWS = 1_024
@@ -17,13 +18,15 @@ _BYTES_PER_FIELD = 16
 
 def parquet_rows(file: pq.ParquetFile, choose: ColumnChooser) -> UntypedRows:
     kept = choose(file.schema_arrow.names)
-    fields = [(name, _loadable(file.schema_arrow.types[at])) for at, name in kept.items()]
-    schema = pa.schema(fields)
-    batches = (
-        pa.record_batch([batch.column(at).cast(kind) for at, kind in zip(kept, schema.types, strict=True)], schema)
-        for batch in file.iter_batches(BATCH_ROWS)
-    )
-    return UntypedRows(schema, batches, {name: () for name, kind in fields if kind == pa.large_string()})
+    stored = file.schema_arrow.types
+    schema = pa.schema([(name, _loadable(stored[at])) for at, name in kept.items()])
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in file.iter_batches(BATCH_ROWS):
+            yield pa.record_batch([batch.column(at).cast(_loadable(stored[at])) for at in kept], schema)
+
+    texts = {field.name: () for field in schema if field.type == pa.large_string()}
+    return UntypedRows(schema, read_ahead(batches()), texts, again=read_ahead(batches()), count=file.metadata.num_rows)
 
 
 def _loadable(kind: pa.DataType) -> pa.DataType:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 import pyarrow as pa
@@ -49,6 +49,10 @@ class UntypedRows:
     """Whether the pack can declare types for these rows."""
     comments: Mapping[str, str] = field(default_factory=dict)
     """What the file says of a column, such as its unit."""
+    again: Iterable[pa.RecordBatch] | None = None
+    """The same batches, read lazily a second time, where that is quicker than keeping them on disk."""
+    count: int | None = None
+    """The number of rows, if the source states it. Rows with nothing to infer are then read only once."""
 
 
 def to_batch(columns: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.RecordBatch:
@@ -67,28 +71,45 @@ def infer_types(name: str, rows: UntypedRows, spec: TableSpec, where: str, notes
         for column in rows.parsers
     }
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spill:
-        count = 0
-        with pa.ipc.new_stream(pa.PythonFile(spill, "w"), rows.schema) as writer:
-            for batch in rows.batches:
-                count += batch.num_rows
-                quota.credit(batch.nbytes + _BYTES_PER_COLUMN * batch.num_columns)
-                writer.write_batch(batch)
-                for column, profile in profiles.items():
-                    profile.add(pl.Series(batch[column]))
-        spill.seek(0)
+        count, second = _first_pass(rows, profiles, spill)
         candidates = _choose_types(profiles, declared, dates, rows, where, notes)
         if dates and count and not any(candidate.parser is dates for candidate in candidates.values()):
             notes.append(f"{where}: no column has all its values in the dateFormat '{spec.date_format}'.")
         kept = [column for column in rows.schema.names if column not in rows.unnamed or profiles[column].filled]
 
         def convert(batch: pa.RecordBatch) -> pa.RecordBatch:
-            return pa.record_batch([_convert(batch[one], candidates.get(one), declared.get(one)) for one in kept], kept)
+            columns = [_convert(batch[one], candidates.get(one), declared.get(one)) for one in kept]
+            return pa.record_batch(columns, kept)
 
         schema = convert(pa.RecordBatch.from_pylist([], rows.schema)).schema
-        batches = map(convert, pa.ipc.open_stream(pa.PythonFile(spill, "r")))
         comments = {column: comment for column, candidate in candidates.items() if (comment := _comment(candidate))}
         comments |= rows.comments
-        yield SourceTable(name, pa.RecordBatchReader.from_batches(schema, batches), count, column_comments=comments)
+        yield SourceTable(
+            name, pa.RecordBatchReader.from_batches(schema, map(convert, second)), count, column_comments=comments
+        )
+
+
+def _first_pass(
+    rows: UntypedRows, profiles: Mapping[str, ColumnProfile], spill: IO[bytes]
+) -> tuple[int, Iterable[pa.RecordBatch]]:
+    """Profiles the columns. Returns the number of rows, and the batches for the second pass."""
+    batches, count = map(_credited, rows.batches), 0
+    if rows.count is not None and not rows.unnamed and not any(one.candidates for one in profiles.values()):
+        return rows.count, batches
+    with pa.ipc.new_stream(pa.PythonFile(spill, "w"), rows.schema) as writer:
+        for batch in batches:
+            count += batch.num_rows
+            if rows.again is None:
+                writer.write_batch(batch)
+            for column, profile in profiles.items():
+                profile.add(batch[column])
+    spill.seek(0)
+    return count, pa.ipc.open_stream(pa.PythonFile(spill, "r")) if rows.again is None else rows.again
+
+
+def _credited(batch: pa.RecordBatch) -> pa.RecordBatch:
+    quota.credit(batch.nbytes + _BYTES_PER_COLUMN * batch.num_columns)
+    return batch
 
 
 def _date_parser(date_format: str | None, where: str) -> Parser | None:
@@ -183,8 +204,14 @@ def _convert(text: pa.Array, candidate: Candidate | None, declared: str | None) 
     if candidate is None:
         is_cast = declared and not _TEXT.match(declared)
         return clean_values(pl.Series(text)).to_arrow().cast(pa.large_string()) if is_cast else text
-    normalized = candidate.parser.normalize(clean_values(pl.Series(text)))
-    return normalized.to_arrow().cast(pa.large_string()) if declared else candidate.cast(normalized).to_arrow()
+    if candidate.is_verbatim:
+        return text if declared else candidate.cast(pl.Series(text)).to_arrow()
+    if len(candidate.iso_types) == 1 and None not in candidate.iso_types and not declared:
+        return text.cast(*candidate.iso_types).cast(pa.timestamp("us") if candidate.has_clock else pa.date32())
+    distinct = text.dictionary_encode()
+    normalized = candidate.parser.normalize(clean_values(pl.Series(distinct.dictionary)))
+    values = normalized.to_arrow().cast(pa.large_string()) if declared else candidate.cast(normalized).to_arrow()
+    return values.take(distinct.indices)
 
 
 def _comment(candidate: Candidate) -> str:

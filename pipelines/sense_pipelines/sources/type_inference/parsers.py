@@ -41,6 +41,8 @@ class Parser:
     prefilter: str
     """A pattern that every valid value matches. Tried on a few values, it rules a parser out cheaply."""
     normalize: Callable[[pl.Series], pl.Series]
+    reads_iso: bool = False
+    """Whether it reads every date in ISO 8601's forms as that standard does."""
 
 
 def _boolean(text: pl.Series) -> pl.Series:
@@ -65,7 +67,8 @@ def _signed_number(point: str, group: str, text: pl.Series) -> pl.Series:
     if group == ",":
         whole += r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
     fraction = rf"[{point}][0-9]+(?:[eE][-+]?[0-9]{{1,3}})?"
-    fitting = text.str.extract(rf"^(-?(?:(?:{whole})(?:{fraction})?|{fraction}|[1-9][eE][-+][0-9]{{1,3}}))$")
+    is_number = text.str.contains(rf"^-?(?:(?:{whole})(?:{fraction})?|{fraction}|[1-9][eE][-+][0-9]{{1,3}})$")
+    fitting = text.zip_with(is_number.fill_null(False), text.clear(len(text)))
     return fitting.str.replace_all(rf"[{group}]|{_GROUP_SPACE}", "").str.replace(",", ".", literal=True)
 
 
@@ -144,9 +147,9 @@ BOOLEAN = Parser("boolean", "true|false", _boolean)
 # Numbers with a decimal point, and with a decimal comma.
 POINT = Parser("number", _NUMBER_SHAPE, partial(_number, ".", ","))
 COMMA = Parser("number", _NUMBER_SHAPE, partial(_number, ",", "."))
-ISO_DATE = Parser("date", r"\d{4}[-/.].*", partial(_date, (_YEAR_FIRST,)))
-DAY_FIRST = Parser("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _DAY_FIRST, *_NAMED_MONTH)))
-MONTH_FIRST = Parser("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _MONTH_FIRST, *_NAMED_MONTH)))
+ISO_DATE = Parser("date", r"\d{4}[-/.].*", partial(_date, (_YEAR_FIRST,)), True)
+DAY_FIRST = Parser("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _DAY_FIRST, *_NAMED_MONTH)), True)
+MONTH_FIRST = Parser("date", _DATE_SHAPE + ".*", partial(_date, (_YEAR_FIRST, _MONTH_FIRST, *_NAMED_MONTH)), True)
 TIME = Parser("time", r"\d\d?:\d\d.*", _time)
 
 DATES = (DAY_FIRST, MONTH_FIRST)

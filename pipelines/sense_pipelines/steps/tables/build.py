@@ -27,7 +27,11 @@ from sense_runtime.errors import SenseError
 from sense_runtime.indexing.phrases import write_phrases
 
 # Past this, DuckDB spills to disk. Each thread needs its own share of it.
-_LOW_MEMORY = {"memory_limit": "600MB", "threads": str(min(4, os.cpu_count() or 1))}
+_LOW_MEMORY = {
+    "memory_limit": "600MB",
+    "threads": str(min(4, os.cpu_count() or 1)),
+    "write_buffer_row_group_count": "1",
+}
 
 
 def build_tables(

@@ -14,6 +14,7 @@ from sense_pipelines.sources.credentials.masking import ADVICE, report_columns
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, is_credential
 from sense_pipelines.sources.credentials.scanner import MASK, PREFILTER, mask_value
 from sense_pipelines.sources.names import distinct_names, find_name
+from sense_pipelines.sources.text_columns import may_contain
 from sense_pipelines.sources.word_lists import word_list
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.text.budget import counted
@@ -100,7 +101,8 @@ class _Redactor:
         text = column.storage if is_wrapped else column
         if text.type not in _TEXT:
             return column
-        clear = _replaced(text, pc.match_substring_regex(text, PREFILTER), mask_value)
+        is_suspect = may_contain(text, PREFILTER)
+        clear = _replaced(text, pc.match_substring_regex(text, PREFILTER), mask_value) if is_suspect else text
         if classify_name(name):  # Its first rows did not show it to be one.
             clear = _replaced(clear, pc.is_valid(clear), lambda value: MASK if _is_late_secret(name, value) else value)
         if self._setting and name.lower() in word_list("settingValues") and columns[self._setting].type in _TEXT:

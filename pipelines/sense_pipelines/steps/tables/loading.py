@@ -1,13 +1,13 @@
 """Copies one table into DuckDB, a batch at a time, with the types and comments that were declared."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
 
 import duckdb
 import pyarrow as pa
 
 from sense_pipelines.sources.base import SourceTable
 from sense_pipelines.sources.names import distinct_names, find_name
+from sense_pipelines.sources.pipelining import consume_behind
 from sense_runtime.artifacts.catalog import Column, Table, quote
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.pack.sources import TableSpec
@@ -15,6 +15,8 @@ from sense_runtime.text.budget import clip
 
 _COMMON_TYPES = ("VARCHAR", "BIGINT", "INTEGER", "DOUBLE", "DECIMAL(18,2)", "BOOLEAN", "DATE", "TIMESTAMP", "TIME")
 _QUOTED_TOKENS = 20
+_GROUP_ROWS = 122_880
+_GROUP_BYTES = 1 << 25
 
 
 def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTable, spec: TableSpec) -> Table:
@@ -28,12 +30,15 @@ def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTa
     selected = ", ".join(
         f"CAST({quote(name)} AS {types[name]}) AS {quote(name)}" if name in types else quote(name) for name in names
     )
-    first = next(table.rows, None) or pa.RecordBatch.from_pylist([], table.rows.schema)
-    for number, batch in enumerate(chain([first], table.rows)):
-        rows = database.from_arrow(pa.Table.from_batches([batch.rename_columns(names)]))
+
+    def insert(numbered: tuple[int, pa.Table]) -> None:
+        number, group = numbered
+        rows = database.from_arrow(group.rename_columns(names))
         for name, kind in types.items():
             _check_cast(rows, name, kind, table_id)
         (rows.project(selected).insert_into if number else rows.project(selected).create)(target)
+
+    consume_behind(insert, enumerate(_row_groups(table.rows)))
     stored = database.sql(f"FROM {target}")
     columns = [
         Column(name=name, type=str(kind), comment=table.column_comments.get(name, ""))
@@ -52,6 +57,19 @@ def load_table(database: duckdb.DuckDBPyConnection, source: str, table: SourceTa
     )
     add_comments(database, loaded)
     return loaded
+
+
+def _row_groups(rows: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    """The batches joined into at least one table, each of about as many rows as DuckDB compresses at once."""
+    held: list[pa.RecordBatch] = []
+    count = size = 0
+    for batch in rows:
+        if held and (count + len(batch) > _GROUP_ROWS or size > _GROUP_BYTES):
+            yield pa.Table.from_batches(held)
+            held, count, size = [], 0, 0
+        held.append(batch)
+        count, size = count + len(batch), size + batch.get_total_buffer_size()
+    yield pa.Table.from_batches(held or [pa.RecordBatch.from_pylist([], rows.schema)])
 
 
 def add_comments(database: duckdb.DuckDBPyConnection, table: Table) -> None:

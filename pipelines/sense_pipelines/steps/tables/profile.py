@@ -50,8 +50,8 @@ def _aggregates(column: Column, repeats: Repeats) -> str:
     name = quote(column.name)
     is_ordered = column.is_integer or column.type.startswith(("DOUBLE", "FLOAT", "DECIMAL", "DATE", "TIME"))
     bounds = f"min({name})::VARCHAR, max({name})::VARCHAR" if is_ordered and "[" not in column.type else "NULL, NULL"
-    among = f" FILTER ({repeats.condition})" if repeats.singles else ""
-    distinct = "0" if column.is_text else f"{repeats.singles} + count(DISTINCT {name}){among}"
+    repeating = f"CASE WHEN {repeats.condition} THEN {name} END" if repeats.singles else name
+    distinct = "0" if column.is_text else f"{repeats.singles} + count(DISTINCT {repeating})"
     return f"count({name}), {distinct}, {bounds}"
 
 
@@ -61,16 +61,20 @@ def _value_counts(
     """How many distinct values a text column has, and the commonest of its short ones."""
     name = quote(column.name)
     rows = f"FROM {quote(table.source, table.name)} WHERE {name} IS NOT NULL"
-    singles = f"UNION ALL SELECT {name}::VARCHAR, 1 {rows} AND NOT ({repeats.condition})" if repeats.singles else ""
+    first = f"LIMIT {min(table.rows, VALUES_PER_COLUMN)}"
+    singles = (
+        f"UNION ALL (SELECT {name}::VARCHAR, 1 {rows} AND NOT ({repeats.condition}) "
+        f"AND length({name}) <= {MAX_VALUE_CHARS} ORDER BY 1 {first})"
+    )
     counted = database.sql(
         f"WITH grouped(value, count) AS MATERIALIZED "
         f"(SELECT {name}::VARCHAR, count(*) {rows} AND {repeats.condition} GROUP BY 1) "
         f"SELECT NULL AS value, count(*) AS count FROM grouped UNION ALL "
-        f"(FROM (FROM grouped {singles}) WHERE length(value) <= {MAX_VALUE_CHARS} "
-        f"ORDER BY count DESC, value LIMIT {min(table.rows, VALUES_PER_COLUMN)})"
+        f"(FROM grouped WHERE length(value) <= {MAX_VALUE_CHARS} ORDER BY count DESC, value {first}) "
+        f"{singles if repeats.singles else ''}"
     ).to_arrow_table()
     (groups,) = counted.filter(counted["value"].is_null())["count"].to_pylist()
-    common = counted.drop_null().sort_by([("count", "descending"), ("value", "ascending")])
+    common = counted.drop_null().sort_by([("count", "descending"), ("value", "ascending")])[:VALUES_PER_COLUMN]
     common = common.filter(pa.array([any(map(str.isalnum, text)) for text in common["value"].to_pylist()], pa.bool_()))
     origin = {"table": pa.repeat(table.id, len(common)), "column": pa.repeat(column.name, len(common))}
     return repeats.singles + groups, pa.table(

@@ -1,1 +1,4 @@
-"""Reads the cells of CSV and TSV files: `reader` through Polars, and `tokenizer` where the text needs repair."""
+"""Reads the cells of CSV and TSV files.
+
+`reader` takes the text in `blocks`. Those that are `well_formed` go to Arrow, and the others to the `tokenizer`.
+"""

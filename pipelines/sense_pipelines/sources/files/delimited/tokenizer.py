@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import islice
 
 from sense_runtime.errors import SenseError
 
@@ -19,14 +19,14 @@ _MAX_CELL_CHARS = 1 << 28
 csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
 
 
-def detect_separator(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
-    """The separator and all the lines, of which one that declares the separator is made blank."""
+def detect_separator(lines: Iterator[str]) -> tuple[str, bool]:
+    """The separator, and whether the first line declares it."""
     head = list(islice(lines, _SAMPLE_LINES))
     if head and (declared := _SEPARATOR_LINE.fullmatch(head[0])):
-        return declared[1], chain(["\n"], head[1:], lines)
+        return declared[1], True
     scores = {separator: _score(head, separator) for separator in _SEPARATORS}
     has_columns = any(max(scores.values())) and not _is_number_column(head)
-    return max(scores, key=scores.__getitem__) if has_columns else _NO_SEPARATOR, chain(head, lines)
+    return max(scores, key=scores.__getitem__) if has_columns else _NO_SEPARATOR, False
 
 
 def _is_number_column(head: list[str]) -> bool:

@@ -14,6 +14,7 @@ from sense_pipelines.sources.files.layout.grid import LINE
 from sense_pipelines.sources.files.layout.tables import TextTable
 from sense_pipelines.sources.files.layout.units import column_units
 from sense_pipelines.sources.names import ColumnChooser, distinct_names, unused_name
+from sense_pipelines.sources.pipelining import read_ahead
 from sense_pipelines.sources.type_inference import parsers
 from sense_pipelines.sources.type_inference.inference import UntypedRows
 from sense_pipelines.sources.word_lists import word_list
@@ -40,14 +41,18 @@ def text_rows(
     notes += [f"{cells.where}: column '{kept[at]}' {doubt}" for at, doubt in doubts.items() if at in kept]
     schema = pa.schema([(name, pa.large_string()) for name in kept.values()])
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        spelled, found = list(word_list("exportedNulls")), 0
+    spelled = list(word_list("exportedNulls"))
+
+    def batches(on_lines: Callable[[pl.Series], None], notes: list[str]) -> Iterator[pa.RecordBatch]:
+        found = 0
         for frame in table.frames():
             on_lines(lines := frame[LINE])
-            columns = [frame.to_series(at + 1) if at < width else added[at - width].values(lines) for at in kept]
-            text = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
-            found += sum(text.select(pl.all().is_in(spelled).sum()).row(0))
-            text = text.select(pl.when(~pl.all().is_in(["", *spelled])).then(pl.all()))
+            own = frame.get_columns()[1:]
+            text = pl.DataFrame({str(at): own[at] if at < width else added[at - width].values(lines) for at in kept})
+            if missing := [one.name for one in text.select(pl.all().is_in(["", *spelled]).any()) if one.item()]:
+                cells_of = pl.col(missing)
+                found += sum(text.select(cells_of.is_in(spelled).sum()).row(0))
+                text = text.with_columns(pl.when(~cells_of.is_in(["", *spelled])).then(cells_of))
             yield from text.rechunk().to_arrow().rename_columns(schema.names).cast(schema).to_batches()
         if found:
             notes.append(f"{cells.where}: {counted(found, 'value')} written as {' or '.join(spelled)}, loaded as null.")
@@ -58,7 +63,8 @@ def text_rows(
         for at, name in kept.items()
     }
     described = {kept[at]: comment for at, comment in comments.items() if at in kept}
-    return UntypedRows(schema, batches(), allowed, cells.decimal_point, unnamed, comments=described)
+    first, again = read_ahead(batches(on_lines, notes)), read_ahead(batches(lambda _: None, []))
+    return UntypedRows(schema, first, allowed, cells.decimal_point, unnamed, comments=described, again=again)
 
 
 def _is_shown(table: TextTable, column: _Added, chosen: dict[int, str]) -> bool:

@@ -1,22 +1,26 @@
 """Holds the cells of a sheet or a CSV file as Polars frames, and an outline of them for the layout rules to read."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import zip_longest
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 
 import polars as pl
+import pyarrow as pa
 
 from sense_pipelines.sources.files.layout.labels import MAX_LABEL_CHARS, total_words
 from sense_pipelines.sources.files.layout.rows import Kind, Mark, Row
+from sense_pipelines.sources.text_columns import has_no_letters, may_contain
 
 LINE, WIDTH = "line", "width"
 """A frame's first two columns. Those after them are named by position, and an empty cell is an empty string."""
 
-_IN_MEMORY_BYTES = 1 << 24
+_IN_MEMORY_BYTES = 1 << 25
+_BYTES_PER_CELL = 16
 _FRAME_CELLS = 500_000
 # The outline has every row up to here. Further down, it has only those that may not be data, and their neighbours.
 _WHOLE_ROWS = 5_000
@@ -43,6 +47,8 @@ class Cells:
     """What each number's format shows beside it, by column and then by line."""
     merged_down: Iterable[int] = ()
     """The first line of each cell that is merged downwards."""
+    rereaders: Mapping[int, Callable[[], pl.DataFrame]] = field(default_factory=dict)
+    """Functions that make a frame again, by its first line. That is quicker than keeping a large file's on disk."""
 
 
 def to_frames(rows: Iterable[tuple[int, list[str]]]) -> Iterator[pl.DataFrame]:
@@ -73,7 +79,8 @@ class Grid:
         self.cells = cells
         self.outline: list[Row] = []
         self._spill = spill
-        self._stored: list[tuple[range, int, int]] = []
+        self._stored: list[tuple[range, Callable[[], pl.DataFrame]]] = []
+        self._held_bytes = 0
         whole = _WHOLE_ROWS
         for frame in cells.frames:
             self._store(frame)
@@ -81,17 +88,24 @@ class Grid:
             whole = max(0, whole - len(frame))
 
     def frames(self, lines: range) -> Iterator[pl.DataFrame]:
-        for held, offset, size in self._stored:
+        for held, read in self._stored:
             if held.start < lines.stop and lines.start < held.stop:
-                self._spill.seek(offset)
-                frame = pl.read_ipc(io.BytesIO(self._spill.read(size)))
+                frame = read()
                 start, stop = frame[LINE].search_sorted(pl.Series([lines.start, lines.stop]))
                 yield frame[start:stop]
 
     def _store(self, frame: pl.DataFrame) -> None:
-        frame.write_ipc(stored := io.BytesIO())
         lines = range(frame[LINE][0], frame[LINE][-1] + 1)
-        self._stored.append((lines, self._spill.tell(), self._spill.write(stored.getbuffer())))
+        self._held_bytes += int(frame.estimated_size()) + _BYTES_PER_CELL * frame.height * frame.width
+        read = frame.clone if self._held_bytes <= _IN_MEMORY_BYTES else self.cells.rereaders.get(lines.start)
+        if read is None:
+            frame.write_ipc(stored := io.BytesIO())
+            read = partial(self._read_back, self._spill.tell(), self._spill.write(stored.getbuffer()))
+        self._stored.append((lines, read))
+
+    def _read_back(self, offset: int, size: int) -> pl.DataFrame:
+        self._spill.seek(offset)
+        return pl.read_ipc(io.BytesIO(self._spill.read(size)))
 
     def _add_to_outline(self, frame: pl.DataFrame, whole: int) -> None:
         self._add(frame[:whole].with_row_index())
@@ -115,11 +129,13 @@ class Grid:
         cells = pl.col(names)
         head = [row for row in self.outline if row.filled > 1][:_HEADER_ROWS]
         headers = head[:1] + [row for row in head if row.kind(row.columns[0]) is Kind.TEXT]
-        is_label = (cells.str.len_bytes() <= MAX_LABEL_CHARS) & cells.str.contains(f"(?i){total_words()}")
+        pattern, columns = f"(?i){total_words()}", frame[names].to_arrow()
+        worded = pl.col([name for name in names if any(_has_words(one, pattern) for one in columns[name].chunks)])
+        is_label = (worded.str.len_bytes() <= MAX_LABEL_CHARS) & worded.str.contains(pattern)
         sums = [line for line, marks in self.cells.marks.items() if any(Mark.AGGREGATE in m for m in marks.values())]
         sparse, other = frame.select(
             sparse=pl.sum_horizontal(cells != "") < min(3, len(names)),
-            other=pl.any_horizontal(is_label)
+            other=pl.any_horizontal(is_label, False)
             | pl.all_horizontal(pl.col(name).is_in([row.cell(int(name)) for row in headers]) for name in names[:3])
             | pl.col(LINE).is_in(sums),
         )
@@ -127,7 +143,11 @@ class Grid:
         return other | sparse if sparse.sum() * 4 < len(frame) else other
 
 
+def _has_words(cells: pa.Array, pattern: str) -> bool:
+    return not has_no_letters(cells) and may_contain(cells, pattern)
+
+
 @contextmanager
 def open_grid(cells: Cells) -> Iterator[Grid]:
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spill:
+    with TemporaryFile() as spill:
         yield Grid(cells, spill)

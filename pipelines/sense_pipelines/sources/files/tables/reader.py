@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sense_pipelines.sources.base import Fetched, Part, SourceTable
@@ -125,4 +126,10 @@ class _TableReader:
                 with read_errors(where):
                     spec = table_spec(self.source, name)
                     table = stack.enter_context(infer_types(name, rows, spec, where, self.report.notes))
-                yield table
+                yield replace(table, rows=pa.RecordBatchReader.from_batches(table.rows.schema, _checked(table, where)))
+
+
+def _checked(table: SourceTable, where: str) -> Iterator[pa.RecordBatch]:
+    """The file may be read only now."""
+    with read_errors(where):
+        yield from table.rows

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sense_pipelines.sources.files.delimited.reader import _parse_clean
 from sense_pipelines.sources.files.delimited.tokenizer import split_rows
+from sense_pipelines.sources.files.delimited.well_formed import parse_well_formed
 from sense_runtime.errors import SenseError
 
 STOCK = [{"shed": "north", "kind": "rake", "qty": 3}, {"shed": "east", "kind": "fork", "qty": 5}]
@@ -140,18 +140,21 @@ def test_versions_are_not_fractions(rows, name, written, values):
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.lists(st.text('x ,"\n\r\t', max_size=3), min_size=1, max_size=3), max_size=4), st.booleans())
-def test_polars_and_the_tokenizer_agree_on_rows_and_lines(written, is_quoted):
+@given(st.lists(st.lists(st.text('x ,"\n\r\t\xa0', max_size=3), min_size=1, max_size=3), max_size=4), st.booleans())
+def test_arrow_and_the_tokenizer_agree_on_rows_and_lines(written, is_quoted):
     file = io.StringIO(newline="")
     if is_quoted:
         csv.writer(file).writerows([*row, "", ""][:3] for row in written)
     else:
         file.writelines(",".join(row) + "\n" for row in written)
     block = ["a,b,c\n", *io.StringIO(file.getvalue(), newline="")]
-    frame = _parse_clean(block, ",", 1)
-    assert frame is not None or not is_quoted or "\r" in "".join(map("".join, written))
-    if frame is not None:
+    parsed = parse_well_formed(data := "".join(block).encode(), ",", 1)
+    assert parsed is not None or not is_quoted or "\r" in "".join(map("".join, written))
+    if parsed is not None:
+        frame, plan = parsed
         assert [(line, cells) for line, _, *cells in frame.rows()] == list(split_rows(block, ",", "", 1, len(block)))
+        assert plan.parse(data).equals(frame)
+        assert plan.lines[-1] == len(block) + 1
 
 
 def test_a_fault_far_into_a_file_is_named_by_its_line(rows):
