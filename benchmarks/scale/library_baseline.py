@@ -9,25 +9,33 @@ from typing import Any
 import lancedb
 import pyarrow as pa
 
+from benchmarks.scale.timing import interleaved
 from sense_pipelines.steps.embeddings.build import read_embeddings
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.artifacts.stores import Stores
+from sense_runtime.models.embedding.model_store import model_folder
 
 _ROWS_IN_A_PARTITION = 200
 _PROBES = 20
+_TRIALS = 5
 
 
-def library_model(stores: Stores) -> Any:
+def library_model(stores: Stores, trial: str | list[str]) -> Any:
+    """The build's own model files, as they are stored or in 32-bit floats, whichever embeds `trial` more quickly."""
     from sentence_transformers import SentenceTransformer
 
-    return SentenceTransformer(stores.identity.model, device="cpu")
+    folder = str(model_folder(stores.identity.details["files"]))
+    models = [SentenceTransformer(folder, device="cpu"), SentenceTransformer(folder, device="cpu").float()]
+    seconds = interleaved({number: model.encode for number, model in enumerate(models)}, [trial] * _TRIALS, 1)[0]
+    return models[min(seconds, key=lambda number: min(seconds[number]))]
 
 
 @contextmanager
 def library_searches(stores: Stores, k: int) -> Iterator[dict[str, Callable[[str], Any]]]:
     """From text to hits, once for each of LanceDB's two quickest kinds of vector index."""
-    model, passages = library_model(stores), read_embeddings(stores.folder(layout.EMBEDDINGS))
+    model = library_model(stores, "Which of the two is the quicker on a question?")
+    passages = read_embeddings(stores.folder(layout.EMBEDDINGS))
     rows = passages.select(["id", "title", "location", "vector"]).append_column(
         "text", pa.array(searched_texts(passages))
     )

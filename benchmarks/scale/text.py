@@ -38,7 +38,7 @@ def embedding(folder: Path) -> list[Sample]:
             with TemporaryDirectory() as home, settings(SENSE_HOME=home):
                 return embed_once(batch, embedder, LoggedProgress(lambda line: None))[0]
 
-        systems = {names.SENSE: in_a_build, names.LIBRARY: library_model(build.stores).encode}
+        systems = {names.SENSE: in_a_build, names.LIBRARY: library_model(build.stores, texts[:32]).encode}
         batches = [texts[start::_BATCHES] for start in range(_BATCHES)]
         seconds, vectors = interleaved(systems, batches, 1, warm_with=texts[:64])
         least = min(float((ours * theirs).sum(axis=1).min()) for ours, theirs in zip(*vectors.values(), strict=True))

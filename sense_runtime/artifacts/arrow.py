@@ -74,6 +74,12 @@ def list_arrays(column: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
     return as_numpy(column.offsets), as_numpy(column.values)
 
 
+def text_arrays(column: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Views of a column of large strings: its offsets, and its bytes."""
+    ends, text = (memoryview(buffer or b"").toreadonly() for buffer in column.buffers()[1:])
+    return np.frombuffer(ends, np.int64, len(ends) // 8)[column.offset :], np.frombuffer(text, np.uint8)
+
+
 def value_reader(column: pa.Array) -> Callable[[int], Any]:
     """A function from row to value, much quicker than Arrow's. The column is text or integers, without nulls."""
     if pa.types.is_integer(column.type):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,17 +34,16 @@ class Postings:
     """An inverted index: for each term, the rows that contain it and their BM25 weights."""
 
     def __init__(self, files: ArrowFiles) -> None:
-        self._keys, self._offsets, self._counts = open_columns(files, layout.TERMS_FILE)
+        self.keys, self.offsets, self.counts = open_columns(files, layout.TERMS_FILE)
         self.posting_rows, self.posting_weights = open_columns(files, layout.POSTINGS_FILE)
         metadata = open_arrow(files, layout.TERMS_FILE).schema.metadata or {}
         self.analyzer = analyzer_for(tuple(metadata.get(layout.LANGUAGES_KEY, b"").decode().split()))
 
     def postings(self, terms: Sequence[str]) -> tuple[Rows, Rows]:
-        return self.postings_of(hash_keys(terms))
-
-    def postings_of(self, keys: Keys) -> tuple[Rows, Rows]:
         """Where each term's postings start, and how many there are: 0 for a term that nothing has."""
-        found = _find_postings(self._keys, self._offsets, self._counts, self._counts, keys)
+        from sense_runtime.kernels.lookups import find_postings  # Tables and graphs answer without the slow import.
+
+        found = find_postings(self.keys, self.offsets, self.counts, hash_keys(terms))
         return found[0], found[1]
 
 
@@ -53,28 +51,13 @@ class Mentions:
     """The entity names in each passage, and the passages that mention each name."""
 
     def __init__(self, files: ArrowFiles) -> None:
-        self._keys, self._offsets, self._counts, self._subjects = open_columns(files, layout.NAMES_FILE)
+        self.keys, self.offsets, self.counts, self.subjects = open_columns(files, layout.NAMES_FILE)
         self.posting_rows, self.posting_roles = open_columns(files, layout.ENTITY_POSTINGS_FILE)
         by_passage = open_arrow(files, layout.MENTIONS_FILE)
-        self._starts = as_numpy(by_passage["key"].offsets)
-        self._of_passages = [as_numpy(column.values) for column in by_passage.columns]
+        self.starts = as_numpy(by_passage["key"].offsets)
+        self.of_passages = [as_numpy(column.values) for column in by_passage.columns]
+        """Each mention's key, role and word position."""
         self.cue_starts, self.cues = list_arrays(open_arrow(files, layout.CUES_FILE)["cues"])
-
-    def of_passages(self, rows: Rows) -> list[NDArray[Any]]:
-        """For each mention in these passages: an index into `rows`, the name's key, its role and its word position."""
-        starts = self._starts[rows]
-        owner, entries = expand_ranges(starts, self._starts[rows + 1] - starts)
-        return [owner, *(column[entries] for column in self._of_passages)]
-
-    def find(self, keys: Keys) -> Rows:
-        """Three arrays: where each name's postings start, their count, and how many of the first are about the name."""
-        return _find_postings(self._keys, self._offsets, self._counts, self._subjects, keys)
-
-
-def _find_postings(*arrays: NDArray[Any]) -> Rows:
-    from sense_runtime.kernels import lookups  # Tables and graphs answer without Numba, which is slow to import.
-
-    return lookups.find_postings(*arrays)
 
 
 def hash_cues(stems: Iterable[str]) -> NDArray[np.uint16]:
@@ -95,7 +78,7 @@ class Index(Postings):
         self.ef_search = self.calibration.ef_search
         self.hnsw = open_hnsw(files) if self.ef_search and len(self) > Limit.SCANNED_PASSAGES.get() else None
         by_passage = open_arrow(files, layout.PASSAGE_TERMS_FILE)
-        self._term_starts, self._terms = list_arrays(by_passage["terms"])
+        self.term_starts, self.terms = list_arrays(by_passage["terms"])
         self.title_starts, self.title_terms = list_arrays(by_passage["title"])
         self._id_keys, self._id_rows = open_columns(files, layout.IDS_FILE)
         name = layout.ABBREVIATIONS_FILE
@@ -104,11 +87,6 @@ class Index(Postings):
 
     def __len__(self) -> int:
         return len(self.vectors)
-
-    def terms_of(self, row: int) -> Keys:
-        """The hashes of a passage's terms, in ascending order."""
-        keys: Keys = self._keys[self._terms[self._term_starts[row] : self._term_starts[row + 1]]]
-        return keys
 
     def other_forms(self, phrases: Keys) -> list[Keys]:
         """For each of the phrases that is an abbreviation or its long form, the terms of the other."""

@@ -69,6 +69,18 @@ class Objective(NamedTuple):
     depth: float = np.inf
 
 
+class EntityMatches(NamedTuple):
+    """The passages whose subject a query names, sorted by row. The other fields are those of an `EntityMatch`."""
+
+    rows: Rows
+    start: Rows
+    end: Rows
+    passage_count: Rows
+    subject_count: Rows
+    whole: Mask
+    share: Scores
+
+
 def find_sorted(ascending: NDArray[Any], wanted: NDArray[Any]) -> tuple[Rows, Mask]:
     """Return the position of each wanted value, and whether it was found. A missing one's position is arbitrary."""
     positions = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)

@@ -1,50 +1,161 @@
 """BM25 scoring over an inverted index. Term t's postings are rows[offsets[t] : offsets[t] + counts[t]]."""
 
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
-from sense_runtime.kernels.arrays import Rows, Scores
-from sense_runtime.kernels.compile import kernel
+import numpy as np
+
+from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores
+from sense_runtime.kernels.compile import inlined, kernel
+from sense_runtime.kernels.lookups import interpolation_search, lower_bound
+from sense_runtime.kernels.segments import Numbers, Segments
+
+_LOW_BITS = 4095
+
+
+def bm25_idf(counts: Rows, passages: int) -> Scores:
+    """ln(1 + (N - n + 0.5) / (n + 0.5)), for terms that are in n of N passages."""
+    return np.float32(np.log1p((passages - counts + 0.5) / (counts + 0.5)))  # type: ignore[return-value]
+
+
+_idf: Any = inlined(bm25_idf)
+
+
+@inlined
+def _add_postings(
+    scores: Scores, rows: Numbers, weights: Scores, offsets: Rows, counts: Rows, idf: Scores, binary: bool
+) -> None:
+    for term in range(len(offsets)):
+        factor, first = idf[term], np.uint64(offsets[term])
+        for posting in range(first, first + np.uint64(counts[term] if factor else 0)):
+            scores[np.uint32(rows[posting])] += factor if binary else factor * weights[posting]
 
 
 @kernel
-def sum_postings(
-    rows: NDArray[np.int32], weights: Scores, offsets: Rows, counts: Rows, idf: Scores, size: int
-) -> Scores:
+def sum_postings(rows: Numbers, weights: Scores, offsets: Rows, counts: Rows, idf: Scores, size: int) -> Scores:
     """BM25: score[i] = Σ over the query's terms t of idf[t] * weight(t, i)."""
     scores = np.zeros(size, np.float32)
-    for term in range(len(offsets)):
-        for posting in range(offsets[term], offsets[term] + (counts[term] if idf[term] else 0)):
-            scores[np.uint32(rows[posting])] += idf[term] * weights[posting]
+    _add_postings(scores, rows, weights, offsets, counts, idf, False)
     return scores
 
 
 @kernel
-def weights_at(rows: NDArray[np.int32], weights: Scores, offsets: Rows, counts: Rows, wanted: Rows) -> Scores:
+def find_terms(segments: Segments, keys: Keys) -> tuple[Rows, Rows, Rows]:
+    """The offset and the count of each term's postings, with a row for each segment, and its counts over them all."""
+    offsets, counts = np.zeros((len(segments), len(keys)), np.int64), np.zeros((len(segments), len(keys)), np.int64)
+    totals = np.zeros(len(keys), np.int64)
+    for number, segment in enumerate(segments):
+        for term in range(len(keys)):
+            at = interpolation_search(segment.term_keys, keys[term])
+            if at >= 0:
+                offsets[number, term], counts[number, term] = segment.term_offsets[at], segment.term_counts[at]
+                totals[term] += segment.term_counts[at]
+    return offsets, counts, totals
+
+
+@kernel
+def sum_segments(segments: Segments, offsets: Rows, counts: Rows, idf: Scores, binary: bool, size: int) -> Scores:
+    """`sum_postings` over all segments. With `binary`, a term counts its `idf` however often it occurs."""
+    scores = np.zeros(size, np.float32)
+    for number, segment in enumerate(segments):
+        own = scores[segment.start : segment.stop]
+        _add_postings(own, segment.posting_rows, segment.posting_weights, offsets[number], counts[number], idf, binary)
+    return scores
+
+
+@kernel
+def weights_at(rows: Numbers, weights: Scores, offsets: Rows, counts: Rows, wanted: Rows) -> Scores:
     """found[t, i] = weight(t, wanted[i]), or 0 where that row lacks the term, by binary search of the postings."""
     found = np.zeros((len(offsets), len(wanted)), np.float32)
     for term in range(len(offsets)):
-        term_rows = rows[offsets[term] : offsets[term] + counts[term]]
+        end = offsets[term] + counts[term]
         for item in range(len(wanted)):
-            at = np.searchsorted(term_rows, wanted[item])
-            if at < len(term_rows) and term_rows[at] == wanted[item]:
-                found[term, item] = weights[offsets[term] + at]
+            at = lower_bound(rows, offsets[term], end, wanted[item])
+            if at < end and rows[at] == wanted[item]:
+                found[term, item] = weights[at]
     return found
 
 
 @kernel
-def documents_filled(rows: NDArray[np.int32], documents: NDArray[np.int32], min_passages: int) -> Rows:
-    """The first and last row of each document of `min_passages` or more whose every row is among the sorted `rows`."""
-    found, count, start = np.empty((len(rows) // min_passages, 2), np.int64), 0, 0
-    for end in range(len(rows)):
-        document = documents[rows[end]]
-        if end + 1 < len(rows) and documents[rows[end + 1]] == document:
-            continue
-        first, last = rows[start], rows[end]
-        opens = first == 0 or documents[first - 1] != document
-        closes = last + 1 == len(documents) or documents[last + 1] != document
-        if opens and closes and end - start == last - first >= min_passages - 1:
-            found[count, 0], found[count, 1] = first, last
-            count += 1
-        start = end + 1
+def row_terms(segments: Segments, row: int) -> Keys:
+    """The keys of a passage's terms, in ascending order."""
+    keys = np.empty(0, np.uint64)
+    for segment in segments:
+        if segment.start <= row < segment.stop:
+            first = segment.terms_starts[row - segment.start]
+            keys = np.empty(segment.terms_starts[row - segment.start + 1] - first, np.uint64)
+            for term in range(len(keys)):
+                keys[term] = segment.term_keys[segment.terms[first + term]]
+            break
+    return keys
+
+
+@kernel
+def terms_held(segments: Segments, groups: Rows, keys: Keys) -> Mask:
+    """held[g, t] tells whether one of the rows groups[g] has the term keys[t]."""
+    held = np.zeros((len(groups), len(keys)), np.bool_)
+    for group in range(len(groups)):
+        for member in range(groups.shape[1]):
+            terms = row_terms(segments, groups[group, member])
+            for term in range(len(keys)):
+                held[group, term] |= interpolation_search(terms, keys[term]) >= 0
+    return held
+
+
+@kernel
+def shared_terms(
+    segments: Segments, origins: Rows, rows: Rows, starts: Rows, ignored: Keys, max_count: float, size: int
+) -> Scores:
+    """For origin c's rows[starts[c] : starts[c + 1]], BM25 of its terms that are in at most `max_count` passages.
+
+    It reads those rows' own terms and not the postings, so its time does not grow with the corpus.
+    """
+    scores = np.zeros(len(rows), np.float32)
+    for origin in range(len(origins)):
+        keys = row_terms(segments, origins[origin])
+        offsets, counts, totals = find_terms(segments, keys)
+        numbers, terms = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
+        item = starts[origin]
+        for number, segment in enumerate(segments):
+            if item == starts[origin + 1] or rows[item] >= segment.stop:
+                continue
+            # Most terms of a row are not among the rare ones, which one look at their low bits shows.
+            may_be_rare, count = np.zeros(_LOW_BITS + 1, np.bool_), 0
+            for term in range(len(keys)):
+                if counts[number, term] and totals[term] <= max_count and interpolation_search(ignored, keys[term]) < 0:
+                    numbers[count], terms[count] = interpolation_search(segment.term_keys, keys[term]), term
+                    may_be_rare[numbers[count] & _LOW_BITS] = True
+                    count += 1
+            while item < starts[origin + 1] and rows[item] < segment.stop:
+                row = rows[item] - segment.start
+                for entry in range(np.uint64(segment.terms_starts[row]), np.uint64(segment.terms_starts[row + 1])):
+                    if may_be_rare[np.uint32(segment.terms[entry] & _LOW_BITS)]:
+                        at = lower_bound(numbers, 0, count, segment.terms[entry])
+                        if at < count and numbers[at] == segment.terms[entry]:
+                            first, total = offsets[number, terms[at]], totals[terms[at]]
+                            posting = lower_bound(segment.posting_rows, first, first + counts[number, terms[at]], row)
+                            scores[item] += _idf(total, size) * segment.posting_weights[posting]
+                item += 1
+    return scores
+
+
+@kernel
+def documents_filled(segments: Segments, offsets: Rows, counts: Rows, min_passages: int) -> Rows:
+    """A term, a first row and a last row for each document of `min_passages` or more whose every row has the term."""
+    found, count = np.empty((counts.sum() // min_passages, 3), np.int64), 0
+    for number, segment in enumerate(segments):
+        rows, documents = segment.posting_rows, segment.documents
+        for term in range(offsets.shape[1]):
+            end = offsets[number, term] + counts[number, term]
+            for at in range(offsets[number, term], end - min_passages + 1):
+                first = last = rows[at]
+                if rows[at + min_passages - 1] - first >= min_passages or (
+                    first and documents[first - 1] == documents[first]
+                ):
+                    continue
+                while last + 1 < len(documents) and documents[last + 1] == documents[first]:
+                    last += 1
+                if last - first >= min_passages - 1 and at + last - first < end and rows[at + last - first] == last:
+                    found[count, 0] = term
+                    found[count, 1], found[count, 2] = segment.start + first, segment.start + last
+                    count += 1
     return found[:count]

@@ -1,89 +1,156 @@
-"""Feature extraction and softmax for multi-hop search. `chain_of` maps each candidate to its chain in the beam."""
+"""Feature extraction and softmax for multi-hop search.
+
+The candidates of chain c are rows[starts[c] : starts[c + 1]], in ascending order.
+"""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sense_runtime.kernels.arrays import Keys, Mask, MentionRole, Rows, Scores, Vectors
+from sense_runtime.kernels.arrays import EntityMatches, Keys, Mask, Rows, Scores, Vectors
+from sense_runtime.kernels.bm25 import row_terms
 from sense_runtime.kernels.compile import kernel
 from sense_runtime.kernels.intrinsics import prefetch
-from sense_runtime.kernels.lookups import interpolation_search
+from sense_runtime.kernels.lookups import interpolation_search, position_of
 from sense_runtime.kernels.objective import dot
+from sense_runtime.kernels.segments import Segments
 from sense_runtime.kernels.top_k import top_rows
 
-LINK_FEATURES = (
-    "forward",
-    "backward",
-    "shared_name",
-    "same_subject",
-    "link_count",
-    "link_subjects",
-    "link_has_subject",
-    "link_in_part",
-    "link_in_lower_case",
-    "link_in_query",
-    "link_after_cue",
-    "link_late",
-)
-_PREFETCH_AHEAD = 2
+ENTITY_FEATURES = ("entity_match", "entity_partial", "entity_share", "entity_frequency", "entity_subjects")
+_PREFETCH_AHEAD = 3
 _LOW_BITS = np.uint64(4095)
+_BAR, _NEW_LINE = b"|\n"
 
 
 @kernel
-def vector_features(
-    vectors: Vectors, documents: NDArray[np.int32], rows: Rows, chain_of: Rows, query: Vectors, chains: Vectors
-) -> Scores:
-    """Six rows: the cosine to the query; the same with the passages on either side; 1 if it opens its document; the
-    cosines to the two parts of the query; and the greatest cosine to a passage of its chain.
+def candidate_pairs(ascending: Rows, chains: Rows, allowed: Mask) -> tuple[Rows, Rows]:
+    """The distinct pairs, each chain * len(allowed) + row, whose row is allowed and new to the chain; and the rows."""
+    pairs, rows = np.empty(len(ascending), np.int64), np.empty(len(ascending), np.int64)
+    count = chain = 0
+    for item in range(len(ascending)):
+        while ascending[item] >= (chain + 1) * len(allowed):
+            chain += 1
+        row = ascending[item] - chain * len(allowed)
+        is_kept = allowed[row] and not (item and ascending[item] == ascending[item - 1])
+        for member in range(chains.shape[1]):
+            is_kept &= chains[chain, member] != row
+        pairs[count], rows[count] = ascending[item], row
+        count += is_kept
+    return pairs[:count], rows[:count]
 
-    `chains` has a matrix for each chain, of the two parts and then the passages. At the start it has no rows.
+
+@kernel
+def vector_features(segments: Segments, rows: Rows, starts: Rows, query: Vectors, chains: Rows) -> Scores:
+    """Six rows: the cosine to the query; its gain when read with the passages on either side; 1 if it opens its
+    document; the cosine less the best of the chain's candidates; the greatest cosine to a passage of its chain; and 1
+    if it is from the document of one.
     """
     features = np.zeros((6, len(rows)), np.float32)
-    for item in range(len(rows)):
-        prefetch(vectors, rows[min(item + _PREFETCH_AHEAD, len(rows) - 1)])
-        row = rows[item]
-        before = row - 1 if row > 0 and documents[row - 1] == documents[row] else row
-        after = row + 1 if row + 1 < len(vectors) and documents[row + 1] == documents[row] else row
-        cosine = in_context = dot(vectors, row, query, 0)
-        if before != after:
-            along = squared = np.float32(0)
-            for column in range(vectors.shape[1]):
-                total = vectors[before, column] + vectors[row, column] + vectors[after, column]
-                along += total * query[0, column]
-                squared += total * total
-            in_context = along / max(np.sqrt(squared), np.float32(1e-12))
-        features[0, item], features[1, item], features[2, item] = cosine, in_context, before == row
-        chain = chains[chain_of[item]]
-        for member in range(len(chain)):
-            cosine = dot(vectors, row, chain, member)
-            features[min(3 + member, 5), item] = max(cosine, features[5, item]) if member > 2 else cosine
+    members = np.empty((chains.shape[1], query.shape[1]), np.float32)
+    for chain in range(len(chains)):
+        for segment in segments:
+            for member in range(len(members)):
+                if segment.start <= chains[chain, member] < segment.stop:
+                    for column in range(query.shape[1]):
+                        members[member, column] = segment.vectors[chains[chain, member] - segment.start, column]
+        item, end, best = starts[chain], starts[chain + 1], np.float32(-np.inf)
+        for segment in segments:
+            vectors, documents = segment.vectors, segment.documents
+            while item < end and rows[item] < segment.stop:
+                prefetch(vectors, min(rows[min(item + _PREFETCH_AHEAD, end - 1)], segment.stop - 1) - segment.start)
+                row = rows[item] - segment.start
+                before = row - 1 if row > 0 and documents[row - 1] == documents[row] else row
+                after = row + 1 if row + 1 < len(vectors) and documents[row + 1] == documents[row] else row
+                cosine = dot(vectors, row, query, 0)
+                if before != after:
+                    along = squared = np.float32(0)
+                    for column in range(vectors.shape[1]):
+                        total = vectors[before, column] + vectors[row, column] + vectors[after, column]
+                        along += total * query[0, column]
+                        squared += total * total
+                    features[1, item] = along / max(np.sqrt(squared), np.float32(1e-12)) - cosine
+                features[0, item], features[2, item], best = cosine, before == row, max(best, cosine)
+                for member in range(len(members)):
+                    cosine, other = dot(vectors, row, members, member), chains[chain, member] - segment.start
+                    features[4, item] = max(cosine, features[4, item]) if member else cosine
+                    if 0 <= other < len(documents) and documents[other] == documents[row]:
+                        features[5, item] = 1
+                item += 1
+        for item in range(starts[chain], end):
+            features[3, item] = features[0, item] - best
     return features
 
 
 @kernel
-def title_overlap(
-    starts: Rows, titles: Keys, rows: Rows, chain_of: Rows, query_terms: Keys, ends: Rows, covered: Keys
-) -> Scores:
-    """Return three rows: the share of a title's terms that is only in the query, only in the chain, and in both.
-
-    Chain c's terms are covered[ends[c] : ends[c + 1]]. They and the query's terms are sorted.
-    """
+def title_overlap(segments: Segments, rows: Rows, starts: Rows, query_terms: Keys, chains: Rows) -> Scores:
+    """Three rows: the share of a title's terms that is only in the query, only in the chain, and in both."""
     shares = np.zeros((3, len(rows)), np.float32)
-    # Most terms are in neither list, which one look at their low bits shows.
-    may_occur = np.zeros((len(ends), int(_LOW_BITS) + 1), np.bool_)
-    for chain in range(len(ends) - 1):
-        for key in covered[ends[chain] : ends[chain + 1]]:
-            may_occur[chain, key & _LOW_BITS] = True
-        for key in query_terms:
-            may_occur[chain, key & _LOW_BITS] = True
-    for item in range(len(rows)):
-        first, last, chain = starts[rows[item]], starts[rows[item] + 1], chain_of[item]
-        for at in range(first, last):
-            if may_occur[chain, titles[at] & _LOW_BITS]:
-                in_query_terms = interpolation_search(query_terms, titles[at]) >= 0
-                is_covered = interpolation_search(covered[ends[chain] : ends[chain + 1]], titles[at]) >= 0
-                if in_query_terms or is_covered:
-                    shares[int(is_covered) + int(in_query_terms and is_covered), item] += 1 / (last - first)
+    for chain in range(len(chains)):
+        covered = [row_terms(segments, chains[chain, member]) for member in range(chains.shape[1])]
+        # Most terms are in neither, which one look at their low bits shows.
+        may_occur = np.zeros(int(_LOW_BITS) + 1, np.bool_)
+        for terms in covered:
+            for term in range(len(terms)):
+                may_occur[terms[term] & _LOW_BITS] = True
+        for term in range(len(query_terms)):
+            may_occur[query_terms[term] & _LOW_BITS] = True
+        item = starts[chain]
+        for segment in segments:
+            while item < starts[chain + 1] and rows[item] < segment.stop:
+                row = rows[item] - segment.start
+                first, last = segment.title_starts[row], segment.title_starts[row + 1]
+                for at in range(first, last):
+                    if may_occur[segment.title[at] & _LOW_BITS]:
+                        in_query, is_covered = interpolation_search(query_terms, segment.title[at]) >= 0, False
+                        for terms in covered:
+                            is_covered |= interpolation_search(terms, segment.title[at]) >= 0
+                        if in_query or is_covered:
+                            shares[int(is_covered) + int(in_query and is_covered), item] += 1 / (last - first)
+                item += 1
     return shares
+
+
+@kernel
+def table_shares(segments: Segments, rows: Rows) -> Scores:
+    """The share of each passage's characters that is in the rows of a Markdown table."""
+    shares = np.zeros(len(rows), np.float32)
+    for segment in segments:
+        for item in range(len(rows)):
+            if segment.start <= rows[item] < segment.stop:
+                row = rows[item] - segment.start
+                text, has_bar = segment.text[segment.text_starts[row] : segment.text_starts[row + 1]], False
+                for at in range(len(text)):
+                    has_bar |= text[at] == _BAR
+                in_row, in_rows, characters = False, 0, 0
+                for at in range(len(text) if has_bar else 0):
+                    in_row = text[at] == _BAR if not at or text[at - 1] == _NEW_LINE else in_row
+                    starts_character = text[at] & 0xC0 != 0x80
+                    characters += starts_character
+                    in_rows += starts_character and in_row and text[at] != _NEW_LINE
+                shares[item] = in_rows / max(characters, 1)
+    return shares
+
+
+@kernel
+def entity_bonuses(pairs: Rows, size: int, chains: Rows, matches: EntityMatches) -> tuple[Rows, Scores]:
+    """The candidates that the query names, unless their chain has a passage about the same words of it, and a column
+    of `ENTITY_FEATURES` for each."""
+    candidates, count = np.empty(len(chains) * len(matches.rows), np.int64), 0
+    chosen = np.empty(len(candidates), np.int64)
+    for chain in range(len(chains)):
+        for match in range(len(matches.rows)):
+            item = position_of(pairs, chain * size + matches.rows[match])
+            for member in range(chains.shape[1]):
+                used = position_of(matches.rows, chains[chain, member])
+                overlaps = matches.start[used] < matches.end[match] and matches.start[match] < matches.end[used]
+                item = -1 if used >= 0 and matches.whole[used] and overlaps else item
+            candidates[count], chosen[count] = item, match
+            count += item >= 0
+    features = np.empty((len(ENTITY_FEATURES), count), np.float32)
+    for item in range(count):
+        match = chosen[item]
+        features[0, item], features[1, item], features[2, item] = 1, not matches.whole[match], matches.share[match]
+        features[3, item] = np.log(matches.passage_count[match])
+        features[4, item] = np.log(matches.subject_count[match])
+    return candidates[:count], features
 
 
 @kernel
@@ -101,71 +168,23 @@ def unused_entity_shares(pairs: Rows, size: int, chains: Rows, names: Rows, rows
             for member in range(chains.shape[1]):
                 used[names[entry]] |= rows[entry] == chains[chain, member]
         for entry in range(len(rows)):
-            if not used[names[entry]]:
-                pair = chain * size + rows[entry]
-                item = np.searchsorted(pairs, pair)
-                if item < len(pairs) and pairs[item] == pair:
-                    best[item] = max(best[item], shares[entry])
+            item = -1 if used[names[entry]] else position_of(pairs, chain * size + rows[entry])
+            if item >= 0:
+                best[item] = max(best[item], shares[entry])
     return best
 
 
 @kernel
-def link_features(
-    name: Rows,
-    target_roles: Rows,
-    passage_counts: Rows,
-    subject_counts: Rows,
-    roles: NDArray[np.int8],
-    in_query: Mask,
-    cues: Scores,
-    positions: NDArray[np.int32],
-) -> Scores:
-    """Return a row for each of LINK_FEATURES. The first four arguments are indexed by link, and the rest by entity."""
-    features = np.empty((len(LINK_FEATURES), len(name)), np.float32)
-    for link in range(len(name)):
-        source, target = roles[name[link]], target_roles[link]
-        mentioned, to_subject = source > MentionRole.ALIAS, target <= MentionRole.ALIAS
-        features[0, link], features[1, link] = mentioned and to_subject, not mentioned and not to_subject
-        features[2, link], features[3, link] = mentioned and not to_subject, not mentioned and to_subject
-        if link and name[link] == name[link - 1]:
-            features[4, link], features[11, link] = features[4, link - 1], features[11, link - 1]
-        else:
-            features[4, link], features[11, link] = np.log(passage_counts[link]), np.log1p(positions[name[link]])
-        features[5, link] = np.log(subject_counts[link]) if to_subject else 0
-        features[6, link] = mentioned and not to_subject and subject_counts[link] > 0
-        features[7, link] = int(source == MentionRole.PART) + int(target == MentionRole.PART)
-        features[8, link] = int(source == MentionRole.PLAIN_WORDS) + int(target == MentionRole.PLAIN_WORDS)
-        features[9, link], features[10, link] = mentioned and in_query[name[link]], min(cues[name[link]], 2)
-    return features
-
-
-@kernel
-def count_cues_before(
-    starts: Rows,
-    cues: NDArray[np.uint16],
-    rows: Rows,
-    positions: NDArray[np.int32],
-    query_cues: NDArray[np.uint16],
-    window: int,
-) -> Scores:
-    """Count the query's cues among the `window` words before word positions[i] of passage rows[i]."""
-    counts = np.zeros(len(rows), np.float32)
-    for item in range(len(rows)):
-        first, end = starts[rows[item]], starts[rows[item] + 1]
-        for word in range(first + max(positions[item] - window, 0), min(first + positions[item], end)):
-            for cue in query_cues:
-                counts[item] += cue == cues[word]
-    return counts
-
-
-@kernel
 def add_max_bonus(scores: Scores, candidate: Rows, bonuses: Scores) -> Rows:
-    """Add to each score its greatest positive bonus. Returns the entry that each candidate took, or -1."""
+    """Add to each score its greatest positive bonus. Returns the entry that each candidate took, or -1.
+
+    An entry whose candidate is -1 is left out.
+    """
     chosen, best_bonus = np.empty(len(scores), np.int64), np.zeros(len(scores), np.float32)
     for item in range(len(scores)):
         chosen[item] = -1
     for entry in range(len(candidate)):
-        if bonuses[entry] > best_bonus[candidate[entry]]:
+        if candidate[entry] >= 0 and bonuses[entry] > best_bonus[candidate[entry]]:
             chosen[candidate[entry]], best_bonus[candidate[entry]] = entry, bonuses[entry]
     for item in range(len(scores)):
         scores[item] += best_bonus[item]

@@ -1,12 +1,29 @@
 """Lookups in an inverted index whose keys are sorted hashes."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.kernels.arrays import Keys, Mask, Rows
 from sense_runtime.kernels.compile import inlined, kernel
 
-Counts = NDArray[np.int32]
+
+@inlined
+def lower_bound(ascending: NDArray[Any], start: int, end: int, value: Any) -> int:
+    """The first position from `start` to `end` whose value is no less, found without branches."""
+    left = end - start
+    while left > 1:
+        half = left >> 1
+        start += half if ascending[np.uint64(start + half - 1)] < value else 0
+        left -= half
+    return start + int(left > 0 and ascending[start] < value)
+
+
+@inlined
+def position_of(ascending: Rows, value: int) -> int:
+    at = lower_bound(ascending, 0, len(ascending), value)
+    return at if at < len(ascending) and ascending[at] == value else -1
 
 
 @inlined
@@ -35,33 +52,20 @@ def isin_sorted(keys: Keys, wanted: Keys) -> Mask:
 
 
 @kernel
-def find_postings(keys: Keys, offsets: Rows, counts: Counts, subjects: Counts, wanted: Keys) -> Rows:
-    """Return three rows: the offset, count and subject count of each wanted key, all 0 where it is missing."""
-    found = np.zeros((3, len(wanted)), np.int64)
+def find_postings(keys: Keys, offsets: Rows, counts: NDArray[np.int32], wanted: Keys) -> Rows:
+    """Return two rows: the offset and the count of each wanted key, both 0 where it is missing."""
+    found = np.zeros((2, len(wanted)), np.int64)
     for item in range(len(wanted)):
         at = interpolation_search(keys, wanted[item])
         if at >= 0:
-            found[0, item], found[1, item], found[2, item] = offsets[at], counts[at], subjects[at]
+            found[0, item], found[1, item] = offsets[at], counts[at]
     return found
 
 
 @kernel
-def gather_entity_postings(
-    rows: Counts, roles: NDArray[np.int8], first_row: int, local: Rows, overall: Rows, subjects_only: Mask, limit: int
-) -> Rows:
-    """Return a column for each posting: the entity, the row, the role, and the entity's passage and subject counts.
-
-    `local` is what `find_postings` gave for this segment, and `overall` is the sum of that over all segments.
-    """
-    lengths, total = np.empty(len(subjects_only), np.int64), 0
-    for name in range(len(lengths)):
-        is_limited = subjects_only[name] or overall[1, name] > limit
-        lengths[name] = min(local[2, name], limit) if is_limited else local[1, name]
-        total += lengths[name]
-    found, column = np.empty((5, total), np.int64), 0
-    for name in range(len(lengths)):
-        for entry in range(local[0, name], local[0, name] + lengths[name]):
-            found[0, column], found[1, column], found[2, column] = name, first_row + rows[entry], roles[entry]
-            found[3, column], found[4, column] = overall[1, name], overall[2, name]
-            column += 1
+def positions_in(ascending: Rows, wanted: Rows) -> Rows:
+    """The position of each wanted value, or -1."""
+    found = np.empty(len(wanted), np.int64)
+    for item in range(len(wanted)):
+        found[item] = position_of(ascending, wanted[item])
     return found

@@ -62,7 +62,7 @@ def passage_affinity(corpus: Corpus, rows: list[int], allowed: Mask) -> Affinity
     # They match themselves perfectly, which would dwarf every other match.
     others = allowed.copy()
     others[rows] = False
-    query = Query(corpus, text, others).set_vectors(mean, lambda spans: np.tile(mean, (len(spans), 1)))
+    query = Query(corpus, text, others).set_vector(mean)
     seeds = dict.fromkeys(rows, 1.0)
     return _affinity(query, seeds, seeds, corpus.parents)
 
@@ -126,7 +126,7 @@ def _named_document(query: Query, seed: int) -> range | None:
 
 
 def _outgoing_links(corpus: Corpus, rows: list[int]) -> tuple[Rows, Scores]:
-    _, keys, roles, _ = entities_in(corpus, np.array(rows))
+    keys, roles = entities_in(corpus, np.array(rows))
     strongest_first = np.argsort(roles, kind="stable")
     keys, first = np.unique(keys[strongest_first], return_index=True)
     found = entity_postings(corpus, keys, limit=_MAX_POSTINGS)

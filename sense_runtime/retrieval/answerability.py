@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sense_runtime.artifacts.stores import Stores
-from sense_runtime.retrieval.bm25 import bm25_idf
+from sense_runtime.kernels.bm25 import bm25_idf
 from sense_runtime.retrieval.linear_model import STATUS_WEIGHTS_FILE, linear_score, load_weights
 from sense_runtime.retrieval.multihop.first_hop import term_proximity
 from sense_runtime.retrieval.query import Query

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Keys, Rows, Scores
+from sense_runtime.kernels.arrays import Keys, Scores
+from sense_runtime.kernels.bm25 import bm25_idf
 from sense_runtime.retrieval.corpus import Corpus, TermPostings
 from sense_runtime.text.words import words
 
@@ -48,11 +49,6 @@ class Keywords:
         shares = self.postings.bm25(self.idf / (self.idf.sum() or np.float32(1)), binary=True)
         # Rounding can exceed 1, and a probability derived from that would be negative.
         return shares.clip(max=np.float32(1))
-
-
-def bm25_idf(counts: Rows, passages: int) -> Scores:
-    """ln(1 + (N - n + 0.5) / (n + 0.5)), for terms that are in n of N passages."""
-    return np.log1p((passages - counts + 0.5) / (counts + 0.5)).astype(np.float32)
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:

@@ -1,18 +1,18 @@
 """The searchable passages: the build's index and any in-memory segments, under one row numbering."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy
+from sense_runtime.artifacts.arrow import as_numpy, text_arrays
 from sense_runtime.artifacts.documents import Documents, Passage, StoredDocument
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.phrases import hash_keys
@@ -21,8 +21,9 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.indexing.index import index_tables
 from sense_runtime.indexing.mentions import mention_tables
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
-from sense_runtime.kernels.bm25 import sum_postings
+from sense_runtime.kernels.bm25 import find_terms, sum_segments
 from sense_runtime.kernels.exact import dot_products
+from sense_runtime.kernels.segments import SegmentArrays, Segments, segment_list
 from sense_runtime.retrieval.parents import Parents
 from sense_runtime.text.words import ENGLISH, Analyzer, well_formed
 
@@ -46,6 +47,19 @@ class Segment:
     ) -> "Segment":
         """Index passages in memory, without entity links."""
         return cls.of(segment_tables(documents, passages, vectors, analyzer, linked=False))
+
+    def arrays(self, start: int) -> SegmentArrays:
+        index, names = self.index, self.index.mentions
+        return SegmentArrays._make(
+            [
+                *(start, start + len(index), index.vectors, self.documents.document_rows),
+                *text_arrays(self.documents.passages["text"]),
+                *(index.keys, index.offsets, index.counts, index.posting_rows, index.posting_weights),
+                *(index.term_starts, index.terms, index.title_starts, index.title_terms),
+                *(names.keys, names.offsets, names.counts, names.subjects, names.posting_rows, names.posting_roles),
+                *(names.starts, *names.of_passages, names.cue_starts, names.cues),
+            ]
+        )
 
 
 def segment_tables(
@@ -166,56 +180,35 @@ class Corpus:
             found[inside] = segment.index.vectors[rows[inside] - start]
         return found
 
-    def map_segments(self, function: Callable[..., NDArray[Any]], rows: Rows, *columns: NDArray[Any]) -> NDArray[Any]:
-        """Call `function(segment, local rows, *columns)` for each segment, and join the results in `rows` order."""
-        if len(self.segments) == 1:
-            return function(self.segments[0], rows, *columns)
-        parts, positions = [], []
-        for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):
-            positions.append(inside := np.flatnonzero((rows >= start) & (rows < stop)))
-            parts.append(function(segment, rows[inside] - start, *(column[inside] for column in columns)))
-        return np.concatenate(parts, axis=-1)[..., np.argsort(np.concatenate(positions))]
-
     def cosines(self, direction: Vectors) -> Scores:
         """Each row's dot product with `direction`, from the vectors themselves."""
         target = np.array([direction], np.float32)
-        return _concatenate([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
+        return np.concatenate([dot_products(segment.index.vectors, target)[0] for segment in self.segments])
 
-    def terms_of(self, row: int) -> Keys:
-        """Return the sorted hashes of a passage's terms."""
-        segment, local_row = self.locate(row)
-        return segment.index.terms_of(local_row)
+    @cached_property
+    def arrays(self) -> Segments:
+        """For kernels."""
+        return segment_list([segment.arrays(start) for segment, start in self.with_starts])
 
     def document_frequencies(self, terms: Sequence[str]) -> Rows:
         return self.terms(hash_keys(terms)).counts
 
     def terms(self, keys: Keys) -> "TermPostings":
-        return TermPostings([(segment.index, *segment.index.postings_of(keys)) for segment in self.segments])
+        return TermPostings(self, *find_terms(self.arrays, keys))
 
 
-@dataclass(frozen=True)
-class TermPostings:
+class TermPostings(NamedTuple):
     """The postings of some terms, in every segment."""
 
-    parts: Sequence[tuple[Index, Rows, Rows]]
+    corpus: Corpus
+    offsets: Rows
+    segment_counts: Rows
+    counts: Rows
+    """Each term's document frequency, counted in passages."""
 
-    @property
-    def counts(self) -> Rows:
-        """Each term's document frequency, counted in passages."""
-        return reduce(np.add, [counts for _, _, counts in self.parts])
-
-    def bm25(self, idf: Scores, which: slice = slice(None), *, binary: bool = False) -> Scores:
-        """Score every row on `which` of the terms. With `binary`, a term counts its `idf` however often it occurs."""
-        scores = []
-        for index, offsets, counts in self.parts:
-            rows = index.posting_rows
-            weights = np.broadcast_to(np.float32(1), len(rows)) if binary else index.posting_weights
-            scores.append(sum_postings(rows, weights, offsets[which], counts[which], idf[which], len(index)))
-        return _concatenate(scores)
-
-
-def _concatenate(parts: Sequence[Scores]) -> Scores:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def bm25(self, idf: Scores, *, binary: bool = False) -> Scores:
+        """Score every row. With `binary`, a term counts its `idf` however often it occurs."""
+        return sum_segments(self.corpus.arrays, self.offsets, self.segment_counts, idf, binary, len(self.corpus))
 
 
 def base_corpus(stores: Stores) -> Corpus:

@@ -1,13 +1,11 @@
 """The entity index: from a name to the passages that mention it or are about it, and from a passage to its names."""
 
-from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sense_runtime.kernels.arrays import Keys, Mask, Rows
-from sense_runtime.kernels.lookups import gather_entity_postings
+from sense_runtime.kernels.entities import ROLE, mentions_in, name_postings
 from sense_runtime.retrieval.corpus import Corpus
 
 # A name in more passages than this leads only to at most this many that are about it, which bounds a hop's cost.
@@ -32,22 +30,10 @@ def entity_postings(
 ) -> EntityPostings:
     """`subjects_only` marks the names that lead only to the passages about them."""
     only = np.zeros(len(keys), np.bool_) if subjects_only is None else subjects_only
-    mentions = [segment.index.mentions for segment in corpus.segments]
-    found = [part.find(keys) for part in mentions]
-    overall = reduce(np.add, found)
-    parts = [
-        gather_entity_postings(part.posting_rows, part.posting_roles, start, local, overall, only, limit)
-        for part, start, local in zip(mentions, corpus.starts, found, strict=False)
-    ]
-    return EntityPostings(*(parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)))
+    return EntityPostings(*name_postings(corpus.arrays, keys, only, limit))
 
 
-def entities_in(corpus: Corpus, rows: Rows) -> list[NDArray[Any]]:
-    """Return four columns on the names in these rows: index into `rows`, key, role and word position."""
-    if len(corpus.segments) == 1:
-        return corpus.segments[0].index.mentions.of_passages(rows)
-    parts = []
-    for number, (segment, local_row) in enumerate(map(corpus.locate, rows.tolist())):
-        owner, *columns = segment.index.mentions.of_passages(np.array([local_row]))
-        parts.append([owner + number, *columns])
-    return list(map(np.concatenate, zip(*parts, strict=True)))
+def entities_in(corpus: Corpus, rows: Rows) -> tuple[Keys, Rows]:
+    """The key and the role of each name in these rows."""
+    keys, mentions = mentions_in(corpus.arrays, rows, np.empty(0, np.uint16))
+    return keys, mentions[ROLE]

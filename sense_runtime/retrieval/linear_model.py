@@ -30,7 +30,7 @@ class Bonuses:
     """Entries, such as links, that each offer one candidate a bonus. A candidate takes its best positive one."""
 
     candidate: Rows
-    """For each entry, an index into the choice's rows."""
+    """For each entry, an index into the choice's rows, or -1 if it leads to none."""
     features: Features
 
 

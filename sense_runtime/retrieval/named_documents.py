@@ -31,12 +31,15 @@ class NamedDocuments:
         """`is_name` tells for each term whether the query writes it with a capital or a digit."""
         counts = postings.counts
         sureness = np.zeros(len(counts), np.float32)
+        filled = documents_filled(corpus.arrays, postings.offsets, postings.segment_counts, _MIN_PASSAGES)
+        by_term: dict[int, list[range]] = {}
+        for term, first, last in filled.tolist():
+            by_term.setdefault(term, []).append(range(first, last + 1))
         # The words of one name, which pick the same documents, count once.
         names: dict[tuple[range, ...], float] = {}
-        for term in np.flatnonzero(counts >= _MIN_PASSAGES).tolist():
-            if documents := _documents_with(corpus, postings, term):
-                sureness[term] = (sum(map(len, documents)) / counts[term]) ** 2 * (1 if is_name[term] else _PLAIN_WORD)
-                names[documents] = max(names.get(documents, 0), sureness[term])
+        for term, ranges in by_term.items():
+            sureness[term] = (sum(map(len, ranges)) / counts[term]) ** 2 * (1 if is_name[term] else _PLAIN_WORD)
+            names[tuple(ranges)] = max(names.get(tuple(ranges), 0), sureness[term])
         if not names:
             return cls(sureness, None)
         scores = np.zeros(len(corpus), np.float32)
@@ -44,13 +47,3 @@ class NamedDocuments:
             for rows in documents:
                 scores[rows.start : rows.stop] += weight
         return cls(sureness, np.minimum(scores.max() - scores, np.float32(1)))
-
-
-def _documents_with(corpus: Corpus, postings: TermPostings, term: int) -> tuple[range, ...]:
-    """The rows of each long document whose every passage holds the term."""
-    found = []
-    for (segment, start), (index, offsets, counts) in zip(corpus.with_starts, postings.parts, strict=True):
-        rows = index.posting_rows[offsets[term] : offsets[term] + counts[term]]
-        filled = documents_filled(rows, segment.documents.document_rows, _MIN_PASSAGES) + start
-        found += [range(first, last + 1) for first, last in filled.tolist()]
-    return tuple(found)

@@ -1,20 +1,20 @@
 """Query analysis: a query's terms, embedding and entity matches, each computed once for all retrieval stages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Keys, Mask, Objective, Rows, Scores, Vectors
+from sense_runtime.kernels.arrays import EntityMatches, Keys, Mask, Objective, Rows, Scores, Vectors
+from sense_runtime.kernels.bm25 import bm25_idf, terms_held
 from sense_runtime.kernels.lookups import isin_sorted
 from sense_runtime.lazy import lazy
 from sense_runtime.models.embedding.base import Embedder
-from sense_runtime.models.embedding.queries import WordVectors, embed_query
-from sense_runtime.retrieval.bm25 import Keywords, bm25_idf, cosine_spread
+from sense_runtime.retrieval.bm25 import Keywords, cosine_spread
 from sense_runtime.retrieval.cone import Cone
 from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.entity_postings import EntityPostings, entity_postings
@@ -39,20 +39,8 @@ class EntityMatch:
     """Whether it is not merely part of a longer name in the query."""
 
 
-class EntityMatchColumns(NamedTuple):
-    """The same as arrays, sorted by row."""
-
-    rows: Rows
-    start: Rows
-    end: Rows
-    passage_count: Rows
-    subject_count: Rows
-    whole: Mask
-    share: Scores
-
-
 class Query:
-    """A search's text, filter and scores over one corpus. Call `embed` or `set_vectors` before using any cosine."""
+    """A search's text, filter and scores over one corpus. Call `embed` or `set_vector` before using any cosine."""
 
     def __init__(self, corpus: Corpus, text: str, allowed: Mask | None = None) -> None:
         self.corpus = corpus
@@ -65,19 +53,11 @@ class Query:
         self.bm25 /= np.float32(self.top_bm25)
 
     def embed(self, embedder: Embedder) -> Self:
-        return self.set_vectors(*embed_query(embedder, self.text))
+        return self.set_vector(embedder.embed_queries([self.text])[0])
 
-    def set_vectors(self, vector: Vectors, word_vectors: WordVectors) -> Self:
-        self.vector, self._word_vectors, self.knn = vector, word_vectors, KnnSearch(self.corpus, vector)
+    def set_vector(self, vector: Vectors) -> Self:
+        self.vector, self.knn = vector, KnnSearch(self.corpus, vector)
         return self
-
-    def split_vectors(self, uncovered: Mask) -> Vectors:
-        """For each mask of terms in `uncovered`, return the unit vectors of those words and of the other words."""
-        vectors, terms = self._content_words
-        is_uncovered = np.concatenate([uncovered, np.ones((len(uncovered), 1), np.bool_)], axis=1)[:, terms]
-        sums = np.stack([is_uncovered, ~is_uncovered], axis=1).astype(np.float32) @ vectors
-        lengths = np.sqrt(np.square(sums).sum(axis=2, keepdims=True))
-        return np.where(lengths > 0, sums / np.maximum(lengths, np.float32(1e-12)), self.vector)
 
     def within(self, cone: Cone) -> "Query":
         """Return a copy that allows only the rows inside the cone, with its scores on the same scale."""
@@ -96,11 +76,9 @@ class Query:
         """The keyword term of one of `words`. Its `stem`, by which names are matched, is English in every pack."""
         return self.corpus.analyzer.term(self.text[word.start : word.end])
 
-    def terms_in(self, rows: Iterable[int]) -> Mask:
+    def terms_in(self, rows: Sequence[int]) -> Mask:
         """For each term, whether one of these passages has it."""
-        held = np.zeros(len(self.keywords.keys), np.bool_)
-        for row in rows:
-            held |= isin_sorted(self.corpus.terms_of(row), self.keywords.keys)
+        held: Mask = terms_held(self.corpus.arrays, np.array([rows], np.int64), self.keywords.keys)[0]
         return held
 
     def nearest(self, k: int) -> TopK:
@@ -180,14 +158,6 @@ class Query:
         return words(self.text)
 
     @lazy
-    def _content_words(self) -> tuple[Vectors, Rows]:
-        """The vector of each word that is no stop word, and which of the terms it is, or -1."""
-        content = [word for word in self.words if not word.is_stop]
-        term_numbers = {term: number for number, term in enumerate(self.keywords.terms)}
-        vectors = self._word_vectors([(word.start, word.end) for word in content])
-        return vectors, np.array([term_numbers.get(self.term_of(word), -1) for word in content], np.int64)
-
-    @lazy
     def _spans(self) -> list[Span]:
         count, is_stop = len(self.words), [word.is_stop for word in self.words]
         return [
@@ -217,12 +187,12 @@ class Query:
         return entity_matches
 
     @lazy
-    def entity_match_columns(self) -> EntityMatchColumns:
+    def entity_match_columns(self) -> EntityMatches:
         matches = sorted(self.entity_matches.items())
         numbers = np.array([(row, *m.span, m.passage_count, m.subject_count, m.whole) for row, m in matches], np.int64)
         rows, start, end, passages, subjects, whole = numbers.reshape(-1, 6).T.copy()
         shares = np.array([match.share for _, match in matches], np.float32)
-        return EntityMatchColumns(rows, start, end, passages, subjects, whole > 0, shares)
+        return EntityMatches(rows, start, end, passages, subjects, whole > 0, shares)
 
     @lazy
     def entity_mentions(self) -> tuple[EntityPostings, Scores]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sense_runtime import plugins
 from sense_runtime.errors import SenseError
@@ -15,9 +14,6 @@ from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
 from sense_runtime.text.budget import count_tokens
 from sense_runtime.text.words import well_formed
-
-# A text's token vectors, whose sum has the direction of the text's vector, and each token's character offsets.
-TokenVectors = tuple[Vectors, NDArray[np.int64]]
 
 
 class Embedder(ABC):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from sense_runtime.errors import SenseError
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files, model_store
-from sense_runtime.models.embedding.base import Embedder, TokenVectors, identify, model_mismatch_error
+from sense_runtime.models.embedding.base import Embedder, identify, model_mismatch_error
 from sense_runtime.models.embedding.pins import PINS
 from sense_runtime.models.embedding.sessions import has_gpu_provider
 from sense_runtime.pack.embedder import EmbedderIdentity, EmbedderSpec
@@ -54,10 +54,6 @@ class LocalEmbedder(Embedder):
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self._model.encode(texts)
-
-    def encode_tokens(self, text: str) -> TokenVectors | None:
-        """The vector of each token, or None unless the model uses mean pooling."""
-        return self._model.encode_tokens(text)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._model.count_tokens(texts) if texts else []

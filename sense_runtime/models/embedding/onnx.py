@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from sense_runtime.concurrency.parallel import parallel_map, usable_cores
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding import model_files
-from sense_runtime.models.embedding.base import TokenVectors
 from sense_runtime.models.embedding.model_store import cached_graph
 from sense_runtime.models.embedding.sessions import cpu_session, gpu_session
 from sense_runtime.models.embedding.tokenizer import Tokenizer
@@ -66,13 +65,6 @@ class OnnxModel:
         if len(batches) >= _MIN_BATCHES_PER_CORE * self._threads:
             return parallel_map(partial(self._run, self._single_thread_session), batches)
         return [self._run(self._session, batch) for batch in batches]
-
-    def encode_tokens(self, text: str) -> TokenVectors | None:
-        if self._pooling != "mean":
-            return None
-        ids = np.array(self._tokenizer.encode([self._cleaned(text)]), np.int64)
-        vectors = self._hidden_states(self._session, ids, np.ones_like(ids))[0]
-        return vectors, self._tokenizer.offsets(text, ids[0].tolist())
 
     def _cleaned(self, text: str) -> str:
         text = text if self._tokenizer.keeps_white_space else text.strip()

@@ -35,6 +35,3 @@ class TorchModel:
             # The texts carry their prefix already, so the model's default prompt is switched off.
             vectors: Vectors = self._model.encode(list(texts), prompt="", show_progress_bar=False)
         return vectors
-
-    def encode_tokens(self, text: str) -> None:
-        """Always None: later modules may transform the token vectors, so they need not sum to the text's."""

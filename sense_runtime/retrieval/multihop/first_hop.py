@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from sense_runtime.artifacts.index import hash_cues
-from sense_runtime.kernels.arrays import Rows, Scores
+from sense_runtime.kernels.arrays import Rows
+from sense_runtime.kernels.hop_features import table_shares
 from sense_runtime.kernels.proximity import PROXIMITY_FEATURES, proximity
-from sense_runtime.retrieval.corpus import Segment
 from sense_runtime.retrieval.linear_model import Features
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.question_forms import has_form
@@ -20,7 +20,7 @@ _SHORT_QUERY_TERMS = 5
 
 def first_hop_features(query: Query, rows: Rows, shared: Features) -> Features:
     """`shared` are the features that every hop has."""
-    table = query.corpus.map_segments(_table_share, rows)
+    table = table_shares(query.corpus.arrays, rows)
     features = {
         **shared,
         "bm25": query.topic_bm25[rows],
@@ -45,19 +45,7 @@ def term_proximity(query: Query, rows: Rows) -> Features:
         bigrams[first, second] = min(shares[first], shares[second])
     shares /= shares.sum() or 1
     bigrams /= bigrams.sum() or 1
-
-    def measure(segment: Segment, rows: Rows) -> Scores:
-        mentions = segment.index.mentions
-        return proximity(mentions.cue_starts, mentions.cues, rows, asked, shares, bigrams)
-
-    return dict(zip(PROXIMITY_FEATURES, query.corpus.map_segments(measure, rows), strict=True))
-
-
-def _table_share(segment: Segment, rows: Rows) -> Scores:
-    """The share of each passage's text that is in the rows of a Markdown table."""
-    texts = map(segment.documents.passage_text, rows.tolist())
-    shares = [sum(len(line) for line in text.split("\n") if line[:1] == "|") / (len(text) or 1) for text in texts]
-    return np.array(shares, np.float32)
+    return dict(zip(PROXIMITY_FEATURES, proximity(query.corpus.arrays, rows, asked, shares, bigrams), strict=True))
 
 
 def _asks_for_figure(text: str) -> bool:

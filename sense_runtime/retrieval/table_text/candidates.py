@@ -7,9 +7,8 @@ from sense_runtime.artifacts.index import Postings
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.rows import RowIndex
 from sense_runtime.kernels.arrays import Rows, Scores
-from sense_runtime.kernels.bm25 import sum_postings, weights_at
+from sense_runtime.kernels.bm25 import bm25_idf, sum_postings, weights_at
 from sense_runtime.kernels.top_k import top_rows
-from sense_runtime.retrieval.bm25 import bm25_idf
 from sense_runtime.retrieval.multihop.beam_search import ScoredPassages
 from sense_runtime.retrieval.query import Query
 from sense_runtime.text.language import particles
