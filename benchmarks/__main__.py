@@ -62,7 +62,7 @@ def run(names: tuple[str, ...], is_slice: bool, tuning: bool) -> None:
 
 
 @main.command()
-@click.option("--size", "sizes", type=click.IntRange(100), multiple=True, help="Passages. By default, five sizes.")
+@click.option("--size", "sizes", type=click.IntRange(100), multiple=True, help="Passages. By default, four sizes.")
 @click.option("--part", "parts", type=click.Choice(runner.PARTS), multiple=True, help="By default, all.")
 def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
     """Time Sense beside faiss, hnswlib, NumPy and LanceDB. What is measured replaces its raw results."""

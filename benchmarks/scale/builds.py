@@ -25,7 +25,8 @@ from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.releases.pointers import Pointer, is_built, write_pointer
 
-_WORDS = 12
+# Longer than any passage, so that each record stays one passage.
+_CHUNKING = {"tokens": 100_000}
 
 
 def pack_of(run: Run, corpus: SeedCorpus, size: int) -> str:
@@ -34,12 +35,9 @@ def pack_of(run: Run, corpus: SeedCorpus, size: int) -> str:
     name = f"scale-{size}-{hashlib.sha256(corpus.real.data).hexdigest()[:8]}"
     if is_built(built := f"bench-{name}{'-slice' * run.is_slice}"):
         return built
-    passages = corpus.stores.documents.passages.select(["title", "text"]).to_pylist()
-    openings = [{"title": p["title"], "text": " ".join(p["text"].split()[:_WORDS])} for p in passages]
-    parents = corpus.parents(size).tolist()
-    records = "".join(json.dumps({"id": str(row), **openings[parent]}) + "\n" for row, parent in enumerate(parents))
+    records = "".join(json.dumps(record) + "\n" for record in corpus.records(size))
     sources = {"passages": {"type": "records", "path": "passages.jsonl"}}
-    pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources)
+    pack_file = run.write_pack(name, {"passages.jsonl": records}, sources=sources, chunking=_CHUNKING)
     work = Workspace(pack_file, uuid.uuid4().hex, run.progress, private=True)
     with cache_read_lock(), settings(SENSE_MAX_SCANNED_PASSAGES=1, SENSE_MAX_DOCUMENT_MB=1_000):
         run_steps(work, (STEPS | {layout.EMBEDDINGS: _precomputed_embeddings(corpus.vectors(size))}).values())

@@ -1,9 +1,12 @@
 """Real passages and questions with their vectors, and larger synthetic sets interpolated from them."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,11 @@ from sense_runtime.models.embedding.base import normalize
 
 _NEIGHBOURS = 30
 _BLOCK = 10_000
+# A larger set has only the first words of its texts, since it is used for its vectors alone.
+MAX_WHOLE_TEXTS = 500_000
+_OPENING_WORDS = 12
+_CAPITALIZED = re.compile(r"\b[A-Z][a-z]+\b")
+_MAX_RARE_COUNT = 30
 
 
 @dataclass(frozen=True)
@@ -36,9 +44,24 @@ class SeedCorpus:
         """In a shuffled order, so that the first few are a sample of them all."""
         return self.stores.index.vectors[self._order]
 
-    def parents(self, size: int) -> NDArray[np.int64]:
-        """For each vector of a set, the row of the passage that it is, or was made from."""
-        return np.resize(self._order, size)
+    def records(self, size: int) -> Iterator[dict[str, str]]:
+        """For each vector of a set, the text of the passage that it is, or was made from.
+
+        Each copy of the real passages has rare names of its own, since a name stays rare however large a corpus grows.
+        """
+        passages = self.stores.documents.passages.select(["title", "text"]).to_pylist()
+        counts = Counter(
+            name for one in passages for name in set(_CAPITALIZED.findall(f"{one['title']} {one['text']}"))
+        )
+
+        def renamed(text: str, copy: int) -> str:
+            ending = f"{ascii_lowercase[copy // 26 % 26]}{ascii_lowercase[copy % 26]}q" if copy else ""
+            return _CAPITALIZED.sub(lambda name: name[0] + ending * (counts[name[0]] <= _MAX_RARE_COUNT), text)
+
+        for row, parent in enumerate(np.resize(self._order, size).tolist()):
+            title, text, copy = passages[parent]["title"], passages[parent]["text"], row // len(passages)
+            text = text if size <= MAX_WHOLE_TEXTS else " ".join(text.split()[:_OPENING_WORDS])
+            yield {"id": str(row), "title": renamed(title, copy), "text": renamed(text, copy)}
 
     def vectors(self, size: int) -> Vectors:
         """The real vectors, then made ones. A smaller set is the start of a larger one."""

@@ -8,7 +8,6 @@ INDEXED_CONE = "indexed cone"
 TEXT_TO_HITS = "text to hits"
 EMBEDDING = "embedding on all cores"
 LAUNCH = "launch to tool list"
-TOOL_CALL = "tool call"
 MEMORY = "memory"
 
 SENSE = "Sense"

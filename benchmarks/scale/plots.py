@@ -14,12 +14,13 @@ from sense_runtime.evaluation.charts import as_svg
 
 _RECALL = 0.95
 _MIN_RECALL = 0.85
-_PANELS = 3
 _COLOURS = {
     names.SENSE: "#1f6feb",
     names.PRIVATE: "#1f6feb",
-    f"{names.HNSWLIB} M=16": "#d9822b",
-    f"{names.HNSWLIB} M=32": "#8f4e0e",
+    names.HNSWLIB: "#d9822b",
+    "faiss HNSW": "#8f4e0e",
+    "faiss RaBitQ": "#8250df",
+    "faiss PQ FastScan": "#1a7f37",
 }
 _GREY = "#6b7683"
 
@@ -30,14 +31,23 @@ def plots(samples: Sequence[Sample]) -> dict[str, bytes]:
 
 
 def _against_recall(samples: Sequence[Sample]) -> Figure:
-    sizes = list(by_size(samples, names.INDEXED_TOP).items())[-_PANELS:]
+    sizes = list(by_size(samples, names.INDEXED_TOP).items())
     figure = Figure(figsize=(3.6 * max(len(sizes), 1), 3.3), layout="constrained")
     for number, (size, systems) in enumerate(sizes, 1):
         axes = figure.add_subplot(1, len(sizes), number)
+        families: dict[str, list[Sample]] = {}
         for system, curve in systems.items():
             if system != names.AS_BUILT:
-                points = [(s.agreement, 1 / median(s.values)) for s in curve if s.agreement]
-                _line(axes, system, [point for point in points if point[0] >= _MIN_RECALL])
+                families.setdefault(_family(system), []).extend(curve)
+        for family, members in families.items():
+            points = [
+                (s.agreement, 1 / median(s.values)) for s in members if s.agreement and s.agreement >= _MIN_RECALL
+            ]
+            best = [
+                point for point in points if not any(other[0] >= point[0] and other[1] > point[1] for other in points)
+            ]
+            if best:
+                _line(axes, family, sorted(best))
         _finish(axes, f"Top-10 of {size:,} passages", "recall@10", "queries a second")
     return figure
 
@@ -49,10 +59,9 @@ def _against_size(samples: Sequence[Sample]) -> Figure:
     for axes, (title, (exact, indexed)) in zip(every, panels.items(), strict=False):
         for system, points in _by_system(samples, exact).items():
             _line(axes, system, [(size, 1000 * median(curve[0].values)) for size, curve in points], ", exact")
-        for system, points in _by_system(samples, indexed).items():
-            if system not in (names.AS_BUILT, names.NUMPY):
-                times = [(size, 1000 * seconds_at(curve, _RECALL)) for size, curve in points]
-                _line(axes, system, times, f" at {_RECALL}", dashed=True)
+        points = _by_system(samples, indexed).get(names.SENSE, [])
+        if times := [(size, 1000 * seconds_at(curve, _RECALL)) for size, curve in points]:
+            _line(axes, names.SENSE, times, f" at {_RECALL}", dashed=True)
         _finish(axes, title, "passages", "milliseconds")
     for system, points in _by_system(samples, names.MEMORY).items():
         _line(every[2], system, [(size, curve[0].values[0] / 1e6) for size, curve in points])
@@ -61,6 +70,11 @@ def _against_size(samples: Sequence[Sample]) -> Figure:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter(FuncFormatter(_plain))
     return figure
+
+
+def _family(system: str) -> str:
+    kinds = {"RaBitQ": "faiss RaBitQ", "x4fs": "faiss PQ FastScan", "HNSW": "faiss HNSW", names.HNSWLIB: names.HNSWLIB}
+    return next((family for part, family in kinds.items() if part in system), system)
 
 
 def _by_system(samples: Sequence[Sample], test: str) -> dict[str, list[tuple[int, list[Sample]]]]:
@@ -74,7 +88,7 @@ def _by_system(samples: Sequence[Sample], test: str) -> dict[str, list[tuple[int
 def _line(
     axes: Axes, system: str, points: Sequence[tuple[float, float]], note: str = "", *, dashed: bool = False
 ) -> None:
-    colour = _COLOURS.get(system.partition(", in")[0], _GREY)
+    colour = _COLOURS.get(system, _GREY)
     axes.plot(*zip(*points, strict=True), "--o" if dashed else "-o", markersize=3, color=colour, label=system + note)
 
 

@@ -9,14 +9,13 @@ from benchmarks.scale.curves import by_size, seconds_at
 from benchmarks.scale.timing import Sample
 from sense_runtime.evaluation.report import Heading, Paragraph, Part, Table, as_markdown
 
-_RECALLS = (0.95, 0.99)
+_RECALLS = (0.95, 0.99, 0.999)
 _INTRODUCTION = """\
 # Speed and memory
 
 Times are medians in milliseconds, with the quartiles in brackets, on one thread unless all cores are named. They were
 measured on {machine}. `python -m benchmarks page` writes this page, and
-[the methods](methods.md#scale) say how to measure again. Only faiss's flat index is timed here, and
-[its quantized index is quicker than Sense's exact search](unseen-data.md#beside-a-quantized-faiss-index).
+[the methods](methods.md#scale) say how to measure again.
 
 ![Queries a second against recall](../images/scale-recall.svg)
 
@@ -36,7 +35,8 @@ def parts(samples: Sequence[Sample]) -> Iterator[Part]:
             [row for test in paired for row in _pairs(samples, test)],
         ),
         "Indexed, at equal recall@10": (
-            "Where a system's smallest search width already exceeds the recall, the time is for that width.",
+            "The peer is the quickest of all indexes and settings at that recall. Where a system's smallest search "
+            "width already exceeds the recall, the time is for that width. A ratio under 1 is a loss.",
             ["test", "passages", "recall", "Sense", "peer", "its time", "peer ÷ Sense"],
             [row for test in (names.INDEXED_TOP, names.INDEXED_CONE) for row in _at_recalls(samples, test)],
         ),
@@ -53,8 +53,7 @@ def parts(samples: Sequence[Sample]) -> Iterator[Part]:
     for title, (remark, header, rows) in sections.items():
         if rows:
             yield from (Heading(title), Paragraph(remark), Table(header, rows))
-    yield from _grid(samples, names.TOOL_CALL, "Tool calls through an MCP client")
-    yield from _grid(samples, names.MEMORY, "Memory, in MB")
+    yield from _memory(samples)
 
 
 def _pairs(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
@@ -75,14 +74,14 @@ def _at_recalls(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
             yield [test, f"{size:,}", str(recall), _ms(ours), *beside]
 
 
-def _grid(samples: Sequence[Sample], test: str, title: str) -> list[Part]:
+def _memory(samples: Sequence[Sample]) -> list[Part]:
     def cell(curve: Sequence[Sample]) -> str:
-        return "".join(f"{s.values[0] / 1e6:,.0f}" if test == names.MEMORY else _spread(s) for s in curve)
+        return "".join(f"{s.values[0] / 1e6:,.0f}" for s in curve)
 
-    sizes = by_size(samples, test)
+    sizes = by_size(samples, names.MEMORY)
     systems = dict.fromkeys(system for found in sizes.values() for system in found)
     rows = [[system, *(cell(found.get(system, [])) for found in sizes.values())] for system in systems]
-    return [Heading(title), Table(["passages", *(f"{size:,}" for size in sizes)], rows)] if rows else []
+    return [Heading("Memory, in MB"), Table(["passages", *(f"{size:,}" for size in sizes)], rows)] if rows else []
 
 
 def _spread(sample: Sample) -> str:

@@ -11,11 +11,12 @@ import pyarrow.parquet as pq
 from benchmarks.harness import Run
 from benchmarks.results import this_machine
 from benchmarks.scale.builds import pack_of
-from benchmarks.scale.corpus import real_corpus
+from benchmarks.scale.corpus import MAX_WHOLE_TEXTS, real_corpus
 from benchmarks.scale.timing import Sample, in_subprocess
 from sense_runtime.engine.pack import leased_build
+from sense_runtime.releases.pointers import build_folder, read_pointer
 
-SIZES = (1_000, 10_000, 50_000, 500_000, 1_000_000)
+SIZES = (25_000, 100_000, 500_000, 1_000_000)
 PARTS = ("exact", "indexed", "cores", "servers", "launch", "search", "embedding")
 FILE = "scale.parquet"
 
@@ -36,6 +37,9 @@ def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PAR
                     yield from in_subprocess(vectors.on_all_cores, pack, corpus.query_vectors, one_core=False)
                 if "servers" in parts:
                     yield from in_subprocess(servers.two_servers, pack, corpus.questions, one_core=True)
+                if "search" in parts and len(corpus.real) < size <= MAX_WHOLE_TEXTS:
+                    folder = build_folder(pack, read_pointer(pack).build)
+                    yield from in_subprocess(text.searches, folder, corpus.questions, one_core=True)
                 advance(size)
         if "launch" in parts:
             yield from servers.launches(packs)

@@ -1,9 +1,7 @@
-"""Measures servers over stdio: the time to list tools, the cost of a call, and the memory that a second one adds."""
+"""Measures servers over stdio: the time to list tools, and the memory that a second one adds."""
 
 import os
 import sys
-import time
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import Any
@@ -16,7 +14,6 @@ from mcp.client.stdio import StdioServerParameters
 from benchmarks.launch import EMPTY, launch_times
 from benchmarks.scale import names
 from benchmarks.scale.timing import Sample
-from benchmarks.scale.vector_baselines import HNSWLIB_LINKS, cached_index_path
 from sense_runtime import open_pack
 from sense_runtime.artifacts import layout
 from sense_runtime.engine.pack import leased_build
@@ -39,36 +36,27 @@ def two_servers(pack: str, questions: Sequence[str]) -> list[Sample]:
     with open_pack(pack) as engine, leased_build(engine) as build:
         size = len(build.stores.index)
         held = {names.MAPPED: sum(file.stat().st_size for file in build.stores.folder(layout.INDEX).iterdir())}
-        if (peer := cached_index_path(build.stores.index.vectors, HNSWLIB_LINKS[0])).exists():
-            held[f"{names.HNSWLIB} M={HNSWLIB_LINKS[0]}, in each process"] = peer.stat().st_size
-    private, seconds = anyio.run(_second_server, pack, questions[:_QUESTIONS])
-    return [
-        *(Sample(names.MEMORY, size, name, [amount]) for name, amount in ({names.PRIVATE: private} | held).items()),
-        *(Sample(names.TOOL_CALL, size, tool, values) for tool, values in seconds.items()),
-    ]
+    private = anyio.run(_second_server, pack, questions[:_QUESTIONS])
+    return [Sample(names.MEMORY, size, name, [amount]) for name, amount in ({names.PRIVATE: private} | held).items()]
 
 
-async def _second_server(pack: str, questions: Sequence[str]) -> tuple[int, dict[str, list[float]]]:
+async def _second_server(pack: str, questions: Sequence[str]) -> int:
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "sense_runtime.cli", "serve", pack], env=dict(os.environ)
     )
     async with AsyncExitStack() as servers:
         for _ in range(2):
             others = set(psutil.Process().children(recursive=True))
-            seconds = await _explore(await servers.enter_async_context(Client(server)), questions)
+            await _explore(await servers.enter_async_context(Client(server)), questions)
         own = set(psutil.Process().children(recursive=True)) - others
-        return sum(process.memory_full_info().uss for process in own), seconds
+        return sum(process.memory_full_info().uss for process in own)
 
 
-async def _explore(client: Client, questions: Sequence[str]) -> dict[str, list[float]]:
-    seconds = defaultdict(list)
-
-    async def call(label: str, **arguments: Any) -> Any:
-        started = time.perf_counter()
-        result = await client.call_tool(label.partition(" ")[0], arguments)
-        seconds[label].append(time.perf_counter() - started)
+async def _explore(client: Client, questions: Sequence[str]) -> None:
+    async def call(tool: str, **arguments: Any) -> Any:
+        result = await client.call_tool(tool, arguments)
         if result.is_error:
-            raise SenseError(f"{label} failed: {result.content}")
+            raise SenseError(f"{tool} failed: {result.content}")
         return result.structured_content
 
     for question, other in zip(questions, questions[::-1], strict=True):
@@ -77,6 +65,5 @@ async def _explore(client: Client, questions: Sequence[str]) -> dict[str, list[f
         await call("sense_zoom", query=question)
         await call("sense_intersect", concepts=[question, other])
         await call("sense_move", target=f"to_point:{hits[0]['id']}", step=1)
-        await call("sense_look from a hit", query=question)
-        await client.call_tool("sense_move", {"target": "origin", "step": 1})
-    return seconds
+        await call("sense_look", query=question)
+        await call("sense_move", target="origin", step=1)

@@ -28,11 +28,11 @@ _BLOCK = 256
 
 # From a query to the rows of its nearest vectors.
 Search = Callable[[Vectors], Any]
-# A system's name, its setting in words, and the search with that setting.
-Tuned = tuple[str, str, Search]
+# A system's name, its search width or number of probes, and the search with that setting.
+Tuned = tuple[str, int, Search]
 
 
-def cache_folder(vectors: Vectors) -> Path:
+def _cache_folder(vectors: Vectors) -> Path:
     """Where indexes of these vectors are kept between runs, since the large ones take most of a run to build."""
     # Rounded, since the last bits of synthetic vectors differ with the number of threads.
     key = hashlib.sha256(vectors[:100].round(3).tobytes()).hexdigest()[:16]
@@ -43,10 +43,10 @@ def cache_folder(vectors: Vectors) -> Path:
 
 def indexed_peers(vectors: Vectors, k: int) -> Iterator[Tuned]:
     """Every peer at every setting. faiss measures distance, which ranks unit vectors as the dot product does."""
-    is_small, folder = len(vectors) <= _MAX_SMALL, cache_folder(vectors)
+    is_small, folder = len(vectors) <= _MAX_SMALL, _cache_folder(vectors)
     for links in (16, _LINKS) if is_small else (_LINKS,):
         graph = _hnswlib_index(vectors, links, folder)
-        yield from ((f"{names.HNSWLIB} M={links}", f"ef {ef}", partial(_by_hnswlib, graph, ef, k)) for ef in WIDTHS)
+        yield from ((f"{names.HNSWLIB} M={links}", ef, partial(_by_hnswlib, graph, ef, k)) for ef in WIDTHS)
     exact = faiss.IndexFlatL2(vectors.shape[1])
     exact.add(vectors)
     partitions = 2 ** round(math.log2(2 * math.sqrt(len(vectors))))
@@ -55,18 +55,18 @@ def indexed_peers(vectors: Vectors, k: int) -> Iterator[Tuned]:
     codes = {f"PQ{vectors.shape[1] // 2}x4fs": (2, 4, 8), "RaBitQfs": (5, 12, 30, 80), "RaBitQfs4": (1.5, 3)}
     graph = _faiss_index(vectors, description := f"HNSW{_LINKS},SQ8", folder, 0)
     for ef in WIDTHS:
-        yield _refined(description, graph, exact, k, 1.5, f"ef {ef}", faiss.SearchParametersHNSW(efSearch=ef))
+        yield _refined(description, graph, exact, k, 1.5, ef, faiss.SearchParametersHNSW(efSearch=ef))
     for code, factors in codes.items():
         if is_small:
             index = _faiss_index(vectors, code, folder, partitions)
-            yield from (_refined(code, index, exact, k, factor, "", None) for factor in factors)
+            yield from (_refined(code, index, exact, k, factor, 0, None) for factor in factors)
         index = _faiss_index(vectors, description := f"IVF{partitions},{code}", folder, partitions)
         for factor, probed in product(factors, probes):
             parameters = faiss.SearchParametersIVF(nprobe=probed)
-            yield _refined(description, index, exact, k, factor, f"nprobe {probed}", parameters)
+            yield _refined(description, index, exact, k, factor, probed, parameters)
 
 
-def _refined(description: str, index: Any, exact: Any, k: int, factor: float, setting: str, parameters: Any) -> Tuned:
+def _refined(description: str, index: Any, exact: Any, k: int, factor: float, setting: int, parameters: Any) -> Tuned:
     refined = faiss.IndexRefine(index, exact)
     both = faiss.IndexRefineSearchParameters(k_factor=factor, base_index_params=parameters)
     name = f"faiss {description},RFlat with k_factor {factor}"

@@ -1,8 +1,10 @@
 """Times top-10 and cone search, exact and with HNSW, through the calls that Sense's tools make."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from statistics import median
 from typing import Any
 
 import faiss
@@ -11,7 +13,7 @@ import numpy as np
 from benchmarks.environment import settings
 from benchmarks.scale import names
 from benchmarks.scale.timing import Sample, interleaved
-from benchmarks.scale.vector_baselines import HNSWLIB_LINKS, hnswlib_index, numpy_cone
+from benchmarks.scale.vector_baselines import WIDTHS, Search, indexed_peers, numpy_cone
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.index.recall import (
     RECALL_K,
@@ -28,14 +30,14 @@ from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
 from sense_runtime.retrieval.corpus import Corpus, base_corpus
 from sense_runtime.retrieval.knn import NEAREST, KnnSearch
 
-# Building hnswlib's two graphs over more would take hours on a small machine.
-MAX_HNSWLIB_SIZE = 500_000
-_WIDTHS = (10, 16, 28, 40, 56, 80, 112, 160, 224, 320, 448, 640, 900, 1280)
 _EXACT_QUERIES = 100
-_HNSW_QUERIES = 500
+_HNSW_QUERIES = 1_000
+_PILOT_QUERIES = 100
+# A setting is dropped if, in the pilot, it is this many times as slow as one that missed nothing.
+_HOPELESS = 3
 _HNSW_CONES = 250
 _EXACT_TURN = 5
-_HNSW_TURN = 25
+_HNSW_TURN = 50
 
 # A direction, and an apex.
 _Case = tuple[Vectors, Vectors]
@@ -46,8 +48,7 @@ _Systems = dict[tuple[str, int], _Search]
 
 def prepare_peers(pack: str) -> None:
     with _opened(pack) as corpus:
-        for links in HNSWLIB_LINKS if len(corpus) <= MAX_HNSWLIB_SIZE else ():
-            hnswlib_index(corpus.segments[0].index.vectors, links)
+        list(indexed_peers(corpus.segments[0].index.vectors, RECALL_K))
 
 
 def exact(pack: str, query_vectors: Vectors) -> list[Sample]:
@@ -86,14 +87,17 @@ def indexed(pack: str, query_vectors: Vectors) -> list[Sample]:
         trials = sample_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
         corpus, index = with_hnsw(built, None), built.segments[0].index
         cases = _cases(corpus, query_vectors[:_HNSW_QUERIES])
-        spaces = {(names.SENSE, width): with_hnsw(built, index.hnsw, width) for width in _WIDTHS[2:]}
+        spaces = {(names.SENSE, width): with_hnsw(built, index.hnsw, width) for width in WIDTHS[2:]}
         # Chosen again, since a kept pack may be older than the code that chooses.
         chosen = tune_ef_search(built, index.hnsw, trials) if index.hnsw else 0
         spaces[names.AS_BUILT, chosen] = with_hnsw(built, index.hnsw if chosen else None, chosen)
         tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
-        for links in HNSWLIB_LINKS if len(corpus) <= MAX_HNSWLIB_SIZE else ():
-            peer = hnswlib_index(index.vectors, links)
-            tops |= {(f"{names.HNSWLIB} M={links}", width): partial(_by_hnswlib, peer, width) for width in _WIDTHS}
+        tops[names.SENSE, len(corpus)] = partial(_top, corpus)
+        peers = {
+            (name, setting): partial(_by_peer, search)
+            for name, setting, search in indexed_peers(index.vectors, RECALL_K)
+        }
+        tops |= _promising(corpus, {**peers}, cases[:_PILOT_QUERIES])
         cones: _Systems = {key: partial(_cone, each) for key, each in spaces.items()}
         cones[names.NUMPY, 0] = _numpy_cone(corpus)
         return [
@@ -121,9 +125,18 @@ def _cone(corpus: Corpus, case: _Case) -> Rows:
     return Cone(KnnSearch(corpus, *case), corpus.everything, WIDEST_DEGREES).top_k(RECALL_K)[0]
 
 
-def _by_hnswlib(index: Any, width: int, case: _Case) -> Any:
-    index.set_ef(width)
-    return index.knn_query(case[0], RECALL_K)[0][0]
+def _by_peer(search: Search, case: _Case) -> Any:
+    return search(case[0])
+
+
+def _promising(corpus: Corpus, systems: _Systems, cases: Sequence[_Case]) -> _Systems:
+    pilot = _compared(names.INDEXED_TOP, corpus, systems, cases, len(cases), partial(_top, corpus))
+    bound = _HOPELESS * min((median(sample.values) for sample in pilot if sample.agreement == 1), default=math.inf)
+    return {
+        key: search
+        for (key, search), sample in zip(systems.items(), pilot, strict=True)
+        if median(sample.values) <= bound
+    }
 
 
 def _numpy_cone(corpus: Corpus) -> _Search:

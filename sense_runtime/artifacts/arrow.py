@@ -61,7 +61,9 @@ def as_numpy(column: pa.Array) -> NDArray[Any]:
     """A read-only view of a numeric column. A column of fixed-size lists becomes a matrix."""
     if pa.types.is_fixed_size_list(column.type):
         return as_numpy(column.flatten()).reshape(len(column), column.type.list_size)
-    return np.from_dlpack(column)  # `to_numpy` would import pandas.
+    view = np.from_dlpack(column)  # `to_numpy` would import pandas.
+    view.flags.writeable = False  # An empty one too, so that one compiled form of a kernel serves.
+    return view
 
 
 def open_columns(files: ArrowFiles, *names: str) -> list[NDArray[Any]]:

@@ -9,7 +9,7 @@ from sense_runtime.kernels.compile import inlined, kernel
 from sense_runtime.kernels.lookups import interpolation_search, lower_bound
 from sense_runtime.kernels.segments import Numbers, Segments
 
-_LOW_BITS = 4095
+_LOW_BITS = 32_767
 
 
 def bm25_idf(counts: Rows, passages: int) -> Scores:
@@ -107,34 +107,28 @@ def shared_terms(
 ) -> Scores:
     """For origin c's rows[starts[c] : starts[c + 1]], BM25 of its terms that are in at most `max_count` passages.
 
-    It reads those rows' own terms and not the postings, so its time does not grow with the corpus.
+    Only those rows are scored, which spares each origin an array as long as the corpus.
     """
     scores = np.zeros(len(rows), np.float32)
     for origin in range(len(origins)):
-        keys = row_terms(segments, origins[origin])
+        keys, first, end = row_terms(segments, origins[origin]), starts[origin], starts[origin + 1]
         offsets, counts, totals = find_terms(segments, keys)
-        numbers, terms = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
-        item = starts[origin]
+        # Most postings are of other rows, which one look at their low bits shows.
+        may_be_wanted = np.zeros(_LOW_BITS + 1, np.bool_)
+        for item in range(first, end):
+            may_be_wanted[rows[item] & _LOW_BITS] = True
         for number, segment in enumerate(segments):
-            if item == starts[origin + 1] or rows[item] >= segment.stop:
-                continue
-            # Most terms of a row are not among the rare ones, which one look at their low bits shows.
-            may_be_rare, count = np.zeros(_LOW_BITS + 1, np.bool_), 0
+            posting_rows, weights, start = segment.posting_rows, segment.posting_weights, segment.start
             for term in range(len(keys)):
-                if counts[number, term] and totals[term] <= max_count and interpolation_search(ignored, keys[term]) < 0:
-                    numbers[count], terms[count] = interpolation_search(segment.term_keys, keys[term]), term
-                    may_be_rare[numbers[count] & _LOW_BITS] = True
-                    count += 1
-            while item < starts[origin + 1] and rows[item] < segment.stop:
-                row = rows[item] - segment.start
-                for entry in range(np.uint64(segment.terms_starts[row]), np.uint64(segment.terms_starts[row + 1])):
-                    if may_be_rare[np.uint32(segment.terms[entry] & _LOW_BITS)]:
-                        at = lower_bound(numbers, 0, count, segment.terms[entry])
-                        if at < count and numbers[at] == segment.terms[entry]:
-                            first, total = offsets[number, terms[at]], totals[terms[at]]
-                            posting = lower_bound(segment.posting_rows, first, first + counts[number, terms[at]], row)
-                            scores[item] += _idf(total, size) * segment.posting_weights[posting]
-                item += 1
+                if totals[term] > max_count or interpolation_search(ignored, keys[term]) >= 0:
+                    continue
+                idf, offset = _idf(totals[term], size), np.uint64(offsets[number, term])
+                for posting in range(offset, offset + np.uint64(counts[number, term])):
+                    row = start + posting_rows[posting]
+                    if may_be_wanted[np.uint64(row & _LOW_BITS)]:
+                        item = lower_bound(rows, first, end, row)
+                        if item < end and rows[item] == row:
+                            scores[item] += idf * weights[posting]
     return scores
 
 

@@ -10,7 +10,7 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.kernels.arrays import Keys, Scores
 from sense_runtime.kernels.bm25 import bm25_idf
 from sense_runtime.retrieval.corpus import Corpus, TermPostings
-from sense_runtime.text.words import words
+from sense_runtime.text.words import Word, words
 
 _MIN_SPREAD = 0.25
 _LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]{2,}|\d{2,}")
@@ -30,11 +30,9 @@ class Keywords:
     @classmethod
     def of(cls, corpus: Corpus, query: str) -> "Keywords":
         query = _ASKS_AMOUNT.sub("", query)
-        found = tuple(
-            dict.fromkeys(
-                [*corpus.analyzer.terms(query), *_closed_compounds(corpus, query), *_open_compounds(corpus, query)]
-            )
-        )
+        split = words(query)
+        compounds = *_closed_compounds(corpus, split), *_open_compounds(corpus, split)
+        found = tuple(dict.fromkeys([*corpus.analyzer.terms(query), *compounds]))
         postings = corpus.terms(keys := hash_keys(found))
         return cls(found, keys, postings, bm25_idf(postings.counts, len(corpus)))
 
@@ -63,19 +61,21 @@ def cosine_spread(best: float, mean: float) -> float:
     return max(best - mean, _MIN_SPREAD * (1 - mean), 1e-3)
 
 
-def _open_compounds(corpus: Corpus, query: str) -> list[str]:
+def _open_compounds(corpus: Corpus, query: list[Word]) -> list[str]:
     """Return the parts of words like `Model3000`, if the corpus never writes them as one."""
-    mixed = [word for word in words(query) if not (word.text.isalpha() or word.text.isdigit())]
+    mixed = [word for word in query if not (word.text.isalpha() or word.text.isdigit())]
+    if not mixed:
+        return []
     counts = corpus.document_frequencies([corpus.analyzer.term(word.text) for word in mixed])
     unknown = " ".join(word.text for word, count in zip(mixed, counts, strict=True) if not count)
     return corpus.analyzer.terms(" ".join(_LETTERS_OR_DIGITS.findall(unknown)))
 
 
-def _closed_compounds(corpus: Corpus, query: str) -> list[str]:
+def _closed_compounds(corpus: Corpus, query: list[Word]) -> list[str]:
     """Return the pairs of adjacent words that the corpus also writes as one, as with `log in` and `login`."""
     joined = [
         corpus.analyzer.term(first.text + second.text)
-        for first, second in pairwise(words(query))
+        for first, second in pairwise(query)
         if not first.is_stop and len(second.text) > 1 and first.text.isalpha() and second.text.isalpha()
     ]
     return [term for term, count in zip(joined, corpus.document_frequencies(joined), strict=True) if count]

@@ -6,10 +6,9 @@ Builds store what these functions return, so a change to their results is a chan
 import re
 import threading
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 import Stemmer
@@ -30,8 +29,7 @@ _SURROGATE = regex.compile(r"[\ud800-\udfff]")
 _threads = threading.local()
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str
     """The word, folded to remove case and accents."""
     stem: str

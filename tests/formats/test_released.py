@@ -85,7 +85,8 @@ def test_each_passage_is_found_by_its_id_its_terms_and_its_vector(stored, monkey
         for row in range(len(index)):
             passage = build.stores.documents.passage(row)
             assert passage.text in engine.call("read", {"id": passage.id}).data["text"]
-            assert set(hash_keys(terms(passage.searched_text))) == set(index.terms_of(row))
+            stored = index.keys[index.terms[index.term_starts[row] : index.term_starts[row + 1]]]
+            assert set(hash_keys(terms(passage.searched_text))) == set(stored)
             assert engine.search(passage.searched_text, mode="dense", k=1).data["hits"][0]["id"] == passage.id
 
 

@@ -1,7 +1,7 @@
 """Analyses a question's function words: what it asks for, and which way it reads a relation."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
 from sense_runtime.graph.planner.vocabulary import Vocabulary
@@ -107,7 +107,7 @@ def read_words(text: str, known: Vocabulary) -> list[Word]:
             len(span) == 1 and (known.has(first.text) or known.has_synonym(first.text))
         ):
             meaning = words(meanings[" ".join(question[at].text for at in span)])
-            question[span.start : span.stop] = [replace(word, start=first.start, end=last.end) for word in meaning]
+            question[span.start : span.stop] = [word._replace(start=first.start, end=last.end) for word in meaning]
     return question
 
 

@@ -23,6 +23,7 @@ class Tokenizer:
             with parsing(file):
                 loaded = loaded.compile()
             self._encode_batch = loaded.encode_batch
+        self._encode = loaded.encode
         # Whether white space is encoded as written, as byte-level tokenizers do.
         self.keeps_white_space: bool = loaded.decode(loaded.encode("a\n").ids, skip_special_tokens=True) == "a\n"
         # The special tokens that the model expects around a text, such as [CLS] and [SEP].
@@ -36,5 +37,8 @@ class Tokenizer:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The model's input for each text: truncated to `max_length`, with the special tokens."""
-        encodings = self._encode_batch(list(texts), add_special_tokens=False)
+        if len(texts) == 1:  # A batch would wake the library's threads.
+            encodings = [self._encode(texts[0], add_special_tokens=False)]
+        else:
+            encodings = self._encode_batch(list(texts), add_special_tokens=False)
         return [self._before + encoding.ids[: self._max_tokens] + self._after for encoding in encodings]

@@ -12,16 +12,17 @@ from sense_runtime.retrieval.multihop.weights import FIRST_HOP
 from sense_runtime.retrieval.query import Query
 
 MAX_CHAIN_LENGTH = 4
-_BEAM_WIDTH = 8
+_BEAM_WIDTH = 5
+_MIN_EXTENSIONS = 8
 _LIKELY_IN_CHAIN = 0.25
 # Up to this many times k passages are read to find k that differ.
 _COPY_DEPTH = 3
 # What is left of a passage's probability after none, one, and more of the better ones are from its section.
 _SAME_SECTION = (1, 0.37, 0.14)
-# A chain less likely than this is not extended, so a single-hop query costs little.
-_MIN_PROBABILITY = 0.005
+# By its length, how likely a chain must be to be extended. A single-hop query then costs little.
+_MIN_PROBABILITY = {1: 0.01, 2: 0.01, 3: 0.1}
 # One ordering of a chain is dropped below this, though summed with the others it might have been extended.
-_MIN_ORDERING_PROBABILITY = _MIN_PROBABILITY / 20
+_MIN_ORDERING_PROBABILITY = 0.0005
 
 
 @dataclass
@@ -55,22 +56,26 @@ def search_chains(query: Query, first_stage: list[int], k: int, *, whole_chains:
     start = scorer.first_hop()
     firsts = list(zip(start.rows.tolist(), start.probabilities(FIRST_HOP).tolist(), strict=True))
     passages = {row: ScoredPassage(probability, (), probability) for row, probability in firsts}
-    branches = [_Branch(probability, (row,), ((),)) for row, probability in firsts if probability >= _MIN_PROBABILITY]
-    for _ in range(MAX_CHAIN_LENGTH - 1):
+    branches = [_Branch(share, (row,), ((),)) for row, share in firsts if share >= _MIN_PROBABILITY[1]]
+    for length in range(1, MAX_CHAIN_LENGTH):
         raise_if_cancelled()
-        if beam := _prune(branches):
-            branches = _extend(scorer, beam, passages, max(k, _BEAM_WIDTH))
+        if not (beam := _prune(branches, _MIN_PROBABILITY[length])):
+            break
+        branches = _extend(scorer, beam, passages, max(k, _MIN_EXTENSIONS))
     ranked = sorted(passages.items(), key=lambda item: -item[1].score)
-    ranked = _diversified(query, ranked[: _COPY_DEPTH * max(k, MAX_CHAIN_LENGTH)])
+    wanted = max(k, MAX_CHAIN_LENGTH)
+    ranked = _diversified(query, ranked[: _COPY_DEPTH * wanted], wanted)
     rest = ranked[k:MAX_CHAIN_LENGTH] if whole_chains else []
     return dict(ranked[:k] + [(row, passage) for row, passage in rest if passage.score >= _LIKELY_IN_CHAIN])
 
 
-def _diversified(query: Query, ranked: list[tuple[int, ScoredPassage]]) -> list[tuple[int, ScoredPassage]]:
+def _diversified(query: Query, ranked: list[tuple[int, ScoredPassage]], k: int) -> list[tuple[int, ScoredPassage]]:
     """More of a section adds less than its best passage, and a copy, as in a second copy of a file, adds nothing."""
     seen, distinct, copies = set(), ranked[:0], ranked[:0]
     sections: Counter[tuple[int, str]] = Counter()
     for row, found in ranked:
+        if len(distinct) >= k and sum(better.score >= found.score for _, better in distinct) >= k:
+            break
         segment, local_row = query.corpus.locate(row)
         content = segment.documents.passage_title(local_row), segment.documents.passage_text(local_row)
         section = int(query.corpus.document_rows[row]), segment.documents.passage_section(local_row)
@@ -97,11 +102,11 @@ def _extend(scorer: HopScorer, beam: list[_Branch], passages: ScoredPassages, wi
     return longer
 
 
-def _prune(branches: list[_Branch]) -> list[_Branch]:
+def _prune(branches: list[_Branch], min_probability: float) -> list[_Branch]:
     """Merge chains of the same passages, keeping the likeliest order, and return the best as the next beam."""
     merged: dict[frozenset[int], _Branch] = {}
     for branch in sorted(branches, key=lambda branch: -branch.probability):
         first = merged.get(rows := frozenset(branch.rows))
         merged[rows] = _Branch(first.probability + branch.probability, first.rows, first.vias) if first else branch
     best = sorted(merged.values(), key=lambda branch: -branch.probability)[:_BEAM_WIDTH]
-    return [branch for branch in best if branch.probability >= _MIN_PROBABILITY]
+    return [branch for branch in best if branch.probability >= min_probability]

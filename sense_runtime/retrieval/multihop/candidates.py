@@ -37,6 +37,7 @@ class HopCandidates:
         in_query, bridging, both = title_overlap(corpus.arrays, rows, self.starts, query.sorted_keys, self.chains)
         features = {
             "other_document": np.zeros(len(rows), np.float32) if penalties is None else penalties[rows] ** 3,
+            "other_form": query.other_form_bm25[rows],
             "coverage": query.coverage[rows],
             "context_gain": self._vectors[1] / query.cosine_spread,
             "opens_document": self._vectors[2],

@@ -25,7 +25,6 @@ def first_hop_features(query: Query, rows: Rows, shared: Features) -> Features:
         **shared,
         "bm25": query.topic_bm25[rows],
         "cosine": (query.cosines(rows) - np.float32(query.top_cosine)) / np.float32(1.001 - query.mean_cosine),
-        "other_form": query.other_form_bm25[rows],
         "table": table,
         "table_for_figure": table * _asks_for_figure(query.text),
         **term_proximity(query, rows),

@@ -16,6 +16,7 @@ FIXED = ("other_document", "other_form")
 # Of any passage of a chain.
 _PASSAGE_FEATURES = {
     "other_document": "How much more surely the query names another long document, cubed so that a doubt costs little.",
+    "other_form": "BM25 of the long forms of the query's abbreviations, and of the abbreviations of its phrases.",
     "coverage": "The share of the query's terms that it holds. BM25 alone rewards one term repeated.",
     "context_gain": "How much nearer the query it is when read with the passages on either side.",
     "opens_document": "It is the first passage of its document, where a subject is introduced.",
@@ -33,7 +34,6 @@ _PASSAGE_FEATURES = {
 _FIRST_HOP_FEATURES = _PASSAGE_FEATURES | {
     "bm25": "BM25 over the best of any passage, without the words that name a document.",
     "cosine": "Cosine to the query, less the best, over the distance from the mean cosine to 1.",
-    "other_form": "BM25 of the long forms of the query's abbreviations, and of the abbreviations of its phrases.",
     "table": "The share of its text that is a table.",
     "table_for_figure": "The same, if the query asks for a figure or holds one.",
     "in_sentence": "The greatest share of the query within about a sentence.",

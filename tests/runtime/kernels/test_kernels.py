@@ -47,21 +47,6 @@ def test_summed_postings_equal_a_matrix_product():
     np.testing.assert_allclose(scores, idf @ weights[asked], rtol=1e-5)
 
 
-def test_summed_binary_postings_equal_a_matrix_product():
-    held = np.random.default_rng(4).random((6, 50)) < 0.3
-    counts = held.sum(axis=1)
-    offsets, asked, idf = np.cumsum(counts) - counts, [4, 1], [0.5, 2]
-    scores = sum_postings(
-        read_only(held.nonzero()[1], np.int32),
-        np.broadcast_to(np.float32(1), held.sum()),
-        offsets[asked],
-        counts[asked],
-        read_only(idf, np.float32),
-        50,
-    )
-    np.testing.assert_allclose(scores, np.array(idf) @ held[asked])
-
-
 def test_weights_at_some_rows_equal_a_slice_of_the_matrix():
     random = np.random.default_rng(6)
     weights = random.random((6, 50), np.float32) * (random.random((6, 50)) < 0.3)

@@ -2,12 +2,9 @@
 
 import json
 
-import numpy as np
 import pytest
 
 from sense_runtime.indexing.abbreviations import abbreviation_table
-from sense_runtime.kernels.bm25 import documents_filled
-from sense_runtime.kernels.proximity import PROXIMITY_FEATURES, proximity
 from sense_runtime.text.words import ENGLISH
 
 TOPICS = ["leases", "pensions", "lawsuits", "factories", "patents", "taxes", "suppliers", "dividends", "insurance"]
@@ -69,20 +66,3 @@ def test_a_second_copy_of_a_file_gives_way_to_another_passage(shelf):
 )
 def test_only_a_true_definition_is_an_abbreviation(text, forms):
     assert len(abbreviation_table([text], ENGLISH)) == forms
-
-
-def test_a_document_is_filled_only_if_it_is_long_and_every_passage_has_the_term():
-    documents = np.repeat(np.arange(4, dtype=np.int32), [3, 2, 4, 3])
-    rows = np.array([0, 1, 2, 3, 4, 5, 7, 8, 9, 10, 11], np.int32)
-    assert documents_filled(rows, documents, 3).tolist() == [[0, 2], [9, 11]]
-
-
-def test_words_count_for_more_together_and_in_order():
-    passages = [[9, 1, 2], [2, 1], [1, *[9] * 20, 2], [1, *[9] * 40, 2]]
-    starts, words = np.cumsum([0, *map(len, passages)]), np.concatenate(passages).astype(np.uint16)
-    shares, bigrams = np.array([0.75, 0.25], np.float32), np.array([[0, 1], [0, 0]], np.float32)
-    values = proximity(starts, words, np.arange(4), np.array([1, 2], np.uint16), shares, bigrams)
-    features = dict(zip(PROXIMITY_FEATURES, values.tolist(), strict=True))
-    assert features["bigrams"] == [1, 0, 0, 0]
-    assert features["in_sentence"] == [1, 1, 1, 0.75]
-    assert features["in_text"] == [1, 1, 1, 1]

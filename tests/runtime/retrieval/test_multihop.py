@@ -7,7 +7,7 @@ import pytest
 from sense_runtime.chunking.document import Document
 from sense_runtime.indexing.mentions import mention_tables
 from sense_runtime.indexing.passages import PassageTableBuilder
-from sense_runtime.models.embedding import queries
+from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.pack.model import Chunking
 
 
@@ -80,15 +80,15 @@ def test_a_heading_that_is_a_question_does_not_claim_a_longer_question(make_pack
 
 
 def test_a_search_that_waits_for_its_embedder_holds_up_no_other(atlas, monkeypatch):
-    embed, waiting, go_on = queries.embed_query, threading.Event(), threading.Event()
+    embed, waiting, go_on = Embedder.embed_queries, threading.Event(), threading.Event()
 
-    def slow_on_words(embedder, text):
-        vector, of_words = embed(embedder, text)
-        if "Ledger" not in text:
-            return vector, of_words
-        return vector, lambda spans: (waiting.set(), go_on.wait(), of_words(spans))[2]
+    def slow_on_one(embedder, texts):
+        if "Ledger" in texts[0]:
+            waiting.set()
+            go_on.wait()
+        return embed(embedder, texts)
 
-    monkeypatch.setattr("sense_runtime.retrieval.query.embed_query", slow_on_words)
+    monkeypatch.setattr(Embedder, "embed_queries", slow_on_one)
     with ThreadPoolExecutor(2) as calls:
         slow = calls.submit(atlas.search, "Where did the author of Winter Ledger study?")
         try:

@@ -148,7 +148,7 @@ async def test_answers_are_counted_and_logged_by_status_and_route(host, plant, c
     ("tool", "argument"), [("vector_search", "query"), ("sense_look", "query"), ("ask", "question")]
 )
 def test_a_search_stops_at_its_next_step(plant, monkeypatch, tool, argument):
-    cancellation, embed = Cancellation(), query.embed_query
-    monkeypatch.setattr(query, "embed_query", lambda *given: cancellation.cancel() or embed(*given))
+    cancellation, embed = Cancellation(), query.Query.embed
+    monkeypatch.setattr(query.Query, "embed", lambda *given: cancellation.cancel() or embed(*given))
     with pytest.raises(Cancelled):
         cancellation.run(lambda: plant.call(tool, {argument: "zzz"}))

@@ -90,12 +90,10 @@ def test_a_build_embeds_its_passages_on_a_gpu_in_floats(english, monkeypatch, de
 
 
 @needs_torch
-def test_bert_with_mean_pooling_gives_the_vectors_of_the_library_and_of_its_tokens(tmp_path):
+def test_bert_with_mean_pooling_gives_the_vectors_of_the_library(tmp_path):
     shutil.copytree(folder_of(prepare(model="all-MiniLM-L6-v2", runtime="torch")), tmp_path / "mine")
     embedder = prepare(tmp_path, model="./mine", runtime="onnx")
     np.testing.assert_allclose(embedder.embed(TEXTS), library_vectors(tmp_path / "mine", 256), atol=1e-5)
-    summed = embedder.encode_tokens(TEXTS[0])[0].sum(axis=0)
-    np.testing.assert_allclose(summed / np.linalg.norm(summed), embedder.embed(TEXTS[:1])[0], atol=1e-5)
 
 
 @needs_torch

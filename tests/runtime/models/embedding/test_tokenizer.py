@@ -7,7 +7,6 @@ import pytest
 
 from sense_runtime.models.embedding.base import prepare_embedder
 from sense_runtime.models.embedding.model_store import model_folder
-from sense_runtime.models.embedding.queries import embed_query
 from sense_runtime.models.embedding.tokenizer import Tokenizer
 from sense_runtime.pack.embedder import EmbedderSpec
 
@@ -45,29 +44,6 @@ def test_the_input_is_framed_and_cut_to_the_window(tokenizer):
     assert (len(long), long[-3:]) == (256, [7744, 4029, 102])
 
 
-def test_tokens_are_placed_in_the_text_through_accents_and_unknown_characters(tokenizer):
-    spans = tokenizer.offsets(MIXED, tokenizer.encode([MIXED])[0])
-    assert [MIXED[start:end] for start, end in spans] == [
-        "",
-        "Die",
-        "SÄGE",
-        "ko",
-        "ste",
-        "t",
-        "7",
-        ",",
-        "25",
-        "€",
-        "🙂",
-        "[SEP]",
-        "水",
-        "泵",
-        "",
-    ]
-
-
 def test_vectors_are_those_that_stored_builds_hold(embedder):
     expected = [[-0.0618, 0.0801, 0.0469], [0.0378, -0.0337, 0.0334]]
     np.testing.assert_allclose(embedder.embed([MIXED, LONG])[:, :3], expected, atol=1e-4)
-    _, of_words = embed_query(embedder, MIXED)
-    np.testing.assert_allclose(of_words([(11, 17)])[0, :3], [-1.7267, 1.556, 0.0766], atol=1e-3)
