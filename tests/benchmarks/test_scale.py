@@ -20,7 +20,8 @@ def test_the_time_at_a_recall_lies_between_the_settings_around_it(recall, second
 def test_a_walk_is_held_against_the_best_of_the_peers_graphs():
     samples = [*curve(names.SENSE, [(1, 0.001)]), *curve("slow", [(1, 0.009)]), *curve("quick", [(0.96, 0.002)])]
     (table,) = (part for part in report.parts(samples) if isinstance(part, Table))
-    assert [(row[2], row[4], row[6]) for row in table.rows] == [("0.95", "quick", "2.00"), ("0.99", "slow", "9.00")]
+    found = [(row[2], row[4], row[6]) for row in table.rows]
+    assert found == [("0.95", "quick", "2.00"), ("0.99", "slow", "9.00"), ("0.999", "slow", "9.00")]
 
 
 def test_systems_take_turns_and_each_result_stays_with_its_case():
