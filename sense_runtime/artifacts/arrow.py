@@ -53,8 +53,13 @@ def _write(sink: pa.NativeFile, table: pa.Table) -> None:
         writer.write_batch(_one_batch(table))
 
 
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks`, which copies even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def _one_batch(table: pa.Table) -> pa.RecordBatch:
-    return pa.record_batch([column.combine_chunks() for column in table.columns], schema=table.schema)
+    return pa.record_batch([whole(column) for column in table.columns], schema=table.schema)
 
 
 def as_numpy(column: pa.Array) -> NDArray[Any]:

@@ -13,11 +13,17 @@ from sense_runtime.text.words import Analyzer, phrase_key
 _SHORT_FORM = regex.compile(r"""\((?:the )?["\u201c'\u2018*]*(\p{Lu}[\p{L}\d&]{1,9})["\u201d'\u2019*]*\)""")
 _CLAUSE_END = regex.compile(r"[.;:()|\n]\s")
 _LONG_FORM_CHARACTERS = 150
+_DEFINITIONS = pa.large_list(pa.struct([("short", pa.string()), ("long", pa.string())]))
 
 
-def abbreviation_table(texts: Iterable[str], analyzer: Analyzer) -> pa.Table:
+def defined_abbreviations(texts: Iterable[str]) -> pa.Array:
+    """For each text, the short and the long form of each abbreviation that it defines."""
+    return pa.array([list(_definitions(text)) if "(" in text else [] for text in texts], _DEFINITIONS)
+
+
+def abbreviation_table(defined: pa.Array, analyzer: Analyzer) -> pa.Table:
     """Each form of an abbreviation with the terms of the other. Of several definitions, the commonest is kept."""
-    definitions = Counter(pair for text in texts for pair in _definitions(text))
+    definitions = Counter(zip(*(forms.to_pylist() for forms in defined.flatten().flatten()), strict=True))
     other_forms: dict[str, str] = {}
     for (short, long), _ in definitions.most_common():
         other_forms.setdefault(phrase_key(short), long)

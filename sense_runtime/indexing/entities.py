@@ -1,71 +1,50 @@
-"""Rule-based entity recognition: the names that a passage mentions, is about, or links to."""
+"""Rule-based entity recognition: the names that a passage writes, is about, or links to."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
 from pathlib import PurePosixPath
 
+import numpy as np
 import pyarrow as pa
 
+from sense_runtime.artifacts.arrow import value_reader, whole
 from sense_runtime.kernels.arrays import MentionRole
+from sense_runtime.kernels.gazetteer import FILLER, LOWER, MAX_WORDS, UPPER
 from sense_runtime.text.names import MAX_NAME_WORDS, name_spans, span_key, title_keys
-from sense_runtime.text.words import Word, phrase_key, words
+from sense_runtime.text.words import count_words, phrase_key, words
 
-# A passage's names, as stems joined by spaces, each with its role and the position of its first word.
-Entities = dict[str, tuple[MentionRole, int]]
-
+assert MAX_NAME_WORDS == MAX_WORDS, "The kernel has a bit for each length of a name."
 # A text that opens with a name within this many words is taken to be about it.
 _LEAD_WORDS = 2
-_TITLE, _ALIAS = (MentionRole.TITLE, 0), (MentionRole.ALIAS, 0)
 
 
-class Gazetteer:
-    """Every name known in a corpus, as a trie of stems that finds them in a text."""
-
-    def __init__(self, names: set[str]) -> None:
-        prefixes = (" ".join(stems[:length]) for stems in map(str.split, names) for length in range(1, len(stems)))
-        self._is_name = dict.fromkeys(prefixes, False) | dict.fromkeys(names, True)
-
-    def mentioned_in(self, text: str) -> Entities:
-        tokens = words(text)
-        written_as_names = set(name_spans(text, tokens))
-        found: Entities = {}
-        covered_to = 0
-        for start in range(len(tokens)):
-            for end, key in reversed(list(self._starting_at(tokens, start))):
-                if all(word.is_stop or (word.text.isdigit() and len(word.text) < 3) for word in tokens[start:end]):
-                    continue
-                initial = text[tokens[start].start]
-                if (start, end) in written_as_names or (end - start > 1 and initial.isupper()):
-                    role = MentionRole.MENTION if end > covered_to else MentionRole.PART
-                    covered_to = max(covered_to, end)
-                else:
-                    role = MentionRole.PLAIN_WORDS if initial.islower() else MentionRole.PART
-                if key not in found or role < found[key][0]:
-                    found[key] = role, start
-        return found
-
-    def _starting_at(self, tokens: Sequence[Word], start: int) -> Iterator[tuple[int, str]]:
-        key = ""
-        for end, word in enumerate(tokens[start : start + MAX_NAME_WORDS], start + 1):
-            key = f"{key} {word.stem}" if key else word.stem
-            if (is_name := self._is_name.get(key)) is None:
-                return
-            if is_name:
-                yield end, key
+def read_names(text: str) -> tuple[str, list[int], list[str]]:
+    """A text's stems and its words' traits, as the gazetteer takes them, and what it writes as names."""
+    tokens = words(text)
+    traits = [_traits(text[word.start : word.end]) for word in tokens]
+    spans = name_spans(text, tokens)
+    for start, end in spans:
+        traits[start] |= 1 << end - start - 1
+    return "\n".join([word.stem for word in tokens]), traits, list({span_key(tokens, span): None for span in spans})
 
 
-def subject_entities(passages: pa.Table) -> Iterable[Entities]:
-    """What each passage is about: its document's title and opening name, and its own heading."""
-    previous = -1
-    of_document: Entities = {}
-    for passage in passages.select(["document_row", "title", "section", "text"]).to_pylist():
-        if passage["document_row"] != previous:
-            previous = passage["document_row"]
-            full, *short = title_keys(passage["title"]) or [""]
-            aliases = [*short, *_opening_name(passage["text"], full)]
-            of_document = dict.fromkeys(aliases, _ALIAS) | ({full: _TITLE} if full else {})
-        heading = phrase_key(passage["section"].rpartition(" > ")[2])
-        yield ({heading: _ALIAS} if " " in heading else {}) | of_document
+@lru_cache(maxsize=1 << 17)
+def _traits(written: str) -> int:
+    (word,) = words(written)
+    is_filler = word.is_stop or (word.text.isdigit() and len(word.text) < 3)
+    return FILLER * is_filler | UPPER * written[0].isupper() | LOWER * written[0].islower()
+
+
+def document_subjects(title: str, opening: str) -> dict[str, MentionRole]:
+    """What every passage of a document is about: its title, and the name that its first passage opens with."""
+    full, *short = title_keys(title) or [""]
+    aliases = dict.fromkeys([*short, *_opening_name(opening, full)], MentionRole.ALIAS)
+    return aliases | ({full: MentionRole.TITLE} if full else {})
+
+
+def heading_subject(section: str) -> str | None:
+    """A heading of one word, such as Notes, is a kind of section and not a subject."""
+    return heading if " " in (heading := phrase_key(section.rpartition(" > ")[2])) else None
 
 
 def _opening_name(text: str, title: str) -> list[str]:
@@ -83,18 +62,19 @@ def _opening_name(text: str, title: str) -> list[str]:
     return [*(span_key(tokens, span) for span in spans), *([f"{stems[0]} {stems[-1]}"] if len(stems) > 2 else [])]
 
 
-def link_entities(passages: pa.Table, links: pa.Table) -> dict[int, Entities]:
-    """Hyperlinks as mentions, by passage row. Each linked document gets a name that no text can spell."""
-    rows: dict[int, list[int]] = defaultdict(list)
-    for row, document in enumerate(passages["document_row"].to_pylist()):
-        rows[document].append(row)
-    found: dict[int, Entities] = defaultdict(dict)
-    for link in links.to_pylist():
-        name, origins, target = f"#{link['target']}", rows[link["origin"]], rows[link["target"]][0]
-        found[target][name] = _TITLE
-        file = PurePosixPath(passages["document"][target].as_py()).stem
-        offsets = {row: passages["text"][row].as_py().find(f"{file}.") for row in origins}
-        linking = {row: offset for row, offset in offsets.items() if offset >= 0} or {origins[0]: 0}
-        for row, offset in linking.items():
-            found[row][name] = MentionRole.MENTION, len(words(passages["text"][row].as_py()[:offset]))
+def link_mentions(passages: pa.Table, links: pa.Table) -> list[tuple[int, int, MentionRole, int]]:
+    """Hyperlinks as mentions: each has its passage, the linked document in place of a name, its role and its word."""
+    documents = passages["document_row"].to_numpy()
+    starts = np.searchsorted(documents, np.arange(documents.max(initial=0) + 2)).tolist()
+    text_of, document_of = (value_reader(whole(passages[name])) for name in ("text", "document"))
+    found = []
+    for origin, pairs in groupby(zip(*links.to_pydict().values(), strict=True), lambda pair: pair[0]):
+        texts = {row: text_of(row) for row in range(starts[origin], starts[origin + 1])}
+        for _, target in pairs:
+            found.append((starts[target], target, MentionRole.TITLE, 0))
+            file = f"{PurePosixPath(document_of(starts[target])).stem}."
+            linking = {row: text[: text.find(file)] for row, text in texts.items() if file in text} or {
+                starts[origin]: ""
+            }
+            found += [(row, target, MentionRole.MENTION, count_words(before)) for row, before in linking.items()]
     return found

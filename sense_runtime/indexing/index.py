@@ -1,104 +1,68 @@
 """Builds a search index's tables: BM25 postings, vectors and their codes, passage ids and filter values."""
 
 import json
-from array import array
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import cache_aligned, vector_column
-from sense_runtime.artifacts.documents import searched_texts
+from sense_runtime.artifacts.arrow import cache_aligned, vector_column, whole
 from sense_runtime.artifacts.index import field_number, field_text
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.indexing.abbreviations import abbreviation_table
+from sense_runtime.indexing.abbreviations import abbreviation_table, defined_abbreviations
+from sense_runtime.indexing.columns import batches, stable_order
 from sense_runtime.indexing.quantization import quantize
-from sense_runtime.kernels.arrays import Vectors
+from sense_runtime.indexing.terms import count_terms, invert_terms, title_terms
+from sense_runtime.kernels.arrays import Vectors, expand_ranges
 from sense_runtime.text.words import Analyzer
 
-# BM25's usual constants for term-frequency saturation and for length normalization.
-_K1 = 1.2
-_B = 0.75
-# A word of a section's heading says what the passage is about. This weight is added after saturation,
-# so that a section on a subject beats one that merely mentions it often.
-_HEADING_WEIGHT = 1.0
+_OWN_FIELDS = {"source": "source", "document": "id"}
 
 
-def bm25_tables(
-    passages: pa.Table, analyzer: Analyzer, advance: Callable[[int], None] = lambda done: None
-) -> dict[str, pa.Table]:
-    """The terms and their postings, by file name."""
-    vocabulary: dict[str, int] = {}
-    term_ids, passage_rows, repeats, in_heading = array("i"), array("i"), array("i"), array("b")
-    for row, (text, section) in enumerate(zip(searched_texts(passages), passages["section"].to_pylist(), strict=True)):
-        heading = set(analyzer.terms(section))
-        for term, count in Counter(analyzer.terms(text)).items():
-            term_ids.append(vocabulary.setdefault(term, len(vocabulary)))
-            passage_rows.append(row)
-            repeats.append(count)
-            in_heading.append(term in heading)
-        advance(1)
-    rows, frequency = np.asarray(passage_rows), np.asarray(repeats, np.float32)
-    lengths = np.bincount(rows, frequency, len(passages))
-    relative_length = lengths[rows] * len(passages) / max(lengths.sum(), 1)
-    weights = frequency * (_K1 + 1) / (frequency + _K1 * (1 - _B + _B * relative_length))
-    weights += _HEADING_WEIGHT * np.asarray(in_heading)
-
-    keys = hash_keys(vocabulary)[np.asarray(term_ids)]
-    order = np.argsort(keys, kind="stable")
-    distinct, offsets, counts = np.unique(keys[order], return_index=True, return_counts=True)
-    schema = layout.TERMS.with_metadata({layout.LANGUAGES_KEY: " ".join(analyzer.languages)})
-    return {
-        layout.TERMS_FILE: pa.table([distinct, offsets, counts], schema=schema),
-        layout.POSTINGS_FILE: pa.table([rows[order], weights[order].astype(np.float32)], schema=layout.POSTINGS),
-    }
+def analyze_keywords(passages: pa.Table, analyzer: Analyzer) -> pa.Table:
+    """What `index_tables` needs of each passage's text. No row depends on another, so a build can reuse them."""
+    counted = count_terms(passages, analyzer).append_column("title", title_terms(passages["title"], analyzer))
+    return counted.append_column("abbreviations", defined_abbreviations(passages["text"].to_pylist()))
 
 
 def index_tables(
-    documents: pa.Table,
-    passages: pa.Table,
-    vectors: Vectors,
-    analyzer: Analyzer,
-    advance: Callable[[int], None] = lambda done: None,
+    documents: pa.Table, passages: pa.Table, vectors: Vectors, analyzer: Analyzer, analyzed: pa.Table | None = None
 ) -> dict[str, pa.Table]:
-    """Every table of an index except those of `mention_tables`, by file name."""
-    tables = bm25_tables(passages, analyzer, advance) | quantize(vectors)
+    """Every table of an index except those of `mention_tables`, by file name. `analyzed` is `analyze_keywords`."""
+    if analyzed is None:
+        analyzed = pa.concat_tables(analyze_keywords(batch, analyzer) for batch in batches(passages))
+    tables, terms = invert_terms(analyzed, analyzer)
     ids = pa.table([hash_keys(passages["id"].to_pylist()), np.arange(len(passages))], schema=layout.IDS)
-    return tables | {
+    return {
+        **tables,
+        **quantize(vectors),
         layout.VECTORS_FILE: cache_aligned(pa.table({"vector": vector_column(vectors)})),
-        layout.PASSAGE_TERMS_FILE: _passage_terms(
-            passages, tables[layout.TERMS_FILE], tables[layout.POSTINGS_FILE], analyzer
-        ),
-        layout.ABBREVIATIONS_FILE: abbreviation_table(passages["text"].to_pylist(), analyzer),
+        # The forward index, so that a search need not tokenize a passage to know its terms.
+        layout.PASSAGE_TERMS_FILE: pa.table([terms, analyzed["title"]], schema=layout.PASSAGE_TERMS),
+        layout.ABBREVIATIONS_FILE: abbreviation_table(whole(analyzed["abbreviations"]), analyzer),
         layout.IDS_FILE: ids.sort_by("key"),
-        layout.FIELDS_FILE: pa.Table.from_pylist(list(_field_values(documents)), layout.FIELDS),
+        layout.FIELDS_FILE: _field_values(documents),
     }
 
 
-def _passage_terms(passages: pa.Table, vocabulary: pa.Table, postings: pa.Table, analyzer: Analyzer) -> pa.Table:
-    """The forward index, so that a search need not tokenize a passage to know its terms."""
-    rows = postings["passage"].to_numpy()
-    numbers = np.arange(len(vocabulary), dtype=np.int32).repeat(vocabulary["count"].to_numpy())
-    starts = np.append(0, np.bincount(rows, minlength=len(passages)).cumsum())
-    titles = passages["title"].combine_chunks().dictionary_encode()
-    keys = [hash_keys(dict.fromkeys(analyzer.terms(title))) for title in titles.dictionary.to_pylist()]
-    columns = [
-        pa.LargeListArray.from_arrays(starts, numbers[np.argsort(rows, kind="stable")]),
-        pa.array(keys, layout.PASSAGE_TERMS.field("title").type).take(titles.indices),
-    ]
-    return pa.table(columns, schema=layout.PASSAGE_TERMS)
+def _field_values(documents: pa.Table) -> pa.Table:
+    rows, blank = np.arange(len(documents), dtype=np.int32), pa.nulls(len(documents), pa.float64())
+    parts = [[pa.repeat(field, len(rows)), documents[column], blank, rows] for field, column in _OWN_FIELDS.items()]
+    metadata = whole(documents["metadata"]).dictionary_encode()
+    lists = [list(_metadata_values(json.loads(written))) for written in metadata.dictionary.to_pylist()]
+    values = pa.array(lists, pa.large_list(pa.struct(list(layout.FIELDS)[:-1])))
+    starts, which = values.offsets.to_numpy(), metadata.indices.to_numpy()
+    owners, entries = expand_ranges(starts[which], np.diff(starts)[which])
+    parts.append([*values.values.take(entries).flatten(), rows[owners]])
+    table = pa.concat_tables(pa.table(part, names=layout.FIELDS.names).cast(layout.FIELDS) for part in parts)
+    return table.take(stable_order(table["document_row"].to_numpy()))
 
 
-def _field_values(documents: pa.Table) -> Iterator[dict[str, Any]]:
-    for row, document in enumerate(documents.select(["source", "id", "metadata"]).to_pylist()):
-        own = {"source": document["source"], "document": document["id"]}
-        metadata = json.loads(document["metadata"])
-        renamed = {f"metadata.{key}" if key in own else key: value for key, value in metadata.items()}
-        for field, value in _flattened("", own | renamed):
-            yield {"field": field, "text": field_text(value), "number": field_number(value), "document_row": row}
+def _metadata_values(metadata: dict[str, Any]) -> Iterator[tuple[str, str, float | None]]:
+    renamed = {f"metadata.{key}" if key in _OWN_FIELDS else key: value for key, value in metadata.items()}
+    return ((field, field_text(value), field_number(value)) for field, value in _flattened("", renamed))
 
 
 def _flattened(field: str, value: Any) -> Iterator[tuple[str, Any]]:

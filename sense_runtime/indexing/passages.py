@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import format_location
@@ -40,11 +41,11 @@ class PassageTableBuilder:
         self.passage_rows: list[dict[str, Any]] = []
         self.chunking = chunking
         self.count_tokens = count_tokens
-        self._uses: Counter[str] = Counter()
 
     def add(self, source: str, document: Document) -> None:
         if chunked := self.chunk(document):
-            self.add_chunked(source, chunked)
+            self.passage_rows += passage_rows(source, chunked, len(self.document_rows))
+            self.document_rows.append(chunked.row | {"source": source})
 
     def chunk(self, document: Document) -> ChunkedDocument | None:
         """Split a document without adding it. Returns None if it holds no text."""
@@ -57,18 +58,11 @@ class PassageTableBuilder:
         row |= {"title": title, "metadata": json.dumps(dict(document.metadata), ensure_ascii=False)}
         return ChunkedDocument(row, passages, [*structure.links, *document.links])
 
-    def add_chunked(self, source: str, chunked: ChunkedDocument) -> None:
-        name, title, row = chunked.row["id"], chunked.row["title"], len(self.document_rows)
-        shared = {"source": source, "document": name, "document_row": row, "title": title}
-        for passage in chunked.passages:
-            self.passage_rows.append(passage | shared | {"id": self._new_id(source, name, passage["text"])})
-        self.document_rows.append(chunked.row | {"source": source})
-
     def documents(self) -> pa.Table:
         return pa.Table.from_pylist(self.document_rows, layout.DOCUMENTS)
 
     def passages(self) -> pa.Table:
-        return pa.Table.from_pylist(self.passage_rows, layout.PASSAGES)
+        return with_distinct_ids(pa.Table.from_pylist(self.passage_rows, layout.PASSAGES))
 
     def _passages(self, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
         line, counted_to = 1, 0
@@ -89,8 +83,24 @@ class PassageTableBuilder:
                 "end": span.end,
             }
 
-    def _new_id(self, *identity: str) -> str:
-        """An id is a hash of the source, the document and the text, so it survives rebuilds."""
-        digest = hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]
-        self._uses[digest] += 1
-        return digest if self._uses[digest] == 1 else f"{digest}-{self._uses[digest]}"
+
+def passage_rows(source: str, chunked: ChunkedDocument, document_row: int) -> list[dict[str, Any]]:
+    name = chunked.row["id"]
+    shared = {"source": source, "document": name, "document_row": document_row, "title": chunked.row["title"]}
+    return [passage | shared | {"id": _passage_id(source, name, passage["text"])} for passage in chunked.passages]
+
+
+def with_distinct_ids(passages: pa.Table) -> pa.Table:
+    """Number the second and later passages with one id, such as a paragraph that its document repeats."""
+    ids = passages["id"].combine_chunks()
+    is_repeat = pc.not_equal(pc.index_in(ids, ids), pa.arange(0, len(ids)))
+    uses, numbered = Counter[str](), []
+    for repeated in ids.filter(is_repeat).to_pylist():
+        uses[repeated] += 1
+        numbered.append(f"{repeated}-{uses[repeated] + 1}")
+    return passages.set_column(0, "id", pc.replace_with_mask(ids, is_repeat, pa.array(numbered, ids.type)))
+
+
+def _passage_id(*identity: str) -> str:
+    """An id is a hash of the source, the document and the text, so it survives rebuilds."""
+    return hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]

@@ -72,11 +72,16 @@ def stem(word: str) -> str:
 
 def words(text: str) -> list[Word]:
     """The words of `text` with their offsets. In scripts written without spaces, each character is a word."""
-    found = []
-    for match in _WORD.finditer(text):
-        folded = fold(match[0])
-        found.append(Word(folded, stem(folded), match.start(), match.end()))
-    return found
+    return [Word(*_forms(match[0]), *match.span()) for match in _WORD.finditer(text)]
+
+
+@lru_cache(maxsize=1 << 17)
+def _forms(word: str) -> tuple[str, str]:
+    return (folded := fold(word)), stem(folded)
+
+
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
 
 
 def spell_out(identifier: str) -> str:

@@ -71,8 +71,6 @@ class Step:
     """The module under `steps/` that `build` calls. A change to it, or to any module that it imports, rebuilds."""
     plugins: Callable[[Workspace], Sequence[str]] = lambda work: ()
     """Modules that it runs without importing them. Its sources' readers need not be listed."""
-    memo_code: str = ""
-    """The module that computes its memos, if they should outlast changes to the rest of `code`."""
     settings: Callable[[Workspace], Any] = lambda work: None
     """Any JSON value that decides the result besides the inputs and the code."""
     checks: Sequence[Check | CheckFactory] = ()
@@ -87,9 +85,8 @@ class Step:
         return work.cache.get(self.name, fingerprint_of(self.name, self._inputs(work), self._key(work))) is not None
 
     def context(self, work: Workspace) -> StepContext:
-        version = code_version(self.memo_code) if self.memo_code else self._code_version(work)
         inputs = {name: work.output(name).folder for name in self.inputs}
-        return StepContext(work, inputs, self.reads, work.root / "memos" / self.name / version[:16])
+        return StepContext(work, inputs, self.reads, work.root / "memos" / self.name / self._code_version(work)[:16])
 
     def _inputs(self, work: Workspace) -> list[StepResult]:
         return [work.output(name) for name in [*map(source_step, work.sources_of(self.reads)), *self.inputs]]

@@ -16,7 +16,6 @@ from sense_pipelines.build.checks.base import Check
 from sense_pipelines.build.checks.expectations.suite import expectation_checks
 from sense_pipelines.build.step import Step, StepContext, fetch_source
 from sense_pipelines.build.workspace import CANDIDATE, Workspace
-from sense_pipelines.steps.memo import saved_memo
 from sense_pipelines.steps.tables.imported_keys import imported_keys
 from sense_runtime import plugins
 from sense_runtime.artifacts.layout import CHUNKS, EMBEDDINGS, GRAPH, INDEX, LEXICONS, ROWS, SEMANTICS, TABLES
@@ -48,7 +47,7 @@ def _chunks(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
     work = step.work
     with work.progress.task("chunking", None, "documents") as advance:
         files = build_chunks(step.sources, work.pack.chunking, work.embedder, out, report, advance, step.memos)
-    return {"parsed": files.parsed, "memo": saved_memo(step.memos), INCOMPLETE: sorted(files.aborted)}
+    return {"parsed": files.parsed, "memos": [files.memo.saved], INCOMPLETE: sorted(files.aborted)}
 
 
 def _embeddings(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
@@ -62,8 +61,8 @@ def _index(step: StepContext, out: Path, report: LoadReport) -> dict[str, Any]:
     from sense_pipelines.steps.index.build import build_index
 
     embedder = open_embedder(step.work.embedder_identity)
-    build_index(step.inputs[CHUNKS], step.inputs[EMBEDDINGS], embedder, out, step.work.progress, step.memos)
-    return {"memo": saved_memo(step.memos)}
+    chunks, embeddings = step.inputs[CHUNKS], step.inputs[EMBEDDINGS]
+    return build_index(chunks, embeddings, embedder, out, step.work.progress, step.memos)
 
 
 def _graph(step: StepContext, out: Path, report: LoadReport) -> None:
@@ -151,7 +150,6 @@ STEPS = _by_name(
         inputs=[CHUNKS, EMBEDDINGS],
         build=_index,
         code="sense_pipelines.steps.index.build",
-        memo_code="sense_runtime.indexing.mentions",
         settings=lambda work: Limit.SCANNED_PASSAGES.get(),
         checks=[integrity.vectors_match_passages, integrity.search_finds_nearest],
     ),

@@ -92,7 +92,7 @@ def _records(name: str, remover: Remover, only: Collection[str] | None = None) -
 
 
 def _unneeded_memos(name: str, remover: Remover) -> Iterator[Path]:
-    saved = {record.metadata.get("memo") for record in _records(name, remover)}
+    saved = {file for record in _records(name, remover) for file in record.metadata.get("memos", ())}
     for step in memo_folders(name):
         yield from (file for file in step.rglob("*") if file.is_file() and file.name not in saved)
 

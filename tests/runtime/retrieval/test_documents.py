@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sense_runtime.indexing.abbreviations import abbreviation_table
+from sense_runtime.indexing.abbreviations import abbreviation_table, defined_abbreviations
 from sense_runtime.text.words import ENGLISH
 
 TOPICS = ["leases", "pensions", "lawsuits", "factories", "patents", "taxes", "suppliers", "dividends", "insurance"]
@@ -65,4 +65,4 @@ def test_a_second_copy_of_a_file_gives_way_to_another_passage(shelf):
     ],
 )
 def test_only_a_true_definition_is_an_abbreviation(text, forms):
-    assert len(abbreviation_table([text], ENGLISH)) == forms
+    assert len(abbreviation_table(defined_abbreviations([text]), ENGLISH)) == forms

@@ -12,7 +12,7 @@ import pytest
 from llvmlite.binding import get_host_cpu_features
 from numpy.testing import assert_allclose
 
-from sense_pipelines.steps.index.hnsw import hnsw_tables
+from sense_pipelines.steps.index.hnsw import build_graph, hnsw_tables
 from sense_pipelines.steps.index.recall import with_hnsw
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.index import open_codes, open_hnsw
@@ -165,7 +165,7 @@ def test_a_failure_in_any_part_reaches_the_caller():
 
 @pytest.fixture(scope="module")
 def graph(many):
-    return open_hnsw(hnsw_tables(many[0]))
+    return open_hnsw(hnsw_tables(build_graph(many[0])))
 
 
 @pytest.mark.parametrize(("share", "uneven"), [(1, False), (1, True), (0.5, False), (0.004, False)])

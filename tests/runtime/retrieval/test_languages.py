@@ -8,7 +8,7 @@ import pytest
 from sense_pipelines.steps.languages import choose_analyzer
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.index import Postings
-from sense_runtime.indexing.index import bm25_tables
+from sense_runtime.indexing.terms import bm25_tables
 from sense_runtime.text.analyzers import analyzer_for
 from sense_runtime.text.words import ENGLISH
 

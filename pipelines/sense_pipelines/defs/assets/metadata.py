@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from sense_runtime.evaluation.runner import CaseResult
 
 _CODE_VERSION = hash_files(Path(__file__).with_stem(name) for name in ("metadata", "previews", "display"))[:16]
-_COUNTS_OF_WORK = ("tables loaded", "embedded")
+_COUNTS_OF_WORK = ("tables loaded", "embedded", "passages analyzed")
 
 
 def of_step(step: StepResult, work: Workspace) -> Metadata:

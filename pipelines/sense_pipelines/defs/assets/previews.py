@@ -129,6 +129,8 @@ def _index(step: StepResult, work: Workspace) -> Metadata:
     return {
         **({"map": dg.MetadataValue.md(_map(index, clusters, table))} if _is_worth_a_map(index, clusters) else {}),
         "vectors": len(index),
+        "passages analyzed": step.record.metadata["analyzed"],
+        **({"HNSW graph": step.record.metadata["hnsw"]} if "hnsw" in step.record.metadata else {}),
         "keyword postings": len(index.posting_rows),
         "names": len(map_arrow(step.folder / layout.NAMES_FILE)),
         "links from passages to names": len(index.mentions.posting_rows),

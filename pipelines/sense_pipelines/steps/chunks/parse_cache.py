@@ -1,19 +1,23 @@
 """Parses and chunks each file of a `documents` source, unless an earlier build or a shard did so for its bytes."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import os
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel
 
-from sense_pipelines.sources.base import Fetched, Reader, SourceFile
+from sense_pipelines.progress import Advance
+from sense_pipelines.sources.base import Fetched, SourceFile
 from sense_pipelines.sources.credentials.allowlist import keeps_file
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.loading import reader_for
+from sense_pipelines.steps.chunks.parts import PARTS, Parts
 from sense_pipelines.steps.chunks.splitting import chunk_documents
-from sense_pipelines.steps.memo import Memo
+from sense_pipelines.steps.memo import Memo, take_rows
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.hashing import hash_value
 from sense_runtime.indexing.passages import ChunkedDocument, PassageTableBuilder
@@ -22,12 +26,11 @@ from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.pack.model import Chunking
 from sense_runtime.pack.sources import DocumentsSource
 
-_SCHEMA = pa.schema([("key", pa.string()), ("result", pa.large_string())])
+# A worker process takes as long to start as this many short files take to parse.
+_FILES_PER_WORKER = 200
+_MAX_WORKERS = 8
 
-
-class _ParsedFile(BaseModel):
-    documents: list[ChunkedDocument]
-    report: LoadReport
+_Parsed = tuple[list[ChunkedDocument], LoadReport]
 
 
 def is_read_by_file(source: Fetched) -> bool:
@@ -51,45 +54,55 @@ def unparsed_files(sources: Sequence[Fetched], memo: Memo) -> dict[str, list[Sou
 
 def parse_shard(source: Fetched, tables: PassageTableBuilder, memo: Memo) -> None:
     """Add these files to the memo. Many processes can do so at once."""
-    reader = reader_for(source.spec)
-    results = {}
-    for file in source.files:
-        with suppress(ReadAborted):  # The step itself tries it again, and reports it.
-            results[_key(source, file)] = _read(reader, source, file, tables).model_dump_json()
-    memo.add(_table(results))
+    parts = Parts()
+    for file, result in _parse(source, source.files, tables, workers=1):
+        if not isinstance(result, ReadAborted):  # The step itself tries it again, and reports it.
+            parts.add(_key(source, file), source.name, *result)
+    memo.add(parts.table())
 
 
 class ParseCache:
     def __init__(self, tables: PassageTableBuilder, memo: Memo) -> None:
-        self._tables, self._memo = tables, memo
-        self._known: dict[str, str] = {}
-        for stored in memo.tables():
-            self._known.update(zip(*stored.to_pydict().values(), strict=True))
-        self._used: dict[str, str] = {}
+        self._tables, self.memo = tables, memo
+        self._stored = [PARTS.empty_table(), *memo.tables()]
+        known = pa.concat_tables(self._stored)
+        self._count = len(known)
+        self._rows = {key: row for row, key in enumerate(known["key"].to_pylist())}
+        self._reports = dict(zip(known["key"].to_pylist(), known["report"].to_pylist(), strict=True))
+        self._new = Parts()
+        self._used: list[int] = []
         self.parsed = 0
         self.aborted: list[str] = []
 
-    def documents(self, source: Fetched, report: LoadReport) -> Iterator[ChunkedDocument]:
-        reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
-        for file in source.files:
-            if (key := _key(source, file)) in self._known:
-                result = _ParsedFile.model_validate_json(self._known[key])
-            else:
-                self.parsed += 1
-                try:
-                    result = _read(reader, source, file, self._tables)
-                except ReadAborted as error:  # It is not memoized, since another try may succeed.
-                    self.aborted.append(key)
-                    report.skip(source.name, file.name, error.reason)
-                    continue
-                self._known[key] = result.model_dump_json()
-            self._used[key] = self._known[key]
-            report.extend(result.report)
-            yield from result.documents
+    def add(self, source: Fetched, report: LoadReport, advance: Advance) -> int:
+        """Returns how many rows the source has in what `save` gives."""
+        keys, before = [_key(source, file) for file in source.files], len(self._used)
+        new = [file for file, key in zip(source.files, keys, strict=True) if key not in self._rows]
+        workers = min(len(new) // _FILES_PER_WORKER, os.cpu_count() or 1, Limit.THREADS.get(), _MAX_WORKERS)
+        with closing(_parse(source, new, self._tables, workers)) as results:
+            for file, key in zip(source.files, keys, strict=True):
+                if key not in self._rows:
+                    self.parsed += 1
+                    if isinstance(result := next(results)[1], ReadAborted):  # Not memoized, as another try may succeed.
+                        self.aborted.append(key)
+                        report.skip(source.name, file.name, result.reason)
+                        continue
+                    self._new.add(key, source.name, *result)
+                    self._rows[key], self._count = self._count, self._count + 1
+                    report.extend(result[1])
+                elif written := self._reports[key]:
+                    report.extend(LoadReport.model_validate_json(written))
+                self._used.append(self._rows[key])
+                advance(1)
+        return len(self._used) - before
 
-    def save(self, *, finished: bool) -> None:
-        """Save the parsed files. A finished run drops those that are no longer in any source."""
-        self._memo.save(_table(self._used if finished else self._known))
+    def save(self, *, finished: bool) -> pa.Table:
+        """Save and return the parsed files. A finished run has only those of its sources, in their order."""
+        self._stored.append(self._new.table())
+        self._new = Parts()
+        parts = take_rows(self._stored, np.array(self._used if finished else list(self._rows.values()), np.int64))
+        self.memo.save(parts)
+        return parts
 
 
 def _key(source: Fetched, file: SourceFile) -> str:
@@ -97,11 +110,24 @@ def _key(source: Fetched, file: SourceFile) -> str:
     return hash_value([source.name, file.name, file.sha256, file.encoding, keeps_file(source, file.name)])
 
 
-def _read(reader: Reader, source: Fetched, file: SourceFile, tables: PassageTableBuilder) -> _ParsedFile:
-    result = _ParsedFile(documents=[], report=LoadReport())
-    result.documents += chunk_documents(reader, replace(source, files=(file,)), tables, result.report)
-    return result
+def _parse(
+    source: Fetched, files: Sequence[SourceFile], tables: PassageTableBuilder, workers: int
+) -> Generator[tuple[SourceFile, _Parsed | ReadAborted], None, None]:
+    """The files in order. Each thread only waits for a worker process of its own."""
+    reader = reader_for(source.spec)  # Once, since finding it takes longer than reading a file.
 
+    def parse(file: SourceFile) -> tuple[SourceFile, _Parsed | ReadAborted]:
+        report = LoadReport()
+        try:
+            return file, (list(chunk_documents(reader, replace(source, files=(file,)), tables, report)), report)
+        except ReadAborted as error:
+            return file, error
 
-def _table(results: dict[str, str]) -> pa.Table:
-    return pa.table([list(results), list(results.values())], schema=_SCHEMA)
+    if workers < 2:
+        yield from map(parse, files)
+        return
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield from pool.map(parse, files)
+    finally:
+        pool.shutdown(cancel_futures=True)

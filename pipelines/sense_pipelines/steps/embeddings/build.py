@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embeddings.store import VectorStore, store_folder, text_keys
 from sense_runtime.artifacts import layout
-from sense_runtime.artifacts.arrow import as_numpy, map_arrow, vector_column
+from sense_runtime.artifacts.arrow import as_numpy, map_arrow, vector_column, whole
 from sense_runtime.artifacts.documents import searched_texts
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding.base import Embedder
@@ -38,6 +38,10 @@ def read_embeddings(folder: Path, columns: list[str] | None = None) -> pa.Table:
 
     query = lancedb.connect(folder).open_table(layout.LANCE_TABLE).search().limit(None)
     return (query.select(columns) if columns else query).to_arrow()
+
+
+def read_vectors(folder: Path) -> Vectors:
+    return as_numpy(whole(read_embeddings(folder, ["vector"])["vector"]))
 
 
 def embed_once(

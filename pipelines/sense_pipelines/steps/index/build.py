@@ -1,64 +1,83 @@
 """Writes the `index` artifact from a build's passages and their vectors."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from sense_pipelines.progress import Advance, Progress
-from sense_pipelines.steps.embeddings.build import embed_once, read_embeddings
-from sense_pipelines.steps.index.hnsw import hnsw_tables
-from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search
+from sense_pipelines.progress import Progress
+from sense_pipelines.steps.embeddings.build import embed_once, read_vectors
 from sense_pipelines.steps.languages import choose_analyzer
-from sense_pipelines.steps.memo import Memo
+from sense_pipelines.steps.memo import Memo, row_keys
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow, write_arrow_files
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
-from sense_runtime.indexing.index import index_tables
-from sense_runtime.indexing.mentions import PreviousMentions, find_mentions, mention_tables
-from sense_runtime.kernels.arrays import Mask, Vectors
+from sense_runtime.indexing.columns import batches
+from sense_runtime.indexing.index import analyze_keywords, index_tables
+from sense_runtime.indexing.mentions import NAME_COLUMNS, analyze_names, mention_tables, opens_document
+from sense_runtime.kernels.arrays import Rows, Vectors
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.retrieval.clusters import as_table, default_cluster_count, find_clusters
 from sense_runtime.retrieval.corpus import Corpus, Segment
 from sense_runtime.text.language import UNRELATED_QUESTIONS
+from sense_runtime.text.words import Analyzer
 
 
-def build_index(chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path) -> None:
+def build_index(
+    chunks: Path, embeddings: Path, embedder: Embedder, out: Path, progress: Progress, memos: Path
+) -> dict[str, Any]:
+    """Returns the names of the memos that it saved, how many passages it analyzed, and how it made the HNSW graph."""
     names = layout.DOCUMENTS_FILE, layout.PASSAGES_FILE, layout.LINKS_FILE
     documents, passages, links = (pa.table(map_arrow(chunks / name)) for name in names)
-    vectors = as_numpy(read_embeddings(embeddings, ["vector"])["vector"].combine_chunks())
-    with progress.task("indexing", len(passages), "texts") as advance:
-        write_arrow_files(out, index_tables(documents, passages, vectors, choose_analyzer(passages), advance))
+    analyzer = choose_analyzer(passages)
+    analyzed, count = analyze(passages, analyzer, memo := Memo(memos, analyzer.languages), progress)
+    done: dict[str, Any] = {"memos": [memo.saved], "analyzed": count}
+    write_arrow_files(out, mention_tables(passages, links, analyzed.select(NAME_COLUMNS)))
+    analyzed = analyzed.drop_columns(NAME_COLUMNS)
+    write_arrow_files(out, index_tables(documents, passages, read_vectors(embeddings), analyzer, analyzed))
+    del analyzed
     vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
-    with progress.task("linking", len(passages), "texts") as advance:
-        write_arrow_files(out, mention_tables(passages, links, update_mentions(passages, Memo(memos), advance)))
     calibration = _calibrate(vectors, embedder, progress)
     (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
     corpus = Corpus([Segment(Documents(chunks), Index(out))])
     clusters = find_clusters(corpus, np.arange(len(corpus)), default_cluster_count(len(corpus)))
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
     if len(corpus) > Limit.SCANNED_PASSAGES.get():
+        from sense_pipelines.steps.index.hnsw_memo import tuned_hnsw
+        from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search
+
+        queries, memo = sample_queries(corpus, embedder, progress, seed=0), Memo(memos, embedder.identity.digest)
         with progress.task("building the HNSW graph", None, "texts"):
-            tables = hnsw_tables(vectors)
-        if ef_search := tune_ef_search(corpus, open_hnsw(tables), sample_queries(corpus, embedder, progress, seed=0)):
+            tables, calibration.ef_search, is_update = tuned_hnsw(
+                row_keys(passages["context"], passages["text"]),
+                vectors,
+                memo,
+                lambda tables: tune_ef_search(corpus, open_hnsw(tables), queries),
+            )
+        done |= {"memos": [*done["memos"], memo.saved], "hnsw": "updated" if is_update else "built"}
+        if calibration.ef_search:
             write_arrow_files(out, tables)
-            calibration.ef_search = ef_search
             (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+    return done
 
 
-def update_mentions(passages: pa.Table, memo: Memo, advance: Advance) -> pa.Table:
-    stored = memo.load()
-    found = find_mentions(passages, None if stored is None else PreviousMentions(stored, _contains_any), advance)
-    memo.save(found)
-    return found
+def analyze(passages: pa.Table, analyzer: Analyzer, memo: Memo, progress: Progress) -> tuple[pa.Table, int]:
+    """Each passage's terms and names, and how many passages the memo lacked."""
+    opens, count = pa.array(opens_document(passages)), 0
+    read = passages.select(["title", "section", "context", "text"]).append_column("opens", opens)
 
+    def compute(rows: Rows) -> Iterator[pa.Table]:
+        nonlocal count
+        with progress.task("indexing", count := len(rows), "texts") as advance:
+            for batch in batches(read if count == len(read) else read.take(rows), advance):
+                tables = analyze_keywords(batch, analyzer), analyze_names(batch, batch["opens"].to_numpy())
+                yield pa.table({name: table[name] for table in tables for name in table.column_names})
 
-def _contains_any(texts: pa.ChunkedArray, substrings: list[str]) -> Mask:
-    import polars  # For its Aho-Corasick search, which takes any number of substrings in one pass.
-
-    return polars.Series(texts).str.contains_any(substrings).to_numpy()
+    return memo.rows_for(row_keys(*read.columns), compute), count
 
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:

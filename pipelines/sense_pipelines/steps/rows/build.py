@@ -16,7 +16,7 @@ from sense_runtime.artifacts.arrow import map_arrow, write_arrow, write_arrow_fi
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.graph.store import Graph
-from sense_runtime.indexing.index import bm25_tables
+from sense_runtime.indexing.terms import bm25_tables
 from sense_runtime.text.names import MAX_NAME_WORDS
 from sense_runtime.text.words import Analyzer, phrase_key
 
@@ -51,7 +51,7 @@ def build_rows(
     keys = pa.array(hash_keys(key for key, _ in names), pa.uint64())
     by_key = pa.table([keys, [row for _, row in names]], layout.ROW_NAMES).sort_by("key")
     write_arrow(out / layout.ROW_NAMES_FILE, by_key)
-    links = _table(list(_links(parts, rows, CellLinker(passages))), layout.ROW_LINKS)
+    links = _table(list(_links(parts, rows, CellLinker(passages))) if rows else [], layout.ROW_LINKS)
     write_arrow(out / layout.ROW_LINKS_FILE, links)
     by_passage = links.sort_by([("passage", "ascending"), ("strength", "descending")])
     write_arrow(out / layout.PASSAGE_LINKS_FILE, by_passage.select(["passage", "row"]))

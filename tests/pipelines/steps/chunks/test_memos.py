@@ -1,14 +1,7 @@
-import random
-
-import pyarrow as pa
 import pytest
 
 from benchmarks.refresh.pdf import pdf
-from sense_pipelines.steps import memo
-from sense_pipelines.steps.index.build import update_mentions
-from sense_runtime.artifacts import layout
-from sense_runtime.indexing.entities import Gazetteer
-from sense_runtime.indexing.mentions import mention_tables
+from sense_pipelines.steps.chunks import parse_cache
 
 FILES = {
     "a.md": "---\nshed: 4\n---\n# Pump\n\nSee [the valve](b.pdf) and [more](d.md).",
@@ -57,45 +50,14 @@ def test_an_interrupted_run_keeps_what_it_had_parsed(chunk, tmp_path):
     assert chunk(FILES, memos=tmp_path).parsed == 4
 
 
-@pytest.fixture
-def link(chunk, tmp_path):
-    """Links the passages of some files with one memo, checks the result, and gives the texts that were read."""
-
-    def link(files):
-        built = chunk(files)
-        passages = pa.Table.from_pylist(built.passages, layout.PASSAGES)
-        links = pa.Table.from_pylist(built.links, layout.LINKS)
-        read, find = [], Gazetteer.mentioned_in
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Gazetteer, "mentioned_in", lambda self, text: read.append(text) or find(self, text))
-            found = update_mentions(passages, memo.Memo(tmp_path), lambda done: None)
-        assert mention_tables(passages, links, found) == mention_tables(passages, links)
-        return read
-
-    return link
+def test_files_that_several_workers_parse_give_the_same_result(chunk, monkeypatch):
+    alone = chunk(FILES)
+    monkeypatch.setattr(parse_cache, "_FILES_PER_WORKER", 2)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    assert chunk(FILES) == alone
 
 
-def test_remembered_mentions_equal_those_found_afresh_as_names_come_and_go(link):
-    chance = random.Random(0)
-    words = ["north", "shed", "of", "the", "pump", "valves", "well", "7", "pump_id", "밸브", "½", ".", "[x](1.md)"]
-
-    def text(length):
-        return " ".join(word.title() if chance.random() < 0.15 else word for word in chance.choices(words, k=length))
-
-    files = {}
-    for _ in range(40):
-        link(files)
-        files[f"{chance.randrange(6)}.md"] = f"# {text(2)}\n\n{text(12)}\n\n## {text(2)}\n\n{text(12)}"
-        files.pop(f"{chance.randrange(12)}.md", None)
-
-
-def test_only_new_passages_and_those_that_spell_a_new_name_are_read_again(link):
-    files = {"a.md": "the old mills grind", "b.md": "an old horse by the mill", "c.md": "we met Ada there"}
-    link(files)
-    assert link(files | {"d.md": "go to the Old Mill"}) == ["the old mills grind", "go to the Old Mill"]
-
-
-def test_an_edit_that_changes_no_name_is_linked(link):
-    files = {"a.md": "we met Ada there", "b.md": "the old mills grind"}
-    link(files)
-    link(files | {"b.md": "the old mills rest"})
+def test_a_repeated_paragraph_has_an_id_of_its_own(chunk):
+    paragraph = "Grease the valve on Monday, and then drain the pump and the long pipe behind it.\n\n"
+    first, *others = (passage["id"] for passage in chunk({"a.md": 3 * paragraph}).passages)
+    assert others == [f"{first}-2", f"{first}-3"]
