@@ -36,7 +36,8 @@ NAME_COLUMNS = [*_ANALYZED.names, "cues"]
 
 
 def opens_document(passages: pa.Table) -> Mask:
-    return np.diff(passages["document_row"].to_numpy(), prepend=-1).astype(np.bool_)
+    opens: Mask = np.diff(passages["document_row"].to_numpy(), prepend=-1) != 0
+    return opens
 
 
 def analyze_names(passages: pa.Table, opens: Mask) -> pa.Table:

@@ -38,12 +38,13 @@ class Graph:
 
     @property
     def heights(self) -> Rows:
-        return np.diff(self.starts) // _M - 1
+        heights: Rows = np.diff(self.starts) // _M - 1
+        return heights
 
     def places(self, layer: int, nodes: NDArray[Any]) -> Rows:
         """A row of indexes into `links` for each node."""
         within = np.arange(_M) + _M * (layer + 1) if layer else np.arange(2 * _M)
-        return np.asarray(self.starts[nodes, None] + within)
+        return self.starts[nodes, None] + within
 
     def is_linked_from(self, nodes: Rows) -> Mask:
         """For every node, whether one of these links to it on layer 0."""
