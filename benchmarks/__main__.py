@@ -14,6 +14,8 @@ from benchmarks.registry import SUITES
 from benchmarks.results import RESULTS, Results
 from benchmarks.scale import report, runner
 from benchmarks.scale.plots import plots
+from benchmarks.speed import report as speed_report
+from benchmarks.speed import runner as speed_runner
 from sense_pipelines.build.benchmarking import results_folder
 from sense_pipelines.cli.progress_bars import terminal_progress
 from sense_runtime.errors import SenseError
@@ -75,6 +77,26 @@ def scale(sizes: tuple[int, ...], parts: tuple[str, ...]) -> None:
     click.echo("\n\n".join(map(as_text, report.parts(samples))))
 
 
+@main.command(context_settings={"show_default": True})
+@click.option("--sites", type=click.IntRange(50, 2_500), default=speed_runner.SITES, help="In the smaller pack.")
+@click.option("--part", "parts", type=click.Choice(speed_runner.PARTS), multiple=True, help="By default, all.")
+def speed(sites: int, parts: tuple[str, ...]) -> None:
+    """Time every tool and command at two sizes, and fail if one grows faster than its job.
+
+    At the default size, what is measured replaces its raw results.
+    """
+    try:
+        with terminal_progress() as progress:
+            timings = list(speed_runner.measure(progress, sites, parts or speed_runner.PARTS))
+    except SenseError as error:
+        raise click.ClickException(str(error)) from None
+    if sites == speed_runner.SITES:
+        speed_runner.save(timings, RESULTS)
+    click.echo("\n\n".join(map(as_text, speed_report.parts(timings))))
+    if speed_report.too_steep(timings):
+        raise click.ClickException("Some times grow faster than their job.")
+
+
 @main.command()
 @click.option("--check", is_flag=True, help="Fail if a page is out of date, instead of writing it.")
 def page(check: bool) -> None:
@@ -85,6 +107,7 @@ def page(check: bool) -> None:
         "results.md": overview(suites),
         "results/suites.md": details(suites),
         "results/speed.md": report.page(samples, machine),
+        "results/tools.md": speed_report.page(*speed_runner.load(RESULTS)),
     }
     for name, text in pages.items():
         if not check:

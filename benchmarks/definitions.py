@@ -12,6 +12,8 @@ from benchmarks.registry import SUITES
 from benchmarks.results import Results
 from benchmarks.scale import report, runner
 from benchmarks.scale.plots import plots
+from benchmarks.speed import report as speed_report
+from benchmarks.speed import runner as speed_runner
 from sense_pipelines.maintenance.dagster_instance.reporting import dagster_name
 from sense_pipelines.progress import LoggedProgress
 from sense_runtime.evaluation.report import Chart, as_markdown
@@ -30,6 +32,11 @@ class SuiteConfig(dg.Config):
 class ScaleConfig(SuiteConfig):
     sizes: list[int] = Field(default=list(runner.SIZES))
     parts: list[str] = Field(default=list(runner.PARTS))
+
+
+class SpeedConfig(dg.Config):
+    sites: int = speed_runner.SITES
+    parts: list[str] = Field(default=list(speed_runner.PARTS))
 
 
 def suite_asset(suite: Suite) -> dg.AssetsDefinition:
@@ -66,6 +73,25 @@ def speed_and_memory(context: dg.AssetExecutionContext, config: ScaleConfig) -> 
     return dg.MaterializeResult(metadata=shown)
 
 
+@dg.asset(
+    key=[SCALE, "tools_and_commands"],
+    group_name=SCALE,
+    kinds={"parquet"},
+    check_specs=[dg.AssetCheckSpec("growth", asset=[SCALE, "tools_and_commands"])],
+)
+def tools_and_commands(context: dg.AssetExecutionContext, config: SpeedConfig) -> dg.MaterializeResult[Any]:
+    """The time of every tool and command at two sizes. The check fails if one grows faster than its job."""
+    timings = list(speed_runner.measure(LoggedProgress(context.log.info), config.sites, config.parts))
+    speed_runner.save(timings, folder := _folder_of(context))
+    shown = {
+        "figures": dg.MetadataValue.md("\n\n".join(map(as_markdown, speed_report.parts(timings)))),
+        "raw results": dg.MetadataValue.path(folder),
+    }
+    faults = speed_report.too_steep(timings)
+    growth = dg.AssetCheckResult(check_name="growth", passed=not faults, description="; ".join(faults))
+    return dg.MaterializeResult(metadata=shown, check_results=[growth])
+
+
 def _folder_of(context: dg.AssetExecutionContext) -> Path:
     """Not in the checkout: a schedule should leave the working tree alone."""
     return sense_home() / "benchmarks" / "results" / context.run.run_id
@@ -74,7 +100,7 @@ def _folder_of(context: dg.AssetExecutionContext) -> Path:
 jobs = {group: dg.define_asset_job(group, dg.AssetSelection.groups(group)) for group in _SCHEDULES}
 
 defs = dg.Definitions(
-    assets=[*map(suite_asset, SUITES.values()), speed_and_memory],
+    assets=[*map(suite_asset, SUITES.values()), speed_and_memory, tools_and_commands],
     jobs=list(jobs.values()),
     schedules=[
         dg.ScheduleDefinition(job=jobs[group], cron_schedule=when, default_status=dg.DefaultScheduleStatus.RUNNING)

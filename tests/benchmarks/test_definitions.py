@@ -12,4 +12,5 @@ def test_every_benchmark_is_an_asset_of_a_weekly_job():
         }
         for schedule in defs.schedules
     }
-    assert assets == {"0 3 * * 0": {name.replace("-", "_") for name in SUITES}, "0 3 * * 6": {"speed_and_memory"}}
+    suites = {name.replace("-", "_") for name in SUITES}
+    assert assets == {"0 3 * * 0": suites, "0 3 * * 6": {"speed_and_memory", "tools_and_commands"}}
