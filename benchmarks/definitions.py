@@ -1,5 +1,6 @@
 """The benchmarks as Dagster assets on weekly schedules: `dagster dev -m benchmarks.definitions`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,7 @@ def speed_and_memory(context: dg.AssetExecutionContext, config: ScaleConfig) -> 
     kinds={"parquet"},
     check_specs=[dg.AssetCheckSpec("growth", asset=[SCALE, "tools_and_commands"])],
 )
-def tools_and_commands(context: dg.AssetExecutionContext, config: SpeedConfig) -> dg.MaterializeResult[Any]:
+def tools_and_commands(context: dg.AssetExecutionContext, config: SpeedConfig) -> Iterator[dg.MaterializeResult[Any]]:
     """The time of every tool and command at two sizes. The check fails if one grows faster than its job."""
     timings = list(speed_runner.measure(LoggedProgress(context.log.info), config.sites, config.parts))
     speed_runner.save(timings, folder := _folder_of(context))
@@ -89,7 +90,7 @@ def tools_and_commands(context: dg.AssetExecutionContext, config: SpeedConfig) -
     }
     faults = speed_report.too_steep(timings)
     growth = dg.AssetCheckResult(check_name="growth", passed=not faults, description="; ".join(faults))
-    return dg.MaterializeResult(metadata=shown, check_results=[growth])
+    yield dg.MaterializeResult(metadata=shown, check_results=[growth])
 
 
 def _folder_of(context: dg.AssetExecutionContext) -> Path:

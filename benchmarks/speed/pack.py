@@ -58,6 +58,7 @@ def write_pack(folder: Path, name: str, sites: int, **pack_json: Any) -> None:
             "reports": {"type": "documents", "path": "reports"},
             "facts": {"type": "triples", "path": "facts.tsv"},
         },
+        "chunking": {"tokens": 48},
         "semantics": {
             "tables": {"jobs": {"time": "opened_on"}},
             "metrics": {"spend": {"table": "jobs", "sql": "sum(cost)"}},
@@ -76,7 +77,7 @@ def _write_tables(folder: Path, sites: int) -> None:
     (folder / "sites.csv").write_text(f"id,name,region\n{rows}", "utf-8")
     jobs = f"""
         SELECT range AS id, hash(range) % {sites} AS site_id, DATE '2022-01-01' + (range % 1400)::INT AS opened_on,
-            ['open', 'closed', 'cancelled'][1 + range % 3] AS status, (hash(range, 1) % 90000 / 100)::DECIMAL(9, 2) AS cost
+            ['open', 'closed', 'cancelled'][1 + range % 3] AS status, hash(range, 1) % 90000 / 100 AS cost
         FROM range({sites * JOBS_PER_SITE})"""
     with duckdb.connect() as database:
         database.sql(jobs).write_csv(str(folder / "jobs.csv"))

@@ -30,6 +30,10 @@ class Column(BaseModel, frozen=True):
         return self.type.endswith(("INT", "INTEGER"))
 
     @property
+    def is_number(self) -> bool:
+        return self.is_integer or self.type in ("FLOAT", "DOUBLE") or self.type.partition("(")[0] == "DECIMAL"
+
+    @property
     def is_text(self) -> bool:
         return self.type == "VARCHAR" or (self.type.startswith("ENUM") and self.type.endswith(")"))
 

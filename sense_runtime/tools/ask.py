@@ -10,7 +10,7 @@ from sense_runtime.pack.base import Strict
 from sense_runtime.routing.curator import Curated, curate
 from sense_runtime.routing.evidence import Evidence, Renderer, Status
 from sense_runtime.routing.parts import split_question
-from sense_runtime.routing.router import Router
+from sense_runtime.routing.router import Router, ToolRun
 from sense_runtime.text.budget import clip, count_tokens
 from sense_runtime.tools.protocol import Question, Tool
 
@@ -39,13 +39,25 @@ class Ask(Tool[AskParams]):
         self._router = router
 
     def execute(self, stores: Stores, params: AskParams) -> Renderer:
-        whole = _Inquiry(self._router, params.question)
-        if len(parts := split_question(params.question)) == 1 or whole.is_computed:
-            return whole.render
+        parts = split_question(params.question)
+        if len(parts) == 1 or self._may_be_computed(params.question):
+            whole = _Inquiry(self._router, params.question)
+            if len(parts) == 1 or _is_computed(whole.runs):
+                return whole.render
         return partial(_render_parts, [_Inquiry(self._router, part) for part in parts])
+
+    def _may_be_computed(self, question: str) -> bool:
+        """Ask only the tools that could, which spares most questions of several parts a search as a whole."""
+        tools = [tool for tool in self._router.tools if tool.needs_own_words]
+        return _is_computed(self._router.run_remaining(question, [], tools))
 
     def data_of(self, evidence: Evidence) -> Mapping[str, Any]:
         return {"context": evidence.text, "tokens": count_tokens(evidence.text), **evidence.data}
+
+
+def _is_computed(runs: Sequence[ToolRun]) -> bool:
+    """Whether a tool that accounts for every word has answered, as one query may answer both parts."""
+    return any(run.tool.needs_own_words and run.status == "found" for run in runs)
 
 
 class _Inquiry:
@@ -54,23 +66,18 @@ class _Inquiry:
     def __init__(self, router: Router, question: str) -> None:
         self._router, self.question = router, question
         self._routes: dict[int, list[str]] = {}
-        self._runs = router.dispatch(question)
-
-    @property
-    def is_computed(self) -> bool:
-        """Whether a tool that accounts for every word has answered, as one query may answer both parts."""
-        return any(run.tool.needs_own_words and run.status == "found" for run in self._runs)
+        self.runs = router.dispatch(question)
 
     def render(self, budget: int) -> Evidence:
         # The call's budget is the largest. Smaller ones keep its findings, so that both forms have their caveats.
         routes = self._routes
-        curated = curate(self._runs, budget, routes[max(routes)] if budget < max(routes, default=0) else None)
+        curated = curate(self.runs, budget, routes[max(routes)] if budget < max(routes, default=0) else None)
         if curated.failures and not curated.evidence:
             # A leader that ran alone can still fail as it shortens what it found.
-            self._runs = self._router.run_remaining(self.question, self._runs, self._router.tools)
-            curated = curate(self._runs, budget)
+            self.runs = self._router.run_remaining(self.question, self.runs, self._router.tools)
+            curated = curate(self.runs, budget)
         routes[budget] = [*curated.evidence, *curated.failures]
-        return _evidence(curated, [run.tool.name for run in self._runs], budget)
+        return _evidence(curated, [run.tool.name for run in self.runs], budget)
 
 
 def _evidence(curated: Curated, ran: list[str], budget: int) -> Evidence:

@@ -85,7 +85,7 @@ class Aligner:
         self.named = {name: found for name, phrases in known.relations.items() if (found := self.matches(phrases))}
         """The relations that some word matches."""
         self._naming = {at for found in self.named.values() for at in found} - {form.wh_word}
-        self._vectors = near.vectors(list(guessable.values())) if near else None
+        self._vectors = near.word_vectors(list(guessable.values())) if near else None
         self.to_relation, self.to_target = cache(self._to_relation), cache(self._to_target)
         self.alignments, self.links = cache(self._alignments), cache(self._word_links)
         self._prepared: set[tuple[EdgePattern, str]] = set()

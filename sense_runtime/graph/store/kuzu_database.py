@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 # Kùzu's defaults reserve 8 TiB of address space and most of the machine's memory, for each open database.
 _BASE_BYTES = 256 << 20
 _LOAD_BYTES_PER_ROW = 512
+_MAX_PREPARED = 64
 
 _EDGE = {False: "-[e:Edge]->", True: "<-[e:Edge]-"}
 # `IN` reads only the edges of the nodes in its list, but compares every node with the whole list. `UNWIND` is a hash
@@ -54,6 +55,8 @@ class Database:
         self._file = file
         self._database: kuzu.Database | None = None
         self._lock = threading.Lock()
+        self._idle: list[tuple[kuzu.Connection, dict[str, kuzu.PreparedStatement]]] = []
+        """Connections with their statements, since preparing one takes as long as running it."""
 
     def edge_counts(self, nodes: Collection[int]) -> list[EdgeCount]:
         return [
@@ -81,6 +84,8 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
+            while self._idle:
+                self._idle.pop()[0].close()
             if self._database is not None:
                 self._database.close()
                 self._database = None
@@ -96,12 +101,26 @@ class Database:
     def _execute(self, query: str, values: dict[str, object]) -> Iterator["kuzu.QueryResult"]:
         import kuzu
 
-        with (
-            kuzu.Connection(self._open()) as connection,
-            on_cancel(connection.interrupt),
-            cast("kuzu.QueryResult", connection.execute(query, values)) as result,
-        ):
-            yield result
+        try:
+            connection, prepared = self._idle.pop()
+        except IndexError:
+            connection, prepared = kuzu.Connection(self._open()), {}
+        try:
+            if query not in prepared:
+                prepared[query] = kuzu.PreparedStatement(connection, query, values)
+            with (
+                on_cancel(connection.interrupt),
+                cast("kuzu.QueryResult", connection.execute(prepared[query], values)) as result,
+            ):
+                yield result
+        except BaseException:
+            connection.close()
+            raise
+        # A connection keeps every statement that it has prepared.
+        if len(prepared) < _MAX_PREPARED:
+            self._idle.append((connection, prepared))
+        else:
+            connection.close()
 
     def _open(self) -> "kuzu.Database":
         with self._lock:

@@ -17,14 +17,16 @@ _SYNONYM_SIMILARITY = 0.7
 _PROBES = _SYNONYMS.replace(",", "").split()
 # An embedder whose synonyms are no nearer than this knows nothing of meaning, and its cosines are only noise.
 _MIN_SYNONYM_COSINE = 0.2
+_MAX_WORDS = 5_000
 
 
 class Similarity:
-    """The vectors of the pack's own phrases are kept. Those of questions are not."""
+    """The vectors of the pack's own phrases are kept. So are those of some single words, but not those of questions."""
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
         self._kept: dict[str, Vectors] = {}
+        self._words: dict[str, Vectors] = {}
         probes = embedder.embed_queries(_PROBES)
         self._origin = probes.mean(axis=0)
         centred = normalize(probes - self._origin)
@@ -33,6 +35,12 @@ class Similarity:
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
         return normalize(self._embedder.embed_queries(texts) - self._origin) * np.float32(self.scale**0.5)
+
+    def word_vectors(self, words: Sequence[str]) -> Vectors:
+        known = self._words = self._words if len(self._words) < _MAX_WORDS else {}
+        if new := [word for word in dict.fromkeys(words) if word not in known]:
+            known.update(zip(new, self.vectors(new), strict=True))
+        return np.array([known[word] for word in words], np.float32).reshape(len(words), len(self._origin))
 
     def keep(self, texts: Iterable[str]) -> None:
         """Embed those of the pack's phrases that are new, in one batch."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from sense_runtime.artifacts import table_scans
 from sense_runtime.artifacts.arrow import map_arrow
-from sense_runtime.artifacts.catalog import Table, quote
+from sense_runtime.artifacts.catalog import Column, Table, quote
 from sense_runtime.artifacts.layout import EDGES_FILE, GRAPH
 from sense_runtime.artifacts.rows import IndexedTable, RowHit, TableHit
 from sense_runtime.artifacts.stores import Stores
@@ -126,13 +126,7 @@ class _TableScan:
 
     def statement(self) -> str:
         """Group the rows by the words that they hold and whether one is their id, with a count and the first rows."""
-        has_number = any(word.text.isdecimal() for word in self.search_words)
-        # Only numbers and dates have a minimum. They are slow to write out, and match nothing but digits.
-        columns = [
-            f"{quote(column.name)}::VARCHAR"
-            for column in self.table.columns
-            if column.name in self.layout.columns and (has_number or column.minimum is None)
-        ]
+        columns = [cell for one in self.table.columns if one.name in self.layout.columns and (cell := self._cell(one))]
         row_text = f"lower(strip_accents(concat_ws(' ', {', '.join(columns or ['NULL'])})))"
         matched = " + ".join(self._bit(number, word) for number, word in enumerate(self.search_words))
         ids = ", ".join(f"'{number}'" for number in self._ids)
@@ -142,6 +136,22 @@ class _TableScan:
             f"FROM (SELECT {self.layout.position} AS place, {has_id} AS has_id, "
             f"{row_text} AS cells FROM {quote(self.table.source, self.table.name)}) GROUP BY 1, 2"
         )
+
+    def _cell(self, column: Column) -> str:
+        """A column as text. Numbers and dates are slow to write out, so that is done only where one can match."""
+        name, numbers = quote(column.name), [word for word in self.search_words if word.text.isdecimal()]
+        if column.minimum is None:  # Only numbers, dates and times have one.
+            return f"{name}::VARCHAR"
+        if not numbers:
+            return ""
+        if column.is_number and not any(self._text[: word.start].endswith(".") for word in numbers):
+            whole = f"trunc(abs({name}::DOUBLE))"
+        elif column.type.startswith(("DATE", "TIMESTAMP")) and all(len(word.text) > 2 for word in numbers):
+            whole = f"year({name})"
+        else:
+            return f"{name}::VARCHAR"
+        listed = ", ".join(f"'{float(word.text)}'::DOUBLE" for word in numbers)
+        return f"CASE WHEN {whole} IN ({listed}) THEN {name}::VARCHAR END"
 
     def _bit(self, number: int, word: Word) -> str:
         forms = table_scans.surface_forms(self._text, word)

@@ -1,9 +1,9 @@
 """`knowledge_graph` with questions of several steps, several names, counts and rankings."""
 
-import kuzu
 import pytest
 
 from sense_runtime.engine.pack import leased_build
+from sense_runtime.graph.store.kuzu_database import Database
 from sense_runtime.tools.knowledge_graph import KnowledgeGraph
 
 # Relation, the types of its ends, and its edges.
@@ -110,8 +110,8 @@ def test_where_two_paths_fit_both_are_shown_and_neither_is_sure(engine):
 
 
 def test_the_whole_path_is_one_query_in_kuzu(engine, monkeypatch):
-    queries, execute = [], kuzu.Connection.execute
-    monkeypatch.setattr(kuzu.Connection, "execute", lambda self, *given: queries.append(given) or execute(self, *given))
+    queries, execute = [], Database._execute
+    monkeypatch.setattr(Database, "_execute", lambda self, *given: queries.append(given) or execute(self, *given))
     data = ask(engine, "How many people sail the boats built by Ada and moored at Oban?").data
     assert (data["count"], len(queries)) == (4, 1)
     assert "BUILT" not in queries[0][0] and {"BUILT", "SAILS", "MOORED_AT"} <= set(map(str, queries[0][1].values()))

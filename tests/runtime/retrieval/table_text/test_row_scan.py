@@ -3,7 +3,9 @@
 import pytest
 
 from sense_runtime import open_pack
+from sense_runtime.engine.pack import leased_build
 from sense_runtime.errors import LimitError
+from sense_runtime.retrieval.table_text.row_scan import scan_tables
 from sense_runtime.sql.sandbox import Sandbox
 
 LONG_TITLE = " ".join(letter * 30 for letter in "uvwxy")
@@ -129,3 +131,16 @@ def test_a_pack_with_nothing_left_out_is_never_scanned(plant, statements):
 def test_a_question_of_names_and_operators_alone_starts_no_scan(league, statements):
     assert league.ask("How many members are there?").data["route"][0] == "nl2sql"
     assert statements == ["SELECT COUNT(*) AS count FROM members"]
+
+
+def test_a_scan_finds_a_number_in_a_column_of_any_type(make_pack):
+    rows = [
+        *("a,Ostrava,-70412,3.5,2001-01-01", "b,Ostrava,5,88231.5,2001-01-01", "c,Ostrava,5,19.99,2001-01-01"),
+        *("d,Ostrava,5,19.5,1987-01-01", "e,Ostrava,5,3.5,1992-07-23", "f,Ostrava,5,3.5,1992-01-01"),
+    ]
+    files = {"lots.csv": "\n".join(["batch,town,balance,price,made", *rows])}
+    engine = make_pack(files, sources={"s": {"type": "tables", "path": "lots.csv"}})
+    with leased_build(engine) as build:
+        for written, batch in zip(["70412", "88231", "19.99", "1987", "1992-07-23"], "abcde", strict=True):
+            (found,) = scan_tables(build.stores, build.stores.catalog.tables, f"Ostrava {written}").tables
+            assert [row.cells[0] for row in found.rows] == [batch]
