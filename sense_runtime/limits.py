@@ -23,7 +23,10 @@ class Limit(Enum):
     GRAPH_PATHS = 10_000, "Answers or paths listed by a graph query; more are counted, and the result says so"
     GRAPH_TABLE_ROWS = 500_000, "Rows of a table in the graph; a larger one is left out, and the load report says so"
     KEYWORD_ROWS = 50_000, "Rows of a table, or nodes of a source, indexed by keyword; a larger table is scanned"
-    SCANNED_PASSAGES = 200_000, "Passages searched exactly; a larger pack is built with an HNSW index, and uses it"
+    SCANNED_PASSAGES = (
+        200_000,
+        "Passages searched exactly; a larger pack is built with approximate indexes, and uses them",
+    )
     THREADS = 64, "Cores used by one scan or one batch of texts to embed"
     INGEST_BYTES = 1_000_000, "Text and metadata in one call of `sense_ingest`"
     INGESTED_ITEMS = 100_000, "Ingested items in one pack"

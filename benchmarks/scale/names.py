@@ -11,6 +11,7 @@ LAUNCH = "launch to tool list"
 MEMORY = "memory"
 
 SENSE = "Sense"
+SIGNS = "Sense, by signs"
 AS_BUILT = "Sense as built"
 ONE_THREAD = "Sense on one thread"
 FAISS = "faiss IndexFlatIP"

@@ -16,6 +16,7 @@ _RECALL = 0.95
 _MIN_RECALL = 0.85
 _COLOURS = {
     names.SENSE: "#1f6feb",
+    names.SIGNS: "#0aa5c0",
     names.PRIVATE: "#1f6feb",
     names.HNSWLIB: "#d9822b",
     "faiss HNSW": "#8f4e0e",

@@ -69,9 +69,11 @@ def _at_recalls(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
     for size, systems in by_size(samples, test).items():
         for recall in _RECALLS:
             times = {name: seconds_at(curve, recall) for name, curve in systems.items() if name != names.AS_BUILT}
-            ours, peer = times.pop(names.SENSE), min(times, key=times.__getitem__, default=None)
+            paths = {"HNSW": times.pop(names.SENSE), "signs": times.pop(names.SIGNS, math.inf)}
+            path, peer = min(paths, key=paths.__getitem__), min(times, key=times.__getitem__, default=None)
+            ours = paths[path]
             beside = [peer, _ms(times[peer]), f"{times[peer] / ours:.2f}"] if peer else ["none built", "", ""]
-            yield [test, f"{size:,}", str(recall), _ms(ours), *beside]
+            yield [test, f"{size:,}", str(recall), f"{_ms(ours)} by {path}", *beside]
 
 
 def _memory(samples: Sequence[Sample]) -> list[Part]:

@@ -14,14 +14,12 @@ from benchmarks.environment import settings
 from benchmarks.scale import names
 from benchmarks.scale.timing import Sample, interleaved
 from benchmarks.scale.vector_baselines import WIDTHS, Search, indexed_peers, numpy_cone
-from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.index.recall import (
     RECALL_K,
     recall,
     sample_apexes,
-    sample_queries,
-    tune_ef_search,
     with_hnsw,
+    with_signs,
 )
 from sense_runtime import open_pack
 from sense_runtime.engine.pack import leased_build
@@ -30,6 +28,7 @@ from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
 from sense_runtime.retrieval.corpus import Corpus, base_corpus
 from sense_runtime.retrieval.knn import NEAREST, KnnSearch
 
+_SHORTLISTS = (40, 64, 100, 160, 256, 400, 640, 1000, 1600, 2500, 4000)
 _EXACT_QUERIES = 100
 _HNSW_QUERIES = 1_000
 _PILOT_QUERIES = 100
@@ -83,16 +82,15 @@ def on_all_cores(pack: str, query_vectors: Vectors) -> list[Sample]:
 
 
 def indexed(pack: str, query_vectors: Vectors) -> list[Sample]:
-    with _opened(pack) as built, open_pack(pack) as engine, leased_build(engine) as build:
-        trials = sample_queries(built, build.stores.embedder, LoggedProgress(lambda line: None), seed=0)
+    with _opened(pack) as built:
         corpus, index = with_hnsw(built, None), built.segments[0].index
         cases = _cases(corpus, query_vectors[:_HNSW_QUERIES])
         spaces = {(names.SENSE, width): with_hnsw(built, index.hnsw, width) for width in WIDTHS[2:]}
-        # Chosen again, since a kept pack may be older than the code that chooses.
-        chosen = tune_ef_search(built, index.hnsw, trials) if index.hnsw else 0
-        spaces[names.AS_BUILT, chosen] = with_hnsw(built, index.hnsw if chosen else None, chosen)
+        spaces[names.AS_BUILT, index.ef_search] = built
         tops: _Systems = {key: partial(_top, each) for key, each in spaces.items()}
         tops[names.SENSE, len(corpus)] = partial(_top, corpus)
+        if index.signs:
+            tops |= {(names.SIGNS, n): partial(_top, with_signs(built, index.signs, n)) for n in _SHORTLISTS}
         peers = {
             (name, setting): partial(_by_peer, search)
             for name, setting, search in indexed_peers(index.vectors, RECALL_K)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import ArrowFiles, as_numpy, has_arrow, list_arrays, open_arrow, open_columns
 from sense_runtime.artifacts.phrases import hash_keys
-from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, expand_ranges, find_sorted
+from sense_runtime.kernels.arrays import Codes, Hnsw, Keys, Rows, Signs, expand_ranges, find_sorted
 from sense_runtime.limits import Limit
 from sense_runtime.text.analyzers import analyzer_for
 
@@ -28,6 +28,8 @@ class Calibration(BaseModel, serialize_by_alias=True):
     """The best cosine that a question on another subject typically reaches."""
     ef_search: int = Field(default=0, alias="walk_width")
     """How many candidates HNSW search must keep to reach the target recall, or 0 where there is no graph."""
+    shortlist: int = 0
+    """How many rows a scan of the signs must keep to reach it, or 0 where there are no signs."""
 
 
 class Postings:
@@ -75,8 +77,10 @@ class Index(Postings):
         measured = (files / layout.CALIBRATION_FILE).read_bytes() if isinstance(files, Path) else "{}"
         self.calibration = Calibration.model_validate_json(measured)
         self.codes = open_codes(files)
-        self.ef_search = self.calibration.ef_search
-        self.hnsw = open_hnsw(files) if self.ef_search and len(self) > Limit.SCANNED_PASSAGES.get() else None
+        self.ef_search, self.shortlist = self.calibration.ef_search, self.calibration.shortlist
+        is_large = len(self) > Limit.SCANNED_PASSAGES.get()
+        self.hnsw = open_hnsw(files) if self.ef_search and is_large else None
+        self.signs = open_signs(files) if self.shortlist and is_large else None
         by_passage = open_arrow(files, layout.PASSAGE_TERMS_FILE)
         self.term_starts, self.terms = list_arrays(by_passage["terms"])
         self.title_starts, self.title_terms = list_arrays(by_passage["title"])
@@ -105,6 +109,10 @@ class Index(Postings):
 
 def open_codes(files: ArrowFiles) -> Codes:
     return Codes(*open_columns(files, layout.CODES_FILE, layout.LEVELS_FILE))
+
+
+def open_signs(files: ArrowFiles) -> Signs:
+    return Signs(*open_columns(files, *layout.SIGN_FILES))
 
 
 def open_hnsw(files: ArrowFiles) -> Hnsw:

@@ -60,6 +60,8 @@ LEVELS_FILE = "levels.arrow"
 # Only in a large pack: `links` for each passage, then `row`, `below` and `links` for each node of the upper layers.
 HNSW_FILE = "hnsw.arrow"
 HNSW_LAYERS_FILE = "hnsw_layers.arrow"
+# Only in a large pack, and not in those of Sense 0.1. `kernels.arrays.Signs` explains their columns.
+SIGN_FILES = ("sign_bits.arrow", "sign_offsets.arrow", "sign_axes.arrow")
 TERMS_FILE = "terms.arrow"
 # Sorted by key. A term's postings are the `count` rows of POSTINGS from `offset`.
 TERMS = pa.schema([("key", pa.uint64()), ("offset", pa.int64()), ("count", pa.int32())])

@@ -1,4 +1,4 @@
-"""Scalar quantization of vectors to four bits a dimension, with each row's reconstruction error."""
+"""Quantizes vectors: to four bits a dimension, with each row's reconstruction error, and to one bit."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import cache_aligned, matrix_column
-from sense_runtime.kernels.arrays import CODE_BLOCK_BYTES, CODE_LEVELS, Vectors
+from sense_runtime.kernels.arrays import CODE_BLOCK_BYTES, CODE_LEVELS, SIGN_WORDS_AT_ONCE, Vectors
 
 _TRAINING_ROWS = 2_000
 _BATCH_ROWS = 4_096
@@ -29,6 +29,23 @@ def quantize(vectors: Vectors) -> dict[str, pa.Table]:
         layout.CODES_FILE: cache_aligned(pa.table({"code": matrix_column(packed), "error": errors})),
         layout.LEVELS_FILE: pa.table({"low": low, "step": step}),
     }
+
+
+def sign_tables(vectors: Vectors) -> dict[str, pa.Table]:
+    """Binary quantization, by file name."""
+    sample = vectors[:: len(vectors) // _TRAINING_ROWS + 1]
+    mean = sample.mean(axis=0)
+    axis = mean / max(np.linalg.norm(mean), np.float32(1e-12))
+    words = -(-vectors.shape[1] // (32 * SIGN_WORDS_AT_ONCE)) * SIGN_WORDS_AT_ONCE
+    bits, offsets = np.empty((words, len(vectors)), np.uint32), np.empty(len(vectors), np.float32)
+    for start in range(0, len(vectors), _BATCH_ROWS):
+        centred = vectors[(rows := slice(start, start + _BATCH_ROWS))] - mean
+        above = np.pad(centred > 0, [(0, 0), (0, 32 * words - len(mean))])
+        bits[:, rows], offsets[rows] = np.packbits(above, axis=1, bitorder="little").view("<u4").T, centred @ axis
+    # With this factor, an estimate from normally distributed values has no bias.
+    spread = sample.std(axis=0) * np.float32(np.sqrt(np.pi / 2))
+    columns = {"bits": matrix_column(bits)}, {"offset": offsets}, {"axis": axis, "spread": spread}
+    return dict(zip(layout.SIGN_FILES, map(pa.table, columns), strict=True))
 
 
 def _fit_levels(sample: Vectors) -> tuple[Vectors, Vectors]:

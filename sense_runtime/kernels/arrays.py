@@ -15,6 +15,8 @@ Keys = NDArray[np.uint64]
 CODE_LEVELS = 16
 # A row of codes is padded to whole vector registers.
 CODE_BLOCK_BYTES = 32
+# And signs to a multiple of this many 32-bit words.
+SIGN_WORDS_AT_ONCE = 4
 
 
 class MentionRole(IntEnum):
@@ -38,6 +40,18 @@ class Codes(NamedTuple):
     """Each row's quantization error: the distance from its vector to the decoded one."""
     low: Vectors
     step: Vectors
+
+
+class Signs(NamedTuple):
+    """Binary quantization: vector[i] ≈ mean[i] ± spread[i], corrected to be exact along the mean's direction."""
+
+    bits: NDArray[np.uint32]
+    """Bit b of bits[w, row] is set where that row's dimension 32w + b is above the mean."""
+    offsets: Scores
+    """Each row's distance from the mean, along the axis."""
+    axis: Vectors
+    """The mean's direction. Most models' vectors all lean that way, and so do their queries."""
+    spread: Vectors
 
 
 class Hnsw(NamedTuple):

@@ -7,14 +7,12 @@ from sense_runtime.kernels.arrays import Codes, Hnsw, Mask, Objective, Rows, Sco
 from sense_runtime.kernels.compile import inlined, kernel
 from sense_runtime.kernels.intrinsics import packed_dot, prefetch, shift_right
 from sense_runtime.kernels.objective import Apex, apex_distance, apex_products, exact_score, weighted_sum
-from sense_runtime.kernels.quantized_dot import OFFSET, SCALE, quantize_targets
+from sense_runtime.kernels.quantized_dot import DEVIATIONS, OFFSET, SCALE, quantize_targets
 from sense_runtime.kernels.top_k import empty_top_k, push_top_k, trim_top_k
 
 # The pool is kept sorted. An entry is one integer: the score in fixed point, the row, and a bit for "not expanded".
 _FIXED_POINT = 2.0**24
 _LOWEST_SCORE, _HIGHEST_SCORE = np.float32(-127), np.float32(127)
-# The error of an estimate is a sum over the dimensions, and so nearly normal. Rescoring allows so many deviations.
-_DEVIATIONS = 4
 
 _Weights = NDArray[np.int8]
 
@@ -157,7 +155,7 @@ def search_hnsw(
     pool = _search_layer(codes.packed, graph, weights, affine, apex, objective, ef, seeds[:count])
     trusted = min(len(pool), ef // 2)
     total_weight = objective.cosine + objective.alignment + objective.proximity
-    margin = _DEVIATIONS * total_weight * codes.errors[_row(pool[0])] / np.sqrt(vectors.shape[1])
+    margin = DEVIATIONS * total_weight * codes.errors[_row(pool[0])] / np.sqrt(vectors.shape[1])
     top, scores = empty_top_k(k)
     for i in range(min(k, trusted)):
         prefetch(vectors, _row(pool[i]))

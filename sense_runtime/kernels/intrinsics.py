@@ -40,6 +40,16 @@ def packed_dot(typing: Any, packed: Any, row: Any, weights: Any, which: Any) -> 
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def popcount(typing: Any, word: Any) -> Any:
+    """The number of ones among the lowest 32 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int32(types.uint32), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing: Any, matrix: Any, row: Any) -> Any:
     """Start to bring a row into the cache, without waiting for it."""
 

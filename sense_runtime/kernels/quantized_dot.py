@@ -9,6 +9,9 @@ from sense_runtime.kernels.intrinsics import packed_dot, prefetch
 
 # The columns of what `quantize_targets` returns beside the weights.
 SCALE, OFFSET, SLACK = range(3)
+# The error of an estimate is a sum over the dimensions, and so nearly normal. Approximate search allows so many of its
+# standard deviations when it chooses what to rescore.
+DEVIATIONS = 4
 _MIDDLE_CODE = (CODE_LEVELS - 1) / 2
 # Covers the rounding of float32 sums, in the estimate and in the exact product.
 _ROUNDING = 2e-5

@@ -1,4 +1,4 @@
-"""k-nearest-neighbour search: an exact scan of the quantized vectors, or HNSW search in a large pack."""
+"""k-nearest-neighbour search: an exact scan of the quantized vectors, or an approximate search in a large pack."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from sense_runtime.kernels.arrays import Mask, Objective, Rows, Scores, Vectors
 from sense_runtime.kernels.exact import dot_products, objective_scores, rescore, upper_bounds
 from sense_runtime.kernels.hnsw_search import search_hnsw
 from sense_runtime.kernels.quantized_dot import SLACK, estimate_dots, quantize_targets
+from sense_runtime.kernels.sign_scan import search_signs
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.lazy import lazy
 from sense_runtime.retrieval.corpus import Corpus
@@ -23,6 +24,12 @@ _NO_BONUS = np.empty(0, np.float32)
 _ROWS_PER_TASK = 32_768
 # Raising HNSW's ef by one costs as much time as scanning this many rows.
 _SCANNED_ROWS_PER_EF = 100
+# And as scanning the signs of this many.
+_SIGN_ROWS_PER_EF = 1_500
+# With a filter that keeps less than this, gathering those rows is quicker than scanning all signs.
+_MIN_SIGN_SCAN_SHARE = 0.03
+# The k for which a build tunes its shortlist.
+_TUNED_K = 10
 # Gathering rows is slower than a sequential scan, so it pays only for a filter that keeps less than this.
 _MAX_GATHER_SHARE = 0.25
 
@@ -85,7 +92,14 @@ class KnnSearch:
         # The better half of the pool must hold k allowed rows and a few to spare, so a filter that keeps a tenth of the
         # rows makes ef ten times as large.
         ef = max(index.ef_search, 2 * (k + 2 + k // 4)) * size // count
-        if index.hnsw and (unfiltered or ef * _SCANNED_ROWS_PER_EF < count):
+        if index.signs and self._suits_signs(objective, bonus, size, count, ef if index.hnsw else size):
+            shortlist = max(int(index.shortlist * (max(k, _TUNED_K) / _TUNED_K) ** 0.5), 4 * k)
+            found = search_signs(
+                index.vectors, index.codes, index.signs, self.targets, objective, allowed, bonus, shortlist, k
+            )
+            if len(found[0]) == k:
+                return found
+        elif index.hnsw and (unfiltered or ef * _SCANNED_ROWS_PER_EF < count):
             rows, scores, frontier = search_hnsw(
                 index.vectors, index.codes, index.hnsw, self.targets, objective, allowed, bonus, ef, k
             )
@@ -96,6 +110,14 @@ class KnnSearch:
                 allowed = allowed & (bonus > scores[-1] - frontier)
                 allowed[rows] = True
         return self._exact_search(index, objective, k, allowed, bonus)
+
+    def _suits_signs(self, objective: Objective, bonus: Scores, size: int, count: int, ef: int) -> bool:
+        """Whether a scan of the signs can rank for this objective, and is quicker than HNSW and than gathering."""
+        if self.apex is not None or count < _MIN_SIGN_SCAN_SHARE * size or objective.cosine + objective.alignment <= 0:
+            return False
+        if len(bonus):  # Rows outside a cone could fill the shortlist by their bonus.
+            return objective.min_cosine == objective.min_alignment == -np.inf
+        return size < ef * _SIGN_ROWS_PER_EF
 
     def _exact_search(self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores) -> TopK:
         gather = index not in self._scans and np.count_nonzero(allowed) < _MAX_GATHER_SHARE * len(index)

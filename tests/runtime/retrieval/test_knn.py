@@ -13,14 +13,15 @@ from llvmlite.binding import get_host_cpu_features
 from numpy.testing import assert_allclose
 
 from sense_pipelines.steps.index.hnsw import build_graph, hnsw_tables
-from sense_pipelines.steps.index.recall import with_hnsw
+from sense_pipelines.steps.index.recall import with_hnsw, with_signs
 from sense_runtime.artifacts.arrow import write_arrow
-from sense_runtime.artifacts.index import open_codes, open_hnsw
+from sense_runtime.artifacts.index import open_codes, open_hnsw, open_signs
 from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.parallel import parallel_map
 from sense_runtime.indexing.passages import PassageTableBuilder
-from sense_runtime.indexing.quantization import quantize
+from sense_runtime.indexing.quantization import quantize, sign_tables
 from sense_runtime.kernels import exact, quantized_dot
+from sense_runtime.kernels.arrays import Objective
 from sense_runtime.models.embedding.base import normalize
 from sense_runtime.pack.model import Chunking
 from sense_runtime.retrieval import knn
@@ -229,3 +230,34 @@ assert dot(packed, weights) == np.append(packed[1] & 15, packed[1] >> 4) @ weigh
 assert "ymm" not in dot.inspect_asm(dot.signatures[0])
 """
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
+
+
+@pytest.fixture(scope="module")
+def leaning():
+    """Vectors that all lean one way, in a number of dimensions that needs padding."""
+    vectors = normalize(units(3_030, dimension=150) + units(1, 9, 150))
+    corpus = Corpus([segment(vectors[:3_000])])
+    return vectors[:3_000], vectors[3_000:], with_signs(corpus, open_signs(sign_tables(vectors[:3_000])), 400)
+
+
+@pytest.mark.parametrize(("share", "most_bonus", "k"), [(1, 0, 10), (1, 0.3, 10), (0.3, 0.1, 40)])
+def test_a_scan_of_signs_finds_the_best_under_filters_and_bonuses(leaning, monkeypatch, share, most_bonus, k):
+    monkeypatch.setattr(knn, "estimate_dots", None)
+    random, (vectors, directions, corpus) = np.random.default_rng(3), leaning
+    allowed = corpus.everything if share == 1 else random.random(3_000) < share
+    bonus = (most_bonus * random.random(3_000) ** 4).astype(np.float32)
+    objective, found = Objective(cosine=2.0, constant=-1.0), 0
+    for direction in directions:
+        expected = np.where(allowed, 2 * vectors @ direction - 1 + bonus, -np.inf)
+        rows, scores = KnnSearch(corpus, direction).top_k(objective, k, allowed, bonus if most_bonus else None)
+        assert_allclose(scores, expected[rows], atol=1e-5)
+        found += len(set(np.argsort(-expected)[:k]) & set(rows))
+    assert found >= 0.97 * k * len(directions)
+
+
+def test_what_signs_cannot_rank_is_searched_exactly(leaning):
+    vectors, (direction, *_), corpus = leaning
+    few = np.arange(3_000) % 20 == 0
+    assert_best(KnnSearch(corpus, direction).top_k(NEAREST, 200, few), np.where(few, vectors @ direction, -np.inf), 200)
+    expected = cone_scores(vectors, corpus.importance, vectors[0], direction, 89, 2, True)
+    assert_best(Cone(KnnSearch(corpus, direction, vectors[0]), corpus.everything, 89).top_k(10), expected, 10)

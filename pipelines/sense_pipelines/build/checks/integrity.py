@@ -61,13 +61,13 @@ def vectors_match_passages(work: Workspace) -> CheckResult:
     return CheckResult.of(failures[:1], f"{counted(len(rows), 'passage')} embedded again gave their stored vectors.")
 
 
-@check("The HNSW graph's recall, where one is used.")
+@check("The recall of approximate search, where it is used.")
 def search_finds_nearest(work: Workspace) -> CheckResult:
-    """The recall of HNSW against exact search, on the files as served and other queries than it was tuned on."""
+    """The recall against exact search, on the files as served and other queries than it was tuned on."""
     with work.open_stores([CHUNKS, INDEX]) as stores:
-        if not stores.index.hnsw:
+        if not (stores.index.hnsw or stores.index.signs):
             is_small = len(stores.index) <= Limit.SCANNED_PASSAGES.get()
-            reason = "the pack is small enough to scan" if is_small else "no walk over a graph found enough"
+            reason = "the pack is small enough to scan" if is_small else "no approximate search found enough"
             return CheckResult(True, f"Search is exact, since {reason}.")
         from sense_pipelines.steps.index.recall import RECALL_K, RecallTest, sample_queries
         from sense_runtime.retrieval.corpus import base_corpus

@@ -14,10 +14,11 @@ from sense_pipelines.steps.memo import Memo, row_keys
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow, write_arrow_files
 from sense_runtime.artifacts.documents import Documents
-from sense_runtime.artifacts.index import Calibration, Index, open_hnsw
+from sense_runtime.artifacts.index import Calibration, Index, open_hnsw, open_signs
 from sense_runtime.indexing.columns import batches
 from sense_runtime.indexing.index import analyze_keywords, index_tables
 from sense_runtime.indexing.mentions import NAME_COLUMNS, analyze_names, mention_tables, opens_document
+from sense_runtime.indexing.quantization import sign_tables
 from sense_runtime.kernels.arrays import Rows, Vectors
 from sense_runtime.limits import Limit
 from sense_runtime.models.embedding.base import Embedder
@@ -48,7 +49,7 @@ def build_index(
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
     if len(corpus) > Limit.SCANNED_PASSAGES.get():
         from sense_pipelines.steps.index.hnsw_memo import tuned_hnsw
-        from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search
+        from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search, tune_shortlist
 
         queries, memo = sample_queries(corpus, embedder, progress, seed=0), Memo(memos, embedder.identity.digest)
         with progress.task("building the HNSW graph", None, "texts"):
@@ -59,9 +60,9 @@ def build_index(
                 lambda tables: tune_ef_search(corpus, open_hnsw(tables), queries),
             )
         done |= {"memos": [*done["memos"], memo.saved], "hnsw": "updated" if is_update else "built"}
-        if calibration.ef_search:
-            write_arrow_files(out, tables)
-            (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+        calibration.shortlist = tune_shortlist(corpus, open_signs(signs := sign_tables(vectors)), queries)
+        write_arrow_files(out, (tables if calibration.ef_search else {}) | (signs if calibration.shortlist else {}))
+        (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
     return done
 
 

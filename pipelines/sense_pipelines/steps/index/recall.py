@@ -1,4 +1,4 @@
-"""Measures the recall@10 of HNSW search against exact search, and tunes `ef_search` to reach a target."""
+"""Measures the recall@10 of approximate search against exact search, and tunes its width to reach a target."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -7,7 +7,7 @@ import numpy as np
 
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embeddings.build import embed_once
-from sense_runtime.kernels.arrays import Hnsw, Scores, Vectors
+from sense_runtime.kernels.arrays import Hnsw, Scores, Signs, Vectors
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.retrieval.cone import WIDEST_DEGREES, Cone
 from sense_runtime.retrieval.corpus import Corpus, Segment
@@ -18,6 +18,9 @@ _QUERIES = 200
 _QUERY_WORDS = 8
 _TARGET_RECALL = 0.99
 _EF_SEARCH_STEPS = (128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
+# A longer shortlist costs little beside the scan, so it is held to more.
+_SHORTLIST_RECALL = 0.997
+_SHORTLIST_STEPS = (400, 640, 1000, 1600, 2500)
 _TIE_TOLERANCE = 1e-6
 
 
@@ -32,8 +35,15 @@ def sample_queries(corpus: Corpus, embedder: Embedder, progress: Progress, seed:
 def with_hnsw(corpus: Corpus, graph: Hnsw | None, ef_search: int = 0) -> Corpus:
     """A build's corpus, searched through this graph or, with none, exactly."""
     index = copy(corpus.segments[0].index)
-    index.hnsw, index.ef_search = graph, ef_search
+    index.hnsw, index.ef_search, index.signs = graph, ef_search, None
     return Corpus([Segment(corpus.segments[0].documents, index)])
+
+
+def with_signs(corpus: Corpus, signs: Signs, shortlist: int) -> Corpus:
+    """A build's corpus, searched by a scan of these signs wherever they serve, and otherwise exactly."""
+    scanned = with_hnsw(corpus, None)
+    scanned.segments[0].index.signs, scanned.segments[0].index.shortlist = signs, shortlist
+    return scanned
 
 
 def sample_apexes(corpus: Corpus, queries: Vectors) -> Vectors:
@@ -60,9 +70,13 @@ class RecallTest:
     def _scores(self, corpus: Corpus) -> dict[str, list[Scores]]:
         searches = (KnnSearch(corpus, *both) for both in zip(self._queries, self._apexes, strict=True))
         return {
-            "nearest passages": [KnnSearch(corpus, query).top_k(NEAREST, RECALL_K)[1] for query in self._queries],
+            "nearest passages": _nearest(corpus, self._queries),
             "cones": [Cone(search, corpus.everything, WIDEST_DEGREES).top_k(RECALL_K)[1] for search in searches],
         }
+
+
+def _nearest(corpus: Corpus, queries: Vectors) -> list[Scores]:
+    return [KnnSearch(corpus, query).top_k(NEAREST, RECALL_K)[1] for query in queries]
 
 
 def recall(found: Sequence[Scores], truth: Sequence[Scores]) -> float:
@@ -80,3 +94,10 @@ def tune_ef_search(corpus: Corpus, graph: Hnsw, queries: Vectors) -> int:
         if min(test.recalls(with_hnsw(corpus, graph, ef_search)).values()) >= _TARGET_RECALL:
             return ef_search
     return 0
+
+
+def tune_shortlist(corpus: Corpus, signs: Signs, queries: Vectors) -> int:
+    """The shortest shortlist that reaches its target recall, or 0 if signs say too little of these vectors."""
+    truth = _nearest(with_hnsw(corpus, None), queries)
+    recalls = ((size, recall(_nearest(with_signs(corpus, signs, size), queries), truth)) for size in _SHORTLIST_STEPS)
+    return next((size for size, reached in recalls if reached >= _SHORTLIST_RECALL), 0)

@@ -61,5 +61,5 @@ def test_a_graph_that_misses_is_left_out_or_blocks_the_release(large, monkeypatc
     monkeypatch.setattr(index_step, "open_hnsw", opened)
     monkeypatch.setattr("sense_runtime.artifacts.index.open_hnsw", with_few_reachable)
     monkeypatch.setenv("SENSE_MAX_SCANNED_PASSAGES", "99")
-    with pytest.raises(SenseError, match=r"recall@10 is 0\.[0-8].*must be 0.95"):
+    with pytest.raises(SenseError, match=r"recall@10 is .* 0\.[0-8]\d+ for cones.*must be 0.95"):
         pack.build()
