@@ -47,7 +47,8 @@ It was fitted on one half of each suite, and these scores are from the other hal
 
 - [Every suite](results/suites.md) has all systems and metrics, with the intervals, the losses and the data's authors.
 - [On data that nothing was fitted on](results/unseen-data.md) shows what carries over and what does not.
-- [Speed and memory](results/speed.md) times search beside faiss's flat index, hnswlib and LanceDB.
+- [Speed and memory](results/speed.md) times search beside faiss, hnswlib and LanceDB.
+- [The time of every tool and command](results/tools.md) covers Python, stdio, HTTP and the command line.
 - [Build times, load and failures](results/operations.md) also covers sizing, and what has not been run.
 - [How the benchmarks work](results/methods.md) gives the commands and methods.
 """
