@@ -1,19 +1,19 @@
 """`python -m benchmarks.first_answer BASELINE`: the time from starting a process to its first answer from the demo."""
 
-import os
 import shutil
 import statistics
-import subprocess
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
+from benchmarks.installs import PYTHON, Install
 from benchmarks.launch import launch
 
 QUESTIONS = {
@@ -28,55 +28,44 @@ _MAX_SHARE_OF_BASELINE = 0.5
 _MAX_FIRST_OVER_SECOND = 1.5
 
 
-class Install:
-    """A Python that has Sense, with a home of its own. As after a new install, nothing is compiled at first."""
+class BuiltDemo:
+    """An install that has built the demo in a new home. As after installing, it had nothing compiled before."""
 
     def __init__(self, python: Path, folder: Path) -> None:
-        self._python, self._folder, self._compiled = [str(python.absolute()), "-P"], folder, folder / "compiled"
-        self._environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
-            "SENSE_HOME": str(folder / "home"),
-            "SENSE_STATE_URL": "",
-            "NUMBA_CACHE_DIR": str(self._compiled / "numba"),
-            "PYTHONPYCACHEPREFIX": str(self._compiled / "bytecode"),
-            "PYTHONDONTWRITEBYTECODE": "",
-        }
-        folder.mkdir()
-        self.sense("build", "demo")
-        shutil.copytree(self._compiled, folder / "after-build")
-
-    def python(self, *arguments: str) -> float:
-        started, command = time.perf_counter(), [*self._python, *arguments]
-        done = subprocess.run(command, env=self._environment, cwd=self._folder, capture_output=True, text=True)
-        if done.returncode:
-            raise click.ClickException(f"{' '.join(command)} failed: {done.stderr[-2_000:]}")
-        return time.perf_counter() - started
-
-    def sense(self, *arguments: str) -> float:
-        return self.python("-c", "from sense_runtime.cli import main; main()", *arguments)
-
-    def over_stdio(self, question: str) -> float:
-        return launch([*self._python, "-m", "sense_runtime.cli", "serve", "demo"], self._environment, question)
+        self._compiled, self._after_build = folder / "compiled", folder / "after-build"
+        self._install = Install.other(python, folder / "home").with_settings(
+            SENSE_STATE_URL="",
+            NUMBA_CACHE_DIR=str(self._compiled / "numba"),
+            PYTHONPYCACHEPREFIX=str(self._compiled / "bytecode"),
+            PYTHONDONTWRITEBYTECODE="",
+        )
+        self._install.sense("build", "demo")
+        shutil.copytree(self._compiled, self._after_build)
 
     def first_and_second(self, question: str) -> tuple[float, float]:
         """Two runs of `sense ask`, starting with only what the build left compiled."""
         shutil.rmtree(self._compiled)
-        shutil.copytree(self._folder / "after-build", self._compiled)
-        return self.sense("ask", "demo", question), self.sense("ask", "demo", question)
+        shutil.copytree(self._after_build, self._compiled)
+        command = self._install.command("ask", "demo", question)
+        return self._seconds(command), self._seconds(command)
 
     def cases(self) -> dict[str, Callable[[], float]]:
-        cases: dict[str, Callable[[], float]] = {
-            f"sense ask, {kind}": partial(self.sense, "ask", "demo", question) for kind, question in QUESTIONS.items()
-        }
-        return cases | {
-            "sense call vector_search": partial(self.sense, "call", "demo", "vector_search", _SEARCH),
-            "sense call sql": partial(self.sense, "call", "demo", "sql", _SQL),
-            "Python, documents": partial(self.python, "-c", _API, QUESTIONS["documents"]),
-            "stdio, documents": partial(self.over_stdio, QUESTIONS["documents"]),
-        }
+        install, question = self._install, QUESTIONS["documents"]
+        commands = {f"sense ask, {kind}": install.command("ask", "demo", text) for kind, text in QUESTIONS.items()}
+        commands["sense call vector_search"] = install.command("call", "demo", "vector_search", _SEARCH)
+        commands["sense call sql"] = install.command("call", "demo", "sql", _SQL)
+        commands["Python, documents"] = [str(install.python), "-P", "-c", _API, question]
+        over_stdio = partial(launch, install.command("serve", "demo"), install.environment, question)
+        return {case: partial(self._seconds, run) for case, run in commands.items()} | {"stdio, documents": over_stdio}
+
+    def _seconds(self, command: list[str]) -> float:
+        started = time.perf_counter()
+        self._install.run(command)
+        return time.perf_counter() - started
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("baseline", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("baseline", type=PYTHON)
 @click.option("--rounds", type=click.IntRange(1), default=7, help="Runs of each case, whose median is shown.")
 def main(baseline: Path, rounds: int) -> None:
     """BASELINE is the Python of an environment that has another version of Sense.
@@ -84,8 +73,10 @@ def main(baseline: Path, rounds: int) -> None:
     It fails if `sense ask` takes over half of the baseline's time, or the first after a build 1.5 times the second.
     """
     misses = []
-    with TemporaryDirectory() as name:
-        ours, theirs = Install(Path(sys.executable), Path(name, "ours")), Install(baseline, Path(name, "theirs"))
+    pythons = {"ours": Path(sys.executable), "theirs": baseline.absolute()}
+    # In another folder, each install builds the demo that it ships with.
+    with TemporaryDirectory() as folder, chdir(folder):
+        ours, theirs = (BuiltDemo(python, Path(folder, name)) for name, python in pythons.items())
         click.echo(f"{'after a first build':<28}{'first s':>11}{'second s':>11}{'ratio':>8}")
         for kind, question in QUESTIONS.items():
             pairs = [ours.first_and_second(question) for _ in range(min(rounds, 3))]

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import statistics
 import threading
 import time
 from collections import Counter
@@ -30,6 +31,13 @@ class LoadStats:
     failed: list[str] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
     elapsed: float = 0
+
+    @property
+    def rate(self) -> float:
+        return len(self.seconds) / self.elapsed
+
+    def percentile(self, percent: int) -> float:
+        return statistics.quantiles(self.seconds, n=100, method="inclusive")[percent - 1]
 
 
 class Balancer:

@@ -6,6 +6,7 @@ import random
 import shutil
 from pathlib import Path
 
+from benchmarks.installs import THIS_INSTALL, Install
 from sense_pipelines.defs.run import build_pack
 from sense_runtime.pack.loading import load_pack
 
@@ -19,7 +20,7 @@ def words() -> list[str]:
     return [word for word in text.lower().split() if word.isalpha()]
 
 
-def build_edition(folder: Path, edition: str, notes: int, embedder: str | None) -> str:
+def build_edition(folder: Path, edition: str, notes: int, embedder: str | None, install: Install = THIS_INSTALL) -> str:
     """Releases the demo with generated notes and a table that names the edition, and gives the build's id."""
     shutil.copytree(_DEMO, folder, dirs_exist_ok=True)
     rng, vocabulary = random.Random(0), words()
@@ -33,7 +34,7 @@ def build_edition(folder: Path, edition: str, notes: int, embedder: str | None) 
     added = {"notes": {"type": "records", "path": "notes.jsonl"}, "press": {"type": "tables", "path": "edition.csv"}}
     pack = {"name": NAME, "sources": demo["sources"] | added, "graph": demo.get("graph", {})}
     (folder / "pack.json").write_text(json.dumps(pack | ({"embedder": {"provider": embedder}} if embedder else {})))
-    return build_pack(load_pack(folder / "pack.json"), accept_loss=True).manifest.id
+    return str(json.loads(install.sense("build", str(folder), "--accept-loss", "--json"))["build"])
 
 
 def build_blank(folder: Path) -> None:

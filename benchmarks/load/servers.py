@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import click
 
+from benchmarks.installs import THIS_INSTALL, Install
 from scripts.redis_server import free_port
 
 HOST = "127.0.0.1"
@@ -28,19 +29,18 @@ class Replica:
     def __init__(self, command: Sequence[str], probe: str, log: Path, environment: Mapping[str, str] | None) -> None:
         """`command` lacks only the port."""
         self.port = free_port()
-        self._command = [sys.executable, "-m", *command, str(self.port)]
+        self._command = [*command, str(self.port)]
         self._probe, self._log, self._environment = probe, log, environment
         self.start()
 
     @classmethod
-    def of_sense(cls, arguments: Sequence[str], log: Path, environment: Mapping[str, str] | None = None) -> Self:
-        return cls(
-            ["sense_runtime.cli", "serve", *arguments, "--transport=http", "--port"], "/readyz", log, environment
-        )
+    def of_sense(cls, arguments: Sequence[str], log: Path, install: Install = THIS_INSTALL) -> Self:
+        command = install.command("serve", *arguments, "--transport=http", "--port")
+        return cls(command, "/readyz", log, install.environment)
 
     @classmethod
     def empty(cls, log: Path) -> Self:
-        return cls(["benchmarks.empty_server"], "/", log, None)
+        return cls([sys.executable, "-m", "benchmarks.empty_server"], "/", log, None)
 
     def start(self) -> None:
         with self._log.open("a") as log:
