@@ -32,18 +32,17 @@ def rank_tables(
     def worth(parts: Iterable[Explained]) -> float:
         best: Explained = {}
         for explained in parts:
-            best |= {at: weight for at, weight in explained.items() if weight > best.get(at, 0.0)}
+            for at, weight in explained.items():
+                if weight > best.get(at, 0.0):
+                    best[at] = weight
         return sum(weight * idf[at] for at, weight in best.items())
 
     sources = {source: worth(parts) for source, parts in by_source.items()}
     scores = {}
-    for name, named in ((table.id, known.tables[table.id]) for table in known.schema.catalog.tables):
-        near = [own[join.table] for join in known.schema.leaving(name) if join.table in own]
-        if name in own or near:
-            mine = own.get(name, {})
-            scores[name] = (
-                worth([mine]) + _NEIGHBOUR_WEIGHT * worth([mine, *near]) + sources.get(named.table.source, 0.0)
-            )
+    for name, (source, neighbours) in known.neighbours.items():
+        if name in own or not neighbours.keys().isdisjoint(own.keys()):
+            mine, near = own.get(name, {}), [own[other] for other in neighbours if other in own]
+            scores[name] = worth([mine]) + _NEIGHBOUR_WEIGHT * worth([mine, *near]) + sources.get(source, 0.0)
     return dict(sorted(scores.items(), key=lambda scored: -scored[1]))
 
 

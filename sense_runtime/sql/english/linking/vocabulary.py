@@ -108,6 +108,11 @@ class Vocabulary:
                     self.uses.setdefault(word, []).append((named.id, name, name in named.names))
             for word in named.description_stems:
                 self.uses.setdefault(word, []).append((named.id, (), False))
+        self.neighbours = {
+            table.id: (table.source, dict.fromkeys(join.table for join in self.schema.leaving(table.id)))
+            for table in stored
+        }
+        """By a table's id, its source and the tables that are one key away."""
         self.sources = {stem(table.source.lower()) for table in stored} - self._known
         self.table_words = plain_words([table.name for table in stored])
 

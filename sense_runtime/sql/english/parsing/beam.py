@@ -1,7 +1,9 @@
 """Beam search over the ways to cover a question with phrases, each in a role. It is a semi-Markov model."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from heapq import nlargest
+from operator import itemgetter
 from typing import NamedTuple
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
@@ -127,22 +129,25 @@ class _Search:
         self._entries = {
             table.id: ("new table", "new table|unnamed")[: 1 + (table.id not in named)] for table in scope.tables
         }
+        self._entry = cache(self._score_entry)
         self._relations: dict[tuple[str, str], str] = {}
 
     def extend(self, parts: Sequence[Part], width: int) -> list[Parse]:
         """The best parses that end with one of the parts."""
         found = []
+        leading = {start: list(self._leading_to(start)) for start in {part.phrase.start for part in parts}}
         for part in parts:
-            for parse, gap in self._leading_to(part.phrase.start):
-                last = parse.parts[-1] if parse.parts else _EDGE
-                if not _may_follow(parse.zone, last, gap, part):
-                    continue
-                score, features = self._transition(parse.zone, last, gap, part)
-                if not parse.tables.issuperset(part.tables):
-                    entry = self._entry(parse.tables, part.tables)
-                    score, features = score + self._scorer.score(entry), features + entry
-                found.append((parse.score + part.phrase.score + score, parse, part, gap, features))
-        best = nlargest(width, found, key=lambda one: one[0])
+            steps: dict[int, tuple[float, Features] | None] = {}
+            for parse, gap, state in leading[part.phrase.start]:
+                if state not in steps:
+                    steps[state] = self._step(parse, gap, part)
+                if step := steps[state]:
+                    score, features = step
+                    if not parse.tables.issuperset(part.tables):
+                        entry_score, entry = self._entry(parse.tables, part.tables)
+                        score, features = score + entry_score, features + entry
+                    found.append((parse.score + part.phrase.score + score, parse, part, gap, features))
+        best = nlargest(width, found, key=itemgetter(0))
         return [
             Parse(
                 score,
@@ -156,19 +161,30 @@ class _Search:
             if score > best[0][0] - _MARGIN
         ]
 
-    def _leading_to(self, start: int) -> Iterator[tuple[Parse, Gap]]:
+    def _leading_to(self, start: int) -> Iterator[tuple[Parse, Gap, int]]:
+        """Each parse that a part can follow, with the gap, and a number that those share whose `_step` is the same."""
         gap: Gap = ()
+        states: dict[object, int] = {}
         for end in range(start, -1, -1):
-            yield from ((parse, gap) for parse in self.beams.get(end, ()))
+            for parse in self.beams.get(end, ()):
+                last = parse.parts[-1] if parse.parts else _EDGE
+                figure = last.phrase.meaning if isinstance(last.phrase.meaning, Measure) else None
+                state = end, parse.zone, last.kind, last.tag, last.tables[:1], id(figure)
+                yield parse, gap, states.setdefault(state, len(states))
             if end - 1 not in self._fillers:
                 return
             gap = (self._fillers[end - 1], *gap)
 
-    def _entry(self, reached: frozenset[str], tables: Sequence[str]) -> Features:
+    def _step(self, parse: Parse, gap: Gap, part: Part) -> tuple[float, Features] | None:
+        last = parse.parts[-1] if parse.parts else _EDGE
+        return self._transition(parse.zone, last, gap, part) if _may_follow(parse.zone, last, gap, part) else None
+
+    def _score_entry(self, reached: frozenset[str], tables: Sequence[str]) -> tuple[float, Features]:
         new = [table for table in dict.fromkeys(tables) if table not in reached]
         found = tuple(feature for table in new for feature in self._entries.get(table, ("new table",)))
-        is_far = reached and all(self._relation(other, new[0]) == "far" for other in reached)
-        return found + ("new table|far",) * bool(is_far)
+        if reached and all(self._relation(other, new[0]) == "far" for other in reached):
+            found += ("new table|far",)
+        return self._scorer.score(found), found
 
     def _relation(self, first: str, second: str) -> str:
         if (first, second) not in self._relations:
