@@ -63,6 +63,8 @@ class KnowledgeGraph(DataTool[GraphParams, "GraphResult"]):
         return GraphParams(question=question)
 
     def run(self, stores: Stores, params: GraphParams) -> Finding["GraphResult"]:
+        if params.question:
+            stores.model_loader.loading(in_background=True)
         from sense_runtime.graph.answer import answer_question, follow_relations
 
         if params.start:

@@ -74,6 +74,7 @@ class VectorSearch(DataTool[SearchParams, "SearchResult"]):
         return SearchParams(query=question, k=capped(self._options.k))
 
     def run(self, stores: Stores, params: SearchParams) -> Finding["SearchResult"]:
+        stores.model_loader.loading(in_background=True)
         from sense_runtime.retrieval.pipeline import ALL_STAGES, search
         from sense_runtime.routing.search_status import absence_notes, search_status
 
@@ -90,6 +91,8 @@ class VectorSearch(DataTool[SearchParams, "SearchResult"]):
         return show_search_result(found, budget)
 
     def execute(self, stores: Stores, params: SearchParams) -> Renderer:
+        if params.mode != "keyword":
+            stores.model_loader.loading(in_background=True)
         from sense_runtime.retrieval.filters import filter_advice
         from sense_runtime.retrieval.ingested import current_corpus
         from sense_runtime.retrieval.pipeline import MODES, search

@@ -35,13 +35,16 @@ class ModelLoader:
                 )
         return loading.result()
 
-    def loading(self) -> Future[Embedder]:
-        """The load that is under way or has succeeded. After a failure it starts anew."""
+    def loading(self, in_background: bool = False) -> Future[Embedder]:
+        """The load that is under way or has succeeded. After a failure it starts anew.
+
+        Much of it reads and hashes files, which in the background overlaps with the caller's imports.
+        """
         with self._lock:
             if self._loading is None or (self._loading.done() and self._loading.exception()):
                 self._loading, self._deadline = Future(), time.monotonic() + Limit.MODEL_WAIT_SECONDS.get()
-                if is_serving():
-                    threading.Thread(target=self._load, args=(self._loading, True), daemon=True).start()
+                if (serving := is_serving()) or in_background:
+                    threading.Thread(target=self._load, args=(self._loading, serving), daemon=serving).start()
                 else:
                     self._load(self._loading, False)
             return self._loading
