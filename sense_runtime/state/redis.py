@@ -1,6 +1,7 @@
 """The state store in Redis or Valkey, for replicas on several machines. redis.lua has the operations."""
 
 import json
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -36,16 +37,21 @@ class RedisState:
         self._url = _checked(url)
         # The braces keep a pack's keys together where a proxy spreads keys over shards.
         self._prefix = f"sense:{{{pack}}}:"
+        self._last_read = threading.local()
 
     def session(self, caller: str, name: str) -> Session:
-        return _session(self._run("session", ["session", caller, name], time.time() - idle_seconds()))
+        body = self._run("session", ["session", caller, name], time.time() - idle_seconds())
+        self._last_read.session = caller, name, body, (session := _session(body))
+        return session
 
     def update_session(self, caller: str, name: str, change: Callable[[Session], Session]) -> Session:
+        """A compare-and-set. It first tries the version that this thread read last, since a call begins by reading."""
         key, count = ["session", caller, name], -1
         while count < 0:
-            now, seconds = time.time(), idle_seconds()
-            before = self._run("session", key, now - seconds)
-            session = change(_session(before))
+            if getattr(self._last_read, "session", ())[:2] != (caller, name):
+                self.session(caller, name)
+            *_, before, read = vars(self._last_read).pop("session")
+            now, seconds, session = time.time(), idle_seconds(), change(read)
             after = session.model_dump_json()
             count = self._run("save_session", key, now - seconds, now, seconds, Limit.SESSIONS.get(), before, after)
         Limit.SESSIONS.check(count, "The number of sessions")

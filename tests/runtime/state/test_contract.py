@@ -76,6 +76,15 @@ def test_changes_to_one_session_at_once_are_all_kept(connect):
     assert sorted(map(int, stores[0].session("ana", "s").explored)) == list(range(40))
 
 
+def test_a_change_applies_to_the_latest_session_and_not_to_the_one_last_read(connect):
+    store = connect()
+    assert store.session("ana", "s") == Session()
+    connect().update_session("ana", "s", seeing("first"))
+    assert sorted(store.update_session("ana", "s", seeing("second")).explored) == ["first", "second"]
+    store.session("ana", "s")
+    assert store.update_session("bo", "s", seeing("own")).explored == ("own",)
+
+
 def test_a_bookmark_is_replaced_by_name_and_the_latest_comes_first(connect):
     store = connect()
     for name, notes in (("a", "old"), ("b", ""), ("c", ""), ("a", "new")):
