@@ -13,15 +13,18 @@ from sense_runtime.limits import Limit
 from sense_runtime.sql.sandbox.process import WorkerProcess
 from sense_runtime.sql.sandbox.protocol import WorkerLimits
 
+# Most statements end sooner than a new worker starts, so a statement that finds none idle first waits this long.
+_PATIENCE_SECONDS = 0.1
+
 
 class Sandbox:
-    """A `Database` that is safe to share between threads. A worker starts when a statement finds none idle."""
+    """A `Database` that is safe to share between threads. Workers start as statements need them."""
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._limits = WorkerLimits.from_environment()
         self._slots = FairSemaphore(Limit.SQL_WORKERS.get())
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._idle: list[WorkerProcess] = []
         self._busy: set[WorkerProcess] = set()
         self._closed = False
@@ -60,6 +63,7 @@ class Sandbox:
 
     def _acquire(self) -> WorkerProcess:
         with self._lock:
+            self._lock.wait_for(lambda: self._idle or not self._busy, _PATIENCE_SECONDS)
             self._check_open()
             while self._idle and not self._idle[-1].usable:
                 self._idle.pop().close()
@@ -74,6 +78,7 @@ class Sandbox:
                 self._idle.append(worker)
             else:
                 worker.close()
+            self._lock.notify()
 
 
 def _close_all(workers: list[WorkerProcess]) -> None:
