@@ -44,9 +44,7 @@ class Trial:
 @click.option("--clients", type=click.IntRange(1, 250), default=50)
 @click.option("--notes", type=click.IntRange(1), default=5_000, help="Generated passages, beside the demo's data.")
 @click.option("--embedder", help="A provider such as hash, in place of the default model.")
-@click.option(
-    "--baseline", type=PYTHON, help="The Python of an environment with another Sense, to compare with."
-)
+@click.option("--baseline", type=PYTHON, help="The Python of an environment with another Sense, to compare with.")
 def main(seconds: int, clients: int, notes: int, embedder: str | None, baseline: Path | None) -> None:
     """Builds the pack bench-load in SENSE_HOME, and fails on any failed call, wrong answer or growth in memory.
 

@@ -58,9 +58,10 @@ class Documents:
 
     def rows_named(self, name: str) -> list[int]:
         """The documents with this id, or with this `source:id`."""
-        source, _, within = name.partition(":")
-        ids, sources = self.documents["id"], self.documents["source"]
-        matches = pc.or_(pc.equal(ids, name), pc.and_(pc.equal(sources, source), pc.equal(ids, within)))
+        source, colon, within = name.partition(":")
+        matches = pc.equal(ids := self.documents["id"], name)
+        if colon:
+            matches = pc.or_(matches, pc.and_(pc.equal(self.documents["source"], source), pc.equal(ids, within)))
         return list(pc.indices_nonzero(matches).to_pylist())
 
 

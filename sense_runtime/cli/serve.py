@@ -1,5 +1,6 @@
 """`sense serve`: serves packs over MCP."""
 
+import gc
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,10 @@ import click
 from click.core import ParameterSource
 
 from sense_runtime.cli.output import reserve_stdout
-from sense_runtime.cli.startup import gc_frozen
+from sense_runtime.cli.startup import gc_frozen, without_library_threads
+
+# At Python's default of 700, one call would set off several collections, and few of its objects are in cycles.
+_ALLOCATIONS_PER_COLLECTION = 20_000
 
 
 @click.command(context_settings={"show_default": True})
@@ -67,6 +71,8 @@ def serve(
     if transport == "stdio" and given:
         raise click.UsageError(f"--{given[0].replace('_', '-')} is of no use over stdio. Add --transport http.")
     stdout = reserve_stdout() if transport == "stdio" else None
+    without_library_threads()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     with ExitStack() as stack:
         with gc_frozen():
             from sense_runtime.engine.pack import check_opens, open_pack

@@ -1,6 +1,7 @@
 """Makes a command start quickly. These change the whole process, so the Python interface does without them."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -23,6 +24,12 @@ def gc_frozen() -> Iterator[None]:
         gc.enable()
 
 
+def without_library_threads() -> None:
+    """A call's matrices and batches are small, and these libraries' idle threads spin. Call it before they load."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+
 def call_once(pack: str, tool: str, arguments: Mapping[str, Any]) -> "Result":
     """For a command that makes one call and ends, so that nearly all of its time is startup."""
     owns_process = sys.stdout is sys.__stdout__  # A program that runs the command in process has its own stream.
@@ -30,6 +37,7 @@ def call_once(pack: str, tool: str, arguments: Mapping[str, Any]) -> "Result":
         from sense_runtime.engine import open_pack
 
         if owns_process and not plugins.has_foreign("tools", "embedders"):
+            without_library_threads()
             _keep_pandas_from_arrow()
         with open_pack(pack) as engine:
             return engine.call(tool, arguments)

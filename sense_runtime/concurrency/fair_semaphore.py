@@ -18,11 +18,11 @@ _WAIT_SECONDS = 0.1
 class FairSemaphore:
     """A free permit goes to the waiting caller that holds the fewest.
 
-    One extra permit is kept for a caller that holds none, since permits in use cannot be taken back.
+    With `spare`, one extra permit is kept for a caller that holds none, since permits in use cannot be taken back.
     """
 
-    def __init__(self, count: int) -> None:
-        self._count = count
+    def __init__(self, count: int, spare: bool = True) -> None:
+        self._count, self._spare = count, spare
         self._lock = threading.Lock()
         self._held: list[Permit] = []
         self.waiting: list[Permit] = []
@@ -50,18 +50,17 @@ class FairSemaphore:
         try:
             if own:
                 own.release()
-            while not wait([permit.granted], _WAIT_SECONDS).done:
+            while not permit.granted.done() and not wait([permit.granted], _WAIT_SECONDS).done:
                 raise_if_cancelled()
             yield
         finally:
             permit.release()
 
     def _grant(self) -> None:
-        while self.waiting:
+        while self.waiting and len(self._held) < self._count + self._spare:
             held = Counter(permit.caller for permit in self._held)
             permit = min(self.waiting, key=lambda permit: held[permit.caller])
-            limit = self._count if held[permit.caller] else self._count + 1
-            if len(self._held) >= limit:
+            if held[permit.caller] and len(self._held) >= self._count:
                 return
             self.waiting.remove(permit)
             self._held.append(permit)
@@ -74,6 +73,12 @@ class Permit:
         self.caller = caller
         self.granted: Future[None] = Future()
         self._semaphore = semaphore
+        self._others: list[Permit] = []
+
+    def also(self, semaphore: FairSemaphore) -> "Permit":
+        """Request a permit of another semaphore, which is released with this one at the latest."""
+        self._others.append(other := semaphore.request(self.caller))
+        return other
 
     def run(self, work: Callable[[], T]) -> T:
         """Run a call's work with this as its current permit."""
@@ -81,6 +86,8 @@ class Permit:
         return context.run(work)
 
     def release(self) -> None:
+        for other in self._others:
+            other.release()
         self._semaphore.release(self)
 
 

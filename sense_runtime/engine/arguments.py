@@ -84,6 +84,8 @@ def _decoded(value: Any, schema: dict[str, Any]) -> Any:
 
 
 def _cleaned(value: Any) -> Any:
+    if isinstance(value, str):
+        return well_formed(value)
     try:
         return json.loads(well_formed(json.dumps(value, ensure_ascii=False)))
     except (TypeError, ValueError, RecursionError) as error:

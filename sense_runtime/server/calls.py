@@ -11,11 +11,16 @@ from typing import Any, Literal, TypeVar
 
 from sense_runtime.concurrency.cancellation import Cancellation
 from sense_runtime.concurrency.fair_semaphore import FairSemaphore, Permit
+from sense_runtime.concurrency.parallel import usable_cores
 from sense_runtime.errors import LimitError
 from sense_runtime.limits import Limit
 from sense_runtime.tools.navigation.base import Caller
 
 T = TypeVar("T")
+
+# About half of a call's time is spent in native code without the GIL, so more turns would gain nothing.
+_MAX_TURNS = 3
+_TURN_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,17 @@ class BusyError(LimitError):
 
 
 class CallQueue:
-    """Runs tool calls on threads, a bounded number at a time. A cancelled call counts until its thread is free."""
+    """Runs tool calls on threads, a bounded number at a time. A cancelled call counts until its thread is free.
+
+    Threads that share the GIL slow each other down, and finish in no order. So calls also take turns: the next one
+    starts when one of the few before it has ended, waits for SQL, or has run too long to be a quick one.
+    """
 
     def __init__(self) -> None:
         self._capacity = Limit.QUEUED_CALLS.get()
         self._running = FairSemaphore(Limit.RUNNING_CALLS.get())
+        # With a single turn, no caller would hold one as it came free, and fairness would have nothing to go by.
+        self._turns = FairSemaphore(min(max(usable_cores(), 2), _MAX_TURNS), spare=False)
         # A call that waits for SQL keeps its thread, so the permits bound the work and the pool must not.
         self._threads = ThreadPoolExecutor(sys.maxsize, "sense-call")
         self._in_flight: set[Permit] = set()
@@ -75,11 +86,12 @@ class CallQueue:
             )
         self._in_flight.add(permit := self._running.request(caller))
         try:
-            if not permit.granted.done():
-                await asyncio.wrap_future(permit.granted)
+            await _granted(permit)
+            await _granted(turn := permit.also(self._turns))
         except BaseException:
             self._end(permit)
             raise
+        overtime = asyncio.get_running_loop().call_later(_TURN_SECONDS, turn.release)
         cancellation = Cancellation()
         future = self._threads.submit(permit.run, partial(cancellation.run, work))
         future.add_done_callback(lambda _: self._end(permit))
@@ -87,6 +99,8 @@ class CallQueue:
             return await asyncio.wrap_future(future)
         finally:
             cancellation.cancel()
+            if future.done():
+                overtime.cancel()
 
     def _has_its_share(self, caller: str) -> bool:
         """Whether the caller already has an equal share of the queue. Only then is it refused, so none is shut out."""
@@ -96,3 +110,8 @@ class CallQueue:
     def _end(self, permit: Permit) -> None:
         permit.release()
         self._in_flight.discard(permit)
+
+
+async def _granted(permit: Permit) -> None:
+    if not permit.granted.done():
+        await asyncio.wrap_future(permit.granted)

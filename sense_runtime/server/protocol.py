@@ -112,8 +112,9 @@ class Handlers:
 
     async def _run(self, call: CallRecord, grant: Grant, tool: str) -> types.CallToolResult:
         visible = self._visible(grant)
-        listed = [name for engine in visible for name in live_build(engine).current.tools if self._listing.offers(name)]
-        if visible and tool not in listed:
+        tools = [name for engine in visible for name in live_build(engine).current.tools]
+        if visible and not (tool in tools and self._listing.offers(tool)):
+            listed = filter(self._listing.offers, tools)
             name = clip(well_formed(tool), _NAME_TOKENS)
             raise MCPError(types.INVALID_PARAMS, f"This server has no tool '{name}'. {suggest(name, listed)}")
         engine = _select_engine(visible, call.arguments.get("pack"))

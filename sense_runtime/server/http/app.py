@@ -1,5 +1,6 @@
 """The ASGI application: open health probes and OAuth metadata, and MCP and metrics behind the request guard."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from http import HTTPStatus
@@ -102,23 +103,26 @@ def _streamable(server: Server[Any]) -> ASGIApp:
 
     async def until_disconnected(scope: Scope, receive: Receive, send: Send) -> None:
         """Cancel the call when its client disconnects. The SDK does so only for the newest protocol."""
-        body_read = anyio.Event()
+        # A plain task, since one of anyio's task groups is slow to cancel.
+        watching: list[asyncio.Future[Message]] = []
+
+        def cancel_call(disconnect: object) -> None:
+            call.cancel()
 
         async def receive_body() -> Message:
             message = await receive()
             if message["type"] == "http.request" and not message.get("more_body"):
-                body_read.set()
+                watching.append(disconnect := asyncio.ensure_future(receive()))
+                disconnect.add_done_callback(cancel_call)
             return message
 
-        async def watch() -> None:
-            await body_read.wait()
-            await receive()
-            tasks.cancel_scope.cancel()
-
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(watch)
-            await app(scope, receive_body, send)
-            tasks.cancel_scope.cancel()
+        with anyio.CancelScope() as call:
+            try:
+                await app(scope, receive_body, send)
+            finally:
+                for disconnect in watching:
+                    disconnect.remove_done_callback(cancel_call)
+                    disconnect.cancel()
 
     return until_disconnected
 
