@@ -14,6 +14,7 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import whole
 from sense_runtime.artifacts.index import hash_cues
 from sense_runtime.artifacts.phrases import hash_keys
+from sense_runtime.concurrency.parallel import parallel_map
 from sense_runtime.indexing.columns import BATCH_ROWS, batches, flattened, ranks, stable_order
 from sense_runtime.indexing.entities import document_subjects, heading_subject, link_mentions, read_names
 from sense_runtime.kernels.arrays import Mask, MentionRole, Rows, expand_ranges
@@ -120,14 +121,18 @@ def _matches(analyzed: pa.Table, names: pa.Array, spelled: int, given: Mentions)
     text, starts = _utf8(names[:spelled])
     size = 2 << (spelled + int(np.count_nonzero(text == ord(" ")))).bit_length()
     add_names(text, starts, known := Gazetteer(np.zeros(size, np.uint64), np.full(size, -1, np.int32)))
-    entries, parts = np.zeros(len(names), np.int32), []
-    for number, batch in enumerate(batches(analyzed.select(["stems", "traits"]))):
+
+    def search(first: int) -> list[NDArray[Any]]:
+        batch = analyzed.slice(first, BATCH_ROWS)
         trait_starts, traits = flattened(batch["traits"])
-        own = given._replace(starts=given.starts[number * BATCH_ROWS :][: len(batch) + 1])
+        own = given._replace(starts=given.starts[first : first + len(batch) + 1])
         room = MAX_WORDS * len(traits) + own.starts[-1] - own.starts[0]
         out = Mentions(np.empty_like(own.starts), *(np.empty(room, column.dtype) for column in given[1:]))
-        find_names(Passages(*_utf8(whole(batch["stems"])), np.array(traits), trait_starts), known, own, entries, out)
-        parts.append([np.diff(out.starts), *(column[: out.starts[-1]].copy() for column in out[1:])])
+        texts = Passages(*_utf8(whole(batch["stems"])), np.array(traits), trait_starts)
+        find_names(texts, known, own, np.full(len(names), -1), out)
+        return [np.diff(out.starts), *(column[: out.starts[-1]].copy() for column in out[1:])]
+
+    parts = parallel_map(search, range(0, len(analyzed), BATCH_ROWS))
     counts, *columns = map(np.concatenate, zip(*parts, strict=True))
     return Mentions(np.append(0, counts.cumsum()), *columns)
 

@@ -72,62 +72,51 @@ def add_names(text: Bytes, starts: Rows, known: Gazetteer) -> None:
         known.hashes[slot], known.names[slot] = hashed, name
 
 
-@inlined
-def _names_at(passages: Passages, at: int, end: int, word: int, most: int, known: Gazetteer, found: Numbers) -> int:
-    """Set `found[n]` to the name that n + 1 words from here spell, or to -1. Returns how many words were tried."""
-    hashed, has_content = _SEED, False
-    for length in range(most):
-        while at < end and passages.stems[at] != _LINE_BREAK:
-            hashed, at = _extended(hashed, passages.stems[at]), at + 1
-        slot = _slot(known.hashes, hashed)
-        if known.hashes[slot] == 0:
-            return length
-        has_content |= not passages.traits[word + length] & FILLER
-        found[length] = known.names[slot] if has_content else -1
-        hashed, at = _extended(hashed, _SPACE), at + 1
-    return most
-
-
-@inlined
-def _entry_of(name: int, first: int, count: int, entries: Numbers, out: Mentions) -> int:
-    """Where this passage, whose mentions are from `first` to `count`, has the name. It is `count` for a new one."""
-    if not (first <= entries[name] < count and out.names[entries[name]] == name):
-        entries[name], out.names[count] = count, name
-    return entries[name]  # type: ignore[no-any-return]
-
-
 @kernel
-def find_names(passages: Passages, known: Gazetteer, given: Mentions, entries: Numbers, out: Mentions) -> None:
+def find_names(passages: Passages, known: Gazetteer, given: Mentions, entries: Rows, out: Mentions) -> None:
     """Each passage's names, each with its strongest role and where it first has that. The `given` ones override them.
 
-    `entries` is scratch space with a place for each name.
+    `entries` has each name's last place in `out`, and must start at -1. It is all one function, since Numba would count
+    references to the arrays at every call of a helper.
     """
+    stems, stem_starts, traits, trait_starts = passages
+    hashes, numbers = known
+    starts, names, roles, words = out
     found, count = np.empty(MAX_WORDS, np.int32), 0
-    for row in range(len(out.starts) - 1):
-        first = out.starts[row] = count
-        at, end, covered_to = passages.stem_starts[row], passages.stem_starts[row + 1], 0
-        opening, closing = passages.trait_starts[row], passages.trait_starts[row + 1]
-        for word in range(opening, closing):
-            traits = passages.traits[word]
-            for length in range(
-                _names_at(passages, at, end, word, min(MAX_WORDS, closing - word), known, found), 0, -1
-            ):
-                if found[length - 1] < 0:
+    for row in range(len(starts) - 1):
+        first = starts[row] = count
+        next_word, end, covered_to = stem_starts[row], stem_starts[row + 1], 0
+        for word in range(trait_starts[row], trait_starts[row + 1]):
+            # `found[n]` is the name that n + 1 words from here spell, or -1.
+            hashed, at, has_content, longest = _SEED, next_word, False, 0
+            while longest < min(MAX_WORDS, trait_starts[row + 1] - word):
+                while at < end and stems[at] != _LINE_BREAK:
+                    hashed, at = _extended(hashed, stems[at]), at + 1
+                next_word = next_word if longest else at + 1
+                slot = _slot(hashes, hashed)
+                if hashes[slot] == 0:
+                    break
+                has_content |= not traits[word + longest] & FILLER
+                found[longest] = numbers[slot] if has_content else -1
+                hashed, at, longest = _extended(hashed, _SPACE), at + 1, longest + 1
+            for length in range(longest, 0, -1):
+                name = found[length - 1]
+                if name < 0:
                     continue
-                if traits >> length - 1 & 1 or (length > 1 and traits & UPPER):
+                if traits[word] >> length - 1 & 1 or (length > 1 and traits[word] & UPPER):
                     role = _MENTION if word + length > covered_to else _PART
                     covered_to = max(covered_to, word + length)
                 else:
-                    role = _PLAIN_WORDS if traits & LOWER else _PART
-                entry = _entry_of(found[length - 1], first, count, entries, out)
-                if entry == count or role < out.roles[entry]:
-                    out.roles[entry], out.words[entry] = role, word - opening
-                count += entry == count
-            while at < end and passages.stems[at] != _LINE_BREAK:
-                at += 1
-            at += 1
+                    role = _PLAIN_WORDS if traits[word] & LOWER else _PART
+                if entries[name] < first:
+                    entries[name], names[count], roles[count] = count, name, role + 1
+                    count += 1
+                if role < roles[entries[name]]:
+                    roles[entries[name]], words[entries[name]] = role, word - trait_starts[row]
         for mention in range(given.starts[row], given.starts[row + 1]):
-            entry = _entry_of(given.names[mention], first, count, entries, out)
-            out.roles[entry], out.words[entry] = given.roles[mention], given.words[mention]
-            count += entry == count
-    out.starts[-1] = count
+            name = given.names[mention]
+            if entries[name] < first:
+                entries[name], names[count] = count, name
+                count += 1
+            roles[entries[name]], words[entries[name]] = given.roles[mention], given.words[mention]
+    starts[-1] = count

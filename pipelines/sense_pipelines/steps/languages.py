@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,13 @@ def language_shares(texts: Iterable[str]) -> dict[str, float]:
 def choose_analyzer(passages: pa.Table | pa.RecordBatch) -> Analyzer:
     """The analyzer for the languages that each make up a twentieth or more of an even sample of the passages."""
     sample = passages["text"].take(np.arange(0, len(passages), len(passages) // _SAMPLE_SIZE + 1))
-    shares = language_shares(sample.to_pylist())
+    return _analyzer_of(tuple(text[:_CHARS_READ] for text in sample.to_pylist()))
+
+
+@lru_cache(maxsize=1)
+def _analyzer_of(sample: tuple[str, ...]) -> Analyzer:
+    """Both the index and the rows ask."""
+    shares = language_shares(sample)
     found = {analyzed_as(language) for language, share in shares.items() if share >= _MIN_SHARE}
     return analyzer_for(tuple(sorted(filter(None, found))))
 

@@ -57,7 +57,7 @@ def build_index(
                 row_keys(passages["context"], passages["text"]),
                 vectors,
                 memo,
-                lambda tables: tune_ef_search(corpus, open_hnsw(tables), queries),
+                lambda tables, least: tune_ef_search(corpus, open_hnsw(tables), queries, least),
             )
         done |= {"memos": [*done["memos"], memo.saved], "hnsw": "updated" if is_update else "built"}
         calibration.shortlist = tune_shortlist(corpus, open_signs(signs := sign_tables(vectors)), queries)

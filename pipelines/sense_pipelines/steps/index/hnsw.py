@@ -130,7 +130,9 @@ def _bypass_removed(graph: Graph, rows: Rows, vectors: Vectors) -> None:
         removed, firsts = np.unique(graph.links[broken[on_layer]], return_index=True)
         for exits, group in zip(graph.links[graph.places(layer, removed)], np.split(on_layer, firsts[1:]), strict=True):
             exits, entries = exits[(exits >= 0) & ~is_removed[exits]], origins[group]
-            cosines = np.column_stack([vectors[rows[entries]] @ vectors[rows[exits]].T, np.full(len(group), -2)])
+            # Not BLAS, whose threads cost more than so small a product. The last column stands for no link.
+            products = np.einsum("ik,jk->ij", vectors[rows[entries]], vectors[rows[exits]])
+            cosines = np.column_stack([products, np.full(len(group), -2)])
             taken = np.column_stack([graph.links[graph.places(layer, entries)], entries])
             cosines[:, :-1][(taken[:, :, None] == exits).any(axis=1)] = -3
             graph.links[broken[group]] = np.append(exits, -1)[cosines.argmax(axis=1)]

@@ -20,10 +20,12 @@ _MAX_TURNOVER = 0.5
 _MAX_WIDENING = 2
 
 
-def tuned_hnsw(keys: pa.Array, vectors: Vectors, memo: Memo, tune: Callable[[Tables], int]) -> tuple[Tables, int, bool]:
+def tuned_hnsw(
+    keys: pa.Array, vectors: Vectors, memo: Memo, tune: Callable[[Tables, int], int]
+) -> tuple[Tables, int, bool]:
     """The graph's tables, what `tune` gives as their `ef_search`, and whether they are an update of the last build's.
 
-    `keys` are the hashes of the vectors' texts.
+    `keys` are the hashes of the vectors' texts. `tune` is also given the least `ef_search` that is worth trying.
     """
 
     def save(graph: Graph, first_ef_search: int, turnover: int) -> None:
@@ -36,11 +38,11 @@ def tuned_hnsw(keys: pa.Array, vectors: Vectors, memo: Memo, tune: Callable[[Tab
         turnover += len(keys) + len(stored) - 2 * int(np.count_nonzero(nodes >= 0))
         if turnover <= _MAX_TURNOVER * len(keys):
             graph = update_graph(Graph.from_column(stored["links"]), nodes, vectors)
-            ef_search = tune(tables := hnsw_tables(graph))
+            ef_search = tune(tables := hnsw_tables(graph), first_ef_search)
             if not first_ef_search or 0 < ef_search <= _MAX_WIDENING * first_ef_search:
                 save(graph, first_ef_search, turnover)
                 return tables, ef_search, True
-    ef_search = tune(tables := hnsw_tables(graph := build_graph(vectors)))
+    ef_search = tune(tables := hnsw_tables(graph := build_graph(vectors)), 0)
     save(graph, ef_search, 0)
     return tables, ef_search, False
 

@@ -87,10 +87,10 @@ def recall(found: Sequence[Scores], truth: Sequence[Scores]) -> float:
     return hits / total if (total := sum(map(len, truth))) else 1.0
 
 
-def tune_ef_search(corpus: Corpus, graph: Hnsw, queries: Vectors) -> int:
+def tune_ef_search(corpus: Corpus, graph: Hnsw, queries: Vectors, least: int = 0) -> int:
     """The least `ef_search` that reaches the target recall, or 0 if none does and the vectors are better scanned."""
     test = RecallTest(corpus, queries)
-    for ef_search in _EF_SEARCH_STEPS:
+    for ef_search in (step for step in _EF_SEARCH_STEPS if step >= least):
         if min(test.recalls(with_hnsw(corpus, graph, ef_search)).values()) >= _TARGET_RECALL:
             return ef_search
     return 0

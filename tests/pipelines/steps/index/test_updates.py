@@ -109,6 +109,6 @@ def test_after_many_updates_the_graph_is_well_formed_and_finds_as_much_as_a_new_
 )
 def test_a_graph_that_has_changed_much_or_grown_worse_is_built_anew(tmp_path, changed, ef_search, is_update):
     vectors, stored = clustered(np.random.default_rng(2), 130), memo.Memo(tmp_path)
-    hnsw_memo.tuned_hnsw(pa.array(range(100)), vectors[:100], stored, lambda tables: 128)
+    hnsw_memo.tuned_hnsw(pa.array(range(100)), vectors[:100], stored, lambda tables, least: 128)
     rows = np.arange(100) + changed
-    assert hnsw_memo.tuned_hnsw(pa.array(rows), vectors[rows], stored, lambda tables: ef_search)[2] == is_update
+    assert hnsw_memo.tuned_hnsw(pa.array(rows), vectors[rows], stored, lambda tables, least: ef_search)[2] == is_update
