@@ -87,7 +87,7 @@ class PassageTableBuilder:
 def passage_rows(source: str, chunked: ChunkedDocument, document_row: int) -> list[dict[str, Any]]:
     name = chunked.row["id"]
     shared = {"source": source, "document": name, "document_row": document_row, "title": chunked.row["title"]}
-    return [passage | shared | {"id": _passage_id(source, name, passage["text"])} for passage in chunked.passages]
+    return [passage | shared | {"id": passage_id(source, name, passage["text"])} for passage in chunked.passages]
 
 
 def with_distinct_ids(passages: pa.Table) -> pa.Table:
@@ -101,6 +101,6 @@ def with_distinct_ids(passages: pa.Table) -> pa.Table:
     return passages.set_column(0, "id", pc.replace_with_mask(ids, is_repeat, pa.array(numbered, ids.type)))
 
 
-def _passage_id(*identity: str) -> str:
+def passage_id(*identity: str) -> str:
     """An id is a hash of the source, the document and the text, so it survives rebuilds."""
     return hashlib.sha256("\0".join(identity).encode()).hexdigest()[:_ID_DIGITS]

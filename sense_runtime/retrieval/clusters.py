@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from scipy.cluster.vq import kmeans2
 
 from sense_runtime.artifacts import layout
 from sense_runtime.kernels.arrays import Rows, Scores, Vectors
@@ -38,6 +37,8 @@ def default_cluster_count(passages: int) -> int:
 
 def kmeans_centroids(vectors: Vectors, count: int) -> Vectors:
     """Run seeded k-means++ and return unit centroids, fewer than `count` if the vectors do not differ enough."""
+    from scipy.cluster.vq import kmeans2
+
     distinct = np.unique(vectors, axis=0)
     if len(distinct) <= count:
         return distinct

@@ -1,6 +1,7 @@
 """Writes and matches a tool's routing lexicon: the words and names that draw a question to it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,16 +9,16 @@ import pyarrow as pa
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.phrases import PhraseIndex, without_overlaps
 from sense_runtime.indexing.phrases import MAX_PHRASE_WORDS, write_phrases
-from sense_runtime.text.words import Word, is_discriminative, well_formed, words
+from sense_runtime.text.words import Word, is_discriminative, phrase_key, well_formed, words
 
 
 def write_lexicon(folder: Path, tool: str, phrases: Iterable[str]) -> None:
     """Store each phrase once, without those that any question might hold."""
-    kept: dict[tuple[str, ...], str] = {}
+    kept: dict[str, str] = {}
+    says_something = cache(lambda token: any(map(is_discriminative, words(token))))
     for phrase in map(well_formed, phrases):
-        parts = words(phrase)
-        if len(parts) <= MAX_PHRASE_WORDS and any(map(is_discriminative, parts)):
-            kept.setdefault(tuple(word.stem for word in parts), phrase)
+        if (key := phrase_key(phrase)).count(" ") < MAX_PHRASE_WORDS and any(map(says_something, phrase.split())):
+            kept.setdefault(key, phrase)
     write_phrases(folder / f"{tool}.arrow", pa.table([list(kept.values())], schema=layout.LEXICON), "phrase")
 
 

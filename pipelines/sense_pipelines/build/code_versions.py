@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import Distribution, distributions, version
+from importlib.metadata import distributions
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
@@ -23,6 +23,7 @@ _IMPORT = re.compile(r"^[ \t]*((?:from [\w.]+ )?import (?:\([^)]*\)|(?:.*\\\n)*.
 _TYPE_CHECKING_BLOCK = re.compile(r"^if (?:typing\.)?TYPE_CHECKING:\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 # A module that is run in another process is named in a string.
 _MODULE_IN_STRING = re.compile(rf"""["']((?:{"|".join(_OWN_PACKAGES)})(?:\.\w+)+)["':]""")
+_NAME, _VERSION = (re.compile(f"^{field}: (.+)", re.MULTILINE) for field in ("Name", "Version"))
 _NOT_DATA = ("__pycache__", "bundled")
 
 
@@ -36,7 +37,7 @@ def code_version(*modules: str) -> str:
         package = (module := pending.pop()).partition(".")[0]
         if module in found or package in sys.stdlib_module_names:
             continue
-        library = [] if package in _OWN_PACKAGES else _library_versions(package)
+        library = [] if package in _OWN_PACKAGES else _library_versions().get(package)
         if library:
             found[f"{package} version"] = library
         if (package in packages or not library) and (file := _source_file(module)):
@@ -108,17 +109,19 @@ def _data_version(folder: Path) -> str:
 
 
 @cache
-def _library_versions(package: str) -> list[str]:
-    """The versions of the distributions that install this top-level package."""
-    return sorted({f"{one.name} {version(one.name)}" for one in _distributions_by_package().get(package, ())})
+def _library_versions() -> dict[str, list[str]]:
+    """For each top-level package, the versions of the distributions that install it.
 
-
-@cache
-def _distributions_by_package() -> dict[str, list[Distribution]]:
-    """Map top-level packages to distributions, four times as fast as `importlib.metadata.packages_distributions`."""
-    found = defaultdict(list)
+    It reads their files itself, since `importlib.metadata` takes several times as long to parse them.
+    """
+    versions: dict[str, str] = {}
+    installers = defaultdict(set)
     for distribution in distributions():
-        listed = distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or ""
-        for package in set(re.findall(r"^\w+", listed, re.MULTILINE)):
-            found[package].append(distribution)
-    return found
+        metadata = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+        if (name := _NAME.search(metadata)) and (version := _VERSION.search(metadata)):
+            # Of two with one name, the first on the path is the one that is imported.
+            installed = versions.setdefault(re.sub(r"[-_.]+", "-", name[1].lower()), f"{name[1]} {version[1]}")
+            listed = distribution.read_text("RECORD") or distribution.read_text("top_level.txt") or ""
+            for package in set(re.findall(r"\n(\w+)", f"\n{listed}")):
+                installers[package].add(installed)
+    return {package: sorted(found) for package, found in installers.items()}

@@ -1,6 +1,5 @@
-"""Parses and chunks each file of a `documents` source, unless an earlier build or a shard did so for its bytes."""
+"""Chunks each file of a `documents` source and each record of any other, unless an earlier build or a shard did."""
 
-import os
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -16,9 +15,10 @@ from sense_pipelines.sources.credentials.allowlist import keeps_file
 from sense_pipelines.sources.isolation.messages import ReadAborted
 from sense_pipelines.sources.loading import reader_for
 from sense_pipelines.steps.chunks.parts import PARTS, Parts
-from sense_pipelines.steps.chunks.splitting import chunk_documents
+from sense_pipelines.steps.chunks.splitting import chunk_documents, chunk_records
 from sense_pipelines.steps.memo import Memo, take_rows
 from sense_runtime.artifacts.report import LoadReport
+from sense_runtime.concurrency.parallel import usable_cores
 from sense_runtime.hashing import hash_value
 from sense_runtime.indexing.passages import ChunkedDocument, PassageTableBuilder
 from sense_runtime.limits import Limit
@@ -68,17 +68,17 @@ class ParseCache:
         known = pa.concat_tables(self._stored)
         self._count = len(known)
         self._rows = {key: row for row, key in enumerate(known["key"].to_pylist())}
-        self._reports = dict(zip(known["key"].to_pylist(), known["report"].to_pylist(), strict=True))
+        self._reports = dict(zip(*known.select(["key", "report"]).drop_null().to_pydict().values(), strict=True))
         self._new = Parts()
         self._used: list[int] = []
         self.parsed = 0
         self.aborted: list[str] = []
 
-    def add(self, source: Fetched, report: LoadReport, advance: Advance) -> int:
+    def add_files(self, source: Fetched, report: LoadReport, advance: Advance) -> int:
         """Returns how many rows the source has in what `save` gives."""
         keys, before = [_key(source, file) for file in source.files], len(self._used)
         new = [file for file, key in zip(source.files, keys, strict=True) if key not in self._rows]
-        workers = min(len(new) // _FILES_PER_WORKER, os.cpu_count() or 1, Limit.THREADS.get(), _MAX_WORKERS)
+        workers = min(len(new) // _FILES_PER_WORKER, usable_cores(), _MAX_WORKERS)
         with closing(_parse(source, new, self._tables, workers)) as results:
             for file, key in zip(source.files, keys, strict=True):
                 if key not in self._rows:
@@ -87,14 +87,33 @@ class ParseCache:
                         self.aborted.append(key)
                         report.skip(source.name, file.name, result.reason)
                         continue
-                    self._new.add(key, source.name, *result)
-                    self._rows[key], self._count = self._count, self._count + 1
+                    self._add(key, source, *result)
                     report.extend(result[1])
-                elif written := self._reports[key]:
+                elif written := self._reports.get(key):
                     report.extend(LoadReport.model_validate_json(written))
                 self._used.append(self._rows[key])
                 advance(1)
         return len(self._used) - before
+
+    def add_records(self, source: Fetched, report: LoadReport, advance: Advance) -> tuple[list[str], list[str]]:
+        """Returns the records' ids and places, which their rows in what `save` gives are without."""
+        ids, places = [], []
+        for name, place, key, chunked in chunk_records(
+            reader_for(source.spec), source, self._tables, report, {*self._rows}
+        ):
+            if chunked and key not in self._rows:
+                self._add(key, source, [chunked])
+            self._used.append(self._rows[key])
+            ids.append(name)
+            places.append(place)
+            advance(1)
+        return ids, places
+
+    def _add(
+        self, key: str, source: Fetched, documents: list[ChunkedDocument], report: LoadReport | None = None
+    ) -> None:
+        self._new.add(key, source.name, documents, report)
+        self._rows[key], self._count = self._count, self._count + 1
 
     def save(self, *, finished: bool) -> pa.Table:
         """Save and return the parsed files. A finished run has only those of its sources, in their order."""

@@ -24,9 +24,10 @@ _BATCH_TEXTS = 256
 
 def build_embeddings(chunks: Path, embedder: Embedder, out: Path, progress: Progress) -> int:
     """Returns how many texts were embedded, as opposed to found in the store."""
-    import lancedb  # It takes seconds, which a build that changes nothing is spared.
+    if not (passages := _passages(chunks)):
+        return 0
+    import lancedb  # It takes a second, which a pack without documents is spared.
 
-    passages = _passages(chunks)
     vectors, embedded = embed_once(searched_texts(passages, embedder.identity.passage_prefix), embedder, progress)
     table = passages.append_column("vector", vector_column(vectors))
     lancedb.connect(out).create_table(layout.LANCE_TABLE, table, schema=table.schema)
@@ -40,7 +41,9 @@ def read_embeddings(folder: Path, columns: list[str] | None = None) -> pa.Table:
     return (query.select(columns) if columns else query).to_arrow()
 
 
-def read_vectors(folder: Path) -> Vectors:
+def read_vectors(folder: Path, dimension: int) -> Vectors:
+    if not any(folder.iterdir()):
+        return np.empty((0, dimension), np.float32)
     return as_numpy(whole(read_embeddings(folder, ["vector"])["vector"]))
 
 

@@ -124,7 +124,7 @@ class VectorStore:
             return operation(self._open()) if self._manifests() else if_empty
 
     def _connect(self) -> Any:
-        import lancedb  # It takes seconds, which a build that changes nothing is spared.
+        import lancedb  # It takes a second, which a pack without documents is spared.
 
         return lancedb.connect(self.folder)
 

@@ -39,7 +39,8 @@ def build_index(
     done: dict[str, Any] = {"memos": [memo.saved], "analyzed": count}
     write_arrow_files(out, mention_tables(passages, links, analyzed.select(NAME_COLUMNS)))
     analyzed = analyzed.drop_columns(NAME_COLUMNS)
-    write_arrow_files(out, index_tables(documents, passages, read_vectors(embeddings), analyzer, analyzed))
+    vectors = read_vectors(embeddings, embedder.identity.dimension)
+    write_arrow_files(out, index_tables(documents, passages, vectors, analyzer, analyzed))
     del analyzed
     vectors = as_numpy(map_arrow(out / layout.VECTORS_FILE)["vector"])
     calibration = _calibrate(vectors, embedder, progress)
@@ -83,7 +84,7 @@ def analyze(passages: pa.Table, analyzer: Analyzer, memo: Memo, progress: Progre
 
 def _calibrate(vectors: Vectors, embedder: Embedder, progress: Progress) -> Calibration:
     questions = [embedder.identity.query_prefix + question for question in UNRELATED_QUESTIONS]
-    asked = embed_once(questions, embedder, progress)[0]
+    asked = embed_once(questions, embedder, progress)[0] if len(vectors) else embedder.embed(questions)
     # An empty pack waits for ingested items. Until then the questions stand in for each other's passages.
     cosines = vectors @ asked.T if len(vectors) else asked @ asked.T - 2 * np.eye(len(asked))
     # The median, since a corpus may really be about one or two of these subjects.

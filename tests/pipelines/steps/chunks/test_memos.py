@@ -1,7 +1,14 @@
+import json
+
 import pytest
 
 from benchmarks.refresh.pdf import pdf
 from sense_pipelines.steps.chunks import parse_cache
+from sense_runtime.artifacts.documents import Documents
+from sense_runtime.chunking.document import Document
+from sense_runtime.indexing.passages import PassageTableBuilder
+from sense_runtime.models.embedding.hashing import HashEmbedder
+from sense_runtime.pack.model import Chunking
 
 FILES = {
     "a.md": "---\nshed: 4\n---\n# Pump\n\nSee [the valve](b.pdf) and [more](d.md).",
@@ -53,7 +60,7 @@ def test_an_interrupted_run_keeps_what_it_had_parsed(chunk, tmp_path):
 def test_files_that_several_workers_parse_give_the_same_result(chunk, monkeypatch):
     alone = chunk(FILES)
     monkeypatch.setattr(parse_cache, "_FILES_PER_WORKER", 2)
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(parse_cache, "usable_cores", lambda: 2)
     assert chunk(FILES) == alone
 
 
@@ -61,3 +68,28 @@ def test_a_repeated_paragraph_has_an_id_of_its_own(chunk):
     paragraph = "Grease the valve on Monday, and then drain the pump and the long pipe behind it.\n\n"
     first, *others = (passage["id"] for passage in chunk({"a.md": 3 * paragraph}).passages)
     assert others == [f"{first}-2", f"{first}-3"]
+
+
+def test_records_that_only_moved_are_not_split_again_but_get_their_new_ids_and_places(
+    write_pack, run_steps, monkeypatch
+):
+    texts = [f"Pump {number} " + "needs grease and water. " * 50 for number in range(4)]
+    split, count_tokens = [], HashEmbedder.count_tokens
+    monkeypatch.setattr(HashEmbedder, "count_tokens", lambda *given: split.extend(given[1]) or count_tokens(*given))
+
+    def chunks(pack, *numbers):
+        pack.write({"a.jsonl": "".join(json.dumps({"text": texts[n], "shed": n}) + "\n" for n in numbers)})
+        stored = Documents(run_steps(pack, "notes", "chunks").output("chunks").folder)
+        return stored.documents.to_pylist(), stored.passages.to_pylist()
+
+    pack = write_pack(sources={"notes": {"type": "records", "path": "a.jsonl"}})
+    chunks(pack, 0, 1, 2)
+    split.clear()
+    documents, passages = chunks(pack, 1, 3, 2, 1)
+    assert {text[:6] for text in split if text.startswith("Pump ") and text[5:]} == {"Pump 3"}
+    builder = PassageTableBuilder(Chunking(), lambda parts: count_tokens(None, parts))
+    for line, n in enumerate((1, 3, 2, 1), 1):
+        builder.add(
+            "notes", Document(f"a.jsonl#{line}", texts[n], "a.jsonl", place=f"line {line}", metadata={"shed": n})
+        )
+    assert (documents, passages) == (builder.documents().to_pylist(), builder.passages().to_pylist())
