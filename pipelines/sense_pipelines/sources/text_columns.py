@@ -18,6 +18,11 @@ def as_bytes(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
 
 
+def from_bytes(data: bytes | NDArray[np.uint8], starts: NDArray[np.int64]) -> pa.Array:
+    """The reverse of `as_bytes`."""
+    return pa.Array.from_buffers(pa.large_string(), len(starts) - 1, [None, pa.py_buffer(starts), pa.py_buffer(data)])
+
+
 def has_no_letters(text: pa.Array) -> bool:
     """True only if that is so. A few signs, such as `_`, pass for letters."""
     return bool(as_bytes(text)[0].max(initial=0) < ord("A"))
@@ -25,10 +30,8 @@ def has_no_letters(text: pa.Array) -> bool:
 
 def may_contain(text: pa.Array, pattern: str) -> bool:
     r"""False only if no value has a match for an RE2 pattern, whose only assertions may be `\b`."""
-    data, _ = as_bytes(text)
-    whole = pa.Array.from_buffers(
-        pa.large_string(), 1, [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
-    )
+    data, starts = as_bytes(text)
+    whole = from_bytes(data, starts[[0, -1]])
     return bool(pc.match_substring_regex(whole, pattern.replace(r"\b", ""))[0].as_py())
 
 

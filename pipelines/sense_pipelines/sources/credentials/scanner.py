@@ -89,7 +89,7 @@ _PHRASE_WORDS = 4
 _OTHER_KEY_CHARS = 20
 # A long random key has a template's signs by chance: one of Django's in twenty has `%s`, `%(` or `$(`.
 _RANDOM_KEY = re.compile(r"(?=\S{32})(?:[^\s\d{]*\d+(?=[^\d\s])){3}[^\s{]*")
-_MIN_SECRET_CHARS = 12
+MIN_SECRET_CHARS = 12
 _CONSTANT_CHARS = 6
 _KEY_CHARS = 8
 _RANDOM_CHARS = 12
@@ -129,7 +129,7 @@ def mask_secrets(text: str, *, is_code: bool = False) -> tuple[str, list[Secret]
 
 def mask_value(text: str) -> str:
     """Masks a cell or a field. Unlike in a document, a password hash there is real, so it is masked too."""
-    return PASSWORD_HASH.sub(MASK, mask_secrets(text)[0]) if len(text) >= _MIN_SECRET_CHARS else text
+    return PASSWORD_HASH.sub(MASK, mask_secrets(text)[0]) if len(text) >= MIN_SECRET_CHARS else text
 
 
 def _by_format(text: str) -> Iterator[Secret]:

@@ -52,7 +52,7 @@ class ReadAborted(SenseError):
 
 
 def send(pipe: IO[bytes], message: Any) -> None:
-    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
     pipe.flush()
 
 

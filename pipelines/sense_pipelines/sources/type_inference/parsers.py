@@ -85,6 +85,8 @@ def _parts(text: pl.Series, pattern: str) -> pl.DataFrame:
 
 
 def _time(text: pl.Series) -> pl.Series:
+    if text.str.contains("^(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9]$").all():
+        return text
     # Without seconds, 3:45 is as likely a duration or a score.
     parts = _parts(text, _CLOCK)
     clock = pl.when(pl.col("S").is_not_null() | pl.col("p").is_not_null()).then(_clock(pl.col))

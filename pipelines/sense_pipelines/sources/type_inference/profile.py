@@ -128,8 +128,9 @@ class ColumnProfile:
         self.filled += len(text) - text.null_count
         if not self.candidates or not len(values := text.drop_null()) or self._add_by_sample(values):
             return
-        cleaned = clean_values(written := pl.Series(values))
-        self.spelled_nulls += cleaned.null_count()
+        counted = values.value_counts()
+        cleaned = clean_values(written := pl.Series(counted.field("values")))
+        self.spelled_nulls += int(pl.Series(counted.field("counts")).filter(cleaned.is_null()).sum())
         is_changed, cleaned = not cleaned.equals(written), cleaned.drop_nulls()
         for candidate in self.candidates if is_changed else ():
             candidate.is_verbatim = False

@@ -3,24 +3,24 @@
 Nothing is left to chance: every value is looked at, and is written just as one of those picked.
 """
 
+import re
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sense_pipelines.sources.text_columns import as_bytes
+from sense_pipelines.sources.text_columns import as_bytes, from_bytes
 
 # The digits that the parsers of numbers and `versions` tell apart. Any other byte stays as it is.
 _DIGIT_CLASSES = bytes.maketrans(b"0123456789", b"0111444444")
-_ISO_DATE = "[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
-_ISO_CLOCK = r"[ T][0-2][0-9]:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,6})?)?"
+_ANY_DIGIT = bytes.maketrans(b"0123456789", b"0000000000")
+_ISO_DATE = "0000-00-00"
+_ISO_CLOCK = r"[ T]00:00(?::00(?:\.0{1,6})?)?"
 _ISO_FORMS = {
-    pa.date32(): f"^{_ISO_DATE}$",
-    pa.timestamp("us"): f"^{_ISO_DATE}{_ISO_CLOCK}$",
-    pa.timestamp("us", "UTC"): f"^{_ISO_DATE}{_ISO_CLOCK}(?:Z|[+-][01][0-9](?::?[0-5][0-9])?)$",
+    pa.date32(): re.compile(_ISO_DATE),
+    pa.timestamp("us"): re.compile(f"{_ISO_DATE}{_ISO_CLOCK}"),
+    pa.timestamp("us", "UTC"): re.compile(f"{_ISO_DATE}{_ISO_CLOCK}(?:Z|[+-]00(?::?00)?)"),
 }
 
 
@@ -43,8 +43,7 @@ def number_sample(values: pa.Array) -> Sample:
     is_inside[1:-2] = is_digit[:-2] & is_digit[1:-1] & is_digit[2:]
     is_inside[starts] = is_inside[starts - 1] = False
     shapes |= is_inside[:-1] * np.uint8(7)  # Each class becomes a 7.
-    buffers = [None, pa.py_buffer(starts), pa.py_buffer(shapes)]
-    encoded = pa.Array.from_buffers(pa.large_string(), len(values), buffers).dictionary_encode()
+    encoded = from_bytes(shapes, starts).dictionary_encode()
     # Shapes are numbered in the order in which they first occur.
     firsts = np.maximum.accumulate(encoded.indices.to_numpy()).searchsorted(
         np.arange(len(encoded.dictionary), dtype="i4")
@@ -54,9 +53,16 @@ def number_sample(values: pa.Array) -> Sample:
 
 def iso_sample(values: pa.Array) -> Sample | None:
     """The first value, if all are real dates in the same one of ISO 8601's forms. The form is its Arrow type."""
-    for kind, pattern in _ISO_FORMS.items():
-        if all(pc.match_substring_regex(some, pattern).false_count == 0 for some in (values[:1], values)):
-            with suppress(pa.ArrowInvalid):
-                values.cast(kind)
-                return Sample(values[:1], frozenset([kind]))
-    return None
+    first = values[0].as_py().encode().translate(_ANY_DIGIT).decode()
+    if (kind := next((kind for kind, form in _ISO_FORMS.items() if form.fullmatch(first)), None)) is None:
+        return None
+    data, starts = as_bytes(values)
+    shapes = from_bytes(data.tobytes().translate(_ANY_DIGIT), starts).unique()
+    # In the first and the last years, a zone can move a time out of the years that have four digits.
+    if not all(map(_ISO_FORMS[kind].fullmatch, shapes.to_pylist())) or (data[starts[:-1]] - ord("1") > 1).any():
+        return None
+    try:
+        values.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+    return Sample(values[:1], frozenset([kind]))

@@ -12,7 +12,7 @@ from sense_pipelines.sources.base import Fetched, SourceTable
 from sense_pipelines.sources.credentials import allowlist
 from sense_pipelines.sources.credentials.masking import ADVICE, report_columns
 from sense_pipelines.sources.credentials.names import CredentialKind, classify_name, is_credential
-from sense_pipelines.sources.credentials.scanner import MASK, PREFILTER, mask_value
+from sense_pipelines.sources.credentials.scanner import MASK, MIN_SECRET_CHARS, PREFILTER, mask_value
 from sense_pipelines.sources.names import distinct_names, find_name
 from sense_pipelines.sources.text_columns import may_contain
 from sense_pipelines.sources.word_lists import word_list
@@ -101,7 +101,7 @@ class _Redactor:
         text = column.storage if is_wrapped else column
         if text.type not in _TEXT:
             return column
-        is_suspect = may_contain(text, PREFILTER)
+        is_suspect = (pc.max(pc.binary_length(text)).as_py() or 0) >= MIN_SECRET_CHARS and may_contain(text, PREFILTER)
         clear = _replaced(text, pc.match_substring_regex(text, PREFILTER), mask_value) if is_suspect else text
         if classify_name(name):  # Its first rows did not show it to be one.
             clear = _replaced(clear, pc.is_valid(clear), lambda value: MASK if _is_late_secret(name, value) else value)

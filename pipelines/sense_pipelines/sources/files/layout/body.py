@@ -78,7 +78,7 @@ def _find_footer(rows: Sequence[Row], data: Sequence[Row], named: int, body: Bod
 
 
 def _is_summary(row: Row) -> bool:
-    return row.filled > 1 and label_column(row) is not None and bool(row.having(Kind.NUMBER))
+    return row.filled > 1 and label_column(row) is not None and row.has(Kind.NUMBER)
 
 
 def _may_be_footer(row: Row, named: int, is_apart: bool) -> bool:

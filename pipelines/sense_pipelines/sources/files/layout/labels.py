@@ -35,6 +35,12 @@ def _affix() -> re.Pattern[str]:
     return re.compile(rf"^(?:{words})(?:\b|(?<={letter}))|(?:\b|(?={letter}))(?:{words})\)?$")
 
 
+@cache
+def _label_words() -> re.Pattern[str]:
+    """Found in any text that has a label in it, once its spaces are gone. That rules out most rows at once."""
+    return re.compile("|".join([total_words(), *word_list("averages"), *word_list("statistics")]).replace(" ", ""))
+
+
 def label_of(cell: str) -> Label | None:
     return _label_of(cell) if 0 < len(cell) <= MAX_LABEL_CHARS else None
 
@@ -53,6 +59,8 @@ def _label_of(cell: str) -> Label | None:
 
 def label_column(row: Row) -> int | None:
     """The position of the first cell that reads like the label of a total."""
+    if not _label_words().search("".join("".join(row.cells).casefold().split())):
+        return None
     return next((at for at in row.columns if label_of(row.cells[at])), None)
 
 

@@ -124,7 +124,7 @@ def _stacked(region: Region, unit: str, doubt: OnDoubt) -> Iterator[Region]:
 def _rows_under_names(rows: Sequence[Row], at: int) -> list[Row]:
     """If a row is set apart from those above it and could be a header, the first rows that would be its data."""
     row, before = rows[at], rows[at - 1]
-    is_apart = before.filled < 2 or row.stands_out_from(before) or (not row.having(*VALUES) and _is_total(before))
+    is_apart = before.filled < 2 or row.stands_out_from(before) or (not row.has(*VALUES) and _is_total(before))
     if not is_apart or row.follows_omission or not holds_names(row) or row.kind(row.columns[0]) is Kind.EMPTY:
         return []
     below = [one for one in takewhile(lambda one: one.filled, rows[at + 1 : at + _CONTEXT_ROWS]) if one.filled > 1]
@@ -133,7 +133,7 @@ def _rows_under_names(rows: Sequence[Row], at: int) -> list[Row]:
 
 
 def _is_total(row: Row) -> bool:
-    return label_column(row) is not None and bool(row.having(Kind.NUMBER))
+    return label_column(row) is not None and row.has(Kind.NUMBER)
 
 
 def _header_rows(rows: Sequence[Row]) -> Sequence[Row]:

@@ -40,15 +40,15 @@ class Row:
     marks: Mapping[int, Mark] = field(default_factory=dict)
     follows_omission: bool = False
     """Whether the outline of a long file omits the rows just above it."""
+    filled: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.filled = len(self.cells) - self.cells.count("")
 
     @cached_property
     def columns(self) -> list[int]:
         """The positions of the cells that are filled."""
         return [at for at, cell in enumerate(self.cells) if cell]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
 
     @property
     def first(self) -> str:
@@ -67,6 +67,9 @@ class Row:
 
     def having(self, *kinds: Kind) -> list[int]:
         return [at for at in self.columns if self.kind(at) in kinds]
+
+    def has(self, *kinds: Kind) -> bool:
+        return any(self.kind(at) in kinds for at, cell in enumerate(self.cells) if cell)
 
     def is_marked(self, at: int, mark: Mark) -> bool:
         return mark in self.marks.get(at, Mark.NONE)

@@ -80,7 +80,7 @@ def _candidate(rows: Sequence[Row], at: int, usual: Sequence[int], titles: Colle
     row, beside = rows[at], [*rows[max(0, at - 1) : at], *rows[at + 1 : at + 2]]
     column = label_column(row)
     is_apart = not all(map(row.cell, usual)) or any(map(row.stands_out_from, beside))
-    if not beside or (column is None and not (is_apart and row.having(Kind.NUMBER))):
+    if not beside or (column is None and not (is_apart and row.has(Kind.NUMBER))):
         return None
     words = row.having(Kind.TEXT, Kind.DATE)
     near = {cell.casefold() for other in rows[max(0, at - 3) : at + 2] if other is not row for cell in other.cells}
