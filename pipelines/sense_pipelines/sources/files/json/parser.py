@@ -79,9 +79,11 @@ def as_text(value: Any) -> str | None:
     """A scalar as it was written, and anything nested as JSON."""
     if value is None:
         return None
+    if isinstance(value, str):
+        return well_formed(value)
     if isinstance(value, Number):
         return value.written
-    if isinstance(value, Decimal):
+    if type(value) in (int, Decimal):
         return str(value)
     safe = json_safe(value)
     return safe if safe is None or isinstance(safe, str) else json.dumps(safe, ensure_ascii=False)
