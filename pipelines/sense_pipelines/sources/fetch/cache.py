@@ -1,15 +1,17 @@
 """The content-addressed cache of source files, keyed by SHA-256 and shared by all packs."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
-from sense_pipelines.file_hashes import current_hash, file_version, remember
+from sense_pipelines.file_hashes import current_hash, file_version, recall, remember
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, removed_after, sense_home, temporary_path
 
 _BLOCK_BYTES = 1 << 20
+_LARGE_BYTES = 1 << 25
 
 
 def cache_folder() -> Path:
@@ -55,10 +57,21 @@ def store(blocks: Iterable[bytes], origin: str = "", expected: str | None = None
 
 
 def store_file(path: str | Path, origin: str = "", expected: str | None = None) -> str:
-    if expected is None and is_cached(sha256 := current_hash(path)):
+    if expected is None and not _is_large_and_new(path) and is_cached(sha256 := current_hash(path)):
         return sha256
+    version = file_version(path)
     with Path(path).open("rb") as file:
-        return store(blocks_of(file), origin, expected)
+        remember(version, sha256 := store(blocks_of(file), origin, expected))
+    return sha256
+
+
+def _is_large_and_new(path: str | Path) -> bool:
+    """Whether the file is large and of a size that the last build did not meet. It is hashed only as it is copied."""
+    if (size := os.path.getsize(path)) < _LARGE_BYTES:  # noqa: PTH202 (a `Path` costs more than the call)
+        return False
+    is_known = recall(key := f"a file of {size} bytes")
+    remember(key, True)
+    return not is_known
 
 
 def blocks_of(file: IO[bytes]) -> Iterator[bytes]:
