@@ -1,5 +1,6 @@
 """Everything that Sense takes from Dagster's private modules. Review this file when Dagster is upgraded."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -68,6 +69,8 @@ def pooled_event_log(instance: dg.DagsterInstance) -> Iterator[None]:
                 sqlalchemy.event.listen(engine, "connect", lambda made, _: made.execute("PRAGMA synchronous = NORMAL"))
             with engines[shard].begin() as connection:
                 yield connection
+            # The UI follows a run by watching this file, which only a checkpoint would change.
+            os.utime(storage.path_for_shard(shard))
 
     if type(storage) is SqliteEventLogStorage:
         vars(storage)["_connect"] = connect
