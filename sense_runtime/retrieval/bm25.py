@@ -46,7 +46,7 @@ class Keywords:
         """Return the IDF-weighted share of the query's terms that each passage holds."""
         shares = self.postings.bm25(self.idf / (self.idf.sum() or np.float32(1)), binary=True)
         # Rounding can exceed 1, and a probability derived from that would be negative.
-        return shares.clip(max=np.float32(1))
+        return np.minimum(shares, np.float32(1), out=shares)
 
 
 def fuse(bm25: Scores, cosines: Scores) -> Scores:

@@ -90,7 +90,8 @@ class Query:
 
     def candidates(self, k: int) -> TopK:
         """The first stage of multi-hop search: hybrid search that heeds named documents and abbreviations."""
-        bonus, penalties = self.topic_bm25 + self.other_form_bm25, self.named_documents.penalties
+        bonus = self.topic_bm25 if self.other_form_bm25 is None else self.topic_bm25 + self.other_form_bm25
+        penalties = self.named_documents.penalties
         return self._fused_top_k(k, bonus if penalties is None else bonus + (penalties.max() - penalties))
 
     def _fused_top_k(self, k: int, bonus: Scores) -> TopK:
@@ -119,15 +120,18 @@ class Query:
         return scores / (scores.max() or np.float32(1))
 
     @lazy
-    def other_form_bm25(self) -> Scores:
-        """BM25 of the long forms of the query's abbreviations, and the reverse, where a passage holds all of one."""
-        scores = np.zeros(len(self.corpus), np.float32)
+    def other_form_bm25(self) -> Scores | None:
+        """BM25 of the long forms of the query's abbreviations, and the reverse, where a passage holds all of one.
+
+        None if there are no such forms.
+        """
+        scores = []
         for keys in (form for part in self.corpus.segments for form in part.index.other_forms(self.phrase_keys)):
             if not isin_sorted(self.sorted_keys, keys).all():
                 postings = self.corpus.terms(keys)
                 held = postings.bm25(np.ones(len(keys), np.float32), binary=True) == len(keys)
-                scores += held * bm25_idf(held.sum(keepdims=True), len(self.corpus)) / np.float32(self.top_bm25)
-        return scores.clip(max=np.float32(1))
+                scores.append(held * bm25_idf(held.sum(keepdims=True), len(self.corpus)) / np.float32(self.top_bm25))
+        return np.sum(scores, axis=0).clip(max=np.float32(1)) if scores else None
 
     def cosines(self, rows: Sequence[int] | Rows) -> Scores:
         return self.knn.scores(NEAREST, np.asarray(rows, np.int64))

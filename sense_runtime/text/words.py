@@ -7,7 +7,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import regex
@@ -22,6 +22,7 @@ _ASCII_WORD = re.compile("[a-z0-9]+")
 _PAIRED = rf"{_UNSPACED}\p{{Hangul}}"
 _SPACED = rf"[[{_LETTER}]--[{_PAIRED}]]+"
 _TERM = regex.compile(rf"([{_PAIRED}]+)|{_SPACED}(?:[-_.]{_SPACED})*", regex.V1)
+_ASCII_TERM = re.compile("[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*")
 _JOINER = regex.compile(r"[-_.]")
 _CASE_CHANGE = regex.compile(r"(?<=[\p{Ll}\p{N}])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
@@ -104,6 +105,8 @@ class Analyzer:
 
         An identifier yields its parts and also itself whole, so `AB-12` matches best when it matches exactly.
         """
+        if text.isascii():
+            return list(chain.from_iterable(map(self._spaced_terms, _ASCII_TERM.findall(text))))
         found: list[str] = []
         for match in _TERM.finditer(text):
             found += self.run_terms(fold(match[1])) if match[1] else self._spaced_terms(match[0])

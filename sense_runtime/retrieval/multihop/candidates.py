@@ -35,9 +35,10 @@ class HopCandidates:
         query, corpus, rows = self.query, self.query.corpus, self.rows
         penalties, (found, shares) = query.named_documents.penalties, query.entity_mentions
         in_query, bridging, both = title_overlap(corpus.arrays, rows, self.starts, query.sorted_keys, self.chains)
+        zeros = np.zeros(len(rows), np.float32)
         features = {
-            "other_document": np.zeros(len(rows), np.float32) if penalties is None else penalties[rows] ** 3,
-            "other_form": query.other_form_bm25[rows],
+            "other_document": zeros if penalties is None else penalties[rows] ** 3,
+            "other_form": zeros if query.other_form_bm25 is None else query.other_form_bm25[rows],
             "coverage": query.coverage[rows],
             "context_gain": self._vectors[1] / query.cosine_spread,
             "opens_document": self._vectors[2],

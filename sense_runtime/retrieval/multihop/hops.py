@@ -32,9 +32,10 @@ POOL_SIZE = 60
 _UNCOVERED_POOL_SIZE = 20
 # A cone may rule most of those out, so more are tried.
 _UNCOVERED_POOL_SIZE_IN_CONE = 400
-# A term in more than this share of the passages, or than a handful in a small pack, links nothing.
+# A term in more than this share of the passages, or than a handful in a small pack, links nothing. Nor does one in
+# thousands, however large the pack.
 _RARE_SHARE = 1 / 30
-_RARE_COUNT = 4
+_RARE_COUNTS = 4, 2_000
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,10 @@ class HopScorer:
         for (start, end), (scores, best) in zip(pairwise(found.starts.tolist()), uncovered, strict=True):
             own[start:end] = taken = scores[found.rows[start:end]]
             ratios[start:end] = taken / scores[best[0]] if len(best) else taken
-        last, max_count = found.chains[:, -1].copy(), float(max(_RARE_COUNT, _RARE_SHARE * size))
+        last, max_count = (
+            found.chains[:, -1].copy(),
+            float(min(max(_RARE_COUNTS[0], _RARE_SHARE * size), _RARE_COUNTS[1])),
+        )
         shared = shared_terms(self._corpus.arrays, last, found.rows, found.starts, query.sorted_keys, max_count, size)
         return {
             "uncovered_bm25": own / query.top_bm25,
