@@ -6,7 +6,7 @@ import click
 
 from sense_runtime.cli.options import llm_options
 from sense_runtime.cli.output import json_option, print_result
-from sense_runtime.cli.startup import call_once
+from sense_runtime.cli.startup import short_lived
 from sense_runtime.errors import SenseError
 from sense_runtime.limits import DEFAULT_BUDGET
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 @click.option("--answer", is_flag=True, help="Have the configured language model answer from the evidence.")
 @llm_options
 @json_option
+@short_lived()
 def ask(
     pack: str,
     question: str,
@@ -31,7 +32,10 @@ def ask(
     as_json: bool,
 ) -> None:
     """Ask one question, and print the evidence."""
-    result = call_once(pack, "ask", {"question": question, "budget": budget})
+    from sense_runtime.engine import open_pack
+
+    with open_pack(pack) as engine:
+        result = engine.ask(question, budget=budget)
     if answer:
         try:
             result = _answered(question, result, llm_url, llm_model)

@@ -1,16 +1,13 @@
-"""Makes a command start quickly. These change the whole process, so the Python interface does without them."""
+"""Makes a command start and end quickly. These change the whole process, so the Python interface does without them."""
 
+import atexit
 import gc
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sense_runtime import plugins
-
-if TYPE_CHECKING:
-    from sense_runtime.engine import Result
 
 
 @contextmanager
@@ -30,17 +27,29 @@ def without_library_threads() -> None:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 
 
-def call_once(pack: str, tool: str, arguments: Mapping[str, Any]) -> "Result":
-    """For a command that makes one call and ends, so that nearly all of its time is startup."""
-    owns_process = sys.stdout is sys.__stdout__  # A program that runs the command in process has its own stream.
-    with gc_frozen() if owns_process else nullcontext():
-        from sense_runtime.engine import open_pack
+@contextmanager
+def short_lived() -> Iterator[None]:
+    """Decorates a command that makes one call and ends, so that nearly all of its time is the start and the exit.
 
-        if owns_process and not plugins.has_foreign("tools", "embedders"):
-            without_library_threads()
-            _keep_pandas_from_arrow()
-        with open_pack(pack) as engine:
-            return engine.call(tool, arguments)
+    It leaves alone a program that runs the command in process with its own stream, and whatever a plug-in may need.
+    """
+    if sys.stdout is not sys.__stdout__ or plugins.has_foreign("tools", "embedders"):
+        yield
+        return
+    succeeded = False
+
+    @atexit.register  # Before the libraries register theirs, so that it runs after them.
+    def skip_teardown() -> None:
+        if succeeded:  # Freeing the model and the compiler, object by object, would take a tenth of a second.
+            sys.stdout.flush()
+            os._exit(0)
+
+    without_library_threads()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them reads every package's metadata.
+    with gc_frozen():
+        _keep_pandas_from_arrow()
+        yield
+    succeeded = True
 
 
 def _keep_pandas_from_arrow() -> None:

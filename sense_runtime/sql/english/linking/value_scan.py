@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sense_runtime.artifacts.catalog import MAX_VALUE_CHARS, VALUES_PER_COLUMN, Column, Table, quote
 from sense_runtime.artifacts.phrases import PhraseIndex
@@ -78,6 +77,8 @@ def _too_many_values(stores: Stores) -> list[tuple[Table, Column]]:
 def _not_all_indexed(stores: Stores) -> list[tuple[Table, Column]]:
     """Also those with values that are too long for the index."""
     stored = stores.values.table
+    import pyarrow.compute as pc  # It is slow to import, and few questions get here.
+
     counts = pc.value_counts(pc.binary_join_element_wise(stored["table"], stored["column"], "\n")).to_pylist()
     indexed = Counter({entry["values"]: entry["counts"] for entry in counts})
     return [(table, one) for table, one in _text_columns(stores) if one.distinct > indexed[f"{table.id}\n{one.name}"]]

@@ -5,7 +5,6 @@ from functools import cache, lru_cache
 from itertools import count
 from typing import Any
 
-import pyarrow.compute as pc
 import regex
 
 from sense_runtime.artifacts.phrases import PhraseIndex
@@ -62,6 +61,8 @@ def find_partial_values(
         start = first - (first > 0 and sentence.is_marked(first - 1) and sentence.is_marked(first))
         for span in {range(start, end), range(first, end)}:
             said = sentence.written(span.start, span.stop)
+            import pyarrow.compute as pc  # It is slow to import, and few questions get here.
+
             found = index.table.filter(pc.starts_with(index.table["value"], said, ignore_case=True))
             is_worth = (len(said) >= _MIN_PARTIAL_LETTERS or sentence.is_marked(first)) and len(
                 found
