@@ -10,6 +10,8 @@ from typing import Self
 
 import click
 
+from sense_runtime.home import sense_home
+
 PYTHON = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -26,6 +28,10 @@ class Install:
 
     def with_settings(self, **settings: str) -> Self:
         return replace(self, settings={**self.settings, **settings})
+
+    @property
+    def home(self) -> Path:
+        return Path(self.settings.get("SENSE_HOME") or sense_home())
 
     @property
     def environment(self) -> dict[str, str]:

@@ -85,7 +85,7 @@ def _trial(install: Install, seconds: int, clients: int, notes: int, embedder: s
     with TemporaryDirectory() as temporary, ExitStack() as stack:
         folder = Path(temporary)
         # Both are built beforehand, as on another machine, so that the build does not take the servers' processors.
-        editions = {build_edition(folder / "pack", name, notes, embedder, install): name for name in ("new", "old")}
+        editions = {build_edition(name, notes, embedder, install): name for name in ("new", "old")}
         file = folder / "tokens.json"
         tokens = [add_token(file, f"agent{number}", (NAME,), ingest=True) for number in range(clients)]
         scraper = add_token(file, "scraper", (), metrics=True)

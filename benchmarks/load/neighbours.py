@@ -28,7 +28,7 @@ def main(statements: int, seconds: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         build_pack(load_pack(bundled("packs") / "demo" / "pack.json"))
-        build_edition(folder / "pack", "first", 1_000, None)
+        build_edition("first", 1_000, None)
         slow, quick = (add_token(folder / "tokens", who, (pack,)) for who, pack in (("a", "demo"), ("b", NAME)))
         with closing(Replica.of_sense(["demo", NAME, f"--tokens={folder / 'tokens'}"], folder / "log")) as server:
             server.wait_until_ready()

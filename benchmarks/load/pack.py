@@ -20,9 +20,11 @@ def words() -> list[str]:
     return [word for word in text.lower().split() if word.isalpha()]
 
 
-def build_edition(folder: Path, edition: str, notes: int, embedder: str | None, install: Install = THIS_INSTALL) -> str:
+def build_edition(edition: str, notes: int, embedder: str | None, install: Install = THIS_INSTALL) -> str:
     """Releases the demo with generated notes and a table that names the edition, and gives the build's id."""
-    shutil.copytree(_DEMO, folder, dirs_exist_ok=True)
+    folder = install.home / "benchmarks" / NAME  # The same in every run, since a pack's name belongs to its folder.
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(_DEMO, folder)
     rng, vocabulary = random.Random(0), words()
     with (folder / "notes.jsonl").open("w", encoding="utf-8") as file:
         for number in range(notes):
