@@ -15,6 +15,7 @@ from sense_runtime.kernels.segments import Segments
 from sense_runtime.kernels.top_k import top_rows
 
 ENTITY_FEATURES = ("entity_match", "entity_partial", "entity_share", "entity_frequency", "entity_subjects")
+_TERM_SAMPLES = 12
 _PREFETCH_AHEAD = 3
 _LOW_BITS = np.uint64(4095)
 _BAR, _NEW_LINE = b"|\n"
@@ -38,12 +39,48 @@ def candidate_pairs(ascending: Rows, chains: Rows, allowed: Mask) -> tuple[Rows,
 
 
 @kernel
-def vector_features(segments: Segments, rows: Rows, starts: Rows, query: Vectors, chains: Rows) -> Scores:
-    """Six rows: the cosine to the query; its gain when read with the passages on either side; 1 if it opens its
-    document; the cosine less the best of the chain's candidates; the greatest cosine to a passage of its chain; and 1
-    if it is from the document of one.
+def term_vectors(segments: Segments, offsets: Rows, counts: Rows, totals: Rows, mean: Vectors) -> Vectors:
+    """What each term means in this corpus: the mean vector of an even sample of its passages, less the corpus's."""
+    found, passed = np.zeros((len(totals), len(mean)), np.float32), np.zeros(len(totals), np.int64)
+    for number, segment in enumerate(segments):
+        vectors, rows = segment.vectors, segment.posting_rows
+        for term in range(len(totals)):
+            samples = min(totals[term], _TERM_SAMPLES)
+            for sample in range(samples):
+                at = sample * totals[term] // samples - passed[term]
+                if 0 <= at < counts[number, term]:
+                    row, share = rows[offsets[number, term] + at], np.float32(1 / samples)
+                    for column in range(len(mean)):
+                        found[term, column] += share * (vectors[row, column] - mean[column])
+            passed[term] += counts[number, term]
+    return found
+
+
+@kernel
+def split_query(terms: Vectors, covered: Mask) -> Vectors:
+    """For each chain, the unit sum of the vectors of the terms that it lacks, and of those that it has. Or zeros."""
+    parts = np.zeros((2 * len(covered), terms.shape[1]), np.float32)
+    for chain in range(len(covered)):
+        for term in range(len(terms)):
+            part = 2 * chain + covered[chain, term]
+            for column in range(terms.shape[1]):
+                parts[part, column] += terms[term, column]
+    for part in range(len(parts)):
+        scale = 1 / max(np.sqrt(dot(parts, part, parts, part)), np.float32(1e-6))
+        for column in range(terms.shape[1]):
+            parts[part, column] *= scale
+    return parts
+
+
+@kernel
+def vector_features(
+    segments: Segments, rows: Rows, starts: Rows, query: Vectors, parts: Vectors, chains: Rows
+) -> Scores:
+    """Seven rows. The first three are the cosines to the query and to the chain's two `parts` of it, each less the best
+    of the chain's candidates. Then come the gain in the first when read with the passages on either side; 1 if it opens
+    its document; the greatest cosine to a passage of its chain; and 1 if it is from the document of one.
     """
-    features = np.zeros((6, len(rows)), np.float32)
+    features = np.zeros((7, len(rows)), np.float32)
     members = np.empty((chains.shape[1], query.shape[1]), np.float32)
     for chain in range(len(chains)):
         for segment in segments:
@@ -51,7 +88,7 @@ def vector_features(segments: Segments, rows: Rows, starts: Rows, query: Vectors
                 if segment.start <= chains[chain, member] < segment.stop:
                     for column in range(query.shape[1]):
                         members[member, column] = segment.vectors[chains[chain, member] - segment.start, column]
-        item, end, best = starts[chain], starts[chain + 1], np.float32(-np.inf)
+        item, end = starts[chain], starts[chain + 1]
         for segment in segments:
             vectors, documents = segment.vectors, segment.documents
             while item < end and rows[item] < segment.stop:
@@ -66,16 +103,22 @@ def vector_features(segments: Segments, rows: Rows, starts: Rows, query: Vectors
                         total = vectors[before, column] + vectors[row, column] + vectors[after, column]
                         along += total * query[0, column]
                         squared += total * total
-                    features[1, item] = along / max(np.sqrt(squared), np.float32(1e-12)) - cosine
-                features[0, item], features[2, item], best = cosine, before == row, max(best, cosine)
+                    features[3, item] = along / max(np.sqrt(squared), np.float32(1e-12)) - cosine
+                features[0, item], features[4, item] = cosine, before == row
+                for part in range(2 if len(members) else 0):
+                    features[1 + part, item] = dot(vectors, row, parts, 2 * chain + part)
                 for member in range(len(members)):
                     cosine, other = dot(vectors, row, members, member), chains[chain, member] - segment.start
-                    features[4, item] = max(cosine, features[4, item]) if member else cosine
+                    features[5, item] = max(cosine, features[5, item]) if member else cosine
                     if 0 <= other < len(documents) and documents[other] == documents[row]:
-                        features[5, item] = 1
+                        features[6, item] = 1
                 item += 1
-        for item in range(starts[chain], end):
-            features[3, item] = features[0, item] - best
+        for kind in range(3):
+            best = np.float32(-np.inf)
+            for item in range(starts[chain], end):
+                best = max(best, features[kind, item])
+            for item in range(starts[chain], end):
+                features[kind, item] -= best
     return features
 
 

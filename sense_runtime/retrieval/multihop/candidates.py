@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sense_runtime.kernels.arrays import Rows
+from sense_runtime.kernels.arrays import Rows, Vectors
 from sense_runtime.kernels.hop_features import (
     ENTITY_FEATURES,
     candidate_pairs,
@@ -18,8 +18,11 @@ from sense_runtime.retrieval.query import Query
 class HopCandidates:
     """Pairs of a chain and a passage that may extend it. The whole beam is scored at once, to save calls."""
 
-    def __init__(self, query: Query, chains: Rows, offered: Rows) -> None:
-        """`chains` has a row for each chain; the first hop's one is empty. A pair is chain * passages + row."""
+    def __init__(self, query: Query, chains: Rows, offered: Rows, parts: Vectors) -> None:
+        """`chains` has a row for each chain; the first hop's one is empty. A pair is chain * passages + row.
+
+        `parts` has two vectors for each chain that has passages: of the query's terms that it lacks, and of the rest.
+        """
         self.query, self.chains = query, chains
         corpus = query.corpus
         self.pairs, self.rows = candidate_pairs(np.sort(offered), chains, query.allowed)
@@ -28,7 +31,7 @@ class HopCandidates:
             self.pairs, self.rows = self.pairs[inside], self.rows[inside]
         self.starts = self.pairs.searchsorted(np.arange(len(chains) + 1) * len(corpus))
         """Where each chain's candidates start, and where the last one's end."""
-        self._vectors = vector_features(corpus.arrays, self.rows, self.starts, query.knn.targets, chains)
+        self._vectors = vector_features(corpus.arrays, self.rows, self.starts, query.knn.targets, parts, chains)
 
     def base_features(self) -> Features:
         """Titles count because one often joins words from the query and from the chain."""
@@ -40,8 +43,8 @@ class HopCandidates:
             "other_document": zeros if penalties is None else penalties[rows] ** 3,
             "other_form": zeros if query.other_form_bm25 is None else query.other_form_bm25[rows],
             "coverage": query.coverage[rows],
-            "context_gain": self._vectors[1] / query.cosine_spread,
-            "opens_document": self._vectors[2],
+            "context_gain": self._vectors[3] / query.cosine_spread,
+            "opens_document": self._vectors[4],
             "query_entity_share": unused_entity_shares(
                 self.pairs, len(corpus), self.chains, found.name, found.row, shares
             ),
@@ -54,14 +57,17 @@ class HopCandidates:
     def chain_features(self) -> Features:
         """Return the features that need a chain. `similarity` is 0 for an average passage and 1 for a copy."""
         query, bm25 = self.query, self.query.bm25[self.rows]
-        similarity = (self._vectors[4] - query.mean_cosine) / max(1 - query.mean_cosine, 1e-3)
+        cosine, uncovered, covered = self._vectors[:3] / query.cosine_spread
+        similarity = (self._vectors[5] - query.mean_cosine) / max(1 - query.mean_cosine, 1e-3)
         return {
             "bm25": bm25,
-            "hybrid": bm25 + self._vectors[3] / query.cosine_spread,
+            "hybrid": bm25 + cosine,
+            "uncovered_cosine": uncovered,
+            "covered_cosine": covered,
             "similarity": similarity,
             "similarity_squared": similarity * similarity,
             "similarity_deep": similarity * (self.chains.shape[1] > 1),
-            "same_document": self._vectors[5],
+            "same_document": self._vectors[6],
         }
 
     def entity_bonuses(self) -> Bonuses:

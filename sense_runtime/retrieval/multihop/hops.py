@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from sense_runtime.artifacts.index import hash_cues
-from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores
+from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
 from sense_runtime.kernels.bm25 import shared_terms, terms_held
 from sense_runtime.kernels.entities import LINK_FEATURES, entity_links
-from sense_runtime.kernels.hop_features import softmax_top_k
+from sense_runtime.kernels.hop_features import softmax_top_k, split_query, term_vectors
 from sense_runtime.kernels.lookups import positions_in
 from sense_runtime.kernels.segments import Cues
 from sense_runtime.kernels.top_k import top_rows
@@ -71,7 +71,7 @@ class HopScorer:
         self._uncovered: dict[bytes, tuple[Scores, Rows]] = {}
 
     def first_hop(self) -> Choice:
-        found = HopCandidates(self.query, np.empty((1, 0), np.int64), self._pool)
+        found = HopCandidates(self.query, np.empty((1, 0), np.int64), self._pool, self.query.knn.targets[:0])
         features = first_hop_features(self.query, found.rows, found.base_features())
         return Choice(found.rows, features, [found.entity_bonuses()])
 
@@ -87,7 +87,7 @@ class HopScorer:
             (np.arange(len(chains))[:, None] * size + self._pool).ravel(),
             *(best + number * size for number, (_, best) in enumerate(uncovered)),
         ]
-        found = HopCandidates(query, chains, np.concatenate(offered))
+        found = HopCandidates(query, chains, np.concatenate(offered), split_query(self._term_vectors, covered))
         features = {**found.base_features(), **found.chain_features(), **self._keyword_features(found, uncovered)}
         linked = positions_in(found.pairs, links)
         per_link = dict(zip(LINK_FEATURES, link_values, strict=True))
@@ -140,6 +140,12 @@ class HopScorer:
             "stop_names": math.log1p(sum(query.text[word.start].isupper() for word in query.words[1:])),
             "stop_subject": any(match.whole for match in query.entity_matches.values()),
         }
+
+    @lazy
+    def _term_vectors(self) -> Vectors:
+        """From the corpus, since embedding the terms would take as long again as embedding the query."""
+        corpus, offsets, counts, totals = self.query.keywords.postings
+        return term_vectors(corpus.arrays, offsets, counts, totals, corpus.mean_vector)
 
     @lazy
     def _phrases(self) -> Keys:

@@ -51,6 +51,8 @@ _NEXT_HOP_FEATURES = _PASSAGE_FEATURES | {
     "bm25": "BM25 of the whole query. It cancels the part of `hybrid` that the chain has already earned.",
     "uncovered_bm25": "BM25 of the query terms that the chain has not covered.",
     "uncovered_bm25_ratio": "The same over the best of any passage, so that a last few terms still count.",
+    "uncovered_cosine": "Cosine to passages that hold the query terms which the chain has not covered.",
+    "covered_cosine": "The same for the terms that it has covered. It cancels their part of `hybrid`.",
     "similarity": "Cosine to the nearest passage of the chain.",
     "similarity_squared": "Its square, since a near copy adds nothing.",
     "similarity_deep": "`similarity` again after the first link, when a chain has less need of more of the same.",

@@ -12,7 +12,7 @@ from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.chunking.document import Document
 from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.kernels.bm25 import documents_filled, shared_terms, terms_held
-from sense_runtime.kernels.hop_features import table_shares
+from sense_runtime.kernels.hop_features import table_shares, term_vectors
 from sense_runtime.kernels.proximity import PROXIMITY_FEATURES, proximity
 from sense_runtime.pack.model import Chunking
 from sense_runtime.retrieval.corpus import Corpus, Segment, segment_tables
@@ -30,7 +30,7 @@ def corpus_of(*segments):
             tables.add("s", Document(str(number), "\n\n".join(paragraphs), "file"))
         passages = tables.passages()
         assert len(passages) == sum(map(len, documents))
-        vectors = np.full((len(passages), 4), 0.5, np.float32)
+        vectors = np.random.default_rng(len(made)).random((len(passages), 4), np.float32)
         made.append(Segment.of(segment_tables(tables.documents(), passages, vectors, ENGLISH, linked=True)))
     return Corpus(made)
 
@@ -86,3 +86,11 @@ def test_words_count_for_more_together_and_in_order():
 def test_a_tables_share_is_counted_in_characters():
     corpus = corpus_of([["a | b"]], [["Größe\n| é |\n| 1 |"]])
     np.testing.assert_allclose(table_shares(corpus.arrays, np.array([1, 0])), [10 / 17, 0])
+
+
+def test_a_terms_vector_is_the_mean_of_its_passages_less_the_corpus_mean():
+    corpus = corpus_of([["pump"], ["pump seal"]], [["valve"], ["pump"]])
+    _, *postings = corpus.terms(hash_keys(["pump", "valve", "nothing"]))
+    vectors, mean = corpus.vectors(range(4)), np.float32([0.1, 0.2, 0.3, 0.4])
+    expected = [vectors[[0, 1, 3]].mean(axis=0) - mean, vectors[2] - mean, np.zeros(4)]
+    np.testing.assert_allclose(term_vectors(corpus.arrays, *postings, mean), expected, atol=1e-6)
