@@ -37,6 +37,7 @@ __all__ = [
 
 _NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 _RELOAD_SECONDS = 60
+_BUSY_SECONDS = 30
 
 
 def instance_without_log_capture(home: Path) -> dg.DagsterInstance:
@@ -52,7 +53,6 @@ def pooled_event_log(instance: dg.DagsterInstance) -> Iterator[None]:
     """
     import sqlalchemy
     from dagster._core.storage.event_log import SqliteEventLogStorage
-    from dagster._core.storage.sqlite import SQLITE_BUSY_TIMEOUT_SECONDS
 
     storage: Any = instance.event_log_storage
     engines: dict[str, sqlalchemy.Engine] = {}
@@ -61,7 +61,7 @@ def pooled_event_log(instance: dg.DagsterInstance) -> Iterator[None]:
     def connect(shard: str) -> Iterator[sqlalchemy.Connection]:
         with storage._db_lock:
             if shard not in engines:
-                address, options = storage.conn_string_for_shard(shard), {"timeout": SQLITE_BUSY_TIMEOUT_SECONDS}
+                address, options = storage.conn_string_for_shard(shard), {"timeout": _BUSY_SECONDS}
                 engine = engines[shard] = sqlalchemy.create_engine(address, connect_args=options)
                 storage._initdb(engine)
                 engine.dispose()

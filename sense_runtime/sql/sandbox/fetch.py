@@ -26,13 +26,11 @@ _COUNT_SECONDS = 2
 def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, limits: WorkerLimits, tables: list[str]) -> QueryResult:
     deadline, query = time.monotonic() + limits.seconds, cursor.sql(sql)
     decoders = [_decoder(kind.id) for kind in query.types]
-    texts = ", ".join(_as_text(number, kind.id, limits) for number, kind in enumerate(query.types, 1))
-    # One statement, since each method of a relation would bind the whole query again. It may end in a comment.
-    cursor.execute(f"SELECT {texts} FROM ({sql}\n) LIMIT {limits.rows + 1}")
+    texts = query.project(", ".join(_as_text(number, kind.id, limits) for number, kind in enumerate(query.types, 1)))
     rows: list[list[Any]] = []
     notes: dict[Limit, str] = {}
     room = limits.memory_mb * _RESULT_CHARS_PER_MB
-    for cells in iter(cursor.fetchone, None):
+    for cells in texts.limit(limits.rows + 1).iter_rows():
         room -= sum(len(cell or "") + 1 for cell in cells)
         if len(rows) == limits.rows or room < 0:
             notes[Limit.SQL_MEMORY_MB if room < 0 else Limit.SQL_ROWS] = f"The result was cut off at row {len(rows):,}"

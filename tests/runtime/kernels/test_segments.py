@@ -89,8 +89,8 @@ def test_a_tables_share_is_counted_in_characters():
 
 
 def test_a_terms_vector_is_the_mean_of_its_passages_less_the_corpus_mean():
-    corpus = corpus_of([["pump"], ["pump seal"]], [["valve"], ["pump"]])
-    _, *postings = corpus.terms(hash_keys(["pump", "valve", "nothing"]))
+    corpus = corpus_of([["pump"], ["pump seal"]], [["tank"], ["pump"]])
+    _, *postings = corpus.terms(hash_keys(["pump", "tank", "nothing"]))
     vectors, mean = corpus.vectors(range(4)), np.float32([0.1, 0.2, 0.3, 0.4])
     expected = [vectors[[0, 1, 3]].mean(axis=0) - mean, vectors[2] - mean, np.zeros(4)]
     np.testing.assert_allclose(term_vectors(corpus.arrays, *postings, mean), expected, atol=1e-6)
