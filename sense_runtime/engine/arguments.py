@@ -57,6 +57,8 @@ def input_schema(tool: Tool[Any]) -> dict[str, Any]:
 
 @cache
 def _schema_of(params: type[BaseModel]) -> dict[str, Any]:
+    for model in params, CommonArguments:
+        model.model_rebuild()  # Unlike `model_json_schema`, this waits for a thread that is building the model.
     schema = params.model_json_schema()
     schema["properties"] = schema["properties"] | CommonArguments.model_json_schema()["properties"]
     schema.pop("description", None)

@@ -1,16 +1,20 @@
 """Pydantic base classes for the files that users write, and readable messages for their validation errors."""
 
-import ast
 import inspect
+import re
 import sys
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, GetJsonSchemaHandler, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from sense_runtime.errors import suggest
+
+# The line that ends a signature is matched too, so that no parameter passes for a field.
+_CLASS_FIELD_OR_DOCSTRING = re.compile(
+    r'^(?:class (?P<model>\w+)|    (?P<field>\w+): |\) ->|    """(?P<docstring>.*?)""")', re.MULTILINE | re.DOTALL
+)
 
 
 class Strict(BaseModel):
@@ -48,14 +52,16 @@ class Spec(Strict):
 
 @cache
 def _attribute_docstrings(module: str) -> dict[tuple[str, str], str]:
-    """The string that follows each field of the module's classes, by the names of the class and the field."""
-    found = {}
-    for model in ast.parse(inspect.getsource(sys.modules[module])).body:
-        if isinstance(model, ast.ClassDef):
-            for pair in pairwise(model.body):
-                match pair:
-                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(docstring))):
-                        found[model.name, name] = inspect.cleandoc(docstring)
+    """The string that follows each field of the module's classes, by the names of the class and the field.
+
+    `ast.parse` is no use here: in early releases of Python 3.11 and 3.12 it fails if another thread is parsing too.
+    """
+    found, model, field = {}, "", ""
+    for line in _CLASS_FIELD_OR_DOCSTRING.finditer(inspect.getsource(sys.modules[module])):
+        if line["docstring"] and field:
+            found[model, field] = inspect.cleandoc(line["docstring"])
+        model = line["model"] or model
+        field = line["field"] or ""
     return found
 
 
