@@ -32,7 +32,9 @@ def warm(build: Build) -> None:
     if build.header.counts.tables:
         stores.database.query("FROM range(1)")
     if build.header.counts.edges:
-        graph_of(stores).edge_counts(graph_of(stores).by_id([0]).values())
+        graph = graph_of(stores)
+        graph.edge_counts(graph.by_id([0]).values())
+        graph.can_follow(0)
     for position, rerank in (((), "blend"), (_ELSEWHERE, "blend"), ((), "mmr")):
         raise_if_cancelled()
         call = NavigationCall(stores, Caller(), None, Session(position=position), Look.name, DEFAULT_BUDGET)

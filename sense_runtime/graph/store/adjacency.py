@@ -1,4 +1,4 @@
-"""An in-memory adjacency index in compressed sparse row form, for the many small lookups that planning makes.
+"""An in-memory adjacency index in compressed sparse row form, for the look-ups of single edges.
 
 Sets of nodes are arrays of ids, so a hub costs one slice and no Python objects.
 """
@@ -36,6 +36,7 @@ class Adjacency:
         keys += np.concatenate([forward, forward + 1]) * len(self._types) + self._type_of[targets]
         order = np.argsort(keys, kind="stable")
         self._targets = targets[order]
+        self._rows = np.tile(np.arange(len(subjects), dtype=np.int32), 2)[order]
         self._keys, firsts = np.unique(keys[order], return_index=True)
         self._offsets = np.append(firsts, len(keys))
 
@@ -49,10 +50,25 @@ class Adjacency:
         """The patterns of the edges that leave these nodes, each with how many of the nodes have it."""
         first, last = self._runs(nodes, 0, self._codes)
         _, runs = expand_ranges(first, last - first)
-        counts, kinds = Counter((self._keys[runs] % self._codes).tolist()), len(self._types)
-        return {
-            EdgePattern(self._labels[code // kinds], self._types[code % kinds]): counts[code] for code in sorted(counts)
-        }
+        counts = Counter((self._keys[runs] % self._codes).tolist())
+        return {self._pattern(code): counts[code] for code in sorted(counts)}
+
+    def edge_counts(self, nodes: Ids) -> list[tuple[int, EdgePattern, int]]:
+        """Each node, with each pattern of the edges that leave it and their number."""
+        first, last = self._runs(nodes, 0, self._codes)
+        _, runs = expand_ranges(first, last - first)
+        counts = self._offsets[runs + 1] - self._offsets[runs]
+        return [
+            (key // self._codes, self._pattern(key % self._codes), count)
+            for key, count in zip(self._keys[runs].tolist(), counts.tolist(), strict=True)
+        ]
+
+    def first_edges(self, nodes: Ids, label: EdgeLabel, limit: int) -> tuple[Ids, Ids, NDArray[np.int32]]:
+        """The origin, the target and the row of the edges with this label, by target and then by origin."""
+        first, last = self._edges(nodes, EdgePattern(label))
+        origins, edges = expand_ranges(first, last - first)
+        kept = np.lexsort((nodes[origins], self._targets[edges]))[:limit]
+        return nodes[origins[kept]], self._targets[edges[kept]], self._rows[edges[kept]]
 
     def pairs(self, nodes: Ids, pattern: EdgePattern | None, limit_each: int | None = None) -> tuple[Ids, Ids]:
         """The origin's index in `nodes` and the target of each edge that matches `pattern`, or of every edge."""
@@ -76,6 +92,9 @@ class Adjacency:
     def degrees(self, nodes: Ids, pattern: EdgePattern | None = None) -> Ids:
         first, last = self._edges(nodes, pattern)
         return last - first
+
+    def _pattern(self, code: int) -> EdgePattern:
+        return EdgePattern(self._labels[code // len(self._types)], self._types[code % len(self._types)])
 
     def _edges(self, nodes: Ids, pattern: EdgePattern | None) -> tuple[Ids, Ids]:
         code, width = (self._first_code[pattern.label], len(self._types)) if pattern else (0, self._codes)

@@ -5,17 +5,17 @@ One node table and one edge table, with the type and the relation as properties,
 """
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
 from sense_runtime.concurrency.cancellation import on_cancel
 from sense_runtime.errors import SenseError
-from sense_runtime.graph.store.cypher import FEW_NODES, path_cypher
-from sense_runtime.graph.store.model import EdgeCount, EdgeLabel, PathQuery
+from sense_runtime.graph.store.cypher import path_cypher
+from sense_runtime.graph.store.model import PathQuery
 from sense_runtime.graph.store.zeroed_memory import zeroed_allocations
 
 if TYPE_CHECKING:
@@ -25,12 +25,6 @@ if TYPE_CHECKING:
 _BASE_BYTES = 256 << 20
 _LOAD_BYTES_PER_ROW = 512
 _MAX_PREPARED = 64
-
-_EDGE = {False: "-[e:Edge]->", True: "<-[e:Edge]-"}
-# `IN` reads only the edges of the nodes in its list, but compares every node with the whole list. `UNWIND` is a hash
-# join over all edges, whose cost does not grow with the list.
-_FROM_FEW = "MATCH (a:Node){edge}(b:Node) WHERE a.id IN CAST($ids AS INT32[])"
-_FROM_MANY = "UNWIND CAST($ids AS INT32[]) AS id MATCH (a:Node){edge}(b:Node) WHERE a.id = id"
 
 
 def load(file: Path, nodes: pa.Table, edges: pa.Table) -> None:
@@ -58,24 +52,10 @@ class Database:
         self._idle: list[tuple[kuzu.Connection, dict[str, kuzu.PreparedStatement]]] = []
         """Connections with their statements, since preparing one takes as long as running it."""
 
-    def edge_counts(self, nodes: Collection[int]) -> list[EdgeCount]:
-        return [
-            EdgeCount(origin, EdgeLabel(relation, backward), target_type or "", count)
-            for backward in _EDGE
-            for origin, relation, target_type, count in self._from(
-                nodes, backward, "RETURN a.id, e.relation, b.type, count(*)"
-            )
-        ]
-
-    def edges(self, nodes: Collection[int], label: EdgeLabel, limit: int) -> list[list[Any]]:
-        """The origin, target and source of the first `limit` edges with this label, in a stable order."""
-        rest = "AND e.relation = $relation RETURN a.id, b.id, e.source ORDER BY b.id, a.id LIMIT $limit"
-        return self._from(nodes, label.backward, rest, relation=label.relation, limit=limit)
-
-    def ends(self, query: PathQuery, limit: int) -> pa.Table:
+    def ends(self, query: PathQuery, frontiers: Sequence[Sequence[int]], limit: int) -> pa.Table:
         """Each `end` of the query, with its number of `paths` and of `sources`, and up to `limit` `trails` to it."""
         try:
-            with self._execute(*path_cypher(query, limit)) as result:
+            with self._execute(*path_cypher(query, frontiers, limit)) as result:
                 return result.get_as_arrow()
         except RuntimeError as error:
             if "buffer pool is full" not in str(error):
@@ -89,13 +69,6 @@ class Database:
             if self._database is not None:
                 self._database.close()
                 self._database = None
-
-    def _from(self, nodes: Collection[int], backward: bool, rest: str, **values: object) -> list[list[Any]]:
-        if not nodes:
-            return []
-        start = _FROM_FEW if len(nodes) <= FEW_NODES else _FROM_MANY
-        with self._execute(f"{start.format(edge=_EDGE[backward])} {rest}", {"ids": list(nodes), **values}) as result:
-            return cast("list[list[Any]]", result.get_all())
 
     @contextmanager
     def _execute(self, query: str, values: dict[str, object]) -> Iterator["kuzu.QueryResult"]:

@@ -1,7 +1,7 @@
 """Read-only access to a built graph."""
 
 import pathlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, islice
 
@@ -14,8 +14,19 @@ from sense_runtime.artifacts.arrow import as_numpy, map_arrow
 from sense_runtime.artifacts.layout import EDGES_FILE, KUZU_FILE, NODE_NAMES_FILE, NODES_FILE, SUMMARY_FILE
 from sense_runtime.artifacts.phrases import PhraseIndex
 from sense_runtime.graph.store.adjacency import Adjacency
+from sense_runtime.graph.store.cypher import FEW_NODES
 from sense_runtime.graph.store.kuzu_database import Database
-from sense_runtime.graph.store.model import Edge, EdgeCount, EdgeLabel, EdgePattern, GraphSummary, Node, Path, PathQuery
+from sense_runtime.graph.store.model import (
+    Edge,
+    EdgeCount,
+    EdgeLabel,
+    EdgePattern,
+    GraphSummary,
+    Level,
+    Node,
+    Path,
+    PathQuery,
+)
 from sense_runtime.limits import Limit
 
 
@@ -61,20 +72,38 @@ class Graph:
         return [Node(**row) for row in self.names.lookup(name)]
 
     def edge_counts(self, nodes: Iterable[Node]) -> list[EdgeCount]:
-        counts = self._database.edge_counts({node.id for node in nodes})
+        groups = self.adjacency.edge_counts(np.unique([node.id for node in nodes]).astype(np.int64))
+        counts = [EdgeCount(origin, label, kind or "", count) for origin, (label, kind), count in groups]
         return sorted(counts, key=lambda found: (found.label, found.target_type, found.origin))
 
-    def edges_from(self, nodes: Iterable[Node], label: EdgeLabel, limit: int | None = None) -> list[Edge]:
-        """The edges with `label` that leave these nodes."""
-        origins = {node.id: node for node in nodes}
-        edges = self._database.edges(origins, label, self.summary.edges if limit is None else limit)
-        targets = self.by_id(target for _, target, _ in edges)
-        return [Edge(origins[origin], label, targets[target], source) for origin, target, source in edges]
+    def edges_from(self, nodes: Iterable[Node], label: EdgeLabel, limit: int) -> list[Edge]:
+        """The first edges with `label` that leave these nodes, in a stable order."""
+        by_id = {node.id: node for node in nodes}
+        origins, targets, rows = self.adjacency.first_edges(np.array(list(by_id), np.int64), label, limit)
+        by_id = self.by_id(targets.tolist()) | by_id
+        edges = zip(origins.tolist(), targets.tolist(), self.edges["source"].take(rows).to_pylist(), strict=True)
+        return [Edge(by_id[origin], label, by_id[target], source) for origin, target, source in edges]
 
     def ends(self, query: PathQuery) -> pa.Table:
         """Run the whole query in Kùzu. `paths` reads the result's trails."""
         Limit.GRAPH_STEPS.check(len(query.labels), f"A path of {len(query.labels)} relations")
-        return self._database.ends(query, Limit.GRAPH_PATHS.get())
+        return self._database.ends(query, list(self._frontiers(query)), Limit.GRAPH_PATHS.get())
+
+    def can_follow(self, row: int) -> bool:
+        """Whether Kùzu holds the edge in this row of `edges`."""
+        edge = self.edges.slice(row, 1).to_pylist()[0]
+        levels = Level(among=(edge["subject"],)), Level(among=(edge["object"],))
+        return bool(self.ends(PathQuery((EdgeLabel(edge["relation"]),), levels)))
+
+    def _frontiers(self, query: PathQuery) -> Iterator[list[int]]:
+        """The nodes that each edge but the last can reach, for as long as they are few."""
+        nodes = np.array(query.levels[0].among, np.int64)
+        for label, level in zip(query.labels[:-1], query.levels[1:], strict=False):
+            nodes = self.adjacency.reach(nodes, [EdgePattern(label)])
+            nodes = np.intersect1d(nodes, level.among) if level.among else nodes
+            if not 0 < len(nodes) <= FEW_NODES:
+                return
+            yield nodes.tolist()
 
     def paths(self, labels: Sequence[EdgeLabel], trails: Iterable[str]) -> list[Path]:
         """A trail has the ids of a path's nodes, and between them the source of each edge."""

@@ -9,7 +9,6 @@ from sense_runtime.concurrency.cancellation import Cancellation, Cancelled
 from sense_runtime.engine.pack import leased_build
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.store import kuzu_database
-from sense_runtime.graph.store.model import EdgeLabel
 
 OWNED = {"primaryKey": ["id"], "foreignKeys": {"owner_id": "owners.id"}}
 REPEATED = {
@@ -111,7 +110,7 @@ def test_cancelling_stops_a_planner_wherever_it_is(narrow, tool, question):
 
 def test_cancelling_interrupts_a_graph_query(narrow, monkeypatch):
     endless = "UNWIND range(1, 100000) AS x UNWIND range(1, 100000) AS y WITH max(x * y) AS most "
-    monkeypatch.setattr(kuzu_database, "_FROM_FEW", endless + kuzu_database._FROM_FEW)
+    monkeypatch.setattr(kuzu_database, "path_cypher", lambda *given: (f"{endless} RETURN most", {}))
     cancellation, ended = Cancellation(), threading.Event()
 
     def keep_cancelling():
@@ -122,6 +121,6 @@ def test_cancelling_interrupts_a_graph_query(narrow, monkeypatch):
     threading.Thread(target=keep_cancelling, daemon=True).start()
     with leased_build(narrow) as build, pytest.raises(Cancelled) as raised:
         graph = graph_of(build.stores)
-        cancellation.run(lambda: graph.edges_from(graph.lookup("Bo"), EdgeLabel("OWNER", backward=True)))
+        cancellation.run(lambda: graph.can_follow(0))
     ended.set()
     assert "Interrupted" in str(raised.value.__context__)

@@ -85,17 +85,13 @@ def search_finds_nearest(work: Workspace) -> CheckResult:
 @check("Sampled edges can be followed in Kùzu.")
 def engine_holds_edges(work: Workspace) -> CheckResult:
     from sense_runtime.graph.store import Graph
-    from sense_runtime.graph.store.model import EdgeLabel, Node
 
     with closing(Graph(work.output(GRAPH).folder)) as graph:
         rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE_SIZE, len(graph.edges))).astype(int)
         failures = [
             f"Kùzu lacks a {edge['relation']} edge of the Arrow table, from node {edge['subject']} to {edge['object']}."
-            for edge in graph.edges.take(rows).to_pylist()
-            if all(
-                found.target.id != edge["object"]
-                for found in graph.edges_from([Node(edge["subject"], "", "")], EdgeLabel(edge["relation"]))
-            )
+            for row, edge in zip(rows.tolist(), graph.edges.take(rows).to_pylist(), strict=True)
+            if not graph.can_follow(row)
         ]
     return CheckResult.of(failures, f"{counted(len(rows), 'edge')} of the Arrow table were found through Kùzu.")
 
