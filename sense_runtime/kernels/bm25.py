@@ -6,7 +6,7 @@ import numpy as np
 
 from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores
 from sense_runtime.kernels.compile import inlined, kernel
-from sense_runtime.kernels.lookups import interpolation_search, lower_bound
+from sense_runtime.kernels.lookups import find_postings, interpolation_search, lower_bound
 from sense_runtime.kernels.segments import Numbers, Segments
 
 _LOW_BITS = 32_767
@@ -44,11 +44,10 @@ def find_terms(segments: Segments, keys: Keys) -> tuple[Rows, Rows, Rows]:
     offsets, counts = np.zeros((len(segments), len(keys)), np.int64), np.zeros((len(segments), len(keys)), np.int64)
     totals = np.zeros(len(keys), np.int64)
     for number, segment in enumerate(segments):
+        found = find_postings(segment.term_keys, segment.term_offsets, segment.term_counts, keys)
         for term in range(len(keys)):
-            at = interpolation_search(segment.term_keys, keys[term])
-            if at >= 0:
-                offsets[number, term], counts[number, term] = segment.term_offsets[at], segment.term_counts[at]
-                totals[term] += segment.term_counts[at]
+            offsets[number, term], counts[number, term] = found[0, term], found[1, term]
+            totals[term] += found[1, term]
     return offsets, counts, totals
 
 

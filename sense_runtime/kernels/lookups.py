@@ -60,12 +60,3 @@ def find_postings(keys: Keys, offsets: Rows, counts: NDArray[np.int32], wanted: 
         if at >= 0:
             found[0, item], found[1, item] = offsets[at], counts[at]
     return found
-
-
-@kernel
-def positions_in(ascending: Rows, wanted: Rows) -> Rows:
-    """The position of each wanted value, or -1."""
-    found = np.empty(len(wanted), np.int64)
-    for item in range(len(wanted)):
-        found[item] = position_of(ascending, wanted[item])
-    return found

@@ -92,7 +92,7 @@ class KnnSearch:
         # The better half of the pool must hold k allowed rows and a few to spare, so a filter that keeps a tenth of the
         # rows makes ef ten times as large.
         ef = max(index.ef_search, 2 * (k + 2 + k // 4)) * size // count
-        if index.signs and self._suits_signs(objective, bonus, size, count, ef if index.hnsw else size):
+        if index.signs and self._suits_signs(index, objective, bonus, count, ef):
             shortlist = max(int(index.shortlist * (max(k, _TUNED_K) / _TUNED_K) ** 0.5), 4 * k)
             found = search_signs(
                 index.vectors, index.codes, index.signs, self.targets, objective, allowed, bonus, shortlist, k
@@ -111,13 +111,14 @@ class KnnSearch:
                 allowed[rows] = True
         return self._exact_search(index, objective, k, allowed, bonus)
 
-    def _suits_signs(self, objective: Objective, bonus: Scores, size: int, count: int, ef: int) -> bool:
+    def _suits_signs(self, index: Index, objective: Objective, bonus: Scores, count: int, ef: int) -> bool:
         """Whether a scan of the signs can rank for this objective, and is quicker than HNSW and than gathering."""
+        size = len(index)
         if self.apex is not None or count < _MIN_SIGN_SCAN_SHARE * size or objective.cosine + objective.alignment <= 0:
             return False
         if len(bonus):  # Rows outside a cone could fill the shortlist by their bonus.
             return objective.min_cosine == objective.min_alignment == -np.inf
-        return size < ef * _SIGN_ROWS_PER_EF
+        return not index.hnsw or size < ef * _SIGN_ROWS_PER_EF
 
     def _exact_search(self, index: Index, objective: Objective, k: int, allowed: Mask, bonus: Scores) -> TopK:
         gather = index not in self._scans and np.count_nonzero(allowed) < _MAX_GATHER_SHARE * len(index)

@@ -100,27 +100,38 @@ class Router:
         is_confident = best >= self._stores.settings.routing.confidence_floor
         return [score.tool for score in scores if not is_confident or score.points > best - CLEAR_LEAD]
 
-    def dispatch(self, question: str) -> list[ToolRun]:
-        """Run the candidates and then, if none answers, the fallbacks. Returns the runs in order of points."""
+    def dispatch(self, question: str, made: Sequence[ToolRun] = ()) -> list[ToolRun]:
+        """Run the candidates and then, if none answers, the fallbacks. Returns the runs in order of points.
+
+        A run in `made` stands in for its tool's, if that tool is chosen.
+        """
         scores = self.score(question)
-        runs = self.run_remaining(question, [], self.candidates(scores))
+        runs = self.run_remaining(question, [], self.candidates(scores), made)
         whole = [run for run in runs if run.finding and run.finding.whole and run.status != "not_found"]
         if any(run.status == "found" and run.strength >= ANSWER_STRENGTH for run in whole):
             return runs
         best = max((run.strength for run in whole), default=0)
         if best >= _PROMISING_STRENGTH:
             scores = [s for s in scores if s.points >= _MIN_FALLBACK_POINTS or not s.tool.needs_own_words]
-        return self.run_remaining(question, runs, [score.tool for score in scores])
+        return self.run_remaining(question, runs, [score.tool for score in scores], made)
 
-    def run_remaining(self, question: str, runs: list[ToolRun], tools: Sequence[Routable]) -> list[ToolRun]:
-        """Run in parallel those of `tools` that are not in `runs` yet, and return all the runs."""
+    def run_remaining(
+        self, question: str, runs: list[ToolRun], tools: Sequence[Routable], made: Sequence[ToolRun] = ()
+    ) -> list[ToolRun]:
+        """Add to `runs` one for each of `tools` that has none yet: that in `made`, or a new one."""
         waiting = [tool for tool in tools if all(tool is not run.tool for run in runs)]
-        if len(waiting) < 2:
-            return runs + [self._run(tool, question) for tool in waiting]
-        with ThreadPoolExecutor(len(waiting), thread_name_prefix="sense-route") as pool:
+        by_name = {run.tool.name: run for run in made}
+        new = [tool for tool in waiting if tool.name not in by_name]
+        by_name |= {run.tool.name: run for run in self._run_in_parallel(new, question)}
+        return runs + [by_name[tool.name] for tool in waiting]
+
+    def _run_in_parallel(self, tools: Sequence[Routable], question: str) -> list[ToolRun]:
+        if len(tools) < 2:
+            return [self._run(tool, question) for tool in tools]
+        with ThreadPoolExecutor(len(tools), thread_name_prefix="sense-route") as pool:
             # Each in a copy of the context, so that cancelling the call reaches it.
-            running = [pool.submit(copy_context().run, self._run, tool, question) for tool in waiting]
-            return runs + [future.result() for future in running]
+            running = [pool.submit(copy_context().run, self._run, tool, question) for tool in tools]
+            return [future.result() for future in running]
 
     def _run(self, tool: Routable, question: str) -> ToolRun:
         raise_if_cancelled()

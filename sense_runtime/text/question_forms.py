@@ -1,7 +1,7 @@
 """Detects a question's form, such as counting or ranking, from the phrases that mark it."""
 
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from sense_runtime.text.language import particles, question_form
 from sense_runtime.text.words import words
@@ -10,21 +10,18 @@ from sense_runtime.text.words import words
 def first_phrase(text: str, phrases: Iterable[str]) -> str | None:
     """The first phrase that `text` holds as whole words. In a language with particles, one may follow it."""
     spaced = _spaced(text) + " "
-    return next((phrase for phrase in phrases if _pattern(phrase).strip() and _pattern(phrase) in spaced), None)
+    return next((phrase for pattern, phrase in _patterns(tuple(phrases)) if pattern in spaced), None)
 
 
 def has_form(text: str, name: str) -> bool:
-    return any(map(f"{_spaced(text)} ".__contains__, _patterns(name)))
+    return first_phrase(text, question_form(name)) is not None
 
 
-@cache
-def _patterns(form: str) -> list[str]:
-    return [pattern for pattern in map(_pattern, question_form(form)) if pattern.strip()]
-
-
-@lru_cache(maxsize=1 << 10)
-def _pattern(phrase: str) -> str:
-    return _spaced(phrase) if particles().are_used_after(phrase) else _spaced(phrase) + " "
+@lru_cache(maxsize=256)
+def _patterns(phrases: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each phrase that has words, after the text that marks it."""
+    spaced = ((_spaced(phrase), phrase) for phrase in phrases)
+    return [(text if particles().are_used_after(phrase) else text + " ", phrase) for text, phrase in spaced if text]
 
 
 @lru_cache(maxsize=16)

@@ -40,16 +40,15 @@ class Ask(Tool[AskParams]):
 
     def execute(self, stores: Stores, params: AskParams) -> Renderer:
         parts = split_question(params.question)
-        if len(parts) == 1 or self._may_be_computed(params.question):
-            whole = _Inquiry(self._router, params.question)
-            if len(parts) == 1 or _is_computed(whole.runs):
+        if len(parts) == 1:
+            return _Inquiry(self._router, params.question).render
+        # Only these could answer it whole, which spares most questions of several parts a search as a whole.
+        computing = [tool for tool in self._router.tools if tool.needs_own_words]
+        if _is_computed(runs := self._router.run_remaining(params.question, [], computing)):
+            whole = _Inquiry(self._router, params.question, runs)
+            if _is_computed(whole.runs):
                 return whole.render
         return partial(_render_parts, [_Inquiry(self._router, part) for part in parts])
-
-    def _may_be_computed(self, question: str) -> bool:
-        """Ask only the tools that could, which spares most questions of several parts a search as a whole."""
-        tools = [tool for tool in self._router.tools if tool.needs_own_words]
-        return _is_computed(self._router.run_remaining(question, [], tools))
 
     def data_of(self, evidence: Evidence) -> Mapping[str, Any]:
         return {"context": evidence.text, "tokens": count_tokens(evidence.text), **evidence.data}
@@ -63,10 +62,10 @@ def _is_computed(runs: Sequence[ToolRun]) -> bool:
 class _Inquiry:
     """One question, and what the tools found for it."""
 
-    def __init__(self, router: Router, question: str) -> None:
+    def __init__(self, router: Router, question: str, made: Sequence[ToolRun] = ()) -> None:
         self._router, self.question = router, question
         self._routes: dict[int, list[str]] = {}
-        self.runs = router.dispatch(question)
+        self.runs = router.dispatch(question, made)
 
     def render(self, budget: int) -> Evidence:
         # The call's budget is the largest. Smaller ones keep its findings, so that both forms have their caveats.

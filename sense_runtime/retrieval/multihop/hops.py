@@ -8,11 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from sense_runtime.artifacts.index import hash_cues
-from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors
+from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores, Vectors, find_sorted
 from sense_runtime.kernels.bm25 import shared_terms, terms_held
 from sense_runtime.kernels.entities import LINK_FEATURES, entity_links
 from sense_runtime.kernels.hop_features import softmax_top_k, split_query, term_vectors
-from sense_runtime.kernels.lookups import positions_in
 from sense_runtime.kernels.segments import Cues
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.lazy import lazy
@@ -35,7 +34,8 @@ _UNCOVERED_POOL_SIZE_IN_CONE = 400
 # A term in more than this share of the passages, or than a handful in a small pack, links nothing. Nor does one in
 # thousands, however large the pack.
 _RARE_SHARE = 1 / 30
-_RARE_COUNTS = 4, 2_000
+_MIN_RARE_COUNT = 4
+_MAX_RARE_COUNT = 2_000
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,8 @@ class HopScorer:
         ]
         found = HopCandidates(query, chains, np.concatenate(offered), split_query(self._term_vectors, covered))
         features = {**found.base_features(), **found.chain_features(), **self._keyword_features(found, uncovered)}
-        linked = positions_in(found.pairs, links)
+        positions, is_candidate = find_sorted(found.pairs, links)
+        linked = np.where(is_candidate, positions, -1)
         per_link = dict(zip(LINK_FEATURES, link_values, strict=True))
         per_link["link_similarity"] = np.append(features["similarity"], np.float32(0))[linked]
         bonuses = [found.entity_bonuses(), Bonuses(linked, per_link)]
@@ -101,10 +102,8 @@ class HopScorer:
         for (start, end), (scores, best) in zip(pairwise(found.starts.tolist()), uncovered, strict=True):
             own[start:end] = taken = scores[found.rows[start:end]]
             ratios[start:end] = taken / scores[best[0]] if len(best) else taken
-        last, max_count = (
-            found.chains[:, -1].copy(),
-            float(min(max(_RARE_COUNTS[0], _RARE_SHARE * size), _RARE_COUNTS[1])),
-        )
+        last = found.chains[:, -1].copy()
+        max_count = float(min(max(_MIN_RARE_COUNT, _RARE_SHARE * size), _MAX_RARE_COUNT))
         shared = shared_terms(self._corpus.arrays, last, found.rows, found.starts, query.sorted_keys, max_count, size)
         return {
             "uncovered_bm25": own / query.top_bm25,
@@ -124,7 +123,7 @@ class HopScorer:
     def _stop(self, beam: Sequence[Chain], covered: Mask) -> Features:
         matches, idf = self.query.entity_matches, self.query.keywords.idf
         shared = self._query_stop_features | {"stop_deep": len(beam[0]) > 1}
-        return dict(zip(shared, np.array([[*shared.values()]] * len(beam), np.float32).T, strict=True)) | {
+        return {name: np.full(len(beam), value, np.float32) for name, value in shared.items()} | {
             "stop_uncovered": np.log1p(len(idf) - covered.sum(axis=1)),
             "stop_named": np.array([chain[0] in matches and matches[chain[0]].whole for chain in beam]),
             "stop_coverage": covered @ idf / (idf.sum() or 1),
