@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.launch import launch
-from benchmarks.speed.pack import report, site
+from benchmarks.speed.pack import CHUNK_TOKENS, report, site
 from scripts.redis_server import free_port
 from sense_runtime import SenseError
+from sense_runtime.limits import Limit
 
 SENSE = [sys.executable, "-P", "-m", "sense_runtime.cli"]
 # `call` is timed with each tool. `worker` only waits for the steps that `build` is timed on.
 UNTIMED = ("call", "worker")
+# Otherwise `bench` and `sweep` would only time the embedding of rows for the plain RAG that they compare with.
+_SMALL_BASELINES = {Limit.BASELINE_CHUNKS.setting: "200"}
 
 
 class Command(NamedTuple):
@@ -39,7 +42,7 @@ def commands(folder: Path, name: str, scratch: Path) -> Iterator[Command]:
     """`folder` holds a pack that has no build, and `scratch` is empty."""
 
     def command(label: str, *arguments: str | Path, scans: bool) -> Command:
-        return Command(label, partial(run, label.partition(",")[0], *arguments), scans)
+        return Command(label, partial(run, label.partition(",")[0], *arguments, **_SMALL_BASELINES), scans)
 
     def edit(file: str, line: str) -> None:
         with (folder / file).open("a", encoding="utf-8") as stream:
@@ -62,7 +65,13 @@ def commands(folder: Path, name: str, scratch: Path) -> Iterator[Command]:
     yield command("doctor", name, scans=True)
     yield command("bench", folder, "--out", scratch / "bench", scans=True)
     yield command(
-        "sweep, one setting", folder, "--out", scratch / "sweep", "--chunk-tokens=200", "--top-k=10", scans=True
+        "sweep, one setting",
+        folder,
+        "--out",
+        scratch / "sweep",
+        f"--chunk-tokens={CHUNK_TOKENS}",
+        "--top-k=10",
+        scans=True,
     )
     yield command("connect", "cursor", name, "--config", scratch / "mcp.json", scans=False)
     yield command("token", scratch / "tokens.json", "agent", name, scans=False)
@@ -81,7 +90,7 @@ def commands(folder: Path, name: str, scratch: Path) -> Iterator[Command]:
 def _until(words: str, *arguments: str) -> float:
     """The seconds until a server says so. The time that it takes to stop is left out."""
     started, said = time.perf_counter(), ""
-    with subprocess.Popen([*SENSE, *arguments], stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*SENSE, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
         try:
             for line in server.stderr or ():
                 said += line

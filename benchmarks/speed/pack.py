@@ -12,6 +12,7 @@ from sense_runtime.pack.loading import PACK_FILE
 
 # For each site there are so many jobs, half a report of five passages, and ten facts.
 JOBS_PER_SITE = 100
+CHUNK_TOKENS = 48
 _SYLLABLES = ["bal", "cor", "den", "fal", "gar", "hol", "kin", "lum", "mer", "nor", "pra", "ril", "sto", "tav", "wes"]
 _PARTS = ["boiler", "compressor", "conveyor", "elevator", "generator", "pump", "transformer", "turbine", "valve"]
 _FAULTS = ["a cracked seal", "a worn bearing", "overheating", "corrosion", "low pressure", "a blocked filter", "noise"]
@@ -58,7 +59,7 @@ def write_pack(folder: Path, name: str, sites: int, **pack_json: Any) -> None:
             "reports": {"type": "documents", "path": "reports"},
             "facts": {"type": "triples", "path": "facts.tsv"},
         },
-        "chunking": {"tokens": 48},
+        "chunking": {"tokens": CHUNK_TOKENS},
         "semantics": {
             "tables": {"jobs": {"time": "opened_on"}},
             "metrics": {"spend": {"table": "jobs", "sql": "sum(cost)"}},
