@@ -61,6 +61,11 @@ class Memo:
         self.save(table := take_rows(parts, found))
         return table
 
+    def touch(self) -> None:
+        """Mark it as in use, so that saving another memo in its folder does not remove it as too old."""
+        for file in self._folder.glob(f"{self._prefix}-*"):
+            file.touch()
+
     def add(self, table: pa.Table) -> None:
         self._write(self._folder / f".part-{uuid.uuid4().hex}", table)
 

@@ -34,7 +34,9 @@ def build_index(
     """Returns the names of the memos that it saved, how many passages it analyzed, and how it made the HNSW graph."""
     names = layout.DOCUMENTS_FILE, layout.PASSAGES_FILE, layout.LINKS_FILE
     documents, passages, links = (pa.table(map_arrow(chunks / name)) for name in names)
-    analyzer = choose_analyzer(passages)
+    analyzer, hnsw_memo = choose_analyzer(passages), Memo(memos, embedder.identity.digest)
+    if is_large := len(passages) > Limit.SCANNED_PASSAGES.get():
+        hnsw_memo.touch()
     analyzed, count = analyze(passages, analyzer, memo := Memo(memos, analyzer.languages), progress)
     done: dict[str, Any] = {"memos": [memo.saved], "analyzed": count}
     write_arrow_files(out, mention_tables(passages, links, analyzed.select(NAME_COLUMNS)))
@@ -48,19 +50,19 @@ def build_index(
     corpus = Corpus([Segment(Documents(chunks), Index(out))])
     clusters = find_clusters(corpus, np.arange(len(corpus)), default_cluster_count(len(corpus)))
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
-    if len(corpus) > Limit.SCANNED_PASSAGES.get():
+    if is_large:
         from sense_pipelines.steps.index.hnsw_memo import tuned_hnsw
         from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search, tune_shortlist
 
-        queries, memo = sample_queries(corpus, embedder, progress, seed=0), Memo(memos, embedder.identity.digest)
+        queries = sample_queries(corpus, embedder, progress, seed=0)
         with progress.task("building the HNSW graph", None, "texts"):
             tables, calibration.ef_search, is_update = tuned_hnsw(
                 row_keys(passages["context"], passages["text"]),
                 vectors,
-                memo,
+                hnsw_memo,
                 lambda tables, least: tune_ef_search(corpus, open_hnsw(tables), queries, least),
             )
-        done |= {"memos": [*done["memos"], memo.saved], "hnsw": "updated" if is_update else "built"}
+        done |= {"memos": [memo.saved, hnsw_memo.saved], "hnsw": "updated" if is_update else "built"}
         calibration.shortlist = tune_shortlist(corpus, open_signs(signs := sign_tables(vectors)), queries)
         write_arrow_files(out, (tables if calibration.ef_search else {}) | (signs if calibration.shortlist else {}))
         (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")

@@ -1,6 +1,7 @@
 """An index that was updated holds what a first build's does, and its HNSW graph finds as much."""
 
 import json
+import os
 import random
 import shutil
 
@@ -57,6 +58,8 @@ def test_an_update_finds_new_passages_and_keeps_nothing_of_deleted_ones(write_pa
 
     pack = write_pack(lines("We met Zebulon", *notes), sources={"notes": {"type": "records", "path": "notes.jsonl"}})
     pack.release()
+    for file in files_under(run_steps(pack).root / "memos").values():
+        os.utime(file, (0, 0))  # However long ago the last build was.
     build = pack.write(lines(*notes[5:], notes[9], "walrus lantern")).release()
     work = run_steps(pack)
     assert [work.output("index").record.metadata[name] for name in ("analyzed", "hnsw")] == [1, "updated"]
