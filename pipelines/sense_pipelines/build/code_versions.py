@@ -19,10 +19,8 @@ from sense_runtime.hashing import hash_file, hash_value
 
 _OWN_PACKAGES = ("sense_runtime", "sense_pipelines")
 # Only the import statements are parsed, which is twenty times as quick as parsing whole files.
-_IMPORT = re.compile(r"^[ \t]*((?:from [\w.]+ )?import (?:\([^)]*\)|(?:.*\\\n)*.*))", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*((?:from [\w.]+ )?import (?:\((?:[^)#]+|#.*)*+\)|(?:.*\\\n)*.*))", re.MULTILINE)
 _TYPE_CHECKING_BLOCK = re.compile(r"^if (?:typing\.)?TYPE_CHECKING:\n(?:[ \t].*\n|\n)*", re.MULTILINE)
-# A module that is run in another process is named in a string.
-_MODULE_IN_STRING = re.compile(rf"""["']((?:{"|".join(_OWN_PACKAGES)})(?:\.\w+)+)["':]""")
 _NAME, _VERSION = (re.compile(f"^{field}: (.+)", re.MULTILINE) for field in ("Name", "Version"))
 _NOT_DATA = ("__pycache__", "bundled")
 
@@ -54,11 +52,16 @@ def _imports(module: str, file: Path) -> list[str]:
     """The names that may be modules: `from a import b` gives `a.b` whatever `b` is."""
     text = _TYPE_CHECKING_BLOCK.sub("", file.read_text(encoding="utf-8", errors="replace"))
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    names = _MODULE_IN_STRING.findall(text)
+    names = _modules_in_strings(text, module.partition(".")[0])
     for statement in _IMPORT.findall(text):
         with suppress(SyntaxError, ImportError):  # A line of a docstring can begin like an import.
             names += _imported(ast.parse(statement).body[0], package)
     return names
+
+
+def _modules_in_strings(text: str, package: str) -> list[str]:
+    """Those of Sense and of this package. A module that is imported late, or run in another process, is named so."""
+    return re.findall(rf"""["']((?:{"|".join((*_OWN_PACKAGES, package))})(?:\.\w+)+)["':]""", text)
 
 
 def _imported(statement: ast.stmt, package: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from sense_pipelines.build import code_versions
 from sense_runtime import SenseError, open_pack, plugins
 from sense_runtime.pack.model import Settings
 from sense_runtime.tools.loading import load_tools
@@ -116,3 +117,22 @@ def test_a_running_process_finds_a_plugin_as_soon_as_it_is_installed(tmp_path, m
 def test_but_tools_cannot_take_the_prefix_of_senses_own():
     with pytest.raises(SenseError, match="needs another name"):
         load_tools(["sense_logs"], Settings(name="farm"))
+
+
+@pytest.mark.parametrize(
+    ("name", "use"),
+    [
+        ("lazy_plugin", 'READ = deferred("lazy_plugin.reader:read")'),
+        ("noted_plugin", "from .reader import (  # noqa: F401 (it is registered)\n    read,\n)"),
+    ],
+)
+def test_an_edit_to_any_module_that_a_plugin_names_changes_its_version(tmp_path, monkeypatch, name, use):
+    (package := tmp_path / name).mkdir()
+    (package / "__init__.py").write_text(use)
+    monkeypatch.syspath_prepend(tmp_path)
+    versions = set()
+    for text in ("read = list", "read = tuple"):
+        (package / "reader.py").write_text(text)
+        code_versions._hash.cache_clear()
+        versions.add(code_versions.code_version.__wrapped__(name))
+    assert len(versions) == 2
