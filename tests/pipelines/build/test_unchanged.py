@@ -126,3 +126,9 @@ def test_a_file_that_was_just_written_is_not_trusted(tmp_path, monkeypatch):
     (file := tmp_path / "a").write_text("a")
     monkeypatch.setattr(time, "time_ns", lambda: file.stat().st_ctime_ns + 1)
     assert file_hashes.file_version(file) is None
+
+
+def test_a_log_that_its_program_removes_during_the_fetch_does_no_harm(pack, monkeypatch):
+    exists = Path.exists
+    monkeypatch.setattr(Path, "exists", lambda path: path.name == "a.db-wal" or exists(path))
+    assert list(pack.release().sources["db"].files) == ["a.db"]

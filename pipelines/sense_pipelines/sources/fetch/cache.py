@@ -10,12 +10,13 @@ from sense_pipelines.file_hashes import current_hash, file_version, recall, reme
 from sense_runtime.errors import SenseError
 from sense_runtime.home import make_folder, removed_after, sense_home, temporary_path
 
+_FOLDER = "cache/files"
 _BLOCK_BYTES = 1 << 20
 _LARGE_BYTES = 1 << 25
 
 
 def cache_folder() -> Path:
-    return make_folder(sense_home() / "cache" / "files")
+    return make_folder(sense_home() / _FOLDER)
 
 
 def cached_path(sha256: str) -> Path:
@@ -23,7 +24,8 @@ def cached_path(sha256: str) -> Path:
 
 
 def _location(sha256: str) -> str:
-    return f"{sense_home()}/cache/files/{sha256[:2]}/{sha256}"
+    """A string, since making a `Path` for each of a source's files costs more than looking at them."""
+    return f"{sense_home()}/{_FOLDER}/{sha256[:2]}/{sha256}"
 
 
 def is_cached(sha256: str) -> bool:

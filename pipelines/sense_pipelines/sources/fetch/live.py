@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sense_pipelines.sources.definitions.files import imported_files
@@ -19,6 +20,15 @@ WAL_SUFFIXES = ("-wal", ".wal")
 
 def log_files(database: str | Path) -> list[Path]:
     return [Path(f"{Path(database).resolve()}{ending}") for ending in WAL_SUFFIXES]
+
+
+def has_log(database: str | Path) -> bool:
+    """Whether a write-ahead log beside it has anything in it."""
+    for log in log_files(database):
+        with suppress(FileNotFoundError):  # It goes whenever the last connection closes.
+            if log.stat().st_size:
+                return True
+    return False
 
 
 def own_files(pack_file: PackFile) -> set[Path]:

@@ -123,8 +123,7 @@ def _copy(path: str | Path, reader: Reader) -> str:
     if reader.copy is None:
         return cache.store_file(path)
     # While a log has anything in it, a transaction can be committed without another write.
-    is_quiet = not any(log.exists() and log.stat().st_size for log in live.log_files(path))
-    version = file_version(path) if is_quiet else None
+    version = None if live.has_log(path) else file_version(path)
     if (sha256 := recall(key := version and f"copy of {version}")) and cache.is_cached(sha256):
         return str(sha256)
     with TemporaryDirectory(dir=cache.cache_folder(), prefix=".tmp-") as scratch:
