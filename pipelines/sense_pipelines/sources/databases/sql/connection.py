@@ -39,6 +39,10 @@ def connect(url: Url, folder: Path) -> Iterator[sa.Connection]:
     try:
         connection = _engine(url, folder).connect()
     except (NoSuchModuleError, ImportError) as error:
+        if url.backend == "duckdb":
+            raise SenseError(
+                'A DuckDB file needs no dsn: write "type": "duckdb", and name the file under "path".'
+            ) from None
         package = getattr(error, "name", None) if "+" in url.scheme else None
         package = package or _DRIVERS.get(url.backend) or "its SQLAlchemy dialect"
         raise SenseError(

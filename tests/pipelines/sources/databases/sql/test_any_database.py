@@ -60,6 +60,7 @@ def test_a_postgresql_url_needs_no_other_driver(load, create_database):
         ("mysql://127.0.0.1/shop?user=ana&password=hunter2", "holds a password"),
         ("mssql+pyodbc:///?odbc_connect=DSN%3Dshop%3BPWD%3Dhunter2", "holds a password"),
         ("host=127.0.0.1 password=hunter2", "must be a SQLAlchemy URL"),
+        ("duckdb:///shop.duckdb", 'write "type": "duckdb"'),
         ("nosuchbase://127.0.0.1/shop", "Install its SQLAlchemy dialect"),
     ],
 )
