@@ -6,8 +6,9 @@ from typing import Any
 
 from sense_runtime.console.drawing.charts import BarChart, LineChart, charts_for, is_code, is_number
 from sense_runtime.console.page import Page
-from sense_runtime.console.templating import as_text, decimals_for, figure
+from sense_runtime.console.templating import as_text
 from sense_runtime.limits import Limit
+from sense_runtime.text.numbers import decimals_for, figure
 
 MAX_ROWS = 500
 _MAX_CELLS = 10_000

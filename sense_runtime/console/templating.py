@@ -1,9 +1,7 @@
 """The Jinja environment. Every value is escaped, and no template or filter marks one as safe."""
 
 import json
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +10,13 @@ from starlette.responses import HTMLResponse, Response
 
 from sense_runtime.hashing import hash_file, hash_value
 from sense_runtime.text.budget import counted
+from sense_runtime.text.numbers import figure
 from sense_runtime.text.words import well_formed
 
 STATIC_FOLDER = Path(__file__).with_name("static")
 # The address changes with the files, so a browser may keep them for good. No pack's name begins with a hyphen.
 STATIC_URL = f"/-/static-{hash_value([hash_file(file) for file in sorted(STATIC_FOLDER.iterdir())])[:10]}"
-_MAX_DECIMALS = 8
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
-
-
-def figure(value: float, decimals: int | None = None) -> str:
-    """A number for reading, grouped in thousands."""
-    decimals = decimals_for([value]) if decimals is None else decimals
-    if isinstance(value, int) and not decimals:
-        return f"{value:,}"
-    return f"{value:,.{decimals}f}" if not value or 10**-decimals <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def decimals_for(column: Sequence[float]) -> int:
-    """As many as show every value as it is, unless some were computed and go on and on."""
-    needed = max((-int(Decimal(f"{value:.14g}").as_tuple().exponent) for value in column if value % 1), default=0)
-    return max(needed, 0) if needed <= _MAX_DECIMALS else 2 if min(map(abs, column)) >= 10 else 4
 
 
 def as_text(value: Any) -> str:

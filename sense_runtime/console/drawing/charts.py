@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sense_runtime.console.templating import as_text, decimals_for, figure
+from sense_runtime.console.templating import as_text
+from sense_runtime.text.numbers import decimals_for, figure
 from sense_runtime.text.words import spell_out
 
 MAX_BARS = 20

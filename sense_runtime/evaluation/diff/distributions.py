@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from sense_runtime.evaluation.diff.samples import Values
+from sense_runtime.text.numbers import figure
 
 QUARTILES = (0.25, 0.5, 0.75)
 _CATEGORIES_SHOWN = 3
@@ -25,7 +26,7 @@ def shift(values: Values) -> tuple[float, tuple[str, str]]:
 def _quartiles(ascending: np.ndarray, is_time: bool) -> str:
     found = (ascending[int(share * len(ascending))] for share in QUARTILES)
     low, median, high = (
-        np.datetime_as_string(np.datetime64(int(one), "s"), "D") if is_time else f"{one:,.10g}" for one in found
+        np.datetime_as_string(np.datetime64(int(one), "s"), "D") if is_time else figure(float(one)) for one in found
     )
     return f"median {median} (quartiles {low} and {high})"
 

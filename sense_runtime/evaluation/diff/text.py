@@ -5,6 +5,7 @@ from typing import Any
 
 from sense_runtime.evaluation.diff.model import AnswerDiff, BuildDiff, ColumnDiff, MetricDiff, TableDiff
 from sense_runtime.text.budget import clip, counted
+from sense_runtime.text.numbers import distinct_figures, figure
 
 NO_CHANGE = "No difference was found."
 _ANSWER_TOKENS = 30
@@ -79,14 +80,16 @@ def _column_changes(table: TableDiff, column: ColumnDiff) -> Iterator[str]:
 def _metric(metric: MetricDiff) -> str:
     if metric.change != "changed":
         return f"{metric.name} was {metric.change}."
-    is_scalable = all(isinstance(one, int | float) for one in (metric.before, metric.after)) and metric.before > 0
-    growth = f" ({metric.after / metric.before - 1:+,.1%})" if is_scalable else ""
+    before, after, growth = _total(metric.before), _total(metric.after), ""
+    if isinstance(metric.before, int | float) and isinstance(metric.after, int | float):
+        before, after = distinct_figures(metric.before, metric.after)
+        growth = f" ({metric.after / metric.before - 1:+,.1%})" if metric.before > 0 else ""
     redefined = " Its definition changed." if metric.redefined else ""
-    return f"{metric.name} went from {_figure(metric.before)} to {_figure(metric.after)}{growth}.{redefined}"
+    return f"{metric.name} went from {before} to {after}{growth}.{redefined}"
 
 
-def _figure(value: Any) -> str:
-    return f"{value:,.12g}" if isinstance(value, int | float) else "no value" if value is None else str(value)
+def _total(value: Any) -> str:
+    return figure(value) if isinstance(value, int | float) else "no value" if value is None else str(value)
 
 
 def _answer(answer: AnswerDiff) -> str:
