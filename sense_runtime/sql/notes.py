@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sense_runtime.sql.compiler import Statement
+from sense_runtime.sql.compiler.statements import Statement
 from sense_runtime.sql.query import Query
 from sense_runtime.sql.schema import Schema
 

@@ -9,7 +9,7 @@ import sqlglot
 from sense_runtime.artifacts.catalog import Catalog
 from sense_runtime.artifacts.database import Database
 from sense_runtime.pack.semantics import MetricSpec, Semantics, TableSemantics
-from sense_runtime.sql.compiler import compile_query
+from sense_runtime.sql.compiler.statements import compile_query
 from sense_runtime.sql.query import Aggregate, Expr, Output, Query
 from sense_runtime.sql.schema import Schema
 from sense_runtime.sql.semantics.conventions import Conventions

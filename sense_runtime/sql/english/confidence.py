@@ -8,7 +8,7 @@ from typing import Any
 
 from sense_runtime.artifacts.database import Database, QueryResult
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.compiler import compile_query
+from sense_runtime.sql.compiler.statements import compile_query
 from sense_runtime.sql.english.planner import Plan
 from sense_runtime.sql.english.scorer import Scorer
 from sense_runtime.sql.query import Output, Query, aggregates_of

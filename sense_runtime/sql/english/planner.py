@@ -7,7 +7,7 @@ from math import exp
 
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.compiler import Statement, compile_query
+from sense_runtime.sql.compiler.statements import Statement, compile_query
 from sense_runtime.sql.english.building import build
 from sense_runtime.sql.english.building.queries import Candidate
 from sense_runtime.sql.english.linking.linker import Linking

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sense_runtime.errors import SenseError, suggest
 from sense_runtime.sql import comparisons
-from sense_runtime.sql.compiler import Statement, compile_query
+from sense_runtime.sql.compiler.statements import Statement, compile_query
 from sense_runtime.sql.metrics.dimensions import Dimensions
 from sense_runtime.sql.metrics.filters import filter_conditions
 from sense_runtime.sql.metrics.request import MetricsRequest

@@ -5,7 +5,7 @@ from functools import partial
 
 from sense_runtime.artifacts.database import Database
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.compiler import compile_query
+from sense_runtime.sql.compiler.statements import compile_query
 from sense_runtime.sql.query import Aggregate, Output, Query
 from sense_runtime.sql.semantics.declarations import naming
 from sense_runtime.sql.semantics.model import SemanticModel

@@ -3,7 +3,7 @@ import pytest
 from sense_runtime import SenseError
 from sense_runtime.engine.pack import leased_build
 from sense_runtime.pack.semantics import Semantics
-from sense_runtime.sql.compiler import compile_query
+from sense_runtime.sql.compiler.statements import compile_query
 from sense_runtime.sql.query import Output, Query
 from sense_runtime.sql.schema import schema_of
 from sense_runtime.sql.semantics.model import SemanticModel

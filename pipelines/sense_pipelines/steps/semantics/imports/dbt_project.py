@@ -17,8 +17,8 @@ from sense_runtime.artifacts.catalog import Table
 from sense_runtime.artifacts.database import Database
 from sense_runtime.artifacts.dbt import RELATION_SCHEMA, ColumnDimension, DbtDimension, DbtMetric, DbtProject
 from sense_runtime.errors import SenseError
-from sense_runtime.sql.compiler import compile_query
 from sense_runtime.sql.compiler.quoting import name_sql, table_sql
+from sense_runtime.sql.compiler.statements import compile_query
 from sense_runtime.sql.query import TIME, Output, Query
 from sense_runtime.sql.schema import Schema
 from sense_runtime.sql.semantics.dbt import DbtMetrics
