@@ -76,9 +76,9 @@ def _too_many_values(stores: Stores) -> list[tuple[Table, Column]]:
 
 def _not_all_indexed(stores: Stores) -> list[tuple[Table, Column]]:
     """Also those with values that are too long for the index."""
-    stored = stores.values.table
     import pyarrow.compute as pc  # It is slow to import, and few questions get here.
 
+    stored = stores.values.table
     counts = pc.value_counts(pc.binary_join_element_wise(stored["table"], stored["column"], "\n")).to_pylist()
     indexed = Counter({entry["values"]: entry["counts"] for entry in counts})
     return [(table, one) for table, one in _text_columns(stores) if one.distinct > indexed[f"{table.id}\n{one.name}"]]

@@ -52,6 +52,14 @@ def find_values(sentence: Sentence, indexes: Sequence[PhraseIndex], known: Vocab
     yield from _aliases(sentence, indexes[0], known)
 
 
+def _beginning_with(text: str, index: PhraseIndex) -> list[dict[str, Any]]:
+    """The rows whose value begins with `text`, or none if there are too many for it to name one."""
+    import pyarrow.compute as pc  # It is slow to import, and few questions get here.
+
+    found = index.table.filter(pc.starts_with(index.table["value"], text, ignore_case=True))
+    return list(found.to_pylist()) if len(found) <= _MAX_PARTIAL_MATCHES else []
+
+
 def find_partial_values(
     sentence: Sentence, unknown: Sequence[int], index: PhraseIndex, known: Vocabulary
 ) -> Iterator[Phrase]:
@@ -61,13 +69,9 @@ def find_partial_values(
         start = first - (first > 0 and sentence.is_marked(first - 1) and sentence.is_marked(first))
         for span in {range(start, end), range(first, end)}:
             said = sentence.written(span.start, span.stop)
-            import pyarrow.compute as pc  # It is slow to import, and few questions get here.
-
-            found = index.table.filter(pc.starts_with(index.table["value"], said, ignore_case=True))
-            is_worth = (len(said) >= _MIN_PARTIAL_LETTERS or sentence.is_marked(first)) and len(
-                found
-            ) <= _MAX_PARTIAL_MATCHES
-            for field, (value, *others) in _by_field(found.to_pylist() if is_worth else [], known).items():
+            if len(said) < _MIN_PARTIAL_LETTERS and not sentence.is_marked(first):
+                continue
+            for field, (value, *others) in _by_field(_beginning_with(said, index), known).items():
                 is_whole_word = not value[len(said) : len(said) + 1].isalnum()
                 if not others and (is_whole_word or len(said) > _MIN_PARTIAL_LETTERS):
                     named = known.column(field).attribute.tag
