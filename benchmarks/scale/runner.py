@@ -24,6 +24,10 @@ FILE = "scale.parquet"
 def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PARTS) -> Iterator[Sample]:
     from benchmarks.scale import servers, text, vectors  # They need the peers, which the report does not.
 
+    def searches(folder: Path) -> list[Sample]:
+        in_subprocess(text.prepare_peers, folder, one_core=False)
+        return in_subprocess(text.searches, folder, corpus.questions, one_core=True)
+
     with real_corpus(run) as corpus, leased_build(corpus.engine) as build:
         packs = {size: pack_of(run, corpus, size) for size in sizes}
         with run.progress.task("timing", sum(packs), "texts") as advance:
@@ -38,13 +42,12 @@ def measure(run: Run, sizes: Sequence[int] = SIZES, parts: Collection[str] = PAR
                 if "servers" in parts:
                     yield from in_subprocess(servers.two_servers, pack, corpus.questions, one_core=True)
                 if "search" in parts and len(corpus.real) < size <= MAX_WHOLE_TEXTS:
-                    folder = build_folder(pack, read_pointer(pack).build)
-                    yield from in_subprocess(text.searches, folder, corpus.questions, one_core=True)
+                    yield from searches(build_folder(pack, read_pointer(pack).build))
                 advance(size)
         if "launch" in parts:
             yield from servers.launches(packs)
         if "search" in parts:
-            yield from in_subprocess(text.searches, build.folder, corpus.questions, one_core=True)
+            yield from searches(build.folder)
         if "embedding" in parts:
             yield from in_subprocess(text.embedding, build.folder, one_core=False)
 

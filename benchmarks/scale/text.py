@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.environment import settings
 from benchmarks.scale import names
-from benchmarks.scale.library_baseline import library_model, library_searches
+from benchmarks.scale.library_baseline import library_model, library_searches, library_tables
 from benchmarks.scale.timing import Sample, interleaved
 from sense_pipelines.progress import LoggedProgress
 from sense_pipelines.steps.embeddings.build import embed_once
@@ -21,8 +21,14 @@ _BATCHES = 3
 _TEXTS_IN_A_BATCH = 768
 
 
+def prepare_peers(folder: Path) -> None:
+    with open_build(folder) as engine, leased_build(engine) as build:
+        library_tables(build.stores, build.header.id)
+
+
 def searches(folder: Path, questions: Sequence[str]) -> list[Sample]:
-    with open_build(folder) as engine, leased_build(engine) as build, library_searches(build.stores, _HITS) as peers:
+    with open_build(folder) as engine, leased_build(engine) as build:
+        peers = library_searches(build.stores, build.header.id, _HITS)
         systems = {names.SENSE: lambda question: engine.search(question, k=_HITS), **peers}
         seconds = interleaved(systems, questions[:_QUESTIONS], _TURN)[0]
         return [Sample(names.TEXT_TO_HITS, len(build.stores.index), name, seconds[name]) for name in systems]
