@@ -54,6 +54,7 @@ def office(make_pack, tmp_path_factory):
         # Words for sums. Bolt has the largest single invoice.
         ("Which client has the highest revenue?", [["Acme", 130]]),
         ("How much has Acme spent?", [[130]]),
+        ("How much has Acme paid?", [[130]]),
         ("Revenue by client", [["Acme", 130], ["Bolt", 100], ["Crow", 20]]),
         # The date of the last edit is not when an invoice happened.
         ("Monthly revenue in 2031", [["2031-01-01", 130], ["2031-02-01", 100]]),
@@ -63,6 +64,11 @@ def test_reads_a_schema_in_the_askers_words(office, question, expected):
     data = office.call("nl2sql", {"question": question}).data
     assert data["reason"] is None
     assert sorted(data["rows"]) == expected
+
+
+@pytest.mark.parametrize("question", ["What is Acme's pay?", "How much was Acme paid?"])
+def test_what_someone_is_paid_is_not_their_revenue(office, question):
+    assert office.call("nl2sql", {"question": question}).data["sql"] is None
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from sense_runtime.sql.english.linking.operators import Spelling, spelling, spel
 from sense_runtime.sql.english.linking.vocabulary import NamedTable, Vocabulary, name_of
 from sense_runtime.sql.english.meanings import Attribute, Condition, Entity, Measure, Operator, Phrase, single
 from sense_runtime.sql.english.sentence import Sentence
-from sense_runtime.sql.english.wording import ENGLISH, Scale, scales, units
+from sense_runtime.sql.english.wording import ENGLISH, Scale, scales, units, word_classes
 from sense_runtime.sql.query import Aggregate, Call, Expr, Field, Test, kind_of, operation, tables_of
 from sense_runtime.sql.semantics.conventions import Amount
 from sense_runtime.sql.wording import WORDING
@@ -86,10 +86,21 @@ def _is_other_money(sentence: Sentence, at: int, known: Vocabulary) -> bool:
     word, before = sentence.tokens[at].text, sentence.tokens[at - 1].text if at else ""
     if word in ENGLISH.words("outlayVerbs") and before in ENGLISH.words("ourselves"):
         return True
+    if word in ENGLISH.words("paymentVerbs") and _is_received(sentence, at):
+        return True
     payments = {
         table for noun in ENGLISH.stems("paymentNouns") for table, _, is_table in known.uses.get(noun, ()) if is_table
     }
     return word in ENGLISH.words("paymentVerbs") and bool(payments - {one.table for one in _sales(known)[:1]})
+
+
+def _is_received(sentence: Sentence, at: int) -> bool:
+    """Whether the money goes to someone, as in "Ann's pay", "her pay" and "what is Ann paid"."""
+    start = at
+    while start and sentence.is_marked(start - 1):
+        start -= 1
+    before = sentence.tokens[start - 1].text if start else ""
+    return word_classes().get(before) == "BE" if start < at else before == "s" or word_classes().get(before) == "THEIR"
 
 
 def revenues(known: Vocabulary) -> list[Phrase]:
