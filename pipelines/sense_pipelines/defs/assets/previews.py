@@ -21,7 +21,7 @@ from sense_runtime.artifacts.dbt import read_dbt_projects
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.artifacts.index import Index
 from sense_runtime.artifacts.rows import RowIndex
-from sense_runtime.graph.store import Graph
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.pack.semantics import Semantics
 from sense_runtime.retrieval.clusters import Cluster, from_table
 from sense_runtime.routing.lexicon import Lexicon

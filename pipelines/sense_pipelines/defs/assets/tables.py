@@ -43,13 +43,24 @@ def table_assets(group: PackGroup, step: Step, sources: Sequence[dg.AssetKey]) -
                 result = step.run(work)
             events = list(_table_events(context, group, work, result))
             summary = materialized_step(context, result, metadata.of_step(result, work))
+            new_inputs = _provenance_of_new_tables(group, work)
         yield from events
         if whole.key in context.selected_asset_keys:
-            yield dg.MaterializeResult(whole.key, summary.metadata, data_version=summary.data_version)
+            yield dg.MaterializeResult(whole.key, summary.metadata, data_version=summary.data_version, tags=new_inputs)
 
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # For `resource_defs`.
         name = whole.key.to_python_identifier()
         return dg.multi_asset(name=name, specs=[*each, whole], can_subset=True, resource_defs=resources)(load)
+
+
+def _provenance_of_new_tables(group: PackGroup, work: Workspace) -> dict[str, str]:
+    """Without these tags, `tables` would be out of date as soon as the tables that it has just loaded became assets."""
+    tags = {}
+    for table in work.catalog.tables:
+        if table.id.lower() not in group.tables:
+            key = group.table_key(table.id).to_user_string()
+            tags |= {f"dagster/input_data_version/{key}": table.version, f"dagster/input_event_pointer/{key}": "NULL"}
+    return tags
 
 
 def _table_events(

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import dagster as dg
 import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.loader import LoadingContextForTest
 
 from sense_pipelines.build.checks.base import Check, CheckResult
 from sense_pipelines.build.step import Step
@@ -66,6 +68,16 @@ def test_assets_show_counts_schema_preview_and_time(farm):
     assert "| 1 | North |" in shown["tables/stock/sheds"]["preview"].value
     for name in shown.keys() - {"candidate", "release", "tables/stock/sheds"}:
         assert {"preview", "seconds to make"} <= shown[name].keys()
+
+
+def test_no_asset_is_out_of_date_once_the_tables_of_a_first_build_have_assets(write_farm):
+    farm = write_farm()
+    with dg.DagsterInstance.ephemeral() as instance:
+        assert job_of(farm).execute_in_process(instance=instance).success
+        graph = pack_definitions(farm.load()).resolve_asset_graph()
+        resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+        assert "tables/stock/sheds" in map(short, graph.get_all_asset_keys())
+        assert [cause.reason for key in graph.get_all_asset_keys() for cause in resolver.get_stale_causes(key)] == []
 
 
 def test_one_entry_in_the_table_gives_a_step_its_asset_its_check_and_its_folder(farm, monkeypatch):
