@@ -82,10 +82,12 @@ def _require_same_pack(name: str, pack_file: Path, pointer: Pointer) -> None:
     if (owner := owner_of(name, pointer)) is None and is_evidently_from(load_pack(pack_file), pointer):
         return
     origin = f"was built from {Path(pointer.pack_file).parent}{'' if owner else ', which is gone'}"
+    elsewhere = " from another working folder" if pack_file == find_pack_file(name) else ""
     raise SenseError(
         f"The pack in {pack_file.parent} is not built. The one called '{name}' "
         f"{origin if pointer.pack_file else 'was pulled, and has other sources'}. "
-        f"To use that one, give its name. To build this one: sense build {shlex.quote(str(pack_file.parent))}"
+        f"To use that one, give its name{elsewhere}. "
+        f"To build this one: sense build {shlex.quote(str(pack_file.parent))}"
     )
 
 
