@@ -24,9 +24,9 @@ from sense_runtime.graph.planner.confidence import Candidate
 from sense_runtime.graph.planner.plan import Planner
 from sense_runtime.graph.planner.vocabulary import Vocabulary
 from sense_runtime.graph.planner.weights import CONFIDENCE, RANKING_WEIGHTS, total
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Adjacency, Ids
 from sense_runtime.graph.store.model import BACKWARD, EdgePattern
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.pack.model import GraphSettings
 from sense_runtime.retrieval.linear_model import Choice, Weights
 

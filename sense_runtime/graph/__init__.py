@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sense_runtime.artifacts.stores import Stores
 
 if TYPE_CHECKING:
-    from sense_runtime.graph.store import Graph
+    from sense_runtime.graph.store.reader import Graph
 
 
 def graph_of(stores: Stores) -> "Graph":
@@ -18,6 +18,6 @@ def graph_of(stores: Stores) -> "Graph":
 
 def _open(stores: Stores) -> "Graph":
     from sense_runtime.artifacts.layout import GRAPH
-    from sense_runtime.graph.store import Graph
+    from sense_runtime.graph.store.reader import Graph
 
     return Graph(stores.folder(GRAPH))

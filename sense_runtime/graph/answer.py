@@ -15,8 +15,8 @@ from sense_runtime.graph.planner.confidence import Candidate
 from sense_runtime.graph.planner.plan import Plan, Planner
 from sense_runtime.graph.planner.vocabulary import vocabulary
 from sense_runtime.graph.planner.weights import RANKING_WEIGHTS
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import EdgeLabel
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.retrieval.table_text.row_scan import scan_tables
 from sense_runtime.routing.evidence import MIN_STRENGTH, Finding, Status
 

@@ -12,8 +12,8 @@ from sense_runtime.console.drawing import diagrams
 from sense_runtime.console.page import Page
 from sense_runtime.errors import SenseError
 from sense_runtime.graph import graph_of
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import EdgePattern, Node
+from sense_runtime.graph.store.reader import Graph
 
 _MAX_EXPANDED = 8
 _PATTERNS_DRAWN = 12

@@ -8,8 +8,8 @@ from sense_runtime.graph.planner.alignment import Alignment
 from sense_runtime.graph.planner.beam_search import Parse
 from sense_runtime.graph.planner.entity_linking import Mention
 from sense_runtime.graph.planner.vocabulary import Vocabulary, best_match
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import Level, PathQuery
+from sense_runtime.graph.store.reader import Graph
 
 
 def execute(graph: Graph, known: Vocabulary, parse: Parse, counts: bool) -> Answers:

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sense_runtime.artifacts.arrow import as_numpy
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import Path, PathQuery
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.limits import Limit
 
 

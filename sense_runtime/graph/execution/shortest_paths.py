@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sense_runtime.graph.planner.entity_linking import Mention
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Adjacency, Ids
 from sense_runtime.graph.store.model import LITERAL, EdgeLabel, EdgePattern, Level, Path, PathQuery
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.limits import Limit
 
 # Each sequence of relations is one more query.

@@ -11,8 +11,8 @@ from sense_runtime.errors import SenseError, suggest
 from sense_runtime.graph.execution.paths import PathResults, list_paths
 from sense_runtime.graph.planner.entity_linking import spelling
 from sense_runtime.graph.planner.vocabulary import resolve
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import BACKWARD, Edge, EdgeLabel, Level, Node, PathQuery
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import words
 

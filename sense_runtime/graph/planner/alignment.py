@@ -14,8 +14,8 @@ from sense_runtime.graph.planner.question_form import QuestionForm
 from sense_runtime.graph.planner.vocabulary import Match, Phrase, Vocabulary, best_match
 from sense_runtime.graph.planner.weights import Features
 from sense_runtime.graph.planner.word_lists import answer_type, is_agent_noun, word_list
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import EdgePattern
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.models.embedding.similarity import Similarity
 from sense_runtime.retrieval.linear_model import Weights, linear_score
 

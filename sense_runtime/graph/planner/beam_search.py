@@ -11,9 +11,9 @@ from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.graph.planner.alignment import Aligner, Alignment, Link, strongest
 from sense_runtime.graph.planner.entity_linking import Mention
 from sense_runtime.graph.planner.weights import Features
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Ids
 from sense_runtime.graph.store.model import EdgeLabel, EdgePattern
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.limits import Limit
 from sense_runtime.retrieval.linear_model import linear_score
 

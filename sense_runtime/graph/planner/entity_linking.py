@@ -11,9 +11,9 @@ from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.graph.planner.vocabulary import Vocabulary
 from sense_runtime.graph.planner.weights import Features
 from sense_runtime.graph.planner.word_lists import is_content, word_list
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.adjacency import Ids
 from sense_runtime.graph.store.model import LITERAL, Node
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.text.words import Word, words
 
 # Enough for a name that several types share, and the ordinary words around it that are names too.

@@ -9,7 +9,7 @@ from sense_runtime.artifacts.stores import Stores
 from sense_runtime.graph import graph_of
 from sense_runtime.graph.planner.vocabulary import vocabulary
 from sense_runtime.graph.planner.word_lists import is_content
-from sense_runtime.graph.store import Graph
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.text.words import words
 
 # The planner finds any entity; the lexicon only steers routing, so the best-connected names are enough.

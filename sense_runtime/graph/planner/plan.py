@@ -12,8 +12,8 @@ from sense_runtime.graph.planner.entity_linking import EntityLinker, Mention
 from sense_runtime.graph.planner.question_form import QuestionForm, read_form, read_words
 from sense_runtime.graph.planner.vocabulary import Vocabulary, best_match
 from sense_runtime.graph.planner.word_lists import word_list
-from sense_runtime.graph.store import Graph
 from sense_runtime.graph.store.model import LITERAL
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.models.embedding.similarity import Similarity
 from sense_runtime.retrieval.linear_model import Weights
 from sense_runtime.text.words import spell_out

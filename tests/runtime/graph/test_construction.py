@@ -15,7 +15,7 @@ from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.catalog import Column, ForeignKey, Table
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.graph.execution.traversal import reachable_names
-from sense_runtime.graph.store import Graph
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.pack.sources import SqliteSource, TablesSource, TriplesSource
 
 TYPED = "subject,relation,object,subject_type,object_type\n"

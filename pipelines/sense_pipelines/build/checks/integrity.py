@@ -84,7 +84,7 @@ def search_finds_nearest(work: Workspace) -> CheckResult:
 
 @check("Sampled edges can be followed in Kùzu.")
 def engine_holds_edges(work: Workspace) -> CheckResult:
-    from sense_runtime.graph.store import Graph
+    from sense_runtime.graph.store.reader import Graph
 
     with closing(Graph(work.output(GRAPH).folder)) as graph:
         rows = np.linspace(0, len(graph.edges) - 1, min(_SAMPLE_SIZE, len(graph.edges))).astype(int)

@@ -15,7 +15,7 @@ from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import map_arrow, write_arrow, write_arrow_files
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.artifacts.report import LoadReport
-from sense_runtime.graph.store import Graph
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.indexing.terms import bm25_tables
 from sense_runtime.text.names import MAX_NAME_WORDS
 from sense_runtime.text.words import Analyzer, phrase_key

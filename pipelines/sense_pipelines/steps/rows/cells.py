@@ -13,7 +13,7 @@ from sense_runtime.artifacts import duckdb_connection, layout
 from sense_runtime.artifacts.catalog import Catalog, Table
 from sense_runtime.artifacts.report import LoadReport
 from sense_runtime.artifacts.rows import MAX_CELL_CHARS, MAX_NODE_FACTS, IndexedTable
-from sense_runtime.graph.store import Graph
+from sense_runtime.graph.store.reader import Graph
 from sense_runtime.limits import Limit
 from sense_runtime.text.words import spell_out
 
