@@ -67,13 +67,21 @@ def _pairs(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
 
 def _at_recalls(samples: Sequence[Sample], test: str) -> Iterator[list[str]]:
     for size, systems in by_size(samples, test).items():
+        systems.pop(names.AS_BUILT, None)
+        widths = systems.pop(names.SENSE)
+        # No setting lies between the widest search and the scan, so they are not one curve.
+        curves = {
+            "HNSW": [sample for sample in widths if sample.setting != size],
+            "signs": systems.pop(names.SIGNS, []),
+            "exact scan": [sample for sample in widths if sample.setting == size],
+        }
         for recall in _RECALLS:
-            times = {name: seconds_at(curve, recall) for name, curve in systems.items() if name != names.AS_BUILT}
-            paths = {"HNSW": times.pop(names.SENSE), "signs": times.pop(names.SIGNS, math.inf)}
+            times = {name: seconds_at(curve, recall) for name, curve in systems.items()}
+            paths = {path: seconds_at(curve, recall) for path, curve in curves.items()}
             path, peer = min(paths, key=paths.__getitem__), min(times, key=times.__getitem__, default=None)
             ours = paths[path]
             beside = [peer, _ms(times[peer]), f"{times[peer] / ours:.2f}"] if peer else ["none built", "", ""]
-            yield [test, f"{size:,}", str(recall), f"{_ms(ours)} by {path}", *beside]
+            yield [test, f"{size:,}", str(recall), _ms(ours) + f" by {path}" * math.isfinite(ours), *beside]
 
 
 def _memory(samples: Sequence[Sample]) -> list[Part]:
