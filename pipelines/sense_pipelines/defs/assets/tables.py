@@ -55,7 +55,7 @@ def table_assets(group: PackGroup, step: Step, sources: Sequence[dg.AssetKey]) -
 
 def _provenance_of_new_tables(group: PackGroup, work: Workspace) -> dict[str, str]:
     """Without these tags, `tables` would be out of date as soon as the tables that it has just loaded became assets."""
-    tags = {}
+    tags: dict[str, str] = {}
     for table in work.catalog.tables:
         if table.id.lower() not in group.tables:
             key = group.table_key(table.id).to_user_string()
