@@ -48,15 +48,13 @@ class Adjacency:
 
     def patterns(self, nodes: Ids) -> dict[EdgePattern, int]:
         """The patterns of the edges that leave these nodes, each with how many of the nodes have it."""
-        first, last = self._runs(nodes, 0, self._codes)
-        _, runs = expand_ranges(first, last - first)
+        runs = self._every_run(nodes)
         counts = Counter((self._keys[runs] % self._codes).tolist())
         return {self._pattern(code): counts[code] for code in sorted(counts)}
 
     def edge_counts(self, nodes: Ids) -> list[tuple[int, EdgePattern, int]]:
         """Each node, with each pattern of the edges that leave it and their number."""
-        first, last = self._runs(nodes, 0, self._codes)
-        _, runs = expand_ranges(first, last - first)
+        runs = self._every_run(nodes)
         counts = self._offsets[runs + 1] - self._offsets[runs]
         return [
             (key // self._codes, self._pattern(key % self._codes), count)
@@ -102,6 +100,11 @@ class Adjacency:
             code, width = code + self._types.index(pattern.target_type), 1
         first, last = self._runs(nodes, code, width)
         return self._offsets[first], self._offsets[last]
+
+    def _every_run(self, nodes: Ids) -> Ids:
+        """The positions in `_keys` of all the edges that leave these nodes."""
+        first, last = self._runs(nodes, 0, self._codes)
+        return expand_ranges(first, last - first)[1]
 
     def _runs(self, nodes: Ids, code: int, width: int) -> tuple[Ids, Ids]:
         lowest = nodes * self._codes + code
