@@ -86,12 +86,12 @@ def _is_other_money(sentence: Sentence, at: int, known: Vocabulary) -> bool:
     word, before = sentence.tokens[at].text, sentence.tokens[at - 1].text if at else ""
     if word in ENGLISH.words("outlayVerbs") and before in ENGLISH.words("ourselves"):
         return True
-    if word in ENGLISH.words("paymentVerbs") and _is_received(sentence, at):
-        return True
+    if word not in ENGLISH.words("paymentVerbs"):
+        return False
     payments = {
         table for noun in ENGLISH.stems("paymentNouns") for table, _, is_table in known.uses.get(noun, ()) if is_table
     }
-    return word in ENGLISH.words("paymentVerbs") and bool(payments - {one.table for one in _sales(known)[:1]})
+    return _is_received(sentence, at) or bool(payments - {one.table for one in _sales(known)[:1]})
 
 
 def _is_received(sentence: Sentence, at: int) -> bool:
@@ -100,7 +100,9 @@ def _is_received(sentence: Sentence, at: int) -> bool:
     while start and sentence.is_marked(start - 1):
         start -= 1
     before = sentence.tokens[start - 1].text if start else ""
-    return word_classes().get(before) == "BE" if start < at else before == "s" or word_classes().get(before) == "THEIR"
+    if start < at:  # A name comes straight before the word.
+        return word_classes().get(before) == "BE"
+    return before == "s" or word_classes().get(before) == "THEIR"
 
 
 def revenues(known: Vocabulary) -> list[Phrase]:
