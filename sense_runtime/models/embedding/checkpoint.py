@@ -1,7 +1,6 @@
 """Reads a safetensors file. The library's reader needs `ml_dtypes` for bfloat16, which takes 0.6 s to import."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +35,10 @@ class Checkpoint:
         return as_float32(self.stored(name))
 
     def stored(self, name: str) -> NDArray[Any]:
-        """The tensor at the size that it has in the file, for `as_float32` to widen a part at a time."""
+        """The tensor, mapped from the file, for `as_float32` to read and widen a part at a time."""
         entry = self._entries[name]
-        shape, offset = entry["shape"], self._start + entry["data_offsets"][0]
-        return np.fromfile(self._file, _TYPES[entry["dtype"]], math.prod(shape), offset=offset).reshape(shape)
+        shape, offset = tuple(entry["shape"]), self._start + entry["data_offsets"][0]
+        return np.asarray(np.memmap(self._file, _TYPES[entry["dtype"]], "r", offset, shape))
 
 
 def as_float32(stored: NDArray[Any]) -> NDArray[np.float32]:

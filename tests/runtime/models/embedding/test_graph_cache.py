@@ -27,5 +27,5 @@ def test_a_checkpoint_holds_what_the_library_saved(kind, tmp_path):
     library.save_file({"bert.ids": torch.arange(3), "bert.weight": values}, file := tmp_path / "model.safetensors")
     assert np.array_equal(Checkpoint(file)["weight"], values.float().numpy())
     file.write_bytes(file.read_bytes()[:-4])
-    with pytest.raises(ValueError, match="reshape"):
+    with pytest.raises(ValueError, match="file size"):
         Checkpoint(file)["weight"]
