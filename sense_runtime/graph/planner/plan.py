@@ -20,8 +20,9 @@ from sense_runtime.text.words import spell_out
 
 _MAX_WORDS = 100
 _MAX_CONTENT_WORDS = 24
-# This many paths are compared with the whole question.
-_RERANKED = 10
+_MAX_PARSES = 10
+# Only paths this near to the best, in log-odds, are compared with the whole question, since each must be embedded.
+_RERANKING_MARGIN = 4.0
 _MAX_COUNTED_TYPES = 20
 
 
@@ -55,7 +56,7 @@ class Planner:
             return plan
         aligner = Aligner(self.graph, self.known, text, form, [one.span for one in mentions], self.near, self.weights)
         search = BeamSearch(self.graph, aligner, mentions)
-        parses = self._with_meaning(text, aligner, _with_every_name(search.parses(starts), names)[:_RERANKED])
+        parses = self._with_meaning(text, aligner, _with_every_name(search.parses(starts), names)[:_MAX_PARSES])
         scores = np.array([parse.score for parse in parses])
         found: dict[object, tuple[Parse, float]] = {}
         for at in np.argsort(-scores, kind="stable").tolist():
@@ -73,15 +74,17 @@ class Planner:
         return kinds[:_MAX_COUNTED_TYPES]
 
     def _with_meaning(self, text: str, aligner: Aligner, parses: Sequence[Parse]) -> Sequence[Parse]:
-        if not self.near or len(parses) < 2:
-            return parses
+        """A path that is too far behind to be compared is taken to be as unlike the question as any that is."""
         phrases = [self._written_out(parse.route) for parse in parses]
-        distinct = list(dict.fromkeys(phrases))
+        rivals = sum(parse.score > parses[0].score - _RERANKING_MARGIN for parse in parses)
+        if not self.near or len(distinct := list(dict.fromkeys(phrases[:rivals]))) < 2:
+            return parses
         asked, *vectors = self.near.vectors([text, *distinct])
         cosines = dict(zip(distinct, (np.array(vectors) @ asked).tolist(), strict=True))
-        best = max(cosines.values())
+        best, worst = max(cosines.values()), min(cosines.values())
         return [
-            one.plus({"meaning": cosines[phrase] - best}, aligner) for one, phrase in zip(parses, phrases, strict=True)
+            one.plus({"meaning": cosines.get(phrase, worst) - best}, aligner)
+            for one, phrase in zip(parses, phrases, strict=True)
         ]
 
     def _written_out(self, route: Route) -> str:

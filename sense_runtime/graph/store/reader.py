@@ -99,6 +99,8 @@ class Graph:
         """The nodes that each edge but the last can reach, for as long as they are few."""
         nodes = np.array(query.levels[0].among, np.int64)
         for label, level in zip(query.labels[:-1], query.levels[1:], strict=False):
+            if not level.among and self.adjacency.degrees(nodes, EdgePattern(label)).max(initial=0) > FEW_NODES:
+                return
             nodes = self.adjacency.reach(nodes, [EdgePattern(label)])
             nodes = np.intersect1d(nodes, level.among) if level.among else nodes
             if not 0 < len(nodes) <= FEW_NODES:
