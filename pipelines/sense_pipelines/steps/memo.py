@@ -61,11 +61,6 @@ class Memo:
         self.save(table := take_rows(parts, found))
         return table
 
-    def touch(self) -> None:
-        """Mark it as in use, so that saving another memo in its folder does not remove it as too old."""
-        for file in self._folder.glob(f"{self._prefix}-*"):
-            file.touch()
-
     def add(self, table: pa.Table) -> None:
         self._write(self._folder / f".part-{uuid.uuid4().hex}", table)
 
@@ -73,10 +68,8 @@ class Memo:
         saved = self._write(temporary_path(self._folder / "memo"), table)
         self.saved = saved.name
         for file in self._folder.iterdir():
-            is_replaced = file.name.startswith((self._prefix, ".tmp-"))
-            with suppress(FileNotFoundError):  # A shard has just renamed it.
-                if file != saved and (is_replaced or time.time() - file.stat().st_mtime > _UNUSED_SECONDS):
-                    file.unlink()
+            if file != saved and file.name.startswith((self._prefix, ".tmp-")):
+                file.unlink(missing_ok=True)
 
     def _write(self, partial: Path, table: pa.Table) -> Path:
         make_folder(self._folder)
@@ -87,6 +80,14 @@ class Memo:
 
     def _name_of(self, file: Path) -> Path:
         return self._folder / f"{self._prefix}-{hash_file(file)[:_DIGITS]}.arrow"
+
+
+def remove_unused_memos(folder: Path) -> None:
+    """Call it once a step has saved all of its memos."""
+    for file in folder.iterdir():
+        with suppress(FileNotFoundError):  # A shard has just renamed it.
+            if time.time() - file.stat().st_mtime > _UNUSED_SECONDS:
+                file.unlink()
 
 
 def row_keys(*columns: pa.ChunkedArray) -> pa.Array:

@@ -11,6 +11,7 @@ from sense_pipelines.sources.base import Fetched
 from sense_pipelines.steps.chunks.links import page_names, resolve_links
 from sense_pipelines.steps.chunks.parse_cache import ParseCache, is_read_by_file, parse_memo
 from sense_pipelines.steps.chunks.parts import identified, unnested
+from sense_pipelines.steps.memo import remove_unused_memos
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.report import LoadReport
@@ -46,6 +47,7 @@ def build_chunks(
         finished = True
     finally:
         parts = files.save(finished=finished)
+    remove_unused_memos(memos)
     documents, passages, pairs, first_row = [layout.DOCUMENTS.empty_table()], [layout.PASSAGES.empty_table()], [], 0
     for name, count in counts.items():
         own, parts = unnested(parts[:count], first_row), parts[count:]

@@ -10,7 +10,7 @@ import pyarrow as pa
 from sense_pipelines.progress import Progress
 from sense_pipelines.steps.embeddings.build import embed_once, read_vectors
 from sense_pipelines.steps.languages import choose_analyzer
-from sense_pipelines.steps.memo import Memo, row_keys
+from sense_pipelines.steps.memo import Memo, remove_unused_memos, row_keys
 from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.arrow import as_numpy, map_arrow, write_arrow, write_arrow_files
 from sense_runtime.artifacts.documents import Documents
@@ -34,9 +34,7 @@ def build_index(
     """Returns the names of the memos that it saved, how many passages it analyzed, and how it made the HNSW graph."""
     names = layout.DOCUMENTS_FILE, layout.PASSAGES_FILE, layout.LINKS_FILE
     documents, passages, links = (pa.table(map_arrow(chunks / name)) for name in names)
-    analyzer, hnsw_memo = choose_analyzer(passages), Memo(memos, embedder.identity.digest)
-    if is_large := len(passages) > Limit.SCANNED_PASSAGES.get():
-        hnsw_memo.touch()
+    analyzer = choose_analyzer(passages)
     analyzed, count = analyze(passages, analyzer, memo := Memo(memos, analyzer.languages), progress)
     done: dict[str, Any] = {"memos": [memo.saved], "analyzed": count}
     write_arrow_files(out, mention_tables(passages, links, analyzed.select(NAME_COLUMNS)))
@@ -50,7 +48,7 @@ def build_index(
     corpus = Corpus([Segment(Documents(chunks), Index(out))])
     clusters = find_clusters(corpus, np.arange(len(corpus)), default_cluster_count(len(corpus)))
     write_arrow(out / layout.CLUSTERS_FILE, as_table(clusters))
-    if is_large:
+    if len(passages) > Limit.SCANNED_PASSAGES.get():
         from sense_pipelines.steps.index.hnsw_memo import tuned_hnsw
         from sense_pipelines.steps.index.recall import sample_queries, tune_ef_search, tune_shortlist
 
@@ -59,13 +57,14 @@ def build_index(
             tables, calibration.ef_search, is_update = tuned_hnsw(
                 row_keys(passages["context"], passages["text"]),
                 vectors,
-                hnsw_memo,
+                hnsw_memo := Memo(memos, embedder.identity.digest),
                 lambda tables, least: tune_ef_search(corpus, open_hnsw(tables), queries, least),
             )
         done |= {"memos": [memo.saved, hnsw_memo.saved], "hnsw": "updated" if is_update else "built"}
         calibration.shortlist = tune_shortlist(corpus, open_signs(signs := sign_tables(vectors)), queries)
         write_arrow_files(out, (tables if calibration.ef_search else {}) | (signs if calibration.shortlist else {}))
         (out / layout.CALIBRATION_FILE).write_text(calibration.model_dump_json(), encoding="utf-8")
+    remove_unused_memos(memos)
     return done
 
 

@@ -71,6 +71,17 @@ def test_an_update_finds_new_passages_and_keeps_nothing_of_deleted_ones(write_pa
             assert b"zebulon" not in data.lower() and hash_keys(["zebulon"]).tobytes() not in data, name
 
 
+def test_a_memo_that_no_build_has_saved_for_days_is_removed(write_notes, run_steps):
+    pack = write_notes()
+    folders = list(run_steps(pack, "docs", "chunks", "embeddings", "index").root.glob("memos/*/*"))
+    for folder in folders:
+        (folder / "recent").touch()
+        (folder / "unused").touch()
+        os.utime(folder / "unused", (0, 0))
+    run_steps(pack.write({"docs/new.md": "A new page."}), "docs", "chunks", "embeddings", "index")
+    assert [[(folder / name).exists() for name in ("recent", "unused")] for folder in folders] == [[True, False]] * 2
+
+
 def clustered(rng, count):
     centres = np.random.default_rng(0).normal(size=(40, 32))
     return normalize((centres[rng.integers(40, size=count)] + rng.normal(size=(count, 32))).astype(np.float32))
