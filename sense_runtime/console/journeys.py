@@ -46,10 +46,9 @@ def steps_in(page: Page, written: Sequence[str]) -> list[Step]:
         arguments = {"concepts": values} if tool == "intersect" else dict(zip(_ARGUMENTS[tool], values, strict=False))
         parse_arguments(page.build.tool(f"sense_{tool}"), arguments)
         if tool == "move":
-            target, share = parse_target(page.stores, page.viewer.grant.caller.name, values[0])
-            steps.append(
-                Step(tool, _named(current_corpus(page.stores), values[0]), interpolate(position, target, share))
-            )
+            corpus = current_corpus(page.stores)
+            target, share = parse_target(page.stores, corpus, page.viewer.grant.caller.name, values[0])
+            steps.append(Step(tool, _named(corpus, values[0]), interpolate(position, target, share)))
         else:
             detail = {"look": values[0], "path": " → ".join(values), "intersect": " & ".join(values)}[tool]
             steps.append(Step(tool, detail, position, arguments))
@@ -69,7 +68,7 @@ def steps_of(corpus: Corpus, session: Session) -> list[Step]:
 
 def take(page: Page, step: Step) -> LookResult:
     """A search's hits and cones or, for a move, the passages nearest to where it ends."""
-    view = Viewpoint(page.stores, Session(position=step.position))
+    view = Viewpoint(page.stores, current_corpus(page.stores), Session(position=step.position))
     found, corpus = LookResult(), view.corpus
     if step.arguments:
         tool = page.build.tool(f"sense_{step.tool}")

@@ -12,7 +12,6 @@ from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.models.embedding.base import Embedder, normalize
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus
-from sense_runtime.retrieval.ingested import current_corpus
 from sense_runtime.state.model import Anchor, Mark, Position
 from sense_runtime.text.budget import clip
 
@@ -35,7 +34,7 @@ class ResolvedPosition:
     """The part of `vector` that comes from concepts and clusters, which have no links."""
 
 
-def parse_target(stores: Stores, caller: str, target: str) -> tuple[Position, float]:
+def parse_target(stores: Stores, corpus: Corpus, caller: str, target: str) -> tuple[Position, float]:
     """Return the position that a `sense_move` target names, and the default share of the way to move there."""
     kind, _, name = (part.strip() for part in target.partition(":"))
     match kind.lower(), bool(name):
@@ -44,14 +43,14 @@ def parse_target(stores: Stores, caller: str, target: str) -> tuple[Position, fl
         case "toward" | "towards", True:
             return (Anchor(label=f"'{clip(name, _LABEL_TOKENS)}'", marks=(Mark(text=name),)),), _CONCEPT_STEP
         case "to_point", True:
-            return (_point_anchor(current_corpus(stores), name),), 1
+            return (_point_anchor(corpus, name),), 1
         case "to_bookmark", True:
             saved = {mark.name: mark.position for mark in stores.state.bookmarks(caller)}
             if name not in saved:
                 raise SenseError(f"There is no bookmark '{name}'. {suggest(name, saved)}")
             return saved[name], 1
     if target.startswith(CLUSTER_PREFIX):
-        return (_point_anchor(current_corpus(stores), target),), 1
+        return (_point_anchor(corpus, target),), 1
     raise SenseError("target must be toward:<concept>, to_point:<id>, to_bookmark:<name> or origin.")
 
 

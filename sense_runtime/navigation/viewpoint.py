@@ -11,7 +11,7 @@ from sense_runtime.lazy import lazy
 from sense_runtime.navigation.positions import resolve_position
 from sense_runtime.navigation.weights import WEIGHTS
 from sense_runtime.retrieval.cone import Cone
-from sense_runtime.retrieval.ingested import current_corpus
+from sense_runtime.retrieval.corpus import Corpus
 from sense_runtime.retrieval.knn import KnnSearch
 from sense_runtime.retrieval.multihop.hops import POOL_SIZE, HopScorer
 from sense_runtime.retrieval.multihop.weights import FIRST_HOP
@@ -45,9 +45,9 @@ class CandidatePool:
 
 
 class Viewpoint:
-    def __init__(self, stores: Stores, session: Session) -> None:
+    def __init__(self, stores: Stores, corpus: Corpus, session: Session) -> None:
         self.stores = stores
-        self.corpus = current_corpus(stores)
+        self.corpus = corpus
         self.session = session
         self.position = resolve_position(self.corpus, stores.embedder, session.position)
         self.unrelated_cosine = stores.index.calibration.unrelated_cosine

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 from sense_runtime.artifacts.stores import Stores
 from sense_runtime.errors import SenseError
+from sense_runtime.lazy import lazy
 from sense_runtime.limits import Limit
 from sense_runtime.pack.base import Strict
 from sense_runtime.routing.evidence import Evidence, Renderer
@@ -74,9 +75,11 @@ class NavigationCall:
     def view(self) -> "Viewpoint":
         from sense_runtime.navigation.viewpoint import Viewpoint
 
-        return Viewpoint(self.stores, self.session)
+        return Viewpoint(self.stores, self.corpus, self.session)
 
+    @lazy
     def corpus(self) -> "Corpus":
+        """As it was when the call first needed it, since each look at the state store's log is a round trip."""
         from sense_runtime.retrieval.ingested import current_corpus
 
         return current_corpus(self.stores)
@@ -120,7 +123,7 @@ def empty_advice(call: NavigationCall, conditions: Mapping[str, Any] | None) -> 
     """Why a call with this filter found nothing, and what to try."""
     from sense_runtime.retrieval.filters import allowed_passages, filter_advice
 
-    if not len(corpus := call.corpus()):
+    if not len(corpus := call.corpus):
         return NO_PASSAGES
     if conditions and not allowed_passages(corpus, conditions).any():
         return f"Nothing is in view. {filter_advice(corpus, conditions)}"

@@ -77,7 +77,7 @@ class Status(NavigationTool[SessionParams]):
     params = SessionParams
 
     def navigate(self, call: NavigationCall, params: SessionParams) -> Renderer:
-        corpus, identity = call.corpus(), call.stores.identity
+        corpus, identity = call.corpus, call.stores.identity
         counts = {
             "passages": len(corpus),
             "documents": len(call.stores.documents.documents) + corpus.added_documents,
@@ -151,12 +151,14 @@ class Forget(NavigationTool[ForgetParams]):
     writes = destroys = True
 
     def navigate(self, call: NavigationCall, params: ForgetParams) -> Renderer:
+        from sense_runtime.retrieval.ingested import current_corpus
+
         if params.ids:
             _require_ingest_permission(call.caller)
         ids, bookmarks = call.stores.state.forget(call.caller.name, params.ids, params.bookmarks)
         if ids:
             with suppress(SenseError):  # The items are gone, even if what is left cannot be indexed now.
-                call.corpus()
+                current_corpus(call.stores)
         unknown = [*sorted(set(params.ids) - set(ids)), *sorted(set(params.bookmarks) - set(bookmarks))]
         heading = f"Removed {counted(len(ids), 'item')} and {counted(len(bookmarks), 'bookmark')}."
         lines = [f"Not an ingested item or a bookmark: {name}" for name in unknown]

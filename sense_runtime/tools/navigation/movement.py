@@ -75,7 +75,7 @@ class Move(NavigationTool[MoveParams]):
         from sense_runtime.navigation.overview import nearest
         from sense_runtime.navigation.positions import interpolate, parse_target
 
-        target, step = parse_target(call.stores, call.caller.name, params.target)
+        target, step = parse_target(call.stores, call.corpus, call.caller.name, params.target)
         call.record(params.target, move=lambda position: interpolate(position, target, params.step or step))
         view = call.view()
         near = [_brief(view.corpus, row) for row in nearest(view, _NEAR)]
