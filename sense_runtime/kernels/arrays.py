@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Scores = NDArray[np.float32]
 Vectors = NDArray[np.float32]
 Rows = NDArray[np.int64]
+Numbers = NDArray[np.int32]
 Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from sense_runtime.kernels.arrays import Keys, Mask, Rows, Scores
+from sense_runtime.kernels.arrays import Keys, Mask, Numbers, Rows, Scores
 from sense_runtime.kernels.compile import inlined, kernel
 from sense_runtime.kernels.lookups import find_postings, interpolation_search, lower_bound
-from sense_runtime.kernels.segments import Numbers, Segments
+from sense_runtime.kernels.segments import Segments
 
 _LOW_BITS = 32_767
 

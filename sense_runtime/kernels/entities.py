@@ -61,7 +61,7 @@ def mentions_in(segments: Segments, rows: Rows, cues: Cues) -> tuple[Keys, Rows]
 def name_postings(segments: Segments, keys: Keys, subjects_only: Mask, limit: int) -> Rows:
     """A column for each posting: the name, the row, the role, and the name's counts of passages and of subjects.
 
-    A name that is `subjects_only`, or in more than `limit` passages, leads only to `limit` of those about it.
+    A name that is `subjects_only`, or in more than `limit` passages, leads only to those about it, `limit` a segment.
     """
     places, totals = np.empty((len(segments), len(keys)), np.int64), np.zeros((2, len(keys)), np.int64)
     for number, segment in enumerate(segments):

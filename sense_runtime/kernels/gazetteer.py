@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sense_runtime.kernels.arrays import Keys, MentionRole, Rows
+from sense_runtime.kernels.arrays import Keys, MentionRole, Numbers, Rows
 from sense_runtime.kernels.compile import inlined, kernel
 
 Bytes = NDArray[np.uint8]
-Numbers = NDArray[np.int32]
 
 # A word's traits. Below these, bit n is set where the n + 1 words from it are written as a name.
 MAX_WORDS = 12

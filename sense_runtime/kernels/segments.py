@@ -7,10 +7,9 @@ import numpy as np
 from numba.typed import List
 from numpy.typing import NDArray
 
-from sense_runtime.kernels.arrays import Keys, Rows, Scores, Vectors
+from sense_runtime.kernels.arrays import Keys, Numbers, Rows, Scores, Vectors
 from sense_runtime.kernels.compile import kernel
 
-Numbers = NDArray[np.int32]
 Roles = NDArray[np.int8]
 Cues = NDArray[np.uint16]
 

@@ -19,10 +19,13 @@ _MAX_SCORE, _FIXED_POINT = np.float32(3.9), np.float32(2**29)
 _NOTHING = np.int32(np.iinfo(np.int32).min)
 _PRECISION = 2**17
 _PREFETCH_AHEAD = 16
+_BLOCK = 8_192
+
+_Query = tuple[NDArray[np.uint32], np.float32, np.float32]
 
 
 @inlined
-def _bit_planes(signs: Signs, direction: Vectors) -> tuple[NDArray[np.uint32], np.float32, np.float32]:
+def _bit_planes(signs: Signs, direction: Vectors) -> _Query:
     """The direction's bits, what a differing lowest bit costs, and the direction's component along the axis."""
     along = squares = np.float32(0)
     for i in range(len(direction)):
@@ -60,26 +63,49 @@ def _add_distances(bits: NDArray[np.uint32], planes: NDArray[np.uint32], start: 
 
 
 @inlined
-def _shortlist(signs: Signs, direction: Vectors, allowed: Mask, bonus: Scores, weight: np.float32, size: int) -> Rows:
+def _estimate(signs: Signs, query: _Query, start: int, distances: NDArray[np.int32], out: Scores) -> None:
+    """The cosines of the rows from `start`, less a constant. `distances` is room to work in."""
+    (planes, step, along), offsets = query, signs.offsets[start:]
+    middle = step * np.float32(len(signs.axis) * ((1 << _PLANES) - 1) / 2)
+    for i in range(len(out)):
+        distances[i] = 0
+    _add_distances(signs.bits, planes, start, distances[: len(out)])
+    for i in range(len(out)):
+        out[i] = along * offsets[i] - step * np.float32(distances[i]) + middle
+
+
+@kernel
+def scan_signs(signs: Signs, direction: Vectors) -> Scores:
+    """Every row's estimate, for searches along one direction to share."""
+    query, distances = _bit_planes(signs, direction), np.empty(_BLOCK, np.int32)
+    scanned = np.empty(len(signs.offsets), np.float32)
+    for start in range(0, len(scanned), _BLOCK):
+        _estimate(signs, query, start, distances, scanned[start : start + _BLOCK])
+    return scanned
+
+
+@inlined
+def _shortlist(
+    signs: Signs, scanned: Scores, direction: Vectors, allowed: Mask, bonus: Scores, weight: np.float32, size: int
+) -> Rows:
     """About `size` allowed rows with the highest estimated cosine + bonus * weight."""
-    planes, step, along = _bit_planes(signs, direction)
+    query = _bit_planes(signs, direction)
     lanes, count = max(_MIN_LANES, (_LANES_PER_ITEM * size + 63) // 64 * 64), len(signs.offsets)
     turn_bits = 1
     while lanes << turn_bits < count:
         turn_bits += 1
     turn_mask = np.int32((1 << turn_bits) - 1)
-    middle = step * np.float32(len(direction) * ((1 << _PLANES) - 1) / 2)
     best, distances, scores = np.full(2 * lanes, _NOTHING), np.empty(lanes, np.int32), np.empty(lanes, np.float32)
     first, second = best[:lanes], best[lanes:]
     for turn in range((count + lanes - 1) // lanes):
         start = turn * lanes
         width = min(lanes, count - start)
-        offsets, kept, extra = signs.offsets[start:], allowed[start:], bonus[start:]
-        for i in range(width):
-            distances[i] = 0
-        _add_distances(signs.bits, planes, start, distances[:width])
-        for i in range(width):
-            scores[i] = along * offsets[i] - step * np.float32(distances[i]) + middle
+        known, kept, extra = scanned[start:], allowed[start:], bonus[start:]
+        if len(scanned):
+            for i in range(width):
+                scores[i] = known[i]
+        else:
+            _estimate(signs, query, start, distances, scores[:width])
         for i in range(width if len(bonus) else 0):
             scores[i] += weight * extra[i]
         for i in range(width):
@@ -107,6 +133,7 @@ def search_signs(
     vectors: Vectors,
     codes: Codes,
     signs: Signs,
+    scanned: Scores,
     targets: Vectors,
     objective: Objective,
     allowed: Mask,
@@ -117,9 +144,10 @@ def search_signs(
     """The k best of a shortlist of `size` allowed rows, and their exact scores. There must be no apex.
 
     The score then rises evenly with the cosine. Four-bit codes tell which of the shortlist are worth rescoring.
+    `scanned` is the result of `scan_signs`, or empty.
     """
     weight = np.float32(1 / (objective.cosine + objective.alignment))
-    rows = _shortlist(signs, targets[0], allowed, bonus, weight, size)
+    rows = _shortlist(signs, scanned, targets[0], allowed, bonus, weight, size)
     for i in range(min(_PREFETCH_AHEAD, len(rows))):
         prefetch(codes.packed, rows[i])
     weights, affine = quantize_targets(codes, targets)
@@ -131,11 +159,13 @@ def search_signs(
     leaders, apex = top_rows(estimates, k), apex_products(targets)
     top, scores = empty_top_k(k)
     if len(leaders):
-        floor = estimates[leaders[-1]] - DEVIATIONS * codes.errors[rows[leaders[0]]] / np.sqrt(vectors.shape[1])
-        count = 0
+        # The variances of a row's estimate and of the k-th add up. Some rows are rounded far worse than others.
+        floor, floor_error = estimates[leaders[-1]], codes.errors[rows[leaders[-1]]]
+        count, reach = 0, np.float32(DEVIATIONS**2 / vectors.shape[1])
         for i in range(len(rows)):
+            gap, error = max(floor - estimates[i], np.float32(0)), codes.errors[rows[i]]
             rows[count] = rows[i]
-            count += estimates[i] >= floor
+            count += gap * gap <= reach * (error * error + floor_error * floor_error)
         for i in range(count):
             prefetch(vectors, rows[min(i + 2, count - 1)])
             score = exact_score(vectors, rows[i], targets, apex, objective)

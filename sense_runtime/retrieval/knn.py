@@ -11,7 +11,7 @@ from sense_runtime.kernels.arrays import Mask, Objective, Rows, Scores, Vectors
 from sense_runtime.kernels.exact import dot_products, objective_scores, rescore, upper_bounds
 from sense_runtime.kernels.hnsw_search import search_hnsw
 from sense_runtime.kernels.quantized_dot import SLACK, estimate_dots, quantize_targets
-from sense_runtime.kernels.sign_scan import search_signs
+from sense_runtime.kernels.sign_scan import scan_signs, search_signs
 from sense_runtime.kernels.top_k import top_rows
 from sense_runtime.lazy import lazy
 from sense_runtime.retrieval.corpus import Corpus
@@ -19,7 +19,7 @@ from sense_runtime.retrieval.corpus import Corpus
 NEAREST = Objective(cosine=1.0)
 
 _EVERY_ROW = np.empty(0, np.int64)
-_NO_BONUS = np.empty(0, np.float32)
+_NO_SCORES = np.empty(0, np.float32)
 # Waking a thread costs about a tenth of scanning this many rows.
 _ROWS_PER_TASK = 32_768
 # Raising HNSW's ef by one costs as much time as scanning this many rows.
@@ -41,19 +41,22 @@ TopK = tuple[Rows, Scores]
 class KnnSearch:
     """Searches along one unit direction, from an apex or the zero vector. They share one scan of the codes."""
 
-    def __init__(self, corpus: Corpus, direction: Vectors, apex: Vectors | None = None) -> None:
+    def __init__(self, corpus: Corpus, direction: Vectors, apex: Vectors | None = None, repeats: bool = False) -> None:
+        """With `repeats`, they share one scan of the signs too, which makes a single search a little slower."""
         self.corpus = corpus
         self.direction = direction
         self.apex = apex if apex is not None and apex.any() else None
         self.targets = np.array([direction] if self.apex is None else [direction, self.apex], np.float32)
         self._scans: dict[Index, _Estimates] = {}
+        self._repeats = repeats
+        self._sign_scans: dict[Index, Scores] = {}
 
     def top_k(self, objective: Objective, k: int, allowed: Mask | None = None, bonus: Scores | None = None) -> TopK:
         """The k best rows and their scores, best first. A row's `bonus` adds to its score."""
         raise_if_cancelled()
         corpus = self.corpus
         allowed = corpus.everything if allowed is None else allowed
-        bonus = _NO_BONUS if bonus is None else bonus
+        bonus = _NO_SCORES if bonus is None else bonus
         unfiltered = allowed is corpus.everything
         found = self._search_segment(corpus.segments[0].index, objective, k, allowed, bonus, unfiltered)
         if len(corpus.segments) == 1:
@@ -88,14 +91,17 @@ class KnnSearch:
         allowed, bonus = allowed[:size], bonus[:size]
         count = size if unfiltered else int(np.count_nonzero(allowed))
         if not count or not k:
-            return _EVERY_ROW, _NO_BONUS
+            return _EVERY_ROW, _NO_SCORES
         # The better half of the pool must hold k allowed rows and a few to spare, so a filter that keeps a tenth of the
         # rows makes ef ten times as large.
         ef = max(index.ef_search, 2 * (k + 2 + k // 4)) * size // count
         if index.signs and self._suits_signs(index, objective, bonus, count, ef):
             shortlist = max(int(index.shortlist * (max(k, _TUNED_K) / _TUNED_K) ** 0.5), 4 * k)
+            if self._repeats and index not in self._sign_scans:
+                self._sign_scans[index] = scan_signs(index.signs, self.targets[0])
+            scanned = self._sign_scans.get(index, _NO_SCORES)
             found = search_signs(
-                index.vectors, index.codes, index.signs, self.targets, objective, allowed, bonus, shortlist, k
+                index.vectors, index.codes, index.signs, scanned, self.targets, objective, allowed, bonus, shortlist, k
             )
             if len(found[0]) == k:
                 return found

@@ -56,7 +56,7 @@ class Query:
         return self.set_vector(embedder.embed_queries([self.text])[0])
 
     def set_vector(self, vector: Vectors) -> Self:
-        self.vector, self.knn = vector, KnnSearch(self.corpus, vector)
+        self.vector, self.knn = vector, KnnSearch(self.corpus, vector, repeats=True)
         return self
 
     def within(self, cone: Cone) -> "Query":

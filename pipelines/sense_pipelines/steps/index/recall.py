@@ -76,7 +76,8 @@ class RecallTest:
 
 
 def _nearest(corpus: Corpus, queries: Vectors) -> list[Scores]:
-    return [KnnSearch(corpus, query).top_k(NEAREST, RECALL_K)[1] for query in queries]
+    """By the kernels that a question uses, so that the build leaves them compiled."""
+    return [KnnSearch(corpus, query, repeats=True).top_k(NEAREST, RECALL_K)[1] for query in queries]
 
 
 def recall(found: Sequence[Scores], truth: Sequence[Scores]) -> float:
