@@ -28,12 +28,17 @@ def analyze_keywords(passages: pa.Table, analyzer: Analyzer) -> pa.Table:
 
 
 def index_tables(
-    documents: pa.Table, passages: pa.Table, vectors: Vectors, analyzer: Analyzer, analyzed: pa.Table | None = None
+    documents: pa.Table,
+    passages: pa.Table,
+    vectors: Vectors,
+    analyzer: Analyzer,
+    analyzed: pa.Table | None = None,
+    mean_length: float | None = None,
 ) -> dict[str, pa.Table]:
     """Every table of an index except those of `mention_tables`, by file name. `analyzed` is `analyze_keywords`."""
     if analyzed is None:
         analyzed = pa.concat_tables(analyze_keywords(batch, analyzer) for batch in batches(passages))
-    tables, terms = invert_terms(analyzed, analyzer)
+    tables, terms = invert_terms(analyzed, analyzer, mean_length)
     ids = pa.table([hash_keys(passages["id"].to_pylist()), np.arange(len(passages))], schema=layout.IDS)
     return {
         **tables,

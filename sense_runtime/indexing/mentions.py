@@ -145,7 +145,7 @@ def _utf8(texts: pa.Array) -> tuple[Bytes, Rows]:
 
 
 def _cues(stems: pa.Array) -> pa.Array:
-    split = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(stems))
+    split = pc.split_pattern(stems, "\n")
     encoded = split.values.dictionary_encode()
     cues = hash_cues(encoded.dictionary.to_pylist())[encoded.indices.to_numpy()]
     return pa.LargeListArray.from_arrays(split.offsets, cues)

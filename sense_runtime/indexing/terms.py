@@ -52,8 +52,18 @@ def title_terms(titles: pa.ChunkedArray, analyzer: Analyzer) -> pa.Array:
     return list_column(rows[first], len(titles), keys[numbers[first]])
 
 
-def invert_terms(counted: pa.Table, analyzer: Analyzer) -> tuple[dict[str, pa.Table], pa.Array]:
-    """The terms and their postings by file name, and each passage's rows of the terms. It takes `count_terms`."""
+def mean_term_count(counted: pa.Table) -> float:
+    """BM25's mean length of a passage. It takes `count_terms`."""
+    return int(pc.sum(pc.list_flatten(counted["repeats"]), min_count=0).as_py()) / max(len(counted), 1)
+
+
+def invert_terms(
+    counted: pa.Table, analyzer: Analyzer, mean_length: float | None = None
+) -> tuple[dict[str, pa.Table], pa.Array]:
+    """The terms and their postings by file name, and each passage's rows of the terms. It takes `count_terms`.
+
+    Passages that are searched together with others need the `mean_length` of those, or their scores would not compare.
+    """
     starts, keys = flattened(counted["terms"])
     encoded = keys.dictionary_encode()
     distinct, places = ranks(encoded.dictionary.to_numpy())
@@ -62,9 +72,10 @@ def invert_terms(counted: pa.Table, analyzer: Analyzer) -> tuple[dict[str, pa.Ta
     order, counts = stable_order(numbers), np.bincount(numbers, minlength=len(distinct))
     rows = np.arange(len(counted), dtype=np.int32).repeat(np.diff(starts))[order]
     schema = layout.TERMS.with_metadata({layout.LANGUAGES_KEY: " ".join(analyzer.languages)})
+    weights = _weights(counted, mean_length or mean_term_count(counted) or 1)
     tables = {
         layout.TERMS_FILE: pa.table([distinct, counts.cumsum() - counts, counts], schema=schema),
-        layout.POSTINGS_FILE: pa.table([rows, _weights(counted)[order]], schema=layout.POSTINGS),
+        layout.POSTINGS_FILE: pa.table([rows, weights[order]], schema=layout.POSTINGS),
     }
     return tables, pa.LargeListArray.from_arrays(starts, numbers)
 
@@ -75,14 +86,14 @@ def bm25_tables(passages: pa.Table, analyzer: Analyzer, advance: Advance = lambd
     return invert_terms(counted, analyzer)[0]
 
 
-def _weights(counted: pa.Table) -> NDArray[np.float32]:
+def _weights(counted: pa.Table, mean_length: float) -> NDArray[np.float32]:
     """Every weight depends on the mean length of a passage, so none lasts from one build to the next."""
-    total, parts = max(pc.sum(pc.list_flatten(counted["repeats"])).as_py() or 0, 1), []
+    parts = []
     for batch in batches(counted.select(["repeats", "in_heading"])):
         (starts, repeats), (_, in_heading) = map(flattened, batch.columns)
         frequency = repeats.to_numpy().astype(np.float32)
         lengths = np.diff(np.append(0, repeats.to_numpy().cumsum())[starts])
-        saturation = _K1 * (1 - _B + _B * (lengths * len(counted) / total))
+        saturation = _K1 * (1 - _B + _B * lengths / mean_length)
         weights = frequency * (_K1 + 1) / (frequency + saturation.repeat(np.diff(starts)))
         parts.append((weights + _HEADING_WEIGHT * in_heading.to_numpy()).astype(np.float32))
     return np.concatenate(parts)

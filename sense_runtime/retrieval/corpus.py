@@ -48,6 +48,13 @@ class Segment:
         """Index passages in memory, without entity links."""
         return cls.of(segment_tables(documents, passages, vectors, analyzer, linked=False))
 
+    @cached_property
+    def mean_vector(self) -> Vectors:
+        """The mean of an even sample of the vectors."""
+        sample = self.index.vectors[:: len(self.index) // _MEAN_SAMPLE + 1]
+        mean_vector: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
+        return mean_vector
+
     def arrays(self, start: int) -> SegmentArrays:
         index, names = self.index, self.index.mentions
         return SegmentArrays._make(
@@ -63,10 +70,18 @@ class Segment:
 
 
 def segment_tables(
-    documents: pa.Table, passages: pa.Table, vectors: Vectors, analyzer: Analyzer, *, linked: bool
+    documents: pa.Table,
+    passages: pa.Table,
+    vectors: Vectors,
+    analyzer: Analyzer,
+    *,
+    linked: bool,
+    mean_length: float | None = None,
 ) -> dict[str, pa.Table]:
-    tables = index_tables(documents, passages, vectors, analyzer)
-    tables |= mention_tables(passages if linked else passages.slice(0, 0), whole_corpus=False)
+    tables = index_tables(documents, passages, vectors, analyzer, mean_length=mean_length)
+    blank = pa.repeat("", len(passages))
+    unread = pa.table({"document_row": passages["document_row"], "title": blank, "section": blank, "text": blank})
+    tables |= mention_tables(passages if linked else unread, whole_corpus=False)
     return tables | {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
 
 
@@ -142,9 +157,8 @@ class Corpus:
 
     @cached_property
     def mean_vector(self) -> Vectors:
-        """The mean of an even sample of the vectors."""
-        sample = self.vectors(np.arange(0, len(self), len(self) // _MEAN_SAMPLE + 1))
-        mean_vector: Vectors = sample.sum(axis=0) / np.float32(max(len(sample), 1))
+        shares = np.diff(self.starts).astype(np.float32) / max(len(self), 1)
+        mean_vector: Vectors = shares @ np.array([segment.mean_vector for segment in self.segments])
         return mean_vector
 
     @property
@@ -172,7 +186,7 @@ class Corpus:
     def vectors(self, rows: Sequence[int] | Rows) -> Vectors:
         rows = np.asarray(rows, np.int64)
         built = self.segments[0].index.vectors
-        if len(self.segments) == 1:
+        if rows.max(initial=-1) < len(built):
             return built[rows]
         found = np.empty((len(rows), built.shape[1]), np.float32)
         for segment, (start, stop) in zip(self.segments, pairwise(self.starts), strict=True):

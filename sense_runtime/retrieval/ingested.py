@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,16 @@ from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.cancellation import raise_if_cancelled
 from sense_runtime.errors import SenseError
 from sense_runtime.hashing import hash_value
+from sense_runtime.indexing.terms import count_terms, mean_term_count
 from sense_runtime.kernels.arrays import Vectors
 from sense_runtime.pack.model import INGESTED
 from sense_runtime.retrieval.corpus import Corpus, Segment, base_corpus, segment_tables
 from sense_runtime.retrieval.segments import LoggedItem, deserialize, is_worth_storing, partition, serialize
 from sense_runtime.state.model import Item, LogEntry
+
+_LENGTH_SAMPLE = 200
+# The terms in a passage, where the build has none to go by.
+_USUAL_LENGTH = 60
 
 
 class _IngestedIndex:
@@ -39,8 +45,18 @@ class _IngestedIndex:
         self._segments: dict[str, Segment] = {}
         """By a hash of all that they are made from."""
         self._corpus = stores.derived(base_corpus)
-        chunking, languages = stores.settings.chunking.model_dump(), self._corpus.analyzer.languages
-        self._settings = hash_value([BUILD_FORMAT, stores.identity.digest, chunking, languages])
+
+    @cached_property
+    def _mean_length(self) -> float:
+        """That of the build's passages, so that an item's BM25 does not depend on which others share its segment."""
+        passages = self._stores.documents.passages
+        sample = pa.table(passages.take(np.arange(0, len(passages), len(passages) // _LENGTH_SAMPLE + 1)))
+        return mean_term_count(count_terms(sample, self._corpus.analyzer)) or _USUAL_LENGTH
+
+    @cached_property
+    def _settings(self) -> str:
+        chunking, languages = self._stores.settings.chunking.model_dump(), self._corpus.analyzer.languages
+        return hash_value([BUILD_FORMAT, self._stores.identity.digest, chunking, languages, self._mean_length])
 
     def refresh(self) -> Corpus:
         # Outside the lock, or calls would wait for a slow store one after another.
@@ -82,9 +98,8 @@ class _IngestedIndex:
         documents = pa.Table.from_pylist([item.document for item in prepared], layout.DOCUMENTS)
         rows = [passage | {"document_row": row} for row, item in enumerate(prepared) for passage in item.passages]
         vectors = np.concatenate([item.vectors for item in prepared])
-        return segment_tables(
-            documents, pa.Table.from_pylist(rows, layout.PASSAGES), vectors, self._corpus.analyzer, linked=True
-        )
+        passages, analyzer = pa.Table.from_pylist(rows, layout.PASSAGES), self._corpus.analyzer
+        return segment_tables(documents, passages, vectors, analyzer, linked=True, mean_length=self._mean_length)
 
 
 @dataclass(frozen=True)

@@ -94,3 +94,9 @@ def test_every_name_that_one_passage_writes_is_found_in_all(passages):
     found = mentions.mention_tables(passages, whole_corpus=False)[layout.MENTIONS_FILE].to_pylist()
     assert [list(zip(*row.values(), strict=True)) for row in found] == [mentions_in(text, names) for text in texts]
     assert {role for row in found for role in row["role"]} == {2, 3, 4}
+
+
+@pytest.mark.parametrize("text", ["قال النبي ﷺ في مكة", "north \u0301 shed"])
+def test_a_passage_has_one_cue_for_each_word(text):
+    passages = pa.Table.from_pylist([{"text": text, "section": "", "title": "", "document_row": 0}], layout.PASSAGES)
+    assert len(mentions.mention_tables(passages)[layout.CUES_FILE]["cues"][0]) == len(words(text))

@@ -255,6 +255,33 @@ def test_a_scan_of_signs_finds_the_best_under_filters_and_bonuses(leaning, monke
     assert found >= 0.97 * k * len(directions)
 
 
+def test_repeated_searches_scan_the_signs_once_and_find_the_same(leaning, monkeypatch):
+    monkeypatch.setattr(knn, "scan_signs", scans := Mock(wraps=knn.scan_signs))
+    _, directions, corpus = leaning
+    bonus = (0.3 * np.random.default_rng(3).random(3_000) ** 4).astype(np.float32)
+    for direction in directions:
+        shared = KnnSearch(corpus, direction, repeats=True)
+        for arguments in ((NEAREST, 1), (Objective(cosine=2.0), 10, None, bonus)):
+            assert_allclose(shared.top_k(*arguments), KnnSearch(corpus, direction).top_k(*arguments))
+    assert scans.call_count == len(directions)
+
+
+def test_a_scan_of_signs_rescores_a_row_that_its_code_underrates():
+    vectors = units(3_000, dimension=64)
+    direction = normalize(np.eye(64, dtype=np.float32)[:2].sum(axis=0))
+    # Codes are fitted on every second row, so the second row's large value is clipped.
+    vectors[:, 0] *= 0.2
+    vectors[1, :2] = 0.9, 0
+    vectors = normalize(vectors)
+    corpus = with_signs(Corpus([segment(vectors)]), open_signs(sign_tables(vectors)), 3_000)
+    assert KnnSearch(corpus, direction).top_k(NEAREST, 1)[0].tolist() == [1]
+
+
+def test_the_mean_vector_weighs_each_segment_by_its_size():
+    parts = units(40, 1), units(0), units(3, 2)
+    assert_allclose(Corpus([*map(segment, parts)]).mean_vector, np.concatenate(parts).mean(axis=0), atol=1e-6)
+
+
 def test_what_signs_cannot_rank_is_searched_exactly(leaning):
     vectors, (direction, *_), corpus = leaning
     few = np.arange(3_000) % 20 == 0

@@ -65,6 +65,18 @@ def test_any_run_of_ingests_replacements_and_removals_leaves_the_latest_of_each(
         assert walk.status().data["counts"]["ingested"] == len(expected)
 
 
+@pytest.mark.parametrize("pack", ["atlas", "blank"])
+def test_an_items_keyword_score_does_not_depend_on_the_length_of_its_neighbours(request, pack):
+    engine = request.getfixturevalue(pack)
+    items = [{"id": "long", "text": "Stoneware " + "cools slowly " * 20}, {"id": "short", "text": "Stoneware cools"}]
+    engine.navigate().ingest(items)
+    scores = []
+    for neighbour in ("tiny", "rather long " * 40):
+        engine.navigate().ingest([{"id": "other", "text": neighbour}])
+        scores.append([hit["score"] for hit in engine.search("stoneware", mode="keyword").data["hits"]])
+    assert scores[0] == scores[1] and scores[0][0] > scores[0][1]
+
+
 def test_an_item_without_an_id_is_not_added_twice(blank):
     walk = blank.navigate()
     first, again = walk.ingest([{"text": "Rye"}, {"text": "Rye"}]), walk.ingest([{"text": "Rye"}, {"text": "Spelt"}])
