@@ -45,6 +45,7 @@ def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, limits: WorkerLimits, tab
             else:
                 row.append(None if cell is None else decode(cell))
         rows.append(row)
+    cursor.abort()  # A result that has rows left would block the count.
     cut_rows: int | None = 0
     if notes.keys() - {Limit.SQL_CELL_CHARS}:
         total = _count(cursor, query, min(_COUNT_SECONDS, (deadline - time.monotonic()) / 2))
