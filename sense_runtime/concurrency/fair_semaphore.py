@@ -85,10 +85,19 @@ class Permit:
         (context := copy_context()).run(_current.set, self)
         return context.run(work)
 
-    def release(self) -> None:
+    def release_others(self) -> None:
         for other in self._others:
             other.release()
+
+    def release(self) -> None:
+        self.release_others()
         self._semaphore.release(self)
 
 
 _current: ContextVar[Permit | None] = ContextVar("permit", default=None)
+
+
+def give_up_turn() -> None:
+    """Call this before a wait on the network. The current call keeps its first permit, and releases the others."""
+    if own := _current.get():
+        own.release_others()

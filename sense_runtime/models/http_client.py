@@ -10,6 +10,7 @@ from typing import Any
 import httpx2
 
 from sense_runtime.concurrency.cancellation import is_serving, on_cancel
+from sense_runtime.concurrency.fair_semaphore import give_up_turn
 from sense_runtime.errors import SenseError
 from sense_runtime.retries import is_transient, retry_after_clause, retrying
 
@@ -81,6 +82,7 @@ def _send_cancellably(send: Callable[[], httpx2.Response]) -> httpx2.Response:
     """Send a request. In a served call it runs on another thread, so that cancelling the call ends the wait."""
     if not is_serving():
         return send()
+    give_up_turn()
     outcome: Future[httpx2.Response] = Future()
     over = threading.Event()
 

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, TypeVar
@@ -20,7 +20,8 @@ T = TypeVar("T")
 
 # About half of a call's time is spent in native code without the GIL, so more turns would gain nothing.
 _MAX_TURNS = 3
-_TURN_SECONDS = 0.03
+# On a busy machine a quick call takes several times its CPU time. If that ended its turn, calls would pile up.
+_TURN_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class CallQueue:
     """Runs tool calls on threads, a bounded number at a time. A cancelled call counts until its thread is free.
 
     Threads that share the GIL slow each other down, and finish in no order. So calls also take turns: the next one
-    starts when one of the few before it has ended, waits for SQL, or has run too long to be a quick one.
+    starts when one of the few before it has ended, waits for another process, or has run too long to be a quick one.
+    The thread that frees a turn starts the next call, without waiting for the event loop.
     """
 
     def __init__(self) -> None:
@@ -84,23 +86,29 @@ class CallQueue:
                 f"The server is busy, and the call was not made. Try again shortly. "
                 f"It takes {self._capacity:,} at a time ({Limit.QUEUED_CALLS.setting})."
             )
+        loop, cancellation, outcome = asyncio.get_running_loop(), Cancellation(), Future[T]()
+
+        def execute(turn: Permit) -> None:
+            if not outcome.set_running_or_notify_cancel():
+                turn.release()  # It may have been asked for just as the call was cancelled.
+                return
+            try:
+                loop.call_soon_threadsafe(loop.call_later, _TURN_SECONDS, turn.release)
+                outcome.set_result(permit.run(partial(cancellation.run, work)))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        def wait_for_turn(granted: object) -> None:
+            turn = permit.also(self._turns)
+            turn.granted.add_done_callback(lambda _: self._threads.submit(execute, turn))
+
         self._in_flight.add(permit := self._running.request(caller))
+        outcome.add_done_callback(lambda _: self._end(permit))
+        permit.granted.add_done_callback(wait_for_turn)
         try:
-            await _granted(permit)
-            await _granted(turn := permit.also(self._turns))
-        except BaseException:
-            self._end(permit)
-            raise
-        overtime = asyncio.get_running_loop().call_later(_TURN_SECONDS, turn.release)
-        cancellation = Cancellation()
-        future = self._threads.submit(permit.run, partial(cancellation.run, work))
-        future.add_done_callback(lambda _: self._end(permit))
-        try:
-            return await asyncio.wrap_future(future)
+            return await asyncio.wrap_future(outcome)
         finally:
             cancellation.cancel()
-            if future.done():
-                overtime.cancel()
 
     def _has_its_share(self, caller: str) -> bool:
         """Whether the caller already has an equal share of the queue. Only then is it refused, so none is shut out."""
@@ -110,8 +118,3 @@ class CallQueue:
     def _end(self, permit: Permit) -> None:
         permit.release()
         self._in_flight.discard(permit)
-
-
-async def _granted(permit: Permit) -> None:
-    if not permit.granted.done():
-        await asyncio.wrap_future(permit.granted)

@@ -1,11 +1,14 @@
+import random
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 
 import anyio
 import pytest
 
 from sense_runtime.concurrency.fair_semaphore import FairSemaphore
+from sense_runtime.models.http_client import _send_cancellably
 from sense_runtime.server import calls
 
 pytestmark = pytest.mark.anyio
@@ -54,6 +57,26 @@ async def test_a_call_that_waits_for_sql_gives_up_its_turn(queue):
 
     await run_all(queue, [work] * 3)
     assert not everybody.broken
+
+
+async def test_a_call_that_waits_for_a_model_server_gives_up_its_turn(queue):
+    everybody = threading.Barrier(3, timeout=120)
+    await run_all(queue, [partial(_send_cancellably, everybody.wait)] * 3)
+    assert not everybody.broken
+
+
+async def test_calls_that_fail_or_are_cancelled_at_any_moment_leave_the_queue_free(queue):
+    chance = random.Random(0)
+
+    async def call(number):
+        with anyio.move_on_after(chance.random() / 50), suppress(ZeroDivisionError):
+            await queue.run(f"caller{number % 7}", lambda: 1 / (number % 3))
+
+    async with anyio.create_task_group() as tasks:
+        for number in range(200):
+            tasks.start_soon(call, number)
+    await run_all(queue, [int] * 20)
+    assert len(queue) == 0
 
 
 async def test_a_call_that_is_cancelled_before_its_turn_never_runs_and_holds_nothing(queue):
