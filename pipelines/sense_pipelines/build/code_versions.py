@@ -19,7 +19,7 @@ from sense_runtime.hashing import hash_file, hash_value
 
 _OWN_PACKAGES = ("sense_runtime", "sense_pipelines")
 # Only the import statements are parsed, which is twenty times as quick as parsing whole files.
-_IMPORT = re.compile(r"^[ \t]*((?:from [\w.]+ )?import (?:\((?:[^)#]+|#.*)*+\)|(?:.*\\\n)*.*))", re.MULTILINE)
+_IMPORT = re.compile(r"[\n:;][ \t]*((?:from [\w.]+ )?import (?:\((?:[^)#]+|#.*)*+\)|(?:.*\\\n)*[^\n;]*))")
 _TYPE_CHECKING_BLOCK = re.compile(r"^if (?:typing\.)?TYPE_CHECKING:\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 _NAME, _VERSION = (re.compile(f"^{field}: (.+)", re.MULTILINE) for field in ("Name", "Version"))
 _NOT_DATA = ("__pycache__", "bundled")
@@ -53,7 +53,7 @@ def _imports(module: str, file: Path) -> list[str]:
     text = _TYPE_CHECKING_BLOCK.sub("", file.read_text(encoding="utf-8", errors="replace"))
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
     names = _modules_in_strings(text, module.partition(".")[0])
-    for statement in _IMPORT.findall(text):
+    for statement in _IMPORT.findall(f"\n{text}"):
         with suppress(SyntaxError, ImportError):  # A line of a docstring can begin like an import.
             names += _imported(ast.parse(statement).body[0], package)
     return names
