@@ -11,7 +11,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sense_runtime.artifacts import layout
 from sense_runtime.artifacts.documents import format_location
 from sense_runtime.chunking.document import Document
 from sense_runtime.chunking.outline import outline
@@ -57,12 +56,6 @@ class PassageTableBuilder:
         row = {name: getattr(document, name) for name in ("id", "file", "place", "text", "importance")}
         row |= {"title": title, "metadata": json.dumps(dict(document.metadata), ensure_ascii=False)}
         return ChunkedDocument(row, passages, [*structure.links, *document.links])
-
-    def documents(self) -> pa.Table:
-        return pa.Table.from_pylist(self.document_rows, layout.DOCUMENTS)
-
-    def passages(self) -> pa.Table:
-        return with_distinct_ids(pa.Table.from_pylist(self.passage_rows, layout.PASSAGES))
 
     def _passages(self, document: Document, structure: Outline, title: str) -> Iterator[dict[str, Any]]:
         line, counted_to = 1, 0

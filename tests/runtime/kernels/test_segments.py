@@ -10,13 +10,13 @@ import pytest
 from sense_runtime.artifacts.index import hash_cues
 from sense_runtime.artifacts.phrases import hash_keys
 from sense_runtime.chunking.document import Document
-from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.kernels.bm25 import documents_filled, shared_terms, terms_held
 from sense_runtime.kernels.hop_features import table_shares, term_vectors
 from sense_runtime.kernels.proximity import PROXIMITY_FEATURES, proximity
 from sense_runtime.pack.model import Chunking
 from sense_runtime.retrieval.corpus import Corpus, Segment, segment_tables
 from sense_runtime.text.words import ENGLISH, terms
+from tests.passage_tables import PassageTables
 
 WORDS = [f"{first}{second}z" for first in ("ka", "lo", "mi", "nu") for second in ("ba", "de", "fo", "gu", "hy")]
 
@@ -25,7 +25,7 @@ def corpus_of(*segments):
     """A segment is a list of documents, and a document is a list of paragraphs, each of which becomes a passage."""
     made = []
     for documents in segments:
-        tables = PassageTableBuilder(Chunking(), lambda texts: [150 * (1 + text.count("\n\n")) for text in texts])
+        tables = PassageTables(Chunking(), lambda texts: [150 * (1 + text.count("\n\n")) for text in texts])
         for number, paragraphs in enumerate(documents):
             tables.add("s", Document(str(number), "\n\n".join(paragraphs), "file"))
         passages = tables.passages()

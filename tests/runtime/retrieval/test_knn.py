@@ -18,7 +18,6 @@ from sense_runtime.artifacts.arrow import write_arrow
 from sense_runtime.artifacts.index import open_codes, open_hnsw, open_signs
 from sense_runtime.chunking.document import Document
 from sense_runtime.concurrency.parallel import parallel_map
-from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.indexing.quantization import quantize, sign_tables
 from sense_runtime.kernels import exact, quantized_dot
 from sense_runtime.kernels.arrays import Objective
@@ -28,6 +27,7 @@ from sense_runtime.retrieval import knn
 from sense_runtime.retrieval.cone import Cone
 from sense_runtime.retrieval.corpus import Corpus, Segment
 from sense_runtime.retrieval.knn import NEAREST, KnnSearch, share_scan
+from tests.passage_tables import PassageTables
 
 KINDS = {
     "normal": lambda random, shape: random.normal(size=shape),
@@ -44,7 +44,7 @@ def units(count, seed=0, dimension=24, kind="normal"):
 
 
 def segment(vectors, importance=None):
-    tables = PassageTableBuilder(Chunking(), lambda texts: [1] * len(texts))
+    tables = PassageTables(Chunking(), lambda texts: [1] * len(texts))
     for row in range(len(vectors)):
         tables.add("s", Document(str(row), "x", "f", importance=0.5 if importance is None else importance[row]))
     return Segment.in_memory(tables.documents(), tables.passages(), vectors)

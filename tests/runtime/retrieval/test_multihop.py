@@ -6,9 +6,9 @@ import pytest
 
 from sense_runtime.chunking.document import Document
 from sense_runtime.indexing.mentions import mention_tables
-from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.models.embedding.base import Embedder
 from sense_runtime.pack.model import Chunking
+from tests.passage_tables import PassageTables
 
 
 def chains(engine, query, **arguments):
@@ -57,7 +57,7 @@ def test_mention_tables_grow_linearly_even_where_every_passage_shares_a_name():
     def size(count):
         rng, tables = (
             random.Random(0),
-            PassageTableBuilder(Chunking(), lambda texts: [len(text) // 4 for text in texts]),
+            PassageTables(Chunking(), lambda texts: [len(text) // 4 for text in texts]),
         )
         names = ["".join(rng.choices("bdgklmnprtaeiou", k=9)).title() for _ in range(count)]
         for name in names:

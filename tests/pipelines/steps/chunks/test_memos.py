@@ -6,9 +6,9 @@ from benchmarks.refresh.pdf import pdf
 from sense_pipelines.steps.chunks import parse_cache
 from sense_runtime.artifacts.documents import Documents
 from sense_runtime.chunking.document import Document
-from sense_runtime.indexing.passages import PassageTableBuilder
 from sense_runtime.models.embedding.hashing import HashEmbedder
 from sense_runtime.pack.model import Chunking
+from tests.passage_tables import PassageTables
 
 FILES = {
     "a.md": "---\nshed: 4\n---\n# Pump\n\nSee [the valve](b.pdf) and [more](d.md).",
@@ -87,7 +87,7 @@ def test_records_that_only_moved_are_not_split_again_but_get_their_new_ids_and_p
     split.clear()
     documents, passages = chunks(pack, 1, 3, 2, 1)
     assert {text[:6] for text in split if text.startswith("Pump ") and text[5:]} == {"Pump 3"}
-    builder = PassageTableBuilder(Chunking(), lambda parts: count_tokens(None, parts))
+    builder = PassageTables(Chunking(), lambda parts: count_tokens(None, parts))
     for line, n in enumerate((1, 3, 2, 1), 1):
         builder.add(
             "notes", Document(f"a.jsonl#{line}", texts[n], "a.jsonl", place=f"line {line}", metadata={"shed": n})
