@@ -26,13 +26,11 @@ _COUNT_SECONDS = 2
 def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, limits: WorkerLimits, tables: list[str]) -> QueryResult:
     deadline, query = time.monotonic() + limits.seconds, cursor.sql(sql)
     decoders = [_decoder(kind.id) for kind in query.types]
-    texts = ", ".join(_as_text(number, kind.id, limits) for number, kind in enumerate(query.types, 1))
+    texts = query.project(", ".join(_as_text(number, kind.id, limits) for number, kind in enumerate(query.types, 1)))
     rows: list[list[Any]] = []
     notes: dict[Limit, str] = {}
     room = limits.memory_mb * _RESULT_CHARS_PER_MB
-    # As one statement, since each step of a relation binds the query again. The new line ends a closing comment.
-    cursor.execute(f"SELECT {texts} FROM ({sql}\n) LIMIT {limits.rows + 1}")
-    while (cells := cursor.fetchone()) is not None:
+    for cells in texts.limit(limits.rows + 1).iter_rows():
         room -= sum(len(cell or "") + 1 for cell in cells)
         if len(rows) == limits.rows or room < 0:
             notes[Limit.SQL_MEMORY_MB if room < 0 else Limit.SQL_ROWS] = f"The result was cut off at row {len(rows):,}"
@@ -45,7 +43,6 @@ def fetch(cursor: duckdb.DuckDBPyConnection, sql: str, limits: WorkerLimits, tab
             else:
                 row.append(None if cell is None else decode(cell))
         rows.append(row)
-    cursor.abort()  # A result that has rows left would block the count.
     cut_rows: int | None = 0
     if notes.keys() - {Limit.SQL_CELL_CHARS}:
         total = _count(cursor, query, min(_COUNT_SECONDS, (deadline - time.monotonic()) / 2))

@@ -50,6 +50,7 @@ def test_refuses_all_but_one_reading_statement(database, database_file, sql, mes
         "SELECT id FROM notes WHERE note = 'drop off'",
         "-- DELETE é first\nSELECT min(id) FROM shop.notes; -- the end",
         "WITH first AS (FROM notes ORDER BY id LIMIT 1) SELECT id FROM first",
+        ";WITH one AS (SELECT 1) FROM one;\u200b",
         "SELECT * FROM range(1, 2)",
         "SELECT count(*) FROM (DESCRIBE notes) WHERE column_name = 'note'",
     ],
