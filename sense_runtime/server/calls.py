@@ -93,14 +93,18 @@ class CallQueue:
                 turn.release()  # It may have been asked for just as the call was cancelled.
                 return
             try:
-                loop.call_soon_threadsafe(loop.call_later, _TURN_SECONDS, turn.release)
                 outcome.set_result(permit.run(partial(cancellation.run, work)))
             except BaseException as error:
                 outcome.set_exception(error)
 
+        def start(turn: Permit) -> None:
+            # First, so that the turn ends even if no thread can be started now.
+            loop.call_soon_threadsafe(loop.call_later, _TURN_SECONDS, turn.release)
+            self._threads.submit(execute, turn)
+
         def wait_for_turn(granted: object) -> None:
             turn = permit.also(self._turns)
-            turn.granted.add_done_callback(lambda _: self._threads.submit(execute, turn))
+            turn.granted.add_done_callback(lambda _: start(turn))
 
         self._in_flight.add(permit := self._running.request(caller))
         outcome.add_done_callback(lambda _: self._end(permit))
