@@ -19,7 +19,7 @@ from sense_runtime.hashing import hash_file, hash_value
 
 _OWN_PACKAGES = ("sense_runtime", "sense_pipelines")
 # Only the import statements are parsed, which is twenty times as quick as parsing whole files.
-_IMPORT = re.compile(r"[\n:;][ \t]*((?:from [\w.]+ )?import (?:\((?:[^)#]+|#.*)*+\)|(?:.*\\\n)*[^\n;]*))")
+_IMPORT = re.compile(r"[\n:;][ \t]*(?=((?:from [\w.]+ )?import (?:\((?:[^)#]+|#.*)*+\)|(?:.*\\\n)*[^\n;]*)))")
 _TYPE_CHECKING_BLOCK = re.compile(r"^if (?:typing\.)?TYPE_CHECKING:\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 _NAME, _VERSION = (re.compile(f"^{field}: (.+)", re.MULTILINE) for field in ("Name", "Version"))
 _NOT_DATA = ("__pycache__", "bundled")

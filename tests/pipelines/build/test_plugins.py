@@ -124,6 +124,7 @@ def test_but_tools_cannot_take_the_prefix_of_senses_own():
     [
         ("lazy_plugin", 'READ = deferred("lazy_plugin.reader:read")'),
         ("noted_plugin", "from .reader import (  # noqa: F401 (it is registered)\n    read,\n)"),
+        ("commented_plugin", "# Note: import (lazily\nfrom . import reader\nprint()"),
         ("terse_plugin", "try: import os; from . import reader\nexcept ImportError: pass"),
     ],
 )
