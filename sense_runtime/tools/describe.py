@@ -96,7 +96,7 @@ class Describe(Tool[DescribeParams]):
             *([f"Agents have added {counted(ingested, 'item')}, as the source '{INGESTED}'."] if ingested else []),
             *([f"Licence: {pack.license.name}. {pack.license.credit}".strip()] if pack.license else []),
         ]
-        documents = Counter(stores.documents.documents["source"].to_pylist())
+        documents = stores.derived(_documents_by_source)
         sources = [
             (
                 f"{name} ({source.type}{', ' + counted(documents[name], 'document') if documents[name] else ''})",
@@ -137,6 +137,11 @@ class Describe(Tool[DescribeParams]):
         return partial(
             show_listings, heading, listings, {"source": name, "type": source.type, "files": len(source.files)}
         )
+
+
+def _documents_by_source(stores: Stores) -> Counter[str]:
+    counted_sources = stores.documents.documents["source"].value_counts().to_pylist()
+    return Counter({one["values"]: one["counts"] for one in counted_sources})
 
 
 def _describe_ingested(stores: Stores) -> Renderer:
