@@ -79,10 +79,14 @@ def segment_tables(
     mean_length: float | None = None,
 ) -> dict[str, pa.Table]:
     tables = index_tables(documents, passages, vectors, analyzer, mean_length=mean_length)
-    blank = pa.repeat("", len(passages))
-    unread = pa.table({"document_row": passages["document_row"], "title": blank, "section": blank, "text": blank})
-    tables |= mention_tables(passages if linked else unread, whole_corpus=False)
+    tables |= mention_tables(passages if linked else _without_text(passages), whole_corpus=False)
     return tables | {layout.DOCUMENTS_FILE: documents, layout.PASSAGES_FILE: passages}
+
+
+def _without_text(passages: pa.Table) -> pa.Table:
+    """They have no names to link, but the kernels still read a row of mentions for each."""
+    blank = pa.repeat("", len(passages))
+    return pa.table({"document_row": passages["document_row"], "title": blank, "section": blank, "text": blank})
 
 
 class Corpus:
